@@ -1,0 +1,3 @@
+//! The `hookspan` binary.
+
+fn main() {}
