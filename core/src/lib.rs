@@ -1,1 +1,36 @@
-//! One model of lifecycle hooks.
+//! One model of coding agents' lifecycle hooks, and an engine that runs them.
+//!
+//! The model is the union of three systems: Claude Code, Aru and omp. A hook's *home* is the
+//! system that it was written for; its *host* is the agent that it runs under. An [`Adapter`]
+//! translates between one system and this model. Everything here is pure except [`engine`].
+
+mod action;
+pub mod adapter;
+mod diagnostic;
+mod event;
+mod event_kind;
+mod hook;
+mod loss;
+mod matcher;
+mod message;
+mod outcome;
+mod places;
+mod policy;
+mod system;
+
+pub use action::{Action, ActionKind, ToolCall, ToolDefinition, ToolResult};
+pub use adapter::Adapter;
+pub use diagnostic::{Diagnostic, Fault, Position, Rule, Severity};
+pub use event::{Event, Payload, Session, Subagent};
+pub use event_kind::EventKind;
+pub use hook::{Handler, HandlerKind, Hook, Module, OnFailure, Options, Origin, Plugin};
+pub use loss::{Grade, Loss};
+pub use matcher::Matcher;
+pub use message::{Message, Role};
+pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
+pub use places::{Places, absolute};
+pub use policy::{Order, Policy, Tie, combine};
+pub use system::{Scope, System};
+
+/// A JSON object that keeps the order of its keys.
+pub type Fields = serde_json::Map<String, serde_json::Value>;

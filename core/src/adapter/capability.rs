@@ -1,0 +1,79 @@
+//! What a host can do, as a table from which grades and the compatibility page derive.
+
+use std::time::Duration;
+
+use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss};
+
+/// All that a host can do.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// The events that it raises. A hook on any other is inert.
+    pub events: &'static [Capability],
+    /// Limits that apply on every event.
+    pub limits: &'static [Limit],
+    /// Limits that hit the host's own hooks alike and that no shim can close, as sentences. They
+    /// are stated once and change no grade.
+    pub caveats: &'static [&'static str],
+}
+
+impl Capabilities {
+    /// The row for an event, if the host raises it.
+    pub fn event(&self, kind: EventKind) -> Option<&'static Capability> {
+        self.events.iter().find(|row| row.kind == kind)
+    }
+}
+
+/// One event that a host raises.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Capability {
+    /// Which event.
+    pub kind: EventKind,
+    /// The host's own event or mechanism behind it.
+    pub means: &'static str,
+    /// Where it falls short.
+    pub limits: &'static [Limit],
+    /// The only matcher subjects that it ever has, such as `startup`; `None` if they are open.
+    pub subjects: Option<&'static [&'static str]>,
+}
+
+impl Capability {
+    /// An event that is raised with any subject.
+    pub const fn new(kind: EventKind, means: &'static str, limits: &'static [Limit]) -> Self {
+        Self { kind, means, limits, subjects: None }
+    }
+
+    /// The same, with these subjects alone.
+    #[must_use]
+    pub const fn only(mut self, subjects: &'static [&'static str]) -> Self {
+        self.subjects = Some(subjects);
+        self
+    }
+}
+
+/// A loss, and the hooks that suffer it.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// The loss.
+    pub loss: &'static Loss,
+    /// Conditions that must all hold; none means every hook.
+    pub when: &'static [When],
+}
+
+/// A condition on a hook. What cannot be ruled out holds.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum When {
+    /// Its answer may have this effect.
+    Effect(Effect),
+    /// It may be shown this kind of action.
+    Action(ActionKind),
+    /// Its matcher names this subject, and is not one that matches everything.
+    Subject(&'static str),
+    /// It is this kind of handler.
+    Handler(HandlerKind),
+    /// It sets a time limit longer than this.
+    SlowerThan(Duration),
+    /// It runs in the background.
+    Background,
+}

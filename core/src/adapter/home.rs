@@ -1,0 +1,247 @@
+//! A system as a home: what its hooks are told, and what their answers mean.
+
+use std::{
+    borrow::Cow,
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Adapter, Services};
+use crate::{Effect, Event, EventKind, Hook, Loss, Outcome, Places, Policy, Session};
+
+/// One system's hook protocol.
+pub trait Home: Sync {
+    /// Every event name that the system accepts.
+    ///
+    /// A name may have several rows (`tool_result` reports both success and failure). Several
+    /// names may share a kind: an event of that kind raises each, in the order of this table.
+    fn events(&self) -> &'static [EventSpec];
+
+    /// Begins one event for this system's hooks, or returns `None` if this occurrence does not
+    /// raise `spec`. The event's own tool call is already in this system's vocabulary.
+    ///
+    /// It is called for events that no hook may match, so it must be cheap.
+    fn open<'a>(
+        &self,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>>;
+
+    /// A realistic event for the row `spec`, as this system's own agent would raise it.
+    fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event;
+
+    /// The program that hosts this system's modules.
+    fn worker(&self) -> Option<&'static WorkerSpec> {
+        None
+    }
+
+    /// What a hook loses under any host, each with the part of it that is the cause.
+    fn losses(&self, _hook: &Hook, _places: &Places) -> Vec<(&'static Loss, String)> {
+        Vec::new()
+    }
+}
+
+/// A row in a system's table of events.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EventSpec {
+    /// The name that hooks register.
+    pub name: &'static str,
+    /// When it is raised.
+    pub kind: EventKind,
+    /// How its hooks run together.
+    pub policy: Policy,
+    /// What an answer can do.
+    pub effects: &'static [Effect],
+    /// Whether a matcher is tested at all.
+    pub uses_matcher: bool,
+    /// Whether the agent accepts the name and never raises it. Only a module that is read
+    /// [as documented](crate::Module::as_documented) gets it.
+    pub dead: bool,
+}
+
+impl EventSpec {
+    /// An event that is raised and has no matcher.
+    pub const fn new(
+        name: &'static str,
+        kind: EventKind,
+        policy: Policy,
+        effects: &'static [Effect],
+    ) -> Self {
+        Self { name, kind, policy, effects, uses_matcher: false, dead: false }
+    }
+
+    /// The same, with matchers tested.
+    #[must_use]
+    pub const fn matched(mut self) -> Self {
+        self.uses_matcher = true;
+        self
+    }
+
+    /// The same, but never raised at home.
+    #[must_use]
+    pub const fn dead(mut self) -> Self {
+        self.dead = true;
+        self
+    }
+}
+
+/// What a user asks `hookspan fire` to put in an event.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    /// The session.
+    pub session: &'a Session,
+    /// The project and the home folder.
+    pub places: &'a Places,
+    /// The tool's name; by default the shell tool.
+    pub tool: Option<&'a str>,
+    /// For a tool event the tool's input, and otherwise the payload's own fields.
+    pub input: Option<&'a Value>,
+}
+
+/// What the engine lends to a home during an event.
+pub trait Context {
+    /// The project and the home folder.
+    fn places(&self) -> &Places;
+    /// The id of the agent's process.
+    fn agent_pid(&self) -> u32;
+    /// A private folder that lasts as long as the engine, made on first use.
+    fn scratch(&self) -> io::Result<&Path>;
+    /// The host's services.
+    fn services(&self) -> &dyn Services;
+    /// The adapter in whose vocabulary the calls of histories and batches are.
+    fn host(&self) -> &Adapter;
+}
+
+/// One event's dealings with one system's hooks.
+pub trait Exchange {
+    /// The names that a matcher is tested against; one match is enough.
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        Vec::new()
+    }
+
+    /// Whether a hook whose matcher matched runs, or a phrase that says why not.
+    fn admits(&self, _hook: &Hook) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// What hooks are told. Under a policy that chains it is asked again for each hook, and shows
+    /// the changes that [`Exchange::interpret`] has taken in.
+    fn payload(&self) -> Value;
+
+    /// How to run a hook, or a phrase that says why it cannot start. `payload` is the line of
+    /// JSON that it will get.
+    fn job(&self, _hook: &Hook, _payload: &str) -> Result<Job, String> {
+        Ok(Job::Module)
+    }
+
+    /// The time limit of a hook that sets none, where it is not the policy's.
+    fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {
+        None
+    }
+
+    /// What a hook's reply means. Replies come in finishing order. A rewrite in the outcome is
+    /// the whole value as it stands after this hook.
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome;
+}
+
+/// How the engine is to run one handler.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's sentence covers its fields")]
+pub enum Job {
+    /// Start a process with the payload and a newline on its stdin.
+    Process(Launch),
+    /// POST the payload, following no redirect. Header values are expanded.
+    Http { url: String, headers: Vec<(String, String)> },
+    /// Ask the host's model.
+    Judge(Judgement),
+    /// Call a tool of an MCP server that speaks on its stdio.
+    Mcp { server: Launch, tool: String, arguments: Value },
+    /// Call a module's handler in the worker.
+    Module,
+}
+
+/// A process to start.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The program.
+    pub program: String,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Variables to add to the agent's environment.
+    pub env: Vec<(String, String)>,
+    /// Its directory.
+    pub cwd: PathBuf,
+    /// A key which, if the first line of stdout is a JSON object that sets it to `true`, asks the
+    /// agent not to wait. Such a line is not part of the reply.
+    pub detaches_on: Option<&'static str>,
+}
+
+impl Launch {
+    /// A process with the agent's environment.
+    pub fn new(program: impl Into<String>, args: Vec<String>, cwd: impl Into<PathBuf>) -> Self {
+        Self { program: program.into(), args, cwd: cwd.into(), ..Self::default() }
+    }
+}
+
+/// A question for the host's model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Judgement {
+    /// The system prompt, which says what form the answer must have.
+    pub system: String,
+    /// The question.
+    pub prompt: String,
+    /// The model that the hook asks for; the host uses its own if it has no such model.
+    pub model: Option<String>,
+    /// Whether the model may use the host's tools, under its gates.
+    pub tools: bool,
+}
+
+/// What came back from a handler.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's sentence covers its fields")]
+pub enum Reply {
+    /// A process ended; `code` is `None` if a signal ended it.
+    Process { code: Option<i32>, stdout: String, stderr: String },
+    /// The body of a 2xx response, an MCP tool's text, or a model's last message.
+    Text(String),
+    /// A worker's answer, in a form that it and its home agree on.
+    Module(Value),
+    /// No answer.
+    Failed(Failure),
+}
+
+/// Why a handler gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// It ran out of time.
+    #[error("timed out after {0:?}")]
+    Timeout(Duration),
+    /// It could not start, or reported an error.
+    #[error("{0}")]
+    Error(String),
+}
+
+/// The program that hosts a system's modules. `docs/architecture.md` has its protocol.
+#[derive(Clone, Copy, Debug)]
+pub struct WorkerSpec {
+    /// The runtime and its least version, for messages.
+    pub runtime: &'static str,
+    /// A variable that names the runtime's program.
+    pub variable: &'static str,
+    /// The programs to look for on `PATH` otherwise, best first.
+    pub programs: &'static [&'static str],
+    /// The runtime's arguments. It starts in a private folder that holds `files` and `start.json`.
+    pub args: &'static [&'static str],
+    /// The worker's sources: relative path and text.
+    pub files: &'static [(&'static str, &'static str)],
+}

@@ -1,0 +1,130 @@
+//! A system as a host: registering the bridge with its agent, and answering that agent.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::{Capabilities, Failure, Files, Judgement};
+use crate::{
+    Event, EventKind, Fault, Message, Outcome, Scope, Session, ToolDefinition, ToolResult,
+};
+
+/// One system's agent, as a place where other systems' hooks run.
+pub trait Host: Sync {
+    /// Which events it raises, and what it cannot do with their outcomes.
+    fn capabilities(&self) -> &'static Capabilities;
+
+    /// The files that [`Host::register`] may write at `scope`, as portable paths.
+    fn files(&self, scope: Scope) -> Vec<String>;
+
+    /// Makes the agent call `hookspan hook`. Doing it twice changes nothing, and a file that
+    /// hookspan did not write is never replaced.
+    ///
+    /// Returns a receipt with whatever [`Host::unregister`] needs to restore every byte.
+    fn register(
+        &self,
+        registration: &Registration<'_>,
+        files: &mut dyn Files,
+    ) -> Result<Value, Fault>;
+
+    /// Undoes [`Host::register`], keeping what the user has changed since.
+    fn unregister(
+        &self,
+        registration: &Registration<'_>,
+        files: &mut dyn Files,
+    ) -> Result<(), Fault>;
+
+    /// How the agent and `hookspan hook` talk.
+    fn transport(&self) -> Transport;
+
+    /// Begins answering the agent.
+    fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession>;
+}
+
+/// A bridge to register.
+#[derive(Clone, Copy, Debug)]
+pub struct Registration<'a> {
+    /// Whose it is.
+    pub scope: Scope,
+    /// Its manifest, as a portable path.
+    pub manifest: &'a str,
+    /// Whether a module that it carries registers tools, or may.
+    pub has_tools: bool,
+    /// The receipt of the registration that is in place; null if there is none.
+    pub receipt: &'a Value,
+}
+
+/// How an agent and `hookspan hook` talk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// A shim keeps one child for the session and exchanges JSON Lines with it.
+    Stream,
+    /// The agent starts a process for each event: the message is its stdin, and the answer, unless
+    /// it is null, its stdout. Workers live as long as the process that the named variable holds
+    /// the id of, or else the parent.
+    PerEvent {
+        /// The variable that holds the id of the agent's process.
+        pid_variable: &'static str,
+    },
+}
+
+/// One agent process's dealings with the bridge. Messages may arrive on several threads at once.
+pub trait HostSession: Services {
+    /// Turns the agent's message into events, dispatches them, and returns the agent's answer.
+    ///
+    /// An error means that the message was not understood; the caller then fails closed.
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String>;
+}
+
+/// The hooks behind a bridge. When they cannot run, outcomes are [`Outcome::unavailable`].
+pub trait Dispatch {
+    /// Runs the hooks of an event. Rewrites in the outcome are in the event's own vocabulary.
+    fn dispatch(&self, event: &Event) -> Outcome;
+
+    /// Whether any hook may want this kind of event, so that costly ones can be left out.
+    fn listens(&self, kind: EventKind, session: &Session) -> bool;
+
+    /// The tools that modules register.
+    fn tools(&self, session: &Session) -> Vec<ToolDefinition>;
+
+    /// Calls one of [`Dispatch::tools`].
+    fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult;
+
+    /// Ends the workers, and with them the modules' state. A later event starts them again.
+    fn end_session(&self);
+}
+
+/// What handlers need from the host while they run.
+pub trait Services: Send + Sync {
+    /// The last message of the host's model when it is asked `question`.
+    fn judge(
+        &self,
+        _question: &Judgement,
+        _session: &Session,
+        _timeout: Duration,
+    ) -> Result<String, Failure> {
+        Err(Failure::Error("there is no model to ask here".into()))
+    }
+
+    /// The conversation so far without its first `skip` messages. It only ever grows.
+    fn history(&self, _session: &Session, _skip: usize) -> Vec<Message> {
+        Vec::new()
+    }
+
+    /// Shows a line to the user while a handler runs; `None` takes it away.
+    fn show_status(&self, _session: &Session, _text: Option<&str>) {}
+
+    /// Takes the outcome of a hook that nobody waited for: its context goes to the model at the
+    /// next chance, and `keep_going` starts a turn.
+    fn deliver(&self, _session: &Session, _outcome: Outcome) {}
+}
+
+/// The way back to a shim under [`Transport::Stream`].
+pub trait Link: Send + Sync {
+    /// Asks the shim something and waits for its reply.
+    fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure>;
+
+    /// Tells the shim something.
+    fn notify(&self, notice: Value);
+}

@@ -1,0 +1,164 @@
+//! A system's files: finding hooks in them without running any, and writing hooks back.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Effect, Fault, Hook, Loss, Origin, Places, Scope};
+
+/// Reads and writes one system's own hooks.
+pub trait Source: Sync {
+    /// The hooks that the agent would load, of every scope, in run order, and without hookspan's
+    /// own registration. This runs at hook time too, so it does not parse modules.
+    fn read(&self, places: &Places, selection: &Selection) -> Reading;
+
+    /// What can be told about a module without running it.
+    fn scan(&self, _hook: &Hook, _places: &Places) -> Scan {
+        Scan::default()
+    }
+
+    /// Writes hooks of this system where its agent finds them at `scope`, keeping all that is
+    /// there. `modules` holds the text of modules and their imports, by the portable paths that
+    /// they had at home. A hook that is already there is not added again.
+    fn write(
+        &self,
+        hooks: &[Hook],
+        modules: &BTreeMap<String, String>,
+        scope: Scope,
+        files: &mut dyn Files,
+    ) -> Result<(), Fault>;
+}
+
+/// The files that a migration is about to change, by [portable path](Places::resolve). Nothing
+/// reaches the disk until all of them are ready.
+pub trait Files {
+    /// The file's text with the changes so far, or `None` if it does not exist.
+    fn read(&self, path: &str) -> Result<Option<String>, Fault>;
+    /// Creates or replaces the file.
+    fn write(&mut self, path: &str, text: String);
+    /// Removes the file.
+    fn remove(&mut self, path: &str);
+}
+
+/// What is read beside the hooks that an agent finds by itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Folders of Claude plugins, as portable paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plugin_dirs: Vec<String>,
+    /// omp modules, as portable paths.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<String>,
+    /// Sets [`Module::as_documented`](crate::Module::as_documented).
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub as_documented: bool,
+    /// The scope that the plugins and modules named here count as; by default the project's.
+    #[serde(skip)]
+    pub scope: Option<Scope>,
+}
+
+/// What was found in one system's files.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The hooks that load.
+    pub hooks: Vec<Hook>,
+    /// Handlers and modules that are written down and that the agent does not load.
+    pub dead: Vec<Dead>,
+    /// What is wrong with the files.
+    pub problems: Vec<Problem>,
+    /// Every file and folder in which hooks were looked for.
+    pub looked: Vec<Looked>,
+}
+
+/// A hook that is dead at home.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dead {
+    /// Where it is written.
+    pub origin: Origin,
+    /// Its event, as written.
+    pub event: Option<String>,
+    /// Why it does not load, as a phrase.
+    pub why: String,
+}
+
+/// A finding made while reading.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// Whose file it is in.
+    pub scope: Scope,
+    /// How much it costs.
+    pub damage: Damage,
+    /// What and where.
+    pub diagnostic: Diagnostic,
+}
+
+/// How much a [`Problem`] costs. Later variants cost more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Damage {
+    /// Everything loads.
+    None,
+    /// One handler, event or module does not load.
+    Entry,
+    /// The file parses, and the agent drops all its hooks.
+    File,
+    /// The file cannot be read or parsed, or was named and is not there.
+    Unreadable,
+}
+
+/// A place where hooks were looked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Looked {
+    /// Whose it is.
+    pub scope: Scope,
+    /// The file or folder, as a portable path.
+    pub path: String,
+    /// Whether it is there.
+    pub exists: bool,
+}
+
+/// What a module's text tells about it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Scan {
+    /// The handlers that it registers, in order.
+    pub listeners: Vec<Listener>,
+    /// Whether it may register others that cannot be told without running it.
+    pub incomplete: bool,
+    /// The members of its home's API that it uses, such as `pi.exec`.
+    pub uses: Vec<String>,
+    /// The tools that it registers.
+    pub tools: Vec<String>,
+    /// The files that it imports by relative path, directly or not, as portable paths.
+    pub imports: Vec<String>,
+    /// What it loses under any host, each with the member or import that is the cause.
+    pub losses: Vec<(&'static Loss, String)>,
+    /// Why it does not load: a syntax error, a missing import, no entry point.
+    pub errors: Vec<Diagnostic>,
+}
+
+/// One handler that a module registers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listener {
+    /// The event, as its home names it.
+    pub event: String,
+    /// The line of the registration.
+    pub line: u32,
+    /// All that it can do, where its text shows that for certain; otherwise all that the event allows.
+    pub effects: Option<Vec<Effect>>,
+    /// The only tools that it acts on, where its text shows that for certain.
+    pub tools: Option<Vec<String>>,
+    /// Whether its text shows for certain that it leaves failed calls alone.
+    pub skips_failures: bool,
+}
+
+impl Listener {
+    /// A handler about which nothing more is known.
+    pub fn new(event: impl Into<String>, line: u32) -> Self {
+        Self { event: event.into(), line, ..Self::default() }
+    }
+}

@@ -1,0 +1,87 @@
+//! A system's tools, to and from actions.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::{Action, ActionKind, ToolCall, absolute};
+
+/// Translates one system's tool calls.
+///
+/// The engine shows a host's call to a foreign hook as `home.present(host.analyse(call))`, and
+/// maps a rewritten input back with `host.rewrite(call, home.analyse(rewritten))`.
+pub trait Tools: Sync {
+    /// Every built-in tool.
+    fn table(&self) -> &'static [ToolSpec];
+
+    /// What a call does. A tool that is not in the table is [`Action::Other`].
+    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque>;
+
+    /// The calls that this system's hooks must see for an action: one, or one for each path that
+    /// it touches. The engine fills in the id, and shows [`Action::Other`] by itself.
+    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall>;
+
+    /// The tool names under which [`Tools::present`] shows a kind of action. For
+    /// [`ActionKind::Mcp`] it is the prefix that such names share.
+    fn shown_as(&self, kind: ActionKind) -> &'static [&'static str];
+
+    /// The input that makes `call` do `new` in place of its action number `index`, or a phrase
+    /// that says why the tool cannot express that.
+    fn rewrite(
+        &self,
+        call: &ToolCall,
+        index: usize,
+        new: &Action,
+        at: Workplace<'_>,
+    ) -> Result<Value, String>;
+}
+
+/// A row in a system's table of tools.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolSpec {
+    /// Its name.
+    pub name: &'static str,
+    /// What a call of it can do.
+    pub kinds: &'static [ActionKind],
+}
+
+/// The folders against which a call's paths are read.
+#[derive(Clone, Copy, Debug)]
+pub struct Workplace<'a> {
+    /// The agent's directory.
+    pub cwd: &'a Path,
+    /// The user's home folder.
+    pub home: &'a Path,
+}
+
+impl Workplace<'_> {
+    /// The file that a call means by `path`.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        absolute(path, self.cwd, self.home)
+    }
+}
+
+/// What a call does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Analysis {
+    /// Its actions, in order.
+    pub actions: Vec<Action>,
+    /// Whether they only come close (code shown as a shell command, say), so that a hook's
+    /// `allow` must grant nothing.
+    pub approximate: bool,
+}
+
+impl From<Action> for Analysis {
+    fn from(action: Action) -> Self {
+        Self { actions: vec![action], approximate: false }
+    }
+}
+
+/// A call that writes or runs something, and cannot be understood.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Opaque {
+    /// What it may do. It is blocked if a gate listens for any of these.
+    pub kinds: &'static [ActionKind],
+    /// Why it cannot be understood, as a phrase that helps the model to try another way.
+    pub why: String,
+}

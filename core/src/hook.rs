@@ -1,0 +1,302 @@
+//! A configured hook: when it runs, what runs, and where it was found.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Fields, Scope, System};
+
+/// One handler in a settings file, or one module with all the handlers that it registers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Hook {
+    /// The system that it was written for: its home.
+    pub system: System,
+    /// The event, as its home names it. A module has none: it registers its own when it loads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    /// The matcher as written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matcher: Option<String>,
+    /// What runs.
+    pub handler: Handler,
+    /// How it runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Options,
+    /// Where it was found.
+    pub origin: Origin,
+    /// The handler's fields that the model has no place for, kept for the way home.
+    #[serde(default, skip_serializing_if = "Fields::is_empty")]
+    pub extra: Fields,
+    /// The same for the group that held the handler.
+    #[serde(default, skip_serializing_if = "Fields::is_empty")]
+    pub group_extra: Fields,
+}
+
+impl Hook {
+    /// A hook with no event, matcher or options.
+    pub fn new(system: System, handler: Handler, origin: Origin) -> Self {
+        Self {
+            system,
+            event: None,
+            matcher: None,
+            handler,
+            options: Options::default(),
+            origin,
+            extra: Fields::new(),
+            group_extra: Fields::new(),
+        }
+    }
+
+    /// The module that this hook is, if it is one.
+    pub fn module(&self) -> Option<&Module> {
+        match &self.handler {
+            Handler::TypeScript(module) | Handler::Python(module) => Some(module),
+            _ => None,
+        }
+    }
+
+    /// As [`Hook::module`], to change it.
+    pub fn module_mut(&mut self) -> Option<&mut Module> {
+        match &mut self.handler {
+            Handler::TypeScript(module) | Handler::Python(module) => Some(module),
+            _ => None,
+        }
+    }
+}
+
+/// What a hook runs. Variables in it are unexpanded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Handler {
+    /// A process.
+    Command {
+        /// A line for `/bin/sh`, or with `args` the program.
+        command: String,
+        /// The program's arguments; no shell is involved.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        args: Option<Vec<String>>,
+    },
+    /// A POST of the payload.
+    Http {
+        /// Where to.
+        url: String,
+        /// Request headers. Their values may be secrets.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        headers: BTreeMap<String, String>,
+        /// The variables that header values may name.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        allowed_env_vars: Vec<String>,
+    },
+    /// One question to a model, which gets no tools.
+    Prompt {
+        /// The question.
+        prompt: String,
+        /// The model to ask.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+    },
+    /// A question to a model that may use tools.
+    Agent {
+        /// The question.
+        prompt: String,
+        /// The model to ask.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+    },
+    /// A call of an MCP tool.
+    McpTool {
+        /// The configured server's name.
+        server: String,
+        /// The tool's name.
+        tool: String,
+        /// Its arguments, whose strings may name payload fields.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        input: Option<Value>,
+    },
+    /// An Aru plugin.
+    Python(Module),
+    /// An omp module.
+    #[serde(rename = "typescript")]
+    TypeScript(Module),
+}
+
+/// A [`Handler`] without its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants are those of `Handler`")]
+pub enum HandlerKind {
+    Command,
+    Http,
+    Prompt,
+    Agent,
+    McpTool,
+    Python,
+    TypeScript,
+}
+
+impl Handler {
+    /// Which kind of handler this is.
+    pub const fn kind(&self) -> HandlerKind {
+        match self {
+            Handler::Command { .. } => HandlerKind::Command,
+            Handler::Http { .. } => HandlerKind::Http,
+            Handler::Prompt { .. } => HandlerKind::Prompt,
+            Handler::Agent { .. } => HandlerKind::Agent,
+            Handler::McpTool { .. } => HandlerKind::McpTool,
+            Handler::Python(_) => HandlerKind::Python,
+            Handler::TypeScript(_) => HandlerKind::TypeScript,
+        }
+    }
+
+    /// What runs, for a person to read. It holds no header, password or query string.
+    pub fn summary(&self) -> String {
+        match self {
+            Handler::Command { command, args: None } => command.clone(),
+            Handler::Command { command, args: Some(args) } => {
+                format!("{command} {}", args.join(" "))
+            }
+            Handler::Http { url, .. } => format!("POST {}", without_secrets(url)),
+            Handler::Prompt { prompt, .. } => format!("prompt: {prompt}"),
+            Handler::Agent { prompt, .. } => format!("agent: {prompt}"),
+            Handler::McpTool { server, tool, .. } => format!("mcp: {server} {tool}"),
+            Handler::Python(module) | Handler::TypeScript(module) => module.path.clone(),
+        }
+    }
+}
+
+fn without_secrets(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
+/// A file of code that registers its own handlers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Module {
+    /// The file, as a [portable path](crate::Places::resolve); or with `by_name`, a name to import.
+    pub path: String,
+    /// Whether `path` names an installed module instead of a file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_name: bool,
+    /// What its entry point is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<Value>,
+    /// Whether spellings and events work that its home's manual promises and its home lacks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub as_documented: bool,
+}
+
+impl Module {
+    /// The module in a file.
+    pub fn new(path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+}
+
+/// How a handler runs. What is absent was not written, and follows the event's policy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    /// A permission rule that the call must match.
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    /// Seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<serde_json::Number>,
+    /// What the handler's own failure means.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_failure: Option<OnFailure>,
+    /// Whether the agent goes on without waiting.
+    #[serde(rename = "async", skip_serializing_if = "Option::is_none")]
+    pub background: Option<bool>,
+    /// As `async`, and an objection starts a new turn.
+    #[serde(rename = "async_rewake", skip_serializing_if = "Option::is_none")]
+    pub rewake: Option<bool>,
+    /// Shown to the user while the handler runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_message: Option<String>,
+}
+
+impl Options {
+    /// The time limit, if one is written and is a span of time.
+    pub fn time_limit(&self) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.timeout.as_ref()?.as_f64()?).ok()
+    }
+
+    /// Whether the agent goes on without the handler's answer.
+    pub fn in_background(&self) -> bool {
+        self.background == Some(true) || self.rewake == Some(true)
+    }
+}
+
+/// What a handler's own failure means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OnFailure {
+    /// The action goes ahead.
+    Continue,
+    /// The action is blocked.
+    Block,
+}
+
+/// Where a hook was found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Whose it is.
+    pub scope: Scope,
+    /// The file, as a [portable path](crate::Places::resolve).
+    pub file: String,
+    /// The line in that file, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The plugin that brought it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Plugin>,
+}
+
+impl Origin {
+    /// A whole file.
+    pub fn new(scope: Scope, file: impl Into<String>) -> Self {
+        Self { scope, file: file.into(), line: None, plugin: None }
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+/// A package of hooks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Plugin {
+    /// Its name.
+    pub name: String,
+    /// Its folder, as a [portable path](crate::Places::resolve).
+    pub root: String,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_holds_no_password_or_query() {
+        assert_eq!(without_secrets("https://u:pw@h.example/a@b?key=1"), "https://h.example/a@b");
+        assert_eq!(without_secrets("http://localhost:80/x"), "http://localhost:80/x");
+    }
+}

@@ -1,0 +1,108 @@
+//! Claude Code's matchers: everything, a list of exact names, or a JavaScript regex.
+
+/// A test of an event's subject, such as a tool's name.
+#[derive(Clone, Debug)]
+pub struct Matcher(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    Everything,
+    Names(Vec<String>),
+    Regex(Box<regress::Regex>),
+    Invalid(String),
+}
+
+impl Matcher {
+    /// Reads a matcher as written. One that is not valid matches nothing.
+    pub fn new(written: Option<&str>) -> Self {
+        let in_list = |c: char| c.is_ascii_alphanumeric() || "_- ,|".contains(c);
+        Self(match written.unwrap_or_default() {
+            "" | "*" => Form::Everything,
+            list if list.chars().all(in_list) => {
+                let names = list.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty());
+                Form::Names(names.map(String::from).collect())
+            }
+            pattern => match regress::Regex::new(pattern) {
+                Ok(regex) => Form::Regex(Box::new(regex)),
+                Err(error) => Form::Invalid(error.to_string()),
+            },
+        })
+    }
+
+    /// Whether a hook with this matcher runs for `subject`. A regex is not anchored.
+    pub fn matches(&self, subject: &str) -> bool {
+        match &self.0 {
+            Form::Everything => true,
+            Form::Names(names) => names.iter().any(|name| name == subject),
+            Form::Regex(regex) => regex.find(subject).is_some(),
+            Form::Invalid(_) => false,
+        }
+    }
+
+    /// Whether it is absent, empty or `*`.
+    pub fn is_everything(&self) -> bool {
+        matches!(self.0, Form::Everything)
+    }
+
+    /// The exact names, if it is a list.
+    pub fn names(&self) -> Option<&[String]> {
+        match &self.0 {
+            Form::Names(names) => Some(names),
+            _ => None,
+        }
+    }
+
+    /// Why it is not a valid regex, if it is meant as one.
+    pub fn error(&self) -> Option<&str> {
+        match &self.0 {
+            Form::Invalid(why) => Some(why),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TOOLS: [&str; 5] = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__srv__do-it"];
+
+    fn check(matchers: &[&str], expected: &[&str]) {
+        for written in matchers {
+            let matcher = Matcher::new(Some(written));
+            let matched: Vec<_> = TOOLS.into_iter().filter(|tool| matcher.matches(tool)).collect();
+            assert_eq!(matched, expected, "matcher {written:?}");
+        }
+    }
+
+    #[test]
+    fn empty_and_star_match_everything() {
+        check(&["", "*"], &TOOLS);
+        assert!(Matcher::new(None).matches("anything"));
+    }
+
+    #[test]
+    fn a_list_is_exact_and_case_sensitive() {
+        check(&["Edit", "Edit|"], &["Edit"]);
+        check(&["Edit|Write", "Edit, Write", "Edit | Write"], &["Edit", "Write"]);
+        check(&["edit", "Edit Write", "|", " ", "mcp__srv", "do-it", "MultiEdit"], &[]);
+    }
+
+    #[test]
+    fn a_regex_is_javascript_and_unanchored() {
+        check(&["^Edit$"], &["Edit"]);
+        check(&["(Edit|Write)", "Edit|Wri.e"], &["Edit", "Write", "NotebookEdit"]);
+        check(&["Edit$", "Edit*", "(?i:edit)"], &["Edit", "NotebookEdit"]);
+        check(&["^(?!Bash)"], &TOOLS[1..]);
+        check(&["(?<=Notebook)Edit"], &["NotebookEdit"]);
+        check(&["mcp__.*", "mcp__srv__*", "mcp__srv__do-it"], &["mcp__srv__do-it"]);
+    }
+
+    #[test]
+    fn what_javascript_rejects_or_reads_otherwise_matches_nothing() {
+        check(
+            &["*Edit", "Edit(", "**", "Bash|*", "(?i)edit", r"\p{L}", "/Edit/", "Bash(echo *)"],
+            &[],
+        );
+    }
+}

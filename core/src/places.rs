@@ -1,0 +1,87 @@
+//! Where a project and its user live, and the portable spelling of paths below them.
+
+use std::path::{Component, Path, PathBuf};
+
+/// The two folders under which hooks are configured.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Places {
+    /// The project's root, absolute.
+    pub project: PathBuf,
+    /// The user's home folder, absolute.
+    pub home: PathBuf,
+}
+
+impl Places {
+    /// Both paths must be absolute.
+    pub fn new(project: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
+        Self { project: project.into(), home: home.into() }
+    }
+
+    /// The file that a portable path names: `~/…` is under the home folder, and any other
+    /// relative path is under the project.
+    pub fn resolve(&self, portable: &str) -> PathBuf {
+        absolute(portable, &self.project, &self.home)
+    }
+
+    /// The spelling of `path` that stays true in another checkout and for another user.
+    pub fn portable(&self, path: &Path) -> String {
+        let below = |base: &Path| path.strip_prefix(base).ok().map(|rest| rest.to_string_lossy());
+        match (below(&self.project), below(&self.home)) {
+            (Some(rest), _) if rest.is_empty() => ".".into(),
+            (Some(rest), _) if rest == "~" || rest.starts_with("~/") => format!("./{rest}"),
+            (Some(rest), _) => rest.into_owned(),
+            (None, Some(rest)) => format!("~/{rest}"),
+            (None, None) => path.to_string_lossy().into_owned(),
+        }
+    }
+}
+
+/// `path` made absolute against `base`, with `~`, `.`, `..` and `//` resolved as text.
+///
+/// Links are not followed, because none of the agents follows them before it calls a hook.
+pub fn absolute(path: &str, base: &Path, home: &Path) -> PathBuf {
+    let joined = match path.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+            home.join(rest.trim_start_matches('/'))
+        }
+        _ => base.join(path),
+    };
+    let mut resolved = PathBuf::new();
+    for part in joined.components() {
+        match part {
+            Component::ParentDir => drop(resolved.pop()),
+            Component::CurDir => {}
+            other => resolved.push(other),
+        }
+    }
+    resolved
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_portable_path_resolves_to_where_it_came_from() {
+        let places = Places::new("/home/u/my app", "/home/u");
+        for (path, portable) in [
+            ("/home/u/my app/.omp/a.ts", ".omp/a.ts"),
+            ("/home/u/my app", "."),
+            ("/home/u/my app/~/a", "./~/a"),
+            ("/home/u/.aru/a.py", "~/.aru/a.py"),
+            ("/opt/a.py", "/opt/a.py"),
+        ] {
+            assert_eq!(places.portable(Path::new(path)), portable);
+            assert_eq!(places.resolve(portable), Path::new(path));
+        }
+    }
+
+    #[test]
+    fn dots_and_doubled_slashes_are_resolved() {
+        let resolve = |path| absolute(path, Path::new("/p/sub"), Path::new("/h"));
+        assert_eq!(resolve("..//./.env"), Path::new("/p/.env"));
+        assert_eq!(resolve("../../../x"), Path::new("/x"));
+        assert_eq!(resolve("~x"), Path::new("/p/sub/~x"));
+    }
+}

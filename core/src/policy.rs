@@ -1,0 +1,148 @@
+//! How the hooks of one event run together, as data, and the function that combines their answers.
+
+use std::time::Duration;
+
+use crate::{Decision, Outcome};
+
+/// When each hook starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// All at once.
+    Concurrent,
+    /// Each when the one before it has answered.
+    InOrder,
+}
+
+/// Whose reason counts among equal decisions, in finishing order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tie {
+    /// The first to finish.
+    First,
+    /// The last to finish.
+    Last,
+}
+
+/// One system's rules for one event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Policy {
+    /// When each hook starts.
+    pub order: Order,
+    /// Whether a block ends the event: later hooks are skipped, running ones not waited for.
+    pub block_ends: bool,
+    /// Whether the first uncapped request to keep going ends the event, and outranks capped ones.
+    /// Otherwise the messages of all such requests add up.
+    pub keep_going_ends: bool,
+    /// Whether each hook sees the changes of those before it.
+    pub chains: bool,
+    /// Whether a hook's own failure or timeout blocks.
+    pub failure_blocks: bool,
+    /// Whether equal handlers run once, with the last copy's options.
+    pub merges_duplicates: bool,
+    /// Whose reason is shown.
+    pub tie: Tie,
+    /// The time limit of a hook that sets none.
+    pub timeout: Option<Duration>,
+}
+
+impl Policy {
+    /// All start together on the same input, duplicates run once, and the last reason is shown.
+    pub const CONCURRENT: Self = Self {
+        order: Order::Concurrent,
+        block_ends: false,
+        keep_going_ends: false,
+        chains: false,
+        failure_blocks: false,
+        merges_duplicates: true,
+        tie: Tie::Last,
+        timeout: None,
+    };
+
+    /// One after another, each seeing the changes so far, until the first block.
+    pub const CHAIN: Self = Self {
+        order: Order::InOrder,
+        block_ends: true,
+        keep_going_ends: true,
+        chains: true,
+        failure_blocks: false,
+        merges_duplicates: false,
+        tie: Tie::First,
+        timeout: None,
+    };
+
+    /// How groups of hooks meet (systems, the actions of one call): all count, the strictest wins.
+    pub const GROUPS: Self = Self { tie: Tie::First, ..Self::CONCURRENT };
+
+    /// The same, with a time limit.
+    #[must_use]
+    pub const fn within(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// The same, but a hook's failure blocks.
+    #[must_use]
+    pub const fn failing_closed(mut self) -> Self {
+        self.failure_blocks = true;
+        self
+    }
+
+    /// The same, but the first block ends the event and gives the reason.
+    #[must_use]
+    pub const fn until_first_block(mut self) -> Self {
+        self.block_ends = true;
+        self.tie = Tie::First;
+        self
+    }
+
+    /// Whether no hook counts after one that answered `outcome`.
+    pub fn ends_at(&self, outcome: &Outcome) -> bool {
+        let blocks = outcome.decision == Decision::Deny
+            || (self.failure_blocks && outcome.failure.is_some());
+        let insists = outcome.keep_going.as_ref().is_some_and(|going| going.cap.is_none());
+        (self.block_ends && blocks) || (self.keep_going_ends && insists)
+    }
+}
+
+/// Combines answers, given in finishing order, into one.
+///
+/// `outcomes` is not read past an answer that [ends the event](Policy::ends_at), so hooks that a
+/// lazy iterator would run after it never run.
+pub fn combine(policy: &Policy, outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
+    let mut all = Outcome::default();
+    for mut next in outcomes {
+        let ends = policy.ends_at(&next);
+        match next.failure.take() {
+            Some(failure) if policy.failure_blocks => {
+                (next.decision, next.reason) = (Decision::Deny, Some(failure));
+            }
+            failure => all.notices.extend(failure),
+        }
+        let takes_tie = next.reason.is_some() && (policy.tie == Tie::Last || all.reason.is_none());
+        if next.decision > all.decision || (next.decision == all.decision && takes_tie) {
+            (all.decision, all.reason) = (next.decision, next.reason);
+        }
+        match (&mut all.keep_going, next.keep_going) {
+            (_, None) => {}
+            (Some(first), Some(later)) if !policy.keep_going_ends => {
+                first.message = format!("{}\n\n{}", first.message, later.message);
+                first.cap = first.cap.zip(later.cap).map(|(a, b)| a.max(b));
+            }
+            (Some(_), Some(later)) if later.cap.is_some() => {}
+            (slot, later) => *slot = later,
+        }
+        all.rewrites.overlay(next.rewrites);
+        all.context.extend(next.context);
+        all.notices.extend(next.notices);
+        all.halt = all.halt.or(next.halt);
+        if ends {
+            break;
+        }
+    }
+    if all.halt.is_some() {
+        all.keep_going = None;
+    }
+    all
+}

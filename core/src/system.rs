@@ -1,0 +1,97 @@
+//! The hook systems, and the scopes at which they are configured.
+
+use std::{fmt, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// An agent's hook system.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum System {
+    /// Claude Code: commands in `settings.json`.
+    Claude,
+    /// Aru: Python plugins.
+    Aru,
+    /// omp: TypeScript modules.
+    Omp,
+}
+
+impl System {
+    /// Every system, in the order in which their hooks run.
+    pub const ALL: &'static [System] = &[System::Claude, System::Aru, System::Omp];
+
+    /// The name on the command line and in stored files.
+    pub const fn name(self) -> &'static str {
+        match self {
+            System::Claude => "claude",
+            System::Aru => "aru",
+            System::Omp => "omp",
+        }
+    }
+
+    /// The agent's name in a sentence.
+    pub const fn title(self) -> &'static str {
+        match self {
+            System::Claude => "Claude Code",
+            System::Aru => "Aru",
+            System::Omp => "omp",
+        }
+    }
+}
+
+/// Whose hooks these are.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Scope {
+    /// One person's, in every project.
+    User,
+    /// The team's, committed with the project.
+    Project,
+    /// One person's, in this project alone.
+    Local,
+}
+
+impl Scope {
+    /// Every scope, widest first.
+    pub const ALL: &'static [Scope] = &[Scope::User, Scope::Project, Scope::Local];
+
+    /// The name on the command line and in stored files.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Scope::User => "user",
+            Scope::Project => "project",
+            Scope::Local => "local",
+        }
+    }
+}
+
+macro_rules! named {
+    ($type:ty, $noun:literal) => {
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                Self::ALL.iter().copied().find(|one| one.name() == text).ok_or_else(|| {
+                    let names: Vec<_> = Self::ALL.iter().map(|one| one.name()).collect();
+                    format!("`{text}` is not a {}; use one of {}", $noun, names.join(", "))
+                })
+            }
+        }
+    };
+}
+
+named!(System, "hook system");
+named!(Scope, "scope");
