@@ -14,6 +14,7 @@ mod loss;
 mod matcher;
 mod message;
 mod outcome;
+pub mod patch;
 mod places;
 mod policy;
 mod system;

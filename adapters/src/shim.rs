@@ -1,0 +1,34 @@
+//! Writing and removing a shim, without ever touching a file that somebody else wrote.
+
+use hookspan_core::{Fault, adapter::Files};
+
+/// What the first line of every shim holds.
+const MARKER: &str = "hookspan shim";
+
+/// Whether `text` is a shim of this or any other version.
+pub(crate) fn is_shim(text: &str) -> bool {
+    text.lines().next().is_some_and(|line| line.contains(MARKER))
+}
+
+/// Puts the shim `text` at `path`.
+pub(crate) fn install(path: &str, text: &str, files: &mut dyn Files) -> Result<(), Fault> {
+    debug_assert!(is_shim(text));
+    if files.read(path)?.is_some_and(|present| !is_shim(&present)) {
+        let way_out = "Rename that file, then migrate again.";
+        return Err(Fault::new(
+            path,
+            "hookspan did not write this file and will not replace it",
+            way_out,
+        ));
+    }
+    files.write(path, text.into());
+    Ok(())
+}
+
+/// Removes the shim at `path`, if that is what is there.
+pub(crate) fn remove(path: &str, files: &mut dyn Files) -> Result<(), Fault> {
+    if files.read(path)?.is_some_and(|present| is_shim(&present)) {
+        files.remove(path);
+    }
+    Ok(())
+}
