@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EventKind, Fields, Message, System, ToolCall, ToolDefinition, ToolResult};
+use crate::{EventKind, Fields, Message, Rewrites, System, ToolCall, ToolDefinition, ToolResult};
 
 /// Something that happened, or is about to, in an agent.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +34,35 @@ impl Event {
         match &self.payload {
             Payload::Tool { call } | Payload::ToolResult { call, .. } => Some(call),
             _ => None,
+        }
+    }
+
+    /// Makes the event what it is after `rewrites`.
+    pub fn apply(&mut self, rewrites: &Rewrites) {
+        fn replace<T: Clone>(slot: &mut T, new: &Option<T>) {
+            if let Some(new) = new {
+                slot.clone_from(new);
+            }
+        }
+        match &mut self.payload {
+            Payload::Tool { call } => replace(&mut call.input, &rewrites.input),
+            Payload::ToolResult { result, .. } => replace(result, &rewrites.result),
+            Payload::Prompt { text, system_prompt } => {
+                replace(text, &rewrites.prompt);
+                if let Some(system_prompt) = system_prompt {
+                    replace(system_prompt, &rewrites.system_prompt);
+                }
+            }
+            Payload::SlashCommand { arguments, .. } => replace(arguments, &rewrites.prompt),
+            Payload::SystemPrompt { text } => replace(text, &rewrites.system_prompt),
+            Payload::History { messages } => replace(messages, &rewrites.history),
+            Payload::ToolList { tools } => replace(tools, &rewrites.tools),
+            Payload::ModelParams { params } => params.extend(rewrites.params.clone()),
+            Payload::ShellEnv { command, env, .. } => {
+                replace(command, &rewrites.command);
+                env.extend(rewrites.env.clone());
+            }
+            _ => {}
         }
     }
 }

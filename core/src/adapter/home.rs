@@ -108,6 +108,10 @@ pub struct Sample<'a> {
 pub trait Context {
     /// The project and the home folder.
     fn places(&self) -> &Places;
+    /// A variable of the agent's environment.
+    fn var(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
     /// The id of the agent's process.
     fn agent_pid(&self) -> u32;
     /// A private folder that lasts as long as the engine, made on first use.
