@@ -7,9 +7,11 @@
 mod action;
 pub mod adapter;
 mod diagnostic;
+pub mod engine;
 mod event;
 mod event_kind;
 mod hook;
+pub mod json;
 mod loss;
 mod matcher;
 mod message;

@@ -1,5 +1,7 @@
 //! Claude Code's matchers: everything, a list of exact names, or a JavaScript regex.
 
+use crate::{ActionKind, adapter::Tools};
+
 /// A test of an event's subject, such as a tool's name.
 #[derive(Clone, Debug)]
 pub struct Matcher(Form);
@@ -8,7 +10,7 @@ pub struct Matcher(Form);
 enum Form {
     Everything,
     Names(Vec<String>),
-    Regex(Box<regress::Regex>),
+    Regex(Box<regress::Regex>, String),
     Invalid(String),
 }
 
@@ -23,7 +25,7 @@ impl Matcher {
                 Form::Names(names.map(String::from).collect())
             }
             pattern => match regress::Regex::new(pattern) {
-                Ok(regex) => Form::Regex(Box::new(regex)),
+                Ok(regex) => Form::Regex(Box::new(regex), pattern.into()),
                 Err(error) => Form::Invalid(error.to_string()),
             },
         })
@@ -34,7 +36,27 @@ impl Matcher {
         match &self.0 {
             Form::Everything => true,
             Form::Names(names) => names.iter().any(|name| name == subject),
-            Form::Regex(regex) => regex.find(subject).is_some(),
+            Form::Regex(regex, _) => regex.find(subject).is_some(),
+            Form::Invalid(_) => false,
+        }
+    }
+
+    /// Whether a hook with this matcher may be shown an action of this kind, as its home's `tools`.
+    pub fn may_see(&self, kind: ActionKind, tools: &dyn Tools) -> bool {
+        let shown = tools.shown_as(kind);
+        if kind != ActionKind::Mcp {
+            return self.is_everything() || shown.iter().any(|name| self.matches(name));
+        }
+        // MCP names are open-ended, so a regex counts unless it is plainly about built-in tools.
+        let is_mcp = |name: &str| shown.iter().any(|prefix| name.contains(prefix));
+        match &self.0 {
+            Form::Everything => true,
+            Form::Names(names) => names.iter().any(|name| is_mcp(name)),
+            Form::Regex(_, pattern) => {
+                pattern.contains("mcp")
+                    || shown.iter().any(|prefix| self.matches(prefix))
+                    || !tools.table().iter().any(|tool| self.matches(tool.name))
+            }
             Form::Invalid(_) => false,
         }
     }

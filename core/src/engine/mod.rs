@@ -1,0 +1,310 @@
+//! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
+
+mod http;
+mod job;
+mod log;
+mod mcp;
+mod private;
+mod process;
+mod round;
+mod translate;
+mod worker;
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    time::{Duration, Instant},
+};
+
+pub use mcp::serve_tools;
+use serde_json::Value;
+pub use worker::find_runtime;
+
+use self::{process::Processes, round::Round, worker::Worker};
+use crate::{
+    Adapter, Event, EventKind, Hook, Matcher, Outcome, Payload, Places, Policy, Rewrites, Session,
+    System, ToolCall, ToolDefinition, ToolResult,
+    adapter::{Dispatch, Reply, Services},
+    combine,
+};
+
+/// How long hooks that nobody waits for may still run when the engine is dropped.
+const PARTING_GRACE: Duration = Duration::from_millis(1500);
+
+/// What an [`Engine`] is made from.
+#[non_exhaustive]
+pub struct Setup {
+    /// The adapters of the host and of every home.
+    pub adapters: Vec<Adapter>,
+    /// The project and the home folder.
+    pub places: Places,
+    /// What the host lends to handlers; by default nothing.
+    pub services: Arc<dyn Services>,
+    /// The whole environment of handlers; by default this process's.
+    pub environment: Option<BTreeMap<OsString, OsString>>,
+    /// The agent's process; by default this one.
+    pub agent_pid: u32,
+    /// Set this when a new process answers each event: workers then outlive the engine, and are
+    /// shared by all engines with this key and `agent_pid`.
+    pub worker_key: Option<String>,
+}
+
+impl Setup {
+    /// A set-up with the defaults.
+    pub fn new(adapters: impl Into<Vec<Adapter>>, places: Places) -> Self {
+        struct Nothing;
+        impl Services for Nothing {}
+        Self {
+            adapters: adapters.into(),
+            places,
+            services: Arc::new(Nothing),
+            environment: None,
+            agent_pid: std::process::id(),
+            worker_key: None,
+        }
+    }
+
+    fn var(&self, name: &str) -> Option<OsString> {
+        match &self.environment {
+            Some(environment) => environment.get(std::ffi::OsStr::new(name)).cloned(),
+            None => std::env::var_os(name),
+        }
+    }
+
+    fn adapter(&self, system: System) -> Option<&Adapter> {
+        self.adapters.iter().find(|adapter| adapter.system == system)
+    }
+}
+
+/// What became of one hook on one event.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Run {
+    /// The hook.
+    pub hook: Hook,
+    /// The event, as the hook's home names it.
+    pub event: &'static str,
+    /// The tool call that it was shown.
+    pub call: Option<ToolCall>,
+    /// Why the event got no answer from it, as a phrase.
+    pub skipped: Option<String>,
+    /// What came back.
+    pub reply: Option<Reply>,
+    /// What that means.
+    pub outcome: Outcome,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+/// Runs a set of hooks on events, from any number of threads. Dropping it ends its processes.
+pub struct Engine {
+    shared: Arc<Shared>,
+    groups: Mutex<Arc<[Group]>>,
+    /// How often in a row each system's hooks have kept each agent going.
+    streaks: Mutex<HashMap<(System, Option<String>), u32>>,
+}
+
+/// What the threads of handlers that are still running share with the engine.
+struct Shared {
+    setup: Setup,
+    processes: Processes,
+    scratch: OnceLock<tempfile::TempDir>,
+    log: Option<PathBuf>,
+}
+
+/// One system's hooks.
+struct Group {
+    adapter: Adapter,
+    entries: Vec<Entry>,
+    worker: Option<Arc<Worker>>,
+}
+
+struct Entry {
+    hook: Hook,
+    /// Another bridge runs this hook; here it only merges with equal ones.
+    elsewhere: bool,
+    matcher: OnceLock<Matcher>,
+}
+
+impl Entry {
+    fn matcher(&self) -> &Matcher {
+        self.matcher.get_or_init(|| Matcher::new(self.hook.matcher.as_deref()))
+    }
+}
+
+impl Engine {
+    /// An engine with no hooks.
+    pub fn new(setup: Setup) -> Self {
+        let log = setup.var("HOOKSPAN_LOG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let shared =
+            Shared { setup, processes: Processes::default(), scratch: OnceLock::new(), log };
+        Self {
+            shared: Arc::new(shared),
+            groups: Mutex::new(Arc::new([])),
+            streaks: Mutex::default(),
+        }
+    }
+
+    /// Replaces the hooks. Modules keep their state if the list of them is unchanged.
+    pub fn load(&self, hooks: Vec<Hook>) {
+        self.load_beside(hooks, Vec::new());
+    }
+
+    /// As [`Engine::load`], where another engine runs the `later` hooks: a handler that its home
+    /// would merge with one of those is left to that engine.
+    pub fn load_beside(&self, hooks: Vec<Hook>, later: Vec<Hook>) {
+        let mut by_system: BTreeMap<System, Vec<Entry>> = BTreeMap::new();
+        let later = later.into_iter().filter(|hook| hook.module().is_none());
+        for (hook, elsewhere) in
+            hooks.into_iter().map(|hook| (hook, false)).chain(later.map(|hook| (hook, true)))
+        {
+            let entry = Entry { hook, elsewhere, matcher: OnceLock::new() };
+            by_system.entry(entry.hook.system).or_default().push(entry);
+        }
+        let mut groups = lock(&self.groups);
+        let group = |(system, entries): (System, Vec<Entry>)| {
+            let adapter = *self.shared.setup.adapter(system)?;
+            let modules: Vec<_> =
+                entries.iter().filter_map(|entry| entry.hook.module().cloned()).collect();
+            let worker = adapter.home.worker().filter(|_| !modules.is_empty()).map(|spec| {
+                let running = groups.iter().filter(|old| old.adapter.system == system);
+                let same =
+                    running.filter_map(|old| old.worker.clone()).find(|old| old.hosts(&modules));
+                same.unwrap_or_else(|| {
+                    Arc::new(Worker::new(spec, modules, Arc::clone(&self.shared)))
+                })
+            });
+            Some(Group { adapter, entries, worker })
+        };
+        let loaded = by_system.into_iter().filter_map(group).collect();
+        *groups = loaded;
+    }
+
+    /// As [`Dispatch::dispatch`], and says what became of each hook.
+    pub fn trace(&self, event: &Event) -> (Outcome, Vec<Run>) {
+        let mut runs = Some(Vec::new());
+        let started = Instant::now();
+        let outcome = self.run(event, &mut runs);
+        let runs = runs.unwrap_or_default();
+        log::event(&self.shared, event, &outcome, &runs, started.elapsed());
+        (outcome, runs)
+    }
+
+    fn groups(&self) -> Arc<[Group]> {
+        Arc::clone(&lock(&self.groups))
+    }
+
+    /// Runs system after system, each on the event as those before it have left it.
+    fn run(&self, event: &Event, runs: &mut Option<Vec<Run>>) -> Outcome {
+        let Some(host) = self.shared.setup.adapter(event.system) else {
+            return Outcome::unavailable(
+                event.kind,
+                &format!("it has no adapter for {}", event.system),
+                true,
+            );
+        };
+        self.end_streaks(event);
+        let groups = self.groups();
+        let mut event = Cow::Borrowed(event);
+        let mut outcomes: Vec<Outcome> = Vec::new();
+        for group in groups.iter() {
+            carry_over(&mut event, outcomes.last());
+            let mut round = Round { shared: &self.shared, host, group, runs };
+            let mut outcome = translate::run(&mut round, &event);
+            self.cap_streak(group.adapter.system, &event, &mut outcome);
+            outcomes.push(outcome);
+        }
+        combine(&Policy::GROUPS, outcomes)
+    }
+
+    fn end_streaks(&self, event: &Event) {
+        let fresh = matches!(
+            event.payload,
+            Payload::Stop { continued: false, .. } | Payload::Subagent { continued: false, .. }
+        );
+        if fresh || event.kind == EventKind::BeforeTool {
+            let agent = agent_of(event);
+            lock(&self.streaks).retain(|(_, other), _| *other != agent);
+        }
+    }
+
+    fn cap_streak(&self, system: System, event: &Event, outcome: &mut Outcome) {
+        let Some(cap) = outcome.keep_going.as_ref().and_then(|going| going.cap) else { return };
+        let mut streaks = lock(&self.streaks);
+        let streak = streaks.entry((system, agent_of(event))).or_default();
+        *streak += 1;
+        if *streak > cap {
+            outcome.keep_going = None;
+            outcome.notices.push(format!(
+                "A hook kept the turn going {cap} times in a row, which is all that {} allows.",
+                system.title()
+            ));
+        }
+    }
+
+    fn workers(&self) -> Vec<Arc<Worker>> {
+        self.groups().iter().filter_map(|group| group.worker.clone()).collect()
+    }
+}
+
+impl Dispatch for Engine {
+    fn dispatch(&self, event: &Event) -> Outcome {
+        if self.shared.log.is_some() { self.trace(event).0 } else { self.run(event, &mut None) }
+    }
+
+    fn listens(&self, kind: EventKind, session: &Session) -> bool {
+        self.groups().iter().any(|group| round::listens(group, kind, session))
+    }
+
+    fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
+        self.workers().iter().flat_map(|worker| worker.tools(session)).collect()
+    }
+
+    fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
+        let result =
+            self.workers().iter().find_map(|worker| worker.call_tool(name, input, session));
+        result.unwrap_or_else(|| {
+            ToolResult::new(format!("No module that loaded has a tool `{name}`."), true)
+        })
+    }
+
+    fn end_session(&self) {
+        self.workers().iter().for_each(|worker| worker.end());
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.shared.processes.end_all(PARTING_GRACE);
+        if self.shared.setup.worker_key.is_none() {
+            self.end_session();
+        }
+        // A thread may still hold `shared` when the process exits, and then nothing would drop it.
+        if let Some(scratch) = self.shared.scratch.get() {
+            let _ = std::fs::remove_dir_all(scratch.path());
+        }
+    }
+}
+
+/// The subagent that an event concerns; `None` is the main agent.
+fn agent_of(event: &Event) -> Option<String> {
+    match &event.payload {
+        Payload::Subagent { subagent, .. } => Some(subagent.id.clone()),
+        _ => event.session.subagent.as_ref().map(|subagent| subagent.id.clone()),
+    }
+}
+
+/// Applies the rewrites of the step before, copying the event only if there are any.
+fn carry_over(event: &mut Cow<'_, Event>, before: Option<&Outcome>) {
+    if let Some(before) = before.filter(|before| before.rewrites != Rewrites::default()) {
+        event.to_mut().apply(&before.rewrites);
+    }
+}
+
+/// Locks a mutex whose data stays sound even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,301 @@
+//! The one place where a handler's process is started, fed, drained and ended.
+
+use std::{
+    collections::HashSet,
+    io::{self, ErrorKind, Read, Write},
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::process::CommandExt,
+    },
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+    sync::{Arc, Condvar, Mutex},
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, Signal, kill_process_group},
+};
+use serde_json::Value;
+
+use super::{Setup, Shared, lock};
+use crate::adapter::{Failure, Launch, Reply};
+
+/// The most that a handler may answer. Its decision could be anywhere in more, so more is refused.
+pub(super) const ANSWER_LIMIT: usize = 128 << 20;
+/// How much of each end of stderr is kept.
+const STDERR_END: usize = 512 << 10;
+/// How long a child that a hook left behind may hold the pipes, and how long SIGTERM is given.
+const GRACE: Duration = Duration::from_millis(500);
+/// How often an exit is looked for where the system cannot report it.
+const TICK: Duration = Duration::from_millis(2);
+
+/// The handlers of one engine that are still running.
+#[derive(Default)]
+pub(super) struct Processes {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    groups: HashSet<Pid>,
+    expected: usize,
+}
+
+impl Processes {
+    /// Waits up to `grace` for all handlers, and ends those that are left.
+    pub(super) fn end_all(&self, grace: Duration) {
+        for (patience, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
+            let busy = |state: &mut State| !state.groups.is_empty() || state.expected > 0;
+            if let Ok((state, _)) =
+                self.changed.wait_timeout_while(lock(&self.state), patience, busy)
+            {
+                state.groups.iter().for_each(|&group| signal_group(group, signal));
+            }
+        }
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) {
+        change(&mut lock(&self.state));
+        self.changed.notify_all();
+    }
+}
+
+/// Background work that [`Processes::end_all`] waits for while this lives.
+pub(super) struct Expected(Arc<Shared>);
+
+impl Expected {
+    pub(super) fn new(shared: &Arc<Shared>) -> Self {
+        shared.processes.change(|state| state.expected += 1);
+        Self(Arc::clone(shared))
+    }
+}
+
+impl Drop for Expected {
+    fn drop(&mut self) {
+        self.0.processes.change(|state| state.expected -= 1);
+    }
+}
+
+/// A command with the agent's environment, in a process group of its own.
+pub(super) fn command(setup: &Setup, launch: &Launch) -> Command {
+    let mut command = Command::new(&launch.program);
+    if let Some(environment) = &setup.environment {
+        command.env_clear().envs(environment);
+    }
+    // A directory that a tool has removed must not keep guards from starting.
+    let cwd = if launch.cwd.is_dir() { &launch.cwd } else { &setup.places.project };
+    command.args(&launch.args).envs(launch.env.iter().cloned()).current_dir(cwd).process_group(0);
+    command
+}
+
+/// Signals a process group that may already be gone.
+pub(super) fn signal_group(group: Pid, signal: Signal) {
+    let _ = kill_process_group(group, signal);
+}
+
+/// A handler's process. Dropping it before it has exited ends its whole group.
+pub(super) struct Running {
+    shared: Arc<Shared>,
+    child: Child,
+    /// Becomes readable when the child exits, where the system has such a thing.
+    exit_fd: Option<OwnedFd>,
+    exited: Option<(ExitStatus, Instant)>,
+    stdin: Option<ChildStdin>,
+    payload: Arc<String>,
+    sent: usize,
+    stdout: (Option<ChildStdout>, Vec<u8>),
+    stderr: (Option<ChildStderr>, Vec<u8>),
+    detaches_on: Option<&'static str>,
+    timeout: Duration,
+    deadline: Instant,
+}
+
+impl Running {
+    pub(super) fn start(
+        shared: &Arc<Shared>,
+        launch: &Launch,
+        payload: Arc<String>,
+        timeout: Duration,
+    ) -> io::Result<Self> {
+        let mut child = command(&shared.setup, launch)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let pid = Pid::from_child(&child);
+        shared.processes.change(|state| state.groups.insert(pid));
+        #[cfg(target_os = "linux")]
+        let exit_fd = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok();
+        #[cfg(not(target_os = "linux"))]
+        let exit_fd = None;
+        let running = Self {
+            shared: Arc::clone(shared),
+            exit_fd,
+            exited: None,
+            stdin: child.stdin.take(),
+            payload,
+            sent: 0,
+            stdout: (child.stdout.take(), Vec::new()),
+            stderr: (child.stderr.take(), Vec::new()),
+            detaches_on: launch.detaches_on,
+            timeout,
+            deadline: Instant::now() + timeout,
+            child,
+        };
+        if let Some(stdin) = &running.stdin {
+            rustix::io::ioctl_fionbio(stdin, true)?;
+        }
+        Ok(running)
+    }
+
+    /// Runs until there is a reply, or with `None` until the process asks not to be waited for.
+    pub(super) fn drive(&mut self) -> io::Result<Option<Reply>> {
+        self.feed();
+        loop {
+            let now = Instant::now();
+            let until = self.exited.map_or(self.deadline, |(_, at)| at + GRACE);
+            let drained = self.stdout.0.is_none() && self.stderr.0.is_none();
+            match self.exited {
+                Some((status, _)) if drained || now >= until => {
+                    let text = |bytes: &mut Vec<u8>| {
+                        String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| {
+                            String::from_utf8_lossy(bad.as_bytes()).into_owned()
+                        })
+                    };
+                    return Ok(Some(Reply::Process {
+                        code: status.code(),
+                        stdout: text(&mut self.stdout.1),
+                        stderr: text(&mut self.stderr.1),
+                    }));
+                }
+                None if now >= until => {
+                    self.end();
+                    return Ok(Some(Reply::Failed(Failure::Timeout(self.timeout))));
+                }
+                _ => self.pump(until - now)?,
+            }
+            if self.stdout.1.len() > ANSWER_LIMIT {
+                return Err(io::Error::other(format!(
+                    "a hook printed more than {} MiB. Make it print less",
+                    ANSWER_LIMIT >> 20
+                )));
+            }
+            if self.asks_to_detach() {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Waits up to `patience` for any pipe or the exit, and serves what is ready.
+    fn pump(&mut self, patience: Duration) -> io::Result<()> {
+        let waiting = self.exited.is_none();
+        let sources = [
+            self.stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::OUT)),
+            self.stdout.0.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::IN)),
+            self.stderr.0.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::IN)),
+            self.exit_fd.as_ref().filter(|_| waiting).map(|fd| (fd.as_fd(), PollFlags::IN)),
+        ];
+        let mut fds: Vec<_> = sources
+            .iter()
+            .flatten()
+            .map(|&(fd, flags)| PollFd::from_borrowed_fd(fd, flags))
+            .collect();
+        let patience =
+            if waiting && self.exit_fd.is_none() { patience.min(TICK) } else { patience };
+        match poll(&mut fds, Timespec::try_from(patience).ok().as_ref()) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let mut polled = fds.iter().map(|fd| !fd.revents().is_empty());
+        let [writable, out, err, _] =
+            sources.map(|source| source.is_some() && polled.next() == Some(true));
+        if writable {
+            self.feed();
+        }
+        if out {
+            drain(&mut self.stdout);
+        }
+        if err {
+            drain(&mut self.stderr);
+            let kept = &mut self.stderr.1;
+            if kept.len() > 4 * STDERR_END {
+                kept.drain(STDERR_END..kept.len() - STDERR_END);
+            }
+        }
+        if waiting {
+            self.exited = self.child.try_wait()?.map(|status| (status, Instant::now()));
+        }
+        Ok(())
+    }
+
+    /// Writes as much of the payload and its newline as the pipe takes.
+    fn feed(&mut self) {
+        while let Some(stdin) = &mut self.stdin {
+            let rest = self.payload.as_bytes().get(self.sent..).unwrap_or_default();
+            match stdin.write_vectored(&[io::IoSlice::new(rest), io::IoSlice::new(b"\n")]) {
+                Ok(written) if written <= rest.len() => self.sent += written,
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    return;
+                }
+                // All is sent, or the hook does not read its input, which is no failure.
+                _ => self.stdin = None,
+            }
+        }
+    }
+
+    fn asks_to_detach(&mut self) -> bool {
+        let Some(key) = self.detaches_on else { return false };
+        let printed = &mut self.stdout.1;
+        let Some(end) = printed.iter().take(4096).position(|&byte| byte == b'\n') else {
+            return false;
+        };
+        self.detaches_on = None;
+        let asks =
+            serde_json::from_slice::<Value>(&printed[..end]).is_ok_and(|line| line[key] == true);
+        if asks {
+            printed.drain(..=end);
+        }
+        asks
+    }
+
+    /// Ends the group: politely, and then for certain.
+    fn end(&mut self) {
+        let group = Pid::from_child(&self.child);
+        signal_group(group, Signal::TERM);
+        let until = Instant::now() + GRACE;
+        while let Some(patience) =
+            until.checked_duration_since(Instant::now()).filter(|_| self.exited.is_none())
+        {
+            self.stdout.1.clear();
+            if self.pump(patience).is_err() {
+                break;
+            }
+        }
+        signal_group(group, Signal::KILL);
+        self.exited = self.child.wait().ok().map(|status| (status, Instant::now()));
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.exited.is_none() {
+            self.end();
+        }
+        let group = Pid::from_child(&self.child);
+        self.shared.processes.change(|state| state.groups.remove(&group));
+    }
+}
+
+/// Reads once from a pipe that is ready, and closes it at its end.
+fn drain((pipe, kept): &mut (Option<impl Read>, Vec<u8>)) {
+    let mut chunk = [0; 1 << 14];
+    match pipe.as_mut().map(|open| open.read(&mut chunk)) {
+        Some(Ok(count)) if count > 0 => kept.extend_from_slice(&chunk[..count]),
+        Some(Err(error)) if error.kind() == ErrorKind::Interrupted => {}
+        _ => *pipe = None,
+    }
+}

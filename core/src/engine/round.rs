@@ -1,0 +1,349 @@
+//! Runs one system's hooks on one event: selects them, starts them as the policy says, and combines the answers.
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    hash::Hash,
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Entry, Group, Run, Shared, carry_over,
+    job::{Ending, Lent, Task},
+    worker::Connection,
+};
+use crate::{
+    ActionKind, Adapter, Decision, Effect, Event, EventKind, HandlerKind, Hook, Order, Outcome,
+    Policy, Session,
+    adapter::{EventSpec, Exchange, Reply},
+    combine,
+};
+
+/// One system's part in one event.
+pub(super) struct Round<'a> {
+    pub(super) shared: &'a Arc<Shared>,
+    pub(super) host: &'a Adapter,
+    pub(super) group: &'a Group,
+    /// What became of each hook, if anybody wants to know.
+    pub(super) runs: &'a mut Option<Vec<Run>>,
+}
+
+fn specs(group: &Group, kind: EventKind) -> impl Iterator<Item = &'static EventSpec> + use<> {
+    group.adapter.home.events().iter().filter(move |spec| spec.kind == kind)
+}
+
+fn configured<'a>(group: &'a Group, spec: &'a EventSpec) -> impl Iterator<Item = &'a Entry> {
+    group.entries.iter().filter(|entry| entry.hook.event.as_deref() == Some(spec.name))
+}
+
+/// Whether the group could have a hook for this kind of event, without asking its worker.
+pub(super) fn may_listen(group: &Group, kind: EventKind) -> bool {
+    specs(group, kind)
+        .any(|spec| group.worker.is_some() || configured(group, spec).next().is_some())
+}
+
+/// Whether the group has a hook for this kind of event, or may have.
+pub(super) fn listens(group: &Group, kind: EventKind, session: &Session) -> bool {
+    specs(group, kind).any(|spec| {
+        configured(group, spec).next().is_some() || module_listens(group, spec, session)
+    })
+}
+
+/// Whether the group has a hook that could block one of these kinds of action.
+pub(super) fn guards(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
+    specs(group, EventKind::BeforeTool).filter(|spec| spec.effects.contains(&Effect::Block)).any(
+        |spec| {
+            let sees = |entry: &Entry| {
+                kinds.iter().any(|&kind| entry.matcher().may_see(kind, group.adapter.tools))
+            };
+            configured(group, spec).any(|entry| !entry.hook.options.in_background() && sees(entry))
+                || module_listens(group, spec, session)
+        },
+    )
+}
+
+fn module_listens(group: &Group, spec: &EventSpec, session: &Session) -> bool {
+    let connection = group.worker.as_ref().map(|worker| worker.connect(session));
+    connection
+        .is_some_and(|connection| connection.map_or(true, |open| !open.handlers(spec).is_empty()))
+}
+
+impl<'a> Round<'a> {
+    /// Raises each of the home's events of this kind. Tool calls are in the home's vocabulary.
+    pub(super) fn run(&mut self, event: &Event) -> Outcome {
+        let mut outcomes: Vec<Outcome> = Vec::new();
+        let mut connection = None;
+        if let Some(worker) =
+            self.group.worker.as_ref().filter(|_| may_listen(self.group, event.kind))
+        {
+            match worker.connect(&event.session) {
+                Ok(open) => {
+                    outcomes
+                        .push(Outcome { notices: open.take_load_errors(), ..Outcome::default() });
+                    connection = Some(open);
+                }
+                Err(cause) => outcomes.push(Outcome::unavailable(event.kind, &cause, true)),
+            }
+        }
+        let mut event = Cow::Borrowed(event);
+        for spec in specs(self.group, event.kind) {
+            let blocked = outcomes.iter().any(|outcome| outcome.decision == Decision::Deny);
+            if blocked && !spec.effects.is_empty() {
+                continue;
+            }
+            let handlers = connection.as_ref().map(|open| open.handlers(spec)).unwrap_or_default();
+            if handlers.is_empty() && configured(self.group, spec).next().is_none() {
+                continue;
+            }
+            carry_over(&mut event, outcomes.last());
+            let lent = Lent { shared: self.shared, host: self.host };
+            if let Some(mut exchange) = self.group.adapter.home.open(spec, &event, &lent) {
+                let mut step =
+                    Step { round: self, spec, event: &event, exchange: exchange.as_mut() };
+                outcomes.push(match &mut connection {
+                    Some(connection) if !handlers.is_empty() => {
+                        step.run_modules(connection, &handlers)
+                    }
+                    _ => step.run_configured(),
+                });
+            }
+        }
+        combine(&Policy::GROUPS, outcomes)
+    }
+}
+
+/// The hooks of one row of the home's table of events.
+struct Step<'s, 'a, 'e> {
+    round: &'s mut Round<'a>,
+    spec: &'static EventSpec,
+    event: &'s Event,
+    exchange: &'s mut (dyn Exchange + 'e),
+}
+
+impl<'a> Step<'_, 'a, '_> {
+    fn run_modules(
+        &mut self,
+        connection: &mut Connection<'_>,
+        handlers: &[(usize, usize)],
+    ) -> Outcome {
+        let (spec, group) = (self.spec, self.round.group);
+        let hooks: Vec<_> = group
+            .entries
+            .iter()
+            .map(|entry| &entry.hook)
+            .filter(|hook| hook.module().is_some())
+            .collect();
+        let unchained = (!spec.policy.chains).then(|| self.exchange.payload());
+        let mut waiting = handlers.iter();
+        let answers = waiting.by_ref().map(|&(module, handler)| {
+            let hook = hooks[module];
+            if let Err(why) = self.exchange.admits(hook) {
+                self.skip(hook, why);
+                return Outcome::default();
+            }
+            let payload = unchained.clone().unwrap_or_else(|| self.exchange.payload());
+            let started = Instant::now();
+            let answer = connection.call(
+                (module, handler),
+                spec.name,
+                &payload,
+                &self.event.session,
+                self.timeout(hook),
+            );
+            self.take_in(
+                hook,
+                answer.map_or_else(Ending::Broken, |answer| Ending::Replied(Reply::Module(answer))),
+                started.elapsed(),
+            )
+        });
+        let outcome = combine(&spec.policy, answers);
+        for &(module, _) in waiting {
+            self.skip(hooks[module], "an earlier hook ended the event".into());
+        }
+        outcome
+    }
+
+    fn run_configured(&mut self) -> Outcome {
+        let (hooks, policy) = (self.select(), self.spec.policy);
+        if hooks.is_empty() {
+            return Outcome::default();
+        }
+        let mut payload = self.payload_line();
+        let mut answered = vec![false; hooks.len()];
+        let outcome = if policy.order == Order::InOrder || hooks.len() == 1 {
+            let answers = hooks.iter().enumerate().map(|(index, hook)| {
+                if policy.chains && index > 0 {
+                    payload = self.payload_line();
+                }
+                answered[index] = true;
+                let started = Instant::now();
+                let ending = self.task(hook, &payload).run();
+                self.take_in(hook, ending, started.elapsed())
+            });
+            combine(&policy, answers)
+        } else {
+            // The threads are not scoped: a block that ends the event does not wait for the rest.
+            let (sender, finished) = mpsc::channel();
+            let started = Instant::now();
+            for (index, hook) in hooks.iter().enumerate() {
+                let (task, own) = (self.task(hook, &payload), sender.clone());
+                let work = move || drop(own.send((index, task.run(), started.elapsed())));
+                if let Err(error) = thread::Builder::new().spawn(work) {
+                    let _ = sender.send((
+                        index,
+                        Ending::Broken(format!("it cannot start a thread: {error}")),
+                        Duration::ZERO,
+                    ));
+                }
+            }
+            drop(sender);
+            let answers = finished.iter().map(|(index, ending, duration)| {
+                answered[index] = true;
+                self.take_in(hooks[index], ending, duration)
+            });
+            combine(&policy, answers)
+        };
+        for (hook, _) in hooks.iter().zip(answered).filter(|(_, answered)| !answered) {
+            self.skip(hook, "another hook ended the event first".into());
+        }
+        outcome
+    }
+
+    /// The configured hooks that run, in their configured order.
+    fn select(&mut self) -> Vec<&'a Hook> {
+        let (group, spec) = (self.round.group, self.spec);
+        let subjects: Vec<String> =
+            self.exchange.subjects().into_iter().map(Cow::into_owned).collect();
+        let mut selected: Vec<&Entry> = Vec::new();
+        for entry in configured(group, spec) {
+            let (hook, matcher) = (&entry.hook, entry.matcher());
+            let asks_model =
+                matches!(hook.handler.kind(), HandlerKind::Prompt | HandlerKind::Agent);
+            if spec.uses_matcher
+                && !matcher.is_everything()
+                && !subjects.iter().any(|subject| matcher.matches(subject))
+            {
+                if self.round.runs.is_some() {
+                    let (written, subject) =
+                        (hook.matcher.as_deref().unwrap_or_default(), subjects.first());
+                    self.skip(
+                        hook,
+                        match matcher.error() {
+                            Some(why) => {
+                                format!("the matcher `{written}` is not a valid regex ({why})")
+                            }
+                            None => format!(
+                                "the matcher `{written}` does not match `{}`",
+                                subject.map_or("", String::as_str)
+                            ),
+                        },
+                    );
+                }
+            } else if asks_model && self.event.session.judging {
+                self.skip(hook, "an agent handler cannot start another that asks a model".into());
+            } else if let Err(why) = self.exchange.admits(hook) {
+                self.skip(hook, why);
+            } else {
+                selected.push(entry);
+            }
+        }
+        if spec.policy.merges_duplicates && selected.len() > 1 {
+            let mut seen = HashSet::new();
+            let (mut kept, merged): (Vec<&Entry>, Vec<&Entry>) =
+                selected.into_iter().rev().partition(|entry| seen.insert(identity(&entry.hook)));
+            merged
+                .iter()
+                .for_each(|entry| self.skip(&entry.hook, "a later copy of it runs instead".into()));
+            kept.reverse();
+            selected = kept;
+        }
+        selected.into_iter().filter(|entry| !entry.elsewhere).map(|entry| &entry.hook).collect()
+    }
+
+    fn payload_line(&self) -> Arc<String> {
+        Arc::new(self.exchange.payload().to_string())
+    }
+
+    fn timeout(&self, hook: &Hook) -> Option<Duration> {
+        hook.options
+            .time_limit()
+            .or_else(|| self.exchange.default_timeout(hook))
+            .or(self.spec.policy.timeout)
+    }
+
+    fn task(&self, hook: &Hook, payload: &Arc<String>) -> Task {
+        Task {
+            shared: Arc::clone(self.round.shared),
+            job: self.exchange.job(hook, payload),
+            payload: Arc::clone(payload),
+            session: self.event.session.clone(),
+            timeout: self.timeout(hook),
+            status: hook.options.status_message.clone(),
+            in_background: hook.options.in_background(),
+        }
+    }
+
+    fn take_in(&mut self, hook: &Hook, ending: Ending, duration: Duration) -> Outcome {
+        let mut kept = None;
+        let outcome = match ending {
+            Ending::Replied(reply) => {
+                kept = self.round.runs.as_ref().map(|_| reply.clone());
+                self.exchange.interpret(hook, reply)
+            }
+            Ending::Broken(cause) => Outcome::unavailable(self.event.kind, &cause, true),
+            Ending::Later(later) => {
+                later.deliver_to(
+                    self.round.group.adapter,
+                    *self.round.host,
+                    self.spec,
+                    self.event.clone(),
+                    hook.clone(),
+                );
+                self.skip(hook, "it runs in the background, and nobody waits for it".into());
+                return Outcome::default();
+            }
+        };
+        if let Some(run) = self.record(hook) {
+            (run.reply, run.outcome, run.duration) = (kept, outcome.clone(), duration);
+        }
+        outcome
+    }
+
+    fn skip(&mut self, hook: &Hook, why: String) {
+        if let Some(run) = self.record(hook) {
+            run.skipped = Some(why);
+        }
+    }
+
+    fn record(&mut self, hook: &Hook) -> Option<&mut Run> {
+        let runs = self.round.runs.as_mut()?;
+        runs.push(Run {
+            hook: hook.clone(),
+            event: self.spec.name,
+            call: self.event.call().cloned(),
+            skipped: None,
+            reply: None,
+            outcome: Outcome::default(),
+            duration: Duration::ZERO,
+        });
+        runs.last_mut()
+    }
+}
+
+/// What makes two handlers the same one, for a policy that merges duplicates.
+fn identity(hook: &Hook) -> impl Eq + Hash {
+    use crate::Handler::{Command, Http};
+    let (what, args) = match &hook.handler {
+        Command { command, args } => (Cow::Borrowed(command.as_str()), args.as_deref()),
+        Http { url, .. } => (Cow::Owned(format!("\0http {url}")), None),
+        other => (Cow::Owned(format!("\0{other:?}")), None),
+    };
+    (
+        what,
+        args,
+        hook.options.condition.as_deref(),
+        hook.origin.plugin.as_ref().map(|plugin| plugin.root.as_str()),
+    )
+}
