@@ -1,1 +1,24 @@
-//! The conformance suite.
+//! The conformance suite: cases as data, a scripted model, and subjects judged from outside.
+//!
+//! A [`Suite`] is loaded and narrowed, a [`Runner`] plays it on one subject, and the results make a [`Report`].
+
+mod bridge;
+mod case;
+mod error;
+mod model;
+mod network;
+mod process;
+mod report;
+mod runner;
+mod stage;
+mod subject;
+mod suite;
+mod terminal;
+mod verdict;
+
+pub use case::{Case, Dialect, Level};
+pub use error::Error;
+pub use network::Network;
+pub use report::{CaseResult, Mismatch, Report, Status, Summary};
+pub use runner::Runner;
+pub use suite::{Shard, Suite};

@@ -1,0 +1,5 @@
+//! Rebuilds the crate when a case changes, since the cases are embedded.
+
+fn main() {
+    println!("cargo::rerun-if-changed=cases/");
+}

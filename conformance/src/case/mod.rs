@@ -1,0 +1,344 @@
+//! The stored form of a case, as `docs/cases.md` describes it.
+
+mod expect;
+mod files;
+mod step;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Error;
+pub(crate) use expect::{Expectation, Part, Probe, Test, Which};
+pub(crate) use files::{Entry, Files};
+pub(crate) use step::{Action, Call, Change, Reply, Step, Turn};
+
+/// The newest case format that this build reads.
+const FORMAT: u64 = 1;
+
+/// The hook system in whose form a case's hooks are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Claude Code's settings.
+    #[default]
+    Claude,
+    /// Aru's Python plugins.
+    Aru,
+    /// omp's TypeScript modules.
+    Omp,
+}
+
+impl Dialect {
+    /// The name used in ids and on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Aru => "aru",
+            Self::Omp => "omp",
+        }
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+impl FromStr for Dialect {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known =
+            [Self::Claude, Self::Aru, Self::Omp].into_iter().find(|dialect| dialect.name() == name);
+        known.ok_or_else(|| format!("`{name}` is not a dialect; choose claude, aru or omp"))
+    }
+}
+
+/// How much an implementation is expected to pass a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Level {
+    /// What any implementation must do.
+    Core,
+    /// What the dialect's own agent does beyond that.
+    Extended,
+}
+
+/// Hooks, a scripted conversation, and what must be observed from outside.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Case {
+    /// `<dialect>/<group>/<name>`, from the file's path.
+    #[serde(skip)]
+    pub id: String,
+    /// The first part of the id.
+    #[serde(skip)]
+    pub dialect: Dialect,
+    /// One sentence on what the case shows.
+    pub shows: String,
+    /// The id of the requirement in the specification.
+    pub requirement: String,
+    /// Core or extended.
+    pub level: Level,
+    /// The version of the dialect's own agent that confirmed the case.
+    pub confirmed: String,
+    /// Free labels; `documented` takes the case out of the score.
+    #[serde(default)]
+    pub tags: Vec<String>,
+    #[serde(rename = "format")]
+    _format: u64,
+    pub(crate) home_only: Option<String>,
+    #[serde(default)]
+    pub(crate) excused_by: Vec<String>,
+    #[serde(default = "default_folder")]
+    pub(crate) folder: String,
+    hooks: Option<files::ClaudeHooks>,
+    #[serde(default)]
+    pub(crate) files: Files,
+    #[serde(default)]
+    pub(crate) home: Files,
+    #[serde(default)]
+    pub(crate) env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) hook_paths: Vec<String>,
+    #[serde(default)]
+    pub(crate) plugin_dirs: Vec<String>,
+    #[serde(default)]
+    pub(crate) args: BTreeMap<Dialect, Vec<String>>,
+    #[serde(default)]
+    pub(crate) edit_mode: EditMode,
+    #[serde(default)]
+    pub(crate) permissions: Permissions,
+    pub(crate) dialog: Option<Dialog>,
+    #[serde(default)]
+    pub(crate) may_quit: bool,
+    #[serde(default = "default_timeout")]
+    pub(crate) timeout: u32,
+    prompt: Option<String>,
+    steps: Option<Vec<Reply>>,
+    #[serde(default)]
+    pub(crate) turns: Vec<Turn>,
+    #[serde(default)]
+    pub(crate) judges: Vec<Judge>,
+    #[serde(default)]
+    pub(crate) http: BTreeMap<String, Endpoint>,
+    #[serde(default)]
+    pub(crate) mcp: BTreeMap<String, BTreeMap<String, McpTool>>,
+    pub(crate) expect: Vec<Expectation>,
+    #[serde(skip)]
+    source: Value,
+}
+
+fn default_folder() -> String {
+    "my project".into()
+}
+
+fn default_timeout() -> u32 {
+    150
+}
+
+/// The form that omp's `edit` tool takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum EditMode {
+    #[default]
+    Hashline,
+    Replace,
+    Patch,
+    ApplyPatch,
+    Sloppy,
+}
+
+/// Whether tool calls are approved in advance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Permissions {
+    #[default]
+    Granted,
+    Asked,
+}
+
+/// How the user answers every dialog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Dialog {
+    Approve,
+    Reject,
+}
+
+/// The model's part in a prompt or agent handler whose prompt holds `marker`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Judge {
+    pub(crate) marker: String,
+    #[serde(default)]
+    pub(crate) steps: Vec<Reply>,
+    pub(crate) answers: Vec<Value>,
+}
+
+/// The answer of a scripted http endpoint.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Endpoint {
+    pub(crate) status: Option<u16>,
+    #[serde(default)]
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) body: Option<Value>,
+    #[serde(default)]
+    pub(crate) delay_ms: u64,
+}
+
+/// The answer of a tool on a scripted MCP server.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct McpTool {
+    pub(crate) reply: Option<Value>,
+    #[serde(default)]
+    pub(crate) error: bool,
+}
+
+impl Case {
+    /// Reads the case `id` from `text`; `file` is named in errors.
+    pub(crate) fn parse(id: &str, file: &Path, text: &str) -> Result<Self, Error> {
+        let at = |key: &str, message: String| {
+            let line =
+                text.lines().position(|line| line.contains(&format!("\"{key}\":"))).unwrap_or(0)
+                    + 1;
+            Error::Malformed { file: file.into(), line, column: 1, message }
+        };
+        let source: Value =
+            serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;
+        if let Some(format) = source["format"].as_u64().filter(|&format| format != FORMAT) {
+            return Err(at(
+                "format",
+                format!("this is case format {format}, and this hookspan reads format {FORMAT}"),
+            ));
+        }
+        let dialect = match id.split('/').collect::<Vec<_>>()[..] {
+            [dialect, _, _] => dialect.parse().map_err(|message| at("", message))?,
+            _ => return Err(at("", "a case belongs at <dialect>/<group>/<name>.json".into())),
+        };
+        let case: Self = serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;
+        Self { id: id.into(), dialect, source, ..case }
+            .expand()
+            .map_err(|(key, message)| at(key, message))
+    }
+
+    /// The same case with each `{{name}}` replaced, in every string.
+    pub(crate) fn resolve(&self, places: &[(&str, String)]) -> Result<Self, String> {
+        let mut source = self.source.clone();
+        rewrite_strings(&mut source, &|text| {
+            places.iter().fold(text.into(), |text: String, (name, place)| {
+                text.replace(&format!("{{{{{name}}}}}"), place)
+            })
+        });
+        let case: Self = serde_json::from_value(source).map_err(|error| error.to_string())?;
+        Self { id: self.id.clone(), dialect: self.dialect, ..case }
+            .expand()
+            .map_err(|(_, message)| message)
+    }
+
+    /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
+    pub fn is_documented(&self) -> bool {
+        self.tags.iter().any(|tag| tag == "documented")
+    }
+
+    /// Every scripted call, those of subagents and judges included.
+    pub(crate) fn calls(&self) -> Vec<&Step> {
+        let replies = self
+            .turns
+            .iter()
+            .map(Turn::replies)
+            .chain(self.judges.iter().map(|judge| &judge.steps[..]));
+        replies.flat_map(step::calls).collect()
+    }
+
+    /// Spells out the shorthands and checks what spans fields. An error comes with the key to point at.
+    fn expand(mut self) -> Result<Self, (&'static str, String)> {
+        if let Some(hooks) = self.hooks.take() {
+            hooks.add_to(&mut self.files).map_err(|message| ("hooks", message))?;
+        }
+        if self.turns.is_empty() {
+            let text = self.prompt.take().unwrap_or_else(|| step::DEFAULT_PROMPT.into());
+            self.turns.push(Turn::Prompt { text, replies: self.steps.take().unwrap_or_default() });
+        } else if self.prompt.is_some() || self.steps.is_some() {
+            return Err(("turns", "give either `turns`, or `prompt` and `steps`".into()));
+        }
+        if !files::stays_inside(&self.folder) {
+            return Err(("folder", "`folder` must be a relative path without `..`".into()));
+        }
+        if self.judges.iter().any(|judge| judge.marker.is_empty() || judge.answers.is_empty()) {
+            return Err(("judges", "a judge needs a marker and at least one answer".into()));
+        }
+        if self
+            .http
+            .values()
+            .filter_map(|endpoint| endpoint.status)
+            .any(|status| !(200..600).contains(&status))
+        {
+            return Err(("http", "an endpoint's status must be from 200 to 599".into()));
+        }
+        let calls = step::prepare(&mut self.turns, &mut self.judges, &self.files);
+        for expectation in &self.expect {
+            if let Probe::Result { step, .. } = expectation.probe
+                && !(1..=calls).contains(&step)
+            {
+                return Err((
+                    "expect",
+                    format!("there is no call {step}: the case has {calls}, counted from 1"),
+                ));
+            }
+        }
+        let counts = |expectation: &&Expectation| !expectation.home || self.home_only.is_some();
+        if !self.expect.iter().filter(counts).any(Expectation::is_positive) {
+            let message = "the case has no positive control: expect something to happen on every subject, such as a line in the trace";
+            return Err(("expect", message.into()));
+        }
+        Ok(self)
+    }
+}
+
+/// Passes every string in `value` through `rewrite`.
+pub(crate) fn rewrite_strings(value: &mut Value, rewrite: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, rewrite)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| rewrite_strings(field, rewrite))
+        }
+        _ => {}
+    }
+}
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The only one of `candidates` that is present. `keys` lists them for the error.
+fn exactly_one<T>(
+    candidates: impl IntoIterator<Item = Option<T>>,
+    keys: &str,
+) -> Result<T, String> {
+    let mut present = candidates.into_iter().flatten();
+    match (present.next(), present.next()) {
+        (Some(only), None) => Ok(only),
+        _ => Err(format!("expected exactly one of {keys}")),
+    }
+}
+
+/// Refuses a key that was given but that the chosen form did not take.
+fn refuse_unused(keys: &[(&str, bool)]) -> Result<(), String> {
+    keys.iter()
+        .find(|(_, left)| *left)
+        .map_or(Ok(()), |(key, _)| Err(format!("`{key}` has no meaning here")))
+}

@@ -1,0 +1,97 @@
+//! Why a run could not start, and why one case could not be judged.
+
+use std::io;
+use std::path::PathBuf;
+
+/// A reason why the suite could not be run at all.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A case or a baseline is malformed.
+    #[error("{}:{line}:{column}: {message}", file.display())]
+    Malformed {
+        /// The file at fault.
+        file: PathBuf,
+        /// The line, from 1.
+        line: usize,
+        /// The column, from 1.
+        column: usize,
+        /// What is wrong there.
+        message: String,
+    },
+    /// A file or folder could not be used.
+    #[error("cannot use {}: {cause}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The subject's name is not known.
+    #[error("there is no subject named `{name}`; choose one of: {known}")]
+    UnknownSubject {
+        /// The name given.
+        name: String,
+        /// The names that exist.
+        known: String,
+    },
+    /// A program that the subject needs is not installed.
+    #[error("`{program}` is not on PATH; install it with `{install}`")]
+    MissingProgram {
+        /// The program's name.
+        program: String,
+        /// A command that installs it.
+        install: String,
+    },
+    /// A filter selects nothing.
+    #[error("no case matches `{0}`; `hookspan conformance --list` shows the ids")]
+    NoMatch(String),
+}
+
+impl Error {
+    pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn json(file: impl Into<PathBuf>, error: &serde_json::Error) -> Self {
+        let (line, column) = (error.line(), error.column());
+        let text = error.to_string();
+        let message =
+            text.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&text);
+        Self::Malformed {
+            file: file.into(),
+            line: line.max(1),
+            column: column.max(1),
+            message: message.into(),
+        }
+    }
+}
+
+/// What ended one case before its expectations could be checked. The run goes on.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    /// The subject cannot play this case.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The deadline passed.
+    #[error("timed out waiting for {0}")]
+    Timeout(String),
+    /// The subject ended before the conversation did.
+    #[error("{0}")]
+    Quit(String),
+    /// Anything else.
+    #[error("{0}")]
+    Broken(String),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+impl From<rustix::io::Errno> for Fault {
+    fn from(error: rustix::io::Errno) -> Self {
+        io::Error::from(error).into()
+    }
+}

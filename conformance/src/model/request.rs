@@ -1,0 +1,108 @@
+//! A request to the model, in a form that is the same for every model API.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::case::Part;
+
+/// The conversation that a request belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Thread {
+    Main,
+    Subagent,
+    /// A prompt or agent handler.
+    Judge,
+    /// The agent's own errands, such as a summary.
+    #[default]
+    Side,
+}
+
+/// Who a message is from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    /// The user, or the agent speaking for a hook.
+    User,
+    Assistant,
+    Call {
+        id: String,
+    },
+    /// `error` is absent where the API has no such flag.
+    Result {
+        id: String,
+        error: Option<bool>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Message {
+    pub(crate) role: Role,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Request {
+    pub(crate) thread: Thread,
+    pub(crate) messages: Vec<Message>,
+    pub(crate) tools: Vec<String>,
+    pub(crate) system: String,
+    pub(crate) body: Value,
+}
+
+impl Request {
+    pub(crate) fn push(&mut self, role: Role, text: String) {
+        self.messages.push(Message { role, text });
+    }
+
+    pub(crate) fn offers(&self, tool: &str) -> bool {
+        self.tools.iter().any(|offered| offered == tool)
+    }
+
+    /// Whether `text` was said before the model first spoke.
+    pub(super) fn opens_with(&self, text: &str) -> bool {
+        self.messages
+            .iter()
+            .take_while(|message| message.role == Role::User)
+            .any(|message| message.text.contains(text))
+    }
+
+    pub(super) fn holds_call(&self, call: &str) -> bool {
+        self.messages.iter().any(|message| matches!(&message.role, Role::Call { id } if id == call))
+    }
+
+    /// The text of one part, or by default all that the model did not write itself, tools apart.
+    pub(crate) fn text(&self, part: Option<Part>) -> String {
+        let messages = |own: bool| {
+            let chosen = self
+                .messages
+                .iter()
+                .filter(|m| own == matches!(m.role, Role::Assistant | Role::Call { .. }));
+            chosen.map(|message| &*message.text).collect::<Vec<_>>().join("\n")
+        };
+        match part {
+            None => format!("{}\n{}", self.system, messages(false)),
+            Some(Part::System) => self.system.clone(),
+            Some(Part::Messages) => messages(false),
+            Some(Part::Assistant) => messages(true),
+            Some(Part::Tools) => self.body["tools"].to_string(),
+        }
+    }
+}
+
+/// The items of a list, and none for anything else.
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a string, or of a list of text blocks.
+pub(super) fn content_text(content: &Value) -> String {
+    let blocks = || {
+        items(content)
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    content.as_str().map_or_else(blocks, str::to_owned)
+}

@@ -1,0 +1,196 @@
+//! The results of a run, and the score that they add up to.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bridge::Moved;
+use crate::{Case, Dialect, Level, Network};
+
+/// How a case ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Every expectation held.
+    Pass,
+    /// An expectation did not hold.
+    Fail,
+    /// The subject cannot play the case, and said so.
+    Unsupported,
+    /// The subject crashed, or the case could not be set up.
+    Error,
+    /// The deadline passed.
+    Timeout,
+}
+
+impl Status {
+    /// Whether this counts against the subject.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Pass | Self::Unsupported)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Unsupported => "unsupported",
+            Self::Error => "error",
+            Self::Timeout => "timeout",
+        })
+    }
+}
+
+/// An expectation that did not hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The expectation, as the case writes it.
+    pub expected: String,
+    /// What was there instead.
+    pub observed: String,
+}
+
+/// The result of one case on one subject.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CaseResult {
+    /// The case's id.
+    pub id: String,
+    /// The case's dialect.
+    pub dialect: Dialect,
+    /// The subject's name.
+    pub subject: String,
+    /// How it ended.
+    pub status: Status,
+    /// The case's level.
+    pub level: Level,
+    /// False for a case tagged `documented`, which changes neither the score nor the exit code.
+    pub scored: bool,
+    /// The id of the requirement that the case tests.
+    pub requirement: String,
+    /// What the case shows.
+    pub shows: String,
+    /// How long it took.
+    pub seconds: f64,
+    /// Why it is unsupported, an error or a timeout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The code of the reported loss that makes it unsupported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<String>,
+    /// The expectations that did not hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<Mismatch>,
+    /// The case's folder, if it was kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    /// The grades and loss codes that `migrate` gave.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) migration: Vec<Moved>,
+}
+
+impl CaseResult {
+    /// A result that is an error until something shows otherwise.
+    pub(crate) fn new(case: &Case, subject: &str) -> Self {
+        Self {
+            id: case.id.clone(),
+            dialect: case.dialect,
+            subject: subject.into(),
+            status: Status::Error,
+            level: case.level,
+            scored: !case.is_documented(),
+            requirement: case.requirement.clone(),
+            shows: case.shows.clone(),
+            seconds: 0.0,
+            reason: None,
+            loss: None,
+            mismatches: Vec::new(),
+            folder: None,
+            migration: Vec::new(),
+        }
+    }
+
+    pub(crate) fn excuse(&mut self, code: String) {
+        self.status = Status::Unsupported;
+        self.reason = Some(format!("`migrate` reports the loss {code}"));
+        self.loss = Some(code);
+    }
+
+    /// Whether this result counts against the subject.
+    pub fn is_failure(&self) -> bool {
+        self.scored && self.status.is_failure()
+    }
+}
+
+/// The counts of a run. Cases tagged `documented` are in `total` and `unscored` alone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// All cases that were selected.
+    pub total: usize,
+    /// Cases that passed.
+    pub pass: usize,
+    /// Cases in which an expectation did not hold.
+    pub fail: usize,
+    /// Cases that the subject cannot play.
+    pub unsupported: usize,
+    /// Cases that ended in an error.
+    pub error: usize,
+    /// Cases that ran out of time.
+    pub timeout: usize,
+    /// Cases that stay out of the score.
+    pub unscored: usize,
+    /// The percentage of passes among the scored, supported cases, if there are any.
+    pub score: Option<f64>,
+}
+
+impl Summary {
+    fn of(results: &[CaseResult]) -> Self {
+        let mut summary = Self { total: results.len(), ..Self::default() };
+        for result in results {
+            *match result.status {
+                _ if !result.scored => &mut summary.unscored,
+                Status::Pass => &mut summary.pass,
+                Status::Fail => &mut summary.fail,
+                Status::Unsupported => &mut summary.unsupported,
+                Status::Error => &mut summary.error,
+                Status::Timeout => &mut summary.timeout,
+            } += 1;
+        }
+        let judged = summary.total - summary.unscored - summary.unsupported;
+        // Rounded down, so that a failure can never show as 100.
+        summary.score =
+            (summary.pass * 1000).checked_div(judged).map(|permille| permille as f64 / 10.0);
+        summary
+    }
+}
+
+/// A whole run, in the form that `--format json` prints.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of hookspan, which the suite is part of.
+    pub suite_version: &'static str,
+    /// What the subject could reach.
+    pub network: Network,
+    /// The counts and the score.
+    pub summary: Summary,
+    /// Each case's result.
+    pub cases: Vec<CaseResult>,
+}
+
+impl Report {
+    /// Adds up `cases`.
+    pub fn new(cases: Vec<CaseResult>, network: Network) -> Self {
+        Self {
+            suite_version: env!("CARGO_PKG_VERSION"),
+            network,
+            summary: Summary::of(&cases),
+            cases,
+        }
+    }
+}

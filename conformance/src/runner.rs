@@ -1,0 +1,161 @@
+//! Plays cases on one subject, several at a time, and turns each play into a result.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Instant;
+
+use crate::error::Fault;
+use crate::stage::Stage;
+use crate::subject::{self, Subject};
+use crate::verdict::{self, excerpt};
+use crate::{Case, CaseResult, Dialect, Error, Mismatch, Status, bridge};
+
+/// A subject, ready to be judged.
+pub struct Runner {
+    name: String,
+    subject: Box<dyn Subject>,
+    binary: PathBuf,
+    keep: bool,
+}
+
+impl Runner {
+    /// Finds the subject called `name`. `binary` is the `hookspan` that migrates and serves bridged cases.
+    pub fn new(name: &str, binary: &Path) -> Result<Self, Error> {
+        Ok(Self {
+            name: name.into(),
+            subject: subject::open(name)?,
+            binary: binary.into(),
+            keep: false,
+        })
+    }
+
+    /// Whether to keep each case's folder, with what the model received and the user saw.
+    #[must_use]
+    pub fn keep(self, keep: bool) -> Self {
+        Self { keep, ..self }
+    }
+
+    /// The subject's own dialect, unless it runs them all.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.subject.system()
+    }
+
+    /// Plays `cases`, `jobs` at a time, and tells `progress` of each result. The results keep the cases' order.
+    pub fn run(
+        &self,
+        cases: &[Case],
+        jobs: usize,
+        progress: &(dyn Fn(&CaseResult) + Sync),
+    ) -> Vec<CaseResult> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let played = indexes.map_while(|index| Some((index, self.result(cases.get(index)?))));
+            played.inspect(|(_, result)| progress(result)).collect::<Vec<_>>()
+        };
+        let mut results: Vec<_> = thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..jobs.clamp(1, cases.len().max(1))).map(|_| scope.spawn(work)).collect();
+            let joined = workers.into_iter().map(|worker| worker.join());
+            joined
+                .flat_map(|results| {
+                    results.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .collect()
+        });
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn result(&self, case: &Case) -> CaseResult {
+        let start = Instant::now();
+        let mut result = CaseResult::new(case, &self.name);
+        if let Err(fault) = self.play(case, &mut result) {
+            result.status = match fault {
+                Fault::Unsupported(_) => Status::Unsupported,
+                Fault::Timeout(_) => Status::Timeout,
+                Fault::Quit(_) | Fault::Broken(_) => Status::Error,
+            };
+            result.reason = Some(fault.to_string());
+        }
+        result.seconds = (start.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
+        result
+    }
+
+    fn play(&self, case: &Case, result: &mut CaseResult) -> Result<(), Fault> {
+        let host = self.subject.system().filter(|system| *system != case.dialect);
+        if let (Some(_), Some(reason)) = (host, &case.home_only) {
+            return Err(Fault::Unsupported(format!("home only: {reason}")));
+        }
+        let tools = self.subject.tools(case)?;
+        let folder =
+            tempfile::Builder::new().prefix("hookspan-").disable_cleanup(self.keep).tempdir()?;
+        result.folder = self.keep.then(|| folder.path().into());
+        let mut stage = Stage::set(case, folder.path(), tools)?;
+        self.subject.prepare(&mut stage)?;
+        if let Some(host) = host
+            && !self.bridge(&mut stage, host, result)?
+        {
+            return Ok(());
+        }
+        let ended = self.subject.converse(&stage);
+        if self.keep {
+            stage.save_records()?;
+        }
+        match ended {
+            Err(Fault::Quit(_)) if case.may_quit => {}
+            Err(Fault::Quit(how)) => {
+                let output = stage.output.text();
+                return Err(Fault::Quit(format!(
+                    "{how}, after printing {}",
+                    excerpt(&output, output.len())
+                )));
+            }
+            other => other?,
+        }
+        if stage.model.script().is_runaway() {
+            return Err(Fault::Broken("the subject never stopped calling the model".into()));
+        }
+        result.mismatches = verdict::mismatches(&stage, host.is_none());
+        match bridge::inert(&result.migration).map(str::to_owned) {
+            _ if result.mismatches.is_empty() => result.status = Status::Pass,
+            Some(code) => result.excuse(code),
+            None => result.status = Status::Fail,
+        }
+        Ok(())
+    }
+
+    /// Migrates the case's hooks to `host`. Says whether the case is still to be played.
+    fn bridge(
+        &self,
+        stage: &mut Stage,
+        host: Dialect,
+        result: &mut CaseResult,
+    ) -> Result<bool, Fault> {
+        stage.env.push(("HOOKSPAN_BIN", self.binary.to_string_lossy().into()));
+        if self.keep {
+            stage
+                .env
+                .push(("HOOKSPAN_LOG", stage.root.join("hookspan.log").to_string_lossy().into()));
+        }
+        match bridge::migrate(stage, &self.binary, host)? {
+            Ok(moved) => result.migration = moved,
+            Err(observed) => {
+                result.status = Status::Fail;
+                result
+                    .mismatches
+                    .push(Mismatch { expected: "`migrate` succeeds".into(), observed });
+                return Ok(false);
+            }
+        }
+        if let Some(code) = bridge::excuse(&result.migration, &stage.case).map(str::to_owned) {
+            result.excuse(code);
+            return Ok(false);
+        }
+        // The host must get these hooks through the bridge alone.
+        stage.case.plugin_dirs.clear();
+        stage.case.hook_paths.clear();
+        Ok(true)
+    }
+}

@@ -1,0 +1,181 @@
+//! One case's throwaway world: its project, HOME, scripted model, environment and deadline.
+
+use std::cell::Cell;
+use std::fs;
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, json};
+
+use crate::case::{Case, Dialog, Entry, Files};
+use crate::error::Fault;
+use crate::model::{Model, Script, Tools};
+use crate::process::{self, Output};
+
+/// How often to look for something that cannot be waited on.
+pub(crate) const TICK: Duration = Duration::from_millis(15);
+
+/// A case laid out on disk. Dropping it ends every process that was started in it.
+pub(crate) struct Stage {
+    /// The case, with its placeholders filled in.
+    pub(crate) case: Case,
+    pub(crate) root: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) home: PathBuf,
+    pub(crate) url: String,
+    pub(crate) model: Model,
+    /// What the subject showed to the user.
+    pub(crate) output: Output,
+    /// Variables beyond the case's own.
+    pub(crate) env: Vec<(&'static str, String)>,
+    dialogs: Cell<usize>,
+    deadline: Instant,
+}
+
+impl Stage {
+    /// Lays `case` out in the empty folder `root`.
+    pub(crate) fn set(case: &Case, root: &Path, tools: Box<dyn Tools>) -> Result<Self, Fault> {
+        // Agents report resolved paths, and the temporary folder is behind a link on macOS.
+        let root = root.canonicalize()?;
+        let (project, home) = (root.join("work").join(&case.folder), root.join("home"));
+        for folder in [&project, &home, &root.join("tmp")] {
+            fs::create_dir_all(folder)?;
+        }
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let trace = text(&root.join("trace"));
+        let places = [
+            ("project", text(&project)),
+            ("home", text(&home)),
+            ("trace", trace.clone()),
+            ("url", url.clone()),
+        ];
+        let case = case.resolve(&places).map_err(Fault::Broken)?;
+        lay_out(&case.files, &project)?;
+        lay_out(&case.home, &home)?;
+        let env = vec![
+            ("HOME", text(&home)),
+            ("TMPDIR", text(&root.join("tmp"))),
+            ("TRACE", trace),
+            ("LANG", "C.UTF-8".into()),
+            ("DO_NOT_TRACK", "1".into()),
+        ];
+        let model = Model::serve(listener, Script::new(&case, tools, &project), case.http.clone())?;
+        let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
+        let (output, dialogs) = (Output::default(), Cell::new(0));
+        let stage = Self { case, root, project, home, url, model, output, env, dialogs, deadline };
+        stage.add_mcp_servers()?;
+        Ok(stage)
+    }
+
+    /// All three agents read a project's `.mcp.json`.
+    fn add_mcp_servers(&self) -> io::Result<()> {
+        if self.case.mcp.is_empty() {
+            return Ok(());
+        }
+        let program = self.root.join("mcp_server.py");
+        fs::write(&program, include_str!("mcp_server.py"))?;
+        let server = |(name, tools): (&String, _)| {
+            let args = json!(["-I", "-S", program, name, json!(tools).to_string(), self.mcp_log()]);
+            (name.clone(), json!({ "command": "python3", "args": args }))
+        };
+        let servers: Map<_, _> = self.case.mcp.iter().map(server).collect();
+        fs::write(self.project.join(".mcp.json"), json!({ "mcpServers": servers }).to_string())
+    }
+
+    /// The calls that the MCP servers received. The file appears when their tools are first listed.
+    pub(crate) fn mcp_log(&self) -> PathBuf {
+        self.root.join("mcp.jsonl")
+    }
+
+    pub(crate) fn trace(&self) -> PathBuf {
+        self.root.join("trace")
+    }
+
+    /// A path as a case writes it: in the project, or in HOME after `~/`.
+    pub(crate) fn path(&self, written: &str) -> PathBuf {
+        written
+            .strip_prefix("~/")
+            .map_or_else(|| self.project.join(written), |rest| self.home.join(rest))
+    }
+
+    /// Writes a file of the subject's own into HOME, unless the case has put one there.
+    pub(crate) fn configure(&self, path: &str, text: &str) -> io::Result<()> {
+        let path = self.home.join(path);
+        if path.exists() { Ok(()) } else { write(&path, text) }
+    }
+
+    /// A command that runs in the project and inherits nothing.
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .current_dir(&self.project)
+            .env_clear()
+            .envs(self.env.iter().cloned())
+            .envs(&self.case.env);
+        command.env(process::MARK, &self.root);
+        command
+    }
+
+    /// Counts a dialog, and says whether the user approves.
+    pub(crate) fn answer_dialog(&self) -> bool {
+        self.dialogs.set(self.dialogs.get() + 1);
+        self.case.dialog == Some(Dialog::Approve)
+    }
+
+    pub(crate) fn dialogs(&self) -> usize {
+        self.dialogs.get()
+    }
+
+    /// Fails once the case's time is up; `awaited` completes "waiting for".
+    pub(crate) fn in_time(&self, awaited: &str) -> Result<(), Fault> {
+        if Instant::now() < self.deadline { Ok(()) } else { Err(Fault::Timeout(awaited.into())) }
+    }
+
+    /// Leaves what the model received and the user saw beside the project, for whoever debugs the case.
+    pub(crate) fn save_records(&self) -> io::Result<()> {
+        let script = self.model.script();
+        fs::write(self.root.join("requests.json"), serde_json::to_vec_pretty(&script.requests)?)?;
+        fs::write(self.root.join("http.json"), serde_json::to_vec_pretty(&script.http)?)?;
+        fs::write(self.root.join("output.txt"), self.output.text())
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        process::end_strays(&self.root);
+    }
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(path, text)
+}
+
+fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
+    for (path, entry) in &files.0 {
+        let path = folder.join(path);
+        match entry {
+            Entry::Json(value) => write(&path, &format!("{value:#}\n"))?,
+            Entry::Text { text, executable } => {
+                // A process forked by another job while the script is open would make it "busy" to run.
+                let _no_forks = process::hold_forks();
+                write(&path, text)?;
+                fs::set_permissions(
+                    &path,
+                    fs::Permissions::from_mode(if *executable { 0o755 } else { 0o644 }),
+                )?;
+            }
+            Entry::Symlink(target) => {
+                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                symlink(target, &path)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! What the real agents share as subjects: being found, configured, and led through the user's turns.
+
+use std::process::Command;
+
+use super::Subject;
+use super::programs::Programs;
+use crate::case::{Case, Dialect, Turn};
+use crate::error::{Error, Fault};
+use crate::model::Tools;
+use crate::stage::Stage;
+
+/// What differs between the agents.
+pub(super) struct Kind {
+    pub(super) system: Dialect,
+    /// Each program that it needs, with a command that installs it.
+    pub(super) programs: &'static [(&'static str, &'static str)],
+    pub(super) tools: fn(&Case) -> Box<dyn Tools>,
+    pub(super) prepare: fn(&mut Stage) -> Result<(), Fault>,
+    pub(super) converse: fn(&Stage) -> Result<(), Fault>,
+}
+
+/// An installed agent.
+pub(super) struct Agent {
+    kind: &'static Kind,
+    programs: Programs,
+}
+
+impl Agent {
+    pub(super) fn find(kind: &'static Kind) -> Result<Self, Error> {
+        let programs = Programs::new()?;
+        for (name, install) in kind.programs {
+            programs.require(name, install)?;
+        }
+        Ok(Self { kind, programs })
+    }
+}
+
+impl Subject for Agent {
+    fn system(&self) -> Option<Dialect> {
+        Some(self.kind.system)
+    }
+
+    fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {
+        let system = self.kind.system;
+        if case.calls().iter().any(|step| step.action.is_none() && !step.via.contains_key(&system))
+        {
+            return Err(Fault::Unsupported(format!("the case calls a tool that {system} lacks")));
+        }
+        if case.dialect != system && case.turns.iter().any(|turn| matches!(turn, Turn::Send(_))) {
+            return Err(Fault::Unsupported(format!(
+                "the case speaks {}'s own control protocol",
+                case.dialect
+            )));
+        }
+        Ok((self.kind.tools)(case))
+    }
+
+    fn prepare(&self, stage: &mut Stage) -> Result<(), Fault> {
+        stage.env.push(("PATH", self.programs.path()));
+        let cache = self.programs.folder().join("transpiled");
+        stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
+        (self.kind.prepare)(stage)
+    }
+
+    fn converse(&self, stage: &Stage) -> Result<(), Fault> {
+        (self.kind.converse)(stage)
+    }
+}
+
+/// One running process of an agent.
+pub(super) trait Session<'a>: Sized {
+    /// With `resume`, it takes up the last conversation.
+    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault>;
+
+    /// Plays one turn to its end. `next` is the turn after it.
+    fn play(&mut self, turn: &Turn, next: Option<&Turn>) -> Result<(), Fault>;
+
+    /// Keeps up with the agent for one tick.
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault>;
+
+    /// Quits as a user would, so that hooks on the session's end run.
+    fn quit(self) -> Result<(), Fault>;
+
+    /// Whether a new session takes a new process.
+    const RESTARTS: bool = false;
+}
+
+/// Leads an agent through the case's turns.
+pub(super) fn converse<'a, S: Session<'a>>(stage: &'a Stage) -> Result<(), Fault> {
+    let mut session = S::start(stage, false)?;
+    for (index, turn) in stage.case.turns.iter().enumerate() {
+        stage.model.script().begin(turn);
+        match turn {
+            Turn::WaitFor(path) => {
+                while !stage.path(path).exists() {
+                    session.idle(&format!("the file {path}"))?;
+                }
+            }
+            Turn::Resume | Turn::NewSession if S::RESTARTS || matches!(turn, Turn::Resume) => {
+                session.quit()?;
+                session = S::start(stage, matches!(turn, Turn::Resume))?;
+            }
+            _ => session.play(turn, stage.case.turns.get(index + 1))?,
+        }
+    }
+    session.quit()
+}
+
+/// The agent's command, with the arguments that the case has for it.
+pub(super) fn command(stage: &Stage, system: Dialect) -> Command {
+    let mut command = stage.command(system.name());
+    command.args(stage.case.args.get(&system).into_iter().flatten());
+    command
+}

@@ -1,0 +1,209 @@
+//! Aru, driven through a pseudo-terminal, because only its full-screen interface loads plugins.
+
+pub(super) mod tools;
+
+use std::fs;
+use std::time::{Duration, Instant, SystemTime};
+
+use serde_json::json;
+
+use super::agent::{self, Kind, Session};
+use crate::case::{Dialect, Permissions, Turn};
+use crate::error::Fault;
+use crate::stage::Stage;
+use crate::terminal::Terminal;
+
+pub(super) const KIND: Kind = Kind {
+    system: Dialect::Aru,
+    programs: &[("aru", "pip install aru-code 'mcp<2'")],
+    tools: |_| Box::new(tools::AruTools),
+    prepare,
+    converse: |stage| agent::converse::<Aru<'_>>(stage),
+};
+
+const ENTER: &str = "\r";
+const ESCAPE: &str = "\x1b";
+const BACKSPACE: &str = "\x7f";
+const CLEAR_CHAT: &str = "\x0c";
+const QUIT: &str = "\x11";
+/// A key that appears nowhere else, typed to learn that the interface has caught up.
+const PING: &str = "¤";
+const EMPTY_BOX: &str = "Type a message";
+const DIALOG: &str = "Choose an option";
+const FEEDBACK_BOX: &str = "(enter to skip)";
+const FAILED: &str = "Turn failed:";
+/// `/compact` crashes the interface, so compaction is provoked by reporting a full context.
+const FULL_CONTEXT: u64 = 2_000_000;
+/// A key is lost if its widget has no focus yet, and is typed again after this long.
+const RETYPE: Duration = Duration::from_secs(2);
+/// Nothing shows when a dialog takes the focus, or when a local command is done.
+const SETTLE: Duration = Duration::from_millis(500);
+
+fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    let fixed =
+        [("OPENAI_API_KEY", "dummy"), ("AGNO_TELEMETRY", "false"), ("TEXTUAL_ANIMATIONS", "none")];
+    stage.env.extend(fixed.map(|(name, value)| (name, value.into())));
+    stage.env.push(("OPENAI_BASE_URL", format!("{}/v1", stage.url)));
+    Ok(stage
+        .configure(".aru/state.json", &json!({ "recent_models": ["openai/gpt-4o"] }).to_string())?)
+}
+
+struct Aru<'a> {
+    stage: &'a Stage,
+    terminal: Terminal<'a>,
+}
+
+impl Aru<'_> {
+    /// When the session was last saved, which is the last act of a turn.
+    fn saved(&self) -> Option<SystemTime> {
+        let sessions = fs::read_dir(self.stage.project.join(".aru/sessions")).ok()?.flatten();
+        let sessions =
+            sessions.filter(|file| file.path().extension().is_some_and(|kind| kind == "json"));
+        sessions.filter_map(|file| file.metadata().ok()?.modified().ok()).max()
+    }
+
+    /// Watches until `done`, for at most `limit`. Says whether it came true.
+    fn watch(
+        &mut self,
+        limit: Duration,
+        awaited: &str,
+        done: impl Fn(&Self) -> bool,
+    ) -> Result<bool, Fault> {
+        let start = Instant::now();
+        while !done(self) {
+            if start.elapsed() > limit {
+                return Ok(false);
+            }
+            self.terminal.watch(awaited)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns once the input box has handled a key, or a turn beyond `titles` has begun.
+    fn catch_up(&mut self, titles: usize) -> Result<(), Fault> {
+        self.terminal.screen.forget();
+        let answered =
+            |aru: &Self| aru.terminal.screen.shows(PING) || aru.terminal.screen.titles > titles;
+        let mut typed = 0;
+        while typed == 0 || !self.watch(RETYPE, "the input box", answered)? {
+            self.terminal.press(PING);
+            typed += 1;
+        }
+        // A later paste would overtake these keys, so they must be seen to have emptied the box.
+        self.terminal.screen.forget();
+        let emptied = |aru: &Self| {
+            aru.terminal.screen.shows(EMPTY_BOX) || aru.terminal.screen.titles > titles
+        };
+        self.terminal.press(&BACKSPACE.repeat(typed));
+        while !self.watch(RETYPE, "an empty input box", emptied)? {
+            self.terminal.press(BACKSPACE);
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self, text: &str) -> Result<(), Fault> {
+        // Enter would overtake the paste, so it waits for the echo of the paste's end.
+        self.terminal.screen.forget();
+        self.terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
+        let word = text.split_whitespace().last().unwrap_or_default();
+        self.terminal
+            .wait_for(&word[word.char_indices().rev().nth(5).map_or(0, |(at, _)| at)..])?;
+        let (mut titles, mut saved) = (self.terminal.screen.titles, self.saved());
+        // Aru sets the window's title as each turn begins.
+        let begun = |aru: &Self| aru.terminal.screen.titles > titles;
+        loop {
+            self.terminal.press(ENTER);
+            if self.watch(RETYPE, "the turn to begin", begun)? {
+                break;
+            }
+            if text.starts_with(['/', '!']) {
+                return self.catch_up(titles);
+            }
+        }
+        titles += 1;
+        loop {
+            let now = self.saved();
+            self.terminal.watch("the end of the turn")?;
+            if self.terminal.screen.titles > titles {
+                // A plugin queued another turn, which ends with a later save.
+                (titles, saved) = (self.terminal.screen.titles, self.saved());
+            } else if now != saved || self.terminal.screen.shows(FAILED) {
+                if self.terminal.screen.shows(FAILED) {
+                    // A redraw of those words would seem to end the next turn too.
+                    self.terminal.press(CLEAR_CHAT);
+                }
+                self.catch_up(titles)?;
+                if self.terminal.screen.titles == titles {
+                    return Ok(());
+                }
+            } else if self.terminal.screen.shows(DIALOG) {
+                self.answer_dialog(saved)?;
+            }
+        }
+    }
+
+    fn answer_dialog(&mut self, saved: Option<SystemTime>) -> Result<(), Fault> {
+        self.watch(SETTLE, "the dialog", |_| false)?;
+        if !self.stage.answer_dialog() {
+            self.terminal.screen.forget();
+            self.terminal.press(ESCAPE);
+            self.watch(RETYPE * 5, "the feedback box", |aru| {
+                aru.terminal.screen.shows(FEEDBACK_BOX)
+            })?;
+            self.watch(SETTLE, "the feedback box", |_| false)?;
+        }
+        let asked = self.stage.model.script().requests.len();
+        self.terminal.screen.forget();
+        self.terminal.press(ENTER);
+        let taken =
+            |aru: &Self| aru.stage.model.script().requests.len() > asked || aru.saved() != saved;
+        if self.watch(RETYPE * 5, "the answer to be taken", taken)? {
+            self.terminal.screen.forget();
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Session<'a> for Aru<'a> {
+    const RESTARTS: bool = true;
+
+    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut command = agent::command(stage, Dialect::Aru);
+        command.args(
+            (stage.case.permissions == Permissions::Granted)
+                .then_some("--dangerously-skip-permissions"),
+        );
+        command.args(resume.then_some("--resume"));
+        let mut aru = Self { stage, terminal: Terminal::start(command, stage)? };
+        aru.terminal.wait_for(EMPTY_BOX)?;
+        // MCP servers connect in the background.
+        aru.watch(Duration::MAX, "the MCP servers", |_| {
+            stage.case.mcp.is_empty() || stage.mcp_log().exists()
+        })?;
+        aru.catch_up(usize::MAX)?;
+        Ok(aru)
+    }
+
+    fn play(&mut self, turn: &Turn, next: Option<&Turn>) -> Result<(), Fault> {
+        match turn {
+            Turn::Prompt { text, .. } => {
+                if matches!(next, Some(Turn::Compact)) {
+                    self.stage.model.script().tokens = FULL_CONTEXT;
+                }
+                self.submit(text)
+            }
+            Turn::Send(_) => Err(Fault::Unsupported("Aru has no control protocol".into())),
+            Turn::Compact | Turn::NewSession | Turn::Resume | Turn::WaitFor(_) => Ok(()),
+        }
+    }
+
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
+        self.terminal.watch(awaited)
+    }
+
+    fn quit(mut self) -> Result<(), Fault> {
+        self.terminal.press(QUIT);
+        let status = self.terminal.wait_for_exit()?;
+        if status.success() { Ok(()) } else { Err(Fault::Quit(format!("aru crashed ({status})"))) }
+    }
+}

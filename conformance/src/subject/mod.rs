@@ -1,0 +1,45 @@
+//! What a case is played on, and how a subject is found by name.
+
+mod agent;
+mod aru;
+mod claude;
+mod omp;
+mod patch;
+mod programs;
+
+use crate::error::Fault;
+use crate::model::Tools;
+use crate::stage::Stage;
+use crate::{Case, Dialect, Error};
+use agent::Agent;
+
+/// An implementation of hooks, judged from outside.
+///
+/// The runner lays the case out and checks the expectations. A subject only holds the conversation: it calls
+/// `Script::begin` at each turn, and takes the model's replies over HTTP at `Stage::url` or from `Script::answer`.
+pub(crate) trait Subject: Sync {
+    /// The one system that it implements, to which other dialects are migrated. None if it runs every dialect itself.
+    fn system(&self) -> Option<Dialect>;
+
+    /// Its table from actions to tool calls, or why it cannot play `case`.
+    fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault>;
+
+    /// Adds its variables, `PATH` among them, and its own configuration.
+    fn prepare(&self, stage: &mut Stage) -> Result<(), Fault>;
+
+    /// Plays the user's turns to the end.
+    fn converse(&self, stage: &Stage) -> Result<(), Fault>;
+}
+
+const AGENTS: [&agent::Kind; 3] = [&claude::KIND, &aru::KIND, &omp::KIND];
+
+/// The subject that `--subject` names, with the programs that it needs found.
+pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
+    match AGENTS.into_iter().find(|kind| kind.system.name() == name) {
+        Some(kind) => Ok(Box::new(Agent::find(kind)?)),
+        None => Err(Error::UnknownSubject {
+            name: name.into(),
+            known: AGENTS.map(|kind| kind.system.name()).join(", "),
+        }),
+    }
+}

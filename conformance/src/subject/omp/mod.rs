@@ -1,0 +1,186 @@
+//! omp, driven in print mode for a single prompt and over its rpc protocol for anything more.
+
+pub(super) mod tools;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::agent::{self, Kind, Session};
+use crate::case::{Dialect, Permissions, Turn};
+use crate::error::Fault;
+use crate::process::Piped;
+use crate::stage::Stage;
+
+pub(super) const KIND: Kind = Kind {
+    system: Dialect::Omp,
+    programs: &[
+        ("omp", "npm install --global @oh-my-pi/pi-coding-agent"),
+        ("bun", "npm install --global bun"),
+    ],
+    tools: |case| Box::new(tools::OmpTools(case.edit_mode)),
+    prepare,
+    converse,
+};
+
+/// A prompt that a hook aborts ends with no event at all, so staying idle this long counts as its end.
+const SILENT_END: Duration = Duration::from_secs(2);
+const STATE_INTERVAL: Duration = Duration::from_millis(250);
+
+fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    let model = json!({ "id": "scripted", "contextWindow": 200_000, "maxTokens": 8192 });
+    let provider = json!({
+        "baseUrl": stage.url, "api": "anthropic-messages", "auth": "apiKey", "apiKey": "dummy", "models": [model],
+    });
+    let config = json!({
+        "edit": { "mode": stage.case.edit_mode },
+        "async": { "enabled": false },
+        "compaction": { "keepRecentTokens": 1, "methodOrder": ["soft"] },
+        "modelRoles": { "default": "mock/scripted" },
+        "startup": { "checkUpdate": false },
+    });
+    // JSON is YAML.
+    stage.configure(
+        ".omp/agent/models.yml",
+        &json!({ "providers": { "mock": provider } }).to_string(),
+    )?;
+    stage.configure(".omp/agent/config.yml", &config.to_string())?;
+    Ok(())
+}
+
+fn command(stage: &Stage) -> Command {
+    let mut command = agent::command(stage, Dialect::Omp);
+    command.args(["--model", "mock/scripted", "--no-title", "--no-lsp"]);
+    command.args(stage.case.hook_paths.iter().flat_map(|path| ["--hook", path]));
+    if stage.case.permissions == Permissions::Asked {
+        command.args(["--approval-mode", "always-ask"]);
+    }
+    command
+}
+
+fn converse(stage: &Stage) -> Result<(), Fault> {
+    let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog)
+    else {
+        return agent::converse::<Rpc<'_>>(stage);
+    };
+    stage.model.script().begin(turn);
+    let mut command = command(stage);
+    command.args(["-p", "--", text]);
+    let (status, _) = Piped::start(command, stage)?.finish()?;
+    // Status 1 is also how omp reports a turn that a hook aborted.
+    let aborted = status.code() == Some(1) && !stage.model.script().requests.is_empty();
+    if status.success() || aborted {
+        Ok(())
+    } else {
+        Err(Fault::Quit(format!("omp crashed ({status})")))
+    }
+}
+
+struct Rpc<'a> {
+    stage: &'a Stage,
+    process: Piped<'a>,
+    /// Whether omp has announced the end of the current prompt.
+    ended: bool,
+}
+
+impl Rpc<'_> {
+    /// The next message, after answering it if it is a dialog.
+    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+        let message = self.process.message(awaited)?;
+        match message["type"].as_str() {
+            Some("agent_start") => self.ended = false,
+            Some("agent_end") => self.ended = message["isTerminal"] != false,
+            Some("prompt_result") => self.ended = true,
+            Some("extension_ui_request") => self.answer(&message),
+            _ => {}
+        }
+        Ok(message)
+    }
+
+    fn answer(&mut self, dialog: &Value) {
+        let (key, value) = match dialog["method"].as_str() {
+            Some("confirm") => ("confirmed", json!(self.stage.answer_dialog())),
+            Some("select") => {
+                let options = dialog["options"].as_array().map_or(&[][..], Vec::as_slice);
+                (
+                    "value",
+                    json!(if self.stage.answer_dialog() {
+                        options.first()
+                    } else {
+                        options.last()
+                    }),
+                )
+            }
+            Some("input" | "editor") => ("cancelled", json!(true)),
+            _ => return,
+        };
+        self.process
+            .send(&json!({ "type": "extension_ui_response", "id": dialog["id"], key: value }));
+    }
+
+    /// Sends a command and gives the data of its response.
+    fn ask(&mut self, command: &Value) -> Result<Value, Fault> {
+        self.process.send(command);
+        loop {
+            let mut message = self.hear(&format!("the response to {}", command["type"]))?;
+            if message["type"] == "response" && message["command"] == command["type"] {
+                return Ok(message["data"].take());
+            }
+        }
+    }
+
+    fn prompt(&mut self, text: &str) -> Result<(), Fault> {
+        self.ended = false;
+        self.ask(&json!({ "type": "prompt", "message": text }))?;
+        let mut last_busy = Instant::now();
+        loop {
+            let (asked, had_ended) = (Instant::now(), self.ended);
+            while asked.elapsed() < STATE_INTERVAL && self.ended == had_ended {
+                self.hear("the end of the turn")?;
+            }
+            let state = self.ask(&json!({ "type": "get_state" }))?;
+            if state["isStreaming"] == true || state["isCompacting"] == true {
+                last_busy = Instant::now();
+            } else if self.ended || last_busy.elapsed() > SILENT_END {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl<'a> Session<'a> for Rpc<'a> {
+    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut command = command(stage);
+        command.args(["--mode", "rpc"]).args(resume.then_some("--continue"));
+        let mut rpc = Self { stage, process: Piped::start(command, stage)?, ended: false };
+        while rpc.hear("omp to be ready")?["type"] != "ready" {}
+        Ok(rpc)
+    }
+
+    fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
+        let command = match turn {
+            Turn::Prompt { text, .. } => return self.prompt(text),
+            Turn::Compact => json!({ "type": "compact" }),
+            Turn::NewSession => json!({ "type": "new_session" }),
+            // Entry ids are random, so a case cannot name one: it gets the last prompt's.
+            Turn::Send(command) if *command == json!({ "type": "branch" }) => {
+                let prompts = self.ask(&json!({ "type": "get_branch_messages" }))?;
+                let last = prompts["messages"].as_array().and_then(|prompts| prompts.last());
+                json!({ "type": "branch", "entryId": last.map(|prompt| &prompt["entryId"]) })
+            }
+            Turn::Send(command) => command.clone(),
+            Turn::Resume | Turn::WaitFor(_) => return Ok(()),
+        };
+        self.ask(&command).map(drop)
+    }
+
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
+        self.hear(awaited).map(drop)
+    }
+
+    fn quit(self) -> Result<(), Fault> {
+        let (status, _) = self.process.finish()?;
+        if status.success() { Ok(()) } else { Err(Fault::Quit(format!("omp crashed ({status})"))) }
+    }
+}

@@ -1,0 +1,75 @@
+//! Changes to files, spelled as a shell command or as the `*** Begin Patch` text that several agents take.
+
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::case::Change;
+
+/// A shell command for a move or a deletion, for agents with no tool that does it.
+pub(super) fn shell(program: &str, paths: &[&str]) -> String {
+    let words = std::iter::once(&program).chain(paths).copied();
+    shlex::try_join(words).unwrap_or_else(|_| program.into())
+}
+
+/// The whole lines that an edit touches, for tools that work in lines.
+pub(super) struct Hunk {
+    /// Counted from 1.
+    pub(super) lines: Range<usize>,
+    pub(super) old: String,
+    pub(super) new: String,
+}
+
+impl Hunk {
+    /// Where `old` is not in the file, the hunk asks for it anyway, and the agent refuses.
+    pub(super) fn find(file: &Path, old: &str, new: &str) -> Self {
+        let text = fs::read_to_string(file)
+            .ok()
+            .filter(|text| text.contains(old))
+            .unwrap_or_else(|| old.into());
+        let at = text.find(old).unwrap_or(0);
+        let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        let last = at + old.strip_suffix('\n').unwrap_or(old).len();
+        let end = text[last..].find('\n').map_or(text.len(), |newline| last + newline + 1);
+        let (first, whole) = (text[..start].lines().count() + 1, &text[start..end]);
+        Self {
+            lines: first..first + whole.lines().count(),
+            old: whole.into(),
+            new: whole.replacen(old, new, 1),
+        }
+    }
+
+    pub(super) fn diff(&self) -> String {
+        format!("@@\n{}{}", prefixed('-', &self.old), prefixed('+', &self.new))
+    }
+}
+
+pub(super) fn prefixed(sign: char, text: &str) -> String {
+    text.lines().map(|line| format!("{sign}{line}\n")).collect()
+}
+
+/// A hunk that leaves the file as it is, since a move must come with one.
+pub(super) fn idle_diff(file: &Path) -> String {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    let first = text.lines().next().unwrap_or_default();
+    format!("@@\n-{first}\n+{first}\n")
+}
+
+pub(super) fn envelope(changes: &[Change], project: &Path) -> String {
+    let section = |change: &Change| match change {
+        Change::Write { path, content } => {
+            format!("*** Add File: {path}\n{}", prefixed('+', content))
+        }
+        Change::Edit { path, old, new } => {
+            format!("*** Update File: {path}\n{}", Hunk::find(&project.join(path), old, new).diff())
+        }
+        Change::Move { path, to } => {
+            format!(
+                "*** Update File: {path}\n*** Move to: {to}\n{}",
+                idle_diff(&project.join(path))
+            )
+        }
+        Change::Delete { path } => format!("*** Delete File: {path}\n"),
+    };
+    format!("*** Begin Patch\n{}*** End Patch\n", changes.iter().map(section).collect::<String>())
+}

@@ -1,0 +1,117 @@
+//! The set of cases: loading it, and narrowing it by dialect, filter and shard.
+
+use std::fs;
+use std::path::Path;
+use std::str::FromStr;
+
+use include_dir::{Dir, DirEntry, include_dir};
+
+use crate::{Case, Dialect, Error};
+
+static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
+
+/// Cases, in the order of their ids.
+#[derive(Clone, Debug)]
+pub struct Suite {
+    cases: Vec<Case>,
+}
+
+/// One of several equal parts of a suite, written `I/N` with I from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once('/').map(|(index, count)| (index.parse(), count.parse())) {
+            Some((Ok(index @ 1..), Ok(count))) if index <= count => Ok(Self { index, count }),
+            _ => Err("a shard reads I/N, with I from 1 to N"),
+        }
+    }
+}
+
+impl Suite {
+    /// The cases of `dialect` whose id holds any of `filters`, from `folder` or else those in the binary.
+    ///
+    /// No dialect or no filter means all. A filter that matches nothing is an error. Only the selected files are parsed.
+    pub fn load(
+        folder: Option<&Path>,
+        dialect: Option<Dialect>,
+        filters: &[String],
+    ) -> Result<Self, Error> {
+        let mut files = Vec::new();
+        match folder {
+            Some(folder) => read_folder(folder, "", &mut files)?,
+            None => read_embedded(&EMBEDDED, &mut files),
+        }
+        files.sort();
+        let prefix = dialect.map(|dialect| format!("{dialect}/")).unwrap_or_default();
+        let mut named: Vec<_> = files
+            .iter()
+            .filter_map(|(path, text)| Some((path.strip_suffix(".json")?, path, text)))
+            .filter(|(id, ..)| id.starts_with(&prefix))
+            .collect();
+        if let Some(idle) =
+            filters.iter().find(|filter| !named.iter().any(|(id, ..)| id.contains(*filter)))
+        {
+            return Err(Error::NoMatch(idle.clone()));
+        }
+        named.retain(|(id, ..)| {
+            filters.is_empty() || filters.iter().any(|filter| id.contains(filter))
+        });
+        if named.is_empty() {
+            return Err(Error::NoMatch(prefix));
+        }
+        let folder = folder.unwrap_or(Path::new("fixtures/cases"));
+        let cases =
+            named.into_iter().map(|(id, path, text)| Case::parse(id, &folder.join(path), text));
+        Ok(Self { cases: cases.collect::<Result<_, _>>()? })
+    }
+
+    /// Keeps every Nth case, so that slow groups are spread over the shards.
+    #[must_use]
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { cases: self.cases.into_iter().skip(shard.index - 1).step_by(shard.count).collect() }
+    }
+
+    /// The cases.
+    pub fn cases(&self) -> &[Case] {
+        &self.cases
+    }
+}
+
+fn read_embedded(folder: &Dir<'_>, files: &mut Vec<(String, String)>) {
+    for entry in folder.entries() {
+        match entry {
+            DirEntry::Dir(inner) => read_embedded(inner, files),
+            DirEntry::File(file) => {
+                files.push((
+                    file.path().to_string_lossy().into(),
+                    String::from_utf8_lossy(file.contents()).into(),
+                ));
+            }
+        }
+    }
+}
+
+fn read_folder(
+    folder: &Path,
+    prefix: &str,
+    files: &mut Vec<(String, String)>,
+) -> Result<(), Error> {
+    for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
+        let entry = entry.map_err(Error::io(folder))?;
+        let (path, name) =
+            (entry.path(), format!("{prefix}{}", entry.file_name().to_string_lossy()));
+        if path.is_dir() {
+            read_folder(&path, &format!("{name}/"), files)?;
+        } else if name.ends_with(".json") {
+            files.push((name, fs::read_to_string(&path).map_err(Error::io(&path))?));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! Checks a case's expectations against what its stage shows.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::Mismatch;
+use crate::case::{Expectation, Probe, Test, Which, text_of};
+use crate::model::Thread;
+use crate::stage::Stage;
+
+/// How many characters of an observed text a report quotes.
+const EXCERPT: usize = 600;
+
+/// What was observed in place of what was expected.
+type Checked = Result<(), String>;
+
+/// The expectations that do not hold. Those marked `home` count only `at_home`.
+pub(crate) fn mismatches(stage: &Stage, at_home: bool) -> Vec<Mismatch> {
+    let applying = stage.case.expect.iter().filter(|expectation| at_home || !expectation.home);
+    let mismatch = |expectation: &Expectation| {
+        let observed = check(expectation, stage).err()?;
+        Some(Mismatch { expected: expectation.written.to_string(), observed })
+    };
+    applying.filter_map(mismatch).collect()
+}
+
+fn require(holds: bool, observed: impl FnOnce() -> String) -> Checked {
+    if holds { Ok(()) } else { Err(observed()) }
+}
+
+fn check(Expectation { probe, test, .. }: &Expectation, stage: &Stage) -> Checked {
+    let script = stage.model.script();
+    let read = |path| fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let exists = |path| stage.path(path).symlink_metadata().is_ok();
+    match probe {
+        Probe::Exists(path) => require(exists(path), || "no such file".into()),
+        Probe::Absent(path) => require(!exists(path), || "the file exists".into()),
+        Probe::File(path) => test.on_text(read(stage.path(path)), "no such file"),
+        Probe::Output => test.on_text(Some(stage.output.text()), "no output"),
+        Probe::Dialogs(count) => {
+            require(stage.dialogs() == *count, || format!("{} dialogs", stage.dialogs()))
+        }
+        Probe::Trace { lines, any_order } => {
+            let trace = read(stage.trace()).unwrap_or_default();
+            let (mut seen, mut wanted): (Vec<_>, Vec<_>) =
+                (trace.lines().collect(), lines.iter().map(|line| &**line).collect());
+            if *any_order {
+                seen.sort_unstable();
+                wanted.sort_unstable();
+            }
+            require(seen == wanted, || Value::from_iter(trace.lines()).to_string())
+        }
+        Probe::Result { step, error } => {
+            let results = script.results(*step);
+            let text = results.iter().map(|(text, _)| *text).collect::<Vec<_>>().join("\n");
+            // An API with no error flag cannot be held to one.
+            let flag = results.iter().map(|(_, flag)| *flag).max().flatten();
+            require(error.zip(flag).is_none_or(|(wanted, flag)| wanted == flag), || {
+                format!("the other error flag, on {}", excerpt(&text, 0))
+            })?;
+            test.on_text(
+                (!results.is_empty()).then_some(text),
+                "the model was shown no result for this call",
+            )
+        }
+        Probe::Requests { count, of } => {
+            let seen = script.requests.iter().filter(|request| request.thread == *of).count();
+            require(seen == *count, || format!("{seen} requests"))
+        }
+        Probe::Request { which, of, part } => {
+            let chosen = script.requests.iter().filter(|request| match (of, which) {
+                (Some(thread), _) => request.thread == *thread,
+                (None, Which::Any) => matches!(request.thread, Thread::Main | Thread::Subagent),
+                (None, _) => request.thread == Thread::Main,
+            });
+            let values = chosen.map(|request| {
+                if test.at.is_some() { request.body.clone() } else { request.text(*part).into() }
+            });
+            test.on_several(&values.collect::<Vec<_>>(), *which)
+        }
+        Probe::Http { path, times } => received(
+            script.http.iter().filter(|request| request["path"] == **path).cloned().collect(),
+            *times,
+            test,
+        ),
+        Probe::Mcp { tool, times } => {
+            let log = read(stage.mcp_log()).unwrap_or_default();
+            let calls = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            received(calls.filter(|call| call["tool"] == **tool).collect(), *times, test)
+        }
+    }
+}
+
+fn received(requests: Vec<Value>, times: Option<usize>, test: &Test) -> Checked {
+    require(times.map_or(!requests.is_empty(), |times| times == requests.len()), || {
+        format!("{} requests", requests.len())
+    })?;
+    if test.is_empty() { Ok(()) } else { test.on_several(&requests, Which::Any) }
+}
+
+impl Test {
+    /// Tests a text, which is read as JSON if the test has a pointer. `missing` describes its absence.
+    fn on_text(&self, text: Option<String>, missing: &str) -> Checked {
+        match text {
+            None => require(self.present == Some(false) && self.at.is_none(), || missing.into()),
+            Some(text) if self.at.is_none() => self.on_value(&text.into()),
+            Some(text) => self.on_value(
+                &serde_json::from_str(&text)
+                    .map_err(|_| format!("not JSON: {}", excerpt(&text, 0)))?,
+            ),
+        }
+    }
+
+    /// For `any`, what must be there is in one of the values, and what must be lacking is in none.
+    fn on_several(&self, values: &[Value], which: Which) -> Checked {
+        let numbered = |test: &Self, index: usize| match values.get(index) {
+            Some(value) => test
+                .on_value(value)
+                .map_err(|seen| format!("request {} of {}: {seen}", index + 1, values.len())),
+            None => Err(format!("{} requests", values.len())),
+        };
+        let last = values.len().saturating_sub(1);
+        match which {
+            Which::Number(number) => numbered(self, number - 1),
+            Which::Last => numbered(self, last),
+            Which::Every => (0..=last).try_for_each(|index| numbered(self, index)),
+            Which::Any => {
+                let present = self.present.filter(|present| !present);
+                let negative = Self {
+                    at: self.at.clone(),
+                    lacks: self.lacks.clone(),
+                    present,
+                    ..Self::default()
+                };
+                let reached = |index: &usize| {
+                    values[*index].pointer(self.at.as_deref().unwrap_or_default()).is_some()
+                };
+                (0..values.len())
+                    .filter(reached)
+                    .try_for_each(|index| numbered(&negative, index))?;
+                let met =
+                    !self.is_positive() || values.iter().any(|value| self.on_value(value).is_ok());
+                if met { Ok(()) } else { numbered(self, last) }
+            }
+        }
+    }
+
+    fn on_value(&self, whole: &Value) -> Checked {
+        let Some(value) = whole.pointer(self.at.as_deref().unwrap_or_default()) else {
+            return require(self.present == Some(false), || {
+                format!("nothing there, in {}", excerpt(&whole.to_string(), 0))
+            });
+        };
+        let text = text_of(value);
+        // Hooks add to the end of a conversation, so the end is what a reader needs.
+        let tail = || excerpt(&text, text.len());
+        require(self.present != Some(false), tail)?;
+        require(self.equals.as_ref().is_none_or(|wanted| same(wanted, value)), || {
+            if value.is_string() { tail() } else { text.clone() }
+        })?;
+        require(self.matches.as_ref().is_none_or(|pattern| pattern.find(&text).is_some()), tail)?;
+        let mut from = 0;
+        for wanted in &self.contains {
+            let found = text[from..]
+                .find(wanted)
+                .ok_or_else(|| format!("no {wanted:?} where expected, in {}", tail()))?;
+            if self.ordered {
+                from += found + wanted.len();
+            }
+            let seen = text.matches(wanted).count();
+            require(self.count.is_none_or(|count| count == seen), || {
+                format!("{wanted:?} {seen} times, in {}", tail())
+            })?;
+        }
+        self.lacks
+            .iter()
+            .find_map(|unwanted| text.find(unwanted))
+            .map_or(Ok(()), |at| Err(excerpt(&text, at)))
+    }
+}
+
+/// Equality in which 5 and 5.0 are one number, as they are in JSON.
+fn same(wanted: &Value, seen: &Value) -> bool {
+    wanted == seen || wanted.is_number() && wanted.as_f64() == seen.as_f64()
+}
+
+/// The part of `text` around the byte `at`, quoted.
+pub(crate) fn excerpt(text: &str, at: usize) -> String {
+    let start = text.floor_char_boundary(
+        at.saturating_sub(EXCERPT / 2).min(text.len().saturating_sub(EXCERPT)),
+    );
+    let end = text.floor_char_boundary(start + EXCERPT);
+    let dots = |cut: bool| if cut { "…" } else { "" };
+    format!("{}{:?}{}", dots(start > 0), &text[start..end], dots(end < text.len()))
+}
