@@ -14,7 +14,10 @@ pub(super) fn post(
     payload: &str,
     timeout: Duration,
 ) -> Result<String, Failure> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with no C++ toolchain")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in seconds with no C++ toolchain"
+    )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let config = Agent::config_builder()
         .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())

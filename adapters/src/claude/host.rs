@@ -1,0 +1,386 @@
+//! Claude Code as a host: its hook payloads as events, one process for each.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use hookspan_core::{
+    Decision, Event, EventKind as Kind, Fault, Message, Outcome, Payload, Policy, Role, Scope,
+    Session, Subagent, System, ToolCall, ToolResult,
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Services, Transport,
+    },
+    combine,
+};
+use serde_json::{Value, json};
+
+use super::{
+    Claude,
+    answer::{Answer, reason},
+    capabilities, register, response,
+    shell_env::Exports,
+    transcript,
+};
+
+impl Host for Claude {
+    fn capabilities(&self) -> &'static Capabilities {
+        &capabilities::CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        register::files(scope)
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        register::register(bridge, files)
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        register::unregister(bridge, files)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::PerEvent { pid_variable: "CLAUDE_PID" }
+    }
+
+    fn open(&self, _link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        Arc::new(Agent::default())
+    }
+}
+
+/// The Claude Code that started this process.
+#[derive(Default)]
+struct Agent {
+    transcript: Mutex<PathBuf>,
+}
+
+impl Services for Agent {
+    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
+        let mut path = self.transcript.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(subagent) = &session.subagent {
+            let name = format!("agent-{}.jsonl", transcript::file_name(&subagent.id));
+            path = path.with_extension("").join("subagents").join(name);
+        }
+        transcript::read(&path).into_iter().skip(skip).collect()
+    }
+}
+
+impl HostSession for Agent {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        let need = |key: &str| message[key].as_str().ok_or(format!("the event has no `{key}`"));
+        let name = need("hook_event_name")?;
+        let mut session = Session::new(need("session_id")?, need("cwd")?);
+        session.model = message["model"].as_str().map(String::from);
+        session.skips_permissions = message["permission_mode"] == "bypassPermissions";
+        session.subagent = need("agent_id").ok().map(|id| Subagent {
+            id: id.into(),
+            name: need("agent_type").unwrap_or_default().into(),
+        });
+        *self.transcript.lock().unwrap_or_else(PoisonError::into_inner) =
+            need("transcript_path").unwrap_or_default().into();
+        let answer = Answer::new(name);
+        let mut turn = Occurrence { agent: self, message: &message, session, hooks, answer };
+        turn.handle(name)?;
+        Ok(turn.answer.finish())
+    }
+}
+
+/// One of Claude Code's events, while it is answered.
+struct Occurrence<'a> {
+    agent: &'a Agent,
+    message: &'a Value,
+    session: Session,
+    hooks: &'a dyn Dispatch,
+    answer: Answer<'a>,
+}
+
+impl Occurrence<'_> {
+    fn handle(&mut self, name: &str) -> Result<(), String> {
+        match name {
+            "SessionStart" => self.session_start(),
+            "SessionEnd" => self.session_end(),
+            "UserPromptSubmit" => self.prompt(),
+            "UserPromptExpansion" => self.slash_command(),
+            "PreToolUse" => self.before_tool(call_in(self.message)?),
+            "PermissionRequest" => self.permission(call_in(self.message)?),
+            "PermissionDenied" => {
+                self.raise(Kind::PermissionDenied, Payload::Tool { call: call_in(self.message)? });
+            }
+            "PostToolUse" => self.after_tool(call_in(self.message)?),
+            "PostToolUseFailure" => self.tool_failed(call_in(self.message)?),
+            "PostToolBatch" => self.batch(),
+            "Stop" => self.stop(),
+            "StopFailure" => {
+                self.raise(Kind::StopFailed, Payload::Failure { error: self.text("error") });
+            }
+            "SubagentStart" => self.subagent(Kind::SubagentStart),
+            "SubagentStop" => self.subagent(Kind::SubagentStop),
+            "PreCompact" => {
+                let (trigger, text) = (self.text("trigger"), self.text("custom_instructions"));
+                let mut outcome =
+                    self.raise(Kind::BeforeCompaction, Payload::Compaction { trigger, text });
+                self.answer.block_if_refused(&mut outcome);
+            }
+            "PostCompact" => {
+                let (trigger, text) = (self.text("trigger"), self.text("compact_summary"));
+                self.raise(Kind::AfterCompaction, Payload::Compaction { trigger, text });
+            }
+            "Notification" => {
+                let (kind, message) = (self.text("notification_type"), self.text("message"));
+                self.raise(Kind::Notification, Payload::Notification { kind, message });
+            }
+            "CwdChanged" => {
+                let (old, new) = (self.text("old_cwd").into(), self.text("new_cwd").into());
+                self.raise(Kind::CwdChanged, Payload::CwdChanged { old, new });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn text(&self, key: &str) -> String {
+        self.message[key].as_str().unwrap_or_default().into()
+    }
+
+    /// Dispatches an event, and returns what of its outcome depends on the event.
+    fn raise(&mut self, kind: Kind, payload: Payload) -> Outcome {
+        let event = Event::new(kind, System::Claude, self.session.clone(), payload);
+        let mut outcome = self.hooks.dispatch(&event);
+        self.answer.take(&mut outcome);
+        if !matches!(kind, Kind::Stop | Kind::SubagentStop)
+            && let Some(going) = outcome.keep_going.take()
+        {
+            self.answer.show(going.message);
+        }
+        outcome
+    }
+
+    fn message_end(&mut self, message: Message) {
+        self.raise(Kind::MessageEnd, Payload::Message { message });
+    }
+
+    fn session_start(&mut self) {
+        let source = self.text("source");
+        if source != "compact" {
+            self.raise(Kind::ConfigLoaded, Payload::None);
+        }
+        let outcome = self.raise(Kind::SessionStart, Payload::SessionStart { source });
+        if let (Some(file), Some(exports)) =
+            (env::var_os("CLAUDE_ENV_FILE"), Exports::of(&self.session.id))
+            && let Err(error) = exports.install(Path::new(&file), &outcome.rewrites.env)
+        {
+            self.answer.notify(format!("hookspan cannot set variables for Bash: {error}"));
+        }
+    }
+
+    fn session_end(&mut self) {
+        let reason = match self.text("reason").as_str() {
+            "clear" | "resume" => "clear",
+            _ => "other",
+        };
+        self.raise(Kind::SessionEnd, Payload::SessionEnd { reason: reason.into() });
+        Exports::of(&self.session.id).inspect(|exports| exports.remove());
+        self.hooks.end_session();
+    }
+
+    fn prompt(&mut self) {
+        let text = self.text("prompt");
+        let steps = [
+            (Kind::SystemPrompt, Payload::SystemPrompt { text: String::new() }),
+            (Kind::PromptSubmit, Payload::Prompt { text: text.clone(), system_prompt: None }),
+        ];
+        for (kind, payload) in steps {
+            let mut outcome = self.raise(kind, payload);
+            if self.answer.block_if_refused(&mut outcome) {
+                return;
+            }
+            if let Some(appended) = outcome.rewrites.system_prompt {
+                self.answer.show(appended.trim().into());
+            }
+            self.show_rewritten("prompt", &text, outcome.rewrites.prompt);
+        }
+        self.raise(Kind::RequestStart, Payload::None);
+        self.message_end(Message::new(Role::User, text));
+    }
+
+    fn slash_command(&mut self) {
+        let (name, arguments) = (self.text("command_name"), self.text("command_args"));
+        let payload = Payload::SlashCommand { name, arguments: arguments.clone() };
+        let mut outcome = self.raise(Kind::SlashCommand, payload);
+        if !self.answer.block_if_refused(&mut outcome) {
+            self.show_rewritten("command's arguments", &arguments, outcome.rewrites.prompt);
+        }
+    }
+
+    /// Shows the model a change that Claude Code cannot make.
+    fn show_rewritten(&mut self, what: &str, old: &str, new: Option<String>) {
+        let Some(new) = new else { return };
+        self.answer.show(match new.strip_prefix(old) {
+            Some(added) => added.trim().into(),
+            None => format!("A hook changed the {what} to this:\n{new}"),
+        });
+    }
+
+    fn before_tool(&mut self, mut call: ToolCall) {
+        let mut outcome = self.raise(Kind::BeforeTool, Payload::Tool { call: call.clone() });
+        if let Some(input) = outcome.rewrites.input.take() {
+            call.input = input;
+        }
+        if outcome.decision < Decision::Defer && matches!(call.name.as_str(), "Bash" | "Monitor") {
+            outcome = combine(&Policy::GROUPS, [outcome, self.shell_env(&mut call)]);
+        }
+        if outcome.decision != Decision::None {
+            self.answer.set("permissionDecision", outcome.decision.name());
+        }
+        if outcome.decision > Decision::Allow {
+            self.answer.set("permissionDecisionReason", reason(&mut outcome));
+        }
+        if outcome.decision < Decision::Defer && call.input != self.message["tool_input"] {
+            self.answer.set("updatedInput", call.input);
+        }
+    }
+
+    fn shell_env(&mut self, call: &mut ToolCall) -> Outcome {
+        let Some(command) = call.input["command"].as_str().map(String::from) else {
+            return Outcome::default();
+        };
+        let payload =
+            Payload::ShellEnv { command, cwd: self.session.cwd.clone(), env: BTreeMap::new() };
+        let mut outcome = self.raise(Kind::ShellEnv, payload);
+        if outcome.decision == Decision::Allow {
+            outcome.decision = Decision::None;
+        }
+        if let Some(command) = outcome.rewrites.command.take() {
+            call.input["command"] = command.into();
+        }
+        match Exports::of(&self.session.id).map(|exports| exports.set(&outcome.rewrites.env)) {
+            Some(Err(error)) => {
+                let cause = format!("it cannot set their variables for the command: {error}");
+                Outcome::unavailable(Kind::ShellEnv, &cause, false)
+            }
+            _ => outcome,
+        }
+    }
+
+    fn permission(&mut self, call: ToolCall) {
+        let mut outcome = self.raise(Kind::PermissionAsked, Payload::Tool { call });
+        let input = outcome.rewrites.input.take().filter(|new| *new != self.message["tool_input"]);
+        let deny = |message: String| json!({"behavior": "deny", "message": message});
+        let decision = match (outcome.decision, input) {
+            (Decision::None | Decision::Ask, None) => return,
+            (Decision::None | Decision::Ask, Some(_)) => deny(
+                "A hook changed this call, which Claude Code takes only with an approval.".into(),
+            ),
+            (Decision::Allow, None) => json!({"behavior": "allow"}),
+            (Decision::Allow, Some(input)) => json!({"behavior": "allow", "updatedInput": input}),
+            _ => deny(reason(&mut outcome)),
+        };
+        self.answer.set("decision", decision);
+    }
+
+    fn after_tool(&mut self, call: ToolCall) {
+        let old = &self.message["tool_response"];
+        let text = response::text(&call.name, old);
+        let result = ToolResult::new(&text, false);
+        let outcome =
+            self.raise(Kind::AfterTool, Payload::ToolResult { call: call.clone(), result });
+        if let Some(new) = outcome.rewrites.result.filter(|new| new.text != text || new.is_error) {
+            let replacement = response::replacement(&call, old, &new.text);
+            self.answer.set("updatedToolOutput", replacement.response);
+            if !replacement.shows_text {
+                self.show_rewritten("result", &text, Some(new.text));
+            }
+        }
+        let (key, cause) = match call.name.as_str() {
+            "Write" => ("file_path", "write"),
+            "Edit" => ("file_path", "edit"),
+            "NotebookEdit" => ("notebook_path", "edit"),
+            _ => return,
+        };
+        let path = call.input[key].as_str().unwrap_or_default().into();
+        self.raise(Kind::FileChanged, Payload::File { path, cause: cause.into() });
+    }
+
+    fn tool_failed(&mut self, call: ToolCall) {
+        let error = self.text("error");
+        let (text, exit_code) = response::split_error(&error);
+        let mut result = ToolResult::new(text, true);
+        result.exit_code = exit_code;
+        let outcome = self.raise(Kind::ToolFailed, Payload::ToolResult { call, result });
+        let new = outcome.rewrites.result.map(|result| result.text);
+        if new.as_ref().is_some_and(|new| !new.contains(text)) {
+            self.answer.notify(
+                "A hook changed the result of a failed call, which Claude Code does not allow: the model sees the original.".into(),
+            );
+        }
+        self.show_rewritten("result", text, new);
+    }
+
+    fn batch(&mut self) {
+        let entries = self.message["tool_calls"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let mut message = Message::new(Role::Assistant, "");
+        message.calls = entries.iter().filter_map(|entry| call_in(entry).ok()).collect();
+        self.message_end(message.clone());
+        for entry in entries {
+            let mut result = Message::new(Role::Tool, response::joined(&entry["tool_response"]));
+            result.call_id = entry["tool_use_id"].as_str().map(String::from);
+            self.message_end(result);
+        }
+        self.raise(Kind::RequestEnd, Payload::Message { message });
+        self.raise(Kind::RequestStart, Payload::None);
+    }
+
+    fn stop(&mut self) {
+        let last_message = self.text("last_assistant_message");
+        let message = Message::new(Role::Assistant, &last_message);
+        self.message_end(message.clone());
+        self.raise(Kind::RequestEnd, Payload::Message { message });
+        let continued = self.message["stop_hook_active"] == true;
+        let outcome = self.raise(Kind::Stop, Payload::Stop { continued, last_message });
+        if outcome.keep_going.is_some() {
+            self.raise(Kind::RequestStart, Payload::None);
+        }
+        self.keep_going(outcome);
+    }
+
+    fn subagent(&mut self, kind: Kind) {
+        // Compaction ends with a SubagentStop that has no type, and is no subagent.
+        let Some(subagent) = self.session.subagent.clone().filter(|one| !one.name.is_empty())
+        else {
+            return;
+        };
+        let history = if kind == Kind::SubagentStop {
+            self.agent.history(&self.session, 0)
+        } else {
+            Vec::new()
+        };
+        let payload = Payload::Subagent {
+            subagent,
+            task: history.into_iter().next().map(|first| first.text).unwrap_or_default(),
+            continued: self.message["stop_hook_active"] == true,
+            last_message: self.text("last_assistant_message"),
+        };
+        let outcome = self.raise(kind, payload);
+        self.keep_going(outcome);
+    }
+
+    fn keep_going(&mut self, outcome: Outcome) {
+        if let Some(going) = outcome.keep_going {
+            let mut texts = self.answer.take_context();
+            texts.push(going.message);
+            self.answer.block(texts.join("\n\n"));
+        }
+    }
+}
+
+fn call_in(fields: &Value) -> Result<ToolCall, String> {
+    let name = fields["tool_name"].as_str().ok_or("the event has no `tool_name`")?;
+    let id = fields["tool_use_id"].as_str().unwrap_or_default();
+    Ok(ToolCall::new(name, fields["tool_input"].clone()).with_id(id))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,36 @@
+//! Claude Code: handlers in settings files, which are told about events as JSON.
+
+mod answer;
+mod capabilities;
+mod condition;
+mod document;
+mod entries;
+mod env_file;
+mod events;
+mod home;
+mod host;
+mod job;
+mod mcp;
+mod output;
+mod payload;
+mod plugins;
+mod read;
+mod register;
+mod reply;
+mod response;
+mod rules;
+mod sample;
+mod settings;
+mod shell_env;
+mod splice;
+mod tools;
+mod transcript;
+mod write;
+
+use hookspan_core::{Adapter, System};
+
+/// Implements every part of the adapter.
+struct Claude;
+
+pub(crate) static ADAPTER: Adapter =
+    Adapter::new(System::Claude, &Claude, &Claude, &Claude, &Claude, capabilities::LOSSES);

@@ -1,0 +1,159 @@
+//! Plugins as a source of hooks: those that are named, and those installed and enabled.
+
+use std::path::{Path, PathBuf};
+
+use hookspan_core::{
+    Diagnostic, Origin, Places, Plugin, Position, Scope,
+    adapter::{Damage, Looked, Problem, Reading, Selection},
+};
+use serde_json::Value;
+
+use super::{
+    document::{self, Document, Member, Node},
+    entries::Entries,
+    read::read_file,
+    rules,
+};
+
+const STORE: &str = "~/.claude/plugins";
+const MANIFEST: &str = ".claude-plugin/plugin.json";
+
+/// Adds the plugins' hooks to `all`. `settings` holds the files that load, widest scope first.
+pub(super) fn read(
+    places: &Places,
+    selection: &Selection,
+    settings: &[(Scope, Document)],
+    all: &mut Reading,
+) {
+    let scope = selection.scope.unwrap_or(Scope::Project);
+    let mut named = Vec::new();
+    for folder in &selection.plugin_dirs {
+        let root = places.resolve(folder);
+        if root.is_dir() {
+            let manifest = document::load(&root.join(MANIFEST));
+            let declared = manifest.as_ref().and_then(|one| one.root.get("name")?.as_str());
+            let name = declared.or_else(|| root.file_name()?.to_str()).unwrap_or("plugin");
+            read_plugin(places, scope, name, &root, all);
+            named.push(name.to_owned());
+        } else {
+            let why = "there is no plugin folder here";
+            let diagnostic = Diagnostic::new(&rules::PLUGIN_MISSING, folder, Position::START, why);
+            all.looked.push(Looked { scope, path: folder.clone(), exists: false });
+            all.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
+        }
+    }
+
+    let enabled = enabled(settings);
+    if enabled.is_empty() {
+        return;
+    }
+    let store = places.resolve(STORE);
+    let installed = document::load(&store.join("installed_plugins.json"));
+    for (scope, document, member) in enabled {
+        let id = &member.key;
+        if named.iter().any(|name| id.split('@').next() == Some(name)) || id.ends_with("@builtin") {
+            continue;
+        }
+        match installed.as_ref().and_then(|list| install_path(&list.root, id, places)) {
+            Some(root) => read_plugin(places, scope, id, &root, all),
+            None => {
+                let why = format!("the plugin `{id}` is enabled and not installed");
+                let diagnostic = document.finding(&rules::PLUGIN_MISSING, &member.key_span, why);
+                all.problems.push(Problem { scope, damage: Damage::None, diagnostic });
+            }
+        }
+    }
+}
+
+/// The folder that Claude Code keeps for a plugin's own data.
+pub(super) fn data_folder(plugin: &Plugin, places: &Places) -> PathBuf {
+    let suffix = if plugin.name.contains('@') { "" } else { "-inline" };
+    let name = plugin.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    places.resolve(STORE).join("data").join(name + suffix)
+}
+
+/// The entries of `enabledPlugins` that are on. The narrowest scope that names a plugin decides.
+fn enabled(settings: &[(Scope, Document)]) -> Vec<(Scope, &Document, &Member)> {
+    let mut on: Vec<(Scope, &Document, &Member)> = Vec::new();
+    for (scope, document) in settings {
+        for member in document.root.get("enabledPlugins").map(Node::members).unwrap_or_default() {
+            on.retain(|(_, _, earlier)| earlier.key != member.key);
+            if member.value.scalar() != Some(&Value::Bool(false)) {
+                on.push((*scope, document, member));
+            }
+        }
+    }
+    on
+}
+
+fn install_path(list: &Node, id: &str, places: &Places) -> Option<PathBuf> {
+    let entry = list.get("plugins")?.get(id)?;
+    let installs = entry.items().unwrap_or(std::slice::from_ref(entry));
+    let distance = |install: &&Node| match install.get("projectPath").and_then(Node::as_str) {
+        Some(project) if Path::new(project) == places.project => 0,
+        None => 1,
+        Some(_) => 2,
+    };
+    let root = places.resolve(installs.iter().min_by_key(distance)?.get("installPath")?.as_str()?);
+    root.is_dir().then_some(root)
+}
+
+fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut Reading) {
+    let file_of =
+        |relative: &str| places.portable(&hookspan_core::absolute(relative, root, &places.home));
+    let origin_in = |document: &Document| {
+        let mut origin = Origin::new(scope, &document.file);
+        origin.plugin = Some(Plugin { name: name.into(), root: places.portable(root) });
+        origin
+    };
+    let problems = all.problems.len();
+    let manifest = read_file(places, scope, &file_of(MANIFEST), all, |document| {
+        let origin = origin_in(document);
+        let mut entries = Entries::new(document, &origin);
+        for form in declared(document) {
+            match form.as_str() {
+                None => entries.read(form),
+                Some(path) if path.starts_with("./") && root.join(path).exists() => {}
+                Some(path) => {
+                    let why = format!("`{path}` is not a file below ./ in the plugin");
+                    entries.report(&rules::INVALID_PLUGIN, Damage::Entry, &form.span, why);
+                }
+            }
+        }
+        entries.finish()
+    });
+    let broken = manifest.is_none() && all.problems.len() > problems;
+
+    let mut files = vec![file_of("hooks/hooks.json")];
+    let paths = manifest.iter().flat_map(declared).filter_map(Node::as_str);
+    for file in paths.filter(|path| path.starts_with("./")).map(file_of) {
+        if !files.contains(&file) {
+            files.push(file);
+        }
+    }
+    for file in files {
+        read_file(places, scope, &file, all, |document| {
+            let origin = origin_in(document);
+            let mut entries = Entries::new(document, &origin);
+            match document.root.get("hooks") {
+                Some(hooks) => entries.read(hooks),
+                None => {
+                    let why = "the events must be inside a `hooks` object".into();
+                    entries.report(&rules::INVALID_ENTRY, Damage::File, &document.root.span, why);
+                    entries.read(&document.root);
+                }
+            }
+            let mut found = entries.finish();
+            if broken {
+                super::entries::kill(&mut found, "the plugin's plugin.json does not load");
+            }
+            found
+        });
+    }
+}
+
+/// What `plugin.json` gives under `hooks`: paths, and objects of events.
+fn declared(manifest: &Document) -> &[Node] {
+    let Some(hooks) = manifest.root.get("hooks") else { return &[] };
+    hooks.items().unwrap_or(std::slice::from_ref(hooks))
+}

@@ -1,0 +1,66 @@
+//! The findings that reading Claude Code's files can raise.
+
+use hookspan_core::{Rule, Severity::*};
+
+pub(super) static UNREADABLE: Rule = Rule::new(
+    "claude-file-unreadable",
+    Error,
+    "Claude Code loads nothing from this file.",
+    "Make it a regular file of JSON that you can read.",
+);
+
+pub(super) static INVALID_JSON: Rule = Rule::new(
+    "claude-invalid-json",
+    Error,
+    "Claude Code drops the whole file, with all its hooks and permission rules.",
+    "Make it plain JSON, without comments or trailing commas.",
+);
+
+pub(super) static INVALID_SETTING: Rule = Rule::new(
+    "claude-invalid-setting",
+    Error,
+    "Claude Code drops the whole file, with all its hooks and permission rules.",
+    "Correct or remove this setting.",
+);
+
+pub(super) static INVALID_GATE: Rule = Rule::new(
+    "claude-invalid-gate",
+    Error,
+    "One bad entry under PreToolUse or PermissionRequest makes Claude Code drop the whole file.",
+    "Correct or remove this entry.",
+);
+
+pub(super) static INVALID_ENTRY: Rule = Rule::new(
+    "claude-invalid-entry",
+    Error,
+    "Claude Code skips this entry, so its hooks never fire.",
+    r#"Write it as "Event": [{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}]."#,
+);
+
+pub(super) static UNKNOWN_EVENT: Rule = Rule::new(
+    "claude-unknown-event",
+    Warning,
+    "Unless a newer Claude Code has this event, its hooks never fire.",
+    "Check the spelling: event names are case-sensitive.",
+);
+
+pub(super) static HOOKS_DISABLED: Rule = Rule::new(
+    "claude-hooks-disabled",
+    Warning,
+    "Claude Code runs no hook from any settings file or plugin.",
+    "Remove disableAllHooks to turn them back on.",
+);
+
+pub(super) static PLUGIN_MISSING: Rule = Rule::new(
+    "claude-plugin-missing",
+    Warning,
+    "None of this plugin's hooks can be read.",
+    "Install the plugin with `claude plugin install`, or correct its path.",
+);
+
+pub(super) static INVALID_PLUGIN: Rule = Rule::new(
+    "claude-invalid-plugin",
+    Error,
+    "Claude Code does not load these hooks of the plugin.",
+    r#"In plugin.json, give "hooks" as a path that starts with ./, an object of events, or a list of those."#,
+);
