@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{
-    document::{Document, Node},
+    document::{Document, Member, Node},
     events, register, rules,
 };
 
@@ -49,6 +49,10 @@ impl<'a> Entries<'a> {
             }
             match member.value.items() {
                 Some(groups) => groups.iter().for_each(|group| self.group(event, group)),
+                None if member.value.scalar() == Some(&Value::Null) => {
+                    let why = format!("`{event}` must be a list of groups, and is null");
+                    self.report(&rules::INVALID_ENTRY, Damage::Entry, &member.value.span, why);
+                }
                 None => {
                     let flaw =
                         Flaw::mistyped(&format!("`{event}`"), "a list of groups", &member.value);
@@ -68,6 +72,21 @@ impl<'a> Entries<'a> {
     ) {
         let diagnostic = self.document.finding(rule, span, message);
         self.found.problems.push(Problem { scope: self.origin.scope, damage, diagnostic });
+    }
+
+    /// Takes in a member beside `hooks`, which must not hold a gate.
+    pub(super) fn read_beside(&mut self, member: &Member) {
+        let Some(gate) = stray_gate(member) else { return };
+        let why = format!("`{}` is outside `hooks`", gate.key);
+        self.bury(Some(&gate.key), &gate.value, &why);
+        self.report(&rules::STRAY_GATE, Damage::File, &gate.key_span, why);
+    }
+
+    fn report_stray_gate(&mut self, node: &Node) -> bool {
+        let Some(gate) = stray_gate_within(node) else { return false };
+        let why = format!("`{}` is not directly under `hooks`", gate.key);
+        self.report(&rules::STRAY_GATE, Damage::File, &gate.key_span, why);
+        true
     }
 
     /// What was found. If any finding costs the whole file, all its hooks are dead.
@@ -101,19 +120,21 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn skip(&mut self, event: Option<&str>, node: &Node, Flaw(span, why): Flaw) {
+    /// Records every handler in `node` as dead.
+    fn bury(&mut self, event: Option<&str>, node: &Node, why: &str) {
         let mut lost = Vec::new();
         handlers_within(node, &mut lost);
-        if lost.is_empty() && node.is_object() && node.get("hooks").is_none() {
-            lost.push(node);
-        }
         for handler in lost {
             let (origin, event) = (self.origin_of(handler), event.map(String::from));
-            self.found.dead.push(Dead { origin, event, why: why.clone() });
+            self.found.dead.push(Dead { origin, event, why: why.into() });
         }
-        if matches!(event, Some("PreToolUse" | "PermissionRequest")) {
+    }
+
+    fn skip(&mut self, event: Option<&str>, node: &Node, Flaw(span, why): Flaw) {
+        self.bury(event, node, &why);
+        if event.is_some_and(is_gate) {
             self.report(&rules::INVALID_GATE, Damage::File, &span, why);
-        } else {
+        } else if !self.report_stray_gate(node) {
             self.report(&rules::INVALID_ENTRY, Damage::Entry, &span, why);
         }
     }
@@ -125,10 +146,33 @@ impl<'a> Entries<'a> {
     }
 }
 
+/// Adds the hooks and findings of one file to those of the others.
+pub(super) fn absorb(all: &mut Reading, found: Reading) {
+    all.hooks.extend(found.hooks);
+    all.dead.extend(found.dead);
+    all.problems.extend(found.problems);
+}
+
 /// Turns every hook of `reading` into a dead one.
 pub(super) fn kill(reading: &mut Reading, why: &str) {
     let dead = |hook: Hook| Dead { origin: hook.origin, event: hook.event, why: why.into() };
     reading.dead.extend(reading.hooks.drain(..).map(dead));
+}
+
+fn is_gate(event: &str) -> bool {
+    matches!(event, "PreToolUse" | "PermissionRequest")
+}
+
+/// Claude Code takes any such key that holds something for a guard that failed to load.
+fn stray_gate(member: &Member) -> Option<&Member> {
+    let value = &member.value;
+    let empty = value.scalar() == Some(&Value::Null) || value.items().is_some_and(<[_]>::is_empty);
+    if is_gate(&member.key) && !empty { Some(member) } else { stray_gate_within(value) }
+}
+
+fn stray_gate_within(node: &Node) -> Option<&Member> {
+    let in_items = || node.items()?.iter().find_map(stray_gate_within);
+    node.members().into_iter().find_map(stray_gate).or_else(in_items)
 }
 
 /// Whatever looks like a handler in a part that does not load.

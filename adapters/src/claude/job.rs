@@ -115,7 +115,7 @@ fn process(
     args: Option<&[String]>,
 ) -> Result<Launch, String> {
     if hook.origin.plugin.is_none() && hook.handler.summary().contains("${CLAUDE_PLUGIN_ROOT}") {
-        return Err("it names ${CLAUDE_PLUGIN_ROOT}, which only a plugin's hooks may".into());
+        return Err("Failed to run: Hook command references ${CLAUDE_PLUGIN_ROOT} but the hook is not associated with a plugin.".into());
     }
     let folders = folders(occasion, hook);
     let fill = |text: &str| {

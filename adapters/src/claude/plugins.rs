@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use hookspan_core::{
-    Diagnostic, Origin, Places, Plugin, Position, Scope,
+    Diagnostic, Origin, Places, Plugin, Position, Scope, absolute,
     adapter::{Damage, Looked, Problem, Reading, Selection},
 };
 use serde_json::Value;
 
 use super::{
     document::{self, Document, Member, Node},
-    entries::Entries,
+    entries::{self, Entries},
     read::read_file,
     rules,
 };
@@ -94,45 +94,60 @@ fn install_path(list: &Node, id: &str, places: &Places) -> Option<PathBuf> {
         None => 1,
         Some(_) => 2,
     };
-    let root = places.resolve(installs.iter().min_by_key(distance)?.get("installPath")?.as_str()?);
-    root.is_dir().then_some(root)
+    let install = installs.iter().min_by_key(distance)?;
+    let cached = || Some(places.resolve(install.get("installPath")?.as_str()?));
+    in_place(install, id, places).or_else(cached).filter(|root| root.is_dir())
+}
+
+/// A plugin of a marketplace that is a local folder runs from there, and not from its copy.
+fn in_place(install: &Node, id: &str, places: &Places) -> Option<PathBuf> {
+    let relative = install.get("entryDeclarations")?.get("relativeSource")?.as_str()?;
+    let known = document::load(&places.resolve(STORE).join("known_marketplaces.json"))?;
+    let source = known.root.get(id.split_once('@')?.1)?.get("source")?;
+    let folder = source
+        .get("path")
+        .filter(|_| source.get("source").and_then(Node::as_str) == Some("directory"))?;
+    Some(absolute(relative, &places.resolve(folder.as_str()?), &places.home))
 }
 
 fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut Reading) {
-    let file_of =
-        |relative: &str| places.portable(&hookspan_core::absolute(relative, root, &places.home));
+    let file_of = |relative: &str| places.portable(&absolute(relative, root, &places.home));
     let origin_in = |document: &Document| {
         let mut origin = Origin::new(scope, &document.file);
         origin.plugin = Some(Plugin { name: name.into(), root: places.portable(root) });
         origin
     };
-    let problems = all.problems.len();
-    let manifest = read_file(places, scope, &file_of(MANIFEST), all, |document| {
+    let mut found = Reading::default();
+    let manifest = read_file(places, scope, &file_of(MANIFEST), &mut found, |document| {
         let origin = origin_in(document);
         let mut entries = Entries::new(document, &origin);
         for form in declared(document) {
-            match form.as_str() {
-                None => entries.read(form),
-                Some(path) if path.starts_with("./") && root.join(path).exists() => {}
-                Some(path) => {
-                    let why = format!("`{path}` is not a file below ./ in the plugin");
-                    entries.report(&rules::INVALID_PLUGIN, Damage::Entry, &form.span, why);
+            let (damage, why) = match form.as_str() {
+                None => {
+                    entries.read(form);
+                    continue;
                 }
-            }
+                Some(path) if !path.starts_with("./") => {
+                    (Damage::File, format!("`{path}` does not start with ./"))
+                }
+                Some(path) if !root.join(path).exists() => {
+                    (Damage::Entry, format!("`{path}` is not there"))
+                }
+                Some(_) => continue,
+            };
+            entries.report(&rules::INVALID_PLUGIN, damage, &form.span, why);
         }
         entries.finish()
     });
-    let broken = manifest.is_none() && all.problems.len() > problems;
 
     let mut files = vec![file_of("hooks/hooks.json")];
-    let paths = manifest.iter().flat_map(declared).filter_map(Node::as_str);
-    for file in paths.filter(|path| path.starts_with("./")).map(file_of) {
+    for file in manifest.iter().flat_map(declared).filter_map(Node::as_str).map(file_of) {
         if !files.contains(&file) {
             files.push(file);
         }
     }
     for file in files {
-        read_file(places, scope, &file, all, |document| {
+        read_file(places, scope, &file, &mut found, |document| {
             let origin = origin_in(document);
             let mut entries = Entries::new(document, &origin);
             match document.root.get("hooks") {
@@ -143,13 +158,19 @@ fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut
                     entries.read(&document.root);
                 }
             }
-            let mut found = entries.finish();
-            if broken {
-                super::entries::kill(&mut found, "the plugin's plugin.json does not load");
-            }
-            found
+            entries.finish()
         });
     }
+
+    // What costs a settings file all its hooks costs a plugin those of its other files too.
+    let fatal = |problem: &&Problem| {
+        problem.damage >= Damage::File && *problem.diagnostic.rule != rules::INVALID_ENTRY
+    };
+    if let Some(file) = found.problems.iter().find(fatal).map(|one| one.diagnostic.file.clone()) {
+        entries::kill(&mut found, &format!("the plugin is dropped because of {file}"));
+    }
+    all.looked.append(&mut found.looked);
+    entries::absorb(all, found);
 }
 
 /// What `plugin.json` gives under `hooks`: paths, and objects of events.

@@ -59,9 +59,7 @@ pub(super) fn read_file(
             Ok(document) => {
                 let found = read(&document);
                 let kept = settings::is_kept(&found);
-                all.hooks.extend(found.hooks);
-                all.dead.extend(found.dead);
-                all.problems.extend(found.problems);
+                entries::absorb(all, found);
                 return kept.then_some(document);
             }
             Err(diagnostic) => {

@@ -56,9 +56,15 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn exited(&mut self, code: Option<i32>, stdout: &str, stderr: &str) {
         let row = self.occasion.row;
+        let stderr = if stderr.is_empty() { "No stderr output" } else { stderr };
         let mut objected = false;
         match Output::read(stdout, row) {
-            Output::Json(json) => objected = self.json(&json),
+            Output::Json(json) => {
+                objected = self.json(&json);
+                if !objected && !matches!(code, Some(0 | 2)) && self.blocks_on_failure() {
+                    self.failed("failed", &cut(stderr));
+                }
+            }
             _ if code == Some(2) => {}
             Output::Invalid(why) => self.failed("failed", &why),
             Output::Plain(_) if code != Some(0) => self.failed("failed", &cut(stderr)),
@@ -72,8 +78,7 @@ impl Reader<'_> {
             }
         }
         if code == Some(2) && !objected {
-            let stderr = if stderr.is_empty() { "No stderr output".into() } else { cut(stderr) };
-            self.object(&format!("[{}]: {stderr}", self.command()));
+            self.object(&cut(&format!("[{}]: {stderr}", self.command())));
         }
     }
 
@@ -126,6 +131,11 @@ impl Reader<'_> {
                 if self.outcome.decision != Decision::None {
                     self.outcome.reason = reason.map(String::from);
                 }
+                if self.outcome.decision == Decision::Ask && reason.is_none() {
+                    let label = self.label();
+                    self.outcome.reason =
+                        Some(format!("Hook {label} asked for confirmation for this tool"));
+                }
                 if !objects && self.outcome.decision != Decision::Defer {
                     self.rewrite_input(specific.get("updatedInput"));
                 }
@@ -163,8 +173,8 @@ impl Reader<'_> {
         match Claude.analyse(&rewritten, self.occasion.workplace()) {
             Ok(_) => self.outcome.rewrites.input = Some(rewritten.input),
             Err(opaque) => self.deny(format!(
-                "{} hook for {} returned updatedInput that failed schema validation: {}",
-                self.occasion.row.spec.name, call.name, opaque.why
+                "{0} hook for {1} returned updatedInput that failed schema validation: {1} failed due to the following issue:\nThe{2}",
+                self.occasion.row.spec.name, call.name, opaque.why.trim_start_matches("the")
             )),
         }
     }
@@ -204,13 +214,18 @@ impl Reader<'_> {
         }
     }
 
+    fn blocks_on_failure(&self) -> bool {
+        let row = self.occasion.row;
+        self.hook.options.on_failure == Some(OnFailure::Block)
+            && !self.hook.options.in_background()
+            && !matches!(row.objection, Objection::Continues | Objection::Ignored)
+            && row.spec.kind != EventKind::TaskCompleted
+    }
+
     fn failed(&mut self, how: &str, detail: &str) {
         let row = self.occasion.row;
         let command = self.command();
-        let asked = self.hook.options.on_failure == Some(OnFailure::Block)
-            && !self.hook.options.in_background()
-            && !matches!(row.objection, Objection::Continues | Objection::Ignored)
-            && row.spec.kind != EventKind::TaskCompleted;
+        let asked = self.blocks_on_failure();
         let detail_after =
             |gap| if detail.is_empty() { String::new() } else { format!("{gap}{detail}") };
         if !asked && row.spec.kind != EventKind::WorktreeCreate {

@@ -30,6 +30,13 @@ pub(super) static INVALID_GATE: Rule = Rule::new(
     "Correct or remove this entry.",
 );
 
+pub(super) static STRAY_GATE: Rule = Rule::new(
+    "claude-stray-gate",
+    Error,
+    "PreToolUse or PermissionRequest anywhere but directly under `hooks` makes Claude Code drop the whole file.",
+    "Move it there, or out of the file.",
+);
+
 pub(super) static INVALID_ENTRY: Rule = Rule::new(
     "claude-invalid-entry",
     Error,
@@ -61,6 +68,6 @@ pub(super) static PLUGIN_MISSING: Rule = Rule::new(
 pub(super) static INVALID_PLUGIN: Rule = Rule::new(
     "claude-invalid-plugin",
     Error,
-    "Claude Code does not load these hooks of the plugin.",
+    "Claude Code does not load the hooks that this names; a malformed entry costs the whole plugin.",
     r#"In plugin.json, give "hooks" as a path that starts with ./, an object of events, or a list of those."#,
 );

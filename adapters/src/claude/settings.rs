@@ -15,11 +15,21 @@ use super::{
 };
 
 /// Settings whose wrong type costs the whole file.
-const TYPES: &[(&str, &str)] = &[
-    ("model", "a string"),
-    ("env", "an object"),
-    ("permissions", "an object"),
-    ("disableAllHooks", "true or false"),
+const TYPES: &[(&str, &[&str])] = &[
+    ("a string", &["model", "apiKeyHelper", "outputStyle", "language"]),
+    ("a number", &["cleanupPeriodDays"]),
+    ("an object", &["env", "permissions", "statusLine", "enabledPlugins", "sandbox"]),
+    ("a list", &["enabledMcpjsonServers", "allowedHttpHookUrls", "httpHookAllowedEnvVars"]),
+    (
+        "true or false",
+        &[
+            "disableAllHooks",
+            "allowManagedHooksOnly",
+            "includeCoAuthoredBy",
+            "enableAllProjectMcpServers",
+            "alwaysThinkingEnabled",
+        ],
+    ),
 ];
 
 /// The portable path of a scope's settings.
@@ -36,15 +46,23 @@ pub(super) fn read(document: &Document, scope: Scope) -> Reading {
     let origin = Origin::new(scope, &document.file);
     let mut entries = Entries::new(document, &origin);
     let root = &document.root;
-    let typed = TYPES.iter().filter_map(|&(key, wanted)| Some((key, wanted, root.get(key)?)));
-    for (what, wanted, node) in typed.chain([("the file", "an object", root)]) {
+    let mut typed = vec![("the file".to_owned(), "an object", root)];
+    for member in root.members() {
+        match TYPES.iter().find(|(_, keys)| keys.contains(&member.key.as_str())) {
+            Some((wanted, _)) => typed.push((format!("`{}`", member.key), wanted, &member.value)),
+            None if member.key == "hooks" => entries.read(&member.value),
+            None => entries.read_beside(member),
+        }
+    }
+    for list in ["allow", "deny", "ask"] {
+        let rules = root.get("permissions").and_then(|permissions| permissions.get(list));
+        typed.extend(rules.map(|node| (format!("`permissions.{list}`"), "a list", node)));
+    }
+    for (what, wanted, node) in typed {
         if node.type_name() != wanted {
             let message = format!("{what} must be {wanted}, and is {}", node.type_name());
             entries.report(&rules::INVALID_SETTING, Damage::File, &node.span, message);
         }
-    }
-    if let Some(hooks) = root.get("hooks") {
-        entries.read(hooks);
     }
     entries.finish()
 }

@@ -1,1 +1,162 @@
-//! Tests.
+//! What loads and what is dropped, as seen in runs of Claude Code 2.1.358.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::*;
+
+const USER: &str = "~/.claude/settings.json";
+const PROJECT: &str = ".claude/settings.json";
+const LOCAL: &str = ".claude/settings.local.json";
+
+fn stop(command: &str) -> Value {
+    json!({"Stop": [{"hooks": [{"type": "command", "command": command}]}]})
+}
+
+fn with_stop(command: &str) -> String {
+    json!({"hooks": stop(command)}).to_string()
+}
+
+fn read_files(files: &[(&str, impl AsRef<[u8]>)], plugin_dirs: &[&str]) -> Reading {
+    let folder = tempfile::tempdir().unwrap();
+    let places = Places::new(folder.path().join("my app"), folder.path().join("home"));
+    for (file, bytes) in files {
+        let path = places.resolve(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    let mut selection = Selection::default();
+    selection.plugin_dirs = plugin_dirs.iter().map(|dir| (*dir).into()).collect();
+    Claude.read(&places, &selection)
+}
+
+fn commands(reading: &Reading) -> Vec<String> {
+    reading.hooks.iter().map(|hook| hook.handler.summary()).collect()
+}
+
+/// Reads a file with `beside` among its settings, and `events` and a good Stop hook in `hooks`.
+fn check(beside: &str, events: &str, damage: Damage, dead: usize) {
+    let stop = r#""Stop": [{"hooks": [{"type": "command", "command": "good"}]}]"#;
+    let text = format!(r#"{{{beside} "hooks": {{{events} {stop}}}}}"#);
+    let reading = read_files(&[(PROJECT, &text)], &[]);
+    let worst = reading.problems.iter().map(|problem| problem.damage).max();
+    assert_eq!(worst.unwrap_or(Damage::None), damage, "{text}");
+    assert_eq!(commands(&reading).contains(&"good".into()), damage < Damage::File, "{text}");
+    assert_eq!(reading.dead.len(), dead, "{text}");
+}
+
+#[test]
+fn a_bad_entry_costs_the_file_under_a_gate_and_itself_elsewhere() {
+    for group in [
+        r#"{"hooks": [{"type": "script", "command": "x"}]}"#,
+        r#"{"hooks": [{"command": "x"}]}"#,
+        r#"{"hooks": [{"type": "command", "command": "x", "timeout": "5"}]}"#,
+        r#"{"hooks": [{"type": "command", "command": "x", "timeout": 0}]}"#,
+        r#"{"hooks": [{"type": "command", "command": "x", "timeout": null}]}"#,
+        r#"{"hooks": [{"type": "command", "command": "x", "onFailure": "allow"}]}"#,
+        r#"{"hooks": [{"type": "http", "url": "not a url"}]}"#,
+        r#"{"matcher": null, "hooks": [{"type": "command", "command": "x"}]}"#,
+        r#"{"matcher": ["Bash"], "hooks": [{"type": "command", "command": "x"}]}"#,
+        r#"{"type": "command", "command": "x"}"#,
+    ] {
+        check("", &format!(r#""PreToolUse": [{group}],"#), Damage::File, 2);
+        check("", &format!(r#""PermissionRequest": [{group}],"#), Damage::File, 2);
+        check("", &format!(r#""PostToolUse": [{group}],"#), Damage::Entry, 1);
+    }
+    check("", r#""PreToolUse": {},"#, Damage::File, 1);
+    check("", r#""PreToolUse": null,"#, Damage::Entry, 0);
+}
+
+#[test]
+fn a_gate_in_the_wrong_place_costs_the_file() {
+    let gate = r#""PreToolUse": [{"hooks": [{"type": "command", "command": "x"}]}]"#;
+    check(&format!("{gate},"), "", Damage::File, 2);
+    check(&format!(r#""_off": [{{{gate}}}],"#), "", Damage::File, 2);
+    check("", &format!(r#""hooks": {{{gate}}},"#), Damage::File, 2);
+    check(r#""PreToolUse": [],"#, "", Damage::None, 0);
+}
+
+#[test]
+fn a_mistyped_setting_or_loose_json_costs_the_file() {
+    check(r#""model": 5,"#, "", Damage::File, 1);
+    check(r#""permissions": {"allow": "x"},"#, "", Damage::File, 1);
+    check("/* why */", "", Damage::Unreadable, 1);
+    check(r#""env": {"A": "1",},"#, "", Damage::Unreadable, 1);
+    check("\"note\": \"a\tb\",", "", Damage::Unreadable, 1);
+    check(r#""note": 1, "env": {"A": 1}, "hooks": 5,"#, "", Damage::None, 0);
+}
+
+#[test]
+fn a_finding_points_at_the_value() {
+    let text =
+        "\u{feff}{\"hooks\": {\"PreToolUse\": [\r\n  {\"matcher\": [\"Bash\"], \"hooks\": []}]}}";
+    let position = read_files(&[(PROJECT, text)], &[]).problems.remove(0).diagnostic.position;
+    assert_eq!((position.line, position.column, position.width), (2, 15, 8));
+}
+
+#[test]
+fn an_unknown_event_is_kept_with_a_warning() {
+    let reading = read_files(&[(PROJECT, with_stop("a").replace("Stop", "stop"))], &[]);
+    assert_eq!(reading.hooks[0].event.as_deref(), Some("stop"));
+    assert_eq!(reading.problems[0].damage, Damage::None);
+}
+
+#[test]
+fn files_load_as_people_save_them() {
+    let utf16 = format!("\u{feff}{}", with_stop("a"));
+    let utf16 = utf16.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let marked = format!("\u{feff}{}\r\n", with_stop("b")).into_bytes();
+    let reading = read_files(&[(USER, utf16), (PROJECT, Vec::new()), (LOCAL, marked)], &[]);
+    assert_eq!((commands(&reading), reading.problems), (vec!["a".into(), "b".into()], vec![]));
+}
+
+#[test]
+fn a_folder_in_a_files_place_is_named_and_hides_nothing() {
+    let reading = read_files(&[(".claude/settings.json/x", ""), (LOCAL, &with_stop("a"))], &[]);
+    assert_eq!(commands(&reading), ["a"]);
+    assert!(reading.problems[0].diagnostic.message.contains("folder"));
+}
+
+#[test]
+fn only_local_settings_can_undo_disable_all_hooks() {
+    let set = |on: bool| json!({"disableAllHooks": on, "hooks": stop("a")}).to_string();
+    assert_eq!(read_files(&[(PROJECT, set(true)), (LOCAL, set(false))], &[]).hooks.len(), 2);
+    let off = read_files(&[(USER, set(true)), (PROJECT, set(false))], &[]);
+    assert_eq!((off.hooks.len(), off.dead.len()), (0, 2));
+}
+
+#[test]
+fn a_plugin_adds_what_its_manifest_names_to_its_standard_file() {
+    let read = |hooks: Value, more: String| {
+        let files = [
+            ("p/.claude-plugin/plugin.json", json!({"name": "p", "hooks": hooks}).to_string()),
+            ("p/hooks/hooks.json", with_stop("standard")),
+            ("p/more.json", more),
+        ];
+        commands(&read_files(&files, &["p"]))
+    };
+    let all = json!(["./more.json", "./hooks/hooks.json", "./gone.json", stop("inline")]);
+    assert_eq!(read(all, with_stop("more")), ["inline", "standard", "more"]);
+    assert_eq!(read(json!("more.json"), with_stop("more")), [""; 0]);
+    let bad_gate = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "bad"}]}]}});
+    assert_eq!(read(json!("./more.json"), bad_gate.to_string()), [""; 0]);
+}
+
+#[test]
+fn an_installed_plugin_has_the_scope_of_the_file_that_enables_it() {
+    let enable = |on: bool| json!({"enabledPlugins": {"p@m": on}}).to_string();
+    let root = "~/.claude/plugins/cache/m/p/1.0.0";
+    let installed =
+        json!({"version": 2, "plugins": {"p@m": [{"scope": "user", "installPath": root}]}});
+    let hooks_file = format!("{root}/hooks/hooks.json");
+    let mut files = vec![
+        ("~/.claude/plugins/installed_plugins.json", installed.to_string()),
+        (&hooks_file, with_stop("a")),
+        (PROJECT, enable(true)),
+    ];
+    let origin = read_files(&files, &[]).hooks.remove(0).origin;
+    assert_eq!((origin.scope, origin.plugin.unwrap().root), (Scope::Project, root.into()));
+    files.push((LOCAL, enable(false)));
+    assert_eq!(read_files(&files, &[]).hooks, []);
+}
