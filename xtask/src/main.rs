@@ -1,3 +1,49 @@
-//! The project's chores.
+//! The project's chores: `cargo xtask <chore>`.
 
-fn main() {}
+mod install;
+mod lint;
+mod matrix;
+mod results;
+mod shell;
+mod suite;
+mod test;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+usage: cargo xtask <chore>
+
+  conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
+  lint [rust|python|ts]...    check formatting, lints and types
+  test                        lint, all tests, the reference suite, and a sample of cases on each real agent
+  matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines and docs/results.md
+                              (a cell reads claude-on-omp; --resume keeps the passes of a finished run too)
+  install NAME...             install pinned tools into .cache/ without running them";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let done = match args.split_first().map(|(chore, rest)| (&**chore, rest)) {
+        Some(("conformance", rest)) => suite::conformance(rest),
+        Some(("lint", rest)) => lint::run(rest).map(exit_code),
+        Some(("test", [])) => test::run().map(exit_code),
+        Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),
+        Some(("help" | "--help" | "-h", [])) => {
+            writeln!(io::stdout(), "{USAGE}").map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
+        _ => Err(anyhow::anyhow!("expected a chore\n\n{USAGE}")),
+    };
+    done.unwrap_or_else(|error| {
+        shell::say(&format!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn exit_code(failures: shell::Failures) -> ExitCode {
+    if failures.0.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    shell::say(&format!("failed: {}", failures.0.join(", ")));
+    ExitCode::FAILURE
+}

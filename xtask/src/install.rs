@@ -1,0 +1,212 @@
+//! Installs agents and linters into `.cache/`, each in its own folder, at pinned versions and only when needed.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::shell::{self, command, say};
+
+/// One folder of the cache.
+pub(crate) struct Tool {
+    pub(crate) name: &'static str,
+    registry: Registry,
+    /// Names and exact versions, the tool's own first.
+    packages: &'static [(&'static str, &'static str)],
+}
+
+enum Registry {
+    /// `scripts` lets a package's install script run, which is how some put their binary in place.
+    Npm {
+        scripts: bool,
+    },
+    PyPi,
+}
+
+const fn npm(
+    name: &'static str,
+    scripts: bool,
+    packages: &'static [(&'static str, &'static str)],
+) -> Tool {
+    Tool { name, registry: Registry::Npm { scripts }, packages }
+}
+
+const fn pypi(name: &'static str, packages: &'static [(&'static str, &'static str)]) -> Tool {
+    Tool { name, registry: Registry::PyPi, packages }
+}
+
+pub(crate) const CLAUDE: Tool = npm("claude", true, &[("@anthropic-ai/claude-code", "2.1.358")]);
+pub(crate) const OMP: Tool = npm("omp", false, &[("@oh-my-pi/pi-coding-agent", "18.2.3")]);
+/// Aru loads no MCP tool with version 2 of `mcp`.
+pub(crate) const ARU: Tool = pypi(
+    "aru",
+    &[("aru-code", "0.61.0"), ("agno", "2.9.0"), ("textual", "8.2.8"), ("mcp", "1.30.0")],
+);
+pub(crate) const BUN: Tool = npm("bun", true, &[("bun", "1.5.0")]);
+pub(crate) const RUFF: Tool = pypi("ruff", &[("ruff", "0.17.8")]);
+pub(crate) const MYPY: Tool = pypi("mypy", &[("mypy", "2.5.0")]);
+pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11")]);
+pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
+pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
+
+pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
+const ALL: [&Tool; 9] = [&CLAUDE, &ARU, &OMP, &BUN, &RUFF, &MYPY, &BIOME, &TYPESCRIPT, &BUN_TYPES];
+
+impl Tool {
+    pub(crate) fn version(&self) -> &'static str {
+        self.packages[0].1
+    }
+
+    /// Installs the tool unless the cache has it, and gives the folder of its programs.
+    pub(crate) fn ensure(&self) -> Result<PathBuf> {
+        let cache = shell::root().join(".cache");
+        fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+        let folder = cache.canonicalize()?.join(self.name);
+        let lock = File::create(folder.with_extension("lock"))?;
+        lock.lock()?;
+        // An interrupted install can already show the right version.
+        let unfinished = folder.with_extension("unfinished");
+        if unfinished.exists() || !self.is_in(&folder) {
+            say(&format!(
+                "==> installing {} {} into .cache/{}",
+                self.packages[0].0,
+                self.version(),
+                self.name
+            ));
+            File::create(&unfinished)?;
+            self.install(&folder).with_context(|| format!("cannot install {}", self.name))?;
+            fs::remove_file(&unfinished)?;
+        }
+        Ok(folder.join(match self.registry {
+            Registry::Npm { .. } => "node_modules/.bin",
+            Registry::PyPi => "bin",
+        }))
+    }
+
+    fn is_in(&self, folder: &Path) -> bool {
+        self.packages.iter().all(|(package, version)| match self.registry {
+            Registry::Npm { .. } => fs::read(
+                folder.join("node_modules").join(package).join("package.json"),
+            )
+            .is_ok_and(|text| {
+                serde_json::from_slice::<Value>(&text)
+                    .is_ok_and(|about| about["version"] == *version)
+            }),
+            Registry::PyPi => {
+                let record =
+                    format!("site-packages/{}-{version}.dist-info", package.replace('-', "_"));
+                let mut pythons = fs::read_dir(folder.join("lib")).into_iter().flatten().flatten();
+                is_in_place(folder) && pythons.any(|python| python.path().join(&record).is_dir())
+            }
+        })
+    }
+
+    fn install(&self, folder: &Path) -> Result<()> {
+        match fs::remove_dir_all(folder) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            _ => fs::create_dir(folder)?,
+        }
+        let pinned = |sign: &'static str| {
+            self.packages.iter().map(move |(name, version)| format!("{name}{sign}{version}"))
+        };
+        match self.registry {
+            Registry::Npm { scripts } => {
+                fs::write(folder.join("package.json"), "{\"private\": true}\n")?;
+                let mut npm = command("npm");
+                npm.current_dir(folder).args([
+                    "install",
+                    "--save-exact",
+                    "--no-audit",
+                    "--no-fund",
+                    "--loglevel=error",
+                ]);
+                shell::output(npm.arg(format!("--ignore-scripts={}", !scripts)).args(pinned("@")))?;
+            }
+            Registry::PyPi => {
+                require_python()?;
+                shell::output(command("python3").args(["-m", "venv"]).arg(folder))?;
+                let mut pip = command(folder.join("bin/python3"));
+                pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+                shell::output(pip.args(pinned("==")))?;
+            }
+        }
+        ensure!(
+            self.is_in(folder),
+            "{} does not hold the pinned versions after the install",
+            folder.display()
+        );
+        Ok(())
+    }
+}
+
+/// A virtual environment names its own folder and its interpreter, and breaks when either moves.
+fn is_in_place(folder: &Path) -> bool {
+    let names_itself = |script: String| script.contains(&*folder.to_string_lossy());
+    folder.join("bin/python3").exists()
+        && fs::read_to_string(folder.join("bin/pip")).is_ok_and(names_itself)
+}
+
+pub(crate) fn require_python() -> Result<()> {
+    let recent = shell::status(
+        command("python3").args(["-c", "import sys; sys.exit(sys.version_info < (3, 11))"]),
+    )?;
+    ensure!(recent.success(), "`python3` must be Python 3.11 or newer");
+    Ok(())
+}
+
+/// A `PATH` on which `tools` come first, after installing them.
+pub(crate) fn path_with(tools: &[&Tool]) -> Result<OsString> {
+    let mut folders = Vec::new();
+    for tool in tools {
+        let programs = tool.ensure()?;
+        folders.push(match tool.registry {
+            Registry::Npm { .. } => programs,
+            // The environment's own `python3` can import the agent, which would hide a worker's need of it.
+            Registry::PyPi => {
+                let alone = programs.with_file_name("alone");
+                fs::create_dir_all(&alone)?;
+                match std::os::unix::fs::symlink(programs.join(tool.name), alone.join(tool.name)) {
+                    Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                        return Err(error.into());
+                    }
+                    _ => alone,
+                }
+            }
+        });
+    }
+    folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    Ok(env::join_paths(folders)?)
+}
+
+pub(crate) fn by_name(names: &[String]) -> Result<()> {
+    for name in names {
+        let known = || {
+            format!(
+                "there is no tool `{name}`; choose from {}",
+                ALL.map(|tool| tool.name).join(", ")
+            )
+        };
+        ALL.into_iter().find(|tool| tool.name == name).with_context(known)?.ensure()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_install_is_recognised_by_its_exact_version() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(!BUN.is_in(folder.path()));
+        let about = folder.path().join("node_modules/bun/package.json");
+        fs::create_dir_all(about.parent().unwrap()).unwrap();
+        for (version, recognised) in [("0.1.0", false), (BUN.version(), true)] {
+            fs::write(&about, format!("{{\"version\": \"{version}\"}}")).unwrap();
+            assert_eq!(BUN.is_in(folder.path()), recognised);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Formatting, lints and types, for Rust, Python and TypeScript.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::install::{BIOME, BUN_TYPES, MYPY, RUFF, TYPESCRIPT};
+use crate::shell::{Failures, cargo, command, root};
+
+/// Hooks in `fixtures/` are test data, and some are wrong on purpose.
+const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
+
+type Linter = fn(&mut Failures) -> Result<()>;
+const LANGUAGES: [(&str, Linter); 3] = [("python", python), ("ts", typescript), ("rust", rust)];
+
+/// Lints the languages in `names`, or all of them.
+pub(crate) fn run(names: &[String]) -> Result<Failures> {
+    if let Some(unknown) =
+        names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
+    {
+        bail!("cannot lint `{unknown}`; choose from rust, python and ts");
+    }
+    let mut failures = Failures::default();
+    for (_, lint) in LANGUAGES
+        .iter()
+        .filter(|(known, _)| names.is_empty() || names.iter().any(|name| name == known))
+    {
+        lint(&mut failures)?;
+    }
+    Ok(failures)
+}
+
+fn rust(failures: &mut Failures) -> Result<()> {
+    failures.check("rustfmt", cargo().args(["fmt", "--all", "--check"]))?;
+    failures.check(
+        "clippy",
+        cargo().args([
+            "clippy",
+            "--workspace",
+            "--all-targets",
+            "--locked",
+            "--",
+            "-D",
+            "warnings",
+        ]),
+    )
+}
+
+fn python(failures: &mut Failures) -> Result<()> {
+    let ruff = RUFF.ensure()?.join("ruff");
+    failures.check("ruff check", command(&ruff).arg("check"))?;
+    failures.check("ruff format", command(&ruff).args(["format", "--check"]))?;
+    // Each folder is a program of its own, and two of them may have a module of the same name.
+    let mut programs = BTreeMap::<_, Vec<_>>::new();
+    for file in sources(Path::new(""), "py")? {
+        programs
+            .entry(file.parent().map(Path::to_owned).unwrap_or_default())
+            .or_default()
+            .push(file);
+    }
+    let mypy = MYPY.ensure()?.join("mypy");
+    for (folder, files) in programs {
+        failures.check(&format!("mypy {}", folder.display()), command(&mypy).args(files))?;
+    }
+    Ok(())
+}
+
+fn typescript(failures: &mut Failures) -> Result<()> {
+    failures.check(
+        "biome",
+        command(BIOME.ensure()?.join("biome")).args(["check", "--error-on-warnings"]),
+    )?;
+    BUN_TYPES.ensure()?;
+    failures.check("tsc", &mut command(TYPESCRIPT.ensure()?.join("tsc")))
+}
+
+/// The files below `folder` with this extension, relative to the root.
+fn sources(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(root().join(folder))? {
+        let entry = entry?;
+        let (name, path) = (entry.file_name(), folder.join(entry.file_name()));
+        if name.to_string_lossy().starts_with('.') || SKIPPED.iter().any(|skipped| name == *skipped)
+        {
+            continue;
+        }
+        if entry.file_type()?.is_dir() {
+            found.extend(sources(&path, extension)?);
+        } else if path.extension().is_some_and(|actual| actual == extension) {
+            found.push(path);
+        }
+    }
+    found.sort();
+    Ok(found)
+}

@@ -1,0 +1,73 @@
+//! Runs every dialect on every real agent, and rewrites the baselines and the results page.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::install::AGENTS;
+use crate::results::{self, Report};
+use crate::shell::{self, Failures, root, say};
+use crate::suite::{Cell, Suite};
+
+/// An interrupted run is taken up where it stopped; after a finished one, only `--resume` keeps the passes.
+pub(crate) fn run(args: &[String]) -> Result<Failures> {
+    let (resume, names): (Vec<_>, Vec<_>) = args.iter().partition(|arg| *arg == "--resume");
+    if let Some(unknown) = names.iter().find(|name| !Cell::all().any(|cell| cell.name() == ***name))
+    {
+        bail!("there is no cell `{unknown}`; a cell reads DIALECT-on-AGENT, such as claude-on-omp");
+    }
+    let cells: Vec<_> =
+        Cell::all().filter(|cell| names.is_empty() || names.contains(&&cell.name())).collect();
+    let agents: Vec<_> = AGENTS
+        .into_iter()
+        .filter(|agent| cells.iter().any(|cell| cell.agent.name == agent.name))
+        .collect();
+    let mut suite = Suite::build(&agents)?;
+
+    let folder = root().join("target/matrix");
+    fs::create_dir_all(&folder)?;
+    fs::create_dir_all(root().join("fixtures/baselines"))?;
+    // The run is long, and a build meanwhile must not change what it tests.
+    let binary = folder.join("hookspan");
+    remove(&binary)?;
+    fs::copy(&suite.binary, &binary)?;
+    suite.binary = binary;
+    let file = |cell: Cell, extension: &str| folder.join(cell.name()).with_extension(extension);
+    let unfinished = folder.join("unfinished");
+    if resume.is_empty() && !unfinished.exists() {
+        cells.iter().try_for_each(|cell| remove(&file(*cell, "jsonl")))?;
+    }
+    cells.iter().try_for_each(|cell| remove(&file(*cell, "json")))?;
+    fs::write(&unfinished, "")?;
+
+    let mut failures = Failures::default();
+    for cell in cells {
+        say(&format!("==> {}", cell.name()));
+        let mut command = suite.on(cell);
+        command.args(["--format", "json", "--resume"]).arg(file(cell, "jsonl"));
+        let text =
+            shell::output(command.args(["--update-baseline", "--baseline"]).arg(cell.baseline()))?;
+        let report: Report =
+            serde_json::from_str(&text).context("cannot read the suite's report")?;
+        fs::write(file(cell, "json"), text)?;
+        say(&format!("    {}", report.summary));
+        report.failures().for_each(|case| say(&format!("    {} {}", case.status, case.id)));
+        failures.0.extend(report.failures().next().map(|_| cell.name()));
+    }
+    fs::remove_file(unfinished)?;
+
+    let read =
+        |cell| Some((cell, serde_json::from_slice(&fs::read(file(cell, "json")).ok()?).ok()?));
+    match Cell::all().map(read).collect::<Option<Vec<_>>>() {
+        Some(reports) => fs::write(root().join("docs/results.md"), results::page(&reports))?,
+        None => say("docs/results.md is left as it is until every cell has been run"),
+    }
+    Ok(failures)
+}
+
+fn remove(file: &Path) -> io::Result<()> {
+    fs::remove_file(file)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

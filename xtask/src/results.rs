@@ -1,0 +1,125 @@
+//! The results page, made from the suite's JSON reports.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::install::AGENTS;
+use crate::suite::Cell;
+
+#[derive(Deserialize)]
+pub(crate) struct Report {
+    suite_version: String,
+    pub(crate) summary: Summary,
+    cases: Vec<CaseResult>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Summary {
+    total: usize,
+    pass: usize,
+    unsupported: usize,
+    unscored: usize,
+    score: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct CaseResult {
+    pub(crate) id: String,
+    pub(crate) status: String,
+    scored: bool,
+    loss: Option<String>,
+}
+
+impl Report {
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &CaseResult> {
+        self.cases
+            .iter()
+            .filter(|case| case.scored && !["pass", "unsupported"].contains(&&*case.status))
+    }
+
+    /// The unsupported cases, counted by loss code and then all the others.
+    fn unsupported(&self) -> (String, usize) {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for case in self.cases.iter().filter(|case| case.scored && case.status == "unsupported") {
+            *counts.entry(case.loss.as_deref()).or_default() += 1;
+        }
+        let home_only = counts.remove(&None).unwrap_or(0);
+        let losses: Vec<_> = counts
+            .iter()
+            .filter_map(|(code, count)| Some(format!("`{}` {count}", (*code)?)))
+            .collect();
+        (if losses.is_empty() { "none".into() } else { losses.join(", ") }, home_only)
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let played = self.total - self.unscored - self.unsupported;
+        let score = self.score.map_or_else(|| "no score".into(), |score| format!("{score}%"));
+        write!(out, "{score} ({} of {played}), {} unsupported", self.pass, self.unsupported)
+    }
+}
+
+/// `reports` holds every cell, in the order of `Cell::all`.
+pub(crate) fn page(reports: &[(Cell, Report)]) -> String {
+    let version = reports.first().map_or("", |(_, report)| &report.suite_version);
+    let agents = AGENTS.map(|agent| format!("on {} {}", agent.name, agent.version())).join(" | ");
+    let row = |row: &[(Cell, Report)]| {
+        let scores: Vec<_> = row.iter().map(|(_, report)| report.summary.to_string()).collect();
+        format!("| {} | {} |\n", row[0].0.dialect.name, scores.join(" | "))
+    };
+    let scores: String = reports.chunks(AGENTS.len()).map(row).collect();
+    let unsupported = |(cell, report): &(Cell, Report)| {
+        let (losses, home_only) = report.unsupported();
+        format!("| {} on {} | {home_only} | {losses} |\n", cell.dialect.name, cell.agent.name)
+    };
+    let unsupported: String =
+        reports.iter().filter(|(cell, _)| !cell.is_native()).map(unsupported).collect();
+    let failures = reports.iter().flat_map(|(cell, report)| {
+        report
+            .failures()
+            .map(|case| format!("- `{}` on {}: {}\n", case.id, cell.agent.name, case.status))
+    });
+    let failures = Some(failures.collect::<String>())
+        .filter(|list| !list.is_empty())
+        .unwrap_or_else(|| "None.\n".into());
+    format!(
+        include_str!("results.md.in"),
+        version = version,
+        agents = agents,
+        scores = scores,
+        unsupported = unsupported,
+        failures = failures
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_page_shows_unsupported_cases_beside_each_score_and_names_every_failure() {
+        let case = |id, status, loss: Option<&str>| json!({ "id": id, "status": status, "scored": true, "loss": loss });
+        let cases = [
+            case("a", "pass", None),
+            case("b", "timeout", None),
+            case("c", "unsupported", Some("L1")),
+            case("d", "unsupported", None),
+        ];
+        let summary =
+            json!({ "total": 4, "pass": 1, "unsupported": 2, "unscored": 0, "score": 50.0 });
+        let report = json!({ "suite_version": "1", "summary": summary, "cases": cases });
+        let page = page(
+            &Cell::all()
+                .map(|cell| (cell, Report::deserialize(&report).unwrap()))
+                .collect::<Vec<_>>(),
+        );
+        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 9);
+        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 6);
+        assert_eq!(page.matches("- `b` on omp: timeout").count(), 3);
+    }
+}

@@ -1,0 +1,112 @@
+//! Builds hookspan and starts its conformance suite, with the programs that the subject needs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::install::{self, AGENTS, BUN, Tool};
+use crate::shell::{self, cargo, command};
+
+/// A built binary, and the `PATH` to run it with.
+pub(crate) struct Suite {
+    pub(crate) binary: PathBuf,
+    pub(crate) path: OsString,
+}
+
+impl Suite {
+    /// Every subject needs Bun and Python, since hooks of any dialect may run on it.
+    pub(crate) fn build(agents: &[&Tool]) -> Result<Self> {
+        install::require_python()?;
+        let path = install::path_with(&[agents, &[&BUN]].concat())?;
+        let build = [
+            "build",
+            "--workspace",
+            "--locked",
+            "--bin",
+            "hookspan",
+            "--message-format=json-render-diagnostics",
+        ];
+        let messages = shell::output(cargo().args(build))?;
+        let executable =
+            |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
+        Ok(Self {
+            binary: messages
+                .lines()
+                .rev()
+                .find_map(executable)
+                .context("cargo built no hookspan binary")?,
+            path,
+        })
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut command = command(&self.binary);
+        command.arg("conformance").env("PATH", &self.path);
+        command
+    }
+
+    /// The suite on one cell of the matrix.
+    pub(crate) fn on(&self, cell: Cell) -> Command {
+        let mut command = self.command();
+        command.args(["--subject", cell.agent.name, "--dialect", cell.dialect.name]);
+        command
+    }
+}
+
+/// One dialect's cases on one real agent.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell {
+    pub(crate) dialect: &'static Tool,
+    pub(crate) agent: &'static Tool,
+}
+
+impl Cell {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        AGENTS.into_iter().flat_map(|dialect| AGENTS.map(|agent| Self { dialect, agent }))
+    }
+
+    pub(crate) fn name(self) -> String {
+        format!("{}-on-{}", self.dialect.name, self.agent.name)
+    }
+
+    pub(crate) fn is_native(self) -> bool {
+        self.dialect.name == self.agent.name
+    }
+
+    /// Relative to the root.
+    pub(crate) fn baseline(self) -> PathBuf {
+        Path::new("fixtures/baselines").join(self.name()).with_extension("json")
+    }
+}
+
+/// `cargo xtask conformance`: passes the arguments on, and the exit code back.
+pub(crate) fn conformance(args: &[String]) -> Result<ExitCode> {
+    let runs = !args.iter().any(|arg| ["--list", "--help", "-h"].contains(&&**arg));
+    let agents: Vec<_> =
+        AGENTS.into_iter().filter(|agent| runs && subject(args) == Some(agent.name)).collect();
+    let status = shell::status(
+        Suite::build(&agents)?.command().current_dir(std::env::current_dir()?).args(args),
+    )?;
+    Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(2).into())
+}
+
+fn subject(args: &[String]) -> Option<&str> {
+    let apart = args.windows(2).find(|pair| pair[0] == "--subject").map(|pair| &*pair[1]);
+    apart.or_else(|| args.iter().find_map(|arg| arg.strip_prefix("--subject=")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::subject;
+
+    #[test]
+    fn the_subject_is_found_in_both_spellings_and_never_in_a_filter() {
+        let args = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
+        assert_eq!(subject(&args("--keep --subject omp claude")), Some("omp"));
+        assert_eq!(subject(&args("--subject=aru")), Some("aru"));
+        assert_eq!(subject(&args("--dialect omp claude")), None);
+    }
+}

@@ -1,0 +1,32 @@
+//! Everything that CI checks.
+
+use anyhow::Result;
+
+use crate::install::AGENTS;
+use crate::lint;
+use crate::shell::{self, Failures, cargo, root};
+use crate::suite::{Cell, Suite};
+
+/// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
+const SAMPLE: usize = 8;
+
+pub(crate) fn run() -> Result<Failures> {
+    let mut failures = lint::run(&[])?;
+    let suite = Suite::build(&AGENTS)?;
+    let tests = ["test", "--workspace", "--locked", "--no-fail-fast"];
+    failures.check("cargo test", cargo().args(tests).env("PATH", &suite.path))?;
+    failures.check("reference suite", &mut suite.command())?;
+    for cell in Cell::all() {
+        let cases = shell::output(suite.on(cell).arg("--list"))?.lines().count();
+        let mut sample = suite.on(cell);
+        sample.args(["--shard", &format!("1/{}", cases.div_ceil(SAMPLE))]);
+        // A sample in which nothing was played has no score, so it fails either bar.
+        if !cell.is_native() && root().join(cell.baseline()).exists() {
+            sample.args(["--min-score", "1", "--baseline"]).arg(cell.baseline());
+        } else {
+            sample.args(["--min-score", "100"]);
+        }
+        failures.check(&cell.name(), &mut sample)?;
+    }
+    Ok(failures)
+}
