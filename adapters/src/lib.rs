@@ -2,4 +2,5 @@
 //! project's hooks, migrating them, and the bridge that runs them under another agent.
 
 mod claude;
+mod omp;
 mod shim;

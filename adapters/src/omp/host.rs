@@ -1,0 +1,198 @@
+//! omp as a host: the shim's messages become events, and outcomes become its instructions.
+
+mod call;
+mod lifecycle;
+mod request;
+mod services;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod wire;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use hookspan_core::{
+    Event, EventKind, Fault, Outcome, Payload, Scope, Session, System,
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport, Workplace,
+    },
+};
+use serde_json::Value;
+
+use self::wire::{Agent, Answer, Incoming};
+use super::{
+    capabilities::CAPABILITIES,
+    messages::text,
+    register::{SHIM, shim_path},
+};
+use crate::shim;
+
+pub(super) struct OmpHost;
+
+impl Host for OmpHost {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        vec![shim_path(scope).into()]
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        shim::install(shim_path(bridge.scope), SHIM, files).map(|()| Value::Null)
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        shim::remove(shim_path(bridge.scope), files)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::Stream
+    }
+
+    fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
+        Arc::new(Process { link, home, state: Mutex::default() })
+    }
+}
+
+/// One omp process, with all its sessions.
+struct Process {
+    link: Arc<dyn Link>,
+    home: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By the id of omp's session.
+    agents: HashMap<String, Progress>,
+    /// The variables that hooks have set for every shell command.
+    env: BTreeMap<String, String>,
+    /// The main session as it was last seen.
+    main: Option<Session>,
+}
+
+/// What one of omp's sessions has under way.
+#[derive(Default)]
+struct Progress {
+    calls: call::Calls,
+    turn: turn::Turn,
+    overlays: request::Overlays,
+    compaction: lifecycle::Compaction,
+}
+
+impl Process {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn progress<T>(&self, agent: &str, work: impl FnOnce(&mut Progress) -> T) -> T {
+        work(self.state().agents.entry(agent.into()).or_default())
+    }
+}
+
+impl HostSession for Process {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        let Incoming { agent, event, whole } = serde_json::from_value(message)
+            .map_err(|error| format!("the shim's message is not understood ({error})"))?;
+        let (session, answer) = (agent.session(), Answer::default());
+        let mut visit = Visit { process: self, hooks, agent, session, whole, answer };
+        visit.handle(&event)?;
+        serde_json::to_value(visit.answer).map_err(|error| error.to_string())
+    }
+}
+
+/// The handling of one message.
+struct Visit<'a> {
+    process: &'a Process,
+    hooks: &'a dyn Dispatch,
+    agent: Agent,
+    session: Session,
+    /// Whether the event has its heavy fields.
+    whole: bool,
+    answer: Answer,
+}
+
+impl Visit<'_> {
+    fn handle(&mut self, event: &Value) -> Result<(), String> {
+        match text(&event["type"]) {
+            "tool_call" => self.before_tool(event),
+            "tool_result" => self.after_tool(event),
+            "tool_approval_requested" => self.approval_requested(event),
+            "tool_approval_resolved" => self.approval_resolved(event),
+            "own_tool" => self.own_tool(event),
+            "turn_end" => self.request_end(event),
+            "session_shutdown" => self.shutdown(),
+            // A judge's run is gated, and is no part of the conversation.
+            _ if self.agent.judging => {}
+            "session_start" => self.start(),
+            "session_switch" => self.switch(text(&event["reason"])),
+            "session_branch" => self.switch("fork"),
+            "session_before_compact" => self.before_compaction(event),
+            "session.compacting" => self.compacting(),
+            "session_compact" => self.after_compaction(event),
+            "auto_compaction_start" => self.progress(|own| own.compaction.automatic = true),
+            "auto_compaction_end" => self.progress(|own| own.compaction.automatic = false),
+            "file" => self.file_changed(text(&event["path"]).as_ref()),
+            "input" => self.input(text(&event["text"])),
+            "before_agent_start" => self.prompt(event),
+            "session_stop" => self.stop(event),
+            "agent_end" => self.turn_over(event),
+            "turn_start" => self.tell(EventKind::RequestStart, Payload::None),
+            "message_end" => self.message_end(event),
+            "context" => self.history(event),
+            "before_provider_request" => self.provider_request(event),
+            other => return Err(format!("the shim sent the unknown event `{other}`")),
+        }
+        Ok(())
+    }
+
+    fn at(&self) -> Workplace<'_> {
+        Workplace { cwd: &self.session.cwd, home: &self.process.home }
+    }
+
+    fn progress<T>(&self, work: impl FnOnce(&mut Progress) -> T) -> T {
+        self.process.progress(&self.agent.id, work)
+    }
+
+    fn listens(&self, kind: EventKind) -> bool {
+        self.hooks.listens(kind, &self.session)
+    }
+
+    /// Whether the event's heavy fields are here; if not, the shim is asked to send it again.
+    fn has_whole_event(&mut self) -> bool {
+        self.answer.more = !self.whole;
+        self.whole
+    }
+
+    /// Runs an event's hooks, and takes over their notices, variables and wish to halt.
+    fn raise(&mut self, kind: EventKind, payload: Payload) -> Outcome {
+        let event = Event::new(kind, System::Omp, self.session.clone(), payload);
+        let mut outcome = self.hooks.dispatch(&event);
+        self.answer.notices.append(&mut outcome.notices);
+        if kind != EventKind::ShellEnv {
+            self.process.state().env.append(&mut outcome.rewrites.env);
+        }
+        if let Some(why) = &outcome.halt {
+            self.progress(|own| own.turn.halt = Some(why.clone()));
+        }
+        outcome
+    }
+
+    /// As [`Visit::raise`], and the hooks' context goes to the model at the next chance.
+    fn consult(&mut self, kind: EventKind, payload: Payload) -> Outcome {
+        let mut outcome = self.raise(kind, payload);
+        self.answer.context.append(&mut outcome.context);
+        outcome
+    }
+
+    /// As [`Visit::consult`], for an event that cannot be stopped or changed.
+    fn tell(&mut self, kind: EventKind, payload: Payload) {
+        self.consult(kind, payload);
+    }
+}

@@ -1,0 +1,124 @@
+//! omp's messages and content blocks, to and from the core's.
+
+use hookspan_core::{Message, Role, ToolCall};
+use serde_json::{Value, json};
+
+/// A field's text; empty if it holds none.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A field's items; none if it is no list.
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a `content`, which is a string or a list of blocks.
+pub(super) fn content_text(content: &Value) -> String {
+    let blocks = list(content).iter().filter(|block| block["type"] == "text");
+    let texts: Vec<_> = blocks.map(|block| text(&block["text"])).collect();
+    content.as_str().map_or_else(|| texts.join("\n"), String::from)
+}
+
+/// `content` with one block of `new` in place of its text, and its other blocks kept.
+pub(super) fn with_text(content: &Value, new: &str) -> Value {
+    let is_text = |block: &Value| block["type"] == "text";
+    let mut blocks = list(content).to_vec();
+    let place = blocks.iter().position(|block| is_text(block) || block["type"] == "toolCall");
+    let place = place.unwrap_or(blocks.len());
+    blocks.retain(|block| !is_text(block));
+    blocks.insert(place, json!({"type": "text", "text": new}));
+    blocks.into()
+}
+
+/// The field that holds a message's text.
+fn text_field(message: &Value) -> &'static str {
+    ["summary", "output"].into_iter().find(|key| message[key].is_string()).unwrap_or("content")
+}
+
+/// One of omp's messages in the core's form.
+pub(super) fn read(message: &Value, index: Option<usize>) -> Message {
+    let role = match text(&message["role"]) {
+        "assistant" => Role::Assistant,
+        "toolResult" => Role::Tool,
+        "developer" => Role::System,
+        _ => Role::User,
+    };
+    let calls = list(&message["content"]).iter().filter(|block| block["type"] == "toolCall");
+    let mut read = Message::new(role, content_text(&message[text_field(message)]));
+    read.calls = calls
+        .map(|call| {
+            ToolCall::new(text(&call["name"]), call["arguments"].clone()).with_id(text(&call["id"]))
+        })
+        .collect();
+    read.call_id = message["toolCallId"].as_str().map(String::from);
+    read.is_error = message["isError"] == true;
+    read.index = index;
+    read
+}
+
+/// A message in omp's form.
+pub(super) fn write(message: &Message) -> Value {
+    let said = (!message.text.is_empty() || message.calls.is_empty())
+        .then(|| json!({"type": "text", "text": message.text}));
+    let calls = message.calls.iter().map(
+        |call| json!({"type": "toolCall", "id": call.id, "name": call.name, "arguments": call.input}),
+    );
+    let content: Vec<_> = said.into_iter().chain(calls).collect();
+    let mut written = match message.role {
+        Role::Assistant => {
+            let counts = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0});
+            let mut usage = counts.clone();
+            (usage["totalTokens"], usage["cost"]) = (json!(0), counts);
+            usage["cost"]["total"] = json!(0);
+            let reason = if message.calls.is_empty() { "stop" } else { "toolUse" };
+            json!({"role": "assistant", "api": "", "provider": "", "model": "", "usage": usage, "stopReason": reason})
+        }
+        Role::Tool => json!({
+            "role": "toolResult", "toolCallId": message.call_id, "toolName": "", "isError": message.is_error,
+        }),
+        Role::System => json!({"role": "developer"}),
+        _ => json!({"role": "user"}),
+    };
+    (written["content"], written["timestamp"]) = (content.into(), json!(0));
+    written
+}
+
+/// A rewritten history in omp's form. What the core's form leaves out, such as images and
+/// signed thinking, is kept from `originals`.
+pub(super) fn merge(originals: &[Value], rewritten: &[Message]) -> Vec<Value> {
+    let merge = |message: &Message| {
+        let Some(original) = message.index.and_then(|index| originals.get(index)) else {
+            return write(message);
+        };
+        let (before, mut kept) = (read(original, message.index), original.clone());
+        if (before.role, &before.calls) != (message.role, &message.calls) || !kept.is_object() {
+            return write(message);
+        }
+        if before.text != message.text {
+            match text_field(original) {
+                "content" => kept["content"] = with_text(&original["content"], &message.text),
+                field => kept[field] = json!(message.text),
+            }
+        }
+        kept
+    };
+    rewritten.iter().map(merge).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewritten_message_keeps_its_images() {
+        let image = json!({"type": "image", "data": "AA=="});
+        let originals =
+            [json!({"role": "user", "content": [{"type": "text", "text": "a"}, image]})];
+        let mut message = read(&originals[0], Some(0));
+        message.text = "b".into();
+        let merged = merge(&originals, &[message, Message::new(Role::User, "c")]);
+        assert_eq!(merged[0]["content"], json!([{"type": "text", "text": "b"}, image]));
+        assert_eq!(content_text(&merged[1]["content"]), "c");
+    }
+}

@@ -1,0 +1,124 @@
+//! What a call of `edit` does in each of its five modes, and a call of `ast_edit`.
+//!
+//! The mode is not in the event, and omp passes on fields that the mode ignores. So every reading
+//! that an input allows is taken: a guard that sees one file too many is safe.
+
+use hookspan_core::{
+    Action, ActionKind,
+    adapter::{Opaque, Workplace},
+    patch,
+};
+use serde_json::Value;
+
+use super::{CHANGES_FILES, hashline, path, sloppy};
+use crate::omp::messages::{list, text};
+
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+
+pub(super) fn actions(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
+    let opaque = |why| Opaque { kinds: CHANGES_FILES, why };
+    let mut actions = Vec::new();
+    for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
+        actions.extend(scripted(script, at).map_err(opaque)?);
+    }
+    if let Some(target) = input["path"].as_str().or(input["_path"].as_str()) {
+        let (target, _) = path::written(target, at);
+        for entry in [input].into_iter().chain(list(&input["edits"])) {
+            if entry["old_string"].is_string() || entry["new_string"].is_string() {
+                actions.push(Action::Edit {
+                    path: target.clone(),
+                    old: text(&entry["old_string"]).into(),
+                    new: text(&entry["new_string"]).into(),
+                    all: entry["replace_all"] == true,
+                });
+            } else if !std::ptr::eq(entry, input) {
+                actions.extend(patch_entry(&target, entry, at));
+            }
+        }
+    }
+    if actions.is_empty() { Err(opaque("it names no file to change".into())) } else { Ok(actions) }
+}
+
+/// The modes `apply_patch`, `sloppy` and `hashline`, whose input is one text.
+fn scripted(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+    let script = script.trim_start_matches('\u{feff}');
+    let mut actions = sloppy::actions(script, at)?;
+    if script.lines().any(|line| patch_header(line).is_some()) {
+        let resolved = script.lines().map(|line| match patch_header(line) {
+            Some((verb, target)) if !target.is_empty() => {
+                format!("{verb} {}\n", path::written(target, at).0.display())
+            }
+            _ => format!("{line}\n"),
+        });
+        actions.extend(patch::actions(&resolved.collect::<String>(), at)?);
+    }
+    actions.extend(hashline::actions(script, actions.is_empty(), at));
+    if actions.is_empty() {
+        return Err("its text has no file header; start each file with `[PATH#TAG]`".into());
+    }
+    Ok(actions)
+}
+
+fn patch_header(line: &str) -> Option<(&'static str, &str)> {
+    PATCH_HEADERS.iter().find_map(|verb| Some((*verb, line.trim().strip_prefix(verb)?.trim())))
+}
+
+/// One entry of the mode `patch`.
+fn patch_entry(target: &std::path::Path, entry: &Value, at: Workplace<'_>) -> Vec<Action> {
+    let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
+    match text(&entry["op"]) {
+        "delete" => return vec![Action::Delete { path }],
+        "create" => {
+            let marked = diff.lines().all(|line| line.is_empty() || line.starts_with('+'));
+            let rows = diff.split_inclusive('\n').map(|row| row.strip_prefix('+').unwrap_or(row));
+            let content = if marked { rows.collect() } else { diff.into() };
+            return vec![Action::Write { path, content }];
+        }
+        _ => {}
+    }
+    let mut actions = Vec::new();
+    if let Some(to) = entry["rename"].as_str().map(|to| path::written(to, at).0) {
+        actions.push(Action::Move { from: std::mem::replace(&mut path, to.clone()), to });
+    }
+    for hunk in format!("\n{diff}").split("\n@@").enumerate().map(|(number, hunk)| {
+        hunk.lines().skip(usize::from(number > 0 || hunk.starts_with('\n'))).collect::<Vec<_>>()
+    }) {
+        let side = |without: char| {
+            let rows = hunk.iter().filter(|row| !row.starts_with(without));
+            let rows = rows.map(|row| row.strip_prefix(['+', '-', ' ']).unwrap_or(row));
+            rows.collect::<Vec<_>>().join("\n")
+        };
+        if side('+') != side('-') {
+            actions.push(Action::Edit {
+                path: path.clone(),
+                old: side('+'),
+                new: side('-'),
+                all: false,
+            });
+        }
+    }
+    if actions.is_empty() {
+        actions.push(Action::Edit { path, old: String::new(), new: String::new(), all: false });
+    }
+    actions
+}
+
+/// `ast_edit`, as one edit of each path that it names. The files below a folder or pattern are
+/// known only from the preview, and the host gates them before they are written.
+pub(super) fn structural(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
+    let side =
+        |key| list(&input["ops"]).iter().map(|op| text(&op[key])).collect::<Vec<_>>().join("\n");
+    let entries = list(&input["paths"]).iter().flat_map(|entry| path::entries(text(entry), at));
+    let edit = |entry: String| Action::Edit {
+        path: path::file(&entry, at),
+        old: side("pat"),
+        new: side("out"),
+        all: true,
+    };
+    let actions: Vec<_> = entries.map(edit).collect();
+    if actions.is_empty() {
+        return Err(Opaque { kinds: &[ActionKind::Edit], why: "it has no list of `paths`".into() });
+    }
+    Ok(actions)
+}
