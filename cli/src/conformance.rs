@@ -1,14 +1,14 @@
 //! `hookspan conformance`: runs the suite on a subject and presents the results.
 
-use std::fmt::Write as _;
-use std::io::{self, Write as _};
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, thread};
 
 use anyhow::Context;
-use hookspan_conformance::{CaseResult, Dialect, Network, Report, Runner, Shard, Status, Suite};
+use hookspan_conformance::{Baseline, CaseResult, Network, Report, Runner, Shard, Suite};
+use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     subject: String,
     /// Whose cases to run; another system's are migrated to the subject first [default: the subject's own]
     #[arg(long, value_name = "SYSTEM")]
-    dialect: Option<Dialect>,
+    dialect: Option<System>,
     /// Read the cases from this folder, in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     cases: Option<PathBuf>,
@@ -39,6 +39,28 @@ pub(crate) struct Args {
     /// Run only part I of N
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Accept the failures that this file lists; an entry that no longer holds fails the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write this run's results into the baseline
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
+    /// Judge the run by its score, from 0 to 100, rather than by each failure
+    #[arg(long, value_name = "N", value_parser = percentage)]
+    min_score: Option<f64>,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Record each pass in this file, and skip the unchanged cases that it already holds
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|score| (0.0..=100.0).contains(score))
+        .ok_or("a score is a number from 0 to 100")
 }
 
 pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -47,7 +69,14 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     }
     let network = Network::isolate();
     let binary = env::current_exe().context("cannot find hookspan's own binary")?;
-    let runner = Runner::new(&args.subject, &binary)?.keep(args.keep);
+    let mut runner = Runner::new(&args.subject, &binary)?.keep(args.keep);
+    if let Some(file) = &args.resume {
+        runner = runner.resume(file)?;
+    }
+    let mut baseline = match &args.baseline {
+        Some(file) if args.update_baseline && !file.exists() => Some(Baseline::default()),
+        file => file.as_deref().map(Baseline::read).transpose()?,
+    };
     let suite = args.suite(runner.dialect())?;
     let jobs =
         args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -65,13 +94,38 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     bar.finish_and_clear();
 
     let report = Report::new(results, network);
-    let text = if json { serde_json::to_string_pretty(&report)? } else { summary(&report) };
-    writeln!(io::stdout(), "{text}")?;
-    Ok(ExitCode::from(u8::from(report.cases.iter().any(CaseResult::is_failure))))
+    if let (Some(baseline), Some(file), true) =
+        (&mut baseline, &args.baseline, args.update_baseline)
+    {
+        baseline.update(&report.cases, &suite);
+        baseline.write(file)?;
+    }
+    let mut findings = baseline
+        .as_ref()
+        .map_or_else(Vec::new, |baseline| baseline.departures(&report.cases, &suite));
+    if let Some(least) =
+        args.min_score.filter(|least| report.summary.score.is_none_or(|score| score < *least))
+    {
+        findings.push(format!("the run did not reach a score of {least}%"));
+    }
+    if json {
+        let mut whole = serde_json::to_value(&report)?;
+        whole["findings"] = json!(findings);
+        writeln!(io::stdout(), "{whole:#}")?;
+    } else {
+        writeln!(io::stdout(), "{}", [&[summary(&report)], &findings[..]].concat().join("\n"))?;
+    }
+    if let Some(file) = &args.junit {
+        report.write_junit(file)?;
+    }
+    let each_counts = baseline.is_none() && args.min_score.is_none();
+    let failed =
+        !findings.is_empty() || each_counts && report.cases.iter().any(CaseResult::is_failure);
+    Ok(ExitCode::from(u8::from(failed)))
 }
 
 impl Args {
-    fn suite(&self, own: Option<Dialect>) -> anyhow::Result<Suite> {
+    fn suite(&self, own: Option<System>) -> anyhow::Result<Suite> {
         let suite = Suite::load(self.cases.as_deref(), self.dialect.or(own), &self.filters)?;
         Ok(match self.shard {
             Some(shard) => suite.shard(shard),
@@ -84,23 +138,12 @@ impl Args {
         let unscored = if result.scored { "" } else { ", unscored" };
         let mut text =
             format!("{:<11} {} ({:.1} s{unscored})\n", result.status, result.id, result.seconds);
-        let mut detail = |label: &str, value: &str| {
-            let _ = writeln!(text, "  {label:>11}: {value}");
+        let last = match &result.folder {
+            Some(folder) => Some(("folder", folder.display().to_string())),
+            None => result.status.is_failure().then(|| ("rerun", self.rerun(result))),
         };
-        if result.status.is_failure() {
-            detail("requirement", &format!("{}: {}", result.requirement, result.shows));
-        }
-        if let Some(reason) = &result.reason {
-            detail("reason", reason);
-        }
-        for mismatch in result.mismatches.iter().filter(|_| result.status == Status::Fail) {
-            detail("expected", &mismatch.expected);
-            detail("observed", &mismatch.observed);
-        }
-        match &result.folder {
-            Some(folder) => detail("folder", &folder.to_string_lossy()),
-            None if result.status.is_failure() => detail("rerun", &self.rerun(result)),
-            None => {}
+        for (label, value) in result.details().into_iter().chain(last) {
+            text += &format!("  {label:>11}: {value}\n");
         }
         text
     }

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use hookspan_core::{Grade, Scope, System};
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Case, Dialect, Files};
+use crate::case::{Case, Files};
 use crate::error::Fault;
 use crate::process::Piped;
 use crate::stage::Stage;
@@ -12,20 +13,18 @@ use crate::verdict::excerpt;
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
-/// Where a dialect keeps hooks, in a project and in HOME alike.
-fn hook_places(dialect: Dialect) -> &'static [&'static str] {
-    match dialect {
-        Dialect::Claude => &[".claude/settings.json"],
-        Dialect::Aru => &[".aru/", ".agents/", "aru.json"],
-        Dialect::Omp => &[".omp/", ".claude/hooks/", ".codex/hooks/"],
-    }
-}
+/// Where each dialect keeps hooks, in a project and in HOME alike.
+const HOOK_PLACES: [(System, &[&str]); 3] = [
+    (System::Claude, &[".claude/settings.json"]),
+    (System::Aru, &[".aru/", ".agents/", "aru.json"]),
+    (System::Omp, &[".omp/", ".claude/hooks/", ".codex/hooks/"]),
+];
 
 /// How one hook fared in a migration.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Moved {
     event: Option<String>,
-    grade: String,
+    grade: Grade,
     #[serde(default)]
     losses: Vec<Loss>,
 }
@@ -33,7 +32,7 @@ pub(crate) struct Moved {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Loss {
     code: String,
-    grade: String,
+    grade: Grade,
 }
 
 #[derive(Deserialize)]
@@ -42,16 +41,19 @@ struct Migration {
 }
 
 /// The scopes in which the case has hooks.
-fn scopes(case: &Case) -> Vec<&'static str> {
-    let places = hook_places(case.dialect);
+fn scopes(case: &Case) -> Vec<Scope> {
+    let places = HOOK_PLACES
+        .iter()
+        .filter(|(system, _)| *system == case.dialect)
+        .flat_map(|(_, places)| *places);
     let has_hooks = |files: &Files| {
-        files.0.keys().any(|path| places.iter().any(|place| path.starts_with(place)))
+        places.clone().any(|place| files.0.keys().any(|path| path.starts_with(place)))
     };
-    let local = case.dialect == Dialect::Claude && case.files.0.contains_key(LOCAL_SETTINGS);
+    let local = case.dialect == System::Claude && case.files.0.contains_key(LOCAL_SETTINGS);
     let user = has_hooks(&case.home);
     let named = !case.plugin_dirs.is_empty() || !case.hook_paths.is_empty();
     let project = has_hooks(&case.files) || named || !(local || user);
-    let all = [("user", user), ("project", project), ("local", local)];
+    let all = [(Scope::User, user), (Scope::Project, project), (Scope::Local, local)];
     all.into_iter().filter_map(|(scope, used)| used.then_some(scope)).collect()
 }
 
@@ -60,7 +62,7 @@ fn scopes(case: &Case) -> Vec<&'static str> {
 pub(crate) fn migrate(
     stage: &Stage,
     binary: &Path,
-    to: Dialect,
+    to: System,
 ) -> Result<Result<Vec<Moved>, String>, Fault> {
     let case = &stage.case;
     let mut moved = None::<Vec<Moved>>;
@@ -73,12 +75,12 @@ pub(crate) fn migrate(
             "--to",
             to.name(),
             "--scope",
-            scope,
+            scope.name(),
         ]);
         command
             .args(["--allow-weaker", "--format", "json"])
             .args(case.is_documented().then_some("--as-documented"));
-        if scope == "project" {
+        if scope == Scope::Project {
             command.args(case.plugin_dirs.iter().flat_map(|folder| ["--plugin-dir", folder]));
             command.args(case.hook_paths.iter().flat_map(|path| ["--hook", path]));
         }
@@ -107,6 +109,45 @@ pub(crate) fn excuse<'a>(moved: &'a [Moved], case: &Case) -> Option<&'a str> {
 
 /// The code of the first loss that leaves a hook never firing.
 pub(crate) fn inert(moved: &[Moved]) -> Option<&str> {
-    let hook = moved.iter().find(|hook| hook.grade == "inert")?;
-    Some(hook.losses.iter().find(|loss| loss.grade == "inert").map_or("inert", |loss| &loss.code))
+    let hook = moved.iter().find(|hook| hook.grade == Grade::Inert)?;
+    Some(
+        hook.losses
+            .iter()
+            .find(|loss| loss.grade == Grade::Inert)
+            .map_or("inert", |loss| &loss.code),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::case::sample;
+
+    #[test]
+    fn only_the_scopes_that_hold_hooks_are_migrated() {
+        let scopes = |fields| scopes(&sample(fields).unwrap());
+        assert_eq!(scopes(json!({ "hooks": {}, "home": { "notes.txt": "" } })), [Scope::Project]);
+        assert_eq!(scopes(json!({ "files": { LOCAL_SETTINGS: "" } })), [Scope::Local]);
+        let user = json!({ ".claude/settings.json": "" });
+        assert_eq!(scopes(json!({ "home": user })), [Scope::User]);
+        assert_eq!(
+            scopes(json!({ "home": user, "plugin_dirs": ["p"] })),
+            [Scope::User, Scope::Project]
+        );
+    }
+
+    #[test]
+    fn a_weaker_hook_excuses_only_the_cases_that_name_its_loss() {
+        let moved = |grade| {
+            let hook = json!({ "event": "Stop", "grade": grade, "losses": [{ "code": "L1", "grade": grade }] });
+            [Moved::deserialize(hook).unwrap()]
+        };
+        let naming = |code| sample(json!({ "excused_by": [code] })).unwrap();
+        assert_eq!(excuse(&moved("weaker"), &naming("L1")), Some("L1"));
+        assert_eq!(excuse(&moved("weaker"), &naming("L2")), None);
+        assert_eq!(inert(&moved("weaker")), None);
+        assert_eq!(inert(&moved("inert")), Some("L1"));
+    }
 }

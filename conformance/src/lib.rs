@@ -2,9 +2,12 @@
 //!
 //! A [`Suite`] is loaded and narrowed, a [`Runner`] plays it on one subject, and the results make a [`Report`].
 
+mod baseline;
 mod bridge;
 mod case;
 mod error;
+mod journal;
+mod junit;
 mod model;
 mod network;
 mod process;
@@ -16,7 +19,8 @@ mod suite;
 mod terminal;
 mod verdict;
 
-pub use case::{Case, Dialect, Level};
+pub use baseline::Baseline;
+pub use case::{Case, Level};
 pub use error::Error;
 pub use network::Network;
 pub use report::{CaseResult, Mismatch, Report, Status, Summary};

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 
 use crate::bridge::Moved;
-use crate::{Case, Dialect, Level, Network};
+use crate::{Case, Level, Network};
 
 /// How a case ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +46,7 @@ impl fmt::Display for Status {
 }
 
 /// An expectation that did not hold.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Mismatch {
     /// The expectation, as the case writes it.
@@ -55,13 +56,13 @@ pub struct Mismatch {
 }
 
 /// The result of one case on one subject.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CaseResult {
     /// The case's id.
     pub id: String,
     /// The case's dialect.
-    pub dialect: Dialect,
+    pub dialect: System,
     /// The subject's name.
     pub subject: String,
     /// How it ended.
@@ -83,13 +84,13 @@ pub struct CaseResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<String>,
     /// The expectations that did not hold.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
     /// The case's folder, if it was kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
     /// The grades and loss codes that `migrate` gave.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) migration: Vec<Moved>,
 }
 
@@ -118,6 +119,22 @@ impl CaseResult {
         self.status = Status::Unsupported;
         self.reason = Some(format!("`migrate` reports the loss {code}"));
         self.loss = Some(code);
+    }
+
+    /// The reason, and each expectation that failed, as labelled lines.
+    pub fn details(&self) -> Vec<(&'static str, String)> {
+        let mut details = Vec::new();
+        if self.status.is_failure() {
+            details.push(("requirement", format!("{}: {}", self.requirement, self.shows)));
+        }
+        details.extend(self.reason.clone().map(|reason| ("reason", reason)));
+        for mismatch in self.mismatches.iter().filter(|_| self.status.is_failure()) {
+            details.extend([
+                ("expected", mismatch.expected.clone()),
+                ("observed", mismatch.observed.clone()),
+            ]);
+        }
+        details
     }
 
     /// Whether this result counts against the subject.
@@ -192,5 +209,50 @@ impl Report {
             summary: Summary::of(&cases),
             cases,
         }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::case::sample;
+
+    pub(crate) fn result(id: &str, status: Status) -> CaseResult {
+        CaseResult {
+            id: id.into(),
+            status,
+            ..CaseResult::new(&sample(json!({})).unwrap(), "subject")
+        }
+    }
+
+    fn score(statuses: &[Status]) -> Option<f64> {
+        Summary::of(&statuses.iter().map(|status| result("id", *status)).collect::<Vec<_>>()).score
+    }
+
+    #[test]
+    fn crashes_and_timeouts_lower_the_score_and_unsupported_cases_do_not() {
+        assert_eq!(
+            score(&[Status::Pass, Status::Fail, Status::Error, Status::Timeout]),
+            Some(25.0)
+        );
+        assert_eq!(score(&[Status::Pass, Status::Unsupported]), Some(100.0));
+        assert_eq!(score(&[Status::Unsupported]), None);
+    }
+
+    #[test]
+    fn one_failure_among_many_never_rounds_up_to_100() {
+        let mut results = vec![result("id", Status::Pass); 9999];
+        results.push(result("id", Status::Fail));
+        assert_eq!(Summary::of(&results).score, Some(99.9));
+    }
+
+    #[test]
+    fn documented_cases_stay_out_of_the_score() {
+        let documented =
+            CaseResult::new(&sample(json!({ "tags": ["documented"] })).unwrap(), "subject");
+        let summary = Summary::of(&[documented, result("id", Status::Pass)]);
+        assert_eq!((summary.score, summary.unscored, summary.error), (Some(100.0), 1, 0));
     }
 }

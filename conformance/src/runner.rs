@@ -5,11 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
 
+use hookspan_core::System;
+
 use crate::error::Fault;
+use crate::journal::Journal;
 use crate::stage::Stage;
 use crate::subject::{self, Subject};
 use crate::verdict::{self, excerpt};
-use crate::{Case, CaseResult, Dialect, Error, Mismatch, Status, bridge};
+use crate::{Case, CaseResult, Error, Mismatch, Status, bridge};
 
 /// A subject, ready to be judged.
 pub struct Runner {
@@ -17,6 +20,7 @@ pub struct Runner {
     subject: Box<dyn Subject>,
     binary: PathBuf,
     keep: bool,
+    journal: Option<Journal>,
 }
 
 impl Runner {
@@ -27,6 +31,7 @@ impl Runner {
             subject: subject::open(name)?,
             binary: binary.into(),
             keep: false,
+            journal: None,
         })
     }
 
@@ -36,8 +41,13 @@ impl Runner {
         Self { keep, ..self }
     }
 
+    /// Adds each pass to `file` as it comes, and does not play again what has passed there unchanged.
+    pub fn resume(self, file: &Path) -> Result<Self, Error> {
+        Ok(Self { journal: Some(Journal::open(file)?), ..self })
+    }
+
     /// The subject's own dialect, unless it runs them all.
-    pub fn dialect(&self) -> Option<Dialect> {
+    pub fn dialect(&self) -> Option<System> {
         self.subject.system()
     }
 
@@ -69,6 +79,11 @@ impl Runner {
     }
 
     fn result(&self, case: &Case) -> CaseResult {
+        if let Some(passed) =
+            self.journal.as_ref().and_then(|journal| journal.passed(case, &self.name))
+        {
+            return passed.clone();
+        }
         let start = Instant::now();
         let mut result = CaseResult::new(case, &self.name);
         if let Err(fault) = self.play(case, &mut result) {
@@ -80,6 +95,9 @@ impl Runner {
             result.reason = Some(fault.to_string());
         }
         result.seconds = (start.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
+        if let Some(journal) = &self.journal {
+            journal.record(case, &result);
+        }
         result
     }
 
@@ -130,7 +148,7 @@ impl Runner {
     fn bridge(
         &self,
         stage: &mut Stage,
-        host: Dialect,
+        host: System,
         result: &mut CaseResult,
     ) -> Result<bool, Fault> {
         stage.env.push(("HOOKSPAN_BIN", self.binary.to_string_lossy().into()));

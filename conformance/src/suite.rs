@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::str::FromStr;
 
+use hookspan_core::System;
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::{Case, Dialect, Error};
+use crate::{Case, Error};
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
@@ -14,6 +15,8 @@ static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 #[derive(Clone, Debug)]
 pub struct Suite {
     cases: Vec<Case>,
+    /// The ids of all cases, selected or not.
+    ids: Vec<String>,
 }
 
 /// One of several equal parts of a suite, written `I/N` with I from 1.
@@ -40,7 +43,7 @@ impl Suite {
     /// No dialect or no filter means all. A filter that matches nothing is an error. Only the selected files are parsed.
     pub fn load(
         folder: Option<&Path>,
-        dialect: Option<Dialect>,
+        dialect: Option<System>,
         filters: &[String],
     ) -> Result<Self, Error> {
         let mut files = Vec::new();
@@ -69,16 +72,26 @@ impl Suite {
         let folder = folder.unwrap_or(Path::new("fixtures/cases"));
         let cases =
             named.into_iter().map(|(id, path, text)| Case::parse(id, &folder.join(path), text));
-        Ok(Self { cases: cases.collect::<Result<_, _>>()? })
+        let ids =
+            files.iter().filter_map(|(path, _)| Some(path.strip_suffix(".json")?.into())).collect();
+        Ok(Self { cases: cases.collect::<Result<_, _>>()?, ids })
     }
 
     /// Keeps every Nth case, so that slow groups are spread over the shards.
     #[must_use]
     pub fn shard(self, shard: Shard) -> Self {
-        Self { cases: self.cases.into_iter().skip(shard.index - 1).step_by(shard.count).collect() }
+        Self {
+            cases: self.cases.into_iter().skip(shard.index - 1).step_by(shard.count).collect(),
+            ..self
+        }
     }
 
-    /// The cases.
+    /// Whether there is such a case, selected or not.
+    pub(crate) fn knows(&self, id: &str) -> bool {
+        self.ids.iter().any(|known| known == id)
+    }
+
+    /// The selected cases.
     pub fn cases(&self) -> &[Case] {
         &self.cases
     }
@@ -114,4 +127,41 @@ fn read_folder(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids(suite: &Suite) -> Vec<String> {
+        suite.cases().iter().map(|case| case.id.clone()).collect()
+    }
+
+    #[test]
+    fn every_embedded_case_loads_and_the_shards_share_them_out() {
+        let suite = Suite::load(None, None, &[]).unwrap();
+        let shard = |text: &str| ids(&suite.clone().shard(text.parse().unwrap()));
+        let (mut shared, mut all) =
+            ([shard("1/3"), shard("2/3"), shard("3/3")].concat(), ids(&suite));
+        shared.sort();
+        all.sort();
+        assert_eq!(shared, all);
+    }
+
+    #[test]
+    fn a_shard_outside_its_count_is_refused() {
+        for text in ["0/2", "3/2", "1/0", "2", "a/b"] {
+            assert!(text.parse::<Shard>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_filter_must_match_a_case_of_the_dialect() {
+        let load =
+            |filters: [&str; 2]| Suite::load(None, Some(System::Omp), &filters.map(String::from));
+        assert!(ids(&load(["/", "omp/"]).unwrap()).iter().all(|id| id.starts_with("omp/")));
+        assert!(
+            matches!(load(["omp/", "aru/exit"]), Err(Error::NoMatch(filter)) if filter == "aru/exit")
+        );
+    }
 }

@@ -145,3 +145,17 @@ impl Screen {
         &self.text[start..]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Screen;
+
+    #[test]
+    fn escapes_and_titles_are_no_text_even_when_a_read_splits_them() {
+        let mut screen = Screen::default();
+        for byte in "\x1b[1;31mTy\x1b[0mpe  \x1b]0;title\x07\x1b]22;pointer\x1b\\é".bytes() {
+            screen.draw(&[byte]);
+        }
+        assert_eq!((String::from_utf8(screen.text).unwrap(), screen.titles), ("Type é".into(), 1));
+    }
+}

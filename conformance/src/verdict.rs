@@ -194,3 +194,59 @@ pub(crate) fn excerpt(text: &str, at: usize) -> String {
     let dots = |cut: bool| if cut { "…" } else { "" };
     format!("{}{:?}{}", dots(start > 0), &text[start..end], dots(end < text.len()))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn test(mut fields: Value) -> Test {
+        fields["file"] = "any".into();
+        Expectation::try_from(fields).unwrap().test
+    }
+
+    #[test]
+    fn each_test_can_pass_and_can_fail() {
+        let rows = [
+            (json!({ "contains": ["a", "b"] }), "b a", "a"),
+            (json!({ "contains": ["a", "b"], "ordered": true }), "a b", "b a"),
+            (json!({ "contains": "a", "count": 2 }), "a a", "a a a"),
+            (json!({ "lacks": ["a", "b"] }), "c", "c b"),
+            (json!({ "equals": "a" }), "a", "a\n"),
+            (json!({ "matches": "^a+$" }), "aa", "ab"),
+            (json!({ "at": "/n", "equals": 5 }), r#"{"n": 5.0}"#, r#"{"n": "5"}"#),
+            (json!({ "at": "/n", "equals": null }), r#"{"n": null}"#, "{}"),
+            (json!({ "at": "/n", "present": false }), "{}", r#"{"n": null}"#),
+            (json!({ "at": "/n", "present": true }), r#"{"n": 0}"#, "not JSON"),
+        ];
+        for (fields, passing, failing) in rows {
+            let holds = |text: &str| test(fields.clone()).on_text(Some(text.into()), "").is_ok();
+            assert!(holds(passing) && !holds(failing), "{fields}");
+        }
+    }
+
+    #[test]
+    fn what_was_never_written_does_not_pass_for_lacking_something() {
+        assert!(test(json!({ "lacks": "a" })).on_text(None, "").is_err());
+        assert!(test(json!({ "at": "/a", "present": false })).on_text(None, "").is_err());
+        assert!(test(json!({ "present": false })).on_text(None, "").is_ok());
+    }
+
+    #[test]
+    fn any_request_may_hold_a_text_but_none_may_hold_what_is_to_be_lacking() {
+        let requests = [json!("secret"), json!("context")];
+        let holds = |fields, which| test(fields).on_several(&requests, which).is_ok();
+        assert!(holds(json!({ "contains": "secret" }), Which::Any));
+        assert!(!holds(json!({ "contains": "secret" }), Which::Every));
+        assert!(!holds(json!({ "contains": "context", "lacks": "secret" }), Which::Any));
+        assert!(holds(json!({ "lacks": "secret" }), Which::Last));
+        assert!(!holds(json!({ "lacks": "secret" }), Which::Number(3)));
+    }
+
+    #[test]
+    fn an_excerpt_cuts_between_characters() {
+        let text = "é".repeat(EXCERPT * 2);
+        assert!(excerpt(&text, EXCERPT * 2 + 1).starts_with("…\"é"));
+    }
+}

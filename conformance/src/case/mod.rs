@@ -3,12 +3,14 @@
 mod expect;
 mod files;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
-use std::str::FromStr;
 
+use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,50 +18,11 @@ use crate::Error;
 pub(crate) use expect::{Expectation, Part, Probe, Test, Which};
 pub(crate) use files::{Entry, Files};
 pub(crate) use step::{Action, Call, Change, Reply, Step, Turn};
+#[cfg(test)]
+pub(crate) use tests::sample;
 
 /// The newest case format that this build reads.
 const FORMAT: u64 = 1;
-
-/// The hook system in whose form a case's hooks are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Dialect {
-    /// Claude Code's settings.
-    #[default]
-    Claude,
-    /// Aru's Python plugins.
-    Aru,
-    /// omp's TypeScript modules.
-    Omp,
-}
-
-impl Dialect {
-    /// The name used in ids and on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Aru => "aru",
-            Self::Omp => "omp",
-        }
-    }
-}
-
-impl fmt::Display for Dialect {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(self.name())
-    }
-}
-
-impl FromStr for Dialect {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known =
-            [Self::Claude, Self::Aru, Self::Omp].into_iter().find(|dialect| dialect.name() == name);
-        known.ok_or_else(|| format!("`{name}` is not a dialect; choose claude, aru or omp"))
-    }
-}
 
 /// How much an implementation is expected to pass a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,9 +43,9 @@ pub struct Case {
     /// `<dialect>/<group>/<name>`, from the file's path.
     #[serde(skip)]
     pub id: String,
-    /// The first part of the id.
-    #[serde(skip)]
-    pub dialect: Dialect,
+    /// The system in whose form the hooks are written: the first part of the id.
+    #[serde(skip, default = "until_the_id_is_known")]
+    pub dialect: System,
     /// One sentence on what the case shows.
     pub shows: String,
     /// The id of the requirement in the specification.
@@ -113,7 +76,7 @@ pub struct Case {
     #[serde(default)]
     pub(crate) plugin_dirs: Vec<String>,
     #[serde(default)]
-    pub(crate) args: BTreeMap<Dialect, Vec<String>>,
+    pub(crate) args: BTreeMap<System, Vec<String>>,
     #[serde(default)]
     pub(crate) edit_mode: EditMode,
     #[serde(default)]
@@ -136,6 +99,10 @@ pub struct Case {
     pub(crate) expect: Vec<Expectation>,
     #[serde(skip)]
     source: Value,
+}
+
+fn until_the_id_is_known() -> System {
+    System::Claude
 }
 
 fn default_folder() -> String {
@@ -250,6 +217,13 @@ impl Case {
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
     pub fn is_documented(&self) -> bool {
         self.tags.iter().any(|tag| tag == "documented")
+    }
+
+    /// Changes whenever the case does.
+    pub(crate) fn digest(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(self.source.to_string().as_bytes());
+        format!("{:016x}", hasher.finish())
     }
 
     /// Every scripted call, those of subagents and judges included.

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Dialect, Files, Judge, exactly_one, refuse_unused};
+use super::{Files, Judge, exactly_one, refuse_unused};
 
 pub(super) const DEFAULT_PROMPT: &str = "Please do the task.";
 
@@ -93,7 +94,7 @@ pub(crate) struct Step {
     pub(crate) number: Option<usize>,
     /// Absent when the step exists only as native calls.
     pub(crate) action: Option<Action>,
-    pub(crate) via: BTreeMap<Dialect, Call>,
+    pub(crate) via: BTreeMap<System, Call>,
     unread: bool,
 }
 
@@ -182,7 +183,7 @@ struct StoredStep {
     mcp: Option<String>,
     tool: Option<String>,
     input: Option<Value>,
-    via: Option<BTreeMap<Dialect, Call>>,
+    via: Option<BTreeMap<System, Call>>,
     unread: Option<bool>,
 }
 

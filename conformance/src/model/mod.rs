@@ -4,6 +4,8 @@ mod anthropic;
 mod openai;
 mod request;
 mod script;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;

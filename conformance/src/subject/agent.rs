@@ -2,16 +2,18 @@
 
 use std::process::Command;
 
+use hookspan_core::System;
+
 use super::Subject;
 use super::programs::Programs;
-use crate::case::{Case, Dialect, Turn};
+use crate::case::{Case, Turn};
 use crate::error::{Error, Fault};
 use crate::model::Tools;
 use crate::stage::Stage;
 
 /// What differs between the agents.
 pub(super) struct Kind {
-    pub(super) system: Dialect,
+    pub(super) system: System,
     /// Each program that it needs, with a command that installs it.
     pub(super) programs: &'static [(&'static str, &'static str)],
     pub(super) tools: fn(&Case) -> Box<dyn Tools>,
@@ -36,7 +38,7 @@ impl Agent {
 }
 
 impl Subject for Agent {
-    fn system(&self) -> Option<Dialect> {
+    fn system(&self) -> Option<System> {
         Some(self.kind.system)
     }
 
@@ -107,7 +109,7 @@ pub(super) fn converse<'a, S: Session<'a>>(stage: &'a Stage) -> Result<(), Fault
 }
 
 /// The agent's command, with the arguments that the case has for it.
-pub(super) fn command(stage: &Stage, system: Dialect) -> Command {
+pub(super) fn command(stage: &Stage, system: System) -> Command {
     let mut command = stage.command(system.name());
     command.args(stage.case.args.get(&system).into_iter().flatten());
     command

@@ -7,10 +7,12 @@ mod omp;
 mod patch;
 mod programs;
 
+use hookspan_core::System;
+
 use crate::error::Fault;
 use crate::model::Tools;
 use crate::stage::Stage;
-use crate::{Case, Dialect, Error};
+use crate::{Case, Error};
 use agent::Agent;
 
 /// An implementation of hooks, judged from outside.
@@ -19,7 +21,7 @@ use agent::Agent;
 /// `Script::begin` at each turn, and takes the model's replies over HTTP at `Stage::url` or from `Script::answer`.
 pub(crate) trait Subject: Sync {
     /// The one system that it implements, to which other dialects are migrated. None if it runs every dialect itself.
-    fn system(&self) -> Option<Dialect>;
+    fn system(&self) -> Option<System>;
 
     /// Its table from actions to tool calls, or why it cannot play `case`.
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault>;

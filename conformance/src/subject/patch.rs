@@ -73,3 +73,21 @@ pub(super) fn envelope(changes: &[Change], project: &Path) -> String {
     };
     format!("*** Begin Patch\n{}*** End Patch\n", changes.iter().map(section).collect::<String>())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hunk_covers_the_whole_lines_that_an_edit_touches() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "one\ntwo x\nthree").unwrap();
+        let hunk = |old, new| {
+            let hunk = Hunk::find(file.path(), old, new);
+            (hunk.lines.clone(), hunk.diff())
+        };
+        assert_eq!(hunk("wo", "!"), (2..3, "@@\n-two x\n+t! x\n".into()));
+        assert_eq!(hunk("one\n", ""), (1..2, "@@\n-one\n".into()));
+        assert_eq!(hunk("x\nth", "-"), (2..4, "@@\n-two x\n-three\n+two -ree\n".into()));
+    }
+}

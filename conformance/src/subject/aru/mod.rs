@@ -5,16 +5,17 @@ pub(super) mod tools;
 use std::fs;
 use std::time::{Duration, Instant, SystemTime};
 
+use hookspan_core::System;
 use serde_json::json;
 
 use super::agent::{self, Kind, Session};
-use crate::case::{Dialect, Permissions, Turn};
+use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::stage::Stage;
 use crate::terminal::Terminal;
 
 pub(super) const KIND: Kind = Kind {
-    system: Dialect::Aru,
+    system: System::Aru,
     programs: &[("aru", "pip install aru-code 'mcp<2'")],
     tools: |_| Box::new(tools::AruTools),
     prepare,
@@ -168,7 +169,7 @@ impl<'a> Session<'a> for Aru<'a> {
     const RESTARTS: bool = true;
 
     fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
-        let mut command = agent::command(stage, Dialect::Aru);
+        let mut command = agent::command(stage, System::Aru);
         command.args(
             (stage.case.permissions == Permissions::Granted)
                 .then_some("--dangerously-skip-permissions"),

@@ -1,8 +1,9 @@
 //! Actions as Aru's tool calls.
 
+use hookspan_core::System;
 use serde_json::json;
 
-use crate::case::{Action, Call, Change, Dialect, Step};
+use crate::case::{Action, Call, Change, Step};
 use crate::model::{Tools, View};
 use crate::subject::patch::envelope;
 
@@ -10,8 +11,8 @@ pub(crate) struct AruTools;
 
 impl Tools for AruTools {
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
-        let (None, Some(action)) = (step.via.get(&Dialect::Aru), &step.action) else {
-            return step.via.get(&Dialect::Aru).cloned().into_iter().collect();
+        let (None, Some(action)) = (step.via.get(&System::Aru), &step.action) else {
+            return step.via.get(&System::Aru).cloned().into_iter().collect();
         };
         let patch =
             |changes| Call::new("apply_patch", json!({ "patch": envelope(changes, view.project) }));

@@ -2,16 +2,17 @@
 
 pub(super) mod tools;
 
+use hookspan_core::System;
 use serde_json::{Value, json};
 
 use super::agent::{self, Kind, Session};
-use crate::case::{Dialect, Permissions, Turn};
+use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::process::Piped;
 use crate::stage::Stage;
 
 pub(super) const KIND: Kind = Kind {
-    system: Dialect::Claude,
+    system: System::Claude,
     programs: &[("claude", "npm install --global @anthropic-ai/claude-code")],
     tools: |_| Box::new(tools::ClaudeTools),
     prepare,
@@ -41,7 +42,7 @@ fn allowed_tools(stage: &Stage) -> String {
         allowed.extend(USUAL_TOOLS.map(String::from));
         allowed.extend(stage.case.mcp.keys().map(|server| format!("mcp__{server}")));
         let native =
-            stage.case.calls().into_iter().filter_map(|step| step.via.get(&Dialect::Claude));
+            stage.case.calls().into_iter().filter_map(|step| step.via.get(&System::Claude));
         allowed.extend(native.map(|call| call.name.clone()));
     }
     allowed.join(",")
@@ -87,7 +88,7 @@ impl Claude<'_> {
 
 impl<'a> Session<'a> for Claude<'a> {
     fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
-        let mut command = agent::command(stage, Dialect::Claude);
+        let mut command = agent::command(stage, System::Claude);
         command.args([
             "-p",
             "--verbose",

@@ -1,8 +1,9 @@
 //! Actions as Claude Code's tool calls.
 
+use hookspan_core::System;
 use serde_json::json;
 
-use crate::case::{Action, Call, Change, Dialect, Step};
+use crate::case::{Action, Call, Change, Step};
 use crate::model::{Tools, View};
 use crate::subject::patch::shell;
 
@@ -10,8 +11,8 @@ pub(crate) struct ClaudeTools;
 
 impl Tools for ClaudeTools {
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
-        let (None, Some(action)) = (step.via.get(&Dialect::Claude), &step.action) else {
-            return step.via.get(&Dialect::Claude).cloned().into_iter().collect();
+        let (None, Some(action)) = (step.via.get(&System::Claude), &step.action) else {
+            return step.via.get(&System::Claude).cloned().into_iter().collect();
         };
         vec![match action {
             Action::Run { command, timeout } => {

@@ -5,16 +5,17 @@ pub(super) mod tools;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use hookspan_core::System;
 use serde_json::{Value, json};
 
 use super::agent::{self, Kind, Session};
-use crate::case::{Dialect, Permissions, Turn};
+use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::process::Piped;
 use crate::stage::Stage;
 
 pub(super) const KIND: Kind = Kind {
-    system: Dialect::Omp,
+    system: System::Omp,
     programs: &[
         ("omp", "npm install --global @oh-my-pi/pi-coding-agent"),
         ("bun", "npm install --global bun"),
@@ -50,7 +51,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
 }
 
 fn command(stage: &Stage) -> Command {
-    let mut command = agent::command(stage, Dialect::Omp);
+    let mut command = agent::command(stage, System::Omp);
     command.args(["--model", "mock/scripted", "--no-title", "--no-lsp"]);
     command.args(stage.case.hook_paths.iter().flat_map(|path| ["--hook", path]));
     if stage.case.permissions == Permissions::Asked {

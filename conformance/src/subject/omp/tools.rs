@@ -1,8 +1,9 @@
 //! Actions as omp's tool calls, in each of its edit modes.
 
+use hookspan_core::System;
 use serde_json::{Value, json};
 
-use crate::case::{Action, Call, Change, Dialect, EditMode, Step, rewrite_strings};
+use crate::case::{Action, Call, Change, EditMode, Step, rewrite_strings};
 use crate::model::{Request, Role, Tools, View};
 use crate::subject::patch::{Hunk, envelope, idle_diff, prefixed, shell};
 
@@ -10,8 +11,8 @@ pub(crate) struct OmpTools(pub(crate) EditMode);
 
 impl Tools for OmpTools {
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
-        let (None, Some(action)) = (step.via.get(&Dialect::Omp), &step.action) else {
-            let mut native = step.via.get(&Dialect::Omp).cloned();
+        let (None, Some(action)) = (step.via.get(&System::Omp), &step.action) else {
+            let mut native = step.via.get(&System::Omp).cloned();
             native.iter_mut().for_each(|call| {
                 rewrite_strings(&mut call.input, &|text| fill_tags(text, view.request))
             });

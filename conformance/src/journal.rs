@@ -1,0 +1,85 @@
+//! The passes of earlier runs, one JSON line each, so that a long run can be taken up again.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Case, CaseResult, Error, Status};
+
+/// A cache rather than a record: a line that is torn, unreadable or unwritten only costs a replay.
+pub(crate) struct Journal {
+    file: File,
+    earlier: Vec<Line>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    digest: String,
+    result: CaseResult,
+}
+
+impl Journal {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map_err(Error::io(path))?;
+        let mut text = Vec::new();
+        file.read_to_end(&mut text).map_err(Error::io(path))?;
+        if text.last().is_some_and(|&last| last != b'\n') {
+            file.write_all(b"\n").map_err(Error::io(path))?;
+        }
+        let earlier = text
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect();
+        Ok(Self { file, earlier })
+    }
+
+    pub(crate) fn passed(&self, case: &Case, subject: &str) -> Option<&CaseResult> {
+        let same = |line: &&Line| {
+            line.result.id == case.id
+                && line.result.subject == subject
+                && line.digest == case.digest()
+        };
+        self.earlier.iter().find(same).map(|line| &line.result)
+    }
+
+    pub(crate) fn record(&self, case: &Case, result: &CaseResult) {
+        if result.status == Status::Pass
+            && let Ok(line) =
+                serde_json::to_string(&Line { digest: case.digest(), result: result.clone() })
+        {
+            let _ = (&self.file).write_all((line + "\n").as_bytes());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::case::sample;
+
+    #[test]
+    fn only_a_pass_of_the_same_case_on_the_same_subject_is_reused() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        write!(file, "{{\"torn").unwrap();
+        let (case, changed) =
+            (sample(json!({})).unwrap(), sample(json!({ "prompt": "other" })).unwrap());
+        let journal = Journal::open(file.path()).unwrap();
+        journal
+            .record(&case, &CaseResult { status: Status::Pass, ..CaseResult::new(&case, "omp") });
+        journal
+            .record(&case, &CaseResult { status: Status::Fail, ..CaseResult::new(&case, "aru") });
+        let journal = Journal::open(file.path()).unwrap();
+        assert!(journal.passed(&case, "omp").is_some());
+        assert!(journal.passed(&case, "aru").is_none());
+        assert!(journal.passed(&changed, "omp").is_none());
+    }
+}
