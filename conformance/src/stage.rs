@@ -122,10 +122,19 @@ impl Stage {
         command
     }
 
-    /// Counts a dialog, and says whether the user approves.
-    pub(crate) fn answer_dialog(&self) -> bool {
+    /// Whether the user is ready to answer a dialog.
+    pub(crate) fn user_is_there(&self) -> bool {
+        self.case.dialog_after.as_ref().is_none_or(|path| self.path(path).exists())
+    }
+
+    /// Waits for the user, counts the dialog, and says whether it is approved.
+    pub(crate) fn answer_dialog(&self) -> Result<bool, Fault> {
+        while !self.user_is_there() {
+            self.in_time("the file that `dialog_after` names")?;
+            std::thread::sleep(TICK);
+        }
         self.dialogs.set(self.dialogs.get() + 1);
-        self.case.dialog == Some(Dialog::Approve)
+        Ok(self.case.dialog == Some(Dialog::Approve))
     }
 
     pub(crate) fn dialogs(&self) -> usize {

@@ -82,6 +82,7 @@ pub struct Case {
     #[serde(default)]
     pub(crate) permissions: Permissions,
     pub(crate) dialog: Option<Dialog>,
+    pub(crate) dialog_after: Option<String>,
     #[serde(default)]
     pub(crate) may_quit: bool,
     #[serde(default = "default_timeout")]

@@ -145,7 +145,8 @@ impl Aru<'_> {
 
     fn answer_dialog(&mut self, saved: Option<SystemTime>) -> Result<(), Fault> {
         self.watch(SETTLE, "the dialog", |_| false)?;
-        if !self.stage.answer_dialog() {
+        self.watch(Duration::MAX, "the user", |aru| aru.stage.user_is_there())?;
+        if !self.stage.answer_dialog()? {
             self.terminal.screen.forget();
             self.terminal.press(ESCAPE);
             self.watch(RETYPE * 5, "the feedback box", |aru| {

@@ -59,7 +59,7 @@ impl Claude<'_> {
         let message = self.process.message(awaited)?;
         if message["type"] == "control_request" {
             let request = &message["request"];
-            let answer = match (request["subtype"] == "can_use_tool", self.stage.answer_dialog()) {
+            let answer = match (request["subtype"] == "can_use_tool", self.stage.answer_dialog()?) {
                 (true, true) => json!({ "behavior": "allow", "updatedInput": request["input"] }),
                 (true, false) => json!({ "behavior": "deny", "message": "The user refused." }),
                 (false, approved) => {

@@ -93,20 +93,20 @@ impl Rpc<'_> {
             Some("agent_start") => self.ended = false,
             Some("agent_end") => self.ended = message["isTerminal"] != false,
             Some("prompt_result") => self.ended = true,
-            Some("extension_ui_request") => self.answer(&message),
+            Some("extension_ui_request") => self.answer(&message)?,
             _ => {}
         }
         Ok(message)
     }
 
-    fn answer(&mut self, dialog: &Value) {
+    fn answer(&mut self, dialog: &Value) -> Result<(), Fault> {
         let (key, value) = match dialog["method"].as_str() {
-            Some("confirm") => ("confirmed", json!(self.stage.answer_dialog())),
+            Some("confirm") => ("confirmed", json!(self.stage.answer_dialog()?)),
             Some("select") => {
                 let options = dialog["options"].as_array().map_or(&[][..], Vec::as_slice);
                 (
                     "value",
-                    json!(if self.stage.answer_dialog() {
+                    json!(if self.stage.answer_dialog()? {
                         options.first()
                     } else {
                         options.last()
@@ -114,10 +114,11 @@ impl Rpc<'_> {
                 )
             }
             Some("input" | "editor") => ("cancelled", json!(true)),
-            _ => return,
+            _ => return Ok(()),
         };
         self.process
             .send(&json!({ "type": "extension_ui_response", "id": dialog["id"], key: value }));
+        Ok(())
     }
 
     /// Sends a command and gives the data of its response.
