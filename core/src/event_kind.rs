@@ -148,6 +148,14 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// The name in reports and logs, such as `before_tool`.
+    pub fn name(self) -> String {
+        serde_json::to_value(self)
+            .ok()
+            .and_then(|name| name.as_str().map(String::from))
+            .unwrap_or_default()
+    }
+
     /// Whether hookspan's own failure here must block, rather than warn and go on.
     pub const fn fails_closed(self) -> bool {
         matches!(

@@ -193,6 +193,18 @@ impl Engine {
         (outcome, runs)
     }
 
+    /// Does what dropping the engine does, while other threads may still hold it: gives running
+    /// handlers a moment, then ends them and the workers.
+    pub fn shut_down(&self) {
+        self.shared.processes.end_all(PARTING_GRACE);
+        if self.shared.setup.worker_key.is_none() {
+            self.end_session();
+        }
+        if let Some(scratch) = self.shared.scratch.get() {
+            let _ = std::fs::remove_dir_all(scratch.path());
+        }
+    }
+
     fn groups(&self) -> Arc<[Group]> {
         Arc::clone(&lock(&self.groups))
     }
@@ -278,14 +290,7 @@ impl Dispatch for Engine {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.shared.processes.end_all(PARTING_GRACE);
-        if self.shared.setup.worker_key.is_none() {
-            self.end_session();
-        }
-        // A thread may still hold `shared` when the process exits, and then nothing would drop it.
-        if let Some(scratch) = self.shared.scratch.get() {
-            let _ = std::fs::remove_dir_all(scratch.path());
-        }
+        self.shut_down();
     }
 }
 

@@ -41,6 +41,8 @@ pub(super) struct Processes {
 struct State {
     groups: HashSet<Pid>,
     expected: usize,
+    /// Whether `end_all` has signalled anything, so that an exit says nothing about a hook's will.
+    ending: bool,
 }
 
 impl Processes {
@@ -48,9 +50,10 @@ impl Processes {
     pub(super) fn end_all(&self, grace: Duration) {
         for (patience, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
             let busy = |state: &mut State| !state.groups.is_empty() || state.expected > 0;
-            if let Ok((state, _)) =
+            if let Ok((mut state, _)) =
                 self.changed.wait_timeout_while(lock(&self.state), patience, busy)
             {
+                state.ending |= !state.groups.is_empty();
                 state.groups.iter().for_each(|&group| signal_group(group, signal));
             }
         }
@@ -158,6 +161,9 @@ impl Running {
             let until = self.exited.map_or(self.deadline, |(_, at)| at + GRACE);
             let drained = self.stdout.0.is_none() && self.stderr.0.is_none();
             match self.exited {
+                Some(_) if lock(&self.shared.processes.state).ending => {
+                    return Err(io::Error::other("it was shut down while a hook ran"));
+                }
                 Some((status, _)) if drained || now >= until => {
                     let text = |bytes: &mut Vec<u8>| {
                         String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| {

@@ -1,0 +1,126 @@
+//! Runs a project's hooks on one made-up event, with no agent and no model.
+
+use hookspan_core::{
+    Decision, Event, EventKind, Fault, Outcome, Payload, Places, Session, System, ToolResult,
+    adapter::{EventSpec, Sample},
+    engine::{Engine, Run, Setup},
+};
+use serde_json::Value;
+
+use crate::{Inventory, adapter, adapters, inventory::Found};
+
+/// An event to make up.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Shot {
+    /// The event, as one of the systems names it.
+    pub event: String,
+    /// That system; by default the one that has such an event.
+    pub system: Option<System>,
+    /// The tool's name; by default the shell tool.
+    pub tool: Option<String>,
+    /// The tool's input, or for other events the payload's own fields.
+    pub input: Option<Value>,
+    /// The text of the tool's result.
+    pub result: Option<String>,
+    /// Whether the tool failed, for an event that reports both cases.
+    pub failed: bool,
+}
+
+/// What came of a [`Shot`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fired {
+    /// The event that was raised.
+    pub event: Event,
+    /// What became of each hook.
+    pub runs: Vec<Run>,
+    /// The combined answer.
+    pub outcome: Outcome,
+}
+
+impl Fired {
+    /// The combined decision. Keeping an agent from stopping counts as denying the stop.
+    pub fn decision(&self) -> Decision {
+        let stops = matches!(self.event.kind, EventKind::Stop | EventKind::SubagentStop);
+        if stops && self.outcome.keep_going.is_some() {
+            Decision::Deny
+        } else {
+            self.outcome.decision
+        }
+    }
+
+    /// The texts that the hooks put before the model. Why a prompt was refused is for the user alone.
+    pub fn model_sees(&self) -> Vec<&str> {
+        let outcome = &self.outcome;
+        let blocked = outcome.decision == Decision::Deny;
+        if blocked && !self.event.kind.concerns_tool() {
+            return Vec::new();
+        }
+        let refusal = outcome.reason.as_ref().filter(|_| blocked);
+        let result = outcome.rewrites.result.as_ref().map(|result| &result.text);
+        let going = outcome.keep_going.as_ref().map(|going| &going.message);
+        refusal
+            .into_iter()
+            .chain(result)
+            .chain(&outcome.context)
+            .chain(going)
+            .map(String::as_str)
+            .collect()
+    }
+}
+
+/// Runs the inventory's hooks on the event.
+pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired, Fault> {
+    let (system, spec) = find_event(shot)?;
+    let session = Session::new("00000000-0000-4000-8000-000000000000", &places.project);
+    let sample = Sample {
+        session: &session,
+        places,
+        tool: shot.tool.as_deref(),
+        input: shot.input.as_ref(),
+    };
+    let mut event = adapter(system).home.sample(spec, sample);
+    if let (Payload::ToolResult { result, .. }, Some(text)) = (&mut event.payload, &shot.result) {
+        *result = ToolResult::new(text, result.is_error);
+    }
+    let engine = Engine::new(Setup::new(adapters(), places.clone()));
+    engine.load(inventory.hooks.iter().map(Found::runnable).collect());
+    let (outcome, runs) = engine.trace(&event);
+    Ok(Fired { event, runs, outcome })
+}
+
+fn find_event(shot: &Shot) -> Result<(System, &'static EventSpec), Fault> {
+    let systems = shot.system.as_ref().map_or(System::ALL, std::slice::from_ref);
+    let all = || {
+        systems.iter().flat_map(|&system| {
+            adapter(system).home.events().iter().map(move |spec| (system, spec))
+        })
+    };
+    let named = || all().filter(|(_, spec)| spec.name == shot.event);
+    let wanted = if shot.failed { EventKind::ToolFailed } else { EventKind::AfterTool };
+    let by_result = named().all(|(_, spec)| spec.kind.follows_tool()) || shot.failed;
+    named()
+        .find(|(_, spec)| by_result && spec.kind == wanted)
+        .or_else(|| named().next())
+        .ok_or_else(|| {
+            let plain = |name: &str| name.to_lowercase().replace(['_', '.', '-'], "");
+            let way_out = match all().find(|(_, spec)| plain(spec.name) == plain(&shot.event)) {
+                Some((_, spec)) => format!("Did you mean `{}`?", spec.name),
+                None => {
+                    let names: std::collections::BTreeSet<_> =
+                        all().map(|(_, spec)| spec.name).collect();
+                    format!("Use one of {}.", names.into_iter().collect::<Vec<_>>().join(", "))
+                }
+            };
+            Fault::new(
+                &shot.event,
+                format!(
+                    "{} no such event",
+                    shot.system
+                        .map_or("there is".into(), |system| format!("{} has", system.title()))
+                ),
+                way_out,
+            )
+        })
+}

@@ -1,0 +1,46 @@
+//! Keeps a local bridge out of version control: a committed shim without its manifest would block everybody else.
+
+use hookspan_core::{Fault, Scope, System, adapter::Files};
+
+use crate::{adapter, manifest, shim};
+
+const RULES: &str = "# hookspan shim: a local bridge stays out of version control.\n/.gitignore\n/*.local.*\n/*_local.*\n/*.local/\n";
+
+/// The ignore files beside a local bridge's files, each with the file that it is for.
+fn ignore_files(host: System) -> Vec<(String, String)> {
+    let files = adapter(host)
+        .host
+        .files(Scope::Local)
+        .into_iter()
+        .chain([manifest::path(host, Scope::Local)]);
+    let in_project = files.filter(|file| !file.starts_with("~/"));
+    in_project
+        .filter_map(|file| Some((format!("{}/.gitignore", file.rsplit_once('/')?.0), file)))
+        .collect()
+}
+
+/// Writes the ignore files, and returns a warning for each that is the user's own.
+pub(super) fn add(host: System, files: &mut dyn Files) -> Vec<String> {
+    let refused = ignore_files(host)
+        .into_iter()
+        .filter(|(ignore, _)| shim::install(ignore, RULES, files).is_err());
+    refused
+        .map(|(ignore, file)| {
+            format!("Make sure that git ignores {file}; hookspan leaves your {ignore} alone.")
+        })
+        .collect()
+}
+
+/// Removes the ignore files that no other local bridge needs.
+pub(super) fn remove(host: System, files: &mut dyn Files) -> Result<(), Fault> {
+    let mut needed = Vec::new();
+    for &other in System::ALL.iter().filter(|&&other| other != host) {
+        if files.read(&manifest::path(other, Scope::Local))?.is_some() {
+            needed.extend(ignore_files(other).into_iter().map(|(ignore, _)| ignore));
+        }
+    }
+    ignore_files(host)
+        .iter()
+        .filter(|(ignore, _)| !needed.contains(ignore))
+        .try_for_each(|(ignore, _)| shim::remove(ignore, files))
+}

@@ -1,0 +1,212 @@
+//! What a migration carries: the hooks of its source, sorted into linked and stored ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookspan_core::{
+    Fault, Hook, Places, Scope, System,
+    adapter::{Damage, Files, Scan, Selection},
+};
+
+use super::{Plan, Request, Source, changes::Staged};
+use crate::{
+    adapter,
+    inventory::{Found, Inventory, Keeping},
+    model::Model,
+};
+
+/// One system's hooks on their way.
+#[derive(Default)]
+pub(super) struct Load {
+    /// How to find the linked ones at hook time.
+    pub(super) link: Option<Selection>,
+    /// Those that go into the manifest.
+    pub(super) stored: Vec<Hook>,
+    /// The text of the stored modules' files, by their paths at home.
+    pub(super) files: BTreeMap<String, String>,
+    /// All of them, each with what its text tells.
+    pub(super) hooks: Vec<(Hook, Scan)>,
+    /// The values of `--from` that lead to them.
+    pub(super) via: BTreeSet<String>,
+}
+
+/// The value of `--from` that a manifest records for a model file.
+pub(super) const VIA_FILE: &str = "file";
+
+/// Reads the request's source, and notes in `plan` what does not come along.
+pub(super) fn gather(
+    places: &Places,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<BTreeMap<System, Load>, Fault> {
+    match &request.from {
+        Source::File(file) => from_file(places, file, request, plan),
+        Source::Systems(systems) if systems.is_empty() => {
+            from_agents(places, System::ALL, request, plan)
+        }
+        Source::Systems(systems) => from_agents(places, systems, request, plan),
+    }
+}
+
+fn from_agents(
+    places: &Places,
+    systems: &[System],
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<BTreeMap<System, Load>, Fault> {
+    let mut selection = request.selection.clone();
+    selection.scope = Some(request.scope);
+    let inventory = Inventory::read(places, systems, &selection)?;
+    if let Some(fault) = inventory.fault(Damage::File, Some(request.scope)) {
+        return Err(fault);
+    }
+    let (chosen, others): (Vec<&Found>, Vec<&Found>) =
+        inventory.hooks.iter().partition(|found| found.hook.origin.scope == request.scope);
+    plan.staying = others.into_iter().map(|found| found.hook.clone()).collect();
+    plan.warnings.extend(inventory.problems.iter().map(|problem| problem.diagnostic.to_string()));
+    plan.dead
+        .extend(inventory.dead.iter().filter(|dead| dead.origin.scope == request.scope).cloned());
+    if chosen.is_empty() {
+        let looked = inventory.looked.iter().filter(|looked| looked.scope == request.scope);
+        let looked: Vec<_> = looked.map(|looked| looked.path.as_str()).collect();
+        return Err(nothing_found(
+            places.project.display().to_string(),
+            &looked,
+            request.scope,
+            plan,
+        ));
+    }
+    let mut loads: BTreeMap<System, Load> = BTreeMap::new();
+    for found in &chosen {
+        let load = loads.entry(found.hook.system).or_default();
+        load.hooks.push((found.hook.clone(), found.scan(places)));
+        load.via.extend(found.loaded_by.iter().map(|agent| agent.name().into()));
+        if let Keeping::Home(selection) = &found.keeping
+            && !request.detach
+        {
+            widen(load.link.get_or_insert_default(), selection, &found.hook, places);
+        }
+    }
+    let stored = chosen
+        .into_iter()
+        .filter(|found| request.detach || matches!(found.keeping, Keeping::Stored(_)));
+    store(Model::of_some(stored, places)?, &mut loads);
+    Ok(loads)
+}
+
+/// Adds to `link` the part of `selection` that leads to `hook`, so that no system's link names another's files.
+fn widen(link: &mut Selection, selection: &Selection, hook: &Hook, places: &Places) {
+    let same = |a: &str, b: &str| places.resolve(a) == places.resolve(b);
+    let plugins = selection
+        .plugin_dirs
+        .iter()
+        .filter(|dir| hook.origin.plugin.as_ref().is_some_and(|plugin| same(&plugin.root, dir)));
+    let modules = selection.modules.iter().filter(|named| {
+        hook.module()
+            .is_some_and(|module| places.resolve(&module.path).starts_with(places.resolve(named)))
+    });
+    add_missing(&mut link.plugin_dirs, plugins);
+    add_missing(&mut link.modules, modules);
+    link.as_documented |= hook.module().is_some_and(|module| module.as_documented);
+}
+
+pub(super) fn add_missing<'a>(list: &mut Vec<String>, more: impl IntoIterator<Item = &'a String>) {
+    for one in more {
+        if !list.contains(one) {
+            list.push(one.clone());
+        }
+    }
+}
+
+fn from_file(
+    places: &Places,
+    file: &str,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<BTreeMap<System, Load>, Fault> {
+    let mut model = Model::load(places, file)?;
+    (model.hooks, plan.staying) =
+        model.hooks.into_iter().partition(|hook| hook.origin.scope == request.scope);
+    if model.hooks.is_empty() {
+        return Err(nothing_found(file.into(), &[file], request.scope, plan));
+    }
+    // A scan reads from the disk, so the model's modules are laid out in a folder of their own for it.
+    let unpacked = |error| {
+        Fault::new(
+            file,
+            format!("its modules cannot be unpacked: {error}"),
+            "Make room in the temporary folder.",
+        )
+    };
+    let folder = tempfile::tempdir().map_err(unpacked)?;
+    let mut staged = Staged::new(&Places::new(folder.path(), folder.path()), Scope::Project);
+    for (path, text) in model.files.values().flatten() {
+        staged.write(&super::copy_path("modules", path, file)?, text.clone());
+    }
+    staged.commit(&staged.changes()?, &BTreeSet::new())?;
+    let beside = Places::new(
+        folder.path().join("modules"),
+        folder.path().join("modules").join(super::HOME_COPIES),
+    );
+    // Packages are looked for as they will be from the copies.
+    let _ = std::os::unix::fs::symlink(
+        places.project.join("node_modules"),
+        folder.path().join("node_modules"),
+    );
+    let mut loads: BTreeMap<System, Load> = BTreeMap::new();
+    for hook in &mut model.hooks {
+        let mut there = hook.clone();
+        if let Some(module) = hook.module_mut().filter(|module| !module.by_name) {
+            module.as_documented |= request.selection.as_documented;
+            let mut copy = module.clone();
+            copy.path = beside.portable(&folder.path().join(super::copy_path(
+                "modules",
+                &module.path,
+                file,
+            )?));
+            there.module_mut().into_iter().for_each(|module| *module = copy.clone());
+        }
+        let scan = there
+            .module()
+            .map(|_| adapter(hook.system).source.scan(&there, &beside))
+            .unwrap_or_default();
+        let load = loads.entry(hook.system).or_default();
+        load.hooks.push((hook.clone(), scan));
+        load.via.insert(VIA_FILE.into());
+    }
+    // Only the chosen modules' files come along: the others may be private.
+    for (system, files) in &mut model.files {
+        let hooks = loads.get(system).map_or(&[][..], |load| &load.hooks);
+        let needed = hooks.iter().flat_map(|(hook, scan)| {
+            hook.module().map(|module| &module.path).into_iter().chain(&scan.imports)
+        });
+        let needed: BTreeSet<_> =
+            needed.filter_map(|path| super::copy_path("", path, file).ok()).collect();
+        files.retain(|path, _| {
+            super::copy_path("", path, file).is_ok_and(|copy| needed.contains(&copy))
+        });
+    }
+    store(model, &mut loads);
+    Ok(loads)
+}
+
+fn store(mut model: Model, loads: &mut BTreeMap<System, Load>) {
+    for (system, load) in loads {
+        load.stored = model.hooks.extract_if(.., |hook| hook.system == *system).collect();
+        load.files = model.files.remove(system).unwrap_or_default();
+    }
+}
+
+fn nothing_found(place: String, looked: &[&str], scope: Scope, plan: &Plan) -> Fault {
+    let mut way_out = match looked {
+        [] => String::new(),
+        looked => format!("Looked in {}. ", looked.join(", ")),
+    };
+    for dead in &plan.dead {
+        way_out += &format!("{} does not load at home: {}. ", dead.origin, dead.why);
+    }
+    way_out += &match plan.staying.first() {
+        Some(other) => format!("There are hooks at {0} scope: use `--scope {0}`.", other.origin.scope),
+        None => "Name the project with `-C DIR`, a plugin with `--plugin-dir DIR` or a module with `--hook PATH`.".into(),
+    };
+    Fault::new(place, format!("no hooks were found at {scope} scope"), way_out)
+}

@@ -1,0 +1,83 @@
+//! Plans the removal of what migrations wrote.
+
+use std::collections::BTreeSet;
+
+use hookspan_core::{Fault, Places, Scope, System};
+use serde_json::Value;
+
+use super::{Plan, Request, Source, ignore, load::VIA_FILE};
+use crate::{
+    adapter,
+    manifest::{self, Manifest},
+};
+
+/// Plans to undo the migrations from the request's source to its targets; with no source, all of
+/// them, and with no target, to every agent.
+pub fn undo(places: &Places, request: &Request) -> Result<Plan, Fault> {
+    let mut plan = Plan::new(places, request.scope)?;
+    let sources: BTreeSet<&str> = match &request.from {
+        Source::Systems(systems) => systems.iter().map(|system| system.name()).collect(),
+        Source::File(_) => BTreeSet::from([VIA_FILE]),
+    };
+    let targets = if request.to.is_empty() { System::ALL } else { &request.to };
+    for &target in targets.iter().collect::<BTreeSet<_>>() {
+        undo_one(places, target, request.scope, &sources, &mut plan)?;
+    }
+    plan.changes = plan.staged.changes()?;
+    Ok(plan)
+}
+
+fn undo_one(
+    places: &Places,
+    target: System,
+    scope: Scope,
+    sources: &BTreeSet<&str>,
+    plan: &mut Plan,
+) -> Result<(), Fault> {
+    let (host, file, files) =
+        (adapter(target).host, manifest::path(target, scope), &mut plan.staged);
+    let mut manifest = match Manifest::load(places, target, scope) {
+        Ok(manifest) => manifest.unwrap_or_else(|| Manifest::new(target, scope)),
+        // Undoing is the way out of a broken manifest, so it must work without one.
+        Err(fault) => {
+            plan.warnings.push(format!(
+                "{}: {}. The registration is removed; remove that file yourself.",
+                fault.place, fault.cause
+            ));
+            return host.unregister(&Manifest::new(target, scope).registration(&file), files);
+        }
+    };
+    manifest.via.retain(|_, via| {
+        via.retain(|source| !sources.is_empty() && !sources.contains(source.as_str()));
+        !via.is_empty()
+    });
+    let going: Vec<_> =
+        System::ALL.iter().copied().filter(|system| !manifest.via.contains_key(system)).collect();
+    for &system in &going {
+        manifest.forget(system, files);
+    }
+    let takes_back = going.contains(&target) && !manifest.returned.is_empty();
+    if takes_back || !manifest.carries_hooks() {
+        host.unregister(&manifest.registration(&file), files)?;
+        manifest.receipt = Value::Null;
+    }
+    if takes_back {
+        for reversal in std::mem::take(&mut manifest.returned).iter().rev() {
+            if !reversal.apply(files)? {
+                plan.warnings.push(format!(
+                    "{} has changed since hooks were written to it, so they stay there.",
+                    reversal.path
+                ));
+            }
+        }
+        if manifest.carries_hooks() {
+            manifest.receipt = host.register(&manifest.registration(&file), files)?;
+        }
+    }
+    if scope == Scope::Local && !manifest.carries_hooks() {
+        ignore::remove(target, files)?;
+    }
+    plan.spent_folders.extend(manifest.folders.iter().cloned());
+    manifest.save(files);
+    Ok(())
+}
