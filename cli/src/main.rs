@@ -1,15 +1,39 @@
-//! The `hookspan` binary.
+//! The `hookspan` binary: arguments and presentation.
+
+#[cfg(not(unix))]
+compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside WSL.");
 
 mod conformance;
+mod export;
+mod fire;
+mod hook;
+mod list;
+mod migrate;
+mod output;
+mod project;
+mod report;
+mod status;
 
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
+const EXAMPLES: &str = "\
+Examples:
+  hookspan migrate --from claude --to omp,aru    Run Claude Code's hooks in omp and Aru too
+  hookspan list                                  Show every hook that would load
+  hookspan fire PreToolUse --tool Write --input '{\"file_path\": \".env\"}'
+  hookspan conformance --subject claude          Run the suite on the real Claude Code
+
+Exit status: 0 fine, 1 findings, 2 could not run.";
+
+/// Move lifecycle hooks between Claude Code, Aru and omp, and prove that they behave the same.
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
+    /// The project's folder [default: the current one]
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
     /// How to print the report
     #[arg(long, global = true, value_enum, default_value = "text")]
     format: Format,
@@ -19,20 +43,54 @@ struct Cli {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
+    /// For people
     Text,
+    /// For programs
     Json,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Migrate(migrate::Args),
+    /// Show what is bridged where, and whether it would work now
+    Status,
+    List(list::Args),
+    Export(export::Args),
+    Fire(fire::Args),
     Conformance(conformance::Args),
+    Hook(hook::Args),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The exit status of a command that ran: 1 if it has findings.
+fn verdict(findings: bool) -> ExitCode {
+    ExitCode::from(u8::from(findings))
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let Command::Conformance(args) = cli.command;
-    conformance::run(args, cli.format == Format::Json).unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+    let json = cli.format == Format::Json;
+    let project = || project::Project::open(cli.directory.as_deref());
+    let ran = match cli.command {
+        Command::Migrate(args) => project().and_then(|project| migrate::run(&project, args, json)),
+        Command::Status => project().and_then(|project| status::run(&project, json)),
+        Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),
+        Command::Export(args) => project().and_then(|project| export::run(&project, &args)),
+        Command::Fire(args) => project().and_then(|project| fire::run(&project, args, json)),
+        Command::Conformance(args) => conformance::run(args, json),
+        Command::Hook(args) => return hook::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "hookspan", &mut script);
+            output::print_raw(&script).map(|()| ExitCode::SUCCESS)
+        }
+    };
+    ran.unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
         ExitCode::from(2)
     })
 }

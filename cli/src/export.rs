@@ -1,0 +1,54 @@
+//! `hookspan export`.
+
+use std::process::ExitCode;
+
+use hookspan_adapters::Model;
+use hookspan_core::{Handler, Scope};
+
+use crate::{
+    output,
+    project::{self, Project, Sources},
+};
+
+/// Print the hooks as one JSON model, which `migrate --from FILE` takes back
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hookspan export --from claude --scope project > hooks.json\n  hookspan migrate --from hooks.json --to omp"
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// Take only the hooks of one scope: project, local or user [default: all]
+    #[arg(long)]
+    scope: Option<Scope>,
+    /// Print the model's JSON Schema instead
+    #[arg(long)]
+    schema: bool,
+}
+
+pub(crate) fn run(project: &Project, args: &Args) -> anyhow::Result<ExitCode> {
+    if args.schema {
+        return output::print_raw(Model::schema().as_bytes()).map(|()| ExitCode::SUCCESS);
+    }
+    let mut inventory = project.inventory(&args.sources)?;
+    inventory.hooks.retain(|found| args.scope.is_none_or(|scope| found.hook.origin.scope == scope));
+    let model = Model::of(&inventory, &project.places)?;
+    if model.hooks.is_empty() {
+        output::warn(&project::nothing_found(&inventory));
+    }
+    if model.hooks.iter().any(|hook| hook.origin.scope != Scope::Project) && args.scope.is_none() {
+        output::warn(
+            "The model holds private hooks too. Before you share it, export with `--scope project`.",
+        );
+    }
+    if model
+        .hooks
+        .iter()
+        .any(|hook| matches!(&hook.handler, Handler::Http { headers, .. } if !headers.is_empty()))
+    {
+        output::warn(
+            "The model holds http headers as they are written in your settings. Keep it as private as those.",
+        );
+    }
+    output::print_raw(model.to_json().as_bytes()).map(|()| ExitCode::SUCCESS)
+}

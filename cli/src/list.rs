@@ -1,0 +1,86 @@
+//! `hookspan list`.
+
+use std::process::ExitCode;
+
+use hookspan_adapters::Found;
+use hookspan_core::adapter::Scan;
+use serde_json::json;
+
+use crate::{
+    output::{self, DIM, PLAIN},
+    project::{self, Project, Sources},
+    report,
+};
+
+/// Show every hook that would load, in run order, without running any
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  hookspan list\n  hookspan list --from omp --format json    omp's own hooks, and those bridged to it"
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    sources: Sources,
+}
+
+pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
+    let inventory = project.inventory(&args.sources)?;
+    let scanned: Vec<_> =
+        inventory.hooks.iter().map(|found| (found, found.scan(&project.places))).collect();
+    scanned
+        .iter()
+        .flat_map(|(_, scan)| &scan.errors)
+        .for_each(|error| output::warn(&error.to_string()));
+    let handlers = scanned.iter().flat_map(|(found, scan)| {
+        events(found, scan).into_iter().map(move |(event, line)| (*found, scan, event, line))
+    });
+    if json {
+        let hooks = handlers.map(|(found, scan, event, line)| {
+            let mut hook = report::hook_json(&found.hook, &event, line);
+            report::merge(&mut hook, json!({"loaded_by": found.loaded_by, "uses": scan.uses}));
+            hook
+        });
+        let looked: Vec<_> = inventory.looked.iter().map(|looked| &looked.path).collect();
+        output::print_json(
+            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "looked": looked}),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let rows: Vec<_> = handlers
+        .map(|(Found { hook, loaded_by, .. }, _, event, line)| {
+            let agents: Vec<_> = loaded_by.iter().map(|agent| agent.name()).collect();
+            [
+                (PLAIN, hook.system.to_string()),
+                (PLAIN, report::when(&event, hook)),
+                (PLAIN, report::what(hook)),
+                (DIM, report::place(&hook.origin.file, line)),
+                (PLAIN, agents.join(", ")),
+            ]
+        })
+        .collect();
+    let listed = match rows.is_empty() {
+        true => output::harmless(&project::nothing_found(&inventory)) + "\n",
+        false => output::table(["HOME", "EVENT", "RUNS", "SOURCE", "LOADED BY"], &rows),
+    };
+    output::print(&(listed + &report::dead_text(&inventory.dead)))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A hook's handlers, as event and line. `*` stands for those that cannot be told.
+fn events(found: &Found, scan: &Scan) -> Vec<(String, Option<u32>)> {
+    if let Some(event) = &found.hook.event {
+        return vec![(event.clone(), found.hook.origin.line)];
+    }
+    if !scan.errors.is_empty() {
+        return Vec::new();
+    }
+    let mut events: Vec<_> = scan
+        .listeners
+        .iter()
+        .map(|listener| (listener.event.clone(), Some(listener.line)))
+        .collect();
+    events.extend(scan.tools.iter().map(|tool| (format!("tool:{tool}"), None)));
+    if scan.incomplete || events.is_empty() {
+        events.push(("*".into(), None));
+    }
+    events
+}

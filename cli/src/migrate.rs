@@ -1,0 +1,172 @@
+//! `hookspan migrate`.
+
+use std::{path::Path, process::ExitCode};
+
+use hookspan_adapters::migrate::{self, Change, Plan, Request, Source};
+use hookspan_core::{Scope, System};
+use serde_json::{Value, json};
+use similar::TextDiff;
+
+use crate::{
+    output::{self, BAD, GOOD, PLAIN, count, harmless, paint},
+    project::{Extras, Project},
+    report,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  hookspan migrate --from claude --to omp,aru
+  hookspan migrate --to claude --dry-run             Every other system's hooks; only show the changes
+  hookspan migrate --from claude --to omp --scope user
+  hookspan migrate --to omp --undo
+
+Exits 1 if a gate is weaker, inert or unknown in a target and that has not been accepted.";
+
+/// Make one agent's hooks run in others, and say where they cannot
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The agents whose hooks to take (claude, aru, omp), or a file from `export` [default: all agents]
+    #[arg(long, value_name = "SYSTEM|FILE")]
+    from: Option<String>,
+    /// The agents that are to run them: claude, aru, omp
+    #[arg(long, value_name = "SYSTEM", value_delimiter = ',', required_unless_present = "undo")]
+    to: Vec<System>,
+    /// Whose hooks to take, and where to register them: project, local or user
+    #[arg(long, default_value = "project")]
+    scope: Scope,
+    #[command(flatten)]
+    extras: Extras,
+    /// Store copies of the hooks, so that the source agent's folder can go
+    #[arg(long)]
+    detach: bool,
+    /// Accept the gates that are reported as weaker, inert or unknown
+    #[arg(long)]
+    allow_weaker: bool,
+    /// Show the changes and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Remove what was written
+    #[arg(long)]
+    undo: bool,
+}
+
+pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let from = args.from.as_deref().map_or(Source::Systems(Vec::new()), |from| {
+        let systems: Result<_, _> = from.split(',').map(str::parse).collect();
+        systems.map_or_else(|_| Source::File(project.portable(Path::new(from))), Source::Systems)
+    });
+    let mut request = Request::new(from, args.to);
+    (request.scope, request.detach, request.allow_weaker) =
+        (args.scope, args.detach, args.allow_weaker);
+    let plan = if args.undo {
+        migrate::undo(&project.places, &request)?
+    } else {
+        request.selection = project.selection(&args.extras)?;
+        migrate::plan(&project.places, &request)?
+    };
+    if !args.dry_run {
+        plan.apply()?;
+    }
+    if json {
+        output::print_json(&to_json(&plan, args.dry_run))?;
+    } else {
+        output::print(to_text(&plan, args.dry_run, args.undo).trim_start_matches('\n'))?;
+    }
+    plan.warnings.iter().for_each(|warning| output::warn(warning));
+    Ok(crate::verdict(plan.rows.iter().any(|row| row.is_finding())))
+}
+
+fn to_json(plan: &Plan, dry_run: bool) -> Value {
+    let file = |change: &Change| json!({"path": change.path, "change": verb(change), "diff": dry_run.then(|| diff(change))});
+    let staying = plan.staying.iter().map(|hook| {
+        report::hook_json(hook, hook.event.as_deref().unwrap_or("*"), hook.origin.line)
+    });
+    json!({
+        "hooks": plan.rows.iter().map(report::row_json).collect::<Vec<_>>(),
+        "staying": staying.collect::<Vec<_>>(),
+        "dead": report::dead_json(&plan.dead),
+        "files": plan.changes.iter().map(file).collect::<Vec<_>>(),
+        "written": !dry_run,
+        "warnings": plan.warnings,
+        "notes": plan.notes,
+    })
+}
+
+fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
+    let mut text = report::rows_text(&plan.rows) + &report::dead_text(&plan.dead);
+    let staying = plan.staying.iter().map(|hook| {
+        let (place, event) = (
+            report::place(&hook.origin.file, hook.origin.line),
+            hook.event.as_deref().unwrap_or("module"),
+        );
+        format!(
+            "  {place}: {} (move it with `--scope {}`)\n",
+            report::when(event, hook),
+            hook.origin.scope
+        )
+    });
+    text += &report::section("Staying behind:", staying);
+    text +=
+        &report::section("Note:", plan.notes.iter().map(|note| format!("  {}\n", harmless(note))));
+    let files = plan
+        .changes
+        .iter()
+        .map(|change| format!("  {} {}\n", verb(change), harmless(&change.path)));
+    text += &report::section(if dry_run { "Would change:" } else { "Changed:" }, files);
+    if plan.changes.is_empty() {
+        text +=
+            if undo { "\nThere is nothing to undo.\n" } else { "\nEverything is up to date.\n" };
+    }
+    for change in plan.changes.iter().filter(|_| dry_run) {
+        let coloured = |line: &str| match line.as_bytes().first() {
+            Some(b'+') => paint(GOOD, line) + "\n",
+            Some(b'-') => paint(BAD, line) + "\n",
+            _ => paint(PLAIN, line) + "\n",
+        };
+        text.push('\n');
+        text.extend(diff(change).lines().map(coloured));
+    }
+    let findings = plan.rows.iter().filter(|row| row.is_finding()).count();
+    if findings > 0 {
+        let sentence =
+            format!("{} cannot be shown to be as strong as at home.", count(findings, "gate"));
+        text += &format!(
+            "\n{} Follow the notes above, or accept that with `--allow-weaker`.\n",
+            paint(BAD, &sentence)
+        );
+    }
+    text
+}
+
+fn verb(change: &Change) -> &'static str {
+    match (&change.before, &change.after) {
+        (None, _) => "create",
+        (_, None) => "remove",
+        _ => "update",
+    }
+}
+
+fn diff(change: &Change) -> String {
+    let name =
+        |text: &Option<String>| if text.is_some() { change.path.as_str() } else { "/dev/null" };
+    let (old, new) = (name(&change.before), name(&change.after));
+    match change.shown() {
+        Some((before, after)) => TextDiff::from_lines(&before, &after)
+            .unified_diff()
+            .context_radius(0)
+            .header(old, new)
+            .to_string(),
+        None => format!(
+            "--- {old}\n+++ {new}\n({})\n",
+            count(
+                change
+                    .after
+                    .as_ref()
+                    .or(change.before.as_ref())
+                    .map_or(0, |text| text.lines().count()),
+                "line"
+            )
+        ),
+    }
+}

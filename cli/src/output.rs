@@ -1,0 +1,112 @@
+//! Printing: colour where the terminal wants it, aligned tables, and users' text made harmless.
+
+use std::io::{self, ErrorKind, Write};
+
+use clap::builder::styling::{AnsiColor, Style};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const PLAIN: Style = Style::new();
+
+/// `text` in a style.
+pub(crate) fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", harmless(text))
+}
+
+/// `text` with the characters that a terminal would obey spelt out, except newlines and tabs.
+pub(crate) fn harmless(text: &str) -> String {
+    let obeyed = |c: char| c.is_control() && !"\n\t".contains(c);
+    text.chars()
+        .map(|c| if obeyed(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// `text` on one line of at most `width` characters.
+pub(crate) fn clipped(text: &str, width: usize) -> String {
+    let line = harmless(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= width {
+        line
+    } else {
+        line.chars().take(width - 1).chain(['…']).collect()
+    }
+}
+
+/// A count with its noun.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Rows of cells under a heading, each column as wide as its widest cell. Empty columns are left out.
+pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String); N]]) -> String {
+    let heading = heading.map(|title| (BOLD, title.to_owned()));
+    let all = || [&heading].into_iter().chain(rows);
+    let width = |column: usize| all().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
+    let columns: Vec<_> = (0..N)
+        .filter(|&column| rows.iter().any(|row| !row[column].1.is_empty()))
+        .map(|column| (column, width(column)))
+        .collect();
+    let mut text = String::new();
+    for row in all() {
+        let mut gap = 0;
+        for &(column, width) in &columns {
+            let (style, cell) = &row[column];
+            if !cell.is_empty() {
+                text += &format!("{:gap$}{}", "", paint(*style, cell));
+                gap = 0;
+            }
+            gap += width - cell.chars().count() + 2;
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(anyhow::anyhow!("cannot print the report: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints styled text.
+pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    forgive_pipe(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+/// Prints bytes as they are.
+pub(crate) fn print_raw(bytes: &[u8]) -> anyhow::Result<()> {
+    forgive_pipe(io::stdout().lock().write_all(bytes))
+}
+
+pub(crate) fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
+    print_raw(format!("{value:#}\n").as_bytes())
+}
+
+pub(crate) fn warn(message: &str) {
+    let _ = writeln!(
+        anstream::stderr(),
+        "{}: {}",
+        paint(DOUBTFUL.bold(), "warning"),
+        harmless(message)
+    );
+}
+
+pub(crate) fn error(message: &str) {
+    let _ = writeln!(anstream::stderr(), "{}: {}", paint(BAD, "error"), harmless(message));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_in_a_users_text_are_spelt_out() {
+        assert_eq!(clipped("a\x1b[2J\nb", 20), "a\\u{1b}[2J b");
+    }
+}

@@ -1,0 +1,117 @@
+//! The project that a command works on, and the arguments that choose its hooks.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use hookspan_adapters::Inventory;
+use hookspan_core::{
+    Places, System, absolute,
+    adapter::{Damage, Selection},
+};
+
+use crate::output;
+
+/// Hooks that an agent would not find by itself.
+#[derive(clap::Args)]
+pub(crate) struct Extras {
+    /// Add a Claude Code plugin's folder
+    #[arg(long = "plugin-dir", value_name = "DIR")]
+    plugin_dirs: Vec<PathBuf>,
+    /// Add an omp module
+    #[arg(long = "hook", value_name = "PATH")]
+    modules: Vec<PathBuf>,
+    /// Make the spellings and events work that Aru's manual promises and Aru lacks
+    #[arg(long)]
+    as_documented: bool,
+}
+
+/// Which hooks to read.
+#[derive(clap::Args)]
+pub(crate) struct Sources {
+    /// The agents whose hooks to take: claude, aru, omp [default: all]
+    #[arg(long, value_name = "SYSTEM", value_delimiter = ',')]
+    pub(crate) from: Vec<System>,
+    #[command(flatten)]
+    pub(crate) extras: Extras,
+}
+
+pub(crate) struct Project {
+    pub(crate) places: Places,
+}
+
+/// The user's home folder. Without one there are no user hooks, so a path that never exists stands in.
+pub(crate) fn home() -> PathBuf {
+    std::env::home_dir().filter(|home| home.is_absolute()).unwrap_or_else(|| "/nonexistent".into())
+}
+
+impl Project {
+    pub(crate) fn open(directory: Option<&Path>) -> anyhow::Result<Self> {
+        let named = directory.unwrap_or(Path::new("."));
+        let project = named.canonicalize().ok().filter(|project| project.is_dir());
+        let project = project.with_context(|| {
+            format!(
+                "{}: there is no such folder. Name the project's with `-C DIR`.",
+                named.display()
+            )
+        })?;
+        let home = home();
+        Ok(Self { places: Places::new(project, home.canonicalize().unwrap_or(home)) })
+    }
+
+    /// A path from the command line, in its portable spelling. As with `git -C` it starts at the
+    /// project; one that exists only from the current folder is taken from there.
+    pub(crate) fn portable(&self, path: &Path) -> String {
+        let Places { project, home, .. } = &self.places;
+        let from = |base: &Path| absolute(&path.to_string_lossy(), base, home);
+        let here =
+            std::env::current_dir().ok().map(|here| from(&here)).filter(|here| here.exists());
+        let path = Some(from(project))
+            .filter(|path| path.exists())
+            .or(here)
+            .unwrap_or_else(|| from(project));
+        // The project's path has its links resolved, so a path into it by another name needs the same.
+        let real = || {
+            Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+                .filter(|real| real.starts_with(project))
+        };
+        self.places.portable(&if path.starts_with(project) {
+            path.clone()
+        } else {
+            real().unwrap_or_else(|| path.clone())
+        })
+    }
+
+    pub(crate) fn selection(&self, extras: &Extras) -> anyhow::Result<Selection> {
+        let existing = |paths: &[PathBuf], flag: &str| -> anyhow::Result<Vec<String>> {
+            let paths: Vec<_> = paths.iter().map(|path| self.portable(path)).collect();
+            if let Some(missing) = paths.iter().find(|path| !self.places.resolve(path).exists()) {
+                bail!(
+                    "{missing}: there is no such file or folder. Correct the path after `{flag}`."
+                );
+            }
+            Ok(paths)
+        };
+        let mut selection = Selection::default();
+        selection.plugin_dirs = existing(&extras.plugin_dirs, "--plugin-dir")?;
+        selection.modules = existing(&extras.modules, "--hook")?;
+        selection.as_documented = extras.as_documented;
+        Ok(selection)
+    }
+
+    /// The chosen hooks. A file that cannot be read is an error; what an agent would drop is a warning.
+    pub(crate) fn inventory(&self, sources: &Sources) -> anyhow::Result<Inventory> {
+        let systems = if sources.from.is_empty() { System::ALL } else { &sources.from };
+        let inventory = Inventory::read(&self.places, systems, &self.selection(&sources.extras)?)?;
+        if let Some(fault) = inventory.fault(Damage::Unreadable, None) {
+            return Err(fault.into());
+        }
+        inventory.problems.iter().for_each(|problem| output::warn(&problem.diagnostic.to_string()));
+        Ok(inventory)
+    }
+}
+
+/// The sentence for an inventory without hooks.
+pub(crate) fn nothing_found(inventory: &Inventory) -> String {
+    let looked: Vec<_> = inventory.looked.iter().map(|looked| looked.path.as_str()).collect();
+    format!("No hooks were found. Looked in {}.", looked.join(", "))
+}

@@ -1,0 +1,138 @@
+//! Shows graded hooks: a table, worst first, and then each loss once.
+
+use clap::builder::styling::Style;
+use hookspan_adapters::Row;
+use hookspan_core::{Grade, Hook, Loss, adapter::Dead};
+use serde_json::{Value, json};
+
+use crate::output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, clipped, harmless, paint};
+
+/// A file, with a line if there is one.
+pub(crate) fn place(file: &str, line: Option<u32>) -> String {
+    harmless(&line.map_or_else(|| file.into(), |line| format!("{file}:{line}")))
+}
+
+/// An event with its matcher.
+pub(crate) fn when(event: &str, hook: &Hook) -> String {
+    match hook.matcher.as_deref().filter(|matcher| !matcher.is_empty()) {
+        Some(matcher) => format!("{} {}", harmless(event), clipped(matcher, 24)),
+        None => harmless(event),
+    }
+}
+
+/// What a hook runs, unless its place says so already.
+pub(crate) fn what(hook: &Hook) -> String {
+    let summary = hook.handler.summary();
+    if summary == hook.origin.file { String::new() } else { clipped(&summary, 48) }
+}
+
+fn style(grade: Grade) -> Style {
+    match grade {
+        Grade::Exact | Grade::Adapted => GOOD,
+        Grade::Stricter | Grade::Unknown => DOUBTFUL,
+        _ => BAD,
+    }
+}
+
+pub(crate) fn rows_text(rows: &[Row]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut losses: Vec<(&Loss, Vec<&str>)> = Vec::new();
+    for (loss, detail) in rows.iter().flat_map(|row| &row.losses) {
+        if !losses.iter().any(|(known, _)| known.code == loss.code) {
+            losses.push((loss, Vec::new()));
+        }
+        let details = losses
+            .iter_mut()
+            .filter(|(known, _)| known.code == loss.code)
+            .map(|(_, details)| details);
+        details
+            .filter(|details| !detail.is_empty() && !details.contains(&detail.as_str()))
+            .for_each(|details| details.push(detail));
+    }
+    losses.sort_by_key(|(loss, _)| std::cmp::Reverse(loss.grade));
+    let cells = |row: &Row| {
+        let numbered = losses
+            .iter()
+            .zip(1..)
+            .filter(|((loss, _), _)| row.losses.iter().any(|(own, _)| own.code == loss.code));
+        let notes: Vec<_> = numbered.map(|(_, number)| format!("[{number}]")).collect();
+        let gate = match (row.gate, row.accepted) {
+            (true, true) => "gate, accepted",
+            (true, false) => "gate",
+            (false, _) => "",
+        };
+        [
+            (style(row.grade()), row.grade().name().into()),
+            (PLAIN, row.target.to_string()),
+            (if row.is_finding() { BAD } else { PLAIN }, gate.into()),
+            (PLAIN, when(&row.event, &row.hook)),
+            (PLAIN, what(&row.hook)),
+            (DIM, place(&row.hook.origin.file, row.line)),
+            (PLAIN, if row.target == row.hook.system { "at home".into() } else { notes.concat() }),
+        ]
+    };
+    let rows: Vec<_> = rows.iter().map(cells).collect();
+    let mut text =
+        output::table(["GRADE", "IN", "ROLE", "EVENT", "RUNS", "SOURCE", "NOTES"], &rows);
+    for ((loss, details), number) in losses.iter().zip(1..) {
+        text += &format!(
+            "\n[{number}] {} ({})\n",
+            paint(BOLD, loss.code),
+            paint(style(loss.grade), loss.grade.name())
+        );
+        let lines =
+            [loss.consequence].into_iter().chain(details.iter().copied()).chain([loss.remedy]);
+        text.extend(lines.map(|line| format!("    {}\n", harmless(line))));
+    }
+    text
+}
+
+pub(crate) fn row_json(row: &Row) -> Value {
+    let note = |(loss, detail): &(&Loss, String)| {
+        let detail = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
+        format!("{}{detail}: {} {}", loss.code, loss.consequence, loss.remedy)
+    };
+    let loss = |(loss, detail): &(&Loss, String)| json!({"code": loss.code, "grade": loss.grade, "detail": detail, "consequence": loss.consequence, "remedy": loss.remedy});
+    let mut value = hook_json(&row.hook, &row.event, row.line);
+    let graded = json!({
+        "target": row.target, "grade": row.grade(), "gate": row.gate, "accepted": row.accepted,
+        "notes": row.losses.iter().map(note).collect::<Vec<_>>(),
+        "losses": row.losses.iter().map(loss).collect::<Vec<_>>(),
+    });
+    merge(&mut value, graded);
+    value
+}
+
+/// The keys that every report has for a hook.
+pub(crate) fn hook_json(hook: &Hook, event: &str, line: Option<u32>) -> Value {
+    json!({
+        "event": event, "source": hook.origin.file, "line": line, "system": hook.system, "scope": hook.origin.scope,
+        "matcher": hook.matcher, "handler": hook.handler.summary(),
+    })
+}
+
+/// Adds the keys of the object `more` to the object `value`.
+pub(crate) fn merge(value: &mut Value, more: Value) {
+    if let (Value::Object(value), Value::Object(more)) = (value, more) {
+        value.extend(more);
+    }
+}
+
+pub(crate) fn dead_json(dead: &[Dead]) -> Vec<Value> {
+    dead.iter().map(|dead| json!({"event": dead.event, "source": dead.origin.file, "line": dead.origin.line, "why": dead.why})).collect()
+}
+
+pub(crate) fn dead_text(dead: &[Dead]) -> String {
+    let lines = dead
+        .iter()
+        .map(|dead| format!("  {}: {}\n", harmless(&dead.origin.to_string()), harmless(&dead.why)));
+    section("Not loaded, at home either:", lines)
+}
+
+/// Lines under a title, or nothing if there are none.
+pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("\n{}\n{lines}", paint(BOLD, title)) }
+}

@@ -1,0 +1,55 @@
+//! `hookspan status`.
+
+use std::process::ExitCode;
+
+use hookspan_adapters::{Status, find_binary, status};
+use serde_json::json;
+
+use crate::{
+    output::{self, BAD, BOLD, GOOD, count, harmless, paint},
+    project::Project,
+    report,
+};
+
+pub(crate) fn run(project: &Project, json: bool) -> anyhow::Result<ExitCode> {
+    let bridges = status(&project.places);
+    let sound = bridges.iter().all(|bridge| bridge.problems.is_empty());
+    if json {
+        let bridge = |bridge: &Status| {
+            json!({
+                "target": bridge.host, "scope": bridge.scope, "manifest": bridge.manifest, "linked": bridge.linked,
+                "detached": bridge.detached, "problems": bridge.problems,
+                "hooks": bridge.rows.iter().map(report::row_json).collect::<Vec<_>>(),
+            })
+        };
+        let binary = find_binary().map(|path| path.to_string_lossy().into_owned());
+        output::print_json(
+            &json!({"ok": sound, "binary": binary, "bridges": bridges.iter().map(bridge).collect::<Vec<_>>()}),
+        )?;
+    } else if bridges.is_empty() {
+        output::print(
+            "Nothing is bridged. `hookspan migrate --to SYSTEM` makes the hooks run in another agent.\n",
+        )?;
+    } else {
+        output::print(&bridges.iter().map(to_text).collect::<String>())?;
+    }
+    Ok(crate::verdict(!sound))
+}
+
+fn to_text(bridge: &Status) -> String {
+    let linked = bridge.linked.iter().map(|system| format!("{system} (linked)"));
+    let sources: Vec<_> =
+        linked.chain(bridge.detached.iter().map(|system| format!("{system} (detached)"))).collect();
+    let carried = match sources.is_empty() {
+        true => String::new(),
+        false => format!(" {} from {}:", count(bridge.rows.len(), "hook"), sources.join(" and ")),
+    };
+    let state = match bridge.problems.len() {
+        0 => paint(GOOD, "ok"),
+        problems => paint(BAD, &count(problems, "problem")),
+    };
+    let title = paint(BOLD, &format!("{}, {} scope:", bridge.host, bridge.scope));
+    let problems: String =
+        bridge.problems.iter().map(|problem| format!("  {}\n", harmless(problem))).collect();
+    format!("{title}{carried} {state}\n{problems}")
+}
