@@ -22,6 +22,8 @@ pub(super) const KIND: Kind = Kind {
     converse: |stage| agent::converse::<Aru<'_>>(stage),
 };
 
+/// The stage's folder for the file that tunes Aru's interpreter.
+const TUNING: &str = "python";
 const ENTER: &str = "\r";
 const ESCAPE: &str = "\x1b";
 const BACKSPACE: &str = "\x7f";
@@ -45,6 +47,8 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         [("OPENAI_API_KEY", "dummy"), ("AGNO_TELEMETRY", "false"), ("TEXTUAL_ANIMATIONS", "none")];
     stage.env.extend(fixed.map(|(name, value)| (name, value.into())));
     stage.env.push(("OPENAI_BASE_URL", format!("{}/v1", stage.url)));
+    fs::create_dir(stage.root.join(TUNING))?;
+    fs::write(stage.root.join(TUNING).join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
     Ok(stage
         .configure(".aru/state.json", &json!({ "recent_models": ["openai/gpt-4o"] }).to_string())?)
 }
@@ -176,6 +180,9 @@ impl<'a> Session<'a> for Aru<'a> {
                 .then_some("--dangerously-skip-permissions"),
         );
         command.args(resume.then_some("--resume"));
+        if !stage.case.env.contains_key("PYTHONPATH") {
+            command.env("PYTHONPATH", stage.root.join(TUNING));
+        }
         let mut aru = Self { stage, terminal: Terminal::start(command, stage)? };
         aru.terminal.wait_for(EMPTY_BOX)?;
         // MCP servers connect in the background.
