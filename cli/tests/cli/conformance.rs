@@ -1,0 +1,143 @@
+//! `hookspan conformance` against shell scripts that stand in for Claude Code, well or badly.
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Hears the prompt, leaves the trace that the case expects, and ends the turn.
+const PASSES: &str = r#"read prompt; echo ran >> "$TRACE"; echo '{"type":"result"}'"#;
+const RUNS_NO_HOOK: &str = r#"read prompt; echo '{"type":"result"}'"#;
+
+/// A folder of cases, each holding the script that plays the agent in it.
+struct Bench(TempDir);
+
+impl Bench {
+    fn new(cases: &[(&str, &str, Value)]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let group = folder.path().join("cases/claude/group");
+        fs::create_dir_all(&group).unwrap();
+        symlink("/bin/sh", folder.path().join("claude")).unwrap();
+        for (name, script, fields) in cases {
+            let mut case = json!({
+                "format": 1, "shows": "A hook runs.", "requirement": "R1", "level": "core", "confirmed": "1",
+                "args": { "claude": ["-c", script] }, "expect": [{ "trace": ["ran"] }],
+            });
+            case.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+            fs::write(group.join(format!("{name}.json")), format!("{case:#}")).unwrap();
+        }
+        Self(folder)
+    }
+
+    /// The exit code, and all that was printed.
+    fn run(&self, args: &[&str]) -> (i32, String) {
+        let output = Command::new(env!("CARGO_BIN_EXE_hookspan"))
+            .current_dir(self.0.path())
+            .env("PATH", format!("{}:/usr/bin:/bin", self.0.path().display()))
+            .env("OUTER_SECRET", "kept out")
+            .args(["conformance", "--subject", "claude", "--cases", "cases"])
+            .args(args)
+            .output()
+            .unwrap();
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
+    }
+
+    fn report(&self, args: &[&str]) -> (i32, Value) {
+        let (code, text) = self.run(&[args, &["--format", "json"]].concat());
+        (code, serde_json::from_str(&text).unwrap())
+    }
+}
+
+#[test]
+fn a_subject_that_crashes_hangs_or_floods_never_passes_and_the_run_goes_on() {
+    let bench = Bench::new(&[
+        ("a-crashes", &format!("{PASSES}; kill -9 $$"), json!({})),
+        ("b-quits", r#"echo ran >> "$TRACE"; echo rubbish"#, json!({})),
+        ("c-hangs", r#"echo ran >> "$TRACE"; sleep 600"#, json!({ "timeout": 1 })),
+        ("d-floods", "yes", json!({ "timeout": 1 })),
+        ("e-fails", RUNS_NO_HOOK, json!({})),
+        ("f-passes", PASSES, json!({})),
+    ]);
+    let (code, report) = bench.report(&[]);
+    let statuses: Vec<_> =
+        report["cases"].as_array().unwrap().iter().map(|case| &case["status"]).collect();
+    assert_eq!(statuses, ["error", "error", "timeout", "timeout", "fail", "pass"]);
+    assert_eq!(code, 1);
+}
+
+#[test]
+fn a_subject_inherits_nothing() {
+    let expect = json!([{ "file": "env", "contains": "HOME={{home}}\n", "lacks": "OUTER_SECRET" }]);
+    let bench =
+        Bench::new(&[("env", &format!("env > env; {PASSES}"), json!({ "expect": expect }))]);
+    assert_eq!(bench.run(&[]).0, 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_that_left_its_group_is_ended_too() {
+    let outside = TempDir::new().unwrap();
+    let lock = outside.path().join("lock");
+    let stray =
+        r#"exec 9> "$LOCK"; flock 9; setsid sh -c 'touch up; exec sleep 600' > /dev/null 2>&1 &"#;
+    let fields =
+        json!({ "env": { "LOCK": lock }, "turns": [{ "prompt": "go" }, { "wait_for": "up" }] });
+    let bench = Bench::new(&[("stray", &format!("{stray} {PASSES}; read end"), fields)]);
+    assert_eq!(bench.run(&[]).0, 0);
+    Command::new("flock").args(["--wait", "60"]).arg(&lock).arg("true").assert().success();
+}
+
+#[test]
+fn a_failure_shows_its_requirement_both_sides_and_how_to_rerun_it() {
+    let (_, text) = Bench::new(&[("fails", RUNS_NO_HOOK, json!({}))]).run(&[]);
+    let rerun = "hookspan conformance --subject claude --dialect claude --cases cases --keep claude/group/fails";
+    for wanted in ["R1: A hook runs.", r#"expected: {"trace":["ran"]}"#, "observed: []", rerun] {
+        assert!(text.contains(wanted), "{text}");
+    }
+}
+
+#[test]
+fn a_baseline_or_a_minimum_changes_the_exit_code_and_never_the_score() {
+    let bench = Bench::new(&[("fails", RUNS_NO_HOOK, json!({})), ("passes", PASSES, json!({}))]);
+    let stale =
+        json!({ "format": 1, "failing": { "claude/group/fails": "", "claude/group/passes": "" } });
+    fs::write(bench.0.path().join("known.json"), stale.to_string()).unwrap();
+    let rows: [(&[&str], i32); 5] = [
+        (&["--min-score", "50"], 0),
+        (&["--min-score", "51"], 1),
+        (&["--baseline", "known.json"], 1),
+        (&["--baseline", "known.json", "--update-baseline"], 0),
+        (&["--baseline", "known.json"], 0),
+    ];
+    for (args, wanted) in rows {
+        let (code, report) = bench.report(args);
+        assert_eq!((code, &report["summary"]["score"]), (wanted, &json!(50.0)), "{args:?}");
+    }
+}
+
+#[test]
+fn what_cannot_be_run_exits_2_and_says_why() {
+    let bench =
+        Bench::new(&[("good", PASSES, json!({})), ("typo", PASSES, json!({ "stesp": [] }))]);
+    let refused = |args: &[&str], wanted: &str| {
+        let (code, text) = bench.run(args);
+        assert!(code == 2 && text.contains(wanted), "{code}: {text}");
+    };
+    refused(&["nothing"], "no case matches `nothing`");
+    refused(&["typo"], "cases/claude/group/typo.json:20:");
+    refused(&["good", "--baseline", "absent.json"], "absent.json");
+    let mut bare = Command::new(env!("CARGO_BIN_EXE_hookspan"));
+    let output = bare
+        .env("PATH", bench.0.path())
+        .args(["conformance", "--subject", "omp"])
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("`omp` is not on PATH"));
+}
