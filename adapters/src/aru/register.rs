@@ -1,0 +1,49 @@
+//! Registering the bridge with Aru: one fixed plugin file for each scope.
+
+use std::sync::Arc;
+
+use hookspan_core::{
+    Fault, Scope,
+    adapter::{Capabilities, Files, Host, HostSession, Link, Registration, Transport},
+};
+use serde_json::Value;
+
+use super::{Aru, capabilities::CAPABILITIES, host::Shim};
+use crate::shim;
+
+const SHIM: &str = include_str!("shim.py");
+
+/// Where a scope's shim goes. The names differ because Aru loads one plugin of each name.
+fn shim_path(scope: Scope) -> &'static str {
+    match scope {
+        Scope::User => "~/.aru/plugins/hookspan_user.py",
+        Scope::Local => ".aru/plugins/hookspan_local.py",
+        _ => ".aru/plugins/hookspan.py",
+    }
+}
+
+impl Host for Aru {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        vec![shim_path(scope).into()]
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        shim::install(shim_path(bridge.scope), SHIM, files).map(|()| Value::Null)
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        shim::remove(shim_path(bridge.scope), files)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::Stream
+    }
+
+    fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        Arc::new(Shim(link))
+    }
+}

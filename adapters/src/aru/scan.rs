@@ -1,0 +1,247 @@
+//! Tells what a plugin registers and uses from its text alone.
+
+mod effects;
+mod imports;
+mod registrations;
+mod syntax;
+
+use std::{fs, sync::LazyLock};
+
+use hookspan_core::{
+    Diagnostic, Module, Places, Position, Rule,
+    adapter::{Listener, Scan},
+};
+use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
+use ruff_text_size::{Ranged, TextRange};
+use serde_json::Value;
+
+use self::{effects::Conduct, registrations::Registrations, syntax::Tree};
+use super::{capabilities as losses, rules};
+
+/// The members of Aru's API that the worker supplies.
+static MEMBERS: LazyLock<Value> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("worker/hookspan_worker/members.json")).unwrap_or_default()
+});
+
+pub(super) fn scan(module: &Module, places: &Places) -> Scan {
+    let mut scan = Scan::default();
+    if module.by_name {
+        scan.incomplete = true;
+        scan.losses.push((&losses::INSTALLED_PLUGIN, module.path.clone()));
+        return scan;
+    }
+    let path = places.resolve(&module.path);
+    let text = match fs::read(&path) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(error) => {
+            scan.errors.push(Diagnostic::new(
+                &rules::UNREADABLE,
+                &module.path,
+                Position::START,
+                error.to_string(),
+            ));
+            return scan;
+        }
+    };
+    let mut scanner = Scanner { module, text: &text, scan };
+    match ruff_python_parser::parse_module(&text) {
+        Ok(parsed) => {
+            let tree = Tree::of(parsed.suite());
+            scanner.read(&tree);
+            let found = imports::follow(&path, &tree);
+            let mut scan = scanner.scan;
+            scan.imports = found.files.iter().map(|file| places.portable(file)).collect();
+            for member in found.members {
+                let (from, name) = member.rsplit_once('.').unwrap_or((&member, ""));
+                if MEMBERS["modules"].get(&member).is_none()
+                    && !lists(&MEMBERS["modules"][from], name)
+                    && member != "aru"
+                {
+                    scan.losses.push((&losses::UNSUPPORTED_MEMBER, member.clone()));
+                }
+                scan.uses.push(member);
+            }
+            scan.uses.sort();
+            scan.uses.dedup();
+            scan
+        }
+        Err(error) => {
+            scanner.error(&rules::SYNTAX_ERROR, error.location, error.error.to_string());
+            scanner.scan
+        }
+    }
+}
+
+fn lists(names: &Value, name: &str) -> bool {
+    names.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
+}
+
+struct Scanner<'a> {
+    module: &'a Module,
+    text: &'a str,
+    scan: Scan,
+}
+
+impl Scanner<'_> {
+    fn position(&self, range: TextRange) -> Position {
+        Position::of(self.text, range.into())
+    }
+
+    fn error(&mut self, rule: &'static Rule, range: TextRange, message: impl Into<String>) {
+        self.scan.errors.push(Diagnostic::new(
+            rule,
+            &self.module.path,
+            self.position(range),
+            message,
+        ));
+    }
+
+    fn read(&mut self, tree: &Tree<'_>) {
+        let found = Registrations::of(tree, self.module.as_documented);
+        self.scan.incomplete = found.incomplete;
+        self.scan.tools.clone_from(&found.tools);
+        let entry = self.entry_point(tree, &found);
+        self.top_level(tree);
+        let risky = effects::risky_names(tree);
+        for registration in &found.handlers {
+            let mut listener =
+                Listener::new(registration.event, self.position(registration.range).line);
+            // A handler made by some other function may call whatever that function was given.
+            let handler = registration.handler.filter(|handler| {
+                tree.functions().all(|outer| {
+                    outer.range() == handler.range()
+                        || !outer.range().contains_range(handler.range())
+                        || entry.is_some_and(|entry| entry.range() == outer.range())
+                })
+            });
+            let conduct = handler.and_then(|handler| Conduct::of(handler, &risky));
+            listener.effects = conduct.as_ref().map(|conduct| conduct.effects(registration.event));
+            listener.tools = handler.and_then(effects::only_tools);
+            let changes = |field| conduct.as_ref().is_none_or(|conduct| conduct.changes(field));
+            let loss = match registration.event {
+                "tool.execute.before" => Some(&losses::SEES_MORE),
+                "session.compact" | "session.compact.before" if changes("history") => {
+                    Some(&losses::COMPACTION_INPUT)
+                }
+                "config" if self.module.as_documented && changes("config") => {
+                    Some(&losses::CONFIG_CHANGES)
+                }
+                _ => None,
+            };
+            self.scan.losses.extend(loss.map(|loss| (loss, registration.event.into())));
+            self.scan.listeners.push(listener);
+        }
+        if let Some(context) = entry.and_then(syntax::first_parameter) {
+            self.context_members(tree, context);
+        }
+        self.scan.losses.dedup();
+    }
+
+    /// The entry point's definition, if it is in this file.
+    fn entry_point<'a>(
+        &mut self,
+        tree: &Tree<'a>,
+        found: &Registrations<'a>,
+    ) -> Option<&'a StmtFunctionDef> {
+        let Some(name) = ["plugin", "default"].into_iter().find(|name| tree.binds_globally(name))
+        else {
+            if tree.binds_globally("*") {
+                self.scan.incomplete = true;
+            } else if !self.module.as_documented {
+                let first = found.handlers.first().map(|handler| handler.range).unwrap_or_default();
+                self.error(
+                    &rules::NO_ENTRY_POINT,
+                    first,
+                    "the file defines neither `plugin` nor `default`",
+                );
+            }
+            return None;
+        };
+        let Some(entry) = tree.function(name).filter(|entry| entry.decorator_list.is_empty())
+        else {
+            self.scan.incomplete = true;
+            return None;
+        };
+        let parameters = &entry.parameters;
+        let positional = || parameters.posonlyargs.iter().chain(&parameters.args);
+        if (positional().count() < 2 && parameters.vararg.is_none())
+            || positional().skip(2).chain(&parameters.kwonlyargs).any(|one| one.default.is_none())
+        {
+            self.error(
+                &rules::WRONG_ARITY,
+                entry.name.range(),
+                format!("`{name}` does not take two positional arguments"),
+            );
+        }
+        let returned = syntax::returned(entry);
+        if returned.is_empty() {
+            self.error(
+                &rules::NO_ENTRY_POINT,
+                entry.name.range(),
+                format!("`{name}` returns nothing"),
+            );
+        }
+        self.scan.incomplete |= !returned.into_iter().all(|value| found.is_hooks(value));
+        Some(entry)
+    }
+
+    /// Statements that fail because of the way Aru imports a plugin.
+    fn top_level(&mut self, tree: &Tree<'_>) {
+        if self.module.path.contains("/site-packages/") {
+            return;
+        }
+        let mut postponed = false;
+        for statement in tree.body {
+            match statement {
+                Stmt::ImportFrom(import) if import.level > 0 => {
+                    self.error(&rules::RELATIVE_IMPORT, import.range(), "the import is relative");
+                }
+                Stmt::ImportFrom(import) if import.module.as_deref() == Some("__future__") => {
+                    postponed |= import.names.iter().any(|alias| &alias.name == "annotations");
+                }
+                Stmt::ClassDef(class)
+                    if postponed && class.body.iter().any(Stmt::is_ann_assign_stmt) =>
+                {
+                    let mut decorators = class.decorator_list.iter().map(|one| &one.expression);
+                    if decorators.any(|one| {
+                        syntax::last_name(one.as_call_expr().map_or(one, |call| &call.func))
+                            == Some("dataclass")
+                    }) {
+                        self.error(
+                            &rules::DATACLASS,
+                            class.name.range(),
+                            format!("`{}` is a dataclass", class.name),
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn context_members(&mut self, tree: &Tree<'_>, context: &str) {
+        let is_session = |value: &Expr| syntax::member_of(value, context) == Some("session");
+        let aliases: Vec<_> = tree
+            .assignments()
+            .filter(|(_, value)| is_session(value))
+            .map(|(name, _)| name)
+            .collect();
+        for attribute in tree.expressions.iter().filter_map(|one| one.as_attribute_expr()) {
+            let (owner, member) = (syntax::name(&attribute.value), attribute.attr.as_str());
+            if owner == Some(context) {
+                self.scan.uses.push(format!("ctx.{member}"));
+            } else if is_session(&attribute.value)
+                || owner.is_some_and(|owner| aliases.contains(&owner))
+            {
+                let used = format!("ctx.session.{member}");
+                if !lists(&MEMBERS["session"], member) {
+                    self.scan.losses.push((&losses::UNSUPPORTED_MEMBER, used.clone()));
+                }
+                self.scan.uses.push(used);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,1 @@
+"""Runs Aru plugins without Aru."""
