@@ -22,7 +22,7 @@ pub use inventory::{Found, Inventory};
 pub use model::{Model, Outline};
 pub use status::{Status, find_binary, status};
 
-static ADAPTERS: [&Adapter; 2] = [&claude::ADAPTER, &omp::ADAPTER];
+static ADAPTERS: [&Adapter; 3] = [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER];
 
 /// The adapter of one system.
 pub fn adapter(system: System) -> &'static Adapter {
