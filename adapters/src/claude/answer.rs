@@ -80,7 +80,10 @@ impl<'a> Answer<'a> {
                 | "PostToolBatch"
                 | "SubagentStart"
         );
-        if !takes_context {
+        if self.event == "PreCompact" && !self.context.is_empty() {
+            // All that a hook prints there, JSON or not, is added to the summary's instructions.
+            self.top.insert("instructions".into(), self.context.join("\n\n").into());
+        } else if !takes_context {
             self.notices.append(&mut self.context);
         } else if !self.context.is_empty() {
             self.set("additionalContext", self.context.join("\n\n"));

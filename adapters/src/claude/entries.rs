@@ -13,6 +13,12 @@ use super::{
     events, register, rules,
 };
 
+/// How many objects and lists deep Claude Code looks for a gate in the wrong place.
+const STRAY_DEPTH: u8 = 4;
+
+/// Settings whose keys are the user's own names, and so are not searched.
+const FREE_MAPS: &[&str] = &["env", "mcpServers", "pluginConfigs", "enabledPlugins"];
+
 /// What is wrong, and where.
 struct Flaw(Range<usize>, String);
 
@@ -76,14 +82,15 @@ impl<'a> Entries<'a> {
 
     /// Takes in a member beside `hooks`, which must not hold a gate.
     pub(super) fn read_beside(&mut self, member: &Member) {
-        let Some(gate) = stray_gate(member) else { return };
+        let searched = !FREE_MAPS.contains(&member.key.as_str());
+        let Some(gate) = stray_gate(member, STRAY_DEPTH).filter(|_| searched) else { return };
         let why = format!("`{}` is outside `hooks`", gate.key);
         self.bury(Some(&gate.key), &gate.value, &why);
         self.report(&rules::STRAY_GATE, Damage::File, &gate.key_span, why);
     }
 
     fn report_stray_gate(&mut self, node: &Node) -> bool {
-        let Some(gate) = stray_gate_within(node) else { return false };
+        let Some(gate) = stray_gate_within(node, STRAY_DEPTH) else { return false };
         let why = format!("`{}` is not directly under `hooks`", gate.key);
         self.report(&rules::STRAY_GATE, Damage::File, &gate.key_span, why);
         true
@@ -164,15 +171,16 @@ fn is_gate(event: &str) -> bool {
 }
 
 /// Claude Code takes any such key that holds something for a guard that failed to load.
-fn stray_gate(member: &Member) -> Option<&Member> {
+fn stray_gate(member: &Member, depth: u8) -> Option<&Member> {
     let value = &member.value;
     let empty = value.scalar() == Some(&Value::Null) || value.items().is_some_and(<[_]>::is_empty);
-    if is_gate(&member.key) && !empty { Some(member) } else { stray_gate_within(value) }
+    if is_gate(&member.key) && !empty { Some(member) } else { stray_gate_within(value, depth) }
 }
 
-fn stray_gate_within(node: &Node) -> Option<&Member> {
-    let in_items = || node.items()?.iter().find_map(stray_gate_within);
-    node.members().into_iter().find_map(stray_gate).or_else(in_items)
+fn stray_gate_within(node: &Node, depth: u8) -> Option<&Member> {
+    let depth = depth.checked_sub(1)?;
+    let in_items = || node.items()?.iter().find_map(|item| stray_gate_within(item, depth));
+    node.members().into_iter().find_map(|member| stray_gate(member, depth)).or_else(in_items)
 }
 
 /// Whatever looks like a handler in a part that does not load.

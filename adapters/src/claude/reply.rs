@@ -61,6 +61,9 @@ impl Reader<'_> {
         match Output::read(stdout, row) {
             Output::Json(json) => {
                 objected = self.json(&json);
+                if row.spec.kind == EventKind::BeforeCompaction && code == Some(0) && !objected {
+                    self.outcome.context = vec![stdout.trim().into()];
+                }
                 if !objected && !matches!(code, Some(0 | 2)) && self.blocks_on_failure() {
                     self.failed("failed", &cut(stderr));
                 }

@@ -48,10 +48,15 @@ pub(super) fn read(document: &Document, scope: Scope) -> Reading {
     let root = &document.root;
     let mut typed = vec![("the file".to_owned(), "an object", root)];
     for member in root.members() {
-        match TYPES.iter().find(|(_, keys)| keys.contains(&member.key.as_str())) {
-            Some((wanted, _)) => typed.push((format!("`{}`", member.key), wanted, &member.value)),
-            None if member.key == "hooks" => entries.read(&member.value),
-            None => entries.read_beside(member),
+        if let Some((wanted, _)) =
+            TYPES.iter().find(|(_, keys)| keys.contains(&member.key.as_str()))
+        {
+            typed.push((format!("`{}`", member.key), wanted, &member.value));
+        }
+        if member.key == "hooks" {
+            entries.read(&member.value)
+        } else {
+            entries.read_beside(member)
         }
     }
     for list in ["allow", "deny", "ask"] {

@@ -74,7 +74,9 @@ fn a_gate_in_the_wrong_place_costs_the_file() {
     check(&format!("{gate},"), "", Damage::File, 2);
     check(&format!(r#""_off": [{{{gate}}}],"#), "", Damage::File, 2);
     check("", &format!(r#""hooks": {{{gate}}},"#), Damage::File, 2);
-    check(r#""PreToolUse": [],"#, "", Damage::None, 0);
+    check(&format!(r#""a": [{{"b": [{{{gate}}}]}}],"#), "", Damage::File, 2);
+    check(&format!(r#""a": [[{{"b": [{{{gate}}}]}}]],"#), "", Damage::None, 0);
+    check(r#""PreToolUse": [], "env": {"PreToolUse": "x"},"#, "", Damage::None, 0);
 }
 
 #[test]
