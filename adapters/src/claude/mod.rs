@@ -10,6 +10,7 @@ mod events;
 mod home;
 mod host;
 mod job;
+mod launcher;
 mod mcp;
 mod output;
 mod payload;

@@ -11,58 +11,11 @@ use serde_json::{Value, json};
 
 use super::{
     document::Node,
+    launcher::{self, ENTRIES, MARK, handler, manifest_word},
     settings,
     splice::{Editor, is_blank},
     write,
 };
-
-/// What every registered command holds, and no other.
-const MARK: &str = " hook --host claude --manifest ";
-
-/// Seconds. Each handler has its home's own limit, and some homes have none.
-const GATE_TIMEOUT: u32 = 86_400;
-
-/// Seconds. Without a limit of its own, a hook gets about 1.5 s at the end of a session.
-const END_TIMEOUT: u32 = 30;
-
-const MISSING: &str = "hookspan was not found, so the hooks that it carries cannot run. Put it on \
-    PATH or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from \
-    your Claude Code settings.";
-
-const WITHHELD: &str = "Result withheld: hookspan was not found.";
-
-/// What an entry does when the binary is missing.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Missing {
-    Blocks,
-    /// Exit status 2 means nothing at a permission request.
-    Refuses,
-    Withholds,
-    Warns,
-    /// An entry that warns has just run, or is about to.
-    Passes,
-}
-
-const ENTRIES: &[(&str, Missing)] = &[
-    ("SessionStart", Missing::Warns),
-    ("UserPromptSubmit", Missing::Blocks),
-    ("UserPromptExpansion", Missing::Blocks),
-    ("PreToolUse", Missing::Blocks),
-    ("PermissionRequest", Missing::Refuses),
-    ("PermissionDenied", Missing::Passes),
-    ("PostToolUse", Missing::Withholds),
-    ("PostToolUseFailure", Missing::Warns),
-    ("PostToolBatch", Missing::Passes),
-    ("Notification", Missing::Passes),
-    ("SubagentStart", Missing::Passes),
-    ("SubagentStop", Missing::Passes),
-    ("PreCompact", Missing::Warns),
-    ("PostCompact", Missing::Passes),
-    ("CwdChanged", Missing::Passes),
-    ("Stop", Missing::Warns),
-    ("StopFailure", Missing::Passes),
-    ("SessionEnd", Missing::Passes),
-];
 
 /// What each edited file was like, by portable path.
 type Receipt = BTreeMap<String, Before>;
@@ -92,8 +45,10 @@ pub(super) fn server_name(scope: Scope) -> &'static str {
     }
 }
 
+/// Claude Code keeps a project's private servers in the home folder, which is outside the local
+/// scope; so that scope's entry, which only names its manifest, joins the project's.
 fn server_file(scope: Scope) -> &'static str {
-    if scope == Scope::Project { ".mcp.json" } else { "~/.claude.json" }
+    if scope == Scope::User { "~/.claude.json" } else { ".mcp.json" }
 }
 
 pub(super) fn files(scope: Scope) -> Vec<String> {
@@ -147,9 +102,7 @@ pub(super) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Re
     }
     match receipt.get(server_file(bridge.scope)) {
         Some(before) => remove_server(bridge, files, before),
-        None if bridge.receipt.is_null() && bridge.scope == Scope::Project => {
-            remove_server(bridge, files, &Before::default())
-        }
+        None if bridge.receipt.is_null() => remove_server(bridge, files, &Before::default()),
         None => Ok(()),
     }
 }
@@ -227,12 +180,7 @@ fn add_server(
     let (file, name) = (server_file(bridge.scope), server_name(bridge.scope));
     let text = files.read(file)?;
     let mut editor = Editor::open(file, text.as_deref().unwrap_or_default())?;
-    // Claude Code would expand `${…}` here itself, and so paste a path into the shell's code.
-    let script = format!(
-        r#"b=$HOOKSPAN_BIN; [ -n "$b" ] || b=hookspan; [ -n "$CLAUDE_PROJECT_DIR" ] || CLAUDE_PROJECT_DIR=$PWD; exec "$b"{MARK}{} --project "$CLAUDE_PROJECT_DIR" --mcp"#,
-        manifest_word(bridge)
-    );
-    let server = json!({"type": "stdio", "command": "/bin/sh", "args": ["-c", script]});
+    let server = launcher::server(bridge);
     match editor.find(&["mcpServers", name]) {
         Some(node) if node.to_value() == server => {
             receipt.entry(file.into()).or_default();
@@ -274,76 +222,6 @@ fn remove_server(
 fn is_own_server(server: &Node) -> bool {
     let args = server.get("args").and_then(Node::items).unwrap_or_default();
     args.iter().filter_map(Node::as_str).any(|arg| arg.contains(MARK))
-}
-
-/// The manifest's path as one word for the shell.
-fn manifest_word(bridge: &Registration<'_>) -> String {
-    let (base, rest) = match bridge.manifest.strip_prefix("~/") {
-        Some(rest) => (r#""$HOME"/"#, rest),
-        None if bridge.manifest.starts_with('/') => ("", bridge.manifest),
-        None if bridge.scope == Scope::Local => (r#""$d"/"#, bridge.manifest),
-        None => (r#""$CLAUDE_PROJECT_DIR"/"#, bridge.manifest),
-    };
-    format!("{base}{}", shlex::try_quote(rest).unwrap_or_default())
-}
-
-fn handler(bridge: &Registration<'_>, event: &str, missing: Missing) -> Value {
-    let print = |answer: Value| format!("echo '{answer}'");
-    let off = match event {
-        "SessionStart" => {
-            let notice = "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.";
-            format!("{{ {}; exit 0; }}", print(json!({"systemMessage": notice})))
-        }
-        _ => "exit 0".into(),
-    };
-    let manifest = manifest_word(bridge);
-    // Started in a subfolder, Claude Code still loads the local settings of the repository's root.
-    let search = match bridge.scope {
-        Scope::Local => format!(
-            r#"d=$CLAUDE_PROJECT_DIR; while [ -n "$d" ] && [ ! -f {manifest} ]; do d=${{d%/*}}; done; d=${{d:-$CLAUDE_PROJECT_DIR}}; "#
-        ),
-        _ => String::new(),
-    };
-    let fallback = match missing {
-        Missing::Blocks => format!("echo '{MISSING}' >&2; exit 2"),
-        Missing::Refuses => print(json!({"hookSpecificOutput": {
-            "hookEventName": event,
-            "decision": {"behavior": "deny", "message": MISSING},
-        }})),
-        // One object has the shapes of Bash, Read and Grep; for any other tool the turn ends.
-        Missing::Withholds => print(json!({
-            "continue": false,
-            "stopReason": MISSING,
-            "hookSpecificOutput": {
-                "hookEventName": event,
-                "updatedToolOutput": {
-                    "stdout": WITHHELD, "stderr": "", "interrupted": false,
-                    "type": "text",
-                    "file": {
-                        "filePath": "", "content": WITHHELD,
-                        "numLines": 1, "startLine": 1, "totalLines": 1,
-                    },
-                    "numFiles": 0, "filenames": [],
-                },
-                "updatedMCPToolOutput": WITHHELD,
-            },
-        })),
-        Missing::Warns => print(json!({"systemMessage": MISSING})),
-        Missing::Passes => "exit 0".into(),
-    };
-    let command = format!(
-        r#"[ "$HOOKSPAN_OFF" = 1 ] && {off}; b=${{HOOKSPAN_BIN:-hookspan}}; {search}command -v "$b" >/dev/null && exec "$b"{MARK}{manifest} --project "$CLAUDE_PROJECT_DIR"; {fallback}"#
-    );
-    let mut handler = json!({"type": "command", "command": command});
-    if matches!(missing, Missing::Blocks | Missing::Refuses | Missing::Withholds) {
-        handler["timeout"] = GATE_TIMEOUT.into();
-        handler["onFailure"] = "block".into();
-    } else if matches!(event, "Stop" | "PreCompact") {
-        handler["timeout"] = GATE_TIMEOUT.into();
-    } else if event == "SessionEnd" {
-        handler["timeout"] = END_TIMEOUT.into();
-    }
-    handler
 }
 
 #[cfg(test)]

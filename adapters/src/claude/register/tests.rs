@@ -5,7 +5,10 @@ use std::process::{Command, Output};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::ser::PrettyFormatter;
 
-use super::{super::document::Document, *};
+use super::{
+    super::{document::Document, launcher::Missing},
+    *,
+};
 
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -146,21 +149,24 @@ fn hooks_come_home_with_every_field_and_only_once() {
     }
 }
 
-fn run_without_binary(event: &str, missing: Missing, off: &str) -> Output {
+fn run(event: &str, missing: Missing, binary: &str, off: &str) -> Output {
     let handler = handler(&bridge(&Value::Null, false), event, missing);
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", handler["command"].as_str().unwrap()]).env_clear();
-    shell.envs([("PATH", "/nonexistent"), ("HOOKSPAN_OFF", off)]).output().unwrap()
+    shell.envs([("HOOKSPAN_BIN", binary), ("HOOKSPAN_OFF", off)]).output().unwrap()
 }
 
 #[test]
-fn without_the_binary_gates_block_and_nothing_else_does() {
-    for &(event, missing) in ENTRIES {
-        let output = run_without_binary(event, missing, "");
+fn without_a_working_binary_gates_block_and_nothing_else_does() {
+    // A shell that is given `hook` as its script fails, as a binary that refuses its arguments would.
+    for (&(event, missing), binary) in
+        ENTRIES.iter().flat_map(|entry| [(entry, "/nonexistent"), (entry, "/bin/sh")])
+    {
+        let output = run(event, missing, binary, "");
         let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         let denies = answer["hookSpecificOutput"]["decision"]["behavior"] == "deny";
         let is_gate = super::super::events::named(event).unwrap().spec.kind.fails_closed();
-        assert_eq!(output.status.code() == Some(2) || denies, is_gate, "{event}");
-        assert!(run_without_binary(event, missing, "1").status.success(), "{event}");
+        assert_eq!(!output.status.success() || denies, is_gate, "{event}");
+        assert!(run(event, missing, binary, "1").status.success(), "{event}");
     }
 }
