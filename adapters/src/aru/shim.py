@@ -203,7 +203,7 @@ CALL: contextvars.ContextVar[Call | None] = contextvars.ContextVar("hookspan_cal
 def own_run(tools: object) -> Run | None:
     """The run that a model request belongs to; Aru's summariser and the like have none."""
     run = RUN.get()
-    return run if run and (tools or run.judging) and CALL.get() is run.call else None
+    return run if run and (tools or not run.main) and CALL.get() is run.call else None
 
 
 class Host:
@@ -474,7 +474,7 @@ class Host:
         if "block" in answer:
             raise PermissionError(answer["block"])
         agent.instructions = answer.get("system_prompt", agent.instructions)
-        prompt = answer.get("prompt", typed)
+        prompt: str = answer.get("prompt", typed)
         self.transcript.append(new_message(role="user", content=prompt))
         prompt += aside(self.context + answer.get("context", []))
         self.context = []
@@ -679,10 +679,10 @@ class Host:
         text = str(native.result if succeeded else native.error)
         if call.refused:
             return call.reason or text, True
-        if getattr(native.function.entrypoint, "_hook_wrapped", False) and not call.returned:
-            # Plan mode, one of Aru's own plugins or bad arguments kept the tool from running.
-            if text.startswith("BLOCKED") if succeeded else not call.entered:
-                return text, True
+        # Plan mode, one of Aru's own plugins or bad arguments can keep a built-in tool from running.
+        stopped = text.startswith("BLOCKED") if succeeded else not call.entered
+        if stopped and not call.returned and getattr(native.function.entrypoint, "_hook_wrapped", False):
+            return text, True
         answer = await self.tell("after", call=call.wire(), result=text, raised=not succeeded)
         call.context += answer.get("context", [])
         return answer.get("result", text), answer.get("failed", True)
