@@ -76,6 +76,9 @@ pub(crate) enum Fault {
     /// The deadline passed.
     #[error("timed out waiting for {0}")]
     Timeout(String),
+    /// A file that the conversation waits for never came, which fails the case like any expectation.
+    #[error("the file {0} appears")]
+    Missing(String),
     /// The subject ended before the conversation did.
     #[error("{0}")]
     Quit(String),

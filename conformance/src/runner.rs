@@ -90,7 +90,7 @@ impl Runner {
             result.status = match fault {
                 Fault::Unsupported(_) => Status::Unsupported,
                 Fault::Timeout(_) => Status::Timeout,
-                Fault::Quit(_) | Fault::Broken(_) => Status::Error,
+                Fault::Missing(_) | Fault::Quit(_) | Fault::Broken(_) => Status::Error,
             };
             result.reason = Some(fault.to_string());
         }
@@ -130,12 +130,18 @@ impl Runner {
                     excerpt(&output, output.len())
                 )));
             }
+            Err(missing @ Fault::Missing(_)) => {
+                result.mismatches.push(Mismatch {
+                    expected: missing.to_string(),
+                    observed: "no such file".into(),
+                });
+            }
             other => other?,
         }
         if stage.model.script().is_runaway() {
             return Err(Fault::Broken("the subject never stopped calling the model".into()));
         }
-        result.mismatches = verdict::mismatches(&stage, host.is_none());
+        result.mismatches.extend(verdict::mismatches(&stage, host.is_none()));
         match bridge::inert(&result.migration).map(str::to_owned) {
             _ if result.mismatches.is_empty() => result.status = Status::Pass,
             Some(code) => result.excuse(code),

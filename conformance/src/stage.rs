@@ -18,6 +18,8 @@ use crate::process::{self, Output};
 
 /// How often to look for something that cannot be waited on.
 pub(crate) const TICK: Duration = Duration::from_millis(15);
+/// How long a hook in the background gets to make the file that a case waits for.
+const FILE_PATIENCE: Duration = Duration::from_secs(45);
 
 /// A case laid out on disk. Dropping it ends every process that was started in it.
 pub(crate) struct Stage {
@@ -122,16 +124,30 @@ impl Stage {
         command
     }
 
-    /// Whether the user is ready to answer a dialog.
-    pub(crate) fn user_is_there(&self) -> bool {
-        self.case.dialog_after.as_ref().is_none_or(|path| self.path(path).exists())
+    /// Calls `idle`, which takes about a tick, until the file at `path` exists.
+    pub(crate) fn wait_for(
+        &self,
+        path: &str,
+        mut idle: impl FnMut() -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let start = Instant::now();
+        while !self.path(path).exists() {
+            if start.elapsed() > FILE_PATIENCE {
+                return Err(Fault::Missing(path.into()));
+            }
+            self.in_time(&format!("the file {path}"))?;
+            idle()?;
+        }
+        Ok(())
     }
 
     /// Waits for the user, counts the dialog, and says whether it is approved.
     pub(crate) fn answer_dialog(&self) -> Result<bool, Fault> {
-        while !self.user_is_there() {
-            self.in_time("the file that `dialog_after` names")?;
-            std::thread::sleep(TICK);
+        if let Some(path) = &self.case.dialog_after {
+            self.wait_for(path, || {
+                std::thread::sleep(TICK);
+                Ok(())
+            })?;
         }
         self.dialogs.set(self.dialogs.get() + 1);
         Ok(self.case.dialog == Some(Dialog::Approve))

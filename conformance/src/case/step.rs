@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Files, Judge, exactly_one, refuse_unused};
 
 pub(super) const DEFAULT_PROMPT: &str = "Please do the task.";
+const MOST_REPEATS: usize = 1 << 21;
 
 /// One thing that the user does.
 #[derive(Clone, Debug, Deserialize)]
@@ -166,6 +167,7 @@ struct StoredStep {
     read: Option<String>,
     write: Option<String>,
     content: Option<String>,
+    repeat: Option<usize>,
     edit: Option<String>,
     old: Option<String>,
     new: Option<String>,
@@ -195,9 +197,10 @@ impl StoredStep {
         } else if let Some(path) = self.read.take() {
             Action::Read(path)
         } else if let Some(path) = self.write.take() {
+            let content = self.content.take().unwrap_or_else(|| "written\n".into());
             Action::Change(Change::Write {
                 path,
-                content: self.content.take().unwrap_or_else(|| "written\n".into()),
+                content: content.repeat(self.repeat.take().unwrap_or(1)),
             })
         } else if let Some(path) = self.edit.take() {
             let (old, new) =
@@ -253,6 +256,9 @@ impl TryFrom<StoredStep> for Reply {
     type Error = String;
 
     fn try_from(mut stored: StoredStep) -> Result<Self, String> {
+        if stored.repeat.is_some_and(|times| times > MOST_REPEATS) {
+            return Err(format!("`repeat` is at most {MOST_REPEATS}"));
+        }
         let action = stored.take_action()?;
         if stored.take_action()?.is_some() {
             return Err("a step holds one action; put several in `together`".into());
@@ -271,6 +277,7 @@ impl TryFrom<StoredStep> for Reply {
             ("tokens", stored.tokens.is_some()),
             ("timeout", stored.timeout.is_some()),
             ("content", stored.content.is_some()),
+            ("repeat", stored.repeat.is_some()),
             ("old", stored.old.is_some()),
             ("new", stored.new.is_some()),
             ("to", stored.to.is_some()),

@@ -93,11 +93,7 @@ pub(super) fn converse<'a, S: Session<'a>>(stage: &'a Stage) -> Result<(), Fault
     for (index, turn) in stage.case.turns.iter().enumerate() {
         stage.model.script().begin(turn);
         match turn {
-            Turn::WaitFor(path) => {
-                while !stage.path(path).exists() {
-                    session.idle(&format!("the file {path}"))?;
-                }
-            }
+            Turn::WaitFor(path) => stage.wait_for(path, || session.idle(path))?,
             Turn::Resume | Turn::NewSession if S::RESTARTS || matches!(turn, Turn::Resume) => {
                 session.quit()?;
                 session = S::start(stage, matches!(turn, Turn::Resume))?;

@@ -122,7 +122,11 @@ impl Aru<'_> {
                 break;
             }
             if text.starts_with(['/', '!']) {
-                return self.catch_up(titles);
+                self.catch_up(titles)?;
+                if !begun(self) {
+                    return Ok(());
+                }
+                break;
             }
         }
         titles += 1;
@@ -149,7 +153,9 @@ impl Aru<'_> {
 
     fn answer_dialog(&mut self, saved: Option<SystemTime>) -> Result<(), Fault> {
         self.watch(SETTLE, "the dialog", |_| false)?;
-        self.watch(Duration::MAX, "the user", |aru| aru.stage.user_is_there())?;
+        if let Some(path) = &self.stage.case.dialog_after {
+            self.stage.wait_for(path, || self.terminal.watch(path))?;
+        }
         if !self.stage.answer_dialog()? {
             self.terminal.screen.forget();
             self.terminal.press(ESCAPE);
