@@ -78,6 +78,15 @@ losses! {
     DIALOG_UNANSWERED = "omp-dialog-unanswered", Adapted,
         "The module's dialog answers no. If it then blocks the call, the host asks the user in its own way.",
         "Nothing.";
+    UI_ASSUMED = "omp-ui-assumed", Stricter,
+        "In `tool_call`, `ctx.hasUI` is true even when nobody is there, so a guard that would ask the user blocks the call.",
+        "Nothing, unless unattended runs rely on the guard standing down.";
+    INPUT_EVERYWHERE = "omp-input-everywhere", Stricter,
+        "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
+        "Nothing, unless unattended runs rely on the handler being skipped.";
+    ENTRIES_OWN = "omp-entries-own", Weaker,
+        "The session's entries are only those that modules have appended since the agent started: no messages, and nothing from before a resume.",
+        "Keep lasting state in a file, and read messages from `session_stop` or `context`.";
     EVENT_PARTIAL = "omp-event-partial", Weaker,
         "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";

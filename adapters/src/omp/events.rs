@@ -46,7 +46,7 @@ pub(super) static EVENTS: &[EventSpec] = events! {
     "message_update": MessageUpdate;
     "message_end": MessageEnd;
     "tool_call": BeforeTool, &[Block, Ask, Rewrite, AddContext, Halt], IN_ORDER.failing_closed();
-    "tool_execution_start": BeforeTool;
+    "tool_execution_start": BeforeTool, &[];
     "tool_approval_requested": PermissionAsked;
     "tool_approval_resolved": PermissionGranted;
     "tool_approval_resolved": PermissionDenied;
@@ -55,9 +55,11 @@ pub(super) static EVENTS: &[EventSpec] = events! {
     "tool_result": ToolFailed, RESULT;
     "tool_execution_end": AfterTool;
     "tool_execution_end": ToolFailed;
+    // A blocked call ends too.
+    "tool_execution_end": BeforeTool, &[];
     "turn_end": RequestEnd;
     "session_stop": Stop, &[KeepGoing];
-    "agent_end": Stop;
+    "agent_end": Stop, &[KeepGoing];
     "auto_compaction_start": BeforeCompaction;
     "session_before_compact": BeforeCompaction, &[Block];
     "session.compacting": BeforeCompaction;

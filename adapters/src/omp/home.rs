@@ -1,27 +1,61 @@
 //! omp as a home: what its modules are told, and what their answers mean.
 
+mod answer;
+mod history;
+mod payload;
+mod sample;
+#[cfg(test)]
+mod tests;
+
 use hookspan_core::{
-    Event, Payload, System,
-    adapter::{Context, EventSpec, Exchange, Home, Sample},
+    Event,
+    adapter::{Context, EventSpec, Exchange, Home, Sample, WorkerSpec},
+};
+
+use super::events::EVENTS;
+
+macro_rules! sources {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("worker/", $name)))),*] };
+}
+
+static WORKER: WorkerSpec = WorkerSpec {
+    runtime: "Bun 1.2 or newer",
+    variable: "HOOKSPAN_BUN",
+    programs: &["bun"],
+    args: &["--no-install", "main.ts"],
+    files: sources![
+        "main.ts",
+        "api.ts",
+        "call.ts",
+        "members.json",
+        "members.ts",
+        "packages.ts",
+        "schema.ts"
+    ],
 };
 
 pub(super) struct OmpHome;
 
 impl Home for OmpHome {
     fn events(&self) -> &'static [EventSpec] {
-        super::events::EVENTS
+        EVENTS
     }
 
     fn open<'a>(
         &self,
-        _: &'static EventSpec,
-        _: &'a Event,
-        _: &'a dyn Context,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
     ) -> Option<Box<dyn Exchange + 'a>> {
-        None
+        let shown = payload::of(spec, event, context)?;
+        Some(Box::new(answer::Chain::new(spec, event, context, shown)))
     }
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
-        Event::new(spec.kind, System::Omp, sample.session.clone(), Payload::None)
+        sample::event(spec, sample)
+    }
+
+    fn worker(&self) -> Option<&'static WorkerSpec> {
+        Some(&WORKER)
     }
 }

@@ -8,13 +8,15 @@ mod messages;
 mod read;
 mod register;
 mod rules;
+mod scan;
 mod tools;
+mod write;
 
 use std::collections::BTreeMap;
 
 use hookspan_core::{
     Adapter, Fault, Hook, Places, Scope, System,
-    adapter::{Files, Reading, Selection, Source},
+    adapter::{Files, Reading, Scan, Selection, Source},
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter::new(
@@ -33,14 +35,18 @@ impl Source for OmpSource {
         read::read(places, selection)
     }
 
+    fn scan(&self, hook: &Hook, places: &Places) -> Scan {
+        hook.module().map(|module| scan::scan(&module.path, places)).unwrap_or_default()
+    }
+
     fn write(
         &self,
-        _hooks: &[Hook],
-        _modules: &BTreeMap<String, String>,
-        _scope: Scope,
-        _files: &mut dyn Files,
+        hooks: &[Hook],
+        modules: &BTreeMap<String, String>,
+        scope: Scope,
+        files: &mut dyn Files,
     ) -> Result<(), Fault> {
-        Err(Fault::new(".omp", "modules cannot be written yet", "Copy them by hand."))
+        write::write(hooks, modules, scope, files)
     }
 }
 

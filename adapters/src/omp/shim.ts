@@ -41,9 +41,9 @@ const LEG_MS = 25_000;
 const JUDGE_MARK = "hookspan-judge";
 
 /** Shared by every copy of this module, since omp evaluates it again for a nested session. */
-const shared: { main?: string; bridges: Map<string, Bridge> } = ((globalThis as Omp)[
-  Symbol.for("hookspan")
-] ??= { bridges: new Map() });
+const SHARED = Symbol.for("hookspan");
+(globalThis as Omp)[SHARED] ??= { bridges: new Map() };
+const shared: { main?: string; bridges: Map<string, Bridge> } = (globalThis as Omp)[SHARED];
 
 const describe = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
 const wellFormed = (_key: string, value: Omp): unknown =>
@@ -158,8 +158,7 @@ async function serve(wish: Fields, bridge: Bridge): Promise<unknown> {
 
 /** The last message of omp's own model. With tools it runs as a nested agent, under every hook. */
 async function judge(question: Fields, { pi, ctx }: Agent): Promise<unknown> {
-  const named = (model: Fields): boolean =>
-    model.provider === ctx.model?.provider && model.id.includes(question.model);
+  const named = (model: Fields): boolean => model.provider === ctx.model?.provider && model.id.includes(question.model);
   const model = (question.model && ctx.models.list().find(named)) || ctx.model;
   const signal = AbortSignal.timeout(question.milliseconds);
   const systemPrompt = [question.system];

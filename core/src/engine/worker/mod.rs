@@ -289,7 +289,14 @@ impl Connection<'_> {
             session,
             timeout: timeout.map(|limit| limit.as_secs_f64()),
         };
-        self.ask(module, &request, timeout.map(|limit| limit.saturating_add(PATIENCE)))
+        let answer =
+            self.ask(module, &request, timeout.map(|limit| limit.saturating_add(PATIENCE)))?;
+        if answer["describe_again"] == true {
+            // Every open line holds the old list of handlers.
+            lock(&self.worker.idle).clear();
+            self.line = Some(self.worker.dial(session).map_err(|error| error.to_string())?);
+        }
+        Ok(answer)
     }
 
     fn ask(

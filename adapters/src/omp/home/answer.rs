@@ -1,0 +1,269 @@
+//! What one handler after another does to an event, as omp's runner would take it.
+
+use std::collections::BTreeMap;
+
+use hookspan_core::{
+    Decision, Event, EventKind, Hook, KeepGoing, Outcome, Payload, System, ToolResult,
+    adapter::{Context, EventSpec, Exchange, Reply},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::history;
+use crate::omp::messages::{content_text, list, text};
+
+/// How often in a row `{continue: true}` is honoured.
+const CONTINUE_CAP: u32 = 8;
+
+/// What the worker saw a handler do. `worker/call.ts` writes it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Report {
+    /// An object if the handler returned anything truthy.
+    returned: Value,
+    error: Option<String>,
+    timed_out: bool,
+    /// The event's changeable field, if the handler changed it in place.
+    mutated: Option<Value>,
+    /// What the handler put in that field's place.
+    assigned: Option<Value>,
+    said: Vec<Said>,
+    notices: Vec<String>,
+    env: BTreeMap<String, String>,
+    aborted: bool,
+    /// Whether it opened a dialog, which was answered with no.
+    asked: bool,
+}
+
+#[derive(Deserialize)]
+struct Said {
+    text: String,
+    wakes: bool,
+}
+
+/// One event on its way through its handlers.
+pub(super) struct Chain<'a> {
+    spec: &'static EventSpec,
+    event: &'a Event,
+    context: &'a dyn Context,
+    /// What the next handler sees.
+    shown: Value,
+    /// The value that omp still holds, once a handler has assigned another to the event.
+    held: Option<Value>,
+    /// The input in the last object that a `tool_call` handler returned.
+    returned_input: Option<Value>,
+    /// Whether any handler has changed anything.
+    touched: bool,
+}
+
+impl<'a> Chain<'a> {
+    pub(super) fn new(
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+        shown: Value,
+    ) -> Self {
+        Self { spec, event, context, shown, held: None, returned_input: None, touched: false }
+    }
+
+    /// Takes in a change in place, which counts, and an assignment, which only handlers see.
+    fn follow(&mut self, field: &str, report: &mut Report) {
+        if let Some(mutated) = report.mutated.take() {
+            self.shown[field] = mutated;
+            self.touched = true;
+        }
+        if let Some(assigned) = report.assigned.take() {
+            let replaced = std::mem::replace(&mut self.shown[field], assigned);
+            self.held.get_or_insert(replaced);
+        }
+    }
+
+    /// Takes in a field that is replaced by returning it or by changing it in place.
+    fn replace(&mut self, field: &str, new: Option<Value>) -> Option<&Value> {
+        self.shown[field] = new.filter(|new| !new.is_null())?;
+        Some(&self.shown[field])
+    }
+
+    fn tool_call(&mut self, mut report: Report, outcome: &mut Outcome) {
+        self.follow("input", &mut report);
+        let returned = &report.returned;
+        if returned["block"] == true {
+            let reason = words(&returned["reason"]);
+            outcome.decision = if report.asked { Decision::Ask } else { Decision::Deny };
+            outcome.reason =
+                Some(reason.unwrap_or("Tool execution was blocked by an extension").into());
+        } else if returned.is_object() {
+            self.returned_input = returned.get("input").cloned();
+            self.touched |= self.returned_input.is_some();
+        }
+        if self.touched {
+            let input = self.returned_input.as_ref().or(self.held.as_ref());
+            let mut input = input.unwrap_or(&self.shown["input"]).clone();
+            if self.shown["toolName"] == "bash" && self.context.host().system != System::Omp {
+                inline_variables(&mut input);
+            }
+            outcome.rewrites.input = Some(input);
+        }
+    }
+
+    fn tool_result(&mut self, mut report: Report, outcome: &mut Outcome) {
+        self.follow("content", &mut report);
+        for field in ["content", "details", "isError"] {
+            if let Some(value) = report.returned.get(field) {
+                self.shown[field] = value.clone();
+                (self.held, self.touched) = (None, true);
+            }
+        }
+        let Payload::ToolResult { result: original, .. } = &self.event.payload else { return };
+        let mut result = match self.held.as_ref().unwrap_or(&self.shown["content"]) {
+            Value::Null => ToolResult::new(&original.text, self.shown["isError"] == true),
+            content @ Value::Array(_) => {
+                ToolResult::new(content_text(content), self.shown["isError"] == true)
+            }
+            _ => ToolResult::new("Tool returned an invalid result: missing content array.", true),
+        };
+        result.exit_code = original.exit_code;
+        outcome.rewrites.result = self.touched.then_some(result);
+    }
+
+    fn before_agent_start(&mut self, returned: &Value, outcome: &mut Outcome) {
+        let message = &returned["message"];
+        let said = content_text(if message.is_string() { message } else { &message["content"] });
+        outcome.context.extend((!said.is_empty()).then_some(said));
+        let parts = match &returned["systemPrompt"] {
+            one @ Value::String(_) => vec![one.clone()].into(),
+            several => several.clone(),
+        };
+        if let Some(parts) = self.replace("systemPrompt", Some(parts)) {
+            let parts: Vec<_> = list(parts).iter().map(text).collect();
+            outcome.rewrites.system_prompt = Some(parts.join("\n\n"));
+        }
+    }
+
+    fn take_in(&mut self, report: Report, outcome: &mut Outcome) {
+        let (event, context, returned) = (self.event, self.context, &report.returned);
+        let mut refuse = |refused: bool, what: &str| {
+            if refused {
+                outcome.decision = Decision::Deny;
+                outcome.reason = Some(format!("An omp module {what}."));
+            }
+        };
+        match (self.spec.name, &event.payload) {
+            ("tool_call", _) => self.tool_call(report, outcome),
+            ("tool_result", _) => self.tool_result(report, outcome),
+            ("before_agent_start", _) => self.before_agent_start(returned, outcome),
+            ("input", _) => {
+                refuse(returned["handled"] == true, "handled this input");
+                let new = self.replace("text", returned.get("text").cloned());
+                outcome.rewrites.prompt = new.map(|new| text(new).into());
+            }
+            ("context", Payload::History { messages }) => {
+                let new = returned.get("messages").filter(|new| new.is_array()).cloned();
+                let new = self.replace("messages", new.or(report.mutated));
+                outcome.rewrites.history =
+                    new.map(|new| history::taken_back(list(new), messages, event, context));
+            }
+            ("before_provider_request", Payload::ModelParams { params }) => {
+                let new = Some(report.returned).filter(Value::is_object).or(report.mutated);
+                if let Some(Value::Object(new)) = self.replace("payload", new) {
+                    outcome.rewrites.params = new.clone();
+                    let dropped = params.keys().filter(|name| !new.contains_key(*name));
+                    outcome.rewrites.params.extend(dropped.map(|name| (name.clone(), Value::Null)));
+                }
+            }
+            ("session_stop", _) => {
+                let (reason, added) =
+                    (words(&returned["reason"]), words(&returned["additionalContext"]));
+                let wish = match (&returned["decision"], &returned["continue"]) {
+                    (decision, _) if decision == "block" => reason.or(added).map(|why| (why, None)),
+                    (_, Value::Bool(true)) => added.or(reason).map(|why| (why, Some(CONTINUE_CAP))),
+                    _ => None,
+                };
+                let going = wish.map(|(message, cap)| KeepGoing { message: message.into(), cap });
+                outcome.keep_going = going.or(outcome.keep_going.take());
+            }
+            ("session.compacting", _) => {
+                outcome
+                    .context
+                    .extend(list(&returned["context"]).iter().map(|line| text(line).into()));
+            }
+            ("user_bash" | "user_python", _) => {
+                refuse(returned["result"].is_object(), "answered in the command's place");
+            }
+            (name, _) => {
+                refuse(
+                    name.starts_with("session_before_") && returned["cancel"] == true,
+                    "cancelled this",
+                );
+            }
+        }
+    }
+
+    /// How the handler failed, in omp's words.
+    fn failure(&self, hook: &Hook, report: &Report) -> Option<String> {
+        let path = self.context.places().resolve(hook.module().map_or("", |module| &module.path));
+        let limit = hook.options.time_limit().or(self.spec.policy.timeout).unwrap_or_default();
+        let how = match &report.error {
+            Some(message) => format!("failed: {message}"),
+            None if report.timed_out => format!("timed out after {}ms", limit.as_millis()),
+            None => return None,
+        };
+        Some(format!("Extension {} {how}", path.display()))
+    }
+}
+
+impl Exchange for Chain<'_> {
+    fn payload(&self) -> Value {
+        self.shown.clone()
+    }
+
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
+        let report = match reply {
+            Reply::Module(report) => Report::deserialize(report).map_err(|error| error.to_string()),
+            Reply::Failed(failure) => Err(failure.to_string()),
+            _ => Err("it is no module".into()),
+        };
+        let mut report =
+            report.unwrap_or_else(|why| Report { error: Some(why), ..Report::default() });
+        let mut outcome = Outcome::default();
+        outcome.failure = self.failure(hook, &report);
+        outcome.notices = std::mem::take(&mut report.notices);
+        outcome.rewrites.env = std::mem::take(&mut report.env);
+        for Said { text, wakes } in std::mem::take(&mut report.said) {
+            match &mut outcome.keep_going {
+                _ if !wakes || self.event.kind != EventKind::Stop => outcome.context.push(text),
+                Some(going) => going.message = format!("{}\n\n{text}", going.message),
+                none => *none = Some(KeepGoing { message: text, cap: None }),
+            }
+        }
+        let aborted = report.aborted;
+        self.take_in(report, &mut outcome);
+        if aborted {
+            let why = "An omp module aborted the turn.";
+            if matches!(self.event.kind, EventKind::BeforeTool | EventKind::PromptSubmit) {
+                outcome.decision = Decision::Deny;
+                outcome.reason.get_or_insert_with(|| why.into());
+            }
+            outcome.halt = (self.event.kind != EventKind::PromptSubmit).then(|| why.into());
+        }
+        outcome
+    }
+}
+
+fn words(value: &Value) -> Option<&str> {
+    value.as_str().filter(|words| !words.is_empty())
+}
+
+/// Moves the `env` of a `bash` input into its command, as no other agent's shell tool has one.
+fn inline_variables(input: &mut Value) {
+    let env = input.as_object_mut().and_then(|fields| fields.shift_remove("env"));
+    let pairs = env.iter().filter_map(Value::as_object).flatten();
+    let pairs: Vec<_> = pairs.map(|(name, value)| format!("{name}={}", text(value))).collect();
+    if let (false, Ok(pairs), Some(command)) = (
+        pairs.is_empty(),
+        shlex::try_join(pairs.iter().map(String::as_str)),
+        input["command"].as_str(),
+    ) {
+        input["command"] = format!("export {pairs}; {command}").into();
+    }
+}

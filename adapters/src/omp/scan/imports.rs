@@ -1,0 +1,167 @@
+//! The files and packages that a module imports.
+
+use std::{
+    fs,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Diagnostic, Places, Position, Rule, absolute, adapter::Scan};
+use oxc_span::Span;
+
+use super::{
+    members::{self, Support},
+    outline::{Import, Outline},
+};
+use crate::omp::{capabilities::MEMBER_MISSING, rules};
+
+/// The modules that Bun has built in, beside those that start with `node:` or `bun:`.
+const BUILT_IN: &str = "assert async_hooks buffer bun child_process cluster console constants crypto \
+    dgram diagnostics_channel dns domain events fs http http2 https inspector module net os path \
+    perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls tty \
+    undici url util v8 vm wasi worker_threads ws zlib node-fetch";
+
+const ENDINGS: [&str; 11] =
+    ["", ".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cjs", ".json", "/index.ts", "/index.js"];
+
+const CODE: [&str; 8] = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
+
+/// A file that parses.
+pub(crate) struct File {
+    pub(crate) path: PathBuf,
+    pub(crate) portable: String,
+    pub(crate) text: String,
+    pub(crate) outline: Outline,
+}
+
+impl File {
+    pub(crate) fn read(path: &Path, places: &Places) -> Result<Self, Diagnostic> {
+        let portable = places.portable(path);
+        let bytes = fs::read(path).map_err(|error| {
+            let message = format!("it cannot be read ({error})");
+            Diagnostic::new(&rules::MISSING_MODULE, &portable, Position::START, message)
+        })?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let outline = Outline::of(&text, path).map_err(|(span, message)| {
+            Diagnostic::new(&rules::SYNTAX_ERROR, &portable, Position::of(&text, span), message)
+        })?;
+        Ok(Self { path: path.into(), portable, text, outline })
+    }
+
+    pub(crate) fn position(&self, span: Span) -> Position {
+        Position::of(&self.text, Range { start: span.start as usize, end: span.end as usize })
+    }
+
+    pub(crate) fn finding(&self, rule: &'static Rule, span: Span, message: String) -> Diagnostic {
+        Diagnostic::new(rule, &self.portable, self.position(span), message)
+    }
+
+    fn uses(&self, name: &str) -> bool {
+        self.outline.members(name, Span::new(0, u32::MAX)).next().is_some()
+    }
+
+    /// Whether the import is still there once TypeScript has dropped those that are types alone.
+    fn needs(&self, import: &Import) -> bool {
+        let is_typed = self.path.extension().is_some_and(|ending| ending == "ts");
+        !is_typed
+            || import.names.is_empty()
+            || import.names.iter().any(|(_, local)| self.uses(local))
+    }
+}
+
+/// A module and the code that it imports by relative path.
+pub(super) struct Closure {
+    /// The module comes first.
+    pub(super) files: Vec<File>,
+    /// Whether it runs code from a package, which is not read.
+    pub(super) uses_packages: bool,
+}
+
+/// Follows the imports of `module`, and notes in `scan` what they are and what is wrong with them.
+pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure {
+    let mut closure = Closure { files: Vec::new(), uses_packages: false };
+    let (entry, mut waiting) = (module.portable.clone(), vec![module]);
+    while let Some(file) = waiting.pop() {
+        let folder = file.path.parent().unwrap_or(&file.path);
+        for import in file.outline.imports.iter().filter(|import| file.needs(import)) {
+            let specifier = &*import.specifier;
+            let found = if specifier.starts_with(['.', '/']) {
+                let path = resolve(&absolute(specifier, folder, &places.home));
+                if let Some((path, portable)) =
+                    path.as_ref().map(|path| (path, places.portable(path)))
+                    && portable != entry
+                    && !scan.imports.contains(&portable)
+                {
+                    scan.imports.push(portable);
+                    if path
+                        .extension()
+                        .is_some_and(|ending| CODE.iter().any(|code| ending == *code))
+                    {
+                        match File::read(path, places) {
+                            Ok(imported) => waiting.push(imported),
+                            Err(error) => scan.errors.extend((!import.lazy).then_some(error)),
+                        }
+                    }
+                }
+                path.is_some() || absolute(specifier, folder, &places.home).is_dir()
+            } else if members::is_own_package(specifier) {
+                stood_in(import, &file, scan);
+                true
+            } else if is_built_in(specifier) {
+                true
+            } else {
+                closure.uses_packages = true;
+                is_installed(specifier, folder)
+            };
+            if !found && !import.lazy {
+                let message = format!("`{specifier}` cannot be found");
+                scan.errors.push(file.finding(&rules::MISSING_IMPORT, import.span, message));
+            }
+        }
+        closure.files.push(file);
+    }
+    closure
+}
+
+fn resolve(base: &Path) -> Option<PathBuf> {
+    let base = base.to_string_lossy();
+    let typed = base.strip_suffix(".js").map(|stem| format!("{stem}.ts"));
+    let candidates = ENDINGS.iter().map(|ending| format!("{base}{ending}")).chain(typed);
+    candidates.map(PathBuf::from).find(|path| path.is_file())
+}
+
+fn is_built_in(specifier: &str) -> bool {
+    let root = specifier.split('/').next().unwrap_or(specifier);
+    specifier.contains(':') || BUILT_IN.split_whitespace().any(|name| name == root)
+}
+
+/// Whether Bun may find the package. An alias in a `tsconfig.json` or `package.json` is trusted.
+fn is_installed(specifier: &str, folder: &Path) -> bool {
+    let parts = specifier.split('/').take(if specifier.starts_with('@') { 2 } else { 1 });
+    let package = parts.collect::<Vec<_>>().join("/");
+    specifier.starts_with('#')
+        || folder.ancestors().any(|up| {
+            let aliases = |text: String| text.contains("\"paths\"") || text.contains("\"baseUrl\"");
+            up.join("node_modules").join(&package).exists()
+                || fs::read_to_string(up.join("tsconfig.json")).is_ok_and(aliases)
+        })
+}
+
+/// Notes what is taken from one of omp's own packages and has no stand-in.
+fn stood_in(import: &Import, file: &File, scan: &mut Scan) {
+    let mut taken: Vec<_> = import.lazy.then_some("*").into_iter().collect();
+    for (name, local) in import.names.iter().filter(|(_, local)| file.uses(local)) {
+        match name {
+            Some(name) => taken.push(name),
+            None => taken.extend(file.outline.members(local, Span::new(0, u32::MAX))),
+        }
+    }
+    for name in taken.into_iter().map(|chain| chain.split('.').next().unwrap_or(chain)) {
+        // The terminal's components are used in renderers, which only omp calls.
+        if members::support("package", name) != Support::Works
+            && !import.specifier.ends_with("pi-tui")
+        {
+            scan.losses.push((&MEMBER_MISSING, format!("`{name}` from {}", import.specifier)));
+        }
+    }
+}
