@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// The largest file that is read: far above any real settings file, module or model.
 const SIZE_LIMIT: u64 = 64 << 20;
 
+/// The way out of a format that is too new, which nothing may touch.
+pub(crate) const UPGRADE: &str = "Upgrade hookspan.";
+
 /// The text of a file, or `None` if there is none.
 pub(crate) fn read(places: &Places, file: &str) -> Result<Option<String>, Fault> {
     match bytes(&places.resolve(file)) {
@@ -79,7 +82,7 @@ pub(crate) fn parse<T: DeserializeOwned>(
         let cause = format!(
             "this {noun} has format {format}, and this hookspan reads up to format {newest}"
         );
-        return Err(Fault::new(file, cause, "Upgrade hookspan."));
+        return Err(Fault::new(file, cause, UPGRADE));
     }
     serde_json::from_str(text).map_err(malformed)
 }

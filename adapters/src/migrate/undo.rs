@@ -9,6 +9,7 @@ use super::{Plan, Request, Source, ignore, load::VIA_FILE};
 use crate::{
     adapter,
     manifest::{self, Manifest},
+    stored,
 };
 
 /// Plans to undo the migrations from the request's source to its targets; with no source, all of
@@ -38,6 +39,7 @@ fn undo_one(
         (adapter(target).host, manifest::path(target, scope), &mut plan.staged);
     let mut manifest = match Manifest::load(places, target, scope) {
         Ok(manifest) => manifest.unwrap_or_else(|| Manifest::new(target, scope)),
+        Err(fault) if fault.way_out == stored::UPGRADE => return Err(fault),
         // Undoing is the way out of a broken manifest, so it must work without one.
         Err(fault) => {
             plan.warnings.push(format!(

@@ -1,3 +1,8 @@
-//! Tests of the `hookspan` binary, as one target because each target costs a link.
+//! Tests of the binary, as users run it.
 
-mod conformance;
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod migrate;
+mod migrate_safety;
+mod project;
+mod round_trips;
