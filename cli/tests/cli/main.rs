@@ -1,7 +1,10 @@
-//! Tests of the binary, as users run it.
+//! Tests of the `hookspan` binary, as one target because each target costs a link.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod conformance;
+mod fire;
+mod hook;
 mod migrate;
 mod migrate_safety;
 mod project;

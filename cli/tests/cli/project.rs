@@ -171,3 +171,9 @@ pub(crate) fn wait_for(what: &str, mut happened: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// Whether the process with this id runs. One that has ended and was not collected does not.
+pub(crate) fn is_running(pid: &str) -> bool {
+    let listed = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    listed.stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
+}
