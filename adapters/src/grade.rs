@@ -238,6 +238,7 @@ impl Subject<'_> {
         let as_documented = self.hook.module().is_some_and(|module| module.as_documented);
         specs.retain(|spec| {
             (!spec.dead || as_documented)
+                && self.listener.kinds.as_ref().is_none_or(|kinds| kinds.contains(&spec.kind))
                 && !(self.listener.skips_failures && spec.kind == EventKind::ToolFailed)
         });
         match (specs.first(), self.matcher.error()) {

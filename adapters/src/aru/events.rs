@@ -87,6 +87,14 @@ pub(super) fn topic(spec: &EventSpec) -> &'static str {
     row.map_or(spec.name, |(_, topic)| topic)
 }
 
+/// The kinds of event that publish any of `topics` on the bus.
+pub(super) fn kinds(topics: &[&str]) -> Vec<Kind> {
+    let rows = EVENTS.iter().zip(TOPICS);
+    rows.filter(|(row, topic)| row.name == BUS && topics.contains(topic))
+        .map(|(row, _)| row.kind)
+        .collect()
+}
+
 /// Whether a topic is published on the bus.
 pub(super) fn on_bus(topic: &str) -> bool {
     EVENTS.iter().zip(TOPICS).any(|(row, other)| row.name == BUS && *other == topic)

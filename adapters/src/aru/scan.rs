@@ -1,6 +1,7 @@
 //! Tells what a plugin registers and uses from its text alone.
 
 mod effects;
+mod filter;
 mod imports;
 mod registrations;
 mod syntax;
@@ -16,7 +17,7 @@ use ruff_text_size::{Ranged, TextRange};
 use serde_json::Value;
 
 use self::{effects::Conduct, registrations::Registrations, syntax::Tree};
-use super::{capabilities as losses, rules};
+use super::{capabilities as losses, events, rules};
 
 /// The members of Aru's API that the worker supplies.
 static MEMBERS: LazyLock<Value> = LazyLock::new(|| {
@@ -116,7 +117,12 @@ impl Scanner<'_> {
             });
             let conduct = handler.and_then(|handler| Conduct::of(handler, &risky));
             listener.effects = conduct.as_ref().map(|conduct| conduct.effects(registration.event));
-            listener.tools = handler.and_then(effects::only_tools);
+            let only = |key| handler.and_then(|handler| filter::only(handler, key));
+            listener.tools =
+                only("tool_name").map(|tools| tools.into_iter().map(Into::into).collect());
+            if registration.event == events::BUS {
+                listener.kinds = only("event_type").map(|topics| events::kinds(&topics));
+            }
             let changes = |field| conduct.as_ref().is_none_or(|conduct| conduct.changes(field));
             let loss = match registration.event {
                 "tool.execute.before" => Some(&losses::SEES_MORE),

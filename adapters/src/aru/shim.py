@@ -490,6 +490,7 @@ class Host:
         task = "\n\n".join(filter(None, [task, *answer.get("context", [])])) or None
         history = await inner(history, model, task, **rest)
         summary = "".join(item["content"][0]["text"] for item in history[:2] if item.get("summary"))
+        summary = summary.removeprefix("Prior conversation summary:").strip()
         answer = await self.tell("compacted", manual=manual, summary=summary)
         self.context += answer.get("context", [])
         return history

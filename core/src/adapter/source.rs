@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Effect, Fault, Hook, Loss, Origin, Places, Scope};
+use crate::{Diagnostic, Effect, EventKind, Fault, Hook, Loss, Origin, Places, Scope};
 
 /// Reads and writes one system's own hooks.
 pub trait Source: Sync {
@@ -152,6 +152,9 @@ pub struct Listener {
     pub effects: Option<Vec<Effect>>,
     /// The only tools that it acts on, where its text shows that for certain.
     pub tools: Option<Vec<String>>,
+    /// The only kinds of event that it acts on, where its name covers several and its text shows
+    /// that for certain.
+    pub kinds: Option<Vec<EventKind>>,
     /// Whether its text shows for certain that it leaves failed calls alone.
     pub skips_failures: bool,
 }

@@ -4,7 +4,7 @@ use std::{collections::HashSet, slice};
 
 use hookspan_core::Effect;
 use ruff_python_ast::{
-    BoolOp, CmpOp, Expr, Operator, Stmt, StmtFunctionDef,
+    Expr, Operator, Stmt, StmtFunctionDef,
     visitor::{self, Visitor},
 };
 
@@ -329,61 +329,4 @@ impl<'a> Visitor<'a> for Conduct<'a> {
             }
         }
     }
-}
-
-/// The tools that `test` compares the event's tool with, by one of `operators`.
-fn compared<'a>(
-    test: &'a Expr,
-    event: &str,
-    operators: [CmpOp; 2],
-    joined: BoolOp,
-) -> Option<Vec<&'a str>> {
-    match test {
-        Expr::BoolOp(all) if all.op == joined => {
-            compared(all.values.first()?, event, operators, joined)
-        }
-        Expr::Compare(test) if field(&test.left, event) == Some("tool_name") => {
-            match (&*test.ops, &*test.comparators) {
-                ([operator], [name]) if *operator == operators[0] => {
-                    Some(vec![syntax::literal(name)?])
-                }
-                ([operator], [names]) if *operator == operators[1] => {
-                    let names = match names {
-                        Expr::Tuple(names) => &names.elts[..],
-                        Expr::List(names) => &names.elts[..],
-                        Expr::Set(names) => &names.elts[..],
-                        _ => return None,
-                    };
-                    names.iter().map(syntax::literal).collect()
-                }
-                _ => None,
-            }
-        }
-        _ => None,
-    }
-}
-
-/// The only tools that a handler acts on: it returns at once for the others, or all that it does
-/// is under a test for these.
-pub(super) fn only_tools(handler: &StmtFunctionDef) -> Option<Vec<String>> {
-    let event = syntax::first_parameter(handler)?;
-    let is_docstring = |statement: &&Stmt| {
-        statement.as_expr_stmt().is_some_and(|text| text.value.is_string_literal_expr())
-    };
-    let mut tools = Vec::new();
-    for statement in handler.body.iter().filter(|statement| !is_docstring(statement)) {
-        let branch = statement.as_if_stmt()?;
-        if matches!(&branch.body[..], [Stmt::Return(leave)] if leave.value.as_deref().is_none_or(Expr::is_none_literal_expr))
-            && let Some(names) =
-                compared(&branch.test, event, [CmpOp::NotEq, CmpOp::NotIn], BoolOp::Or)
-        {
-            tools.extend(names);
-            break;
-        }
-        let others = branch.elif_else_clauses.iter().map(|clause| clause.test.as_ref());
-        for test in [Some(&*branch.test)].into_iter().chain(others) {
-            tools.extend(compared(test?, event, [CmpOp::Eq, CmpOp::In], BoolOp::And)?);
-        }
-    }
-    Some(tools.into_iter().map(Into::into).collect()).filter(|tools: &Vec<_>| !tools.is_empty())
 }

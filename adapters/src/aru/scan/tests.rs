@@ -95,6 +95,14 @@ fn tools_are_named_only_when_the_handler_does_nothing_for_others() {
 }
 
 #[test]
+fn a_bus_handler_that_tests_the_type_is_graded_on_that_event_alone() {
+    let kinds = |body| handler("", "event", body).kinds;
+    let stop = Some(vec![hookspan_core::EventKind::Stop]);
+    assert_eq!(kinds("kind = e['event_type']\nif kind == 'turn.end': print(1)"), stop);
+    assert_eq!(kinds("print(e['event_type'])"), None);
+}
+
+#[test]
 fn what_aru_skips_is_an_error_at_its_line() {
     for (text, code, line) in [
         ("x = 1\ndef plugin(:\n", "aru-syntax-error", 2),
