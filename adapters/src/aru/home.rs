@@ -247,7 +247,7 @@ impl Chain<'_> {
                 rewrites.result = changed("result").map(|new| {
                     let text = answer.result.take().unwrap_or_else(|| text_of(new));
                     let mut new = results::read(&call.name, &text, false);
-                    if !new.is_error || new.exit_code != result.exit_code {
+                    if call.name == "bash" && new.exit_code != result.exit_code {
                         new.text.clone_from(&text);
                     }
                     (new.is_error, new.exit_code) = (result.is_error, result.exit_code);

@@ -1,6 +1,6 @@
 //! Aru as a host: the shim's reports become events, and their outcomes its answers.
 
-use std::{mem, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use hookspan_core::{
     Action, Decision, Event, EventKind as Kind, Message, Outcome, Payload, Policy, Session, System,
@@ -241,9 +241,9 @@ impl Moment<'_> {
         outcome
     }
 
-    fn after(&self, Finished { call, result, raised }: Finished) -> Answer {
-        let result = results::read(&call.name, &result, raised);
-        let (tool, mut failed, exit_code) = (call.name.clone(), result.is_error, result.exit_code);
+    fn after(&self, Finished { call, result: old, raised }: Finished) -> Answer {
+        let result = results::read(&call.name, &old, raised);
+        let (tool, mut failed) = (call.name.clone(), result.is_error);
         let changed = if failed { Vec::new() } else { self.changed_files(&call) };
         let kind = if failed { Kind::ToolFailed } else { Kind::AfterTool };
         let mut outcome = self.raise(kind, Payload::ToolResult { call, result });
@@ -252,15 +252,9 @@ impl Moment<'_> {
                 self.raise(Kind::FileChanged, Payload::File { path, cause: "change".into() });
             outcome = combine(&Policy::GROUPS, [outcome, seen]);
         }
-        let text = mem::take(&mut outcome.rewrites.result).map(|mut new| {
+        let text = outcome.rewrites.result.take().map(|new| {
             failed = new.is_error;
-            new.exit_code = exit_code;
-            // A command that a hook marks as failed has no exit code to show for it.
-            if tool == "bash" && exit_code.is_none_or(|code| code == 0) {
-                new.text
-            } else {
-                results::spell(&tool, &new)
-            }
+            results::respell(&tool, &old, new)
         });
         Answer::from(outcome).with("result", text).with("failed", failed)
     }

@@ -50,7 +50,7 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
     let result = || match &event.payload {
         Payload::ToolResult { result, .. } => match &result.native {
             Some(Value::String(text)) => text.clone(),
-            _ => results::spell(name, result),
+            _ => results::spell(call, result),
         },
         _ => String::new(),
     };

@@ -1,8 +1,10 @@
 //! Aru's tool results, which are all plain text: a failure shows in the wording alone.
 
-use hookspan_core::ToolResult;
+use hookspan_core::{ToolCall, ToolResult};
 
 const NO_OUTPUT: &str = "(no output)";
+const STDERR: &str = "STDERR:\n";
+const READERS: &[&str] = &["read_file", "read_files"];
 const EXIT_CODE: &str = "Exit code: ";
 
 /// How a failure of the tool begins. Tools that pass on other people's text have few entries.
@@ -39,6 +41,10 @@ pub(super) fn read(tool: &str, text: &str, raised: bool) -> ToolResult {
     let failed = raised
         || failure_openings(tool).iter().any(|opening| text.starts_with(opening))
         || (tool == "edit_files" && !text.starts_with("Applied "));
+    if READERS.contains(&tool) && !failed {
+        let lines = text.split_inclusive('\n').map(|line| split_number(line).1);
+        return ToolResult::new(lines.collect::<String>(), false);
+    }
     if tool != "bash" || failed {
         return ToolResult::new(text, failed);
     }
@@ -48,14 +54,41 @@ pub(super) fn read(tool: &str, text: &str, raised: bool) -> ToolResult {
         _ if text == NO_OUTPUT => ("", 0),
         _ => (text, 0),
     };
+    let output = match output.strip_prefix(STDERR) {
+        Some(errors) => errors.into(),
+        None => output.replacen(&format!("\n\n{STDERR}"), "\n", 1),
+    };
     let mut result = ToolResult::new(output, code != 0);
     result.exit_code = Some(code);
     result
 }
 
+/// A line of a file that was read: its number with the bar, if it has one, and the rest.
+fn split_number(line: &str) -> (&str, &str) {
+    let is_number = |number: &str| number.len() >= 4 && number.trim_start().parse::<u64>().is_ok();
+    match line.split_once(" | ").filter(|(number, _)| is_number(number)) {
+        Some((number, _)) => line.split_at(number.len() + " | ".len()),
+        None => ("", line),
+    }
+}
+
+/// The text for a result that a hook put in place of the one whose text was `old`.
+pub(super) fn respell(tool: &str, old: &str, new: ToolResult) -> String {
+    let (before, after) = (old.split_inclusive('\n'), new.text.split_inclusive('\n'));
+    if READERS.contains(&tool) && before.clone().count() == after.clone().count() {
+        return before.zip(after).flat_map(|(old, new)| [split_number(old).0, new]).collect();
+    }
+    match read(tool, old, false).exit_code {
+        Some(code) if code != 0 && new.is_error => {
+            format!("{}\n{EXIT_CODE}{code}", new.text.trim_end())
+        }
+        _ => new.text,
+    }
+}
+
 /// The text that Aru would give for a result.
-pub(super) fn spell(tool: &str, result: &ToolResult) -> String {
-    let text = &result.text;
+pub(super) fn spell(call: &ToolCall, result: &ToolResult) -> String {
+    let (tool, text) = (call.name.as_str(), &result.text);
     match (tool, result.is_error) {
         ("bash", true) => {
             let code = result.exit_code.filter(|&code| code != 0).unwrap_or(1);
@@ -63,6 +96,11 @@ pub(super) fn spell(tool: &str, result: &ToolResult) -> String {
         }
         ("bash", false) if text.trim().is_empty() => NO_OUTPUT.into(),
         ("bash", false) => text.trim().into(),
+        ("read_file", false) if split_number(text).0.is_empty() => {
+            let first = call.input["start_line"].as_u64().unwrap_or(0).max(1);
+            let lines = (first..).zip(text.split_inclusive('\n'));
+            lines.map(|(number, line)| format!("{number:4} | {line}")).collect()
+        }
         (_, true) if !read(tool, text, false).is_error => format!("Error: {text}"),
         _ => text.clone(),
     }
@@ -78,14 +116,23 @@ mod tests {
             ("hi", "hi", 0),
             ("(no output)", "", 0),
             ("Exit code: 3", "", 3),
-            ("STDERR:\nno\nExit code: 1", "STDERR:\nno", 1),
+            ("out\n\nSTDERR:\nno\n\nExit code: 1", "out\nno", 1),
             ("Error: only printed", "Error: only printed", 0),
         ] {
             let result = read("bash", text, false);
             assert_eq!((&*result.text, result.exit_code), (output, Some(code)));
             assert_eq!(result.is_error, code != 0);
-            assert_eq!(spell("bash", &result), text);
         }
+    }
+
+    #[test]
+    fn hooks_see_a_file_without_line_numbers_and_the_model_with_them() {
+        let numbered = "   1 | one\n   2 | KEY=1\n";
+        let result = read("read_file", numbered, false);
+        assert_eq!(result.text, "one\nKEY=1\n");
+        assert_eq!(spell(&ToolCall::new("read_file", serde_json::json!({})), &result), numbered);
+        let redacted = ToolResult::new("one\n***\n", false);
+        assert_eq!(respell("read_file", numbered, redacted), "   1 | one\n   2 | ***\n");
     }
 
     #[test]

@@ -222,6 +222,8 @@ class Host:
         self.session: Any = None
         self.starting: asyncio.Task[None] | None = None
         self.context: list[str] = []
+        # Why the last turn was halted, for the model to learn with the next prompt.
+        self.parting: list[str] = []
         self.env: dict[str, str] = {}
         self.transcript: list[Any] = []
         self.failed: set[str] = set()
@@ -264,6 +266,8 @@ class Host:
                 fields[key] = value
         if "halt" in answer and (run := RUN.get()):
             run.halted = True
+            if run.main and answer["halt"]:
+                self.parting.append(answer["halt"])
 
     async def tell(self, event: str, /, **fields: Any) -> Json:
         whole: Json = {}
@@ -476,8 +480,8 @@ class Host:
         agent.instructions = answer.get("system_prompt", agent.instructions)
         prompt: str = answer.get("prompt", typed)
         self.transcript.append(new_message(role="user", content=prompt))
-        prompt += aside(self.context + answer.get("context", []))
-        self.context = []
+        prompt += aside(self.parting + self.context + answer.get("context", []))
+        self.parting, self.context = [], []
         session.add_message("user", prompt)
         return message.removesuffix(typed) + prompt
 

@@ -153,14 +153,14 @@ impl From<Outcome> for Answer {
             Decision::Allow => answer.with("allow", true),
             Decision::Ask => answer.with("ask", reason("A hook asks you to confirm this call.")),
             Decision::Defer => {
-                answer.with("block", reason("A hook deferred this call.")).with("halt", true)
+                answer.with("block", reason("A hook deferred this call.")).with("halt", "")
             }
             _ => answer.with("block", reason("Blocked by a hook.")),
         };
         outcome.notices.extend(outcome.halt.clone().filter(|why| !why.is_empty()));
         let rewrites = outcome.rewrites;
         answer
-            .with("halt", outcome.halt.map(|_| true))
+            .with("halt", outcome.halt)
             .with("context", outcome.context)
             .with("notices", outcome.notices)
             .with("keep_going", outcome.keep_going.map(|going| going.message))

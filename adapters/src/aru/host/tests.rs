@@ -56,7 +56,7 @@ fn no_objection_grants_nothing() {
 fn a_deferred_call_is_blocked_and_ends_the_turn() {
     let before = json!({"event": "before", "name": "bash", "input": {}});
     let (answer, _) = check(before, Outcome::decided(Decision::Defer, "later"));
-    assert_eq!(answer, json!({"block": "later", "halt": true}));
+    assert_eq!(answer, json!({"block": "later", "halt": ""}));
 }
 
 #[test]
