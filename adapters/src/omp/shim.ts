@@ -223,14 +223,15 @@ function act(answer: Answer, event: Fields, agent: Agent, bridge?: Bridge): unkn
 
 /** omp ignores what a handler says about an approval, so its next dialog for the tool is failed. */
 function refuseApproval(ui: Omp, tool: string, reason: string): void {
-  const own = Object.getOwnPropertyDescriptor(ui, "select");
-  if (!own) return;
-  const select = (title: string, ...rest: unknown[]): Promise<unknown> => {
-    if (title.split("\n")[0] !== `Allow tool: ${tool}`) return own.value(title, ...rest);
-    Object.defineProperty(ui, "select", own);
+  // Reading `ui.select` would give omp's wrapper for this handler, and not the method itself.
+  const own = Object.getOwnPropertyDescriptor(ui, "select")?.value ?? Object.getPrototypeOf(ui).select;
+  const put = (value: unknown): unknown =>
+    Object.defineProperty(ui, "select", { value, configurable: true, writable: true });
+  put(function (this: unknown, title: string, ...rest: unknown[]): Promise<unknown> {
+    if (title.split("\n")[0] !== `Allow tool: ${tool}`) return own.call(this, title, ...rest);
+    put(own);
     return Promise.reject(new Error(reason));
-  };
-  Object.defineProperty(ui, "select", { ...own, value: select });
+  });
 }
 
 function watchFolder(folder: string, agent: Agent, bridge?: Bridge): void {
@@ -258,11 +259,6 @@ async function ask(event: Fields, agent: Agent, bridge?: Bridge): Promise<Answer
   if (!child && !judging && (!shared.main || event.type.startsWith("session_"))) shared.main = id;
   const link = bridge ?? ownBridge(ctx.cwd);
   link.agents.set(id, agent);
-  const mcp = attempt(() => {
-    const tools: Fields[] = event.toolName.startsWith("mcp__") ? mcpTools(pi) : [];
-    const tool = tools.find(({ name }) => name === event.toolName);
-    return tool && [tool.mcpServerName, tool.mcpToolName];
-  });
   const about = {
     id,
     main: shared.main ?? id,
@@ -274,7 +270,7 @@ async function ask(event: Fields, agent: Agent, bridge?: Bridge): Promise<Answer
     judging,
     has_messages: entries.some((entry) => entry.type === "message"),
     commands: event.type === "input" ? pi.getCommands().map(({ name }: Fields) => name) : [],
-    mcp,
+    mcp: event.toolName?.startsWith("mcp__") ? attempt(() => mcpNames(pi, event.toolName)) : undefined,
   };
   const light = Object.fromEntries(Object.entries(event).filter(([key]) => !HEAVY.includes(key)));
   if (event.type === "agent_end") {
@@ -285,8 +281,11 @@ async function ask(event: Fields, agent: Agent, bridge?: Bridge): Promise<Answer
   return answer.more ? await link.send({ agent: about, event, whole: true }) : answer;
 }
 
-function mcpTools(pi: Omp): Fields[] {
-  return pi.pi.MCPManager.instance().getTools();
+/** An MCP tool's server and name as they spell themselves, which omp's own name for it has lost. */
+function mcpNames(pi: Omp, name: string): string[] | undefined {
+  const agents: Fields[] = pi.pi.AgentRegistry.global().list();
+  const tool = agents.map(({ session }) => session?.getToolByName(name)).find((one) => one?.mcpServerName);
+  return tool?.mcpToolName ? [tool.mcpServerName, tool.mcpToolName] : undefined;
 }
 
 /** The answer when the bridge gives none: gates close, and the rest goes on with a warning. */

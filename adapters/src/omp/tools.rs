@@ -271,6 +271,9 @@ fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
     let (target, content) = (required(input, "path", &[Write])?, text(&input["content"]));
     match device(target) {
         Some("propose") => Ok(close(vec![Action::ExitPlan { plan: content.into() }])),
+        Some(name) if BARE_DEVICES.contains(&name) => {
+            Ok(Action::Other { name: name.into(), input: input.clone() }.into())
+        }
         Some(name) => {
             let arguments = serde_json::from_str(content).unwrap_or_else(|_| content.into());
             analyse(name, &arguments, at)
