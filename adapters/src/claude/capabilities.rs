@@ -1,7 +1,7 @@
 //! What Claude Code can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    Effect, EventKind as Kind, Grade, Loss,
+    ActionKind, Effect, EventKind as Kind, Grade, Loss,
     adapter::{Capabilities, Capability, Limit, When},
 };
 
@@ -36,7 +36,7 @@ static FAILED_RESULT_KEPT: Loss = Loss::new(
 static RESULT_KEEPS_FRAME: Loss = Loss::new(
     "claude-result-keeps-frame",
     Grade::Adapted,
-    "A changed result cannot be marked as an error, and after an edit or a write the new text comes beside Claude Code's own sentence.",
+    "A changed result cannot be marked as an error, and after an edit, a write or a failed file tool the new text comes beside Claude Code's own sentence.",
     "Say in the text itself that something went wrong.",
 );
 
@@ -89,13 +89,6 @@ static REPORTED_AFTERWARDS: Loss = Loss::new(
     "Do not rely on the order of these events among tool events.",
 );
 
-static FILE_TOOLS_ONLY: Loss = Loss::new(
-    "claude-file-tools-only",
-    Grade::Adapted,
-    "A change is reported after Write, Edit and NotebookEdit, and not after a shell command.",
-    "Also listen for the shell tool's results.",
-);
-
 pub(super) static LOSSES: &[&Loss] = &[
     &PRIVATE_VARIABLE,
     &PLUGIN_OPTION,
@@ -109,7 +102,6 @@ pub(super) static LOSSES: &[&Loss] = &[
     &STOP_CAPPED,
     &AUTOMATIC_REFUSALS_ONLY,
     &REPORTED_AFTERWARDS,
-    &FILE_TOOLS_ONLY,
 ];
 
 const fn always(loss: &'static Loss) -> Limit {
@@ -118,6 +110,19 @@ const fn always(loss: &'static Loss) -> Limit {
 
 const fn on_rewrite(loss: &'static Loss) -> Limit {
     Limit { loss, when: &[When::Effect(Effect::Rewrite)] }
+}
+
+/// The calls whose failure shows their output. A file tool's says only why it failed.
+macro_rules! failures_of {
+    ($($kind:ident),*) => {
+        &[
+            on_rewrite(&RESULT_KEEPS_FRAME),
+            $(Limit {
+                loss: &FAILED_RESULT_KEPT,
+                when: &[When::Effect(Effect::Rewrite), When::Action(ActionKind::$kind)],
+            }),*
+        ]
+    };
 }
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities {
@@ -155,8 +160,11 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             &[always(&SHELL_ENV_SOURCED)],
         ),
         Capability::new(Kind::AfterTool, "PostToolUse", &[on_rewrite(&RESULT_KEEPS_FRAME)]),
-        Capability::new(Kind::ToolFailed, "PostToolUseFailure", &[on_rewrite(&FAILED_RESULT_KEPT)]),
-        Capability::new(Kind::FileChanged, "PostToolUse", &[always(&FILE_TOOLS_ONLY)]),
+        Capability::new(
+            Kind::ToolFailed,
+            "PostToolUseFailure",
+            failures_of!(Run, Mcp, Fetch, Delegate, Other),
+        ),
         Capability::new(
             Kind::Stop,
             "Stop",
@@ -193,6 +201,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
     caveats: &[
         "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
+        "When a file that the model has read changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
         "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
     ],
 };

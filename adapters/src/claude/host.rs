@@ -294,14 +294,6 @@ impl Occurrence<'_> {
                 self.show_rewritten("result", &text, Some(new.text));
             }
         }
-        let (key, cause) = match call.name.as_str() {
-            "Write" => ("file_path", "write"),
-            "Edit" => ("file_path", "edit"),
-            "NotebookEdit" => ("notebook_path", "edit"),
-            _ => return,
-        };
-        let path = call.input[key].as_str().unwrap_or_default().into();
-        self.raise(Kind::FileChanged, Payload::File { path, cause: cause.into() });
     }
 
     fn tool_failed(&mut self, call: ToolCall) {

@@ -1,0 +1,128 @@
+//! The registered commands, started as Claude Code starts them: a new shell for each event.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, stderr, stdout};
+
+const PLUGIN: &str = r#"from aru.plugins import Hooks
+
+def plugin(ctx, options):
+    hooks, calls = Hooks(), []
+
+    @hooks.on("tool.execute.before")
+    def count(event):
+        calls.append(event.tool_name)
+        if len(calls) == 3:
+            raise PermissionError("the third")
+
+    @hooks.on("shell.env")
+    def variables(event):
+        event.env["TOKEN"] = "it's secret"
+
+    @hooks.on("tool.execute.after")
+    def redact(event):
+        event.result = event.result.replace("sk-123", "[hidden]")
+
+    return hooks
+"#;
+
+/// A migrated project, and a session of Claude Code in it.
+struct Claude {
+    project: Project,
+    settings: Value,
+}
+
+impl Claude {
+    fn new(scope: &str, settings_file: &str) -> Self {
+        let plugin = if scope == "user" { "~/.aru/plugins/a.py" } else { ".aru/plugins/a.py" };
+        let project = Project::with(&[(plugin, PLUGIN), ("sub/a.txt", "")]);
+        project.run(&format!("migrate --from aru --to claude --scope {scope} --allow-weaker")).success();
+        let settings = serde_json::from_str(&project.read(settings_file)).unwrap();
+        Self { project, settings }
+    }
+
+    fn command(&self, event: &str, mut payload: Value) -> assert_cmd::Command {
+        payload["hook_event_name"] = event.into();
+        (payload["session_id"], payload["cwd"]) = ("s".into(), json!(self.project.root));
+        let line = self.settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
+        let mut shell = assert_cmd::Command::from_std(self.project.program("/bin/sh"));
+        shell
+            .args(["-c", line])
+            .env("CLAUDE_PROJECT_DIR", &self.project.root)
+            .env("CLAUDE_PID", std::process::id().to_string())
+            .env("CLAUDE_ENV_FILE", self.project.path("~/env.sh"))
+            .write_stdin(payload.to_string());
+        shell
+    }
+
+    fn answer(&self, event: &str, payload: Value) -> Value {
+        serde_json::from_str(&stdout(&self.command(event, payload).assert().success())).unwrap_or_default()
+    }
+
+    fn decision(&self) -> Value {
+        self.answer("PreToolUse", bash())["hookSpecificOutput"]["permissionDecision"].take()
+    }
+}
+
+impl Drop for Claude {
+    fn drop(&mut self) {
+        self.command("SessionEnd", json!({"reason": "other"})).output().ok();
+    }
+}
+
+fn bash() -> Value {
+    json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "t"})
+}
+
+fn in_project() -> Claude {
+    Claude::new("project", ".claude/settings.json")
+}
+
+#[test]
+fn a_modules_state_lasts_from_event_to_event_and_ends_with_the_session() {
+    for claude in [in_project(), Claude::new("user", "~/.claude/settings.json")] {
+        let expected = [Value::Null, Value::Null, "deny".into()];
+        assert_eq!([(); 3].map(|()| claude.decision()), expected);
+        claude.answer("SessionEnd", json!({"reason": "clear"}));
+        assert_eq!([(); 3].map(|()| claude.decision()), expected);
+    }
+}
+
+#[test]
+fn variables_reach_the_command_and_not_the_answer() {
+    let claude = in_project();
+    let token = || {
+        let script = claude.project.read("~/env.sh") + r#"printf %s "$TOKEN""#;
+        claude.project.program("/bin/sh").args(["-c", &script]).output().unwrap().stdout
+    };
+    claude.answer("SessionStart", json!({"source": "startup"}));
+    assert_eq!(claude.answer("PreToolUse", bash()), Value::Null);
+    assert_eq!(token(), b"it's secret");
+    claude.answer("SessionEnd", json!({"reason": "other"}));
+    assert_eq!(token(), b"");
+}
+
+#[test]
+fn a_result_is_redacted_and_is_withheld_when_the_bridge_is_broken() {
+    let claude = in_project();
+    let mut payload = bash();
+    payload["tool_response"] = json!({"stdout": "key sk-123", "stderr": "", "interrupted": false});
+    let shown = || {
+        let answer = claude.answer("PostToolUse", payload.clone());
+        answer["hookSpecificOutput"]["updatedToolOutput"]["stdout"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(shown(), "key [hidden]");
+    claude.project.write(".hookspan/claude.json", "{");
+    assert!(shown().starts_with("hookspan withheld this result"));
+    assert_eq!(claude.decision(), "deny");
+    assert_eq!(claude.answer("Stop", json!({})).get("decision"), None);
+}
+
+#[test]
+fn a_missing_binary_blocks_a_call_and_names_the_way_out() {
+    let claude = in_project();
+    let mut command = claude.command("PreToolUse", bash());
+    command.env("HOOKSPAN_BIN", claude.project.path("gone"));
+    assert!(stderr(&command.assert().code(2)).contains("HOOKSPAN_OFF=1"));
+    command.env("HOOKSPAN_OFF", "1").assert().success();
+}
