@@ -7,6 +7,7 @@ mod document;
 mod entries;
 mod env_file;
 mod events;
+mod handler;
 mod home;
 mod host;
 mod job;

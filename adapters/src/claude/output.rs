@@ -3,7 +3,7 @@
 use hookspan_core::{EventKind, json};
 use serde_json::Value;
 
-use super::events::Row;
+use super::events::{self, Row};
 
 /// A hook's stdout, as Claude Code reads it.
 pub(super) enum Output<'a> {
@@ -53,19 +53,39 @@ impl<'a> Output<'a> {
             return Self::Plain(text);
         }
         match json::parse(text.as_bytes()) {
-            Ok(json) => flaw(&json, row).map_or(Self::Json(json), Self::Invalid),
+            Ok(json) => Self::checked(json, row),
             Err(error) => Self::Invalid(format!("its output is not valid JSON: {error}")),
+        }
+    }
+
+    fn checked(mut json: Value, row: &Row) -> Self {
+        let name = row.spec.name;
+        let named = json.get("hookSpecificOutput").map(|specific| &specific["hookEventName"]);
+        let Some(named) = named.filter(|named| **named != name) else {
+            return mistyped(&json, row).map_or(Self::Json(json), Self::Invalid);
+        };
+        // A well-typed answer for another event fails too, but its top-level block holds.
+        match named.as_str().and_then(events::named) {
+            Some(other) if json["decision"] == "block" && mistyped(&json, other).is_none() => {
+                if let Some(fields) = json.as_object_mut() {
+                    fields.retain(|key, _| key == "decision" || key == "reason");
+                }
+                Self::Json(json)
+            }
+            _ => Self::Invalid(format!(
+                "`hookSpecificOutput.hookEventName` in its output must be {name}"
+            )),
         }
     }
 }
 
-fn flaw(json: &Value, row: &Row) -> Option<String> {
+fn mistyped(json: &Value, row: &Row) -> Option<String> {
     let own = match row.spec.kind {
         EventKind::BeforeTool => BEFORE_TOOL,
         EventKind::PermissionAsked => PERMISSION,
         _ => &[],
     };
-    let mistyped = COMMON.iter().chain(own).find_map(|&(pointer, wanted)| {
+    COMMON.iter().chain(own).find_map(|&(pointer, wanted)| {
         let value = json.pointer(pointer)?;
         let wanted = match wanted {
             Type::Flag if !value.is_boolean() => "true or false".into(),
@@ -75,11 +95,6 @@ fn flaw(json: &Value, row: &Row) -> Option<String> {
             _ => return None,
         };
         Some(format!("`{}` in its output must be {wanted}", pointer[1..].replace('/', ".")))
-    });
-    mistyped.or_else(|| {
-        let name = row.spec.name;
-        (json.get("hookSpecificOutput")?["hookEventName"] != name)
-            .then(|| format!("`hookSpecificOutput.hookEventName` in its output must be {name}"))
     })
 }
 

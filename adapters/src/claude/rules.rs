@@ -37,6 +37,13 @@ pub(super) static STRAY_GATE: Rule = Rule::new(
     "Move it there, or out of the file.",
 );
 
+pub(super) static EVENT_MISSING: Rule = Rule::new(
+    "claude-event-missing",
+    Error,
+    "Claude Code cannot tell whether such a hook is a guard, and drops the whole file.",
+    r#"Put each group in a list under its event: "hooks": {"Event": [{"hooks": […]}]}."#,
+);
+
 pub(super) static INVALID_ENTRY: Rule = Rule::new(
     "claude-invalid-entry",
     Error,

@@ -133,6 +133,20 @@ fn before_a_tool_json_counts_at_any_exit_status_unless_it_is_ill_typed() {
         (exited(0, decide("DENY", "R".into())), None),
         (exited(0, specific("Stop", json!({"permissionDecision": "deny"}))), None),
         (exited(0, json!({"permissionDecision": "deny"})), None),
+        (
+            exited(
+                0,
+                json!({"decision": "block", "reason": "R", "hookSpecificOutput": {"hookEventName": "Stop"}}),
+            ),
+            Some("R"),
+        ),
+        (
+            exited(
+                0,
+                json!({"decision": "block", "hookSpecificOutput": {"hookEventName": "Bogus"}}),
+            ),
+            None,
+        ),
     ] {
         let outcome = read("PreToolUse", &command(), reply.clone());
         let reason = expected.map(|why| format!("PreToolUse:Bash hook error: {why}"));

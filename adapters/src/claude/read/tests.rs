@@ -80,6 +80,20 @@ fn a_gate_in_the_wrong_place_costs_the_file() {
 }
 
 #[test]
+fn a_group_without_an_event_costs_the_file() {
+    let handler = r#"{"type": "command", "command": "x"}"#;
+    let group = format!(r#"{{"hooks": [{handler}]}}"#);
+    check("", &format!(r#""hooks": [{handler}],"#), Damage::File, 2);
+    check("", &format!(r#""pre": {group},"#), Damage::File, 2);
+    check("", &format!(r#""pre": {{"a": [{group}]}},"#), Damage::File, 2);
+    check("", &format!(r#""pre": {handler},"#), Damage::Entry, 1);
+    check("", &format!(r#""hooks": {{"Stop": [{group}]}},"#), Damage::Entry, 1);
+    let damage = |text: String| read_files(&[(PROJECT, text)], &[]).problems[0].damage;
+    assert_eq!(damage(format!(r#"{{"hooks": [{group}]}}"#)), Damage::File);
+    assert_eq!(damage(r#"{"hooks": ["x"]}"#.into()), Damage::Entry);
+}
+
+#[test]
 fn a_mistyped_setting_or_loose_json_costs_the_file() {
     check(r#""model": 5,"#, "", Damage::File, 1);
     check(r#""permissions": {"allow": "x"},"#, "", Damage::File, 1);
