@@ -29,7 +29,7 @@ losses! {
         "Aru sends a custom command to the model as typed, so the hook runs for any `/name` that is not built in.",
         "Name the command in the hook's matcher.";
     NOTIFIES_AT_ONCE: "aru-notifies-at-once", Adapted,
-        "The hook runs as soon as a dialog opens or a turn ends, without waiting to see whether you answer.",
+        "The hook runs as soon as a dialog opens, without waiting to see whether you answer, and a minute after a turn ends.",
         "Add a delay to the hook if that is too eager.";
     OWN_MODEL: "aru-own-model", Adapted,
         "The question goes to the session's model, unless the hook names one of Aru's model aliases.",

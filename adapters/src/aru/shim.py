@@ -39,6 +39,7 @@ WAY_OUT = (
 )
 GATES = ("before", "permission", "prompt", "shell")
 EXIT_SECONDS = 60
+IDLE_SECONDS = 60
 # Each of these holds its own reference to `check_permission`.
 PERMISSION_USERS = (
     "aru.permissions",
@@ -138,7 +139,7 @@ class Child:
 
     def take(self, line: Json) -> None:
         if "ask" in line:
-            self.host.spawn(self.reply(line["ask"], line["request"]))
+            self.serve(line["ask"], line["request"])
         elif "notice" in line:
             self.host.spawn(self.host.deliver(line["notice"]))
         else:
@@ -149,9 +150,19 @@ class Child:
             else:
                 answer.set_exception(RuntimeError(line.get("error")))
 
-    async def reply(self, number: int, request: Json) -> None:
+    def serve(self, number: int, request: Json) -> None:
+        # A session ends after Aru's event loop has closed, so history is served without it.
+        if "skip" in request:
+            self.put({"ask": number, "reply": list(map(self.host.plain, self.host.transcript[request["skip"] :]))})
+        elif self.host.loop.is_closed():
+            self.put({"ask": number, "error": "Aru has ended, so there is no model to ask"})
+        else:
+            self.host.spawn(self.judge(number, request))
+
+    async def judge(self, number: int, request: Json) -> None:
         try:
-            self.put({"ask": number, "reply": await self.host.serve(request)})
+            verdict = await asyncio.wait_for(self.host.judge(request["question"]), request["seconds"])
+            self.put({"ask": number, "reply": verdict})
         except Exception as error:
             self.put({"ask": number, "error": str(error) or repr(error)})
 
@@ -229,6 +240,7 @@ class Host:
         self.failed: set[str] = set()
         self.own_prompts: list[str] = []
         self.status: Any = None
+        self.idle: asyncio.TimerHandle | None = None
 
     # Talking to the bridges.
 
@@ -339,11 +351,6 @@ class Host:
 
     # What the bridges ask for.
 
-    async def serve(self, request: Json) -> Any:
-        if "skip" in request:
-            return [self.plain(message) for message in self.transcript[request["skip"] :]]
-        return await asyncio.wait_for(self.judge(request["question"]), request["seconds"])
-
     async def judge(self, question: Json) -> str:
         aru = import_module("aru.runtime")
         aru.set_ctx(aru.fork_ctx())
@@ -450,8 +457,12 @@ class Host:
             child.close()
 
     async def turn(self, inner: Any, agent: Any, message: str, **options: Any) -> Any:
-        run = Run()
-        RUN.set(run)
+        if CALL.get():
+            # A tool runs an agent of its own, whose task is no prompt of the user's.
+            return await inner(agent, message, **options)
+        RUN.set(Run())
+        if self.idle:
+            self.idle.cancel()
         try:
             message = await self.vet_prompt(agent, message, options["session"])
         except Exception as error:
@@ -459,7 +470,7 @@ class Host:
             self.say(str(error) if refusal else unavailable("prompt", repr(error))["block"])
             return import_module("aru.runner").AgentRunResult()
         result = await inner(agent, message, **options)
-        self.mention("idle")
+        self.idle = self.loop.call_later(IDLE_SECONDS, self.mention, "idle")
         return result
 
     async def vet_prompt(self, agent: Any, message: str, session: Any) -> str:
