@@ -2,7 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod compatibility;
 mod conformance;
+mod docs;
 mod fire;
 mod hook;
 mod migrate;

@@ -66,6 +66,15 @@ impl Project {
         project
     }
 
+    /// A copy of a folder of `fixtures/projects`.
+    pub(crate) fn example(name: &str) -> Self {
+        let project = Self::new();
+        let folder =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/projects").join(name).join(".");
+        project.program("cp").arg("-R").arg(folder).arg(".").assert().success();
+        project
+    }
+
     pub(crate) fn path(&self, path: &str) -> PathBuf {
         path.strip_prefix("~/").map_or_else(|| self.root.join(path), |rest| self.home.join(rest))
     }

@@ -1,0 +1,75 @@
+//! The docs against the product: generated pages are fresh, links lead somewhere, and the README's commands work.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use assert_cmd::assert::OutputAssertExt;
+
+use crate::project::{BINARY, Project, stdout};
+
+pub(crate) fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// Checks that a generated file has this text; with `HOOKSPAN_BLESS=1`, gives it this text.
+#[track_caller]
+pub(crate) fn assert_fresh(file: &str, text: &str) {
+    let path = repository().join(file);
+    if std::env::var_os("HOOKSPAN_BLESS").is_some() {
+        fs::write(&path, text).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).is_ok_and(|stored| stored == text),
+        "{file} is stale; run the tests with HOOKSPAN_BLESS=1"
+    );
+}
+
+#[test]
+fn the_published_schema_is_fresh() {
+    assert_fresh(
+        "docs/schema/model.json",
+        &stdout(&Project::new().run("export --schema").success()),
+    );
+}
+
+#[test]
+fn every_link_between_pages_leads_to_a_file() {
+    let pages = ["docs", "docs/spec"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap());
+    let pages = pages.map(|entry| entry.unwrap().path()).chain([repository().join("README.md")]);
+    for page in pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")) {
+        let text = fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}
+
+/// Runs the `console` blocks in the example project. Each line that they show must be printed, in
+/// that order; `…` stands for any text.
+#[test]
+fn the_readmes_commands_print_what_it_shows() {
+    let project = Project::example("env-guard");
+    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
+    let blocks = readme.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let commands: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
+    assert!(commands.len() >= 3);
+    for (command, shown) in
+        commands.into_iter().map(|text| text.split_once('\n').unwrap_or((text, "")))
+    {
+        let script = format!("hookspan() {{ \"$0\" \"$@\"; }}; {command}");
+        let printed =
+            stdout(&project.program("/bin/sh").args(["-c", &script, BINARY]).assert().success());
+        let mut rest = printed.as_str();
+        for part in shown.split(['\n', '…']).map(str::trim) {
+            rest = rest
+                .split_once(part)
+                .unwrap_or_else(|| panic!("`{command}` does not print {part:?}:\n{printed}"))
+                .1;
+        }
+    }
+}
