@@ -75,6 +75,13 @@ static STOP_CAPPED: Loss = Loss::new(
     "Raise CLAUDE_CODE_STOP_HOOK_BLOCK_CAP.",
 );
 
+static DIALOG_RACES_HOOK: Loss = Loss::new(
+    "claude-dialog-races-hook",
+    Grade::Weaker,
+    "Claude Code opens its dialog while the hook runs, and the first answer counts: a quick user or a program can overrule the hook.",
+    "Refuse calls in a hook that runs before the tool.",
+);
+
 static AUTOMATIC_REFUSALS_ONLY: Loss = Loss::new(
     "claude-automatic-refusals-only",
     Grade::Weaker,
@@ -100,6 +107,7 @@ pub(super) static LOSSES: &[&Loss] = &[
     &SHELL_ENV_SOURCED,
     &SUMMARY_NOT_REWRITTEN,
     &STOP_CAPPED,
+    &DIALOG_RACES_HOOK,
     &AUTOMATIC_REFUSALS_ONLY,
     &REPORTED_AFTERWARDS,
 ];
@@ -148,7 +156,14 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         ),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", &[always(&SYSTEM_PROMPT_APPENDED)]),
         Capability::new(Kind::BeforeTool, "PreToolUse", &[]),
-        Capability::new(Kind::PermissionAsked, "PermissionRequest", &[]),
+        Capability::new(
+            Kind::PermissionAsked,
+            "PermissionRequest",
+            &[
+                Limit { loss: &DIALOG_RACES_HOOK, when: &[When::Effect(Effect::Block)] },
+                Limit { loss: &DIALOG_RACES_HOOK, when: &[When::Effect(Effect::Allow)] },
+            ],
+        ),
         Capability::new(
             Kind::PermissionDenied,
             "PermissionDenied",

@@ -129,7 +129,8 @@ pub(super) fn server(bridge: &Registration<'_>) -> Value {
         search(bridge),
         call(bridge)
     );
-    json!({"type": "stdio", "command": "/bin/sh", "args": ["-c", script]})
+    // Without `alwaysLoad` the model would have to search for tools that it is offered at home.
+    json!({"type": "stdio", "command": "/bin/sh", "args": ["-c", script], "alwaysLoad": true})
 }
 
 fn call(bridge: &Registration<'_>) -> String {

@@ -36,7 +36,9 @@ impl Claude {
     fn new(scope: &str, settings_file: &str) -> Self {
         let plugin = if scope == "user" { "~/.aru/plugins/a.py" } else { ".aru/plugins/a.py" };
         let project = Project::with(&[(plugin, PLUGIN), ("sub/a.txt", "")]);
-        project.run(&format!("migrate --from aru --to claude --scope {scope} --allow-weaker")).success();
+        project
+            .run(&format!("migrate --from aru --to claude --scope {scope} --allow-weaker"))
+            .success();
         let settings = serde_json::from_str(&project.read(settings_file)).unwrap();
         Self { project, settings }
     }
@@ -56,7 +58,8 @@ impl Claude {
     }
 
     fn answer(&self, event: &str, payload: Value) -> Value {
-        serde_json::from_str(&stdout(&self.command(event, payload).assert().success())).unwrap_or_default()
+        serde_json::from_str(&stdout(&self.command(event, payload).assert().success()))
+            .unwrap_or_default()
     }
 
     fn decision(&self) -> Value {

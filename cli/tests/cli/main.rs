@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod compatibility;
+mod claude_host;
 mod conformance;
 mod docs;
 mod fire;
