@@ -183,7 +183,10 @@ impl Occurrence<'_> {
         };
         self.raise(Kind::SessionEnd, Payload::SessionEnd { reason: reason.into() });
         Exports::of(&self.session.id).inspect(|exports| exports.remove());
-        self.hooks.end_session();
+        // At home a module lives as long as the agent's process, through any number of sessions.
+        if reason != "clear" {
+            self.hooks.end_session();
+        }
     }
 
     fn prompt(&mut self) {

@@ -82,12 +82,14 @@ fn in_project() -> Claude {
 }
 
 #[test]
-fn a_modules_state_lasts_from_event_to_event_and_ends_with_the_session() {
+fn a_modules_state_lasts_through_a_clear_and_ends_when_the_agent_does() {
     for claude in [in_project(), Claude::new("user", "~/.claude/settings.json")] {
         let expected = [Value::Null, Value::Null, "deny".into()];
         assert_eq!([(); 3].map(|()| claude.decision()), expected);
+        claude.answer("SessionEnd", json!({"reason": "other"}));
+        assert_eq!([(); 2].map(|()| claude.decision()), expected[..2]);
         claude.answer("SessionEnd", json!({"reason": "clear"}));
-        assert_eq!([(); 3].map(|()| claude.decision()), expected);
+        assert_eq!(claude.decision(), "deny");
     }
 }
 
