@@ -85,10 +85,14 @@ fn in_project() -> Claude {
 fn a_modules_state_lasts_through_a_clear_and_ends_when_the_agent_does() {
     for claude in [in_project(), Claude::new("user", "~/.claude/settings.json")] {
         let expected = [Value::Null, Value::Null, "deny".into()];
+        let start = |source: &str| claude.answer("SessionStart", json!({"source": source}));
+        start("startup");
         assert_eq!([(); 3].map(|()| claude.decision()), expected);
         claude.answer("SessionEnd", json!({"reason": "other"}));
+        start("startup");
         assert_eq!([(); 2].map(|()| claude.decision()), expected[..2]);
         claude.answer("SessionEnd", json!({"reason": "clear"}));
+        start("clear");
         assert_eq!(claude.decision(), "deny");
     }
 }
@@ -100,6 +104,11 @@ fn variables_reach_the_command_and_not_the_answer() {
         let script = claude.project.read("~/env.sh") + r#"printf %s "$TOKEN""#;
         claude.project.program("/bin/sh").args(["-c", &script]).output().unwrap().stdout
     };
+    assert_eq!(
+        claude.decision(),
+        "deny",
+        "a session that began without the bridge cannot get them"
+    );
     claude.answer("SessionStart", json!({"source": "startup"}));
     assert_eq!(claude.answer("PreToolUse", bash()), Value::Null);
     assert_eq!(token(), b"it's secret");
