@@ -5,6 +5,7 @@ use std::{
     fs::{self, FileType},
     io::Read,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use hookspan_core::{
@@ -73,6 +74,16 @@ pub(super) fn read(places: &Places, selection: &Selection) -> Reading {
         search.named(scope, path);
     }
     search.reading
+}
+
+/// The time that the settings give a `tool_call` handler, where they say.
+pub(super) fn call_limit(places: &Places) -> Option<Duration> {
+    ROOTS.iter().find_map(|(_, root)| {
+        let text = fs::read_to_string(places.resolve(&format!("{root}/config.yml"))).ok()?;
+        let documents = YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let millis = documents.first()?["extensionHandlers"]["toolCallTimeoutMs"].as_i64()?;
+        u64::try_from(millis).ok().filter(|&millis| millis > 0).map(Duration::from_millis)
+    })
 }
 
 struct Search<'a> {

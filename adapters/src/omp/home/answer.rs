@@ -1,6 +1,6 @@
 //! What one handler after another does to an event, as omp's runner would take it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use hookspan_core::{
     Decision, Event, EventKind, Hook, KeepGoing, Outcome, Payload, System, ToolResult,
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::history;
 use crate::omp::messages::{content_text, list, text};
+use crate::omp::read;
 
 /// How often in a row `{continue: true}` is honoured.
 const CONTINUE_CAP: u32 = 8;
@@ -202,10 +203,14 @@ impl<'a> Chain<'a> {
     /// How the handler failed, in omp's words.
     fn failure(&self, hook: &Hook, report: &Report) -> Option<String> {
         let path = self.context.places().resolve(hook.module().map_or("", |module| &module.path));
-        let limit = hook.options.time_limit().or(self.spec.policy.timeout).unwrap_or_default();
+        let limit = || {
+            hook.options.time_limit().or(self.default_timeout(hook)).or(self.spec.policy.timeout)
+        };
         let how = match &report.error {
             Some(message) => format!("failed: {message}"),
-            None if report.timed_out => format!("timed out after {}ms", limit.as_millis()),
+            None if report.timed_out => {
+                format!("timed out after {}ms", limit().unwrap_or_default().as_millis())
+            }
             None => return None,
         };
         Some(format!("Extension {} {how}", path.display()))
@@ -215,6 +220,10 @@ impl<'a> Chain<'a> {
 impl Exchange for Chain<'_> {
     fn payload(&self) -> Value {
         self.shown.clone()
+    }
+
+    fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {
+        (self.spec.name == "tool_call").then(|| read::call_limit(self.context.places()))?
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
