@@ -24,6 +24,7 @@ impl Matcher {
                 let names = list.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty());
                 Form::Names(names.map(String::from).collect())
             }
+            pattern if repeats_a_boundary(pattern) => Form::Invalid("Nothing to repeat".into()),
             pattern => match regress::Regex::new(pattern) {
                 Ok(regex) => Form::Regex(Box::new(regex), pattern.into()),
                 Err(error) => Form::Invalid(error.to_string()),
@@ -83,6 +84,32 @@ impl Matcher {
     }
 }
 
+/// Whether `\b` or `\B` has a quantifier, which JavaScript rejects and `regress` takes.
+fn repeats_a_boundary(pattern: &str) -> bool {
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let quantifies = |rest: &str| {
+        let counts = rest.strip_prefix('{').and_then(|rest| Some(rest.split_once('}')?.0));
+        let bounds = counts.map(|counts| counts.split_once(',').unwrap_or((counts, "")));
+        rest.starts_with(['*', '+', '?'])
+            || bounds
+                .is_some_and(|(least, most)| !least.is_empty() && digits(least) && digits(most))
+    };
+    let (mut chars, mut in_class) = (pattern.chars(), false);
+    while let Some(next) = chars.next() {
+        match next {
+            '[' | ']' => in_class = next == '[',
+            '\\' if matches!(chars.next(), Some('b' | 'B'))
+                && !in_class
+                && quantifies(chars.as_str()) =>
+            {
+                return true;
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,6 +145,12 @@ mod tests {
         check(&["^(?!Bash)"], &TOOLS[1..]);
         check(&["(?<=Notebook)Edit"], &["NotebookEdit"]);
         check(&["mcp__.*", "mcp__srv__*", "mcp__srv__do-it"], &["mcp__srv__do-it"]);
+    }
+
+    #[test]
+    fn a_word_boundary_takes_no_quantifier() {
+        check(&[r"\b+Edit", r"\B?", r"\b{1,}Edit"], &[]);
+        check(&[r"\bEdit", r"^[\b*]?Edit", r"^\\b*|^Edit", r"\b{|^Edit"], &["Edit"]);
     }
 
     #[test]

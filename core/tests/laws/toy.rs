@@ -1,0 +1,170 @@
+//! A toy hook system whose handlers are data, so that the real engine runs them without a process.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use hookspan_core::adapter::{
+    Analysis, Capabilities, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, Host,
+    HostSession, Job, Judgement, Link, Opaque, Reading, Registration, Reply, Sample, Selection,
+    Services, Source, ToolSpec, Tools, Transport, Workplace,
+};
+use hookspan_core::engine::{Engine, Setup};
+use hookspan_core::{
+    Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Origin, Outcome,
+    Payload, Places, Policy, Scope, Session, System, ToolCall,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What one handler does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Act {
+    pub(crate) decision: Decision,
+    pub(crate) fails: bool,
+    /// What it adds to the prompt.
+    pub(crate) suffix: String,
+}
+
+impl Act {
+    pub(crate) fn outcome(&self, shown: &str) -> Outcome {
+        if self.fails {
+            return Outcome::failed("it failed");
+        }
+        let mut outcome = Outcome::decided(self.decision, "because");
+        outcome.rewrites.prompt =
+            (!self.suffix.is_empty()).then(|| format!("{shown}{}", self.suffix));
+        outcome
+    }
+}
+
+/// A row of the toy's table of events.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Row {
+    Chain,
+    ClosedChain,
+    Concurrent,
+}
+
+static EVENTS: [EventSpec; 3] = [
+    EventSpec::new("Chain", EventKind::PromptSubmit, Policy::CHAIN, &[]),
+    EventSpec::new("ClosedChain", EventKind::PromptSubmit, Policy::CHAIN.failing_closed(), &[]),
+    EventSpec::new("Concurrent", EventKind::PromptSubmit, Policy::CONCURRENT, &[]),
+];
+
+/// Runs `acts` as the hooks of `row` on a prompt. Also gives what each that ran was shown.
+pub(crate) fn run(row: Row, acts: &[Act], prompt: &str) -> (Outcome, Vec<String>) {
+    let system = System::Claude;
+    let hook = |(index, act): (usize, &Act)| {
+        // The model's name keeps equal acts from being merged.
+        let (prompt, model) = (serde_json::to_string(act).unwrap(), Some(index.to_string()));
+        let mut hook = Hook::new(
+            system,
+            Handler::Prompt { prompt, model },
+            Origin::new(Scope::Project, "toy"),
+        );
+        hook.event = Some(EVENTS[row as usize].name.into());
+        hook
+    };
+    let shown = Arc::new(Shown::default());
+    let mut setup =
+        Setup::new([Adapter::new(system, &Toy, &Toy, &Toy, &Toy, &[])], Places::new("/p", "/h"));
+    (setup.services, setup.environment) = (shown.clone(), Some(BTreeMap::new()));
+    let engine = Engine::new(setup);
+    engine.load(acts.iter().enumerate().map(hook).collect());
+    let payload = Payload::Prompt { text: prompt.into(), system_prompt: None };
+    let event = Event::new(EventKind::PromptSubmit, system, Session::new("s", "/p"), payload);
+    let outcome = engine.dispatch(&event);
+    let shown = shown.0.lock().unwrap().clone();
+    (outcome, shown)
+}
+
+/// Runs a handler by noting what it was shown, and giving that back.
+#[derive(Default)]
+struct Shown(Mutex<Vec<String>>);
+
+impl Services for Shown {
+    fn judge(&self, question: &Judgement, _: &Session, _: Duration) -> Result<String, Failure> {
+        let text: String = serde_json::from_str(&question.prompt).unwrap();
+        self.0.lock().unwrap().push(text.clone());
+        Ok(text)
+    }
+}
+
+/// The prompt as the handlers so far have left it.
+struct Text(String);
+
+impl Exchange for Text {
+    fn payload(&self) -> Value {
+        self.0.as_str().into()
+    }
+
+    fn job(&self, _: &Hook, payload: &str) -> Result<Job, String> {
+        let prompt = payload.into();
+        Ok(Job::Judge(Judgement { system: String::new(), prompt, model: None, tools: false }))
+    }
+
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
+        let (Handler::Prompt { prompt, .. }, Reply::Text(shown)) = (&hook.handler, reply) else {
+            unreachable!("the toy has one type of handler")
+        };
+        let outcome = serde_json::from_str::<Act>(prompt).unwrap().outcome(&shown);
+        self.0 = outcome.rewrites.prompt.clone().unwrap_or(shown);
+        outcome
+    }
+}
+
+struct Toy;
+
+/// Methods that the engine has no reason to call on a prompt at home.
+macro_rules! unused {
+    ($(fn $name:ident($($argument:ty),*) -> $result:ty;)*) => {
+        $(fn $name(&self, $(_: $argument),*) -> $result { unreachable!(stringify!($name)) })*
+    };
+}
+
+impl Home for Toy {
+    fn events(&self) -> &'static [EventSpec] {
+        &EVENTS
+    }
+
+    fn open<'a>(
+        &self,
+        _: &'static EventSpec,
+        event: &'a Event,
+        _: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>> {
+        let Payload::Prompt { text, .. } = &event.payload else { return None };
+        Some(Box::new(Text(text.clone())))
+    }
+
+    unused! { fn sample(&'static EventSpec, Sample<'_>) -> Event; }
+}
+
+impl Source for Toy {
+    unused! {
+        fn read(&Places, &Selection) -> Reading;
+        fn write(&[Hook], &BTreeMap<String, String>, Scope, &mut dyn Files) -> Result<(), Fault>;
+    }
+}
+
+impl Tools for Toy {
+    unused! {
+        fn table() -> &'static [ToolSpec];
+        fn analyse(&ToolCall, Workplace<'_>) -> Result<Analysis, Opaque>;
+        fn present(&Action, Workplace<'_>) -> Vec<ToolCall>;
+        fn shown_as(ActionKind) -> &'static [&'static str];
+        fn rewrite(&ToolCall, usize, &Action, Workplace<'_>) -> Result<Value, String>;
+    }
+}
+
+impl Host for Toy {
+    unused! {
+        fn capabilities() -> &'static Capabilities;
+        fn files(Scope) -> Vec<String>;
+        fn register(&Registration<'_>, &mut dyn Files) -> Result<Value, Fault>;
+        fn unregister(&Registration<'_>, &mut dyn Files) -> Result<(), Fault>;
+        fn transport() -> Transport;
+        fn open(Arc<dyn Link>) -> Arc<dyn HostSession>;
+    }
+}
