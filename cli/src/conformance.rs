@@ -1,10 +1,10 @@
 //! `hookspan conformance`: runs the suite on a subject and presents the results.
 
+use std::env;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, thread};
 
 use anyhow::Context;
 use hookspan_conformance::{Baseline, CaseResult, Network, Report, Runner, Shard, Suite};
@@ -18,7 +18,7 @@ pub(crate) struct Args {
     /// Run only the cases whose id holds one of these texts
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// What to test: reference, claude, aru or omp
+    /// What to test: reference, claude, aru, omp, or command:CMD for an engine on stdio
     #[arg(long, default_value = "reference")]
     subject: String,
     /// Whose cases to run; another system's are migrated to the subject first [default: the subject's own]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     /// Keep each case's folder, with the model's requests and the subject's output
     #[arg(long)]
     keep: bool,
-    /// How many cases to run at a time [default: the number of cores]
+    /// How many cases to run at a time [default: one for each core; more for a simulated agent]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Run only part I of N
@@ -78,8 +78,7 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
         file => file.as_deref().map(Baseline::read).transpose()?,
     };
     let suite = args.suite(runner.dialect())?;
-    let jobs =
-        args.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let jobs = args.jobs.map_or_else(|| runner.usual_jobs(), NonZeroUsize::get);
 
     let bar = ProgressBar::new(suite.cases().len() as u64);
     bar.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?);

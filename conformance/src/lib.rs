@@ -13,6 +13,8 @@ mod network;
 mod process;
 mod report;
 mod runner;
+#[cfg(test)]
+mod spec;
 mod stage;
 mod subject;
 mod suite;

@@ -163,6 +163,17 @@ impl<'a> Piped<'a> {
         }
     }
 
+    /// The id of the process, and of its group.
+    pub(crate) fn id(&self) -> Pid {
+        Pid::from_child(&self.group.0)
+    }
+
+    /// The end of all that has been printed on the stage, quoted.
+    pub(crate) fn last_words(&self) -> String {
+        let output = self.stage.output.text();
+        crate::verdict::excerpt(&output, output.len())
+    }
+
     pub(crate) fn close_input(&mut self) {
         self.input = None;
     }

@@ -26,13 +26,11 @@ pub struct Runner {
 impl Runner {
     /// Finds the subject called `name`. `binary` is the `hookspan` that migrates and serves bridged cases.
     pub fn new(name: &str, binary: &Path) -> Result<Self, Error> {
-        Ok(Self {
-            name: name.into(),
-            subject: subject::open(name)?,
-            binary: binary.into(),
-            keep: false,
-            journal: None,
-        })
+        Ok(Self::of(name, subject::open(name)?, binary))
+    }
+
+    pub(crate) fn of(name: &str, subject: Box<dyn Subject>, binary: &Path) -> Self {
+        Self { name: name.into(), subject, binary: binary.into(), keep: false, journal: None }
     }
 
     /// Whether to keep each case's folder, with what the model received and the user saw.
@@ -49,6 +47,11 @@ impl Runner {
     /// The subject's own dialect, unless it runs them all.
     pub fn dialect(&self) -> Option<System> {
         self.subject.system()
+    }
+
+    /// How many cases to play at a time on this machine, unless the user says otherwise.
+    pub fn usual_jobs(&self) -> usize {
+        thread::available_parallelism().map_or(1, usize::from) * self.subject.jobs_per_core()
     }
 
     /// Plays `cases`, `jobs` at a time, and tells `progress` of each result. The results keep the cases' order.
@@ -141,7 +144,9 @@ impl Runner {
         if stage.model.script().is_runaway() {
             return Err(Fault::Broken("the subject never stopped calling the model".into()));
         }
-        result.mismatches.extend(verdict::mismatches(&stage, host.is_none()));
+        // A case for home alone may have no other positive control than the agent's words.
+        let at_home = host.is_none() && (self.subject.is_original() || case.home_only.is_some());
+        result.mismatches.extend(verdict::mismatches(&stage, at_home));
         match bridge::inert(&result.migration).map(str::to_owned) {
             _ if result.mismatches.is_empty() => result.status = Status::Pass,
             Some(code) => result.excuse(code),

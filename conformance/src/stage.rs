@@ -1,12 +1,12 @@
 //! One case's throwaway world: its project, HOME, scripted model, environment and deadline.
 
-use std::cell::Cell;
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, json};
@@ -34,7 +34,7 @@ pub(crate) struct Stage {
     pub(crate) output: Output,
     /// Variables beyond the case's own.
     pub(crate) env: Vec<(&'static str, String)>,
-    dialogs: Cell<usize>,
+    dialogs: AtomicUsize,
     deadline: Instant,
 }
 
@@ -69,7 +69,7 @@ impl Stage {
         ];
         let model = Model::serve(listener, Script::new(&case, tools, &project), case.http.clone())?;
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
-        let (output, dialogs) = (Output::default(), Cell::new(0));
+        let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
         let stage = Self { case, root, project, home, url, model, output, env, dialogs, deadline };
         stage.add_mcp_servers()?;
         Ok(stage)
@@ -149,12 +149,12 @@ impl Stage {
                 Ok(())
             })?;
         }
-        self.dialogs.set(self.dialogs.get() + 1);
+        self.dialogs.fetch_add(1, Ordering::Relaxed);
         Ok(self.case.dialog == Some(Dialog::Approve))
     }
 
     pub(crate) fn dialogs(&self) -> usize {
-        self.dialogs.get()
+        self.dialogs.load(Ordering::Relaxed)
     }
 
     /// Fails once the case's time is up; `awaited` completes "waiting for".
@@ -182,15 +182,24 @@ fn write(path: &Path, text: &str) -> io::Result<()> {
     fs::write(path, text)
 }
 
+/// A process that another job forks while the file is open inherits it, and so makes it "busy" to run.
+/// It inherits the lock too, which tells when it has let go.
+fn write_script(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut file = fs::File::create(path)?;
+    file.lock()?;
+    file.write_all(text.as_bytes())?;
+    drop(file);
+    fs::File::open(path)?.lock_shared()
+}
+
 fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     for (path, entry) in &files.0 {
         let path = folder.join(path);
         match entry {
             Entry::Json(value) => write(&path, &format!("{value:#}\n"))?,
             Entry::Text { text, executable } => {
-                // A process forked by another job while the script is open would make it "busy" to run.
-                let _no_forks = process::hold_forks();
-                write(&path, text)?;
+                write_script(&path, text)?;
                 fs::set_permissions(
                     &path,
                     fs::Permissions::from_mode(if *executable { 0o755 } else { 0o644 }),

@@ -11,4 +11,5 @@ mod hook;
 mod migrate;
 mod migrate_safety;
 mod project;
+mod protocol;
 mod round_trips;

@@ -16,6 +16,14 @@ pub(crate) fn sample(fields: Value) -> Result<Case, String> {
         .map_err(|error| error.to_string())
 }
 
+impl Case {
+    /// The same case with another deadline.
+    pub(crate) fn within(mut self, seconds: u32) -> Self {
+        self.source["timeout"] = seconds.into();
+        self
+    }
+}
+
 #[test]
 fn a_mistake_is_refused_rather_than_ignored() {
     let rows = [

@@ -3,9 +3,14 @@
 mod agent;
 mod aru;
 mod claude;
+mod command;
 mod omp;
 mod patch;
 mod programs;
+mod reference;
+mod simulation;
+#[cfg(test)]
+mod wrong;
 
 use hookspan_core::System;
 
@@ -14,6 +19,9 @@ use crate::model::Tools;
 use crate::stage::Stage;
 use crate::{Case, Error};
 use agent::Agent;
+use command::Program;
+use reference::Reference;
+use simulation::Simulation;
 
 /// An implementation of hooks, judged from outside.
 ///
@@ -22,6 +30,16 @@ use agent::Agent;
 pub(crate) trait Subject: Sync {
     /// The one system that it implements, to which other dialects are migrated. None if it runs every dialect itself.
     fn system(&self) -> Option<System>;
+
+    /// How many cases one core can play at a time.
+    fn jobs_per_core(&self) -> usize {
+        1
+    }
+
+    /// Whether it is held to the exact words of the dialect's own agent.
+    fn is_original(&self) -> bool {
+        true
+    }
 
     /// Its table from actions to tool calls, or why it cannot play `case`.
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault>;
@@ -37,11 +55,20 @@ const AGENTS: [&agent::Kind; 3] = [&claude::KIND, &aru::KIND, &omp::KIND];
 
 /// The subject that `--subject` names, with the programs that it needs found.
 pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
+    if name == "reference" {
+        return Ok(Box::new(Simulation::of(Reference)?));
+    }
+    if let Some(line) = name.strip_prefix("command:").filter(|line| !line.trim().is_empty()) {
+        return Ok(Box::new(Simulation::of(Program(line.into()))?));
+    }
     match AGENTS.into_iter().find(|kind| kind.system.name() == name) {
         Some(kind) => Ok(Box::new(Agent::find(kind)?)),
         None => Err(Error::UnknownSubject {
             name: name.into(),
-            known: AGENTS.map(|kind| kind.system.name()).join(", "),
+            known: format!(
+                "reference, {}, command:CMD",
+                AGENTS.map(|kind| kind.system.name()).join(", ")
+            ),
         }),
     }
 }

@@ -1,0 +1,123 @@
+//! An event in its dialect's own form, and an engine's neutral answer.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hookspan_core::adapter::{Context, EventSpec, Services};
+use hookspan_core::{
+    Adapter, Decision, Event, Fields, KeepGoing, Message, Outcome, Places, Session, ToolResult,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::stage::Stage;
+
+/// The key under which a payload holds what is meant for hookspan's own workers.
+const PRIVATE: &str = "hookspan";
+
+/// What an adapter needs in order to spell a payload.
+pub(super) struct Surroundings {
+    places: Places,
+    scratch: PathBuf,
+    adapter: &'static Adapter,
+    services: Arc<dyn Services>,
+}
+
+impl Surroundings {
+    pub(super) fn new(stage: &Stage, services: Arc<dyn Services>) -> Self {
+        Self {
+            places: Places::new(&stage.project, &stage.home),
+            scratch: stage.root.join("tmp"),
+            adapter: hookspan_adapters::adapter(stage.case.dialect),
+            services,
+        }
+    }
+
+    /// What the hooks of `spec` are told at home, or none if `event` does not raise it.
+    pub(super) fn payload(&self, spec: &'static EventSpec, event: &Event) -> Option<Value> {
+        let mut payload = self.adapter.home.open(spec, event, self)?.payload();
+        let fields = payload.as_object_mut()?;
+        fields.shift_remove(PRIVATE);
+        let listed = fields.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+        for message in listed.filter_map(Value::as_object_mut) {
+            message.shift_remove(PRIVATE);
+        }
+        Some(payload)
+    }
+
+    pub(super) fn history(&self, session: &Session) -> Vec<Message> {
+        self.services.history(session, 0)
+    }
+}
+
+impl Context for Surroundings {
+    fn places(&self) -> &Places {
+        &self.places
+    }
+
+    fn var(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    fn agent_pid(&self) -> u32 {
+        std::process::id()
+    }
+
+    fn scratch(&self) -> io::Result<&Path> {
+        Ok(&self.scratch)
+    }
+
+    fn services(&self) -> &dyn Services {
+        &*self.services
+    }
+
+    fn host(&self) -> &Adapter {
+        self.adapter
+    }
+}
+
+/// The answer to an event. An unknown key is refused, since a misspelt one would pass for no objection.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Answer {
+    decision: Decision,
+    reason: Option<String>,
+    context: Vec<String>,
+    notices: Vec<String>,
+    keep_going: Option<String>,
+    halt: Option<String>,
+    input: Option<Fields>,
+    result: Option<NewResult>,
+    prompt: Option<String>,
+    system_prompt: Option<String>,
+    history: Option<Vec<Message>>,
+    command: Option<String>,
+    params: Fields,
+    env: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewResult {
+    text: String,
+    is_error: bool,
+}
+
+impl From<Answer> for Outcome {
+    fn from(answer: Answer) -> Self {
+        let mut outcome = Self::default();
+        (outcome.decision, outcome.reason) = (answer.decision, answer.reason);
+        (outcome.context, outcome.notices) = (answer.context, answer.notices);
+        outcome.keep_going = answer.keep_going.map(|message| KeepGoing { message, cap: None });
+        outcome.halt = answer.halt;
+        let rewrites = &mut outcome.rewrites;
+        rewrites.input = answer.input.map(Value::Object);
+        rewrites.result = answer.result.map(|new| ToolResult::new(new.text, new.is_error));
+        (rewrites.prompt, rewrites.system_prompt) = (answer.prompt, answer.system_prompt);
+        (rewrites.history, rewrites.command) = (answer.history, answer.command);
+        (rewrites.params, rewrites.env) = (answer.params, answer.env);
+        outcome
+    }
+}

@@ -1,0 +1,95 @@
+//! hookspan's own engine, in this process, as the engine of a simulated agent.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use hookspan_adapters::{Found, Inventory};
+use hookspan_core::adapter::{Dispatch, Selection, Services};
+use hookspan_core::engine::{Engine, Setup};
+use hookspan_core::{Adapter, Event, Hook, Outcome, Places, Session, ToolDefinition, ToolResult};
+use serde_json::Value;
+
+use super::simulation::{Hooks, Implementation};
+use crate::error::Fault;
+use crate::stage::Stage;
+
+/// The engine with the adapters as they are shipped.
+pub(crate) struct Reference;
+
+impl Implementation for Reference {
+    fn start<'a>(
+        &'a self,
+        stage: &'a Stage,
+        services: Arc<dyn Services>,
+    ) -> Result<Box<dyn Hooks + 'a>, Fault> {
+        Ok(Box::new(InProcess::new(stage, hookspan_adapters::adapters(), services)))
+    }
+}
+
+/// An engine whose handlers see the stage's environment alone.
+pub(crate) struct InProcess<'a> {
+    stage: &'a Stage,
+    pub(crate) engine: Engine,
+}
+
+impl<'a> InProcess<'a> {
+    pub(crate) fn new(
+        stage: &'a Stage,
+        adapters: Vec<Adapter>,
+        services: Arc<dyn Services>,
+    ) -> Self {
+        let mut setup = Setup::new(adapters, Places::new(&stage.project, &stage.home));
+        let any = stage.command("");
+        let variables =
+            any.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+        (setup.environment, setup.services) = (Some(variables.collect()), services);
+        Self { stage, engine: Engine::new(setup) }
+    }
+}
+
+/// The hooks that the dialect's agent would load on `stage`, and then those in the files `settings`.
+pub(crate) fn read_hooks(stage: &Stage, settings: &[&Path]) -> Result<Vec<Hook>, Fault> {
+    let read = |places: &Places, selection: &Selection| {
+        let inventory = Inventory::read(places, &[stage.case.dialect], selection);
+        let found = inventory.map_err(|fault| Fault::Broken(fault.to_string()))?.hooks;
+        Ok::<_, Fault>(found.iter().map(Found::runnable).collect::<Vec<_>>())
+    };
+    let mut selection = Selection::default();
+    selection.plugin_dirs.clone_from(&stage.case.plugin_dirs);
+    selection.modules.clone_from(&stage.case.hook_paths);
+    selection.as_documented = stage.case.is_documented();
+    let mut hooks = read(&Places::new(&stage.project, &stage.home), &selection)?;
+    for file in settings {
+        // Adapters read settings only where the agent finds them by itself.
+        let elsewhere = tempfile::tempdir_in(&stage.root)?;
+        let project = elsewhere.path().join("project");
+        fs::create_dir_all(project.join(".claude"))?;
+        fs::copy(file, project.join(".claude/settings.json"))?;
+        hooks.extend(read(&Places::new(project, elsewhere.path()), &Selection::default())?);
+    }
+    Ok(hooks)
+}
+
+impl Hooks for InProcess<'_> {
+    fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
+        self.engine.load(read_hooks(self.stage, settings)?);
+        Ok(())
+    }
+
+    fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
+        Ok(self.engine.dispatch(event))
+    }
+
+    fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
+        self.engine.tools(session)
+    }
+
+    fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
+        self.engine.call_tool(name, input, session)
+    }
+
+    fn stop(&self) {
+        self.engine.shut_down();
+    }
+}

@@ -1,0 +1,183 @@
+//! The way of a reply's tool calls: validation, gates, approval, effect, and the events after.
+
+use hookspan_core::{
+    Action, Decision, EventKind, Message, Outcome, Payload, Role, ToolCall, ToolResult,
+};
+
+use super::agent::Agent;
+use super::conversation::Conversation;
+use super::effect;
+use crate::error::Fault;
+
+/// Why a call has no result of its own tool.
+pub(super) enum Stopped {
+    /// It is invalid, or a hook blocked it. The model is shown this text.
+    Blocked(String),
+    /// It got no approval.
+    Refused(String),
+    /// It is left waiting, and the turn ends.
+    Deferred,
+}
+
+/// One call on its way.
+pub(super) struct Passage {
+    pub(super) call: ToolCall,
+    /// What its gates decided, and why.
+    pub(super) decision: Decision,
+    pub(super) reason: Option<String>,
+    pub(super) stopped: Option<Stopped>,
+    /// Why the turn ends after this call.
+    pub(super) halt: Option<String>,
+}
+
+impl Passage {
+    /// Acts on a gate's rewrite, block and halt.
+    pub(super) fn obey(&mut self, outcome: Outcome) {
+        if let Some(input) = outcome.rewrites.input {
+            self.call.input = input;
+        }
+        self.halt = self.halt.take().or(outcome.halt);
+        (self.decision, self.reason) = (outcome.decision, outcome.reason);
+        self.stopped = match self.decision {
+            Decision::Deny => {
+                Some(Stopped::Blocked(self.reason.take().unwrap_or_else(|| "Blocked.".into())))
+            }
+            Decision::Defer => Some(Stopped::Deferred),
+            _ => None,
+        };
+    }
+}
+
+impl Agent<'_> {
+    /// Runs the calls of one reply and adds their results. Says whether the turn goes on.
+    pub(super) fn run_calls(
+        &self,
+        talk: &mut Conversation,
+        calls: &[ToolCall],
+    ) -> Result<bool, Fault> {
+        let (mut done, mut halts, mut deferred) = (Vec::new(), Vec::new(), false);
+        let together = if self.dialect.calls.gates_first { calls.len().max(1) } else { 1 };
+        for group in calls.chunks(together) {
+            let gated: Result<Vec<_>, _> = group.iter().map(|call| self.gate(talk, call)).collect();
+            for (mut passage, asked) in gated?.into_iter().zip(group) {
+                let result = self.finish(talk, &mut passage)?;
+                halts.extend(passage.halt);
+                let Some(result) = result else {
+                    deferred = true;
+                    continue;
+                };
+                let mut message = Message::new(Role::Tool, &result.text);
+                (message.call_id, message.is_error) = (Some(asked.id.clone()), result.is_error);
+                self.append(talk, message.clone());
+                self.raise(talk, EventKind::MessageEnd, Payload::Message { message })?;
+                self.watch_settings(talk)?;
+                done.push((asked.clone(), result));
+            }
+        }
+        if !done.is_empty() && halts.is_empty() && !deferred {
+            halts.extend(
+                self.raise(talk, EventKind::ToolBatch, Payload::ToolBatch { calls: done })?.halt,
+            );
+        }
+        let goes_on = halts.is_empty() && !deferred;
+        talk.pending.extend(halts);
+        Ok(goes_on)
+    }
+
+    fn gate(&self, talk: &mut Conversation, call: &ToolCall) -> Result<Passage, Fault> {
+        let stopped = self.validate(talk, call).err().map(Stopped::Blocked);
+        let mut passage = Passage {
+            call: call.clone(),
+            decision: Decision::None,
+            reason: None,
+            stopped,
+            halt: None,
+        };
+        if passage.stopped.is_none() {
+            let mut call = call.clone();
+            (self.dialect.calls.complete)(&mut call);
+            passage.obey(self.raise(talk, EventKind::BeforeTool, Payload::Tool { call })?);
+        }
+        Ok(passage)
+    }
+
+    /// What a call does, or why the agent would not take it.
+    pub(super) fn actions(
+        &self,
+        talk: &Conversation,
+        call: &ToolCall,
+    ) -> Result<Vec<Action>, String> {
+        let analysis = self.tools().analyse(call, self.workplace(talk));
+        Ok(analysis
+            .map_err(|opaque| format!("Invalid call of {}: {}", call.name, opaque.why))?
+            .actions)
+    }
+
+    fn validate(&self, talk: &Conversation, call: &ToolCall) -> Result<(), String> {
+        let built_in = self.tools().table().iter().any(|tool| tool.name == call.name);
+        for action in self.actions(talk, call)? {
+            match action {
+                Action::Other { .. } if !built_in && !self.is_modules(talk, &call.name) => {
+                    return Err(format!("There is no tool named {}.", call.name));
+                }
+                Action::Edit { path, old, new, all } if self.dialect.calls.rehearses_edits => {
+                    effect::edited(&path, &old, &new, all).map_err(|error| error.to_string())?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_modules(&self, talk: &Conversation, name: &str) -> bool {
+        self.hooks.tools(&talk.session).iter().any(|tool| tool.name == name)
+    }
+
+    /// Takes a gated call to what the model is shown for it. A deferred call has nothing.
+    fn finish(
+        &self,
+        talk: &mut Conversation,
+        passage: &mut Passage,
+    ) -> Result<Option<ToolResult>, Fault> {
+        if passage.stopped.is_none() {
+            self.approve(talk, passage)?;
+        }
+        let ran = match passage.stopped.take() {
+            Some(stopped) => Err(stopped),
+            None => self.execute(talk, passage)?,
+        };
+        let result = match ran {
+            Ok(result) => result,
+            Err(Stopped::Refused(why)) if self.dialect.calls.reports_refusals => {
+                ToolResult::new(why, true)
+            }
+            Err(Stopped::Refused(why) | Stopped::Blocked(why)) => {
+                return Ok(Some(ToolResult::new(why, true)));
+            }
+            Err(Stopped::Deferred) => return Ok(None),
+        };
+        let kind = if result.is_error { EventKind::ToolFailed } else { EventKind::AfterTool };
+        let shown = ToolResult::new(self.dialect.spell(&result), result.is_error);
+        let payload = Payload::ToolResult { call: passage.call.clone(), result };
+        let outcome = self.raise(talk, kind, payload)?;
+        passage.halt = passage.halt.take().or(outcome.halt);
+        Ok(Some(outcome.rewrites.result.unwrap_or(shown)))
+    }
+
+    fn execute(
+        &self,
+        talk: &mut Conversation,
+        passage: &mut Passage,
+    ) -> Result<Result<ToolResult, Stopped>, Fault> {
+        if let Some(call) = (self.dialect.calls.inner)(&passage.call) {
+            let mut inner = self.gate(talk, &call)?;
+            let result = self.finish(talk, &mut inner)?;
+            passage.halt = passage.halt.take().or(inner.halt);
+            return Ok(result.ok_or(Stopped::Deferred));
+        }
+        match self.actions(talk, &passage.call) {
+            Ok(actions) => self.perform(talk, &passage.call, actions),
+            Err(why) => Ok(Err(Stopped::Blocked(why))),
+        }
+    }
+}

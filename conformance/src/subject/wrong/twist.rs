@@ -1,0 +1,212 @@
+//! Puts a fault into the real engine from outside, by wrapping an adapter's home and changing the hooks.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookspan_core::adapter::{
+    Context, EventSpec, Exchange, Home, Job, Reply, Sample, Services, WorkerSpec,
+};
+use hookspan_core::{Event, Hook, Outcome, Policy, Session, ToolDefinition, ToolResult};
+use serde_json::Value;
+
+use crate::error::Fault;
+use crate::stage::Stage;
+use crate::subject::reference::{InProcess, read_hooks};
+use crate::subject::simulation::{Hooks, Implementation};
+
+/// One change to the engine. A text is the name of the event that it applies to.
+pub(super) enum Twist {
+    /// To the hooks that were read.
+    Hooks(fn(&mut Vec<Hook>)),
+    /// To each of them.
+    Hook(fn(&mut Hook)),
+    /// To each matcher.
+    Matcher(fn(&str) -> String),
+    /// To the name that matchers are tested against.
+    Subject(fn(&str) -> String),
+    Policy(&'static str, fn(&mut Policy)),
+    /// To what a hook is told, given the last input that a hook before it rewrote.
+    Payload(&'static str, fn(&mut Value, Option<&Value>)),
+    /// To a command's exit status, stdout and stderr.
+    Exit(fn(&mut Option<i32>, &mut String, &mut String)),
+    /// To what one hook's reply means.
+    Outcome(&'static str, fn(&mut Outcome)),
+    /// To what an event comes to.
+    Combined(fn(&Event, &mut Outcome)),
+}
+
+/// The engine with these changes.
+pub(super) struct Twisted(pub(super) &'static [Twist]);
+
+impl Implementation for Twisted {
+    fn start<'a>(
+        &'a self,
+        stage: &'a Stage,
+        services: Arc<dyn Services>,
+    ) -> Result<Box<dyn Hooks + 'a>, Fault> {
+        let (mut adapter, twists) = (*hookspan_adapters::adapter(stage.case.dialect), self.0);
+        let mut events = adapter.home.events().to_vec();
+        for (spec, twist) in
+            (0..events.len()).flat_map(|row| twists.iter().map(move |one| (row, one)))
+        {
+            match twist {
+                Twist::Policy(name, change) if *name == events[spec].name => {
+                    change(&mut events[spec].policy);
+                }
+                _ => {}
+            }
+        }
+        // Adapters are static, and a test can spare the memory.
+        let home = TwistedHome { sound: adapter.home, events: events.leak(), twists };
+        adapter.home = Box::leak(Box::new(home));
+        Ok(Box::new(Running {
+            stage,
+            twists,
+            sound: InProcess::new(stage, vec![adapter], services),
+        }))
+    }
+}
+
+struct Running<'a> {
+    stage: &'a Stage,
+    twists: &'static [Twist],
+    sound: InProcess<'a>,
+}
+
+impl Hooks for Running<'_> {
+    fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
+        let mut hooks = read_hooks(self.stage, settings)?;
+        for twist in self.twists {
+            match twist {
+                Twist::Hooks(change) => change(&mut hooks),
+                Twist::Hook(change) => hooks.iter_mut().for_each(change),
+                Twist::Matcher(change) => {
+                    let matchers = hooks.iter_mut().filter_map(|hook| hook.matcher.as_mut());
+                    matchers.for_each(|matcher| *matcher = change(matcher));
+                }
+                _ => {}
+            }
+        }
+        self.sound.engine.load(hooks);
+        Ok(())
+    }
+
+    fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
+        let mut outcome = self.sound.raise(event)?;
+        for twist in self.twists {
+            if let Twist::Combined(change) = twist {
+                change(event, &mut outcome);
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
+        self.sound.tools(session)
+    }
+
+    fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
+        self.sound.call_tool(name, input, session)
+    }
+
+    fn stop(&self) {
+        self.sound.stop();
+    }
+}
+
+struct TwistedHome {
+    sound: &'static dyn Home,
+    events: &'static [EventSpec],
+    twists: &'static [Twist],
+}
+
+impl Home for TwistedHome {
+    fn events(&self) -> &'static [EventSpec] {
+        self.events
+    }
+
+    fn open<'a>(
+        &self,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>> {
+        // A home may know its rows by their address.
+        let row = self.events.iter().position(|row| std::ptr::eq(row, spec))?;
+        let sound = self.sound.open(&self.sound.events()[row], event, context)?;
+        Some(Box::new(TwistedExchange { sound, name: spec.name, twists: self.twists, input: None }))
+    }
+
+    fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
+        self.sound.sample(spec, sample)
+    }
+
+    fn worker(&self) -> Option<&'static WorkerSpec> {
+        self.sound.worker()
+    }
+}
+
+struct TwistedExchange<'a> {
+    sound: Box<dyn Exchange + 'a>,
+    name: &'static str,
+    twists: &'static [Twist],
+    input: Option<Value>,
+}
+
+impl Exchange for TwistedExchange<'_> {
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        let mut subjects = self.sound.subjects();
+        for twist in self.twists {
+            if let Twist::Subject(change) = twist {
+                subjects.iter_mut().for_each(|subject| *subject = change(subject).into());
+            }
+        }
+        subjects
+    }
+
+    fn admits(&self, hook: &Hook) -> Result<(), String> {
+        self.sound.admits(hook)
+    }
+
+    fn payload(&self) -> Value {
+        let mut payload = self.sound.payload();
+        for twist in self.twists {
+            match twist {
+                Twist::Payload(name, change) if *name == self.name => {
+                    change(&mut payload, self.input.as_ref());
+                }
+                _ => {}
+            }
+        }
+        payload
+    }
+
+    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
+        self.sound.job(hook, payload)
+    }
+
+    fn default_timeout(&self, hook: &Hook) -> Option<Duration> {
+        self.sound.default_timeout(hook)
+    }
+
+    fn interpret(&mut self, hook: &Hook, mut reply: Reply) -> Outcome {
+        for twist in self.twists {
+            if let (Twist::Exit(change), Reply::Process { code, stdout, stderr }) =
+                (twist, &mut reply)
+            {
+                change(code, stdout, stderr);
+            }
+        }
+        let mut outcome = self.sound.interpret(hook, reply);
+        for twist in self.twists {
+            match twist {
+                Twist::Outcome(name, change) if *name == self.name => change(&mut outcome),
+                _ => {}
+            }
+        }
+        self.input = outcome.rewrites.input.clone().or(self.input.take());
+        outcome
+    }
+}
