@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask <chore>`.
 
+mod differ;
 mod install;
 mod lint;
 mod matrix;
@@ -19,6 +20,8 @@ usage: cargo xtask <chore>
   test                        lint, all tests, the reference suite, and a sample of cases on each real agent
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines and docs/results.md
                               (a cell reads claude-on-omp; --resume keeps the passes of a finished run too)
+  differ --subject AGENT [--seed N] [--count N]
+                              play generated scenarios on a real agent and on the reference, and compare them
   install NAME...             install pinned tools into .cache/ without running them";
 
 fn main() -> ExitCode {
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Some(("lint", rest)) => lint::run(rest).map(exit_code),
         Some(("test", [])) => test::run().map(exit_code),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("differ", rest)) => differ::run(rest),
         Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),
         Some(("help" | "--help" | "-h", [])) => {
             writeln!(io::stdout(), "{USAGE}").map(|()| ExitCode::SUCCESS).map_err(Into::into)
