@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod compatibility;
 mod claude_host;
+mod compatibility;
 mod conformance;
 mod docs;
 mod fire;
