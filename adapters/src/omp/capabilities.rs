@@ -79,7 +79,7 @@ losses! {
         "The module's dialog answers no. If it then blocks the call, the host asks the user in its own way.",
         "Nothing.";
     UI_ASSUMED = "omp-ui-assumed", Stricter,
-        "In `tool_call`, `ctx.hasUI` is true even when nobody is there, so a guard that would ask the user blocks the call.",
+        "`ctx.hasUI` does not tell whether anybody is there. It is true in `tool_call` for a module that opens dialogs, whose question then blocks an unattended call, and false otherwise.",
         "Nothing, unless unattended runs rely on the guard standing down.";
     INPUT_EVERYWHERE = "omp-input-everywhere", Stricter,
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",

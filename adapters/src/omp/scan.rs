@@ -126,8 +126,13 @@ fn read_factory(closure: &Closure, scan: &mut Scan) {
         scan.listeners.push(listener);
     }
     // Where `ctx` is handed on, it nearly always keeps its name.
+    let guards = scan.listeners.iter().any(|listener| listener.event == "tool_call");
     for file in closure.files.iter().filter(|_| context_escapes) {
-        note_members("ctx", &file.outline.members("ctx", EVERYWHERE).collect::<Vec<_>>(), scan);
+        let uses: Vec<_> = file.outline.members("ctx", EVERYWHERE).collect();
+        let reached = note_members("ctx", &uses, scan);
+        if guards {
+            note_event("tool_call", "", &reached, scan);
+        }
     }
 }
 

@@ -112,7 +112,7 @@ fn before_tool(name: &str, call: &ToolCall, event: &Event, away: bool) -> Value 
     match name {
         // Another agent can ask its user, so a guard that needs a dialog must not stand down.
         "tool_call" => {
-            (shown["input"], shown[HINTS]) = (call.input.clone(), json!({"has_ui": away}))
+            (shown["input"], shown[HINTS]) = (call.input.clone(), json!({"can_ask": away}))
         }
         "tool_execution_start" => shown["args"] = call.input.clone(),
         "tool_execution_end" => shown[HINTS] = json!({"if_blocked": true}),

@@ -161,3 +161,28 @@ fn a_rewritten_output_keeps_the_lines_that_omp_adds() {
     let answer = omp.result("bash", &json!({}), "hi\n\n\nWall time: 0.06 seconds", json!({}));
     assert_eq!(answer["result"]["content"][0]["text"], "x\n\nWall time: 0.06 seconds");
 }
+
+#[test]
+fn parameters_are_set_where_the_provider_keeps_them() {
+    let omp = Omp::new(EventKind::ModelParams, |it| {
+        it.rewrites.params.extend([("top_p".into(), json!(0.5)), ("max_tokens".into(), json!(7))]);
+    });
+    for (payload, expected) in [
+        (json!({"max_output_tokens": 1}), json!({"max_output_tokens": 7, "top_p": 0.5})),
+        (json!({"config": {}}), json!({"config": {"topP": 0.5, "maxOutputTokens": 7}})),
+    ] {
+        let answer = omp.send(json!({"type": "before_provider_request", "payload": payload}));
+        assert_eq!(answer["result"], expected);
+    }
+}
+
+#[test]
+fn a_changed_tool_list_keeps_the_providers_form() {
+    let tool = ToolDefinition { name: "b".into(), description: "new".into(), schema: json!({}) };
+    let omp = Omp::new(EventKind::ToolList, |it| it.rewrites.tools = Some(vec![tool]));
+    let wrapped =
+        |name, about| json!({"function": {"name": name, "description": about, "parameters": {}}});
+    let payload = json!({"tools": [wrapped("a", "old"), wrapped("b", "old")]});
+    let answer = omp.send(json!({"type": "before_provider_request", "payload": payload}));
+    assert_eq!(answer["result"], json!({"tools": [wrapped("b", "new")]}));
+}

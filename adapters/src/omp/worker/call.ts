@@ -69,7 +69,8 @@ function remember(name: string, id: unknown, report: Fields, deeds: Deeds): void
   else blocked.delete(id);
 }
 
-export async function call(run: Handler, { event: name, payload, session, timeout }: Call): Promise<Fields> {
+export async function call(run: Handler, request: Call, opensDialogs: boolean): Promise<Fields> {
+  const { event: name, payload, session, timeout } = request;
   const { hookspan: hints = {}, ...event } = payload as { hookspan?: Fields } & Fields;
   const stop = new AbortController();
   if (!prepare(name, event, hints, stop.signal)) return {};
@@ -86,7 +87,7 @@ export async function call(run: Handler, { event: name, payload, session, timeou
     if (timeout !== null) timer = setTimeout(expire, timeout * 1000, TIMED_OUT);
   });
   try {
-    const ctx = makeContext(session, hints.has_ui === true, stop.signal);
+    const ctx = makeContext(session, hints.can_ask === true && opensDialogs, stop.signal);
     const returned = await Promise.race([during.run(deeds, async () => run(event, ctx)), limit]);
     if (returned === TIMED_OUT) {
       report.timed_out = true;

@@ -1,16 +1,21 @@
 // Holds omp modules for one agent process, and answers the engine on a Unix socket.
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { backlog, INHERITED, type Module, makeContext, makePi, type Session, state, textOf } from "./api.ts";
 import { type Call, call, changedVariables, encode, messageOf } from "./call.ts";
 import type { Fields } from "./members.ts";
-import { providePackages } from "./packages.ts";
+import { providePackages, sourceOf } from "./packages.ts";
 import { jsonSchema, parsedInput } from "./schema.ts";
 
 type Start = { socket: string; project: string; session: Session; modules: { path: string }[] };
+type Position = { file: string; line: number };
 type Request = Call & { op: string; module: number; handler: number; name: string; input: unknown };
 
+const OPENS_DIALOG = /\b(confirm|select|input|editor|custom|askDialog)(\?\.)?\(/;
+
 const start: Start = JSON.parse(readFileSync("start.json", "utf8"));
+/** The text behind each module. */
+const sources: string[] = [];
 const exit = process.exit.bind(process);
 
 // No module may take the others down: `exit` throws, as in omp, and stray errors are reported.
@@ -24,10 +29,17 @@ for (const mishap of ["unhandledRejection", "uncaughtException"]) {
   });
 }
 
+/** Where the import is that Bun could not resolve. */
+function importedAt({ referrer, specifier }: Fields): Position | undefined {
+  if (typeof referrer !== "string" || !existsSync(referrer)) return undefined;
+  const names = (text: string): boolean => text.replaceAll("'", '"').includes(`"${specifier}"`);
+  return { file: referrer, line: Math.max(readFileSync(referrer, "utf8").split("\n").findIndex(names), 0) + 1 };
+}
+
 /** Why a module did not load, with the file and line where Bun knows them. */
 function explain(failure: unknown, path: string): string {
   const error = (failure instanceof AggregateError ? failure.errors[0] : failure) as Fields | undefined;
-  const position = error?.position as { file: string; line: number } | undefined;
+  const position = (error?.position as Position | undefined) ?? importedAt(error ?? {});
   const frames = [...`${error?.stack}`.matchAll(/(?:\(|at )(\/.+?:\d+):\d+\)?$/gm)].map((frame) => frame[1]);
   const place = position ? `${position.file}:${position.line}` : frames.find((at) => !at?.startsWith(import.meta.dir));
   return `${place ?? path}: ${error?.message ?? String(failure)}`;
@@ -55,7 +67,8 @@ async function loadAll(): Promise<Module[]> {
   INHERITED.PWD = start.project;
   state.cwd = start.session.cwd;
   const paths = start.modules.map(({ path }) => path);
-  providePackages(paths);
+  sources.push(...paths.map(sourceOf));
+  providePackages(sources.join("\n"));
   const modules: Module[] = [];
   for (const path of paths) modules.push(await load(path));
   state.loading = false;
@@ -94,7 +107,7 @@ async function answer(request: Request): Promise<Fields> {
   const handler = modules[request.module]?.handlers[request.handler];
   if (!handler) throw new Error("there is no such handler");
   const registrations = state.registrations;
-  const report = await call(handler.run, request);
+  const report = await call(handler.run, request, OPENS_DIALOG.test(sources[request.module] ?? ""));
   return registrations === state.registrations ? report : { ...report, describe_again: true };
 }
 

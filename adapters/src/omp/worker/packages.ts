@@ -27,28 +27,34 @@ const STAND_INS = assemble("package", {
 const SPECIFIER = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\n]+)["']/g;
 const NAME_LIST = /\b(?:import|export|const)\s[^;{}]*?\{([^{}]*)\}/g;
 
-/**
- * Provides every such package that `modules` and their relative imports name. One unknown import
- * would keep a whole module from loading, so each name that they import is exported, and the
- * unknown ones throw when they are used.
- */
-export function providePackages(modules: string[]): void {
-  const files = new Set(modules);
-  const packages = new Set<string>();
-  const exports: Fields = {};
+/** The text of a module and of all that it imports by relative path. */
+export function sourceOf(module: string): string {
+  const files = new Set([module]);
+  const texts: string[] = [];
   for (const file of files) {
     try {
       const text = readFileSync(file, "utf8");
-      for (const [, names = ""] of text.matchAll(NAME_LIST)) {
-        for (const name of names.match(/[\w$]+/g) ?? []) exports[name] = missing(`\`${name}\``);
-      }
+      texts.push(text);
       for (const [, specifier = ""] of text.matchAll(SPECIFIER)) {
-        if (PACKAGES.some((start) => specifier.startsWith(start))) packages.add(specifier);
-        else if (specifier.startsWith(".")) files.add(resolved(specifier, file));
+        if (specifier.startsWith(".")) files.add(resolved(specifier, file));
       }
     } catch {
       // Loading the module reports what cannot be read.
     }
+  }
+  return texts.join("\n");
+}
+
+/**
+ * Provides every one of omp's packages that `source` names. One unknown import would keep a whole
+ * module from loading, so each imported name is exported, and the unknown ones throw when used.
+ */
+export function providePackages(source: string): void {
+  const specifiers = [...source.matchAll(SPECIFIER)].map(([, specifier = ""]) => specifier);
+  const packages = new Set(specifiers.filter((specifier) => PACKAGES.some((start) => specifier.startsWith(start))));
+  const exports: Fields = {};
+  for (const [, names = ""] of source.matchAll(NAME_LIST)) {
+    for (const name of names.match(/[\w$]+/g) ?? []) exports[name] = missing(`\`${name}\``);
   }
   Object.assign(exports, STAND_INS, { default: STAND_INS });
   Bun.plugin({
