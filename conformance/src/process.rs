@@ -1,14 +1,17 @@
 //! Starts a subject's processes in sessions of their own, reads their output, and leaves none behind.
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirEntryExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -83,6 +86,11 @@ impl Group {
         })
     }
 
+    /// Gives it a group but no session, which spares copying this whole process for a short command.
+    pub(crate) fn start_brief(command: &mut Command) -> io::Result<Self> {
+        command.process_group(0).spawn().map(Self)
+    }
+
     pub(crate) fn status(&mut self) -> io::Result<Option<ExitStatus>> {
         self.0.try_wait()
     }
@@ -106,6 +114,14 @@ impl Drop for Group {
     }
 }
 
+/// The entries of `/proc` that were there at the first call, which must come before any stage starts a process.
+/// An id that is used again has another inode.
+pub(crate) fn elders() -> &'static HashSet<(OsString, u64)> {
+    static ELDERS: OnceLock<HashSet<(OsString, u64)>> = OnceLock::new();
+    let entries = || fs::read_dir("/proc").into_iter().flatten().flatten();
+    ELDERS.get_or_init(|| entries().map(|entry| (entry.file_name(), entry.ino())).collect())
+}
+
 /// Ends the processes that were started on the stage at `root` and left their group. Needs Linux's `/proc`.
 pub(crate) fn end_strays(root: &Path) {
     let mark = [MARK.as_bytes(), b"=", root.as_os_str().as_bytes()].concat();
@@ -115,8 +131,9 @@ pub(crate) fn end_strays(root: &Path) {
         else {
             continue;
         };
-        if fs::read(entry.path().join("environ"))
-            .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == mark))
+        if !elders().contains(&(entry.file_name(), entry.ino()))
+            && fs::read(entry.path().join("environ"))
+                .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == mark))
         {
             let _ = kill_process(pid, Signal::KILL);
         }

@@ -41,6 +41,7 @@ pub(crate) struct Stage {
 impl Stage {
     /// Lays `case` out in the empty folder `root`.
     pub(crate) fn set(case: &Case, root: &Path, tools: Box<dyn Tools>) -> Result<Self, Fault> {
+        process::elders();
         // Agents report resolved paths, and the temporary folder is behind a link on macOS.
         let root = root.canonicalize()?;
         let (project, home) = (root.join("work").join(&case.folder), root.join("home"));

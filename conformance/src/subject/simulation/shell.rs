@@ -53,7 +53,7 @@ impl Agent<'_> {
             .stdin(Stdio::null())
             .stdout(output.as_file().try_clone()?)
             .stderr(output.as_file().try_clone()?);
-        let (mut group, started) = (Group::start(shell, None)?, Instant::now());
+        let (mut group, started) = (Group::start_brief(&mut shell)?, Instant::now());
         let status = loop {
             if let Some(status) = group.status()? {
                 break status;
