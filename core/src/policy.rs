@@ -142,7 +142,8 @@ pub fn combine(policy: &Policy, outcomes: impl IntoIterator<Item = Outcome>) -> 
         }
     }
     if all.halt.is_some() {
-        all.keep_going = None;
+        // There is no further round, but Claude Code shows the request for one with the next prompt.
+        all.context.extend(all.keep_going.take().map(|going| going.message));
     }
     all
 }

@@ -21,6 +21,8 @@ pub(super) struct Turn {
     continued: bool,
     /// Whether hooks have let a subagent stop.
     stopped: bool,
+    /// Context from a stop that went ahead, which waits for the next prompt.
+    parting: Vec<String>,
 }
 
 fn objection(outcome: &Outcome) -> Option<String> {
@@ -86,6 +88,8 @@ impl Visit<'_> {
             return self.abort(why);
         }
         let system_prompt = outcome.rewrites.system_prompt.unwrap_or(system_prompt);
+        let parting = self.progress(|own| std::mem::take(&mut own.turn.parting));
+        self.answer.context.splice(..0, parting);
         let mut result = json!({});
         if system_prompt != original {
             result["systemPrompt"] = json!([system_prompt]);
@@ -102,7 +106,10 @@ impl Visit<'_> {
     fn continuation(&mut self, outcome: Outcome) -> Option<String> {
         self.progress(|own| own.turn.halt = None);
         self.answer.notices.extend(outcome.halt);
-        let going = outcome.keep_going?;
+        let Some(going) = outcome.keep_going else {
+            self.progress(|own| own.turn.parting.extend(outcome.context));
+            return None;
+        };
         let texts: Vec<_> = [going.message].into_iter().chain(outcome.context).collect();
         Some(texts.join("\n\n"))
     }
