@@ -14,6 +14,9 @@ use crate::error::Fault;
 use crate::stage::TICK;
 use crate::subject::reference::read_hooks;
 
+/// A file, and its content when it was last looked at.
+type Watched = (PathBuf, Option<Vec<u8>>);
+
 impl Agent<'_> {
     /// Raises an event that has only `fields`. Gives the reason if a hook refuses.
     pub(super) fn refusal(
@@ -89,7 +92,7 @@ impl Agent<'_> {
     }
 
     /// The files that the matchers of hooks on a changed file name, with their content.
-    pub(super) fn watched_files(&self) -> Result<Vec<(PathBuf, Option<Vec<u8>>)>, Fault> {
+    pub(super) fn watched_files(&self) -> Result<Vec<Watched>, Fault> {
         let Some(event) = self.dialect.files.watched_by else { return Ok(Vec::new()) };
         let hooks = read_hooks(self.stage, &[])?;
         let hooks = hooks.iter().filter(|hook| hook.event.as_deref() == Some(event));
@@ -100,7 +103,7 @@ impl Agent<'_> {
     }
 
     /// Reports changes to `files` until the agent quits, whatever else it is doing.
-    pub(super) fn watch_files(&self, session: Session, mut files: Vec<(PathBuf, Option<Vec<u8>>)>) {
+    pub(super) fn watch_files(&self, session: Session, mut files: Vec<Watched>) {
         let talk = &mut Conversation::new(session);
         while !files.is_empty() && self.loan.is_open() {
             for (path, content) in &mut files {

@@ -15,10 +15,13 @@ pub(super) struct Question {
     pub(super) answer: Sender<Result<String, Failure>>,
 }
 
+/// The ids of a session and of a subagent in it.
+type Speaker = (String, Option<String>);
+
 #[derive(Default)]
 pub(super) struct Loan {
-    /// Every message so far, by session and subagent. Compaction takes nothing out of it.
-    records: Mutex<HashMap<(String, Option<String>), Vec<Message>>>,
+    /// Every message so far. Compaction takes nothing out of it.
+    records: Mutex<HashMap<Speaker, Vec<Message>>>,
     delivered: Mutex<Vec<Outcome>>,
     questions: Mutex<Option<Sender<Question>>>,
 }
@@ -76,7 +79,7 @@ impl Services for Loan {
     }
 }
 
-fn key(session: &Session) -> (String, Option<String>) {
+fn key(session: &Session) -> Speaker {
     (session.id.clone(), session.subagent.as_ref().map(|subagent| subagent.id.clone()))
 }
 
