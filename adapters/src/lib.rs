@@ -3,6 +3,7 @@
 
 mod aru;
 pub mod bridge;
+pub mod check;
 mod claude;
 mod fire;
 mod grade;

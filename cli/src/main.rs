@@ -3,7 +3,9 @@
 #[cfg(not(unix))]
 compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside WSL.");
 
+mod check;
 mod conformance;
+mod explain;
 mod export;
 mod fire;
 mod hook;
@@ -21,6 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 const EXAMPLES: &str = "\
 Examples:
   hookspan migrate --from claude --to omp,aru    Run Claude Code's hooks in omp and Aru too
+  hookspan check                                 Find hooks that are dead or likely wrong
   hookspan list                                  Show every hook that would load
   hookspan fire PreToolUse --tool Write --input '{\"file_path\": \".env\"}'
   hookspan conformance --subject claude          Run the suite on the real Claude Code
@@ -47,6 +50,10 @@ enum Format {
     Text,
     /// For programs
     Json,
+    /// For code scanning (`check` only)
+    Sarif,
+    /// As GitHub Actions annotations (`check` only)
+    Github,
 }
 
 #[derive(Subcommand)]
@@ -56,6 +63,8 @@ enum Command {
     Status,
     List(list::Args),
     Export(export::Args),
+    Check(check::Args),
+    Explain(explain::Args),
     Fire(fire::Args),
     Conformance(conformance::Args),
     Hook(hook::Args),
@@ -76,6 +85,13 @@ fn main() -> ExitCode {
     let json = cli.format == Format::Json;
     let project = || project::Project::open(cli.directory.as_deref());
     let ran = match cli.command {
+        Command::Check(args) => {
+            project().and_then(|project| check::run(&project, &args, cli.format))
+        }
+        _ if matches!(cli.format, Format::Sarif | Format::Github) => Err(anyhow::anyhow!(
+            "only `check` prints SARIF or GitHub annotations. Use `--format text` or `--format json`."
+        )),
+        Command::Explain(args) => explain::run(&args, json),
         Command::Migrate(args) => project().and_then(|project| migrate::run(&project, args, json)),
         Command::Status => project().and_then(|project| status::run(&project, json)),
         Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),

@@ -97,6 +97,8 @@ pub struct Diagnostic {
     pub position: Position,
     /// What was found, as a phrase that quotes the user's own text.
     pub message: String,
+    /// For a finding in a script, the file and place of each entry that runs it.
+    pub run_by: Vec<(String, Position)>,
 }
 
 impl Diagnostic {
@@ -107,13 +109,13 @@ impl Diagnostic {
         position: Position,
         message: impl Into<String>,
     ) -> Self {
-        Self { rule, file: file.into(), position, message: message.into() }
+        Self { rule, file: file.into(), position, message: message.into(), run_by: Vec::new() }
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { rule, file, position, message } = self;
+        let Self { rule, file, position, message, .. } = self;
         write!(
             f,
             "{file}:{}:{}: {message}. {} {}",
@@ -147,7 +149,7 @@ impl Fault {
 }
 
 impl From<&Diagnostic> for Fault {
-    fn from(Diagnostic { rule, file, position, message }: &Diagnostic) -> Self {
+    fn from(Diagnostic { rule, file, position, message, .. }: &Diagnostic) -> Self {
         let place = format!("{file}:{}:{}", position.line, position.column);
         Self::new(place, message, format!("{} {}", rule.consequence, rule.fix))
     }

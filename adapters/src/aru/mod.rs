@@ -1,6 +1,7 @@
 //! Aru: Python plugins, and the agent that loads them.
 
 mod capabilities;
+mod checks;
 mod events;
 mod home;
 mod host;

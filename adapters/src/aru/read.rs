@@ -9,7 +9,7 @@ use std::{
 use hookspan_core::{
     Diagnostic, Fault, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
     absolute,
-    adapter::{Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
+    adapter::{Checks, Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
 };
 use serde_json::Value;
 
@@ -73,6 +73,10 @@ impl Source for Aru {
 
     fn scan(&self, hook: &Hook, places: &Places) -> Scan {
         hook.module().map(|module| scan::scan(module, places)).unwrap_or_default()
+    }
+
+    fn checks(&self) -> Option<&'static dyn Checks> {
+        Some(&Aru)
     }
 
     fn write(

@@ -1,10 +1,10 @@
 //! Tells what a plugin registers and uses from its text alone.
 
-mod effects;
-mod filter;
+pub(super) mod effects;
+pub(super) mod filter;
 mod imports;
-mod registrations;
-mod syntax;
+pub(super) mod registrations;
+pub(super) mod syntax;
 
 use std::{fs, sync::LazyLock};
 

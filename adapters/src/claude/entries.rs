@@ -14,6 +14,7 @@ use super::{
     handler::{self, Flaw, others},
     register, rules,
 };
+use crate::check::spelling;
 
 /// How many objects and lists deep Claude Code looks for a gate in the wrong place.
 const STRAY_DEPTH: u8 = 4;
@@ -46,8 +47,7 @@ impl<'a> Entries<'a> {
         for member in hooks.members() {
             let event = member.key.as_str();
             if events::named(event).is_none() {
-                let hint = events::SPECS.iter().find(|spec| spec.name.eq_ignore_ascii_case(event));
-                let hint = hint.map(|spec| format!("; `{}` is", spec.name)).unwrap_or_default();
+                let hint = spelling::hint(event, events::SPECS.iter().map(|spec| spec.name));
                 let message = format!("`{event}` is not an event that hookspan knows{hint}");
                 self.report(&rules::UNKNOWN_EVENT, Damage::None, &member.key_span, message);
             }
@@ -195,7 +195,7 @@ fn holds_group_without_event(node: &Node, depth: u8) -> bool {
 }
 
 /// Whatever looks like a handler in a part that does not load.
-fn handlers_within<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
+pub(super) fn handlers_within<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
     let marks = ["type", "command", "url", "prompt"];
     if node.get("hooks").is_none() && marks.iter().any(|key| node.get(key).is_some()) {
         found.extend((!register::is_own(node)).then_some(node));

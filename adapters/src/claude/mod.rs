@@ -2,6 +2,7 @@
 
 mod answer;
 mod capabilities;
+mod checks;
 mod condition;
 mod document;
 mod entries;

@@ -16,7 +16,7 @@ use super::{
 };
 
 const STORE: &str = "~/.claude/plugins";
-const MANIFEST: &str = ".claude-plugin/plugin.json";
+pub(super) const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// Adds the plugins' hooks to `all`. `settings` holds the files that load, widest scope first.
 pub(super) fn read(
@@ -147,19 +147,8 @@ fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut
         }
     }
     for file in files {
-        read_file(places, scope, &file, &mut found, |document| {
-            let origin = origin_in(document);
-            let mut entries = Entries::new(document, &origin);
-            match document.root.get("hooks") {
-                Some(hooks) => entries.read(hooks),
-                None => {
-                    let why = "the events must be inside a `hooks` object".into();
-                    entries.report(&rules::INVALID_ENTRY, Damage::File, &document.root.span, why);
-                    entries.read(&document.root);
-                }
-            }
-            entries.finish()
-        });
+        let read = |document: &Document| read_hooks_file(document, &origin_in(document));
+        read_file(places, scope, &file, &mut found, read);
     }
 
     // What costs a settings file all its hooks costs a plugin those of its other files too.
@@ -174,7 +163,21 @@ fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut
 }
 
 /// What `plugin.json` gives under `hooks`: paths, and objects of events.
-fn declared(manifest: &Document) -> &[Node] {
+pub(super) fn declared(manifest: &Document) -> &[Node] {
     let Some(hooks) = manifest.root.get("hooks") else { return &[] };
     hooks.items().unwrap_or(std::slice::from_ref(hooks))
+}
+
+/// The hooks of a plugin's `hooks.json`, and what is wrong with it.
+pub(super) fn read_hooks_file(document: &Document, origin: &Origin) -> Reading {
+    let mut entries = Entries::new(document, origin);
+    match document.root.get("hooks") {
+        Some(hooks) => entries.read(hooks),
+        None => {
+            let why = "the events must be inside a `hooks` object".into();
+            entries.report(&rules::INVALID_ENTRY, Damage::File, &document.root.span, why);
+            entries.read(&document.root);
+        }
+    }
+    entries.finish()
 }

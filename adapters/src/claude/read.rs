@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{
     Fault, Hook, Places, Scope,
-    adapter::{Damage, Files, Looked, Problem, Reading, Selection, Source},
+    adapter::{Checks, Damage, Files, Looked, Problem, Reading, Selection, Source},
 };
 use serde_json::Value;
 
@@ -30,6 +30,10 @@ impl Source for Claude {
         plugins::read(places, selection, &kept, &mut all);
         apply_disable_all(&kept, &mut all);
         all
+    }
+
+    fn checks(&self) -> Option<&'static dyn Checks> {
+        Some(&Claude)
     }
 
     fn write(

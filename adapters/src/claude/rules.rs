@@ -53,7 +53,7 @@ pub(super) static INVALID_ENTRY: Rule = Rule::new(
 
 pub(super) static UNKNOWN_EVENT: Rule = Rule::new(
     "claude-unknown-event",
-    Warning,
+    Error,
     "Unless a newer Claude Code has this event, its hooks never fire.",
     "Check the spelling: event names are case-sensitive.",
 );

@@ -1,6 +1,7 @@
 //! omp: TypeScript modules that register handlers with `pi.on`.
 
 mod capabilities;
+mod checks;
 mod events;
 mod home;
 mod host;
@@ -16,7 +17,7 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{
     Adapter, Fault, Hook, Places, Scope, System,
-    adapter::{Files, Reading, Scan, Selection, Source},
+    adapter::{Checks, Files, Reading, Scan, Selection, Source},
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter::new(
@@ -37,6 +38,10 @@ impl Source for OmpSource {
 
     fn scan(&self, hook: &Hook, places: &Places) -> Scan {
         hook.module().map(|module| scan::scan(&module.path, places)).unwrap_or_default()
+    }
+
+    fn checks(&self) -> Option<&'static dyn Checks> {
+        Some(&OmpSource)
     }
 
     fn write(

@@ -5,7 +5,7 @@ use hookspan_core::{Rule, Severity::Error};
 pub(crate) static BAD_CONFIG: Rule = Rule::new(
     "omp-bad-config",
     Error,
-    "It is not known which modules these settings add or turn off.",
+    "omp renames the file and quits; its next start lacks the modules that the file lists.",
     "Make the file valid YAML.",
 );
 

@@ -13,12 +13,12 @@ use hookspan_core::{
 };
 use oxc_span::Span;
 
-use self::{
-    function::Function,
-    imports::{Closure, File},
-    members::Support,
-    outline::{Argument, Outline},
+pub(super) use self::{
+    function::{Function, chain, literal},
+    imports::File,
+    outline::Argument,
 };
+use self::{imports::Closure, members::Support, outline::Outline};
 use super::{
     capabilities::{
         DIALOG_UNANSWERED, ENTRIES_OWN, EVENT_PARTIAL, INPUT_EVERYWHERE, MEMBER_MISSING,

@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod check;
+mod check_pages;
+mod check_proofs;
 mod claude_host;
 mod compatibility;
 mod conformance;

@@ -5,12 +5,14 @@
 //! other systems' hooks and acts on the outcome. Its [`Tools`] serve both of the latter.
 
 mod capability;
+mod checks;
 mod home;
 mod host;
 mod source;
 mod tools;
 
 pub use capability::{Capabilities, Capability, Limit, When};
+pub use checks::{Checked, Checks, Claim};
 pub use home::{
     Context, EventSpec, Exchange, Failure, Home, Job, Judgement, Launch, Reply, Sample, WorkerSpec,
 };

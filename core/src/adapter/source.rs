@@ -17,6 +17,11 @@ pub trait Source: Sync {
         Scan::default()
     }
 
+    /// What finds the faults in this system's files.
+    fn checks(&self) -> Option<&'static dyn super::Checks> {
+        None
+    }
+
     /// Writes hooks of this system where its agent finds them at `scope`, keeping all that is
     /// there. `modules` holds the text of modules and their imports, by the portable paths that
     /// they had at home. A hook that is already there is not added again.

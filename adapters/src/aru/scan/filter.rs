@@ -11,7 +11,7 @@ use super::{
 
 /// The only values of the event's `key` for which a handler does anything: it returns at once for
 /// the others, or all that it does is under tests for these.
-pub(super) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'a str>> {
+pub(in crate::aru) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'a str>> {
     let event = syntax::first_parameter(handler)?;
     let body = Tree::of(&handler.body);
     let is_key = |expression: &Expr| {

@@ -54,7 +54,7 @@ impl Function {
 }
 
 /// `a.b.c` as text, if the expression is nothing but a name and its members.
-pub(super) fn chain(expression: &Expression<'_>) -> Option<String> {
+pub(crate) fn chain(expression: &Expression<'_>) -> Option<String> {
     let member = match expression.get_inner_expression() {
         Expression::Identifier(name) => return Some(name.name.to_string()),
         Expression::ChainExpression(optional) => optional.expression.as_member_expression()?,
@@ -63,7 +63,7 @@ pub(super) fn chain(expression: &Expression<'_>) -> Option<String> {
     Some(format!("{}.{}", chain(member.object())?, member.static_property_name()?))
 }
 
-pub(super) fn literal(expression: &Expression<'_>) -> Option<String> {
+pub(crate) fn literal(expression: &Expression<'_>) -> Option<String> {
     match expression.get_inner_expression() {
         Expression::StringLiteral(text) => Some(text.value.to_string()),
         Expression::TemplateLiteral(template) => {

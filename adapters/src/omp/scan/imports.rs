@@ -41,7 +41,9 @@ impl File {
             let message = format!("it cannot be read ({error})");
             Diagnostic::new(&rules::MISSING_MODULE, &portable, Position::START, message)
         })?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        // Bun reads little-endian UTF-16 as well.
+        let wide = bytes.starts_with(&[0xff, 0xfe]).then(|| crate::check::text_of(path)).flatten();
+        let text = wide.unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
         let outline = Outline::of(&text, path).map_err(|(span, message)| {
             Diagnostic::new(&rules::SYNTAX_ERROR, &portable, Position::of(&text, span), message)
         })?;

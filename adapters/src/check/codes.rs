@@ -1,0 +1,101 @@
+//! What every code means: the one source of `explain` and of the reference pages.
+
+use hookspan_core::{Fault, Rule};
+use serde::Serialize;
+
+/// What a code is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Subject {
+    /// A finding of `check`.
+    Check,
+    /// A change that a migration reports.
+    Loss,
+}
+
+/// The meaning of one code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The code.
+    pub code: &'static str,
+    /// Who reports it.
+    pub kind: Subject,
+    /// A rule's severity, or a loss's grade.
+    pub level: &'static str,
+    /// What happens.
+    pub consequence: &'static str,
+    /// What to do.
+    pub fix: &'static str,
+}
+
+/// Every rule of every system, by code.
+pub fn rules() -> Vec<&'static Rule> {
+    let systems = crate::ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
+    let mut all: Vec<_> = systems.flat_map(|checks| checks.rules()).collect();
+    all.sort_by_key(|rule| rule.code);
+    all
+}
+
+/// Every rule, and then every loss.
+pub fn explanations() -> Vec<Explanation> {
+    let rules = rules().into_iter().map(|rule| Explanation {
+        code: rule.code,
+        kind: Subject::Check,
+        level: rule.severity.name(),
+        consequence: rule.consequence,
+        fix: rule.fix,
+    });
+    let losses = crate::losses().into_iter().map(|loss| Explanation {
+        code: loss.code,
+        kind: Subject::Loss,
+        level: loss.grade.name(),
+        consequence: loss.consequence,
+        fix: loss.remedy,
+    });
+    rules.chain(losses).collect()
+}
+
+/// The meaning of `code`, in any case. The fault for an unknown one names those near it.
+pub fn explain(code: &str) -> Result<Explanation, Fault> {
+    let (all, wanted) = (explanations(), code.trim().to_ascii_lowercase().replace('_', "-"));
+    if let Some(found) = all.iter().find(|one| one.code == wanted) {
+        return Ok(*found);
+    }
+    let likeness = |known: &str| match known.contains(&wanted) && wanted.len() > 2 {
+        true => 1.0,
+        false => strsim::sorensen_dice(known, &wanted),
+    };
+    let mut near: Vec<_> = all.iter().map(|one| (likeness(one.code), one.code)).collect();
+    near.retain(|(likeness, _)| *likeness > 0.55);
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let near: Vec<_> = near.iter().take(3).map(|(_, code)| format!("`{code}`")).collect();
+    let offer =
+        if near.is_empty() { String::new() } else { format!("Near it: {}. ", near.join(", ")) };
+    Err(Fault::new(code, "there is no such code", offer + "`hookspan explain` lists them all."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_code_is_used_twice() {
+        let mut seen = std::collections::BTreeSet::new();
+        let twice: Vec<_> =
+            explanations().into_iter().filter(|one| !seen.insert(one.code)).collect();
+        assert_eq!(twice, []);
+    }
+
+    #[test]
+    fn every_rule_that_is_written_down_is_in_a_table() {
+        let sources = ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).flatten();
+        let text: String =
+            sources.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+        let rows = text.split(concat!(": Rule", " =")).skip(1);
+        let mut written: Vec<_> = rows.filter_map(|row| row.split('"').nth(1)).collect();
+        written.sort_unstable();
+        assert_eq!(rules().iter().map(|rule| rule.code).collect::<Vec<_>>(), written);
+    }
+}

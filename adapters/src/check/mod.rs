@@ -1,0 +1,245 @@
+//! Finding dead and doubtful hooks, in a project or in named files, without running any.
+
+mod codes;
+pub(crate) mod culprit;
+#[cfg(test)]
+pub(crate) mod sample;
+mod silence;
+pub(crate) mod spelling;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::Read,
+    panic,
+    path::{Path, PathBuf},
+    thread,
+};
+
+pub use codes::{Explanation, Subject, explain, explanations, rules};
+use hookspan_core::{
+    Diagnostic, Fault, Places, System,
+    adapter::{Checks, Claim, Selection},
+};
+use ignore::WalkBuilder;
+
+use self::silence::Silence;
+
+/// Folders that hold other people's files.
+const FOREIGN: [&str; 4] = [".git", "node_modules", "site-packages", ".hookspan"];
+
+/// No hook is this long, and no more of a file is read.
+const MAX_BYTES: u64 = 16 << 20;
+
+/// The parsers recurse, and generated code nests deeply. Only what is used is ever backed by memory.
+const STACK: usize = 1 << 30;
+
+/// What to check.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Request {
+    /// Files and folders, as portable paths. With none, the project is checked.
+    pub paths: Vec<String>,
+    /// Whose files to check. With none, every system's.
+    pub systems: Vec<System>,
+    /// Plugins and modules that the agents would not find by themselves.
+    pub selection: Selection,
+    /// Codes to leave out.
+    pub ignored: Vec<String>,
+}
+
+/// What a check found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Findings {
+    /// By file and place.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What could not be checked. It hides none of the diagnostics.
+    pub faults: Vec<Fault>,
+    /// The files that were checked, as portable paths.
+    pub files: BTreeSet<String>,
+    /// How many diagnostics were left out on the user's word.
+    pub silenced: usize,
+}
+
+/// Checks a project, or the paths of `request`.
+pub fn check(places: &Places, request: &Request) -> Findings {
+    let work = || check_here(places, request);
+    thread::scope(|scope| {
+        match thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work) {
+            Ok(worker) => worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+            Err(_) => work(),
+        }
+    })
+}
+
+fn check_here(places: &Places, request: &Request) -> Findings {
+    let wanted = |system| request.systems.is_empty() || request.systems.contains(&system);
+    let adapters = crate::ADAPTERS.iter().filter(|adapter| wanted(adapter.system));
+    let mut run = Run {
+        places,
+        selection: &request.selection,
+        systems: adapters.filter_map(|adapter| adapter.source.checks()).collect(),
+        projects: BTreeMap::new(),
+        findings: Findings::default(),
+    };
+    if request.paths.is_empty() {
+        run.take_from(&places.project, Path::new("/"));
+    } else {
+        let Selection { plugin_dirs, modules, .. } = &request.selection;
+        request.paths.iter().chain(plugin_dirs).chain(modules).for_each(|path| run.named(path));
+    }
+
+    let mut findings = run.findings;
+    let place = |one: &Diagnostic| (one.file.clone(), one.position.line, one.position.column);
+    findings.diagnostics.sort_by_cached_key(|one| (place(one), one.rule.code, one.message.clone()));
+    findings.diagnostics.dedup();
+    let mut silence = Silence::new(places, &request.ignored, &mut findings.faults);
+    let before = findings.diagnostics.len();
+    findings.diagnostics.retain(|diagnostic| !silence.covers(diagnostic));
+    findings.silenced = before - findings.diagnostics.len();
+    findings
+}
+
+/// The text of a regular file as an editor shows it, for an excerpt.
+pub fn text_of(path: &Path) -> Option<String> {
+    let file = path.is_file().then(|| fs::File::open(path).ok())??;
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Some(match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(&bytes).into_owned(),
+    })
+}
+
+/// All systems' results for one project, with paths spelt from the user's own project.
+#[derive(Default)]
+struct Project {
+    diagnostics: Vec<Diagnostic>,
+    files: Vec<String>,
+}
+
+struct Run<'a> {
+    places: &'a Places,
+    selection: &'a Selection,
+    systems: Vec<&'static dyn Checks>,
+    projects: BTreeMap<PathBuf, Project>,
+    findings: Findings,
+}
+
+impl Run<'_> {
+    fn named(&mut self, portable: &str) {
+        let path = self.places.resolve(portable);
+        if path.symlink_metadata().is_err() {
+            let fault =
+                Fault::new(portable, "there is no such file or folder", "Correct the path.");
+            return self.findings.faults.push(fault);
+        }
+        self.take_from(&self.places.project, &path);
+        self.take_from_owner(&path, &path);
+        if path.is_dir() && !self.findings.files.contains(portable) {
+            self.folder(&path);
+        } else if !self.file(&path, Claim::Possible) {
+            self.findings.faults.push(Fault::new(
+                portable,
+                "it is no file of hooks, and no hook of this project runs it",
+                "Name a settings file, a hooks.json, a module or a folder.",
+            ));
+        }
+    }
+
+    fn folder(&mut self, folder: &Path) {
+        self.take_from(folder, folder);
+        let mut walk = WalkBuilder::new(folder);
+        walk.hidden(false).parents(false).git_global(false).sort_by_file_name(Ord::cmp);
+        walk.filter_entry(|entry| !FOREIGN.iter().any(|name| entry.file_name() == *name));
+        for entry in walk.build() {
+            match entry {
+                Ok(entry) if self.is_mark(entry.path()) => {
+                    self.take_from_owner(entry.path(), folder);
+                }
+                Ok(entry) if entry.path().is_file() => drop(self.file(entry.path(), Claim::Sure)),
+                Ok(_) => {}
+                Err(error) => {
+                    let place = self.places.portable(folder);
+                    self.findings.faults.push(Fault::new(place, error, "Make it readable."));
+                }
+            }
+        }
+    }
+
+    /// Checks a file by itself unless a project has. Returns whether either was done.
+    fn file(&mut self, path: &Path, least: Claim) -> bool {
+        let file = self.places.portable(path);
+        if self.findings.files.contains(&file) {
+            return true;
+        }
+        let text = || text_of(path).unwrap_or_default();
+        let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+        let spelt = path.with_file_name(name);
+        let claims = self.systems.iter().rev().map(|system| (system.claim(&spelt, &text), system));
+        let best = claims.filter(|(claim, _)| *claim >= least).max_by_key(|(claim, _)| *claim);
+        let Some((_, system)) = best else { return false };
+        let checked = system.file(&file, self.places, self.selection);
+        self.findings.diagnostics.extend(checked.diagnostics);
+        self.findings.files.extend(checked.files.into_iter().chain([file]));
+        true
+    }
+
+    fn is_mark(&self, path: &Path) -> bool {
+        self.systems.iter().flat_map(|system| system.marks()).any(|mark| path.ends_with(mark))
+    }
+
+    /// As `take_from`, for the project whose agent's folder holds `path`.
+    fn take_from_owner(&mut self, path: &Path, below: &Path) {
+        if let Some(root) = path.ancestors().find(|up| self.is_mark(up)).and_then(Path::parent)
+            // The user's own files are part of every project.
+            && root != self.places.home
+        {
+            self.take_from(root, below);
+        }
+    }
+
+    /// Adds what the check of the project at `root` finds in files `below` a path, or in scripts
+    /// that those run.
+    fn take_from(&mut self, root: &Path, below: &Path) {
+        if !self.projects.contains_key(root) {
+            self.projects.insert(root.into(), self.check_project(root));
+        }
+        let project = &self.projects[root];
+        let is_below = |file: &str| self.places.resolve(file).starts_with(below);
+        let concerns = |one: &&Diagnostic| {
+            is_below(&one.file) || one.run_by.iter().any(|(file, _)| is_below(file))
+        };
+        let taken: Vec<_> = project.diagnostics.iter().filter(concerns).cloned().collect();
+        self.findings.files.extend(project.files.iter().filter(|file| is_below(file)).cloned());
+        self.findings.files.extend(taken.iter().map(|one| one.file.clone()));
+        self.findings.diagnostics.extend(taken);
+    }
+
+    fn check_project(&self, root: &Path) -> Project {
+        let places = Places::new(root, &self.places.home);
+        let mut selection = self.selection.clone();
+        if root != self.places.project {
+            selection.plugin_dirs.clear();
+            selection.modules.clear();
+        }
+        let respell = |file: &mut String| *file = self.places.portable(&places.resolve(file));
+        let mut project = Project::default();
+        for system in &self.systems {
+            let checked = system.project(&places, &selection);
+            project.diagnostics.extend(checked.diagnostics);
+            project.files.extend(checked.files);
+        }
+        project.files.iter_mut().for_each(respell);
+        for diagnostic in &mut project.diagnostics {
+            respell(&mut diagnostic.file);
+            diagnostic.run_by.iter_mut().for_each(|(file, _)| respell(file));
+        }
+        project
+    }
+}

@@ -1,0 +1,42 @@
+//! Which known name a misspelt one was meant to be.
+
+/// The name that `word` is a slip of, with case and punctuation set aside.
+pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = letters(word);
+    let slips = match word.len() {
+        0..3 | 64.. => 0,
+        3..8 => 1,
+        _ => 2,
+    };
+    let distances =
+        names.into_iter().map(|name| (strsim::osa_distance(&word, &letters(name)), name));
+    let near = distances.filter(|(distance, _)| *distance <= slips);
+    near.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+/// The end of a message that offers the [`nearest`] name, or nothing.
+pub(crate) fn hint<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, names).map(|name| format!("; `{name}` is")).unwrap_or_default()
+}
+
+fn letters(word: &str) -> String {
+    word.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .take(64)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_is_near_and_another_word_is_not() {
+        let near = |word| nearest(word, ["PreToolUse", "PostToolUse", "Bash", "Read"]);
+        assert_eq!(near("pre-tool-use"), Some("PreToolUse"));
+        assert_eq!(near("PostTolUse"), Some("PostToolUse"));
+        assert_eq!(near("Bsah"), Some("Bash"));
+        assert_eq!(near("Shell"), None);
+    }
+}
