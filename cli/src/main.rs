@@ -15,6 +15,7 @@ mod output;
 mod project;
 mod report;
 mod status;
+mod test;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -66,6 +67,7 @@ enum Command {
     Check(check::Args),
     Explain(explain::Args),
     Fire(fire::Args),
+    Test(test::Args),
     Conformance(conformance::Args),
     Hook(hook::Args),
     /// Print a completion script for a shell
@@ -97,6 +99,7 @@ fn main() -> ExitCode {
         Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),
         Command::Export(args) => project().and_then(|project| export::run(&project, &args)),
         Command::Fire(args) => project().and_then(|project| fire::run(&project, args, json)),
+        Command::Test(args) => project().and_then(|project| test::run(&project, &args, json)),
         Command::Conformance(args) => conformance::run(args, json),
         Command::Hook(args) => return hook::run(&args),
         Command::Completions { shell } => {

@@ -43,6 +43,11 @@ pub enum Error {
         /// A command that installs it.
         install: String,
     },
+    /// An agent cannot be kept from executing the commands of a user's tests.
+    #[error(
+        "no test was run, because the agent could not be kept from executing their `run` commands: {0}"
+    )]
+    Armed(String),
     /// A filter selects nothing.
     #[error("no case matches `{0}`; `hookspan conformance --list` shows the ids")]
     NoMatch(String),

@@ -13,6 +13,7 @@ mod network;
 mod process;
 mod report;
 mod runner;
+mod scenario;
 #[cfg(test)]
 mod spec;
 mod stage;
@@ -27,4 +28,5 @@ pub use error::Error;
 pub use network::Network;
 pub use report::{CaseResult, Mismatch, Report, Status, Summary};
 pub use runner::Runner;
+pub use scenario::Scenarios;
 pub use suite::{Shard, Suite};

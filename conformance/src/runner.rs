@@ -115,6 +115,12 @@ impl Runner {
         result.folder = self.keep.then(|| folder.path().into());
         let mut stage = Stage::set(case, folder.path(), tools)?;
         self.subject.prepare(&mut stage)?;
+        let scenario = case.scenario.as_ref().map(|scenario| {
+            scenario
+                .prepare(&mut stage, self.subject.system(), &self.binary)
+                .map(|before| (scenario, before))
+        });
+        let scenario = scenario.transpose()?;
         if let Some(host) = host
             && !self.bridge(&mut stage, host, result)?
         {
@@ -146,6 +152,9 @@ impl Runner {
         }
         // A case for home alone may have no other positive control than the agent's words.
         let at_home = host.is_none() && (self.subject.is_original() || case.home_only.is_some());
+        if let Some((scenario, before)) = scenario {
+            result.mismatches.extend(scenario.mismatches(&stage, &before)?);
+        }
         result.mismatches.extend(verdict::mismatches(&stage, at_home));
         match bridge::inert(&result.migration).map(str::to_owned) {
             _ if result.mismatches.is_empty() => result.status = Status::Pass,

@@ -13,7 +13,7 @@ const SAMPLE: usize = 8;
 pub(crate) fn run() -> Result<Failures> {
     let mut failures = lint::run(&[])?;
     let suite = Suite::build(&AGENTS)?;
-    let tests = ["test", "--workspace", "--locked", "--no-fail-fast"];
+    let tests = ["test", "--workspace", "--locked", "--no-fail-fast", "--", "--include-ignored"];
     failures.check("cargo test", cargo().args(tests).env("PATH", &suite.path))?;
     failures.check("reference suite", &mut suite.command())?;
     for cell in Cell::all() {

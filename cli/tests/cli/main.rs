@@ -15,4 +15,6 @@ mod migrate;
 mod migrate_safety;
 mod project;
 mod protocol;
+mod real_agents;
 mod round_trips;
+mod scenarios;

@@ -33,7 +33,7 @@ impl TryFrom<BTreeMap<String, Entry>> for Files {
     }
 }
 
-pub(super) fn stays_inside(path: &str) -> bool {
+pub(crate) fn stays_inside(path: &str) -> bool {
     !path.is_empty()
         && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::Error;
 pub(crate) use expect::{Expectation, Part, Probe, Test, Which};
-pub(crate) use files::{Entry, Files};
+pub(crate) use files::{Entry, Files, stays_inside};
 pub(crate) use step::{Action, Call, Change, Reply, Step, Turn};
 #[cfg(test)]
 pub(crate) use tests::sample;
@@ -98,6 +98,9 @@ pub struct Case {
     #[serde(default)]
     pub(crate) mcp: BTreeMap<String, BTreeMap<String, McpTool>>,
     pub(crate) expect: Vec<Expectation>,
+    /// The user's test that this case was made from.
+    #[serde(skip)]
+    pub(crate) scenario: Option<std::sync::Arc<crate::scenario::Scenario>>,
     #[serde(skip)]
     source: Value,
 }
@@ -198,7 +201,14 @@ impl Case {
         let case: Self = serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;
         Self { id: id.into(), dialect, source, ..case }
             .expand()
+            .and_then(Self::require_control)
             .map_err(|(key, message)| at(key, message))
+    }
+
+    /// The case that `source` describes, which need not have a positive control.
+    pub(crate) fn of(id: &str, dialect: System, source: Value) -> Result<Self, String> {
+        let case = Self::deserialize(&source).map_err(|error| error.to_string())?;
+        Self { id: id.into(), dialect, source, ..case }.expand().map_err(|(_, message)| message)
     }
 
     /// The same case with each `{{name}}` replaced, in every string.
@@ -209,10 +219,7 @@ impl Case {
                 text.replace(&format!("{{{{{name}}}}}"), place)
             })
         });
-        let case: Self = serde_json::from_value(source).map_err(|error| error.to_string())?;
-        Self { id: self.id.clone(), dialect: self.dialect, ..case }
-            .expand()
-            .map_err(|(_, message)| message)
+        Self::of(&self.id, self.dialect, source)
     }
 
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
@@ -273,6 +280,10 @@ impl Case {
                 ));
             }
         }
+        Ok(self)
+    }
+
+    fn require_control(self) -> Result<Self, (&'static str, String)> {
         let counts = |expectation: &&Expectation| !expectation.home || self.home_only.is_some();
         if !self.expect.iter().filter(counts).any(Expectation::is_positive) {
             let message = "the case has no positive control: expect something to happen on every subject, such as a line in the trace";

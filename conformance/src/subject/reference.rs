@@ -7,7 +7,9 @@ use std::sync::Arc;
 use hookspan_adapters::{Found, Inventory};
 use hookspan_core::adapter::{Dispatch, Selection, Services};
 use hookspan_core::engine::{Engine, Setup};
-use hookspan_core::{Adapter, Event, Hook, Outcome, Places, Session, ToolDefinition, ToolResult};
+use hookspan_core::{
+    Adapter, Event, Hook, Outcome, Places, Session, System, ToolDefinition, ToolResult,
+};
 use serde_json::Value;
 
 use super::simulation::{Hooks, Implementation};
@@ -50,8 +52,11 @@ impl<'a> InProcess<'a> {
 
 /// The hooks that the dialect's agent would load on `stage`, and then those in the files `settings`.
 pub(crate) fn read_hooks(stage: &Stage, settings: &[&Path]) -> Result<Vec<Hook>, Fault> {
+    // A user's project is tested with the hooks of every system that it has.
+    let own = [stage.case.dialect];
+    let systems = if stage.case.scenario.is_some() { System::ALL } else { &own };
     let read = |places: &Places, selection: &Selection| {
-        let inventory = Inventory::read(places, &[stage.case.dialect], selection);
+        let inventory = Inventory::read(places, systems, selection);
         let found = inventory.map_err(|fault| Fault::Broken(fault.to_string()))?.hooks;
         Ok::<_, Fault>(found.iter().map(Found::runnable).collect::<Vec<_>>())
     };

@@ -17,6 +17,7 @@ use super::loan::lock;
 use crate::case::text_of;
 use crate::error::Fault;
 use crate::process::Group;
+use crate::scenario::INSTEAD;
 use crate::stage::TICK;
 
 /// Runs the command `$1`, and leaves the directory in which it ended in the file `$0`.
@@ -38,6 +39,11 @@ impl Agent<'_> {
         if outcome.decision == Decision::Deny {
             return Ok(Err(Stopped::Blocked(outcome.reason.unwrap_or_default())));
         }
+        let instead = self.stage.env.iter().find(|(name, _)| *name == INSTEAD);
+        let command = instead
+            .map(|(_, instead)| instead.clone())
+            .or(outcome.rewrites.command)
+            .unwrap_or(command);
         let scratch = || NamedTempFile::new_in(&self.stage.root);
         let (output, last_folder) = (scratch()?, scratch()?);
         let own = call.input["env"].as_object().into_iter().flatten();
@@ -45,7 +51,7 @@ impl Agent<'_> {
         shell
             .args(["-c", SCRIPT])
             .arg(last_folder.path())
-            .arg(outcome.rewrites.command.unwrap_or(command))
+            .arg(command)
             .current_dir(&cwd)
             .envs(&*lock(&self.variables))
             .envs(own.map(|(name, value)| (name, text_of(value))))

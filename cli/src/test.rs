@@ -1,0 +1,145 @@
+//! `hookspan test`.
+
+use std::{fs::File, io::Write, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, ensure};
+use hookspan_adapters::Inventory;
+use hookspan_conformance::{CaseResult, Network, Runner, Scenarios, Status};
+use hookspan_core::{
+    Scope, System,
+    adapter::{Damage, Selection},
+};
+use serde_json::json;
+
+use crate::{
+    output::{self, BAD, DIM, GOOD, harmless, paint},
+    project::{self, Project},
+};
+
+const REFERENCE: &str = "reference";
+const EXAMPLES: &str = "\
+Examples:
+  hookspan test --init                 Write a first hookspan-tests.toml from the project's hooks
+  hookspan test
+  hookspan test --on claude,omp,aru    Prove a migration on the real agents; no model is needed";
+
+/// Run your own scenarios against the project's hooks, in a copy of the project
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// Scenario files, or folders of them [default: hookspan-tests.toml]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Where to run them: hookspan's engine, or real agents on PATH
+    #[arg(long, value_name = "SUBJECT", value_delimiter = ',', default_value = REFERENCE, value_parser = [REFERENCE, "claude", "aru", "omp"])]
+    on: Vec<String>,
+    /// Write a starter file from the project's hooks, and run nothing
+    #[arg(long)]
+    init: bool,
+    /// Keep each test's copy, with the model's requests and the agent's output
+    #[arg(long)]
+    keep: bool,
+}
+
+pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
+    let places = &project.places;
+    let mut inventory = Inventory::read(places, System::ALL, &Selection::default())?;
+    // The copy has a home folder of its own.
+    inventory.hooks.retain(|found| found.hook.origin.scope != Scope::User);
+    if let Some(fault) = [Scope::Project, Scope::Local]
+        .into_iter()
+        .find_map(|scope| inventory.fault(Damage::File, Some(scope)))
+    {
+        return Err(fault.into());
+    }
+    let home =
+        inventory.hooks.first().with_context(|| project::nothing_found(&inventory))?.hook.system;
+    let mut paths: Vec<_> =
+        args.paths.iter().map(|path| places.resolve(&project.portable(path))).collect();
+    if paths.is_empty() {
+        paths.push(places.resolve(Scenarios::USUAL_FILE));
+    }
+    let first = places.portable(&paths[0]);
+    if args.init {
+        let written = File::create_new(&paths[0])
+            .and_then(|mut file| file.write_all(Scenarios::starter(&inventory, places).as_bytes()));
+        written.map_err(|error| {
+            anyhow::anyhow!(
+                "{first}: cannot be written: {error}. Name another file after `--init`."
+            )
+        })?;
+        match json {
+            true => output::print_json(&json!({"written": first}))?,
+            false => output::print(&format!(
+                "Wrote {}. Fill in what your hooks must deny, then run `hookspan test`.\n",
+                harmless(&first)
+            ))?,
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    ensure!(
+        paths[0].exists(),
+        "{first}: there is no such file. `hookspan test --init` writes a first one."
+    );
+    let scenarios = Scenarios::load(&places.project, &paths)?;
+    if args.on.iter().any(|subject| subject != REFERENCE)
+        && let Network::Open { reason } = Network::isolate()
+    {
+        output::warn(&format!("The agents can reach the network, because {reason}."));
+    }
+    let binary = std::env::current_exe().context("cannot find hookspan's own binary")?;
+    let runners: Vec<_> =
+        args.on.iter().map(|subject| Runner::new(subject, &binary)).collect::<Result<_, _>>()?;
+    let mut results = Vec::new();
+    for runner in runners {
+        let played = scenarios.run(&runner.keep(args.keep), home, &|_| {})?;
+        if !json {
+            output::print(&played.iter().map(describe).collect::<String>())?;
+        }
+        results.extend(played);
+    }
+    let failed = results.iter().filter(|result| result.status != Status::Pass).count();
+    let passed = results.len() - failed;
+    if json {
+        let test = |result: &CaseResult| {
+            json!({
+                "name": result.shows, "source": result.id, "subject": result.subject, "status": result.status,
+                "reason": result.reason, "mismatches": result.mismatches, "folder": result.folder,
+            })
+        };
+        output::print_json(
+            &json!({"summary": {"passed": passed, "failed": failed}, "tests": results.iter().map(test).collect::<Vec<_>>()}),
+        )?;
+    } else {
+        output::print(&format!("\n{passed} passed, {failed} failed\n"))?;
+    }
+    Ok(crate::verdict(failed > 0))
+}
+
+fn describe(result: &CaseResult) -> String {
+    let status = paint(
+        if result.status == Status::Pass { GOOD } else { BAD },
+        &format!("{:<5}", result.status),
+    );
+    let mut text = format!(
+        "{status} {:<9}  {}  {}\n",
+        result.subject,
+        harmless(&result.shows),
+        paint(DIM, &result.id)
+    );
+    let mismatches = result
+        .mismatches
+        .iter()
+        .flat_map(|one| [("expected", one.expected.clone()), ("observed", one.observed.clone())]);
+    let folder = result.folder.iter().map(|folder| ("copy", folder.display().to_string()));
+    for (label, value) in result
+        .reason
+        .iter()
+        .map(|reason| ("reason", reason.clone()))
+        .chain(mismatches)
+        .chain(folder)
+    {
+        text += &format!("      {label}: {}\n", harmless(&value));
+    }
+    text
+}

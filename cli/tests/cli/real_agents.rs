@@ -1,0 +1,75 @@
+//! What only whole projects on the real agents can show. `cargo xtask test` installs the agents and runs these.
+
+use std::fs;
+
+use crate::{
+    project::{Project, assert_holds, settings, stdout},
+    scenarios::{FILE, tests},
+};
+
+const SETTINGS: &str = ".claude/settings.json";
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_guard_holds_everywhere_once_migrated_and_follows_edits_of_its_source() {
+    let project = Project::example("env-guard");
+    project.write(FILE, tests(&["write = '.env'; expect = 'denied'; sees = 'holds secrets'"]));
+    assert_holds(
+        stdout(&project.run("test --on claude,omp,aru").code(1)),
+        &["pass  claude", "fail  omp", "fail  aru"],
+    );
+    project.run("migrate --from claude --to omp,aru").success();
+    project.run("test --on omp,aru").success();
+
+    project.write(SETTINGS, settings("PreToolUse", "Bash", "! grep -q forbidden || exit 2"));
+    let touch = format!("run = \"touch '{}'\"; expect = 'allowed'", project.path("ran").display());
+    project.write(FILE, tests(&["run = 'echo forbidden'; expect = 'denied'", &touch]));
+    project.run("test --on claude,omp,aru").success();
+    assert!(!project.has("ran"));
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn with_three_systems_migrated_every_way_each_hook_runs_once_in_each_agent() {
+    let omp = r#"import { appendFileSync } from "node:fs";
+export default (pi) => pi.on("tool_call", () => { appendFileSync(process.env.TRACE, "omp\n"); });"#;
+    let aru = r#"import os
+from aru.plugins import Hooks
+def plugin(ctx, options):
+    hooks = Hooks()
+    @hooks.on("tool.execute.before")
+    def note(event):
+        with open(os.environ["TRACE"], "a") as trace: trace.write("aru\n")
+    return hooks
+"#;
+    let project = Project::with(&[
+        (SETTINGS, &settings("PreToolUse", "", "echo claude >> \"$TRACE\"")),
+        (".omp/hooks/pre/note.ts", omp),
+        (".aru/plugins/note.py", aru),
+        (
+            FILE,
+            &tests(&[
+                r#"run = 'sort "$TRACE" | xargs echo ran: | tr -d "\n" > all && echo . >> all'; really = true; after = { all = 'ran: aru claude omp.' }"#,
+            ]),
+        ),
+    ]);
+    for line in ["claude --to omp,aru", "omp --to claude,aru", "aru --to claude,omp"] {
+        project.run(&format!("migrate --from {line}")).success();
+    }
+    project.run("test --on reference,claude,omp,aru").success();
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_bridge_without_its_manifest_lets_nothing_through() {
+    let project = Project::example("env-guard");
+    project.write(FILE, tests(&["write = 'a.txt'; expect = 'allowed'"]));
+    project.run("migrate --from claude --to omp,aru").success();
+    ["omp", "aru"]
+        .iter()
+        .for_each(|host| fs::remove_file(project.path(&format!(".hookspan/{host}.json"))).unwrap());
+    let report = project.json("test --on omp,aru", 1);
+    for test in report["tests"].as_array().unwrap() {
+        assert_holds(test["reason"].to_string(), &["manifest"]);
+    }
+}

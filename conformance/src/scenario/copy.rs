@@ -1,0 +1,79 @@
+//! Copies a project for one test, without its bulk.
+
+use std::collections::HashSet;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// Folders that hold hooks, which are copied even where git ignores them.
+const AGENT_FOLDERS: [&str; 6] = [".claude", ".omp", ".aru", ".agents", ".codex", ".hookspan"];
+/// Folders of installed packages, which are linked even where git does not ignore them.
+const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
+
+/// Copies `from` into `to`, keeping files that are already there. A folder that git ignores is
+/// linked, so that hooks still find installed tools.
+pub(super) fn project(from: &Path, to: &Path) -> io::Result<()> {
+    let mut walk = ignore::WalkBuilder::new(from);
+    walk.hidden(false).require_git(false).git_global(false).ignore(false).parents(false);
+    walk.filter_entry(|entry| {
+        entry.file_name() != ".git" && !is_among(entry.path(), &PACKAGE_FOLDERS)
+    });
+    let kept = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+    Copy { from, to, kept }.folder(Path::new(""), false)
+}
+
+fn is_among(path: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| path.ends_with(name))
+}
+
+struct Copy<'a> {
+    from: &'a Path,
+    to: &'a Path,
+    /// What git does not ignore.
+    kept: HashSet<PathBuf>,
+}
+
+impl Copy<'_> {
+    fn folder(&self, folder: &Path, whole: bool) -> io::Result<()> {
+        fs::create_dir_all(self.to.join(folder))?;
+        for entry in fs::read_dir(self.from.join(folder))? {
+            let (entry, is_git) = (entry?, folder.ends_with(".git"));
+            let (kind, source, path) =
+                (entry.file_type()?, entry.path(), folder.join(entry.file_name()));
+            let copy = self.to.join(&path);
+            let holds_hooks = is_among(&path, &AGENT_FOLDERS);
+            if is_git && path.ends_with("objects") {
+                // The copy borrows the repository's objects, and keeps any new ones to itself.
+                fs::create_dir_all(copy.join("info"))?;
+                fs::write(copy.join("info/alternates"), source.as_os_str().as_encoded_bytes())?;
+            } else if kind.is_dir() || (holds_hooks && source.is_dir()) {
+                let whole = whole || holds_hooks || path.ends_with(".git");
+                let is_stage = self.to.starts_with(&source) && !whole;
+                if (whole || self.kept.contains(&source))
+                    && !is_among(&path, &PACKAGE_FOLDERS)
+                    && !is_stage
+                {
+                    self.folder(&path, whole)?;
+                } else if !copy.exists() {
+                    symlink(&source, &copy)?;
+                }
+            } else if copy.exists() || path.ends_with(".git") {
+                // A worktree's `.git` file would lead the copy's commits into the real repository.
+            } else if kind.is_symlink() {
+                let target = source.canonicalize().or_else(|_| fs::read_link(&source))?;
+                symlink(
+                    target
+                        .strip_prefix(self.from)
+                        .map_or_else(|_| target.clone(), |inside| self.to.join(inside)),
+                    &copy,
+                )?;
+            } else if kind.is_file() {
+                let _no_forks = crate::process::hold_forks();
+                fs::copy(&source, &copy).map_err(|error| {
+                    io::Error::other(format!("cannot copy {}: {error}", source.display()))
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
