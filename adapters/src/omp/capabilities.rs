@@ -52,7 +52,13 @@ losses! {
         "The hook runs when the subagent calls `yield`, and its objection reaches the subagent as that call's error.",
         "Nothing.";
     NOTIFIED_AT_ONCE = "omp-notified-at-once", Adapted,
-        "The hook runs as soon as omp waits for an approval or a prompt, not after a delay, and only where there is a user interface.",
+        "The hook runs as soon as omp asks for an approval, and when it has waited a minute for a prompt. Without a user interface it does not run.",
+        "Nothing.";
+    REFUSED_BY_USER = "omp-refused-by-user", Adapted,
+        "omp has no mode that refuses calls by itself. The hook runs when an approval is refused, or when there is nobody to give it.",
+        "Nothing.";
+    ABORT_AS_INTERRUPT = "omp-abort-as-interrupt", Adapted,
+        "omp tells only that a turn was aborted, so the hook also runs when one of omp's own extensions did that.",
         "Nothing.";
     WATCHES_TOP_FOLDER = "omp-watches-top-folder", Adapted,
         "Only the files directly in omp's starting folder are watched.",
@@ -148,14 +154,14 @@ static EVENTS: &[Capability] = &[
         limits![APPROVAL_NOT_GRANTED if When::Effect(Effect::Allow)],
     ),
     Capability::new(PermissionGranted, "`tool_approval_resolved`", &[]),
-    Capability::new(PermissionDenied, "`tool_approval_resolved`", &[]),
+    Capability::new(PermissionDenied, "`tool_approval_resolved`", limits![REFUSED_BY_USER]),
     Capability::new(ShellEnv, "the `env` of `bash`", &[]),
     Capability::new(AfterTool, "`tool_result`", AFTER_TOOL),
     Capability::new(ToolFailed, "`tool_result`", AFTER_TOOL),
     Capability::new(ToolBatch, "`context`", limits![HALT_ABORTS if HALTS]),
     Capability::new(Stop, "`session_stop`", &[]),
     Capability::new(StopFailed, "`agent_end`", &[]),
-    Capability::new(Interrupt, "`agent_end`", &[]),
+    Capability::new(Interrupt, "`agent_end`", limits![ABORT_AS_INTERRUPT]),
     Capability::new(SubagentStart, "the subagent's `before_agent_start`", &[]),
     Capability::new(SubagentStop, "the subagent's call of `yield`", limits![SUBAGENT_YIELD]),
     Capability::new(BeforeCompaction, "`session_before_compact`", &[]).only(&["manual", "auto"]),

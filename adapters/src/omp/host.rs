@@ -143,6 +143,7 @@ impl Visit<'_> {
             "before_agent_start" => self.prompt(event),
             "session_stop" => self.stop(event),
             "agent_end" => self.turn_over(event),
+            "idle" => self.idle(),
             "turn_start" => self.tell(EventKind::RequestStart, Payload::None),
             "message_end" => self.message_end(event),
             "context" => self.history(event),

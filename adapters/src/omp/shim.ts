@@ -12,7 +12,7 @@ import { fileURLToPath } from "node:url";
 type Omp = any;
 type Fields = Record<string, Omp>;
 /** One of omp's sessions: the main one, a subagent's or a judge's. */
-type Agent = { pi: Omp; ctx: Omp };
+type Agent = { pi: Omp; ctx: Omp; idle?: ReturnType<typeof setTimeout> };
 /** What the bridge wants done. */
 type Answer = {
   more?: boolean;
@@ -25,6 +25,7 @@ type Answer = {
   refuse?: string;
   tools?: { name: string; description: string; schema: unknown }[];
   watch?: string[];
+  idle_after?: number;
 };
 
 /** Events on which omp waits for an answer. */
@@ -152,7 +153,7 @@ async function serve(wish: Fields, bridge: Bridge): Promise<unknown> {
     case "judge":
       return await judge(wish, agent);
     default:
-      return act(wish.answer, {}, agent, bridge);
+      return act(wish.answer, {}, agent);
   }
 }
 
@@ -196,7 +197,7 @@ async function judge(question: Fields, { pi, ctx }: Agent): Promise<unknown> {
 }
 
 /** Carries out an answer, and returns what omp's handler is to return. */
-function act(answer: Answer, event: Fields, agent: Agent, bridge?: Bridge): unknown {
+function act(answer: Answer, event: Fields, agent: Agent): unknown {
   const { pi, ctx } = agent;
   if (answer.abort) ctx.abort();
   if (answer.assign) {
@@ -213,12 +214,20 @@ function act(answer: Answer, event: Fields, agent: Agent, bridge?: Bridge): unkn
   }
   for (const { name, description, schema } of answer.tools ?? []) {
     const execute = async (_id: string, input: unknown): Promise<unknown> =>
-      (await ask({ type: "own_tool", toolName: name, input }, agent, bridge)).result;
+      (await ask({ type: "own_tool", toolName: name, input }, agent)).result;
     const tool = { name, label: name, description, parameters: schema, execute };
     pi.registerTool({ ...tool, loadMode: "essential" });
   }
-  for (const folder of answer.watch ?? []) attempt(() => watchFolder(folder, agent, bridge));
+  for (const folder of answer.watch ?? []) attempt(() => watchFolder(folder, agent));
+  if (answer.idle_after) agent.idle = setTimeout(() => mention({ type: "idle" }, agent), answer.idle_after).unref();
   return answer.result;
+}
+
+/** Sends an event that is not one of omp's own, and that nobody waits for. */
+function mention(event: Fields, agent: Agent): void {
+  ask(event, agent)
+    .then((answer) => act(answer, {}, agent))
+    .catch(() => {});
 }
 
 /** omp ignores what a handler says about an approval, so its next dialog for the tool is failed. */
@@ -234,13 +243,11 @@ function refuseApproval(ui: Omp, tool: string, reason: string): void {
   });
 }
 
-function watchFolder(folder: string, agent: Agent, bridge?: Bridge): void {
+function watchFolder(folder: string, agent: Agent): void {
   const timers = new Map<string, ReturnType<typeof setTimeout>>();
   const report = (path: string): void => {
     timers.delete(path);
-    ask({ type: "file", path }, agent, bridge)
-      .then((answer) => act(answer, {}, agent))
-      .catch(() => {});
+    mention({ type: "file", path }, agent);
   };
   watch(folder, { persistent: false }, (_kind: string, name: string | null) => {
     const path = join(folder, name ?? "");
@@ -250,14 +257,14 @@ function watchFolder(folder: string, agent: Agent, bridge?: Bridge): void {
 }
 
 /** Sends an event, with all that the bridge needs to know about where it happened. */
-async function ask(event: Fields, agent: Agent, bridge?: Bridge): Promise<Answer> {
+async function ask(event: Fields, agent: Agent): Promise<Answer> {
   const { pi, ctx } = agent;
   const id: string = ctx.sessionManager.getSessionId();
   const entries: Fields[] = ctx.sessionManager.getEntries();
   const child = entries.find((entry) => entry.type === "session_init");
   const judging = entries[0]?.customType === JUDGE_MARK;
   if (!child && !judging && (!shared.main || event.type.startsWith("session_"))) shared.main = id;
-  const link = bridge ?? ownBridge(ctx.cwd);
+  const link = ownBridge(ctx.cwd);
   link.agents.set(id, agent);
   const about = {
     id,
@@ -320,6 +327,7 @@ export default function hookspan(pi: Omp): void {
     const key = `${event.type} ${event.toolName} ${event.toolCallId}`;
     const fail = (error: unknown): Answer => unavailable(event.type, error, warned);
     if (first) agent.ctx = ctx;
+    if (["input", "turn_start", "agent_end"].includes(event.type)) clearTimeout(agent.idle);
     const answering = first ? ask(event, agent).catch(fail) : underWay.get(key);
     if (!answering) return undefined;
     underWay.delete(key);

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use super::Visit;
 use crate::omp::messages::{self, content_text, list, text};
 
+/// How long omp waits for a prompt before hooks are told that it is idle.
+const IDLE_MILLISECONDS: u32 = 60_000;
+
 /// Where one session's turn stands.
 #[derive(Default)]
 pub(super) struct Turn {
@@ -180,10 +183,14 @@ impl Visit<'_> {
             }
             _ => {}
         }
-        if self.agent.has_ui {
-            let (kind, message) = ("idle_prompt".into(), "omp is waiting for your input".into());
-            self.tell(EventKind::Notification, Payload::Notification { kind, message });
+        if self.agent.has_ui && self.listens(EventKind::Notification) {
+            self.answer.idle_after = Some(IDLE_MILLISECONDS);
         }
+    }
+
+    pub(super) fn idle(&mut self) {
+        let (kind, message) = ("idle_prompt".into(), "omp is waiting for your input".into());
+        self.tell(EventKind::Notification, Payload::Notification { kind, message });
     }
 
     pub(super) fn message_end(&mut self, event: &Value) {

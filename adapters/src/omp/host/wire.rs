@@ -77,6 +77,9 @@ pub(super) struct Answer {
     /// Fail the approval that omp is about to ask for, with this reason.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) refuse: Option<String>,
+    /// Send `idle` if no turn starts within this many milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) idle_after: Option<u32>,
     /// Register these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) tools: Vec<ToolDefinition>,
