@@ -25,7 +25,7 @@ losses! {
         "The hook sees each hunk of an omp edit as one edit, and of a replaced syntax block only the first line as old text. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
         "Nothing: the model is told to use `edit` instead.";
     RESULT_TEXT = "omp-result-text", Adapted,
-        "The hook gets the text that omp shows to the model: stdout and stderr are one stream, and the lines of a file are numbered.",
+        "The hook gets the text that omp shows to the model: stdout and stderr are one stream, and a long file is cut short or summarised.",
         "Read the file itself where its exact text matters.";
     ASK_DIALOG = "omp-ask-dialog", Adapted,
         "`ask` opens a confirmation in omp. In print mode and in subagents nobody can answer, so the call is blocked.",

@@ -2,6 +2,7 @@
 
 mod call;
 mod lifecycle;
+mod numbering;
 mod request;
 mod services;
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use hookspan_core::{Decision, EventKind, Outcome, Payload, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
+use super::numbering;
 use super::{Visit, wire::Assignment};
 use crate::omp::{
     messages::{content_text, list, text, with_text},
@@ -282,7 +283,10 @@ impl Visit<'_> {
         }
         if (&result.text, result.is_error) != (&original.text, original.is_error) {
             let content = if result.is_error == failed {
-                with_text(&event["content"], &format!("{}{trailer}", result.text))
+                let is_read = event["toolName"] == "read";
+                let new =
+                    if is_read { numbering::restore(&whole, &result.text) } else { result.text };
+                with_text(&event["content"], &format!("{new}{trailer}"))
             } else {
                 with_text(&Value::Null, &result.text)
             };
@@ -307,6 +311,9 @@ pub(super) fn result_of<'a>(tool: &str, whole: &'a str, event: &Value) -> (ToolR
     let (output, trailer) = whole.split_at(end);
     let silent = tool == "bash" && output == "(no output)";
     let mut result = ToolResult::new(if silent { "" } else { output }, event["isError"] == true);
+    if tool == "read" {
+        result.text = numbering::strip(output);
+    }
     if tool == "bash" {
         let code = event["details"]["exitCode"].as_i64().and_then(|code| code.try_into().ok());
         result.exit_code = code.or((!result.is_error).then_some(0));
