@@ -31,6 +31,12 @@ losses! {
     NOTIFIES_AT_ONCE: "aru-notifies-at-once", Adapted,
         "The hook runs as soon as a dialog opens, without waiting to see whether you answer, and a minute after a turn ends.",
         "Add a delay to the hook if that is too eager.";
+    REFUSED_BY_USER: "aru-refused-by-user", Adapted,
+        "Aru has no mode that refuses calls by itself. The hook runs when a call is refused in the dialog.",
+        "Nothing.";
+    CANCEL_AS_INTERRUPT: "aru-cancel-as-interrupt", Adapted,
+        "Aru tells only that a turn was cancelled, not by whom or why.",
+        "Nothing.";
     OWN_MODEL: "aru-own-model", Adapted,
         "The question goes to the session's model, unless the hook names one of Aru's model aliases.",
         "Add the hook's model to `model_aliases` in aru.json.";
@@ -116,14 +122,14 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         ),
         Capability::new(Kind::PermissionAsked, DIALOG, &[]),
         Capability::new(Kind::PermissionGranted, DIALOG, &[]),
-        Capability::new(Kind::PermissionDenied, DIALOG, &[]),
+        Capability::new(Kind::PermissionDenied, DIALOG, &[limit!(REFUSED_BY_USER)]),
         Capability::new(Kind::ShellEnv, "shell.env", &[]),
         Capability::new(Kind::AfterTool, TOOL_CALL, &[limit!(FAILURE_FROM_TEXT)]),
         Capability::new(Kind::ToolFailed, TOOL_CALL, &[limit!(FAILURE_FROM_TEXT)]),
         Capability::new(Kind::ToolBatch, TOOL_CALL, &[]),
         Capability::new(Kind::Stop, "the model's last reply", &[]),
         Capability::new(Kind::StopFailed, "a failed request", &[]),
-        Capability::new(Kind::Interrupt, "a cancelled turn", &[]),
+        Capability::new(Kind::Interrupt, "a cancelled turn", &[limit!(CANCEL_AS_INTERRUPT)]),
         Capability::new(Kind::SubagentStart, "delegate_task", &[]),
         Capability::new(Kind::SubagentStop, "a subagent's last reply", &[]),
         Capability::new(Kind::BeforeCompaction, COMPACTION, &[]),
