@@ -1,5 +1,7 @@
-//! Rebuilds the crate when a case changes, since the cases are embedded.
+//! Rebuilds the crate when a case, a profile or the specification changes, since they are embedded.
 
 fn main() {
-    println!("cargo::rerun-if-changed=cases/");
+    for folder in ["cases", "profiles", "spec"] {
+        println!("cargo::rerun-if-changed={folder}/");
+    }
 }

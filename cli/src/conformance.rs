@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use hookspan_conformance::{Baseline, CaseResult, Network, Report, Runner, Shard, Suite};
+use hookspan_conformance::{Baseline, CaseResult, Level, Network, Report, Runner, Shard, Suite};
 use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -18,12 +18,15 @@ pub(crate) struct Args {
     /// Run only the cases whose id holds one of these texts
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// What to test: reference, claude, aru, omp, or command:CMD for an engine on stdio
+    /// What to test: reference, claude, aru, omp, profile:FILE, a built-in profile such as codex, or command:CMD
     #[arg(long, default_value = "reference")]
     subject: String,
     /// Whose cases to run; another system's are migrated to the subject first [default: the subject's own]
     #[arg(long, value_name = "SYSTEM")]
     dialect: Option<System>,
+    /// Run only the cases of this level: core or extended
+    #[arg(long)]
+    level: Option<Level>,
     /// Read the cases from this folder, in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     cases: Option<PathBuf>,
@@ -51,6 +54,17 @@ pub(crate) struct Args {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Also write the results as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Run nothing, and take the results from these JSON reports of shards or of several subjects
+    #[arg(
+        long,
+        value_name = "REPORT",
+        num_args = 1..,
+        conflicts_with_all = ["filters", "subject", "dialect", "level", "list", "keep", "jobs", "shard", "resume"]
+    )]
+    merge: Vec<PathBuf>,
     /// Record each pass in this file, and skip the unchanged cases that it already holds
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
@@ -67,32 +81,15 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     if args.list {
         return list(&args.suite(args.subject.parse().ok())?, json);
     }
-    let network = Network::isolate();
-    let binary = env::current_exe().context("cannot find hookspan's own binary")?;
-    let mut runner = Runner::new(&args.subject, &binary)?.keep(args.keep);
-    if let Some(file) = &args.resume {
-        runner = runner.resume(file)?;
-    }
     let mut baseline = match &args.baseline {
         Some(file) if args.update_baseline && !file.exists() => Some(Baseline::default()),
         file => file.as_deref().map(Baseline::read).transpose()?,
     };
-    let suite = args.suite(runner.dialect())?;
-    let jobs = args.jobs.map_or_else(|| runner.usual_jobs(), NonZeroUsize::get);
-
-    let bar = ProgressBar::new(suite.cases().len() as u64);
-    bar.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?);
-    let results = runner.run(suite.cases(), jobs, &|result| {
-        bar.set_message(result.id.clone());
-        bar.inc(1);
-        if !json {
-            // A closed pipe is reported by the summary's write.
-            let _ = bar.suspend(|| io::stdout().write_all(args.describe(result).as_bytes()));
-        }
-    });
-    bar.finish_and_clear();
-
-    let report = Report::new(results, network);
+    let (suite, report) = if args.merge.is_empty() {
+        play(&args, json)?
+    } else {
+        (args.suite(None)?, Report::merge(&args.merge)?)
+    };
     if let (Some(baseline), Some(file), true) =
         (&mut baseline, &args.baseline, args.update_baseline)
     {
@@ -117,15 +114,45 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     if let Some(file) = &args.junit {
         report.write_junit(file)?;
     }
+    if let Some(file) = &args.html {
+        report.write_html(file, args.cases.as_deref())?;
+    }
     let each_counts = baseline.is_none() && args.min_score.is_none();
     let failed =
         !findings.is_empty() || each_counts && report.cases.iter().any(CaseResult::is_failure);
     Ok(ExitCode::from(u8::from(failed)))
 }
 
+fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
+    let network = Network::isolate();
+    let binary = env::current_exe().context("cannot find hookspan's own binary")?;
+    let mut runner = Runner::new(&args.subject, &binary)?.keep(args.keep);
+    if let Some(file) = &args.resume {
+        runner = runner.resume(file)?;
+    }
+    let suite = args.suite(runner.dialect())?;
+    let jobs = args.jobs.map_or_else(|| runner.usual_jobs(), NonZeroUsize::get);
+
+    let bar = ProgressBar::new(suite.cases().len() as u64);
+    bar.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?);
+    let results = runner.run(suite.cases(), jobs, &|result| {
+        bar.set_message(result.id.clone());
+        bar.inc(1);
+        if !json {
+            // A closed pipe is reported by the summary's write.
+            let _ = bar.suspend(|| io::stdout().write_all(args.describe(result).as_bytes()));
+        }
+    });
+    bar.finish_and_clear();
+    Ok((suite, Report::new(results, network)))
+}
+
 impl Args {
     fn suite(&self, own: Option<System>) -> anyhow::Result<Suite> {
-        let suite = Suite::load(self.cases.as_deref(), self.dialect.or(own), &self.filters)?;
+        let mut suite = Suite::load(self.cases.as_deref(), self.dialect.or(own), &self.filters)?;
+        if let Some(level) = self.level {
+            suite = suite.at_level(level)?;
+        }
         Ok(match self.shard {
             Some(shard) => suite.shard(shard),
             None => suite,
@@ -139,27 +166,14 @@ impl Args {
             format!("{:<11} {} ({:.1} s{unscored})\n", result.status, result.id, result.seconds);
         let last = match &result.folder {
             Some(folder) => Some(("folder", folder.display().to_string())),
-            None => result.status.is_failure().then(|| ("rerun", self.rerun(result))),
+            None => {
+                result.status.is_failure().then(|| ("rerun", result.rerun(self.cases.as_deref())))
+            }
         };
         for (label, value) in result.details().into_iter().chain(last) {
             text += &format!("  {label:>11}: {value}\n");
         }
         text
-    }
-
-    fn rerun(&self, result: &CaseResult) -> String {
-        let folder = self.cases.as_ref().map(|folder| folder.to_string_lossy());
-        let mut words = vec![
-            "hookspan",
-            "conformance",
-            "--subject",
-            &self.subject,
-            "--dialect",
-            result.dialect.name(),
-        ];
-        words.extend(folder.iter().flat_map(|folder| ["--cases", folder]));
-        words.extend(["--keep", &result.id]);
-        shlex::try_join(words.iter().copied()).unwrap_or_else(|_| words.join(" "))
     }
 }
 

@@ -50,7 +50,15 @@ impl From<Format> for u64 {
 impl Baseline {
     /// Reads a baseline.
     pub fn read(file: &Path) -> Result<Self, Error> {
-        serde_json::from_slice(&fs::read(file).map_err(Error::io(file))?)
+        /// Read first, so that a newer format is refused by name rather than by a key that it added.
+        #[derive(Deserialize)]
+        struct Versioned {
+            #[serde(rename = "format")]
+            _format: Format,
+        }
+        let text = fs::read(file).map_err(Error::io(file))?;
+        serde_json::from_slice::<Versioned>(&text)
+            .and_then(|_| serde_json::from_slice(&text))
             .map_err(|error| Error::json(file, &error))
     }
 
@@ -172,7 +180,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         Baseline::default().write(file.path()).unwrap();
         Baseline::read(file.path()).unwrap();
-        fs::write(file.path(), "{\n\"format\": 2, \"new\": 1}").unwrap();
+        fs::write(file.path(), "{\"new\": 1,\n\"format\": 2}").unwrap();
         let refusal = Baseline::read(file.path()).unwrap_err().to_string();
         assert!(refusal.contains(":2:") && refusal.contains("baseline format 2"), "{refusal}");
     }

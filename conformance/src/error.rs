@@ -7,7 +7,7 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A case or a baseline is malformed.
+    /// A case, a profile, a baseline or a report is malformed.
     #[error("{}:{line}:{column}: {message}", file.display())]
     Malformed {
         /// The file at fault.
@@ -51,6 +51,9 @@ pub enum Error {
     /// A filter selects nothing.
     #[error("no case matches `{0}`; `hookspan conformance --list` shows the ids")]
     NoMatch(String),
+    /// None of the selected cases has the chosen level.
+    #[error("none of the selected cases is {0}; leave out `--level`, or widen the selection")]
+    NoneAtLevel(crate::Level),
 }
 
 impl Error {

@@ -43,6 +43,8 @@ fn status(result: &CaseResult) -> TestCaseStatus {
     };
     let details: String =
         result.details().iter().map(|(label, text)| format!("{label}: {text}\n")).collect();
+    // XML has no spelling for these two, and quick-junit removes only control characters.
+    let details = details.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     status.set_message(result.status.to_string()).set_description(details);
     status
 }
@@ -56,7 +58,7 @@ mod tests {
     #[test]
     fn a_subjects_output_stays_text() {
         let crashed = CaseResult {
-            reason: Some("</error>]]>\0&".into()),
+            reason: Some("</error>]]>\0&\u{ffff}".into()),
             ..result("omp/a/crash", Status::Error)
         };
         let results = vec![
@@ -67,7 +69,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         Report::new(results, Network::Loopback).write_junit(file.path()).unwrap();
         let xml = fs::read_to_string(file.path()).unwrap();
-        assert!(xml.contains("&lt;/error&gt;]]&gt;&amp;"), "{xml}");
+        assert!(xml.contains("&lt;/error&gt;]]&gt;&amp;\u{fffd}"), "{xml}");
         assert!(
             xml.contains(r#"tests="3" failures="1" errors="1""#) && xml.contains("<skipped"),
             "{xml}"

@@ -6,12 +6,14 @@ mod baseline;
 mod bridge;
 mod case;
 mod error;
+mod html;
 mod journal;
 mod junit;
 mod model;
 mod network;
 mod process;
 mod report;
+mod requirement;
 mod runner;
 mod scenario;
 #[cfg(test)]

@@ -4,13 +4,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Holds the namespace that the run came from, so that the new process can tell that it has left.
 const CAME_FROM: &str = "HOOKSPAN_OUTER_NETWORK";
 
 /// What the subjects can reach.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "reach", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Network {

@@ -1,13 +1,14 @@
 //! The results of a run, and the score that they add up to.
 
-use std::fmt;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 
 use crate::bridge::Moved;
-use crate::{Case, Level, Network};
+use crate::{Case, Error, Level, Network, requirement};
 
 /// How a case ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,7 +126,10 @@ impl CaseResult {
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let mut details = Vec::new();
         if self.status.is_failure() {
-            details.push(("requirement", format!("{}: {}", self.requirement, self.shows)));
+            let id = &self.requirement;
+            let quoted =
+                requirement::text(id).map_or_else(|| id.clone(), |text| format!("{id}: {text}"));
+            details.extend([("requirement", quoted), ("case", self.shows.clone())]);
         }
         details.extend(self.reason.clone().map(|reason| ("reason", reason)));
         for mismatch in self.mismatches.iter().filter(|_| self.status.is_failure()) {
@@ -135,6 +139,16 @@ impl CaseResult {
             ]);
         }
         details
+    }
+
+    /// The shell command that plays this case again and keeps its folder. `cases` is the folder that it came from.
+    pub fn rerun(&self, cases: Option<&Path>) -> String {
+        let folder = cases.map(Path::to_string_lossy);
+        let mut words = vec!["hookspan", "conformance", "--subject", &self.subject];
+        words.extend(["--dialect", self.dialect.name()]);
+        words.extend(folder.iter().flat_map(|folder| ["--cases", folder]));
+        words.extend(["--keep", &self.id]);
+        shlex::try_join(words.iter().copied()).unwrap_or_else(|_| words.join(" "))
     }
 
     /// Whether this result counts against the subject.
@@ -166,7 +180,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    fn of(results: &[CaseResult]) -> Self {
+    pub(crate) fn of(results: &[CaseResult]) -> Self {
         let mut summary = Self { total: results.len(), ..Self::default() };
         for result in results {
             *match result.status {
@@ -209,6 +223,50 @@ impl Report {
             summary: Summary::of(&cases),
             cases,
         }
+    }
+
+    /// Adds up the JSON reports of several shards or subjects. A later result replaces one of the same case and subject.
+    pub fn merge(files: &[PathBuf]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Stored {
+            #[serde(rename = "suite_version")]
+            _version: ThisVersion,
+            network: Network,
+            cases: Vec<CaseResult>,
+        }
+        let (mut cases, mut places, mut network) = (Vec::new(), BTreeMap::new(), Network::Loopback);
+        for file in files {
+            let stored: Stored = serde_json::from_slice(&fs::read(file).map_err(Error::io(file))?)
+                .map_err(|error| Error::json(file, &error))?;
+            if stored.network != Network::Loopback {
+                network = stored.network;
+            }
+            for result in stored.cases {
+                let key = (result.id.clone(), result.subject.clone());
+                let place = *places.entry(key).or_insert(cases.len());
+                match cases.get_mut(place) {
+                    Some(earlier) => *earlier = result,
+                    None => cases.push(result),
+                }
+            }
+        }
+        Ok(Self::new(cases, network))
+    }
+}
+
+/// The results of another version's cases cannot be added to these.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct ThisVersion;
+
+impl TryFrom<String> for ThisVersion {
+    type Error = String;
+
+    fn try_from(version: String) -> Result<Self, String> {
+        let own = env!("CARGO_PKG_VERSION");
+        let other =
+            || format!("this report is of suite {version}, and this hookspan has suite {own}");
+        (version == own).then_some(Self).ok_or_else(other)
     }
 }
 

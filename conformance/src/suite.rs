@@ -7,7 +7,7 @@ use std::str::FromStr;
 use hookspan_core::System;
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::{Case, Error};
+use crate::{Case, Error, Level};
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
@@ -75,6 +75,12 @@ impl Suite {
         let ids =
             files.iter().filter_map(|(path, _)| Some(path.strip_suffix(".json")?.into())).collect();
         Ok(Self { cases: cases.collect::<Result<_, _>>()?, ids })
+    }
+
+    /// Keeps the cases of one level, of which there must be some.
+    pub fn at_level(mut self, level: Level) -> Result<Self, Error> {
+        self.cases.retain(|case| case.level == level);
+        if self.cases.is_empty() { Err(Error::NoneAtLevel(level)) } else { Ok(self) }
     }
 
     /// Keeps every Nth case, so that slow groups are spread over the shards.

@@ -95,9 +95,11 @@ fn a_process_that_left_its_group_is_ended_too() {
 
 #[test]
 fn a_failure_shows_its_requirement_both_sides_and_how_to_rerun_it() {
-    let (_, text) = Bench::new(&[("fails", RUNS_NO_HOOK, json!({}))]).run(&[]);
+    let cited = json!({ "requirement": "CLAUDE-EXIT-1" });
+    let (_, text) = Bench::new(&[("fails", RUNS_NO_HOOK, cited)]).run(&[]);
+    assert!(text.contains("CLAUDE-EXIT-1: Exit 2 on PreToolUse blocks the call."), "{text}");
     let rerun = "hookspan conformance --subject claude --dialect claude --cases cases --keep claude/group/fails";
-    for wanted in ["R1: A hook runs.", r#"expected: {"trace":["ran"]}"#, "observed: []", rerun] {
+    for wanted in ["case: A hook runs.", r#"expected: {"trace":["ran"]}"#, "observed: []", rerun] {
         assert!(text.contains(wanted), "{text}");
     }
 }
@@ -119,6 +121,39 @@ fn a_baseline_or_a_minimum_changes_the_exit_code_and_never_the_score() {
         let (code, report) = bench.report(args);
         assert_eq!((code, &report["summary"]["score"]), (wanted, &json!(50.0)), "{args:?}");
     }
+}
+
+#[test]
+fn a_level_selects_its_cases_and_must_have_some() {
+    let extended = json!({ "level": "extended" });
+    let bench = Bench::new(&[("basic", PASSES, json!({})), ("rare", PASSES, extended)]);
+    assert_eq!(bench.run(&["--list", "--level", "core"]), (0, "claude/group/basic\n".into()));
+    assert_eq!(bench.run(&["--level", "core", "rare"]).0, 2);
+}
+
+#[test]
+fn merged_shards_are_judged_like_the_whole_run() {
+    let bench = Bench::new(&[("fails", RUNS_NO_HOOK, json!({})), ("passes", PASSES, json!({}))]);
+    let store = |name: &str, report: Value| {
+        fs::write(bench.0.path().join(name), format!("{report:#}")).unwrap();
+    };
+    store("1.json", bench.report(&["--shard", "1/2"]).1);
+    store("2.json", bench.report(&["--shard", "2/2"]).1);
+    store("newer.json", json!({ "suite_version": "99.0.0" }));
+    let merge = |args: &[&str]| {
+        let mut hookspan = Command::new(env!("CARGO_BIN_EXE_hookspan"));
+        hookspan.current_dir(bench.0.path()).args(["conformance", "--merge", "1.json", "2.json"]);
+        hookspan.args(args).output().unwrap()
+    };
+    assert_eq!(
+        merge(&["1.json", "--min-score", "50", "--html", "all.html"]).status.code(),
+        Some(0)
+    );
+    assert_eq!(merge(&["--min-score", "51"]).status.code(), Some(1));
+    let page = fs::read_to_string(bench.0.path().join("all.html")).unwrap();
+    assert!(page.contains("1 of 2 passed") && page.contains("--keep claude/group/fails"), "{page}");
+    let refusal = String::from_utf8(merge(&["newer.json"]).stderr).unwrap();
+    assert!(refusal.contains("newer.json:") && refusal.contains("suite 99.0.0"), "{refusal}");
 }
 
 #[test]

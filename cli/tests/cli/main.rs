@@ -13,6 +13,7 @@ mod fire;
 mod hook;
 mod migrate;
 mod migrate_safety;
+mod profile;
 mod project;
 mod protocol;
 mod real_agents;

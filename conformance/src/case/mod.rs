@@ -7,8 +7,10 @@ mod step;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
+use std::str::FromStr;
 
 use hookspan_core::System;
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,25 @@ pub enum Level {
     Core,
     /// What the dialect's own agent does beyond that.
     Extended,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Core => "core",
+            Self::Extended => "extended",
+        })
+    }
+}
+
+impl FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let level =
+            [Self::Core, Self::Extended].into_iter().find(|level| level.to_string() == text);
+        level.ok_or("a level is `core` or `extended`")
+    }
 }
 
 /// Hooks, a scripted conversation, and what must be observed from outside.

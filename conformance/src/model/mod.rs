@@ -1,8 +1,10 @@
 //! The scripted model and the case's http endpoints, served on loopback by one wiremock server.
 
 mod anthropic;
+mod gemini;
 mod openai;
 mod request;
+mod responses;
 mod script;
 #[cfg(test)]
 mod tests;
@@ -28,7 +30,8 @@ struct Api {
     stream: fn(&Answer, &Value) -> String,
 }
 
-const APIS: [Api; 2] = [anthropic::API, openai::API];
+const APIS: [Api; 5] =
+    [anthropic::API, openai::API, responses::API, gemini::API, gemini::STREAMING_API];
 
 /// A running server. It stops when dropped.
 pub(crate) struct Model {
@@ -88,7 +91,8 @@ fn respond(
         script.http.push(json!({ "path": path, "query": query, "method": method, "headers": headers, "body": body }));
         return endpoints.get(path).map_or_else(|| ResponseTemplate::new(404), endpoint_response);
     };
-    let (streamed, model) = (body["stream"] == true, body["model"].clone());
+    let streamed = body["stream"] == true || api.path_end == gemini::STREAMING_API.path_end;
+    let model = body["model"].clone();
     match script.answer((api.read)(body)) {
         Ok(answer) if streamed => ResponseTemplate::new(200)
             .set_body_raw((api.stream)(&answer, &model), "text/event-stream"),

@@ -1,10 +1,10 @@
-//! How the script tells conversations apart, and that both model APIs read alike.
+//! How the script tells conversations apart, and that all model APIs read alike.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Request, Role, Script, Thread, Tools, View, anthropic, openai};
+use super::{Request, Role, Script, Thread, Tools, View, anthropic, gemini, openai, responses};
 use crate::case::{Call, Part, Step, sample};
 
 /// Names each call after its step's number.
@@ -64,7 +64,7 @@ fn a_marker_quoted_as_feedback_does_not_make_a_request_a_judges() {
 }
 
 #[test]
-fn both_apis_keep_the_models_own_words_apart_from_what_it_is_shown() {
+fn all_apis_keep_the_models_own_words_apart_from_what_it_is_shown() {
     let messages = (anthropic::API.read)(json!({ "system": [{ "text": "rules" }], "messages": [
         { "role": "assistant", "content": [{ "type": "tool_use", "id": "c", "input": { "a": "own" } }] },
         { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "c", "content": [{ "text": "shown" }] }] },
@@ -74,7 +74,18 @@ fn both_apis_keep_the_models_own_words_apart_from_what_it_is_shown() {
         { "role": "assistant", "tool_calls": [{ "id": "c", "function": { "arguments": "{\"a\":\"own\"}" } }] },
         { "role": "tool", "tool_call_id": "c", "content": "shown" },
     ] }));
-    for request in [messages, chat] {
+    let responses = (responses::API.read)(json!({ "instructions": "rules", "input": [
+        { "type": "function_call", "call_id": "c", "arguments": "{\"a\":\"own\"}" },
+        { "type": "function_call_output", "call_id": "c", "output": [{ "text": "shown" }] },
+    ] }));
+    let gemini = (gemini::API.read)(
+        json!({ "systemInstruction": { "parts": [{ "text": "rules" }] }, "contents": [
+        { "role": "model", "parts": [{ "functionCall": { "id": "c", "args": { "a": "own" } } }] },
+        { "role": "user", "parts": [{ "functionResponse": { "id": "c", "response": { "output": "shown" } } }] },
+    ] }),
+    );
+    for request in [messages, chat, responses, gemini] {
+        assert!(request.holds_call("c"));
         assert_eq!(request.text(None), "rules\nshown");
         assert_eq!(request.text(Some(Part::Assistant)).trim(), r#"{"a":"own"}"#);
     }

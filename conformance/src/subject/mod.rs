@@ -6,6 +6,7 @@ mod claude;
 mod command;
 mod omp;
 mod patch;
+mod profile;
 mod programs;
 mod reference;
 mod simulation;
@@ -61,14 +62,18 @@ pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
     if let Some(line) = name.strip_prefix("command:").filter(|line| !line.trim().is_empty()) {
         return Ok(Box::new(Simulation::of(Program(line.into()))?));
     }
+    if let Some(agent) = profile::Profiled::open(name)? {
+        return Ok(Box::new(agent));
+    }
     match AGENTS.into_iter().find(|kind| kind.system.name() == name) {
         Some(kind) => Ok(Box::new(Agent::find(kind)?)),
         None => Err(Error::UnknownSubject {
             name: name.into(),
-            known: format!(
-                "reference, {}, command:CMD",
-                AGENTS.map(|kind| kind.system.name()).join(", ")
-            ),
+            known: {
+                let agents = AGENTS.iter().map(|kind| kind.system.name()).chain(profile::names());
+                let agents = agents.collect::<Vec<_>>().join(", ");
+                format!("reference, {agents}, profile:FILE, command:CMD")
+            },
         }),
     }
 }
