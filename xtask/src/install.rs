@@ -52,6 +52,13 @@ pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11"
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
 
+/// The agents that have a built-in profile, under the profile's name.
+pub(crate) const PEERS: [&Tool; 4] = [
+    &npm("codex", false, &[("@openai/codex", "0.177.3")]),
+    &npm("copilot", false, &[("@github/copilot", "1.0.102")]),
+    &npm("gemini", false, &[("@google/gemini-cli", "0.72.0")]),
+    &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
+];
 pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
 const ALL: [&Tool; 9] = [&CLAUDE, &ARU, &OMP, &BUN, &RUFF, &MYPY, &BIOME, &TYPESCRIPT, &BUN_TYPES];
 
@@ -182,14 +189,13 @@ pub(crate) fn path_with(tools: &[&Tool]) -> Result<OsString> {
 }
 
 pub(crate) fn by_name(names: &[String]) -> Result<()> {
+    let all = [&ALL[..], &PEERS].concat();
     for name in names {
         let known = || {
-            format!(
-                "there is no tool `{name}`; choose from {}",
-                ALL.map(|tool| tool.name).join(", ")
-            )
+            let known: Vec<_> = all.iter().map(|tool| tool.name).collect();
+            format!("there is no tool `{name}`; choose from {}", known.join(", "))
         };
-        ALL.into_iter().find(|tool| tool.name == name).with_context(known)?.ensure()?;
+        all.iter().find(|tool| tool.name == name).with_context(known)?.ensure()?;
     }
     Ok(())
 }
@@ -197,6 +203,16 @@ pub(crate) fn by_name(names: &[String]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_built_in_profile_names_the_version_that_is_pinned_here() {
+        let folder = shell::root().join("fixtures/profiles");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), PEERS.len());
+        for peer in PEERS {
+            let text = fs::read_to_string(folder.join(peer.name).with_extension("toml")).unwrap();
+            assert!(text.contains(&format!("{}@{}\"", peer.packages[0].0, peer.version())));
+        }
+    }
 
     #[test]
     fn an_install_is_recognised_by_its_exact_version() {

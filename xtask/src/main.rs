@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask <chore>`.
 
+mod browser;
 mod differ;
 mod install;
 mod lint;
@@ -18,8 +19,11 @@ usage: cargo xtask <chore>
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
   lint [rust|python|ts]...    check formatting, lints and types
   test                        lint, all tests, the reference suite, and a sample of cases on each real agent
-  matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines and docs/results.md
-                              (a cell reads claude-on-omp; --resume keeps the passes of a finished run too)
+  browser                     try the HTML report's filters in Chromium, as `test` does
+  matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
+                              target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
+                              a finished run too)
+  matrix --stored             write those two pages from the last results, and run nothing
   differ --subject AGENT [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
   install NAME...             install pinned tools into .cache/ without running them";
@@ -30,6 +34,12 @@ fn main() -> ExitCode {
         Some(("conformance", rest)) => suite::conformance(rest),
         Some(("lint", rest)) => lint::run(rest).map(exit_code),
         Some(("test", [])) => test::run().map(exit_code),
+        Some(("browser", [])) => suite::Suite::build(&[])
+            .and_then(|suite| browser::check_filters(&suite))
+            .map(|()| ExitCode::SUCCESS),
+        Some(("matrix", [flag])) if flag == "--stored" => suite::Suite::build(&[])
+            .and_then(|suite| matrix::write_pages(&suite))
+            .map(|()| ExitCode::SUCCESS),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
         Some(("differ", rest)) => differ::run(rest),
         Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),

@@ -1,15 +1,17 @@
-//! Runs every dialect on every real agent, and rewrites the baselines and the results page.
+//! Runs every dialect on every real agent, and rewrites the baselines and the results pages.
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::install::AGENTS;
 use crate::results::{self, Report};
 use crate::shell::{self, Failures, root, say};
 use crate::suite::{Cell, Suite};
+
+const FOLDER: &str = "target/matrix";
 
 /// An interrupted run is taken up where it stopped; after a finished one, only `--resume` keeps the passes.
 pub(crate) fn run(args: &[String]) -> Result<Failures> {
@@ -26,7 +28,7 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         .collect();
     let mut suite = Suite::build(&agents)?;
 
-    let folder = root().join("target/matrix");
+    let folder = root().join(FOLDER);
     fs::create_dir_all(&folder)?;
     fs::create_dir_all(root().join("fixtures/baselines"))?;
     // The run is long, and a build meanwhile must not change what it tests.
@@ -34,7 +36,6 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
     remove(&binary)?;
     fs::copy(&suite.binary, &binary)?;
     suite.binary = binary;
-    let file = |cell: Cell, extension: &str| folder.join(cell.name()).with_extension(extension);
     let unfinished = folder.join("unfinished");
     if resume.is_empty() && !unfinished.exists() {
         cells.iter().try_for_each(|cell| remove(&file(*cell, "jsonl")))?;
@@ -57,6 +58,18 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         failures.0.extend(report.failures().next().map(|_| cell.name()));
     }
     fs::remove_file(unfinished)?;
+    write_pages(&suite)?;
+    Ok(failures)
+}
+
+/// Writes the HTML matrix of the cells that have a stored report, and `docs/results.md` once all have one.
+pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
+    let stored: Vec<_> =
+        Cell::all().map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
+    ensure!(!stored.is_empty(), "{FOLDER} holds no results; run `cargo xtask matrix` first");
+    let page = Path::new(FOLDER).join("matrix.html");
+    suite.write_html(&stored, &page)?;
+    say(&format!("wrote {}", page.display()));
 
     let read =
         |cell| Some((cell, serde_json::from_slice(&fs::read(file(cell, "json")).ok()?).ok()?));
@@ -64,7 +77,11 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         Some(reports) => fs::write(root().join("docs/results.md"), results::page(&reports))?,
         None => say("docs/results.md is left as it is until every cell has been run"),
     }
-    Ok(failures)
+    Ok(())
+}
+
+fn file(cell: Cell, extension: &str) -> PathBuf {
+    root().join(FOLDER).join(cell.name()).with_extension(extension)
 }
 
 fn remove(file: &Path) -> io::Result<()> {

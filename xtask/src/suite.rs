@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::install::{self, AGENTS, BUN, Tool};
+use crate::install::{self, AGENTS, BUN, PEERS, Tool};
 use crate::shell::{self, cargo, command};
 
 /// A built binary, and the `PATH` to run it with.
@@ -48,6 +48,15 @@ impl Suite {
         command
     }
 
+    /// Writes the stored JSON `reports` as one page.
+    pub(crate) fn write_html(&self, reports: &[PathBuf], page: &Path) -> Result<()> {
+        let (status, _) =
+            shell::capture(self.command().arg("--html").arg(page).arg("--merge").args(reports))?;
+        // Status 1 only says that a case failed.
+        ensure!(matches!(status.code(), Some(0 | 1)), "cannot write {}", page.display());
+        Ok(())
+    }
+
     /// The suite on one cell of the matrix.
     pub(crate) fn on(&self, cell: Cell) -> Command {
         let mut command = self.command();
@@ -85,8 +94,11 @@ impl Cell {
 /// `cargo xtask conformance`: passes the arguments on, and the exit code back.
 pub(crate) fn conformance(args: &[String]) -> Result<ExitCode> {
     let runs = !args.iter().any(|arg| ["--list", "--help", "-h"].contains(&&**arg));
-    let agents: Vec<_> =
-        AGENTS.into_iter().filter(|agent| runs && subject(args) == Some(agent.name)).collect();
+    let agents: Vec<_> = AGENTS
+        .into_iter()
+        .chain(PEERS)
+        .filter(|agent| runs && subject(args) == Some(agent.name))
+        .collect();
     let status = shell::status(
         Suite::build(&agents)?.command().current_dir(std::env::current_dir()?).args(args),
     )?;

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use crate::install::AGENTS;
-use crate::lint;
 use crate::shell::{self, Failures, cargo, root};
 use crate::suite::{Cell, Suite};
+use crate::{browser, lint};
 
 /// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
 const SAMPLE: usize = 8;
@@ -16,6 +16,10 @@ pub(crate) fn run() -> Result<Failures> {
     let tests = ["test", "--workspace", "--locked", "--no-fail-fast", "--", "--include-ignored"];
     failures.check("cargo test", cargo().args(tests).env("PATH", &suite.path))?;
     failures.check("reference suite", &mut suite.command())?;
+    if let Err(error) = browser::check_filters(&suite) {
+        shell::say(&format!("    FAILED: {error:#}"));
+        failures.0.push("HTML report".into());
+    }
     for cell in Cell::all() {
         let cases = shell::output(suite.on(cell).arg("--list"))?.lines().count();
         let mut sample = suite.on(cell);
