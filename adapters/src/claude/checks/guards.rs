@@ -67,8 +67,8 @@ pub(super) fn check(program: &Program, uses: &[Use]) -> Vec<Finding> {
             // An answer holds whatever the status.
             let is_refusal = match mentions(REFUSALS) {
                 true => {
-                    !lead.contains("decision")
-                        && !(program.may_refuse_in_json() && lead.contains("json"))
+                    !(lead.contains("decision")
+                        || program.may_refuse_in_json() && lead.contains("json"))
                 }
                 false => !has_other_way && !program.may_refuse_in_json() && !mentions(FAILURES),
             };
