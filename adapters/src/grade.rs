@@ -146,8 +146,14 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         Row { hook: hook.clone(), event: event.into(), line, target, gate, losses, accepted: false }
     };
     let handler = |listener: &Listener, line| {
-        let subject =
-            Subject { hook, listener, matcher: Matcher::new(hook.matcher.as_deref()), home, host };
+        let subject = Subject {
+            hook,
+            listener,
+            matcher: Matcher::new(hook.matcher.as_deref()),
+            home,
+            host,
+            places,
+        };
         let (gate, losses) = subject.grade();
         row(&listener.event, line, gate, losses)
     };
@@ -177,6 +183,7 @@ struct Subject<'a> {
     matcher: Matcher,
     home: &'a Adapter,
     host: &'a Adapter,
+    places: &'a Places,
 }
 
 impl Subject<'_> {
@@ -275,6 +282,7 @@ impl Subject<'_> {
                 !self.hook.options.in_background()
                     && self.hook.options.time_limit().is_some_and(|own| own > limit)
             }
+            When::Configured(test) => test(self.places),
             When::Background => self.hook.options.in_background(),
             _ => true,
         }

@@ -10,6 +10,8 @@ use hookspan_core::{
     adapter::{Capabilities, Capability, Limit, When},
 };
 
+use super::read::asks_for_approval;
+
 macro_rules! losses {
     ($($name:ident = $code:literal, $grade:ident, $consequence:literal, $remedy:literal;)*) => {
         $(pub(super) static $name: Loss = Loss::new($code, $grade, $consequence, $remedy);)*
@@ -31,7 +33,10 @@ losses! {
         "`ask` opens a confirmation in omp. In print mode and in subagents nobody can answer, so the call is blocked.",
         "Nothing.";
     ALLOW_UNUSED = "omp-allow-unused", Adapted,
-        "`allow` skips no approval. omp asks for none by default, and where it is set to ask, it still does.",
+        "`allow` is not needed, since omp as it is set up here asks for no approval.",
+        "Nothing, unless you start omp with `--approval-mode`: no hook can skip that approval.";
+    ALLOW_NOT_GRANTED = "omp-allow-not-granted", Stricter,
+        "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
     APPROVAL_NOT_GRANTED = "omp-approval-not-granted", Stricter,
         "The hook can refuse an approval but not grant one or change its input: omp still asks the user. omp asks only if `tools.approvalMode` says so.",
@@ -143,7 +148,8 @@ static EVENTS: &[Capability] = &[
             CODE_AS_COMMAND if RUNS;
             EDIT_AS_HUNKS if EDITS;
             ASK_DIALOG if When::Effect(Effect::Ask);
-            ALLOW_UNUSED if When::Effect(Effect::Allow);
+            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Configured(|at| !asks_for_approval(at));
+            ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), When::Configured(asks_for_approval);
             DEFER_BLOCKS if When::Effect(Effect::Defer);
             HALT_ABORTS if HALTS;
         ],

@@ -76,14 +76,26 @@ pub(super) fn read(places: &Places, selection: &Selection) -> Reading {
     search.reading
 }
 
-/// The time that the settings give a `tool_call` handler, where they say.
-pub(super) fn call_limit(places: &Places) -> Option<Duration> {
+/// The first value that `pick` finds in the project's settings, and then in the user's.
+fn setting<T>(places: &Places, pick: impl Fn(&Yaml) -> Option<T>) -> Option<T> {
     ROOTS.iter().find_map(|(_, root)| {
         let text = fs::read_to_string(places.resolve(&format!("{root}/config.yml"))).ok()?;
-        let documents = YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).ok()?;
-        let millis = documents.first()?["extensionHandlers"]["toolCallTimeoutMs"].as_i64()?;
+        pick(YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')).ok()?.first()?)
+    })
+}
+
+/// The time that the settings give a `tool_call` handler, where they say.
+pub(super) fn call_limit(places: &Places) -> Option<Duration> {
+    setting(places, |settings| {
+        let millis = settings["extensionHandlers"]["toolCallTimeoutMs"].as_i64()?;
         u64::try_from(millis).ok().filter(|&millis| millis > 0).map(Duration::from_millis)
     })
+}
+
+/// Whether the settings make omp ask before calls, which by default it does not.
+pub(super) fn asks_for_approval(places: &Places) -> bool {
+    setting(places, |settings| Some(settings["tools"]["approvalMode"].as_str()? != "yolo"))
+        .unwrap_or(false)
 }
 
 struct Search<'a> {

@@ -14,6 +14,8 @@ use crate::stage::Stage;
 /// What differs between the agents.
 pub(super) struct Kind {
     pub(super) system: System,
+    /// Whether it can begin a new session without quitting.
+    pub(super) starts_afresh: bool,
     /// Each program that it needs, with a command that installs it.
     pub(super) programs: &'static [(&'static str, &'static str)],
     pub(super) tools: fn(&Case) -> Box<dyn Tools>,
@@ -52,6 +54,12 @@ impl Subject for Agent {
             return Err(Fault::Unsupported(format!(
                 "the case speaks {}'s own control protocol",
                 case.dialect
+            )));
+        }
+        let renews = case.turns.iter().any(|turn| matches!(turn, Turn::NewSession));
+        if case.dialect != system && renews && !self.kind.starts_afresh {
+            return Err(Fault::Unsupported(format!(
+                "{system} cannot begin a new session without quitting"
             )));
         }
         Ok((self.kind.tools)(case))

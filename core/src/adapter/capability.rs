@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss};
+use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss, Places};
 
 /// All that a host can do.
 #[derive(Clone, Copy, Debug)]
@@ -76,4 +76,6 @@ pub enum When {
     SlowerThan(Duration),
     /// It runs in the background.
     Background,
+    /// The host's own settings pass this test.
+    Configured(fn(&Places) -> bool),
 }

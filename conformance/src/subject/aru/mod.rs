@@ -16,6 +16,7 @@ use crate::terminal::Terminal;
 
 pub(super) const KIND: Kind = Kind {
     system: System::Aru,
+    starts_afresh: false,
     programs: &[("aru", "pip install aru-code 'mcp<2'")],
     tools: |_| Box::new(tools::AruTools),
     prepare,

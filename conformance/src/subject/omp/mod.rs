@@ -16,6 +16,7 @@ use crate::stage::Stage;
 
 pub(super) const KIND: Kind = Kind {
     system: System::Omp,
+    starts_afresh: true,
     programs: &[
         ("omp", "npm install --global @oh-my-pi/pi-coding-agent"),
         ("bun", "npm install --global bun"),
@@ -34,7 +35,9 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let provider = json!({
         "baseUrl": stage.url, "api": "anthropic-messages", "auth": "apiKey", "apiKey": "dummy", "models": [model],
     });
+    let asks = stage.case.permissions == Permissions::Asked;
     let config = json!({
+        "tools": { "approvalMode": if asks { "always-ask" } else { "yolo" } },
         "edit": { "mode": stage.case.edit_mode },
         "async": { "enabled": false },
         "compaction": { "keepRecentTokens": 1, "methodOrder": ["soft"] },
@@ -54,9 +57,6 @@ fn command(stage: &Stage) -> Command {
     let mut command = agent::command(stage, System::Omp);
     command.args(["--model", "mock/scripted", "--no-title", "--no-lsp"]);
     command.args(stage.case.hook_paths.iter().flat_map(|path| ["--hook", path]));
-    if stage.case.permissions == Permissions::Asked {
-        command.args(["--approval-mode", "always-ask"]);
-    }
     command
 }
 
