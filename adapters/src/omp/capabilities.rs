@@ -39,7 +39,7 @@ losses! {
         "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
     APPROVAL_NOT_GRANTED = "omp-approval-not-granted", Stricter,
-        "The hook can refuse an approval but not grant one or change its input: omp still asks the user. omp asks only if `tools.approvalMode` says so.",
+        "The hook can refuse an approval but not grant one or change its input: omp still asks the user. With nobody to ask, a refusal's reason comes beside omp's own. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
     DEFER_BLOCKS = "omp-defer-blocks", Adapted,
         "`defer` blocks the call and ends the turn. On resuming, the model has to make the call again.",
@@ -77,9 +77,6 @@ losses! {
     SHUTDOWN_LIMIT = "omp-shutdown-limit", Weaker,
         "omp waits two seconds for hooks at the end of a session.",
         "Start slow work in the background from the hook.";
-    WAIT_LIMIT = "omp-wait-limit", Weaker,
-        "omp waits ten minutes for a hook. After that a call or prompt is blocked, and any other answer is lost.",
-        "Set a timeout of at most 600 seconds.";
     REGISTRATION_IGNORED = "omp-registration-ignored", Adapted,
         "The module's commands, flags, shortcuts, labels and display changes exist in omp alone. Its handlers and tools still run.",
         "Use them from omp, or add the host's own form of them.";
@@ -185,7 +182,7 @@ static EVENTS: &[Capability] = &[
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities {
     events: EVENTS,
-    limits: limits![WAIT_LIMIT if When::SlowerThan(Duration::from_secs(600))],
+    limits: &[],
     caveats: &[
         "omp finds a project's hooks only when it starts in the project's top folder, and none with `--no-extensions`.",
         "An isolated subagent gets the hooks that its own checkout holds.",

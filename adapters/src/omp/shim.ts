@@ -36,7 +36,7 @@ const OBSERVED = `session_shutdown session.compacting auto_compaction_start auto
   turn_start turn_end message_end agent_end tool_approval_resolved`.split(/\s+/);
 /** Fields that are sent only when the bridge asks for `more`. */
 const HEAVY = ["messages", "payload", "preparation", "branchEntries", "toolResults", "images"];
-/** omp gives each handler 30 s, so a slow answer is waited for by a relay of handlers. */
+/** omp gives each handler 30 s, so a relay of handlers waits for a slow answer: these at first. */
 const LEGS = 25;
 const LEG_MS = 25_000;
 const JUDGE_MARK = "hookspan-judge";
@@ -322,8 +322,24 @@ export default function hookspan(pi: Omp): void {
   }
   const warned = new Set<string>();
   const underWay = new Map<string, Promise<Answer>>();
+  const legs = new Map<string, number>();
 
-  const leg = async (event: Fields, ctx: Omp, first: boolean, last: boolean): Promise<unknown> => {
+  // The relay may grow only where omp is seen to call a handler that was added during the event.
+  let mayGrow = false;
+  pi.on("session_start", () => {
+    pi.on("session_start", () => {
+      mayGrow = true;
+    });
+  });
+
+  const addLeg = (name: string): void => {
+    const number = (legs.get(name) ?? 0) + 1;
+    legs.set(name, number);
+    pi.on(name, (event: Fields, ctx: Omp) => leg(event, ctx, number));
+  };
+
+  const leg = async (event: Fields, ctx: Omp, number: number): Promise<unknown> => {
+    const first = number === 1;
     const key = `${event.type} ${event.toolName} ${event.toolCallId}`;
     const fail = (error: unknown): Answer => unavailable(event.type, error, warned);
     if (first) agent.ctx = ctx;
@@ -339,7 +355,9 @@ export default function hookspan(pi: Omp): void {
     });
     const answer = await Promise.race([answering, tired]);
     clearTimeout(timer);
-    if (!answer && !last) return void underWay.set(key, answering);
+    const isLast = (): boolean => number === legs.get(event.type);
+    if (!answer && isLast() && mayGrow && AWAITED.includes(event.type)) addLeg(event.type);
+    if (!answer && !isLast()) return void underWay.set(key, answering);
     try {
       return act(answer ?? fail("no answer came in time"), event, agent);
     } catch (error) {
@@ -348,9 +366,6 @@ export default function hookspan(pi: Omp): void {
   };
 
   for (const name of [...AWAITED, ...OBSERVED]) {
-    const legs = AWAITED.includes(name) ? LEGS : 1;
-    for (let number = 1; number <= legs; number++) {
-      pi.on(name, (event: Fields, ctx: Omp) => leg(event, ctx, number === 1, number === legs));
-    }
+    for (let left = AWAITED.includes(name) ? LEGS : 1; left > 0; left--) addLeg(name);
   }
 }

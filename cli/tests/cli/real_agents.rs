@@ -73,3 +73,16 @@ fn a_bridge_without_its_manifest_lets_nothing_through() {
         assert_holds(test["reason"].to_string(), &["manifest"]);
     }
 }
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_slow_gate_is_waited_for_however_short_omps_own_limit_is() {
+    let project = Project::with(&[
+        (SETTINGS, &settings("PreToolUse", "", "sleep 25; echo slow-no >&2; exit 2")),
+        // The shim's first 25 handlers together wait 20 s under this limit.
+        (".omp/config.yml", "extensionHandlers: {toolCallTimeoutMs: 1000}"),
+        (FILE, &tests(&["write = 'a.txt'; expect = 'denied'; sees = 'slow-no'"])),
+    ]);
+    project.run("migrate --from claude --to omp").success();
+    project.run("test --on omp").success();
+}
