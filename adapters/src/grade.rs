@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, Places,
+    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, Places, Scope,
     System,
     adapter::{EventSpec, Listener, Scan, When},
 };
@@ -19,6 +19,7 @@ pub(crate) static LOSSES: &[&Loss] = &[
     &DEAD_AT_HOME,
     &DOES_NOT_LOAD,
     &NOT_READABLE,
+    &BRIDGE_IGNORED,
 ];
 
 static NO_SUCH_EVENT: Loss = Loss::new(
@@ -69,6 +70,20 @@ static NOT_READABLE: Loss = Loss::new(
     "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
     "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.",
 );
+static BRIDGE_IGNORED: Loss = Loss::new(
+    "bridge-ignored",
+    Grade::Inert,
+    "As it is set up here, the host does not run hookspan's registration, so no bridged hook fires.",
+    "Remove the cause that is named.",
+);
+
+/// Marks the rows that a bridge carries as inert, if its host would not run it.
+pub(crate) fn mark_ignored(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
+    let Some(why) = adapter(host).host.ignores(scope, places) else { return };
+    for row in rows.iter_mut().filter(|row| row.hook.system != host) {
+        row.losses.insert(0, (&BRIDGE_IGNORED, why.clone()));
+    }
+}
 
 /// One handler of a hook, as it fares under one host.
 #[derive(Clone, Debug)]

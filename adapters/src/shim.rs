@@ -1,6 +1,6 @@
 //! Writing and removing a shim, without ever touching a file that somebody else wrote.
 
-use hookspan_core::{Fault, adapter::Files};
+use hookspan_core::{Fault, Scope, adapter::Files};
 
 /// What the first line of every shim holds.
 const MARKER: &str = "hookspan shim";
@@ -8,6 +8,14 @@ const MARKER: &str = "hookspan shim";
 /// Whether `text` is a shim of this or any other version.
 pub(crate) fn is_shim(text: &str) -> bool {
     text.lines().next().is_some_and(|line| line.contains(MARKER))
+}
+
+/// Says so if one of `variables` moves an agent's user folder away from where hookspan writes.
+pub(crate) fn moved_by(variables: &[&str], scope: Scope) -> Option<String> {
+    let set =
+        variables.iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    set.filter(|_| scope == Scope::User)
+        .map(|name| format!("{name} moves the user's folder, and hookspan does not follow it"))
 }
 
 /// Puts the shim `text` at `path`.

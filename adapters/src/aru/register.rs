@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use hookspan_core::{
-    Fault, Scope,
+    Fault, Places, Scope,
     adapter::{Capabilities, Files, Host, HostSession, Link, Registration, Transport},
 };
 use serde_json::Value;
 
-use super::{Aru, capabilities::CAPABILITIES, host::Shim};
+use super::{Aru, capabilities::CAPABILITIES, host::Shim, read::FOLDERS};
 use crate::shim;
 
 const SHIM: &str = include_str!("shim.py");
@@ -37,6 +37,18 @@ impl Host for Aru {
 
     fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
         shim::remove(shim_path(bridge.scope), files)
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        let (own, name) = shim_path(scope).rsplit_once('/')?;
+        let earlier = FOLDERS
+            .iter()
+            .map(|(_, folder)| folder)
+            .take_while(|folder| places.resolve(folder) != places.resolve(own));
+        let hider = earlier
+            .map(|folder| format!("{folder}/{name}"))
+            .find(|file| places.resolve(file).exists())?;
+        Some(format!("{hider} has the same name, and hides it"))
     }
 
     fn transport(&self) -> Transport {

@@ -8,10 +8,11 @@ use std::{
 };
 
 use hookspan_core::{
-    Decision, Event, EventKind as Kind, Fault, Message, Outcome, Payload, Policy, Role, Scope,
-    Session, Subagent, System, ToolCall, ToolResult,
+    Decision, Event, EventKind as Kind, Fault, Message, Outcome, Payload, Places, Policy, Role,
+    Scope, Session, Subagent, System, ToolCall, ToolResult,
     adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Services, Transport,
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
+        Source, Transport,
     },
     combine,
 };
@@ -20,7 +21,7 @@ use serde_json::{Value, json};
 use super::{
     Claude,
     answer::{Answer, reason},
-    capabilities, register, response,
+    capabilities, register, response, rules,
     shell_env::Exports,
     transcript,
 };
@@ -40,6 +41,16 @@ impl Host for Claude {
 
     fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
         register::unregister(bridge, files)
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        let problems = self.read(places, &Selection::default()).problems.into_iter();
+        let mut disabling =
+            problems.filter(|problem| *problem.diagnostic.rule == rules::HOOKS_DISABLED);
+        let disabled = disabling
+            .next()
+            .map(|problem| format!("{} sets disableAllHooks", problem.diagnostic.file));
+        disabled.or_else(|| crate::shim::moved_by(&["CLAUDE_CONFIG_DIR"], scope))
     }
 
     fn transport(&self) -> Transport {

@@ -51,6 +51,13 @@ impl Host for OmpHost {
         shim::remove(shim_path(bridge.scope), files)
     }
 
+    fn ignores(&self, scope: Scope, places: &hookspan_core::Places) -> Option<String> {
+        let name = shim_path(scope).rsplit('/').next()?;
+        let disabled = super::read::is_disabled(places, name)
+            .then(|| "`disabledExtensions` turns it off".into());
+        disabled.or_else(|| shim::moved_by(&["PI_CODING_AGENT_DIR", "PI_CONFIG_DIR"], scope))
+    }
+
     fn transport(&self) -> Transport {
         Transport::Stream
     }

@@ -92,6 +92,16 @@ pub(super) fn call_limit(places: &Places) -> Option<Duration> {
     })
 }
 
+/// Whether the settings turn off the file `name` in `hooks/pre`.
+pub(super) fn is_disabled(places: &Places, name: &str) -> bool {
+    let is_its_id = |id: &Yaml| {
+        id.as_str()
+            .is_some_and(|id| id.starts_with("hook:pre:") && id.ends_with(&format!(":{name}")))
+    };
+    setting(places, |settings| Some(settings["disabledExtensions"].as_vec()?.iter().any(is_its_id)))
+        .unwrap_or(false)
+}
+
 /// Whether the settings make omp ask before calls, which by default it does not.
 pub(super) fn asks_for_approval(places: &Places) -> bool {
     setting(places, |settings| Some(settings["tools"]["approvalMode"].as_str()? != "yolo"))

@@ -108,8 +108,7 @@ fn the_compatibility_page_is_fresh() {
 /// The cases that the last run of a dialect on a host did not pass: the failing and the unsupported.
 fn baseline(home: System, host: System) -> [BTreeSet<String>; 2] {
     let file = repository().join(format!("fixtures/baselines/{home}-on-{host}.json"));
-    let baseline: Value =
-        serde_json::from_slice(&std::fs::read(file).unwrap_or("{}".into())).unwrap();
+    let baseline: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     ["failing", "unsupported"].map(|key| {
         baseline[key].as_object().into_iter().flat_map(|cases| cases.keys().cloned()).collect()
     })

@@ -10,6 +10,7 @@ mod compatibility;
 mod conformance;
 mod docs;
 mod fire;
+mod formats;
 mod hook;
 mod migrate;
 mod migrate_safety;

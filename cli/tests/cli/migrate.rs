@@ -285,3 +285,26 @@ fn status_notices_a_missing_shim_manifest_or_source() {
         assert_holds(stdout(&project.run("status").code(1)), &[gone, says]);
     }
 }
+
+#[test]
+fn a_bridge_that_its_host_would_not_run_is_a_finding() {
+    for (hosts, file, text) in [
+        ("aru --to claude", "~/.claude/settings.json", r#"{"disableAllHooks": true}"#),
+        (
+            "aru --to omp",
+            ".omp/config.yml",
+            "disabledExtensions: ['hook:pre:hookspan:hookspan.ts']",
+        ),
+        ("omp --to aru", "~/.aru/plugins/hookspan.py", ARU_GUARD),
+    ] {
+        let project =
+            Project::with(&[(".omp/hooks/pre/a.ts", OMP_GUARD), (".aru/plugins/a.py", ARU_GUARD)]);
+        project.run(&format!("migrate --from {hosts}")).success();
+        project.write(file, text);
+        assert_holds(stdout(&project.run("status").code(1)), &["bridge-ignored"]);
+        assert_holds(
+            stdout(&project.run(&format!("migrate --from {hosts}")).code(1)),
+            &["bridge-ignored"],
+        );
+    }
+}

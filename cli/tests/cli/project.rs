@@ -68,9 +68,13 @@ impl Project {
 
     /// A copy of a folder of `fixtures/projects`.
     pub(crate) fn example(name: &str) -> Self {
+        Self::copy_of(&format!("projects/{name}"))
+    }
+
+    /// A copy of a folder of `fixtures`.
+    pub(crate) fn copy_of(name: &str) -> Self {
         let project = Self::new();
-        let folder =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/projects").join(name).join(".");
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures").join(name).join(".");
         project.program("cp").arg("-R").arg(folder).arg(".").assert().success();
         project
     }

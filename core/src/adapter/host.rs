@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Capabilities, Failure, Files, Judgement};
 use crate::{
-    Event, EventKind, Fault, Message, Outcome, Scope, Session, ToolDefinition, ToolResult,
+    Event, EventKind, Fault, Message, Outcome, Places, Scope, Session, ToolDefinition, ToolResult,
 };
 
 /// One system's agent, as a place where other systems' hooks run.
@@ -33,6 +33,11 @@ pub trait Host: Sync {
         registration: &Registration<'_>,
         files: &mut dyn Files,
     ) -> Result<(), Fault>;
+
+    /// Why the agent would not run a registration at `scope` although it is in place, as a phrase.
+    fn ignores(&self, _scope: Scope, _places: &Places) -> Option<String> {
+        None
+    }
 
     /// How the agent and `hookspan hook` talk.
     fn transport(&self) -> Transport;

@@ -99,6 +99,7 @@ impl Visit<'_> {
             }
         }
         if let Some(why) = self.progress(|own| own.turn.halt.take()) {
+            self.progress(|own| own.turn.parting.push(why.clone()));
             self.abort(why);
         }
     }

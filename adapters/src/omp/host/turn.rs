@@ -24,8 +24,8 @@ pub(super) struct Turn {
     continued: bool,
     /// Whether hooks have let a subagent stop.
     stopped: bool,
-    /// Context from a stop that went ahead, which waits for the next prompt.
-    parting: Vec<String>,
+    /// Context from the end of a turn, which waits for the next prompt.
+    pub(super) parting: Vec<String>,
 }
 
 fn objection(outcome: &Outcome) -> Option<String> {
