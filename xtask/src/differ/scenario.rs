@@ -75,7 +75,8 @@ impl Parts {
         }
         let calls = &mut 0;
         let turn = |number| {
-            let steps: Vec<_> = (0..rng.usize(1..=3)).map(|_| reply(rng, calls)).collect();
+            let steps: Vec<_> =
+                (0..rng.usize(1..=3)).map(|_| reply(rng, calls, !self.ordered)).collect();
             json!({ "prompt": format!("Please do MARK_prompt{number}_ now."), "steps": steps })
         };
         case["turns"] = (1..=1 + seed % 2).map(turn).collect();
@@ -84,9 +85,10 @@ impl Parts {
     }
 }
 
-fn reply(rng: &mut Rng, calls: &mut usize) -> Value {
+/// The calls of one reply may finish in any order, so there are `several` only where order does not count.
+fn reply(rng: &mut Rng, calls: &mut usize, several: bool) -> Value {
     match rng.usize(..8) {
-        0 => json!({ "together": [call(rng, calls), call(rng, calls)] }),
+        0 if several => json!({ "together": [call(rng, calls), call(rng, calls)] }),
         1 => json!({ "read": "notes.txt" }),
         _ => call(rng, calls),
     }

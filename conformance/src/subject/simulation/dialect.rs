@@ -86,7 +86,8 @@ pub(super) struct Approval {
     pub(super) always_opens: bool,
     /// Whether the user's answer is an event.
     pub(super) announced: bool,
-    pub(super) refusal: &'static str,
+    /// What the model is shown for a refused call, given its command or path.
+    pub(super) refusal: fn(&str) -> String,
 }
 
 const NO_FILES: Files =
@@ -132,7 +133,7 @@ static DIALECTS: [Dialect; 3] = [
             covers_ask: true,
             always_opens: false,
             announced: false,
-            refusal: "Permission to use this tool was not granted.",
+            refusal: |_| "Permission to use this tool was not granted.".into(),
         },
         keeps_refused_prompt: false,
         continues_by_prompt: false,
@@ -155,7 +156,7 @@ static DIALECTS: [Dialect; 3] = [
         calls: Calls {
             shell: "sh",
             follows_cd: false,
-            gates_first: false,
+            gates_first: true,
             rehearses_edits: false,
             reports_refusals: true,
             flags_errors: false,
@@ -169,7 +170,7 @@ static DIALECTS: [Dialect; 3] = [
             covers_ask: true,
             always_opens: true,
             announced: true,
-            refusal: "PERMISSION DENIED by user.",
+            refusal: |subject| format!("PERMISSION DENIED by user: {subject}."),
         },
         keeps_refused_prompt: true,
         continues_by_prompt: true,
@@ -206,7 +207,7 @@ static DIALECTS: [Dialect; 3] = [
             covers_ask: false,
             always_opens: false,
             announced: true,
-            refusal: "The call was not approved.",
+            refusal: |_| "The call was not approved.".into(),
         },
         keeps_refused_prompt: false,
         continues_by_prompt: true,

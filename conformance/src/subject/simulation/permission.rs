@@ -20,7 +20,10 @@ impl Agent<'_> {
     ) -> Result<(), Fault> {
         let approval = &self.dialect.approval;
         let somebody = self.stage.case.dialog.is_some() || approval.always_opens;
-        let refused = || Some(Stopped::Refused(approval.refusal.into()));
+        let input = &passage.call.input;
+        let subject = input["command"].as_str().or(input["file_path"].as_str());
+        let refusal = (approval.refusal)(subject.unwrap_or_default());
+        let refused = || Some(Stopped::Refused(refusal.clone()));
         if self.has_rule("deny", &passage.call) {
             passage.stopped = refused();
             return Ok(());
@@ -49,7 +52,10 @@ impl Agent<'_> {
                 self.raise(talk, EventKind::Notification, payload)?;
             }
             let approved = somebody && self.stage.answer_dialog()?;
-            passage.stopped = if approved { None } else { refused() };
+            if !approved {
+                // A gate's wish to end the turn after the call goes with the call.
+                (passage.stopped, passage.halt) = (refused(), None);
+            }
             if approval.announced {
                 let kind = if approved {
                     EventKind::PermissionGranted
