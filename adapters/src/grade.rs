@@ -8,7 +8,7 @@ use hookspan_core::{
     adapter::{EventSpec, Listener, Scan, When},
 };
 
-use crate::{adapter, stored};
+use crate::{adapter, manifest::Manifest, stored};
 
 pub(crate) static LOSSES: &[&Loss] = &[
     &NO_SUCH_EVENT,
@@ -20,6 +20,7 @@ pub(crate) static LOSSES: &[&Loss] = &[
     &DOES_NOT_LOAD,
     &NOT_READABLE,
     &BRIDGE_IGNORED,
+    &SCOPES_IN_TURN,
 ];
 
 static NO_SUCH_EVENT: Loss = Loss::new(
@@ -77,11 +78,33 @@ static BRIDGE_IGNORED: Loss = Loss::new(
     "Remove the cause that is named.",
 );
 
-/// Marks the rows that a bridge carries as inert, if its host would not run it.
-pub(crate) fn mark_ignored(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
-    let Some(why) = adapter(host).host.ignores(scope, places) else { return };
+static SCOPES_IN_TURN: Loss = Loss::new(
+    "scopes-run-in-turn",
+    Grade::Stricter,
+    "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
+    "Keep hooks that must see every call, blocked or not, in the same scope as the guards.",
+);
+
+/// Adds to the rows of one bridge what they lose to its surroundings.
+pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
+    let ignored = adapter(host).host.ignores(scope, places);
+    let others = Scope::ALL.iter().filter(|&&other| other != scope);
+    let others: Vec<_> =
+        others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
-        row.losses.insert(0, (&BRIDGE_IGNORED, why.clone()));
+        let home = row.hook.system;
+        let runs_all = |spec: &EventSpec| {
+            spec.name == row.event
+                && spec.effects.contains(&Effect::Block)
+                && !spec.policy.block_ends
+        };
+        if others.iter().any(|other| other.via.contains_key(&home))
+            && adapter(home).home.events().iter().any(runs_all)
+        {
+            row.losses.push((&SCOPES_IN_TURN, String::new()));
+        }
+        row.losses.extend(ignored.clone().map(|why| (&BRIDGE_IGNORED, why)));
+        row.losses.sort_by_key(|(loss, _)| std::cmp::Reverse(loss.grade));
     }
 }
 

@@ -164,7 +164,7 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
         .iter()
         .flat_map(|found| grade::rows(&found.hook, &found.scan(places), manifest.host, places));
     let mut rows: Vec<_> = rows.collect();
-    grade::mark_ignored(&mut rows, manifest.host, manifest.scope, places);
+    grade::add_surroundings(&mut rows, manifest.host, manifest.scope, places);
     rows.iter_mut().for_each(|row| row.recall(&manifest.accepted));
     rows
 }

@@ -180,7 +180,7 @@ impl Move<'_> {
             }
         }
         let Self { plan, mut manifest, places, request } = self;
-        grade::mark_ignored(&mut plan.rows[first_row..], target, scope, places);
+        grade::add_surroundings(&mut plan.rows[first_row..], target, scope, places);
         for row in &mut plan.rows[first_row..] {
             if request.allow_weaker && row.is_finding() {
                 manifest.accepted.entry(row.key()).or_default().extend(row.weakenings());
