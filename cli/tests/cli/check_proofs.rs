@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+use assert_cmd::assert::OutputAssertExt;
 use hookspan_adapters::check::rules;
 use hookspan_conformance::Suite;
 use hookspan_core::Severity;
@@ -58,6 +59,19 @@ const PROOFS: &str = "
     omp-unknown-event               omp/dead/events-that-never-fire
 ";
 
+const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/cases");
+/// Cases in which the agent runs no hook at all. They have no positive control, so they are not in the suite.
+const APART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/proofs");
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn the_cases_apart_from_the_suite_hold_on_the_real_agent() {
+    Project::new()
+        .command(&["conformance", "--subject", "omp", "--cases", APART])
+        .assert()
+        .success();
+}
+
 fn proofs() -> impl Iterator<Item = (&'static str, &'static str)> {
     PROOFS
         .lines()
@@ -76,8 +90,9 @@ fn every_error_has_a_case() {
 
 #[test]
 fn each_case_raises_its_error() {
-    let folder = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/cases"));
     let raises = |(code, id): &(&str, &str)| {
+        let holds = |folder: &&Path| folder.join(format!("{id}.json")).exists();
+        let folder = [SUITE, APART].map(Path::new).into_iter().find(holds).unwrap();
         let suite = Suite::load(Some(folder), None, &[id.to_string()]).unwrap();
         let project = Project::new();
         let case = suite.cases().iter().find(|case| case.id == *id).unwrap();
