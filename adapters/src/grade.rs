@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, Places, Scope,
-    System,
+    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, Order, Places,
+    Scope, System,
     adapter::{EventSpec, Listener, Scan, When},
 };
 
@@ -21,6 +21,7 @@ pub(crate) static LOSSES: &[&Loss] = &[
     &NOT_READABLE,
     &BRIDGE_IGNORED,
     &SCOPES_IN_TURN,
+    &SCOPES_OUT_OF_ORDER,
 ];
 
 static NO_SUCH_EVENT: Loss = Loss::new(
@@ -84,6 +85,12 @@ static SCOPES_IN_TURN: Loss = Loss::new(
     "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
     "Keep hooks that must see every call, blocked or not, in the same scope as the guards.",
 );
+static SCOPES_OUT_OF_ORDER: Loss = Loss::new(
+    "scopes-out-of-order",
+    Grade::Weaker,
+    "The host runs the bridges of several scopes in its own order, or all at once. A block in any still holds, but a hook may not see another scope's changes.",
+    "Keep hooks that depend on each other, such as two redactors, in one scope.",
+);
 
 /// Adds to the rows of one bridge what they lose to its surroundings.
 pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
@@ -93,15 +100,14 @@ pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, pla
         others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
         let home = row.hook.system;
-        let runs_all = |spec: &EventSpec| {
-            spec.name == row.event
-                && spec.effects.contains(&Effect::Block)
-                && !spec.policy.block_ends
-        };
-        if others.iter().any(|other| other.via.contains_key(&home))
-            && adapter(home).home.events().iter().any(runs_all)
-        {
-            row.losses.push((&SCOPES_IN_TURN, String::new()));
+        if row.gate && others.iter().any(|other| other.via.contains_key(&home)) {
+            let specs = adapter(home).home.events().iter().filter(|spec| spec.name == row.event);
+            let loss = |spec: &EventSpec| match spec.policy.order {
+                Order::InOrder => Some(&SCOPES_OUT_OF_ORDER),
+                _ => (spec.effects.contains(&Effect::Block) && !spec.policy.block_ends)
+                    .then_some(&SCOPES_IN_TURN),
+            };
+            row.losses.extend(specs.filter_map(loss).take(1).map(|loss| (loss, String::new())));
         }
         row.losses.extend(ignored.clone().map(|why| (&BRIDGE_IGNORED, why)));
         row.losses.sort_by_key(|(loss, _)| std::cmp::Reverse(loss.grade));
