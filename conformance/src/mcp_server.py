@@ -17,7 +17,7 @@ def answer(method: str, params: Json, server: str, tools: Json, log: Path) -> Js
             "serverInfo": {"name": server, "version": "1"},
         }
     if method == "tools/list":
-        log.touch()
+        log.with_name(f"mcp-{server}.listed").touch()
         schema = {"type": "object", "properties": {"text": {"type": "string"}}, "additionalProperties": True}
         return {"tools": [{"name": name, "description": "A scripted tool.", "inputSchema": schema} for name in tools]}
     if method == "tools/call" and params.get("name") in tools:

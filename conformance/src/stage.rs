@@ -107,7 +107,12 @@ impl Stage {
         fs::write(self.project.join(".mcp.json"), json!({ "mcpServers": servers }).to_string())
     }
 
-    /// The calls that the MCP servers received. The file appears when their tools are first listed.
+    /// The files that appear as each MCP server is first asked for its tools.
+    pub(crate) fn mcp_listed(&self) -> Vec<PathBuf> {
+        self.case.mcp.keys().map(|name| self.root.join(format!("mcp-{name}.listed"))).collect()
+    }
+
+    /// The calls that the MCP servers received.
     pub(crate) fn mcp_log(&self) -> PathBuf {
         self.root.join("mcp.jsonl")
     }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -13,6 +15,20 @@ const REQUEST_LIMIT: usize = 200;
 /// The tool through which Claude Code's agent handlers give their verdict.
 const VERDICT_TOOL: &str = "StructuredOutput";
 const USUAL_TOKENS: u64 = 10;
+
+/// Waits for the files, and a moment more for the agent to take in what they stand for.
+fn await_files(files: &[PathBuf]) {
+    const PATIENCE: Duration = Duration::from_secs(20);
+    const MOMENT: Duration = Duration::from_millis(300);
+    let start = Instant::now();
+    while !files.is_empty() && start.elapsed() < PATIENCE {
+        let there = files.iter().all(|file| file.exists());
+        sleep(MOMENT);
+        if there {
+            break;
+        }
+    }
+}
 
 /// One agent's table from actions to its own tools.
 pub(crate) trait Tools: Send {
@@ -64,6 +80,8 @@ pub(crate) struct Script {
     made: Vec<(String, Option<usize>)>,
     /// The size that main replies report for their request.
     pub(crate) tokens: u64,
+    /// Files that the first answer waits for.
+    pub(crate) awaited: Vec<PathBuf>,
     pub(crate) requests: Vec<Request>,
     pub(crate) http: Vec<Value>,
 }
@@ -83,6 +101,7 @@ impl Script {
             judges: case.judges.iter().map(judging).collect(),
             made: Vec::new(),
             tokens: USUAL_TOKENS,
+            awaited: Vec::new(),
             requests: Vec::new(),
             http: Vec::new(),
         }
@@ -127,6 +146,7 @@ impl Script {
         if self.is_runaway() {
             return Err(400);
         }
+        await_files(&std::mem::take(&mut self.awaited));
         let mut answer = Answer {
             number: self.requests.len(),
             text: None,

@@ -65,17 +65,22 @@ impl Visit<'_> {
         let prompt = text(&event["prompt"]);
         let parts: Vec<_> = list(&event["systemPrompt"]).iter().map(text).collect();
         let original = parts.join("\n\n");
-        let mut system_prompt = original.clone();
         let resumed = self.progress(|own| {
             (own.turn.aborted, own.turn.stopped, own.turn.halt) = (false, false, None);
             own.turn.resumed_with.take().is_some_and(|message| message == prompt)
         });
+        let payload = Payload::SystemPrompt { text: original.clone() };
+        let outcome = self.consult(EventKind::SystemPrompt, payload);
+        if let Some(why) = objection(&outcome) {
+            return self.abort(why);
+        }
+        let mut system_prompt = outcome.rewrites.system_prompt.unwrap_or_else(|| original.clone());
         if let Some(subagent) = self.session.subagent.clone() {
             self.subagent_starts(subagent, prompt);
         } else if !resumed {
             self.notice_new_directory();
             let payload =
-                Payload::Prompt { text: prompt.into(), system_prompt: Some(original.clone()) };
+                Payload::Prompt { text: prompt.into(), system_prompt: Some(system_prompt.clone()) };
             let outcome = self.consult(EventKind::PromptSubmit, payload);
             if let Some(why) = objection(&outcome) {
                 self.answer.context.clear();
@@ -85,12 +90,6 @@ impl Visit<'_> {
             self.progress(|own| own.overlays.reword(prompt, reworded));
             system_prompt = outcome.rewrites.system_prompt.unwrap_or(system_prompt);
         }
-        let payload = Payload::SystemPrompt { text: system_prompt.clone() };
-        let outcome = self.consult(EventKind::SystemPrompt, payload);
-        if let Some(why) = objection(&outcome) {
-            return self.abort(why);
-        }
-        let system_prompt = outcome.rewrites.system_prompt.unwrap_or(system_prompt);
         let parting = self.progress(|own| std::mem::take(&mut own.turn.parting));
         self.answer.context.splice(..0, parting);
         let mut result = json!({});

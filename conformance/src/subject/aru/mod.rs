@@ -194,7 +194,7 @@ impl<'a> Session<'a> for Aru<'a> {
         aru.terminal.wait_for(EMPTY_BOX)?;
         // MCP servers connect in the background.
         aru.watch(Duration::MAX, "the MCP servers", |_| {
-            stage.case.mcp.is_empty() || stage.mcp_log().exists()
+            stage.mcp_listed().iter().all(|file| file.exists())
         })?;
         aru.catch_up(usize::MAX)?;
         Ok(aru)

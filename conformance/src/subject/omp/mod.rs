@@ -35,6 +35,8 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let provider = json!({
         "baseUrl": stage.url, "api": "anthropic-messages", "auth": "apiKey", "apiKey": "dummy", "models": [model],
     });
+    // omp asks the model without waiting for its MCP servers.
+    stage.model.script().awaited = stage.mcp_listed();
     let asks = stage.case.permissions == Permissions::Asked;
     let config = json!({
         "tools": { "approvalMode": if asks { "always-ask" } else { "yolo" } },
