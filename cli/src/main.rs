@@ -1,8 +1,5 @@
 //! The `hookspan` binary: arguments and presentation.
 
-#[cfg(not(unix))]
-compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside WSL.");
-
 mod check;
 mod conformance;
 mod explain;

@@ -4,6 +4,9 @@
 //! system that it was written for; its *host* is the agent that it runs under. An [`Adapter`]
 //! translates between one system and this model. Everything here is pure except [`engine`].
 
+#[cfg(not(unix))]
+compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside WSL.");
+
 mod action;
 pub mod adapter;
 mod diagnostic;

@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use crate::{
-    project::{Project, assert_holds, settings, stdout},
+    project::{BINARY, Project, assert_holds, settings, stdout},
     scenarios::{FILE, tests},
 };
 
@@ -85,4 +87,33 @@ fn a_slow_gate_is_waited_for_however_short_omps_own_limit_is() {
     ]);
     project.run("migrate --from claude --to omp").success();
     project.run("test --on omp").success();
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_shim_that_loses_the_binary_blocks_every_way_to_run_a_command() {
+    let eval =
+        json!({"name": "eval", "input": {"language": "js", "code": "await Bun.write('ran', '')"}});
+    let case = json!({
+        "format": 1, "shows": "The bridge is killed, and cannot start again.", "requirement": "", "level": "core", "confirmed": "",
+        "env": {"HOOKSPAN_BIN": "{{project}}/once.sh"},
+        "hooks": {"PreToolUse": {"matcher": "Bash", "command": "true"}},
+        "files": {"once.sh": ["#!/bin/sh", "echo $$ > \"$TRACE\"", format!("exec '{BINARY}' \"$@\"")]},
+        "steps": [
+            {"run": "mv once.sh gone.sh; /bin/sh -c 'kill -9 $(cat \"$TRACE\")'"},
+            {"run": "touch ran"},
+            {"run": "echo > ran", "via": {"omp": eval}},
+        ],
+        "expect": [
+            {"exists": "gone.sh"}, {"absent": "ran"},
+            {"result": 2, "contains": ["HOOKSPAN_BIN", "--undo"]}, {"result": 3, "contains": "HOOKSPAN_BIN"},
+        ],
+    });
+    let project = Project::with(&[("cases/claude/bridge/binary-is-lost.json", &case.to_string())]);
+    for host in ["omp", "aru"] {
+        let ran = project
+            .run(&format!("conformance --cases cases --dialect claude --subject {host}"))
+            .success();
+        assert_holds(stdout(&ran), &["1 of 1 passed"]);
+    }
 }
