@@ -20,7 +20,7 @@ pub(super) struct Kind {
     pub(super) programs: &'static [(&'static str, &'static str)],
     pub(super) tools: fn(&Case) -> Box<dyn Tools>,
     pub(super) prepare: fn(&mut Stage) -> Result<(), Fault>,
-    pub(super) converse: fn(&Stage) -> Result<(), Fault>,
+    pub(super) converse: fn(&Kind, &Stage) -> Result<(), Fault>,
 }
 
 /// An installed agent.
@@ -73,7 +73,7 @@ impl Subject for Agent {
     }
 
     fn converse(&self, stage: &Stage) -> Result<(), Fault> {
-        (self.kind.converse)(stage)
+        (self.kind.converse)(self.kind, stage)
     }
 }
 
@@ -90,19 +90,18 @@ pub(super) trait Session<'a>: Sized {
 
     /// Quits as a user would, so that hooks on the session's end run.
     fn quit(self) -> Result<(), Fault>;
-
-    /// Whether a new session takes a new process.
-    const RESTARTS: bool = false;
 }
 
 /// Leads an agent through the case's turns.
-pub(super) fn converse<'a, S: Session<'a>>(stage: &'a Stage) -> Result<(), Fault> {
+pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Result<(), Fault> {
     let mut session = S::start(stage, false)?;
     for (index, turn) in stage.case.turns.iter().enumerate() {
         stage.model.script().begin(turn);
         match turn {
             Turn::WaitFor(path) => stage.wait_for(path, || session.idle(path))?,
-            Turn::Resume | Turn::NewSession if S::RESTARTS || matches!(turn, Turn::Resume) => {
+            Turn::Resume | Turn::NewSession
+                if !kind.starts_afresh || matches!(turn, Turn::Resume) =>
+            {
                 session.quit()?;
                 session = S::start(stage, matches!(turn, Turn::Resume))?;
             }

@@ -20,7 +20,7 @@ pub(super) const KIND: Kind = Kind {
     programs: &[("aru", "pip install aru-code 'mcp<2'")],
     tools: |_| Box::new(tools::AruTools),
     prepare,
-    converse: |stage| agent::converse::<Aru<'_>>(stage),
+    converse: |kind, stage| agent::converse::<Aru<'_>>(kind, stage),
 };
 
 /// The stage's folder for the file that tunes Aru's interpreter.
@@ -178,8 +178,6 @@ impl Aru<'_> {
 }
 
 impl<'a> Session<'a> for Aru<'a> {
-    const RESTARTS: bool = true;
-
     fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = agent::command(stage, System::Aru);
         command.args(

@@ -17,7 +17,7 @@ pub(super) const KIND: Kind = Kind {
     programs: &[("claude", "npm install --global @anthropic-ai/claude-code")],
     tools: |_| Box::new(tools::ClaudeTools),
     prepare,
-    converse: |stage| agent::converse::<Claude<'_>>(stage),
+    converse: |kind, stage| agent::converse::<Claude<'_>>(kind, stage),
 };
 
 /// Glob and Grep are offered only when they are named, and never ask.

@@ -62,10 +62,10 @@ fn command(stage: &Stage) -> Command {
     command
 }
 
-fn converse(stage: &Stage) -> Result<(), Fault> {
+fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
     let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog)
     else {
-        return agent::converse::<Rpc<'_>>(stage);
+        return agent::converse::<Rpc<'_>>(kind, stage);
     };
     stage.model.script().begin(turn);
     let mut command = command(stage);
