@@ -1,11 +1,11 @@
 //! What is bridged where, and whether it would work now.
 
-use std::{collections::BTreeSet, os::unix::fs::PermissionsExt, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
     adapter::{Damage, Selection},
-    engine::find_runtime,
+    engine::{find_programs, find_runtime},
 };
 
 use crate::{
@@ -227,12 +227,5 @@ pub fn find_binary() -> Option<PathBuf> {
     let name = std::env::var_os("HOOKSPAN_BIN")
         .filter(|name| !name.is_empty())
         .unwrap_or_else(|| "hookspan".into());
-    let runs = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders)
-        .chain([PathBuf::from("/")])
-        .map(|folder| folder.join(&name))
-        .find(runs)
+    find_programs(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).next()
 }

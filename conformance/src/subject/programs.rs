@@ -1,10 +1,11 @@
 //! The `PATH` that subjects get: the programs that they need, and the system's tools.
 
 use std::env;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hookspan_core::engine::find_programs;
 use tempfile::TempDir;
 
 use crate::Error;
@@ -51,11 +52,7 @@ impl Programs {
 }
 
 fn find(name: &str) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found =
-        env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(runs)?;
+    let found = find_programs(name.as_ref(), &env::var_os("PATH")?).next()?;
     std::path::absolute(found).ok()
 }
 

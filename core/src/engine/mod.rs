@@ -6,6 +6,7 @@ mod log;
 mod mcp;
 mod private;
 mod process;
+mod program;
 mod round;
 mod translate;
 mod worker;
@@ -20,6 +21,7 @@ use std::{
 };
 
 pub use mcp::serve_tools;
+pub use program::{find_programs, is_executable};
 use serde_json::Value;
 pub use worker::find_runtime;
 

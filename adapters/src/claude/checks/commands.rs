@@ -334,7 +334,7 @@ impl Line<'_, '_> {
         } else if interpreter.is_none()
             && site.whole
             && is_certain
-            && !scripts::is_executable(&path)
+            && !hookspan_core::engine::is_executable(&path)
         {
             self.report(
                 &scripts::NOT_EXECUTABLE,

@@ -4,7 +4,6 @@ use std::{
     collections::BTreeMap,
     fs,
     ops::Range,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -81,10 +80,6 @@ pub(super) struct Script {
 
 #[derive(Default)]
 pub(super) struct Scripts(BTreeMap<Key, Script>);
-
-pub(super) fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
 
 impl Scripts {
     /// The script at `path`, which is read once.

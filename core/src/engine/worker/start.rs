@@ -4,7 +4,7 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     io,
-    os::unix::{fs::PermissionsExt, net::UnixStream},
+    os::unix::net::UnixStream,
     path::{Path, PathBuf},
     process::{Child, Stdio},
     thread,
@@ -18,7 +18,7 @@ use super::{PATIENCE, Worker};
 use crate::{
     Session,
     adapter::{Launch, WorkerSpec},
-    engine::{lock, log, process},
+    engine::{find_programs, lock, log, process},
 };
 
 /// The program that would run a worker here, or a sentence that says what to install.
@@ -27,24 +27,20 @@ pub fn find_runtime(spec: &WorkerSpec) -> Result<PathBuf, String> {
 }
 
 fn find(spec: &WorkerSpec, var: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, String> {
-    let runs = |path: &PathBuf| {
-        fs::metadata(path)
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
+    let folders = var("PATH").unwrap_or_default();
     // A relative entry of PATH would find a program that came with the project.
-    let folders: Vec<_> = std::env::split_paths(&var("PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute())
-        .collect();
-    let search = |program: &Path| folders.iter().map(|folder| folder.join(program)).find(runs);
+    let search = |name: &Path| find_programs(name, &folders).find(|path| path.is_absolute());
     let WorkerSpec { runtime, variable, programs, .. } = spec;
     match var(variable).filter(|named| !named.is_empty()).map(PathBuf::from) {
-        Some(named) => Some(named.clone()).filter(|named| named.is_absolute() && runs(named)).or_else(|| search(&named)).ok_or_else(|| {
-            format!("{variable} names `{}`, which is not a program. Point it at {runtime}, or unset it", named.display())
+        Some(named) => search(&named).ok_or_else(|| {
+            format!(
+                "{variable} names `{}`, which is not a program. Point it at {runtime}, or unset it",
+                named.display()
+            )
         }),
-        None => programs
-            .iter()
-            .find_map(|program| search(Path::new(program)))
-            .ok_or_else(|| format!("{runtime} is not on PATH. Install it, or name it in {variable}")),
+        None => programs.iter().find_map(|program| search(Path::new(program))).ok_or_else(|| {
+            format!("{runtime} is not on PATH. Install it, or name it in {variable}")
+        }),
     }
 }
 
