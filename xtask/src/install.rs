@@ -1,4 +1,4 @@
-//! Installs agents and linters into `.cache/`, each in its own folder, at pinned versions and only when needed.
+//! Installs agents, linters and peers into `.cache/`, each in its own folder, at pinned versions and only when needed.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -24,6 +24,10 @@ enum Registry {
         scripts: bool,
     },
     PyPi,
+    /// A tool that is timed is `optimised`; any other builds in a fraction of the time without.
+    Cargo {
+        optimised: bool,
+    },
 }
 
 const fn npm(
@@ -36,6 +40,14 @@ const fn npm(
 
 const fn pypi(name: &'static str, packages: &'static [(&'static str, &'static str)]) -> Tool {
     Tool { name, registry: Registry::PyPi, packages }
+}
+
+const fn cargo(
+    name: &'static str,
+    optimised: bool,
+    packages: &'static [(&'static str, &'static str)],
+) -> Tool {
+    Tool { name, registry: Registry::Cargo { optimised }, packages }
 }
 
 pub(crate) const CLAUDE: Tool = npm("claude", true, &[("@anthropic-ai/claude-code", "2.1.358")]);
@@ -51,6 +63,10 @@ pub(crate) const MYPY: Tool = pypi("mypy", &[("mypy", "2.5.0")]);
 pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11")]);
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
+pub(crate) const DENY: Tool = cargo("cargo-deny", false, &[("cargo-deny", "0.22.3")]);
+pub(crate) const HARNESS_ADAPTER: Tool =
+    cargo("agent-harness-adapter", true, &[("agent-harness-adapter", "0.2.2")]);
+pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
 
 /// The agents that have a built-in profile, under the profile's name.
 pub(crate) const PEERS: [&Tool; 4] = [
@@ -60,7 +76,8 @@ pub(crate) const PEERS: [&Tool; 4] = [
     &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
 ];
 pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const ALL: [&Tool; 9] = [&CLAUDE, &ARU, &OMP, &BUN, &RUFF, &MYPY, &BIOME, &TYPESCRIPT, &BUN_TYPES];
+const OTHERS: [&Tool; 9] =
+    [&BUN, &RUFF, &MYPY, &BIOME, &TYPESCRIPT, &BUN_TYPES, &DENY, &HARNESS_ADAPTER, &AGNIX];
 
 impl Tool {
     pub(crate) fn version(&self) -> &'static str {
@@ -89,7 +106,7 @@ impl Tool {
         }
         Ok(folder.join(match self.registry {
             Registry::Npm { .. } => "node_modules/.bin",
-            Registry::PyPi => "bin",
+            Registry::PyPi | Registry::Cargo { .. } => "bin",
         }))
     }
 
@@ -108,6 +125,8 @@ impl Tool {
                 let mut pythons = fs::read_dir(folder.join("lib")).into_iter().flatten().flatten();
                 is_in_place(folder) && pythons.any(|python| python.path().join(&record).is_dir())
             }
+            Registry::Cargo { .. } => fs::read_to_string(folder.join(".crates.toml"))
+                .is_ok_and(|record| record.contains(&format!("\"{package} {version} "))),
         })
     }
 
@@ -138,6 +157,12 @@ impl Tool {
                 let mut pip = command(folder.join("bin/python3"));
                 pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
                 shell::output(pip.args(pinned("==")))?;
+            }
+            Registry::Cargo { optimised } => {
+                let mut cargo = shell::cargo();
+                cargo.args(["install", "--quiet", "--locked", "--root"]).arg(folder);
+                cargo.args((!optimised).then_some("--debug")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+                shell::output(cargo.args(pinned("@")))?;
             }
         }
         ensure!(
@@ -170,7 +195,7 @@ pub(crate) fn path_with(tools: &[&Tool]) -> Result<OsString> {
     for tool in tools {
         let programs = tool.ensure()?;
         folders.push(match tool.registry {
-            Registry::Npm { .. } => programs,
+            Registry::Npm { .. } | Registry::Cargo { .. } => programs,
             // The environment's own `python3` can import the agent, which would hide a worker's need of it.
             Registry::PyPi => {
                 let alone = programs.with_file_name("alone");
@@ -189,7 +214,7 @@ pub(crate) fn path_with(tools: &[&Tool]) -> Result<OsString> {
 }
 
 pub(crate) fn by_name(names: &[String]) -> Result<()> {
-    let all = [&ALL[..], &PEERS].concat();
+    let all = [&AGENTS[..], &PEERS, &OTHERS].concat();
     for name in names {
         let known = || {
             let known: Vec<_> = all.iter().map(|tool| tool.name).collect();

@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask <chore>`.
 
+mod bench;
 mod browser;
 mod differ;
 mod install;
@@ -26,6 +27,9 @@ usage: cargo xtask <chore>
   matrix --stored             write those two pages from the last results, and run nothing
   differ --subject AGENT [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
+  bench [--binary FILE] [GROUP]...
+                              measure speed and memory on the release build; with no arguments, also rewrite
+                              docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
   install NAME...             install pinned tools into .cache/ without running them";
 
 fn main() -> ExitCode {
@@ -41,6 +45,8 @@ fn main() -> ExitCode {
             .and_then(|suite| matrix::write_pages(&suite))
             .map(|()| ExitCode::SUCCESS),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("bench", rest)) => bench::run(rest),
+        Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
         Some(("differ", rest)) => differ::run(rest),
         Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),
         Some(("help" | "--help" | "-h", [])) => {

@@ -21,25 +21,7 @@ impl Suite {
     pub(crate) fn build(agents: &[&Tool]) -> Result<Self> {
         install::require_python()?;
         let path = install::path_with(&[agents, &[&BUN]].concat())?;
-        let build = [
-            "build",
-            "--workspace",
-            "--locked",
-            "--bin",
-            "hookspan",
-            "--message-format=json-render-diagnostics",
-        ];
-        let messages = shell::output(cargo().args(build))?;
-        let executable =
-            |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
-        Ok(Self {
-            binary: messages
-                .lines()
-                .rev()
-                .find_map(executable)
-                .context("cargo built no hookspan binary")?,
-            path,
-        })
+        Ok(Self { binary: build_binary("dev")?, path })
     }
 
     pub(crate) fn command(&self) -> Command {
@@ -63,6 +45,18 @@ impl Suite {
         command.args(["--subject", cell.agent.name, "--dialect", cell.dialect.name]);
         command
     }
+}
+
+/// Builds `hookspan` in a profile of cargo's, and gives its path.
+pub(crate) fn build_binary(profile: &str) -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["build", "--locked", "--bin", "hookspan", "--profile", profile]);
+    // The tests' choice of features saves a second build; a release is built as users build it.
+    build.args(if profile == "dev" { &["--workspace"][..] } else { &["--package", "hookspan"] });
+    let messages = shell::output(build.arg("--message-format=json-render-diagnostics"))?;
+    let executable =
+        |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
+    messages.lines().rev().find_map(executable).context("cargo built no hookspan binary")
 }
 
 /// One dialect's cases on one real agent.
