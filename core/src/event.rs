@@ -37,6 +37,14 @@ impl Event {
         }
     }
 
+    /// As [`Event::call`], for a host that needs its call back, which may be large.
+    pub fn into_call(self) -> Option<ToolCall> {
+        match self.payload {
+            Payload::Tool { call } | Payload::ToolResult { call, .. } => Some(call),
+            _ => None,
+        }
+    }
+
     /// Makes the event what it is after `rewrites`.
     pub fn apply(&mut self, rewrites: &Rewrites) {
         fn replace<T: Clone>(slot: &mut T, new: &Option<T>) {

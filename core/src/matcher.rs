@@ -1,5 +1,8 @@
 //! Claude Code's matchers: everything, a list of exact names, or a JavaScript regex.
 
+mod pattern;
+
+use self::pattern::Pattern;
 use crate::{ActionKind, adapter::Tools};
 
 /// A test of an event's subject, such as a tool's name.
@@ -10,8 +13,7 @@ pub struct Matcher(Form);
 enum Form {
     Everything,
     Names(Vec<String>),
-    Regex(Box<regress::Regex>, String),
-    Invalid(String),
+    Regex(Box<Pattern>),
 }
 
 impl Matcher {
@@ -24,21 +26,23 @@ impl Matcher {
                 let names = list.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty());
                 Form::Names(names.map(String::from).collect())
             }
-            pattern if repeats_a_boundary(pattern) => Form::Invalid("Nothing to repeat".into()),
-            pattern => match regress::Regex::new(pattern) {
-                Ok(regex) => Form::Regex(Box::new(regex), pattern.into()),
-                Err(error) => Form::Invalid(error.to_string()),
-            },
+            pattern => Form::Regex(Box::new(Pattern::new(pattern))),
         })
     }
 
-    /// Whether a hook with this matcher runs for `subject`. A regex is not anchored.
+    /// Whether a hook with this matcher may run for `subject`: as [`Matcher::test`], and `true`
+    /// where that cannot tell.
     pub fn matches(&self, subject: &str) -> bool {
+        self.test(subject).unwrap_or(true)
+    }
+
+    /// Whether a hook with this matcher runs for `subject`. A regex is not anchored. For one that
+    /// is too large, or takes more than a second, the error is a phrase that says so.
+    pub fn test(&self, subject: &str) -> Result<bool, String> {
         match &self.0 {
-            Form::Everything => true,
-            Form::Names(names) => names.iter().any(|name| name == subject),
-            Form::Regex(regex, _) => regex.find(subject).is_some(),
-            Form::Invalid(_) => false,
+            Form::Everything => Ok(true),
+            Form::Names(names) => Ok(names.iter().any(|name| name == subject)),
+            Form::Regex(pattern) => pattern.test(subject),
         }
     }
 
@@ -53,12 +57,12 @@ impl Matcher {
         match &self.0 {
             Form::Everything => true,
             Form::Names(names) => names.iter().any(|name| is_mcp(name)),
-            Form::Regex(_, pattern) => {
-                pattern.contains("mcp")
+            Form::Regex(pattern) if pattern.error().is_some() => false,
+            Form::Regex(pattern) => {
+                pattern.source().contains("mcp")
                     || shown.iter().any(|prefix| self.matches(prefix))
                     || !tools.table().iter().any(|tool| self.matches(tool.name))
             }
-            Form::Invalid(_) => false,
         }
     }
 
@@ -78,36 +82,10 @@ impl Matcher {
     /// Why it is not a valid regex, if it is meant as one.
     pub fn error(&self) -> Option<&str> {
         match &self.0 {
-            Form::Invalid(why) => Some(why),
+            Form::Regex(pattern) => pattern.error(),
             _ => None,
         }
     }
-}
-
-/// Whether `\b` or `\B` has a quantifier, which JavaScript rejects and `regress` takes.
-fn repeats_a_boundary(pattern: &str) -> bool {
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let quantifies = |rest: &str| {
-        let counts = rest.strip_prefix('{').and_then(|rest| Some(rest.split_once('}')?.0));
-        let bounds = counts.map(|counts| counts.split_once(',').unwrap_or((counts, "")));
-        rest.starts_with(['*', '+', '?'])
-            || bounds
-                .is_some_and(|(least, most)| !least.is_empty() && digits(least) && digits(most))
-    };
-    let (mut chars, mut in_class) = (pattern.chars(), false);
-    while let Some(next) = chars.next() {
-        match next {
-            '[' | ']' => in_class = next == '[',
-            '\\' if matches!(chars.next(), Some('b' | 'B'))
-                && !in_class
-                && quantifies(chars.as_str()) =>
-            {
-                return true;
-            }
-            _ => {}
-        }
-    }
-    false
 }
 
 #[cfg(test)]

@@ -161,7 +161,9 @@ impl Tool {
             Registry::Cargo { optimised } => {
                 let mut cargo = shell::cargo();
                 cargo.args(["install", "--quiet", "--locked", "--root"]).arg(folder);
-                cargo.args((!optimised).then_some("--debug")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+                cargo
+                    .args((!optimised).then_some("--debug"))
+                    .env("CARGO_PROFILE_DEV_DEBUG", "false");
                 shell::output(cargo.args(pinned("@")))?;
             }
         }

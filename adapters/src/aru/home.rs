@@ -1,6 +1,6 @@
 //! Aru as a home: what a plugin's changes and exceptions mean.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use hookspan_core::{
     Decision, Effect, Event, Fields, Hook, Message, Outcome, Payload, Rewrites, Role, ToolCall,
@@ -49,9 +49,12 @@ impl Home for Aru {
     ) -> Option<Box<dyn Exchange + 'a>> {
         let topic = events::topic(spec);
         let data = payload::data(topic, event, context)?;
-        let history = matches!(topic, "chat.message" | "turn.start" | "turn.end")
-            .then(|| payload::history(event, context));
-        Some(Box::new(Chain { spec, topic, event, context, data, history, over: false }))
+        let mut shown = json!({});
+        shown["data"] = data.into();
+        if matches!(topic, "chat.message" | "turn.start" | "turn.end") {
+            shown["history"] = payload::history(event, context).into();
+        }
+        Some(Box::new(Chain { spec, topic, event, context, shown, over: false }))
     }
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
@@ -85,6 +88,7 @@ struct Answer {
     ending: Ending,
     #[serde(default)]
     text: String,
+    /// Absent if the handler left it alone.
     data: Option<Fields>,
     /// Python's text for a result that is not a string.
     result: Option<String>,
@@ -98,8 +102,8 @@ struct Chain<'a> {
     topic: &'static str,
     event: &'a Event,
     context: &'a dyn Context,
-    data: Fields,
-    history: Option<Vec<Value>>,
+    /// The event's `data`, and for some the session's `history`.
+    shown: Value,
     /// Whether a handler has ended the event by other means than a block.
     over: bool,
 }
@@ -109,11 +113,8 @@ impl Exchange for Chain<'_> {
         if self.over { Err("an earlier handler ended the event".into()) } else { Ok(()) }
     }
 
-    fn payload(&self) -> Value {
-        match &self.history {
-            Some(history) => json!({"data": self.data, "history": history}),
-            None => json!({"data": self.data}),
-        }
+    fn payload(&self) -> Cow<'_, Value> {
+        Cow::Borrowed(&self.shown)
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
@@ -131,8 +132,8 @@ impl Exchange for Chain<'_> {
         let documented = hook.module().is_some_and(|module| module.as_documented);
         let mut outcome = Outcome::default();
         if let Some(data) = answer.data.take() {
-            let before = std::mem::replace(&mut self.data, data);
-            if before != self.data && !self.spec.effects.is_empty() {
+            let before = std::mem::replace(&mut self.shown["data"], data.into());
+            if before != self.shown["data"] && !self.spec.effects.is_empty() {
                 outcome.rewrites = self.rewrites(&before, &mut answer, documented);
             }
         }
@@ -163,7 +164,7 @@ impl Exchange for Chain<'_> {
 
 impl Chain<'_> {
     fn text(&self, key: &str) -> Option<String> {
-        self.data.get(key).map(text_of)
+        self.shown["data"].get(key).map(text_of)
     }
 
     /// Ends the event: what was about to happen does not, and a result gives way to `reason`.
@@ -197,7 +198,7 @@ impl Chain<'_> {
 
     /// The first handler to set `allow` decides.
     fn decide(&mut self, outcome: &mut Outcome) {
-        let Some(allow) = self.data.get("allow") else { return };
+        let Some(allow) = self.shown["data"].get("allow") else { return };
         if allow == true {
             (outcome.decision, self.over) = (Decision::Allow, true);
             return;
@@ -220,7 +221,8 @@ impl Chain<'_> {
 
     /// Why the data as it now stands keeps the event's subject from going ahead.
     fn objection(&self, rewrites: &Rewrites) -> Option<String> {
-        if self.topic == "command.execute.before" && self.data.get("blocked") == Some(&true.into())
+        if self.topic == "command.execute.before"
+            && self.shown["data"].get("blocked") == Some(&true.into())
         {
             return Some("A plugin blocked this command.".into());
         }
@@ -238,8 +240,9 @@ impl Chain<'_> {
     }
 
     /// What the changes to the data since `before` replace.
-    fn rewrites(&self, before: &Fields, answer: &mut Answer, documented: bool) -> Rewrites {
-        let changed = |key: &str| self.data.get(key).filter(|&now| before.get(key) != Some(now));
+    fn rewrites(&self, before: &Value, answer: &mut Answer, documented: bool) -> Rewrites {
+        let changed =
+            |key: &str| self.shown["data"].get(key).filter(|&now| before.get(key) != Some(now));
         let mut rewrites = Rewrites::default();
         match (self.topic, &self.event.payload) {
             ("tool.execute.before" | "tool.called", _) => rewrites.input = changed("args").cloned(),

@@ -243,7 +243,8 @@ impl Moment<'_> {
 
     fn after(&self, Finished { call, result: old, raised }: Finished) -> Answer {
         let result = results::read(&call.name, &old, raised);
-        let (tool, mut failed) = (call.name.clone(), result.is_error);
+        let (frame, mut failed) = (results::Frame::of(&call.name, &old, &result), result.is_error);
+        drop(old);
         let changed = if failed { Vec::new() } else { self.changed_files(&call) };
         let kind = if failed { Kind::ToolFailed } else { Kind::AfterTool };
         let mut outcome = self.raise(kind, Payload::ToolResult { call, result });
@@ -254,7 +255,7 @@ impl Moment<'_> {
         }
         let text = outcome.rewrites.result.take().map(|new| {
             failed = new.is_error;
-            results::respell(&tool, &old, new)
+            frame.around(new)
         });
         Answer::from(outcome).with("result", text).with("failed", failed)
     }

@@ -59,13 +59,15 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
         let built_in = Aru.table().iter().any(|tool| tool.name == name) && name != "use_mcp_tool";
         agent_title(event).filter(|_| built_in)?;
     }
-    let args = || with_defaults(call.clone(), at).input;
+    // `json!` would copy what may be large.
+    let execution = |texts: &[&str]| {
+        let own = [("tool_name", name.into()), ("args", with_defaults(call, at))];
+        own.into_iter().chain(texts.iter().map(|&key| (key, result().into()))).collect()
+    };
     Some(match (topic, subagent) {
-        ("tool.execute.before", _) => json!({"tool_name": name, "args": args()}),
-        ("tool.execute.after", _) => json!({"tool_name": name, "args": args(), "result": result()}),
-        ("tool.execute.failure", _) => {
-            json!({"tool_name": name, "args": args(), "result": result(), "error": result()})
-        }
+        ("tool.execute.before", _) => execution(&[]),
+        ("tool.execute.after", _) => execution(&["result"]),
+        ("tool.execute.failure", _) => execution(&["result", "error"]),
         ("tool.called", None) => json!({"tool_id": call.id, "tool_name": name, "args": call.input}),
         ("tool.completed", None) => {
             json!({"tool_id": call.id, "tool_name": name, "result_length": result().chars().count()})

@@ -72,17 +72,33 @@ fn split_number(line: &str) -> (&str, &str) {
     }
 }
 
-/// The text for a result that a hook put in place of the one whose text was `old`.
-pub(super) fn respell(tool: &str, old: &str, new: ToolResult) -> String {
-    let (before, after) = (old.split_inclusive('\n'), new.text.split_inclusive('\n'));
-    if READERS.contains(&tool) && before.clone().count() == after.clone().count() {
-        return before.zip(after).flat_map(|(old, new)| [split_number(old).0, new]).collect();
+/// What Aru puts around a result's own text, which a replacement needs too.
+pub(super) struct Frame {
+    /// Of each line of a file that was read, its number with the bar.
+    numbers: Option<Vec<String>>,
+    exit_code: Option<i32>,
+}
+
+impl Frame {
+    /// The frame of `text`, which says `result`.
+    pub(super) fn of(tool: &str, text: &str, result: &ToolResult) -> Self {
+        let numbers =
+            || text.split_inclusive('\n').map(|line| split_number(line).0.into()).collect();
+        Self { numbers: READERS.contains(&tool).then(numbers), exit_code: result.exit_code }
     }
-    match read(tool, old, false).exit_code {
-        Some(code) if code != 0 && new.is_error => {
-            format!("{}\n{EXIT_CODE}{code}", new.text.trim_end())
+
+    /// The text for a result that a hook put in the old one's place.
+    pub(super) fn around(&self, new: ToolResult) -> String {
+        let lines = new.text.split_inclusive('\n');
+        match (&self.numbers, self.exit_code) {
+            (Some(numbers), _) if numbers.len() == lines.clone().count() => {
+                numbers.iter().zip(lines).flat_map(|(number, line)| [number, line]).collect()
+            }
+            (_, Some(code)) if code != 0 && new.is_error => {
+                format!("{}\n{EXIT_CODE}{code}", new.text.trim_end())
+            }
+            _ => new.text,
         }
-        _ => new.text,
     }
 }
 
@@ -132,7 +148,10 @@ mod tests {
         assert_eq!(result.text, "one\nKEY=1\n");
         assert_eq!(spell(&ToolCall::new("read_file", serde_json::json!({})), &result), numbered);
         let redacted = ToolResult::new("one\n***\n", false);
-        assert_eq!(respell("read_file", numbered, redacted), "   1 | one\n   2 | ***\n");
+        assert_eq!(
+            Frame::of("read_file", numbered, &result).around(redacted),
+            "   1 | one\n   2 | ***\n"
+        );
     }
 
     #[test]

@@ -287,18 +287,17 @@ fn call_for(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
     Some(ToolCall::new(name, input))
 }
 
-/// `call` with the defaults that Aru fills in before a plugin sees it.
-pub(super) fn with_defaults(mut call: ToolCall, at: Workplace<'_>) -> ToolCall {
-    let first = Aru.analyse(&call, at).ok().and_then(|found| found.actions.into_iter().next());
+/// A call's input with the defaults that Aru fills in before a plugin sees it.
+pub(super) fn with_defaults(call: &ToolCall, at: Workplace<'_>) -> Value {
+    let first = Aru.analyse(call, at).ok().and_then(|found| found.actions.into_iter().next());
     let full = first.and_then(|action| call_for(&action, at)).filter(|full| full.name == call.name);
-    if let (Some(Value::Object(full)), Some(input)) =
-        (full.map(|full| full.input), call.input.as_object_mut())
-    {
-        for (key, default) in full {
-            input.entry(key).or_insert(default);
+    match (full.map(|full| full.input), &call.input) {
+        (Some(Value::Object(mut defaults)), Value::Object(given)) => {
+            defaults.retain(|key, _| !given.contains_key(key));
+            given.clone().into_iter().chain(defaults).collect()
         }
+        _ => call.input.clone(),
     }
-    call
 }
 
 impl Tools for Aru {

@@ -2,9 +2,9 @@
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, Read, Write},
+    io::{self, BufRead, Read, StdinLock, Write},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
         mpsc,
     },
@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use hookspan_core::adapter::{Failure, Link};
+use hookspan_core::adapter::{Failure, HostSession, Link};
 use serde_json::{Value, json};
 
 use super::{Address, Bridge, MESSAGE_LIMIT, read_message};
@@ -21,51 +21,108 @@ use crate::adapter;
 /// How long events that are under way may take once the shim has gone.
 const PARTING: Duration = Duration::from_secs(2);
 
-/// Answers messages, each on a thread of its own, until stdin closes.
+/// How many threads stay to read once a crowd of events has been answered.
+const SPARE_THREADS: usize = 2;
+
+/// Answers messages, several at once if need be, until stdin closes.
 pub(super) fn serve(address: Address) -> io::Result<()> {
-    let shim = Arc::new(Shim::default());
+    let shim = Arc::new(Shim::new());
     let agent = adapter(address.host).host.open(Arc::clone(&shim) as _);
-    let bridge = Arc::new(Bridge::new(address, &agent));
-    // Nothing is sent on this channel: it closes when the last thread has answered.
-    let (busy, all_answered) = mpsc::channel::<()>();
-    let mut stdin = io::stdin().lock();
-    let ended = loop {
-        let mut line = Vec::new();
-        match stdin.by_ref().take(MESSAGE_LIMIT + 1).read_until(b'\n', &mut line) {
-            Ok(0) => break Ok(()),
-            Ok(_) if line.trim_ascii().is_empty() => continue,
-            Ok(_) if line.ends_with(b"\n") => {}
-            Ok(_) => drop(stdin.skip_until(b'\n')),
-            Err(error) => break Err(error),
-        }
-        let id = leading_id(&line);
-        match (read_message(line), id) {
-            (Ok(Value::Object(frame)), _) if frame.contains_key("ask") => shim.settle(frame.into()),
-            (Ok(Value::Object(mut frame)), _) => {
-                let (id, message) = (
-                    frame.remove("id").unwrap_or_default(),
-                    frame.remove("message").unwrap_or_default(),
-                );
-                let (bridge, agent, to, busy, own_id) =
-                    (bridge.clone(), agent.clone(), shim.clone(), busy.clone(), id.clone());
-                let work = move || {
-                    to.answer(own_id, bridge.answer(agent.as_ref(), message));
-                    drop(busy);
-                };
-                if let Err(error) = thread::Builder::new().spawn(work) {
-                    shim.answer(id, Err(format!("it cannot start a thread: {error}")));
+    let bridge = Bridge::new(address, &agent);
+    let (crew, changed) = (Mutex::default(), Condvar::new());
+    let server = Arc::new(Server { shim, agent, bridge, crew, changed });
+    server.hire(&mut server.crew())?;
+    let crew = server.changed.wait_while(server.crew(), |crew| crew.ended.is_none());
+    let crew = crew.unwrap_or_else(PoisonError::into_inner);
+    let parted = server.changed.wait_timeout_while(crew, PARTING, |crew| crew.answering > 0);
+    let ended = parted.unwrap_or_else(PoisonError::into_inner).0.ended.replace(Ok(()));
+    server.bridge.engine.shut_down();
+    ended.unwrap_or(Ok(()))
+}
+
+/// Threads take turns to read. The one that reads a message answers it, so that no event waits
+/// for another thread to wake.
+struct Server {
+    shim: Arc<Shim>,
+    agent: Arc<dyn HostSession>,
+    bridge: Bridge,
+    crew: Mutex<Crew>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Crew {
+    reading: usize,
+    answering: usize,
+    /// How the conversation ended, once it has.
+    ended: Option<io::Result<()>>,
+}
+
+impl Server {
+    fn crew(&self) -> MutexGuard<'_, Crew> {
+        self.crew.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn hire(self: &Arc<Self>, crew: &mut Crew) -> io::Result<()> {
+        let server = Arc::clone(self);
+        thread::Builder::new().spawn(move || server.work())?;
+        crew.reading += 1;
+        Ok(())
+    }
+
+    fn work(self: Arc<Self>) {
+        loop {
+            let mut stdin = io::stdin().lock();
+            let next = self.next_message(&mut stdin);
+            let mut crew = self.crew();
+            drop(stdin);
+            let (id, message) = match next {
+                Ok(Some(next)) => next,
+                ended => {
+                    self.shim.waiting().take();
+                    crew.ended.get_or_insert(ended.map(drop));
+                    return self.changed.notify_all();
                 }
+            };
+            (crew.reading, crew.answering) = (crew.reading - 1, crew.answering + 1);
+            // Somebody must read on: this event may need a reply from the shim.
+            let relieved = if crew.reading == 0 { self.hire(&mut crew) } else { Ok(()) };
+            drop(crew);
+            let answer = relieved
+                .map_err(|error| format!("it cannot start a thread: {error}"))
+                .and_then(|()| self.bridge.answer(self.agent.as_ref(), message));
+            self.shim.answer(id, answer);
+            let mut crew = self.crew();
+            crew.answering -= 1;
+            if crew.ended.is_some() || crew.reading >= SPARE_THREADS {
+                return self.changed.notify_all();
             }
-            (Err(why), Some(id)) => shim.answer(id.into(), Err(why)),
-            // Nobody can be told; leaving makes the shim fail every waiting event closed.
-            _ => break Err(io::Error::other("the shim sent a line that is not a message")),
+            crew.reading += 1;
         }
-    };
-    shim.waiting().clear();
-    drop(busy);
-    let _ = all_answered.recv_timeout(PARTING);
-    bridge.engine.shut_down();
-    ended
+    }
+
+    /// The id and the text of the next event. Other lines are dealt with on the way.
+    fn next_message(&self, stdin: &mut StdinLock<'_>) -> io::Result<Option<(Value, Value)>> {
+        loop {
+            let mut line = Vec::new();
+            match stdin.take(MESSAGE_LIMIT + 1).read_until(b'\n', &mut line)? {
+                0 => return Ok(None),
+                _ if line.trim_ascii().is_empty() => continue,
+                _ if line.ends_with(b"\n") => {}
+                _ => drop(stdin.skip_until(b'\n')),
+            }
+            let id = leading_id(&line);
+            match (read_message(line), id) {
+                (Ok(frame), _) if frame.get("ask").is_some() => self.shim.settle(frame),
+                (Ok(mut frame @ Value::Object(_)), _) => {
+                    return Ok(Some((frame["id"].take(), frame["message"].take())));
+                }
+                (Err(why), Some(id)) => self.shim.answer(id.into(), Err(why)),
+                // Nobody can be told; leaving makes the shim fail every waiting event closed.
+                _ => return Err(io::Error::other("the shim sent a line that is not a message")),
+            }
+        }
+    }
 }
 
 /// The id of a line that may not parse, where it comes first, as shims write it.
@@ -78,14 +135,24 @@ fn leading_id(line: &[u8]) -> Option<u64> {
 }
 
 /// The other end of stdout.
-#[derive(Default)]
 struct Shim {
     asked: AtomicU64,
-    waiting: Mutex<HashMap<u64, mpsc::Sender<Value>>>,
+    /// `None` once the shim has gone, and no reply can come.
+    waiting: Mutex<Option<Askers>>,
 }
 
+type Askers = HashMap<u64, mpsc::Sender<Value>>;
+
 impl Shim {
-    fn waiting(&self) -> std::sync::MutexGuard<'_, HashMap<u64, mpsc::Sender<Value>>> {
+    fn new() -> Self {
+        Self { asked: AtomicU64::new(0), waiting: Mutex::new(Some(Askers::new())) }
+    }
+
+    fn take_asker(&self, ask: u64) -> Option<mpsc::Sender<Value>> {
+        self.waiting().as_mut()?.remove(&ask)
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Option<Askers>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -101,7 +168,7 @@ impl Shim {
     }
 
     fn settle(&self, frame: Value) {
-        if let Some(asker) = frame["ask"].as_u64().and_then(|ask| self.waiting().remove(&ask)) {
+        if let Some(asker) = frame["ask"].as_u64().and_then(|ask| self.take_asker(ask)) {
             let _ = asker.send(frame);
         }
     }
@@ -111,19 +178,18 @@ impl Link for Shim {
     fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure> {
         let (ask, (sender, reply)) =
             (self.asked.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel());
-        self.waiting().insert(ask, sender);
+        let gone = || Failure::Error("the agent has gone".into());
+        self.waiting().as_mut().ok_or_else(gone)?.insert(ask, sender);
         Self::send(&json!({"ask": ask, "request": request}));
         let frame = reply.recv_timeout(timeout);
-        self.waiting().remove(&ask);
+        self.take_asker(ask);
         match frame {
             Ok(mut frame) => match frame["error"].as_str() {
                 Some(why) => Err(Failure::Error(why.into())),
                 None => Ok(frame["reply"].take()),
             },
             Err(mpsc::RecvTimeoutError::Timeout) => Err(Failure::Timeout(timeout)),
-            Err(mpsc::RecvTimeoutError::Disconnected) => {
-                Err(Failure::Error("the agent has gone".into()))
-            }
+            Err(mpsc::RecvTimeoutError::Disconnected) => Err(gone()),
         }
     }
 

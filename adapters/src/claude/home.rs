@@ -152,10 +152,10 @@ impl Exchange for Occasion<'_> {
         }
     }
 
-    fn payload(&self) -> Value {
+    fn payload(&self) -> Cow<'_, Value> {
         let prompt_id =
             transcript::uuid(&(&self.event.session.id, self.prompt, std::process::id()));
-        payload::build(self.row, self.event, self.context, &prompt_id)
+        Cow::Owned(payload::build(self.row, self.event, self.context, &prompt_id))
     }
 
     fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {

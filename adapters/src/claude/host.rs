@@ -80,7 +80,10 @@ impl Services for Agent {
 }
 
 impl HostSession for Agent {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+    fn answer(&self, mut message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        // These two may be large, so they are moved and never copied.
+        let [input, response] = ["tool_input", "tool_response"]
+            .map(|key| message.get_mut(key).map(Value::take).unwrap_or_default());
         let need = |key: &str| message[key].as_str().ok_or(format!("the event has no `{key}`"));
         let name = need("hook_event_name")?;
         let mut session = Session::new(need("session_id")?, need("cwd")?);
@@ -94,7 +97,7 @@ impl HostSession for Agent {
             need("transcript_path").unwrap_or_default().into();
         let answer = Answer::new(name);
         let mut turn = Occurrence { agent: self, message: &message, session, hooks, answer };
-        turn.handle(name)?;
+        turn.handle(name, input, response)?;
         Ok(turn.answer.finish())
     }
 }
@@ -109,19 +112,20 @@ struct Occurrence<'a> {
 }
 
 impl Occurrence<'_> {
-    fn handle(&mut self, name: &str) -> Result<(), String> {
+    fn handle(&mut self, name: &str, input: Value, response: Value) -> Result<(), String> {
+        let call = call_in(self.message, input);
         match name {
             "SessionStart" => self.session_start(),
             "SessionEnd" => self.session_end(),
             "UserPromptSubmit" => self.prompt(),
             "UserPromptExpansion" => self.slash_command(),
-            "PreToolUse" => self.before_tool(call_in(self.message)?),
-            "PermissionRequest" => self.permission(call_in(self.message)?),
+            "PreToolUse" => self.before_tool(call?),
+            "PermissionRequest" => self.permission(call?),
             "PermissionDenied" => {
-                self.raise(Kind::PermissionDenied, Payload::Tool { call: call_in(self.message)? });
+                self.raise(Kind::PermissionDenied, Payload::Tool { call: call? });
             }
-            "PostToolUse" => self.after_tool(call_in(self.message)?),
-            "PostToolUseFailure" => self.tool_failed(call_in(self.message)?),
+            "PostToolUse" => self.after_tool(call?, response),
+            "PostToolUseFailure" => self.tool_failed(call?),
             "PostToolBatch" => self.batch(),
             "Stop" => self.stop(),
             "StopFailure" => {
@@ -158,6 +162,11 @@ impl Occurrence<'_> {
 
     /// Dispatches an event, and returns what of its outcome depends on the event.
     fn raise(&mut self, kind: Kind, payload: Payload) -> Outcome {
+        self.lend(kind, payload).0
+    }
+
+    /// As [`Occurrence::raise`], and gives the payload back.
+    fn lend(&mut self, kind: Kind, payload: Payload) -> (Outcome, Event) {
         let event = Event::new(kind, System::Claude, self.session.clone(), payload);
         let mut outcome = self.hooks.dispatch(&event);
         self.answer.take(&mut outcome);
@@ -166,7 +175,7 @@ impl Occurrence<'_> {
         {
             self.answer.show(going.message);
         }
-        outcome
+        (outcome, event)
     }
 
     fn message_end(&mut self, message: Message) {
@@ -238,13 +247,19 @@ impl Occurrence<'_> {
         });
     }
 
-    fn before_tool(&mut self, mut call: ToolCall) {
-        let mut outcome = self.raise(Kind::BeforeTool, Payload::Tool { call: call.clone() });
-        if let Some(input) = outcome.rewrites.input.take() {
-            call.input = input;
-        }
+    /// Raises an event about a call. The outcome has a new input only if that differs.
+    fn gate(&mut self, kind: Kind, call: ToolCall) -> (Outcome, ToolCall) {
+        let (mut outcome, event) = self.lend(kind, Payload::Tool { call });
+        let call = event.into_call().unwrap_or_default();
+        outcome.rewrites.input.take_if(|new| *new == call.input);
+        (outcome, call)
+    }
+
+    fn before_tool(&mut self, call: ToolCall) {
+        let (mut outcome, call) = self.gate(Kind::BeforeTool, call);
         if outcome.decision < Decision::Defer && matches!(call.name.as_str(), "Bash" | "Monitor") {
-            outcome = combine(&Policy::GROUPS, [outcome, self.shell_env(&mut call)]);
+            let shell = self.shell_env(outcome.rewrites.input.as_ref().unwrap_or(&call.input));
+            outcome = combine(&Policy::GROUPS, [outcome, shell]);
         }
         if outcome.decision != Decision::None {
             self.answer.set("permissionDecision", outcome.decision.name());
@@ -252,13 +267,13 @@ impl Occurrence<'_> {
         if outcome.decision > Decision::Allow {
             self.answer.set("permissionDecisionReason", reason(&mut outcome));
         }
-        if outcome.decision < Decision::Defer && call.input != self.message["tool_input"] {
-            self.answer.set("updatedInput", call.input);
+        if let Some(input) = outcome.rewrites.input.filter(|_| outcome.decision < Decision::Defer) {
+            self.answer.set("updatedInput", input);
         }
     }
 
-    fn shell_env(&mut self, call: &mut ToolCall) -> Outcome {
-        let Some(command) = call.input["command"].as_str().map(String::from) else {
+    fn shell_env(&mut self, input: &Value) -> Outcome {
+        let Some(command) = input["command"].as_str().map(String::from) else {
             return Outcome::default();
         };
         let payload =
@@ -267,8 +282,10 @@ impl Occurrence<'_> {
         if outcome.decision == Decision::Allow {
             outcome.decision = Decision::None;
         }
-        if let Some(command) = outcome.rewrites.command.take() {
-            call.input["command"] = command.into();
+        if let Some(command) =
+            outcome.rewrites.command.take().filter(|new| input["command"] != *new)
+        {
+            outcome.rewrites.input.insert(input.clone())["command"] = command.into();
         }
         match Exports::of(&self.session.id).map(|exports| exports.set(&outcome.rewrites.env)) {
             Some(Err(error)) => {
@@ -280,8 +297,8 @@ impl Occurrence<'_> {
     }
 
     fn permission(&mut self, call: ToolCall) {
-        let mut outcome = self.raise(Kind::PermissionAsked, Payload::Tool { call });
-        let input = outcome.rewrites.input.take().filter(|new| *new != self.message["tool_input"]);
+        let (mut outcome, _) = self.gate(Kind::PermissionAsked, call);
+        let input = outcome.rewrites.input.take();
         let deny = |message: String| json!({"behavior": "deny", "message": message});
         let decision = match (outcome.decision, input) {
             (Decision::None | Decision::Ask, None) => return,
@@ -295,14 +312,15 @@ impl Occurrence<'_> {
         self.answer.set("decision", decision);
     }
 
-    fn after_tool(&mut self, call: ToolCall) {
-        let old = &self.message["tool_response"];
-        let text = response::text(&call.name, old);
-        let result = ToolResult::new(&text, false);
-        let outcome =
-            self.raise(Kind::AfterTool, Payload::ToolResult { call: call.clone(), result });
+    fn after_tool(&mut self, call: ToolCall, mut old: Value) {
+        let result = ToolResult::new(response::text(&call.name, &old), false);
+        response::keep_shape(&call.name, &mut old);
+        let (outcome, event) = self.lend(Kind::AfterTool, Payload::ToolResult { call, result });
+        let Payload::ToolResult { call, result: ToolResult { text, .. } } = event.payload else {
+            return;
+        };
         if let Some(new) = outcome.rewrites.result.filter(|new| new.text != text || new.is_error) {
-            let replacement = response::replacement(&call, old, &new.text);
+            let replacement = response::replacement(&call, &old, &new.text);
             self.answer.set("updatedToolOutput", replacement.response);
             if !replacement.shows_text {
                 self.show_rewritten("result", &text, Some(new.text));
@@ -328,7 +346,10 @@ impl Occurrence<'_> {
     fn batch(&mut self) {
         let entries = self.message["tool_calls"].as_array().map(Vec::as_slice).unwrap_or_default();
         let mut message = Message::new(Role::Assistant, "");
-        message.calls = entries.iter().filter_map(|entry| call_in(entry).ok()).collect();
+        message.calls = entries
+            .iter()
+            .filter_map(|entry| call_in(entry, entry["tool_input"].clone()).ok())
+            .collect();
         self.message_end(message.clone());
         for entry in entries {
             let mut result = Message::new(Role::Tool, response::joined(&entry["tool_response"]));
@@ -382,10 +403,10 @@ impl Occurrence<'_> {
     }
 }
 
-fn call_in(fields: &Value) -> Result<ToolCall, String> {
+fn call_in(fields: &Value, input: Value) -> Result<ToolCall, String> {
     let name = fields["tool_name"].as_str().ok_or("the event has no `tool_name`")?;
     let id = fields["tool_use_id"].as_str().unwrap_or_default();
-    Ok(ToolCall::new(name, fields["tool_input"].clone()).with_id(id))
+    Ok(ToolCall::new(name, input).with_id(id))
 }
 
 #[cfg(test)]

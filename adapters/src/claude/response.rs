@@ -121,6 +121,22 @@ pub(super) struct Replacement {
     pub shows_text: bool,
 }
 
+/// Drops the bulk of a response where [`replacement`] has no use for it.
+pub(super) fn keep_shape(name: &str, response: &mut Value) {
+    let bulk: &[&str] = match name {
+        "Bash" | "PowerShell" => &["stdout", "stderr"],
+        "Read" => &["file"],
+        "Write" | "Edit" | "Grep" => {
+            &["content", "oldString", "newString", "originalFile", "structuredPatch"]
+        }
+        _ => &[],
+    };
+    match response {
+        Value::Object(fields) => fields.retain(|key, _| !bulk.contains(&key.as_str())),
+        other => *other = Value::Null,
+    }
+}
+
 /// The response that replaces `old` when a hook has changed its text to `new`.
 pub(super) fn replacement(call: &ToolCall, old: &Value, new: &str) -> Replacement {
     let with = |changes: Value| {

@@ -246,8 +246,8 @@ fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
         Action::Run { command, cwd, timeout, background } => {
             // Bash has no field for a directory, and a guard must know where the command runs.
             let command = match cwd.as_deref().filter(|cwd| *cwd != at.cwd) {
-                Some(cwd) => format!("cd {} && {command}", shlex::try_quote(&text(cwd)).ok()?),
-                None => command.clone(),
+                Some(cwd) => &format!("cd {} && {command}", shlex::try_quote(&text(cwd)).ok()?),
+                None => command,
             };
             let timeout = timeout.and_then(|limit| u64::try_from(limit.as_millis()).ok());
             let background = background.then_some(true);

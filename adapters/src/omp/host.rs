@@ -110,7 +110,7 @@ impl HostSession for Process {
             .map_err(|error| format!("the shim's message is not understood ({error})"))?;
         let (session, answer) = (agent.session(), Answer::default());
         let mut visit = Visit { process: self, hooks, agent, session, whole, answer };
-        visit.handle(&event)?;
+        visit.handle(event)?;
         serde_json::to_value(visit.answer).map_err(|error| error.to_string())
     }
 }
@@ -127,10 +127,18 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    fn handle(&mut self, event: &Value) -> Result<(), String> {
+    fn handle(&mut self, event: Value) -> Result<(), String> {
+        // These two may be large, so their parts are moved and never copied.
         match text(&event["type"]) {
             "tool_call" => self.before_tool(event),
             "tool_result" => self.after_tool(event),
+            _ => self.handle_other(&event)?,
+        }
+        Ok(())
+    }
+
+    fn handle_other(&mut self, event: &Value) -> Result<(), String> {
+        match text(&event["type"]) {
             "tool_approval_requested" => self.approval_requested(event),
             "tool_approval_resolved" => self.approval_resolved(event),
             "own_tool" => self.own_tool(event),
@@ -181,6 +189,11 @@ impl Visit<'_> {
 
     /// Runs an event's hooks, and takes over their notices, variables and wish to halt.
     fn raise(&mut self, kind: EventKind, payload: Payload) -> Outcome {
+        self.lend(kind, payload).0
+    }
+
+    /// As [`Visit::raise`], and gives the payload back.
+    fn lend(&mut self, kind: EventKind, payload: Payload) -> (Outcome, Event) {
         let event = Event::new(kind, System::Omp, self.session.clone(), payload);
         let mut outcome = self.hooks.dispatch(&event);
         self.answer.notices.append(&mut outcome.notices);
@@ -190,7 +203,7 @@ impl Visit<'_> {
         if let Some(why) = &outcome.halt {
             self.progress(|own| own.turn.halt = Some(why.clone()));
         }
-        outcome
+        (outcome, event)
     }
 
     /// As [`Visit::raise`], and the hooks' context goes to the model at the next chance.

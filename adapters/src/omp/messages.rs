@@ -23,11 +23,11 @@ pub(super) fn content_text(content: &Value) -> String {
 /// `content` with one block of `new` in place of its text, and its other blocks kept.
 pub(super) fn with_text(content: &Value, new: &str) -> Value {
     let is_text = |block: &Value| block["type"] == "text";
-    let mut blocks = list(content).to_vec();
-    let place = blocks.iter().position(|block| is_text(block) || block["type"] == "toolCall");
-    let place = place.unwrap_or(blocks.len());
-    blocks.retain(|block| !is_text(block));
-    blocks.insert(place, json!({"type": "text", "text": new}));
+    let place =
+        list(content).iter().position(|block| is_text(block) || block["type"] == "toolCall");
+    let mut blocks: Vec<_> =
+        list(content).iter().filter(|block| !is_text(block)).cloned().collect();
+    blocks.insert(place.unwrap_or(blocks.len()), json!({"type": "text", "text": new}));
     blocks.into()
 }
 

@@ -335,7 +335,8 @@ export default function hookspan(pi: Omp): void {
   const addLeg = (name: string): void => {
     const number = (legs.get(name) ?? 0) + 1;
     legs.set(name, number);
-    pi.on(name, (event: Fields, ctx: Omp) => leg(event, ctx, number));
+    const isIdle = (): boolean => number > 1 && underWay.size === 0;
+    pi.on(name, (event: Fields, ctx: Omp) => (isIdle() ? undefined : leg(event, ctx, number)));
   };
 
   const leg = async (event: Fields, ctx: Omp, number: number): Promise<unknown> => {

@@ -136,7 +136,7 @@ pub trait Exchange {
 
     /// What hooks are told. Under a policy that chains it is asked again for each hook, and shows
     /// the changes that [`Exchange::interpret`] has taken in.
-    fn payload(&self) -> Value;
+    fn payload(&self) -> Cow<'_, Value>;
 
     /// How to run a hook, or a phrase that says why it cannot start. `payload` is the line of
     /// JSON that it will get.

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path, sync::Arc, thread, time::Duration};
 
-use super::{Shared, http, log, mcp, private, process};
+use super::{Shared, groups::Expected, http, log, mcp, private, process};
 use crate::{
     Adapter, Event, Hook, Places, Session,
     adapter::{Context, EventSpec, Failure, Job, Reply, Services},
@@ -45,7 +45,7 @@ impl Task {
         if std::mem::take(&mut self.in_background) {
             self.status = None;
             // Counted from now, so that an engine dropped before the thread starts still waits for it.
-            let expected = process::Expected::new(&shared);
+            let expected = Expected::new(&shared);
             let finish = Box::new(move || {
                 let _expected = expected;
                 self.run()
@@ -111,7 +111,7 @@ impl Later {
     ) {
         let Self { shared, mut finish } = self;
         hook.options.background = Some(true);
-        let expected = process::Expected::new(&shared);
+        let expected = Expected::new(&shared);
         // Without a thread the handler cannot run, and nothing waits for it that could be told.
         let _ = thread::Builder::new().spawn(move || {
             let _expected = expected;

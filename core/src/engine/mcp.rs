@@ -13,7 +13,7 @@ use rmcp::{
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
 
-use super::{Shared, process};
+use super::{Shared, groups::signal_group, process};
 use crate::{
     Session,
     adapter::{Dispatch, Failure, Launch},
@@ -42,6 +42,9 @@ pub(super) fn call(
             .stderr(Stdio::null())
             .spawn()
             .map_err(failure)?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        group.inspect(|&group| shared.processes.began(group));
+        shared.processes.hire_janitor();
         let pipes = child.stdout.take().zip(child.stdin.take());
         let talk = async {
             let client =
@@ -64,8 +67,9 @@ pub(super) fn call(
         };
         let answer =
             tokio::time::timeout(timeout, talk).await.unwrap_or(Err(Failure::Timeout(timeout)));
-        if let Some(group) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            process::signal_group(group, Signal::KILL);
+        if let Some(group) = group {
+            signal_group(group, Signal::KILL);
+            shared.processes.ended(group);
         }
         let _ = child.wait().await;
         answer

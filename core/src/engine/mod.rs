@@ -1,5 +1,6 @@
 //! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
 
+mod groups;
 mod http;
 mod job;
 mod log;
@@ -25,10 +26,10 @@ pub use program::{find_programs, is_executable};
 use serde_json::Value;
 pub use worker::find_runtime;
 
-use self::{process::Processes, round::Round, worker::Worker};
+use self::{groups::Processes, round::Round, worker::Worker};
 use crate::{
     Adapter, Event, EventKind, Hook, Matcher, Outcome, Payload, Places, Policy, Rewrites, Session,
-    System, ToolCall, ToolDefinition, ToolResult,
+    System, ToolDefinition, ToolResult,
     adapter::{Dispatch, Reply, Services},
     combine,
 };
@@ -89,8 +90,6 @@ pub struct Run {
     pub hook: Hook,
     /// The event, as the hook's home names it.
     pub event: &'static str,
-    /// The tool call that it was shown.
-    pub call: Option<ToolCall>,
     /// Why the event got no answer from it, as a phrase.
     pub skipped: Option<String>,
     /// What came back.
@@ -134,6 +133,14 @@ struct Entry {
 impl Entry {
     fn matcher(&self) -> &Matcher {
         self.matcher.get_or_init(|| Matcher::new(self.hook.matcher.as_deref()))
+    }
+
+    /// The error says which matcher is past which limit.
+    fn matches_any(&self, subjects: &[String]) -> Result<bool, String> {
+        let mut tests = subjects.iter().map(|subject| self.matcher().test(subject));
+        tests.find(|test| *test != Ok(false)).unwrap_or(Ok(false)).map_err(|why| {
+            format!("{}: the matcher cannot be tested: {why}. Simplify it", self.hook.origin)
+        })
     }
 }
 

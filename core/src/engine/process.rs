@@ -1,85 +1,36 @@
 //! The one place where a handler's process is started, fed, drained and ended.
 
 use std::{
-    collections::HashSet,
     io::{self, ErrorKind, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
         unix::process::CommandExt,
     },
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
-    sync::{Arc, Condvar, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Pid, Signal, kill_process_group},
+    process::{Pid, Signal},
 };
 use serde_json::Value;
 
-use super::{Setup, Shared, lock};
+use super::{
+    Setup, Shared,
+    groups::{GRACE, signal_group},
+};
 use crate::adapter::{Failure, Launch, Reply};
 
 /// The most that a handler may answer. Its decision could be anywhere in more, so more is refused.
 pub(super) const ANSWER_LIMIT: usize = 128 << 20;
 /// How much of each end of stderr is kept.
 const STDERR_END: usize = 512 << 10;
-/// How long a child that a hook left behind may hold the pipes, and how long SIGTERM is given.
-const GRACE: Duration = Duration::from_millis(500);
+/// A handler that has run for this long is worth a janitor. A quicker one would only be slowed.
+const LINGERING: Duration = Duration::from_millis(20);
 /// How often an exit is looked for where the system cannot report it.
 const TICK: Duration = Duration::from_millis(2);
-
-/// The handlers of one engine that are still running.
-#[derive(Default)]
-pub(super) struct Processes {
-    state: Mutex<State>,
-    changed: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    groups: HashSet<Pid>,
-    expected: usize,
-    /// Whether `end_all` has signalled anything, so that an exit says nothing about a hook's will.
-    ending: bool,
-}
-
-impl Processes {
-    /// Waits up to `grace` for all handlers, and ends those that are left.
-    pub(super) fn end_all(&self, grace: Duration) {
-        for (patience, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
-            let busy = |state: &mut State| !state.groups.is_empty() || state.expected > 0;
-            if let Ok((mut state, _)) =
-                self.changed.wait_timeout_while(lock(&self.state), patience, busy)
-            {
-                state.ending |= !state.groups.is_empty();
-                state.groups.iter().for_each(|&group| signal_group(group, signal));
-            }
-        }
-    }
-
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) {
-        change(&mut lock(&self.state));
-        self.changed.notify_all();
-    }
-}
-
-/// Background work that [`Processes::end_all`] waits for while this lives.
-pub(super) struct Expected(Arc<Shared>);
-
-impl Expected {
-    pub(super) fn new(shared: &Arc<Shared>) -> Self {
-        shared.processes.change(|state| state.expected += 1);
-        Self(Arc::clone(shared))
-    }
-}
-
-impl Drop for Expected {
-    fn drop(&mut self) {
-        self.0.processes.change(|state| state.expected -= 1);
-    }
-}
 
 /// A command with the agent's environment, in a process group of its own.
 pub(super) fn command(setup: &Setup, launch: &Launch) -> Command {
@@ -91,11 +42,6 @@ pub(super) fn command(setup: &Setup, launch: &Launch) -> Command {
     let cwd = if launch.cwd.is_dir() { &launch.cwd } else { &setup.places.project };
     command.args(&launch.args).envs(launch.env.iter().cloned()).current_dir(cwd).process_group(0);
     command
-}
-
-/// Signals a process group that may already be gone.
-pub(super) fn signal_group(group: Pid, signal: Signal) {
-    let _ = kill_process_group(group, signal);
 }
 
 /// A handler's process. Dropping it before it has exited ends its whole group.
@@ -128,7 +74,7 @@ impl Running {
             .stderr(Stdio::piped())
             .spawn()?;
         let pid = Pid::from_child(&child);
-        shared.processes.change(|state| state.groups.insert(pid));
+        shared.processes.began(pid);
         #[cfg(target_os = "linux")]
         let exit_fd = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok();
         #[cfg(not(target_os = "linux"))]
@@ -156,12 +102,13 @@ impl Running {
     /// Runs until there is a reply, or with `None` until the process asks not to be waited for.
     pub(super) fn drive(&mut self) -> io::Result<Option<Reply>> {
         self.feed();
+        let mut lingers_at = Some(Instant::now() + LINGERING);
         loop {
             let now = Instant::now();
             let until = self.exited.map_or(self.deadline, |(_, at)| at + GRACE);
             let drained = self.stdout.0.is_none() && self.stderr.0.is_none();
             match self.exited {
-                Some(_) if lock(&self.shared.processes.state).ending => {
+                Some(_) if self.shared.processes.are_ending() => {
                     return Err(io::Error::other("it was shut down while a hook ran"));
                 }
                 Some((status, _)) if drained || now >= until => {
@@ -180,7 +127,11 @@ impl Running {
                     self.end();
                     return Ok(Some(Reply::Failed(Failure::Timeout(self.timeout))));
                 }
-                _ => self.pump(until - now)?,
+                None if lingers_at.take_if(|at| now >= *at).is_some() => {
+                    self.shared.processes.hire_janitor();
+                }
+                None => self.pump(lingers_at.map_or(until, |at| at.min(until)) - now)?,
+                Some(_) => self.pump(until - now)?,
             }
             if self.stdout.1.len() > ANSWER_LIMIT {
                 return Err(io::Error::other(format!(
@@ -291,8 +242,7 @@ impl Drop for Running {
         if self.exited.is_none() {
             self.end();
         }
-        let group = Pid::from_child(&self.child);
-        self.shared.processes.change(|state| state.groups.remove(&group));
+        self.shared.processes.ended(Pid::from_child(&self.child));
     }
 }
 

@@ -135,7 +135,7 @@ impl<'a> Step<'_, 'a, '_> {
             .map(|entry| &entry.hook)
             .filter(|hook| hook.module().is_some())
             .collect();
-        let unchained = (!spec.policy.chains).then(|| self.exchange.payload());
+        let unchained = (!spec.policy.chains).then(|| self.exchange.payload().into_owned());
         let mut waiting = handlers.iter();
         let answers = waiting.by_ref().map(|&(module, handler)| {
             let hook = hooks[module];
@@ -143,7 +143,7 @@ impl<'a> Step<'_, 'a, '_> {
                 self.skip(hook, why);
                 return Outcome::default();
             }
-            let payload = unchained.clone().unwrap_or_else(|| self.exchange.payload());
+            let payload = unchained.as_ref().map_or_else(|| self.exchange.payload(), Cow::Borrowed);
             let started = Instant::now();
             let answer = connection.call(
                 (module, handler),
@@ -152,6 +152,7 @@ impl<'a> Step<'_, 'a, '_> {
                 &self.event.session,
                 self.timeout(hook),
             );
+            drop(payload);
             self.take_in(
                 hook,
                 answer.map_or_else(Ending::Broken, |answer| Ending::Replied(Reply::Module(answer))),
@@ -166,7 +167,11 @@ impl<'a> Step<'_, 'a, '_> {
     }
 
     fn run_configured(&mut self) -> Outcome {
-        let (hooks, policy) = (self.select(), self.spec.policy);
+        let policy = self.spec.policy;
+        let hooks = match self.select() {
+            Ok(hooks) => hooks,
+            Err(cause) => return Outcome::unavailable(self.event.kind, &cause, true),
+        };
         if hooks.is_empty() {
             return Outcome::default();
         }
@@ -211,8 +216,8 @@ impl<'a> Step<'_, 'a, '_> {
         outcome
     }
 
-    /// The configured hooks that run, in their configured order.
-    fn select(&mut self) -> Vec<&'a Hook> {
+    /// The configured hooks that run, in their configured order; or why that cannot be told.
+    fn select(&mut self) -> Result<Vec<&'a Hook>, String> {
         let (group, spec) = (self.round.group, self.spec);
         let subjects: Vec<String> =
             self.exchange.subjects().into_iter().map(Cow::into_owned).collect();
@@ -221,10 +226,7 @@ impl<'a> Step<'_, 'a, '_> {
             let (hook, matcher) = (&entry.hook, entry.matcher());
             let asks_model =
                 matches!(hook.handler.kind(), HandlerKind::Prompt | HandlerKind::Agent);
-            if spec.uses_matcher
-                && !matcher.is_everything()
-                && !subjects.iter().any(|subject| matcher.matches(subject))
-            {
+            if spec.uses_matcher && !matcher.is_everything() && !entry.matches_any(&subjects)? {
                 if self.round.runs.is_some() {
                     let (written, subject) =
                         (hook.matcher.as_deref().unwrap_or_default(), subjects.first());
@@ -259,11 +261,11 @@ impl<'a> Step<'_, 'a, '_> {
             kept.reverse();
             selected = kept;
         }
-        selected.into_iter().filter(|entry| !entry.elsewhere).map(|entry| &entry.hook).collect()
+        Ok(selected.into_iter().filter(|entry| !entry.elsewhere).map(|entry| &entry.hook).collect())
     }
 
     fn payload_line(&self) -> Arc<String> {
-        Arc::new(self.exchange.payload().to_string())
+        Arc::new(serde_json::to_string(&self.exchange.payload()).unwrap_or_default())
     }
 
     fn timeout(&self, hook: &Hook) -> Option<Duration> {
@@ -322,7 +324,6 @@ impl<'a> Step<'_, 'a, '_> {
         runs.push(Run {
             hook: hook.clone(),
             event: self.spec.name,
-            call: self.event.call().cloned(),
             skipped: None,
             reply: None,
             outcome: Outcome::default(),

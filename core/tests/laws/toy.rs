@@ -1,5 +1,6 @@
 //! A toy hook system whose handlers are data, so that the real engine runs them without a process.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -95,8 +96,8 @@ impl Services for Shown {
 struct Text(String);
 
 impl Exchange for Text {
-    fn payload(&self) -> Value {
-        self.0.as_str().into()
+    fn payload(&self) -> Cow<'_, Value> {
+        Cow::Owned(self.0.as_str().into())
     }
 
     fn job(&self, _: &Hook, payload: &str) -> Result<Job, String> {

@@ -14,7 +14,8 @@ const ROUNDS: usize = 9;
 
 /// The last call is one that the guard must block.
 fn case(dialect: &str) -> String {
-    let mut steps: Vec<_> = (1..CALLS).map(|call| json!({"run": format!("echo {call} > ran")})).collect();
+    let mut steps: Vec<_> =
+        (1..CALLS).map(|call| json!({"run": format!("echo {call} > ran")})).collect();
     steps.push(json!({"run": "echo forbidden > ran"}));
     let mut case = json!({
         "format": 1, "shows": "A guard sees 50 calls.", "requirement": "", "level": "core", "confirmed": "",
@@ -51,7 +52,8 @@ pub(super) fn fifty_calls(bench: &Bench) -> Result<Vec<Row>> {
 
 /// The suite's own time for the case, from staging its files to the agent's exit.
 fn run<'a>(scene: &'a Scene<'_>, dialect: &str, host: &str) -> Side<'a> {
-    let args = format!("conformance --cases cases --dialect {dialect} --subject {host} --format json");
+    let args =
+        format!("conformance --cases cases --dialect {dialect} --subject {host} --format json");
     Box::new(move || {
         let (report, _) = scene.hookspan(&args, r#""status": "pass""#).output()?;
         let seconds = serde_json::from_str::<Value>(&report)?["cases"][0]["seconds"].as_f64();

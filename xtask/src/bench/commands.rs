@@ -41,7 +41,12 @@ pub(super) fn ordinary_project(bench: &Bench) -> Result<Vec<Row>> {
 }
 
 /// A program in a new copy of the project each time.
-fn afresh<'a>(bench: &'a Bench, program: &'a Path, args: &'a str, prints: &'static str) -> Side<'a> {
+fn afresh<'a>(
+    bench: &'a Bench,
+    program: &'a Path,
+    args: &'a str,
+    prints: &'static str,
+) -> Side<'a> {
     Box::new(move || {
         let scene = Scene::new(bench, &PROJECT)?;
         let mut process = scene.exec(&format!(r#""$PROGRAM" {args}"#), prints);

@@ -77,7 +77,8 @@ pub(super) fn one_process_each(bench: &Bench) -> Result<Vec<Row>> {
 
 pub(super) fn warm_modules(bench: &Bench) -> Result<Vec<Row>> {
     // A version manager's wrapper around Python would flatter the comparison.
-    let python = shell::output(command("python3").args(["-c", "import sys; print(sys.executable)"]))?;
+    let python =
+        shell::output(command("python3").args(["-c", "import sys; print(sys.executable)"]))?;
     let mut rows = Vec::new();
     for (language, guard, runtime, start) in [
         ("TypeScript", OMP_GUARD, "starting Bun", "bun -e 0"),

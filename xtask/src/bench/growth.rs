@@ -21,7 +21,9 @@ pub(super) fn tenfold(bench: &Bench) -> Result<Vec<Row>> {
     let size = ("5,000 hooks", "500");
     rows.extend(compare("hook", size, |at| scenes[at].hook("omp", &call, "answer"))?);
     rows.extend(compare("fire", size, |at| Ok(scenes[at].fire(&call, "decision: none")))?);
-    for (name, args) in [("migrate", "migrate --from claude --to aru --dry-run"), ("check", "check")] {
+    for (name, args) in
+        [("migrate", "migrate --from claude --to aru --dry-run"), ("check", "check")]
+    {
         rows.extend(compare(name, size, |at| Ok(scenes[at].hookspan(args, "")))?);
     }
 

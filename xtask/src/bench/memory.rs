@@ -17,8 +17,10 @@ use crate::shell::{self, say};
 const MEGABYTES: usize = 50;
 const EVENTS: usize = 10_000;
 /// Claude hooks that read all of a call and of its result.
-const CLAUDE_GUARD: (&str, &str) = (SETTINGS, include_str!("../../../fixtures/bench/settings.json"));
-const GUARDS: [(&str, (&str, &str)); 3] = [("claude", CLAUDE_GUARD), ("aru", ARU_GUARD), ("omp", OMP_GUARD)];
+const CLAUDE_GUARD: (&str, &str) =
+    (SETTINGS, include_str!("../../../fixtures/bench/settings.json"));
+const GUARDS: [(&str, (&str, &str)); 3] =
+    [("claude", CLAUDE_GUARD), ("aru", ARU_GUARD), ("omp", OMP_GUARD)];
 
 pub(super) fn peaks(bench: &Bench) -> Result<Vec<Row>> {
     let large = Call::text(MEGABYTES);
@@ -38,7 +40,9 @@ pub(super) fn peaks(bench: &Bench) -> Result<Vec<Row>> {
                 let used = if host == "claude" { peak(process) } else { peak_of_stream(process) }?;
                 say(&format!("    {what}, {home} on {host}: {used:.1} MB"));
                 let work = format!("Peak of `hook` on {what}, in the worst of six directions");
-                each.push(Row::new((&work, used), ("10 MB + 4 payloads", limit), 1.0).in_megabytes());
+                each.push(
+                    Row::new((&work, used), ("10 MB + 4 payloads", limit), 1.0).in_megabytes(),
+                );
             }
         }
         rows.extend(each.into_iter().max_by(|a, b| a.ratio().total_cmp(&b.ratio())));
@@ -76,7 +80,8 @@ fn peak_of_stream(process: Process) -> Result<f64> {
 }
 
 fn resident(process: u32, key: &str) -> Result<f64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).context("this needs Linux")?;
+    let status =
+        fs::read_to_string(format!("/proc/{process}/status")).context("this needs Linux")?;
     let amount = status.lines().find_map(|line| line.strip_prefix(key)?.strip_suffix("kB"));
     Ok(amount.context("the process has ended")?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }

@@ -101,7 +101,9 @@ impl<'a> Scene<'a> {
     /// One process for one call, as `host` would send it. It prints `prints`.
     pub(super) fn hook(&self, host: &str, call: &Call, prints: &'static str) -> Result<Process> {
         let mut process = match host {
-            "claude" => Process { command: self.registered(call.event())?, input: String::new(), prints },
+            "claude" => {
+                Process { command: self.registered(call.event())?, input: String::new(), prints }
+            }
             _ => self.bridge(host, prints),
         };
         process.input = self.message(host, call);
@@ -156,7 +158,8 @@ impl<'a> Scene<'a> {
 impl Drop for Scene<'_> {
     fn drop(&mut self) {
         if let Ok(command) = self.registered("SessionEnd") {
-            let end = json!({"session_id": "s", "cwd": self.project, "hook_event_name": "SessionEnd"});
+            let end =
+                json!({"session_id": "s", "cwd": self.project, "hook_event_name": "SessionEnd"});
             let _ = Process { command, input: end.to_string(), prints: "" }.time();
         }
     }

@@ -22,7 +22,10 @@ pub(super) fn running(bench: &Bench) -> Result<Vec<Row>> {
         let hooks = settings(50, &[]);
         let scene = Scene::bridged(bench, &[(SETTINGS, &hooks), (file, source)], host)?;
         let mut driver = Dialogue::start(scene.shell(&format!("exec {runtime} {file}")))?;
-        ensure!(call(&mut driver, "read")?.1, "a hook that matches does not block under {host}'s shim");
+        ensure!(
+            call(&mut driver, "read")?.1,
+            "a hook that matches does not block under {host}'s shim"
+        );
         let event = Box::new(|| {
             let (time, blocked) = call(&mut driver, "bash")?;
             ensure!(!blocked, "{host}'s shim blocked a call that no hook matches");

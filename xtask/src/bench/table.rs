@@ -21,7 +21,11 @@ pub(super) struct Row {
 
 impl Row {
     /// A row of milliseconds.
-    pub(super) fn new((work, ours): (&str, f64), (against, theirs): (&str, f64), at_most: f64) -> Self {
+    pub(super) fn new(
+        (work, ours): (&str, f64),
+        (against, theirs): (&str, f64),
+        at_most: f64,
+    ) -> Self {
         Self { work: work.into(), against: against.into(), ours, theirs, unit: "ms", at_most }
     }
 
@@ -67,9 +71,11 @@ pub(super) fn lines(rows: &[Row]) -> String {
 pub(super) fn write_page(page: &Path, rows: &[Row]) -> Result<()> {
     let text = fs::read_to_string(page).with_context(|| page.display().to_string())?;
     let [open, close] = MARKS;
-    let parts = text.split_once(open).and_then(|(head, rest)| Some((head, rest.split_once(close)?.1)));
+    let parts =
+        text.split_once(open).and_then(|(head, rest)| Some((head, rest.split_once(close)?.1)));
     let (head, tail) = parts.with_context(|| format!("{} has lost its marks", page.display()))?;
-    let heading = "| Work | Takes | Against | Which takes | Ratio | At most |\n|---|--:|---|--:|--:|--:|";
+    let heading =
+        "| Work | Takes | Against | Which takes | Ratio | At most |\n|---|--:|---|--:|--:|--:|";
     let table = format!("\nMeasured on {}.\n\n{heading}\n{}\n", machine(), lines(rows));
     Ok(fs::write(page, [head, open, &table, close, tail].concat())?)
 }

@@ -98,7 +98,7 @@ fn every_sample_has_the_field_that_its_matcher_tests() {
 fn payloads_have_claude_codes_fields_in_its_order() {
     let own =
         ["PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "SessionStart"].map(|name| {
-            let mut payload = World::new().during(name, |exchange| exchange.payload());
+            let mut payload = World::new().during(name, |exchange| exchange.payload().into_owned());
             let varying = ["session_id", "transcript_path", "cwd", "prompt_id"];
             payload.as_object_mut().unwrap().retain(|key, _| !varying.contains(&key.as_str()));
             payload.to_string()
@@ -239,7 +239,7 @@ fn the_transcript_grows_with_the_conversation() {
         world.history.lock().unwrap().push(message);
         let payload = world.during("Stop", |exchange| {
             exchange.job(&command(), "{}").unwrap();
-            exchange.payload()
+            exchange.payload().into_owned()
         });
         let written = transcript::read(Path::new(payload["transcript_path"].as_str().unwrap()));
         assert_eq!(written, *world.history.lock().unwrap());

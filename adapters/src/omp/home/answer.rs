@@ -1,6 +1,6 @@
 //! What one handler after another does to an event, as omp's runner would take it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use hookspan_core::{
     Decision, Event, EventKind, Hook, KeepGoing, Outcome, Payload, System, ToolResult,
@@ -218,8 +218,8 @@ impl<'a> Chain<'a> {
 }
 
 impl Exchange for Chain<'_> {
-    fn payload(&self) -> Value {
-        self.shown.clone()
+    fn payload(&self) -> Cow<'_, Value> {
+        Cow::Borrowed(&self.shown)
     }
 
     fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {

@@ -139,7 +139,7 @@ fn after_tool(name: &str, call: &ToolCall, result: &ToolResult) -> Value {
         (shown["input"], shown["content"], shown["details"]) =
             (call.input.clone(), content, details);
     } else {
-        shown["result"] = json!({"content": content, "details": details});
+        shown["result"] = [("content", content), ("details", details)].into_iter().collect();
     }
     shown
 }

@@ -52,7 +52,7 @@ fn run(name: &str, reports: &[Value]) -> (Outcome, Value) {
     let mut exchange = OmpHome.open(spec, &event, &context).unwrap();
     let outcomes =
         reports.iter().map(|report| exchange.interpret(&hook, Reply::Module(report.clone())));
-    (combine(&spec.policy, outcomes), exchange.payload())
+    (combine(&spec.policy, outcomes), exchange.payload().into_owned())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use hookspan_core::{Decision, EventKind, Outcome, Payload, ToolCall, ToolResult};
+use hookspan_core::{Decision, EventKind, Fields, Outcome, Payload, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use super::numbering;
@@ -56,24 +56,25 @@ fn reason(outcome: &Outcome) -> String {
 }
 
 impl Visit<'_> {
-    fn call_of(&self, event: &Value) -> ToolCall {
+    fn call_of(&self, event: &Value, input: Value) -> ToolCall {
         let (id, name) = key(event);
         let name = self.agent.mcp.as_ref().map_or(name, |(s, tool)| tools::spelled_out(s, tool));
-        ToolCall::new(name, event["input"].clone()).with_id(id)
+        ToolCall::new(name, input).with_id(id)
     }
 
     fn running(&self, event: &Value) -> Option<ToolCall> {
         self.progress(|own| own.calls.running.get(&key(event)).cloned())
     }
 
-    pub(super) fn before_tool(&mut self, event: &Value) {
-        let call = self.call_of(event);
+    pub(super) fn before_tool(&mut self, mut event: Value) {
+        let input = event["input"].take();
+        let call = self.call_of(&event, input);
         let previews = call.name == "ast_edit" || device(&call) == Some("ast_edit");
         let verdict = match device(&call) {
             _ if call.name == "yield" => self.subagent_yields(&call.input),
             Some("resolve") => self.gate_staged(),
             _ if wraps(&call) => Ok(()),
-            _ => self.gate_and_rewrite(call, event),
+            _ => self.gate_and_rewrite(call, &event),
         };
         match verdict {
             Ok(()) => self.progress(|own| own.calls.previewing |= previews),
@@ -82,40 +83,43 @@ impl Visit<'_> {
     }
 
     fn gate_and_rewrite(&mut self, call: ToolCall, event: &Value) -> Result<(), String> {
-        let call = self.gate(tools::pin(&call, self.at()))?;
-        let mut input = call.input.clone();
-        tools::unpin(&mut input);
-        if call.name == "bash" && input.is_object() {
-            self.add_variables(&mut input)?;
-        }
+        let keys: Vec<_> =
+            call.input.as_object().into_iter().flat_map(Fields::keys).cloned().collect();
+        let (call, rewritten) = self.gate(tools::pin(call, self.at()))?;
+        let for_shell = match &*call.name {
+            "bash" if call.input.is_object() => self.shell_fields(&call.input)?,
+            _ => Fields::new(),
+        };
+        let input = (rewritten || !for_shell.is_empty()).then(|| call.input.clone());
         self.progress(|own| own.calls.running.insert(key(event), call));
-        if input == event["input"] {
-            return Ok(());
-        }
-        let Value::Object(set) = input else {
+        let Some(mut input) = input else { return Ok(()) };
+        tools::unpin(&mut input);
+        let Value::Object(mut set) = input else {
             return Err("A hook replaced the input with something that is no object.".into());
         };
+        set.extend(for_shell);
         // A change in place survives whatever later handlers return, and leaves the model's
         // history alone. But the input of an `edit` event may be a copy.
         if event["toolName"] == "edit" {
             self.answer.result = Some(json!({"input": set}));
         }
-        let keys = event["input"].as_object().into_iter().flat_map(|fields| fields.keys());
-        let unset = keys.filter(|key| !set.contains_key(*key)).cloned().collect();
+        let unset = keys.into_iter().filter(|key| !set.contains_key(key)).collect();
         self.answer.assign = Some(Assignment { target: "input", set, unset });
         Ok(())
     }
 
-    /// The call as its gates leave it, or why it must not run.
-    fn gate(&mut self, mut call: ToolCall) -> Result<ToolCall, String> {
-        let mut outcome = self.consult(EventKind::BeforeTool, Payload::Tool { call: call.clone() });
-        if let Some(input) = outcome.rewrites.input.take() {
-            call.input = input;
-            call = tools::pin(&call, self.at());
-        }
+    /// The call as its gates leave it and whether they changed it, or why it must not run.
+    fn gate(&mut self, call: ToolCall) -> Result<(ToolCall, bool), String> {
+        let (mut outcome, event) = self.lend(EventKind::BeforeTool, Payload::Tool { call });
+        self.answer.context.append(&mut outcome.context);
+        let mut call = event.into_call().unwrap_or_default();
+        let rewritten = self.rewrite(&mut call, &mut outcome);
         match outcome.decision {
-            Decision::None | Decision::Allow => Ok(call),
-            Decision::Ask => self.ask_user(call, reason(&outcome)),
+            Decision::None | Decision::Allow => Ok((call, rewritten)),
+            Decision::Ask => {
+                let rewritten_again = self.ask_user(&mut call, reason(&outcome))?;
+                Ok((call, rewritten || rewritten_again))
+            }
             Decision::Defer => {
                 let why = "A hook deferred this call.".to_owned();
                 self.progress(|own| own.turn.halt = Some(why.clone()));
@@ -125,17 +129,22 @@ impl Visit<'_> {
         }
     }
 
-    fn ask_user(&mut self, mut call: ToolCall, why: String) -> Result<ToolCall, String> {
+    /// Gives the call the outcome's input, and says whether that is another.
+    fn rewrite(&self, call: &mut ToolCall, outcome: &mut Outcome) -> bool {
+        let Some(input) = outcome.rewrites.input.take() else { return false };
+        let new = tools::pin(ToolCall::new(&call.name, input).with_id(&call.id), self.at());
+        std::mem::replace(call, new) != *call
+    }
+
+    /// Whether the approval came with a change to the call, or why there is none.
+    fn ask_user(&mut self, call: &mut ToolCall, why: String) -> Result<bool, String> {
         if !self.agent.has_ui {
             return Err(why);
         }
-        let mut outcome = self.permission_asked(&call);
+        let mut outcome = self.permission_asked(call);
         match outcome.decision {
             Decision::None | Decision::Ask => {}
-            Decision::Allow => {
-                call.input = outcome.rewrites.input.take().unwrap_or(call.input);
-                return Ok(tools::pin(&call, self.at()));
-            }
+            Decision::Allow => return Ok(self.rewrite(call, &mut outcome)),
             _ => return Err(reason(&outcome)),
         }
         let mut shown = call.input.clone();
@@ -149,7 +158,7 @@ impl Visit<'_> {
         let approved =
             self.process.link.request(request, DIALOG_LIMIT).is_ok_and(|yes| yes == true);
         self.permission_answered(call.clone(), approved);
-        if approved { Ok(call) } else { Err(format!("The user refused this call: {why}")) }
+        if approved { Ok(false) } else { Err(format!("The user refused this call: {why}")) }
     }
 
     fn permission_asked(&mut self, call: &ToolCall) -> Outcome {
@@ -171,11 +180,7 @@ impl Visit<'_> {
 
     /// The call that an approval is for. omp asks about a device's wrapper in place of its tool.
     fn awaiting_approval(&self, event: &Value) -> ToolCall {
-        self.running(event).unwrap_or_else(|| {
-            let mut call = self.call_of(event);
-            call.input = json!({"path": "xd://device"});
-            call
-        })
+        self.running(event).unwrap_or_else(|| self.call_of(event, json!({"path": "xd://device"})))
     }
 
     pub(super) fn approval_requested(&mut self, event: &Value) {
@@ -193,7 +198,8 @@ impl Visit<'_> {
         self.permission_answered(self.awaiting_approval(event), event["approved"] == true);
     }
 
-    fn add_variables(&mut self, input: &mut Value) -> Result<(), String> {
+    /// The fields of a `bash` input that change for the shell alone.
+    fn shell_fields(&mut self, input: &Value) -> Result<Fields, String> {
         let command = text(&input["command"]).into();
         let cwd = self.at().absolute(text(&input["cwd"]));
         let mut env = self.process.state().env.clone();
@@ -202,16 +208,17 @@ impl Visit<'_> {
         if outcome.decision > Decision::Allow {
             return Err(reason(&outcome));
         }
-        if let Some(command) = outcome.rewrites.command {
-            input["command"] = command.into();
+        let mut fields = Fields::new();
+        if let Some(command) = outcome.rewrites.command.filter(|new| input["command"] != *new) {
+            fields.insert("command".into(), command.into());
         }
         env.extend(outcome.rewrites.env);
         if !env.is_empty() {
             let own = input["env"].as_object().cloned().unwrap_or_default();
             let added = env.into_iter().map(|(name, value)| (name, Value::from(value)));
-            input["env"] = Value::Object(added.chain(own).collect());
+            fields.insert("env".into(), added.chain(own).collect());
         }
-        Ok(())
+        Ok(fields)
     }
 
     /// Gates the files that a staged `ast_edit` found below the folders and patterns it named.
@@ -225,7 +232,7 @@ impl Visit<'_> {
         }
         for (mut call, unseen) in staged.into_iter().filter(|(_, unseen)| !unseen.is_empty()) {
             call.input["paths"] = unseen.into();
-            if self.gate(call.clone())? != call {
+            if self.gate(call)?.1 {
                 return Err("A hook changed a staged `ast_edit`; use `edit` instead.".into());
             }
         }
@@ -262,9 +269,10 @@ impl Visit<'_> {
         })
     }
 
-    pub(super) fn after_tool(&mut self, event: &Value) {
-        let remembered = self.progress(|own| own.calls.running.remove(&key(event)));
-        let call = remembered.unwrap_or_else(|| self.call_of(event));
+    pub(super) fn after_tool(&mut self, mut event: Value) {
+        let remembered = self.progress(|own| own.calls.running.remove(&key(&event)));
+        let input = Some(event["input"].take()).filter(|_| remembered.is_none());
+        let call = remembered.unwrap_or_else(|| self.call_of(&event, input.unwrap_or_default()));
         let failed = event["isError"] == true;
         let calls = match device(&call) {
             _ if wraps(&call) || call.name == "yield" => return,
@@ -274,18 +282,28 @@ impl Visit<'_> {
             _ => vec![call],
         };
         let whole = content_text(&event["content"]);
-        let (original, trailer) = result_of(text(&event["toolName"]), &whole, event);
-        let mut result = original.clone();
+        event["content"] = with_text(&event["content"], "");
+        let (mut result, trailer) = result_of(text(&event["toolName"]), &whole, &event);
+        let trailer = trailer.to_owned();
+        let numbered = Some(whole).filter(|_| event["toolName"] == "read");
+        let mut changed = false;
         for call in calls {
             let kind = if failed { EventKind::ToolFailed } else { EventKind::AfterTool };
-            let outcome = self.consult(kind, Payload::ToolResult { call, result: result.clone() });
-            result = outcome.rewrites.result.unwrap_or(result);
+            let (mut outcome, raised) = self.lend(kind, Payload::ToolResult { call, result });
+            self.answer.context.append(&mut outcome.context);
+            let Payload::ToolResult { result: shown, .. } = raised.payload else { return };
+            let differs =
+                |new: &ToolResult| (&new.text, new.is_error) != (&shown.text, shown.is_error);
+            let new = outcome.rewrites.result.filter(differs);
+            changed |= new.is_some();
+            result = new.unwrap_or(shown);
         }
-        if (&result.text, result.is_error) != (&original.text, original.is_error) {
+        if changed {
             let content = if result.is_error == failed {
-                let is_read = event["toolName"] == "read";
-                let new =
-                    if is_read { numbering::restore(&whole, &result.text) } else { result.text };
+                let new = match numbered {
+                    Some(whole) => numbering::restore(&whole, &result.text),
+                    None => result.text,
+                };
                 with_text(&event["content"], &format!("{new}{trailer}"))
             } else {
                 with_text(&Value::Null, &result.text)

@@ -20,8 +20,7 @@ const KEY: &str = "hookspan:found";
 const SEARCH_LIMIT: usize = 200_000;
 
 /// `call` with what the disk says now.
-pub(in crate::omp) fn pin(call: &ToolCall, at: Workplace<'_>) -> ToolCall {
-    let mut call = call.clone();
+pub(in crate::omp) fn pin(mut call: ToolCall, at: Workplace<'_>) -> ToolCall {
     unpin(&mut call.input);
     if !["read", "edit"].contains(&&*call.name) {
         return call;

@@ -13,7 +13,7 @@ fn project() -> Project {
 }
 
 fn actions(project: &Project, tool: &str, input: Value) -> Vec<Action> {
-    let call = pin(&ToolCall::new(tool, input), project.at());
+    let call = pin(ToolCall::new(tool, input), project.at());
     OmpTools.analyse(&call, project.at()).unwrap().actions
 }
 
@@ -66,7 +66,7 @@ fn a_stray_field_cannot_hide_the_file_that_is_edited() {
 fn a_hashline_edit_keeps_the_old_text_that_it_had_before_it_ran() {
     let project = project();
     let call = ToolCall::new("edit", json!({"input": "[a#ABCD]\nPUT 2.=3:\n+x\n+y"}));
-    let call = pin(&call, project.at());
+    let call = pin(call, project.at());
     project.write("a", "one\nx\ny\n");
     let (path, old, new) = (project.places.resolve("a"), "two\nthree".into(), "x\ny".into());
     let expected = Action::Edit { path, old, new, all: false };
@@ -190,7 +190,7 @@ fn a_rewrite_changes_its_own_action_and_nothing_else() {
         let mut action = actions(&project, tool, input.clone()).remove(index);
         change(&mut action);
         OmpTools.rewrite(
-            &pin(&ToolCall::new(tool, input), project.at()),
+            &pin(ToolCall::new(tool, input), project.at()),
             index,
             &action,
             project.at(),

@@ -170,12 +170,12 @@ impl Exchange for TwistedExchange<'_> {
         self.sound.admits(hook)
     }
 
-    fn payload(&self) -> Value {
+    fn payload(&self) -> Cow<'_, Value> {
         let mut payload = self.sound.payload();
         for twist in self.twists {
             match twist {
                 Twist::Payload(name, change) if *name == self.name => {
-                    change(&mut payload, self.input.as_ref());
+                    change(payload.to_mut(), self.input.as_ref());
                 }
                 _ => {}
             }

@@ -18,7 +18,7 @@ use super::{PATIENCE, Worker};
 use crate::{
     Session,
     adapter::{Launch, WorkerSpec},
-    engine::{find_programs, lock, log, process},
+    engine::{find_programs, groups::signal_group, lock, log, process},
 };
 
 /// The program that would run a worker here, or a sentence that says what to install.
@@ -108,9 +108,9 @@ impl Worker {
 
     /// Ends whatever runs from `folder`, and removes it.
     pub(super) fn kill(&self, folder: &Path) {
-        groups(folder).into_iter().for_each(|group| process::signal_group(group, Signal::KILL));
+        groups(folder).into_iter().for_each(|group| signal_group(group, Signal::KILL));
         if let Some(mut child) = lock(&self.child).take() {
-            process::signal_group(Pid::from_child(&child), Signal::KILL);
+            signal_group(Pid::from_child(&child), Signal::KILL);
             let _ = child.wait();
         }
         let _ = fs::remove_dir_all(folder);

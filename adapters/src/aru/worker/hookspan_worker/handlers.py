@@ -29,19 +29,29 @@ def plain(value: Any, path: tuple[int, ...] = ()) -> Any:
     return str(value)
 
 
+def same(one: Any, other: Any) -> bool:
+    """Whether two values are the same JSON. To Python `1` equals `True`."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return type(one) is type(other) and one == other
+
+
 def plain_message(message: Any) -> Json:
     fields = message if isinstance(message, dict) else vars(message)
     return {key: fields.get(key) for key in ("role", "content", "tool_calls", "tool_call_id", "index")}
 
 
-def snapshot(event: HookEvent) -> Json:
-    """The event's data, and the texts that Aru would make of its result and variables."""
+def snapshot(event: HookEvent, sent: Json) -> Json:
+    """The event's data if it is no longer as `sent`, and the texts that Aru would make of its result and variables."""
     data = dict(event.data)
     if event.hook == "chat.messages.transform" and "messages" in data:
         data["messages"] = [plain_message(message) for message in data["messages"] or []]
     if "allow" in data:
         data["allow"] = bool(data["allow"])
-    answer = {"data": plain(data)}
+    left = plain(data)
+    answer: Json = {} if same(left, sent) else {"data": left}
     if not isinstance(data.get("result", ""), str):
         answer["result"] = str(data["result"])
     if isinstance(env := data.get("env"), dict) and any(env.values()):
@@ -52,6 +62,7 @@ def snapshot(event: HookEvent) -> Json:
 async def call_handler(plugin: Plugin, number: int, payload: Json, context: PluginInput) -> Json:
     name, handler = plugin.handlers[number]
     data = payload["data"]
+    sent = plain(data)
     if "history" in payload:
         context.session.history = payload["history"]
     if name == "config":
@@ -76,7 +87,7 @@ async def call_handler(plugin: Plugin, number: int, payload: Json, context: Plug
             how = "cancelled"
         ending = {"ending": how, "text": plugin.error or explain(error, path)}
     try:
-        return {**ending, **snapshot(event)}
+        return {**ending, **snapshot(event, sent)}
     except Exception as error:
         if ending["ending"] == "refused":
             return ending

@@ -1,7 +1,7 @@
 """Answers the engine on a socket.
 
-Plugins run on the main thread's event loop, as in Aru. Connections have threads of their own, so
-that a plugin that never returns cannot keep the worker from quitting.
+Plugins run on the main thread's event loop, as in Aru, and so do the connections. A plugin that
+never returns keeps the worker from quitting, and the engine then kills it.
 """
 
 import asyncio
@@ -11,7 +11,6 @@ import json
 import os
 import socket
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ class Server:
         self.loop = asyncio.new_event_loop()
         self.context = new_context(start)
         self.loading = self.loop.create_task(self.load_all())
+        self.serving: set[asyncio.Task[None]] = set()
         self.quitting = False
 
     async def load_all(self) -> list[Plugin]:
@@ -43,24 +43,36 @@ class Server:
         return await call_handler(plugin, request["handler"], request["payload"], self.context)
 
     def accept(self, listener: socket.socket) -> None:
-        while True:
+        with contextlib.suppress(BlockingIOError):
             connection, _ = listener.accept()
-            threading.Thread(target=self.serve, args=(connection,), daemon=True).start()
+            connection.setblocking(False)
+            task = self.loop.create_task(self.serve(connection))
+            self.serving.add(task)
+            task.add_done_callback(self.serving.discard)
 
-    def serve(self, connection: socket.socket) -> None:
-        with contextlib.suppress(OSError), connection, connection.makefile("rb") as lines:
-            for line in lines:
+    async def serve(self, connection: socket.socket) -> None:
+        with contextlib.suppress(OSError), connection:
+            while line := await self.read_line(connection):
                 request = json.loads(line)
+                del line
                 if request["op"] == "quit":
                     os.unlink(self.start["socket"])
                     connection.sendall(b"{}\n")
                     self.quitting = True
-                    self.loop.call_soon_threadsafe(self.loop.stop)
+                    self.loop.stop()
                     # The engine takes the end of this connection for the end of the process.
-                    threading.Event().wait()
-                answer = asyncio.run_coroutine_threadsafe(self.answer(request), self.loop).result()
-                text = json.dumps(answer, ensure_ascii=False)
-                connection.sendall(text.encode(errors="replace") + b"\n")
+                    await self.loop.create_future()
+                text = json.dumps(await self.answer(request), ensure_ascii=False)
+                await self.loop.sock_sendall(connection, text.encode(errors="replace") + b"\n")
+
+    async def read_line(self, connection: socket.socket) -> bytes:
+        """The next request, or nothing at the end. The engine sends no more until it has the answer."""
+        chunks: list[bytes] = []
+        while chunk := await self.loop.sock_recv(connection, 1 << 16):
+            chunks.append(chunk)
+            if chunk.endswith(b"\n"):
+                return b"".join(chunks)
+        return b""
 
     def run(self) -> None:
         asyncio.set_event_loop(self.loop)
@@ -86,7 +98,8 @@ def main() -> None:
     sys.path[:0] = [os.path.abspath(folder) for folder in extra if folder]
     api.install()
     server = Server(start)
-    threading.Thread(target=server.accept, args=(listener,), daemon=True).start()
+    listener.setblocking(False)
+    server.loop.add_reader(listener, server.accept, listener)
     server.run()
     # Aru has no event for the end of a session, so plugins use `atexit`.
     atexit._run_exitfuncs()

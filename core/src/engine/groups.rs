@@ -1,0 +1,111 @@
+//! The process groups of an engine's handlers, and ending them when the engine ends or is killed.
+
+use std::{
+    collections::HashSet,
+    io::Write,
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+    sync::{Arc, Condvar, Mutex},
+    time::Duration,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{Shared, lock};
+
+/// How long a child that a hook left behind may hold the pipes, and how long SIGTERM is given.
+pub(super) const GRACE: Duration = Duration::from_millis(500);
+
+/// The handlers of one engine that are still running.
+#[derive(Default)]
+pub(super) struct Processes {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    groups: HashSet<Pid>,
+    expected: usize,
+    /// Whether `end_all` has signalled anything, so that an exit says nothing about a hook's will.
+    ending: bool,
+    /// Runs `janitor.sh`.
+    janitor: Option<Child>,
+}
+
+impl State {
+    /// A janitor that has gone cannot help, and must not keep hooks from running.
+    fn tell(&self, change: char, group: Pid) {
+        if let Some(mut input) = self.janitor.as_ref().and_then(|janitor| janitor.stdin.as_ref()) {
+            let _ = input.write_all(format!("{change} {}\n", group.as_raw_nonzero()).as_bytes());
+        }
+    }
+}
+
+impl Processes {
+    pub(super) fn began(&self, group: Pid) {
+        self.change(|state| state.groups.insert(group).then(|| state.tell('+', group)));
+    }
+
+    pub(super) fn ended(&self, group: Pid) {
+        self.change(|state| state.groups.remove(&group).then(|| state.tell('-', group)));
+    }
+
+    pub(super) fn are_ending(&self) -> bool {
+        lock(&self.state).ending
+    }
+
+    /// From now on, handlers end even if this process is killed.
+    pub(super) fn hire_janitor(&self) {
+        let mut state = lock(&self.state);
+        if state.janitor.is_none() {
+            let mut janitor = Command::new("/bin/sh");
+            janitor.args(["-c", include_str!("janitor.sh"), "hookspan-janitor"]);
+            janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            state.janitor = janitor.current_dir("/").process_group(0).spawn().ok();
+            state.groups.iter().for_each(|&group| state.tell('+', group));
+        }
+    }
+
+    /// Waits up to `grace` for all handlers, and ends those that are left.
+    pub(super) fn end_all(&self, grace: Duration) {
+        for (patience, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
+            let busy = |state: &mut State| !state.groups.is_empty() || state.expected > 0;
+            if let Ok((mut state, _)) =
+                self.changed.wait_timeout_while(lock(&self.state), patience, busy)
+            {
+                state.ending |= !state.groups.is_empty();
+                state.groups.iter().for_each(|&group| signal_group(group, signal));
+            }
+        }
+        if let Some(mut janitor) = lock(&self.state).janitor.take() {
+            let _ = janitor.kill().and_then(|()| janitor.wait());
+        }
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) {
+        change(&mut lock(&self.state));
+        self.changed.notify_all();
+    }
+}
+
+/// Background work that [`Processes::end_all`] waits for while this lives.
+pub(super) struct Expected(Arc<Shared>);
+
+impl Expected {
+    pub(super) fn new(shared: &Arc<Shared>) -> Self {
+        shared.processes.change(|state| state.expected += 1);
+        Self(Arc::clone(shared))
+    }
+}
+
+impl Drop for Expected {
+    fn drop(&mut self) {
+        self.0.processes.change(|state| state.expected -= 1);
+    }
+}
+
+/// Signals a process group that may already be gone.
+pub(super) fn signal_group(group: Pid, signal: Signal) {
+    let _ = kill_process_group(group, signal);
+}
