@@ -74,12 +74,7 @@ impl Fired {
 pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired, Fault> {
     let (system, spec) = find_event(shot)?;
     let session = Session::new("00000000-0000-4000-8000-000000000000", &places.project);
-    let sample = Sample {
-        session: &session,
-        places,
-        tool: shot.tool.as_deref(),
-        input: shot.input.as_ref(),
-    };
+    let sample = Sample::new(&session, places, shot.tool.as_deref(), shot.input.as_ref());
     let mut event = adapter(system).home.sample(spec, sample);
     if let (Payload::ToolResult { result, .. }, Some(text)) = (&mut event.payload, &shot.result) {
         *result = ToolResult::new(text, result.is_error);

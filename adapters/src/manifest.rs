@@ -150,12 +150,7 @@ impl Manifest {
 
     /// The registration that goes with this manifest, which is at `file`.
     pub(crate) fn registration<'a>(&'a self, file: &'a str) -> Registration<'a> {
-        Registration {
-            scope: self.scope,
-            manifest: file,
-            has_tools: self.has_tools,
-            receipt: &self.receipt,
-        }
+        Registration::new(self.scope, file, self.has_tools, &self.receipt)
     }
 
     /// Drops all that is carried for one system, and its copies.

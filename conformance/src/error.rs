@@ -9,6 +9,7 @@ use std::path::PathBuf;
 pub enum Error {
     /// A case, a profile, a baseline or a report is malformed.
     #[error("{}:{line}:{column}: {message}", file.display())]
+    #[non_exhaustive]
     Malformed {
         /// The file at fault.
         file: PathBuf,
@@ -21,6 +22,7 @@ pub enum Error {
     },
     /// A file or folder could not be used.
     #[error("cannot use {}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file or folder.
         path: PathBuf,
@@ -29,6 +31,7 @@ pub enum Error {
     },
     /// The subject's name is not known.
     #[error("there is no subject named `{name}`; choose one of: {known}")]
+    #[non_exhaustive]
     UnknownSubject {
         /// The name given.
         name: String,
@@ -37,6 +40,7 @@ pub enum Error {
     },
     /// A program that the subject needs is not installed.
     #[error("`{program}` is not on PATH; install it with `{install}`")]
+    #[non_exhaustive]
     MissingProgram {
         /// The program's name.
         program: String,

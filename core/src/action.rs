@@ -56,6 +56,7 @@ impl ToolResult {
 /// A tool as it is offered to the model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct ToolDefinition {
     /// The name that the model calls.
     pub name: String,
@@ -63,6 +64,13 @@ pub struct ToolDefinition {
     pub description: String,
     /// The JSON Schema of its input.
     pub schema: Value,
+}
+
+impl ToolDefinition {
+    /// A tool.
+    pub fn new(name: String, description: String, schema: Value) -> Self {
+        Self { name, description, schema }
+    }
 }
 
 /// One thing that a tool call does. Paths are absolute and normalised.

@@ -279,11 +279,19 @@ impl std::fmt::Display for Origin {
 
 /// A package of hooks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Plugin {
     /// Its name.
     pub name: String,
     /// Its folder, as a [portable path](crate::Places::resolve).
     pub root: String,
+}
+
+impl Plugin {
+    /// A plugin.
+    pub fn new(name: String, root: String) -> Self {
+        Self { name, root }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -95,11 +95,19 @@ impl Outcome {
 
 /// A request for another round with the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct KeepGoing {
     /// What the model is told.
     pub message: String,
     /// How many such rounds in a row, with no tool call between, the hook's home allows.
     pub cap: Option<u32>,
+}
+
+impl KeepGoing {
+    /// A request with this message and cap.
+    pub fn new(message: String, cap: Option<u32>) -> Self {
+        Self { message, cap }
+    }
 }
 
 /// Replacements, each whole unless it says otherwise.

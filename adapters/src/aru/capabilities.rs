@@ -71,7 +71,7 @@ losses! {
 
 macro_rules! limit {
     ($loss:ident $(, $when:expr)*) => {
-        Limit { loss: &$loss, when: &[$($when),*] }
+        Limit::new(&$loss, &[$($when),*])
     };
 }
 
@@ -80,8 +80,8 @@ const REQUEST: &str = "each request to the model";
 const DIALOG: &str = "the permission dialog";
 const COMPACTION: &str = "compaction";
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities {
-    events: &[
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
         Capability::new(Kind::SessionStart, "session.start, and compaction", &[])
             .only(&["startup", "resume", "compact"]),
         Capability::new(Kind::SessionEnd, "exit, and switching sessions", &[])
@@ -145,12 +145,12 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(Kind::WorktreeCreate, "worktree.create", &[limit!(WORKTREE_OBSERVED)]),
         Capability::new(Kind::WorktreeRemove, "worktree.remove", &[limit!(WORKTREE_OBSERVED)]),
     ],
-    limits: &[
+    &[
         limit!(OWN_MODEL, When::Handler(HandlerKind::Prompt)),
         limit!(OWN_MODEL, When::Handler(HandlerKind::Agent)),
     ],
-    caveats: &[
+    &[
         "Aru loads plugins only in its full-screen interface: `aru \"prompt\"` and a piped prompt run no hooks at all.",
         "Aru looks for plugins only in the folder where it is started, not in the folders above it.",
     ],
-};
+);

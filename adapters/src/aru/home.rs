@@ -18,12 +18,12 @@ macro_rules! worker_files {
     };
 }
 
-static WORKER: WorkerSpec = WorkerSpec {
-    runtime: "Python 3.11 or later",
-    variable: "HOOKSPAN_PYTHON",
-    programs: &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
-    args: &["-E", "-B", "-u", "-m", "hookspan_worker"],
-    files: worker_files!(
+static WORKER: WorkerSpec = WorkerSpec::new(
+    "Python 3.11 or later",
+    "HOOKSPAN_PYTHON",
+    &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
+    &["-E", "-B", "-u", "-m", "hookspan_worker"],
+    worker_files!(
         "__init__.py",
         "__main__.py",
         "api.py",
@@ -34,7 +34,7 @@ static WORKER: WorkerSpec = WorkerSpec {
         "server.py",
         "tools.py"
     ),
-};
+);
 
 impl Home for Aru {
     fn events(&self) -> &'static [EventSpec] {

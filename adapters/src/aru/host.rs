@@ -264,7 +264,7 @@ impl Moment<'_> {
         if !self.hooks.listens(Kind::FileChanged, &self.session) {
             return Vec::new();
         }
-        let at = Workplace { cwd: &self.session.cwd, home: &self.session.cwd };
+        let at = Workplace::new(&self.session.cwd, &self.session.cwd);
         let mut paths = Vec::new();
         for action in Aru.analyse(call, at).map(|found| found.actions).unwrap_or_default() {
             match action {

@@ -12,7 +12,7 @@ use super::{
 };
 
 pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
-    Workplace { cwd: &event.session.cwd, home: &context.places().home }
+    Workplace::new(&event.session.cwd, &context.places().home)
 }
 
 /// What the handlers of `topic` are shown, or `None` if this occurrence does not raise it.

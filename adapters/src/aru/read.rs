@@ -139,7 +139,7 @@ fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 impl Reader<'_> {
     fn report(&mut self, scope: Scope, damage: Damage, diagnostic: Diagnostic) {
-        self.reading.problems.push(Problem { scope, damage, diagnostic });
+        self.reading.problems.push(Problem::new(scope, damage, diagnostic));
     }
 
     fn skip(&mut self, origin: Origin, rule: &'static Rule, position: Position, why: String) {
@@ -148,7 +148,7 @@ impl Reader<'_> {
             Damage::Entry,
             Diagnostic::new(rule, &origin.file, position, &why),
         );
-        self.reading.dead.push(Dead { origin, event: None, why });
+        self.reading.dead.push(Dead::new(origin, None, why));
     }
 
     fn module(&self, path: String) -> Module {
@@ -159,7 +159,7 @@ impl Reader<'_> {
 
     fn look_in(&mut self, scope: Scope, folder: &str) -> Vec<PathBuf> {
         let entries = sorted_entries(&self.places.resolve(folder));
-        self.reading.looked.push(Looked { scope, path: folder.into(), exists: entries.is_ok() });
+        self.reading.looked.push(Looked::new(scope, folder.into(), entries.is_ok()));
         entries.unwrap_or_default()
     }
 
@@ -167,7 +167,7 @@ impl Reader<'_> {
         for file in config_files(scope) {
             let path = self.places.resolve(file);
             let exists = path.is_file();
-            self.reading.looked.push(Looked { scope, path: file.into(), exists });
+            self.reading.looked.push(Looked::new(scope, file.into(), exists));
             if !exists {
                 continue;
             }
@@ -203,7 +203,7 @@ impl Reader<'_> {
             let mut origin = Origin::new(list.scope, list.file);
             origin.line = Some(position.line);
             let why = format!("the list in {} replaces the one that names `{name}`", by.file);
-            self.reading.dead.push(Dead { origin, event: None, why });
+            self.reading.dead.push(Dead::new(origin, None, why));
         }
     }
 

@@ -19,7 +19,7 @@ const SHELL_SECONDS: u64 = 60;
 const FILE_CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
 
 const fn tool(name: &'static str, kinds: &'static [Kind]) -> ToolSpec {
-    ToolSpec { name, kinds }
+    ToolSpec::new(name, kinds)
 }
 
 static TABLE: &[ToolSpec] = &[
@@ -307,13 +307,14 @@ impl Tools for Aru {
 
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
         // Aru takes `~` for an ordinary folder name.
-        let at = Workplace { cwd: at.cwd, home: &at.cwd.join("~") };
+        let home = at.cwd.join("~");
+        let at = Workplace::new(at.cwd, &home);
         let name = call.name.as_str();
         match actions(name, Arguments { input: &call.input, at }) {
-            Ok(actions) => Ok(Analysis { actions, approximate: name.starts_with("lsp_") }),
+            Ok(actions) => Ok(Analysis::new(actions, name.starts_with("lsp_"))),
             Err(why) => {
                 let spec = TABLE.iter().find(|spec| spec.name == name);
-                Err(Opaque { kinds: spec.map_or(&[], |spec| spec.kinds), why })
+                Err(Opaque::new(spec.map_or(&[], |spec| spec.kinds), why))
             }
         }
     }

@@ -116,14 +116,14 @@ pub(super) struct Function {
 }
 
 impl From<ToolDefinition> for Function {
-    fn from(ToolDefinition { name, description, schema }: ToolDefinition) -> Self {
+    fn from(ToolDefinition { name, description, schema, .. }: ToolDefinition) -> Self {
         Self { name, description, parameters: schema }
     }
 }
 
 impl From<Function> for ToolDefinition {
     fn from(Function { name, description, parameters }: Function) -> Self {
-        Self { name, description, schema: parameters }
+        Self::new(name, description, parameters)
     }
 }
 

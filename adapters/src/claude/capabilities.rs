@@ -113,11 +113,11 @@ pub(super) static LOSSES: &[&Loss] = &[
 ];
 
 const fn always(loss: &'static Loss) -> Limit {
-    Limit { loss, when: &[] }
+    Limit::new(loss, &[])
 }
 
 const fn on_rewrite(loss: &'static Loss) -> Limit {
-    Limit { loss, when: &[When::Effect(Effect::Rewrite)] }
+    Limit::new(loss, &[When::Effect(Effect::Rewrite)])
 }
 
 /// The calls whose failure shows their output. A file tool's says only why it failed.
@@ -125,16 +125,13 @@ macro_rules! failures_of {
     ($($kind:ident),*) => {
         &[
             on_rewrite(&RESULT_KEEPS_FRAME),
-            $(Limit {
-                loss: &FAILED_RESULT_KEPT,
-                when: &[When::Effect(Effect::Rewrite), When::Action(ActionKind::$kind)],
-            }),*
+            $(Limit::new(&FAILED_RESULT_KEPT, &[When::Effect(Effect::Rewrite), When::Action(ActionKind::$kind)])),*
         ]
     };
 }
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities {
-    events: &[
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
         Capability::new(Kind::SessionStart, "SessionStart", &[]),
         Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
@@ -143,10 +140,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             "UserPromptSubmit",
             &[
                 on_rewrite(&PROMPT_NOT_REWRITTEN),
-                Limit {
-                    loss: &SYSTEM_PROMPT_APPENDED,
-                    when: &[When::Effect(Effect::RewriteSystemPrompt)],
-                },
+                Limit::new(&SYSTEM_PROMPT_APPENDED, &[When::Effect(Effect::RewriteSystemPrompt)]),
             ],
         ),
         Capability::new(
@@ -160,8 +154,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             Kind::PermissionAsked,
             "PermissionRequest",
             &[
-                Limit { loss: &DIALOG_RACES_HOOK, when: &[When::Effect(Effect::Block)] },
-                Limit { loss: &DIALOG_RACES_HOOK, when: &[When::Effect(Effect::Allow)] },
+                Limit::new(&DIALOG_RACES_HOOK, &[When::Effect(Effect::Block)]),
+                Limit::new(&DIALOG_RACES_HOOK, &[When::Effect(Effect::Allow)]),
             ],
         ),
         Capability::new(
@@ -183,7 +177,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(
             Kind::Stop,
             "Stop",
-            &[Limit { loss: &STOP_CAPPED, when: &[When::Effect(Effect::KeepGoing)] }],
+            &[Limit::new(&STOP_CAPPED, &[When::Effect(Effect::KeepGoing)])],
         ),
         Capability::new(Kind::StopFailed, "StopFailure", &[]),
         Capability::new(Kind::SubagentStart, "SubagentStart", &[]),
@@ -212,11 +206,11 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             &[always(&REPORTED_AFTERWARDS)],
         ),
     ],
-    limits: &[],
-    caveats: &[
+    &[],
+    &[
         "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
         "When a file that the model has read changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
         "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
     ],
-};
+);

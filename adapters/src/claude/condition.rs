@@ -173,7 +173,7 @@ mod tests {
     use super::*;
 
     fn check(rules: &[&str], tool: &str, runs: &[&str], skips: &[&str]) {
-        let at = Workplace { cwd: Path::new("/p"), home: Path::new("/h") };
+        let at = Workplace::new(Path::new("/p"), Path::new("/h"));
         let expected = runs.iter().map(|text| (text, true));
         for (text, expected) in expected.chain(skips.iter().map(|text| (text, false))) {
             let call = ToolCall::new(tool, json!({"command": text, "file_path": text}));

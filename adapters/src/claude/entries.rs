@@ -75,7 +75,7 @@ impl<'a> Entries<'a> {
         message: String,
     ) {
         let diagnostic = self.document.finding(rule, span, message);
-        self.found.problems.push(Problem { scope: self.origin.scope, damage, diagnostic });
+        self.found.problems.push(Problem::new(self.origin.scope, damage, diagnostic));
     }
 
     /// Takes in a member beside `hooks`, which must not hold a gate.
@@ -131,7 +131,7 @@ impl<'a> Entries<'a> {
         handlers_within(node, &mut lost);
         for handler in lost {
             let (origin, event) = (self.origin_of(handler), event.map(String::from));
-            self.found.dead.push(Dead { origin, event, why: why.into() });
+            self.found.dead.push(Dead::new(origin, event, why.into()));
         }
     }
 
@@ -160,7 +160,7 @@ pub(super) fn absorb(all: &mut Reading, found: Reading) {
 
 /// Turns every hook of `reading` into a dead one.
 pub(super) fn kill(reading: &mut Reading, why: &str) {
-    let dead = |hook: Hook| Dead { origin: hook.origin, event: hook.event, why: why.into() };
+    let dead = |hook: Hook| Dead::new(hook.origin, hook.event, why.into());
     reading.dead.extend(reading.hooks.drain(..).map(dead));
 }
 

@@ -110,7 +110,7 @@ impl Occasion<'_> {
     }
 
     pub(super) fn workplace(&self) -> Workplace<'_> {
-        Workplace { cwd: &self.event.session.cwd, home: &self.context.places().home }
+        Workplace::new(&self.event.session.cwd, &self.context.places().home)
     }
 
     /// A hook must still run when its transcript cannot be written: it may be a guard.

@@ -89,10 +89,9 @@ impl HostSession for Agent {
         let mut session = Session::new(need("session_id")?, need("cwd")?);
         session.model = message["model"].as_str().map(String::from);
         session.skips_permissions = message["permission_mode"] == "bypassPermissions";
-        session.subagent = need("agent_id").ok().map(|id| Subagent {
-            id: id.into(),
-            name: need("agent_type").unwrap_or_default().into(),
-        });
+        session.subagent = need("agent_id")
+            .ok()
+            .map(|id| Subagent::new(id.into(), need("agent_type").unwrap_or_default().into()));
         *self.transcript.lock().unwrap_or_else(PoisonError::into_inner) =
             need("transcript_path").unwrap_or_default().into();
         let answer = Answer::new(name);

@@ -55,7 +55,7 @@ pub(super) fn build(occasion: &Occasion<'_>, hook: &Hook, payload: &str) -> Resu
                     conversation(occasion)
                 );
             }
-            Ok(Job::Judge(Judgement { system, prompt, model: model.clone(), tools }))
+            Ok(Job::Judge(Judgement::new(system, prompt, model.clone(), tools)))
         }
         Handler::McpTool { server, tool, input } => {
             mcp::job(occasion, hook, server, tool, input.as_ref(), payload)

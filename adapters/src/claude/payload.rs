@@ -81,7 +81,7 @@ fn text(path: &Path) -> Value {
 }
 
 fn own_fields(event: &Event, context: &dyn Context) -> Value {
-    let at = Workplace { cwd: &event.session.cwd, home: &context.places().home };
+    let at = Workplace::new(&event.session.cwd, &context.places().home);
     match &event.payload {
         Payload::SessionStart { source } => json!({"source": source}),
         Payload::SessionEnd { reason } => json!({"reason": reason}),

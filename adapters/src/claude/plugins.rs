@@ -38,8 +38,8 @@ pub(super) fn read(
         } else {
             let why = "there is no plugin folder here";
             let diagnostic = Diagnostic::new(&rules::PLUGIN_MISSING, folder, Position::START, why);
-            all.looked.push(Looked { scope, path: folder.clone(), exists: false });
-            all.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
+            all.looked.push(Looked::new(scope, folder.clone(), false));
+            all.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
         }
     }
 
@@ -59,7 +59,7 @@ pub(super) fn read(
             None => {
                 let why = format!("the plugin `{id}` is enabled and not installed");
                 let diagnostic = document.finding(&rules::PLUGIN_MISSING, &member.key_span, why);
-                all.problems.push(Problem { scope, damage: Damage::None, diagnostic });
+                all.problems.push(Problem::new(scope, Damage::None, diagnostic));
             }
         }
     }
@@ -114,7 +114,7 @@ fn read_plugin(places: &Places, scope: Scope, name: &str, root: &Path, all: &mut
     let file_of = |relative: &str| places.portable(&absolute(relative, root, &places.home));
     let origin_in = |document: &Document| {
         let mut origin = Origin::new(scope, &document.file);
-        origin.plugin = Some(Plugin { name: name.into(), root: places.portable(root) });
+        origin.plugin = Some(Plugin::new(name.into(), places.portable(root)));
         origin
     };
     let mut found = Reading::default();

@@ -56,7 +56,7 @@ pub(super) fn read_file(
     read: impl Fn(&Document) -> Reading,
 ) -> Option<Document> {
     let text = document::read_text(&places.resolve(file), file);
-    all.looked.push(Looked { scope, path: file.into(), exists: !matches!(text, Ok(None)) });
+    all.looked.push(Looked::new(scope, file.into(), !matches!(text, Ok(None))));
     let diagnostic = match text.transpose()? {
         Err(diagnostic) => diagnostic,
         Ok(text) => match Document::parse(file, text.clone()) {
@@ -77,7 +77,7 @@ pub(super) fn read_file(
             }
         },
     };
-    all.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
+    all.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
     None
 }
 
@@ -96,7 +96,7 @@ fn apply_disable_all(kept: &[(Scope, Document)], all: &mut Reading) {
         entries::kill(all, &format!("disableAllHooks is set in {}", document.file));
         let diagnostic =
             document.finding(&rules::HOOKS_DISABLED, &node.span, "disableAllHooks is true");
-        all.problems.push(Problem { scope, damage: Damage::None, diagnostic });
+        all.problems.push(Problem::new(scope, Damage::None, diagnostic));
     }
 }
 

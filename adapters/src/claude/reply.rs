@@ -96,7 +96,7 @@ impl Reader<'_> {
             let text = cut(if stderr.is_empty() { stdout } else { stderr });
             let message =
                 format!("Stop hook blocking error from command \"{}\": {text}", self.label());
-            self.outcome.keep_going = Some(KeepGoing { message, cap: Some(STOP_CAP) });
+            self.outcome.keep_going = Some(KeepGoing::new(message, Some(STOP_CAP)));
         }
     }
 
@@ -286,7 +286,7 @@ impl Reader<'_> {
         }
         let cap = self.occasion.variable("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP");
         let cap = cap.and_then(|cap| cap.parse().ok()).filter(|&cap| cap > 0).unwrap_or(STOP_CAP);
-        self.outcome.keep_going = Some(KeepGoing { message, cap: Some(cap) });
+        self.outcome.keep_going = Some(KeepGoing::new(message, Some(cap)));
     }
 
     fn halt(&mut self, why: Option<&str>) {

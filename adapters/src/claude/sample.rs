@@ -18,7 +18,10 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         Kind::ToolFailed => Payload::ToolResult { call: call(sample), result: result(true) },
         _ if kind.concerns_tool() => Payload::Tool { call: call(sample) },
         Kind::ToolBatch => Payload::ToolBatch {
-            calls: vec![(call(Sample { input: None, ..sample }), result(false))],
+            calls: vec![(
+                call(Sample::new(sample.session, sample.places, sample.tool, None)),
+                result(false),
+            )],
         },
         Kind::SessionStart => Payload::SessionStart { source: word("source", "startup") },
         Kind::SessionEnd => Payload::SessionEnd { reason: word("reason", "other") },
@@ -34,7 +37,7 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         Kind::SubagentStart | Kind::SubagentStop => {
             let (id, name) = (word("agent_id", "a1"), word("agent_type", "general-purpose"));
             let task = "Find the failing test.".into();
-            Payload::Subagent { subagent: Subagent { id, name }, task, continued, last_message }
+            Payload::Subagent { subagent: Subagent::new(id, name), task, continued, last_message }
         }
         Kind::BeforeCompaction => Payload::Compaction {
             trigger: word("trigger", "manual"),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Claude, payload::present_fields, register};
 
 const fn tool(name: &'static str, kinds: &'static [Kind]) -> ToolSpec {
-    ToolSpec { name, kinds }
+    ToolSpec::new(name, kinds)
 }
 
 static TABLE: &[ToolSpec] = &[
@@ -77,12 +77,14 @@ impl Tools for Claude {
     }
 
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
-        let action = action(call, at).map_err(|field| Opaque {
-            kinds: TABLE.iter().find(|row| row.name == call.name).map_or(&[], |row| row.kinds),
-            why: format!("the required parameter `{field}` is missing"),
+        let action = action(call, at).map_err(|field| {
+            Opaque::new(
+                TABLE.iter().find(|row| row.name == call.name).map_or(&[], |row| row.kinds),
+                format!("the required parameter `{field}` is missing"),
+            )
         })?;
         let approximate = matches!(call.name.as_str(), "NotebookEdit" | "Monitor" | "PowerShell");
-        Ok(Analysis { actions: vec![action], approximate })
+        Ok(Analysis::new(vec![action], approximate))
     }
 
     fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {

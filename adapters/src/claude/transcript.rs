@@ -76,7 +76,7 @@ pub(super) fn as_claude(
 }
 
 fn record(message: &Message, index: usize, session: &Session, context: &dyn Context) -> Value {
-    let at = Workplace { cwd: &session.cwd, home: &context.places().home };
+    let at = Workplace::new(&session.cwd, &context.places().home);
     let id =
         |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
     let mut record = json!({

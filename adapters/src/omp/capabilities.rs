@@ -102,7 +102,7 @@ losses! {
 
 macro_rules! limits {
     ($($loss:ident $(if $($when:expr),+)?);* $(;)?) => {
-        &[$(Limit { loss: &$loss, when: &[$($($when),+)?] }),*]
+        &[$(Limit::new(&$loss, &[$($($when),+)?])),*]
     };
 }
 
@@ -180,12 +180,12 @@ static EVENTS: &[Capability] = &[
     Capability::new(MessageEnd, "`message_end`", &[]),
 ];
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities {
-    events: EVENTS,
-    limits: &[],
-    caveats: &[
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    EVENTS,
+    &[],
+    &[
         "omp finds a project's hooks only when it starts in the project's top folder, and none with `--no-extensions`.",
         "An isolated subagent gets the hooks that its own checkout holds.",
         "When one of omp's own hooks returns a new input, no other hook sees it. One that returns an empty object cancels an earlier rewrite of an `edit`.",
     ],
-};
+);

@@ -18,12 +18,12 @@ macro_rules! sources {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("worker/", $name)))),*] };
 }
 
-static WORKER: WorkerSpec = WorkerSpec {
-    runtime: "Bun 1.2 or newer",
-    variable: "HOOKSPAN_BUN",
-    programs: &["bun"],
-    args: &["--no-install", "main.ts"],
-    files: sources![
+static WORKER: WorkerSpec = WorkerSpec::new(
+    "Bun 1.2 or newer",
+    "HOOKSPAN_BUN",
+    &["bun"],
+    &["--no-install", "main.ts"],
+    sources![
         "main.ts",
         "api.ts",
         "call.ts",
@@ -32,7 +32,7 @@ static WORKER: WorkerSpec = WorkerSpec {
         "packages.ts",
         "schema.ts"
     ],
-};
+);
 
 pub(super) struct OmpHome;
 

@@ -170,7 +170,7 @@ impl Visit<'_> {
     }
 
     fn at(&self) -> Workplace<'_> {
-        Workplace { cwd: &self.session.cwd, home: &self.process.home }
+        Workplace::new(&self.session.cwd, &self.process.home)
     }
 
     fn progress<T>(&self, work: impl FnOnce(&mut Progress) -> T) -> T {

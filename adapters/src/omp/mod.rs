@@ -81,6 +81,6 @@ impl Project {
     }
 
     fn at(&self) -> hookspan_core::adapter::Workplace<'_> {
-        hookspan_core::adapter::Workplace { cwd: &self.places.project, home: &self.places.home }
+        hookspan_core::adapter::Workplace::new(&self.places.project, &self.places.home)
     }
 }

@@ -121,7 +121,7 @@ struct Search<'a> {
 impl Search<'_> {
     fn look(&mut self, scope: Scope, portable: &str) -> PathBuf {
         let path = self.places.resolve(portable);
-        self.reading.looked.push(Looked { scope, path: portable.into(), exists: path.exists() });
+        self.reading.looked.push(Looked::new(scope, portable.into(), path.exists()));
         path
     }
 
@@ -135,11 +135,7 @@ impl Search<'_> {
                 let start = start.map_or(text.len(), |(byte, _)| byte);
                 let position = Position::of(&text, start..start);
                 let diagnostic = Diagnostic::new(&rules::BAD_CONFIG, file, position, error.info());
-                self.reading.problems.push(Problem {
-                    scope,
-                    damage: Damage::Unreadable,
-                    diagnostic,
-                });
+                self.reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
                 Yaml::Null
             }
         }
@@ -219,11 +215,7 @@ impl Search<'_> {
             let message = format!("`{portable}` is not there");
             let diagnostic =
                 Diagnostic::new(&rules::MISSING_MODULE, portable, Position::START, message);
-            return self.reading.problems.push(Problem {
-                scope,
-                damage: Damage::Unreadable,
-                diagnostic,
-            });
+            return self.reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
         }
         let mut files = if path.is_dir() { entry_points(&path) } else { vec![path.clone()] };
         if files.is_empty() {
@@ -273,14 +265,14 @@ impl Search<'_> {
 
     fn skip(&mut self, scope: Scope, path: &Path, rule: &'static Rule, why: &str) {
         let diagnostic = Diagnostic::new(rule, self.places.portable(path), Position::START, why);
-        self.reading.problems.push(Problem { scope, damage: Damage::Entry, diagnostic });
+        self.reading.problems.push(Problem::new(scope, Damage::Entry, diagnostic));
         self.bury(scope, path, why);
     }
 
     fn bury(&mut self, scope: Scope, path: &Path, why: &str) {
         if !is_own(path) {
             let origin = Origin::new(scope, self.places.portable(path));
-            self.reading.dead.push(Dead { origin, event: None, why: why.into() });
+            self.reading.dead.push(Dead::new(origin, None, why.into()));
         }
     }
 }

@@ -41,7 +41,7 @@ const CHANGES_FILES: &[ActionKind] = &[Edit, Write, Delete, Move];
 
 macro_rules! table {
     ($($($name:literal)|+ => $kinds:expr,)*) => {
-        &[$($(ToolSpec { name: $name, kinds: $kinds },)+)*]
+        &[$($(ToolSpec::new($name, $kinds),)+)*]
     };
 }
 
@@ -134,12 +134,12 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
         "edit" => exact(edit::actions(input, at)?),
         "ast_edit" => close(edit::structural(input, at)?),
         "lsp" if lsp_edits(input) => {
-            return Err(Opaque {
-                kinds: &[Edit, Move],
-                why: "the language server changes files that the call does not name; preview \
+            return Err(Opaque::new(
+                &[Edit, Move],
+                "the language server changes files that the call does not name; preview \
                       with `apply: false`, then use `edit`"
                     .into(),
-            });
+            ));
         }
         "manage_skill" => close(vec![managed_skill(input, at)]),
         "learn" if input["skill"].is_object() => close(vec![managed_skill(&input["skill"], at)]),
@@ -159,7 +159,7 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
         "grep" | "ast_grep" => {
             let pattern = field(if name == "grep" { "pattern" } else { "pat" });
             let grep = |path, glob| Action::Grep { pattern: pattern.into(), path, glob };
-            Analysis { actions: searched(input, at, grep), approximate: name != "grep" }
+            Analysis::new(searched(input, at, grep), name != "grep")
         }
         "web_search" => Action::WebSearch { query: field("query").into() }.into(),
         "task" => exact(delegations(input)),
@@ -183,11 +183,11 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
 }
 
 fn exact(actions: Vec<Action>) -> Analysis {
-    Analysis { actions, approximate: false }
+    Analysis::new(actions, false)
 }
 
 fn close(actions: Vec<Action>) -> Analysis {
-    Analysis { actions, approximate: true }
+    Analysis::new(actions, true)
 }
 
 fn required<'a>(
@@ -195,7 +195,7 @@ fn required<'a>(
     key: &str,
     kinds: &'static [ActionKind],
 ) -> Result<&'a str, Opaque> {
-    input[key].as_str().ok_or_else(|| Opaque { kinds, why: format!("it has no text in `{key}`") })
+    input[key].as_str().ok_or_else(|| Opaque::new(kinds, format!("it has no text in `{key}`")))
 }
 
 fn command_in(command: String, input: &Value, at: Workplace<'_>) -> Action {
@@ -278,14 +278,14 @@ fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
             let arguments = serde_json::from_str(content).unwrap_or_else(|_| content.into());
             analyse(name, &arguments, at)
         }
-        None if target.to_lowercase().contains("conflict://") => Err(Opaque {
-            kinds: &[Edit, Write],
-            why: "`conflict://` does not name the file; resolve the conflict with `edit`".into(),
-        }),
+        None if target.to_lowercase().contains("conflict://") => Err(Opaque::new(
+            &[Edit, Write],
+            "`conflict://` does not name the file; resolve the conflict with `edit`".into(),
+        )),
         None => {
             let (path, whole) = path::written(target, at);
             let actions = vec![Action::Write { path, content: content.into() }];
-            Ok(Analysis { actions, approximate: !whole })
+            Ok(Analysis::new(actions, !whole))
         }
     }
 }

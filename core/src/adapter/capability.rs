@@ -6,6 +6,7 @@ use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss, Places};
 
 /// All that a host can do.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Capabilities {
     /// The events that it raises. A hook on any other is inert.
     pub events: &'static [Capability],
@@ -17,6 +18,15 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// A host's table.
+    pub const fn new(
+        events: &'static [Capability],
+        limits: &'static [Limit],
+        caveats: &'static [&'static str],
+    ) -> Self {
+        Self { events, limits, caveats }
+    }
+
     /// The row for an event, if the host raises it.
     pub fn event(&self, kind: EventKind) -> Option<&'static Capability> {
         self.events.iter().find(|row| row.kind == kind)
@@ -53,11 +63,19 @@ impl Capability {
 
 /// A loss, and the hooks that suffer it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Limit {
     /// The loss.
     pub loss: &'static Loss,
     /// Conditions that must all hold; none means every hook.
     pub when: &'static [When],
+}
+
+impl Limit {
+    /// A row for a table of limits.
+    pub const fn new(loss: &'static Loss, when: &'static [When]) -> Self {
+        Self { loss, when }
+    }
 }
 
 /// A condition on a hook. What cannot be ruled out holds.

@@ -93,6 +93,7 @@ impl EventSpec {
 
 /// What a user asks `hookspan fire` to put in an event.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Sample<'a> {
     /// The session.
     pub session: &'a Session,
@@ -102,6 +103,18 @@ pub struct Sample<'a> {
     pub tool: Option<&'a str>,
     /// For a tool event the tool's input, and otherwise the payload's own fields.
     pub input: Option<&'a Value>,
+}
+
+impl<'a> Sample<'a> {
+    /// What to put in an event.
+    pub fn new(
+        session: &'a Session,
+        places: &'a Places,
+        tool: Option<&'a str>,
+        input: Option<&'a Value>,
+    ) -> Self {
+        Self { session, places, tool, input }
+    }
 }
 
 /// What the engine lends to a home during an event.
@@ -197,6 +210,7 @@ impl Launch {
 
 /// A question for the host's model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Judgement {
     /// The system prompt, which says what form the answer must have.
     pub system: String,
@@ -206,6 +220,13 @@ pub struct Judgement {
     pub model: Option<String>,
     /// Whether the model may use the host's tools, under its gates.
     pub tools: bool,
+}
+
+impl Judgement {
+    /// A question.
+    pub fn new(system: String, prompt: String, model: Option<String>, tools: bool) -> Self {
+        Self { system, prompt, model, tools }
+    }
 }
 
 /// What came back from a handler.
@@ -237,6 +258,7 @@ pub enum Failure {
 
 /// The program that hosts a system's modules. `docs/architecture.md` has its protocol.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct WorkerSpec {
     /// The runtime and its least version, for messages.
     pub runtime: &'static str,
@@ -248,4 +270,17 @@ pub struct WorkerSpec {
     pub args: &'static [&'static str],
     /// The worker's sources: relative path and text.
     pub files: &'static [(&'static str, &'static str)],
+}
+
+impl WorkerSpec {
+    /// A worker, and how to start it.
+    pub const fn new(
+        runtime: &'static str,
+        variable: &'static str,
+        programs: &'static [&'static str],
+        args: &'static [&'static str],
+        files: &'static [(&'static str, &'static str)],
+    ) -> Self {
+        Self { runtime, variable, programs, args, files }
+    }
 }

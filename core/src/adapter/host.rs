@@ -48,6 +48,7 @@ pub trait Host: Sync {
 
 /// A bridge to register.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Registration<'a> {
     /// Whose it is.
     pub scope: Scope,
@@ -57,6 +58,13 @@ pub struct Registration<'a> {
     pub has_tools: bool,
     /// The receipt of the registration that is in place; null if there is none.
     pub receipt: &'a Value,
+}
+
+impl<'a> Registration<'a> {
+    /// A bridge.
+    pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
+        Self { scope, manifest, has_tools, receipt }
+    }
 }
 
 /// How an agent and `hookspan hook` talk.

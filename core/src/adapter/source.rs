@@ -80,6 +80,7 @@ pub struct Reading {
 
 /// A hook that is dead at home.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dead {
     /// Where it is written.
     pub origin: Origin,
@@ -89,8 +90,16 @@ pub struct Dead {
     pub why: String,
 }
 
+impl Dead {
+    /// A hook that does not load.
+    pub fn new(origin: Origin, event: Option<String>, why: String) -> Self {
+        Self { origin, event, why }
+    }
+}
+
 /// A finding made while reading.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
     /// Whose file it is in.
     pub scope: Scope,
@@ -98,6 +107,13 @@ pub struct Problem {
     pub damage: Damage,
     /// What and where.
     pub diagnostic: Diagnostic,
+}
+
+impl Problem {
+    /// A finding.
+    pub fn new(scope: Scope, damage: Damage, diagnostic: Diagnostic) -> Self {
+        Self { scope, damage, diagnostic }
+    }
 }
 
 /// How much a [`Problem`] costs. Later variants cost more.
@@ -116,6 +132,7 @@ pub enum Damage {
 
 /// A place where hooks were looked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Looked {
     /// Whose it is.
     pub scope: Scope,
@@ -123,6 +140,13 @@ pub struct Looked {
     pub path: String,
     /// Whether it is there.
     pub exists: bool,
+}
+
+impl Looked {
+    /// A place that was looked in.
+    pub fn new(scope: Scope, path: String, exists: bool) -> Self {
+        Self { scope, path, exists }
+    }
 }
 
 /// What a module's text tells about it.

@@ -38,6 +38,7 @@ pub trait Tools: Sync {
 
 /// A row in a system's table of tools.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct ToolSpec {
     /// Its name.
     pub name: &'static str,
@@ -45,8 +46,16 @@ pub struct ToolSpec {
     pub kinds: &'static [ActionKind],
 }
 
+impl ToolSpec {
+    /// A row for a table of tools.
+    pub const fn new(name: &'static str, kinds: &'static [ActionKind]) -> Self {
+        Self { name, kinds }
+    }
+}
+
 /// The folders against which a call's paths are read.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Workplace<'a> {
     /// The agent's directory.
     pub cwd: &'a Path,
@@ -54,7 +63,12 @@ pub struct Workplace<'a> {
     pub home: &'a Path,
 }
 
-impl Workplace<'_> {
+impl<'a> Workplace<'a> {
+    /// Both paths must be absolute.
+    pub const fn new(cwd: &'a Path, home: &'a Path) -> Self {
+        Self { cwd, home }
+    }
+
     /// The file that a call means by `path`.
     pub fn absolute(&self, path: &str) -> PathBuf {
         absolute(path, self.cwd, self.home)
@@ -63,12 +77,20 @@ impl Workplace<'_> {
 
 /// What a call does.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Analysis {
     /// Its actions, in order.
     pub actions: Vec<Action>,
     /// Whether they only come close (code shown as a shell command, say), so that a hook's
     /// `allow` must grant nothing.
     pub approximate: bool,
+}
+
+impl Analysis {
+    /// What a call does, exactly or not.
+    pub fn new(actions: Vec<Action>, approximate: bool) -> Self {
+        Self { actions, approximate }
+    }
 }
 
 impl From<Action> for Analysis {
@@ -79,9 +101,17 @@ impl From<Action> for Analysis {
 
 /// A call that writes or runs something, and cannot be understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Opaque {
     /// What it may do. It is blocked if a gate listens for any of these.
     pub kinds: &'static [ActionKind],
     /// Why it cannot be understood, as a phrase that helps the model to try another way.
     pub why: String,
+}
+
+impl Opaque {
+    /// A call that may do any of `kinds`.
+    pub fn new(kinds: &'static [ActionKind], why: String) -> Self {
+        Self { kinds, why }
+    }
 }

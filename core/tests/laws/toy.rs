@@ -102,7 +102,7 @@ impl Exchange for Text {
 
     fn job(&self, _: &Hook, payload: &str) -> Result<Job, String> {
         let prompt = payload.into();
-        Ok(Job::Judge(Judgement { system: String::new(), prompt, model: None, tools: false }))
+        Ok(Job::Judge(Judgement::new(String::new(), prompt, None, false)))
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

@@ -3,7 +3,7 @@
 use super::*;
 
 fn at() -> Workplace<'static> {
-    Workplace { cwd: Path::new("/p"), home: Path::new("/h") }
+    Workplace::new(Path::new("/p"), Path::new("/h"))
 }
 
 fn analyse(name: &str, input: Value) -> Result<Vec<Action>, Opaque> {

@@ -54,7 +54,7 @@ impl World {
     fn during<T>(&self, name: &str, work: impl FnOnce(&mut dyn Exchange) -> T) -> T {
         let spec = &events::named(name).unwrap().spec;
         let session = Session::new("s", &self.places.project);
-        let sample = Sample { session: &session, places: &self.places, tool: None, input: None };
+        let sample = Sample::new(&session, &self.places, None, None);
         let event = Claude.sample(spec, sample);
         work(Claude.open(spec, &event, self).unwrap().as_mut())
     }

@@ -34,7 +34,7 @@ fn holding(text: &str) -> Memory {
 }
 
 fn bridge(receipt: &Value, has_tools: bool) -> Registration<'_> {
-    Registration { scope: Scope::Project, manifest: ".hookspan/claude.json", has_tools, receipt }
+    Registration::new(Scope::Project, ".hookspan/claude.json", has_tools, receipt)
 }
 
 fn hooks_in(files: &Memory) -> Vec<hookspan_core::Hook> {

@@ -3,7 +3,7 @@
 use super::*;
 
 fn at() -> Workplace<'static> {
-    Workplace { cwd: Path::new("/p"), home: Path::new("/h") }
+    Workplace::new(Path::new("/p"), Path::new("/h"))
 }
 
 fn only_action(name: &str, input: Value) -> Action {

@@ -180,7 +180,7 @@ impl<'a> Chain<'a> {
                     (_, Value::Bool(true)) => added.or(reason).map(|why| (why, Some(CONTINUE_CAP))),
                     _ => None,
                 };
-                let going = wish.map(|(message, cap)| KeepGoing { message: message.into(), cap });
+                let going = wish.map(|(message, cap)| KeepGoing::new(message.into(), cap));
                 outcome.keep_going = going.or(outcome.keep_going.take());
             }
             ("session.compacting", _) => {
@@ -242,7 +242,7 @@ impl Exchange for Chain<'_> {
             match &mut outcome.keep_going {
                 _ if !wakes || self.event.kind != EventKind::Stop => outcome.context.push(text),
                 Some(going) => going.message = format!("{}\n\n{text}", going.message),
-                none => *none = Some(KeepGoing { message: text, cap: None }),
+                none => *none = Some(KeepGoing::new(text, None)),
             }
         }
         let aborted = report.aborted;

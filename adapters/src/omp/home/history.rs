@@ -14,7 +14,7 @@ use crate::omp::{
 };
 
 fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
-    Workplace { cwd: &event.session.cwd, home: &context.places().home }
+    Workplace::new(&event.session.cwd, &context.places().home)
 }
 
 /// A host's call as omp's. It must stay one call, because one result answers it.

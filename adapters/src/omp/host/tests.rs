@@ -129,7 +129,7 @@ fn a_halt_lets_the_call_run_and_ends_the_turn_before_the_next_request() {
 #[test]
 fn a_continuation_is_no_prompt() {
     let mut omp = Omp::new(EventKind::Stop, |it| {
-        it.keep_going = Some(KeepGoing { message: "more".into(), cap: None });
+        it.keep_going = Some(KeepGoing::new("more".into(), None));
     });
     assert_eq!(omp.send(json!({"type": "session_stop"}))["result"]["reason"], "more");
     omp.kind = EventKind::PromptSubmit;
@@ -178,7 +178,7 @@ fn parameters_are_set_where_the_provider_keeps_them() {
 
 #[test]
 fn a_changed_tool_list_keeps_the_providers_form() {
-    let tool = ToolDefinition { name: "b".into(), description: "new".into(), schema: json!({}) };
+    let tool = ToolDefinition::new("b".into(), "new".into(), json!({}));
     let omp = Omp::new(EventKind::ToolList, |it| it.rewrites.tools = Some(vec![tool]));
     let wrapped =
         |name, about| json!({"function": {"name": name, "description": about, "parameters": {}}});

@@ -45,7 +45,7 @@ impl Agent {
         session.skips_permissions = self.skips_permissions;
         session.judging = self.judging;
         session.subagent = (self.subagent.as_deref())
-            .map(|name| Subagent { id: self.id.clone(), name: agent_in_core(name).into() });
+            .map(|name| Subagent::new(self.id.clone(), agent_in_core(name).into()));
         session
     }
 }

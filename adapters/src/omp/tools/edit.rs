@@ -17,7 +17,7 @@ const PATCH_HEADERS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
 pub(super) fn actions(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
-    let opaque = |why| Opaque { kinds: CHANGES_FILES, why };
+    let opaque = |why| Opaque::new(CHANGES_FILES, why);
     let mut actions = Vec::new();
     for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
         actions.extend(scripted(script, at).map_err(opaque)?);
@@ -118,7 +118,7 @@ pub(super) fn structural(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>
     };
     let actions: Vec<_> = entries.map(edit).collect();
     if actions.is_empty() {
-        return Err(Opaque { kinds: &[ActionKind::Edit], why: "it has no list of `paths`".into() });
+        return Err(Opaque::new(&[ActionKind::Edit], "it has no list of `paths`".into()));
     }
     Ok(actions)
 }

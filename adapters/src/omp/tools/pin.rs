@@ -62,7 +62,7 @@ pub(super) fn apply(input: &Value, mut analysis: Analysis) -> Result<Analysis, O
         if let Some(name) = found["ambiguous"].as_str() {
             let why =
                 format!("`{name}` is not there and several files have its name; give its path");
-            return Err(Opaque { kinds: CHANGES_FILES, why });
+            return Err(Opaque::new(CHANGES_FILES, why));
         }
         if let (Action::Edit { old, .. }, Some(pinned)) = (&mut *action, found["old"].as_str()) {
             *old = pinned.into();

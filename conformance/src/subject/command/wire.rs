@@ -110,7 +110,7 @@ impl From<Answer> for Outcome {
         let mut outcome = Self::default();
         (outcome.decision, outcome.reason) = (answer.decision, answer.reason);
         (outcome.context, outcome.notices) = (answer.context, answer.notices);
-        outcome.keep_going = answer.keep_going.map(|message| KeepGoing { message, cap: None });
+        outcome.keep_going = answer.keep_going.map(|message| KeepGoing::new(message, None));
         outcome.halt = answer.halt;
         let rewrites = &mut outcome.rewrites;
         rewrites.input = answer.input.map(Value::Object);

@@ -158,18 +158,18 @@ impl<'a> Agent<'a> {
     }
 
     pub(super) fn workplace<'t>(&'t self, talk: &'t Conversation) -> Workplace<'t> {
-        Workplace { cwd: &talk.session.cwd, home: &self.stage.home }
+        Workplace::new(&talk.session.cwd, &self.stage.home)
     }
 
     /// A request's frame before any hook has seen it.
     pub(super) fn frame(&self, talk: &Conversation) -> Frame {
         let built_in =
             self.tools().table().iter().filter(|tool| tool.name != CLOSING_TOOL).map(|tool| {
-                ToolDefinition {
-                    name: tool.name.into(),
-                    description: "A built-in tool.".into(),
-                    schema: json!({ "type": "object" }),
-                }
+                ToolDefinition::new(
+                    tool.name.into(),
+                    "A built-in tool.".into(),
+                    json!({ "type": "object" }),
+                )
             });
         let tools = built_in.chain(self.hooks.tools(&talk.session)).collect();
         Frame::new(SYSTEM_PROMPT, talk.session.model.as_deref().unwrap_or_default(), tools)

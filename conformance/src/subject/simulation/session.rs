@@ -186,7 +186,7 @@ impl<'a> Agent<'a> {
         for &kind in self.dialect.order.summary {
             let payload = match kind {
                 EventKind::SubagentStop => Payload::Subagent {
-                    subagent: Subagent { id: "summary".into(), name: String::new() },
+                    subagent: Subagent::new("summary".into(), String::new()),
                     task: SUMMARY_PROMPT.into(),
                     continued: false,
                     last_message: summary.clone(),
