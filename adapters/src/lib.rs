@@ -8,6 +8,7 @@ mod claude;
 mod fire;
 mod grade;
 mod inventory;
+mod loss;
 mod manifest;
 pub mod migrate;
 mod model;
@@ -41,7 +42,7 @@ pub fn adapters() -> Vec<Adapter> {
 /// Every loss that a migration can report, by code.
 pub fn losses() -> Vec<&'static Loss> {
     let mut all: Vec<_> =
-        ADAPTERS.iter().flat_map(|adapter| adapter.losses).chain(grade::LOSSES).copied().collect();
+        ADAPTERS.iter().flat_map(|adapter| adapter.losses).chain(loss::LOSSES).copied().collect();
     all.sort_by_key(|loss| loss.code);
     all
 }

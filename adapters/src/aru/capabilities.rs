@@ -1,16 +1,11 @@
 //! What Aru can do as a host, and what hooks lose on the way to it or from it.
 
 use hookspan_core::{
-    ActionKind, Effect, EventKind as Kind, Grade, HandlerKind, Loss,
-    adapter::{Capabilities, Capability, Limit, When},
+    ActionKind, Effect, EventKind as Kind, HandlerKind,
+    adapter::{Capabilities, Capability, When},
 };
 
-macro_rules! losses {
-    ($($name:ident: $code:literal, $grade:ident, $consequence:literal, $remedy:literal;)*) => {
-        $(pub(super) static $name: Loss = Loss::new($code, Grade::$grade, $consequence, $remedy);)*
-        pub(super) static LOSSES: &[&Loss] = &[$(&$name),*];
-    };
-}
+use crate::loss::{limits, losses};
 
 losses! {
     RENAME_BLOCKED: "aru-rename-blocked", Adapted,
@@ -69,12 +64,6 @@ losses! {
         "Set HOOKSPAN_PYTHON to a Python that can import it.";
 }
 
-macro_rules! limit {
-    ($loss:ident $(, $when:expr)*) => {
-        Limit::new(&$loss, &[$($when),*])
-    };
-}
-
 const TOOL_CALL: &str = "every agent's tool calls";
 const REQUEST: &str = "each request to the model";
 const DIALOG: &str = "the permission dialog";
@@ -87,13 +76,13 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::SessionEnd, "exit, and switching sessions", &[])
             .only(&["other", "clear"]),
         Capability::new(Kind::ConfigLoaded, "session.start", &[]),
-        Capability::new(Kind::InstructionsLoaded, "session.start", &[limit!(OWN_INSTRUCTIONS)])
+        Capability::new(Kind::InstructionsLoaded, "session.start", limits![OWN_INSTRUCTIONS])
             .only(&["session_start"]),
         Capability::new(Kind::PromptSubmit, "the start of a turn", &[]),
         Capability::new(
             Kind::SlashCommand,
             "a prompt that starts with a slash",
-            &[limit!(PLAIN_COMMAND)],
+            limits![PLAIN_COMMAND],
         ),
         Capability::new(Kind::SystemPrompt, "the start of a turn", &[]),
         Capability::new(Kind::RequestStart, REQUEST, &[]),
@@ -105,31 +94,23 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(
             Kind::BeforeTool,
             TOOL_CALL,
-            &[
-                limit!(RENAME_BLOCKED, When::Action(ActionKind::Edit), When::Effect(Effect::Block)),
-                limit!(
-                    PATCH_NOT_REWRITTEN,
-                    When::Action(ActionKind::Edit),
-                    When::Effect(Effect::Rewrite)
-                ),
-                limit!(
-                    PATCH_NOT_REWRITTEN,
-                    When::Action(ActionKind::Write),
-                    When::Effect(Effect::Rewrite)
-                ),
-                limit!(DEFER_BLOCKS, When::Effect(Effect::Defer)),
+            limits![
+                RENAME_BLOCKED if When::Action(ActionKind::Edit), When::Effect(Effect::Block);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Edit), When::Effect(Effect::Rewrite);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Write), When::Effect(Effect::Rewrite);
+                DEFER_BLOCKS if When::Effect(Effect::Defer);
             ],
         ),
         Capability::new(Kind::PermissionAsked, DIALOG, &[]),
         Capability::new(Kind::PermissionGranted, DIALOG, &[]),
-        Capability::new(Kind::PermissionDenied, DIALOG, &[limit!(REFUSED_BY_USER)]),
+        Capability::new(Kind::PermissionDenied, DIALOG, limits![REFUSED_BY_USER]),
         Capability::new(Kind::ShellEnv, "shell.env", &[]),
-        Capability::new(Kind::AfterTool, TOOL_CALL, &[limit!(FAILURE_FROM_TEXT)]),
-        Capability::new(Kind::ToolFailed, TOOL_CALL, &[limit!(FAILURE_FROM_TEXT)]),
+        Capability::new(Kind::AfterTool, TOOL_CALL, limits![FAILURE_FROM_TEXT]),
+        Capability::new(Kind::ToolFailed, TOOL_CALL, limits![FAILURE_FROM_TEXT]),
         Capability::new(Kind::ToolBatch, TOOL_CALL, &[]),
         Capability::new(Kind::Stop, "the model's last reply", &[]),
         Capability::new(Kind::StopFailed, "a failed request", &[]),
-        Capability::new(Kind::Interrupt, "a cancelled turn", &[limit!(CANCEL_AS_INTERRUPT)]),
+        Capability::new(Kind::Interrupt, "a cancelled turn", limits![CANCEL_AS_INTERRUPT]),
         Capability::new(Kind::SubagentStart, "delegate_task", &[]),
         Capability::new(Kind::SubagentStop, "a subagent's last reply", &[]),
         Capability::new(Kind::BeforeCompaction, COMPACTION, &[]),
@@ -137,17 +118,17 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(
             Kind::Notification,
             "a dialog, or a finished turn",
-            &[limit!(NOTIFIES_AT_ONCE)],
+            limits![NOTIFIES_AT_ONCE],
         )
         .only(&["permission_prompt", "idle_prompt"]),
-        Capability::new(Kind::CwdChanged, "cwd.changed", &[limit!(WORKTREE_CWD)]),
-        Capability::new(Kind::FileChanged, "the file tools", &[limit!(FILE_TOOLS_ONLY)]),
-        Capability::new(Kind::WorktreeCreate, "worktree.create", &[limit!(WORKTREE_OBSERVED)]),
-        Capability::new(Kind::WorktreeRemove, "worktree.remove", &[limit!(WORKTREE_OBSERVED)]),
+        Capability::new(Kind::CwdChanged, "cwd.changed", limits![WORKTREE_CWD]),
+        Capability::new(Kind::FileChanged, "the file tools", limits![FILE_TOOLS_ONLY]),
+        Capability::new(Kind::WorktreeCreate, "worktree.create", limits![WORKTREE_OBSERVED]),
+        Capability::new(Kind::WorktreeRemove, "worktree.remove", limits![WORKTREE_OBSERVED]),
     ],
-    &[
-        limit!(OWN_MODEL, When::Handler(HandlerKind::Prompt)),
-        limit!(OWN_MODEL, When::Handler(HandlerKind::Agent)),
+    limits![
+        OWN_MODEL if When::Handler(HandlerKind::Prompt);
+        OWN_MODEL if When::Handler(HandlerKind::Agent);
     ],
     &[
         "Aru loads plugins only in its full-screen interface: `aru \"prompt\"` and a piped prompt run no hooks at all.",

@@ -1,5 +1,8 @@
 //! Finds the plugins that Aru would load, in its order.
 
+mod installed;
+mod list;
+
 use std::{
     collections::{BTreeMap, HashMap},
     fs, io,
@@ -8,33 +11,12 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Fault, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
-    absolute,
     adapter::{Checks, Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
 };
-use serde_json::Value;
 
+pub(super) use self::list::{SPELLING, config_files};
 use super::{Aru, rules, scan, write};
 use crate::shim;
-
-/// The key of [`Hook::extra`] that keeps a listed path's spelling, where it is not `./PATH`.
-pub(super) const SPELLING: &str = "entry";
-
-/// Where the usual installers put Aru, and so the packages whose entry points it loads.
-const INSTALLATIONS: &[&str] = &[
-    ".venv",
-    "~/.local/share/uv/tools/aru-code",
-    "~/.local/share/pipx/venvs/aru-code",
-    "~/.local/pipx/venvs/aru-code",
-    "~/.local",
-];
-
-/// A scope's configuration files. Aru reads the first that parses.
-pub(super) fn config_files(scope: Scope) -> [&'static str; 2] {
-    match scope {
-        Scope::User => ["~/.aru/aru.json", "~/.aru/config.json"],
-        _ => ["aru.json", ".aru/config.json"],
-    }
-}
 
 /// The folders that are searched after the installed packages, in order.
 pub(super) const FOLDERS: [(Scope, &str); 4] = [
@@ -90,35 +72,6 @@ impl Source for Aru {
     }
 }
 
-/// The `plugins` of one configuration file.
-struct List {
-    scope: Scope,
-    file: &'static str,
-    text: String,
-    entries: Vec<Value>,
-}
-
-impl List {
-    /// Each entry's name, options and place.
-    fn entries(&self) -> impl Iterator<Item = (String, Option<Value>, Position)> {
-        let mut from = self.text.find("\"plugins\"").unwrap_or(0);
-        self.entries.iter().map(move |entry| {
-            let (name, options) =
-                (entry.get(0).unwrap_or(entry), entry.get(1).filter(|options| options.is_object()));
-            let quoted = name.to_string();
-            let found =
-                self.text[from..].find(&quoted).map(|at| from + at..from + at + quoted.len());
-            let span = found.unwrap_or(from..from);
-            from = span.end;
-            (
-                name.as_str().map_or(quoted, Into::into),
-                options.cloned(),
-                Position::of(&self.text, span),
-            )
-        })
-    }
-}
-
 struct Reader<'a> {
     places: &'a Places,
     selection: &'a Selection,
@@ -161,91 +114,6 @@ impl Reader<'_> {
         let entries = sorted_entries(&self.places.resolve(folder));
         self.reading.looked.push(Looked::new(scope, folder.into(), entries.is_ok()));
         entries.unwrap_or_default()
-    }
-
-    fn list(&mut self, scope: Scope) -> Option<List> {
-        for file in config_files(scope) {
-            let path = self.places.resolve(file);
-            let exists = path.is_file();
-            self.reading.looked.push(Looked::new(scope, file.into(), exists));
-            if !exists {
-                continue;
-            }
-            let (text, mut config) = match read_config(&path) {
-                Ok(read) => read,
-                Err((position, cause)) => {
-                    let diagnostic =
-                        Diagnostic::new(&rules::CONFIG_UNREADABLE, file, position, cause);
-                    self.report(scope, Damage::Unreadable, diagnostic);
-                    continue;
-                }
-            };
-            return match config.get_mut("plugins")?.take() {
-                Value::Array(entries) => Some(List { scope, file, text, entries }),
-                _ => {
-                    let at = text.find("\"plugins\"").unwrap_or(0);
-                    let (position, found) =
-                        (Position::of(&text, at..at + 9), "`plugins` is not a list");
-                    self.report(
-                        scope,
-                        Damage::File,
-                        Diagnostic::new(&rules::PLUGINS_NOT_A_LIST, file, position, found),
-                    );
-                    Some(List { scope, file, text, entries: Vec::new() })
-                }
-            };
-        }
-        None
-    }
-
-    fn replaced(&mut self, list: &List, by: &List) {
-        for (name, _, position) in list.entries() {
-            let mut origin = Origin::new(list.scope, list.file);
-            origin.line = Some(position.line);
-            let why = format!("the list in {} replaces the one that names `{name}`", by.file);
-            self.reading.dead.push(Dead::new(origin, None, why));
-        }
-    }
-
-    fn load_list(&mut self, list: &List) {
-        for (name, options, position) in list.entries() {
-            let mut origin = Origin::new(list.scope, list.file);
-            origin.line = Some(position.line);
-            let mut module = self.module(name.clone());
-            module.options = options;
-            let is_word = |part: &str| {
-                !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-            };
-            if name.starts_with(['.', '/']) || name.starts_with("file://") {
-                let path =
-                    absolute(&name.replace("file://", ""), &self.places.project, &self.places.home);
-                if !path.is_file() || path.extension().is_none_or(|suffix| suffix != "py") {
-                    self.skip(
-                        origin,
-                        &rules::PLUGIN_NOT_FOUND,
-                        position,
-                        format!("`{name}` is not a Python file"),
-                    );
-                    continue;
-                }
-                if is_shim(&path) {
-                    continue;
-                }
-                module.path = self.places.portable(&path);
-            } else if name.split('.').all(is_word) && !name.ends_with(".py") {
-                module.by_name = true;
-            } else {
-                let why = format!("`{name}` is taken for the name of a module, not for a path");
-                self.skip(origin, &rules::PLUGIN_NOT_FOUND, position, why);
-                continue;
-            }
-            let respelled = !module.by_name && name != format!("./{}", module.path);
-            let mut hook = Hook::new(System::Aru, Handler::Python(module), origin);
-            if respelled {
-                hook.extra.insert(SPELLING.into(), name.into());
-            }
-            self.reading.hooks.push(hook);
-        }
     }
 
     fn load_folder(&mut self, scope: Scope, folder: &str) {
@@ -303,75 +171,11 @@ impl Reader<'_> {
         self.reading.hooks.push(Hook::new(System::Aru, Handler::Python(module), origin));
         true
     }
-
-    fn load_entry_points(&mut self) {
-        let libraries = INSTALLATIONS.iter().map(|prefix| self.places.resolve(prefix).join("lib"));
-        let pythons = libraries.flat_map(|library| sorted_entries(&library).unwrap_or_default());
-        let mut sites = pythons.map(|python| python.join("site-packages"));
-        let Some(site) = sites.find(|site| site.join("aru/plugins").is_dir()) else { return };
-        for package in self.look_in(Scope::User, &self.places.portable(&site)) {
-            let table = package.join("entry_points.txt");
-            let text = fs::read_to_string(&table).unwrap_or_default();
-            let section =
-                text.lines().map(str::trim).skip_while(|line| *line != "[aru.plugins]").skip(1);
-            let entries = section.take_while(|line| !line.starts_with('['));
-            for (name, target) in entries.filter_map(|line| line.split_once('=')) {
-                let (name, target) = (name.trim(), target.trim());
-                let stem = target.replace('.', "/");
-                let files = [format!("{stem}/__init__.py"), format!("{stem}.py")];
-                let mut origin = Origin::new(Scope::User, self.places.portable(&table));
-                if self
-                    .reading
-                    .hooks
-                    .iter()
-                    .filter_map(Hook::module)
-                    .any(|listed| listed.by_name && listed.path == name)
-                {
-                    continue;
-                }
-                if target.contains(':') {
-                    let why = format!("the entry point `{target}` does not name a module");
-                    self.skip(origin, &rules::PLUGIN_NOT_FOUND, Position::START, why);
-                } else if let Some(path) =
-                    files.iter().map(|file| site.join(file)).find(|path| path.is_file())
-                {
-                    origin.file = self.places.portable(&path);
-                    self.load_named(name, origin);
-                } else {
-                    let mut module = self.module(target.into());
-                    module.by_name = true;
-                    self.reading.hooks.push(Hook::new(
-                        System::Aru,
-                        Handler::Python(module),
-                        origin,
-                    ));
-                }
-            }
-        }
-    }
 }
 
 fn is_shim(path: &Path) -> bool {
     name_of(path).starts_with("hookspan")
         && fs::read_to_string(path).is_ok_and(|text| shim::is_shim(&text))
-}
-
-fn read_config(path: &Path) -> Result<(String, Value), (Position, String)> {
-    let text = fs::read_to_string(path).map_err(|error| (Position::START, error.to_string()))?;
-    match hookspan_core::json::parse(text.as_bytes()) {
-        Ok(config @ Value::Object(_)) => Ok((text, config)),
-        Ok(_) => Err((Position::START, "the file is not a JSON object".into())),
-        Err(error) => {
-            let lines: usize =
-                text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let at = lines + error.column().saturating_sub(1);
-            let cause = error.to_string();
-            Err((
-                Position::of(&text, at..at + 1),
-                cause.split(" at line ").next().unwrap_or(&cause).into(),
-            ))
-        }
-    }
 }
 
 #[cfg(test)]

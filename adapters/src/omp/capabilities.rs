@@ -5,105 +5,91 @@ use std::time::Duration;
 use hookspan_core::{
     ActionKind, Effect,
     EventKind::*,
-    Grade::{Adapted, Stricter, Unknown, Weaker},
-    Loss,
     adapter::{Capabilities, Capability, Limit, When},
 };
 
-use super::read::asks_for_approval;
-
-macro_rules! losses {
-    ($($name:ident = $code:literal, $grade:ident, $consequence:literal, $remedy:literal;)*) => {
-        $(pub(super) static $name: Loss = Loss::new($code, $grade, $consequence, $remedy);)*
-        pub(super) static LOSSES: &[&Loss] = &[$(&$name),*];
-    };
-}
+use super::settings::asks_for_approval;
+use crate::loss::{limits, losses};
 
 losses! {
-    CODE_AS_COMMAND = "omp-code-as-command", Adapted,
+    CODE_AS_COMMAND: "omp-code-as-command", Adapted,
         "omp also runs code through `eval`, `hub`, `debug` and `github`. The hook sees each such call as the nearest shell command, and a rewrite that does not fit the tool blocks it.",
         "Nothing, unless the hook allows only a list of commands: then add `python3` and `bun`, or turn `eval` off.";
-    EDIT_AS_HUNKS = "omp-edit-as-hunks", Adapted,
+    EDIT_AS_HUNKS: "omp-edit-as-hunks", Adapted,
         "The hook sees each hunk of an omp edit as one edit, and of a replaced syntax block only the first line as old text. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
         "Nothing: the model is told to use `edit` instead.";
-    RESULT_TEXT = "omp-result-text", Adapted,
+    RESULT_TEXT: "omp-result-text", Adapted,
         "The hook gets the text that omp shows to the model: stdout and stderr are one stream, and a long file is cut short or summarised.",
         "Read the file itself where its exact text matters.";
-    ASK_DIALOG = "omp-ask-dialog", Adapted,
+    ASK_DIALOG: "omp-ask-dialog", Adapted,
         "`ask` opens a confirmation in omp. In print mode and in subagents nobody can answer, so the call is blocked.",
         "Nothing.";
-    ALLOW_UNUSED = "omp-allow-unused", Adapted,
+    ALLOW_UNUSED: "omp-allow-unused", Adapted,
         "`allow` is not needed, since omp as it is set up here asks for no approval.",
         "Nothing, unless you start omp with `--approval-mode`: no hook can skip that approval.";
-    ALLOW_NOT_GRANTED = "omp-allow-not-granted", Stricter,
+    ALLOW_NOT_GRANTED: "omp-allow-not-granted", Stricter,
         "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
-    APPROVAL_NOT_GRANTED = "omp-approval-not-granted", Stricter,
+    APPROVAL_NOT_GRANTED: "omp-approval-not-granted", Stricter,
         "The hook can refuse an approval but not grant one or change its input: omp still asks the user. With nobody to ask, a refusal's reason comes beside omp's own. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
-    DEFER_BLOCKS = "omp-defer-blocks", Adapted,
+    DEFER_BLOCKS: "omp-defer-blocks", Adapted,
         "`defer` blocks the call and ends the turn. On resuming, the model has to make the call again.",
         "Ask the model to retry when you resume.";
-    HALT_ABORTS = "omp-halt-aborts", Adapted,
+    HALT_ABORTS: "omp-halt-aborts", Adapted,
         "A hook ends the turn by aborting it, after which omp's print mode exits with status 1.",
         "Allow for that status in scripts.";
-    PROMPT_OVERLAID = "omp-prompt-overlaid", Adapted,
+    PROMPT_OVERLAID: "omp-prompt-overlaid", Adapted,
         "A rewritten prompt is swapped in for each request. omp's session file keeps the original, and so does a resumed session and the request for a title.",
         "Block the prompt instead, where its text must never leave the machine.";
-    SLASH_TERMINAL_ONLY = "omp-slash-terminal-only", Weaker,
+    SLASH_TERMINAL_ONLY: "omp-slash-terminal-only", Weaker,
         "omp reports a slash command only in its terminal interface. In print and RPC mode the command runs unseen.",
         "Check the expanded text in a prompt hook as well.";
-    SUBAGENT_YIELD = "omp-subagent-yield", Adapted,
+    SUBAGENT_YIELD: "omp-subagent-yield", Adapted,
         "The hook runs when the subagent calls `yield`, and its objection reaches the subagent as that call's error.",
         "Nothing.";
-    NOTIFIED_AT_ONCE = "omp-notified-at-once", Adapted,
+    NOTIFIED_AT_ONCE: "omp-notified-at-once", Adapted,
         "The hook runs as soon as omp asks for an approval, and when it has waited a minute for a prompt. Without a user interface it does not run.",
         "Nothing.";
-    REFUSED_BY_USER = "omp-refused-by-user", Adapted,
+    REFUSED_BY_USER: "omp-refused-by-user", Adapted,
         "omp has no mode that refuses calls by itself. The hook runs when an approval is refused, or when there is nobody to give it.",
         "Nothing.";
-    ABORT_AS_INTERRUPT = "omp-abort-as-interrupt", Adapted,
+    ABORT_AS_INTERRUPT: "omp-abort-as-interrupt", Adapted,
         "omp tells only that a turn was aborted, so the hook also runs when one of omp's own extensions did that.",
         "Nothing.";
-    WATCHES_TOP_FOLDER = "omp-watches-top-folder", Adapted,
+    WATCHES_TOP_FOLDER: "omp-watches-top-folder", Adapted,
         "Only the files directly in omp's starting folder are watched.",
         "Watch files elsewhere from a hook that runs after tools.";
-    CONFIG_OBSERVED = "omp-config-observed", Weaker,
+    CONFIG_OBSERVED: "omp-config-observed", Weaker,
         "The hook hears of changes to omp's `config.yml` alone, and cannot undo them.",
         "Guard the settings files with a hook on edits and writes.";
-    CWD_FIXED = "omp-cwd-fixed", Adapted,
+    CWD_FIXED: "omp-cwd-fixed", Adapted,
         "A `cd` in a command does not move omp, so the hook runs only when the session is moved.",
         "Nothing.";
-    SHUTDOWN_LIMIT = "omp-shutdown-limit", Weaker,
+    SHUTDOWN_LIMIT: "omp-shutdown-limit", Weaker,
         "omp waits two seconds for hooks at the end of a session.",
         "Start slow work in the background from the hook.";
-    REGISTRATION_IGNORED = "omp-registration-ignored", Adapted,
+    REGISTRATION_IGNORED: "omp-registration-ignored", Adapted,
         "The module's commands, flags, shortcuts, labels and display changes exist in omp alone. Its handlers and tools still run.",
         "Use them from omp, or add the host's own form of them.";
-    MEMBER_MISSING = "omp-member-missing", Unknown,
+    MEMBER_MISSING: "omp-member-missing", Unknown,
         "The module uses a part of omp's API that no other agent has. That use throws: in `tool_call` it blocks the call, and elsewhere the handler is skipped.",
         "Catch the error in the module, or do without that part.";
-    DIALOG_UNANSWERED = "omp-dialog-unanswered", Adapted,
+    DIALOG_UNANSWERED: "omp-dialog-unanswered", Adapted,
         "The module's dialog answers no. If it then blocks the call, the host asks the user in its own way.",
         "Nothing.";
-    UI_ASSUMED = "omp-ui-assumed", Stricter,
+    UI_ASSUMED: "omp-ui-assumed", Stricter,
         "`ctx.hasUI` does not tell whether anybody is there. It is true in `tool_call` for a module that opens dialogs, whose question then blocks an unattended call, and false otherwise.",
         "Nothing, unless unattended runs rely on the guard standing down.";
-    INPUT_EVERYWHERE = "omp-input-everywhere", Stricter,
+    INPUT_EVERYWHERE: "omp-input-everywhere", Stricter,
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
         "Nothing, unless unattended runs rely on the handler being skipped.";
-    ENTRIES_OWN = "omp-entries-own", Weaker,
+    ENTRIES_OWN: "omp-entries-own", Weaker,
         "The session's entries are only those that modules have appended since the agent started: no messages, and nothing from before a resume.",
         "Keep lasting state in a file, and read messages from `session_stop` or `context`.";
-    EVENT_PARTIAL = "omp-event-partial", Weaker,
+    EVENT_PARTIAL: "omp-event-partial", Weaker,
         "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";
-}
-
-macro_rules! limits {
-    ($($loss:ident $(if $($when:expr),+)?);* $(;)?) => {
-        &[$(Limit::new(&$loss, &[$($($when),+)?])),*]
-    };
 }
 
 const RUNS: When = When::Action(ActionKind::Run);

@@ -53,7 +53,7 @@ impl Host for OmpHost {
 
     fn ignores(&self, scope: Scope, places: &hookspan_core::Places) -> Option<String> {
         let name = shim_path(scope).rsplit('/').next()?;
-        let disabled = super::read::is_disabled(places, name)
+        let disabled = super::settings::is_disabled(places, name)
             .then(|| "`disabledExtensions` turns it off".into());
         disabled.or_else(|| shim::moved_by(&["PI_CODING_AGENT_DIR", "PI_CONFIG_DIR"], scope))
     }

@@ -10,6 +10,7 @@ mod read;
 mod register;
 mod rules;
 mod scan;
+mod settings;
 mod tools;
 mod write;
 

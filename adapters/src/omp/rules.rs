@@ -2,56 +2,56 @@
 
 use hookspan_core::{Rule, Severity::Error};
 
-pub(crate) static BAD_CONFIG: Rule = Rule::new(
+pub(super) static BAD_CONFIG: Rule = Rule::new(
     "omp-bad-config",
     Error,
     "omp renames the file and quits; its next start lacks the modules that the file lists.",
     "Make the file valid YAML.",
 );
 
-pub(crate) static MISSING_MODULE: Rule = Rule::new(
+pub(super) static MISSING_MODULE: Rule = Rule::new(
     "omp-missing-module",
     Error,
     "omp goes on without the module.",
     "Correct the path, or restore the file.",
 );
 
-pub(crate) static SYMLINKED_HOOK: Rule = Rule::new(
+pub(super) static SYMLINKED_HOOK: Rule = Rule::new(
     "omp-symlinked-hook",
     Error,
     "omp skips a symbolic link in a hook folder without a word.",
     "Copy the file there, or link it from `.omp/extensions/`.",
 );
 
-pub(crate) static MISPLACED_HOOK: Rule = Rule::new(
+pub(super) static MISPLACED_HOOK: Rule = Rule::new(
     "omp-misplaced-hook",
     Error,
     "omp does not look for modules there.",
     "Move it directly into `.omp/hooks/pre/` or `.omp/hooks/post/`.",
 );
 
-pub(crate) static SKIPPED_NAME: Rule = Rule::new(
+pub(super) static SKIPPED_NAME: Rule = Rule::new(
     "omp-skipped-name",
     Error,
     "omp loads only names that end in `.ts` or `.js` and do not start with a dot.",
     "Rename the file.",
 );
 
-pub(crate) static SYNTAX_ERROR: Rule = Rule::new(
+pub(super) static SYNTAX_ERROR: Rule = Rule::new(
     "omp-syntax-error",
     Error,
     "omp goes on without the module, so its guards are open.",
     "Correct the syntax.",
 );
 
-pub(crate) static MISSING_IMPORT: Rule = Rule::new(
+pub(super) static MISSING_IMPORT: Rule = Rule::new(
     "omp-missing-import",
     Error,
     "omp installs nothing and goes on without the module, so its guards are open.",
     "Correct the path or install the package; for zod, use `pi.zod`.",
 );
 
-pub(crate) static NO_DEFAULT_EXPORT: Rule = Rule::new(
+pub(super) static NO_DEFAULT_EXPORT: Rule = Rule::new(
     "omp-no-default-export",
     Error,
     "omp goes on without the module.",

@@ -6,7 +6,7 @@ use hookspan_core::{Fault, Hook, Scope, adapter::Files};
 use serde_json::json;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::read::{ROOTS, is_module};
+use super::{read::is_module, settings::ROOTS};
 
 /// The folders below a root, and in the project, whose modules omp loads unasked.
 const SEARCHED: [&str; 3] = ["extensions", "hooks/pre", "hooks/post"];

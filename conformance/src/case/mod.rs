@@ -2,9 +2,11 @@
 
 mod expect;
 mod files;
+mod numbering;
 mod step;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -19,9 +21,10 @@ use serde_json::Value;
 use crate::Error;
 pub(crate) use expect::{Expectation, Part, Probe, Test, Which};
 pub(crate) use files::{Entry, Files, stays_inside};
-pub(crate) use step::{Action, Call, Change, Reply, Step, Turn};
+pub(crate) use step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
 pub(crate) use tests::sample;
+pub(crate) use turn::Turn;
 
 /// The newest case format that this build reads.
 const FORMAT: u64 = 1;
@@ -271,7 +274,7 @@ impl Case {
             hooks.add_to(&mut self.files).map_err(|message| ("hooks", message))?;
         }
         if self.turns.is_empty() {
-            let text = self.prompt.take().unwrap_or_else(|| step::DEFAULT_PROMPT.into());
+            let text = self.prompt.take().unwrap_or_else(|| turn::DEFAULT_PROMPT.into());
             self.turns.push(Turn::Prompt { text, replies: self.steps.take().unwrap_or_default() });
         } else if self.prompt.is_some() || self.steps.is_some() {
             return Err(("turns", "give either `turns`, or `prompt` and `steps`".into()));
@@ -290,7 +293,7 @@ impl Case {
         {
             return Err(("http", "an endpoint's status must be from 200 to 599".into()));
         }
-        let calls = step::prepare(&mut self.turns, &mut self.judges, &self.files);
+        let calls = numbering::prepare(&mut self.turns, &mut self.judges, &self.files);
         for expectation in &self.expect {
             if let Probe::Result { step, .. } = expectation.probe
                 && !(1..=calls).contains(&step)

@@ -1,78 +1,14 @@
-//! A case's conversation: the user's turns, and the model's replies in terms of actions.
+//! The model's side of a case's conversation: its replies, in terms of actions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Files, Judge, exactly_one, refuse_unused};
+use super::{exactly_one, refuse_unused};
 
-pub(super) const DEFAULT_PROMPT: &str = "Please do the task.";
 const MOST_REPEATS: usize = 1 << 21;
-
-/// One thing that the user does.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "StoredTurn")]
-pub(crate) enum Turn {
-    Prompt {
-        text: String,
-        replies: Vec<Reply>,
-    },
-    Compact,
-    NewSession,
-    Resume,
-    /// Waits until a file exists, for hooks that run in the background.
-    WaitFor(String),
-    /// A message in the home agent's own control protocol.
-    Send(Value),
-}
-
-impl Turn {
-    pub(crate) fn replies(&self) -> &[Reply] {
-        match self {
-            Self::Prompt { replies, .. } => replies,
-            _ => &[],
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StoredTurn {
-    prompt: Option<String>,
-    steps: Option<Vec<Reply>>,
-    control: Option<Control>,
-    wait_for: Option<String>,
-    send: Option<Value>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Control {
-    Compact,
-    NewSession,
-    Resume,
-}
-
-impl TryFrom<StoredTurn> for Turn {
-    type Error = String;
-
-    fn try_from(stored: StoredTurn) -> Result<Self, String> {
-        let prompt = (stored.prompt.is_some() || stored.steps.is_some()).then(|| Self::Prompt {
-            text: stored.prompt.unwrap_or_else(|| DEFAULT_PROMPT.into()),
-            replies: stored.steps.unwrap_or_default(),
-        });
-        let control = stored.control.map(|control| match control {
-            Control::Compact => Self::Compact,
-            Control::NewSession => Self::NewSession,
-            Control::Resume => Self::Resume,
-        });
-        let forms =
-            [prompt, control, stored.wait_for.map(Self::WaitFor), stored.send.map(Self::Send)];
-        exactly_one(forms, "`prompt` with `steps`, `control`, `wait_for` and `send`")
-    }
-}
 
 /// One answer of the model.
 #[derive(Clone, Debug, Deserialize)]
@@ -96,7 +32,7 @@ pub(crate) struct Step {
     /// Absent when the step exists only as native calls.
     pub(crate) action: Option<Action>,
     pub(crate) via: BTreeMap<System, Call>,
-    unread: bool,
+    pub(super) unread: bool,
 }
 
 /// A tool call in one agent's own terms.
@@ -307,65 +243,4 @@ pub(super) fn calls(replies: &[Reply]) -> Vec<&Step> {
         }
     }
     all
-}
-
-/// Numbers the calls and adds the reads that changes need. Returns the number of calls.
-pub(super) fn prepare(turns: &mut [Turn], judges: &mut [Judge], files: &Files) -> usize {
-    let mut walk = Walk { count: 0, existing: files.0.keys().cloned().collect() };
-    let mut fresh = BTreeSet::new();
-    for turn in turns {
-        match turn {
-            Turn::Prompt { replies, .. } => walk.conversation(replies, &mut fresh),
-            _ => fresh.clear(),
-        }
-    }
-    for judge in judges {
-        walk.conversation(&mut judge.steps, &mut BTreeSet::new());
-    }
-    walk.count
-}
-
-struct Walk {
-    count: usize,
-    existing: BTreeSet<String>,
-}
-
-impl Walk {
-    /// Claude Code and omp refuse to change a file unread. The read is added for every subject, so that
-    /// hooks see one conversation everywhere. `fresh` holds the files read since their last change.
-    fn conversation(&mut self, replies: &mut Vec<Reply>, fresh: &mut BTreeSet<String>) {
-        for mut reply in std::mem::take(replies) {
-            let steps = if let Reply::Calls(steps) = &mut reply { &mut steps[..] } else { &mut [] };
-            for step in steps {
-                self.count += 1;
-                step.number = Some(self.count);
-                let changes = match &mut step.action {
-                    Some(Action::Change(change)) => std::slice::from_ref(change),
-                    Some(Action::Patch(changes)) => &changes[..],
-                    Some(Action::Read(path)) => {
-                        fresh.insert(path.clone());
-                        &[]
-                    }
-                    Some(Action::Delegate { replies, .. }) => {
-                        self.conversation(replies, &mut BTreeSet::new());
-                        &[]
-                    }
-                    _ => &[],
-                };
-                for change in changes {
-                    let creates = matches!(change, Change::Write { path, .. } if !self.existing.contains(path));
-                    if !fresh.remove(change.path()) && !creates && !step.unread {
-                        let action = Some(Action::Read(change.path().into()));
-                        replies.push(Reply::Calls(vec![Step {
-                            number: None,
-                            action,
-                            via: BTreeMap::new(),
-                            unread: false,
-                        }]));
-                    }
-                }
-            }
-            replies.push(reply);
-        }
-    }
 }

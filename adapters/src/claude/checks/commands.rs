@@ -1,5 +1,7 @@
 //! A command handler's line: the paths in it, the code in it, and what becomes of its status.
 
+mod target;
+
 use std::{
     ops::Range,
     path::{Path, PathBuf},
@@ -9,8 +11,10 @@ use hookspan_core::{
     Position, Rule, Scope,
     Severity::{Error, Warning},
     absolute,
+    engine::is_executable,
 };
 
+use self::target::{Target, target};
 use super::{
     Entry, Sheet,
     program::{Language, Program, Use},
@@ -63,9 +67,6 @@ static HIDDEN_STATUS: Rule = Rule::new(
     "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
     "Make the script the last command of the line.",
 );
-
-/// Words that come before the program that matters.
-const LAUNCHERS: [&str; 4] = ["exec", "env", "npx", "run"];
 
 /// Commands that neither make a script nor decide whether it runs.
 const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
@@ -152,39 +153,6 @@ struct Line<'a, 's> {
     /// Whether spans count in the command's text, and not in the file.
     is_shell: bool,
     sight: Sight,
-}
-
-/// What a simple command runs.
-enum Target<'a> {
-    /// A file, through an interpreter of this language or by itself; and the words after it.
-    File(&'a Word, Option<Language>, &'a [Word]),
-    Code(&'a Word, Language),
-}
-
-fn target(command: &Command) -> Option<Target<'_>> {
-    let is_launcher = |word: &&Word| LAUNCHERS.contains(&word.text.as_str());
-    let skip = |words: &[Word]| words.iter().take_while(is_launcher).count();
-    let (program, rest) = command.words[skip(&command.words)..].split_first()?;
-    let Some(language) = Language::run_by(&program.text) else {
-        // A name such as `@scope/name` is a package.
-        let is_path = program.text.contains('/') && !program.text.starts_with('@');
-        return is_path.then_some(Target::File(program, None, rest));
-    };
-    let mut rest = &rest[skip(rest)..];
-    loop {
-        let (word, after) = rest.split_first()?;
-        let code_flag = if language == Language::JavaScript { "-e" } else { "-c" };
-        match word.text.as_str() {
-            flag if flag == code_flag => return Some(Target::Code(after.first()?, language)),
-            "-u" | "-B" | "-e" | "-eu" | "--script" | "--quiet" | "--no-warnings" => rest = after,
-            path if !path.starts_with('-')
-                && (path.contains('/') || Language::of_suffix(path).is_some()) =>
-            {
-                return Some(Target::File(word, Some(language), after));
-            }
-            _ => return None,
-        }
-    }
 }
 
 impl Line<'_, '_> {
@@ -323,19 +291,13 @@ impl Line<'_, '_> {
         if !path.is_file() {
             // A JavaScript runtime also takes a folder, or a name without its suffix.
             let is_module = interpreter.is_some() && (path.is_dir() || path.extension().is_none());
-            let is_shipped = below.is_some_and(|rest| {
-                !rest.iter().any(|part| GENERATED.iter().any(|one| part == *one))
-            });
+            let is_shipped = below.is_some_and(|rest| !is_generated(rest));
             if site.whole && is_certain && !is_module {
                 let rule = if is_shipped { &scripts::MISSING } else { &scripts::NOT_HERE };
                 self.report(rule, &word.span, format!("there is no file `{name}`"));
             }
             return false;
-        } else if interpreter.is_none()
-            && site.whole
-            && is_certain
-            && !hookspan_core::engine::is_executable(&path)
-        {
+        } else if interpreter.is_none() && site.whole && is_certain && !is_executable(&path) {
             self.report(
                 &scripts::NOT_EXECUTABLE,
                 &word.span,
@@ -343,10 +305,7 @@ impl Line<'_, '_> {
             );
         }
         // Other people's programs are not the user's to correct.
-        let is_installed = |part: &std::ffi::OsStr| GENERATED.iter().any(|one| part == *one);
-        if below.map_or(!path.starts_with(&self.sheet.places.home), |rest| {
-            rest.iter().any(is_installed)
-        }) {
+        if below.map_or(!path.starts_with(&self.sheet.places.home), is_generated) {
             return false;
         }
         let document = self.sheet.document;
@@ -359,6 +318,10 @@ impl Line<'_, '_> {
         self.sight.take_in(program, true);
         program.exits_with(2).next().is_some()
     }
+}
+
+fn is_generated(path: &Path) -> bool {
+    path.iter().any(|part| GENERATED.iter().any(|one| part == *one))
 }
 
 fn shown(word: &Word) -> String {

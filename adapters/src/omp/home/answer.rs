@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::history;
 use crate::omp::messages::{content_text, list, text};
-use crate::omp::read;
+use crate::omp::settings;
 
 /// How often in a row `{continue: true}` is honoured.
 const CONTINUE_CAP: u32 = 8;
@@ -223,7 +223,7 @@ impl Exchange for Chain<'_> {
     }
 
     fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {
-        (self.spec.name == "tool_call").then(|| read::call_limit(self.context.places()))?
+        (self.spec.name == "tool_call").then(|| settings::call_limit(self.context.places()))?
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

@@ -1,0 +1,163 @@
+//! What one handler loses on its way from home to a host.
+
+use std::borrow::Cow;
+
+use hookspan_core::{
+    ActionKind, Adapter, Effect, EventKind, HandlerKind, Hook, Loss, Matcher, Places,
+    adapter::{EventSpec, Listener, When},
+};
+
+use crate::loss::{
+    DEAD_AT_HOME, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL, SOME_EVENTS, UNKNOWN_EVENT,
+};
+
+/// One handler on its way from home to a host.
+pub(super) struct Passage<'a> {
+    pub(super) hook: &'a Hook,
+    pub(super) listener: &'a Listener,
+    pub(super) matcher: Matcher,
+    pub(super) home: &'a Adapter,
+    pub(super) host: &'a Adapter,
+    pub(super) places: &'a Places,
+}
+
+impl Passage<'_> {
+    /// Whether it is a gate, and what it loses.
+    pub(super) fn grade(&self) -> (bool, Vec<(&'static Loss, String)>) {
+        let specs = match self.live_specs() {
+            Ok(specs) => specs,
+            // What never fires at home stops nothing there.
+            Err(loss) => return (false, vec![loss]),
+        };
+        let gate = specs.iter().any(|spec| {
+            spec.effects.iter().any(|&effect| effect.gates() && self.may(effect, spec))
+        });
+        if self.home.system == self.host.system {
+            return (gate, Vec::new());
+        }
+        let table = self.host.host.capabilities();
+        let (mut losses, mut missing) = (Vec::new(), Vec::new());
+        for spec in &specs {
+            let Some(capability) = table.event(spec.kind) else {
+                missing.push(spec.kind);
+                continue;
+            };
+            if let Some(subjects) = capability.subjects.filter(|_| spec.uses_matcher)
+                && !subjects.iter().any(|subject| self.matcher.matches(subject))
+            {
+                return (gate, vec![(&NO_SUCH_SUBJECT, format!("it has {}", subjects.join(", ")))]);
+            }
+            if spec.kind.concerns_tool() && !self.sees_a_tool(spec) {
+                return (gate, vec![(&NO_SUCH_TOOL, String::new())]);
+            }
+            let limits = capability.limits.iter().chain(table.limits);
+            let suffered =
+                limits.filter(|limit| limit.when.iter().all(|when| self.holds(*when, spec)));
+            losses.extend(suffered.map(|limit| (limit.loss, String::new())));
+        }
+        if missing.len() == specs.len() {
+            losses.push((&NO_SUCH_EVENT, String::new()));
+        } else if !missing.is_empty() {
+            missing.dedup();
+            let names: Vec<_> = missing.iter().map(|kind| kind.name()).collect();
+            losses.push((&SOME_EVENTS, format!("it lacks {}", names.join(", "))));
+        }
+        (gate, losses)
+    }
+
+    /// The rows of the home's table that reach this handler, or why none does.
+    fn live_specs(&self) -> Result<Vec<&'static EventSpec>, (&'static Loss, String)> {
+        let mut specs: Vec<_> = self
+            .home
+            .home
+            .events()
+            .iter()
+            .filter(|spec| spec.name == self.listener.event)
+            .collect();
+        if specs.is_empty() {
+            return Err((&UNKNOWN_EVENT, String::new()));
+        }
+        let as_documented = self.hook.module().is_some_and(|module| module.as_documented);
+        specs.retain(|spec| {
+            (!spec.dead || as_documented)
+                && self.listener.kinds.as_ref().is_none_or(|kinds| kinds.contains(&spec.kind))
+                && !(self.listener.skips_failures && spec.kind == EventKind::ToolFailed)
+        });
+        match (specs.first(), self.matcher.error()) {
+            (None, _) => Err((&DEAD_AT_HOME, "the agent never raises this event".into())),
+            (Some(spec), Some(why)) if spec.uses_matcher => {
+                Err((&DEAD_AT_HOME, format!("the matcher is not a valid regex ({why})")))
+            }
+            _ => Ok(specs),
+        }
+    }
+
+    fn may(&self, effect: Effect, spec: &EventSpec) -> bool {
+        let options = &self.hook.options;
+        let possible = match self.hook.handler.kind() {
+            _ if options.in_background() => effect == Effect::AddContext,
+            HandlerKind::Prompt | HandlerKind::Agent => {
+                matches!(effect, Effect::Block | Effect::KeepGoing | Effect::Halt)
+            }
+            _ => self.listener.effects.as_ref().is_none_or(|effects| effects.contains(&effect)),
+        };
+        possible && spec.effects.contains(&effect)
+    }
+
+    fn holds(&self, when: When, spec: &EventSpec) -> bool {
+        match when {
+            When::Effect(effect) => self.may(effect, spec),
+            When::Action(kind) if spec.kind == EventKind::ShellEnv => kind == ActionKind::Run,
+            When::Action(kind) => spec.kind.concerns_tool() && self.sees(kind, spec),
+            When::Subject(subject) => {
+                spec.uses_matcher && !self.matcher.is_everything() && self.matcher.matches(subject)
+            }
+            When::Handler(kind) => self.hook.handler.kind() == kind,
+            When::SlowerThan(limit) => {
+                !self.hook.options.in_background()
+                    && self.hook.options.time_limit().is_some_and(|own| own > limit)
+            }
+            When::Configured(test) => test(self.places),
+            When::Background => self.hook.options.in_background(),
+            _ => true,
+        }
+    }
+
+    /// The test that picks this handler's tools: its matcher, or the names that its text compares with.
+    fn tool_filter(&self, spec: &EventSpec) -> Cow<'_, Matcher> {
+        match &self.listener.tools {
+            Some(names) => Cow::Owned(Matcher::new(Some(&names.join("|")))),
+            None if spec.uses_matcher => Cow::Borrowed(&self.matcher),
+            None => Cow::Owned(Matcher::new(None)),
+        }
+    }
+
+    fn sees(&self, kind: ActionKind, spec: &EventSpec) -> bool {
+        let filter = self.tool_filter(spec);
+        match kind {
+            // Such a tool is shown under its own name, which only the host's table or a wide filter can tell.
+            ActionKind::Other => filter.names().is_none_or(|names| {
+                names.iter().any(|name| {
+                    self.host
+                        .tools
+                        .table()
+                        .iter()
+                        .any(|tool| tool.name == name && tool.kinds.contains(&kind))
+                })
+            }),
+            _ => filter.may_see(kind, self.home.tools),
+        }
+    }
+
+    fn sees_a_tool(&self, spec: &EventSpec) -> bool {
+        let filter = self.tool_filter(spec);
+        filter.may_see(ActionKind::Mcp, self.home.tools)
+            || self.host.tools.table().iter().any(|tool| {
+                let shown = |&kind: &ActionKind| match kind {
+                    ActionKind::Other => filter.matches(tool.name),
+                    _ => filter.may_see(kind, self.home.tools),
+                };
+                tool.kinds.iter().any(shown) || (tool.kinds.is_empty() && filter.matches(tool.name))
+            })
+    }
+}

@@ -1,0 +1,55 @@
+//! The form of a table of losses, and the losses that belong to no one system.
+
+/// Defines each loss under its name, and `LOSSES` as the list of them all.
+macro_rules! losses {
+    ($($name:ident: $code:literal, $grade:ident, $consequence:literal, $remedy:literal;)*) => {
+        $(pub(super) static $name: hookspan_core::Loss =
+            hookspan_core::Loss::new($code, hookspan_core::Grade::$grade, $consequence, $remedy);)*
+        pub(super) static LOSSES: &[&hookspan_core::Loss] = &[$(&$name),*];
+    };
+}
+
+/// A list of limits, each written `LOSS`, or `LOSS if WHEN, WHEN` where all must hold.
+macro_rules! limits {
+    ($($loss:ident $(if $($when:expr),+)?);* $(;)?) => {
+        &[$(hookspan_core::adapter::Limit::new(&$loss, &[$($($when),+)?])),*]
+    };
+}
+
+pub(crate) use {limits, losses};
+
+losses! {
+    NO_SUCH_EVENT: "no-such-event", Inert,
+        "The host has nothing that corresponds to this event, so the hook never fires there.",
+        "Move the logic to an event that the host has, or accept that it runs at home alone.";
+    SOME_EVENTS: "some-events-missing", Weaker,
+        "The hook listens for several things, and the host reports only some of them.",
+        "Check that the hook does not depend on the ones that are named.";
+    NO_SUCH_TOOL: "no-such-tool", Inert,
+        "The host has no built-in tool that this hook listens for, so it never fires there.",
+        "If a tool of the host does the same thing, add its name to the hook.";
+    NO_SUCH_SUBJECT: "no-such-subject", Inert,
+        "The host raises this event, but never with a subject that the matcher accepts.",
+        "Widen the matcher to one of the subjects that are named.";
+    UNKNOWN_EVENT: "unknown-event", Inert,
+        "hookspan does not know this event. The hook is kept as data and never fires under another agent.",
+        "Correct the name; if a newer agent has the event, upgrade hookspan.";
+    DEAD_AT_HOME: "dead-at-home", Inert,
+        "The hook never fires under its own agent either.",
+        "`hookspan check` names the working form.";
+    DOES_NOT_LOAD: "does-not-load", Inert,
+        "The module fails to load, so none of its handlers run, at home or elsewhere.",
+        "Correct it; a linked migration picks the change up by itself.";
+    NOT_READABLE: "not-readable", Unknown,
+        "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
+        "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.";
+    BRIDGE_IGNORED: "bridge-ignored", Inert,
+        "As it is set up here, the host does not run hookspan's registration, so no bridged hook fires.",
+        "Remove the cause that is named.";
+    SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
+        "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
+        "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";
+    SCOPES_OUT_OF_ORDER: "scopes-out-of-order", Weaker,
+        "The host runs the bridges of several scopes in its own order, or all at once. A block in any still holds, but a hook may not see another scope's changes.",
+        "Keep hooks that depend on each other, such as two redactors, in one scope.";
+}

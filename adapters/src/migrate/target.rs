@@ -1,0 +1,167 @@
+//! The part of a migration that concerns one target: its manifest, its registration, and hooks that come home.
+
+use std::collections::{BTreeMap, HashSet};
+
+use hookspan_core::{
+    Fault, Places, Scope, System,
+    adapter::{Files, Selection},
+};
+use serde_json::Value;
+
+use super::{
+    Plan, Request, Source, copy_path, ignore,
+    load::{self, Load},
+    reversal::Recorder,
+};
+use crate::{
+    adapter, grade,
+    inventory::identity,
+    manifest::{self, Manifest},
+};
+
+pub(super) struct Move<'a> {
+    pub(super) places: &'a Places,
+    pub(super) request: &'a Request,
+    pub(super) plan: &'a mut Plan,
+    pub(super) manifest: Manifest,
+}
+
+impl Move<'_> {
+    pub(super) fn make(mut self, loads: &BTreeMap<System, Load>) -> Result<(), Fault> {
+        let (target, scope) = (self.manifest.host, self.manifest.scope);
+        let (host, file) = (adapter(target).host, manifest::path(target, scope));
+        let first_row = self.plan.rows.len();
+        for (&system, load) in loads {
+            if system == target {
+                self.bring_home(load, &file)?;
+            } else {
+                self.carry(system, load)?;
+            }
+            // Without `--from` every system is a source, and a target's own hooks are no news.
+            if system != target
+                || !load.stored.is_empty()
+                || self.request.from != Source::Systems(Vec::new())
+            {
+                self.plan.rows.extend(
+                    load.hooks
+                        .iter()
+                        .flat_map(|(hook, scan)| grade::rows(hook, scan, target, self.places)),
+                );
+            }
+        }
+        let Self { plan, mut manifest, places, request } = self;
+        grade::add_surroundings(&mut plan.rows[first_row..], target, scope, places);
+        for row in &mut plan.rows[first_row..] {
+            if request.allow_weaker && row.is_finding() {
+                manifest.accepted.entry(row.key()).or_default().extend(row.weakenings());
+            }
+            row.recall(&manifest.accepted);
+            row.accepted |= request.allow_weaker && row.is_finding();
+        }
+        if manifest.carries_hooks() {
+            manifest.receipt = host.register(&manifest.registration(&file), &mut plan.staged)?;
+            plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
+            if scope == Scope::Local {
+                plan.warnings.extend(ignore::add(target, &mut plan.staged));
+            }
+        }
+        // A folder that another bridge made is shared: whichever is undone last removes it.
+        let others =
+            System::ALL.iter().flat_map(|&host| Scope::ALL.iter().map(move |&scope| (host, scope)));
+        let made = others
+            .filter_map(|(host, scope)| Manifest::load(places, host, scope).ok()?)
+            .flat_map(|other| other.folders);
+        let own = |folder: &String| {
+            let files = host
+                .files(scope)
+                .into_iter()
+                .chain([file.clone()])
+                .chain(manifest.returned.iter().map(|one| one.path.clone()));
+            let mut files =
+                files.chain(manifest.copies.values().flat_map(|copies| copies.values().cloned()));
+            files.any(|file| file.starts_with(&format!("{folder}/")))
+        };
+        let folders: Vec<_> =
+            plan.staged.new_folders(&file, &made.collect()).into_iter().filter(own).collect();
+        plan.spent_folders.extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
+        manifest.folders.extend(folders);
+        manifest.save(&mut plan.staged);
+        Ok(())
+    }
+
+    /// Makes the bridge carry another system's hooks, in place of those that it had of that system.
+    fn carry(&mut self, system: System, load: &Load) -> Result<(), Fault> {
+        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
+        let coming: HashSet<_> = load.hooks.iter().map(|(hook, _)| identity(hook)).collect();
+        for gone in manifest
+            .hooks
+            .iter()
+            .filter(|hook| hook.system == system && !coming.contains(&identity(hook)))
+        {
+            let (what, host) = (gone.handler.summary(), manifest.host.title());
+            self.plan.warnings.push(format!("`{what}` was stored for {host} and is no longer in the source, so it stops running there."));
+        }
+        // Plugins and modules that an earlier migration named stay, unless they are gone from the disk.
+        let mut link = load.link.clone();
+        if let Some(mut earlier) = manifest.links.get(&system).cloned() {
+            earlier.plugin_dirs.retain(|path| self.places.resolve(path).exists());
+            earlier.modules.retain(|path| self.places.resolve(path).exists());
+            match &mut link {
+                Some(link) => {
+                    load::add_missing(&mut earlier.plugin_dirs, &link.plugin_dirs);
+                    load::add_missing(&mut earlier.modules, &link.modules);
+                    (link.plugin_dirs, link.modules) = (earlier.plugin_dirs, earlier.modules);
+                    link.as_documented |= earlier.as_documented;
+                }
+                // Stored hooks from elsewhere join a linked source, and do not push it out.
+                None if !self.request.detach => link = Some(earlier),
+                None => {}
+            }
+        }
+        let earlier_copies = manifest.copies.get(&system).cloned().unwrap_or_default();
+        manifest.forget(system, files);
+        manifest.links.extend(link.map(|link| (system, link)));
+        manifest.hooks.extend(load.stored.iter().cloned());
+        manifest.hooks.sort_by_key(|hook| hook.system);
+        let stem = manifest::stem(manifest.host, manifest.scope);
+        for (path, text) in &load.files {
+            let copy = copy_path(&stem, path, path)?;
+            if !earlier_copies.contains_key(path)
+                && files.read(&copy)?.is_some_and(|present| present != *text)
+            {
+                return Err(Fault::new(
+                    copy,
+                    "hookspan did not write this file and will not replace it",
+                    "Move it away, then migrate again.",
+                ));
+            }
+            files.write(&copy, text.clone());
+            manifest.copies.entry(system).or_default().insert(path.clone(), copy);
+        }
+        manifest.via.entry(system).or_default().extend(load.via.iter().cloned());
+        manifest.has_tools |=
+            load.hooks.iter().any(|(_, scan)| !scan.tools.is_empty() || scan.incomplete);
+        Ok(())
+    }
+
+    /// Writes stored hooks of the target's own system in its own form.
+    fn bring_home(&mut self, load: &Load, file: &str) -> Result<(), Fault> {
+        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
+        let home = adapter(manifest.host);
+        let present = home.source.read(self.places, &Selection::default()).hooks;
+        let present: HashSet<_> = present.iter().map(identity).collect();
+        let absent: Vec<_> =
+            load.stored.iter().filter(|hook| !present.contains(&identity(hook))).cloned().collect();
+        if absent.is_empty() {
+            return Ok(());
+        }
+        // The registration is laid on again afterwards, so that undoing goes in the reverse order.
+        if manifest.carries_hooks() {
+            home.host.unregister(&manifest.registration(file), files)?;
+            manifest.receipt = Value::Null;
+        }
+        manifest.via.entry(manifest.host).or_default().extend(load.via.iter().cloned());
+        let mut recorder = Recorder { files, reversals: &mut manifest.returned };
+        home.source.write(&absent, &load.files, manifest.scope, &mut recorder)
+    }
+}
