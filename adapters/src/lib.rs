@@ -6,6 +6,8 @@ pub mod bridge;
 pub mod check;
 mod claude;
 mod fire;
+#[cfg(test)]
+mod fixture;
 mod grade;
 mod inventory;
 mod loss;

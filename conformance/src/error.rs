@@ -1,7 +1,9 @@
 //! Why a run could not start, and why one case could not be judged.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use hookspan_core::Position;
 
 /// A reason why the suite could not be run at all.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +65,12 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// A fault at the byte `offset` of a file's `text`.
+    pub(crate) fn at(file: &Path, text: &str, offset: usize, message: String) -> Self {
+        let Position { line, column, .. } = Position::of(text, offset..offset);
+        Self::Malformed { file: file.into(), line: line as usize, column: column as usize, message }
     }
 
     pub(crate) fn json(file: impl Into<PathBuf>, error: &serde_json::Error) -> Self {

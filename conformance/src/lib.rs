@@ -24,6 +24,8 @@ mod suite;
 mod terminal;
 mod verdict;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use baseline::Baseline;
 pub use case::{Case, Level};
 pub use error::Error;
@@ -32,3 +34,8 @@ pub use report::{CaseResult, Mismatch, Report, Status, Summary};
 pub use runner::Runner;
 pub use scenario::Scenarios;
 pub use suite::{Shard, Suite};
+
+/// Locks a mutex whose data stays sound even if a holder panicked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

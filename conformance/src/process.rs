@@ -11,7 +11,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 
 use crate::error::Fault;
+use crate::lock;
 use crate::stage::{Stage, TICK};
 
 /// The variable that holds a stage's folder in every process started there.
@@ -34,28 +35,31 @@ pub(crate) struct Output(Arc<Mutex<Vec<u8>>>);
 
 impl Output {
     pub(crate) fn add(&self, bytes: &[u8]) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.0);
         let room = OUTPUT_LIMIT.saturating_sub(kept.len());
         kept.extend(bytes.iter().take(room));
     }
 
     /// The text so far, which is then forgotten.
     pub(crate) fn take(&self) -> String {
-        String::from_utf8_lossy(&std::mem::take(
-            &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner),
-        ))
-        .into()
+        String::from_utf8_lossy(&std::mem::take(&mut *lock(&self.0))).into()
+    }
+
+    /// The end of the text so far, quoted.
+    pub(crate) fn last_words(&self) -> String {
+        let text = self.text();
+        crate::verdict::excerpt(&text, text.len())
     }
 
     pub(crate) fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.lock().unwrap_or_else(PoisonError::into_inner)).into()
+        String::from_utf8_lossy(&lock(&self.0)).into()
     }
 }
 
 /// Keeps other threads from starting a process.
 pub(crate) fn hold_forks() -> MutexGuard<'static, ()> {
     static FORKS: Mutex<()> = Mutex::new(());
-    FORKS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&FORKS)
 }
 
 /// A process that leads its own session. Dropping it ends its whole group.
@@ -187,8 +191,7 @@ impl<'a> Piped<'a> {
 
     /// The end of all that has been printed on the stage, quoted.
     pub(crate) fn last_words(&self) -> String {
-        let output = self.stage.output.text();
-        crate::verdict::excerpt(&output, output.len())
+        self.stage.output.last_words()
     }
 
     pub(crate) fn close_input(&mut self) {

@@ -11,8 +11,8 @@ use crate::error::Fault;
 use crate::journal::Journal;
 use crate::stage::Stage;
 use crate::subject::{self, Subject};
-use crate::verdict::{self, excerpt};
-use crate::{Case, CaseResult, Error, Mismatch, Status, bridge};
+
+use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, verdict};
 
 /// A subject, ready to be judged.
 pub struct Runner {
@@ -133,11 +133,8 @@ impl Runner {
         match ended {
             Err(Fault::Quit(_)) if case.may_quit => {}
             Err(Fault::Quit(how)) => {
-                let output = stage.output.text();
-                return Err(Fault::Quit(format!(
-                    "{how}, after printing {}",
-                    excerpt(&output, output.len())
-                )));
+                let words = stage.output.last_words();
+                return Err(Fault::Quit(format!("{how}, after printing {words}")));
             }
             Err(missing @ Fault::Missing(_)) => {
                 result.mismatches.push(Mismatch {

@@ -199,15 +199,19 @@ impl Drop for Stage {
     }
 }
 
-fn write(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, text)
+pub(crate) fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+/// Writes a file, and the folders above it.
+pub(crate) fn write(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
+    make_parent(path).and_then(|()| fs::write(path, text))
 }
 
 /// A process that another job forks while the file is open inherits it, and so makes it "busy" to run.
 /// It inherits the lock too, which tells when it has let go.
 fn write_script(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    make_parent(path)?;
     let mut file = fs::File::create(path)?;
     file.lock()?;
     file.write_all(text.as_bytes())?;
@@ -219,7 +223,7 @@ fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     for (path, entry) in &files.0 {
         let path = folder.join(path);
         match entry {
-            Entry::Json(value) => write(&path, &format!("{value:#}\n"))?,
+            Entry::Json(value) => write(&path, format!("{value:#}\n"))?,
             Entry::Text { text, executable } => {
                 write_script(&path, text)?;
                 fs::set_permissions(
@@ -228,7 +232,7 @@ fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
                 )?;
             }
             Entry::Symlink(target) => {
-                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                make_parent(&path)?;
                 symlink(target, &path)?;
             }
         }

@@ -21,6 +21,9 @@ use hookspan_core::{
     adapter::{Checks, Files, Reading, Scan, Selection, Source},
 };
 
+#[cfg(test)]
+use crate::fixture::Project;
+
 pub(crate) static ADAPTER: Adapter = Adapter::new(
     System::Omp,
     &OmpSource,
@@ -53,35 +56,5 @@ impl Source for OmpSource {
         files: &mut dyn Files,
     ) -> Result<(), Fault> {
         write::write(hooks, modules, scope, files)
-    }
-}
-
-/// A project and a home folder for one test.
-#[cfg(test)]
-struct Project {
-    places: Places,
-    _folder: tempfile::TempDir,
-}
-
-#[cfg(test)]
-impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
-        let project =
-            Self { places: Places::new(root.join("my app"), root.join("home")), _folder: folder };
-        std::fs::create_dir(&project.places.project).unwrap();
-        files.iter().for_each(|(file, text)| project.write(file, text));
-        project
-    }
-
-    fn write(&self, file: &str, text: &str) {
-        let path = self.places.resolve(file);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text).unwrap();
-    }
-
-    fn at(&self) -> hookspan_core::adapter::Workplace<'_> {
-        hookspan_core::adapter::Workplace::new(&self.places.project, &self.places.home)
     }
 }

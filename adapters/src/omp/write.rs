@@ -100,23 +100,7 @@ mod tests {
     use hookspan_core::{Handler, Module, Origin, System};
 
     use super::*;
-
-    #[derive(Default)]
-    struct Memory(BTreeMap<String, String>);
-
-    impl Files for Memory {
-        fn read(&self, path: &str) -> Result<Option<String>, Fault> {
-            Ok(self.0.get(path).cloned())
-        }
-
-        fn write(&mut self, path: &str, text: String) {
-            self.0.insert(path.into(), text);
-        }
-
-        fn remove(&mut self, path: &str) {
-            self.0.remove(path);
-        }
-    }
+    use crate::fixture::Memory;
 
     fn put(path: &str, text: &str, scope: Scope, files: &mut Memory) -> Result<(), Fault> {
         let origin = Origin::new(Scope::Project, path);

@@ -1,5 +1,4 @@
 //! `hookspan conformance` against shell scripts that stand in for Claude Code, well or badly.
-#![allow(clippy::unwrap_used)]
 
 use std::fs;
 use std::os::unix::fs::symlink;

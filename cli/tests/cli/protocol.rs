@@ -1,5 +1,4 @@
 //! `command:` subjects: the example engine, and shell scripts that break the protocol in each way.
-#![allow(clippy::unwrap_used)]
 
 use std::fs;
 use std::path::Path;
@@ -7,6 +6,8 @@ use std::path::Path;
 use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::docs::repository;
 
 const EXAMPLE: &str = "command:python3 conformance/examples/engine.py";
 /// Answers `hello` and `load`, and hears the first event, which is UserPromptSubmit.
@@ -21,10 +22,6 @@ fn results(folder: &Path, subject: &str, args: &[&str]) -> Vec<Value> {
     let report: Value =
         serde_json::from_slice(&hookspan.args(args).output().unwrap().stdout).unwrap();
     report["cases"].as_array().unwrap().clone()
-}
-
-fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
 /// The results of cases that each hold the script which plays the engine in it, and further fields.
@@ -48,7 +45,7 @@ fn scripted(cases: &[(String, Value)]) -> Vec<Value> {
 fn the_example_engine_passes_the_core_cases_of_the_four_main_groups() {
     let groups =
         ["claude/exit-codes/", "claude/first-block/", "claude/chaining/", "claude/matchers/"];
-    let results = results(repository(), EXAMPLE, &groups);
+    let results = results(&repository(), EXAMPLE, &groups);
     let core: Vec<_> = results.iter().filter(|result| result["level"] == "core").collect();
     let others: Vec<_> = core.iter().filter(|result| result["status"] != "pass").collect();
     assert!(core.len() > 60 && others.is_empty(), "{others:#?}");
@@ -61,7 +58,7 @@ fn what_an_engine_does_not_offer_is_unsupported() {
         ("claude/first-block/different-if-makes-a-distinct-handler", "the feature `if`"),
         ("omp/exit-codes/throw-blocks", "the dialect `omp`"),
     ];
-    let results = results(repository(), EXAMPLE, &rows.map(|(id, _)| id));
+    let results = results(&repository(), EXAMPLE, &rows.map(|(id, _)| id));
     let seen: Vec<_> = results.iter().map(|one| json!([one["status"], one["reason"]])).collect();
     assert_eq!(
         seen,

@@ -11,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
@@ -19,6 +19,7 @@ use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
 use crate::case::{Endpoint, text_of};
 use crate::error::Fault;
+use crate::lock;
 pub(crate) use request::{Request, Role, Thread};
 pub(crate) use script::{Answer, Script, Tools, View};
 
@@ -66,10 +67,6 @@ impl Model {
     pub(crate) fn script(&self) -> MutexGuard<'_, Script> {
         lock(&self.script)
     }
-}
-
-fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
-    script.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn respond(

@@ -230,13 +230,7 @@ fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
     let text = text.trim_start_matches('\u{feff}');
     let shown = file.strip_prefix(project).unwrap_or(file);
     let malformed = |span: Option<std::ops::Range<usize>>, message: String| {
-        let Position { line, column, .. } = Position::of(text, span.unwrap_or_default());
-        Error::Malformed {
-            file: shown.into(),
-            line: line as usize,
-            column: column as usize,
-            message,
-        }
+        Error::at(shown, text, span.unwrap_or_default().start, message)
     };
     let refuse = |error: toml::de::Error| malformed(error.span(), error.message().into());
     let format = text

@@ -46,10 +46,7 @@ impl Subject for Agent {
 
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {
         let system = self.kind.system;
-        if case.calls().iter().any(|step| step.action.is_none() && !step.via.contains_key(&system))
-        {
-            return Err(Fault::Unsupported(format!("the case calls a tool that {system} lacks")));
-        }
+        super::require_tools(case, system)?;
         if case.dialect != system && case.turns.iter().any(|turn| matches!(turn, Turn::Send(_))) {
             return Err(Fault::Unsupported(format!(
                 "the case speaks {}'s own control protocol",

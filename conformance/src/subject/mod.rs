@@ -52,6 +52,14 @@ pub(crate) trait Subject: Sync {
     fn converse(&self, stage: &Stage) -> Result<(), Fault>;
 }
 
+/// Refuses a case with a call that exists only in other agents' own terms.
+fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
+    if case.calls().iter().any(|step| step.action.is_none() && !step.via.contains_key(&system)) {
+        return Err(Fault::Unsupported(format!("the case calls a tool that {system} lacks")));
+    }
+    Ok(())
+}
+
 const AGENTS: [&agent::Kind; 3] = [&claude::KIND, &aru::KIND, &omp::KIND];
 
 /// The subject that `--subject` names, with the programs that it needs found.

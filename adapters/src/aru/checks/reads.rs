@@ -8,7 +8,7 @@ use super::{Handler, Plugin};
 use crate::{
     aru::{
         Aru, events,
-        scan::{effects::field, syntax},
+        scan::{effects::field, filter, syntax},
     },
     check::spelling,
 };
@@ -160,26 +160,13 @@ fn check_fields(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
     }
 }
 
-/// Whether `expression` is the event's `key`, or a name that is assigned nothing else.
-fn means(handler: &Handler<'_>, expression: &Expr, key: &str) -> bool {
-    let mut values =
-        handler.body.assignments().filter(|(name, _)| syntax::name(expression) == Some(name));
-    match (values.next(), values.next()) {
-        (Some((_, value)), None) => field(value, handler.event) == Some(key),
-        _ => field(expression, handler.event) == Some(key),
-    }
-}
-
 /// The literals that the event's `key` is compared with.
 fn compared<'a>(handler: &Handler<'a>, key: &str) -> Vec<(&'a Expr, &'a str)> {
     let tests = handler.body.expressions.iter().filter_map(|one| one.as_compare_expr());
-    let tests = tests.filter(|test| means(handler, &test.left, key));
-    let values = tests.flat_map(|test| &test.comparators).flat_map(|value| match value {
-        Expr::Tuple(names) => &names.elts[..],
-        Expr::List(names) => &names.elts[..],
-        Expr::Set(names) => &names.elts[..],
-        single => std::slice::from_ref(single),
-    });
+    let tests = tests.filter(|test| filter::means(&handler.body, &test.left, handler.event, key));
+    let values = tests
+        .flat_map(|test| &test.comparators)
+        .flat_map(|value| syntax::items(value).unwrap_or(std::slice::from_ref(value)));
     values.filter_map(|value| Some((value, syntax::literal(value)?))).collect()
 }
 
@@ -194,11 +181,15 @@ fn check_arguments<'a>(plugin: &mut Plugin<'_>, handler: &Handler<'a>, tools: &[
             }
             _ => return None,
         };
-        Some((key, syntax::literal(key).filter(|_| means(handler, owner, "args"))?))
+        Some((
+            key,
+            syntax::literal(key)
+                .filter(|_| filter::means(&handler.body, owner, handler.event, "args"))?,
+        ))
     };
     let read: Vec<_> = handler.body.expressions.iter().filter_map(lookup).collect();
     // Where it is not plain that the handler acts on the compared tools alone, any tool may be meant.
-    let only = crate::aru::scan::filter::only(handler.function, "tool_name").unwrap_or_default();
+    let only = filter::only(handler.function, "tool_name").unwrap_or_default();
     let of_tool =
         |tool: &&str| ARGUMENTS.iter().find(|(name, _)| name == tool).map(|(_, keys)| *keys);
     let known: Option<Vec<_>> = only.iter().map(of_tool).collect();

@@ -1,18 +1,12 @@
 //! Tests of discovery against the order measured on Aru, and of writing plugins back.
 
 use super::*;
+use crate::fixture::{Memory, Project};
 
 const PLUGIN: &str = "def plugin(ctx, options): return Hooks()\n";
 
 fn read(files: &[(&str, &str)]) -> Reading {
-    let root = tempfile::tempdir().unwrap();
-    let places = Places::new(root.path().join("app"), root.path().join("home"));
-    for (name, text) in files {
-        let path = places.resolve(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    Aru.read(&places, &Selection::default())
+    Aru.read(&Project::with(files).places, &Selection::default())
 }
 
 fn paths(reading: &Reading) -> Vec<&str> {
@@ -88,30 +82,13 @@ fn a_configuration_that_does_not_parse_is_reported_at_its_place() {
     assert_eq!((problems[0].damage, problems[0].diagnostic.position.line), (Damage::Unreadable, 3));
 }
 
-impl Files for Disk {
-    fn read(&self, path: &str) -> Result<Option<String>, Fault> {
-        Ok(self.0.get(path).cloned())
-    }
-
-    fn write(&mut self, path: &str, text: String) {
-        self.0.insert(path.into(), text);
-    }
-
-    fn remove(&mut self, path: &str) {
-        self.0.remove(path);
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Disk(BTreeMap<String, String>);
-
 #[test]
 fn plugins_that_are_written_back_read_the_same_and_are_not_added_twice() {
     let sources = [("tools/a.py", PLUGIN), (".aru/plugins/b.py", PLUGIN)];
     let list = ("aru.json", r#"{"plugins": [["./tools/a.py", {"n": 1}], "pkg"]}"#);
     let before = read(&[sources[0], sources[1], list]).hooks;
     let modules = sources.map(|(path, text)| (path.into(), text.into())).into();
-    let mut disk = Disk([("aru.json".into(), "{\"theme\":   \"dark\"}".into())].into());
+    let mut disk = Memory([("aru.json".into(), "{\"theme\":   \"dark\"}".into())].into());
     Aru.write(&before, &modules, Scope::Project, &mut disk).unwrap();
     let once = disk.clone();
     Aru.write(&before, &modules, Scope::Project, &mut disk).unwrap();

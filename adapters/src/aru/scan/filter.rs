@@ -14,14 +14,7 @@ use super::{
 pub(in crate::aru) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'a str>> {
     let event = syntax::first_parameter(handler)?;
     let body = Tree::of(&handler.body);
-    let is_key = |expression: &Expr| {
-        let mut values =
-            body.assignments().filter(|(name, _)| syntax::name(expression) == Some(name));
-        match (values.next(), values.next()) {
-            (Some((_, value)), None) => field(value, event) == Some(key),
-            _ => field(expression, event) == Some(key),
-        }
-    };
+    let is_key = |expression: &Expr| means(&body, expression, event, key);
     let mut values = Vec::new();
     for statement in handler.body.iter().filter(|statement| !is_idle(statement)) {
         let branch = statement.as_if_stmt()?;
@@ -39,6 +32,15 @@ pub(in crate::aru) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Optio
         }
     }
     Some(values).filter(|values| !values.is_empty())
+}
+
+/// Whether `expression` is the `key` of `event`, or a name that `body` assigns nothing else.
+pub(in crate::aru) fn means(body: &Tree<'_>, expression: &Expr, event: &str, key: &str) -> bool {
+    let assigned = syntax::name(expression).and_then(|name| {
+        let mut values = body.assignments().filter(|(target, _)| *target == name);
+        values.next().filter(|_| values.next().is_none())
+    });
+    field(assigned.map_or(expression, |(_, value)| value), event) == Some(key)
 }
 
 /// Whether a statement has no effect outside the handler.
@@ -66,13 +68,7 @@ fn compared<'a>(
         Expr::Compare(test) if is_key(&test.left) => match (&*test.ops, &*test.comparators) {
             ([operator], [name]) if *operator == operators[0] => Some(vec![syntax::literal(name)?]),
             ([operator], [names]) if *operator == operators[1] => {
-                let names = match names {
-                    Expr::Tuple(names) => &names.elts[..],
-                    Expr::List(names) => &names.elts[..],
-                    Expr::Set(names) => &names.elts[..],
-                    _ => return None,
-                };
-                names.iter().map(syntax::literal).collect()
+                syntax::items(names)?.iter().map(syntax::literal).collect()
             }
             _ => None,
         },

@@ -118,6 +118,16 @@ pub(in crate::aru) fn literal(expression: &Expr) -> Option<&str> {
     expression.as_string_literal_expr().map(|text| text.value.to_str())
 }
 
+/// The items of a tuple, list or set that is written out.
+pub(in crate::aru) fn items(expression: &Expr) -> Option<&[Expr]> {
+    match expression {
+        Expr::Tuple(all) => Some(&all.elts),
+        Expr::List(all) => Some(&all.elts),
+        Expr::Set(all) => Some(&all.elts),
+        _ => None,
+    }
+}
+
 /// `member`, for `owner.member`.
 pub(in crate::aru) fn member_of<'a>(expression: &'a Expr, owner: &str) -> Option<&'a str> {
     let attribute = expression.as_attribute_expr()?;

@@ -3,15 +3,12 @@
 use hookspan_core::Effect::{self, AddContext, Block, Rewrite, RewriteSystemPrompt, SetEnv};
 
 use super::*;
+use crate::fixture::Project;
 
 fn scan_files(files: &[(&str, &str)], as_documented: bool) -> Scan {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        fs::write(folder.path().join(name), text).unwrap();
-    }
     let mut module = Module::new(files[0].0);
     module.as_documented = as_documented;
-    scan(&module, &Places::new(folder.path(), "/nowhere"))
+    scan(&module, &Project::with(files).places)
 }
 
 fn plugin(head: &str, body: &str) -> Scan {

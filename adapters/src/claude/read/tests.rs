@@ -1,10 +1,9 @@
 //! What loads and what is dropped, as seen in runs of Claude Code 2.1.358.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::*;
+use crate::fixture::Project;
 
 const USER: &str = "~/.claude/settings.json";
 const PROJECT: &str = ".claude/settings.json";
@@ -19,16 +18,11 @@ fn with_stop(command: &str) -> String {
 }
 
 fn read_files(files: &[(&str, impl AsRef<[u8]>)], plugin_dirs: &[&str]) -> Reading {
-    let folder = tempfile::tempdir().unwrap();
-    let places = Places::new(folder.path().join("my app"), folder.path().join("home"));
-    for (file, bytes) in files {
-        let path = places.resolve(file);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
+    let project = Project::with(&[]);
+    files.iter().for_each(|(file, bytes)| project.write(file, bytes));
     let mut selection = Selection::default();
     selection.plugin_dirs = plugin_dirs.iter().map(|dir| (*dir).into()).collect();
-    Claude.read(&places, &selection)
+    Claude.read(&project.places, &selection)
 }
 
 fn commands(reading: &Reading) -> Vec<String> {

@@ -9,25 +9,9 @@ use super::{
     super::{document::Document, launcher::Missing},
     *,
 };
+use crate::fixture::Memory;
 
 const SETTINGS: &str = ".claude/settings.json";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Memory(BTreeMap<String, String>);
-
-impl Files for Memory {
-    fn read(&self, path: &str) -> Result<Option<String>, Fault> {
-        Ok(self.0.get(path).cloned())
-    }
-
-    fn write(&mut self, path: &str, text: String) {
-        self.0.insert(path.into(), text);
-    }
-
-    fn remove(&mut self, path: &str) {
-        self.0.remove(path);
-    }
-}
 
 fn holding(text: &str) -> Memory {
     Memory([(SETTINGS.into(), text.into())].into())

@@ -4,7 +4,7 @@ mod needs;
 mod wire;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, iter};
 
@@ -131,7 +131,7 @@ struct Remote<'a> {
 
 impl Remote<'_> {
     fn ask<T: DeserializeOwned>(&self, request: Value) -> Result<T, Fault> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner).ask(request, Duration::MAX)
+        crate::lock(&self.line).ask(request, Duration::MAX)
     }
 }
 

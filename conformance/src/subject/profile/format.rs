@@ -135,12 +135,7 @@ impl Profile {
         struct Versioned {
             format: Spanned<i64>,
         }
-        let at = |offset: usize, message: String| {
-            let before = &text[..text.floor_char_boundary(offset)];
-            let line = before.matches('\n').count() + 1;
-            let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
-            Error::Malformed { file: file.into(), line, column, message }
-        };
+        let at = |offset, message| Error::at(file, text, offset, message);
         let refused = |error: toml::de::Error| {
             at(error.span().map_or(0, |span| span.start), error.message().into())
         };

@@ -23,8 +23,8 @@ use crate::case::{Permissions, Reply, Turn};
 use crate::error::Fault;
 use crate::model::Tools;
 use crate::process::Piped;
-use crate::stage::Stage;
-use crate::verdict::excerpt;
+use crate::stage::{self, Stage};
+
 use crate::{Case, Error};
 use format::Profile;
 use tools::{Templates, ToolKind};
@@ -82,11 +82,6 @@ impl Profiled {
 
     /// Writes the profile's files and copies the case's settings, which a case may change between two starts.
     fn configure(&self, stage: &Stage) -> io::Result<()> {
-        let write = |place: &str, text: &[u8]| {
-            let path = stage.path(place);
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(path, text)
-        };
         let (settings, places) = (&self.profile.settings, self.places(stage));
         let mut copies = Vec::new();
         for (source, place) in
@@ -101,7 +96,7 @@ impl Profiled {
             let text = files.get(place).and_then(|first| merged(first, &text)).unwrap_or(text);
             files.insert(place, text);
         }
-        files.into_iter().try_for_each(|(place, text)| write(&place.0, &text))
+        files.into_iter().try_for_each(|(place, text)| stage::write(&stage.path(&place.0), text))
     }
 
     fn run<'a>(
@@ -126,8 +121,7 @@ impl Profiled {
         for words in &start.setup {
             let status = self.run(words.get_ref(), prompt, stage)?;
             if !status.success() {
-                let output = stage.output.text();
-                let output = excerpt(&output, output.len());
+                let output = stage.output.last_words();
                 return Err(Fault::Broken(format!("set-up failed ({status}): {output}")));
             }
         }

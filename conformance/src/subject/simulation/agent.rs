@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use super::Hooks;
 use super::conversation::{Conversation, Frame};
 use super::dialect::Dialect;
-use super::loan::{Loan, lock};
+use super::loan::Loan;
 use crate::error::Fault;
+use crate::lock;
 use crate::stage::Stage;
 
 const SYSTEM_PROMPT: &str = "You are a coding agent.";

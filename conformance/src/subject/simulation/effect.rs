@@ -11,6 +11,7 @@ use super::agent::Agent;
 use super::call::Stopped;
 use super::conversation::Conversation;
 use crate::error::Fault;
+use crate::stage::{make_parent, write};
 
 impl Agent<'_> {
     /// Performs a call's actions, up to the first that fails.
@@ -92,14 +93,6 @@ fn on_files(action: &Action, call: &ToolCall, cwd: &Path) -> Option<io::Result<S
 fn read(path: &Path) -> io::Result<String> {
     let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
     Ok(String::from_utf8_lossy(&fs::read(path).map_err(named)?).into())
-}
-
-fn make_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)
-}
-
-fn write(path: &Path, text: &str) -> io::Result<()> {
-    make_parent(path).and_then(|()| fs::write(path, text))
 }
 
 /// The file's text after an edit.

@@ -1,12 +1,14 @@
 //! What the simulated agent lends to handlers, which may outlive any borrow of it.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hookspan_core::adapter::{Failure, Judgement, Services};
 use hookspan_core::{Message, Outcome, Session};
+
+use crate::lock;
 
 /// A handler's question for the model, with the way back.
 pub(super) struct Question {
@@ -81,8 +83,4 @@ impl Services for Loan {
 
 fn key(session: &Session) -> Speaker {
     (session.id.clone(), session.subagent.as_ref().map(|subagent| subagent.id.clone()))
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

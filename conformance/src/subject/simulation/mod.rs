@@ -95,10 +95,7 @@ impl<I: Implementation> Subject for Simulation<I> {
 
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {
         let system = case.dialect;
-        if case.calls().iter().any(|step| step.action.is_none() && !step.via.contains_key(&system))
-        {
-            return Err(Fault::Unsupported(format!("the case calls a tool that {system} lacks")));
-        }
+        super::require_tools(case, system)?;
         Ok((Dialect::of(system)?.tools)(case))
     }
 
