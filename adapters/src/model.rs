@@ -19,30 +19,29 @@ const FORMAT: u32 = 1;
 #[non_exhaustive]
 pub struct Model {
     /// The version of this format.
-    pub format: u32,
+    format: u32,
     /// The hooks, in run order.
     pub hooks: Vec<Hook>,
     /// For each system, the text of its modules and of the files that they import, by their paths at home.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub files: BTreeMap<System, BTreeMap<String, String>>,
+    pub(crate) files: BTreeMap<System, BTreeMap<String, String>>,
     /// What each module's text tells, by its path. It is for readers; hookspan never relies on it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub modules: BTreeMap<String, Outline>,
+    modules: BTreeMap<String, Outline>,
 }
 
 /// What a module's text tells about it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
-pub struct Outline {
+struct Outline {
     /// The events that it registers handlers for, in order.
-    pub events: Vec<String>,
+    events: Vec<String>,
     /// Whether it may register others that cannot be told without running it.
-    pub incomplete: bool,
+    incomplete: bool,
     /// The members of its home's API that it uses.
-    pub uses: Vec<String>,
+    uses: Vec<String>,
     /// The tools that it registers.
-    pub tools: Vec<String>,
+    tools: Vec<String>,
 }
 
 impl Model {
@@ -96,7 +95,7 @@ impl Model {
     }
 
     /// Reads a model from a file, named by a [portable path](Places::resolve).
-    pub fn load(places: &Places, file: &str) -> Result<Self, Fault> {
+    pub(crate) fn load(places: &Places, file: &str) -> Result<Self, Fault> {
         let way_out = "`--from` takes claude, aru, omp, or a file that `hookspan export` wrote.";
         let text = stored::read(places, file)?
             .ok_or_else(|| Fault::new(file, "there is no such system or file", way_out))?;

@@ -1,5 +1,18 @@
 //! The conformance suite: cases as data, a scripted model, and subjects judged from outside.
 //!
+//! ```
+//! use hookspan_conformance::{Network, Report, Runner, Suite};
+//!
+//! let suite = Suite::load(None, None, &["claude/exit-codes/exit-2-blocks-the-call".into()])?;
+//! // Only a subject that needs a migration runs the `hookspan` binary.
+//! let runner = Runner::new("reference", "hookspan".as_ref())?;
+//! let results = runner.run(suite.cases(), runner.usual_jobs(), &|result| println!("{}", result.id));
+//!
+//! let report = Report::new(results, Network::Open { reason: "it was not isolated".into() });
+//! assert_eq!(report.summary.score, Some(100.0));
+//! # Ok::<(), hookspan_conformance::Error>(())
+//! ```
+//!
 //! A [`Suite`] is loaded and narrowed, a [`Runner`] plays it on one subject, and the results make a [`Report`].
 
 mod baseline;
@@ -12,6 +25,8 @@ mod junit;
 mod model;
 mod network;
 mod process;
+#[cfg(test)]
+mod proofs;
 mod report;
 mod requirement;
 mod runner;

@@ -38,22 +38,6 @@ pub(crate) struct Stage {
     deadline: Instant,
 }
 
-impl Case {
-    /// Writes the case's files into two folders, for a look at them without playing it.
-    pub fn lay_out(&self, project: &Path, home: &Path) -> io::Result<()> {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let places = [
-            ("project", text(project)),
-            ("home", text(home)),
-            ("trace", text(&home.join("trace"))),
-            ("url", "http://127.0.0.1".into()),
-        ];
-        let case = self.resolve(&places).map_err(io::Error::other)?;
-        lay_out(&case.files, project)?;
-        lay_out(&case.home, home)
-    }
-}
-
 impl Stage {
     /// Lays `case` out in the empty folder `root`.
     pub(crate) fn set(case: &Case, root: &Path, tools: Box<dyn Tools>) -> Result<Self, Fault> {
@@ -219,7 +203,7 @@ fn write_script(path: &Path, text: &str) -> io::Result<()> {
     fs::File::open(path)?.lock_shared()
 }
 
-fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
+pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     for (path, entry) in &files.0 {
         let path = folder.join(path);
         match entry {

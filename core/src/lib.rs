@@ -1,5 +1,20 @@
 //! One model of coding agents' lifecycle hooks, and an engine that runs them.
 //!
+//! ```
+//! use hookspan_core::{Decision, Matcher, Outcome, Policy, combine};
+//!
+//! let matcher = Matcher::new(Some("Edit|Write"));
+//! assert!(matcher.matches("Write") && !matcher.matches("NotebookEdit"));
+//!
+//! let answers = [
+//!     Outcome::decided(Decision::Deny, ".env holds secrets"),
+//!     Outcome::decided(Decision::Allow, "it is a small file"),
+//! ];
+//! let outcome = combine(&Policy::CONCURRENT, answers);
+//! assert_eq!(outcome.decision, Decision::Deny);
+//! assert_eq!(outcome.reason.as_deref(), Some(".env holds secrets"));
+//! ```
+//!
 //! The model is the union of three systems: Claude Code, Aru and omp. A hook's *home* is the
 //! system that it was written for; its *host* is the agent that it runs under. An [`Adapter`]
 //! translates between one system and this model. Everything here is pure except [`engine`].

@@ -1,6 +1,6 @@
 //! What every code means: the one source of `explain` and of the reference pages.
 
-use hookspan_core::{Fault, Rule};
+use hookspan_core::{Fault, Loss, Rule};
 use serde::Serialize;
 
 /// What a code is about.
@@ -38,6 +38,14 @@ pub fn rules() -> Vec<&'static Rule> {
     all
 }
 
+/// Every loss that a migration can report, by code.
+fn losses() -> Vec<&'static Loss> {
+    let own = crate::ADAPTERS.iter().flat_map(|adapter| adapter.losses);
+    let mut all: Vec<_> = own.chain(crate::loss::LOSSES).copied().collect();
+    all.sort_by_key(|loss| loss.code);
+    all
+}
+
 /// Every rule, and then every loss.
 pub fn explanations() -> Vec<Explanation> {
     let rules = rules().into_iter().map(|rule| Explanation {
@@ -47,7 +55,7 @@ pub fn explanations() -> Vec<Explanation> {
         consequence: rule.consequence,
         fix: rule.fix,
     });
-    let losses = crate::losses().into_iter().map(|loss| Explanation {
+    let losses = losses().into_iter().map(|loss| Explanation {
         code: loss.code,
         kind: Subject::Loss,
         level: loss.grade.name(),

@@ -166,15 +166,17 @@ fn every_exact_cell_has_a_case_that_passes_on_the_real_host() {
 
 #[test]
 fn only_a_loss_worse_than_an_adaptation_excuses_a_case() {
-    let losses = hookspan_adapters::losses();
     for id in System::ALL.iter().flat_map(|&home| cases(home).into_keys()) {
         let case: Value = serde_json::from_slice(
             &std::fs::read(repository().join(format!("fixtures/cases/{id}.json"))).unwrap(),
         )
         .unwrap();
         for code in case["excused_by"].as_array().into_iter().flatten() {
-            let grade = losses.iter().find(|loss| code == loss.code).map(|loss| loss.grade);
-            assert!(grade > Some(hookspan_core::Grade::Adapted), "{id}: {code} is {grade:?}");
+            let grade = hookspan_adapters::check::explain(code.as_str().unwrap()).unwrap().level;
+            assert!(
+                ["stricter", "unknown", "weaker", "inert"].contains(&grade),
+                "{id}: {code} is {grade}"
+            );
         }
     }
 }

@@ -4,7 +4,7 @@
 
 mod check;
 mod check_pages;
-mod check_proofs;
+
 mod claude_host;
 mod compatibility;
 mod conformance;

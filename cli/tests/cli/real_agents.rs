@@ -117,3 +117,10 @@ fn a_shim_that_loses_the_binary_blocks_every_way_to_run_a_command() {
         assert_holds(stdout(&ran), &["1 of 1 passed"]);
     }
 }
+
+/// The agent runs no hook at all in these. They have no positive control, so they are not in the suite.
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn the_cases_apart_from_the_suite_hold_on_the_real_agent() {
+    Project::copy_of("proofs").run("conformance --subject omp --cases .").success();
+}

@@ -247,7 +247,7 @@ impl Case {
     }
 
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
-    pub fn is_documented(&self) -> bool {
+    pub(crate) fn is_documented(&self) -> bool {
         self.tags.iter().any(|tag| tag == "documented")
     }
 

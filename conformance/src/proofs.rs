@@ -1,14 +1,13 @@
-//! Every error means a dead hook: a case that passed on the real agent shows it.
+//! Every error of `check` means a dead hook: a case that passed on the real agent shows it.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use assert_cmd::assert::OutputAssertExt;
-use hookspan_adapters::check::rules;
-use hookspan_conformance::Suite;
-use hookspan_core::Severity;
-use serde_json::Value;
+use hookspan_adapters::check::{Request, check, rules};
+use hookspan_core::{Places, Severity};
 
-use crate::project::Project;
+use crate::stage::lay_out;
+use crate::{Case, Suite};
 
 /// Each error, and a case in which a hook with that fault does nothing.
 const PROOFS: &str = "
@@ -59,24 +58,30 @@ const PROOFS: &str = "
     omp-unknown-event               omp/dead/events-that-never-fire
 ";
 
-const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/cases");
-/// Cases in which the agent runs no hook at all. They have no positive control, so they are not in the suite.
-const APART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/proofs");
-
-#[test]
-#[ignore = "needs the real agents: run `cargo xtask test`"]
-fn the_cases_apart_from_the_suite_hold_on_the_real_agent() {
-    Project::new()
-        .command(&["conformance", "--subject", "omp", "--cases", APART])
-        .assert()
-        .success();
-}
+/// The suite, and the cases in which the agent runs no hook at all and that so have no positive control.
+const FOLDERS: [&str; 2] = ["../fixtures/cases", "../fixtures/proofs"];
 
 fn proofs() -> impl Iterator<Item = (&'static str, &'static str)> {
-    PROOFS
-        .lines()
-        .filter_map(|line| line.trim().split_once(' '))
-        .map(|(code, id)| (code, id.trim()))
+    let rows = PROOFS.lines().filter_map(|line| line.trim().split_once(' '));
+    rows.map(|(code, id)| (code, id.trim()))
+}
+
+/// The codes that `check` finds in a case's files.
+fn codes(case: &Case) -> Vec<&'static str> {
+    let folder = tempfile::tempdir().unwrap();
+    let places = Places::new(folder.path().join("my app"), folder.path().join("home"));
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let filled = [
+        ("project", text(&places.project)),
+        ("home", text(&places.home)),
+        ("url", "http://127.0.0.1".into()),
+    ];
+    let case = case.resolve(&filled).unwrap();
+    lay_out(&case.files, &places.project).unwrap();
+    lay_out(&case.home, &places.home).unwrap();
+    let mut request = Request::default();
+    request.selection.plugin_dirs = case.plugin_dirs;
+    check(&places, &request).diagnostics.iter().map(|found| found.rule.code).collect()
 }
 
 #[test]
@@ -90,21 +95,11 @@ fn every_error_has_a_case() {
 
 #[test]
 fn each_case_raises_its_error() {
+    let folders = FOLDERS.map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
+    let suites = folders.map(|folder| Suite::load(Some(&folder), None, &[]).unwrap());
     let raises = |(code, id): &(&str, &str)| {
-        let holds = |folder: &&Path| folder.join(format!("{id}.json")).exists();
-        let folder = [SUITE, APART].map(Path::new).into_iter().find(holds).unwrap();
-        let suite = Suite::load(Some(folder), None, &[id.to_string()]).unwrap();
-        let project = Project::new();
-        let case = suite.cases().iter().find(|case| case.id == *id).unwrap();
-        case.lay_out(&project.root, &project.home).unwrap();
-        let written = fs::read(folder.join(format!("{id}.json"))).unwrap();
-        let written: Value = serde_json::from_slice(&written).unwrap();
-        let mut command = project.command(&["check", "--format", "json"]);
-        for plugin in written["plugin_dirs"].as_array().into_iter().flatten() {
-            command.args(["--plugin-dir", plugin.as_str().unwrap()]);
-        }
-        let report: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
-        report["diagnostics"].as_array().unwrap().iter().any(|found| found["code"] == *code)
+        let case = suites.iter().flat_map(Suite::cases).find(|case| case.id == *id).expect(id);
+        codes(case).contains(code)
     };
     assert_eq!(proofs().filter(|proof| !raises(proof)).collect::<Vec<_>>(), []);
 }
