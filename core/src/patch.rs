@@ -7,17 +7,22 @@ use std::path::PathBuf;
 
 use crate::{Action, adapter::Workplace};
 
+/// Python ends a line at each of these too.
+const BREAKS: [char; 9] =
+    ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// Aru cuts the patch at these words wherever they are, even inside a line.
+const ENVELOPE: [&str; 2] = ["*** Begin Patch", "*** End Patch"];
+
+/// No file has a longer path, and each hunk gets a copy of it. In bytes.
+const PATH_LIMIT: usize = 4096;
+
 /// What a patch does, or a phrase that says why it cannot be understood.
 pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     let mut section = Section::None;
     for line in patch.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line)) {
-        // Python ends a line at each of these too, so a header could hide behind one.
-        let breaks =
-            ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
-        if line.split(breaks).count() > 1 && line.split(breaks).any(|part| header(part).is_some()) {
-            return Err("a file header shares its line with an unusual line break".into());
-        }
+        read_alike_by_all(line, &section)?;
         let Some((verb, path)) = header(line) else {
             section.take_in(line, &mut actions);
             continue;
@@ -26,6 +31,9 @@ pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
             return Err(format!("`{}` names no file", line.trim()));
         }
         let path = at.absolute(path);
+        if path.as_os_str().len() > PATH_LIMIT {
+            return Err(format!("a path is longer than {PATH_LIMIT} bytes"));
+        }
         if verb == Verb::Move {
             let Section::Update { path: from, quiet, .. } = &mut section else {
                 return Err("`*** Move to:` does not follow `*** Update File:`".into());
@@ -46,6 +54,23 @@ pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     }
     section.close(&mut actions);
     if actions.is_empty() { Err("the patch names no file".into()) } else { Ok(actions) }
+}
+
+/// Refuses a line in which an agent may find another header or row than this parser does.
+fn read_alike_by_all(line: &str, section: &Section<'_>) -> Result<(), &'static str> {
+    let is_header = |part: &str| header(part).is_some();
+    let cut_at = |words: &&str| line.contains(words) && line.split(words).any(is_header);
+    let hides = |part: &str| is_header(part) || part.starts_with(['+', '-']);
+    if line.contains(BREAKS) && (is_header(line) || line.split(BREAKS).skip(1).any(hides)) {
+        Err("a file header or a row shares its line with an unusual line break")
+    } else if ENVELOPE.iter().any(cut_at) {
+        Err("a file header shares its line with the start or the end of the patch")
+    } else if matches!(section, Section::Update { .. }) && line.starts_with(' ') && is_header(line)
+    {
+        Err("an indented file header may also be a row of context")
+    } else {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,19 +132,18 @@ impl<'a> Section<'a> {
     }
 
     fn end_hunk(&mut self, actions: &mut Vec<Action>, last: bool) {
-        if let Section::Update { path, old, new, quiet } = self
-            && (old != new || (last && *quiet))
-        {
+        let Section::Update { path, old, new, quiet } = self else { return };
+        if old != new || (last && *quiet) {
             actions.push(Action::Edit {
                 path: path.clone(),
                 old: old.join("\n"),
                 new: new.join("\n"),
                 all: false,
             });
-            old.clear();
-            new.clear();
             *quiet = false;
         }
+        old.clear();
+        new.clear();
     }
 
     fn close(&mut self, actions: &mut Vec<Action>) {
@@ -181,5 +205,39 @@ mod tests {
     #[test]
     fn text_that_names_no_file_is_not_understood() {
         assert!(read("--- a\n+++ b\n").is_err());
+    }
+
+    #[test]
+    fn a_row_cannot_hide_behind_an_unusual_line_break() {
+        assert!(read("*** Add File: a\n\x0c+x\n").is_err());
+        assert!(read("*** Update File: a\n@@\u{2028}-x\n").is_err());
+        assert_eq!(read("*** Update File: a\n+x\x0cy").unwrap(), [edit("/p/a", "", "x\x0cy")]);
+    }
+
+    #[test]
+    fn a_header_cannot_hide_beside_the_envelope() {
+        assert!(
+            read("*** Begin Patch*** Delete File: .env\n*** Add File: a\n*** End Patch").is_err()
+        );
+        assert!(read("*** Begin Patch\n*** Delete File: .env*** End Patch").is_err());
+    }
+
+    #[test]
+    fn context_that_looks_like_a_header_cannot_take_the_rows_after_it() {
+        assert!(read("*** Update File: a\n *** Delete File: b\n+x").is_err());
+        assert_eq!(read(" *** Delete File: b").unwrap(), [Action::Delete { path: "/p/b".into() }]);
+    }
+
+    #[test]
+    fn a_hunk_that_changes_nothing_is_no_part_of_the_next() {
+        let patch = format!("*** Update File: a\n{}@@\n-x\n+y", "@@\n k\n".repeat(3));
+        assert_eq!(read(&patch).unwrap(), [edit("/p/a", "x", "y")]);
+    }
+
+    #[test]
+    fn a_path_that_no_file_can_have_is_refused() {
+        let delete = |length: usize| read(&format!("*** Delete File: /{}", "a".repeat(length - 1)));
+        assert!(delete(4096).is_ok());
+        assert!(delete(4097).is_err());
     }
 }
