@@ -2,7 +2,7 @@
 
 use hookspan_core::{ToolCall, adapter::Workplace};
 use ignore::gitignore::GitignoreBuilder;
-use std::path::Path;
+use std::{iter::Peekable, path::Path, str::Chars};
 
 /// Programs that run the rest of their line, and that a rule looks through.
 const WRAPPERS: &[&str] = &["timeout", "time", "nice", "nohup", "stdbuf"];
@@ -96,14 +96,18 @@ fn program_on(mut words: &[String], unwrap: bool) -> &[String] {
     let mut wrapped = false;
     while let [word, rest @ ..] = words {
         let assigns = word.split_once('=').is_some_and(|(name, _)| {
+            let name = name.trim_end_matches('+');
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         });
-        if unwrap && WRAPPERS.contains(&word.as_str()) {
+        // A wrapper's options, with values such as `5s` and `KILL`.
+        let is_option = word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            || word.chars().all(|c| c.is_ascii_uppercase());
+        if word == "function" {
+            words = rest.get(1..).unwrap_or_default();
+            continue;
+        } else if unwrap && WRAPPERS.contains(&word.as_str()) {
             wrapped = true;
-        } else if !(assigns
-            || KEYWORDS.contains(&word.as_str())
-            || (wrapped && word.starts_with(|c: char| c == '-' || c.is_ascii_digit())))
-        {
+        } else if !(assigns || KEYWORDS.contains(&word.as_str()) || (wrapped && is_option)) {
             break;
         }
         words = rest;
@@ -118,52 +122,95 @@ struct Line {
     commands: Vec<Vec<String>>,
     /// Whether it holds a variable or a substitution.
     expands: bool,
+    /// The command that is being read: its words so far, and the one that has begun.
+    words: Vec<String>,
+    word: Option<String>,
+    /// Whether the next word to end is the target of a redirection.
+    redirects: bool,
 }
 
 impl Line {
     /// `None` if the line is too intricate to take apart here.
     fn split(text: &str) -> Option<Self> {
-        let mut line = Self::default();
-        let (mut start, mut quote, mut escaped) = (0, None, false);
-        let mut previous = ' ';
-        for (at, c) in text.char_indices().chain([(text.len(), '\n')]) {
-            match (quote, c) {
-                _ if escaped => escaped = false,
-                (Some(open), c) if c == open => quote = None,
-                (Some('\''), _) => {}
-                (_, '\\') => escaped = true,
-                (_, '$') => line.expands = true,
-                (Some(_), '`') => return None,
-                (Some(_), '(') if previous == '$' => return None,
-                (Some(_), _) => {}
-                (None, '\'' | '"') => quote = Some(c),
-                (None, '<') if previous == '<' => return None,
-                (None, '&') if "<>".contains(previous) => {}
-                (None, ';' | '&' | '|' | '\n' | '(' | ')' | '`') => {
-                    line.expands |= c == '`';
-                    line.commands.push(without_redirections(shlex::split(&text[start..at])?));
-                    start = at + 1;
+        let (mut line, mut chars) = (Self::default(), text.chars().peekable());
+        let mut in_comment = false;
+        while let Some(c) = chars.next() {
+            match c {
+                // Where a comment ends depends on what it is inside. So its text is read as
+                // commands, which is safe unless it could swallow the lines after it.
+                '\'' | '"' | '\\' | '{' if in_comment => return None,
+                '#' if line.word.is_none() => {
+                    line.end_command();
+                    (line.word, in_comment) = (Some(c.into()), true);
                 }
-                (None, _) => {}
+                '\\' => match chars.next()? {
+                    '\n' => {}
+                    escaped => line.push(escaped),
+                },
+                '\'' | '"' => line.quoted(c, &mut chars)?,
+                '$' if chars.peek() == Some(&'\'') => return None,
+                '$' => line.expansion(&mut chars)?,
+                ' ' | '\t' => line.end_word(),
+                '<' if chars.peek() == Some(&'<') => return None,
+                '&' if chars.peek() == Some(&'>') => line.end_word(),
+                '<' | '>' => {
+                    line.word.take_if(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
+                    line.end_word();
+                    chars.next_if(|next| matches!(next, '&' | '|'));
+                    line.redirects = true;
+                }
+                ';' | '&' | '|' | '\n' | '(' | ')' | '`' => {
+                    line.expands |= c == '`';
+                    in_comment &= c != '\n';
+                    line.end_command();
+                }
+                _ => line.push(c),
             }
-            previous = c;
         }
-        (start > text.len()).then_some(line)
+        line.end_command();
+        Some(line)
     }
-}
 
-fn without_redirections(words: Vec<String>) -> Vec<String> {
-    let mut kept = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
-        let operator = word.trim_start_matches(|c: char| c.is_ascii_digit());
-        if !operator.starts_with(['<', '>']) {
-            kept.push(word);
-        } else if operator.ends_with(['<', '>']) {
-            words.next();
+    fn quoted(&mut self, quote: char, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
+        self.word.get_or_insert_default();
+        loop {
+            match chars.next()? {
+                c if c == quote => return Some(()),
+                c if quote == '\'' => self.push(c),
+                '`' => return None,
+                '$' if chars.peek() == Some(&'(') => return None,
+                '$' => self.expansion(chars)?,
+                '\\' => match chars.next_if(|next| "$`\"\\\n".contains(*next)) {
+                    Some('\n') => {}
+                    escaped => self.push(escaped.unwrap_or('\\')),
+                },
+                c => self.push(c),
+            }
         }
     }
-    kept
+
+    /// Reads on after a `$`. Inside braces, quotes and operators have rules of their own.
+    fn expansion(&mut self, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
+        self.expands = true;
+        self.push('$');
+        let is_plain = chars.next_if_eq(&'{').is_none()
+            || chars.find(|c| "}'\"`(\\".contains(*c)) == Some('}');
+        is_plain.then_some(())
+    }
+
+    fn push(&mut self, c: char) {
+        self.word.get_or_insert_default().push(c);
+    }
+
+    fn end_word(&mut self) {
+        self.words.extend(self.word.take().filter(|_| !std::mem::take(&mut self.redirects)));
+    }
+
+    fn end_command(&mut self) {
+        self.end_word();
+        self.redirects = false;
+        self.commands.push(std::mem::take(&mut self.words));
+    }
 }
 
 #[cfg(test)]
@@ -228,5 +275,37 @@ mod tests {
         check(&["Edit", "Edit(*.txt)", "Edit|Write", "Write("], "Write", &[], &["/p/a.txt"]);
         check(&["mcp__srv", "mcp__srv__*"], "mcp__srv__do", &[], &[""]);
         check(&["mcp__srv__do"], "mcp__srv__do", &[""], &[]);
+    }
+
+    #[test]
+    fn no_quote_or_backslash_swallows_the_next_command() {
+        let runs = [
+            "true # it's\ngit status # it's",
+            "true # \\\ngit status",
+            r"echo $'\''; git status # it's",
+            r#"echo "${A:-"'"}"; git status; echo \'"#,
+            r"echo \>& git status",
+        ];
+        let skips = ["true # no git\necho 'a'", r#"echo "a\"; git log" ${A:-;git}"#];
+        check(&["Bash(git *)"], "Bash", &runs, &skips);
+    }
+
+    #[test]
+    fn redirections_and_comments_are_no_part_of_a_command() {
+        let runs = [
+            "git>f status",
+            ">| f git status",
+            "git &>f status",
+            "2>&1 git status>>f",
+            "< '>' git status",
+            "git status # a",
+        ];
+        check(&["Bash(git status)"], "Bash", &runs, &["git status '>f'", "git status#a"]);
+    }
+
+    #[test]
+    fn a_rule_looks_past_what_comes_before_the_program() {
+        let runs = ["A+=1 git log", "timeout -s KILL 5 git log", "function f { git log; }; f"];
+        check(&["Bash(git *)"], "Bash", &runs, &["timeout 5 echo git log", "A git log"]);
     }
 }
