@@ -7,6 +7,7 @@ mod path;
 mod pin;
 mod present;
 mod rewrite;
+mod room;
 mod sloppy;
 #[cfg(test)]
 mod tests;
@@ -18,9 +19,11 @@ use hookspan_core::{
     ActionKind::{self, *},
     ToolCall,
     adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    json,
 };
 use serde_json::Value;
 
+use self::room::Room;
 pub(super) use self::{
     mcp::spelled_out,
     path::device,
@@ -127,7 +130,7 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
             None => other().into(),
         },
         "read" => {
-            let targets = path::entries(required(input, "path", &[Read])?, at);
+            let targets = entries(required(input, "path", &[Read])?, &[Read], at)?;
             exact(targets.iter().map(|entry| path::read(entry, input, at)).collect())
         }
         "write" => write(input, at)?,
@@ -152,14 +155,14 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
             let reads = images.map(|image| path::read(image, &Value::Null, at));
             close(reads.chain([other()]).collect())
         }
-        "glob" => exact(searched(input, at, |path, glob| Action::Glob {
+        "glob" => exact(searched(input, &[Glob], at, |path, glob| Action::Glob {
             pattern: glob.unwrap_or_else(|| "**/*".into()),
             path,
-        })),
+        })?),
         "grep" | "ast_grep" => {
             let pattern = field(if name == "grep" { "pattern" } else { "pat" });
             let grep = |path, glob| Action::Grep { pattern: pattern.into(), path, glob };
-            Analysis::new(searched(input, at, grep), name != "grep")
+            Analysis::new(searched(input, &[Grep], at, grep)?, name != "grep")
         }
         "web_search" => Action::WebSearch { query: field("query").into() }.into(),
         "task" => exact(delegations(input)),
@@ -196,6 +199,14 @@ fn required<'a>(
     kinds: &'static [ActionKind],
 ) -> Result<&'a str, Opaque> {
     input[key].as_str().ok_or_else(|| Opaque::new(kinds, format!("it has no text in `{key}`")))
+}
+
+fn entries(
+    path: &str,
+    kinds: &'static [ActionKind],
+    at: Workplace<'_>,
+) -> Result<Vec<String>, Opaque> {
+    path::entries(path, at).map_err(|why| Opaque::new(kinds, why))
 }
 
 fn command_in(command: String, input: &Value, at: Workplace<'_>) -> Action {
@@ -275,7 +286,12 @@ fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
             Ok(Action::Other { name: name.into(), input: input.clone() }.into())
         }
         Some(name) => {
-            let arguments = serde_json::from_str(content).unwrap_or_else(|_| content.into());
+            let arguments =
+                json::parse(content.as_bytes()).unwrap_or_else(|_| Value::from(content));
+            if name == "write" && device(text(&arguments["path"])).is_some() {
+                let why = "it wraps one `xd://` call in another; make the inner one alone".into();
+                return Err(Opaque::new(&[Write, Edit, Delete, Move, Run, Read, Mcp], why));
+            }
             analyse(name, &arguments, at)
         }
         None if target.to_lowercase().contains("conflict://") => Err(Opaque::new(
@@ -310,15 +326,15 @@ fn managed_skill(skill: &Value, at: Workplace<'_>) -> Action {
 
 fn searched(
     input: &Value,
+    kinds: &'static [ActionKind],
     at: Workplace<'_>,
     action: impl Fn(Option<std::path::PathBuf>, Option<String>) -> Action,
-) -> Vec<Action> {
-    let scopes = path::entries(text(&input["path"]), at);
-    scopes
-        .iter()
-        .map(|entry| path::scope(entry, at))
-        .map(|(path, glob)| action(path, glob))
-        .collect()
+) -> Result<Vec<Action>, Opaque> {
+    let scopes = entries(text(&input["path"]), kinds, at)?;
+    let scopes = scopes.iter().map(|entry| path::scope(entry, at));
+    Room::new()
+        .admit_all(scopes.map(|(path, glob)| action(path, glob)))
+        .map_err(|why| Opaque::new(kinds, why))
 }
 
 fn delegations(input: &Value) -> Vec<Action> {

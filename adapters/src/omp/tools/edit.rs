@@ -10,50 +10,54 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{CHANGES_FILES, hashline, path, sloppy};
+use super::{CHANGES_FILES, Room, hashline, path, sloppy};
 use crate::omp::messages::{list, text};
 
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
 pub(super) fn actions(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
-    let opaque = |why| Opaque::new(CHANGES_FILES, why);
+    in_every_mode(input, &mut Room::new(), at).map_err(|why| Opaque::new(CHANGES_FILES, why))
+}
+
+fn in_every_mode(input: &Value, room: &mut Room, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
-        actions.extend(scripted(script, at).map_err(opaque)?);
+        actions.extend(scripted(script, room, at)?);
     }
     if let Some(target) = input["path"].as_str().or(input["_path"].as_str()) {
         let (target, _) = path::written(target, at);
         for entry in [input].into_iter().chain(list(&input["edits"])) {
             if entry["old_string"].is_string() || entry["new_string"].is_string() {
-                actions.push(Action::Edit {
+                actions.push(room.admit(Action::Edit {
                     path: target.clone(),
                     old: text(&entry["old_string"]).into(),
                     new: text(&entry["new_string"]).into(),
                     all: entry["replace_all"] == true,
-                });
+                })?);
             } else if !std::ptr::eq(entry, input) {
-                actions.extend(patch_entry(&target, entry, at));
+                actions.extend(patch_entry(&target, entry, room, at)?);
             }
         }
     }
-    if actions.is_empty() { Err(opaque("it names no file to change".into())) } else { Ok(actions) }
+    if actions.is_empty() { Err("it names no file to change".into()) } else { Ok(actions) }
 }
 
 /// The modes `apply_patch`, `sloppy` and `hashline`, whose input is one text.
-fn scripted(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn scripted(script: &str, room: &mut Room, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let script = script.trim_start_matches('\u{feff}');
-    let mut actions = sloppy::actions(script, at)?;
+    let mut actions = sloppy::actions(script, room, at)?;
     if script.lines().any(|line| patch_header(line).is_some()) {
         let resolved = script.lines().map(|line| match patch_header(line) {
             Some((verb, target)) if !target.is_empty() => {
-                format!("{verb} {}\n", path::written(target, at).0.display())
+                let indent = if line.starts_with(' ') { " " } else { "" };
+                format!("{indent}{verb} {}\n", path::written(target, at).0.display())
             }
             _ => format!("{line}\n"),
         });
         actions.extend(patch::actions(&resolved.collect::<String>(), at)?);
     }
-    actions.extend(hashline::actions(script, actions.is_empty(), at));
+    actions.extend(hashline::actions(script, actions.is_empty(), room, at)?);
     if actions.is_empty() {
         return Err("its text has no file header; start each file with `[PATH#TAG]`".into());
     }
@@ -65,21 +69,27 @@ fn patch_header(line: &str) -> Option<(&'static str, &str)> {
 }
 
 /// One entry of the mode `patch`.
-fn patch_entry(target: &std::path::Path, entry: &Value, at: Workplace<'_>) -> Vec<Action> {
+fn patch_entry(
+    target: &std::path::Path,
+    entry: &Value,
+    room: &mut Room,
+    at: Workplace<'_>,
+) -> Result<Vec<Action>, String> {
     let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
     match text(&entry["op"]) {
-        "delete" => return vec![Action::Delete { path }],
+        "delete" => return Ok(vec![room.admit(Action::Delete { path })?]),
         "create" => {
             let marked = diff.lines().all(|line| line.is_empty() || line.starts_with('+'));
             let rows = diff.split_inclusive('\n').map(|row| row.strip_prefix('+').unwrap_or(row));
             let content = if marked { rows.collect() } else { diff.into() };
-            return vec![Action::Write { path, content }];
+            return Ok(vec![room.admit(Action::Write { path, content })?]);
         }
         _ => {}
     }
     let mut actions = Vec::new();
     if let Some(to) = entry["rename"].as_str().map(|to| path::written(to, at).0) {
-        actions.push(Action::Move { from: std::mem::replace(&mut path, to.clone()), to });
+        actions
+            .push(room.admit(Action::Move { from: std::mem::replace(&mut path, to.clone()), to })?);
     }
     for hunk in format!("\n{diff}").split("\n@@").enumerate().map(|(number, hunk)| {
         hunk.lines().skip(usize::from(number > 0 || hunk.starts_with('\n'))).collect::<Vec<_>>()
@@ -90,18 +100,19 @@ fn patch_entry(target: &std::path::Path, entry: &Value, at: Workplace<'_>) -> Ve
             rows.collect::<Vec<_>>().join("\n")
         };
         if side('+') != side('-') {
-            actions.push(Action::Edit {
+            actions.push(room.admit(Action::Edit {
                 path: path.clone(),
                 old: side('+'),
                 new: side('-'),
                 all: false,
-            });
+            })?);
         }
     }
     if actions.is_empty() {
-        actions.push(Action::Edit { path, old: String::new(), new: String::new(), all: false });
+        let (old, new) = Default::default();
+        actions.push(room.admit(Action::Edit { path, old, new, all: false })?);
     }
-    actions
+    Ok(actions)
 }
 
 /// `ast_edit`, as one edit of each path that it names. The files below a folder or pattern are
@@ -109,16 +120,19 @@ fn patch_entry(target: &std::path::Path, entry: &Value, at: Workplace<'_>) -> Ve
 pub(super) fn structural(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
     let side =
         |key| list(&input["ops"]).iter().map(|op| text(&op[key])).collect::<Vec<_>>().join("\n");
-    let entries = list(&input["paths"]).iter().flat_map(|entry| path::entries(text(entry), at));
-    let edit = |entry: String| Action::Edit {
-        path: path::file(&entry, at),
-        old: side("pat"),
-        new: side("out"),
+    let (old, new) = (side("pat"), side("out"));
+    let edit = |entry: &String| Action::Edit {
+        path: path::file(entry, at),
+        old: old.clone(),
+        new: new.clone(),
         all: true,
     };
-    let actions: Vec<_> = entries.map(edit).collect();
+    let opaque = |why| Opaque::new(&[ActionKind::Edit], why);
+    let lists = list(&input["paths"]).iter().map(|entry| path::entries(text(entry), at));
+    let lists: Vec<_> = lists.collect::<Result<_, _>>().map_err(opaque)?;
+    let actions = Room::new().admit_all(lists.iter().flatten().map(edit)).map_err(opaque)?;
     if actions.is_empty() {
-        return Err(Opaque::new(&[ActionKind::Edit], "it has no list of `paths`".into()));
+        return Err(opaque("it has no list of `paths`".into()));
     }
     Ok(actions)
 }

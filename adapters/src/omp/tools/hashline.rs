@@ -1,14 +1,19 @@
 //! The edit mode `hashline`: sections under `[PATH#TAG]` that change lines by number.
 
-use std::{cell::OnceCell, fs, path::PathBuf};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use hookspan_core::{Action, adapter::Workplace};
 
-use super::path;
+use super::{Room, path};
 
 /// What `script` does. A header without a tag counts only if `untagged`, because in the other
 /// modes such a line is a file's own text.
-pub(super) fn actions(script: &str, untagged: bool, at: Workplace<'_>) -> Vec<Action> {
+pub(super) fn actions(
+    script: &str,
+    untagged: bool,
+    room: &mut Room,
+    at: Workplace<'_>,
+) -> Result<Vec<Action>, String> {
     let mut sections: Vec<Section<'_>> = Vec::new();
     for line in script.lines() {
         if let Some(target) = header(line, untagged) {
@@ -17,7 +22,12 @@ pub(super) fn actions(script: &str, untagged: bool, at: Workplace<'_>) -> Vec<Ac
             section.take_in(line, at);
         }
     }
-    sections.into_iter().flat_map(Section::actions).collect()
+    let (mut actions, mut files) = (Vec::new(), HashMap::new());
+    for section in sections {
+        let present = files.entry(section.path.clone()).or_default();
+        actions.extend(section.actions(present, room)?);
+    }
+    Ok(actions)
 }
 
 fn header(line: &str, untagged: bool) -> Option<&str> {
@@ -74,26 +84,33 @@ impl<'a> Section<'a> {
         }
     }
 
-    fn actions(mut self) -> Vec<Action> {
+    /// `present` keeps the file's lines, once a hunk has needed them.
+    fn actions(
+        mut self,
+        present: &mut Option<Vec<String>>,
+        room: &mut Room,
+    ) -> Result<Vec<Action>, String> {
         if self.hunks.is_empty() && !self.removed && self.moved_to.is_empty() {
             self.hunks.push(Hunk::default());
         }
-        let present = OnceCell::new();
-        let read = || self.path.is_file().then(|| fs::read_to_string(&self.path).ok()).flatten();
-        let old = |(first, last): (usize, usize)| {
-            let lines = present.get_or_init(read).as_deref().unwrap_or_default().lines();
-            lines.take(last).skip(first.saturating_sub(1)).collect::<Vec<_>>().join("\n")
+        let read = || {
+            let text = self.path.is_file().then(|| fs::read_to_string(&self.path).ok()).flatten();
+            text.unwrap_or_default().lines().map(String::from).collect()
+        };
+        let mut old = |(first, last): (usize, usize)| {
+            let lines = present.get_or_insert_with(read);
+            lines.get(first.saturating_sub(1)..last.min(lines.len())).unwrap_or_default().join("\n")
         };
         let edits = self.hunks.iter().map(|hunk| Action::Edit {
             path: self.path.clone(),
-            old: hunk.replaces.map(old).unwrap_or_default(),
+            old: hunk.replaces.map(&mut old).unwrap_or_default(),
             new: hunk.rows.join("\n"),
             all: false,
         });
         let moves =
             self.moved_to.iter().map(|to| Action::Move { from: self.path.clone(), to: to.clone() });
         let removal = self.removed.then(|| Action::Delete { path: self.path.clone() });
-        edits.chain(moves).chain(removal).collect()
+        room.admit_all(edits.chain(moves).chain(removal))
     }
 }
 

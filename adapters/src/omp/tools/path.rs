@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Action, adapter::Workplace};
+use hookspan_core::{Action, adapter::Workplace, json};
 use serde_json::Value;
 
 /// The endings of files whose members `read` and `write` address after a colon.
@@ -10,6 +10,12 @@ const CONTAINERS: &[&str] = &[
     ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".jar", ".war", ".ear", ".apk", ".whl",
     ".asar", ".7z", ".rar", ".db", ".db3", ".sqlite", ".sqlite3",
 ];
+
+/// How deep lists may be inside lists.
+const LIST_DEPTH: usize = 8;
+
+/// At how many colons a path is tried as a file and its member. Each try reads all of the path.
+const CUTS: usize = 32;
 
 /// The name in `xd://NAME`.
 pub(in crate::omp) fn device(path: &str) -> Option<&str> {
@@ -104,7 +110,11 @@ pub(super) fn exists(path: &Path) -> bool {
 pub(super) fn written(path: &str, at: Workplace<'_>) -> (PathBuf, bool) {
     let path = if path.trim().starts_with('[') { untagged(path) } else { path };
     let mut heads = path.match_indices(':').map(|(colon, _)| &path[..colon]);
-    match heads.find(|head| CONTAINERS.iter().any(|end| head.to_lowercase().ends_with(end))) {
+    let ends_with = |head: &str, end: &str| {
+        head.get(head.len().saturating_sub(end.len())..)
+            .is_some_and(|it| it.eq_ignore_ascii_case(end))
+    };
+    match heads.find(|head| CONTAINERS.iter().any(|end| ends_with(head, end))) {
         Some(container) => (file(container, at), false),
         None => (file(path, at), scheme(path).is_none()),
     }
@@ -114,36 +124,67 @@ fn is_url(entry: &str) -> bool {
     ["http:/", "https:/", "www."].iter().any(|start| after(entry, start).is_some())
 }
 
-/// The entries of a `path` that may be a list.
-pub(super) fn entries(path: &str, at: Workplace<'_>) -> Vec<String> {
-    if let Ok(listed @ [_, ..]) = serde_json::from_str::<Vec<String>>(path).as_deref() {
-        return listed.iter().flat_map(|entry| entries(entry, at)).collect();
+/// The entries of a `path` that may be a list, or a phrase that says why they cannot be told.
+pub(super) fn entries(path: &str, at: Workplace<'_>) -> Result<Vec<String>, String> {
+    let (mut found, mut pending) = (Vec::new(), vec![(path.to_owned(), 0)]);
+    while let Some((entry, depth)) = pending.pop() {
+        match listed(&entry, at) {
+            None => found.push(bare(&entry).into()),
+            Some(_) if depth == LIST_DEPTH => {
+                return Err("its path holds lists inside lists; give one plain list".into());
+            }
+            Some(parts) => pending.extend(parts.into_iter().rev().map(|part| (part, depth + 1))),
+        }
     }
-    let whole = unquoted(path.trim());
+    Ok(found)
+}
+
+/// The parts of `path`, if omp takes it for a list. One part with a stray separator is a list too.
+fn listed(path: &str, at: Workplace<'_>) -> Option<Vec<String>> {
+    let array = json::parse::<Vec<String>>(path.trim_matches(is_blank).as_bytes()).ok();
+    if let Some(parts) = array.filter(|parts| !parts.is_empty()) {
+        return Some(parts);
+    }
+    let whole = bare(path);
     let (head, selector) = selected(whole, at);
     if exists(&head) && selector.split(':').all(|part| part.is_empty() || is_selector(part)) {
-        return vec![whole.into()];
+        return None;
     }
-    let resolves = |entry: &&str| scope(entry, at).0.is_none_or(|path| exists(&path));
-    let split = |separators: &[char]| {
-        let mut depth = 0_i32;
-        let parts = whole.split(|c| {
-            depth += i32::from(c == '{') - i32::from(c == '}');
-            depth <= 0 && separators.contains(&c)
-        });
-        parts.map(|part| unquoted(part.trim())).filter(|part| !part.is_empty()).collect::<Vec<_>>()
+    let resolves = |entry: &String| scope(entry, at).0.is_none_or(|path| exists(&path));
+    split(whole, |c| c == ';')
+        .or_else(|| split(whole, |c| c == ',').filter(|parts| parts.iter().any(resolves)))
+        .or_else(|| split(whole, is_blank).filter(|parts| parts.iter().all(resolves)))
+        .or_else(|| {
+            split(whole, |c| c == ',' || is_blank(c)).filter(|parts| parts.iter().all(resolves))
+        })
+}
+
+/// The parts that are not empty, if `text` has a separator that is neither escaped nor in braces.
+fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Option<Vec<String>> {
+    let (mut depth, mut escaped) = (0_usize, false);
+    let separates = |c| {
+        match c {
+            _ if std::mem::take(&mut escaped) => {}
+            '\\' => escaped = true,
+            '{' => depth += 1,
+            '}' => depth = depth.saturating_sub(1),
+            _ => return depth == 0 && is_separator(c),
+        }
+        false
     };
-    let (blank, mixed) = (split(&[' ', '\t', '\n']), split(&[' ', '\t', '\n', ',']));
-    let lists = [
-        Some(split(&[';'])),
-        Some(split(&[','])).filter(|parts| parts.iter().any(resolves)),
-        Some(blank).filter(|parts| parts.iter().all(resolves)),
-        Some(mixed).filter(|parts| parts.iter().all(resolves)),
-    ];
-    match lists.into_iter().flatten().find(|parts| parts.len() > 1) {
-        Some(parts) => parts.into_iter().flat_map(|part| entries(part, at)).collect(),
-        None => vec![whole.trim_end_matches(';').into()],
-    }
+    let all: Vec<_> = text.split(separates).map(bare).collect();
+    let parts: Vec<_> =
+        all.iter().filter(|part| !part.is_empty()).map(|&part| part.into()).collect();
+    (all.len() > 1 && !parts.is_empty()).then_some(parts)
+}
+
+fn bare(entry: &str) -> &str {
+    unquoted(entry.trim_matches(is_blank))
+}
+
+/// White space as JavaScript knows it.
+fn is_blank(c: char) -> bool {
+    c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
 }
 
 fn is_selector(part: &str) -> bool {
@@ -162,9 +203,9 @@ pub(super) fn selected<'a>(entry: &'a str, at: Workplace<'_>) -> (PathBuf, &'a s
     if let Some(path) = found(entry) {
         return (path, "");
     }
-    let mut cuts = entry.rmatch_indices([':', '?']).map(|(cut, _)| entry.split_at(cut));
+    let cuts = entry.match_indices([':', '?']).take(CUTS).map(|(cut, _)| entry.split_at(cut));
     let in_file = |(head, rest)| Some((found(head).filter(|path| path.is_file())?, rest));
-    cuts.find_map(in_file).unwrap_or_else(|| {
+    cuts.filter_map(in_file).last().unwrap_or_else(|| {
         let mut head = entry;
         while let Some((rest, _)) = head.rsplit_once(':').filter(|(_, last)| is_selector(last)) {
             head = rest;

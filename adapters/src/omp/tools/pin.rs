@@ -3,7 +3,12 @@
 //! omp looks for a missing file elsewhere in the workspace, and a hashline edit names lines by
 //! number. Neither can be worked out once the call has run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::LazyCell,
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use hookspan_core::{
     Action, ToolCall,
@@ -19,6 +24,9 @@ const KEY: &str = "hookspan:found";
 /// How many files are looked at for one that is missing.
 const SEARCH_LIMIT: usize = 200_000;
 
+/// The files and folders below the agent's directory, by name.
+type Workspace = HashMap<OsString, Vec<PathBuf>>;
+
 /// `call` with what the disk says now.
 pub(in crate::omp) fn pin(mut call: ToolCall, at: Workplace<'_>) -> ToolCall {
     unpin(&mut call.input);
@@ -28,16 +36,21 @@ pub(in crate::omp) fn pin(mut call: ToolCall, at: Workplace<'_>) -> ToolCall {
     let Ok(Analysis { mut actions, .. }) = super::analyse(&call.name, &call.input, at) else {
         return call;
     };
-    let mut made: Vec<PathBuf> = Vec::new();
+    let mut made = HashSet::new();
+    let workspace = LazyCell::new(|| walk(at.cwd));
     let found = actions.iter_mut().map(|action| {
         let mut found = json!({});
         match action {
             Action::Edit { old, .. } => found["old"] = json!(old),
-            Action::Write { path, .. } | Action::Move { to: path, .. } => made.push(path.clone()),
+            Action::Write { path, .. } | Action::Move { to: path, .. } => {
+                made.insert(path.clone());
+            }
             _ => {}
         }
-        if let Some(file) = source(action).filter(|f| !path::exists(f) && !made.contains(f)) {
-            match (&*namesakes(file, call.name == "edit", at), &*call.name) {
+        if let Some(file) = source(action).filter(|f| !path::exists(f) && !made.contains(*f))
+            && let Ok(ending) = file.strip_prefix(at.cwd)
+        {
+            match (&*namesakes(ending, call.name == "edit", &workspace), &*call.name) {
                 ([only], _) => found["path"] = json!(only.to_string_lossy()),
                 ([_, _, ..], "edit") => found["ambiguous"] = json!(path::spelled(file, at)),
                 _ => {}
@@ -87,14 +100,19 @@ pub(super) fn source(action: &mut Action) -> Option<&mut PathBuf> {
 
 /// The files that omp may take for a missing one: those whose path ends as its does, and for an
 /// edit, failing that, those of its name.
-fn namesakes(missing: &Path, by_name: bool, at: Workplace<'_>) -> Vec<PathBuf> {
-    let Ok(ending) = missing.strip_prefix(at.cwd) else { return Vec::new() };
-    let mut walk = ignore::WalkBuilder::new(at.cwd);
+fn namesakes<'a>(ending: &Path, by_name: bool, workspace: &'a Workspace) -> Vec<&'a PathBuf> {
+    let files = ending.file_name().and_then(|name| workspace.get(name)).into_iter().flatten();
+    let (ending_alike, others): (Vec<_>, Vec<_>) = files.partition(|file| file.ends_with(ending));
+    if ending_alike.is_empty() && by_name { others } else { ending_alike }
+}
+
+fn walk(folder: &Path) -> Workspace {
+    let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false);
     walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
-    let files = walk.build().take(SEARCH_LIMIT).flatten().map(ignore::DirEntry::into_path);
-    let (ending_alike, others): (Vec<_>, Vec<_>) = files
-        .filter(|file| file.file_name() == missing.file_name())
-        .partition(|file| file.ends_with(ending));
-    if ending_alike.is_empty() && by_name { others } else { ending_alike }
+    let mut workspace = Workspace::new();
+    for entry in walk.build().take(SEARCH_LIMIT).flatten() {
+        workspace.entry(entry.file_name().into()).or_default().push(entry.into_path());
+    }
+    workspace
 }

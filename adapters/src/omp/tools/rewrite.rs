@@ -14,6 +14,12 @@ use serde_json::{Value, json};
 use super::{OmpTools, agent_in_omp, analyse, path, present, script_frame, unpin};
 use crate::omp::messages::{list, text};
 
+/// How much text is analysed in the search for a proposal that fits. In bytes.
+const SEARCH_LIMIT: usize = 4 << 20;
+
+/// Proposals are made one at a time, because each is a copy of the whole input.
+type Proposals = Box<dyn Iterator<Item = Value>>;
+
 pub(super) fn input(
     call: &ToolCall,
     index: usize,
@@ -38,21 +44,22 @@ pub(super) fn input(
     }
     let mut wanted = analyse(&call.name, &input, at).map_err(|opaque| opaque.why)?.actions;
     *wanted.get_mut(index).ok_or_else(cannot)? = new.clone();
-    let wanted: Vec<_> = wanted.into_iter().map(|action| essence(action, &input, at)).collect();
+    let by_number = text(&input["input"]).contains("PUT ");
+    let essence = |action| essence(action, &input, by_number, at);
+    let wanted: Vec<_> = wanted.into_iter().map(essence).collect();
     let does_it = |proposal: &Value| {
         analyse(&call.name, proposal, at).is_ok_and(|analysis| {
-            let done = analysis.actions.into_iter().map(|action| essence(action, &input, at));
-            done.eq(wanted.iter().cloned())
+            analysis.actions.into_iter().map(essence).eq(wanted.iter().cloned())
         })
     };
-    proposals(&call.name, &input, index, old, new, at).into_iter().find(does_it).ok_or_else(cannot)
+    proposals(&call.name, &input, index, old, new, at).find(does_it).ok_or_else(cannot)
 }
 
 /// An action without what has several equal spellings, or comes from the disk and not the call.
-fn essence(mut action: Action, input: &Value, at: Workplace<'_>) -> Action {
+fn essence(mut action: Action, input: &Value, by_number: bool, at: Workplace<'_>) -> Action {
     match &mut action {
         Action::Edit { old, new, .. } if input["old_string"].is_null() => {
-            if text(&input["input"]).contains("PUT ") {
+            if by_number {
                 old.clear();
             }
             *new = new.trim_end_matches('\n').into();
@@ -80,7 +87,7 @@ fn proposals(
     old: &Action,
     new: &Action,
     at: Workplace<'_>,
-) -> Vec<Value> {
+) -> Proposals {
     let (before, after) = (present::input(old, at), present::input(new, at));
     let with = |pointer: &str, value: Value| {
         let mut changed = input.clone();
@@ -99,7 +106,7 @@ fn proposals(
         }
         ("read" | "grep" | "glob", _) => {
             carry(&["pattern"], &before, &after, &mut changed);
-            let mut entries = path::entries(text(&input["path"]), at);
+            let mut entries = path::entries(text(&input["path"]), at).unwrap_or_default();
             let moved = ["path", "offset", "limit"].iter().any(|key| before[key] != after[key]);
             if let Some(entry) = entries.get_mut(index).filter(|_| moved) {
                 let selector = selector(path::selected(entry, at).1, old, new);
@@ -140,7 +147,7 @@ fn proposals(
             carry(&keys, &before, &after, &mut changed);
         }
     }
-    vec![changed]
+    Box::new([changed].into_iter())
 }
 
 /// Copies into `input` the fields that differ between two presentations.
@@ -168,17 +175,18 @@ fn selector(written: &str, old: &Action, new: &Action) -> String {
 }
 
 /// Edits whose paths and texts are inside a longer text: every way to swap the old for the new.
-fn in_script(input: &Value, old: &Action, new: &Action, at: Workplace<'_>) -> Vec<Value> {
+fn in_script(input: &Value, old: &Action, new: &Action, at: Workplace<'_>) -> Proposals {
     let ((old_path, old_text), (new_path, new_text)) = (parts(old), parts(new));
     let marked =
         |text: &str| text.lines().map(|row| format!("+{row}")).collect::<Vec<_>>().join("\n");
-    let mut found = vec![input.clone()];
+    let tries = (SEARCH_LIMIT / input.to_string().len()).max(8);
+    let mut found: Proposals = Box::new([input.clone()].into_iter());
     if let (Some(from), Some(to)) = (old_path, new_path)
         && from != to
     {
         let spellings = [from.to_string_lossy().into_owned(), path::spelled(from, at)];
         let swaps = spellings.map(|from| (from, path::spelled(to, at)));
-        found = swapped(&found, &swaps);
+        found = Box::new(found.flat_map(move |input| swapped(input, &swaps)).take(tries));
     }
     if old_text != new_text {
         // A patch's context rows carry no `+`, so the rows that both texts share are left out too.
@@ -188,7 +196,7 @@ fn in_script(input: &Value, old: &Action, new: &Action, at: Workplace<'_>) -> Ve
             (marked(&from), marked(&to)),
             (old_text.into(), new_text.into()),
         ];
-        found = swapped(&found, &swaps);
+        found = Box::new(found.flat_map(move |input| swapped(input, &swaps)).take(tries));
     }
     found
 }
@@ -218,25 +226,26 @@ fn differing(one: &str, other: &str) -> (String, String) {
     (one.join("\n"), other.join("\n"))
 }
 
-/// Each of `inputs` with one occurrence of a text replaced, in every possible way.
-fn swapped(inputs: &[Value], swaps: &[(String, String)]) -> Vec<Value> {
+/// `input` with one occurrence of a text replaced, in every possible way.
+fn swapped(input: Value, swaps: &[(String, String)]) -> impl Iterator<Item = Value> + use<> {
     const OCCURRENCES: usize = 32;
-    let mut found = Vec::new();
-    for input in inputs {
-        let entries = (0..list(&input["edits"]).len())
-            .flat_map(|n| ["diff", "rename", "new_string"].map(|key| format!("/edits/{n}/{key}")));
-        for pointer in ["/input".into(), "/path".into()].into_iter().chain(entries) {
-            let whole = input.pointer(&pointer).map(text).unwrap_or_default();
-            for (from, to) in swaps.iter().filter(|(from, _)| !from.is_empty()) {
-                for (start, _) in whole.match_indices(from).take(OCCURRENCES) {
-                    let mut changed = input.clone();
-                    if let Some(slot) = changed.pointer_mut(&pointer) {
-                        *slot = json!([&whole[..start], to, &whole[start + from.len()..]].concat());
-                    }
-                    found.push(changed);
-                }
-            }
+    let entries = (0..list(&input["edits"]).len())
+        .flat_map(|n| ["diff", "rename", "new_string"].map(|key| format!("/edits/{n}/{key}")));
+    let mut places = Vec::new();
+    for pointer in ["/input".into(), "/path".into()].into_iter().chain(entries) {
+        let whole = input.pointer(&pointer).map(text).unwrap_or_default();
+        for (swap, (from, _)) in swaps.iter().enumerate().filter(|(_, (from, _))| !from.is_empty())
+        {
+            let starts = whole.match_indices(from).take(OCCURRENCES);
+            places.extend(starts.map(|(start, _)| (pointer.clone(), start, swap)));
         }
     }
-    found
+    let swaps = swaps.to_vec();
+    places.into_iter().map(move |(pointer, start, swap)| {
+        let ((from, to), mut changed) = (&swaps[swap], input.clone());
+        if let Some(Value::String(whole)) = changed.pointer_mut(&pointer) {
+            whole.replace_range(start..start + from.len(), to);
+        }
+        changed
+    })
 }

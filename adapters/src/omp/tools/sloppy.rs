@@ -1,18 +1,22 @@
 //! The edit mode `sloppy`: quoted text and its replacement, between `<SM:…>` tags.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use hookspan_core::{Action, adapter::Workplace};
 
-use super::path;
+use super::{Room, path};
 
 /// What `script` does; nothing if it is in another mode.
-pub(super) fn actions(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+pub(super) fn actions(
+    script: &str,
+    room: &mut Room,
+    at: Workplace<'_>,
+) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     let (mut file, mut all): (Option<PathBuf>, bool) = (None, false);
     let (mut found, mut open) = (String::new(), None);
     let mut rows: Vec<&str> = Vec::new();
-    let mut named = Vec::new();
+    let (mut named, mut edited) = (Vec::new(), HashSet::new());
     for line in script.lines().chain(["</SM:EDIT>"]) {
         let bare = line.trim();
         let newer = bare.strip_prefix("*** Edit File:").map(str::trim);
@@ -23,15 +27,20 @@ pub(super) fn actions(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, St
         }
         let mut close = |part: Option<Part>, body: String, found: &mut String| {
             let new = match part {
-                None => return,
-                Some(Part::Find) => return *found = body,
+                None => return Ok(()),
+                Some(Part::Find) => {
+                    *found = body;
+                    return Ok(());
+                }
                 Some(Part::Put) => body,
                 Some(Part::After) => format!("{found}\n{body}"),
             };
-            let edit = |path| Action::Edit { path, old: found.clone(), new, all };
-            actions.extend(file.clone().map(edit));
+            let Some(path) = file.clone() else { return Ok(()) };
+            edited.insert(path.clone());
+            room.admit(Action::Edit { path, old: found.clone(), new, all })
+                .map(|edit| actions.push(edit))
         };
-        close(open.take(), std::mem::take(&mut rows).join("\n"), &mut found);
+        close(open.take(), std::mem::take(&mut rows).join("\n"), &mut found)?;
         let mut target = newer;
         if let Some((name, rest)) = tag {
             let parts = [("FIND", Part::Find), ("PUT", Part::Put), ("AFTER", Part::After)];
@@ -41,7 +50,7 @@ pub(super) fn actions(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, St
                 let attributes = attributes.strip_suffix('>').unwrap_or(attributes);
                 (target, all) = read_attributes(attributes)?;
             } else if let Some((body, _)) = rest.rsplit_once("</") {
-                close(open.take(), body.into(), &mut found);
+                close(open.take(), body.into(), &mut found)?;
             } else if !rest.is_empty() {
                 rows.push(rest);
             }
@@ -51,14 +60,9 @@ pub(super) fn actions(script: &str, at: Workplace<'_>) -> Result<Vec<Action>, St
             named.extend(file.clone());
         }
     }
-    for file in named {
-        if !actions
-            .iter()
-            .any(|action| matches!(action, Action::Edit { path, .. } if *path == file))
-        {
-            actions.push(Action::Edit { path: file, old: String::new(), new: script.into(), all });
-        }
-    }
+    let unedited = named.into_iter().filter(|file| edited.insert(file.clone()));
+    let whole = |path| Action::Edit { path, old: String::new(), new: script.into(), all };
+    actions.extend(room.admit_all(unedited.map(whole))?);
     Ok(actions)
 }
 

@@ -210,3 +210,74 @@ fn a_rewrite_changes_its_own_action_and_nothing_else() {
     assert!(rewrite("eval", json!({"language": "py", "code": "x"}), 0, &text).is_err());
     assert!(rewrite("hub", json!({"op": "start", "application": "x"}), 0, &text).is_err());
 }
+
+#[test]
+fn a_list_is_split_wherever_omp_splits_it() {
+    for path in ["a,", "a ,", ";a", "a;", "\u{feff}a"] {
+        check("read", json!({"path": path}), &["Read a"]);
+    }
+    for path in ["a\rb", "a\u{a0}b", "\u{a0}[\"a\", \"b\"]"] {
+        check("read", json!({"path": path}), &["Read a", "Read b"]);
+    }
+    check("read", json!({"path": r"\{;a"}), &[r"Read \{", "Read a"]);
+    check("read", json!({"path": "}{;}{};a"}), &["Read }{;}{}", "Read a"]);
+}
+
+#[test]
+fn half_a_surrogate_pair_does_not_hide_the_json_inside_a_field() {
+    check("read", json!({"path": r#"["\ud83d", "a"]"#}), &["Read \u{fffd}", "Read a"]);
+    let content = r#"{"op": "start", "application": "touch", "name": "\ud83d"}"#;
+    check("write", json!({"path": "xd://hub", "content": content}), &["Run"]);
+}
+
+fn refusal(tool: &str, input: Value) -> String {
+    let analysis = OmpTools.analyse(&ToolCall::new(tool, input), project().at());
+    analysis.map(|analysis| analysis.actions.len()).unwrap_err().why
+}
+
+#[test]
+fn nesting_that_could_exhaust_the_stack_is_refused() {
+    let path = (0..9).fold("a".to_owned(), |inner, _| json!([inner]).to_string());
+    assert!(refusal("read", json!({"path": path})).contains("lists inside lists"));
+    let wrapped = |inner: Value| json!({"path": "xd://write", "content": inner.to_string()});
+    let once = wrapped(json!({"path": "a"}));
+    check("write", once.clone(), &["Write a"]);
+    assert!(refusal("write", wrapped(once)).contains("`xd://`"));
+}
+
+#[test]
+fn a_call_whose_parts_multiply_beyond_the_limit_is_refused() {
+    let (long, many) = ("x".repeat(1 << 18), 1100);
+    let puts = "<SM:PUT>y</SM:PUT>\n".repeat(many);
+    for (tool, input) in [
+        ("edit", json!({"input": format!("<SM:EDIT path=a>\n<SM:FIND>\n{long}\n{puts}")})),
+        ("edit", json!({"input": format!("[{long}#ABCD]\n{}", "CUT 1.=1\n".repeat(many))})),
+        ("edit", json!({"path": long, "edits": vec![json!({"op": "delete"}); many]})),
+        ("ast_edit", json!({"paths": vec!["a"; many], "ops": [{"pat": long}]})),
+        ("grep", json!({"path": "a;".repeat(many), "pattern": long})),
+    ] {
+        assert!(refusal(tool, input).contains("256 MiB"), "{tool}");
+    }
+}
+
+/// Work that grows with the square of these sizes would take minutes.
+#[test]
+fn thousands_of_parts_are_all_read() {
+    let project = project();
+    project.write("long", &"line\n".repeat(50_000));
+    let count = |tool, input| actions(&project, tool, input).len();
+    let section = |n| format!("<SM:EDIT path=f{n}>\n<SM:PUT>y</SM:PUT>\n");
+    let sloppy: String = (0..20_000).map(section).collect();
+    assert_eq!(count("edit", json!({"input": sloppy})), 20_000);
+    let hashline = "[long#ABCD]\nCUT 50000.=50000\n".repeat(10_000);
+    assert_eq!(count("edit", json!({"input": hashline})), 10_000);
+    for tool in ["read", "write"] {
+        assert_eq!(count(tool, json!({"path": format!("a{}", ":1".repeat(100_000))})), 1);
+    }
+}
+
+#[test]
+fn context_that_looks_like_a_header_is_not_taken_for_one() {
+    let input = json!({"input": "*** Update File: a\n *** Delete File: b\n+x"});
+    assert!(refusal("edit", input).contains("context"));
+}
