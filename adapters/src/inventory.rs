@@ -7,7 +7,7 @@ use hookspan_core::{
     adapter::{Damage, Dead, Looked, Problem, Scan, Selection},
 };
 
-use crate::{adapter, manifest::Manifest};
+use crate::{adapter, manifest::Manifest, stack};
 
 /// What was found, without running any of it.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +62,9 @@ impl Found {
     pub fn scan(&self, places: &Places) -> Scan {
         self.hook
             .module()
-            .map(|_| adapter(self.hook.system).source.scan(&self.runnable(), places))
+            .map(|_| {
+                stack::deep(|| adapter(self.hook.system).source.scan(&self.runnable(), places))
+            })
             .unwrap_or_default()
     }
 }

@@ -44,6 +44,7 @@ pub mod migrate;
 mod model;
 mod omp;
 mod shim;
+mod stack;
 mod status;
 mod stored;
 
