@@ -140,3 +140,21 @@ action_kinds!(
     Run, Read, Write, Edit, Delete, Move, Grep, Glob, Fetch, WebSearch, Delegate, Mcp, Skill,
     EnterPlan, ExitPlan, Todos, Question, Other
 );
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_keeps_its_name_and_input_when_it_gets_an_id() {
+        let call = ToolCall::new("Bash", Value::from(1)).with_id("c1");
+        assert_eq!((&*call.id, &*call.name, call.input), ("c1", "Bash", Value::from(1)));
+    }
+
+    #[test]
+    fn a_result_of_text_has_no_exit_code() {
+        let expected =
+            ToolResult { text: "no".into(), is_error: true, exit_code: None, native: None };
+        assert_eq!(ToolResult::new("no", true), expected);
+    }
+}

@@ -167,4 +167,20 @@ mod tests {
             Position { line: 2, column: 3, width: 2 }
         );
     }
+
+    #[test]
+    fn a_finding_and_its_fault_name_the_place_the_cause_and_the_way_out() {
+        static RULE: Rule = Rule::new("a-rule", Severity::Error, "It is dropped.", "Mend it.");
+        let found = Diagnostic::new(&RULE, "a.json", Position::of("\nab", 2..3), "`b` is wrong");
+        let expected = "a.json:2:2: `b` is wrong. It is dropped. Mend it.";
+        assert_eq!(found.to_string(), expected);
+        assert_eq!(Fault::from(&found).to_string(), expected);
+    }
+
+    #[test]
+    fn a_severity_has_one_name_in_text_and_in_json() {
+        for severity in [Severity::Note, Severity::Warning, Severity::Error] {
+            assert_eq!(serde_json::json!(severity), severity.name());
+        }
+    }
 }

@@ -171,3 +171,87 @@ pub enum Payload {
     /// One message.
     Message { message: Message },
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Role;
+
+    fn event(payload: Payload) -> Event {
+        Event::new(EventKind::BeforeTool, System::Claude, Session::new("s", "/p"), payload)
+    }
+
+    /// Each payload that can be rewritten, with `word` in every part that a rewrite replaces.
+    fn payloads(word: &str) -> Vec<Payload> {
+        let call = ToolCall::new("t", json!("kept"));
+        vec![
+            Payload::Tool { call: ToolCall::new("t", json!(word)) },
+            Payload::ToolResult { call, result: ToolResult::new(word, false) },
+            Payload::Prompt { text: word.into(), system_prompt: Some(format!("{word} system")) },
+            Payload::Prompt { text: word.into(), system_prompt: None },
+            Payload::SlashCommand { name: "kept".into(), arguments: word.into() },
+            Payload::SystemPrompt { text: format!("{word} system") },
+            Payload::History { messages: vec![Message::new(Role::User, word)] },
+            Payload::ToolList { tools: vec![tool(word)] },
+            Payload::ModelParams {
+                params: Fields::from_iter([
+                    ("kept".into(), json!(1)),
+                    ("model".into(), json!(word)),
+                ]),
+            },
+            Payload::ShellEnv {
+                command: format!("{word} command"),
+                cwd: "/p".into(),
+                env: [("KEPT".into(), "1".into()), ("A".into(), word.into())].into(),
+            },
+        ]
+    }
+
+    fn tool(name: &str) -> ToolDefinition {
+        ToolDefinition { name: name.into(), ..ToolDefinition::default() }
+    }
+
+    #[test]
+    fn a_rewrite_replaces_its_own_part_of_each_payload() {
+        let rewrites = Rewrites {
+            input: Some(json!("new")),
+            result: Some(ToolResult::new("new", false)),
+            prompt: Some("new".into()),
+            system_prompt: Some("new system".into()),
+            history: Some(vec![Message::new(Role::User, "new")]),
+            tools: Some(vec![tool("new")]),
+            command: Some("new command".into()),
+            params: Fields::from_iter([("model".into(), json!("new"))]),
+            env: [("A".into(), "new".into())].into(),
+        };
+        for (old, new) in payloads("old").into_iter().zip(payloads("new")) {
+            let mut event = event(old.clone());
+            event.apply(&Rewrites::default());
+            assert_eq!(event.payload, old);
+            event.apply(&rewrites);
+            assert_eq!(event.payload, new);
+        }
+    }
+
+    #[test]
+    fn only_an_event_about_one_call_has_a_call() {
+        let (call, result) = (ToolCall::new("t", json!(1)), ToolResult::default());
+        for (payload, expected) in [
+            (Payload::Tool { call: call.clone() }, Some(&call)),
+            (Payload::ToolResult { call: call.clone(), result: result.clone() }, Some(&call)),
+            (Payload::ToolBatch { calls: vec![(call.clone(), result)] }, None),
+        ] {
+            let event = event(payload);
+            assert_eq!(event.call(), expected);
+            assert_eq!(event.into_call().as_ref(), expected);
+        }
+    }
+
+    #[test]
+    fn a_new_session_is_a_main_one() {
+        let Session { id, cwd, subagent, .. } = Session::new("s", "/p");
+        assert_eq!((&*id, cwd, subagent), ("s", "/p".into(), None));
+    }
+}

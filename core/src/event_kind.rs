@@ -185,3 +185,23 @@ impl EventKind {
             )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::EventKind::*;
+
+    #[test]
+    fn a_name_is_in_snake_case() {
+        assert_eq!(BeforeTool.name(), "before_tool");
+    }
+
+    #[test]
+    fn matchers_test_the_tool_on_events_about_one_call() {
+        let before = [BeforeTool, PermissionAsked, PermissionGranted, PermissionDenied];
+        assert!(before.iter().all(|kind| kind.concerns_tool() && !kind.follows_tool()));
+        assert!(
+            [AfterTool, ToolFailed].iter().all(|kind| kind.concerns_tool() && kind.follows_tool())
+        );
+        assert!(![ToolBatch, ToolList, Stop].iter().any(|kind| kind.concerns_tool()));
+    }
+}

@@ -300,11 +300,72 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn a_summary_holds_no_password_or_query() {
         assert_eq!(without_secrets("https://u:pw@h.example/a@b?key=1"), "https://h.example/a@b");
         assert_eq!(without_secrets("http://localhost:80/x"), "http://localhost:80/x");
+    }
+
+    fn hook(handler: Value) -> Hook {
+        let handler = serde_json::from_value(handler).unwrap();
+        Hook::new(System::Omp, handler, Origin::new(Scope::User, "f"))
+    }
+
+    #[test]
+    fn a_summary_says_what_runs() {
+        for (handler, summary) in [
+            (json!({"type": "command", "command": "echo", "args": ["a", "b"]}), "echo a b"),
+            (
+                json!({"type": "http", "url": "http://h/?k", "headers": {"A": "b"}}),
+                "POST http://h/",
+            ),
+            (json!({"type": "python", "path": "a.py"}), "a.py"),
+        ] {
+            assert_eq!(hook(handler).handler.summary(), summary);
+        }
+    }
+
+    #[test]
+    fn only_a_file_of_code_is_a_module() {
+        for (handler, mut module) in [
+            (json!({"type": "python", "path": "a"}), Some(Module::new("a"))),
+            (json!({"type": "typescript", "path": "a"}), Some(Module::new("a"))),
+            (json!({"type": "command", "command": "a"}), None),
+        ] {
+            let mut hook = hook(handler);
+            assert_eq!(hook.module(), module.as_ref());
+            assert_eq!(hook.module_mut(), module.as_mut());
+        }
+    }
+
+    #[test]
+    fn a_time_limit_is_a_span_of_seconds() {
+        let limit = |options| serde_json::from_value::<Options>(options).unwrap().time_limit();
+        assert_eq!(limit(json!({"timeout": 1.5})), Some(Duration::from_millis(1500)));
+        assert_eq!((limit(json!({"timeout": -1})), limit(json!({}))), (None, None));
+    }
+
+    #[test]
+    fn either_way_to_say_async_puts_a_hook_in_the_background() {
+        let goes_on = |options| serde_json::from_value::<Options>(options).unwrap().in_background();
+        assert!(goes_on(json!({"async": true})) && goes_on(json!({"async_rewake": true})));
+        assert!(!goes_on(json!({})) && !goes_on(json!({"async": false, "async_rewake": false})));
+    }
+
+    #[test]
+    fn an_origin_is_shown_with_its_line_if_it_has_one() {
+        let origin = Origin::new(Scope::User, "f");
+        assert_eq!(origin.to_string(), "f");
+        assert_eq!(Origin { line: Some(3), ..origin }.to_string(), "f:3");
+    }
+
+    #[test]
+    fn only_what_is_set_is_stored() {
+        let module = Module { by_name: true, ..Module::new("a") };
+        assert_eq!(json!(module), json!({"path": "a", "by_name": true}));
     }
 }

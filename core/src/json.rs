@@ -45,4 +45,10 @@ mod tests {
         assert!(parse::<String>(b"\"\\").is_err());
         assert!(parse::<Vec<u8>>(b"[1,]").is_err());
     }
+
+    #[test]
+    fn a_half_does_not_pair_with_what_is_no_other_half() {
+        let text: String = parse(br#""\ud83d\u0041\ud83d\ud83d\ude00""#).unwrap();
+        assert_eq!(text, "\u{fffd}A\u{fffd}😀");
+    }
 }

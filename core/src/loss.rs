@@ -65,3 +65,17 @@ impl Loss {
         Self { code, grade, consequence, remedy }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gate_needs_consent_from_unknown_on() {
+        use Grade::*;
+        for grade in [Exact, Adapted, Stricter, Unknown, Weaker, Inert] {
+            assert_eq!(grade.weakens(), [Unknown, Weaker, Inert].contains(&grade));
+            assert_eq!(serde_json::json!(grade), grade.name());
+        }
+    }
+}

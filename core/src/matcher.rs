@@ -91,6 +91,10 @@ impl Matcher {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{
+        Action, ToolCall,
+        adapter::{Analysis, Opaque, ToolSpec, Workplace},
+    };
 
     const TOOLS: [&str; 5] = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__srv__do-it"];
 
@@ -137,5 +141,79 @@ mod tests {
             &["*Edit", "Edit(", "**", "Bash|*", "(?i)edit", r"\p{L}", "/Edit/", "Bash(echo *)"],
             &[],
         );
+    }
+
+    #[test]
+    fn a_matcher_tells_which_form_it_has() {
+        let form = |written| {
+            let matcher = Matcher::new(Some(written));
+            (
+                matcher.is_everything(),
+                matcher.names().map(|names| names.join("+")),
+                matcher.error().is_some(),
+            )
+        };
+        assert_eq!(form("*"), (true, None, false));
+        assert_eq!(form("Edit, Write|"), (false, Some("Edit+Write".into()), false));
+        assert_eq!(form("Edit.*"), (false, None, false));
+        assert_eq!(form("Edit("), (false, None, true));
+        assert_eq!(Matcher::new(Some(r"\b+")).error(), Some("Nothing to repeat"));
+    }
+
+    /// A home with a shell tool and MCP.
+    struct Names;
+
+    impl Tools for Names {
+        fn table(&self) -> &'static [ToolSpec] {
+            &[ToolSpec { name: "Bash", kinds: &[ActionKind::Run] }]
+        }
+
+        fn shown_as(&self, kind: ActionKind) -> &'static [&'static str] {
+            match kind {
+                ActionKind::Run => &["Bash"],
+                ActionKind::Mcp => &["mcp__"],
+                _ => &[],
+            }
+        }
+
+        fn analyse(&self, _: &ToolCall, _: Workplace<'_>) -> Result<Analysis, Opaque> {
+            unreachable!("a matcher reads names alone")
+        }
+
+        fn present(&self, _: &Action, _: Workplace<'_>) -> Vec<ToolCall> {
+            unreachable!("a matcher reads names alone")
+        }
+
+        fn rewrite(
+            &self,
+            _: &ToolCall,
+            _: usize,
+            _: &Action,
+            _: Workplace<'_>,
+        ) -> Result<serde_json::Value, String> {
+            unreachable!("a matcher reads names alone")
+        }
+    }
+
+    #[test]
+    fn a_matcher_may_see_the_actions_that_are_shown_under_a_name_that_it_matches() {
+        use ActionKind::{Mcp, Other, Run};
+        for (written, expected) in [
+            ("*", &[Run, Mcp, Other][..]),
+            ("Bash", &[Run]),
+            ("mcp__srv__do", &[Mcp]),
+            ("^Ba.h$", &[Run]),
+            ("Bash|mcp__srv__.*", &[Run, Mcp]),
+            (".+", &[Run, Mcp]),
+            (".*delete", &[Mcp]),
+            ("mcp(", &[]),
+        ] {
+            let matcher = Matcher::new(Some(written));
+            let seen: Vec<_> = [Run, Mcp, Other]
+                .into_iter()
+                .filter(|&kind| matcher.may_see(kind, &Names))
+                .collect();
+            assert_eq!(seen, expected, "{written}");
+        }
     }
 }

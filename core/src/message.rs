@@ -46,3 +46,14 @@ impl Message {
         Self { role, text: text.into(), ..Self::default() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_is_made_up_has_no_place_in_the_hosts_list() {
+        let Message { role, text, index, .. } = Message::new(Role::Tool, "a");
+        assert_eq!((role, &*text, index), (Role::Tool, "a", None));
+    }
+}

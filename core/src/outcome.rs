@@ -187,3 +187,58 @@ impl Effect {
         !matches!(self, Effect::AddContext | Effect::SetEnv)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EventKind::*;
+
+    #[test]
+    fn hookspans_own_failure_blocks_a_tool_a_permission_and_a_prompt() {
+        for kind in [BeforeTool, PermissionAsked, PromptSubmit, SlashCommand, ShellEnv] {
+            let outcome = Outcome::unavailable(kind, "no binary", false);
+            assert_eq!(outcome.decision, Decision::Deny);
+            assert!(outcome.reason.unwrap().ends_with("no binary"));
+        }
+    }
+
+    #[test]
+    fn elsewhere_it_warns_and_withholds_a_result_that_might_have_been_redacted() {
+        for (kind, may_redact, withholds) in [
+            (AfterTool, true, true),
+            (ToolFailed, true, true),
+            (AfterTool, false, false),
+            (Stop, true, false),
+        ] {
+            let outcome = Outcome::unavailable(kind, "no binary", may_redact);
+            assert_eq!(outcome.rewrites.result.is_some_and(|result| result.is_error), withholds);
+            assert_eq!((outcome.decision, outcome.notices.len()), (Decision::None, 1));
+        }
+    }
+
+    #[test]
+    fn a_later_rewrite_replaces_what_it_sets_and_keeps_the_rest() {
+        let set = |prompt: &str, command: Option<&str>| Rewrites {
+            prompt: Some(prompt.into()),
+            command: command.map(Into::into),
+            ..Rewrites::default()
+        };
+        let mut rewrites = set("first", Some("kept"));
+        rewrites.overlay(set("later", None));
+        assert_eq!(rewrites, set("later", Some("kept")));
+    }
+
+    #[test]
+    fn adding_context_or_variables_makes_no_gate() {
+        assert!([Effect::Block, Effect::Rewrite, Effect::KeepGoing].into_iter().all(Effect::gates));
+        assert!(![Effect::AddContext, Effect::SetEnv].into_iter().any(Effect::gates));
+    }
+
+    #[test]
+    fn a_decision_has_one_name_in_text_and_in_json() {
+        use Decision::*;
+        for decision in [None, Allow, Ask, Defer, Deny] {
+            assert_eq!(serde_json::json!(decision), decision.name());
+        }
+    }
+}

@@ -147,3 +147,49 @@ pub fn combine(policy: &Policy, outcomes: impl IntoIterator<Item = Outcome>) -> 
     }
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::KeepGoing;
+
+    fn going(message: &str, cap: Option<u32>) -> Outcome {
+        Outcome {
+            keep_going: Some(KeepGoing { message: message.into(), cap }),
+            ..Outcome::default()
+        }
+    }
+
+    #[test]
+    fn among_equal_decisions_the_tie_says_whose_reason_is_shown() {
+        let silent = Outcome { decision: Decision::Ask, ..Outcome::default() };
+        let ask = |reason| Outcome::decided(Decision::Ask, reason);
+        let weaker = Outcome::decided(Decision::Allow, "weaker");
+        let all = [silent.clone(), ask("first"), ask("last"), silent, weaker];
+        assert_eq!(combine(&Policy::GROUPS, all.clone()), ask("first"));
+        assert_eq!(combine(&Policy::CONCURRENT, all), ask("last"));
+    }
+
+    #[test]
+    fn requests_to_keep_going_add_up_under_the_widest_cap() {
+        let both =
+            |first, later| combine(&Policy::CONCURRENT, [going("a", first), going("b", later)]);
+        assert_eq!(both(Some(2), Some(8)), going("a\n\nb", Some(8)));
+        assert_eq!(both(None, Some(8)), going("a\n\nb", None));
+    }
+
+    #[test]
+    fn in_a_chain_the_first_uncapped_request_outranks_the_first_capped_one() {
+        let all = [going("a", Some(8)), going("b", Some(8)), going("c", None), going("d", None)];
+        assert_eq!(combine(&Policy::CHAIN, all[..2].to_vec()), going("a", Some(8)));
+        assert_eq!(combine(&Policy::CHAIN, all), going("c", None));
+    }
+
+    #[test]
+    fn a_failure_is_a_notice_or_the_reason_of_a_block() {
+        let failed = || [Outcome::failed("it broke")];
+        assert_eq!(combine(&Policy::CHAIN, failed()).notices, ["it broke"]);
+        let blocked = Outcome::decided(Decision::Deny, "it broke");
+        assert_eq!(combine(&Policy::CHAIN.failing_closed(), failed()), blocked);
+    }
+}

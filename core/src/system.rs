@@ -95,3 +95,26 @@ macro_rules! named {
 
 named!(System, "hook system");
 named!(Scope, "scope");
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_the_same_on_the_command_line_and_in_stored_files() {
+        for &system in System::ALL {
+            assert_eq!(serde_json::json!(system), system.to_string());
+            assert_eq!(system.name().parse(), Ok(system));
+        }
+        for &scope in Scope::ALL {
+            assert_eq!(serde_json::json!(scope), scope.to_string());
+            assert_eq!(scope.name().parse(), Ok(scope));
+        }
+    }
+
+    #[test]
+    fn a_title_is_what_the_agent_calls_itself() {
+        let titles: Vec<_> = System::ALL.iter().map(|system| system.title()).collect();
+        assert_eq!(titles, ["Claude Code", "Aru", "omp"]);
+    }
+}

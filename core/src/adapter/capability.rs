@@ -97,3 +97,19 @@ pub enum When {
     /// The host's own settings pass this test.
     Configured(fn(&Places) -> bool),
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_raises_the_events_of_its_table_and_no_other() {
+        static EVENTS: [Capability; 2] = [
+            Capability::new(EventKind::Stop, "stop", &[]),
+            Capability::new(EventKind::BeforeTool, "call", &[]),
+        ];
+        let table = Capabilities { events: &EVENTS, limits: &[], caveats: &[] };
+        let means = |kind| table.event(kind).map(|row| row.means);
+        assert_eq!((means(EventKind::BeforeTool), means(EventKind::Setup)), (Some("call"), None));
+    }
+}

@@ -194,3 +194,16 @@ impl Listener {
         Self { event: event.into(), line, ..Self::default() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_listener_rules_nothing_out() {
+        let Listener { event, line, effects, tools, kinds, skips_failures } =
+            Listener::new("input", 3);
+        assert_eq!((&*event, line), ("input", 3));
+        assert_eq!((effects, tools, kinds, skips_failures), (None, None, None, false));
+    }
+}
