@@ -246,9 +246,10 @@ fn action(call: &ToolCall, at: Workplace<'_>) -> Result<Action, &'static str> {
 fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
     let (name, input) = match action {
         Action::Run { command, cwd, timeout, background } => {
+            let quoter = shlex::Quoter::new().allow_nul(true);
             // Bash has no field for a directory, and a guard must know where the command runs.
             let command = match cwd.as_deref().filter(|cwd| *cwd != at.cwd) {
-                Some(cwd) => &format!("cd {} && {command}", shlex::try_quote(&text(cwd)).ok()?),
+                Some(cwd) => &format!("cd {} && {command}", quoter.quote(&text(cwd)).ok()?),
                 None => command,
             };
             let timeout = timeout.and_then(|limit| u64::try_from(limit.as_millis()).ok());

@@ -77,3 +77,10 @@ fn a_rewrite_keeps_the_fields_that_no_action_holds() {
     assert_eq!(Claude.rewrite(&call, 0, &new, at()), Ok(expected));
     assert!(Claude.rewrite(&call, 0, &Action::Delete { path: "/p/a".into() }, at()).is_err());
 }
+
+#[test]
+fn a_command_is_shown_whatever_its_directory_is_called() {
+    let cwd = Some("/a\0b".into());
+    let run = Action::Run { command: "ls".into(), cwd, timeout: None, background: false };
+    assert_eq!(Claude.present(&run, at())[0].input["command"], "cd '/a\0b' && ls");
+}
