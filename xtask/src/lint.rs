@@ -1,4 +1,4 @@
-//! Formatting, lints and types, for Rust, Python and TypeScript.
+//! Formatting, lints and types, for Rust, Python and TypeScript; and the licences of dependencies.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,21 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::install::{BIOME, BUN_TYPES, MYPY, RUFF, TYPESCRIPT};
+use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
 /// Hooks in `fixtures/` are test data, and some are wrong on purpose.
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 3] = [("python", python), ("ts", typescript), ("rust", rust)];
+const LANGUAGES: [(&str, Linter); 4] =
+    [("python", python), ("ts", typescript), ("rust", rust), ("licences", licences)];
 
 /// Lints the languages in `names`, or all of them.
 pub(crate) fn run(names: &[String]) -> Result<Failures> {
     if let Some(unknown) =
         names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
     {
-        bail!("cannot lint `{unknown}`; choose from rust, python and ts");
+        bail!("cannot lint `{unknown}`; choose from rust, python, ts and licences");
     }
     let mut failures = Failures::default();
     for (_, lint) in LANGUAGES
@@ -46,6 +47,13 @@ fn rust(failures: &mut Failures) -> Result<()> {
             "warnings",
         ]),
     )
+}
+
+/// Advisories are left out: their verdict changes with the day, and needs more than a registry.
+fn licences(failures: &mut Failures) -> Result<()> {
+    let mut deny = command(DENY.ensure()?.join("cargo-deny"));
+    failures
+        .check("cargo-deny", deny.args(["--workspace", "--locked", "check", "licenses", "sources"]))
 }
 
 fn python(failures: &mut Failures) -> Result<()> {
