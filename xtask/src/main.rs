@@ -8,6 +8,7 @@ mod lint;
 mod matrix;
 mod results;
 mod shell;
+mod ship;
 mod suite;
 mod test;
 
@@ -18,7 +19,8 @@ const USAGE: &str = "\
 usage: cargo xtask <chore>
 
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
-  lint [rust|python|ts]...    check formatting, lints and types
+  lint [rust|python|ts|licences]...
+                              check formatting, lints, types and licences
   test                        lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
@@ -30,6 +32,8 @@ usage: cargo xtask <chore>
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on the release build; with no arguments, also rewrite
                               docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
+  dist                        build and try this machine's release archive, in target/dist/
+  try-install git|package     install the last commit with an empty home folder, migrate, and run the suite
   install NAME...             install pinned tools into .cache/ without running them";
 
 fn main() -> ExitCode {
@@ -47,6 +51,8 @@ fn main() -> ExitCode {
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
+        Some(("dist", [])) => ship::dist().map(|()| ExitCode::SUCCESS),
+        Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
         Some(("differ", rest)) => differ::run(rest),
         Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),
         Some(("help" | "--help" | "-h", [])) => {

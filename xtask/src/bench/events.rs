@@ -82,7 +82,7 @@ pub(super) fn warm_modules(bench: &Bench) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (language, guard, runtime, start) in [
         ("TypeScript", OMP_GUARD, "starting Bun", "bun -e 0"),
-        ("Python", ARU_GUARD, "starting Python", r#""$PYTHON" -c pass"#),
+        ("Python", ARU_GUARD, "starting Python", r#""$PYTHON" -S -c pass"#),
     ] {
         let scene = Scene::bridged(bench, &[guard], "claude")?;
         scene.hook("claude", &Call::of("echo forbidden"), "the guard objects")?.time()?;
