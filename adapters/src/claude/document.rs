@@ -1,15 +1,19 @@
 //! A JSON file as Claude Code parses it, with the place of every value.
 
-use std::{fs, io, ops::Range, path::Path};
+use std::{cell::OnceCell, fs, io, ops::Range, path::Path};
 
 use hookspan_core::{Diagnostic, Position, Rule};
-use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
+use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, errors::ParseErrorKind};
 use serde_json::Value;
 
 use super::rules;
 
 /// Far above any real settings file, and low enough to read at every event.
 const MAX_BYTES: u64 = 16 << 20;
+/// What is read must fit into a manifest, which is read up to 128 deep.
+const MAX_DEPTH: usize = 100;
+/// The bytes between two counts of characters.
+const STRIDE: usize = 1024;
 
 const STRICT: ParseOptions = ParseOptions {
     allow_comments: false,
@@ -33,6 +37,8 @@ pub(super) struct Document {
     /// For a blank file, an object without members.
     pub root: Node,
     line_starts: Vec<usize>,
+    /// How many characters come before each stride, so that a finding on a long line costs little.
+    characters: OnceCell<Vec<usize>>,
 }
 
 /// A value and the bytes that spell it.
@@ -67,7 +73,9 @@ impl Document {
         match root {
             Ok(root) => Ok(Self::new(file, text, root)),
             Err((span, why)) => {
-                Err(Diagnostic::new(&rules::INVALID_JSON, file, Position::of(&text, span), why))
+                let rule =
+                    if why == too_deep() { &rules::PAST_A_LIMIT } else { &rules::INVALID_JSON };
+                Err(Diagnostic::new(rule, file, Position::of(&text, span), why))
             }
         }
     }
@@ -80,7 +88,7 @@ impl Document {
 
     fn new(file: &str, text: String, root: Node) -> Self {
         let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
-        Self { file: file.into(), text, root, line_starts }
+        Self { file: file.into(), text, root, line_starts, characters: OnceCell::new() }
     }
 
     /// The line on which `node` starts, counted from 1.
@@ -96,7 +104,29 @@ impl Document {
         span: &Range<usize>,
         message: impl Into<String>,
     ) -> Diagnostic {
-        Diagnostic::new(rule, &self.file, Position::of(&self.text, span.clone()), message)
+        let start = self.text.floor_char_boundary(span.start);
+        let line = self.line_starts.partition_point(|&line_start| line_start <= start);
+        let line_start =
+            line.checked_sub(1).map_or(bom_length(&self.text), |at| self.line_starts[at]);
+        let column =
+            self.characters_before(start).saturating_sub(self.characters_before(line_start));
+        let mut position = Position::of(&self.text[start..], 0..span.end.saturating_sub(start));
+        [position.line, position.column] =
+            [line, column].map(|before| u32::try_from(before + 1).unwrap_or(u32::MAX));
+        Diagnostic::new(rule, &self.file, position, message)
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let count = |part: &[u8]| part.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        let counts = self.characters.get_or_init(|| {
+            let sums = bytes.chunks(STRIDE).scan(0, |sum, part| {
+                *sum += count(part);
+                Some(*sum)
+            });
+            [0].into_iter().chain(sums).collect()
+        });
+        counts[byte / STRIDE] + count(&bytes[byte - byte % STRIDE..byte])
     }
 }
 
@@ -165,11 +195,14 @@ fn tree(text: &str, options: &ParseOptions) -> Result<Node, Flaw> {
     let skip = bom_length(text);
     match jsonc_parser::parse_to_ast(&text[skip..], &CollectOptions::default(), options) {
         Ok(parsed) => Ok(match parsed.value {
-            Some(value) => convert(value, skip),
+            Some(value) => convert(value, skip, 1)?,
             None => Node { span: 0..0, shape: Shape::Object(Vec::new()) },
         }),
         Err(error) => {
-            let mut why = error.kind().to_string();
+            let mut why = match error.kind() {
+                ParseErrorKind::NestingDepthExceeded => too_deep(),
+                other => other.to_string(),
+            };
             why.get_mut(..1).map(str::make_ascii_lowercase);
             Err((error.range().start + skip..error.range().end + skip, why))
         }
@@ -191,26 +224,36 @@ fn reject_what_json_forbids(text: &str) -> Result<(), Flaw> {
     }
 }
 
-fn convert(value: ast::Value<'_>, skip: usize) -> Node {
+fn too_deep() -> String {
+    format!("it is nested more than {MAX_DEPTH} deep")
+}
+
+fn convert<'a>(value: ast::Value<'a>, skip: usize, depth: usize) -> Result<Node, Flaw> {
     let span = value.start() + skip..value.end() + skip;
+    let within = |value| convert(value, skip, depth + 1);
     let shape = match value {
+        ast::Value::Object(_) | ast::Value::Array(_) if depth > MAX_DEPTH => {
+            return Err((span.start..span.start + 1, too_deep()));
+        }
         ast::Value::Object(object) => {
-            let member = |property: ast::ObjectProp<'_>| Member {
-                key_span: property.name.start() + skip..property.name.end() + skip,
-                key: property.name.into_string(),
-                value: convert(property.value, skip),
+            let member = |property: ast::ObjectProp<'a>| {
+                Ok(Member {
+                    key_span: property.name.start() + skip..property.name.end() + skip,
+                    key: property.name.into_string(),
+                    value: within(property.value)?,
+                })
             };
-            Shape::Object(object.properties.into_iter().map(member).collect())
+            Shape::Object(object.properties.into_iter().map(member).collect::<Result<_, _>>()?)
         }
         ast::Value::Array(array) => {
-            Shape::Array(array.elements.into_iter().map(|item| convert(item, skip)).collect())
+            Shape::Array(array.elements.into_iter().map(within).collect::<Result<_, _>>()?)
         }
         ast::Value::StringLit(text) => Shape::Scalar(text.value.into_owned().into()),
         ast::Value::NumberLit(number) => Shape::Scalar(number.value.parse().unwrap_or_default()),
         ast::Value::BooleanLit(flag) => Shape::Scalar(flag.value.into()),
         ast::Value::NullKeyword(_) => Shape::Scalar(Value::Null),
     };
-    Node { span, shape }
+    Ok(Node { span, shape })
 }
 
 /// The text of the file at `path`, which is called `file` in findings; `None` if there is none.
@@ -230,7 +273,8 @@ pub(super) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Diagn
     } else if !metadata.is_file() {
         return Err(unreadable("it is not a regular file".into()));
     } else if metadata.len() > MAX_BYTES {
-        return Err(unreadable(format!("it is larger than {} MB", MAX_BYTES >> 20)));
+        let why = format!("it is larger than {} MiB", MAX_BYTES >> 20);
+        return Err(Diagnostic::new(&rules::PAST_A_LIMIT, file, Position::START, why));
     }
     let bytes =
         fs::read(path).map_err(|error| unreadable(format!("it cannot be read: {error}")))?;
@@ -252,4 +296,23 @@ fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
 /// The document at `path`, if there is one that parses.
 pub(super) fn load(path: &Path) -> Option<Document> {
     Document::parse("", read_text(path, "").ok()??).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_is_placed_by_characters_on_a_line_of_any_length() {
+        let long = "é".repeat(3000);
+        let document =
+            Document::parse("f", format!("\u{feff}[1, \"{long}\", 22,\r\n \"{long}\", 333]"))
+                .unwrap();
+        let places = document.root.items().unwrap().iter().map(|item| {
+            let at = document.finding(&rules::INVALID_JSON, &item.span, "").position;
+            (at.line, at.column, at.width)
+        });
+        let expected = [(1, 2, 1), (1, 5, 3002), (1, 3009, 2), (2, 2, 3002), (2, 3006, 3)];
+        assert_eq!(places.collect::<Vec<_>>(), expected);
+    }
 }

@@ -9,6 +9,13 @@ pub(super) static UNREADABLE: Rule = Rule::new(
     "Make it a regular file of JSON that you can read.",
 );
 
+pub(super) static PAST_A_LIMIT: Rule = Rule::new(
+    "claude-file-past-a-limit",
+    Warning,
+    "hookspan reads nothing from this file, and a bridge that needs it blocks.",
+    "Move what is not a setting out of it.",
+);
+
 pub(super) static INVALID_JSON: Rule = Rule::new(
     "claude-invalid-json",
     Error,

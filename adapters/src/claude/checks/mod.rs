@@ -37,6 +37,7 @@ use crate::check::culprit::name_character;
 
 static READING: &[&Rule] = &[
     &rules::UNREADABLE,
+    &rules::PAST_A_LIMIT,
     &rules::INVALID_JSON,
     &rules::INVALID_SETTING,
     &rules::INVALID_GATE,
