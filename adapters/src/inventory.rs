@@ -1,6 +1,10 @@
 //! Every hook that a project's agents would load: their own, and those that bridges bring.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    fmt::Debug,
+};
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
@@ -90,7 +94,15 @@ impl Inventory {
         }
         for &host in systems {
             for &scope in Scope::ALL {
-                if let Some(manifest) = Manifest::load(places, host, scope)? {
+                if let Some(mut manifest) = Manifest::load(places, host, scope)? {
+                    // What a link would read again is here already.
+                    let is_plain = selection.plugin_dirs.is_empty() && selection.modules.is_empty();
+                    let again = |system: &System, linked: &mut Selection| {
+                        is_plain && linked == selection && systems.contains(system)
+                    };
+                    for (system, _) in manifest.links.extract_if(.., again) {
+                        inventory.lend(system, scope, selection, host);
+                    }
                     inventory.add_bridge(places, &manifest);
                 }
             }
@@ -111,6 +123,16 @@ impl Inventory {
             problem.damage >= damage && scope.is_none_or(|scope| problem.scope == scope)
         };
         self.problems.iter().find(counts).map(|problem| Fault::from(&problem.diagnostic))
+    }
+
+    /// Notes that `host` too loads the hooks that `selection` has found at `system`'s home.
+    fn lend(&mut self, system: System, scope: Scope, selection: &Selection, host: System) {
+        for Found { hook, loaded_by, keeping } in &mut self.hooks {
+            let at_home = matches!(keeping, Keeping::Home(by) if by == selection);
+            if at_home && (hook.system, hook.origin.scope) == (system, scope) {
+                loaded_by.insert(host);
+            }
+        }
     }
 
     fn add_bridge(&mut self, places: &Places, manifest: &Manifest) {
@@ -149,6 +171,7 @@ impl Inventory {
     /// Adds one reading's hooks. Each pairs off with at most one that is already here, so a hook
     /// that its home loads twice stays twice.
     fn add(&mut self, hooks: impl Iterator<Item = (Hook, Keeping)>, agent: System) {
+        self.hooks.reserve(hooks.size_hint().1.unwrap_or(0));
         let mut hooks = hooks.peekable();
         let mut known: HashMap<String, Vec<usize>> = HashMap::new();
         if hooks.peek().is_some() {
@@ -186,7 +209,13 @@ pub(crate) fn identity(hook: &Hook) -> String {
     }
 }
 
-fn extend<T: PartialEq>(known: &mut Vec<T>, more: impl Iterator<Item = T>) {
-    let new: Vec<_> = more.filter(|one| !known.contains(one)).collect();
-    known.extend(new);
+/// Adds those of `more` that are not `known`.
+fn extend<T: Debug>(known: &mut Vec<T>, more: impl Iterator<Item = T>) {
+    let (seen, count) = (OnceCell::<HashSet<_>>::new(), known.len());
+    for one in more {
+        let seen = seen.get_or_init(|| known.iter().map(|one| format!("{one:?}")).collect());
+        if count == 0 || !seen.contains(&format!("{one:?}")) {
+            known.push(one);
+        }
+    }
 }

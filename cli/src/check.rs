@@ -14,7 +14,6 @@ use crate::{
     project::{Project, Sources},
 };
 
-/// Find hooks that are dead or likely wrong, without running any
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -12,8 +12,14 @@ use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-/// Run the conformance suite on hookspan's engine or on a real agent.
+const EXAMPLES: &str = "\
+Examples:
+  hookspan conformance                                   All cases, on hookspan's own engine
+  hookspan conformance --subject omp --dialect claude    Claude Code's cases, migrated to the real omp
+  hookspan conformance --subject 'command:./my-engine' --dialect claude exit-codes";
+
 #[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     /// Run only the cases whose id holds one of these texts
     #[arg(value_name = "FILTER")]

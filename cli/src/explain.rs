@@ -7,7 +7,6 @@ use serde_json::json;
 
 use crate::output::{self, BOLD, DIM, PLAIN};
 
-/// Say what a code from `check` or `migrate` means, and what to do about it
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hookspan explain claude-exit-1\n  hookspan explain    every code"

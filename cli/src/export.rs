@@ -10,7 +10,6 @@ use crate::{
     project::{self, Project, Sources},
 };
 
-/// Print the hooks as one JSON model, which `migrate --from FILE` takes back
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hookspan export --from claude --scope project > hooks.json\n  hookspan migrate --from hooks.json --to omp"

@@ -24,7 +24,6 @@ The hooks really run. The tool does not.";
 /// How much of a hook's output the text report shows.
 const SHOWN_LINES: usize = 12;
 
-/// Run the hooks on one made-up event, and show each answer and the result
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

@@ -11,7 +11,6 @@ use hookspan_core::{Places, System};
 
 use crate::project;
 
-/// Answer an agent's events; this is what registrations run
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The agent that is asking

@@ -12,7 +12,6 @@ use crate::{
     report,
 };
 
-/// Show every hook that would load, in run order, without running any
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  hookspan list\n  hookspan list --from omp --format json    omp's own hooks, and those bridged to it"

@@ -54,18 +54,30 @@ enum Format {
     Github,
 }
 
+// Only the chosen command's arguments are built, since an agent may start one for every event. A
+// doc comment on a struct of arguments would replace the sentence here.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Make one agent's hooks run in others, and say where they cannot
     Migrate(migrate::Args),
     /// Show what is bridged where, and whether it would work now
     Status,
+    /// Show every hook that would load, in run order, without running any
     List(list::Args),
+    /// Print the hooks as one JSON model, which `migrate --from FILE` takes back
     Export(export::Args),
+    /// Find hooks that are dead or likely wrong, without running any
     Check(check::Args),
+    /// Say what a code from `check` or `migrate` means, and what to do about it
     Explain(explain::Args),
+    /// Run the hooks on one made-up event, and show each answer and the result
     Fire(fire::Args),
+    /// Run your own scenarios against the project's hooks, in a copy of the project
     Test(test::Args),
+    /// Run the conformance suite on hookspan's engine or on a real agent
     Conformance(conformance::Args),
+    /// Answer an agent's events; this is what registrations run
     Hook(hook::Args),
     /// Print a completion script for a shell
     Completions {

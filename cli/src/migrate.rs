@@ -22,7 +22,6 @@ Examples:
 
 Exits 1 if a gate is weaker, inert or unknown in a target and that has not been accepted.";
 
-/// Make one agent's hooks run in others, and say where they cannot
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

@@ -16,17 +16,28 @@ pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", harmless(text))
 }
 
+fn is_obeyed(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+}
+
 /// `text` with the characters that a terminal would obey spelt out, except newlines and tabs.
 pub(crate) fn harmless(text: &str) -> String {
-    let obeyed = |c: char| c.is_control() && !"\n\t".contains(c);
-    text.chars()
-        .map(|c| if obeyed(c) { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_obeyed(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
 }
 
 /// `text` on one line of at most `width` characters.
 pub(crate) fn clipped(text: &str, width: usize) -> String {
-    let line = harmless(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    // A payload may have millions of words, of which no more than these can show.
+    let words =
+        text.split(|c: char| c.is_whitespace() && !is_obeyed(c)).filter(|word| !word.is_empty());
+    let line = harmless(&words.take(width).collect::<Vec<_>>().join(" "));
     if line.chars().count() <= width {
         line
     } else {
@@ -76,7 +87,11 @@ fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
 
 /// Prints styled text.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
-    forgive_pipe(anstream::stdout().lock().write_all(text.as_bytes()))
+    // Taking the styles out on the way would cost a system call for each line.
+    let mut whole =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    whole.write_all(text.as_bytes())?;
+    print_raw(&whole.into_inner())
 }
 
 /// Prints bytes as they are.

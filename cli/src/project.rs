@@ -11,7 +11,7 @@ use hookspan_core::{
 
 use crate::output;
 
-/// Hooks that an agent would not find by itself.
+// Hooks that an agent would not find by itself.
 #[derive(clap::Args)]
 pub(crate) struct Extras {
     /// Add a Claude Code plugin's folder
@@ -25,7 +25,7 @@ pub(crate) struct Extras {
     as_documented: bool,
 }
 
-/// Which hooks to read.
+// Which hooks to read.
 #[derive(clap::Args)]
 pub(crate) struct Sources {
     /// The agents whose hooks to take: claude, aru, omp [default: all]

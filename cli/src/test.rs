@@ -23,7 +23,6 @@ Examples:
   hookspan test
   hookspan test --on claude,omp,aru    Prove a migration on the real agents; no model is needed";
 
-/// Run your own scenarios against the project's hooks, in a copy of the project
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

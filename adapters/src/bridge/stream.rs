@@ -13,6 +13,7 @@ use std::{
 };
 
 use hookspan_core::adapter::{Failure, HostSession, Link};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
 use super::{Address, Bridge, MESSAGE_LIMIT, read_message};
@@ -31,13 +32,15 @@ pub(super) fn serve(address: Address) -> io::Result<()> {
     let bridge = Bridge::new(address, &agent);
     let (crew, changed) = (Mutex::default(), Condvar::new());
     let server = Arc::new(Server { shim, agent, bridge, crew, changed });
-    server.hire(&mut server.crew())?;
-    let crew = server.changed.wait_while(server.crew(), |crew| crew.ended.is_none());
-    let crew = crew.unwrap_or_else(PoisonError::into_inner);
-    let parted = server.changed.wait_timeout_while(crew, PARTING, |crew| crew.answering > 0);
-    let ended = parted.unwrap_or_else(PoisonError::into_inner).0.ended.replace(Ok(()));
+    let ended = server.converse();
     server.bridge.engine.shut_down();
-    ended.unwrap_or(Ok(()))
+    ended
+}
+
+/// Whether stdin is known to have nothing more.
+fn is_spent(stdin: &mut StdinLock<'_>) -> bool {
+    let ready = poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&Timespec::default()));
+    ready == Ok(1) && stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
 }
 
 /// Threads take turns to read. The one that reads a message answers it, so that no event waits
@@ -49,6 +52,9 @@ struct Server {
     crew: Mutex<Crew>,
     changed: Condvar,
 }
+
+/// An event's id and message.
+type Incoming = (Value, Value);
 
 #[derive(Default)]
 struct Crew {
@@ -63,35 +69,39 @@ impl Server {
         self.crew.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn hire(self: &Arc<Self>, crew: &mut Crew) -> io::Result<()> {
-        let server = Arc::clone(self);
-        thread::Builder::new().spawn(move || server.work())?;
-        crew.reading += 1;
+    fn converse(self: &Arc<Self>) -> io::Result<()> {
+        let mut stdin = io::stdin().lock();
+        let Some((id, message)) = self.next_message(&mut stdin)? else { return Ok(()) };
+        // A process that is started for one event needs no other thread.
+        if is_spent(&mut stdin) {
+            self.shim.waiting().take();
+            self.shim.answer(id, self.bridge.answer(self.agent.as_ref(), message));
+            return Ok(());
+        }
+        let mut crew = self.crew();
+        drop(stdin);
+        self.hire(&mut crew, None)?;
+        self.hire(&mut crew, Some((id, message)))?;
+        let crew = self.changed.wait_while(crew, |crew| crew.ended.is_none());
+        let crew = crew.unwrap_or_else(PoisonError::into_inner);
+        let parted = self.changed.wait_timeout_while(crew, PARTING, |crew| crew.answering > 0);
+        parted.unwrap_or_else(PoisonError::into_inner).0.ended.replace(Ok(())).unwrap_or(Ok(()))
+    }
+
+    /// Starts a thread, which reads or else begins with the event `first`.
+    fn hire(self: &Arc<Self>, crew: &mut Crew, first: Option<Incoming>) -> io::Result<()> {
+        let (server, count) = (
+            Arc::clone(self),
+            if first.is_some() { &mut crew.answering } else { &mut crew.reading },
+        );
+        thread::Builder::new().spawn(move || server.work(first))?;
+        *count += 1;
         Ok(())
     }
 
-    fn work(self: Arc<Self>) {
-        loop {
-            let mut stdin = io::stdin().lock();
-            let next = self.next_message(&mut stdin);
-            let mut crew = self.crew();
-            drop(stdin);
-            let (id, message) = match next {
-                Ok(Some(next)) => next,
-                ended => {
-                    self.shim.waiting().take();
-                    crew.ended.get_or_insert(ended.map(drop));
-                    return self.changed.notify_all();
-                }
-            };
-            (crew.reading, crew.answering) = (crew.reading - 1, crew.answering + 1);
-            // Somebody must read on: this event may need a reply from the shim.
-            let relieved = if crew.reading == 0 { self.hire(&mut crew) } else { Ok(()) };
-            drop(crew);
-            let answer = relieved
-                .map_err(|error| format!("it cannot start a thread: {error}"))
-                .and_then(|()| self.bridge.answer(self.agent.as_ref(), message));
-            self.shim.answer(id, answer);
+    fn work(self: Arc<Self>, mut first: Option<Incoming>) {
+        while let Some((id, message)) = first.take().or_else(|| self.take_turn()) {
+            self.shim.answer(id, self.bridge.answer(self.agent.as_ref(), message));
             let mut crew = self.crew();
             crew.answering -= 1;
             if crew.ended.is_some() || crew.reading >= SPARE_THREADS {
@@ -101,8 +111,31 @@ impl Server {
         }
     }
 
-    /// The id and the text of the next event. Other lines are dealt with on the way.
-    fn next_message(&self, stdin: &mut StdinLock<'_>) -> io::Result<Option<(Value, Value)>> {
+    /// Reads an event, and sees to it that another thread reads on: the event may need a reply.
+    fn take_turn(self: &Arc<Self>) -> Option<Incoming> {
+        let mut stdin = io::stdin().lock();
+        loop {
+            let next = self.next_message(&mut stdin);
+            let mut crew = self.crew();
+            let Ok(Some((id, message))) = next else {
+                self.shim.waiting().take();
+                crew.ended.get_or_insert(next.map(drop));
+                self.changed.notify_all();
+                return None;
+            };
+            if crew.reading == 1
+                && let Err(error) = self.hire(&mut crew, None)
+            {
+                self.shim.answer(id, Err(format!("it cannot start a thread: {error}")));
+                continue;
+            }
+            (crew.reading, crew.answering) = (crew.reading - 1, crew.answering + 1);
+            return Some((id, message));
+        }
+    }
+
+    /// The next event. Other lines are dealt with on the way.
+    fn next_message(&self, stdin: &mut StdinLock<'_>) -> io::Result<Option<Incoming>> {
         loop {
             let mut line = Vec::new();
             match stdin.take(MESSAGE_LIMIT + 1).read_until(b'\n', &mut line)? {

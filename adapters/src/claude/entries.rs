@@ -52,7 +52,10 @@ impl<'a> Entries<'a> {
                 self.report(&rules::UNKNOWN_EVENT, Damage::None, &member.key_span, message);
             }
             match member.value.items() {
-                Some(groups) => groups.iter().for_each(|group| self.group(event, group)),
+                Some(groups) => {
+                    self.found.hooks.reserve(groups.len());
+                    groups.iter().for_each(|group| self.group(event, group));
+                }
                 None if member.value.scalar() == Some(&Value::Null) => {
                     let why = format!("`{event}` must be a list of groups, and is null");
                     self.report(&rules::INVALID_ENTRY, Damage::Entry, &member.value.span, why);
@@ -153,7 +156,11 @@ impl<'a> Entries<'a> {
 
 /// Adds the hooks and findings of one file to those of the others.
 pub(super) fn absorb(all: &mut Reading, found: Reading) {
-    all.hooks.extend(found.hooks);
+    if all.hooks.is_empty() {
+        all.hooks = found.hooks
+    } else {
+        all.hooks.extend(found.hooks)
+    }
     all.dead.extend(found.dead);
     all.problems.extend(found.problems);
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hookspan_core::{Fields, Handler, Hook, OnFailure, Options, Origin, System};
 use serde_json::Value;
 
-use super::document::Node;
+use super::document::{Node, Shape};
 
 /// What is wrong, and where.
 pub(super) struct Flaw(pub Range<usize>, pub String);
@@ -18,7 +18,8 @@ impl Flaw {
 
 /// The members of `object` that are not among `taken`.
 pub(super) fn others(object: &Node, taken: &[&str]) -> Fields {
-    let members = object.members().into_iter().filter(|one| !taken.contains(&one.key.as_str()));
+    let Shape::Object(members) = &object.shape else { return Fields::new() };
+    let members = members.iter().filter(|one| !taken.contains(&one.key.as_str()));
     members.map(|member| (member.key.clone(), member.value.to_value())).collect()
 }
 

@@ -1,10 +1,12 @@
 //! The conversation as Claude Code stores it: one JSON record on each line.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, BufRead, BufReader, Read, Seek, Write},
+    io::{self, BufRead, BufReader, Write},
     path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -18,6 +20,9 @@ use super::{Claude, response};
 
 /// The version of Claude Code whose records these are.
 const VERSION: &str = "2.1.358";
+
+/// How many messages each transcript holds.
+static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<usize>>>> = Mutex::new(BTreeMap::new());
 
 /// Where the transcript of a session, or of one of its subagents, is kept for hooks.
 pub(super) fn path(context: &dyn Context, session: &str, subagent: Option<&str>) -> PathBuf {
@@ -37,13 +42,16 @@ pub(super) fn file_name(id: &str) -> String {
 pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<()> {
     context.scratch()?;
     let path = path(context, &session.id, session.subagent.as_ref().map(|one| one.id.as_str()));
-    let mut counter =
-        File::options().create(true).read(true).append(true).open(path.with_extension("count"))?;
+    let count = {
+        let mut counts = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !counts.contains_key(&path) {
+            counts.retain(|other, _| other.parent().is_some_and(Path::exists));
+        }
+        Arc::clone(counts.entry(path.clone()).or_default())
+    };
     // Events of one session may run on several threads at once.
-    counter.lock()?;
-    let mut written = String::new();
-    counter.read_to_string(&mut written)?;
-    let written = written.parse().unwrap_or(0);
+    let mut count = count.lock().unwrap_or_else(PoisonError::into_inner);
+    let written = *count;
 
     let messages = context.services().history(session, written);
     let mut lines = String::new();
@@ -52,11 +60,7 @@ pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<()>
         lines.push('\n');
     }
     File::options().create(true).append(true).open(&path)?.write_all(lines.as_bytes())?;
-    if !messages.is_empty() {
-        counter.set_len(0)?;
-        counter.rewind()?;
-        write!(counter, "{}", written + messages.len())?;
-    }
+    *count += messages.len();
     Ok(())
 }
 

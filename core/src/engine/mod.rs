@@ -166,12 +166,16 @@ impl Engine {
     /// would merge with one of those is left to that engine.
     pub fn load_beside(&self, hooks: Vec<Hook>, later: Vec<Hook>) {
         let mut by_system: BTreeMap<System, Vec<Entry>> = BTreeMap::new();
+        let most = hooks.len() + later.len();
         let later = later.into_iter().filter(|hook| hook.module().is_none());
         for (hook, elsewhere) in
             hooks.into_iter().map(|hook| (hook, false)).chain(later.map(|hook| (hook, true)))
         {
             let entry = Entry { hook, elsewhere, matcher: OnceLock::new() };
-            by_system.entry(entry.hook.system).or_default().push(entry);
+            by_system
+                .entry(entry.hook.system)
+                .or_insert_with(|| Vec::with_capacity(most))
+                .push(entry);
         }
         let mut groups = lock(&self.groups);
         let group = |(system, entries): (System, Vec<Entry>)| {
