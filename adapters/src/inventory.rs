@@ -11,7 +11,7 @@ use hookspan_core::{
     adapter::{Damage, Dead, Looked, Problem, Scan, Selection},
 };
 
-use crate::{adapter, manifest::Manifest, stack};
+use crate::{adapter, manifest::Manifest};
 
 /// What was found, without running any of it.
 #[derive(Clone, Debug, Default)]
@@ -66,9 +66,7 @@ impl Found {
     pub fn scan(&self, places: &Places) -> Scan {
         self.hook
             .module()
-            .map(|_| {
-                stack::deep(|| adapter(self.hook.system).source.scan(&self.runnable(), places))
-            })
+            .map(|_| adapter(self.hook.system).source.scan(&self.runnable(), places))
             .unwrap_or_default()
     }
 }

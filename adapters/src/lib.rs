@@ -44,7 +44,6 @@ pub mod migrate;
 mod model;
 mod omp;
 mod shim;
-mod stack;
 mod status;
 mod stored;
 

@@ -11,7 +11,9 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     io::Read,
+    panic,
     path::{Path, PathBuf},
+    thread,
 };
 
 pub use codes::{Explanation, Subject, explain, explanations, rules};
@@ -28,6 +30,9 @@ const FOREIGN: [&str; 4] = [".git", "node_modules", "site-packages", ".hookspan"
 
 /// No hook is this long, and no more of a file is read.
 const MAX_BYTES: u64 = 16 << 20;
+
+/// The parsers recurse, and generated code nests deeply. Only what is used is ever backed by memory.
+const STACK: usize = 1 << 30;
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +64,13 @@ pub struct Findings {
 
 /// Checks a project, or the paths of `request`.
 pub fn check(places: &Places, request: &Request) -> Findings {
-    crate::stack::deep(|| check_here(places, request))
+    let work = || check_here(places, request);
+    thread::scope(|scope| {
+        match thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work) {
+            Ok(worker) => worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+            Err(_) => work(),
+        }
+    })
 }
 
 fn check_here(places: &Places, request: &Request) -> Findings {

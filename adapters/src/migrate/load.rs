@@ -167,7 +167,7 @@ fn from_file(
         }
         let scan = there
             .module()
-            .map(|_| crate::stack::deep(|| adapter(hook.system).source.scan(&there, &beside)))
+            .map(|_| adapter(hook.system).source.scan(&there, &beside))
             .unwrap_or_default();
         let load = loads.entry(hook.system).or_default();
         load.hooks.push((hook.clone(), scan));
