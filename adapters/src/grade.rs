@@ -139,7 +139,8 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, Vec::new())),
     );
     if scan.incomplete || rows.is_empty() {
-        let unknown = (scan.incomplete && abroad).then(|| (&NOT_READABLE, String::new()));
+        let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));
+        let unknown = (scan.incomplete && abroad).then(|| (&NOT_READABLE, why.unwrap_or_default()));
         rows.push(row("*", None, scan.incomplete, unknown.into_iter().collect()));
     }
     rows

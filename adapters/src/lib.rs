@@ -33,6 +33,8 @@ mod aru;
 pub mod bridge;
 pub mod check;
 mod claude;
+mod code;
+mod disk;
 mod fire;
 #[cfg(test)]
 mod fixture;

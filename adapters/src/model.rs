@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookspan_core::{Fault, Hook, Places, System};
+use hookspan_core::{Fault, Hook, Places, System, adapter::Scan};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,7 @@ impl Model {
                 continue;
             };
             let scan = found.scan(places);
+            require_imports(&scan)?;
             let imports = match &found.keeping {
                 Keeping::Home(_) => scan.imports,
                 Keeping::Stored(copies) => copies
@@ -141,4 +142,11 @@ impl Model {
     pub fn schema() -> String {
         stored::print(&schemars::schema_for!(Self))
     }
+}
+
+/// Refuses to store a module of which a file was not read: without all its imports it would not load.
+pub(crate) fn require_imports(scan: &Scan) -> Result<(), Fault> {
+    let Some(unread) = scan.unread.first() else { return Ok(()) };
+    let cause = format!("{}, so the files that it imports cannot be told", unread.message);
+    Err(Fault::new(&unread.file, cause, "Migrate it without `--detach`, or split it."))
 }

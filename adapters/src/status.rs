@@ -13,6 +13,7 @@ use crate::{
     inventory::identity,
     manifest::{self, Manifest},
     migrate::Staged,
+    stored,
 };
 
 /// The state of one bridge.
@@ -190,12 +191,12 @@ fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String>
     at_home.retain(|hook| {
         hook.origin.scope == manifest.scope && !manifest.links.contains_key(&system)
     });
-    let stored: BTreeSet<_> = manifest.hooks.iter().map(identity).collect();
+    let kept: BTreeSet<_> = manifest.hooks.iter().map(identity).collect();
     let new = at_home
         .iter()
-        .find(|hook| !stored.contains(&identity(hook)))
+        .find(|hook| !kept.contains(&identity(hook)))
         .map(|hook| hook.origin.file.as_str());
-    let read = |path| std::fs::read(places.resolve(path)).ok();
+    let read = |path| stored::read(places, path).ok().flatten();
     let copies = manifest.copies.get(&system).into_iter().flatten();
     let edited = copies
         .filter(|(home, copy)| read(home).is_some_and(|text| Some(text) != read(copy)))

@@ -1,13 +1,9 @@
 //! Reading and printing the versioned JSON files that hookspan stores.
 
-use std::{
-    fs::File,
-    io::{self, ErrorKind, Read},
-    path::Path,
-};
-
 use hookspan_core::{Fault, Places};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::disk;
 
 /// The largest file that is read: far above any real settings file, module or model.
 const SIZE_LIMIT: u64 = 64 << 20;
@@ -17,7 +13,7 @@ pub(crate) const UPGRADE: &str = "Upgrade hookspan.";
 
 /// The text of a file, or `None` if there is none.
 pub(crate) fn read(places: &Places, file: &str) -> Result<Option<String>, Fault> {
-    match bytes(&places.resolve(file)) {
+    match disk::read(&places.resolve(file), SIZE_LIMIT) {
         Ok(bytes) => String::from_utf8(bytes).map(Some).map_err(|error| {
             let utf16 = matches!(error.as_bytes(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
             Fault::new(
@@ -26,33 +22,13 @@ pub(crate) fn read(places: &Places, file: &str) -> Result<Option<String>, Fault>
                 "Save it as UTF-8.",
             )
         }),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
+        Err(error) if disk::is_absent(&error) => Ok(None),
         Err(error) => Err(Fault::new(
             file,
             format!("cannot be read: {error}"),
             "Make it a readable file, or move it away.",
         )),
     }
-}
-
-fn bytes(path: &Path) -> io::Result<Vec<u8>> {
-    // Opening a pipe would wait for ever, so the kind of file is looked at first.
-    let found = path.metadata()?;
-    if !found.is_file() {
-        return Err(io::Error::other(if found.is_dir() {
-            "it is a folder"
-        } else {
-            "it is not a regular file"
-        }));
-    }
-    if found.len() > SIZE_LIMIT {
-        return Err(io::Error::other(format!("it is larger than {} MiB", SIZE_LIMIT >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(found.len() as usize + 1);
-    File::open(path)?.take(SIZE_LIMIT).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 /// Parses a file whose `format` may be at most `newest`. `noun` says what it should be.

@@ -27,7 +27,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         inventory.hooks.iter().map(|found| (found, found.scan(&project.places))).collect();
     scanned
         .iter()
-        .flat_map(|(_, scan)| &scan.errors)
+        .flat_map(|(_, scan)| scan.errors.iter().chain(&scan.unread))
         .for_each(|error| output::warn(&error.to_string()));
     let handlers = scanned.iter().flat_map(|(found, scan)| {
         events(found, scan).into_iter().map(move |(event, line)| (*found, scan, event, line))

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::input::{self, JSON_LIMIT};
 use crate::{CaseResult, Error, Status, Suite};
 
 const FORMAT: u64 = 1;
@@ -56,9 +57,9 @@ impl Baseline {
             #[serde(rename = "format")]
             _format: Format,
         }
-        let text = fs::read(file).map_err(Error::io(file))?;
-        serde_json::from_slice::<Versioned>(&text)
-            .and_then(|_| serde_json::from_slice(&text))
+        let text = input::text(file, JSON_LIMIT)?;
+        serde_json::from_str::<Versioned>(&text)
+            .and_then(|_| serde_json::from_str(&text))
             .map_err(|error| Error::json(file, &error))
     }
 

@@ -20,6 +20,7 @@ mod bridge;
 mod case;
 mod error;
 mod html;
+mod input;
 mod journal;
 mod junit;
 mod model;

@@ -1,13 +1,14 @@
 //! The results of a run, and the score that they add up to.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 
 use crate::bridge::Moved;
+use crate::input::{self, JSON_LIMIT};
 use crate::{Case, Error, Level, Network, requirement};
 
 /// How a case ended.
@@ -236,7 +237,7 @@ impl Report {
         }
         let (mut cases, mut places, mut network) = (Vec::new(), BTreeMap::new(), Network::Loopback);
         for file in files {
-            let stored: Stored = serde_json::from_slice(&fs::read(file).map_err(Error::io(file))?)
+            let stored: Stored = serde_json::from_str(&input::text(file, JSON_LIMIT)?)
                 .map_err(|error| Error::json(file, &error))?;
             if stored.network != Network::Loopback {
                 network = stored.network;

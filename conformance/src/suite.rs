@@ -7,6 +7,7 @@ use std::str::FromStr;
 use hookspan_core::System;
 use include_dir::{Dir, DirEntry, include_dir};
 
+use crate::input::{self, JSON_LIMIT};
 use crate::{Case, Error, Level};
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cases");
@@ -48,7 +49,7 @@ impl Suite {
     ) -> Result<Self, Error> {
         let mut files = Vec::new();
         match folder {
-            Some(folder) => read_folder(folder, "", &mut files)?,
+            Some(folder) => read_folder(folder, "", &[], &mut files)?,
             None => read_embedded(&EMBEDDED, &mut files),
         }
         files.sort();
@@ -117,19 +118,25 @@ fn read_embedded(folder: &Dir<'_>, files: &mut Vec<(String, String)>) {
     }
 }
 
+/// `above` holds the real paths of the folders that led here, to which a link may lead back.
 fn read_folder(
     folder: &Path,
     prefix: &str,
+    above: &[&Path],
     files: &mut Vec<(String, String)>,
 ) -> Result<(), Error> {
+    let real = folder.canonicalize().map_err(Error::io(folder))?;
+    if above.contains(&&*real) {
+        return Ok(());
+    }
     for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
         let entry = entry.map_err(Error::io(folder))?;
         let (path, name) =
             (entry.path(), format!("{prefix}{}", entry.file_name().to_string_lossy()));
         if path.is_dir() {
-            read_folder(&path, &format!("{name}/"), files)?;
+            read_folder(&path, &format!("{name}/"), &[above, &[&real]].concat(), files)?;
         } else if name.ends_with(".json") {
-            files.push((name, fs::read_to_string(&path).map_err(Error::io(&path))?));
+            files.push((name, input::text(&path, JSON_LIMIT)?));
         }
     }
     Ok(())

@@ -16,7 +16,7 @@ use hookspan_core::{
 
 pub(super) use self::list::{SPELLING, config_files};
 use super::{Aru, rules, scan, write};
-use crate::shim;
+use crate::{disk, shim};
 
 /// The folders that are searched after the installed packages, in order.
 pub(super) const FOLDERS: [(Scope, &str); 4] = [
@@ -139,9 +139,7 @@ impl Reader<'_> {
                         Diagnostic::new(&rules::LOADED_TWICE, file, Position::START, found),
                     );
                 }
-            } else if !listed
-                && fs::read_to_string(&path).is_ok_and(|text| text.contains("def plugin("))
-            {
+            } else if !listed && disk::glance(&path).contains("def plugin(") {
                 let why = format!("`{name}` starts with an underscore");
                 self.skip(
                     Origin::new(scope, file),
@@ -174,8 +172,7 @@ impl Reader<'_> {
 }
 
 fn is_shim(path: &Path) -> bool {
-    name_of(path).starts_with("hookspan")
-        && fs::read_to_string(path).is_ok_and(|text| shim::is_shim(&text))
+    name_of(path).starts_with("hookspan") && shim::is_shim(&disk::glance(path))
 }
 
 #[cfg(test)]

@@ -85,3 +85,10 @@ pub(super) static DATACLASS: Rule = Rule::new(
     "With postponed annotations a dataclass cannot be made in a plugin, and Aru skips the plugin.",
     "Remove `from __future__ import annotations`, or move the class to a sibling module.",
 );
+
+pub(super) static NOT_READ: Rule = Rule::new(
+    "aru-plugin-not-read",
+    Severity::Warning,
+    "The file is past a limit of hookspan's, so the plugin is neither checked nor graded. Aru may well load it.",
+    "Move generated code and data into a package or a data file.",
+);

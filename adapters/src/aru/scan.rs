@@ -6,7 +6,7 @@ mod imports;
 pub(super) mod registrations;
 pub(super) mod syntax;
 
-use std::{fs, sync::LazyLock};
+use std::sync::LazyLock;
 
 use hookspan_core::{
     Diagnostic, Module, Places, Position, Rule,
@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use self::{effects::Conduct, registrations::Registrations, syntax::Tree};
 use super::{capabilities as losses, events, rules};
+use crate::code::{self, Unread};
 
 /// The members of Aru's API that the worker supplies.
 static MEMBERS: LazyLock<Value> = LazyLock::new(|| {
@@ -32,45 +33,56 @@ pub(super) fn scan(module: &Module, places: &Places) -> Scan {
         return scan;
     }
     let path = places.resolve(&module.path);
-    let text = match fs::read(&path) {
-        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+
+    let text = match code::source(&path) {
+        Ok(text) => text,
         Err(error) => {
+            let why = error.to_string();
             scan.errors.push(Diagnostic::new(
                 &rules::UNREADABLE,
                 &module.path,
                 Position::START,
-                error.to_string(),
+                why,
             ));
             return scan;
         }
     };
     let mut scanner = Scanner { module, text: &text, scan };
-    match ruff_python_parser::parse_module(&text) {
-        Ok(parsed) => {
-            let tree = Tree::of(parsed.suite());
+    let named = code::python(&text, |parsed| match parsed {
+        Ok(body) => {
+            let tree = Tree::of(body);
             scanner.read(&tree);
-            let found = imports::follow(&path, &tree);
-            let mut scan = scanner.scan;
-            scan.imports = found.files.iter().map(|file| places.portable(file)).collect();
-            for member in found.members {
-                let (from, name) = member.rsplit_once('.').unwrap_or((&member, ""));
-                if MEMBERS["modules"].get(&member).is_none()
-                    && !lists(&MEMBERS["modules"][from], name)
-                    && member != "aru"
-                {
-                    scan.losses.push((&losses::UNSUPPORTED_MEMBER, member.clone()));
-                }
-                scan.uses.push(member);
-            }
-            scan.uses.sort();
-            scan.uses.dedup();
-            scan
+            imports::named(&tree)
         }
         Err(error) => {
             scanner.error(&rules::SYNTAX_ERROR, error.location, error.error.to_string());
-            scanner.scan
+            Vec::new()
         }
+    });
+    let (mut scan, found) = (scanner.scan, imports::follow(&path, named));
+    scan.imports = found.files.iter().map(|file| places.portable(file)).collect();
+    for (file, Unread(why)) in found.unread {
+        scan.unread.push(Diagnostic::new(
+            &rules::NOT_READ,
+            places.portable(&file),
+            Position::START,
+            why,
+        ));
+        scan.incomplete = true;
     }
+    for member in found.members {
+        let (from, name) = member.rsplit_once('.').unwrap_or((&member, ""));
+        if MEMBERS["modules"].get(&member).is_none()
+            && !lists(&MEMBERS["modules"][from], name)
+            && member != "aru"
+        {
+            scan.losses.push((&losses::UNSUPPORTED_MEMBER, member.clone()));
+        }
+        scan.uses.push(member);
+    }
+    scan.uses.sort();
+    scan.uses.dedup();
+    scan
 }
 
 fn lists(names: &Value, name: &str) -> bool {

@@ -73,6 +73,7 @@ pub fn explain(code: &str) -> Result<Explanation, Fault> {
     }
     let likeness = |known: &str| match known.contains(&wanted) && wanted.len() > 2 {
         true => 1.0,
+        false if wanted.len() > 4 * known.len() => 0.0,
         false => strsim::sorensen_dice(known, &wanted),
     };
     let mut near: Vec<_> = all.iter().map(|one| (likeness(one.code), one.code)).collect();

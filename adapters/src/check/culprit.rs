@@ -1,10 +1,9 @@
 //! The real cause of a failure to parse, where it is one that an editor does not show.
 
-use std::{fs::File, io::Read};
-
 use hookspan_core::{Diagnostic, Places, Position, Severity};
 
 use super::text_of;
+use crate::disk;
 
 /// As [`name_character`], or with the file's encoding. `reads_utf_16` is whether the agent takes the
 /// little-endian form.
@@ -13,11 +12,9 @@ pub(crate) fn name_encoding(
     reads_utf_16: bool,
     places: &Places,
 ) -> Diagnostic {
-    let (path, mut head) = (places.resolve(&found.file), [0; 3]);
-    let is_read =
-        path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok();
-    let cause = match head {
-        _ if !is_read || found.rule.severity != Severity::Error => return found,
+    let head = disk::head(&places.resolve(&found.file), 3).unwrap_or_default();
+    let cause = match head[..] {
+        _ if head.len() < 3 || found.rule.severity != Severity::Error => return found,
         [0xff, 0xfe, _] if reads_utf_16 => return name_character(found, places),
         [0xff, 0xfe, _] | [0xfe, 0xff, _] | [_, 0, _] | [0, _, _] => {
             "it is saved as UTF-16, not as UTF-8"

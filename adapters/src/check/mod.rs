@@ -6,14 +6,11 @@ pub(crate) mod culprit;
 pub(crate) mod sample;
 mod silence;
 pub(crate) mod spelling;
+mod walk;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
-    io::Read,
-    panic,
     path::{Path, PathBuf},
-    thread,
 };
 
 pub use codes::{Explanation, Subject, explain, explanations, rules};
@@ -21,18 +18,12 @@ use hookspan_core::{
     Diagnostic, Fault, Places, System,
     adapter::{Checks, Claim, Selection},
 };
-use ignore::WalkBuilder;
 
 use self::silence::Silence;
-
-/// Folders that hold other people's files.
-const FOREIGN: [&str; 4] = [".git", "node_modules", "site-packages", ".hookspan"];
+use crate::disk;
 
 /// No hook is this long, and no more of a file is read.
 const MAX_BYTES: u64 = 16 << 20;
-
-/// The parsers recurse, and generated code nests deeply. Only what is used is ever backed by memory.
-const STACK: usize = 1 << 30;
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
@@ -64,16 +55,6 @@ pub struct Findings {
 
 /// Checks a project, or the paths of `request`.
 pub fn check(places: &Places, request: &Request) -> Findings {
-    let work = || check_here(places, request);
-    thread::scope(|scope| {
-        match thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work) {
-            Ok(worker) => worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
-            Err(_) => work(),
-        }
-    })
-}
-
-fn check_here(places: &Places, request: &Request) -> Findings {
     let wanted = |system| request.systems.is_empty() || request.systems.contains(&system);
     let adapters = crate::ADAPTERS.iter().filter(|adapter| wanted(adapter.system));
     let mut run = Run {
@@ -103,9 +84,7 @@ fn check_here(places: &Places, request: &Request) -> Findings {
 
 /// The text of a regular file as an editor shows it, for an excerpt.
 pub fn text_of(path: &Path) -> Option<String> {
-    let file = path.is_file().then(|| fs::File::open(path).ok())??;
-    let mut bytes = Vec::new();
-    file.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+    let bytes = disk::head(path, MAX_BYTES).ok()?;
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
@@ -154,18 +133,13 @@ impl Run<'_> {
 
     fn folder(&mut self, folder: &Path) {
         self.take_from(folder, folder);
-        let mut walk = WalkBuilder::new(folder);
-        walk.hidden(false).parents(false).git_global(false).sort_by_file_name(Ord::cmp);
-        walk.filter_entry(|entry| !FOREIGN.iter().any(|name| entry.file_name() == *name));
-        for entry in walk.build() {
+        for entry in walk::below(folder) {
             match entry {
-                Ok(entry) if self.is_mark(entry.path()) => {
-                    self.take_from_owner(entry.path(), folder);
-                }
-                Ok(entry) if entry.path().is_file() => drop(self.file(entry.path(), Claim::Sure)),
+                Ok(path) if self.is_mark(&path) => self.take_from_owner(&path, folder),
+                Ok(path) if path.is_file() => drop(self.file(&path, Claim::Sure)),
                 Ok(_) => {}
-                Err(error) => {
-                    let place = self.places.portable(folder);
+                Err((path, error)) => {
+                    let place = self.places.portable(&path);
                     self.findings.faults.push(Fault::new(place, error, "Make it readable."));
                 }
             }

@@ -9,6 +9,7 @@ use super::{explain, text_of};
 
 /// Each line holds a code, and may go on with a pattern of the files to which it is limited.
 const FILE: &str = ".hookspan-ignore";
+const MAX_LINES: usize = 1000;
 
 pub(super) struct Silence<'a> {
     places: &'a Places,
@@ -25,7 +26,11 @@ impl<'a> Silence<'a> {
         let text = text_of(&places.resolve(FILE)).unwrap_or_default();
         for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
             let line = line.split(" #").next().unwrap_or_default().trim();
-            if !line.is_empty() && !line.starts_with('#') {
+            if index == MAX_LINES {
+                let cause = format!("it has more than {MAX_LINES} lines");
+                entries.push(Err(Fault::new(FILE, cause, "Name several files with one pattern.")));
+                break;
+            } else if !line.is_empty() && !line.starts_with('#') {
                 entries.push(entry(line, &format!("{FILE}:{}", index + 1)));
             }
         }

@@ -11,7 +11,7 @@ use super::{Plan, Request, Source, changes::Staged};
 use crate::{
     adapter,
     inventory::{Found, Inventory, Keeping},
-    model::Model,
+    model::{Model, require_imports},
 };
 
 /// One system's hooks on their way.
@@ -169,6 +169,7 @@ fn from_file(
             .module()
             .map(|_| adapter(hook.system).source.scan(&there, &beside))
             .unwrap_or_default();
+        require_imports(&scan)?;
         let load = loads.entry(hook.system).or_default();
         load.hooks.push((hook.clone(), scan));
         load.via.insert(VIA_FILE.into());

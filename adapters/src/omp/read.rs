@@ -3,7 +3,6 @@
 use std::{
     collections::HashSet,
     fs::{self, FileType},
-    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -11,16 +10,16 @@ use hookspan_core::{
     Diagnostic, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
     adapter::{Damage, Dead, Looked, Problem, Reading, Selection},
 };
-use ignore::gitignore::Gitignore;
+
 use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use super::{
     messages::{list, text},
     rules,
-    settings::ROOTS,
+    settings::{self, ROOTS},
 };
-use crate::shim::is_shim;
+use crate::{disk, shim::is_shim};
 
 const PHASES: [&str; 2] = ["pre", "post"];
 
@@ -91,18 +90,11 @@ impl Search<'_> {
 
     fn settings(&mut self, scope: Scope, root: &str) -> Yaml {
         let file = format!("{root}/config.yml");
-        let Ok(text) = fs::read_to_string(self.look(scope, &file)) else { return Yaml::Null };
-        match YamlLoader::load_from_str(text.trim_start_matches('\u{feff}')) {
-            Ok(documents) => documents.into_iter().next().unwrap_or(Yaml::Null),
-            Err(error) => {
-                let start = text.char_indices().nth(error.marker().index());
-                let start = start.map_or(text.len(), |(byte, _)| byte);
-                let position = Position::of(&text, start..start);
-                let diagnostic = Diagnostic::new(&rules::BAD_CONFIG, file, position, error.info());
-                self.reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
-                Yaml::Null
-            }
-        }
+        settings::load(&self.look(scope, &file)).unwrap_or_else(|(position, why)| {
+            let diagnostic = Diagnostic::new(&rules::BAD_CONFIG, file, position, why);
+            self.reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
+            Yaml::Null
+        })
     }
 
     fn extensions(&mut self, scope: Scope, folder: &str) {
@@ -130,8 +122,8 @@ impl Search<'_> {
     fn is_ignored(&self, path: &Path) -> bool {
         let folders =
             path.ancestors().skip(1).take_while(|up| up.starts_with(&self.places.project));
-        let files = folders.map(|folder| folder.join(".gitignore")).filter(|file| file.exists());
-        let mut verdicts = files.map(|file| Gitignore::new(file).0.matched(path, false).map(drop));
+        let mut verdicts = folders
+            .map(|folder| disk::ignore_rules(folder, ".gitignore").matched(path, false).map(drop));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
@@ -165,7 +157,7 @@ impl Search<'_> {
     fn misplaced(&mut self, scope: Scope, folder: &Path, own: bool) {
         for (name, path, _) in if own { children(folder) } else { Vec::new() } {
             let is_hook = |code: String| code.contains("export default") && code.contains(".on(");
-            if is_module(&name) && fs::read_to_string(&path).is_ok_and(is_hook) {
+            if is_module(&name) && is_hook(disk::glance(&path)) {
                 let why = "it is not directly in `pre/` or `post/`";
                 self.skip(scope, &path, &rules::MISPLACED_HOOK, why);
             }
@@ -259,9 +251,7 @@ pub(super) fn is_module(name: &str) -> bool {
 
 /// Whether the file is one of hookspan's shims.
 fn is_own(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(200).read_to_end(&mut head));
-    read.is_ok() && is_shim(&String::from_utf8_lossy(&head))
+    disk::head(path, 200).is_ok_and(|head| is_shim(&String::from_utf8_lossy(&head)))
 }
 
 /// The modules of a folder that is one extension: those that its package lists, or its index.
@@ -269,7 +259,7 @@ fn entry_points(folder: &Path) -> Vec<PathBuf> {
     let index = |folder: &Path| {
         ["index.ts", "index.js"].iter().map(|name| folder.join(name)).find(|file| file.is_file())
     };
-    let package = fs::read(folder.join("package.json")).ok();
+    let package = disk::read(&folder.join("package.json"), disk::SMALL).ok();
     let package: Value =
         package.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
     let declared = list(&package.get("omp").unwrap_or(&package["pi"])["extensions"]);

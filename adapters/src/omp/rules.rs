@@ -1,6 +1,9 @@
 //! What reading and scanning omp's files can find wrong.
 
-use hookspan_core::{Rule, Severity::Error};
+use hookspan_core::{
+    Rule,
+    Severity::{Error, Warning},
+};
 
 pub(super) static BAD_CONFIG: Rule = Rule::new(
     "omp-bad-config",
@@ -56,4 +59,11 @@ pub(super) static NO_DEFAULT_EXPORT: Rule = Rule::new(
     Error,
     "omp goes on without the module.",
     "Export a function as the default; keep shared code outside `pre/` and `post/`.",
+);
+
+pub(super) static NOT_READ: Rule = Rule::new(
+    "omp-module-not-read",
+    Warning,
+    "The file is past a limit of hookspan's, so the module is neither checked nor graded. omp may well load it.",
+    "Move generated code and data into a package or a data file.",
 );

@@ -15,7 +15,7 @@ use oxc_span::Span;
 
 pub(super) use self::{
     function::{Function, chain, literal},
-    imports::File,
+    imports::{File, parse},
     outline::Argument,
 };
 use self::{imports::Closure, members::Support, outline::Outline};
@@ -55,8 +55,10 @@ pub(super) fn scan(portable: &str, places: &Places) -> Scan {
             let closure = imports::follow(file, places, &mut scan);
             read_factory(&closure, &mut scan);
         }
+        Err(why) if *why.rule == rules::NOT_READ => scan.unread.push(why),
         Err(error) => scan.errors.push(error),
     }
+    scan.incomplete |= !scan.unread.is_empty();
     let mut seen = std::collections::HashSet::new();
     scan.losses.retain(|(loss, cause)| seen.insert((loss.code, cause.clone())));
     scan
@@ -190,7 +192,7 @@ fn effects(
     closure: &Closure,
 ) -> Option<Vec<Effect>> {
     let anywhere = |fact: fn(&Outline) -> bool| {
-        closure.uses_packages || closure.files.iter().any(|file| fact(&file.outline))
+        closure.runs_unread_code || closure.files.iter().any(|file| fact(&file.outline))
     };
     let spec = EVENTS.iter().find(|spec| spec.name == event)?;
     let reads_returns = match event {

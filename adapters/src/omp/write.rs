@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{Fault, Hook, Scope, adapter::Files};
 use serde_json::json;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
-use super::{read::is_module, settings::ROOTS};
+use super::{
+    read::is_module,
+    settings::{self, ROOTS},
+};
 
 /// The folders below a root, and in the project, whose modules omp loads unasked.
 const SEARCHED: [&str; 3] = ["extensions", "hooks/pre", "hooks/post"];
@@ -65,7 +68,7 @@ fn list_in_settings(file: &str, paths: &[String], files: &mut dyn Files) -> Resu
         return Ok(());
     }
     let listed = |text: &str| -> Option<Vec<Yaml>> {
-        YamlLoader::load_from_str(text).ok()?.first()?["extensions"].as_vec().cloned()
+        settings::parse(text).ok()?["extensions"].as_vec().cloned()
     };
     let covers = |listed: &[Yaml]| {
         let entries: Vec<_> = listed.iter().filter_map(Yaml::as_str).collect();

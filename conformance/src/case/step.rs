@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{exactly_one, refuse_unused};
 
 const MOST_REPEATS: usize = 1 << 21;
+const MOST_BYTES: usize = 256 << 20;
 
 /// One answer of the model.
 #[derive(Clone, Debug, Deserialize)]
@@ -194,6 +195,14 @@ impl TryFrom<StoredStep> for Reply {
     fn try_from(mut stored: StoredStep) -> Result<Self, String> {
         if stored.repeat.is_some_and(|times| times > MOST_REPEATS) {
             return Err(format!("`repeat` is at most {MOST_REPEATS}"));
+        }
+        if stored
+            .content
+            .as_ref()
+            .zip(stored.repeat)
+            .is_some_and(|(text, times)| text.len().saturating_mul(times) > MOST_BYTES)
+        {
+            return Err(format!("`repeat` makes more than {} MiB", MOST_BYTES >> 20));
         }
         let action = stored.take_action()?;
         if stored.take_action()?.is_some() {

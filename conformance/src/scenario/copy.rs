@@ -26,6 +26,12 @@ fn is_among(path: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| path.ends_with(name))
 }
 
+/// Whether a link leads to a folder that the way to it has passed through.
+fn loops(link: &Path) -> bool {
+    let target = link.canonicalize().ok();
+    link.ancestors().skip(1).any(|above| above.canonicalize().ok() == target)
+}
+
 struct Copy<'a> {
     from: &'a Path,
     to: &'a Path,
@@ -46,7 +52,7 @@ impl Copy<'_> {
                 // The copy borrows the repository's objects, and keeps any new ones to itself.
                 fs::create_dir_all(copy.join("info"))?;
                 fs::write(copy.join("info/alternates"), source.as_os_str().as_encoded_bytes())?;
-            } else if kind.is_dir() || (holds_hooks && source.is_dir()) {
+            } else if kind.is_dir() || (holds_hooks && source.is_dir() && !loops(&source)) {
                 let whole = whole || holds_hooks || path.ends_with(".git");
                 let is_stage = self.to.starts_with(&source) && !whole;
                 if (whole || self.kept.contains(&source))

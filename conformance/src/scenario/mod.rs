@@ -12,12 +12,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hookspan_core::{Position, System};
+use hookspan_core::System;
 use serde::Deserialize;
 use toml::Spanned;
 
 pub(crate) use self::disarm::INSTEAD;
 use crate::case::stays_inside;
+use crate::input::{self, TOML_LIMIT};
 use crate::{Case, CaseResult, Error, Runner, Status};
 
 /// The newest scenario format that this build reads.
@@ -226,7 +227,7 @@ impl Scenarios {
 }
 
 fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
-    let text = fs::read_to_string(file).map_err(Error::io(file))?;
+    let text = input::text(file, TOML_LIMIT)?;
     let text = text.trim_start_matches('\u{feff}');
     let shown = file.strip_prefix(project).unwrap_or(file);
     let malformed = |span: Option<std::ops::Range<usize>>, message: String| {
@@ -246,11 +247,16 @@ fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
             ),
         ));
     }
+    let newlines: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let scenario = |test: Spanned<Test>| {
         let (span, test) = (test.span(), test.into_inner());
         test.check().map_err(|message| malformed(Some(span.clone()), message))?;
         Ok(Scenario {
-            id: format!("{}:{}", shown.display(), Position::of(text, span).line),
+            id: format!(
+                "{}:{}",
+                shown.display(),
+                newlines.partition_point(|&at| at < span.start) + 1
+            ),
             project: project.into(),
             test,
         })

@@ -167,6 +167,8 @@ pub struct Scan {
     pub losses: Vec<(&'static Loss, String)>,
     /// Why it does not load: a syntax error, a missing import, no entry point.
     pub errors: Vec<Diagnostic>,
+    /// Its files that are past a limit of size or depth. With any, it is `incomplete` and so are `imports`.
+    pub unread: Vec<Diagnostic>,
 }
 
 /// One handler that a module registers.

@@ -6,7 +6,7 @@ mod reads;
 #[cfg(test)]
 mod tests;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use hookspan_core::{
     Diagnostic, Module, Places, Position, Rule,
@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     check::{culprit::name_encoding, text_of},
+    code, disk,
     shim::is_shim,
 };
 
@@ -52,6 +53,7 @@ static LOADING: &[&Rule] = &[
     &rules::WRONG_ARITY,
     &rules::RELATIVE_IMPORT,
     &rules::DATACLASS,
+    &rules::NOT_READ,
     &MISPLACED,
     &LIST_REPLACED,
 ];
@@ -122,10 +124,7 @@ fn check_places(reading: &Reading, places: &Places, checked: &mut Checked) {
             ));
         }
     }
-    let entries = |folder: &str| {
-        let entries = fs::read_dir(places.resolve(folder)).into_iter().flatten().flatten();
-        entries.map(|entry| places.portable(&entry.path())).collect::<Vec<_>>()
-    };
+    let entries = |folder: &str| disk::entries(places, folder);
     for file in read::FOLDERS.iter().flat_map(|(_, folder)| entries(folder)) {
         if file.ends_with(".py") && !places.resolve(&file).is_file() {
             let why = "it is a folder, or a link that leads nowhere";
@@ -185,7 +184,7 @@ struct Handler<'a> {
 
 fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
     let path = places.resolve(&module.path);
-    let text = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned();
+    let text = code::source(&path).unwrap_or_default();
     if module.by_name || is_shim(&text) {
         return;
     }
@@ -194,12 +193,19 @@ fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
         .diagnostics
         .extend(scan.errors.into_iter().map(|error| name_encoding(error, false, places)));
     checked.files.extend([module.path.clone()].into_iter().chain(scan.imports));
-    let Ok(parsed) = ruff_python_parser::parse_module(&text) else { return };
-    let tree = Tree::of(parsed.suite());
-    let mut plugin = Plugin { module, text: &text, tree: &tree, found: &mut checked.diagnostics };
+    checked.diagnostics.extend(scan.unread);
+    // The scan has said why a text does not parse, or is not read.
+    let _ = code::python(&text, |parsed| {
+        let Ok(body) = parsed else { return };
+        let (tree, found) = (&Tree::of(body), &mut checked.diagnostics);
+        review(Plugin { module, text: &text, tree, found }, &path);
+    });
+}
+
+fn review(mut plugin: Plugin<'_>, path: &Path) {
     answers::check_lambdas(&mut plugin);
-    names::check_imports(&mut plugin, &path);
-    for registration in Registrations::of(&tree, module.as_documented).handlers {
+    names::check_imports(&mut plugin, path);
+    for registration in Registrations::of(plugin.tree, plugin.module.as_documented).handlers {
         if names::check_hook(&mut plugin, &registration)
             && let Some(function) = registration.handler
             && let Some(event) = scan::syntax::first_parameter(function)

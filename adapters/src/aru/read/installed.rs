@@ -1,11 +1,9 @@
 //! The plugins that installed Python packages declare as entry points.
 
-use std::fs;
-
 use hookspan_core::{Handler, Hook, Origin, Position, Scope, System};
 
 use super::{Reader, sorted_entries};
-use crate::aru::rules;
+use crate::{aru::rules, disk};
 
 /// Where the usual installers put Aru, and so the packages whose entry points it loads.
 const INSTALLATIONS: &[&str] = &[
@@ -24,7 +22,7 @@ impl Reader<'_> {
         let Some(site) = sites.find(|site| site.join("aru/plugins").is_dir()) else { return };
         for package in self.look_in(Scope::User, &self.places.portable(&site)) {
             let table = package.join("entry_points.txt");
-            let text = fs::read_to_string(&table).unwrap_or_default();
+            let text = disk::glance(&table);
             let section =
                 text.lines().map(str::trim).skip_while(|line| *line != "[aru.plugins]").skip(1);
             let entries = section.take_while(|line| !line.starts_with('['));

@@ -1,6 +1,6 @@
 //! The plugins that a configuration file lists.
 
-use std::{fs, path::Path};
+use std::{io, path::Path};
 
 use hookspan_core::{
     Diagnostic, Handler, Hook, Origin, Position, Scope, System, absolute,
@@ -9,7 +9,9 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{Reader, is_shim};
-use crate::aru::rules;
+use crate::{aru::rules, disk};
+
+const MOST_ENTRIES: usize = 1000;
 
 /// The key of [`Hook::extra`] that keeps a listed path's spelling, where it is not `./PATH`.
 pub(in crate::aru) const SPELLING: &str = "entry";
@@ -139,8 +141,18 @@ impl Reader<'_> {
 }
 
 fn read_config(path: &Path) -> Result<(String, Value), (Position, String)> {
-    let text = fs::read_to_string(path).map_err(|error| (Position::START, error.to_string()))?;
+    let text = disk::read(path, disk::SMALL)
+        .and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
+    let text = text.map_err(|error| (Position::START, error.to_string()))?;
     match hookspan_core::json::parse(text.as_bytes()) {
+        Ok(Value::Object(config))
+            if config
+                .get("plugins")
+                .and_then(Value::as_array)
+                .is_some_and(|list| list.len() > MOST_ENTRIES) =>
+        {
+            Err((Position::START, format!("it lists more than {MOST_ENTRIES} plugins")))
+        }
         Ok(config @ Value::Object(_)) => Ok((text, config)),
         Ok(_) => Err((Position::START, "the file is not a JSON object".into())),
         Err(error) => {

@@ -2,74 +2,79 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
 };
 
 use ruff_python_ast::Stmt;
 
 use super::syntax::Tree;
+use crate::code::{self, MOST_IMPORTS, Unread};
 
 #[derive(Default)]
 pub(super) struct Imports {
     pub(super) files: BTreeSet<PathBuf>,
     /// Dotted names that start with `aru`.
     pub(super) members: BTreeSet<String>,
+    pub(super) unread: Vec<(PathBuf, Unread)>,
 }
 
-pub(super) fn follow(plugin: &Path, tree: &Tree<'_>) -> Imports {
-    let mut imports = Imports::default();
-    let folder = plugin.parent().unwrap_or(plugin);
-    imports.read(tree, folder, folder);
-    imports.files.remove(plugin);
+/// A dotted name that is imported, and the number of dots before it.
+type Import = (usize, String);
+
+/// All that a file imports.
+pub(super) fn named(tree: &Tree<'_>) -> Vec<Import> {
+    let names = tree.statements.iter().flat_map(|statement| {
+        let (level, from, names) = match statement {
+            Stmt::Import(import) => (0, None, &import.names[..]),
+            Stmt::ImportFrom(import) => (import.level, import.module.as_ref(), &import.names[..]),
+            _ => (0, None, &[][..]),
+        };
+        let from = from.map(|module| format!("{module}.")).unwrap_or_default();
+        names.iter().map(move |alias| (level as usize, format!("{from}{}", alias.name)))
+    });
+    names.take(MOST_IMPORTS + 1).collect()
+}
+
+/// Follows what is [`named`] in `plugin`, if that could be read.
+pub(super) fn follow(plugin: &Path, own: Result<Vec<Import>, Unread>) -> Imports {
+    let (mut imports, root) = (Imports::default(), plugin.parent().unwrap_or(plugin));
+    let (mut waiting, mut count) = (vec![(plugin.to_path_buf(), own)], 0);
+    while let Some((file, names)) = waiting.pop() {
+        let names = names.map_err(|why| imports.unread.push((file.clone(), why)));
+        for (level, name) in names.unwrap_or_default() {
+            count += 1;
+            if count > MOST_IMPORTS {
+                imports.unread.push((plugin.into(), Unread::too_many_imports()));
+                return imports;
+            }
+            let base = if level == 0 { Some(root) } else { file.ancestors().nth(level) };
+            if name.split('.').next() == Some("aru") {
+                imports.members.insert(name.trim_end_matches(".*").into());
+            } else if let Some(base) = base.filter(|base| base.starts_with(root)) {
+                let found = files(&name, base).into_iter();
+                let new = found.filter(|one| one != plugin && imports.files.insert(one.clone()));
+                waiting.extend(new.map(|one| (one.clone(), named_in(&one))));
+            }
+        }
+    }
     imports
 }
 
-impl Imports {
-    /// Reads a file that is in `folder`, for a plugin that is in `root`.
-    fn read(&mut self, tree: &Tree<'_>, folder: &Path, root: &Path) {
-        for statement in &tree.statements {
-            let (base, names): (_, Vec<String>) = match statement {
-                Stmt::Import(import) => {
-                    (Some(root), import.names.iter().map(|alias| alias.name.to_string()).collect())
-                }
-                Stmt::ImportFrom(import) => {
-                    let from = import
-                        .module
-                        .as_ref()
-                        .map(|module| format!("{module}."))
-                        .unwrap_or_default();
-                    let up = usize::try_from(import.level).unwrap_or(usize::MAX).checked_sub(1);
-                    let base = up.map_or(Some(root), |up| folder.ancestors().nth(up));
-                    (
-                        base,
-                        import.names.iter().map(|alias| format!("{from}{}", alias.name)).collect(),
-                    )
-                }
-                _ => continue,
-            };
-            for name in names {
-                if name.split('.').next() == Some("aru") {
-                    self.members.insert(name.trim_end_matches(".*").into());
-                } else if let Some(base) = base.filter(|base| base.starts_with(root)) {
-                    self.find(&name, base, root);
-                }
-            }
+/// The files below `base` that importing `name` runs.
+fn files(name: &str, base: &Path) -> Vec<PathBuf> {
+    let (mut stem, mut found) = (base.to_path_buf(), Vec::new());
+    for part in name.split('.') {
+        stem.push(part);
+        let forms = [stem.join("__init__.py"), stem.with_extension("py")];
+        found.extend(forms.into_iter().filter(|file| file.is_file()));
+        if !stem.is_dir() {
+            break;
         }
     }
+    found
+}
 
-    fn find(&mut self, name: &str, base: &Path, root: &Path) {
-        let mut stem = base.to_path_buf();
-        for part in name.split('.') {
-            stem.push(part);
-            for file in [stem.join("__init__.py"), stem.with_extension("py")] {
-                if file.is_file() && self.files.insert(file.clone()) {
-                    let text = fs::read_to_string(&file).unwrap_or_default();
-                    if let Ok(parsed) = ruff_python_parser::parse_module(&text) {
-                        self.read(&Tree::of(parsed.suite()), file.parent().unwrap_or(root), root);
-                    }
-                }
-            }
-        }
-    }
+fn named_in(file: &Path) -> Result<Vec<Import>, Unread> {
+    let text = code::source(file).unwrap_or_default();
+    code::python(&text, |parsed| parsed.map(|body| named(&Tree::of(body))).unwrap_or_default())
 }

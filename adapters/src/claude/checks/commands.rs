@@ -68,6 +68,9 @@ static HIDDEN_STATUS: Rule = Rule::new(
     "Make the script the last command of the line.",
 );
 
+/// Of one line. Each may be a finding, whose place takes a pass over the line.
+const MAX_COMMANDS: usize = 1000;
+
 /// Commands that neither make a script nor decide whether it runs.
 const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
 
@@ -164,7 +167,11 @@ impl Line<'_, '_> {
     }
 
     fn shell(&mut self, text: &str) {
+        let Some(program) = Program::read(text, Language::Posix) else { return };
         let script = Script::parse(text);
+        if script.commands.len() > MAX_COMMANDS {
+            return;
+        }
         if let Some(span) = &script.unclosed {
             return self.report(
                 &BROKEN,
@@ -190,7 +197,6 @@ impl Line<'_, '_> {
                 format!("`${}` is not in quotes", variable.name),
             );
         }
-        let program = Program::read(text, Language::Posix);
         self.sight.take_in(&program, text.contains(">>"));
         for (rule, span, message) in
             program.judge(std::slice::from_ref(&self.usage), self.sheet.ambient, true)
@@ -209,15 +215,7 @@ impl Line<'_, '_> {
                 is_last && command.input().is_none() && script.feeder(command).is_none();
             let mut usage = is_direct.then(|| self.usage.clone());
             match target(command) {
-                Some(Target::Code(word, language)) => {
-                    let program = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language);
-                    self.sight.take_in(&program, false);
-                    for (rule, _, message) in
-                        program.judge(usage.as_slice(), self.sheet.ambient, true)
-                    {
-                        self.report(rule, &word.span, message);
-                    }
-                }
+                Some(Target::Code(word, language)) => self.code(word, language, usage),
                 Some(Target::File(word, interpreter, arguments)) => {
                     if moved.is_none() && !word.text.starts_with(['/', '~', OPEN]) {
                         self.report(
@@ -255,6 +253,17 @@ impl Line<'_, '_> {
             is_certain &= INNOCENT.contains(&command.program())
                 && command.end != "||"
                 && command.redirections.is_empty();
+        }
+    }
+
+    /// Checks code that is given to an interpreter in the line itself.
+    fn code(&mut self, word: &Word, language: Language, usage: Option<Use>) {
+        let Some(program) = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language) else {
+            return;
+        };
+        self.sight.take_in(&program, false);
+        for (rule, _, message) in program.judge(usage.as_slice(), self.sheet.ambient, true) {
+            self.report(rule, &word.span, message);
         }
     }
 

@@ -13,7 +13,7 @@ use hookspan_core::{
     adapter::Checked,
 };
 
-use super::program::{Finding, Language, Program, Use};
+use super::program::{Finding, Language, MAX_BYTES, Program, Use};
 use crate::{check::text_of, claude::settings::Ambient};
 
 pub(super) static RULES: &[&Rule] =
@@ -61,14 +61,11 @@ static NO_SHEBANG: Rule = Rule::new(
     "Start it with a line such as `#!/usr/bin/env python3`, and save it without a byte order mark.",
 );
 
-/// Bundles and binaries are larger, and are not read.
-const MAX_BYTES: u64 = 256 << 10;
-
 /// A script, and the interpreter's language if a command names one.
 type Key = (PathBuf, Option<Language>);
 
 pub(super) struct Script {
-    /// `None` if its language is not one of those that are read.
+    /// `None` if its language is not one of those that are read, or it is past a limit.
     pub program: Option<Program>,
     text: String,
     /// Faults that keep it from starting as it should.
@@ -150,7 +147,9 @@ impl Script {
             None
         };
         Self {
-            program: language.filter(|_| is_small).map(|language| Program::read(&text, language)),
+            program: language
+                .filter(|_| is_small)
+                .and_then(|language| Program::read(&text, language)),
             flaws: flaw.into_iter().map(|(rule, why)| (rule, first.clone(), why)).collect(),
             text,
             uses: Vec::new(),

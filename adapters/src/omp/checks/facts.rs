@@ -1,15 +1,14 @@
 //! What the checks need from a module beyond its outline: comparisons, returns and assignments.
 
-use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     ArrowFunctionExpression, AssignmentExpression, BinaryExpression, CallExpression, Expression,
-    ReturnStatement, SourceType, Span, SwitchStatement,
+    ReturnStatement, Span, SwitchStatement,
 };
 use oxc_ast_visit::{Visit, walk};
-use oxc_parser::Parser;
+
 use oxc_span::GetSpan;
 
-use crate::omp::scan::{File, chain, literal};
+use crate::omp::scan::{File, chain, literal, parse};
 
 /// A key of an object that is returned.
 pub(super) struct Key {
@@ -30,11 +29,12 @@ pub(super) struct Facts {
 
 impl Facts {
     pub(super) fn of(file: &File) -> Self {
-        let allocator = Allocator::default();
-        let language = SourceType::from_path(&file.path).unwrap_or_else(|_| SourceType::ts());
-        let mut facts = Self::default();
-        facts.visit_program(&Parser::new(&allocator, &file.text, language).parse().program);
-        facts
+        let read = parse(&file.text, &file.path, |parsed| {
+            let mut facts = Self::default();
+            facts.visit_program(&parsed.program);
+            facts
+        });
+        read.unwrap_or_default()
     }
 
     fn compare(&mut self, subject: &Expression<'_>, value: &Expression<'_>) {

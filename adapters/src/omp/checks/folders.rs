@@ -1,7 +1,5 @@
 //! Modules that omp never finds, and modules that count on an order that it does not keep.
 
-use std::fs;
-
 use hookspan_core::{
     Diagnostic, Places, Position, Rule,
     Severity::{Error, Warning},
@@ -9,7 +7,7 @@ use hookspan_core::{
 };
 
 use super::looks_like_a_module;
-use crate::{check::text_of, omp::rules};
+use crate::{check::text_of, disk, omp::rules};
 
 pub(super) static RULES: &[&Rule] = &[&HIDDEN, &ORDER];
 
@@ -52,10 +50,7 @@ pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
         }
     }
 
-    let entries = |folder: &str| {
-        let entries = fs::read_dir(places.resolve(folder)).into_iter().flatten().flatten();
-        entries.map(|entry| places.portable(&entry.path())).collect::<Vec<_>>()
-    };
+    let entries = |folder: &str| disk::entries(places, folder);
     let is_phase = |folder: &str| folder.ends_with("/pre") || folder.ends_with("/post");
     let siblings = entries(".omp/hooks").into_iter().filter(|folder| !is_phase(folder));
     let text = |file: &str| text_of(&places.resolve(file)).unwrap_or_default();

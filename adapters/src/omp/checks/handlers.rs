@@ -181,7 +181,8 @@ impl Module<'_> {
                     && call.span.start > function.span.start
             })
         };
-        around.map(|one| one.span).min_by_key(|one| one.size()) == Some(function.span)
+        function.span.contains_inclusive(span)
+            && around.map(|one| one.span).min_by_key(|one| one.size()) == Some(function.span)
             && !is_method()
     }
 

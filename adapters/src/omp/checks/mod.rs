@@ -25,6 +25,7 @@ static READING: &[&Rule] = &[
     &rules::SYNTAX_ERROR,
     &rules::MISSING_IMPORT,
     &rules::NO_DEFAULT_EXPORT,
+    &rules::NOT_READ,
 ];
 
 impl Checks for OmpSource {
@@ -85,7 +86,7 @@ fn check_modules(modules: &[&str], places: &Places, checked: &mut Checked) {
     let own_tools: Vec<_> = scans.iter().flat_map(|scan| &scan.tools).map(String::as_str).collect();
     let mut rewriters = Vec::new();
     for (file, scan) in modules.iter().zip(&scans) {
-        let errors = scan.errors.iter().cloned();
+        let errors = scan.errors.iter().chain(&scan.unread).cloned();
         checked.diagnostics.extend(errors.map(|error| name_encoding(error, true, places)));
         checked.files.extend([file.to_string()].into_iter().chain(scan.imports.clone()));
         if let Ok(module) = scan::File::read(&places.resolve(file), places) {

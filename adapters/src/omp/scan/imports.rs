@@ -1,19 +1,23 @@
 //! The files and packages that a module imports.
 
 use std::{
-    fs,
     ops::Range,
     path::{Path, PathBuf},
 };
 
 use hookspan_core::{Diagnostic, Places, Position, Rule, absolute, adapter::Scan};
-use oxc_span::Span;
+use oxc_parser::{ParseOptions, ParserReturn};
+use oxc_span::{SourceType, Span};
 
 use super::{
     members::{self, Support},
     outline::{Import, Outline},
 };
-use crate::omp::{capabilities::MEMBER_MISSING, rules};
+use crate::{
+    code::{self, MOST_IMPORTS, Unread},
+    disk,
+    omp::{capabilities::MEMBER_MISSING, rules},
+};
 
 /// The modules that Bun has built in, beside those that start with `node:` or `bun:`.
 const BUILT_IN: &str = "assert async_hooks buffer bun child_process cluster console constants crypto \
@@ -34,17 +38,32 @@ pub(crate) struct File {
     pub(crate) outline: Outline,
 }
 
+/// What `read` makes of `text`, in the language that the ending of `path` names.
+pub(crate) fn parse<T: Send + 'static>(
+    text: &str,
+    path: &Path,
+    read: fn(&ParserReturn<'_>) -> T,
+) -> Result<T, Unread> {
+    let language = SourceType::from_path(path).unwrap_or_else(|_| SourceType::ts());
+    code::javascript(text, language, ParseOptions::default(), move |_, parsed| read(parsed))
+}
+
+fn not_read(file: &str, Unread(why): Unread) -> Diagnostic {
+    Diagnostic::new(&rules::NOT_READ, file, Position::START, why)
+}
+
 impl File {
     pub(crate) fn read(path: &Path, places: &Places) -> Result<Self, Diagnostic> {
         let portable = places.portable(path);
-        let bytes = fs::read(path).map_err(|error| {
+        let text = code::source(path).map_err(|error| {
             let message = format!("it cannot be read ({error})");
             Diagnostic::new(&rules::MISSING_MODULE, &portable, Position::START, message)
         })?;
         // Bun reads little-endian UTF-16 as well.
-        let wide = bytes.starts_with(&[0xff, 0xfe]).then(|| crate::check::text_of(path)).flatten();
-        let text = wide.unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
-        let outline = Outline::of(&text, path).map_err(|(span, message)| {
+        let is_wide = disk::head(path, 2).is_ok_and(|mark| mark == [0xff, 0xfe]);
+        let text = is_wide.then(|| crate::check::text_of(path)).flatten().unwrap_or(text);
+        let outline = parse(&text, path, Outline::of).map_err(|why| not_read(&portable, why))?;
+        let outline = outline.map_err(|(span, message)| {
             Diagnostic::new(&rules::SYNTAX_ERROR, &portable, Position::of(&text, span), message)
         })?;
         Ok(Self { path: path.into(), portable, text, outline })
@@ -75,15 +94,22 @@ impl File {
 pub(super) struct Closure {
     /// The module comes first.
     pub(super) files: Vec<File>,
-    /// Whether it runs code from a package, which is not read.
-    pub(super) uses_packages: bool,
+    /// Whether it runs code that is not read, such as a package's.
+    pub(super) runs_unread_code: bool,
 }
 
 /// Follows the imports of `module`, and notes in `scan` what they are and what is wrong with them.
 pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure {
-    let mut closure = Closure { files: Vec::new(), uses_packages: false };
+    let mut closure = Closure { files: Vec::new(), runs_unread_code: false };
     let (entry, mut waiting) = (module.portable.clone(), vec![module]);
+    let mut count = 0;
     while let Some(file) = waiting.pop() {
+        count += file.outline.imports.len();
+        if count > MOST_IMPORTS {
+            scan.unread.push(not_read(&entry, Unread::too_many_imports()));
+            closure.files.push(file);
+            break;
+        }
         let folder = file.path.parent().unwrap_or(&file.path);
         for import in file.outline.imports.iter().filter(|import| file.needs(import)) {
             let specifier = &*import.specifier;
@@ -101,6 +127,7 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
                     {
                         match File::read(path, places) {
                             Ok(imported) => waiting.push(imported),
+                            Err(why) if *why.rule == rules::NOT_READ => scan.unread.push(why),
                             Err(error) => scan.errors.extend((!import.lazy).then_some(error)),
                         }
                     }
@@ -112,7 +139,7 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
             } else if is_built_in(specifier) {
                 true
             } else {
-                closure.uses_packages = true;
+                closure.runs_unread_code = true;
                 is_installed(specifier, folder)
             };
             if !found && !import.lazy {
@@ -122,6 +149,7 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
         }
         closure.files.push(file);
     }
+    closure.runs_unread_code |= !scan.unread.is_empty();
     closure
 }
 
@@ -145,7 +173,7 @@ fn is_installed(specifier: &str, folder: &Path) -> bool {
         || folder.ancestors().any(|up| {
             let aliases = |text: String| text.contains("\"paths\"") || text.contains("\"baseUrl\"");
             up.join("node_modules").join(&package).exists()
-                || fs::read_to_string(up.join("tsconfig.json")).is_ok_and(aliases)
+                || aliases(disk::glance(&up.join("tsconfig.json")))
         })
 }
 

@@ -3,12 +3,11 @@
 //! Names are not resolved to their bindings. Whoever reads an outline takes a name that could mean
 //! two things as unknown.
 
-use std::{collections::HashSet, ops::Range, path::Path};
+use std::{collections::HashSet, ops::Range};
 
-use oxc_allocator::Allocator;
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
-use oxc_parser::Parser;
+use oxc_parser::ParserReturn;
 use oxc_span::GetSpan;
 
 use super::function::{Function, chain, literal};
@@ -88,11 +87,8 @@ impl Argument {
 }
 
 impl Outline {
-    /// The outline of `text`, or the place and message of its first syntax error.
-    pub(crate) fn of(text: &str, path: &Path) -> Result<Self, (Range<usize>, String)> {
-        let allocator = Allocator::default();
-        let language = SourceType::from_path(path).unwrap_or_else(|_| SourceType::ts());
-        let parsed = Parser::new(&allocator, text, language).parse();
+    /// The outline of a file, or the place and message of its first syntax error.
+    pub(crate) fn of(parsed: &ParserReturn<'_>) -> Result<Self, (Range<usize>, String)> {
         if let Some(error) = parsed.diagnostics.errors().next() {
             let start = error.labels.first().map_or(0, |label| label.offset() as usize);
             return Err((start..start + 1, error.message.to_string()));
@@ -186,13 +182,16 @@ impl<'a> Visit<'a> for Outline {
     }
 
     fn visit_variable_declarator(&mut self, declarator: &VariableDeclarator<'a>) {
+        let earlier = self.functions.len();
         walk::walk_variable_declarator(self, declarator);
         let (Some(name), Some(value)) = (declarator.id.get_identifier_name(), &declarator.init)
         else {
             return;
         };
         let value = value.get_inner_expression();
-        if let Some(function) = self.functions.iter_mut().find(|one| one.span == value.span()) {
+        if let Some(function) =
+            self.functions[earlier..].iter_mut().find(|one| one.span == value.span())
+        {
             function.name = Some(name.to_string());
         } else if matches!(value, Expression::ArrayExpression(_) | Expression::ObjectExpression(_))
         {

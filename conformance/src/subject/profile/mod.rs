@@ -21,6 +21,7 @@ use super::Subject;
 use super::programs::Programs;
 use crate::case::{Permissions, Reply, Turn};
 use crate::error::Fault;
+use crate::input::{self, TOML_LIMIT};
 use crate::model::Tools;
 use crate::process::Piped;
 use crate::stage::{self, Stage};
@@ -48,7 +49,7 @@ impl Profiled {
     /// The subject called `name`, if that is `profile:FILE` or a built-in profile's name.
     pub(super) fn open(name: &str) -> Result<Option<Self>, Error> {
         if let Some(file) = name.strip_prefix("profile:").map(Path::new) {
-            let text = fs::read_to_string(file).map_err(Error::io(file))?;
+            let text = input::text(file, TOML_LIMIT)?;
             return Self::find(file, &text).map(Some);
         }
         let file = BUILT_IN.get_file(format!("{name}.toml"));

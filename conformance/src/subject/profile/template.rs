@@ -11,9 +11,10 @@ pub(super) type Values<'a> = [(&'a str, Value)];
 fn split(text: &str) -> Option<(&str, &str, &str)> {
     let mut starts = text.char_indices().filter(|(at, _)| text[*at..].starts_with("{{"));
     starts.find_map(|(at, _)| {
-        let (name, after) = text[at + 2..].split_once("}}")?;
-        let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        (is_name && !name.is_empty()).then_some((&text[..at], name, after))
+        let rest = &text[at + 2..];
+        let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')?;
+        let (name, after) = (&rest[..end], rest[end..].strip_prefix("}}")?);
+        (!name.is_empty()).then_some((&text[..at], name, after))
     })
 }
 

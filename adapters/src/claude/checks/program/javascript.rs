@@ -2,25 +2,26 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     AssignmentExpression, BindingIdentifier, BindingPattern, CallExpression, CatchClause,
     Expression, ObjectPropertyKind, VariableDeclarator,
 };
 use oxc_ast_visit::{Visit, walk};
-use oxc_parser::{ParseOptions, Parser};
+use oxc_parser::ParseOptions;
 use oxc_span::{GetSpan, SourceType, Span};
 use serde_json::Value;
 
 use super::{Answer, COMPUTED, Known, Program, Read, Variable};
+use crate::code::{self, Unread};
 
-pub(super) fn read(text: &str, program: &mut Program) {
-    let allocator = Allocator::default();
+pub(super) fn read(text: &str) -> Result<Program, Unread> {
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let parsed = Parser::new(&allocator, text, SourceType::ts()).with_options(options).parse();
-    let mut reader =
-        Reader { text, program, names: HashMap::new(), choice: None, in_handler: false };
-    reader.visit_program(&parsed.program);
+    code::javascript(text, SourceType::ts(), options, |text, parsed| {
+        let (mut program, names) = Default::default();
+        Reader { text, program: &mut program, names, choice: None, in_handler: false }
+            .visit_program(&parsed.program);
+        program
+    })
 }
 
 /// Follows values through plain assignments, in the order of the text.
@@ -157,7 +158,8 @@ impl<'a> Visit<'a> for Reader<'_> {
         }
         let before = &self.text[..assignment.span.start as usize];
         let gathers_input = !assignment.operator.is_assign()
-            && before.rfind("stdin").is_some_and(|at| before.len() - at < 60);
+            && before[before.ceil_char_boundary(before.len().saturating_sub(59))..]
+                .contains("stdin");
         let known = match self.value(&assignment.right) {
             _ if gathers_input => Some(Known::Input),
             _ if self.in_handler => return,

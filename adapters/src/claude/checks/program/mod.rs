@@ -12,6 +12,11 @@ use serde_json::Value;
 use super::{answers, fields, guards, variables};
 use crate::claude::{events::Row, settings::Ambient};
 
+/// Bundles and binaries are larger, and are not read.
+pub(super) const MAX_BYTES: u64 = 256 << 10;
+/// Of exits, reads and answers, each of which is judged against the others and the whole text.
+const MAX_FACTS: usize = 1000;
+
 /// Stands in an answer for a value that is computed.
 pub(super) const COMPUTED: &str = "\u{1}\u{2}";
 
@@ -111,15 +116,16 @@ pub(super) struct Use {
 }
 
 impl Program {
-    /// Text that does not parse does nothing visible.
-    pub(super) fn read(text: &str, language: Language) -> Self {
-        let mut program = Self { text: text.into(), ..Self::default() };
-        match language {
-            Language::Posix | Language::Bash => shell::read(text, language, &mut program),
-            Language::Python => python::read(text, &mut program),
-            Language::JavaScript => javascript::read(text, &mut program),
-        }
-        program
+    /// Text that does not parse does nothing visible. `None` is for one that is past a limit.
+    pub(super) fn read(text: &str, language: Language) -> Option<Self> {
+        let program = match language {
+            _ if text.len() as u64 > MAX_BYTES => return None,
+            Language::Posix | Language::Bash => shell::read(text, language),
+            Language::Python => python::read(text).ok()?,
+            Language::JavaScript => javascript::read(text).ok()?,
+        };
+        let facts = program.exits.len() + program.reads.len() + program.answers.len();
+        (facts <= MAX_FACTS).then(|| Self { text: text.into(), ..program })
     }
 
     /// What is wrong with it under all of `uses`, or with none, whatever runs it.

@@ -10,13 +10,15 @@ use ruff_text_size::Ranged;
 use serde_json::Value;
 
 use super::{Answer, COMPUTED, Known, Program, Read, Variable};
+use crate::code::{self, Unread};
 
-pub(super) fn read(text: &str, program: &mut Program) {
-    if let Ok(parsed) = ruff_python_parser::parse_module(text) {
-        let (names, returned) = Default::default();
-        let mut reader = Reader { text, program, names, returned, choice: None, in_handler: false };
-        reader.visit_body(parsed.suite());
-    }
+pub(super) fn read(text: &str) -> Result<Program, Unread> {
+    code::python(text, |parsed| {
+        let (mut program, names, returned) = Default::default();
+        Reader { text, program: &mut program, names, returned, choice: None, in_handler: false }
+            .visit_body(parsed.unwrap_or_default());
+        program
+    })
 }
 
 /// Follows values through plain assignments, in the order of the text.

@@ -13,8 +13,8 @@ const BASH_BUILTINS: [&str; 8] =
 /// Builtins whose arguments name the variables that they set.
 const SETTERS: [&str; 6] = ["export", "local", "readonly", "declare", "read", "for"];
 
-pub(super) fn read(text: &str, language: Language, program: &mut Program) {
-    let script = Script::parse(text);
+pub(super) fn read(text: &str, language: Language) -> Program {
+    let (script, mut program) = (Script::parse(text), Program::default());
     let settings = settings(&script, text);
     let holds_payload = |word: &Word| {
         let name = word.text.strip_prefix(OPEN).and_then(|rest| rest.strip_suffix(CLOSE));
@@ -25,6 +25,7 @@ pub(super) fn read(text: &str, language: Language, program: &mut Program) {
         command.words.is_empty() && command.assignments.is_empty() || command.program() == "exec"
     }) || text.contains("() {")
         || text.contains("function ");
+    let uses_stderr = text.contains(">&2") || text.contains("/dev/stderr");
     for command in &script.commands {
         let before = command.previous.map(|index| &script.commands[index]);
         let said = before.filter(|one| one.end != "||" && is_plain_text(one)).map(span_of);
@@ -33,9 +34,7 @@ pub(super) fn read(text: &str, language: Language, program: &mut Program) {
                 Some(Ok(status)) => program.exits.push((status, span_of(command))),
                 _ => program.computes_status = true,
             }
-            if command.arguments().first().is_some_and(|status| status.text == "2")
-                && !text.contains(">&2")
-                && !text.contains("/dev/stderr")
+            if command.arguments().first().is_some_and(|status| status.text == "2") && !uses_stderr
             {
                 program.parting_words.extend(said);
             }
@@ -68,6 +67,7 @@ pub(super) fn read(text: &str, language: Language, program: &mut Program) {
         let words = script.commands.iter().filter_map(bash_word).map(|word| word.span.clone());
         program.bash_syntax = words.chain(script.extensions).min_by_key(|span| span.start);
     }
+    program
 }
 
 /// Each variable that the script sets, and whether it only ever holds the payload.

@@ -1,0 +1,183 @@
+//! Parsing other people's Python and JavaScript within limits.
+//!
+//! Both parsers recurse without a bound, and so does whatever walks or drops their trees. No text
+//! nests deeper than it has tokens, so each is read on a stack that is sized by their number.
+
+use std::{
+    io,
+    path::Path,
+    sync::{Mutex, PoisonError, mpsc},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use oxc_allocator::Allocator;
+use oxc_ast::AstKind;
+use oxc_ast_visit::Visit;
+use oxc_parser::{ParseOptions, Parser, ParserReturn};
+use oxc_span::SourceType;
+use ruff_python_ast::{
+    AnyNodeRef, Stmt,
+    visitor::source_order::{SourceOrderVisitor, TraversalSignal},
+};
+use ruff_python_parser::ParseError;
+
+use crate::disk;
+
+const MOST_BYTES: u64 = 1 << 20;
+/// About 10,000 lines. Much that is asked of a tree takes time with the square of this.
+const MOST_TOKENS: usize = 100_000;
+/// Of open brackets, and of a tree's nodes inside each other.
+const MOST_DEPTH: usize = 500;
+/// Of all the files that one module imports, directly or not. Links can make them endless.
+pub(crate) const MOST_IMPORTS: usize = 1000;
+
+const STACK: usize = 16 << 20;
+const STACK_PER_TOKEN: usize = 4 << 10;
+const TIME: Duration = Duration::from_secs(3);
+const TIME_PER_TOKEN: Duration = Duration::from_micros(30);
+
+/// A parser that was left behind. While it runs no other starts, so that they cannot add up.
+static RUNAWAY: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
+
+/// Why a text was not read, as a phrase. It may well be valid.
+pub(crate) struct Unread(pub(crate) String);
+
+impl Unread {
+    pub(crate) fn too_many_imports() -> Self {
+        Self(format!("it leads to more than {MOST_IMPORTS} imports"))
+    }
+
+    fn too_deep() -> Self {
+        Self(format!("it is nested more than {MOST_DEPTH} deep"))
+    }
+
+    fn no_room() -> Self {
+        Self("there is not enough memory to read it".into())
+    }
+}
+
+/// A file of code; or of a larger one than is parsed, enough for the parser to say so.
+pub(crate) fn source(path: &Path) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&disk::head(path, MOST_BYTES + 1)?).into_owned())
+}
+
+/// What `read` makes of the statements of `text`, or of its first syntax error.
+pub(crate) fn python<T: Send>(
+    text: &str,
+    read: impl FnOnce(Result<&[Stmt], ParseError>) -> T + Send,
+) -> Result<T, Unread> {
+    let work = || match ruff_python_parser::parse_module(text) {
+        Ok(parsed) => {
+            let mut depth = Depth::default();
+            depth.visit_body(parsed.suite());
+            depth.check().map(|()| read(Ok(parsed.suite())))
+        }
+        Err(error) => Ok(read(Err(error))),
+    };
+    let room = room(tokens(text)?);
+    thread::scope(|scope| {
+        let reader = room.spawn_scoped(scope, work).map_err(|_| Unread::no_room())?;
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// What `read` makes of JavaScript or TypeScript, given the text and its tree.
+///
+/// The parser backtracks, for ever on some lines such as `a<(b=a<(b=…`, and cannot be interrupted.
+/// So its thread is left behind if it does not finish in time.
+pub(crate) fn javascript<T: Send + 'static>(
+    text: &str,
+    language: SourceType,
+    options: ParseOptions,
+    read: impl FnOnce(&str, &ParserReturn<'_>) -> T + Send + 'static,
+) -> Result<T, Unread> {
+    let runaway = || RUNAWAY.lock().unwrap_or_else(PoisonError::into_inner);
+    if runaway().as_ref().is_some_and(|parser| !parser.is_finished()) {
+        return Err(Unread("an earlier file is taking too long to parse".into()));
+    }
+    let (tokens, text, (sender, answer)) = (tokens(text)?, text.to_owned(), mpsc::channel());
+    let work = move || {
+        let allocator = Allocator::default();
+        let parsed = Parser::new(&allocator, &text, language).with_options(options).parse();
+        let mut depth = Depth::default();
+        depth.visit_program(&parsed.program);
+        let _ = sender.send(depth.check().map(|()| read(&text, &parsed)));
+    };
+    let parser = room(tokens).spawn(work).map_err(|_| Unread::no_room())?;
+    match answer.recv_timeout(TIME + TIME_PER_TOKEN * tokens as u32) {
+        Ok(read) => parser.join().map_or_else(|panic| std::panic::resume_unwind(panic), |()| read),
+        Err(mpsc::RecvTimeoutError::Disconnected) => Err(Unread("the parser failed on it".into())),
+        Err(mpsc::RecvTimeoutError::Timeout) => {
+            *runaway() = Some(parser);
+            Err(Unread("it takes too long to parse".into()))
+        }
+    }
+}
+
+fn room(tokens: usize) -> thread::Builder {
+    thread::Builder::new().stack_size(STACK + tokens * STACK_PER_TOKEN)
+}
+
+/// The words and signs of a text that is within the limits. Those in strings and comments count
+/// too, since only a parser can tell where these are.
+fn tokens(text: &str) -> Result<usize, Unread> {
+    if text.len() as u64 > MOST_BYTES {
+        return Err(Unread(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
+    }
+    let (mut count, mut open, mut in_word) = (0, 0_usize, false);
+    for c in text.chars() {
+        let is_letter = c.is_alphanumeric() || c == '_';
+        count += usize::from(!(c.is_whitespace() || is_letter && in_word));
+        in_word = is_letter;
+        match c {
+            '(' | '[' | '{' if open == MOST_DEPTH => return Err(Unread::too_deep()),
+            '(' | '[' | '{' => open += 1,
+            ')' | ']' | '}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+    }
+    if count > MOST_TOKENS {
+        return Err(Unread(format!("it has more than {MOST_TOKENS} words and signs")));
+    }
+    Ok(count)
+}
+
+/// Measures a tree, which also grows deep without brackets: `a + a + …`.
+#[derive(Default)]
+struct Depth {
+    now: usize,
+    most: usize,
+}
+
+impl Depth {
+    fn enter(&mut self) {
+        self.now += 1;
+        self.most = self.most.max(self.now);
+    }
+
+    fn check(&self) -> Result<(), Unread> {
+        if self.most > MOST_DEPTH { Err(Unread::too_deep()) } else { Ok(()) }
+    }
+}
+
+impl<'a> Visit<'a> for Depth {
+    fn enter_node(&mut self, _: AstKind<'a>) {
+        self.enter();
+    }
+
+    fn leave_node(&mut self, _: AstKind<'a>) {
+        self.now -= 1;
+    }
+}
+
+impl<'a> SourceOrderVisitor<'a> for Depth {
+    fn enter_node(&mut self, _: AnyNodeRef<'a>) -> TraversalSignal {
+        self.enter();
+        TraversalSignal::Traverse
+    }
+
+    fn leave_node(&mut self, _: AnyNodeRef<'a>) {
+        self.now -= 1;
+    }
+}

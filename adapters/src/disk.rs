@@ -1,0 +1,69 @@
+//! Reading files that anybody may have put there, without waiting and within a limit.
+//!
+//! A cloned repository can hold a link to a device, a terminal or an endless file in `/proc`.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Read},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
+
+use hookspan_core::Places;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::OFlags;
+
+/// Far above any real list of plugins, package manifest or ignore file.
+pub(crate) const SMALL: u64 = 1 << 20;
+
+/// The first `limit` bytes of a regular file.
+pub(crate) fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    // Opening a device can act on it, so the kind of file is looked at first.
+    let found = path.metadata()?;
+    if !found.is_file() {
+        let why = if found.is_dir() { "it is a folder" } else { "it is not a regular file" };
+        return Err(io::Error::other(why));
+    }
+    let file =
+        File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
+    let mut bytes = Vec::with_capacity(found.len().min(limit) as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A regular file of at most `limit` bytes, which is a whole number of MiB.
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", limit >> 20))
+    };
+    if path.metadata()?.len() > limit {
+        return Err(too_large());
+    }
+    // A file in `/proc` claims to be empty.
+    Some(head(path, limit + 1)?).filter(|bytes| bytes.len() as u64 <= limit).ok_or_else(too_large)
+}
+
+/// Whether reading failed because there is no such file.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// The start of a file's text, to tell what it is; empty if it cannot be read.
+pub(crate) fn glance(path: &Path) -> String {
+    String::from_utf8_lossy(&head(path, SMALL).unwrap_or_default()).into_owned()
+}
+
+/// The portable paths of a folder's entries.
+pub(crate) fn entries(places: &Places, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(places.resolve(folder)).into_iter().flatten().flatten();
+    entries.map(|entry| places.portable(&entry.path())).collect()
+}
+
+/// The patterns that `file` has for `folder`. Like git, it passes over a line that is no pattern.
+pub(crate) fn ignore_rules(folder: &Path, file: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in glance(&folder.join(file)).trim_start_matches('\u{feff}').lines() {
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
