@@ -1,4 +1,4 @@
-//! The files that a migration changes: staged in memory, kept inside their scope, and written all or none.
+//! The files that a migration changes: staged in memory, and written all or none.
 
 use std::{
     collections::BTreeSet,
@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{Fault, Places, Scope, adapter::Files};
 
-use super::mask;
+use super::{confine, mask};
 use crate::{shim, stored};
 
 /// One file that changes.
@@ -50,7 +50,7 @@ impl Change {
     }
 }
 
-fn is_own(path: &str) -> bool {
+pub(super) fn is_own(path: &str) -> bool {
     path.trim_start_matches("~/").starts_with(".hookspan/")
 }
 
@@ -145,65 +145,8 @@ impl Staged {
         Ok(changes)
     }
 
-    /// The real file that a change replaces, if the scope may touch it.
     fn destination(&self, change: &Change) -> Result<PathBuf, Fault> {
-        let refuse = |cause: String, way_out: &str| Fault::new(&change.path, cause, way_out);
-        let path = self.places.resolve(&change.path);
-        let present = path
-            .ancestors()
-            .skip(1)
-            .find(|folder| folder.symlink_metadata().is_ok())
-            .unwrap_or(&self.root);
-        let shown = self.places.portable(present);
-        let Some(real) = present.canonicalize().ok().filter(|real| real.is_dir()) else {
-            return Err(refuse(
-                format!("{shown} is not a folder"),
-                "Move it away, then migrate again.",
-            ));
-        };
-        let root = self.root.canonicalize().unwrap_or_else(|_| self.root.clone());
-        if !real.starts_with(&root) {
-            let cause =
-                format!("it would be written to {}, outside {}", real.display(), root.display());
-            return Err(refuse(
-                cause,
-                "Replace the link with a real folder, or choose another `--scope`.",
-            ));
-        }
-        if !path.is_symlink() {
-            return Ok(path);
-        }
-        let is_settings =
-            change.path.ends_with(".json") && !is_own(&change.path) && change.after.is_some();
-        match path.canonicalize() {
-            Ok(target)
-                if is_settings
-                    && (target.starts_with(&root) || !self.came_with_clone(&change.path)) =>
-            {
-                Ok(target)
-            }
-            _ => Err(refuse(
-                "it is a symbolic link that hookspan will not write through".into(),
-                "Replace the link with a real file, or remove it.",
-            )),
-        }
-    }
-
-    /// Whether git tracks `path`. A link that the user made may lead anywhere; one that somebody
-    /// else committed must not. Git's index spells out every path, so git need not be run.
-    fn came_with_clone(&self, path: &str) -> bool {
-        let Some(git) =
-            self.root.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists())
-        else {
-            return false;
-        };
-        match fs::read(git.join("index")) {
-            Ok(index) => {
-                !path.starts_with("~/")
-                    && index.windows(path.len()).any(|name| name == path.as_bytes())
-            }
-            Err(_) => !git.is_dir(),
-        }
+        confine::destination(change, &self.root, &self.places)
     }
 
     /// Writes `changes`, or leaves everything as it was. Then removes those of `folders` that are empty.

@@ -1,6 +1,7 @@
 //! Plans a migration, or its undoing, and carries the plan out.
 
 mod changes;
+mod confine;
 mod ignore;
 mod load;
 mod mask;
