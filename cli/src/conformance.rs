@@ -12,6 +12,8 @@ use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
+use crate::output::{self, harmless};
+
 const EXAMPLES: &str = "\
 Examples:
   hookspan conformance                                   All cases, on hookspan's own engine
@@ -115,7 +117,11 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
         whole["findings"] = json!(findings);
         writeln!(io::stdout(), "{whole:#}")?;
     } else {
-        writeln!(io::stdout(), "{}", [&[summary(&report)], &findings[..]].concat().join("\n"))?;
+        writeln!(
+            io::stdout(),
+            "{}",
+            harmless(&[&[summary(&report)], &findings[..]].concat().join("\n"))
+        )?;
     }
     if let Some(file) = &args.junit {
         report.write_junit(file)?;
@@ -126,7 +132,7 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let each_counts = baseline.is_none() && args.min_score.is_none();
     let failed =
         !findings.is_empty() || each_counts && report.cases.iter().any(CaseResult::is_failure);
-    Ok(ExitCode::from(u8::from(failed)))
+    Ok(crate::verdict(failed))
 }
 
 fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
@@ -142,7 +148,7 @@ fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
     let bar = ProgressBar::new(suite.cases().len() as u64);
     bar.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?);
     let results = runner.run(suite.cases(), jobs, &|result| {
-        bar.set_message(result.id.clone());
+        bar.set_message(output::name(&result.id));
         bar.inc(1);
         if !json {
             // A closed pipe is reported by the summary's write.
@@ -168,8 +174,12 @@ impl Args {
     /// A line for the result, and for a failure all that is needed to look into it.
     fn describe(&self, result: &CaseResult) -> String {
         let unscored = if result.scored { "" } else { ", unscored" };
-        let mut text =
-            format!("{:<11} {} ({:.1} s{unscored})\n", result.status, result.id, result.seconds);
+        let mut text = format!(
+            "{:<11} {} ({:.1} s{unscored})\n",
+            result.status,
+            output::name(&result.id),
+            result.seconds
+        );
         let last = match &result.folder {
             Some(folder) => Some(("folder", folder.display().to_string())),
             None => {
@@ -177,7 +187,7 @@ impl Args {
             }
         };
         for (label, value) in result.details().into_iter().chain(last) {
-            text += &format!("  {label:>11}: {value}\n");
+            text += &format!("  {label:>11}: {}\n", harmless(&value));
         }
         text
     }
@@ -198,7 +208,7 @@ fn list(suite: &Suite, json: bool) -> anyhow::Result<ExitCode> {
             json!({ "suite_version": env!("CARGO_PKG_VERSION"), "cases": cases.collect::<Value>() })
         )?;
     } else {
-        suite.cases().iter().try_for_each(|case| writeln!(out, "{}", case.id))?;
+        suite.cases().iter().try_for_each(|case| writeln!(out, "{}", output::name(&case.id)))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -111,7 +111,7 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
     let files = plan
         .changes
         .iter()
-        .map(|change| format!("  {} {}\n", verb(change), harmless(&change.path)));
+        .map(|change| format!("  {} {}\n", verb(change), output::name(&change.path)));
     text += &report::section(if dry_run { "Would change:" } else { "Changed:" }, files);
     if plan.changes.is_empty() {
         text +=

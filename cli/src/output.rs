@@ -32,6 +32,11 @@ pub(crate) fn harmless(text: &str) -> String {
     shown
 }
 
+/// A name, such as a file's, that cannot pass for further lines of a report.
+pub(crate) fn name(text: &str) -> String {
+    harmless(text).replace('\n', "\\n")
+}
+
 /// `text` on one line of at most `width` characters.
 pub(crate) fn clipped(text: &str, width: usize) -> String {
     // A payload may have millions of words, of which no more than these can show.

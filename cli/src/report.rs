@@ -9,14 +9,14 @@ use crate::output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, clipped, harmle
 
 /// A file, with a line if there is one.
 pub(crate) fn place(file: &str, line: Option<u32>) -> String {
-    harmless(&line.map_or_else(|| file.into(), |line| format!("{file}:{line}")))
+    output::name(&line.map_or_else(|| file.into(), |line| format!("{file}:{line}")))
 }
 
 /// An event with its matcher.
 pub(crate) fn when(event: &str, hook: &Hook) -> String {
     match hook.matcher.as_deref().filter(|matcher| !matcher.is_empty()) {
-        Some(matcher) => format!("{} {}", harmless(event), clipped(matcher, 24)),
-        None => harmless(event),
+        Some(matcher) => format!("{} {}", output::name(event), clipped(matcher, 24)),
+        None => output::name(event),
     }
 }
 
@@ -125,9 +125,9 @@ pub(crate) fn dead_json(dead: &[Dead]) -> Vec<Value> {
 }
 
 pub(crate) fn dead_text(dead: &[Dead]) -> String {
-    let lines = dead
-        .iter()
-        .map(|dead| format!("  {}: {}\n", harmless(&dead.origin.to_string()), harmless(&dead.why)));
+    let lines = dead.iter().map(|dead| {
+        format!("  {}: {}\n", place(&dead.origin.file, dead.origin.line), harmless(&dead.why))
+    });
     section("Not loaded, at home either:", lines)
 }
 

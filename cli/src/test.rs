@@ -123,7 +123,7 @@ fn describe(result: &CaseResult) -> String {
     let mut text = format!(
         "{status} {:<9}  {}  {}\n",
         result.subject,
-        harmless(&result.shows),
+        output::name(&result.shows),
         paint(DIM, &result.id)
     );
     let mismatches = result

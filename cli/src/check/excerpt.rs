@@ -50,7 +50,7 @@ impl Files<'_> {
             let text = text_of(&self.places.resolve(file)).unwrap_or_default();
             text.trim_start_matches('\u{feff}').lines().map(String::from).collect()
         });
-        let (name, number, column) = (output::harmless(file), at.line as usize, at.column as usize);
+        let (name, number, column) = (output::name(file), at.line as usize, at.column as usize);
         if *at == Position::START {
             return Origin::path(name).into();
         }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    os::unix::fs::{PermissionsExt, symlink},
+    os::unix::{fs::PermissionsExt, process::CommandExt},
     process::Stdio,
 };
 
@@ -15,7 +15,7 @@ const SETTINGS: &str = ".claude/settings.json";
 const GUARD: (&str, &str) = (".omp/hooks/pre/guard.ts", OMP_GUARD);
 
 #[track_caller]
-fn assert_refused(project: &Project, line: &str, says: &[&str]) {
+pub(crate) fn assert_refused(project: &Project, line: &str, says: &[&str]) {
     let before = project.tree();
     assert_holds(stderr(&project.run(line).code(2)), says);
     assert_eq!(project.tree(), before);
@@ -92,8 +92,7 @@ fn a_symlinked_settings_file_is_written_through_and_keeps_its_mode() {
         Project::with(&[GUARD, ("~/dotfiles/claude.json", "{\n\t\"model\": \"opus\"\n}\n")]);
     fs::set_permissions(project.path("~/dotfiles/claude.json"), fs::Permissions::from_mode(0o640))
         .unwrap();
-    fs::create_dir(project.path(".claude")).unwrap();
-    symlink(project.path("~/dotfiles/claude.json"), project.path(SETTINGS)).unwrap();
+    project.link(SETTINGS, project.path("~/dotfiles/claude.json"));
     let before = project.tree();
     project.run("migrate --from omp --to claude").success();
     assert!(project.path(SETTINGS).is_symlink());
@@ -111,11 +110,9 @@ fn links_that_came_with_a_clone_lead_no_write_out_of_the_project() {
         (SETTINGS, "~/elsewhere/other.json"),
     ] {
         let project = Project::with(&[GUARD, ("~/elsewhere/other.json", "{}")]);
-        fs::create_dir_all(project.path(link).parent().unwrap()).unwrap();
-        symlink(project.path(target), project.path(link)).unwrap();
-        for git in [["init", "-q"], ["add", "."]] {
-            project.program("git").args(git).assert().success();
-        }
+        project.link(link, project.path(target));
+        project.git("init -q");
+        project.git("add .");
         assert_refused(&project, "migrate --from omp --to aru,claude", &[link]);
     }
 }
@@ -148,6 +145,43 @@ fn when_one_file_cannot_be_written_none_is() {
     let ran = project.program("/bin/sh").args(["-c", script, BINARY]).assert().code(2);
     assert_holds(stderr(&ran), &["cannot be written", "Nothing was changed"]);
     assert_eq!(project.tree(), before);
+}
+
+#[test]
+fn a_read_only_folder_is_named_and_nothing_is_changed() {
+    const NOBODY: u32 = 65534;
+    let is_root = rustix::process::geteuid().is_root();
+    // With the second, the manifests are ready before a write fails.
+    for folder in [".", ".claude"] {
+        let project = Project::with(&[GUARD, (SETTINGS, "{}")]);
+        let mut binary = BINARY.into();
+        // Modes mean nothing to root, so another user gets the project and a binary within reach.
+        if is_root {
+            binary = project.runtime.path().join("hookspan");
+            project.program("cp").arg(BINARY).arg(&binary).assert().success();
+            let folders = [project.base.path(), project.runtime.path()];
+            project
+                .program("chown")
+                .args(["-R", &NOBODY.to_string()])
+                .args(folders)
+                .assert()
+                .success();
+        }
+        let migrate = |mode| {
+            fs::set_permissions(project.path(folder), fs::Permissions::from_mode(mode)).unwrap();
+            let (before, mut command) = (project.tree(), project.program(binary.to_str().unwrap()));
+            if is_root {
+                command.uid(NOBODY).gid(NOBODY);
+            }
+            let ran = command.args(["migrate", "--from", "omp", "--to", "aru,claude"]).assert();
+            (ran, project.tree() != before)
+        };
+        let ((refused, changed), (allowed, changed_then)) = (migrate(0o555), migrate(0o755));
+        let says = [".json: cannot be written: Permission denied", "Nothing was changed"];
+        assert_holds(stderr(&refused.code(2)), &says);
+        allowed.success();
+        assert_eq!((changed, changed_then), (false, true), "{folder}");
+    }
 }
 
 #[test]

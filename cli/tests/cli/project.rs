@@ -52,9 +52,13 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn new() -> Self {
+        Self::named("my app")
+    }
+
+    pub(crate) fn named(folder: &str) -> Self {
         let base = tempfile::tempdir().unwrap();
         let real = base.path().canonicalize().unwrap();
-        let (root, home) = (real.join("my app"), real.join("home"));
+        let (root, home) = (real.join(folder), real.join("home"));
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
         Self { base, root, home, runtime: tempfile::tempdir_in("/tmp").unwrap() }
@@ -93,6 +97,17 @@ impl Project {
         }
     }
 
+    /// Makes a symbolic link.
+    pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, path).unwrap();
+    }
+
+    pub(crate) fn git(&self, line: &str) {
+        self.program("git").args(line.split(' ')).assert().success();
+    }
+
     pub(crate) fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
@@ -122,6 +137,14 @@ impl Project {
     /// Runs `hookspan` with the words of `line`.
     pub(crate) fn run(&self, line: &str) -> Assert {
         self.command(&line.split_whitespace().collect::<Vec<_>>()).assert()
+    }
+
+    /// As [`Project::run`], in 1.5 GB of address space, and killed if it hangs.
+    pub(crate) fn run_confined(&self, line: &str) -> Assert {
+        let mut shell = assert_cmd::Command::from_std(self.program("/bin/sh"));
+        // macOS does not let the limit be set.
+        shell.args(["-c", r#"ulimit -c 0; ulimit -v 1500000; exec "$0" "$@""#, BINARY]);
+        shell.args(line.split_whitespace()).timeout(Duration::from_secs(60)).assert()
     }
 
     /// The JSON report of a command that exits with `code`.
