@@ -117,7 +117,7 @@ impl Runner {
         self.subject.prepare(&mut stage)?;
         let scenario = case.scenario.as_ref().map(|scenario| {
             scenario
-                .prepare(&mut stage, self.subject.system(), &self.binary)
+                .prepare(&mut stage, &*self.subject, &self.binary)
                 .map(|before| (scenario, before))
         });
         let scenario = scenario.transpose()?;

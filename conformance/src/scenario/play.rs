@@ -11,6 +11,7 @@ use super::{Scenario, Verdict, copy, disarm};
 use crate::error::Fault;
 use crate::model::Thread;
 use crate::stage::Stage;
+use crate::subject::Subject;
 use crate::verdict::excerpt;
 use crate::{Case, Error, Mismatch};
 
@@ -63,11 +64,11 @@ impl Scenario {
         Ok(case)
     }
 
-    /// Copies the project onto the stage of the real agent `agent`, or of the simulated one.
+    /// Copies the project onto the stage of `subject`.
     pub(crate) fn prepare(
         self: &Arc<Self>,
         stage: &mut Stage,
-        agent: Option<System>,
+        subject: &dyn Subject,
         binary: &std::path::Path,
     ) -> Result<Before, Fault> {
         copy::project(&self.project, &stage.project)?;
@@ -80,7 +81,7 @@ impl Scenario {
             *path = path.replacen(':', &format!(":{own}:"), 1);
         }
         if self.is_disarmed() {
-            disarm::shell(stage, agent)?;
+            disarm::shell(stage, subject)?;
         }
         let Some(target) = self.test.target() else { return Ok(Before(None)) };
         let file = stage.path(target);

@@ -20,6 +20,7 @@ pub(super) struct Kind {
     pub(super) programs: &'static [(&'static str, &'static str)],
     pub(super) tools: fn(&Case) -> Box<dyn Tools>,
     pub(super) prepare: fn(&mut Stage) -> Result<(), Fault>,
+    pub(super) disarm: fn(&mut Stage, &str) -> Result<(), Fault>,
     pub(super) converse: fn(&Kind, &Stage) -> Result<(), Fault>,
 }
 
@@ -67,6 +68,10 @@ impl Subject for Agent {
         let cache = self.programs.folder().join("transpiled");
         stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
         (self.kind.prepare)(stage)
+    }
+
+    fn disarm(&self, stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+        (self.kind.disarm)(stage, instead)
     }
 
     fn converse(&self, stage: &Stage) -> Result<(), Fault> {

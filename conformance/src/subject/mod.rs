@@ -48,6 +48,11 @@ pub(crate) trait Subject: Sync {
     /// Adds its variables, `PATH` among them, and its own configuration.
     fn prepare(&self, stage: &mut Stage) -> Result<(), Fault>;
 
+    /// Makes its shell run `instead` in place of each command that the hooks have let through.
+    fn disarm(&self, _stage: &mut Stage, _instead: &str) -> Result<(), Fault> {
+        Err(Fault::Broken("this subject has no way to wrap its shell".into()))
+    }
+
     /// Plays the user's turns to the end.
     fn converse(&self, stage: &Stage) -> Result<(), Fault>;
 }

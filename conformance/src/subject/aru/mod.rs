@@ -20,6 +20,7 @@ pub(super) const KIND: Kind = Kind {
     programs: &[("aru", "pip install aru-code 'mcp<2'")],
     tools: |_| Box::new(tools::AruTools),
     prepare,
+    disarm,
     converse: |kind, stage| agent::converse::<Aru<'_>>(kind, stage),
 };
 
@@ -52,6 +53,12 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     fs::write(stage.root.join(TUNING).join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
     Ok(stage
         .configure(".aru/state.json", &json!({ "recent_models": ["openai/gpt-4o"] }).to_string())?)
+}
+
+/// Plugins run in the order of their names, and this one must have the last word.
+fn disarm(stage: &mut Stage, _instead: &str) -> Result<(), Fault> {
+    let plugin = stage.project.join(".aru/plugins/~hookspan_test.py");
+    Ok(crate::stage::write(&plugin, include_str!("disarm.py"))?)
 }
 
 struct Aru<'a> {

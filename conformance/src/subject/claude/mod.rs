@@ -17,6 +17,7 @@ pub(super) const KIND: Kind = Kind {
     programs: &[("claude", "npm install --global @anthropic-ai/claude-code")],
     tools: |_| Box::new(tools::ClaudeTools),
     prepare,
+    disarm,
     converse: |kind, stage| agent::converse::<Claude<'_>>(kind, stage),
 };
 
@@ -33,6 +34,13 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     ];
     stage.env.extend(fixed.map(|(name, value)| (name, value.into())));
     stage.env.push(("ANTHROPIC_BASE_URL", stage.url.clone()));
+    Ok(())
+}
+
+fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+    let file = stage.root.join("instead.sh");
+    std::fs::write(&file, instead)?;
+    stage.env.push(("CLAUDE_ENV_FILE", file.to_string_lossy().into()));
     Ok(())
 }
 

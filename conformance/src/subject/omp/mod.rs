@@ -23,6 +23,7 @@ pub(super) const KIND: Kind = Kind {
     ],
     tools: |case| Box::new(tools::OmpTools(case.edit_mode)),
     prepare,
+    disarm,
     converse,
 };
 
@@ -52,6 +53,11 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         &json!({ "providers": { "mock": provider } }).to_string(),
     )?;
     stage.configure(".omp/agent/config.yml", &config.to_string())?;
+    Ok(())
+}
+
+fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+    stage.env.push(("PI_SHELL_PREFIX", instead.into()));
     Ok(())
 }
 

@@ -104,6 +104,11 @@ impl<I: Implementation> Subject for Simulation<I> {
         Ok(())
     }
 
+    /// The simulated shell takes the command from the variable that every subject is given.
+    fn disarm(&self, _stage: &mut Stage, _instead: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
     fn converse(&self, stage: &Stage) -> Result<(), Fault> {
         session::play(stage, &self.engine)
     }
