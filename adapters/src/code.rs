@@ -24,7 +24,7 @@ use ruff_python_parser::ParseError;
 
 use crate::disk;
 
-const MOST_BYTES: u64 = 1 << 20;
+pub(crate) const MOST_BYTES: u64 = 1 << 20;
 /// About 10,000 lines. Much that is asked of a tree takes time with the square of this.
 const MOST_TOKENS: usize = 100_000;
 /// Of open brackets, and of a tree's nodes inside each other.
@@ -37,7 +37,7 @@ const STACK_PER_TOKEN: usize = 4 << 10;
 const TIME: Duration = Duration::from_secs(3);
 const TIME_PER_TOKEN: Duration = Duration::from_micros(30);
 
-/// A parser that was left behind. While it runs no other starts, so that they cannot add up.
+/// A thread that was left behind. While it runs no other starts, so that they cannot add up.
 static RUNAWAY: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
 /// Why a text was not read, as a phrase. It may well be valid.
@@ -51,10 +51,6 @@ impl Unread {
     fn too_deep() -> Self {
         Self(format!("it is nested more than {MOST_DEPTH} deep"))
     }
-
-    fn no_room() -> Self {
-        Self("there is not enough memory to read it".into())
-    }
 }
 
 /// A file of code; or of a larger one than is parsed, enough for the parser to say so.
@@ -62,61 +58,64 @@ pub(crate) fn source(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&disk::head(path, MOST_BYTES + 1)?).into_owned())
 }
 
-/// What `read` makes of the statements of `text`, or of its first syntax error.
-pub(crate) fn python<T: Send>(
+/// What `read` makes of `text` and its statements, or its first syntax error.
+pub(crate) fn python<T: Send + 'static>(
     text: &str,
-    read: impl FnOnce(Result<&[Stmt], ParseError>) -> T + Send,
+    read: impl FnOnce(&str, Result<&[Stmt], ParseError>) -> T + Send + 'static,
 ) -> Result<T, Unread> {
-    let work = || match ruff_python_parser::parse_module(text) {
+    within_limits(text, |text| match ruff_python_parser::parse_module(text) {
         Ok(parsed) => {
             let mut depth = Depth::default();
             depth.visit_body(parsed.suite());
-            depth.check().map(|()| read(Ok(parsed.suite())))
+            depth.check().map(|()| read(text, Ok(parsed.suite())))
         }
-        Err(error) => Ok(read(Err(error))),
-    };
-    let room = room(tokens(text)?);
-    thread::scope(|scope| {
-        let reader = room.spawn_scoped(scope, work).map_err(|_| Unread::no_room())?;
-        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        Err(error) => Ok(read(text, Err(error))),
     })
 }
 
 /// What `read` makes of JavaScript or TypeScript, given the text and its tree.
-///
-/// The parser backtracks, for ever on some lines such as `a<(b=a<(b=…`, and cannot be interrupted.
-/// So its thread is left behind if it does not finish in time.
 pub(crate) fn javascript<T: Send + 'static>(
     text: &str,
     language: SourceType,
     options: ParseOptions,
     read: impl FnOnce(&str, &ParserReturn<'_>) -> T + Send + 'static,
 ) -> Result<T, Unread> {
-    let runaway = || RUNAWAY.lock().unwrap_or_else(PoisonError::into_inner);
-    if runaway().as_ref().is_some_and(|parser| !parser.is_finished()) {
-        return Err(Unread("an earlier file is taking too long to parse".into()));
-    }
-    let (tokens, text, (sender, answer)) = (tokens(text)?, text.to_owned(), mpsc::channel());
-    let work = move || {
+    within_limits(text, move |text| {
         let allocator = Allocator::default();
-        let parsed = Parser::new(&allocator, &text, language).with_options(options).parse();
+        let parsed = Parser::new(&allocator, text, language).with_options(options).parse();
         let mut depth = Depth::default();
         depth.visit_program(&parsed.program);
-        let _ = sender.send(depth.check().map(|()| read(&text, &parsed)));
-    };
-    let parser = room(tokens).spawn(work).map_err(|_| Unread::no_room())?;
-    match answer.recv_timeout(TIME + TIME_PER_TOKEN * tokens as u32) {
-        Ok(read) => parser.join().map_or_else(|panic| std::panic::resume_unwind(panic), |()| read),
-        Err(mpsc::RecvTimeoutError::Disconnected) => Err(Unread("the parser failed on it".into())),
-        Err(mpsc::RecvTimeoutError::Timeout) => {
-            *runaway() = Some(parser);
-            Err(Unread("it takes too long to parse".into()))
-        }
-    }
+        depth.check().map(|()| read(text, &parsed))
+    })
 }
 
-fn room(tokens: usize) -> thread::Builder {
-    thread::Builder::new().stack_size(STACK + tokens * STACK_PER_TOKEN)
+/// A parser cannot be interrupted, and oxc backtracks for ever on `a<(b=a<(b=…`. So `work` has a
+/// thread of its own, which is left behind if it does not finish in time.
+fn within_limits<T: Send + 'static>(
+    text: &str,
+    work: impl FnOnce(&str) -> Result<T, Unread> + Send + 'static,
+) -> Result<T, Unread> {
+    let runaway = || RUNAWAY.lock().unwrap_or_else(PoisonError::into_inner);
+    if runaway().as_ref().is_some_and(|reader| !reader.is_finished()) {
+        return Err(Unread("an earlier file is taking too long to read".into()));
+    }
+    let (tokens, text, (sender, answer)) = (tokens(text)?, text.to_owned(), mpsc::channel());
+    let reader = thread::Builder::new()
+        .stack_size(STACK + tokens * STACK_PER_TOKEN)
+        .spawn(move || drop(sender.send(work(&text))))
+        .map_err(|_| Unread("there is not enough memory to read it".into()))?;
+    match answer.recv_timeout(TIME + TIME_PER_TOKEN * tokens as u32) {
+        Err(mpsc::RecvTimeoutError::Timeout) => {
+            *runaway() = Some(reader);
+            Err(Unread("it takes too long to read".into()))
+        }
+        // Its stack is given back before the next is asked for.
+        read => reader
+            .join()
+            .ok()
+            .and(read.ok())
+            .unwrap_or_else(|| Err(Unread("the parser failed on it".into()))),
+    }
 }
 
 /// The words and signs of a text that is within the limits. Those in strings and comments count

@@ -47,19 +47,22 @@ pub(super) fn scan(module: &Module, places: &Places) -> Scan {
             return scan;
         }
     };
-    let mut scanner = Scanner { module, text: &text, scan };
-    let named = code::python(&text, |parsed| match parsed {
-        Ok(body) => {
-            let tree = Tree::of(body);
-            scanner.read(&tree);
-            imports::named(&tree)
-        }
-        Err(error) => {
-            scanner.error(&rules::SYNTAX_ERROR, error.location, error.error.to_string());
-            Vec::new()
+    let own = module.clone();
+    let read = code::python(&text, move |text, parsed| {
+        let mut scanner = Scanner { module: &own, text, scan: Scan::default() };
+        match parsed.map(Tree::of) {
+            Ok(tree) => {
+                scanner.read(&tree);
+                (scanner.scan, Ok(imports::named(&tree)))
+            }
+            Err(error) => {
+                scanner.error(&rules::SYNTAX_ERROR, error.location, error.error.to_string());
+                (scanner.scan, Ok(Vec::new()))
+            }
         }
     });
-    let (mut scan, found) = (scanner.scan, imports::follow(&path, named));
+    let (mut scan, named) = read.unwrap_or_else(|why| (scan, Err(why)));
+    let found = imports::follow(&path, named);
     scan.imports = found.files.iter().map(|file| places.portable(file)).collect();
     for (file, Unread(why)) in found.unread {
         scan.unread.push(Diagnostic::new(

@@ -27,6 +27,7 @@ use super::{
     events::EVENTS,
     rules,
 };
+use crate::code::MOST_BYTES;
 
 const EVERYWHERE: Span = Span::new(0, u32::MAX);
 
@@ -108,6 +109,14 @@ fn read_factory(closure: &Closure, scan: &mut Scan) {
     let count =
         |member: &str| of_pi.iter().filter(|rest| rest.split('.').next() == Some(member)).count();
     scan.incomplete |= count("on") != handlers.len() || count("registerTool") != scan.tools.len();
+
+    // One function may be registered any number of times, and is read for each.
+    let sizes =
+        handlers.iter().filter_map(|(.., handler)| Some(u64::from(handler.as_ref()?.span.size())));
+    if sizes.sum::<u64>() > MOST_BYTES {
+        let why = format!("its handlers add up to more than {} MiB", MOST_BYTES >> 20);
+        return scan.unread.push(file.finding(&rules::NOT_READ, Span::empty(0), why));
+    }
 
     let mut context_escapes = !scan.tools.is_empty() || scan.incomplete;
     for (event, line, handler) in handlers {

@@ -22,7 +22,8 @@ use super::{
 };
 use crate::{
     check::{culprit::name_encoding, text_of},
-    code, disk,
+    code::{self, Unread},
+    disk,
     shim::is_shim,
 };
 
@@ -193,13 +194,18 @@ fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
         .diagnostics
         .extend(scan.errors.into_iter().map(|error| name_encoding(error, false, places)));
     checked.files.extend([module.path.clone()].into_iter().chain(scan.imports));
-    checked.diagnostics.extend(scan.unread);
-    // The scan has said why a text does not parse, or is not read.
-    let _ = code::python(&text, |parsed| {
-        let Ok(body) = parsed else { return };
-        let (tree, found) = (&Tree::of(body), &mut checked.diagnostics);
-        review(Plugin { module, text: &text, tree, found }, &path);
+    if !scan.unread.is_empty() {
+        return checked.diagnostics.extend(scan.unread);
+    }
+    let own = module.clone();
+    let reviewed = code::python(&text, move |text, parsed| {
+        let (tree, mut found) = (&Tree::of(parsed.unwrap_or_default()), Vec::new());
+        review(Plugin { module: &own, text, tree, found: &mut found }, &path);
+        found
     });
+    checked.diagnostics.extend(reviewed.unwrap_or_else(|Unread(why)| {
+        vec![Diagnostic::new(&rules::NOT_READ, &module.path, Position::START, why)]
+    }));
 }
 
 fn review(mut plugin: Plugin<'_>, path: &Path) {

@@ -76,5 +76,5 @@ fn files(name: &str, base: &Path) -> Vec<PathBuf> {
 
 fn named_in(file: &Path) -> Result<Vec<Import>, Unread> {
     let text = code::source(file).unwrap_or_default();
-    code::python(&text, |parsed| parsed.map(|body| named(&Tree::of(body))).unwrap_or_default())
+    code::python(&text, |_, parsed| parsed.map(|body| named(&Tree::of(body))).unwrap_or_default())
 }

@@ -215,7 +215,7 @@ impl<'a> Lexer<'a> {
         }
         self.take_while(|c| matches!(c, ' ' | '\t'));
         let target = self.word((self.depth > 0).then_some('`'));
-        if matches!(*found, "<<" | "<<-") {
+        if matches!(*found, "<<" | "<<-") && self.documents.len() < MAX_DEPTH {
             self.documents.push(target.clone());
         }
         command.redirections.push((operator, target));

@@ -76,6 +76,9 @@ static FATAL: Rule = Rule::new(
     "Act from inside a handler, call methods as `pi.on(…)`, and block by returning `{ block: true }`.",
 );
 
+/// Each is looked for among the others, and may be a finding.
+const MOST_NAMES: usize = 500;
+
 /// The keys that each event reads in what a handler returns. Other events read none.
 const ANSWERS: &[(&str, &[&str])] = &[
     ("tool_call", &["block", "input"]),
@@ -189,7 +192,7 @@ impl Module<'_> {
     fn check_tool_names(&mut self, own_tools: &[&str]) {
         let known = || OmpTools.table().iter().map(|tool| tool.name);
         let compared = |name: &str| self.facts.tool_names.iter().any(|(_, other)| other == name);
-        for (span, name) in &self.facts.tool_names {
+        for (span, name) in self.facts.tool_names.iter().take(MOST_NAMES) {
             let why = match name.strip_prefix("mcp__") {
                 Some(rest)
                     if rest.contains("__")

@@ -89,7 +89,9 @@ fn check_modules(modules: &[&str], places: &Places, checked: &mut Checked) {
         let errors = scan.errors.iter().chain(&scan.unread).cloned();
         checked.diagnostics.extend(errors.map(|error| name_encoding(error, true, places)));
         checked.files.extend([file.to_string()].into_iter().chain(scan.imports.clone()));
-        if let Ok(module) = scan::File::read(&places.resolve(file), places) {
+        if scan.unread.is_empty()
+            && let Ok(module) = scan::File::read(&places.resolve(file), places)
+        {
             let rewritten = handlers::check(&module, &own_tools, &mut checked.diagnostics);
             rewriters.push((*file, rewritten));
         }

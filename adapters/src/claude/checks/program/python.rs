@@ -1,6 +1,6 @@
 //! What a Python script does with its payload, its output and its exit status.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
 use ruff_python_ast::{
     ExceptHandler, Expr, ExprCall, Stmt,
@@ -13,7 +13,7 @@ use super::{Answer, COMPUTED, Known, Program, Read, Variable};
 use crate::code::{self, Unread};
 
 pub(super) fn read(text: &str) -> Result<Program, Unread> {
-    code::python(text, |parsed| {
+    code::python(text, |text, parsed| {
         let (mut program, names, returned) = Default::default();
         Reader { text, program: &mut program, names, returned, choice: None, in_handler: false }
             .visit_body(parsed.unwrap_or_default());
@@ -47,6 +47,17 @@ fn lookup(expression: &Expr) -> Option<(&Expr, &Expr)> {
         }
         _ => None,
     }
+}
+
+/// Each status once, or a function that returns another's twice would double their number.
+fn union(
+    mut all: Vec<(u8, Range<usize>)>,
+    more: Vec<(u8, Range<usize>)>,
+) -> Vec<(u8, Range<usize>)> {
+    all.extend(more);
+    all.sort_by_key(|(_, span)| span.start);
+    all.dedup();
+    all
 }
 
 fn json(expression: &Expr) -> Value {
@@ -83,7 +94,7 @@ impl<'a> Reader<'a> {
             Expr::BoolOp(choice) => self.value(choice.values.first()?),
             Expr::If(choice) => match (self.value(&choice.body)?, self.value(&choice.orelse)) {
                 (Known::Status(one), Some(Known::Status(other))) => {
-                    Some(Known::Status([one, other].concat()))
+                    Some(Known::Status(union(one, other)))
                 }
                 (known @ Known::Payload(_), _) => Some(known),
                 _ => None,
@@ -108,7 +119,7 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, call: &ExprCall) {
-        let (args, span) = (&call.arguments.args, std::ops::Range::from(call.range()));
+        let (args, span) = (&call.arguments.args, Range::from(call.range()));
         let first = args.first();
         let printed = match self.source(&call.func) {
             "sys.exit" | "exit" | "SystemExit" | "os._exit" => {
@@ -197,7 +208,9 @@ impl<'a> Visitor<'a> for Reader<'a> {
                 self.visit_expr(value);
                 match (self.value(value), &mut self.returned) {
                     _ if self.in_handler => {}
-                    (Some(Known::Status(more)), Some(Known::Status(all))) => all.extend(more),
+                    (Some(Known::Status(more)), Some(Known::Status(all))) => {
+                        *all = union(std::mem::take(all), more)
+                    }
                     (Some(Known::Object(..)), _) => {}
                     (Some(known), None) => self.returned = Some(known),
                     _ => {}
