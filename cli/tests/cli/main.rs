@@ -4,7 +4,6 @@
 
 mod check;
 mod check_pages;
-
 mod claude_host;
 mod compatibility;
 mod conformance;
@@ -13,7 +12,6 @@ mod fire;
 mod formats;
 mod hook;
 mod hostile;
-mod code_limits;
 mod limits;
 mod migrate;
 mod migrate_safety;
@@ -21,6 +19,7 @@ mod odd_text;
 mod profile;
 mod project;
 mod protocol;
+mod reading_limits;
 mod real_agents;
 mod round_trips;
 mod scenarios;
