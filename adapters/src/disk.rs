@@ -18,8 +18,11 @@ pub(crate) const SMALL: u64 = 1 << 20;
 
 /// The first `limit` bytes of a regular file.
 pub(crate) fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    // Opening a device can act on it, so the kind of file is looked at first.
-    let found = path.metadata()?;
+    head_of(path, &path.metadata()?, limit)
+}
+
+/// Opening a device can act on it, so the kind of file is looked at first.
+fn head_of(path: &Path, found: &fs::Metadata, limit: u64) -> io::Result<Vec<u8>> {
     if !found.is_file() {
         let why = if found.is_dir() { "it is a folder" } else { "it is not a regular file" };
         return Err(io::Error::other(why));
@@ -36,11 +39,12 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let too_large = || {
         io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {} MiB", limit >> 20))
     };
-    if path.metadata()?.len() > limit {
+    let found = path.metadata()?;
+    if found.len() > limit {
         return Err(too_large());
     }
     // A file in `/proc` claims to be empty.
-    Some(head(path, limit + 1)?).filter(|bytes| bytes.len() as u64 <= limit).ok_or_else(too_large)
+    Some(head_of(path, &found, limit + 1)?).filter(|bytes| bytes.len() as u64 <= limit).ok_or_else(too_large)
 }
 
 /// Whether reading failed because there is no such file.

@@ -109,16 +109,26 @@ pub(crate) fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
 }
 
 pub(crate) fn warn(message: &str) {
-    let _ = writeln!(
-        anstream::stderr(),
-        "{}: {}",
-        paint(DOUBTFUL.bold(), "warning"),
-        harmless(message)
-    );
+    complain(&paint(DOUBTFUL.bold(), "warning"), message);
 }
 
 pub(crate) fn error(message: &str) {
-    let _ = writeln!(anstream::stderr(), "{}: {}", paint(BAD, "error"), harmless(message));
+    complain(&paint(BAD, "error"), message);
+}
+
+fn complain(label: &str, message: &str) {
+    let lines: Vec<_> = message.split('\n').map(abridged).collect();
+    let _ = writeln!(anstream::stderr(), "{label}: {}", lines.join("\n"));
+}
+
+/// A message may quote a whole file. Its ends hold the place and the way out.
+fn abridged(line: &str) -> String {
+    const END: usize = 1000;
+    if line.len() <= 2 * END {
+        return harmless(line);
+    }
+    let (head, tail) = (line.floor_char_boundary(END), line.ceil_char_boundary(line.len() - END));
+    format!("{} … {}", harmless(&line[..head]), harmless(&line[tail..]))
 }
 
 #[cfg(test)]
@@ -128,5 +138,12 @@ mod tests {
     #[test]
     fn escape_sequences_in_a_users_text_are_spelt_out() {
         assert_eq!(clipped("a\x1b[2J\nb", 20), "a\\u{1b}[2J b");
+    }
+
+    #[test]
+    fn a_message_that_quotes_a_whole_file_keeps_its_ends() {
+        let shown = abridged(&format!("a.txt: `{}` is wrong. Fix it.", "é".repeat(1 << 20)));
+        assert!(shown.starts_with("a.txt: `é") && shown.ends_with("é` is wrong. Fix it."));
+        assert!(shown.len() < 2100);
     }
 }

@@ -1,12 +1,13 @@
 //! A JSON file as Claude Code parses it, with the place of every value.
 
-use std::{cell::OnceCell, fs, io, ops::Range, path::Path};
+use std::{cell::OnceCell, io, ops::Range, path::Path};
 
 use hookspan_core::{Diagnostic, Position, Rule};
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, errors::ParseErrorKind};
 use serde_json::Value;
 
 use super::rules;
+use crate::disk;
 
 /// Far above any real settings file, and low enough to read at every event.
 const MAX_BYTES: u64 = 16 << 20;
@@ -66,10 +67,11 @@ pub(super) struct Member {
 impl Document {
     /// Parses strict JSON, after an optional byte order mark.
     pub(super) fn parse(file: &str, text: String) -> Result<Self, Diagnostic> {
-        let root = tree(&text, &STRICT).and_then(|root| {
-            reject_what_json_forbids(&text)?;
-            Ok(root)
-        });
+        let root = match tree(&text, &STRICT) {
+            Err(flaw) if flaw.1 != too_deep() => Err(flaw),
+            // Whether a text is JSON can be told at any depth.
+            root => reject_what_json_forbids(&text).and(root),
+        };
         match root {
             Ok(root) => Ok(Self::new(file, text, root)),
             Err((span, why)) => {
@@ -258,27 +260,17 @@ fn convert<'a>(value: ast::Value<'a>, skip: usize, depth: usize) -> Result<Node,
 
 /// The text of the file at `path`, which is called `file` in findings; `None` if there is none.
 pub(super) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Diagnostic> {
-    let unreadable = |why: String| Diagnostic::new(&rules::UNREADABLE, file, Position::START, why);
-    let metadata = match fs::metadata(path) {
-        Ok(metadata) => metadata,
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            return Ok(None);
-        }
-        Err(error) => return Err(unreadable(format!("it cannot be opened: {error}"))),
+    let (rule, why) = match disk::read(path, MAX_BYTES).map(decode) {
+        Ok(Ok(text)) => return Ok(Some(text)),
+        Ok(Err(why)) => (&rules::UNREADABLE, why.into()),
+        Err(error) if disk::is_absent(&error) => return Ok(None),
+        Err(error) => match error.kind() {
+            io::ErrorKind::FileTooLarge => (&rules::PAST_A_LIMIT, error.to_string()),
+            io::ErrorKind::Other => (&rules::UNREADABLE, error.to_string()),
+            _ => (&rules::UNREADABLE, format!("it cannot be read: {error}")),
+        },
     };
-    if metadata.is_dir() {
-        return Err(unreadable("it is a folder, not a file".into()));
-    } else if !metadata.is_file() {
-        return Err(unreadable("it is not a regular file".into()));
-    } else if metadata.len() > MAX_BYTES {
-        let why = format!("it is larger than {} MiB", MAX_BYTES >> 20);
-        return Err(Diagnostic::new(&rules::PAST_A_LIMIT, file, Position::START, why));
-    }
-    let bytes =
-        fs::read(path).map_err(|error| unreadable(format!("it cannot be read: {error}")))?;
-    decode(bytes).map(Some).map_err(|why| unreadable(why.into()))
+    Err(Diagnostic::new(rule, file, Position::START, why))
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
