@@ -44,7 +44,9 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         return Err(too_large());
     }
     // A file in `/proc` claims to be empty.
-    Some(head_of(path, &found, limit + 1)?).filter(|bytes| bytes.len() as u64 <= limit).ok_or_else(too_large)
+    Some(head_of(path, &found, limit + 1)?)
+        .filter(|bytes| bytes.len() as u64 <= limit)
+        .ok_or_else(too_large)
 }
 
 /// Whether reading failed because there is no such file.

@@ -7,6 +7,8 @@ mod export;
 mod fire;
 mod hook;
 mod list;
+#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+mod maths;
 mod migrate;
 mod output;
 mod project;

@@ -32,6 +32,7 @@ usage: cargo xtask <chore>
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on the release build; with no arguments, also rewrite
                               docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
+  hot-functions               list anew the functions that the release build links side by side (needs valgrind)
   dist                        build and try this machine's release archive, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite
   install NAME...             install pinned tools into .cache/ without running them";
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
+        Some(("hot-functions", [])) => bench::write_hot_functions().map(|()| ExitCode::SUCCESS),
         Some(("dist", [])) => ship::dist().map(|()| ExitCode::SUCCESS),
         Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
         Some(("differ", rest)) => differ::run(rest),

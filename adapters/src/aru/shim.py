@@ -40,6 +40,8 @@ WAY_OUT = (
 GATES = ("before", "permission", "prompt", "shell")
 EXIT_SECONDS = 60
 IDLE_SECONDS = 60
+# An empty pipe takes this much without a wait.
+PIPE_BYTES = 4096
 # Each of these holds its own reference to `check_permission`.
 PERMISSION_USERS = (
     "aru.permissions",
@@ -96,10 +98,16 @@ class Child:
         for serve in (self.write, self.read):
             threading.Thread(target=serve, daemon=True).start()
 
-    def put(self, line: Json) -> None:
+    def put(self, line: Json, pipe_is_empty: bool = False) -> None:
         # JSON for the bridge holds no lone surrogate, which a Python string can.
-        text = json.dumps(line, ensure_ascii=False, allow_nan=False)
-        self.lines.put(text.encode(errors="replace") + b"\n")
+        data = json.dumps(line, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"
+        if not pipe_is_empty or len(data) > PIPE_BYTES:
+            return self.lines.put(data)
+        assert self.process.stdin
+        # If the child has gone, the reader is about to say why.
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(data)
+            self.process.stdin.flush()
 
     def send(self, message: Json) -> Future[Json]:
         answer: Future[Json] = Future()
@@ -108,7 +116,7 @@ class Child:
             if self.ended:
                 raise RuntimeError(self.ended)
             number = next(self.ids)
-            self.put({"id": number, "message": message})
+            self.put({"id": number, "message": message}, pipe_is_empty=not self.waiting)
             self.waiting[number] = answer
         return answer
 

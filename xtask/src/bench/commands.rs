@@ -17,11 +17,13 @@ macro_rules! clean {
 }
 
 /// Five Claude hooks with a shell and a Python script, since the other tools read no other kind.
-const PROJECT: [(&str, &str); 3] = [
+pub(super) const PROJECT: [(&str, &str); 3] = [
     (SETTINGS, clean!("settings.json")),
     (".claude/hooks/files.sh", clean!("hooks/files.sh")),
     (".claude/hooks/push.py", clean!("hooks/push.py")),
 ];
+
+pub(super) const MIGRATE: &str = "migrate --from claude --to omp,aru";
 
 pub(super) fn ordinary_project(bench: &Bench) -> Result<Vec<Row>> {
     let peer = HARNESS_ADAPTER.ensure()?.join(HARNESS_ADAPTER.name);
@@ -29,7 +31,7 @@ pub(super) fn ordinary_project(bench: &Bench) -> Result<Vec<Row>> {
     let [migrate, check, peer, agnix] = medians(
         200,
         [
-            afresh(bench, &bench.binary, "migrate --from claude --to omp,aru", "Changed"),
+            afresh(bench, &bench.binary, MIGRATE, "Changed"),
             afresh(bench, &bench.binary, "check", ""),
             afresh(bench, &peer, "install --migrate --force --harness codex,pi", "created"),
             afresh(bench, &agnix, ".", "Validating"),

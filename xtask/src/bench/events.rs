@@ -85,13 +85,20 @@ pub(super) fn warm_modules(bench: &Bench) -> Result<Vec<Row>> {
         ("Python", ARU_GUARD, "starting Python", r#""$PYTHON" -S -c pass"#),
     ] {
         let scene = Scene::bridged(bench, &[guard], "claude")?;
-        scene.hook("claude", &Call::of("echo forbidden"), "the guard objects")?.time()?;
+        let (forbidden, objects) = (Call::of("echo forbidden"), "the guard objects");
+        scene.hook("claude", &forbidden, objects)?.time()?;
+        scene.bridge_once("claude", &forbidden, objects).time()?;
         let mut start = scene.exec(start, "");
         start.command.env("PYTHON", python.trim());
-        let sides = [scene.hook("claude", &Call::of("ls"), "")?, scene.empty_process(), start];
-        let [warm, empty, start] = medians(ROUNDS, sides.map(Process::side))?;
-        let work = (&*format!("A warm {language} module under Claude Code"), warm);
+        let call = Call::of("ls");
+        let (bare, registered) =
+            (scene.bridge_once("claude", &call, ""), scene.hook("claude", &call, "")?);
+        let sides = [bare, registered, scene.empty_process(), start];
+        let [bare, registered, empty, start] = medians(ROUNDS, sides.map(Process::side))?;
+        let work = (&*format!("A warm {language} module under Claude Code"), bare);
         rows.extend([Row::new(work, (EMPTY, empty), 2.0), Row::new(work, (runtime, start), 1.0)]);
+        let work = ("The same, with the registered shell line around it", registered);
+        rows.push(Row::new(work, (EMPTY, empty), 2.0));
     }
     Ok(rows)
 }

@@ -5,6 +5,7 @@ mod commands;
 mod dialogue;
 mod events;
 mod growth;
+mod hot;
 mod memory;
 mod race;
 mod scene;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+pub(crate) use hot::write_list as write_hot_functions;
 pub(crate) use memory::report_peak;
 
 use self::table::Row;

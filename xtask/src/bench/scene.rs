@@ -41,6 +41,8 @@ pub(super) fn copies(count: usize, command: &str) -> Vec<String> {
 pub(super) struct Scene<'a> {
     bench: &'a Bench,
     base: tempfile::TempDir,
+    /// `$XDG_RUNTIME_DIR`, which is in memory on a Linux desktop or server.
+    runtime: tempfile::TempDir,
     pub(super) project: PathBuf,
 }
 
@@ -58,7 +60,8 @@ impl<'a> Scene<'a> {
                 fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
             }
         }
-        Ok(Self { bench, base, project })
+        let runtime = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+        Ok(Self { bench, base, runtime, project })
     }
 
     /// A project whose hooks are bridged to `hosts`.
@@ -74,7 +77,7 @@ impl<'a> Scene<'a> {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", line]).current_dir(&self.project).env_clear();
         command.env("PATH", &self.bench.path).env("HOME", self.base.path().join("home"));
-        command.env("HOOKSPAN_BIN", &self.bench.binary).env("XDG_RUNTIME_DIR", self.base.path());
+        command.env("HOOKSPAN_BIN", &self.bench.binary).env("XDG_RUNTIME_DIR", self.runtime.path());
         command.env("CLAUDE_PROJECT_DIR", &self.project);
         command.env("CLAUDE_PID", std::process::id().to_string());
         command
@@ -93,20 +96,22 @@ impl<'a> Scene<'a> {
         self.exec(&format!(r#""$HOOKSPAN_BIN" {args}"#), prints)
     }
 
-    /// The bridge of a host that has a shim, before it has been sent anything.
+    /// A host's bridge, before it has been sent anything.
     pub(super) fn bridge(&self, host: &str, prints: &'static str) -> Process {
         self.hookspan(&format!("hook --host {host} --manifest .hookspan/{host}.json"), prints)
     }
 
-    /// One process for one call, as `host` would send it. It prints `prints`.
+    /// A host's bridge with one call to answer. It prints `prints`.
+    pub(super) fn bridge_once(&self, host: &str, call: &Call, prints: &'static str) -> Process {
+        Process { input: self.message(host, call), ..self.bridge(host, prints) }
+    }
+
+    /// The same, but under Claude Code through the shell line that is registered there.
     pub(super) fn hook(&self, host: &str, call: &Call, prints: &'static str) -> Result<Process> {
-        let mut process = match host {
-            "claude" => {
-                Process { command: self.registered(call.event())?, input: String::new(), prints }
-            }
-            _ => self.bridge(host, prints),
-        };
-        process.input = self.message(host, call);
+        let mut process = self.bridge_once(host, call, prints);
+        if host == "claude" {
+            process.command = self.registered(call.event())?;
+        }
         Ok(process)
     }
 
