@@ -40,6 +40,7 @@ WAY_OUT = (
 GATES = ("before", "permission", "prompt", "shell")
 EXIT_SECONDS = 60
 IDLE_SECONDS = 60
+MOMENT_SECONDS = 0.001
 # An empty pipe takes this much without a wait.
 PIPE_BYTES = 4096
 # Each of these holds its own reference to `check_permission`.
@@ -234,7 +235,7 @@ class Host:
         self.scope = contextvars.copy_context()
         self.children: dict[Path, Child | None] = {}
         self.lock = threading.Lock()
-        self.tasks: set[asyncio.Task[Any]] = set()
+        self.work: dict[object, asyncio.Task[Any] | None] = {}
         self.broken = "this version of Aru took a path that hookspan does not watch"
         self.attached = False
         self.warning = ""
@@ -293,7 +294,11 @@ class Host:
         whole: Json = {}
         for manifest in list(self.children):
             try:
-                answer = await asyncio.wrap_future(self.send(manifest, event, fields))
+                sent = self.send(manifest, event, fields)
+                # Most answers come sooner than the event loop would, unless it has our work to do first.
+                with contextlib.suppress(TimeoutError):
+                    sent.exception(0 if self.work else MOMENT_SECONDS)
+                answer = sent.result() if sent.done() and not self.work else await asyncio.wrap_future(sent)
             except Exception as error:
                 answer = unavailable(event, error)
             self.merge(whole, answer, fields)
@@ -319,13 +324,14 @@ class Host:
         scope = contextvars.copy_context() if here else self.scope.copy()
 
         def start() -> None:
-            task = self.loop.create_task(work, context=scope)
-            self.tasks.add(task)
-            task.add_done_callback(self.tasks.discard)
+            task = self.work[work] = self.loop.create_task(work, context=scope)
+            task.add_done_callback(lambda _: self.work.pop(work))
 
+        self.work[work] = None
         try:
             self.loop.call_soon_threadsafe(start)
         except RuntimeError:
+            del self.work[work]
             work.close()
 
     def mention(self, event: str, /, **fields: Any) -> None:

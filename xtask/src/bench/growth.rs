@@ -33,7 +33,8 @@ pub(super) fn tenfold(bench: &Bench) -> Result<Vec<Row>> {
     rows.extend(compare("hook", size, |at| scenes[at].hook("omp", &call, "answer"))?);
 
     let calls = [MEGABYTES, 10 * MEGABYTES].map(|size| Call::of(Call::text(size)));
-    let scene = with(settings(0, &["! grep -q forbidden || exit 2".into()]))?;
+    // On one long line, grep alone takes time with the square of its length.
+    let scene = with(settings(0, &["! tail -c 2000 | grep -q forbidden || exit 2".into()]))?;
     let size = ("a call of 50 MB to a command", "5 MB");
     rows.extend(compare("hook", size, |at| scene.hook("omp", &calls[at], r#""block":true"#))?);
     rows.extend(compare("fire", size, |at| Ok(scene.fire(&calls[at], "decision: deny")))?);
