@@ -30,6 +30,12 @@ Examples:
 
 Exit status: 0 fine, 1 findings, 2 could not run.";
 
+const COMPLETIONS: &str = "\
+Examples:
+  hookspan completions bash > ~/.local/share/bash-completion/completions/hookspan
+  hookspan completions zsh > \"${fpath[1]}/_hookspan\"
+  hookspan completions fish > ~/.config/fish/completions/hookspan.fish";
+
 /// Move lifecycle hooks between Claude Code, Aru and omp, and prove that they behave the same.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
@@ -64,6 +70,7 @@ enum Command {
     /// Make one agent's hooks run in others, and say where they cannot
     Migrate(migrate::Args),
     /// Show what is bridged where, and whether it would work now
+    #[command(after_help = status::EXAMPLES)]
     Status,
     /// Show every hook that would load, in run order, without running any
     List(list::Args),
@@ -82,6 +89,7 @@ enum Command {
     /// Answer an agent's events; this is what registrations run
     Hook(hook::Args),
     /// Print a completion script for a shell
+    #[command(after_help = COMPLETIONS)]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -11,6 +11,11 @@ use crate::{
     report,
 };
 
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  hookspan status                  Exits 1 if a bridge would not work
+  hookspan status --format json";
+
 pub(crate) fn run(project: &Project, json: bool) -> anyhow::Result<ExitCode> {
     let bridges = status(&project.places);
     let sound = bridges.iter().all(|bridge| bridge.problems.is_empty());

@@ -64,6 +64,8 @@ pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11"
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
 pub(crate) const DENY: Tool = cargo("cargo-deny", false, &[("cargo-deny", "0.22.3")]);
+pub(crate) const FUZZ: Tool = cargo("cargo-fuzz", false, &[("cargo-fuzz", "0.13.2")]);
+pub(crate) const MUTANTS: Tool = cargo("cargo-mutants", false, &[("cargo-mutants", "27.1.0")]);
 pub(crate) const HARNESS_ADAPTER: Tool =
     cargo("agent-harness-adapter", true, &[("agent-harness-adapter", "0.2.2")]);
 pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
@@ -76,8 +78,19 @@ pub(crate) const PEERS: [&Tool; 4] = [
     &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
 ];
 pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 9] =
-    [&BUN, &RUFF, &MYPY, &BIOME, &TYPESCRIPT, &BUN_TYPES, &DENY, &HARNESS_ADAPTER, &AGNIX];
+const OTHERS: [&Tool; 11] = [
+    &BUN,
+    &RUFF,
+    &MYPY,
+    &BIOME,
+    &TYPESCRIPT,
+    &BUN_TYPES,
+    &DENY,
+    &FUZZ,
+    &MUTANTS,
+    &HARNESS_ADAPTER,
+    &AGNIX,
+];
 
 impl Tool {
     pub(crate) fn version(&self) -> &'static str {

@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod differ;
+mod fuzz;
 mod install;
 mod lint;
 mod matrix;
@@ -29,6 +30,8 @@ usage: cargo xtask <chore>
   matrix --stored             write those two pages from the last results, and run nothing
   differ --subject AGENT [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
+  fuzz SECONDS [TARGET]...    fuzz each of hookspan's own parsers for that long
+  mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on the release build; with no arguments, also rewrite
                               docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
@@ -50,6 +53,8 @@ fn main() -> ExitCode {
             .and_then(|suite| matrix::write_pages(&suite))
             .map(|()| ExitCode::SUCCESS),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("fuzz", [seconds, targets @ ..])) => fuzz::parsers(seconds, targets).map(exit_code),
+        Some(("mutants", rest)) => fuzz::mutants(rest).map(exit_code),
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
         Some(("hot-functions", [])) => bench::write_hot_functions().map(|()| ExitCode::SUCCESS),

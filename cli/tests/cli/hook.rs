@@ -210,6 +210,29 @@ fn the_projects_own_files_cannot_change_a_worker() {
 }
 
 #[test]
+fn another_user_cannot_reach_a_worker() {
+    for counter in [OMP_COUNTER, ARU_COUNTER] {
+        let project = bridged(&[counter]);
+        fs::set_permissions(project.runtime.path(), fs::Permissions::from_mode(0o777)).unwrap();
+        let agent = Agent::start(&project);
+        assert!(!agent.blocks("ls"));
+        let root = private_root(&project);
+        assert_eq!(root.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        // Only root can try it as somebody else.
+        if rustix::process::geteuid().is_root() {
+            let socket = fs::read_dir(root).unwrap().next().unwrap().unwrap().path().join("socket");
+            let script = "import os, socket, sys; own = socket.socket(socket.AF_UNIX); \
+                os.setuid(int(sys.argv[2])); print(own.connect_ex(sys.argv[1]))";
+            for (user, error) in [("0", 0), ("65534", rustix::io::Errno::ACCESS.raw_os_error())] {
+                let mut python = project.program("python3");
+                let tried = python.args(["-c", script]).arg(&socket).arg(user).output().unwrap();
+                assert_eq!(tried.stdout, format!("{error}\n").as_bytes());
+            }
+        }
+    }
+}
+
+#[test]
 fn a_socket_folder_that_others_can_open_is_refused() {
     let project = bridged(&[OMP_COUNTER]);
     fs::create_dir(private_root(&project)).unwrap();

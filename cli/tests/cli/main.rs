@@ -24,3 +24,4 @@ mod real_agents;
 mod round_trips;
 mod scenarios;
 mod stream;
+mod terminal;

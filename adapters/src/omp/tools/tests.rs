@@ -264,7 +264,7 @@ fn a_call_whose_parts_multiply_beyond_the_limit_is_refused() {
 #[test]
 fn thousands_of_parts_are_all_read() {
     let project = project();
-    project.write("long", &"line\n".repeat(50_000));
+    project.write("long", "line\n".repeat(50_000));
     let count = |tool, input| actions(&project, tool, input).len();
     let section = |n| format!("<SM:EDIT path=f{n}>\n<SM:PUT>y</SM:PUT>\n");
     let sloppy: String = (0..20_000).map(section).collect();
