@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::install::{self, FUZZ, MUTANTS, Tool};
+use crate::install::{self, BUN, FUZZ, MUTANTS, Tool};
 use crate::shell::{Failures, cargo, root};
 
 /// `cargo xtask fuzz SECONDS [TARGET]...`: each target in turn, starting from its seeds.
@@ -21,7 +21,7 @@ pub(crate) fn parsers(seconds: &str, targets: &[String]) -> Result<Failures> {
     for target in targets {
         let corpus = format!("fuzz/corpus/{target}");
         fs::create_dir_all(root().join(&corpus))?;
-        let mut fuzz = with(&FUZZ)?;
+        let mut fuzz = with(&[&FUZZ])?;
         // Sanitizers need a nightly compiler, and the parsers have no unsafe code.
         fuzz.args(["fuzz", "run", "--dev", "--sanitizer", "none", &target, &corpus]);
         fuzz.arg(format!("fuzz/seeds/{target}"));
@@ -34,14 +34,14 @@ pub(crate) fn parsers(seconds: &str, targets: &[String]) -> Result<Failures> {
 /// `cargo xtask mutants [ARGS]`: `.cargo/mutants.toml` says which modules.
 pub(crate) fn mutants(args: &[String]) -> Result<Failures> {
     let mut failures = Failures::default();
-    let mut mutants = with(&MUTANTS)?;
+    let mut mutants = with(&[&MUTANTS, &BUN])?;
     failures
         .check("mutants", mutants.args(["mutants", "--package", "hookspan-core"]).args(args))?;
     Ok(failures)
 }
 
-fn with(tool: &Tool) -> Result<Command> {
+fn with(tools: &[&Tool]) -> Result<Command> {
     let mut cargo = cargo();
-    cargo.env("PATH", install::path_with(&[tool])?);
+    cargo.env("PATH", install::path_with(tools)?);
     Ok(cargo)
 }
