@@ -186,6 +186,13 @@ mod tests {
     }
 
     #[test]
+    fn a_failure_ends_a_chain_only_where_it_blocks() {
+        let (open, failed) = (Policy::CHAIN.until_first_block(), Outcome::failed("it broke"));
+        assert!(!open.ends_at(&failed) && open.failing_closed().ends_at(&failed));
+        assert!(!open.failing_closed().ends_at(&Outcome::default()));
+    }
+
+    #[test]
     fn a_failure_is_a_notice_or_the_reason_of_a_block() {
         let failed = || [Outcome::failed("it broke")];
         assert_eq!(combine(&Policy::CHAIN, failed()).notices, ["it broke"]);

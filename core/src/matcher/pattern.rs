@@ -257,6 +257,9 @@ mod tests {
         let is_quick =
             |source, length| Pattern::new(source).most_steps(&"a".repeat(length)) <= QUICK_STEPS;
         assert!(is_quick("mcp__.*__write.*", 40) && is_quick("^(Edit|Write)$", 40));
+        // Three starts, three ends of the loop and two ways for the option, by four characters.
+        assert_eq!(Pattern::new("a*b?").most_steps("xy"), 3 * 3 * 2 * 4);
+        assert_eq!(Pattern::new("a{1,}").most_steps("xy"), 3 * 3 * 5);
         assert!(is_quick(r"[*+(]\*\+[)*]", 4000));
         for source in
             ["(a)*", "(a)+", "(a){2,}", "a*a+a*a{1,}b", &"a?".repeat(20), &"(a|a)".repeat(20)]

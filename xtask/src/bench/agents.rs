@@ -10,7 +10,7 @@ use super::table::Row;
 use crate::install::AGENTS;
 
 const CALLS: usize = 50;
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 7;
 
 /// The last call is one that the guard must block.
 fn case(dialect: &str) -> String {
