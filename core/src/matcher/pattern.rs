@@ -243,6 +243,12 @@ mod tests {
     }
 
     #[test]
+    fn braces_are_a_count_only_when_closed_around_a_number() {
+        let counts = ["{2}", "{2,}", "{2,5}a", "{2", "{}", "{,5}"].map(least_count);
+        assert_eq!(counts, [Some(2), Some(2), Some(2), None, None, None]);
+    }
+
+    #[test]
     fn only_what_every_match_starts_with_rules_a_subject_out() {
         for source in ["ab*", "ab?c?", "ab{0}", "^ab{0,1}", "b.|a", "b(c)|a", "a+"] {
             assert_eq!(test(source, "a"), Ok(true), "{source}");
