@@ -1,6 +1,7 @@
 //! The passes of earlier runs, one JSON line each, so that a long run can be taken up again.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -12,6 +13,8 @@ use crate::{Case, CaseResult, Error, Status};
 pub(crate) struct Journal {
     file: File,
     earlier: Vec<Line>,
+    /// Tells this build of hookspan from any other.
+    build: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -21,7 +24,9 @@ struct Line {
 }
 
 impl Journal {
-    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path, binary: &Path) -> Result<Self, Error> {
+        let mut build = DefaultHasher::new();
+        build.write(&fs::read(binary).map_err(Error::io(binary))?);
         let mut file = File::options()
             .read(true)
             .append(true)
@@ -37,22 +42,31 @@ impl Journal {
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice(line).ok())
             .collect();
-        Ok(Self { file, earlier })
+        Ok(Self { file, earlier, build: build.finish() })
+    }
+
+    /// Only on its own agent does a case's result owe nothing to this build.
+    fn digest(&self, case: &Case, subject: &str) -> String {
+        if subject == case.dialect.name() {
+            case.digest()
+        } else {
+            format!("{}-{:x}", case.digest(), self.build)
+        }
     }
 
     pub(crate) fn passed(&self, case: &Case, subject: &str) -> Option<&CaseResult> {
         let same = |line: &&Line| {
             line.result.id == case.id
                 && line.result.subject == subject
-                && line.digest == case.digest()
+                && line.digest == self.digest(case, subject)
         };
         self.earlier.iter().find(same).map(|line| &line.result)
     }
 
     pub(crate) fn record(&self, case: &Case, result: &CaseResult) {
+        let digest = self.digest(case, &result.subject);
         if result.status == Status::Pass
-            && let Ok(line) =
-                serde_json::to_string(&Line { digest: case.digest(), result: result.clone() })
+            && let Ok(line) = serde_json::to_string(&Line { digest, result: result.clone() })
         {
             let _ = (&self.file).write_all((line + "\n").as_bytes());
         }
@@ -72,14 +86,30 @@ mod tests {
         write!(file, "{{\"torn").unwrap();
         let (case, changed) =
             (sample(json!({})).unwrap(), sample(json!({ "prompt": "other" })).unwrap());
-        let journal = Journal::open(file.path()).unwrap();
+        let journal = Journal::open(file.path(), Path::new("/dev/null")).unwrap();
         journal
             .record(&case, &CaseResult { status: Status::Pass, ..CaseResult::new(&case, "omp") });
         journal
             .record(&case, &CaseResult { status: Status::Fail, ..CaseResult::new(&case, "aru") });
-        let journal = Journal::open(file.path()).unwrap();
+        let journal = Journal::open(file.path(), Path::new("/dev/null")).unwrap();
         assert!(journal.passed(&case, "omp").is_some());
         assert!(journal.passed(&case, "aru").is_none());
         assert!(journal.passed(&changed, "omp").is_none());
+    }
+
+    #[test]
+    fn another_build_reuses_only_the_passes_of_a_cases_own_agent() {
+        let [file, binary] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+        let case = sample(json!({})).unwrap();
+        let subjects = [case.dialect.name(), "omp", "reference"];
+        let open = || Journal::open(file.path(), binary.path()).unwrap();
+        for subject in subjects {
+            let passed = CaseResult { status: Status::Pass, ..CaseResult::new(&case, subject) };
+            open().record(&case, &passed);
+        }
+        let reused = || subjects.map(|subject| open().passed(&case, subject).is_some());
+        assert_eq!(reused(), [true; 3]);
+        fs::write(&binary, "another build").unwrap();
+        assert_eq!(reused(), [true, false, false]);
     }
 }

@@ -40,8 +40,9 @@ impl Runner {
     }
 
     /// Adds each pass to `file` as it comes, and does not play again what has passed there unchanged.
+    /// A pass by another build of hookspan counts only for a case on its own agent.
     pub fn resume(self, file: &Path) -> Result<Self, Error> {
-        Ok(Self { journal: Some(Journal::open(file)?), ..self })
+        Ok(Self { journal: Some(Journal::open(file, &self.binary)?), ..self })
     }
 
     /// The subject's own dialect, unless it runs them all.
