@@ -22,10 +22,13 @@ use crate::adapter;
 /// How long events that are under way may take once the shim has gone.
 const PARTING: Duration = Duration::from_secs(2);
 
+/// How often to look whether a shim that has closed stdin still waits for its answers.
+const GLANCE: Duration = Duration::from_millis(100);
+
 /// How many threads stay to read once a crowd of events has been answered.
 const SPARE_THREADS: usize = 2;
 
-/// Answers messages, several at once if need be, until stdin closes.
+/// Answers messages, several at once if need be, until stdin has closed and each has its answer.
 pub(super) fn serve(address: Address) -> io::Result<()> {
     let shim = Arc::new(Shim::new());
     let agent = adapter(address.host).host.open(Arc::clone(&shim) as _);
@@ -41,6 +44,14 @@ pub(super) fn serve(address: Address) -> io::Result<()> {
 fn is_spent(stdin: &mut StdinLock<'_>) -> bool {
     let ready = poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&Timespec::default()));
     ready == Ok(1) && stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
+}
+
+/// Whether anybody is left to read stdout.
+fn is_heard() -> bool {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::OUT)];
+    let _ = poll(&mut watched, Some(&Timespec::default()));
+    !watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }
 
 /// Threads take turns to read. The one that reads a message answers it, so that no event waits
@@ -73,7 +84,7 @@ impl Server {
         let mut stdin = io::stdin().lock();
         let Some((id, message)) = self.next_message(&mut stdin)? else { return Ok(()) };
         // A process that is started for one event needs no other thread.
-        if is_spent(&mut stdin) {
+        if is_spent(&mut stdin) && is_heard() {
             self.shim.waiting().take();
             self.shim.answer(id, self.bridge.answer(self.agent.as_ref(), message));
             return Ok(());
@@ -83,9 +94,24 @@ impl Server {
         self.hire(&mut crew, None)?;
         self.hire(&mut crew, Some((id, message)))?;
         let crew = self.changed.wait_while(crew, |crew| crew.ended.is_none());
-        let crew = crew.unwrap_or_else(PoisonError::into_inner);
-        let parted = self.changed.wait_timeout_while(crew, PARTING, |crew| crew.answering > 0);
-        parted.unwrap_or_else(PoisonError::into_inner).0.ended.replace(Ok(())).unwrap_or(Ok(()))
+        let mut crew = crew.unwrap_or_else(PoisonError::into_inner);
+        let ended = crew.ended.replace(Ok(())).unwrap_or(Ok(()));
+        while ended.is_ok() && crew.answering > 0 && is_heard() {
+            crew = self.await_answers(crew, GLANCE);
+        }
+        match self.await_answers(crew, PARTING).answering {
+            0 => ended,
+            _ => ended.and(Err(io::Error::other("the agent left before its hooks had answered"))),
+        }
+    }
+
+    fn await_answers<'a>(
+        &self,
+        crew: MutexGuard<'a, Crew>,
+        time: Duration,
+    ) -> MutexGuard<'a, Crew> {
+        let waited = self.changed.wait_timeout_while(crew, time, |crew| crew.answering > 0);
+        waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
     /// Starts a thread, which reads or else begins with the event `first`.

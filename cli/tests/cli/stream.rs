@@ -28,14 +28,14 @@ pub(crate) fn call(project: &Project, id: usize, tool: &str) -> String {
 
 struct Shim {
     bridge: Child,
-    lines: Lines<BufReader<ChildStdout>>,
+    lines: Option<Lines<BufReader<ChildStdout>>>,
 }
 
 impl Shim {
     fn start(project: &Project) -> Self {
         let mut command = project.command(&HOOK.split(' ').collect::<Vec<_>>());
         let mut bridge = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { lines: BufReader::new(bridge.stdout.take().unwrap()).lines(), bridge }
+        Self { lines: bridge.stdout.take().map(|pipe| BufReader::new(pipe).lines()), bridge }
     }
 
     fn send(&mut self, line: &str) {
@@ -44,7 +44,8 @@ impl Shim {
 
     /// The next line. A question about the conversation is answered too.
     fn next(&mut self) -> Value {
-        let line: Value = serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap();
+        let line = self.lines.as_mut().unwrap().next().expect("the bridge has ended").unwrap();
+        let line: Value = serde_json::from_str(&line).unwrap();
         if let Some(ask) = line.get("ask").filter(|_| self.bridge.stdin.is_some()) {
             self.send(&format!("{}\n", json!({"ask": ask, "reply": []})));
         }
@@ -90,6 +91,31 @@ fn an_event_is_answered_even_if_the_shim_can_be_asked_nothing_more() {
         shim.bridge.stdin.take();
         assert_holds(shim.next_answer().to_string(), &[r#""block":true"#, "no"]);
     }
+}
+
+#[test]
+fn a_slow_hook_is_heard_out_after_stdin_has_closed() {
+    let project = bridged("touch began; sleep 3; echo no >&2; exit 2");
+    let mut shim = Shim::start(&project);
+    shim.send(&call(&project, 1, "bash"));
+    shim.next();
+    wait_for("the hook", || project.has("began"));
+    shim.bridge.stdin.take();
+    assert_holds(shim.next_answer().to_string(), &[r#""block":true"#, "no"]);
+    assert!(shim.bridge.wait().unwrap().success());
+}
+
+#[test]
+fn a_bridge_that_nobody_hears_ends_its_hooks_and_does_not_report_success() {
+    let project = bridged("echo $$ > hook; exec sleep 600");
+    let mut shim = Shim::start(&project);
+    shim.send(&call(&project, 1, "bash"));
+    shim.next();
+    wait_for("the hook", || project.has("hook") && project.read("hook").ends_with('\n'));
+    shim.bridge.stdin.take();
+    shim.lines.take();
+    wait_for("the hook's end", || !is_running(&project.read("hook")));
+    assert_eq!(shim.bridge.wait().unwrap().code(), Some(2));
 }
 
 #[test]
