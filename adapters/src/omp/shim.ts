@@ -36,7 +36,9 @@ const OBSERVED = `session_shutdown session.compacting auto_compaction_start auto
   turn_start turn_end message_end agent_end tool_approval_resolved`.split(/\s+/);
 /** Fields that are sent only when the bridge asks for `more`. */
 const HEAVY = ["messages", "payload", "preparation", "branchEntries", "toolResults", "images"];
-/** omp gives each handler 30 s, so a relay of handlers waits for a slow answer: these at first. */
+/** These come with every tool call, and omp spends time on each handler, idle or not. */
+const FREQUENT = ["context", "before_provider_request", "tool_call", "tool_result"];
+/** omp gives each handler 30 s, so a relay of handlers waits for a slow answer. This is a full one. */
 const LEGS = 25;
 const LEG_MS = 25_000;
 const JUDGE_MARK = "hookspan-judge";
@@ -44,7 +46,7 @@ const JUDGE_MARK = "hookspan-judge";
 /** Shared by every copy of this module, since omp evaluates it again for a nested session. */
 const SHARED = Symbol.for("hookspan");
 (globalThis as Omp)[SHARED] ??= { bridges: new Map() };
-const shared: { main?: string; bridges: Map<string, Bridge> } = (globalThis as Omp)[SHARED];
+const shared: { main?: string; mayGrow?: boolean; bridges: Map<string, Bridge> } = (globalThis as Omp)[SHARED];
 
 const describe = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
 const wellFormed = (_key: string, value: Omp): unknown =>
@@ -325,10 +327,9 @@ export default function hookspan(pi: Omp): void {
   const legs = new Map<string, number>();
 
   // The relay may grow only where omp is seen to call a handler that was added during the event.
-  let mayGrow = false;
   pi.on("session_start", () => {
     pi.on("session_start", () => {
-      mayGrow = true;
+      shared.mayGrow = true;
     });
   });
 
@@ -339,11 +340,16 @@ export default function hookspan(pi: Omp): void {
     pi.on(name, (event: Fields, ctx: Omp) => (isIdle() ? undefined : leg(event, ctx, number)));
   };
 
+  const fill = (name: string): void => {
+    while ((legs.get(name) ?? 0) < LEGS) addLeg(name);
+  };
+
   const leg = async (event: Fields, ctx: Omp, number: number): Promise<unknown> => {
     const first = number === 1;
     const key = `${event.type} ${event.toolName} ${event.toolCallId}`;
     const fail = (error: unknown): Answer => unavailable(event.type, error, warned);
     if (first) agent.ctx = ctx;
+    if (event.type === "turn_start" && !shared.mayGrow) FREQUENT.forEach(fill);
     if (["input", "turn_start", "agent_end"].includes(event.type)) clearTimeout(agent.idle);
     const answering = first ? ask(event, agent).catch(fail) : underWay.get(key);
     if (!answering) return undefined;
@@ -357,7 +363,7 @@ export default function hookspan(pi: Omp): void {
     const answer = await Promise.race([answering, tired]);
     clearTimeout(timer);
     const isLast = (): boolean => number === legs.get(event.type);
-    if (!answer && isLast() && mayGrow && AWAITED.includes(event.type)) addLeg(event.type);
+    if (!answer && isLast() && shared.mayGrow && AWAITED.includes(event.type)) addLeg(event.type);
     if (!answer && !isLast()) return void underWay.set(key, answering);
     try {
       return act(answer ?? fail("no answer came in time"), event, agent);
@@ -366,7 +372,6 @@ export default function hookspan(pi: Omp): void {
     }
   };
 
-  for (const name of [...AWAITED, ...OBSERVED]) {
-    for (let left = AWAITED.includes(name) ? LEGS : 1; left > 0; left--) addLeg(name);
-  }
+  [...AWAITED, ...OBSERVED].forEach(addLeg);
+  AWAITED.filter((name) => !FREQUENT.includes(name)).forEach(fill);
 }
