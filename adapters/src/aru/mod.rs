@@ -12,6 +12,7 @@ mod results;
 mod rules;
 mod sample;
 mod scan;
+mod shim;
 mod tools;
 mod wire;
 mod write;

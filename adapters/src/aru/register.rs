@@ -11,8 +11,6 @@ use serde_json::Value;
 use super::{Aru, capabilities::CAPABILITIES, host::Shim, read::FOLDERS};
 use crate::shim;
 
-const SHIM: &str = include_str!("shim.py");
-
 /// Where a scope's shim goes. The names differ because Aru loads one plugin of each name.
 fn shim_path(scope: Scope) -> &'static str {
     match scope {
@@ -32,7 +30,7 @@ impl Host for Aru {
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
-        shim::install(shim_path(bridge.scope), SHIM, files).map(|()| Value::Null)
+        shim::install(shim_path(bridge.scope), &super::shim::text(), files).map(|()| Value::Null)
     }
 
     fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {

@@ -22,7 +22,7 @@ async def main() -> None:
     for tool in sys.stdin:
         name, arguments = ("bash", {"command": "ls"}) if tool == "bash\n" else ("read_file", {"file_path": "a.txt"})
         started = time.perf_counter()
-        refusal = await host.admit(shim["Call"]("call", name, arguments))
+        refusal = await shim["admit"](host, shim["Call"]("call", name, arguments))
         print(json.dumps([(time.perf_counter() - started) * 1e3, refusal is not None]), flush=True)
 
 

@@ -33,12 +33,13 @@ fn plugins_load_list_first_then_folder_by_folder_in_code_point_order() {
         ".aru/plugins/a_b.py",
         ".venv/lib/python3.12/site-packages/pkg/mod.py",
     ];
+    let shim = crate::aru::shim::text();
     let mut files = order.map(|path| (path, PLUGIN)).to_vec();
     files.extend([
         ("aru.json", r#"{"plugins": ["./listed.py"]}"#),
         (".aru/plugins/_shared.py", ""),
         (".aru/plugins/sub/c.py", PLUGIN),
-        (".aru/plugins/hookspan.py", include_str!("../shim.py")),
+        (".aru/plugins/hookspan.py", &shim),
         (".venv/lib/python3.12/site-packages/aru/plugins/__init__.py", ""),
         (
             ".venv/lib/python3.12/site-packages/pkg-1.dist-info/entry_points.txt",
