@@ -49,6 +49,12 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         .ok_or_else(too_large)
 }
 
+/// A small JSON file as Bun reads it, which passes over a byte order mark.
+pub(crate) fn json(path: &Path) -> Option<serde_json::Value> {
+    let bytes = read(path, SMALL).ok()?;
+    hookspan_core::json::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).ok()
+}
+
 /// Whether reading failed because there is no such file.
 pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)

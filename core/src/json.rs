@@ -11,7 +11,8 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
         .or_else(|_| serde_json::from_str(&mend(&String::from_utf8_lossy(bytes))))
 }
 
-fn mend(text: &str) -> String {
+/// `text` with each escaped half of a surrogate pair spelt as U+FFFD. Every byte keeps its place.
+pub fn mend(text: &str) -> String {
     let unit = |escape: &str| u16::from_str_radix(escape.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(text.len());
     let mut rest = text;

@@ -326,7 +326,8 @@ fn message(shown: &Value, originals: &[Message]) -> Message {
         let own =
             originals.iter().flat_map(|message| &message.calls).find(|own| call["id"] == own.id);
         own.cloned().unwrap_or_else(|| {
-            let input = serde_json::from_str(&text_of(&call["function"]["arguments"]));
+            let input =
+                hookspan_core::json::parse(text_of(&call["function"]["arguments"]).as_bytes());
             ToolCall::new(text_of(&call["function"]["name"]), input.unwrap_or_default())
                 .with_id(text_of(&call["id"]))
         })

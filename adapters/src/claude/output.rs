@@ -102,8 +102,8 @@ fn mistyped(json: &Value, row: &Row) -> Option<String> {
 pub(super) fn verdict(answer: &str) -> Option<(bool, String)> {
     let answer = answer.trim();
     let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    let json: Value =
-        serde_json::from_str(fenced.map_or(answer, |body| body.trim_start_matches("json"))).ok()?;
+    let body = fenced.map_or(answer, |body| body.trim_start_matches("json"));
+    let json: Value = json::parse(body.as_bytes()).ok()?;
     let met = json["ok"].as_bool()?;
     Some((met, json["reason"].as_str().unwrap_or_default().into()))
 }

@@ -170,7 +170,7 @@ pub(super) fn replacement(call: &ToolCall, old: &Value, new: &str) -> Replacemen
             let changes = json!({"oldString": "", "newString": "", "originalFile": "", "structuredPatch": []});
             (with(changes), false)
         }
-        _ => match serde_json::from_str(new) {
+        _ => match hookspan_core::json::parse(new.as_bytes()) {
             Ok(response @ Value::Object(_)) => (response, true),
             _ => (without_lost_text(old, new), false),
         },

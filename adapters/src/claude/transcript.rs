@@ -132,7 +132,7 @@ pub(super) fn read(path: &Path) -> Vec<Message> {
     let Ok(file) = fs::File::open(path) else { return Vec::new() };
     let mut messages: Vec<Message> = Vec::new();
     for line in BufReader::new(file).lines().map_while(Result::ok) {
-        let Ok(record) = serde_json::from_str::<Value>(&line) else { continue };
+        let Ok(record) = hookspan_core::json::parse::<Value>(line.as_bytes()) else { continue };
         let role = match record["type"].as_str() {
             Some("assistant") => Role::Assistant,
             Some("user") => Role::User,
@@ -204,6 +204,13 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    #[test]
+    fn a_message_that_was_cut_inside_an_emoji_is_kept() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, r#"{"type": "user", "message": {"content": "cut \ud83d"}}"#).unwrap();
+        assert_eq!(read(file.path()), [Message::new(Role::User, "cut \u{fffd}")]);
+    }
 
     #[test]
     fn a_timestamp_is_written_as_claude_code_writes_it() {

@@ -8,7 +8,11 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged, par
 pub(super) fn secrets(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
     let mut spans = Vec::new();
-    match parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default()) {
+    match parse_to_ast(
+        &hookspan_core::json::mend(text),
+        &CollectOptions::default(),
+        &ParseOptions::default(),
+    ) {
         Ok(parsed) => parsed.value.iter().for_each(|value| collect(value, false, &mut spans)),
         Err(_) => return String::new(),
     }
@@ -40,10 +44,10 @@ fn collect(value: &Value<'_>, secret: bool, spans: &mut Vec<Range<usize>>) {
 mod tests {
     #[test]
     fn header_values_and_variables_are_masked_and_the_rest_is_kept() {
-        let text = r#"{"env": {"K": "é1"}, "h": [{"url": "u", "headers": {"A": "b"}}]}"#;
+        let text = r#"{"env": {"K": "é1"}, "h": [{"url": "\ud83d", "headers": {"A": "b"}}]}"#;
         assert_eq!(
             super::secrets(text),
-            r#"{"env": {"K": "***"}, "h": [{"url": "u", "headers": {"A": "***"}}]}"#
+            r#"{"env": {"K": "***"}, "h": [{"url": "\ud83d", "headers": {"A": "***"}}]}"#
         );
     }
 }

@@ -11,7 +11,6 @@ use hookspan_core::{
     adapter::{Damage, Dead, Looked, Problem, Reading, Selection},
 };
 
-use serde_json::Value;
 use yaml_rust2::Yaml;
 
 use super::{
@@ -259,9 +258,7 @@ fn entry_points(folder: &Path) -> Vec<PathBuf> {
     let index = |folder: &Path| {
         ["index.ts", "index.js"].iter().map(|name| folder.join(name)).find(|file| file.is_file())
     };
-    let package = disk::read(&folder.join("package.json"), disk::SMALL).ok();
-    let package: Value =
-        package.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    let package = disk::json(&folder.join("package.json")).unwrap_or_default();
     let declared = list(&package.get("omp").unwrap_or(&package["pi"])["extensions"]);
     if declared.is_empty() {
         return index(folder).into_iter().collect();

@@ -211,8 +211,7 @@ impl Running {
             return false;
         };
         self.detaches_on = None;
-        let asks =
-            serde_json::from_slice::<Value>(&printed[..end]).is_ok_and(|line| line[key] == true);
+        let asks = crate::json::parse::<Value>(&printed[..end]).is_ok_and(|line| line[key] == true);
         if asks {
             printed.drain(..=end);
         }

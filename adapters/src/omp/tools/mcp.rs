@@ -1,9 +1,8 @@
 //! omp's names for MCP tools, which lose case, punctuation and where the server's name ends.
 
-use std::fs;
-
 use hookspan_core::adapter::Workplace;
-use serde_json::Value;
+
+use crate::disk;
 
 pub(super) const PREFIX: &str = "mcp__";
 
@@ -43,8 +42,7 @@ pub(super) fn names(name: &str, at: Workplace<'_>) -> Option<(String, String)> {
         return Some((server.into(), tool.into()));
     }
     let servers = CONFIGURATIONS.iter().filter_map(|file| {
-        let configuration: Value =
-            serde_json::from_slice(&fs::read(at.absolute(file)).ok()?).ok()?;
+        let configuration = disk::json(&at.absolute(file))?;
         Some(configuration["mcpServers"].as_object()?.keys().cloned().collect::<Vec<_>>())
     });
     let candidates = servers.flatten().filter_map(|server| {

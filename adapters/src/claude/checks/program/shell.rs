@@ -180,7 +180,7 @@ fn answer(command: &Command) -> Option<Answer> {
     let json = match command.program() {
         "jq" => jsonc_parser::parse_to_serde_value(&quote_jq_variables(text), &Default::default())
             .ok()?,
-        _ => match serde_json::from_str(text) {
+        _ => match hookspan_core::json::parse(text.as_bytes()) {
             Ok(json) => json,
             // Nothing is filled in, and no other line can complete it.
             Err(_)
