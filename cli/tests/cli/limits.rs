@@ -1,25 +1,18 @@
 //! Input past each limit that `docs/security.md` states, under a cap on memory and processor time.
 
-use assert_cmd::assert::Assert;
 use serde_json::json;
 
 use crate::{
-    project::{BINARY, Project, assert_holds, settings, stderr, stdout},
+    project::{Project, assert_holds, settings, stderr, stdout},
     stream::{HOOK, bridged, call},
 };
 
 const SETTINGS: &str = ".claude/settings.json";
 const BLOCKS: &str = r#""block":true"#;
 
-/// Runs `hookspan` in 2 GiB of address space and 30 s of processor time, on what `feed` prints.
-fn capped(project: &Project, feed: &str, args: &str) -> Assert {
-    let line = format!(r#"ulimit -v 2097152; ulimit -t 30; {feed} | exec "$0" {args}"#);
-    assert_cmd::Command::from_std(project.program("/bin/sh")).args(["-c", &line, BINARY]).assert()
-}
-
 fn answer(project: &Project, tool: &str) -> String {
     project.write("call", call(project, 1, tool));
-    stdout(&capped(project, "cat call", HOOK).success())
+    stdout(&project.feed_confined("cat call", HOOK).success())
 }
 
 #[test]
@@ -34,9 +27,9 @@ fn settings_past_a_limit_are_refused_by_every_command_and_block_at_a_gate() {
         project.write(SETTINGS, text);
         let before = project.tree();
         for command in ["list", "export", "migrate --to aru", "fire PreToolUse"] {
-            assert_holds(stderr(&capped(&project, ":", command).code(2)), &[SETTINGS, cause]);
+            assert_holds(stderr(&project.run_confined(command).code(2)), &[SETTINGS, cause]);
         }
-        assert_holds(stdout(&capped(&project, ":", "check").success()), &[SETTINGS, cause]);
+        assert_holds(stdout(&project.run_confined("check").success()), &[SETTINGS, cause]);
         assert!(before == project.tree());
         assert_holds(answer(&project, "bash"), &[BLOCKS, SETTINGS, cause]);
     }
@@ -60,7 +53,7 @@ fn settings_with_fifty_thousand_faults_cost_no_more_than_their_size() {
     let guard = json!([{"hooks": [{"type": "command", "command": "exit 2"}]}]);
     project.write(SETTINGS, json!({"hooks": {"Stop": groups, "PreToolUse": guard}}).to_string());
     assert_holds(answer(&project, "bash"), &[BLOCKS]);
-    capped(&project, ":", "list >/dev/null 2>&1").success();
+    project.run_confined("list >/dev/null 2>&1").success();
 }
 
 #[test]
@@ -73,8 +66,8 @@ fn a_matcher_past_a_limit_blocks_and_is_named() {
         let project = bridged("true");
         project.write(SETTINGS, settings("PreToolUse", &matcher, "true"));
         assert_holds(answer(&project, &tool), &[BLOCKS, ".claude/settings.json:1", cause]);
-        capped(&project, ":", "check").success();
-        capped(&project, ":", "migrate --to aru").success();
+        project.run_confined("check").success();
+        project.run_confined("migrate --to aru").success();
     }
 }
 
@@ -87,7 +80,7 @@ fn an_event_past_a_limit_is_refused_and_the_next_is_answered() {
         (r"head -c 100000 /dev/zero | tr '\0' '['", "recursion limit"),
     ] {
         let feed = format!(r#"{{ printf '{{"id":1,"message":'; {filling}; echo; cat call; }}"#);
-        let printed = stdout(&capped(&project, &feed, HOOK).success());
+        let printed = stdout(&project.feed_confined(&feed, HOOK).success());
         assert_holds(printed, &[r#"{"id":1,"error":"#, cause, BLOCKS]);
     }
 }
@@ -97,6 +90,6 @@ fn a_hook_may_flood_stderr_and_is_refused_when_it_floods_stdout() {
     let project = bridged("head -c 300000000 /dev/zero >&2");
     assert_holds(answer(&project, "bash"), &[r#""answer":{}"#]);
     project.write(SETTINGS, settings("PreToolUse", "", "yes"));
-    let fired = capped(&project, ":", "fire PreToolUse").success();
+    let fired = project.run_confined("fire PreToolUse").success();
     assert_holds(stdout(&fired), &["decision: deny", "more than 128 MiB"]);
 }

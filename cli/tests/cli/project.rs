@@ -139,12 +139,22 @@ impl Project {
         self.command(&line.split_whitespace().collect::<Vec<_>>()).assert()
     }
 
-    /// As [`Project::run`], in 1.5 GB of address space, and killed if it hangs.
+    /// As [`Project::run`], in 1.5 GB of address space and 60 s of processor time. `line` is for the shell.
     pub(crate) fn run_confined(&self, line: &str) -> Assert {
+        self.confined(&format!(r#"exec "$0" {line}"#))
+    }
+
+    /// As [`Project::run_confined`], on what the shell command `feed` prints.
+    pub(crate) fn feed_confined(&self, feed: &str, line: &str) -> Assert {
+        self.confined(&format!(r#"{feed} | "$0" {line}"#))
+    }
+
+    fn confined(&self, script: &str) -> Assert {
         let mut shell = assert_cmd::Command::from_std(self.program("/bin/sh"));
-        // macOS does not let the limit be set.
-        shell.args(["-c", r#"ulimit -c 0; ulimit -v 1500000; exec "$0" "$@""#, BINARY]);
-        shell.args(line.split_whitespace()).timeout(Duration::from_secs(60)).assert()
+        // macOS does not let the address space be limited.
+        let limits = "ulimit -c 0; ulimit -v 1500000; ulimit -t 60";
+        shell.args(["-c", &format!("{limits}; {script}"), BINARY]);
+        shell.timeout(Duration::from_secs(180)).assert()
     }
 
     /// The JSON report of a command that exits with `code`.
