@@ -1,7 +1,11 @@
 //! Printing: colour where the terminal wants it, aligned tables, and users' text made harmless.
 
-use std::io::{self, ErrorKind, Write};
+use std::{
+    io::{self, ErrorKind, Write},
+    sync::LazyLock,
+};
 
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -13,7 +17,11 @@ pub(crate) const PLAIN: Style = Style::new();
 
 /// `text` in a style.
 pub(crate) fn paint(style: Style, text: &str) -> String {
-    format!("{style}{}{style:#}", harmless(text))
+    static UNSEEN: LazyLock<bool> = LazyLock::new(|| {
+        [AutoStream::choice(&io::stdout()), AutoStream::choice(&io::stderr())]
+            == [ColorChoice::Never; 2]
+    });
+    if *UNSEEN { harmless(text) } else { format!("{style}{}{style:#}", harmless(text)) }
 }
 
 fn is_obeyed(c: char) -> bool {
@@ -92,9 +100,11 @@ fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
 
 /// Prints styled text.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    if !text.contains(is_obeyed) {
+        return print_raw(text.as_bytes());
+    }
     // Taking the styles out on the way would cost a system call for each line.
-    let mut whole =
-        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    let mut whole = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
     whole.write_all(text.as_bytes())?;
     print_raw(&whole.into_inner())
 }
