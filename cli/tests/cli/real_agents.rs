@@ -81,7 +81,7 @@ fn a_bridge_without_its_manifest_lets_nothing_through() {
 fn a_slow_gate_is_waited_for_however_short_omps_own_limit_is() {
     let project = Project::with(&[
         (SETTINGS, &settings("PreToolUse", "", "sleep 25; echo slow-no >&2; exit 2")),
-        // The shim's first 25 handlers together wait 20 s under this limit.
+        // Under this limit, a relay that cannot grow gives up after 20 s.
         (".omp/config.yml", "extensionHandlers: {toolCallTimeoutMs: 1000}"),
         (FILE, &tests(&["write = 'a.txt'; expect = 'denied'; sees = 'slow-no'"])),
     ]);
