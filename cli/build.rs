@@ -8,7 +8,8 @@ use std::{
     process::Command,
 };
 
-/// Patterns for the functions that an event runs. `cargo xtask hot-functions` writes them.
+/// Patterns for the functions that an event runs, with a paragraph for each kind of event.
+/// `cargo xtask hot-functions` writes them.
 const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 
 fn main() -> io::Result<()> {
@@ -38,7 +39,12 @@ fn var(name: &str) -> String {
 
 /// Writes a linker script that puts `functions` first, and gives the argument that names it.
 fn order(folder: &Path, functions: &str) -> io::Result<String> {
-    let lines: String = functions.lines().map(|name| format!("*(.text.{name})\n")).collect();
+    // A pattern matches every instance of a generic function. Within one `*(…)` they keep their
+    // order by crate, which puts the instances that run near each other.
+    let sections = |name: &str| format!(".text.{name} .text.unlikely.{name}\n");
+    let group = |names: &str| format!("*({})\n", names.lines().map(sections).collect::<String>());
+    let groups: String = functions.split("\n\n").map(group).collect();
+    let lines = format!("*crt1.o(.text) *crtbegin*.o(.text) *(.text.main)\n{groups}");
     let script = folder.join("order.ld");
     fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{lines}}} }} INSERT BEFORE .text;\n"))?;
     Ok(format!("-T{}", script.display()))

@@ -42,7 +42,7 @@ pub(crate) fn write_list() -> Result<()> {
 
     // The scenes start `$HOOKSPAN_BIN` with its arguments, so a tracer can stand in for it.
     let tracer = Scene::new(&bench, &[("trace", include_str!("trace.sh"))])?;
-    let (mut seen, mut list) = (HashSet::new(), String::new());
+    let (mut seen, mut list) = (HashSet::new(), Vec::new());
     for mut process in processes {
         let trace = folder.path().join("trace");
         process.command.env("HOOKSPAN_BIN", tracer.project.join("trace"));
@@ -50,10 +50,11 @@ pub(crate) fn write_list() -> Result<()> {
         process.time()?;
         let mut found: Vec<_> = fs::read_to_string(trace)?.lines().filter_map(pattern).collect();
         found.sort();
-        list.extend(found.into_iter().filter(|line| seen.insert(line.clone())));
+        found.retain(|line| seen.insert(line.clone()));
+        list.extend((!found.is_empty()).then(|| found.concat()));
     }
     say(&format!("wrote {} patterns to {FILE}", seen.len()));
-    Ok(fs::write(root().join(FILE), list)?)
+    Ok(fs::write(root().join(FILE), list.join("\n"))?)
 }
 
 /// A line for the Rust function that a line of the trace names, without the hashes that change
