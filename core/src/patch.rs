@@ -11,8 +11,10 @@ use crate::{Action, adapter::Workplace};
 const BREAKS: [char; 9] =
     ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
+const END: &str = "*** End Patch";
+
 /// Aru cuts the patch at these words wherever they are, even inside a line.
-const ENVELOPE: [&str; 2] = ["*** Begin Patch", "*** End Patch"];
+const ENVELOPE: [&str; 2] = ["*** Begin Patch", END];
 
 /// No file has a longer path, and each hunk gets a copy of it. In bytes.
 const PATH_LIMIT: usize = 4096;
@@ -21,12 +23,20 @@ const PATH_LIMIT: usize = 4096;
 pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     let mut section = Section::None;
+    // A move that comes any later would claim rows which an agent applies to another file.
+    let mut may_move = false;
     for line in patch.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line)) {
         read_alike_by_all(line, &section)?;
         let Some((verb, path)) = header(line) else {
+            may_move &= line.trim().is_empty();
             section.take_in(line, &mut actions);
+            // Aru reads no further, so no later row may cancel an earlier one.
+            if line.contains(END) {
+                section.end_hunk(&mut actions, false);
+            }
             continue;
         };
+        let follows_update = std::mem::replace(&mut may_move, verb == Verb::Update);
         if path.is_empty() {
             return Err(format!("`{}` names no file", line.trim()));
         }
@@ -35,8 +45,9 @@ pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
             return Err(format!("a path is longer than {PATH_LIMIT} bytes"));
         }
         if verb == Verb::Move {
-            let Section::Update { path: from, quiet, .. } = &mut section else {
-                return Err("`*** Move to:` does not follow `*** Update File:`".into());
+            let (Section::Update { path: from, quiet, .. }, true) = (&mut section, follows_update)
+            else {
+                return Err("`*** Move to:` does not directly follow `*** Update File:`".into());
             };
             actions.push(Action::Move { from: std::mem::replace(from, path.clone()), to: path });
             *quiet = false;
@@ -220,6 +231,26 @@ mod tests {
             read("*** Begin Patch*** Delete File: .env\n*** Add File: a\n*** End Patch").is_err()
         );
         assert!(read("*** Begin Patch\n*** Delete File: .env*** End Patch").is_err());
+    }
+
+    #[test]
+    fn a_late_move_cannot_take_the_rows_before_it() {
+        assert!(read("*** Update File: a\n+x\n*** End Patch\n*** Move to: b").is_err());
+        assert!(read("*** Update File: a\n*** Move to: b\n*** Move to: c\n+x").is_err());
+        assert!(read("*** Update File: a\n@@\n*** Move to: b\n+x").is_err());
+        assert!(read("*** Delete File: a\n*** Move to: b").is_err());
+        let moved = Action::Move { from: "/p/a".into(), to: "/p/b".into() };
+        assert_eq!(read("*** Update File: a\n\n*** Move to: b").unwrap(), [moved]);
+    }
+
+    #[test]
+    fn rows_after_the_end_cannot_cancel_those_before_it() {
+        for (rest, added) in
+            [("+x\n*** End Patch\n-x", "x"), ("+x*** End Patch\n-x*** End Patch", "x*** End Patch")]
+        {
+            let actions = read(&format!("*** Update File: a\n-p\n+q\n@@\n{rest}")).unwrap();
+            assert_eq!(actions[..2], [edit("/p/a", "p", "q"), edit("/p/a", "", added)]);
+        }
     }
 
     #[test]
