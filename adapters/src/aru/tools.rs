@@ -407,7 +407,8 @@ impl Tools for Aru {
             };
             *slot = value;
         }
-        Ok(input)
+        let understood = actions(&call.name, Arguments { input: &input, at });
+        understood.map(|_| input).map_err(|why| format!("{}: {why}", cannot()))
     }
 }
 

@@ -77,6 +77,14 @@ fn a_rewrite_changes_one_part_of_a_call_and_keeps_the_rest() {
 }
 
 #[test]
+fn a_rewrite_that_aru_would_refuse_is_not_made() {
+    let call = ToolCall::new("create_task_list", json!({"tasks": ["a"]}));
+    let todos = |items: &[&str]| Action::Todos { items: items.iter().map(|&s| s.into()).collect() };
+    assert_eq!(Aru.rewrite(&call, 0, &todos(&["b"]), at()).unwrap(), json!({"tasks": ["b"]}));
+    assert!(Aru.rewrite(&call, 0, &todos(&[]), at()).is_err());
+}
+
+#[test]
 fn a_rewritten_command_stays_in_its_directory_and_gets_whole_seconds() {
     let call = ToolCall::new("bash", json!({"command": "ls", "working_directory": "sub"}));
     let input = Aru.rewrite(&call, 0, &run("pwd", None, Some(1200), false), at()).unwrap();
