@@ -134,6 +134,12 @@ impl Tools for Claude {
         let old = action(original, at).map_err(|_| cannot())?;
         match (&old, new) {
             (old, new) if old == new => return Ok(original.input.clone()),
+            // Claude Code takes only an object as a call's new input.
+            (_, Action::Other { input, .. } | Action::Mcp { arguments: input, .. })
+                if !input.is_object() =>
+            {
+                return Err(cannot());
+            }
             (Action::Other { name: a, .. }, Action::Other { name: b, input }) if a == b => {
                 return Ok(input.clone());
             }

@@ -81,6 +81,7 @@ pub(crate) fn assert_rewritten(
     at: Workplace<'_>,
 ) {
     let Ok(input) = host.tools.rewrite(call, index, new, at) else { return };
+    assert!(input.is_object() || input == call.input, "no agent takes {input} for {new:?}");
     if matches!(new, Action::Other { .. }) {
         return;
     }

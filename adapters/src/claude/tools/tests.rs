@@ -79,6 +79,18 @@ fn a_rewrite_keeps_the_fields_that_no_action_holds() {
 }
 
 #[test]
+fn a_new_input_that_is_no_object_is_refused() {
+    for name in ["mcp__db__run", "Unheard"] {
+        let rewritten_to = |input| {
+            let new = Claude.analyse(&ToolCall::new(name, input), at()).unwrap().actions.remove(0);
+            Claude.rewrite(&ToolCall::new(name, json!({"a": 1})), 0, &new, at())
+        };
+        assert_eq!(rewritten_to(json!({})), Ok(json!({})));
+        assert!(rewritten_to(json!("")).is_err(), "{name}");
+    }
+}
+
+#[test]
 fn a_command_is_shown_whatever_its_directory_is_called() {
     let cwd = Some("/a\0b".into());
     let run = Action::Run { command: "ls".into(), cwd, timeout: None, background: false };

@@ -37,7 +37,7 @@ pub(super) fn input(
         | (Action::Other { .. }, Action::Other { input: changed, .. })
             if call.name != "write" && seen.len() == 1 =>
         {
-            return Ok(changed.clone());
+            return changed.is_object().then(|| changed.clone()).ok_or_else(cannot);
         }
         _ if !input.is_object() => return Err(cannot()),
         _ => {}

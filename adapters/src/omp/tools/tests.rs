@@ -184,6 +184,19 @@ fn a_presented_action_is_analysed_as_itself() {
 }
 
 #[test]
+fn a_new_input_that_is_no_object_is_refused() {
+    let project = project();
+    for name in ["mcp__db_run", "unheard"] {
+        let rewritten_to = |input| {
+            let new = actions(&project, name, input).remove(0);
+            OmpTools.rewrite(&ToolCall::new(name, json!({"a": 1})), 0, &new, project.at())
+        };
+        assert_eq!(rewritten_to(json!({})), Ok(json!({})));
+        assert!(rewritten_to(json!("")).is_err(), "{name}");
+    }
+}
+
+#[test]
 fn a_rewrite_changes_its_own_action_and_nothing_else() {
     let project = project();
     let rewrite = |tool: &str, input: Value, index: usize, change: &dyn Fn(&mut Action)| {
