@@ -387,7 +387,7 @@ impl Tools for Aru {
         if matches!(new, Action::Other { .. }) {
             return Ok(changed.into());
         }
-        let mut input = call.input.clone();
+        let mut input = Value::from(call.input.as_object().cloned().unwrap_or_default());
         for (key, value) in changed {
             // The shim shows an MCP tool under its configured name, which Aru does not know it by.
             if before.input[&key] == value && key != "tool_name" {

@@ -85,6 +85,15 @@ fn a_rewrite_that_aru_would_refuse_is_not_made() {
 }
 
 #[test]
+fn a_call_without_arguments_can_be_rewritten_whatever_stands_for_them() {
+    let new = Action::Glob { pattern: "*".into(), path: Some("/p/sub".into()) };
+    for none in [json!({}), json!(null), json!(""), json!([])] {
+        let input = Aru.rewrite(&ToolCall::new("list_directory", none), 0, &new, at());
+        assert_eq!(input, Ok(json!({"directory": "sub"})));
+    }
+}
+
+#[test]
 fn a_rewritten_command_stays_in_its_directory_and_gets_whole_seconds() {
     let call = ToolCall::new("bash", json!({"command": "ls", "working_directory": "sub"}));
     let input = Aru.rewrite(&call, 0, &run("pwd", None, Some(1200), false), at()).unwrap();
