@@ -2,12 +2,13 @@
 
 use hookspan_core::{Fault, Scope, adapter::Files};
 
-/// What the first line of every shim holds.
-const MARKER: &str = "hookspan shim";
+/// How every shim starts. A module that only mentions these words is somebody's hook.
+const MARKERS: [&str; 2] = ["# hookspan shim:", "// hookspan shim:"];
 
 /// Whether `text` is a shim of this or any other version.
 pub(crate) fn is_shim(text: &str) -> bool {
-    text.lines().next().is_some_and(|line| line.contains(MARKER))
+    let text = text.trim_start_matches('\u{feff}');
+    MARKERS.iter().any(|marker| text.starts_with(marker))
 }
 
 /// Says so if one of `variables` moves an agent's user folder away from where hookspan writes.
@@ -39,4 +40,17 @@ pub(crate) fn remove(path: &str, files: &mut dyn Files) -> Result<(), Fault> {
         files.remove(path);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_that_mentions_the_shim_is_not_one() {
+        assert!(is_shim("// hookspan shim: passes events on\n"));
+        assert!(is_shim("\u{feff}# hookspan shim: do not edit\r\n"));
+        assert!(!is_shim("// Runs before the hookspan shim: guards .env\n"));
+        assert!(!is_shim("# hookspan shims load after this\n"));
+    }
 }

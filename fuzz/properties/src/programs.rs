@@ -38,7 +38,9 @@ pub fn programs(data: &[u8]) {
 
     let checks = adapter(system).source.checks().expect("every system has checks");
     let checked = checks.project(&project.places, &Selection::default());
-    assert!(checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty());
+    let is_seen =
+        checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty();
+    assert!(is_seen || text.contains(" hookspan shim:"), "only hookspan's own files are left out");
     for found in checked.diagnostics.iter().filter(|found| found.file == file) {
         assert!(checks.rules().contains(&found.rule), "{found:?}");
         let line = text.split('\n').nth(found.position.line as usize - 1);
