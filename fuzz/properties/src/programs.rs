@@ -40,7 +40,8 @@ pub fn programs(data: &[u8]) {
     let checked = checks.project(&project.places, &Selection::default());
     let is_seen =
         checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty();
-    assert!(is_seen || text.contains(" hookspan shim:"), "only hookspan's own files are left out");
+    let is_own = text.trim_start_matches(['\u{feff}', '#', '/']).starts_with(" hookspan shim:");
+    assert!(is_seen || is_own, "only hookspan's own files are left out");
     for found in checked.diagnostics.iter().filter(|found| found.file == file) {
         assert!(checks.rules().contains(&found.rule), "{found:?}");
         let line = text.split('\n').nth(found.position.line as usize - 1);
