@@ -64,6 +64,8 @@ pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11"
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
 pub(crate) const DENY: Tool = cargo("cargo-deny", false, &[("cargo-deny", "0.22.3")]);
+pub(crate) const SEMVER: Tool =
+    cargo("cargo-semver-checks", false, &[("cargo-semver-checks", "0.51.0")]);
 pub(crate) const FUZZ: Tool = cargo("cargo-fuzz", false, &[("cargo-fuzz", "0.13.2")]);
 pub(crate) const MUTANTS: Tool = cargo("cargo-mutants", false, &[("cargo-mutants", "27.1.0")]);
 pub(crate) const HARNESS_ADAPTER: Tool =
@@ -78,7 +80,7 @@ pub(crate) const PEERS: [&Tool; 4] = [
     &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
 ];
 pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 11] = [
+const OTHERS: [&Tool; 12] = [
     &BUN,
     &RUFF,
     &MYPY,
@@ -86,6 +88,7 @@ const OTHERS: [&Tool; 11] = [
     &TYPESCRIPT,
     &BUN_TYPES,
     &DENY,
+    &SEMVER,
     &FUZZ,
     &MUTANTS,
     &HARNESS_ADAPTER,

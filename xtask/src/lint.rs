@@ -1,4 +1,5 @@
-//! Formatting, lints and types, for Rust, Python and TypeScript; and the licences of dependencies.
+//! Formatting, lints and types, for Rust, Python and TypeScript; the licences of dependencies;
+//! and the promise that the public API keeps working.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,22 +7,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
+use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, SEMVER, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
 /// Hooks in `fixtures/` are test data, and some are wrong on purpose.
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
+/// The commit whose public API every later one keeps.
+const RELEASE: &str = "92cfb2e";
+
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 4] =
-    [("python", python), ("ts", typescript), ("rust", rust), ("licences", licences)];
+const LANGUAGES: [(&str, Linter); 5] =
+    [("python", python), ("ts", typescript), ("rust", rust), ("licences", licences), ("api", api)];
 
 /// Lints the languages in `names`, or all of them.
 pub(crate) fn run(names: &[String]) -> Result<Failures> {
     if let Some(unknown) =
         names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
     {
-        bail!("cannot lint `{unknown}`; choose from rust, python, ts and licences");
+        bail!("cannot lint `{unknown}`; choose from rust, python, ts, licences and api");
     }
     let mut failures = Failures::default();
     for (_, lint) in LANGUAGES
@@ -54,6 +58,13 @@ fn licences(failures: &mut Failures) -> Result<()> {
     let mut deny = command(DENY.ensure()?.join("cargo-deny"));
     failures
         .check("cargo-deny", deny.args(["--workspace", "--locked", "check", "licenses", "sources"]))
+}
+
+/// The release type is named because a 0.x version may otherwise break anything by its number.
+fn api(failures: &mut Failures) -> Result<()> {
+    let mut check = command(SEMVER.ensure()?.join("cargo-semver-checks"));
+    check.args(["semver-checks", "--release-type", "minor", "--baseline-rev", RELEASE]);
+    failures.check("cargo-semver-checks", &mut check)
 }
 
 fn python(failures: &mut Failures) -> Result<()> {

@@ -20,8 +20,8 @@ const USAGE: &str = "\
 usage: cargo xtask <chore>
 
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
-  lint [rust|python|ts|licences]...
-                              check formatting, lints, types and licences
+  lint [rust|python|ts|licences|api]...
+                              check formatting, lints, types, licences, and that the released API still holds
   test                        lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and

@@ -56,6 +56,31 @@ fn shims_of_format_1_still_talk_to_the_bridge() {
     stored().run("test --on omp,aru").success();
 }
 
+/// What the first release wrote for one guard of each system, migrated to all three.
+fn released() -> [Project; 2] {
+    ["linked", "detached"].map(|kind| Project::copy_of(&format!("formats/1-92cfb2e/{kind}")))
+}
+
+#[test]
+fn the_first_release_s_bridges_still_carry_their_hooks_and_can_be_undone() {
+    for project in released() {
+        project.run("test").success();
+        assert_eq!(project.json("status", 0)["bridges"].as_array().unwrap().len(), 3);
+        project.run("migrate --undo").success();
+        assert_eq!(project.read(".claude/settings.json"), project.read("settings-before.json"));
+        let written =
+            [".hookspan", ".mcp.json", ".omp/hooks/pre/hookspan.ts", ".aru/plugins/hookspan.py"];
+        assert!(written.iter().all(|path| !project.has(path)));
+    }
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn the_first_release_s_registrations_still_guard_the_real_agents() {
+    let [linked, _] = released();
+    linked.run("test --on claude,omp,aru").success();
+}
+
 #[test]
 fn a_model_scenario_case_baseline_and_profile_of_format_1_still_open() {
     let project = stored();
