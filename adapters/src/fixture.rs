@@ -17,8 +17,11 @@ impl Project {
     pub(crate) fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let project =
-            Self { places: Places::new(root.join("my app"), root.join("home")), _folder: folder };
+        let project = Self {
+            places: Places::new(root.join("my app"), root.join("home"))
+                .with_vars(std::env::var_os("PATH").map(|path| ("PATH", path))),
+            _folder: folder,
+        };
         fs::create_dir(&project.places.project).unwrap();
         files.iter().for_each(|(file, text)| project.write(file, text));
         project

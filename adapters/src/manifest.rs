@@ -149,8 +149,12 @@ impl Manifest {
     }
 
     /// The registration that goes with this manifest, which is at `file`.
-    pub(crate) fn registration<'a>(&'a self, file: &'a str) -> Registration<'a> {
-        Registration::new(self.scope, file, self.has_tools, &self.receipt)
+    pub(crate) fn registration<'a>(
+        &'a self,
+        file: &'a str,
+        places: &'a Places,
+    ) -> Registration<'a> {
+        Registration::new(self.scope, file, self.has_tools, &self.receipt).at(places)
     }
 
     /// Drops all that is carried for one system, and its copies.

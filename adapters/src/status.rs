@@ -64,7 +64,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             }
             adapter(host)
                 .host
-                .unregister(&Manifest::new(host, scope).registration(&file), &mut staged)
+                .unregister(&Manifest::new(host, scope).registration(&file, places), &mut staged)
                 .ok()?;
             staged.changes().ok().filter(|changes| !changes.is_empty())?;
             status.problems.push(missing_manifest(host, scope).to_string());
@@ -78,7 +78,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     let again = format!("Run `hookspan migrate --to {host} --scope {scope}` again.");
     match adapter(host)
         .host
-        .register(&manifest.registration(&file), &mut staged)
+        .register(&manifest.registration(&file, places), &mut staged)
         .and_then(|_| staged.changes())
     {
         Ok(changes) => status.problems.extend(changes.iter().map(|change| {

@@ -44,6 +44,39 @@ pub struct ToolResult {
     pub exit_code: Option<i32>,
     /// The result in the shape of the event's own system, for that system's hooks alone.
     pub native: Option<Value>,
+    /// How long the call took, where that is known.
+    pub duration: Option<Duration>,
+    /// The file that the call wrote or edited, as it was before, where that is known.
+    pub original: Option<Original>,
+    /// The pictures that the model would see.
+    pub images: Vec<Image>,
+}
+
+/// A file as it was before a call wrote or edited it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Original {
+    /// There was none.
+    Absent,
+    /// It held this text.
+    Text(String),
+}
+
+/// A picture in a tool's result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// Its bytes, in base64.
+    pub data: String,
+}
+
+impl Image {
+    /// A picture.
+    pub fn new(media_type: String, data: String) -> Self {
+        Self { media_type, data }
+    }
 }
 
 impl ToolResult {
@@ -153,8 +186,7 @@ mod tests {
 
     #[test]
     fn a_result_of_text_has_no_exit_code() {
-        let expected =
-            ToolResult { text: "no".into(), is_error: true, exit_code: None, native: None };
+        let expected = ToolResult { text: "no".into(), is_error: true, ..ToolResult::default() };
         assert_eq!(ToolResult::new("no", true), expected);
     }
 }

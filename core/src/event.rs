@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EventKind, Fields, Message, Rewrites, System, ToolCall, ToolDefinition, ToolResult};
+use crate::{
+    EventKind, Fields, Message, Rewrites, System, ToolCall, ToolDefinition, ToolResult, Usage,
+};
 
 /// Something that happened, or is about to, in an agent.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +95,18 @@ pub struct Session {
     /// Whether the event comes from an agent handler's own run, where no model-backed handler
     /// may start.
     pub judging: bool,
+    /// Who serves the model, where the host tells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// `default`, `acceptEdits`, `plan` or `bypassPermissions`, where the host tells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission_mode: Option<String>,
+    /// The tokens of the last request, where the host tells them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// How many tokens the model takes, where the host tells it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
 }
 
 impl Session {

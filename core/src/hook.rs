@@ -261,12 +261,15 @@ pub struct Origin {
     /// The plugin that brought it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plugin: Option<Plugin>,
+    /// The skill, command or agent in whose frontmatter it stands. It runs only while that is active.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
 }
 
 impl Origin {
     /// A whole file.
     pub fn new(scope: Scope, file: impl Into<String>) -> Self {
-        Self { scope, file: file.into(), line: None, plugin: None }
+        Self { scope, file: file.into(), line: None, plugin: None, owner: None }
     }
 }
 
@@ -275,6 +278,36 @@ impl std::fmt::Display for Origin {
         f.write_str(&self.file)?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
     }
+}
+
+/// A skill, command or agent that has hooks of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Owner {
+    /// Which of the three it is.
+    pub kind: OwnerKind,
+    /// The name by which it is invoked.
+    pub name: String,
+}
+
+impl Owner {
+    /// An owner.
+    pub fn new(kind: OwnerKind, name: impl Into<String>) -> Self {
+        Self { kind, name: name.into() }
+    }
+}
+
+/// What an [`Owner`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OwnerKind {
+    /// A skill.
+    Skill,
+    /// A slash command.
+    Command,
+    /// A subagent.
+    Agent,
 }
 
 /// A package of hooks.

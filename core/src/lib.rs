@@ -39,15 +39,17 @@ mod places;
 mod policy;
 mod system;
 
-pub use action::{Action, ActionKind, ToolCall, ToolDefinition, ToolResult};
+pub use action::{Action, ActionKind, Image, Original, ToolCall, ToolDefinition, ToolResult};
 pub use adapter::Adapter;
 pub use diagnostic::{Diagnostic, Fault, Position, Rule, Severity};
 pub use event::{Event, Payload, Session, Subagent};
 pub use event_kind::EventKind;
-pub use hook::{Handler, HandlerKind, Hook, Module, OnFailure, Options, Origin, Plugin};
+pub use hook::{
+    Handler, HandlerKind, Hook, Module, OnFailure, Options, Origin, Owner, OwnerKind, Plugin,
+};
 pub use loss::{Grade, Loss};
 pub use matcher::Matcher;
-pub use message::{Message, Role};
+pub use message::{Message, Role, Usage};
 pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
 pub use places::{Places, absolute};
 pub use policy::{Order, Policy, Tie, combine};

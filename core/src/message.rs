@@ -20,6 +20,21 @@ pub enum Role {
     System,
 }
 
+/// The tokens of one request to a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Those sent, without the cached ones.
+    pub input: u64,
+    /// Those received.
+    pub output: u64,
+    /// Those read from the provider's cache.
+    pub cache_read: u64,
+    /// Those written to it.
+    pub cache_write: u64,
+}
+
 /// One message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +53,18 @@ pub struct Message {
     /// Its place in the host's own list. A rewritten history keeps it, so that the host can keep
     /// what this form leaves out, such as images; a message that a hook made up has none.
     pub index: Option<usize>,
+    /// The model that wrote an assistant message, where the host tells it. Likewise the next three.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Who served that model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// The tokens of the request that it answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// When it was made, in milliseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<u64>,
 }
 
 impl Message {

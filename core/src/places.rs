@@ -1,6 +1,11 @@
 //! Where a project and its user live, and the portable spelling of paths below them.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
 
 /// The two folders under which hooks are configured.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,12 +15,34 @@ pub struct Places {
     pub project: PathBuf,
     /// The user's home folder, absolute.
     pub home: PathBuf,
+    /// The agent's environment, where it is not this process's.
+    vars: Option<Arc<BTreeMap<OsString, OsString>>>,
 }
 
 impl Places {
     /// Both paths must be absolute.
     pub fn new(project: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
-        Self { project: project.into(), home: home.into() }
+        Self { project: project.into(), home: home.into(), vars: None }
+    }
+
+    /// The same places, for an agent that has this whole environment.
+    #[must_use]
+    pub fn with_vars<K: Into<OsString>, V: Into<OsString>>(
+        mut self,
+        vars: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        let vars = vars.into_iter().map(|(name, value)| (name.into(), value.into()));
+        self.vars = Some(Arc::new(vars.collect()));
+        self
+    }
+
+    /// A variable of the agent's environment, unless it is unset or empty. Some move its folders.
+    pub fn var(&self, name: &str) -> Option<OsString> {
+        let value = match &self.vars {
+            Some(vars) => vars.get(std::ffi::OsStr::new(name)).cloned(),
+            None => std::env::var_os(name),
+        };
+        value.filter(|value| !value.is_empty())
     }
 
     /// The file that a portable path names: `~/…` is under the home folder, and any other

@@ -72,6 +72,10 @@ pub(super) fn normalised(call: &ToolCall, at: Workplace<'_>) -> Value {
 }
 
 impl Tools for Claude {
+    fn cd_lasts(&self) -> bool {
+        true
+    }
+
     fn table(&self) -> &'static [ToolSpec] {
         TABLE
     }

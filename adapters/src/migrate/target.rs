@@ -59,7 +59,8 @@ impl Move<'_> {
             row.accepted |= request.allow_weaker && row.is_finding();
         }
         if manifest.carries_hooks() {
-            manifest.receipt = host.register(&manifest.registration(&file), &mut plan.staged)?;
+            manifest.receipt =
+                host.register(&manifest.registration(&file, places), &mut plan.staged)?;
             plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
             if scope == Scope::Local {
                 plan.warnings.extend(ignore::add(target, &mut plan.staged));
@@ -157,7 +158,7 @@ impl Move<'_> {
         }
         // The registration is laid on again afterwards, so that undoing goes in the reverse order.
         if manifest.carries_hooks() {
-            home.host.unregister(&manifest.registration(file), files)?;
+            home.host.unregister(&manifest.registration(file, self.places), files)?;
             manifest.receipt = Value::Null;
         }
         manifest.via.entry(manifest.host).or_default().extend(load.via.iter().cloned());

@@ -46,7 +46,8 @@ fn undo_one(
                 "{}: {}. The registration is removed; remove that file yourself.",
                 fault.place, fault.cause
             ));
-            return host.unregister(&Manifest::new(target, scope).registration(&file), files);
+            return host
+                .unregister(&Manifest::new(target, scope).registration(&file, places), files);
         }
     };
     manifest.via.retain(|_, via| {
@@ -60,7 +61,7 @@ fn undo_one(
     }
     let takes_back = going.contains(&target) && !manifest.returned.is_empty();
     if takes_back || !manifest.carries_hooks() {
-        host.unregister(&manifest.registration(&file), files)?;
+        host.unregister(&manifest.registration(&file, places), files)?;
         manifest.receipt = Value::Null;
     }
     if takes_back {
@@ -73,7 +74,7 @@ fn undo_one(
             }
         }
         if manifest.carries_hooks() {
-            manifest.receipt = host.register(&manifest.registration(&file), files)?;
+            manifest.receipt = host.register(&manifest.registration(&file, places), files)?;
         }
     }
     if scope == Scope::Local && !manifest.carries_hooks() {

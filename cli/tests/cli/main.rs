@@ -5,6 +5,7 @@
 mod check;
 mod check_pages;
 mod claude_host;
+mod claude_source;
 mod compatibility;
 mod conformance;
 mod docs;
@@ -15,7 +16,9 @@ mod hostile;
 mod limits;
 mod migrate;
 mod migrate_safety;
+mod modules;
 mod odd_text;
+mod omp_host;
 mod profile;
 mod project;
 mod protocol;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Fact;
 use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss, Places};
 
 /// All that a host can do.
@@ -15,6 +16,8 @@ pub struct Capabilities {
     /// Limits that hit the host's own hooks alike and that no shim can close, as sentences. They
     /// are stated once and change no grade.
     pub caveats: &'static [&'static str],
+    /// What it can tell hooks. All else counts as unknown.
+    pub facts: &'static [Fact],
 }
 
 impl Capabilities {
@@ -24,7 +27,14 @@ impl Capabilities {
         limits: &'static [Limit],
         caveats: &'static [&'static str],
     ) -> Self {
-        Self { events, limits, caveats }
+        Self { events, limits, caveats, facts: &[] }
+    }
+
+    /// The same, for a host that tells these facts.
+    #[must_use]
+    pub const fn telling(mut self, facts: &'static [Fact]) -> Self {
+        self.facts = facts;
+        self
     }
 
     /// The row for an event, if the host raises it.
@@ -96,6 +106,8 @@ pub enum When {
     Background,
     /// The host's own settings pass this test.
     Configured(fn(&Places) -> bool),
+    /// Its code may hold one of these names.
+    Mentions(&'static [&'static str]),
 }
 
 #[cfg(test)]
@@ -108,7 +120,7 @@ mod tests {
             Capability::new(EventKind::Stop, "stop", &[]),
             Capability::new(EventKind::BeforeTool, "call", &[]),
         ];
-        let table = Capabilities { events: &EVENTS, limits: &[], caveats: &[] };
+        let table = Capabilities::new(&EVENTS, &[], &[]);
         let means = |kind| table.event(kind).map(|row| row.means);
         assert_eq!((means(EventKind::BeforeTool), means(EventKind::Setup)), (Some("call"), None));
     }

@@ -10,7 +10,7 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Adapter, Services};
+use super::{Adapter, Gap, Services};
 use crate::{Effect, Event, EventKind, Hook, Loss, Outcome, Places, Policy, Session};
 
 /// One system's hook protocol.
@@ -38,6 +38,11 @@ pub trait Home: Sync {
     /// The program that hosts this system's modules.
     fn worker(&self) -> Option<&'static WorkerSpec> {
         None
+    }
+
+    /// What its hooks are given at home and not everywhere else.
+    fn gaps(&self) -> &'static [Gap] {
+        &[]
     }
 
     /// What a hook loses under any host, each with the part of it that is the cause.
@@ -162,6 +167,11 @@ pub trait Exchange {
         None
     }
 
+    /// Answers what a module's worker asks for while `hook` runs, in a form that the two agree on.
+    fn serve(&mut self, _hook: &Hook, _request: Value) -> Value {
+        Value::Null
+    }
+
     /// What a hook's reply means. Replies come in finishing order. A rewrite in the outcome is
     /// the whole value as it stands after this hook.
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome;
@@ -182,6 +192,8 @@ pub enum Job {
     Mcp { server: Launch, tool: String, arguments: Value },
     /// Call a module's handler in the worker.
     Module,
+    /// Run nothing: hookspan itself cannot prepare the handler, for this cause. At a gate that blocks.
+    Broken(String),
 }
 
 /// A process to start.
@@ -199,6 +211,8 @@ pub struct Launch {
     /// A key which, if the first line of stdout is a JSON object that sets it to `true`, asks the
     /// agent not to wait. Such a line is not part of the reply.
     pub detaches_on: Option<&'static str>,
+    /// Whether its three streams are sockets, which `/dev/stdin` cannot open, and not pipes.
+    pub sockets: bool,
 }
 
 impl Launch {
@@ -270,6 +284,10 @@ pub struct WorkerSpec {
     pub args: &'static [&'static str],
     /// The worker's sources: relative path and text.
     pub files: &'static [(&'static str, &'static str)],
+    /// Finds a program that is better than any of `programs`, such as the agent's own.
+    pub prefers: Option<fn(&Places) -> Option<PathBuf>>,
+    /// The least major and minor version that `--version` may print.
+    pub least_version: (u32, u32),
 }
 
 impl WorkerSpec {
@@ -281,6 +299,20 @@ impl WorkerSpec {
         args: &'static [&'static str],
         files: &'static [(&'static str, &'static str)],
     ) -> Self {
-        Self { runtime, variable, programs, args, files }
+        Self { runtime, variable, programs, args, files, prefers: None, least_version: (0, 0) }
+    }
+
+    /// The same, with the runtime that `find` gives, if it gives one.
+    #[must_use]
+    pub const fn preferring(mut self, find: fn(&Places) -> Option<PathBuf>) -> Self {
+        self.prefers = Some(find);
+        self
+    }
+
+    /// The same, for a runtime of at least this version.
+    #[must_use]
+    pub const fn at_least(mut self, major: u32, minor: u32) -> Self {
+        self.least_version = (major, minor);
+        self
     }
 }

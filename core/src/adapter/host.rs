@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{Capabilities, Failure, Files, Judgement};
+use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
     Event, EventKind, Fault, Message, Outcome, Places, Scope, Session, ToolDefinition, ToolResult,
 };
@@ -16,6 +16,21 @@ pub trait Host: Sync {
 
     /// The files that [`Host::register`] may write at `scope`, as portable paths.
     fn files(&self, scope: Scope) -> Vec<String>;
+
+    /// As [`Host::files`], for an agent whose folders the environment of `places` may have moved.
+    fn files_at(&self, scope: Scope, _places: &Places) -> Vec<String> {
+        self.files(scope)
+    }
+
+    /// The agent's versions on which the suite has passed.
+    fn confirmed(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The version of the agent that is on `PATH`, if there is one and it can be told.
+    fn installed_version(&self, _places: &Places) -> Option<String> {
+        None
+    }
 
     /// Makes the agent call `hookspan hook`. Doing it twice changes nothing, and a file that
     /// hookspan did not write is never replaced.
@@ -58,12 +73,21 @@ pub struct Registration<'a> {
     pub has_tools: bool,
     /// The receipt of the registration that is in place; null if there is none.
     pub receipt: &'a Value,
+    /// Where the agent's folders are, if the environment may have moved them.
+    pub places: Option<&'a Places>,
 }
 
 impl<'a> Registration<'a> {
     /// A bridge.
     pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
-        Self { scope, manifest, has_tools, receipt }
+        Self { scope, manifest, has_tools, receipt, places: None }
+    }
+
+    /// The same, for the agent at `places`.
+    #[must_use]
+    pub fn at(mut self, places: &'a Places) -> Self {
+        self.places = Some(places);
+        self
     }
 }
 
@@ -106,6 +130,13 @@ pub trait Dispatch {
 
     /// Ends the workers, and with them the modules' state. A later event starts them again.
     fn end_session(&self);
+
+    /// Ends the hooks that events are waiting for, because the user has interrupted the turn.
+    /// Those events are blocked.
+    fn cancel(&self) {}
+
+    /// Waits, for at most `limit`, until no background hook that may start a turn is running.
+    fn await_background(&self, _limit: Duration) {}
 }
 
 /// What handlers need from the host while they run.
@@ -123,6 +154,31 @@ pub trait Services: Send + Sync {
     /// The conversation so far without its first `skip` messages. It only ever grows.
     fn history(&self, _session: &Session, _skip: usize) -> Vec<Message> {
         Vec::new()
+    }
+
+    /// Puts a hook's own question to the user. An error means that this host cannot.
+    fn ask(&self, _question: &Question, _session: &Session) -> Result<Answer, Failure> {
+        Err(Failure::Error("a hook cannot ask anything here".into()))
+    }
+
+    /// The system prompt of the current turn, where the host tells it.
+    fn system_prompt(&self, _session: &Session) -> Option<String> {
+        None
+    }
+
+    /// The tools that the model is offered, in the host's vocabulary, where it tells them.
+    fn offered_tools(&self, _session: &Session) -> Option<Vec<ToolDefinition>> {
+        None
+    }
+
+    /// The version of the agent that is running, where it tells it.
+    fn agent_version(&self, _session: &Session) -> Option<String> {
+        None
+    }
+
+    /// Whether a tool comes with the agent, and not from a module or a server, where it tells that.
+    fn is_built_in(&self, _tool: &str, _session: &Session) -> Option<bool> {
+        None
     }
 
     /// Shows a line to the user while a handler runs; `None` takes it away.

@@ -6,6 +6,8 @@
 
 mod capability;
 mod checks;
+mod dialog;
+mod fact;
 mod home;
 mod host;
 mod source;
@@ -13,12 +15,14 @@ mod tools;
 
 pub use capability::{Capabilities, Capability, Limit, When};
 pub use checks::{Checked, Checks, Claim};
+pub use dialog::{Answer, Question};
+pub use fact::{Fact, Gap};
 pub use home::{
     Context, EventSpec, Exchange, Failure, Home, Job, Judgement, Launch, Reply, Sample, WorkerSpec,
 };
 pub use host::{Dispatch, Host, HostSession, Link, Registration, Services, Transport};
 pub use source::{
-    Damage, Dead, Files, Listener, Looked, Problem, Reading, Scan, Selection, Source,
+    Damage, Dead, Files, Listener, Looked, Problem, Reading, Scan, Selection, Source, Unmoved,
 };
 pub use tools::{Analysis, Opaque, ToolSpec, Tools, Workplace};
 

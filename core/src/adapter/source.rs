@@ -1,6 +1,6 @@
 //! A system's files: finding hooks in them without running any, and writing hooks back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,16 @@ pub trait Source: Sync {
     /// What can be told about a module without running it.
     fn scan(&self, _hook: &Hook, _places: &Places) -> Scan {
         Scan::default()
+    }
+
+    /// What would keep a hook from starting on this machine, found without running it.
+    fn obstacles(&self, _hook: &Hook, _places: &Places) -> Vec<Fault> {
+        Vec::new()
+    }
+
+    /// The names in the code of a hook that is no module, or `None` if not all of it can be read.
+    fn words(&self, _hook: &Hook, _places: &Places) -> Option<BTreeSet<String>> {
+        None
     }
 
     /// What finds the faults in this system's files.
@@ -76,6 +86,25 @@ pub struct Reading {
     pub problems: Vec<Problem>,
     /// Every file and folder in which hooks were looked for.
     pub looked: Vec<Looked>,
+    /// The guards beside the hooks that are no hooks.
+    pub unmoved: Vec<Unmoved>,
+}
+
+/// A guard in an agent's settings that is no hook, such as a permission rule. No bridge carries it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unmoved {
+    /// Where it is written.
+    pub origin: Origin,
+    /// What it is, as a phrase that quotes it.
+    pub what: String,
+}
+
+impl Unmoved {
+    /// A guard that stays behind.
+    pub fn new(origin: Origin, what: String) -> Self {
+        Self { origin, what }
+    }
 }
 
 /// A hook that is dead at home.
@@ -188,6 +217,10 @@ pub struct Listener {
     pub kinds: Option<Vec<EventKind>>,
     /// Whether its text shows for certain that it leaves failed calls alone.
     pub skips_failures: bool,
+    /// What it loses under any host and the module's other handlers do not, each with the cause.
+    pub losses: Vec<(&'static Loss, String)>,
+    /// The names in its code and in the functions that it reaches, where those can be told.
+    pub words: Option<BTreeSet<String>>,
 }
 
 impl Listener {
@@ -203,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_new_listener_rules_nothing_out() {
-        let Listener { event, line, effects, tools, kinds, skips_failures } =
+        let Listener { event, line, effects, tools, kinds, skips_failures, .. } =
             Listener::new("input", 3);
         assert_eq!((&*event, line), ("input", 3));
         assert_eq!((effects, tools, kinds, skips_failures), (None, None, None, false));

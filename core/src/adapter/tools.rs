@@ -14,6 +14,11 @@ pub trait Tools: Sync {
     /// Every built-in tool.
     fn table(&self) -> &'static [ToolSpec];
 
+    /// Whether a `cd` in the shell tool moves the agent, and so changes what later paths mean.
+    fn cd_lasts(&self) -> bool {
+        false
+    }
+
     /// What a call does. A tool that is not in the table is [`Action::Other`].
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque>;
 

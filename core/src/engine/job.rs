@@ -82,6 +82,7 @@ impl Task {
                     "a handler is of a type that its system does not have".into(),
                 );
             }
+            Ok(Job::Broken(cause)) => return Ending::Broken(cause),
             Err(why) => Err(Failure::Error(why)),
         };
         Ending::Replied(text.map_or_else(Reply::Failed, Reply::Text))

@@ -137,10 +137,5 @@ fn reread(
 
 /// A result without what only its own system can read.
 fn foreign(result: &ToolResult) -> ToolResult {
-    ToolResult {
-        text: result.text.clone(),
-        is_error: result.is_error,
-        exit_code: result.exit_code,
-        native: None,
-    }
+    ToolResult { native: None, ..result.clone() }
 }

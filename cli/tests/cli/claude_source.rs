@@ -1,0 +1,1 @@
+//! Finding Claude Code's hooks, and showing them elsewhere what they see at home.

@@ -1,0 +1,1 @@
+//! omp's modules and Aru's plugins under another agent.
