@@ -288,12 +288,22 @@ pub struct Owner {
     pub kind: OwnerKind,
     /// The name by which it is invoked.
     pub name: String,
+    /// Its other names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// Whether the hook rests after its first success, until the owner is invoked again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub once: bool,
 }
 
 impl Owner {
     /// An owner.
     pub fn new(kind: OwnerKind, name: impl Into<String>) -> Self {
-        Self { kind, name: name.into() }
+        Self { kind, name: name.into(), aliases: Vec::new(), once: false }
+    }
+
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.iter().any(|alias| alias == name)
     }
 }
 
@@ -308,6 +318,17 @@ pub enum OwnerKind {
     Command,
     /// A subagent.
     Agent,
+}
+
+impl OwnerKind {
+    /// The word for it in a sentence.
+    pub const fn name(self) -> &'static str {
+        match self {
+            OwnerKind::Skill => "skill",
+            OwnerKind::Command => "command",
+            OwnerKind::Agent => "agent",
+        }
+    }
 }
 
 /// A package of hooks.

@@ -196,7 +196,8 @@ impl Run<'_> {
     }
 
     fn check_project(&self, root: &Path) -> Project {
-        let places = Places::new(root, &self.places.home);
+        let mut places = self.places.clone();
+        places.project = root.into();
         let mut selection = self.selection.clone();
         if root != self.places.project {
             selection.plugin_dirs.clear();

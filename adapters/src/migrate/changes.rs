@@ -78,6 +78,10 @@ impl Files for Staged {
     fn remove(&mut self, path: &str) {
         self.stage(path, None);
     }
+
+    fn places(&self) -> Option<&Places> {
+        Some(&self.places)
+    }
 }
 
 impl Staged {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hookspan_core::{Fault, adapter::Files};
+use hookspan_core::{Fault, Places, adapter::Files};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
@@ -84,5 +84,9 @@ impl Files for Recorder<'_> {
 
     fn remove(&mut self, path: &str) {
         self.files.remove(path);
+    }
+
+    fn places(&self) -> Option<&Places> {
+        self.files.places()
     }
 }

@@ -162,6 +162,11 @@ pub trait Exchange {
         Ok(Job::Module)
     }
 
+    /// The variables that the system's settings add to the agent's own. Some steer http handlers.
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// The time limit of a hook that sets none, where it is not the policy's.
     fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {
         None

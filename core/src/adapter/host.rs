@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
-    Event, EventKind, Fault, Message, Outcome, Places, Scope, Session, ToolDefinition, ToolResult,
+    ActionKind, Event, EventKind, Fault, Message, Outcome, Places, Scope, Session, ToolDefinition,
+    ToolResult,
 };
 
 /// One system's agent, as a place where other systems' hooks run.
@@ -122,6 +123,12 @@ pub trait Dispatch {
     /// Whether any hook may want this kind of event, so that costly ones can be left out.
     fn listens(&self, kind: EventKind, session: &Session) -> bool;
 
+    /// Whether any hook may be shown one of these kinds of action, so that costly work on a call can
+    /// be left out.
+    fn watches(&self, _kinds: &[ActionKind], _session: &Session) -> bool {
+        true
+    }
+
     /// The tools that modules register.
     fn tools(&self, session: &Session) -> Vec<ToolDefinition>;
 
@@ -154,6 +161,17 @@ pub trait Services: Send + Sync {
     /// The conversation so far without its first `skip` messages. It only ever grows.
     fn history(&self, _session: &Session, _skip: usize) -> Vec<Message> {
         Vec::new()
+    }
+
+    /// The last `count` messages of the conversation, oldest first.
+    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
+        let mut all = self.history(session, 0);
+        all.split_off(all.len().saturating_sub(count))
+    }
+
+    /// Whether a person is there to be asked, where the host can tell.
+    fn is_attended(&self, _session: &Session) -> Option<bool> {
+        None
     }
 
     /// Puts a hook's own question to the user. An error means that this host cannot.

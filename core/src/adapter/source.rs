@@ -53,6 +53,10 @@ pub trait Files {
     fn write(&mut self, path: &str, text: String);
     /// Removes the file.
     fn remove(&mut self, path: &str);
+    /// Where the agents' folders are, if the environment may have moved them.
+    fn places(&self) -> Option<&Places> {
+        None
+    }
 }
 
 /// What is read beside the hooks that an agent finds by itself.
@@ -72,6 +76,9 @@ pub struct Selection {
     /// The scope that the plugins and modules named here count as; by default the project's.
     #[serde(skip)]
     pub scope: Option<Scope>,
+    /// Whether a bridge is reading between two events, when no tree of folders may be walked.
+    #[serde(skip)]
+    pub at_hook_time: bool,
 }
 
 /// What was found in one system's files.

@@ -2,12 +2,15 @@
 # process group begins or ends. The input closes when the engine is gone, however it went.
 groups=' '
 while read -r change group; do
-	case $change in
-	+) groups="$groups$group " ;;
-	-) groups="${groups%%" $group "*} ${groups#*" $group "}" ;;
+	[ "$group" -gt 1 ] 2>/dev/null || continue
+	case $change$groups in
+	+*) groups="$groups$group " ;;
+	-*" $group "*) groups="${groups%%" $group "*} ${groups#*" $group "}" ;;
 	esac
 done
-[ "$groups" = ' ' ] && exit
-for group in $groups; do kill -s TERM -- "-$group"; done
+# A group that is gone is left alone from then on, since its number is free.
+left=
+for group in $groups; do kill -s TERM -- "-$group" && left="$left $group"; done
+[ "$left" ] || exit 0
 sleep 1
-for group in $groups; do kill -s KILL -- "-$group"; done
+for group in $left; do kill -s KILL -- "-$group"; done

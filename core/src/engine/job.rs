@@ -1,16 +1,28 @@
 //! Runs one configured handler of any type, now or in the background.
 
-use std::{io, path::Path, sync::Arc, thread, time::Duration};
+use std::{
+    io,
+    path::Path,
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
 
-use super::{Shared, groups::Expected, http, log, mcp, private, process};
+use super::{Shared, http, log, private, process, running::Expected};
 use crate::{
     Adapter, Event, Hook, Places, Session,
-    adapter::{Context, EventSpec, Failure, Job, Reply, Services},
+    adapter::{Context, EventSpec, Failure, Job, Launch, Reply, Services},
     combine,
 };
 
 /// Stands in for no limit where an interface needs one.
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How often to look whether the user has interrupted.
+pub(super) const GLANCE: Duration = Duration::from_millis(100);
+/// The cause of a handler's end when the user has.
+pub(super) const INTERRUPTED: &str = "the turn was interrupted";
+/// How long to wait for other handlers to give back the descriptors or processes that one needs.
+const SHORTAGE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A handler that is ready to start, on any thread.
 pub(super) struct Task {
@@ -21,6 +33,10 @@ pub(super) struct Task {
     pub(super) timeout: Option<Duration>,
     pub(super) status: Option<String>,
     pub(super) in_background: bool,
+    /// What the home's settings add to the environment of an http handler.
+    pub(super) environment: Vec<(String, String)>,
+    /// The count of interruptions when the event began, while it waits for this.
+    pub(super) awaited_since: Option<u64>,
 }
 
 /// How waiting for a handler ended.
@@ -43,9 +59,9 @@ impl Task {
     pub(super) fn run(mut self) -> Ending {
         let shared = Arc::clone(&self.shared);
         if std::mem::take(&mut self.in_background) {
-            self.status = None;
+            (self.status, self.awaited_since) = (None, None);
             // Counted from now, so that an engine dropped before the thread starts still waits for it.
-            let expected = Expected::new(&shared);
+            let expected = Expected::new(&shared, false);
             let finish = Box::new(move || {
                 let _expected = expected;
                 self.run()
@@ -61,32 +77,96 @@ impl Task {
     }
 
     fn wait(self) -> Ending {
-        let Self { shared, job, payload, session, timeout, .. } = self;
-        let limit = timeout.map_or(A_DAY, |timeout| timeout.min(A_DAY));
-        let text = match job {
-            Ok(Job::Process(launch)) => {
-                match process::Running::start(&shared, &launch, payload, limit) {
-                    Ok(running) => return watch(shared, running),
-                    Err(error) => {
-                        Err(Failure::Error(format!("cannot start `{}`: {error}", launch.program)))
-                    }
-                }
-            }
-            Ok(Job::Http { url, headers }) => http::post(&url, &headers, &payload, limit),
-            Ok(Job::Judge(question)) => shared.setup.services.judge(&question, &session, limit),
+        let limit = self.timeout.map_or(A_DAY, |timeout| timeout.min(A_DAY));
+        let (shared, since) = (Arc::clone(&self.shared), self.awaited_since);
+        match self.job {
+            Ok(Job::Process(ref launch)) => self.start(launch, limit),
+            Ok(Job::Http { url, headers }) => unless_interrupted(&shared, since, move || {
+                let var = |name: &str| {
+                    let added = self.environment.iter().rfind(|(added, _)| added == name);
+                    added.map(|(_, value)| value.into()).or_else(|| self.shared.setup.var(name))
+                };
+                http::post(&url, &headers, &self.payload, limit, &var)
+            }),
+            Ok(Job::Judge(question)) => unless_interrupted(&shared, since, move || {
+                Ending::text(self.shared.setup.services.judge(&question, &self.session, limit))
+            }),
             Ok(Job::Mcp { server, tool, arguments }) => {
-                mcp::call(&shared, &server, &tool, arguments, limit)
+                unless_interrupted(&shared, since, move || {
+                    self.shared.servers.call(&self.shared, &server, &tool, arguments, limit)
+                })
             }
             Ok(Job::Module) => {
-                return Ending::Broken(
-                    "a handler is of a type that its system does not have".into(),
-                );
+                Ending::Broken("a handler is of a type that its system does not have".into())
             }
-            Ok(Job::Broken(cause)) => return Ending::Broken(cause),
-            Err(why) => Err(Failure::Error(why)),
-        };
-        Ending::Replied(text.map_or_else(Reply::Failed, Reply::Text))
+            Ok(Job::Broken(cause)) => Ending::Broken(cause),
+            Err(why) => Ending::failed(why),
+        }
     }
+
+    fn start(&self, launch: &Launch, limit: Duration) -> Ending {
+        let began = Instant::now();
+        loop {
+            let payload = Arc::clone(&self.payload);
+            match process::Running::start(&self.shared, launch, payload, limit, self.awaited_since)
+            {
+                Ok(running) => return watch(Arc::clone(&self.shared), running),
+                Err(error)
+                    if process::is_shortage(&error) && began.elapsed() < SHORTAGE_PATIENCE =>
+                {
+                    thread::sleep(GLANCE / 5);
+                }
+                Err(error) => return Ending::not_started(&self.shared, launch, &error),
+            }
+        }
+    }
+}
+
+impl Ending {
+    pub(super) fn text(text: Result<String, Failure>) -> Self {
+        Self::Replied(text.map_or_else(Reply::Failed, Reply::Text))
+    }
+
+    /// The handler's own failure.
+    pub(super) fn failed(why: impl Into<String>) -> Self {
+        Self::text(Err(Failure::Error(why.into())))
+    }
+
+    /// A failure of the handler's own only where it would not have started at home either.
+    pub(super) fn not_started(shared: &Shared, launch: &Launch, error: &io::Error) -> Self {
+        let (program, project) = (&launch.program, &shared.setup.places.project);
+        if process::is_hooks_own(&shared.setup, launch, error) {
+            Self::failed(format!("cannot start `{program}`: {error}"))
+        } else if project.is_dir() {
+            Self::Broken(format!("it cannot start `{program}`: {error}. Try again"))
+        } else {
+            Self::Broken(format!(
+                "{} is gone. Start the agent again in the project's folder",
+                project.display()
+            ))
+        }
+    }
+}
+
+/// Does `work`, which cannot be stopped, on a thread that is left behind if the user interrupts.
+fn unless_interrupted(
+    shared: &Shared,
+    since: Option<u64>,
+    work: impl FnOnce() -> Ending + Send + 'static,
+) -> Ending {
+    let Some(since) = since else { return work() };
+    let (sender, ending) = mpsc::channel();
+    if let Err(error) = thread::Builder::new().spawn(move || drop(sender.send(work()))) {
+        return Ending::Broken(format!("it cannot start a thread: {error}"));
+    }
+    while shared.processes.interruptions() == since {
+        match ending.recv_timeout(GLANCE) {
+            Ok(ending) => return ending,
+            Err(mpsc::RecvTimeoutError::Timeout) => {}
+            Err(_) => return Ending::Broken(super::BUG.into()),
+        }
+    }
+    Ending::Broken(INTERRUPTED.into())
 }
 
 fn watch(shared: Arc<Shared>, mut running: process::Running) -> Ending {
@@ -112,7 +192,7 @@ impl Later {
     ) {
         let Self { shared, mut finish } = self;
         hook.options.background = Some(true);
-        let expected = Expected::new(&shared);
+        let expected = Expected::new(&shared, hook.options.rewake == Some(true));
         // Without a thread the handler cannot run, and nothing waits for it that could be told.
         let _ = thread::Builder::new().spawn(move || {
             let _expected = expected;
@@ -154,6 +234,7 @@ impl Context for Lent<'_> {
 
     fn scratch(&self) -> io::Result<&Path> {
         if let Some(scratch) = self.shared.scratch.get() {
+            private::restore(&self.shared.setup, scratch.path())?;
             return Ok(scratch.path());
         }
         let made = private::scratch(&self.shared.setup)?;

@@ -1,6 +1,6 @@
-//! MCP in both directions: calling a server's tool as a handler, and serving modules' own tools.
+//! Serves the tools that modules register over MCP.
 
-use std::{io, process::Stdio, sync::Arc, time::Duration};
+use std::{io, sync::Arc};
 
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -10,70 +10,12 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use rustix::process::{Pid, Signal};
 use serde_json::Value;
 
-use super::{Shared, groups::signal_group, process};
-use crate::{
-    Session,
-    adapter::{Dispatch, Failure, Launch},
-};
+use crate::{Session, adapter::Dispatch};
 
-fn runtime() -> io::Result<tokio::runtime::Runtime> {
+pub(super) fn runtime() -> io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
-}
-
-/// Starts the server, calls one tool, and ends the server.
-pub(super) fn call(
-    shared: &Shared,
-    server: &Launch,
-    tool: &str,
-    arguments: Value,
-    timeout: Duration,
-) -> Result<String, Failure> {
-    fn failure(error: impl std::fmt::Display) -> Failure {
-        Failure::Error(format!("the MCP server failed: {error}"))
-    }
-    runtime().map_err(failure)?.block_on(async {
-        let mut command = tokio::process::Command::from(process::command(&shared.setup, server));
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(failure)?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        group.inspect(|&group| shared.processes.began(group));
-        shared.processes.hire_janitor();
-        let pipes = child.stdout.take().zip(child.stdin.take());
-        let talk = async {
-            let client =
-                ().serve(pipes.ok_or_else(|| failure("it has no pipes"))?)
-                    .await
-                    .map_err(failure)?;
-            let mut request = CallToolRequestParams::new(tool.to_owned());
-            request.arguments = arguments.as_object().cloned();
-            let result = client.call_tool(request).await.map_err(failure)?;
-            let texts: Vec<_> = result
-                .content
-                .iter()
-                .filter_map(|block| Some(block.as_text()?.text.as_str()))
-                .collect();
-            if result.is_error == Some(true) {
-                Err(Failure::Error(texts.join("\n")))
-            } else {
-                Ok(texts.join("\n"))
-            }
-        };
-        let answer =
-            tokio::time::timeout(timeout, talk).await.unwrap_or(Err(Failure::Timeout(timeout)));
-        if let Some(group) = group {
-            signal_group(group, Signal::KILL);
-            shared.processes.ended(group);
-        }
-        let _ = child.wait().await;
-        answer
-    })
 }
 
 /// Serves the tools that modules register on this process's stdio, until the client leaves.
@@ -137,7 +79,9 @@ impl ServerHandler for ToolServer {
         let result = self
             .ask(move |server| server.hooks.call_tool(&request.name, &input, &server.session))
             .await?;
-        let content = vec![ContentBlock::text(result.text)];
+        let images =
+            result.images.into_iter().map(|one| ContentBlock::image(one.data, one.media_type));
+        let content = [ContentBlock::text(result.text)].into_iter().chain(images).collect();
         Ok(if result.is_error {
             CallToolResult::error(content)
         } else {

@@ -1,14 +1,18 @@
 //! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
 
-mod groups;
+mod calls;
+mod group;
 mod http;
 mod job;
 mod log;
 mod mcp;
+mod owners;
 mod private;
 mod process;
 mod program;
 mod round;
+mod running;
+mod servers;
 mod translate;
 mod worker;
 
@@ -22,20 +26,29 @@ use std::{
 };
 
 pub use mcp::serve_tools;
+pub use private::private_folder;
 pub use program::{find_programs, is_executable};
 use serde_json::Value;
-pub use worker::find_runtime;
+pub use worker::{check_runtime, find_runtime};
 
-use self::{groups::Processes, round::Round, worker::Worker};
+use self::{
+    calls::{Calls, Originals},
+    owners::Owners,
+    round::Round,
+    running::Processes,
+    servers::Servers,
+    worker::{Lasting, Worker},
+};
 use crate::{
-    Adapter, Event, EventKind, Hook, Matcher, Outcome, Payload, Places, Policy, Rewrites, Session,
-    System, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Reply, Services},
+    ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Places,
+    Policy, Rewrites, Session, System, ToolDefinition, ToolResult,
+    adapter::{Dispatch, Reply, Services, Workplace},
     combine,
 };
 
 /// How long hooks that nobody waits for may still run when the engine is dropped.
 const PARTING_GRACE: Duration = Duration::from_millis(1500);
+const BUG: &str = "it hit a bug of its own; please report it";
 
 /// What an [`Engine`] is made from.
 #[non_exhaustive]
@@ -53,6 +66,9 @@ pub struct Setup {
     /// Set this when a new process answers each event: workers then outlive the engine, and are
     /// shared by all engines with this key and `agent_pid`.
     pub worker_key: Option<String>,
+    /// Whether a module that has been loaded stays until the session ends, with its state, although
+    /// a later list of hooks lacks it or has others too. That is how agents treat their own.
+    pub modules_last: bool,
 }
 
 impl Setup {
@@ -67,6 +83,7 @@ impl Setup {
             environment: None,
             agent_pid: std::process::id(),
             worker_key: None,
+            modules_last: false,
         }
     }
 
@@ -104,6 +121,8 @@ pub struct Run {
 pub struct Engine {
     shared: Arc<Shared>,
     groups: Mutex<Arc<[Group]>>,
+    lasting: Lasting,
+    calls: Calls,
     /// How often in a row each system's hooks have kept each agent going.
     streaks: Mutex<HashMap<(System, Option<String>), u32>>,
 }
@@ -112,11 +131,13 @@ pub struct Engine {
 struct Shared {
     setup: Setup,
     processes: Processes,
+    servers: Servers,
+    owners: Owners,
     scratch: OnceLock<tempfile::TempDir>,
     log: Option<PathBuf>,
 }
 
-/// One system's hooks.
+/// One system's configured hooks, or a batch of its modules.
 struct Group {
     adapter: Adapter,
     entries: Vec<Entry>,
@@ -135,6 +156,10 @@ impl Entry {
         self.matcher.get_or_init(|| Matcher::new(self.hook.matcher.as_deref()))
     }
 
+    fn may_see(&self, kinds: &[ActionKind], home: &Adapter) -> bool {
+        kinds.iter().any(|&kind| self.matcher().may_see(kind, home.tools))
+    }
+
     /// The error says which matcher is past which limit.
     fn matches_any(&self, subjects: &[String]) -> Result<bool, String> {
         let mut tests = subjects.iter().map(|subject| self.matcher().test(subject));
@@ -146,15 +171,15 @@ impl Entry {
 
 impl Engine {
     /// An engine with no hooks.
-    pub fn new(setup: Setup) -> Self {
+    pub fn new(mut setup: Setup) -> Self {
         let log = setup.var("HOOKSPAN_LOG").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let shared =
-            Shared { setup, processes: Processes::default(), scratch: OnceLock::new(), log };
-        Self {
-            shared: Arc::new(shared),
-            groups: Mutex::new(Arc::new([])),
-            streaks: Mutex::default(),
+        if let Some(environment) = &setup.environment {
+            setup.places = setup.places.with_vars(environment);
         }
+        let (processes, servers, owners, scratch) = Default::default();
+        let (lasting, calls, streaks) = Default::default();
+        let shared = Arc::new(Shared { setup, processes, servers, owners, scratch, log });
+        Self { shared, groups: Mutex::new(Arc::new([])), lasting, calls, streaks }
     }
 
     /// Replaces the hooks. Modules keep their state if the list of them is unchanged.
@@ -164,21 +189,23 @@ impl Engine {
 
     /// As [`Engine::load`], where another engine runs the `later` hooks: a handler that its home
     /// would merge with one of those is left to that engine.
-    pub fn load_beside(&self, hooks: Vec<Hook>, later: Vec<Hook>) {
-        let mut by_system: BTreeMap<System, Vec<Entry>> = BTreeMap::new();
-        let most = hooks.len() + later.len();
+    pub fn load_beside(&self, mut hooks: Vec<Hook>, later: Vec<Hook>) {
+        let mut batches = Vec::new();
+        if self.shared.setup.modules_last {
+            let modules = hooks.extract_if(.., |hook| hook.module().is_some()).collect();
+            batches = self.lasting.add(&self.shared.setup, modules);
+        }
         let later = later.into_iter().filter(|hook| hook.module().is_none());
-        for (hook, elsewhere) in
-            hooks.into_iter().map(|hook| (hook, false)).chain(later.map(|hook| (hook, true)))
-        {
+        let batches = [hooks].into_iter().chain(batches).enumerate();
+        let own = batches
+            .flat_map(|(batch, hooks)| hooks.into_iter().map(move |hook| (batch, hook, false)));
+        let mut by_system: BTreeMap<(System, usize), Vec<Entry>> = BTreeMap::new();
+        for (batch, hook, elsewhere) in own.chain(later.map(|hook| (0, hook, true))) {
             let entry = Entry { hook, elsewhere, matcher: OnceLock::new() };
-            by_system
-                .entry(entry.hook.system)
-                .or_insert_with(|| Vec::with_capacity(most))
-                .push(entry);
+            by_system.entry((entry.hook.system, batch)).or_default().push(entry);
         }
         let mut groups = lock(&self.groups);
-        let group = |(system, entries): (System, Vec<Entry>)| {
+        let group = |((system, _), entries): ((System, usize), Vec<Entry>)| {
             let adapter = *self.shared.setup.adapter(system)?;
             let modules: Vec<_> =
                 entries.iter().filter_map(|entry| entry.hook.module().cloned()).collect();
@@ -196,6 +223,19 @@ impl Engine {
         *groups = loaded;
     }
 
+    /// The systems of which the session has [modules that last](Setup::modules_last).
+    pub fn lasting_systems(&self) -> Vec<System> {
+        self.lasting.batches(&self.shared.setup).iter().flatten().map(|hook| hook.system).collect()
+    }
+
+    /// Whether no engine of the agent's process has been asked about `topic` before, so that the
+    /// user is told of a thing once. Where that cannot be recorded, they are told again.
+    pub fn is_first_time(&self, topic: &str) -> bool {
+        let mark = private::agent_folder(&self.shared.setup)
+            .and_then(|folder| std::fs::File::create_new(folder.join(worker::digest(topic))));
+        !mark.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+    }
+
     /// As [`Dispatch::dispatch`], and says what became of each hook.
     pub fn trace(&self, event: &Event) -> (Outcome, Vec<Run>) {
         let mut runs = Some(Vec::new());
@@ -209,6 +249,7 @@ impl Engine {
     /// Does what dropping the engine does, while other threads may still hold it: gives running
     /// handlers a moment, then ends them and the workers.
     pub fn shut_down(&self) {
+        self.shared.servers.end_all(&self.shared);
         self.shared.processes.end_all(PARTING_GRACE);
         if self.shared.setup.worker_key.is_none() {
             self.end_session();
@@ -232,17 +273,67 @@ impl Engine {
             );
         };
         self.end_streaks(event);
-        let groups = self.groups();
+        let (groups, since) = (self.groups(), self.shared.processes.interruptions());
+        let at = Workplace::new(&event.session.cwd, &self.shared.setup.places.home);
+        if self.follows_owners(event.kind) {
+            self.shared.owners.before(event, host.tools, at);
+        }
         let mut event = Cow::Borrowed(event);
+        let originals = self.end_call(&mut event);
         let mut outcomes: Vec<Outcome> = Vec::new();
         for group in groups.iter() {
             carry_over(&mut event, outcomes.last());
-            let mut round = Round { shared: &self.shared, host, group, runs };
-            let mut outcome = translate::run(&mut round, &event);
+            let mut round = Round { shared: &self.shared, host, group, runs, since };
+            let mut outcome = translate::run(&mut round, &event, &originals);
             self.cap_streak(group.adapter.system, &event, &mut outcome);
             outcomes.push(outcome);
         }
-        combine(&Policy::GROUPS, outcomes)
+        let outcome = combine(&Policy::GROUPS, outcomes);
+        self.shared.owners.after(&event, &outcome);
+        if event.kind == EventKind::BeforeTool
+            && outcome.decision != Decision::Deny
+            && self.follows_calls(event.system, &event.session)
+        {
+            carry_over(&mut event, Some(&outcome));
+            if let Some(call) = event.call() {
+                let actions = host.tools.analyse(call, at).map(|found| found.actions);
+                self.calls
+                    .begin(format!("{} {}", call.id, call.name), &actions.unwrap_or_default());
+            }
+        }
+        outcome
+    }
+
+    fn follows_owners(&self, kind: EventKind) -> bool {
+        let groups = self.groups();
+        let mut entries = groups.iter().flat_map(|group| &group.entries);
+        entries.any(|entry| owners::is_moved_by(&entry.hook, kind))
+    }
+
+    /// Whether a hook of another system than `host` runs after calls, in this same engine.
+    fn follows_calls(&self, host: System, session: &Session) -> bool {
+        let listens = |group: &Group| {
+            [EventKind::AfterTool, EventKind::ToolFailed]
+                .into_iter()
+                .any(|kind| round::listens(group, kind, session))
+        };
+        self.shared.setup.worker_key.is_none()
+            && self.groups().iter().any(|group| group.adapter.system != host && listens(group))
+    }
+
+    /// Gives a result its duration, where the host has not, and returns the files that the call changed.
+    fn end_call(&self, event: &mut Cow<'_, Event>) -> Originals {
+        let Payload::ToolResult { call, result } = &event.payload else {
+            return Originals::default();
+        };
+        let (took, originals) = self.calls.end(&format!("{} {}", call.id, call.name)).unzip();
+        if took.is_some()
+            && result.duration.is_none()
+            && let Payload::ToolResult { result, .. } = &mut event.to_mut().payload
+        {
+            result.duration = took;
+        }
+        originals.unwrap_or_default()
     }
 
     fn end_streaks(&self, event: &Event) {
@@ -281,16 +372,36 @@ impl Dispatch for Engine {
     }
 
     fn listens(&self, kind: EventKind, session: &Session) -> bool {
-        self.groups().iter().any(|group| round::listens(group, kind, session))
+        let listens = |kind| self.groups().iter().any(|group| round::listens(group, kind, session));
+        // What a call changes can be seen only before it runs.
+        let prepares = || {
+            kind == EventKind::BeforeTool
+                && self.shared.setup.worker_key.is_none()
+                && (listens(EventKind::AfterTool) || listens(EventKind::ToolFailed))
+        };
+        listens(kind) || self.follows_owners(kind) || prepares()
+    }
+
+    fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
+        self.follows_owners(EventKind::AfterTool)
+            || self.groups().iter().any(|group| round::watches(group, kinds, session))
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
-        self.workers().iter().flat_map(|worker| worker.tools(session)).collect()
+        let workers = self.workers();
+        workers
+            .iter()
+            .filter_map(|worker| worker.connect(session).ok())
+            .flat_map(|open| open.tools())
+            .collect()
     }
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
-        let result =
-            self.workers().iter().find_map(|worker| worker.call_tool(name, input, session));
+        let result = self
+            .workers()
+            .iter()
+            .rev()
+            .find_map(|worker| worker.connect(session).ok()?.call_tool(name, input, session));
         result.unwrap_or_else(|| {
             ToolResult::new(format!("No module that loaded has a tool `{name}`."), true)
         })
@@ -298,6 +409,17 @@ impl Dispatch for Engine {
 
     fn end_session(&self) {
         self.workers().iter().for_each(|worker| worker.end());
+        if self.shared.setup.modules_last {
+            self.lasting.forget(&self.shared.setup);
+        }
+    }
+
+    fn cancel(&self) {
+        self.shared.processes.interrupt();
+    }
+
+    fn await_background(&self, limit: Duration) {
+        self.shared.processes.await_waking(limit);
     }
 }
 

@@ -4,24 +4,26 @@ use std::{
     fs::{self, DirBuilder},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use rustix::process::{Pid, geteuid, test_kill_process};
 
 use super::Setup;
+use crate::Places;
 
 /// A socket's whole path must fit in 104 bytes on macOS.
 const LONGEST_BASE: usize = 56;
 
-/// The user's private folder, made if need be.
-pub(super) fn root(setup: &Setup) -> io::Result<PathBuf> {
+/// The folder for hookspan's own state that only this user can open, made if need be. It does not
+/// outlast the machine's temporary files.
+pub fn private_folder(places: &Places) -> io::Result<PathBuf> {
     let usable = |base: &PathBuf| {
         base.is_absolute() && base.as_os_str().len() <= LONGEST_BASE && base.is_dir()
     };
     let mut bases = ["XDG_RUNTIME_DIR", "TMPDIR"]
         .into_iter()
-        .filter_map(|name| setup.var(name))
+        .filter_map(|name| places.var(name))
         .map(PathBuf::from);
     let user = geteuid().as_raw();
     let root = bases.find(usable).unwrap_or_else(|| "/tmp".into()).join(format!("hookspan-{user}"));
@@ -42,17 +44,43 @@ pub(super) fn root(setup: &Setup) -> io::Result<PathBuf> {
     )))
 }
 
-/// A new scratch folder. Those of processes that were killed are removed first.
-pub(super) fn scratch(setup: &Setup) -> io::Result<tempfile::TempDir> {
-    let root = root(setup)?;
+/// The private folder, without what processes that are gone have left in it.
+fn swept(setup: &Setup) -> io::Result<PathBuf> {
+    let root = private_folder(&setup.places)?;
     for entry in fs::read_dir(&root)?.flatten() {
         let name = entry.file_name();
-        let owner = name
-            .to_str()
-            .and_then(|name| name.strip_prefix("scratch-")?.split('-').next()?.parse().ok());
-        if owner.and_then(Pid::from_raw).is_some_and(|owner| test_kill_process(owner).is_err()) {
+        let owner = name.to_str().and_then(|name| {
+            let rest = name.strip_prefix("scratch-").or(name.strip_prefix("agent-"))?;
+            Pid::from_raw(rest.split('-').next()?.parse().ok()?)
+        });
+        if owner.is_some_and(|owner| test_kill_process(owner).is_err()) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    tempfile::Builder::new().prefix(&format!("scratch-{}-", std::process::id())).tempdir_in(root)
+    Ok(root)
+}
+
+/// A new scratch folder.
+pub(super) fn scratch(setup: &Setup) -> io::Result<tempfile::TempDir> {
+    let prefix = format!("scratch-{}-", std::process::id());
+    tempfile::Builder::new().prefix(&prefix).tempdir_in(swept(setup)?)
+}
+
+/// Makes a scratch folder again if a cleaner of temporary files has removed it.
+pub(super) fn restore(setup: &Setup, scratch: &Path) -> io::Result<()> {
+    if !scratch.is_dir() {
+        private_folder(&setup.places)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(scratch)?;
+    }
+    Ok(())
+}
+
+/// A folder that all the engines of the agent's process share, made if need be.
+pub(super) fn agent_folder(setup: &Setup) -> io::Result<PathBuf> {
+    let folder = private_folder(&setup.places)?.join(format!("agent-{}", setup.agent_pid));
+    if !folder.is_dir() {
+        swept(setup)?;
+        fs::create_dir_all(&folder)?;
+    }
+    Ok(folder)
 }

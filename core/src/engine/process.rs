@@ -1,25 +1,29 @@
 //! The one place where a handler's process is started, fed, drained and ended.
 
 use std::{
+    fs::File,
     io::{self, ErrorKind, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
-        unix::process::CommandExt,
+        unix::net::UnixStream,
     },
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+    process::Command,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Pid, Signal},
+    io::Errno,
+    process::Signal,
 };
 use serde_json::Value;
 
 use super::{
     Setup, Shared,
-    groups::{GRACE, signal_group},
+    group::Group,
+    job::{GLANCE, INTERRUPTED},
+    running::GRACE,
 };
 use crate::adapter::{Failure, Launch, Reply};
 
@@ -32,7 +36,7 @@ const LINGERING: Duration = Duration::from_millis(20);
 /// How often an exit is looked for where the system cannot report it.
 const TICK: Duration = Duration::from_millis(2);
 
-/// A command with the agent's environment, in a process group of its own.
+/// A command with the agent's environment.
 pub(super) fn command(setup: &Setup, launch: &Launch) -> Command {
     let mut command = Command::new(&launch.program);
     if let Some(environment) = &setup.environment {
@@ -40,22 +44,48 @@ pub(super) fn command(setup: &Setup, launch: &Launch) -> Command {
     }
     // A directory that a tool has removed must not keep guards from starting.
     let cwd = if launch.cwd.is_dir() { &launch.cwd } else { &setup.places.project };
-    command.args(&launch.args).envs(launch.env.iter().cloned()).current_dir(cwd).process_group(0);
+    command.args(&launch.args).envs(launch.env.iter().cloned()).current_dir(cwd);
     command
+}
+
+/// Whether the system is short of something, which says nothing about the handler.
+pub(super) fn is_shortage(error: &io::Error) -> bool {
+    let short = [Errno::MFILE, Errno::NFILE, Errno::AGAIN, Errno::NOMEM, Errno::NOBUFS];
+    Errno::from_io_error(error).is_some_and(|errno| short.contains(&errno))
+}
+
+/// Whether `error` lies with the program that the hook names, and so would strike at home too.
+pub(super) fn is_hooks_own(setup: &Setup, launch: &Launch, error: &io::Error) -> bool {
+    let own = [Errno::NOENT, Errno::NOTDIR, Errno::ACCESS, Errno::NOEXEC, Errno::LOOP];
+    Errno::from_io_error(error).is_some_and(|errno| own.contains(&errno))
+        && launch.program != "/bin/sh"
+        && (launch.cwd.is_dir() || setup.places.project.is_dir())
+}
+
+/// The end to read and the end to write.
+fn channel(sockets: bool) -> io::Result<(OwnedFd, OwnedFd)> {
+    if sockets {
+        UnixStream::pair().map(|(read, write)| (read.into(), write.into()))
+    } else {
+        io::pipe().map(|(read, write)| (read.into(), write.into()))
+    }
 }
 
 /// A handler's process. Dropping it before it has exited ends its whole group.
 pub(super) struct Running {
     shared: Arc<Shared>,
-    child: Child,
+    group: Group,
     /// Becomes readable when the child exits, where the system has such a thing.
     exit_fd: Option<OwnedFd>,
-    exited: Option<(ExitStatus, Instant)>,
-    stdin: Option<ChildStdin>,
+    exited: Option<(Option<i32>, Instant)>,
+    killed: bool,
+    /// The count of interruptions when it began, while an event waits for it.
+    awaited_since: Option<u64>,
+    stdin: Option<File>,
     payload: Arc<String>,
     sent: usize,
-    stdout: (Option<ChildStdout>, Vec<u8>),
-    stderr: (Option<ChildStderr>, Vec<u8>),
+    stdout: (Option<File>, Vec<u8>),
+    stderr: (Option<File>, Vec<u8>),
     detaches_on: Option<&'static str>,
     timeout: Duration,
     deadline: Instant,
@@ -67,13 +97,14 @@ impl Running {
         launch: &Launch,
         payload: Arc<String>,
         timeout: Duration,
+        awaited_since: Option<u64>,
     ) -> io::Result<Self> {
-        let mut child = command(&shared.setup, launch)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let pid = Pid::from_child(&child);
+        let sockets = launch.sockets;
+        let (input, output, errors) = (channel(sockets)?, channel(sockets)?, channel(sockets)?);
+        let group = Group::start(
+            command(&shared.setup, launch).stdin(input.0).stdout(output.1).stderr(errors.1),
+        )?;
+        let pid = group.id();
         shared.processes.began(pid);
         #[cfg(target_os = "linux")]
         let exit_fd = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok();
@@ -83,15 +114,17 @@ impl Running {
             shared: Arc::clone(shared),
             exit_fd,
             exited: None,
-            stdin: child.stdin.take(),
+            killed: false,
+            awaited_since,
+            stdin: Some(input.1.into()),
             payload,
             sent: 0,
-            stdout: (child.stdout.take(), Vec::new()),
-            stderr: (child.stderr.take(), Vec::new()),
+            stdout: (Some(output.0.into()), Vec::new()),
+            stderr: (Some(errors.0.into()), Vec::new()),
             detaches_on: launch.detaches_on,
             timeout,
             deadline: Instant::now() + timeout,
-            child,
+            group,
         };
         if let Some(stdin) = &running.stdin {
             rustix::io::ioctl_fionbio(stdin, true)?;
@@ -111,18 +144,19 @@ impl Running {
                 Some(_) if self.shared.processes.are_ending() => {
                     return Err(io::Error::other("it was shut down while a hook ran"));
                 }
-                Some((status, _)) if drained || now >= until => {
+                Some((code, _)) if drained || now >= until => {
                     let text = |bytes: &mut Vec<u8>| {
                         String::from_utf8(std::mem::take(bytes)).unwrap_or_else(|bad| {
                             String::from_utf8_lossy(bad.as_bytes()).into_owned()
                         })
                     };
                     return Ok(Some(Reply::Process {
-                        code: status.code(),
+                        code,
                         stdout: text(&mut self.stdout.1),
                         stderr: text(&mut self.stderr.1),
                     }));
                 }
+                None if self.is_interrupted() => return Err(io::Error::other(INTERRUPTED)),
                 None if now >= until => {
                     self.end();
                     return Ok(Some(Reply::Failed(Failure::Timeout(self.timeout))));
@@ -130,7 +164,7 @@ impl Running {
                 None if lingers_at.take_if(|at| now >= *at).is_some() => {
                     self.shared.processes.hire_janitor();
                 }
-                None => self.pump(lingers_at.map_or(until, |at| at.min(until)) - now)?,
+                None => self.pump(lingers_at.unwrap_or(now + GLANCE).min(until) - now)?,
                 Some(_) => self.pump(until - now)?,
             }
             if self.stdout.1.len() > ANSWER_LIMIT {
@@ -140,9 +174,14 @@ impl Running {
                 )));
             }
             if self.asks_to_detach() {
+                self.awaited_since = None;
                 return Ok(None);
             }
         }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.awaited_since.is_some_and(|count| count != self.shared.processes.interruptions())
     }
 
     /// Waits up to `patience` for any pipe or the exit, and serves what is ready.
@@ -162,7 +201,7 @@ impl Running {
         let patience =
             if waiting && self.exit_fd.is_none() { patience.min(TICK) } else { patience };
         match poll(&mut fds, Timespec::try_from(patience).ok().as_ref()) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
         let mut polled = fds.iter().map(|fd| !fd.revents().is_empty());
@@ -182,7 +221,7 @@ impl Running {
             }
         }
         if waiting {
-            self.exited = self.child.try_wait()?.map(|status| (status, Instant::now()));
+            self.exited = self.group.exit()?.map(|code| (code, Instant::now()));
         }
         Ok(())
     }
@@ -220,8 +259,7 @@ impl Running {
 
     /// Ends the group: politely, and then for certain.
     fn end(&mut self) {
-        let group = Pid::from_child(&self.child);
-        signal_group(group, Signal::TERM);
+        self.group.signal(Signal::TERM);
         let until = Instant::now() + GRACE;
         while let Some(patience) =
             until.checked_duration_since(Instant::now()).filter(|_| self.exited.is_none())
@@ -231,26 +269,29 @@ impl Running {
                 break;
             }
         }
-        signal_group(group, Signal::KILL);
-        self.exited = self.child.wait().ok().map(|status| (status, Instant::now()));
+        self.group.signal(Signal::KILL);
+        self.killed = true;
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if self.exited.is_none() {
+        if self.exited.is_none() && !self.killed {
             self.end();
         }
-        self.shared.processes.ended(Pid::from_child(&self.child));
+        self.shared.processes.ended(self.group.id());
+        if self.killed {
+            let _ = self.group.0.wait();
+        }
     }
 }
 
-/// Reads once from a pipe that is ready, and closes it at its end.
-fn drain((pipe, kept): &mut (Option<impl Read>, Vec<u8>)) {
+/// Reads once from a stream that is ready, and closes it at its end.
+fn drain((stream, kept): &mut (Option<File>, Vec<u8>)) {
     let mut chunk = [0; 1 << 14];
-    match pipe.as_mut().map(|open| open.read(&mut chunk)) {
+    match stream.as_mut().map(|open| open.read(&mut chunk)) {
         Some(Ok(count)) if count > 0 => kept.extend_from_slice(&chunk[..count]),
         Some(Err(error)) if error.kind() == ErrorKind::Interrupted => {}
-        _ => *pipe = None,
+        _ => *stream = None,
     }
 }

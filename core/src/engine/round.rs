@@ -4,20 +4,21 @@ use std::{
     borrow::Cow,
     collections::HashSet,
     hash::Hash,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use super::{
-    Entry, Group, Run, Shared, carry_over,
-    job::{Ending, Lent, Task},
-    worker::Connection,
+    BUG, Entry, Group, Run, Shared, carry_over,
+    job::{Ending, INTERRUPTED, Lent, Task},
+    worker::{Call, Connection},
 };
 use crate::{
     ActionKind, Adapter, Decision, Effect, Event, EventKind, HandlerKind, Hook, Order, Outcome,
     Policy, Session,
-    adapter::{EventSpec, Exchange, Reply},
+    adapter::{EventSpec, Exchange, Job, Reply},
     combine,
 };
 
@@ -28,6 +29,8 @@ pub(super) struct Round<'a> {
     pub(super) group: &'a Group,
     /// What became of each hook, if anybody wants to know.
     pub(super) runs: &'a mut Option<Vec<Run>>,
+    /// The count of interruptions when the event began.
+    pub(super) since: u64,
 }
 
 fn specs(group: &Group, kind: EventKind) -> impl Iterator<Item = &'static EventSpec> + use<> {
@@ -55,19 +58,35 @@ pub(super) fn listens(group: &Group, kind: EventKind, session: &Session) -> bool
 pub(super) fn guards(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
     specs(group, EventKind::BeforeTool).filter(|spec| spec.effects.contains(&Effect::Block)).any(
         |spec| {
-            let sees = |entry: &Entry| {
-                kinds.iter().any(|&kind| entry.matcher().may_see(kind, group.adapter.tools))
-            };
+            let sees = |entry: &Entry| entry.may_see(kinds, &group.adapter);
             configured(group, spec).any(|entry| !entry.hook.options.in_background() && sees(entry))
                 || module_listens(group, spec, session)
         },
     )
 }
 
+/// Whether the group has a hook that may be shown one of these kinds of action.
+pub(super) fn watches(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
+    let mut specs = group
+        .adapter
+        .home
+        .events()
+        .iter()
+        .filter(|spec| spec.kind.concerns_tool() || spec.kind == EventKind::ToolBatch);
+    specs.any(|spec| {
+        let sees = |entry: &Entry| !spec.uses_matcher || entry.may_see(kinds, &group.adapter);
+        configured(group, spec).any(sees) || module_listens(group, spec, session)
+    })
+}
+
 fn module_listens(group: &Group, spec: &EventSpec, session: &Session) -> bool {
     let connection = group.worker.as_ref().map(|worker| worker.connect(session));
-    connection
-        .is_some_and(|connection| connection.map_or(true, |open| !open.handlers(spec).is_empty()))
+    connection.is_some_and(|connection| {
+        connection.map_or(true, |open| {
+            !open.handlers(spec).is_empty()
+                || open.broken().is_some() && (spec.kind.fails_closed() || spec.kind.follows_tool())
+        })
+    })
 }
 
 impl<'a> Round<'a> {
@@ -80,8 +99,10 @@ impl<'a> Round<'a> {
         {
             match worker.connect(&event.session) {
                 Ok(open) => {
-                    outcomes
-                        .push(Outcome { notices: open.take_load_errors(), ..Outcome::default() });
+                    outcomes.push(Outcome { notices: open.take_warnings(), ..Outcome::default() });
+                    outcomes.extend(
+                        open.broken().map(|cause| Outcome::unavailable(event.kind, &cause, true)),
+                    );
                     connection = Some(open);
                 }
                 Err(cause) => outcomes.push(Outcome::unavailable(event.kind, &cause, true)),
@@ -143,16 +164,17 @@ impl<'a> Step<'_, 'a, '_> {
                 self.skip(hook, why);
                 return Outcome::default();
             }
-            let payload = unchained.as_ref().map_or_else(|| self.exchange.payload(), Cow::Borrowed);
             let started = Instant::now();
-            let answer = connection.call(
-                (module, handler),
-                spec.name,
-                &payload,
-                &self.event.session,
-                self.timeout(hook),
-            );
-            drop(payload);
+            let timeout = self.timeout(hook);
+            let call = Call {
+                module,
+                handler,
+                event: spec.name,
+                session: &self.event.session,
+                timeout,
+                since: self.round.since,
+            };
+            let answer = connection.call(&call, unchained.as_ref(), hook, self.exchange);
             self.take_in(
                 hook,
                 answer.map_or_else(Ending::Broken, |answer| Ending::Replied(Reply::Module(answer))),
@@ -194,7 +216,12 @@ impl<'a> Step<'_, 'a, '_> {
             let started = Instant::now();
             for (index, hook) in hooks.iter().enumerate() {
                 let (task, own) = (self.task(hook, &payload), sender.clone());
-                let work = move || drop(own.send((index, task.run(), started.elapsed())));
+                let work = move || {
+                    // A thread that panicked would send nothing, as if its hook had no objection.
+                    let ending = catch_unwind(AssertUnwindSafe(|| task.run()))
+                        .unwrap_or_else(|_| Ending::Broken(BUG.into()));
+                    drop(own.send((index, ending, started.elapsed())));
+                };
                 if let Err(error) = thread::Builder::new().spawn(work) {
                     let _ = sender.send((
                         index,
@@ -245,7 +272,13 @@ impl<'a> Step<'_, 'a, '_> {
                 }
             } else if asks_model && self.event.session.judging {
                 self.skip(hook, "an agent handler cannot start another that asks a model".into());
-            } else if let Err(why) = self.exchange.admits(hook) {
+            } else if let Err(why) = self
+                .round
+                .shared
+                .owners
+                .admit(hook, self.event)
+                .and_then(|()| self.exchange.admits(hook))
+            {
                 self.skip(hook, why);
             } else {
                 selected.push(entry);
@@ -276,9 +309,13 @@ impl<'a> Step<'_, 'a, '_> {
     }
 
     fn task(&self, hook: &Hook, payload: &Arc<String>) -> Task {
+        let job = self.exchange.job(hook, payload);
+        let is_http = matches!(job, Ok(Job::Http { .. }));
         Task {
             shared: Arc::clone(self.round.shared),
-            job: self.exchange.job(hook, payload),
+            job,
+            environment: if is_http { self.exchange.environment() } else { Vec::new() },
+            awaited_since: Some(self.round.since),
             payload: Arc::clone(payload),
             session: self.event.session.clone(),
             timeout: self.timeout(hook),
@@ -292,9 +329,19 @@ impl<'a> Step<'_, 'a, '_> {
         let outcome = match ending {
             Ending::Replied(reply) => {
                 kept = self.round.runs.as_ref().map(|_| reply.clone());
+                if matches!(reply, Reply::Process { code: Some(0), .. } | Reply::Text(_)) {
+                    self.round.shared.owners.succeeded(hook, || {
+                        let subjects = self.exchange.subjects().into_iter();
+                        subjects.filter(|_| self.spec.uses_matcher).take(1).collect()
+                    });
+                }
                 self.exchange.interpret(hook, reply)
             }
-            Ending::Broken(cause) => Outcome::unavailable(self.event.kind, &cause, true),
+            Ending::Broken(cause) => {
+                let mut outcome = Outcome::unavailable(self.event.kind, &cause, true);
+                outcome.notices.retain(|_| cause != INTERRUPTED);
+                outcome
+            }
             Ending::Later(later) => {
                 later.deliver_to(
                     self.round.group.adapter,
@@ -346,5 +393,6 @@ fn identity(hook: &Hook) -> impl Eq + Hash {
         args,
         hook.options.condition.as_deref(),
         hook.origin.plugin.as_ref().map(|plugin| plugin.root.as_str()),
+        hook.origin.owner.as_ref(),
     )
 }

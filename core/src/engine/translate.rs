@@ -1,36 +1,60 @@
 //! Shows a host's tool call to another system's hooks, action by action, and maps their answers back.
 
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
+
 use serde_json::Value;
 
-use super::round::{self, Round};
+use super::{
+    calls::Originals,
+    round::{self, Round},
+};
 use crate::{
-    Action, Decision, Event, EventKind, Outcome, Payload, Policy, ToolCall, ToolResult,
+    Action, Decision, Event, EventKind, Outcome, Payload, Policy, Session, ToolCall, ToolResult,
     adapter::{Analysis, Tools, Workplace},
     combine,
 };
 
 /// Runs one system's hooks on an event in the host's vocabulary, and answers in that vocabulary.
-pub(super) fn run(round: &mut Round<'_>, event: &Event) -> Outcome {
+pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -> Outcome {
     let home = &round.group.adapter;
     if home.system == event.system {
         return round.run(event);
+    } else if !round::may_listen(round.group, event.kind) {
+        return Outcome::default();
     }
-    match event.call() {
-        _ if !round::may_listen(round.group, event.kind) => Outcome::default(),
-        Some(call) => run_on_call(round, event, call),
-        None if event.fields.is_empty() => round.run(event),
-        None => round.run(&Event::new(
+    // Where a `cd` does not move the agent, hooks take paths to start at the project.
+    let (mut session, project) =
+        (Cow::Borrowed(&event.session), &round.shared.setup.places.project);
+    if round.host.tools.cd_lasts() && !home.tools.cd_lasts() && session.cwd != *project {
+        session.to_mut().cwd.clone_from(project);
+    }
+    match (event.call(), session) {
+        (Some(call), session) => run_on_call(round, event, call, &session, originals),
+        (None, Cow::Borrowed(_)) if event.fields.is_empty() => round.run(event),
+        (None, session) => round.run(&Event::new(
             event.kind,
             event.system,
-            event.session.clone(),
+            session.into_owned(),
             event.payload.clone(),
         )),
     }
 }
 
-fn run_on_call(round: &mut Round<'_>, event: &Event, call: &ToolCall) -> Outcome {
+/// `session` is the event's, as the home's hooks are to see it.
+fn run_on_call(
+    round: &mut Round<'_>,
+    event: &Event,
+    call: &ToolCall,
+    session: &Session,
+    originals: &Originals,
+) -> Outcome {
     let (host, home) = (round.host.tools, round.group.adapter);
     let at = Workplace { cwd: &event.session.cwd, home: &round.shared.setup.places.home };
+    let at_home = Workplace { cwd: &session.cwd, ..at };
+    let moved_to = Some(at.cwd).filter(|cwd| *cwd != at_home.cwd);
     let Analysis { actions, approximate } = match host.analyse(call, at) {
         Ok(analysis) => analysis,
         Err(opaque)
@@ -54,11 +78,16 @@ fn run_on_call(round: &mut Round<'_>, event: &Event, call: &ToolCall) -> Outcome
     };
     let mut rewritten: Option<ToolCall> = None;
     let mut outcomes = Vec::new();
-    for (index, action) in actions.into_iter().enumerate() {
+    let original = result.as_mut().and_then(|result| result.original.take());
+    for (index, mut action) in actions.into_iter().enumerate() {
         let kind = action.kind();
+        let filled_in = moved_to.is_some_and(|cwd| fill_in_folder(&mut action, cwd));
+        if let Some(result) = &mut result {
+            result.original = original.clone().or_else(|| originals.of(&action));
+        }
         let calls = match action {
             Action::Other { name, input } => vec![ToolCall::new(name, input)],
-            action => home.tools.present(&action, at),
+            action => home.tools.present(&action, at_home),
         };
         let whole = calls.len() == 1;
         for shown in calls {
@@ -67,20 +96,24 @@ fn run_on_call(round: &mut Round<'_>, event: &Event, call: &ToolCall) -> Outcome
                 Some(result) => Payload::ToolResult { call: shown, result },
                 None => Payload::Tool { call: shown },
             };
-            let view = Event::new(event.kind, home.system, event.session.clone(), payload);
+            let view = Event::new(event.kind, home.system, session.clone(), payload);
             let mut outcome = round.run(&view);
             if let (Some(input), Some(shown)) = (outcome.rewrites.input.take(), view.call())
                 && input != shown.input
                 && outcome.decision != Decision::Deny
             {
                 let current = rewritten.as_ref().unwrap_or(call);
-                let mapped = reread(home.tools, shown, input, kind, at).and_then(|new| match new {
-                    None => Ok(None),
-                    Some(new) if whole && new.kind() == kind => {
-                        host.rewrite(current, index, &new, at).map(Some)
-                    }
-                    Some(_) => Err("the hook was shown only a likeness of it".into()),
-                });
+                let mapped =
+                    reread(home.tools, shown, input, kind, at_home).and_then(|new| match new {
+                        None => Ok(None),
+                        Some(mut new) if whole && new.kind() == kind => {
+                            if let Some(folder) = folder_of(&mut new).filter(|_| filled_in) {
+                                folder.take_if(|folder| folder == at.cwd);
+                            }
+                            host.rewrite(current, index, &new, at).map(Some)
+                        }
+                        Some(_) => Err("the hook was shown only a likeness of it".into()),
+                    });
                 match mapped {
                     Ok(None) => {}
                     Ok(Some(input)) => {
@@ -113,6 +146,24 @@ fn run_on_call(round: &mut Round<'_>, event: &Event, call: &ToolCall) -> Outcome
     outcome
 }
 
+/// The folder in which an action works, which is the agent's own where it names none.
+fn folder_of(action: &mut Action) -> Option<&mut Option<PathBuf>> {
+    match action {
+        Action::Run { cwd: folder, .. }
+        | Action::Grep { path: folder, .. }
+        | Action::Glob { path: folder, .. } => Some(folder),
+        _ => None,
+    }
+}
+
+/// Spells out that an action works in `cwd`, and says whether it did.
+fn fill_in_folder(action: &mut Action, cwd: &Path) -> bool {
+    folder_of(action)
+        .filter(|folder| folder.is_none())
+        .map(|folder| *folder = Some(cwd.into()))
+        .is_some()
+}
+
 /// The action that a rewritten call stands for, or `None` if the rewrite changes nothing that it does.
 fn reread(
     home: &dyn Tools,
@@ -137,5 +188,14 @@ fn reread(
 
 /// A result without what only its own system can read.
 fn foreign(result: &ToolResult) -> ToolResult {
-    ToolResult { native: None, ..result.clone() }
+    let ToolResult { text, is_error, exit_code, native: _, duration, original, images } = result;
+    ToolResult {
+        text: text.clone(),
+        is_error: *is_error,
+        exit_code: *exit_code,
+        native: None,
+        duration: *duration,
+        original: original.clone(),
+        images: images.clone(),
+    }
 }

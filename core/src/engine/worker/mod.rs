@@ -1,14 +1,17 @@
-//! Talks to the process that holds one system's modules. `docs/architecture.md` has the protocol.
+//! The process that holds modules: reaching it, and giving up on it.
 
+mod connection;
+mod lasting;
+mod line;
+mod runtime;
 mod start;
 
 use std::{
-    fs::File,
+    fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write},
+    io::{self, ErrorKind},
     os::unix::net::UnixStream,
-    path::PathBuf,
-    process::Child,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering},
@@ -16,23 +19,27 @@ use std::{
     time::Duration,
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub(super) use connection::{Call, Connection};
+pub(super) use lasting::Lasting;
+pub use runtime::{check_runtime, find_runtime};
 use serde_json::Value;
-pub use start::find_runtime;
 
-use super::{Shared, lock, private, process::ANSWER_LIMIT};
-use crate::{
-    Module, Session, ToolDefinition, ToolResult,
-    adapter::{EventSpec, WorkerSpec},
-};
+use self::line::{Description, Line, Request};
+use super::{Shared, group::Group, job::INTERRUPTED, lock, private};
+use crate::{Module, Session, adapter::WorkerSpec};
 
-/// How long a worker may take to start, to load its modules, or to report a handler's timeout.
+/// How long a worker may take to start, to take a request, or to report a handler's timeout.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long its modules may take to load, unless this variable gives other seconds.
+const LOADING: (&str, Duration) = ("HOOKSPAN_LOAD_SECONDS", Duration::from_secs(30));
+/// How long it may take to answer again after the user has interrupted a handler.
+const RECOVERY: Duration = Duration::from_secs(3);
 /// How long it may take to leave.
 const PARTING: Duration = Duration::from_secs(1);
+/// Past this size, what the modules have printed is dropped.
+const LOG_LIMIT: u64 = 1 << 20;
 
-/// One system's modules, and the process that holds them once an event needs it.
+/// Modules that were loaded together, and the process that holds them once an event needs it.
 pub(super) struct Worker {
     spec: &'static WorkerSpec,
     modules: Vec<Module>,
@@ -40,48 +47,15 @@ pub(super) struct Worker {
     /// The name of its private folder.
     key: String,
     idle: Mutex<Vec<Line>>,
-    child: Mutex<Option<Child>>,
+    child: Mutex<Option<Group>>,
+    /// What the user is to be told with the next event.
+    warning: Mutex<Option<String>>,
 }
 
-/// An open socket, and what the process at its other end has loaded.
-struct Line {
-    stream: BufReader<UnixStream>,
-    folder: PathBuf,
-    modules: Vec<Loaded>,
-}
-
-#[derive(Deserialize)]
-struct Description {
-    modules: Vec<Loaded>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Loaded {
-    handlers: Vec<String>,
-    tools: Vec<ToolDefinition>,
-    error: Option<String>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "op", rename_all = "lowercase")]
-enum Request<'a> {
-    Describe,
-    Call {
-        module: usize,
-        handler: usize,
-        event: &'a str,
-        payload: &'a Value,
-        session: &'a Session,
-        timeout: Option<f64>,
-    },
-    Tool {
-        module: usize,
-        name: &'a str,
-        input: &'a Value,
-        session: &'a Session,
-    },
-    Quit,
+pub(super) fn digest(what: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    what.hash(&mut hasher);
+    format!("{:012x}", hasher.finish() >> 16)
 }
 
 impl Worker {
@@ -92,22 +66,20 @@ impl Worker {
     ) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let setup = &shared.setup;
-        let mut hasher = DefaultHasher::new();
-        (env!("CARGO_PKG_VERSION"), spec.runtime, &setup.places.project).hash(&mut hasher);
-        for module in &modules {
-            (&module.path, module.as_documented, module.options.as_ref().map(Value::to_string))
-                .hash(&mut hasher);
-        }
-        match &setup.worker_key {
-            Some(key) => key.hash(&mut hasher),
-            None => (std::process::id(), MADE.fetch_add(1, Ordering::Relaxed)).hash(&mut hasher),
-        }
-        let key = format!("{}-{:012x}", setup.agent_pid, hasher.finish() >> 16);
-        Self { spec, modules, shared, key, idle: Mutex::default(), child: Mutex::default() }
+        let own = || (std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        let whose = setup.worker_key.as_ref().ok_or_else(own);
+        let what = (env!("CARGO_PKG_VERSION"), spec.runtime, &setup.places.project);
+        let key = format!("{}-{}", setup.agent_pid, digest((what, format!("{modules:?}"), whose)));
+        let (idle, child, warning) = Default::default();
+        Self { spec, modules, shared, key, idle, child, warning }
     }
 
     pub(super) fn hosts(&self, modules: &[Module]) -> bool {
         self.modules == modules
+    }
+
+    fn folder(&self) -> io::Result<PathBuf> {
+        Ok(private::private_folder(&self.shared.setup.places)?.join(&self.key))
     }
 
     /// A connection for one event, to a process that is started if need be.
@@ -119,73 +91,99 @@ impl Worker {
     }
 
     fn dial(&self, session: &Session) -> io::Result<Line> {
-        let folder = private::root(&self.shared.setup)?.join(&self.key);
+        let folder = self.folder()?;
         let stream =
             UnixStream::connect(folder.join("socket")).or_else(|_| self.start(&folder, session))?;
-        let mut line = Line { stream: BufReader::new(stream), folder, modules: Vec::new() };
-        let described = line.ask::<Description>(&Request::Describe, Some(PATIENCE));
-        line.modules =
-            described.map_err(|error| self.give_up(&line, "loading modules", &error))?.modules;
+        let (variable, usual) = LOADING;
+        let seconds = self.shared.setup.var(variable).and_then(|set| set.to_str()?.parse().ok());
+        let patience = seconds.map_or(usual, Duration::from_secs).max(RECOVERY);
+        let mut line = Line::new(stream, folder);
+        match line.ask::<Description>(&Request::Describe, patience) {
+            Ok(described) => line.modules = described.modules,
+            Err(error) => return Err(io::Error::other(self.not_loaded(line, patience, &error))),
+        }
         line.modules.truncate(self.modules.len());
         Ok(line)
     }
 
-    /// Ends a worker that cannot be trusted any more, and says why.
-    fn give_up(&self, line: &Line, doing: &str, error: &io::Error) -> io::Error {
+    /// Says why the modules did not load. One that hangs is not waited for again until it changes.
+    fn not_loaded(&self, line: Line, patience: Duration, error: &io::Error) -> String {
+        let loading = fs::read_to_string(line.folder.join("loading")).ok();
+        let name = loading.as_ref().map(|path| self.shared.setup.places.portable(path.as_ref()));
+        let Some(name) = name.as_ref().filter(|_| error.kind() == ErrorKind::TimedOut) else {
+            return self.give_up(line, name.as_deref().unwrap_or("its modules"), error);
+        };
+        self.kill(&line.folder);
+        let cause = format!(
+            "{name} did not finish loading in {} s. Correct it and save it, which makes hookspan try again; or start the agent with more seconds in {}",
+            patience.as_secs(),
+            LOADING.0
+        );
+        let _ = self.hang_record().and_then(|record| fs::write(record, &cause));
+        cause
+    }
+
+    /// The file that says why the modules, as they are now, are not loaded again.
+    fn hang_record(&self) -> io::Result<PathBuf> {
+        let setup = &self.shared.setup;
+        let saved = |module: &Module| setup.places.resolve(&module.path).metadata()?.modified();
+        let times: Vec<_> = self.modules.iter().map(|module| saved(module).ok()).collect();
+        Ok(private::agent_folder(setup)?.join(format!("hang-{}", digest((&self.key, times)))))
+    }
+
+    /// Ends a worker that cannot be trusted any more, and says why `running` gave no answer.
+    fn give_up(&self, line: Line, running: &str, error: &io::Error) -> String {
+        let folder = line.folder.clone();
+        // The end of the connection tells the worker to abort the handler.
+        drop(line);
         let what = match error.kind() {
+            ErrorKind::Interrupted => {
+                self.recover(&folder, running);
+                return INTERRUPTED.into();
+            }
             ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                self.kill(&line.folder);
+                self.kill(&folder);
                 "stopped answering".into()
             }
             ErrorKind::InvalidData => format!("gave an answer that cannot be read ({error})"),
             _ => "ended".into(),
         };
-        io::Error::other(format!(
-            "the {} worker {what} while {doing}. Try again; if it recurs, set HOOKSPAN_LOG=FILE to see what the modules print",
+        format!(
+            "the {} worker {what} while running {running}. Try again; if it recurs, set HOOKSPAN_LOG=FILE to see what the modules print",
             self.spec.runtime
-        ))
+        )
     }
 
-    pub(super) fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
-        let Ok(connection) = self.connect(session) else { return Vec::new() };
-        connection.loaded().iter().flat_map(|module| module.tools.clone()).collect()
+    /// Ends a worker that an interrupted handler does not let go of.
+    fn recover(&self, folder: &Path, running: &str) {
+        let answers = UnixStream::connect(folder.join("socket")).and_then(|stream| {
+            Line::new(stream, folder.into()).ask::<Value>(&Request::Describe, RECOVERY)
+        });
+        if answers.is_err() {
+            lock(&self.idle).clear();
+            self.kill(folder);
+            *lock(&self.warning) = Some(format!(
+                "hookspan: {running} did not stop when you interrupted it. It and the modules beside it were loaded again, and have lost their state."
+            ));
+        }
     }
 
-    /// Calls the tool, if a module here has it.
-    pub(super) fn call_tool(
-        &self,
-        name: &str,
-        input: &Value,
-        session: &Session,
-    ) -> Option<ToolResult> {
-        let mut connection = self.connect(session).ok()?;
-        let module = connection
-            .loaded()
-            .iter()
-            .rposition(|module| module.tools.iter().any(|tool| tool.name == name))?;
-        Some(match connection.ask(module, &Request::Tool { module, name, input, session }, None) {
-            Ok(answer) => ToolResult::new(
-                answer["text"].as_str().unwrap_or_default(),
-                answer["is_error"] == true,
-            ),
-            Err(cause) => ToolResult::new(cause, true),
-        })
+    /// The worker appends to its log, so it goes on at the start of the emptied file.
+    fn cap_log(&self, folder: &Path) {
+        let log = folder.join("log");
+        if log.metadata().is_ok_and(|found| found.len() > LOG_LIMIT) {
+            let _ = File::create(log);
+        }
     }
 
     /// Ends the process, if there is one, giving its modules a moment to finish.
     pub(super) fn end(&self) {
         lock(&self.idle).clear();
-        let Ok(folder) = private::root(&self.shared.setup).map(|root| root.join(&self.key)) else {
-            return;
-        };
+        let Ok(folder) = self.folder() else { return };
         if let Ok(stream) = UnixStream::connect(folder.join("socket")) {
-            let mut line = Line {
-                stream: BufReader::new(stream),
-                folder: folder.clone(),
-                modules: Vec::new(),
-            };
-            if line.ask::<Value>(&Request::Quit, Some(PARTING)).is_ok() {
-                let _ = line.stream.read(&mut [0]);
+            let mut line = Line::new(stream, folder.clone());
+            if line.ask::<Value>(&Request::Quit, PARTING).is_ok() {
+                let _ = line.receive::<Value>(Some(PARTING), &|| false);
             }
         }
         self.kill(&folder);
@@ -197,126 +195,5 @@ impl Drop for Worker {
         if self.shared.setup.worker_key.is_none() && lock(&self.child).is_some() {
             self.end();
         }
-    }
-}
-
-impl Line {
-    /// An idle socket has nothing to read, unless its other end is gone.
-    fn is_open(&self) -> bool {
-        poll(&mut [PollFd::new(self.stream.get_ref(), PollFlags::IN)], Some(&Timespec::default()))
-            == Ok(0)
-    }
-
-    fn ask<T: DeserializeOwned>(
-        &mut self,
-        request: &Request<'_>,
-        patience: Option<Duration>,
-    ) -> io::Result<T> {
-        let stream = self.stream.get_ref();
-        stream.set_read_timeout(patience)?;
-        stream.set_write_timeout(patience)?;
-        let mut writer = BufWriter::new(stream);
-        serde_json::to_writer(&mut writer, request)?;
-        writer.write_all(b"\n")?;
-        writer.flush()?;
-        drop(writer);
-        let mut answer = Vec::new();
-        if self.stream.by_ref().take(ANSWER_LIMIT as u64).read_until(b'\n', &mut answer)? == 0 {
-            return Err(ErrorKind::UnexpectedEof.into());
-        }
-        crate::json::parse(&answer).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
-    }
-}
-
-/// A worker's attention for the length of one event.
-pub(super) struct Connection<'a> {
-    worker: &'a Worker,
-    /// Gone once it has failed.
-    line: Option<Line>,
-}
-
-impl Connection<'_> {
-    fn loaded(&self) -> &[Loaded] {
-        self.line.as_ref().map_or(&[], |line| &line.modules)
-    }
-
-    /// The handlers that an event raises, as module and handler numbers, in run order.
-    pub(super) fn handlers(&self, spec: &EventSpec) -> Vec<(usize, usize)> {
-        let modules = self.loaded().iter().zip(&self.worker.modules).enumerate();
-        let live = modules.filter(|(_, (_, module))| !spec.dead || module.as_documented);
-        live.flat_map(|(module, (loaded, _))| {
-            let handlers = loaded.handlers.iter().enumerate();
-            handlers
-                .filter(|(_, event)| *event == spec.name)
-                .map(move |(handler, _)| (module, handler))
-        })
-        .collect()
-    }
-
-    /// A warning for each module that failed to load, once in a worker's life.
-    pub(super) fn take_load_errors(&self) -> Vec<String> {
-        let modules = self.loaded().iter().zip(&self.worker.modules);
-        let warnings: Vec<_> = modules
-            .filter_map(|(loaded, module)| {
-                Some(format!(
-                    "hookspan: {} failed to load, so none of its hooks run: {}",
-                    module.path,
-                    loaded.error.as_ref()?
-                ))
-            })
-            .collect();
-        let first = |line: &Line| File::create_new(line.folder.join("warned")).is_ok();
-        if !warnings.is_empty() && self.line.as_ref().is_some_and(first) {
-            warnings
-        } else {
-            Vec::new()
-        }
-    }
-
-    pub(super) fn call(
-        &mut self,
-        (module, handler): (usize, usize),
-        event: &str,
-        payload: &Value,
-        session: &Session,
-        timeout: Option<Duration>,
-    ) -> Result<Value, String> {
-        let request = Request::Call {
-            module,
-            handler,
-            event,
-            payload,
-            session,
-            timeout: timeout.map(|limit| limit.as_secs_f64()),
-        };
-        let answer =
-            self.ask(module, &request, timeout.map(|limit| limit.saturating_add(PATIENCE)))?;
-        if answer["describe_again"] == true {
-            // Every open line holds the old list of handlers.
-            lock(&self.worker.idle).clear();
-            self.line = Some(self.worker.dial(session).map_err(|error| error.to_string())?);
-        }
-        Ok(answer)
-    }
-
-    fn ask(
-        &mut self,
-        module: usize,
-        request: &Request<'_>,
-        patience: Option<Duration>,
-    ) -> Result<Value, String> {
-        let mut line = self.line.take().ok_or("its worker ended during this event")?;
-        let answer = line.ask(request, patience).map_err(|error| {
-            let doing = format!("running {}", self.worker.modules[module].path);
-            self.worker.give_up(&line, &doing, &error).to_string()
-        })?;
-        self.line = Some(line);
-        Ok(answer)
-    }
-}
-
-impl Drop for Connection<'_> {
-    fn drop(&mut self) {
-        lock(&self.worker.idle).extend(self.line.take());
     }
 }

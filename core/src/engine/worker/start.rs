@@ -1,54 +1,30 @@
 //! Starting and ending a worker's process.
 
 use std::{
-    ffi::OsString,
     fs::{self, File},
     io,
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
-    process::{Child, Stdio},
+    process::Stdio,
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal};
 use serde_json::json;
 
-use super::{PATIENCE, Worker};
+use super::{PATIENCE, Worker, runtime};
 use crate::{
     Session,
-    adapter::{Launch, WorkerSpec},
-    engine::{find_programs, groups::signal_group, lock, log, process},
+    adapter::Launch,
+    engine::{group::Group, lock, log, process},
 };
-
-/// The program that would run a worker here, or a sentence that says what to install.
-pub fn find_runtime(spec: &WorkerSpec) -> Result<PathBuf, String> {
-    find(spec, |name| std::env::var_os(name))
-}
-
-fn find(spec: &WorkerSpec, var: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, String> {
-    let folders = var("PATH").unwrap_or_default();
-    // A relative entry of PATH would find a program that came with the project.
-    let search = |name: &Path| find_programs(name, &folders).find(|path| path.is_absolute());
-    let WorkerSpec { runtime, variable, programs, .. } = spec;
-    match var(variable).filter(|named| !named.is_empty()).map(PathBuf::from) {
-        Some(named) => search(&named).ok_or_else(|| {
-            format!(
-                "{variable} names `{}`, which is not a program. Point it at {runtime}, or unset it",
-                named.display()
-            )
-        }),
-        None => programs.iter().find_map(|program| search(Path::new(program))).ok_or_else(|| {
-            format!("{runtime} is not on PATH. Install it, or name it in {variable}")
-        }),
-    }
-}
 
 impl Worker {
     /// Starts the process, unless another thread or process just did, and connects to it.
     pub(super) fn start(&self, folder: &Path, session: &Session) -> io::Result<UnixStream> {
         let setup = &self.shared.setup;
-        let runtime = find(self.spec, |name| setup.var(name)).map_err(io::Error::other)?;
+        self.refuse_to_start()?;
+        let runtime = runtime::find(self.spec, &setup.places).map_err(io::Error::other)?;
         // The lock is on the folder's parent, which outlasts every worker and leaves no file behind.
         let parent = File::open(folder.parent().unwrap_or(folder))?;
         parent.lock()?;
@@ -61,15 +37,16 @@ impl Worker {
         let output = self.shared.log.as_deref().and_then(|path| log::open(path).ok());
         let output = output.map_or_else(|| log::open(&folder.join("log")), Ok)?;
         let watchdog = ["-c", include_str!("watchdog.sh"), "hookspan-worker"].map(String::from);
-        let mut child = process::command(setup, &Launch::new("/bin/sh", watchdog.into(), folder))
+        let mut command = process::command(setup, &Launch::new("/bin/sh", watchdog.into(), folder));
+        command
             .arg(setup.agent_pid.to_string())
             .args([folder, &runtime])
             .args(self.spec.args)
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
-            .stderr(output)
-            .spawn()?;
-        let connected = await_socket(&socket, &mut child).map_err(|what| {
+            .stderr(output);
+        let child = Group::start(&mut command)?;
+        let connected = await_socket(&socket, &child).map_err(|what| {
             let printed = fs::read_to_string(folder.join("log")).unwrap_or_default();
             let last =
                 printed.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no message");
@@ -81,6 +58,22 @@ impl Worker {
         });
         *lock(&self.child) = Some(child);
         connected.inspect_err(|_| self.kill(folder))
+    }
+
+    /// Fails if a module is known to hang, or has lost its file since the session loaded it.
+    fn refuse_to_start(&self) -> io::Result<()> {
+        if let Ok(cause) = fs::read_to_string(self.hang_record()?) {
+            return Err(io::Error::other(cause));
+        }
+        let setup = &self.shared.setup;
+        let mut files = self.modules.iter().filter(|module| !module.by_name && setup.modules_last);
+        match files.find(|module| !setup.places.resolve(&module.path).exists()) {
+            Some(gone) => Err(io::Error::other(format!(
+                "{} is gone, and its worker with it. Restore the file, or start the agent again",
+                gone.path
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn furnish(&self, folder: &Path, socket: &Path, session: &Session) -> io::Result<()> {
@@ -106,33 +99,23 @@ impl Worker {
         Ok(())
     }
 
-    /// Ends whatever runs from `folder`, and removes it.
+    /// Ends whatever runs from `folder`, and removes it. A worker that another process started is
+    /// not signalled from here: its watchdog ends it on seeing the folder go.
     pub(super) fn kill(&self, folder: &Path) {
-        groups(folder).into_iter().for_each(|group| signal_group(group, Signal::KILL));
-        if let Some(mut child) = lock(&self.child).take() {
-            signal_group(Pid::from_child(&child), Signal::KILL);
-            let _ = child.wait();
+        if let Some(child) = lock(&self.child).take() {
+            child.kill();
         }
         let _ = fs::remove_dir_all(folder);
     }
 }
 
-/// The process groups that watchdogs have recorded in `folder`. A watchdog outlives its record,
-/// so such a number cannot have gone to anybody else's process.
-fn groups(folder: &Path) -> Vec<Pid> {
-    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    names
-        .filter_map(|name| Pid::from_raw(name.to_str()?.strip_prefix("group-")?.parse().ok()?))
-        .collect()
-}
-
-fn await_socket(socket: &Path, child: &mut Child) -> Result<UnixStream, &'static str> {
+fn await_socket(socket: &Path, child: &Group) -> Result<UnixStream, &'static str> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         if let Ok(stream) = UnixStream::connect(socket) {
             return Ok(stream);
         }
-        if !matches!(child.try_wait(), Ok(None)) {
+        if !matches!(child.exit(), Ok(None)) {
             return Err("ended before its worker was ready");
         }
         if Instant::now() > deadline {

@@ -1,16 +1,17 @@
 # Becomes the worker, and leaves a watchdog beside it. Arguments: owner's pid, folder, command.
 #
 # A module stuck in a loop keeps a worker from noticing anything, so something outside it has to
-# clean up when the agent is gone. The watchdog shares the worker's process group.
+# end it: when the agent is gone, or when an engine removes the folder. The watchdog is in the
+# worker's process group, so that group's number cannot have gone to anybody else.
 owner=$1 folder=$2
 shift 2
-: >"$folder/group-$$"
+: >"$folder/alive-$$"
 (
 	cd / || exit
-	while [ -e "$folder/group-$$" ]; do
+	while [ -e "$folder/alive-$$" ]; do
 		kill -0 "$owner" || rm -rf "$folder"
 		sleep 1
 	done
-	kill -9 0
+	[ "$$" -gt 1 ] && kill -s KILL -- "-$$"
 ) >/dev/null 2>&1 &
 exec "$@"

@@ -1,4 +1,4 @@
-//! The process groups of an engine's handlers, and ending them when the engine ends or is killed.
+//! The handlers of an engine that are running, and ending them when the engine ends or is killed.
 
 use std::{
     collections::HashSet,
@@ -9,9 +9,9 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal};
 
-use super::{Shared, lock};
+use super::{Shared, group::signal_held, lock};
 
 /// How long a child that a hook left behind may hold the pipes, and how long SIGTERM is given.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
@@ -25,8 +25,13 @@ pub(super) struct Processes {
 
 #[derive(Default)]
 struct State {
+    /// Each is taken out before its child is collected.
     groups: HashSet<Pid>,
+    /// Handlers in the background, and those of them that may start a turn.
     expected: usize,
+    waking: usize,
+    /// How often the user has interrupted.
+    interruptions: u64,
     /// Whether `end_all` has signalled anything, so that an exit says nothing about a hook's will.
     ending: bool,
     /// Runs `janitor.sh`.
@@ -55,6 +60,20 @@ impl Processes {
         lock(&self.state).ending
     }
 
+    /// A number that changes when the user interrupts, which ends the handlers that are waited for.
+    pub(super) fn interruptions(&self) -> u64 {
+        lock(&self.state).interruptions
+    }
+
+    pub(super) fn interrupt(&self) {
+        self.change(|state| state.interruptions += 1);
+    }
+
+    /// Waits up to `limit` for the handlers in the background that may start a turn.
+    pub(super) fn await_waking(&self, limit: Duration) {
+        drop(self.changed.wait_timeout_while(lock(&self.state), limit, |state| state.waking > 0));
+    }
+
     /// From now on, handlers end even if this process is killed.
     pub(super) fn hire_janitor(&self) {
         let mut state = lock(&self.state);
@@ -75,7 +94,7 @@ impl Processes {
                 self.changed.wait_timeout_while(lock(&self.state), patience, busy)
             {
                 state.ending |= !state.groups.is_empty();
-                state.groups.iter().for_each(|&group| signal_group(group, signal));
+                state.groups.iter().for_each(|&group| signal_held(group, signal));
             }
         }
         if let Some(mut janitor) = lock(&self.state).janitor.take() {
@@ -90,22 +109,26 @@ impl Processes {
 }
 
 /// Background work that [`Processes::end_all`] waits for while this lives.
-pub(super) struct Expected(Arc<Shared>);
+pub(super) struct Expected {
+    shared: Arc<Shared>,
+    wakes: bool,
+}
 
 impl Expected {
-    pub(super) fn new(shared: &Arc<Shared>) -> Self {
-        shared.processes.change(|state| state.expected += 1);
-        Self(Arc::clone(shared))
+    pub(super) fn new(shared: &Arc<Shared>, wakes: bool) -> Self {
+        shared.processes.change(|state| {
+            state.expected += 1;
+            state.waking += usize::from(wakes);
+        });
+        Self { shared: Arc::clone(shared), wakes }
     }
 }
 
 impl Drop for Expected {
     fn drop(&mut self) {
-        self.0.processes.change(|state| state.expected -= 1);
+        self.shared.processes.change(|state| {
+            state.expected -= 1;
+            state.waking -= usize::from(self.wakes);
+        });
     }
-}
-
-/// Signals a process group that may already be gone.
-pub(super) fn signal_group(group: Pid, signal: Signal) {
-    let _ = kill_process_group(group, signal);
 }

@@ -1,0 +1,58 @@
+//! The modules that a session has loaded. As at home they stay, whatever becomes of their files.
+
+use std::{fs, io, path::PathBuf, sync::Mutex};
+
+use super::digest;
+use crate::{
+    Hook,
+    engine::{Setup, lock, private},
+};
+
+/// Batches of modules, oldest first. Each has a worker of its own, so that a new module does not
+/// cost the others their state.
+#[derive(Default)]
+pub(in crate::engine) struct Lasting(Mutex<Vec<Vec<Hook>>>);
+
+/// Where the batches are kept when each event has an engine of its own.
+fn record(setup: &Setup) -> Option<io::Result<PathBuf>> {
+    let key = digest((setup.worker_key.as_ref()?, &setup.places.project));
+    Some(private::agent_folder(setup).map(|folder| folder.join(format!("modules-{key}"))))
+}
+
+impl Lasting {
+    /// The batches so far. Without a record the modules are those that are there now, and a private
+    /// folder that cannot be used is reported when their worker is to start.
+    pub(in crate::engine) fn batches(&self, setup: &Setup) -> Vec<Vec<Hook>> {
+        let Some(record) = record(setup) else { return lock(&self.0).clone() };
+        let text = record.and_then(fs::read).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    /// The batches so far, and one more for those of `modules` that are new.
+    pub(in crate::engine) fn add(&self, setup: &Setup, mut modules: Vec<Hook>) -> Vec<Vec<Hook>> {
+        let mut batches = self.batches(setup);
+        // One that its home loads twice stays twice.
+        for known in batches.iter().flatten() {
+            let same = |new: &Hook| (new.system, &new.handler) == (known.system, &known.handler);
+            modules.iter().position(same).map(|index| modules.remove(index));
+        }
+        if !modules.is_empty() {
+            batches.push(modules);
+            self.keep(setup, &batches);
+        }
+        batches
+    }
+
+    pub(in crate::engine) fn forget(&self, setup: &Setup) {
+        self.keep(setup, &[]);
+    }
+
+    fn keep(&self, setup: &Setup, batches: &[Vec<Hook>]) {
+        let Some(record) = record(setup) else { return *lock(&self.0) = batches.into() };
+        let _ = record.and_then(|record| {
+            let draft = record.with_extension(std::process::id().to_string());
+            fs::write(&draft, serde_json::to_vec(batches)?)?;
+            fs::rename(draft, record)
+        });
+    }
+}

@@ -1,0 +1,116 @@
+//! One open socket to a worker, and the messages on it. `docs/architecture.md` has the protocol.
+
+use std::{
+    io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write},
+    os::unix::net::UnixStream,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    Session, ToolDefinition,
+    engine::{job::GLANCE, process::ANSWER_LIMIT},
+};
+
+/// An open socket, and what the process at its other end has loaded.
+pub(super) struct Line {
+    stream: BufReader<UnixStream>,
+    pub(super) folder: PathBuf,
+    pub(super) modules: Vec<Loaded>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Description {
+    pub(super) modules: Vec<Loaded>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Loaded {
+    pub(super) handlers: Vec<String>,
+    pub(super) tools: Vec<ToolDefinition>,
+    /// Why it did not load, as it would not at home.
+    pub(super) error: Option<String>,
+    /// Why it did not load here, although it may at home.
+    pub(super) broken: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub(super) enum Request<'a> {
+    Describe,
+    Call {
+        module: usize,
+        handler: usize,
+        event: &'a str,
+        payload: &'a Value,
+        session: &'a Session,
+        timeout: Option<f64>,
+    },
+    Tool {
+        module: usize,
+        name: &'a str,
+        input: &'a Value,
+        session: &'a Session,
+    },
+    Quit,
+}
+
+impl Line {
+    pub(super) fn new(stream: UnixStream, folder: PathBuf) -> Self {
+        Self { stream: BufReader::new(stream), folder, modules: Vec::new() }
+    }
+
+    /// An idle socket has nothing to read, unless its other end is gone.
+    pub(super) fn is_open(&self) -> bool {
+        poll(&mut [PollFd::new(self.stream.get_ref(), PollFlags::IN)], Some(&Timespec::default()))
+            == Ok(0)
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &Request<'_>,
+        patience: Duration,
+    ) -> io::Result<T> {
+        self.send(request, patience)?;
+        self.receive(Some(patience), &|| false)
+    }
+
+    pub(super) fn send(&mut self, message: &impl Serialize, patience: Duration) -> io::Result<()> {
+        let stream = self.stream.get_ref();
+        stream.set_write_timeout(Some(patience))?;
+        let mut writer = BufWriter::new(stream);
+        serde_json::to_writer(&mut writer, message)?;
+        writer.write_all(b"\n")?;
+        writer.flush()
+    }
+
+    /// The next message. The error is `TimedOut` after `patience`, and `Interrupted` once
+    /// `is_interrupted` holds.
+    pub(super) fn receive<T: DeserializeOwned>(
+        &mut self,
+        patience: Option<Duration>,
+        is_interrupted: &dyn Fn() -> bool,
+    ) -> io::Result<T> {
+        let (began, mut answer) = (Instant::now(), Vec::new());
+        self.stream.get_ref().set_read_timeout(Some(GLANCE))?;
+        loop {
+            let room = ANSWER_LIMIT.saturating_sub(answer.len()) as u64;
+            match self.stream.by_ref().take(room).read_until(b'\n', &mut answer) {
+                Ok(_) if answer.is_empty() => return Err(ErrorKind::UnexpectedEof.into()),
+                Ok(_) => break,
+                Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
+                Err(_) if is_interrupted() => return Err(ErrorKind::Interrupted.into()),
+                Err(_) if patience.is_some_and(|patience| began.elapsed() > patience) => {
+                    return Err(ErrorKind::TimedOut.into());
+                }
+                Err(_) => {}
+            }
+        }
+        crate::json::parse(&answer).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+    }
+}
