@@ -15,9 +15,10 @@ use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast_visit::Visit;
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
-use oxc_span::SourceType;
+use oxc_span::{ContentEq, SourceType};
 use ruff_python_ast::{
     AnyNodeRef, Stmt,
+    comparable::ComparableStmt,
     visitor::source_order::{SourceOrderVisitor, TraversalSignal},
 };
 use ruff_python_parser::ParseError;
@@ -87,6 +88,48 @@ pub(crate) fn javascript<T: Send + 'static>(
         depth.visit_program(&parsed.program);
         depth.check().map(|()| read(text, &parsed))
     })
+}
+
+/// The first syntax error of the Python or TypeScript file at `path`, and its offset.
+pub(crate) fn syntax_error(path: &str, text: &str) -> Option<(String, usize)> {
+    let found = match path.rsplit('.').next()? {
+        "py" => python(text, |_, parsed| {
+            parsed.err().map(|error| (error.error.to_string(), error.location.start().into()))
+        }),
+        "ts" => javascript(text, SourceType::ts(), ParseOptions::default(), |_, parsed| {
+            let error = parsed.diagnostics.first()?;
+            Some((
+                error.message.to_string(),
+                error.labels.first().map_or(0, |label| label.offset() as usize),
+            ))
+        }),
+        _ => return None,
+    };
+    found.unwrap_or_else(|Unread(why)| Some((why, 0)))
+}
+
+/// Whether two texts of the file at `path` differ in nothing but comments and layout.
+pub(crate) fn is_same_program(path: &str, text: &str, other: &str) -> bool {
+    let other = other.to_owned();
+    let options = ParseOptions { preserve_parens: false, ..ParseOptions::default() };
+    let same = match path.rsplit('.').next() {
+        Some("py") => python(&text.replace("\r\n", "\n"), move |_, parsed| {
+            let both = parsed.ok().zip(ruff_python_parser::parse_module(&other).ok());
+            both.is_some_and(|(one, other)| {
+                one.iter()
+                    .map(ComparableStmt::from)
+                    .eq(other.suite().iter().map(ComparableStmt::from))
+            })
+        }),
+        Some("ts") => javascript(text, SourceType::ts(), options, move |_, parsed| {
+            let allocator = Allocator::default();
+            let other =
+                Parser::new(&allocator, &other, SourceType::ts()).with_options(options).parse();
+            parsed.program.body.content_eq(&other.program.body)
+        }),
+        _ => Ok(text.lines().eq(other.lines())),
+    };
+    same.unwrap_or(false)
 }
 
 /// A parser cannot be interrupted, and oxc backtracks for ever on `a<(b=a<(b=…`. So `work` has a

@@ -70,6 +70,12 @@ impl Row {
         self.gate && self.grade().weakens() && !self.accepted
     }
 
+    /// The handler's file, and its line if that is known.
+    pub(crate) fn place(&self) -> String {
+        let file = &self.hook.origin.file;
+        self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
+    }
+
     /// The name under which consent is recorded. It survives a move within the file, and not a change
     /// of what runs; a command may hold a secret, so only its digest is in it.
     pub(crate) fn key(&self) -> String {
@@ -122,6 +128,7 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
             home,
             host,
             places,
+            words: Default::default(),
         };
         let (gate, losses) = passage.grade();
         row(&listener.event, line, gate, losses)

@@ -8,7 +8,7 @@ use std::{
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
-    adapter::{Damage, Dead, Looked, Problem, Scan, Selection},
+    adapter::{Damage, Dead, Looked, Problem, Scan, Selection, Unmoved},
 };
 
 use crate::{adapter, manifest::Manifest};
@@ -25,6 +25,8 @@ pub struct Inventory {
     pub problems: Vec<Problem>,
     /// Where hooks were looked for.
     pub looked: Vec<Looked>,
+    /// The guards beside the hooks that are no hooks.
+    pub unmoved: Vec<Unmoved>,
 }
 
 /// A hook, and how it was come by.
@@ -69,6 +71,11 @@ impl Found {
             .map(|_| adapter(self.hook.system).source.scan(&self.runnable(), places))
             .unwrap_or_default()
     }
+
+    /// What would keep it from starting on this machine. No hook code runs.
+    pub fn obstacles(&self, places: &Places) -> Vec<Fault> {
+        adapter(self.hook.system).source.obstacles(&self.runnable(), places)
+    }
 }
 
 impl Keeping {
@@ -101,7 +108,7 @@ impl Inventory {
                     for (system, _) in manifest.links.extract_if(.., again) {
                         inventory.lend(system, scope, selection, host);
                     }
-                    inventory.add_bridge(places, &manifest);
+                    inventory.add_bridge(places, &manifest, false);
                 }
             }
         }
@@ -111,7 +118,14 @@ impl Inventory {
     /// The hooks that one bridge carries.
     pub(crate) fn of_bridge(places: &Places, manifest: &Manifest) -> Self {
         let mut inventory = Self::default();
-        inventory.add_bridge(places, manifest);
+        inventory.add_bridge(places, manifest, false);
+        inventory
+    }
+
+    /// As [`Inventory::of_bridge`], as quickly as an event needs it.
+    pub(crate) fn at_hook_time(places: &Places, manifest: &Manifest) -> Self {
+        let mut inventory = Self::default();
+        inventory.add_bridge(places, manifest, true);
         inventory
     }
 
@@ -133,10 +147,10 @@ impl Inventory {
         }
     }
 
-    fn add_bridge(&mut self, places: &Places, manifest: &Manifest) {
+    fn add_bridge(&mut self, places: &Places, manifest: &Manifest, at_hook_time: bool) {
         for (&system, selection) in &manifest.links {
             let mut selection = selection.clone();
-            selection.scope = Some(manifest.scope);
+            (selection.scope, selection.at_hook_time) = (Some(manifest.scope), at_hook_time);
             self.add_home(places, system, &selection, Some(manifest.scope), manifest.host);
         }
         let stored = manifest.hooks.iter().map(|hook| {
@@ -164,6 +178,10 @@ impl Inventory {
             reading.problems.into_iter().filter(|problem| wanted(problem.scope)),
         );
         extend(&mut self.looked, reading.looked.into_iter().filter(|looked| wanted(looked.scope)));
+        extend(
+            &mut self.unmoved,
+            reading.unmoved.into_iter().filter(|one| wanted(one.origin.scope)),
+        );
     }
 
     /// Adds one reading's hooks. Each pairs off with at most one that is already here, so a hook
@@ -201,8 +219,8 @@ pub(crate) fn identity(hook: &Hook) -> String {
     match hook.module() {
         Some(module) => format!("{system} {} {:?}", module.path, module.options),
         None => format!(
-            "{system} {} {event:?} {matcher:?} {:?} {options:?}",
-            origin.scope, hook.handler
+            "{system} {} {event:?} {matcher:?} {:?} {options:?} {:?}",
+            origin.scope, hook.handler, origin.owner
         ),
     }
 }

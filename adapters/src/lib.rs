@@ -35,6 +35,7 @@ pub mod check;
 mod claude;
 mod code;
 mod disk;
+mod elsewhere;
 mod fire;
 #[cfg(test)]
 mod fixture;
@@ -45,6 +46,7 @@ mod manifest;
 pub mod migrate;
 mod model;
 mod omp;
+mod root;
 mod shim;
 mod status;
 mod stored;
@@ -54,6 +56,7 @@ pub use grade::Row;
 use hookspan_core::{Adapter, System};
 pub use inventory::{Found, Inventory};
 pub use model::Model;
+pub use root::find_project;
 pub use status::{Status, find_binary, status};
 
 static ADAPTERS: [&Adapter; 3] = [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER];

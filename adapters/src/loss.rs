@@ -43,6 +43,15 @@ losses! {
     NOT_READABLE: "not-readable", Unknown,
         "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
         "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.";
+    FIELD_MISSING: "field-missing", Weaker,
+        "The hook's code names a field that its own agent gives it and that this host cannot tell. The field is left out.",
+        "Check that the hook does the right thing without it.";
+    FIELD_UNCHECKED: "field-unchecked", Adapted,
+        "Some fields that its own agent gives it are left out under this host, and not all of its code could be read to see whether it uses them.",
+        "Check that the hook needs none of those that are named.";
+    OWNER_UNKNOWN: "owner-unknown", Inert,
+        "The hook belongs to a skill, command or agent, and the host does not load that or cannot tell when it is active.",
+        "Move the hook to the settings, where it always runs.";
     BRIDGE_IGNORED: "bridge-ignored", Inert,
         "As it is set up here, the host does not run hookspan's registration, so no bridged hook fires.",
         "Remove the cause that is named.";

@@ -9,7 +9,10 @@ use hookspan_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{migrate::Reversal, stored};
+use crate::{elsewhere, migrate::Reversal, stored};
+
+/// The folder of the bridges' own files, in a project or in the home folder.
+pub(crate) const FOLDER: &str = ".hookspan";
 
 /// The newest format that this version reads, and the one that it writes.
 const FORMAT: u32 = 1;
@@ -92,6 +95,7 @@ impl Manifest {
     pub(crate) fn load(places: &Places, host: System, scope: Scope) -> Result<Option<Self>, Fault> {
         let file = path(host, scope);
         let Some(text) = stored::read(places, &file)? else { return Ok(None) };
+        let text = elsewhere::restore(text, &stem(host, scope), places)?;
         let mut manifest: Self = stored::parse(&file, &text, "manifest", FORMAT, REPAIR)?;
         if (manifest.host, manifest.scope) != (host, scope) {
             let cause =
@@ -136,8 +140,18 @@ impl Manifest {
         } else {
             files.write(&headers_file, stored::print(&values))
         }
+        let named =
+            self.links.values().flat_map(|link| link.plugin_dirs.iter().chain(&link.modules));
+        let plugins = self.hooks.iter().filter_map(|hook| Some(&hook.origin.plugin.as_ref()?.root));
+        let committed = named.chain(plugins).filter(|_| self.scope == Scope::Project);
+        let text = elsewhere::set_aside(
+            stored::print(&self),
+            committed,
+            &stem(self.host, self.scope),
+            files,
+        );
         if self.carries_hooks() || !self.returned.is_empty() {
-            files.write(&file, stored::print(&self))
+            files.write(&file, text)
         } else {
             files.remove(&file)
         }

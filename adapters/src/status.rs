@@ -1,19 +1,22 @@
 //! What is bridged where, and whether it would work now.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
 use hookspan_core::{
-    Fault, Hook, Places, Scope, System,
+    Fault, Grade, Hook, Places, Scope, System,
     adapter::{Damage, Selection},
-    engine::{find_programs, find_runtime},
+    engine::{check_runtime, find_programs},
 };
 
 use crate::{
-    Inventory, Row, adapter, grade,
+    Inventory, Row, adapter, elsewhere, grade,
     inventory::identity,
     manifest::{self, Manifest},
-    migrate::Staged,
-    stored,
+    migrate::{Change, Staged},
+    shim, stored,
 };
 
 /// The state of one bridge.
@@ -34,6 +37,8 @@ pub struct Status {
     pub rows: Vec<Row>,
     /// What is missing, broken or has drifted, each with the way out.
     pub problems: Vec<String>,
+    /// What is not known to work, or concerns a hook that is no gate.
+    pub warnings: Vec<String>,
 }
 
 /// Every bridge of the project and the user, and every registration that has lost its manifest.
@@ -53,8 +58,8 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         detached: Vec::new(),
         rows: Vec::new(),
         problems: Vec::new(),
+        warnings: Vec::new(),
     };
-    let mut staged = Staged::new(places, scope);
     let manifest = match Manifest::load(places, host, scope) {
         Ok(Some(manifest)) if manifest.carries_hooks() => manifest,
         Ok(_) => {
@@ -62,11 +67,9 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             if scope != Scope::User && places.project == places.home {
                 return None;
             }
-            adapter(host)
-                .host
-                .unregister(&Manifest::new(host, scope).registration(&file, places), &mut staged)
-                .ok()?;
-            staged.changes().ok().filter(|changes| !changes.is_empty())?;
+            if !is_registered(places, host, scope) {
+                return None;
+            }
             status.problems.push(missing_manifest(host, scope).to_string());
             return Some(status);
         }
@@ -76,21 +79,24 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         }
     };
     let again = format!("Run `hookspan migrate --to {host} --scope {scope}` again.");
-    match adapter(host)
-        .host
-        .register(&manifest.registration(&file, places), &mut staged)
-        .and_then(|_| staged.changes())
+    let mut staged = Staged::new(places, scope);
+    let registered =
+        adapter(host).host.register(&manifest.registration(&file, places), &mut staged);
+    let changes = registered.and_then(|_| staged.changes());
+    for Change { path, before, .. } in
+        changes.map_err(|fault| status.problems.push(fault.to_string())).unwrap_or_default()
     {
-        Ok(changes) => status.problems.extend(changes.iter().map(|change| {
-            let state = if change.before.is_some() {
-                "is not as this version writes it"
-            } else {
-                "is missing, so no bridged hook runs"
-            };
-            format!("{}: the registration {state}. {again}", change.path)
-        })),
-        Err(fault) => status.problems.push(fault.to_string()),
+        let (list, state) = match before {
+            None => (&mut status.problems, "is missing, so no bridged hook runs"),
+            Some(text) if shim::is_released(&path, &text) => {
+                (&mut status.warnings, "is an earlier release's, which tells hooks less")
+            }
+            Some(_) => (&mut status.problems, "is not as this version writes it"),
+        };
+        list.push(format!("{path}: the registration {state}. {again}"));
     }
+    let version = adapter(host).host.installed_version(places);
+    status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
     let inventory = Inventory::of_bridge(places, &manifest);
     status.linked = manifest.links.keys().copied().collect();
     status.detached = manifest
@@ -102,9 +108,14 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         .collect();
     status
         .problems
-        .extend(source_fault(places, &manifest, &inventory).map(|fault| fault.to_string()));
-    status.problems.extend(missing_programs(inventory.hooks.iter().map(|found| &found.hook)));
+        .extend(source_fault(places, &manifest, &inventory, &[]).map(|fault| fault.to_string()));
+    status
+        .problems
+        .extend(missing_programs(inventory.hooks.iter().map(|found| &found.hook), places));
     status.rows = graded(places, &manifest, &inventory);
+    for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
+        if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
+    }
     status.problems.extend(status.rows.iter().filter(|row| row.is_finding()).map(unaccepted));
     if !manifest.has_tools && status.rows.iter().any(|row| row.event.starts_with("tool:")) {
         status.problems.push(format!("A module now registers tools. {again}"));
@@ -115,6 +126,50 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     Some(status)
 }
 
+/// Whether the host's files hold a registration, whatever became of its manifest.
+pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
+    let (file, mut staged) = (manifest::path(host, scope), Staged::new(places, scope));
+    let removed = adapter(host)
+        .host
+        .unregister(&Manifest::new(host, scope).registration(&file, places), &mut staged);
+    removed.and_then(|()| staged.changes()).is_ok_and(|changes| !changes.is_empty())
+}
+
+/// The warning for a version of the agent on which the suite has not passed.
+pub(crate) fn unconfirmed(host: System, version: &str) -> Option<String> {
+    let confirmed = adapter(host).host.confirmed();
+    (!confirmed.contains(&version)).then(|| {
+format!("{} {version} is not a version that hookspan was confirmed on ({}). `hookspan test --on {host}` shows whether your guards hold there.", host.title(), confirmed.join(", "))
+})
+}
+
+/// What keeps the hooks that would fire from starting on this machine, and whether each is a gate.
+pub(crate) fn obstacles(
+    places: &Places,
+    inventory: &Inventory,
+    rows: &[Row],
+) -> Vec<(bool, String)> {
+    let mut gates = HashMap::new();
+    for row in rows.iter().filter(|row| row.grade() != Grade::Inert) {
+        *gates.entry(identity(&row.hook)).or_default() |= row.gate;
+    }
+    let live = inventory
+        .hooks
+        .iter()
+        .filter_map(|found| Some((found, *gates.get(&identity(&found.hook))?)));
+    live.flat_map(|(found, is_gate)| {
+        let (origin, noun) = (&found.hook.origin, if is_gate { "gate" } else { "hook" });
+        let faults = found.obstacles(places).into_iter();
+        faults.map(move |fault| {
+            (
+                is_gate,
+                format!("{origin}: this {noun} cannot start: {}. {}", fault.cause, fault.way_out),
+            )
+        })
+    })
+    .collect()
+}
+
 pub(crate) fn missing_manifest(host: System, scope: Scope) -> Fault {
     let way_out = format!(
         "Migrate again, or remove the bridge with `hookspan migrate --to {host} --scope {scope} --undo`."
@@ -122,23 +177,41 @@ pub(crate) fn missing_manifest(host: System, scope: Scope) -> Fault {
     Fault::new(manifest::path(host, scope), "the manifest is missing", way_out)
 }
 
-/// Why a bridge cannot know its hooks, if it cannot.
+/// Why a bridge cannot know its hooks, if it cannot. The modules of the `lasting` systems are loaded
+/// already, and need their files no more.
 pub(crate) fn source_fault(
     places: &Places,
     manifest: &Manifest,
     inventory: &Inventory,
+    lasting: &[System],
 ) -> Option<Fault> {
+    let (host, scope) = (manifest.host, manifest.scope);
+    let stem = manifest::stem(host, scope);
+    for (system, link) in &manifest.links {
+        for (flag, paths) in [("--plugin-dir", &link.plugin_dirs), ("--hook", &link.modules)] {
+            if let Some(name) = paths.iter().find_map(|path| elsewhere::name(path, &stem)) {
+                let cause = format!(
+                    "`{name}` is outside the project, and its place on this machine is not known"
+                );
+                let way_out = format!(
+                    "Name it with `hookspan migrate --from {system} --to {host} {flag} PATH`."
+                );
+                return Some(Fault::new(manifest::path(host, scope), cause, way_out));
+            }
+        }
+    }
     if let Some(fault) = inventory.fault(Damage::File, None) {
         return Some(fault);
     }
-    let (host, scope) = (manifest.host, manifest.scope);
     let undo = |from: &str| {
         format!(
             "Restore it, or remove the bridge with `hookspan migrate {from}--to {host} --scope {scope} --undo`."
         )
     };
     for (&system, selection) in &manifest.links {
-        if inventory.hooks.iter().any(|found| found.hook.system == system) {
+        if lasting.contains(&system)
+            || inventory.hooks.iter().any(|found| found.hook.system == system)
+        {
             continue;
         }
         let mut selection = selection.clone();
@@ -152,8 +225,9 @@ pub(crate) fn source_fault(
             return Some(Fault::new(paths.join(", "), cause, undo(&format!("--from {system} "))));
         }
     }
-    let mut copies = manifest.copies.values().flat_map(|copies| copies.values());
-    copies
+    let needed = manifest.copies.iter().filter(|(system, _)| !lasting.contains(system));
+    needed
+        .flat_map(|(_, copies)| copies.values())
         .find(|copy| !places.resolve(copy).is_file())
         .map(|copy| Fault::new(copy, "this copy of a module's file is gone", undo("")))
 }
@@ -173,10 +247,9 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
 /// The warning for a gate that is weaker without the user's consent.
 pub(crate) fn unaccepted(row: &Row) -> String {
     let codes: Vec<_> = row.weakenings().into_iter().collect();
-    let (file, line) =
-        (&row.hook.origin.file, row.line.map(|line| format!(":{line}")).unwrap_or_default());
     format!(
-        "{file}{line}: the gate on {} is {} under {} ({}). See `hookspan migrate --to {} --dry-run`; `--allow-weaker` accepts it.",
+        "{}: the gate on {} is {} under {} ({}). See `hookspan migrate --to {} --dry-run`; `--allow-weaker` accepts it.",
+        row.place(),
         row.event,
         row.grade().name(),
         row.target.title(),
@@ -209,11 +282,15 @@ fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String>
 }
 
 /// A warning for each program that these hooks need under a bridge and that is not there.
-pub(crate) fn missing_programs<'a>(hooks: impl IntoIterator<Item = &'a Hook>) -> Vec<String> {
+pub(crate) fn missing_programs<'a>(
+    hooks: impl IntoIterator<Item = &'a Hook>,
+    places: &Places,
+) -> Vec<String> {
     let systems: BTreeSet<_> =
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
-    let runtimes =
-        systems.into_iter().filter_map(|system| find_runtime(adapter(system).home.worker()?).err());
+    let runtimes = systems
+        .into_iter()
+        .filter_map(|system| check_runtime(adapter(system).home.worker()?, places).err());
     let binary = find_binary().is_none().then(|| {
         "Agents will not find `hookspan`. Put it on PATH, or name it in HOOKSPAN_BIN".into()
     });

@@ -40,7 +40,7 @@ Examples:
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
 struct Cli {
-    /// The project's folder [default: the current one]
+    /// The project's folder [default: the nearest one upwards that has hooks or a bridge]
     #[arg(short = 'C', global = true, value_name = "DIR")]
     directory: Option<PathBuf>,
     /// How to print the report

@@ -84,6 +84,7 @@ fn to_json(plan: &Plan, dry_run: bool) -> Value {
     json!({
         "hooks": plan.rows.iter().map(report::row_json).collect::<Vec<_>>(),
         "staying": staying.collect::<Vec<_>>(),
+        "not_hooks": plan.unmoved.iter().map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
         "dead": report::dead_json(&plan.dead),
         "files": plan.changes.iter().map(file).collect::<Vec<_>>(),
         "written": !dry_run,
@@ -105,7 +106,11 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
             hook.origin.scope
         )
     });
-    text += &report::section("Staying behind:", staying);
+    let unmoved = plan.unmoved.iter().map(|one| {
+        let place = report::place(&one.origin.file, one.origin.line);
+        format!("  {place}: {} (no hook, so no bridge carries it)\n", output::name(&one.what))
+    });
+    text += &report::section("Staying behind:", staying.chain(unmoved));
     text +=
         &report::section("Note:", plan.notes.iter().map(|note| format!("  {}\n", harmless(note))));
     let files = plan
@@ -114,8 +119,11 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
         .map(|change| format!("  {} {}\n", verb(change), output::name(&change.path)));
     text += &report::section(if dry_run { "Would change:" } else { "Changed:" }, files);
     if plan.changes.is_empty() {
-        text +=
-            if undo { "\nThere is nothing to undo.\n" } else { "\nEverything is up to date.\n" };
+        text += if undo {
+            "\nThere is nothing to undo in the files. A session that still has the bridge stops using it.\n"
+        } else {
+            "\nEverything is up to date.\n"
+        };
     }
     for change in plan.changes.iter().filter(|_| dry_run) {
         let coloured = |line: &str| match line.as_bytes().first() {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use hookspan_adapters::Inventory;
+use hookspan_adapters::{Inventory, find_project};
 use hookspan_core::{
     Places, System, absolute,
     adapter::{Damage, Selection},
@@ -37,6 +37,8 @@ pub(crate) struct Sources {
 
 pub(crate) struct Project {
     pub(crate) places: Places,
+    /// The folder that the user named, or else is in.
+    start: PathBuf,
 }
 
 /// The user's home folder. Without one there are no user hooks, so a path that never exists stands in.
@@ -55,20 +57,22 @@ impl Project {
             )
         })?;
         let home = home();
-        Ok(Self { places: Places::new(project, home.canonicalize().unwrap_or(home)) })
+        let home = home.canonicalize().unwrap_or(home);
+        let root = if directory.is_some() { &project } else { find_project(&project, &home) };
+        Ok(Self { places: Places::new(root, home), start: project })
     }
 
     /// A path from the command line, in its portable spelling. As with `git -C` it starts at the
-    /// project; one that exists only from the current folder is taken from there.
+    /// named folder; one that exists only from the current folder is taken from there.
     pub(crate) fn portable(&self, path: &Path) -> String {
         let Places { project, home, .. } = &self.places;
         let from = |base: &Path| absolute(&path.to_string_lossy(), base, home);
         let here =
             std::env::current_dir().ok().map(|here| from(&here)).filter(|here| here.exists());
-        let path = Some(from(project))
+        let path = Some(from(&self.start))
             .filter(|path| path.exists())
             .or(here)
-            .unwrap_or_else(|| from(project));
+            .unwrap_or_else(|| from(&self.start));
         // The project's path has its links resolved, so a path into it by another name needs the same.
         let real = || {
             Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))

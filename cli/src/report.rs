@@ -14,10 +14,15 @@ pub(crate) fn place(file: &str, line: Option<u32>) -> String {
 
 /// An event with its matcher.
 pub(crate) fn when(event: &str, hook: &Hook) -> String {
-    match hook.matcher.as_deref().filter(|matcher| !matcher.is_empty()) {
-        Some(matcher) => format!("{} {}", output::name(event), clipped(matcher, 24)),
-        None => output::name(event),
-    }
+    let matcher = hook.matcher.iter().filter(|matcher| !matcher.is_empty());
+    let owner = hook
+        .origin
+        .owner
+        .iter()
+        .map(|owner| format!("(in the {} {})", owner.kind.name(), clipped(&owner.name, 24)));
+    let parts =
+        [output::name(event)].into_iter().chain(matcher.map(|matcher| clipped(matcher, 24)));
+    parts.chain(owner).collect::<Vec<_>>().join(" ")
 }
 
 /// What a hook runs, unless its place says so already.
@@ -109,7 +114,7 @@ pub(crate) fn row_json(row: &Row) -> Value {
 pub(crate) fn hook_json(hook: &Hook, event: &str, line: Option<u32>) -> Value {
     json!({
         "event": event, "source": hook.origin.file, "line": line, "system": hook.system, "scope": hook.origin.scope,
-        "matcher": hook.matcher, "handler": hook.handler.summary(),
+        "matcher": hook.matcher, "handler": hook.handler.summary(), "owner": hook.origin.owner,
     })
 }
 

@@ -6,7 +6,7 @@ use hookspan_adapters::{Status, find_binary, status};
 use serde_json::json;
 
 use crate::{
-    output::{self, BAD, BOLD, GOOD, count, harmless, paint},
+    output::{self, BAD, BOLD, DOUBTFUL, GOOD, count, harmless, paint},
     project::Project,
     report,
 };
@@ -23,7 +23,7 @@ pub(crate) fn run(project: &Project, json: bool) -> anyhow::Result<ExitCode> {
         let bridge = |bridge: &Status| {
             json!({
                 "target": bridge.host, "scope": bridge.scope, "manifest": bridge.manifest, "linked": bridge.linked,
-                "detached": bridge.detached, "problems": bridge.problems,
+                "detached": bridge.detached, "problems": bridge.problems, "warnings": bridge.warnings,
                 "hooks": bridge.rows.iter().map(report::row_json).collect::<Vec<_>>(),
             })
         };
@@ -50,11 +50,16 @@ fn to_text(bridge: &Status) -> String {
         false => format!(" {} from {}:", count(bridge.rows.len(), "hook"), sources.join(" and ")),
     };
     let state = match bridge.problems.len() {
-        0 => paint(GOOD, "ok"),
+        0 if bridge.warnings.is_empty() => paint(GOOD, "ok"),
+        0 => paint(DOUBTFUL, &count(bridge.warnings.len(), "warning")),
         problems => paint(BAD, &count(problems, "problem")),
     };
     let title = paint(BOLD, &format!("{}, {} scope:", bridge.host, bridge.scope));
-    let problems: String =
-        bridge.problems.iter().map(|problem| format!("  {}\n", harmless(problem))).collect();
+    let problems: String = bridge
+        .problems
+        .iter()
+        .map(|problem| format!("  {}\n", harmless(problem)))
+        .chain(bridge.warnings.iter().map(|warning| format!("  warning: {}\n", harmless(warning))))
+        .collect();
     format!("{title}{carried} {state}\n{problems}")
 }

@@ -25,6 +25,7 @@ const PROOFS: &str = "
     aru-syntax-error                aru/loading/syntax-error-spares-other-plugins
     aru-unknown-hook                aru/dead/names-that-never-fire
     aru-wrong-arity                 aru/loading/one-parameter-entry-point-is-dead
+    bridge-file-broken              omp/dead/shim-with-conflict-markers
     claude-dead-condition           claude/handlers/if-is-not-a-matcher
     claude-dead-matcher             claude/matchers/names-are-case-sensitive
     claude-duplicate-key            claude/loading/duplicate-key-keeps-the-later

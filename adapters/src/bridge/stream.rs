@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use hookspan_core::adapter::{Failure, HostSession, Link};
+use hookspan_core::adapter::{Failure, Link};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ pub(super) fn serve(address: Address) -> io::Result<()> {
     let agent = adapter(address.host).host.open(Arc::clone(&shim) as _);
     let bridge = Bridge::new(address, &agent);
     let (crew, changed) = (Mutex::default(), Condvar::new());
-    let server = Arc::new(Server { shim, agent, bridge, crew, changed });
+    let server = Arc::new(Server { shim, bridge, crew, changed });
     let ended = server.converse();
     server.bridge.engine.shut_down();
     ended
@@ -58,7 +58,6 @@ fn is_heard() -> bool {
 /// for another thread to wake.
 struct Server {
     shim: Arc<Shim>,
-    agent: Arc<dyn HostSession>,
     bridge: Bridge,
     crew: Mutex<Crew>,
     changed: Condvar,
@@ -86,7 +85,7 @@ impl Server {
         // A process that is started for one event needs no other thread.
         if is_spent(&mut stdin) && is_heard() {
             self.shim.waiting().take();
-            self.shim.answer(id, self.bridge.answer(self.agent.as_ref(), message));
+            self.shim.answer(id, self.bridge.answer(message));
             return Ok(());
         }
         let mut crew = self.crew();
@@ -127,7 +126,7 @@ impl Server {
 
     fn work(self: Arc<Self>, mut first: Option<Incoming>) {
         while let Some((id, message)) = first.take().or_else(|| self.take_turn()) {
-            self.shim.answer(id, self.bridge.answer(self.agent.as_ref(), message));
+            self.shim.answer(id, self.bridge.answer(message));
             let mut crew = self.crew();
             crew.answering -= 1;
             if crew.ended.is_some() || crew.reading >= SPARE_THREADS {

@@ -33,7 +33,8 @@ pub struct Explanation {
 /// Every rule of every system, by code.
 pub fn rules() -> Vec<&'static Rule> {
     let systems = crate::ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
-    let mut all: Vec<_> = systems.flat_map(|checks| checks.rules()).collect();
+    let mut all: Vec<_> =
+        systems.flat_map(|checks| checks.rules()).chain([&super::bridges::BROKEN]).collect();
     all.sort_by_key(|rule| rule.code);
     all
 }

@@ -1,5 +1,6 @@
 //! Finding dead and doubtful hooks, in a project or in named files, without running any.
 
+mod bridges;
 mod codes;
 pub(crate) mod culprit;
 #[cfg(test)]
@@ -20,7 +21,7 @@ use hookspan_core::{
 };
 
 use self::silence::Silence;
-use crate::disk;
+use crate::{disk, manifest};
 
 /// No hook is this long, and no more of a file is read.
 const MAX_BYTES: u64 = 16 << 20;
@@ -60,6 +61,7 @@ pub fn check(places: &Places, request: &Request) -> Findings {
     let mut run = Run {
         places,
         selection: &request.selection,
+        hosts: System::ALL.iter().copied().filter(|&system| wanted(system)).collect(),
         systems: adapters.filter_map(|adapter| adapter.source.checks()).collect(),
         projects: BTreeMap::new(),
         findings: Findings::default(),
@@ -106,6 +108,8 @@ struct Run<'a> {
     places: &'a Places,
     selection: &'a Selection,
     systems: Vec<&'static dyn Checks>,
+    /// Whose bridges are checked.
+    hosts: Vec<System>,
     projects: BTreeMap<PathBuf, Project>,
     findings: Findings,
 }
@@ -165,7 +169,8 @@ impl Run<'_> {
     }
 
     fn is_mark(&self, path: &Path) -> bool {
-        self.systems.iter().flat_map(|system| system.marks()).any(|mark| path.ends_with(mark))
+        let marks = self.systems.iter().flat_map(|system| system.marks());
+        marks.chain(&[manifest::FOLDER]).any(|mark| path.ends_with(mark))
     }
 
     /// As `take_from`, for the project whose agent's folder holds `path`.
@@ -205,8 +210,8 @@ impl Run<'_> {
         }
         let respell = |file: &mut String| *file = self.places.portable(&places.resolve(file));
         let mut project = Project::default();
-        for system in &self.systems {
-            let checked = system.project(&places, &selection);
+        let systems = self.systems.iter().map(|system| system.project(&places, &selection));
+        for checked in systems.chain([bridges::check(&places, self.hosts.iter().copied())]) {
             project.diagnostics.extend(checked.diagnostics);
             project.files.extend(checked.files);
         }

@@ -1,14 +1,15 @@
 //! What one handler loses on its way from home to a host.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, HandlerKind, Hook, Loss, Matcher, Places,
-    adapter::{EventSpec, Listener, When},
+    ActionKind, Adapter, Effect, EventKind, HandlerKind, Hook, Loss, Matcher, OwnerKind, Places,
+    adapter::{EventSpec, Fact, Gap, Listener, When},
 };
 
 use crate::loss::{
-    DEAD_AT_HOME, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL, SOME_EVENTS, UNKNOWN_EVENT,
+    DEAD_AT_HOME, FIELD_MISSING, FIELD_UNCHECKED, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL,
+    OWNER_UNKNOWN, SOME_EVENTS, UNKNOWN_EVENT,
 };
 
 /// One handler on its way from home to a host.
@@ -19,6 +20,8 @@ pub(super) struct Passage<'a> {
     pub(super) home: &'a Adapter,
     pub(super) host: &'a Adapter,
     pub(super) places: &'a Places,
+    /// The names in a configured hook's code, read when a loss first depends on them.
+    pub(super) words: OnceCell<Option<BTreeSet<String>>>,
 }
 
 impl Passage<'_> {
@@ -36,7 +39,20 @@ impl Passage<'_> {
             return (gate, Vec::new());
         }
         let table = self.host.host.capabilities();
-        let (mut losses, mut missing) = (Vec::new(), Vec::new());
+        if let Some(owner) = &self.hook.origin.owner {
+            let needed = match owner.kind {
+                OwnerKind::Skill => Fact::ActiveSkill,
+                OwnerKind::Command => Fact::ActiveCommand,
+                _ => Fact::ActiveAgent,
+            };
+            if !table.facts.contains(&needed) {
+                return (
+                    gate,
+                    vec![(&OWNER_UNKNOWN, format!("the {} `{}`", owner.kind.name(), owner.name))],
+                );
+            }
+        }
+        let (mut losses, mut missing) = (self.listener.losses.clone(), Vec::new());
         for spec in &specs {
             let Some(capability) = table.event(spec.kind) else {
                 missing.push(spec.kind);
@@ -56,13 +72,45 @@ impl Passage<'_> {
             losses.extend(suffered.map(|limit| (limit.loss, String::new())));
         }
         if missing.len() == specs.len() {
-            losses.push((&NO_SUCH_EVENT, String::new()));
-        } else if !missing.is_empty() {
+            return (gate, vec![(&NO_SUCH_EVENT, String::new())]);
+        }
+        losses.extend(self.gaps(specs[0]));
+        if !missing.is_empty() {
             missing.dedup();
             let names: Vec<_> = missing.iter().map(|kind| kind.name()).collect();
             losses.push((&SOME_EVENTS, format!("it lacks {}", names.join(", "))));
         }
         (gate, losses)
+    }
+
+    /// The loss of the fields that the host cannot tell and the handler may read.
+    fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
+        let (told, filter) = (self.host.host.capabilities().facts, self.tool_filter(spec));
+        let strikes = |gap: &&Gap| {
+            gap.unless.is_none_or(|fact| !told.contains(&fact))
+                && (gap.events.is_empty() || gap.events.contains(&spec.name))
+                && (gap.tools.is_empty() || gap.tools.iter().any(|tool| filter.matches(tool)))
+                && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
+        };
+        let fields: BTreeSet<_> =
+            self.home.home.gaps().iter().filter(strikes).map(|gap| gap.field).collect();
+        let fields = Vec::from_iter(fields).join(", ");
+        (!fields.is_empty()).then(|| {
+            (if self.words().is_some() { &FIELD_MISSING } else { &FIELD_UNCHECKED }, fields)
+        })
+    }
+
+    fn words(&self) -> Option<&BTreeSet<String>> {
+        match self.hook.module() {
+            Some(_) => self.listener.words.as_ref(),
+            None => {
+                self.words.get_or_init(|| self.home.source.words(self.hook, self.places)).as_ref()
+            }
+        }
+    }
+
+    fn may_mention(&self, name: &str) -> bool {
+        self.words().is_none_or(|words| words.contains(name))
     }
 
     /// The rows of the home's table that reach this handler, or why none does.
@@ -118,6 +166,7 @@ impl Passage<'_> {
                     && self.hook.options.time_limit().is_some_and(|own| own > limit)
             }
             When::Configured(test) => test(self.places),
+            When::Mentions(names) => names.iter().any(|name| self.may_mention(name)),
             When::Background => self.hook.options.in_background(),
             _ => true,
         }

@@ -55,13 +55,17 @@ fn from_agents(
 ) -> Result<BTreeMap<System, Load>, Fault> {
     let mut selection = request.selection.clone();
     selection.scope = Some(request.scope);
-    let inventory = Inventory::read(places, systems, &selection)?;
+    let mut inventory = Inventory::read(places, systems, &selection)?;
+    // What a teammate has outside the project is for `status` to ask for; it must not keep this from being named.
+    inventory.problems.retain(|problem| !crate::elsewhere::is_stand_in(&problem.diagnostic.file));
     if let Some(fault) = inventory.fault(Damage::File, Some(request.scope)) {
         return Err(fault);
     }
     let (chosen, others): (Vec<&Found>, Vec<&Found>) =
         inventory.hooks.iter().partition(|found| found.hook.origin.scope == request.scope);
     plan.staying = others.into_iter().map(|found| found.hook.clone()).collect();
+    plan.unmoved
+        .extend(inventory.unmoved.iter().filter(|one| one.origin.scope == request.scope).cloned());
     plan.warnings.extend(inventory.problems.iter().map(|problem| problem.diagnostic.to_string()));
     plan.dead
         .extend(inventory.dead.iter().filter(|dead| dead.origin.scope == request.scope).cloned());

@@ -9,13 +9,13 @@ mod reversal;
 mod target;
 mod undo;
 
-use std::{collections::BTreeSet, fs::File};
+use std::{collections::BTreeSet, fs::File, path::PathBuf};
 
 pub use changes::Change;
 pub(crate) use changes::Staged;
 use hookspan_core::{
     Fault, Handler, Hook, Places, Scope, System,
-    adapter::{Dead, Selection},
+    adapter::{Dead, Selection, Unmoved},
 };
 pub(crate) use reversal::Reversal;
 
@@ -78,6 +78,8 @@ pub struct Plan {
     pub rows: Vec<Row>,
     /// Hooks of other scopes, which stay behind.
     pub staying: Vec<Hook>,
+    /// The guards that are no hooks, which stay behind too.
+    pub unmoved: Vec<Unmoved>,
     /// What is written down and does not load at home.
     pub dead: Vec<Dead>,
     /// What the user should put right.
@@ -89,6 +91,8 @@ pub struct Plan {
     staged: Staged,
     /// Folders that go if they end up empty.
     spent_folders: BTreeSet<String>,
+    /// The marks that tell running sessions of an undo.
+    undone: Vec<PathBuf>,
     _lock: File,
 }
 
@@ -98,6 +102,8 @@ impl Plan {
         Ok(Self {
             rows: Vec::new(),
             staying: Vec::new(),
+            unmoved: Vec::new(),
+            undone: Vec::new(),
             dead: Vec::new(),
             warnings: Vec::new(),
             notes: Vec::new(),
@@ -110,7 +116,10 @@ impl Plan {
 
     /// Writes every change, or none.
     pub fn apply(&self) -> Result<(), Fault> {
-        self.staged.commit(&self.changes, &self.spent_folders)
+        self.staged.commit(&self.changes, &self.spent_folders)?;
+        // Without its mark, a running session goes on guarding until it ends.
+        self.undone.iter().for_each(|mark| drop(File::create(mark)));
+        Ok(())
     }
 }
 
@@ -135,7 +144,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {
-        plan.warnings.extend(status::missing_programs(abroad));
+        plan.warnings.extend(status::missing_programs(abroad, places));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
     plan.changes = plan.staged.changes()?;

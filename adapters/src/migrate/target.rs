@@ -14,7 +14,7 @@ use super::{
     reversal::Recorder,
 };
 use crate::{
-    adapter, grade,
+    adapter, elsewhere, grade,
     inventory::identity,
     manifest::{self, Manifest},
 };
@@ -72,9 +72,10 @@ impl Move<'_> {
         let made = others
             .filter_map(|(host, scope)| Manifest::load(places, host, scope).ok()?)
             .flat_map(|other| other.folders);
+
         let own = |folder: &String| {
             let files = host
-                .files(scope)
+                .files_at(scope, places)
                 .into_iter()
                 .chain([file.clone()])
                 .chain(manifest.returned.iter().map(|one| one.path.clone()));
@@ -84,6 +85,7 @@ impl Move<'_> {
         };
         let folders: Vec<_> =
             plan.staged.new_folders(&file, &made.collect()).into_iter().filter(own).collect();
+        plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
         plan.spent_folders.extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
         manifest.folders.extend(folders);
         manifest.save(&mut plan.staged);
@@ -103,10 +105,27 @@ impl Move<'_> {
             self.plan.warnings.push(format!("`{what}` was stored for {host} and is no longer in the source, so it stops running there."));
         }
         // Plugins and modules that an earlier migration named stay, unless they are gone from the disk.
+        // One that a teammate has outside the project stays too, until it is named here.
         let mut link = load.link.clone();
+        let stem = manifest::stem(manifest.host, manifest.scope);
         if let Some(mut earlier) = manifest.links.get(&system).cloned() {
-            earlier.plugin_dirs.retain(|path| self.places.resolve(path).exists());
-            earlier.modules.retain(|path| self.places.resolve(path).exists());
+            let named: Vec<_> =
+                link.iter().flat_map(|link| link.plugin_dirs.iter().chain(&link.modules)).collect();
+            let mut stays = |path: &String| match elsewhere::name(path, &stem) {
+                Some(name) => !named
+                    .iter()
+                    .any(|new| new.rsplit('/').next() == Some(name.trim_end_matches('_'))),
+                None if self.places.resolve(path).exists() => true,
+                None => {
+                    self.plan.warnings.push(format!(
+                        "{path} is gone, so its hooks stop running in {}.",
+                        manifest.host.title()
+                    ));
+                    false
+                }
+            };
+            earlier.plugin_dirs.retain(&mut stays);
+            earlier.modules.retain(stays);
             match &mut link {
                 Some(link) => {
                     load::add_missing(&mut earlier.plugin_dirs, &link.plugin_dirs);
@@ -124,7 +143,6 @@ impl Move<'_> {
         manifest.links.extend(link.map(|link| (system, link)));
         manifest.hooks.extend(load.stored.iter().cloned());
         manifest.hooks.sort_by_key(|hook| hook.system);
-        let stem = manifest::stem(manifest.host, manifest.scope);
         for (path, text) in &load.files {
             let copy = copy_path(&stem, path, path)?;
             if !earlier_copies.contains_key(path)

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Plan, Request, Source, ignore, load::VIA_FILE};
 use crate::{
-    adapter,
+    adapter, bridge, elsewhere,
     manifest::{self, Manifest},
     stored,
 };
@@ -46,6 +46,7 @@ fn undo_one(
                 "{}: {}. The registration is removed; remove that file yourself.",
                 fault.place, fault.cause
             ));
+            plan.undone.extend(bridge::undo_mark(places, target, scope));
             return host
                 .unregister(&Manifest::new(target, scope).registration(&file, places), files);
         }
@@ -80,6 +81,10 @@ fn undo_one(
     if scope == Scope::Local && !manifest.carries_hooks() {
         ignore::remove(target, files)?;
     }
+    if !manifest.carries_hooks() {
+        plan.undone.extend(bridge::undo_mark(places, target, scope));
+    }
+    plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
     plan.spent_folders.extend(manifest.folders.iter().cloned());
     manifest.save(files);
     Ok(())

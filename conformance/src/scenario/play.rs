@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 use std::{env, fs};
 
-use hookspan_core::System;
+use hookspan_adapters::{Inventory, adapter};
+use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, System, adapter::Selection};
 use serde_json::json;
 
 use super::{Scenario, Verdict, copy, disarm};
@@ -19,6 +20,12 @@ use crate::{Case, Error, Mismatch};
 const LINE: &str = "hookspan-test-line";
 /// How every refusal starts that comes from hookspan's own failure and not from a hook.
 const BRIDGE_FAILED: &str = "because it cannot run your hooks";
+/// How hookspan, omp and Aru say that a module did not load.
+const NOT_LOADED: [&str; 3] = [
+    "failed to load, so none of its hooks run",
+    "Failed to load extension",
+    "Failed to load plugin",
+];
 
 /// What the call's file was like before the conversation.
 pub(crate) struct Before(Option<(SystemTime, Vec<u8>)>);
@@ -83,6 +90,7 @@ impl Scenario {
         if self.is_disarmed() {
             disarm::shell(stage, subject)?;
         }
+        self.require_hooks_to_start(stage)?;
         let Some(target) = self.test.target() else { return Ok(Before(None)) };
         let file = stage.path(target);
         if file.ancestors().take_while(|part| *part != stage.project).any(|part| part.is_symlink())
@@ -119,6 +127,48 @@ impl Scenario {
         Ok(self.state(stage))
     }
 
+    /// A hook that cannot start lets a call run, or blocks it by accident. Neither is a result.
+    fn require_hooks_to_start(&self, stage: &Stage) -> Result<(), Fault> {
+        let places = Places::new(&stage.project, &stage.home).with_vars(stage.env.iter().cloned());
+        let inventory = Inventory::read(&places, System::ALL, &Selection::default());
+        let hooks = inventory.map_err(|fault| Fault::Broken(fault.to_string()))?.hooks;
+        for found in hooks.iter().filter(|found| self.raises(&found.hook)) {
+            let not_loading = found.scan(&places).errors.into_iter().map(|error| (&error).into());
+            if let Some(hookspan_core::Fault { cause, way_out, .. }) =
+                not_loading.chain(found.obstacles(&places)).next()
+            {
+                let origin = &found.hook.origin;
+                return Err(Fault::Broken(format!(
+                    "{origin}: this hook cannot start: {cause}. {way_out}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the test may raise an event on which `hook` can change its result.
+    fn raises(&self, hook: &Hook) -> bool {
+        let (Some(event), home, test) = (&hook.event, adapter(hook.system), &self.test) else {
+            return true;
+        };
+        let calls = [
+            (&test.run, ActionKind::Run),
+            (&test.read, ActionKind::Read),
+            (&test.write, ActionKind::Write),
+            (&test.edit, ActionKind::Edit),
+        ];
+        let matcher = Matcher::new(hook.matcher.as_deref());
+        let sees =
+            calls.iter().any(|(call, kind)| call.is_some() && matcher.may_see(*kind, home.tools));
+        let mut specs = home.home.events().iter().filter(|spec| spec.name == event);
+        hook.origin.owner.is_none()
+            && !hook.options.in_background()
+            && specs.any(|spec| match spec.kind {
+                EventKind::SessionStart | EventKind::PromptSubmit | EventKind::Stop => true,
+                kind => (kind == EventKind::BeforeTool || kind.follows_tool()) && sees,
+            })
+    }
+
     fn state(&self, stage: &Stage) -> Before {
         let file = self.test.target().map(|target| stage.path(target));
         Before(
@@ -140,6 +190,11 @@ impl Scenario {
         let result =
             number.and_then(|number| script.results(number).first().map(|(text, _)| *text));
         let told = [result.unwrap_or_default(), &stage.output.text()].join("\n");
+        if let Some(line) =
+            told.lines().find(|line| NOT_LOADED.iter().any(|words| line.contains(words)))
+        {
+            return Err(Fault::Broken(format!("a module did not load: {}", excerpt(line, 0))));
+        }
         if let Some(at) = told.find(BRIDGE_FAILED) {
             return Err(Fault::Broken(format!("no hook was asked, {}", excerpt(&told[at..], 0))));
         }

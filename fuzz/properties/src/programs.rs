@@ -40,7 +40,16 @@ pub fn programs(data: &[u8]) {
     let checked = checks.project(&project.places, &Selection::default());
     let is_seen =
         checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty();
-    let is_own = text.trim_start_matches(['\u{feff}', '#', '/']).starts_with(" hookspan shim:");
+    // The marker starts a comment, at the top or after the end of a header.
+    let is_own = ["# hookspan shim:", "// hookspan shim:"]
+        .iter()
+        .flat_map(|marker| text.match_indices(marker))
+        .any(|(at, _)| {
+            let header = text[..at]
+                .trim_start_matches('\u{feff}')
+                .trim_end_matches(|c: char| c != '\n' && c.is_whitespace());
+            header.is_empty() || ["\n", "*/", "\"\"\""].iter().any(|end| header.ends_with(end))
+        });
     assert!(is_seen || is_own, "only hookspan's own files are left out");
     for found in checked.diagnostics.iter().filter(|found| found.file == file) {
         assert!(checks.rules().contains(&found.rule), "{found:?}");

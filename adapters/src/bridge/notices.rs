@@ -1,0 +1,79 @@
+//! What a bridge tells the user of its own accord: what has become weaker, and what it has never seen.
+
+use std::collections::BTreeSet;
+
+use hookspan_core::{
+    Action, Event, EventKind, Matcher, ToolCall,
+    adapter::{Dispatch, Workplace},
+};
+
+use super::{Address, Bridge};
+use crate::{Inventory, Row, adapter, status};
+
+impl Bridge {
+    pub(super) fn notices(&self, event: &Event) -> Vec<String> {
+        let mut notices = match (event.kind, event.call()) {
+            (EventKind::SessionStart, _) if self.off => {
+                return vec!["hookspan is off (HOOKSPAN_OFF=1): no bridged hook runs.".into()];
+            }
+            (EventKind::SessionStart, _) => self.at_start(event),
+            (EventKind::BeforeTool, Some(call)) => self.new_tool(event, call).into_iter().collect(),
+            _ => Vec::new(),
+        };
+        notices.extend(self.sources().take_news());
+        notices.iter().map(|notice| format!("hookspan: {notice}")).collect()
+    }
+
+    fn graded(&self) -> Option<(Inventory, Vec<Row>)> {
+        let (manifest, places) = (self.sources().manifest()?.clone(), &self.address.places);
+        let inventory = Inventory::at_hook_time(places, &manifest);
+        let rows = status::graded(places, &manifest, &inventory);
+        Some((inventory, rows))
+    }
+
+    /// What a linked source has come to lose since it was migrated, and an agent that is new.
+    fn at_start(&self, event: &Event) -> Vec<String> {
+        let Address { host, ref places, .. } = self.address;
+        let Some((inventory, rows)) = self.graded() else { return Vec::new() };
+        let losses = rows.iter().filter(|row| row.is_finding()).map(status::unaccepted);
+        let dead = inventory.problems.iter().map(|problem| problem.diagnostic.to_string());
+        // A module that cannot start blocks, and says so itself.
+        let mut configured = rows.clone();
+        configured.retain(|row| row.hook.module().is_none());
+        let obstacles = status::obstacles(places, &inventory, &configured).into_iter();
+        let stuck = obstacles.filter_map(|(is_gate, obstacle)| is_gate.then_some(obstacle));
+        let version = self.agent.agent_version(&event.session);
+        let version = version.and_then(|version| status::unconfirmed(host, &version));
+        let version = version.filter(|notice| self.engine.is_first_time(notice));
+        losses.chain(dead).chain(stuck).chain(version).collect()
+    }
+
+    /// Names, once, a tool of the agent's own that is in no table, with the guards that miss it.
+    fn new_tool(&self, event: &Event, call: &ToolCall) -> Option<String> {
+        let (Address { host, scope, ref places }, session) = (self.address.clone(), &event.session);
+        let (tools, name) = (adapter(host).tools, call.name.as_str());
+        let is_unknown = |actions: &[Action]| matches!(actions, [Action::Other { .. }]);
+        let is_new = tools.table().iter().all(|tool| tool.name != name)
+            && (tools.analyse(call, Workplace::new(&session.cwd, &places.home)))
+                .is_ok_and(|found| is_unknown(&found.actions))
+            && self.engine.is_first_time(&format!("{scope} {} {name}", session.id))
+            && self.agent.is_built_in(name, session) != Some(false)
+            && self.tools(session).iter().all(|tool| tool.name != name);
+        let (_, rows) = is_new.then(|| self.graded())??;
+        let misses = |row: &&Row| {
+            let mut specs = adapter(row.hook.system).home.events().iter();
+            row.gate
+                && specs.any(|spec| spec.name == row.event && spec.kind == EventKind::BeforeTool)
+                && (row.hook.module().is_some()
+                    || !Matcher::new(row.hook.matcher.as_deref()).matches(name))
+        };
+        let guards: BTreeSet<_> = rows.iter().filter(misses).map(Row::place).collect();
+        (!guards.is_empty()).then(|| {
+            format!(
+                "{} has a tool `{name}` that hookspan does not know, so it cannot show what a call of it does to these guards: {}. Add that name to them, or upgrade hookspan.",
+                host.title(),
+                Vec::from_iter(guards).join(", ")
+            )
+        })
+    }
+}
