@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Decision, Event, EventKind, Fault, Outcome, Payload, Places, Session, System, ToolResult,
-    adapter::{EventSpec, Sample},
+    adapter::{EventSpec, Gap, Sample},
     engine::{Engine, Run, Setup},
 };
 use serde_json::Value;
@@ -37,6 +37,8 @@ pub struct Fired {
     pub runs: Vec<Run>,
     /// The combined answer.
     pub outcome: Outcome,
+    /// The fields that the real agent gives on this event, and that hooks may not have been given here.
+    pub left_out: Vec<&'static str>,
 }
 
 impl Fired {
@@ -82,7 +84,11 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
     let engine = Engine::new(Setup::new(adapters(), places.clone()));
     engine.load(inventory.hooks.iter().map(Found::runnable).collect());
     let (outcome, runs) = engine.trace(&event);
-    Ok(Fired { event, runs, outcome })
+    let tool = event.call().map(|call| call.name.as_str());
+    let strikes = |gap: &&Gap| gap.is_on(spec.name, |name| tool == Some(name));
+    let left_out =
+        adapter(system).home.gaps().iter().filter(strikes).map(|gap| gap.field).collect();
+    Ok(Fired { event, runs, outcome, left_out })
 }
 
 fn find_event(shot: &Shot) -> Result<(System, &'static EventSpec), Fault> {

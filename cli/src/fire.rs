@@ -141,7 +141,7 @@ fn to_json(shot: &Shot, fired: &Fired) -> Value {
     report::merge(&mut value, outcome_json(&fired.outcome));
     report::merge(
         &mut value,
-        json!({"model_sees": fired.model_sees(), "hooks": fired.runs.iter().map(run_json).collect::<Vec<_>>()}),
+        json!({"model_sees": fired.model_sees(), "left_out": fired.left_out, "hooks": fired.runs.iter().map(run_json).collect::<Vec<_>>()}),
     );
     value
 }

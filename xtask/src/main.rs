@@ -7,6 +7,7 @@ mod fuzz;
 mod install;
 mod lint;
 mod matrix;
+mod recordings;
 mod results;
 mod shell;
 mod ship;
@@ -30,6 +31,11 @@ usage: cargo xtask <chore>
   matrix --stored             write those two pages from the last results, and run nothing
   differ --subject AGENT [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
+  record [--binary FILE] [AGENT]...
+                              write down what each real agent gives a hook, in fixtures/recordings
+  compare [--binary FILE] [CELL]...
+                              compare that with what the hook is given elsewhere, as `test` does
+                              (a cell reads claude-on-omp or claude-on-fire)
   fuzz SECONDS [TARGET]...    fuzz each of hookspan's own parsers for that long
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
@@ -60,6 +66,8 @@ fn main() -> ExitCode {
         Some(("hot-functions", [])) => bench::write_hot_functions().map(|()| ExitCode::SUCCESS),
         Some(("dist", [])) => ship::dist().map(|()| ExitCode::SUCCESS),
         Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
+        Some(("record", rest)) => recordings::record(rest).map(|()| ExitCode::SUCCESS),
+        Some(("compare", rest)) => recordings::compare(rest).map(exit_code),
         Some(("differ", rest)) => differ::run(rest),
         Some(("install", names @ [_, ..])) => install::by_name(names).map(|()| ExitCode::SUCCESS),
         Some(("help" | "--help" | "-h", [])) => {

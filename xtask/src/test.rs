@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::install::AGENTS;
 use crate::shell::{self, Failures, cargo, root};
 use crate::suite::{Cell, Suite};
-use crate::{browser, lint};
+use crate::{browser, lint, recordings};
 
 /// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
 const SAMPLE: usize = 8;
@@ -20,6 +20,7 @@ pub(crate) fn run() -> Result<Failures> {
         shell::say(&format!("    FAILED: {error:#}"));
         failures.0.push("HTML report".into());
     }
+    failures.0.extend(recordings::compare_on(&suite, &[])?.0);
     for cell in Cell::all() {
         let cases = shell::output(suite.on(cell).arg("--list"))?.lines().count();
         let mut sample = suite.on(cell);

@@ -88,8 +88,7 @@ impl Passage<'_> {
         let (told, filter) = (self.host.host.capabilities().facts, self.tool_filter(spec));
         let strikes = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
-                && (gap.events.is_empty() || gap.events.contains(&spec.name))
-                && (gap.tools.is_empty() || gap.tools.iter().any(|tool| filter.matches(tool)))
+                && gap.is_on(spec.name, |tool| filter.matches(tool))
                 && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
         };
         let fields: BTreeSet<_> =

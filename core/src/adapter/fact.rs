@@ -53,6 +53,12 @@ impl Gap {
         Self { field, events: &[], tools: &[], unless: None }
     }
 
+    /// Whether it is a gap of this event, for a hook that `sees` the tools with some names.
+    pub fn is_on(&self, event: &str, sees: impl Fn(&str) -> bool) -> bool {
+        (self.events.is_empty() || self.events.contains(&event))
+            && (self.tools.is_empty() || self.tools.iter().any(|tool| sees(tool)))
+    }
+
     /// The same, on these events alone.
     #[must_use]
     pub const fn on(mut self, events: &'static [&'static str]) -> Self {

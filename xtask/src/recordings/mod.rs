@@ -1,0 +1,106 @@
+//! What each real agent gives a hook, recorded; and its comparison with what the same hook is given
+//! under every other host and by `fire`. `docs/contributing.md` has the method.
+
+mod fields;
+mod losses;
+mod probe;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value, json};
+
+use self::fields::{Difference, Varies};
+use self::probe::Probe;
+use crate::install::{self, AGENTS, BUN, Tool};
+use crate::shell::{Failures, root, say};
+use crate::suite::Suite;
+
+/// What a hook was given, by occasion: the event's name, and then words that tell its occasions apart.
+type Given = Map<String, Value>;
+
+fn fixture(name: &str) -> PathBuf {
+    root().join("fixtures/recordings").join(name)
+}
+
+fn read_json(file: &Path) -> Result<Value> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(file)?)?);
+    read().with_context(|| format!("cannot read {}", file.display()))
+}
+
+/// `cargo xtask record`: rewrites the recordings of the named agents, or of all.
+pub(crate) fn record(names: &[String]) -> Result<()> {
+    let (suite, names) = suite(names)?;
+    for agent in AGENTS.into_iter().filter(|agent| names.is_empty() || names.contains(&agent.name))
+    {
+        say(&format!("==> recording {}", agent.name));
+        let mut given = Probe::new(agent.name, &suite, &Given::new())?.play(agent.name)?;
+        Varies::read(agent.name)?.mask(&mut given);
+        given.sort_keys();
+        let recording = json!({"version": agent.version(), "given": given});
+        fs::write(fixture(agent.name).join("given.json"), format!("{recording:#}\n"))?;
+    }
+    Ok(())
+}
+
+/// `cargo xtask compare`: the named cells, such as `claude-on-omp` and `claude-on-fire`, or all.
+pub(crate) fn compare(names: &[String]) -> Result<Failures> {
+    let (suite, names) = suite(names)?;
+    compare_on(&suite, &names)
+}
+
+pub(crate) fn compare_on(suite: &Suite, names: &[&str]) -> Result<Failures> {
+    let hosts = AGENTS.into_iter().map(|host| host.name).chain(["fire"]);
+    let cells = AGENTS.into_iter().flat_map(|home| hosts.clone().map(move |host| (home, host)));
+    let cells = cells.filter(|(home, host)| home.name != *host);
+    let cells: Vec<_> =
+        cells.map(|(home, host)| (format!("{}-on-{host}", home.name), home, host)).collect();
+    if let Some(unknown) = names.iter().find(|name| cells.iter().all(|(cell, ..)| cell != *name)) {
+        bail!("there is no cell `{unknown}`; a cell reads claude-on-omp or claude-on-fire");
+    }
+    let mut failures = Failures::default();
+    for (cell, home, host) in cells {
+        if names.is_empty() || names.contains(&&*cell) {
+            say(&format!("==> what hooks are given, {cell}"));
+            let differences = unexplained(suite, home, host)?;
+            fields::summary(&differences).iter().for_each(|line| say(&format!("    {line}")));
+            failures.0.extend((!differences.is_empty()).then(|| format!("recordings of {cell}")));
+        }
+    }
+    Ok(failures)
+}
+
+/// The fields that are not equal, do not vary by nature, and are named by no loss.
+fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>> {
+    let recording = read_json(&fixture(home.name).join("given.json"))?;
+    let (Some(at_home), true) =
+        (recording["given"].as_object(), recording["version"] == home.version())
+    else {
+        bail!(
+            "the recording of {0} is not of the pinned version; run `cargo xtask record {0}`",
+            home.name
+        );
+    };
+    let (probe, varies) = (Probe::new(home.name, suite, at_home)?, Varies::read(home.name)?);
+    if host == "fire" {
+        let (mut fired, left_out) = probe.fire(at_home)?;
+        varies.mask(&mut fired);
+        let mut differences = varies.shapes(at_home, &fired);
+        differences.retain(|one| !left_out[&one.occasion].iter().any(|field| one.is_below(field)));
+        return Ok(differences);
+    }
+    let mut abroad = probe.play(host)?;
+    varies.mask(&mut abroad);
+    losses::unnamed(suite, home.name, host, varies.values(at_home, &abroad))
+}
+
+/// The suite, with the binary that follows a leading `--binary`, and the other arguments.
+fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
+    let args: Vec<_> = args.iter().map(String::as_str).collect();
+    let ["--binary", binary, rest @ ..] = &args[..] else {
+        return Ok((Suite::build(&AGENTS)?, args));
+    };
+    let path = install::path_with(&[&AGENTS[..], &[&BUN]].concat())?;
+    Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
+}
