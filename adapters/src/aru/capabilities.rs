@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     ActionKind, Effect, EventKind as Kind, HandlerKind,
-    adapter::{Capabilities, Capability, When},
+    adapter::{Capabilities, Capability, Fact, When},
 };
 
 use crate::loss::{limits, losses};
@@ -134,4 +134,9 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "Aru loads plugins only in its full-screen interface: `aru \"prompt\"` and a piped prompt run no hooks at all.",
         "Aru looks for plugins only in the folder where it is started, not in the folders above it.",
     ],
-);
+).telling(&[
+    Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::ContextWindow, Fact::FailureKind,
+    Fact::SystemPrompt, Fact::OfferedTools, Fact::Original, Fact::Answers,
+    // Aru loads `.claude/skills` and `.claude/agents`, but not `.claude/commands`.
+    Fact::ActiveSkill, Fact::ActiveAgent,
+]);

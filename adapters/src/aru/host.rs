@@ -1,23 +1,23 @@
 //! Aru as a host: the shim's reports become events, and their outcomes its answers.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+mod services;
+
+use std::path::PathBuf;
 
 use hookspan_core::{
-    Action, Decision, Event, EventKind as Kind, Message, Outcome, Payload, Policy, Session, System,
+    Action, Decision, Event, EventKind as Kind, Outcome, Payload, Policy, Session, System,
     ToolCall,
-    adapter::{Dispatch, Failure, HostSession, Judgement, Link, Services, Tools, Workplace},
+    adapter::{Dispatch, HostSession, Tools, Workplace},
     combine,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub(super) use self::services::Shim;
 use super::{
     Aru, results,
     tools::shared_agent_name,
     wire::{Answer, Envelope, Finished, Report, functions},
 };
-
-/// How long the shim may take to hand over what it already holds.
-const HISTORY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The reports that the shim sends only when a hook listens, because they are large or frequent.
 const ON_DEMAND: &[(&str, Kind)] = &[
@@ -29,39 +29,18 @@ const ON_DEMAND: &[(&str, Kind)] = &[
     ("request_end", Kind::RequestEnd),
 ];
 
-/// One Aru process. The shim holds all its state, so that a restarted bridge loses none.
-pub(super) struct Shim(pub(super) Arc<dyn Link>);
-
 impl HostSession for Shim {
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Envelope { mut session, report } = serde_json::from_value(message).map_err(|error| {
+        let Envelope { mut session, version, report } = serde_json::from_value(message).map_err(|error| {
             format!("Aru's shim does not match this hookspan ({error}); run `hookspan migrate` again")
         })?;
+        if let Some(version) = version {
+            self.version.get_or_init(|| version);
+        }
         if let Some(subagent) = &mut session.subagent {
             subagent.name = shared_agent_name(&subagent.name);
         }
         Ok(Moment { hooks, session }.answer(report).into())
-    }
-}
-
-impl Services for Shim {
-    fn judge(&self, question: &Judgement, _: &Session, limit: Duration) -> Result<String, Failure> {
-        let request = json!({"question": question, "seconds": limit.as_secs_f64()});
-        let reply = self.0.request(request, limit)?;
-        Ok(reply.as_str().unwrap_or_default().into())
-    }
-
-    fn history(&self, _: &Session, skip: usize) -> Vec<Message> {
-        let reply = self.0.request(json!({"skip": skip}), HISTORY_TIMEOUT).ok();
-        reply.and_then(|reply| serde_json::from_value(reply).ok()).unwrap_or_default()
-    }
-
-    fn show_status(&self, _: &Session, text: Option<&str>) {
-        self.0.notify(json!({"status": text}));
-    }
-
-    fn deliver(&self, _: &Session, outcome: Outcome) {
-        self.0.notify(Answer::from(outcome).into());
     }
 }
 
@@ -90,6 +69,7 @@ impl Moment<'_> {
                 let result = self.hooks.call_tool(&name, &input, &self.session);
                 return Answer::default()
                     .with("result", result.text)
+                    .with("images", result.images)
                     .with("failed", result.is_error);
             }
             Report::SessionStart { resumed } => self.start(resumed),
@@ -171,10 +151,21 @@ impl Moment<'_> {
                 }
                 None => self.raise(Kind::Stop, Payload::Stop { continued, last_message }),
             },
-            Report::StopFailed { error } => {
+            Report::StopFailed { error, status } => {
+                let error = match status.and_then(failure_kind) {
+                    Some(kind) => format!("{kind}: {error}"),
+                    None => error,
+                };
                 self.raise(Kind::StopFailed, Payload::Failure { error })
             }
-            Report::Interrupt => self.raise(Kind::Interrupt, Payload::None),
+            Report::Cancel => {
+                self.hooks.cancel();
+                Outcome::default()
+            }
+            Report::Interrupt => {
+                self.hooks.cancel();
+                self.raise(Kind::Interrupt, Payload::None)
+            }
             Report::Idle => self.notify("idle_prompt", "Aru is waiting for your input".into()),
             Report::Compacting { manual } => {
                 let payload = Payload::Compaction { trigger: trigger(manual), text: String::new() };
@@ -280,6 +271,18 @@ impl Moment<'_> {
         paths.dedup();
         paths
     }
+}
+
+/// The word by which every system knows why a request failed.
+fn failure_kind(status: u16) -> Option<&'static str> {
+    Some(match status {
+        401 | 403 => "authentication_failed",
+        402 => "billing_error",
+        429 => "rate_limit",
+        400..=499 => "invalid_request",
+        500.. => "server_error",
+        _ => return None,
+    })
 }
 
 /// The outcome at an event where Aru has no dialog, so that a question is a block.

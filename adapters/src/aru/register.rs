@@ -1,10 +1,11 @@
 //! Registering the bridge with Aru: one fixed plugin file for each scope.
 
-use std::sync::Arc;
+use std::{fs, path::Path, sync::Arc};
 
 use hookspan_core::{
     Fault, Places, Scope,
     adapter::{Capabilities, Files, Host, HostSession, Link, Registration, Transport},
+    engine::find_programs,
 };
 use serde_json::Value;
 
@@ -27,6 +28,22 @@ impl Host for Aru {
 
     fn files(&self, scope: Scope) -> Vec<String> {
         vec![shim_path(scope).into()]
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        &["0.61.0"]
+    }
+
+    /// pip, pipx and uv all put the program in `bin`, and the package's record in the `lib` beside it.
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        let folders = places.var("PATH")?;
+        let program = find_programs(Path::new("aru"), &folders).next()?.canonicalize().ok()?;
+        let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let pythons = inside(&program.ancestors().nth(2)?.join("lib"));
+        pythons.flat_map(|python| inside(&python.path().join("site-packages"))).find_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            Some(name.strip_prefix("aru_code-")?.strip_suffix(".dist-info")?.into())
+        })
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
@@ -54,6 +71,6 @@ impl Host for Aru {
     }
 
     fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
-        Arc::new(Shim(link))
+        Arc::new(Shim::new(link))
     }
 }

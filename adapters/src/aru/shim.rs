@@ -1,12 +1,13 @@
 //! Joins the modules in `shim/` into the one file that Aru loads.
 
 /// Each comes after those that it imports.
-const MODULES: [&str; 12] = [
+const MODULES: [&str; 13] = [
     include_str!("shim/__init__.py"),
     include_str!("shim/answers.py"),
     include_str!("shim/runs.py"),
     include_str!("shim/child.py"),
     include_str!("shim/judge.py"),
+    include_str!("shim/dialogs.py"),
     include_str!("shim/messages.py"),
     include_str!("shim/host.py"),
     include_str!("shim/turns.py"),

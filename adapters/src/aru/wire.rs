@@ -10,6 +10,8 @@ use serde_json::Value;
 #[derive(Deserialize)]
 pub(super) struct Envelope {
     pub(super) session: Session,
+    /// Aru's version. The first shims do not tell it.
+    pub(super) version: Option<String>,
     #[serde(flatten)]
     pub(super) report: Report,
 }
@@ -78,7 +80,11 @@ pub(super) enum Report {
     },
     StopFailed {
         error: String,
+        /// The HTTP status of the request that failed.
+        status: Option<u16>,
     },
+    /// The user has cancelled what hooks are being run for.
+    Cancel,
     Interrupt,
     Idle,
     Compacting {
@@ -137,7 +143,8 @@ impl Answer {
     pub(super) fn with(mut self, key: &str, value: impl Serialize) -> Self {
         match serde_json::json!(value) {
             Value::Null => {}
-            Value::Array(items) if items.is_empty() && matches!(key, "context" | "notices") => {}
+            Value::Array(items)
+                if items.is_empty() && matches!(key, "context" | "notices" | "images") => {}
             value => drop(self.0.insert(key.into(), value)),
         }
         self

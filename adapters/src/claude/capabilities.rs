@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     ActionKind, Effect, EventKind as Kind,
-    adapter::{Capabilities, Capability, Limit, When},
+    adapter::{Capabilities, Capability, Fact, Limit, When},
 };
 
 use crate::loss::{limits, losses};
@@ -41,6 +41,9 @@ losses! {
     DIALOG_RACES_HOOK: "claude-dialog-races-hook", Weaker,
         "Claude Code opens its dialog while the hook runs, and the first answer counts: a quick user or a program can overrule the hook.",
         "Refuse calls in a hook that runs before the tool.";
+    NO_DIALOG: "claude-no-dialog", Stricter,
+        "Claude Code cannot show a module's own dialog. Where the handler ends as soon as it has one of the answers, Claude Code asks whether the call may run, in the module's words. Any other dialog blocks the call, with the question in view.",
+        "Make the dialog the handler's last step, and call it in the handler itself.";
     AUTOMATIC_REFUSALS_ONLY: "claude-automatic-refusals-only", Weaker,
         "Claude Code reports a refusal by its automatic mode, and none by the user.",
         "Watch for requests that no result follows.";
@@ -80,7 +83,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
             limits![PROMPT_NOT_REWRITTEN if REWRITES],
         ),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
-        Capability::new(Kind::BeforeTool, "PreToolUse", &[]),
+        Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask)]),
         Capability::new(
             Kind::PermissionAsked,
             "PermissionRequest",
@@ -135,5 +138,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
         "When a file that the model has read changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
         "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
+        "Modules read the conversation from Claude Code's transcript, so with --no-session-persistence they see only the current event's messages.",
     ],
-);
+).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original]);

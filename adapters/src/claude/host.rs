@@ -1,15 +1,15 @@
 //! Claude Code as a host: its hook payloads as events, one process for each.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
-};
+mod agent;
+mod other_agent;
+mod records;
+mod result;
+
+use std::{collections::BTreeMap, env, path::Path, sync::Arc};
 
 use hookspan_core::{
     Decision, Event, EventKind as Kind, Fault, Message, Outcome, Payload, Places, Policy, Role,
-    Scope, Session, Subagent, System, ToolCall, ToolResult,
+    Scope, Session, System, ToolCall, ToolResult,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
         Source, Transport,
@@ -18,12 +18,12 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
+use self::agent::Agent;
 use super::{
     Claude,
     answer::{Answer, reason},
     capabilities, register, response, rules,
     shell_env::Exports,
-    transcript,
 };
 
 impl Host for Claude {
@@ -33,6 +33,14 @@ impl Host for Claude {
 
     fn files(&self, scope: Scope) -> Vec<String> {
         register::files(scope)
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        &["2.1.358"]
+    }
+
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        agent::installed_version(places)
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
@@ -62,38 +70,17 @@ impl Host for Claude {
     }
 }
 
-/// The Claude Code that started this process.
-#[derive(Default)]
-struct Agent {
-    transcript: Mutex<PathBuf>,
-}
-
-impl Services for Agent {
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        let mut path = self.transcript.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        if let Some(subagent) = &session.subagent {
-            let name = format!("agent-{}.jsonl", transcript::file_name(&subagent.id));
-            path = path.with_extension("").join("subagents").join(name);
-        }
-        transcript::read(&path).into_iter().skip(skip).collect()
-    }
-}
-
 impl HostSession for Agent {
     fn answer(&self, mut message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        if let Some(sender) = other_agent::sender(&message) {
+            return Ok(other_agent::answer(sender, &message, hooks));
+        }
         // These two may be large, so they are moved and never copied.
         let [input, response] = ["tool_input", "tool_response"]
             .map(|key| message.get_mut(key).map(Value::take).unwrap_or_default());
-        let need = |key: &str| message[key].as_str().ok_or(format!("the event has no `{key}`"));
-        let name = need("hook_event_name")?;
-        let mut session = Session::new(need("session_id")?, need("cwd")?);
-        session.model = message["model"].as_str().map(String::from);
-        session.skips_permissions = message["permission_mode"] == "bypassPermissions";
-        session.subagent = need("agent_id")
-            .ok()
-            .map(|id| Subagent::new(id.into(), need("agent_type").unwrap_or_default().into()));
-        *self.transcript.lock().unwrap_or_else(PoisonError::into_inner) =
-            need("transcript_path").unwrap_or_default().into();
+        let name =
+            message["hook_event_name"].as_str().ok_or("the event has no `hook_event_name`")?;
+        let session = self.join(&message)?;
         let answer = Answer::new(name);
         let mut turn = Occurrence { agent: self, message: &message, session, hooks, answer };
         turn.handle(name, input, response)?;
@@ -113,9 +100,17 @@ struct Occurrence<'a> {
 impl Occurrence<'_> {
     fn handle(&mut self, name: &str, input: Value, response: Value) -> Result<(), String> {
         let call = call_in(self.message, input);
+        if let Ok(ToolCall { id, name, .. }) = &call {
+            let mut reply = Message::new(Role::Assistant, "");
+            reply.calls.push(ToolCall::new(name, Value::Null).with_id(id));
+            self.agent.expect(Vec::from_iter((!id.is_empty()).then_some(reply)));
+        }
         match name {
             "SessionStart" => self.session_start(),
             "SessionEnd" => self.session_end(),
+            "UserPromptSubmit" if !self.message["prompt"].is_string() => {
+                return Err("the event has no `prompt`".into());
+            }
             "UserPromptSubmit" => self.prompt(),
             "UserPromptExpansion" => self.slash_command(),
             "PreToolUse" => self.before_tool(call?),
@@ -224,6 +219,7 @@ impl Occurrence<'_> {
             }
             self.show_rewritten("prompt", &text, outcome.rewrites.prompt);
         }
+        self.agent.foresee(Message::new(Role::User, &text));
         self.raise(Kind::RequestStart, Payload::None);
         self.message_end(Message::new(Role::User, text));
     }
@@ -286,12 +282,18 @@ impl Occurrence<'_> {
         {
             outcome.rewrites.input.insert(input.clone())["command"] = command.into();
         }
-        match Exports::of(&self.session.id).map(|exports| exports.set(&outcome.rewrites.env)) {
-            Some(Err(error)) => {
-                let cause = format!("it cannot set their variables for the command: {error}");
+        let variables = &outcome.rewrites.env;
+        let set = match Exports::of(&self.session.id) {
+            Some(exports) => exports.set(variables).map_err(|error| error.to_string()),
+            None if variables.is_empty() => Ok(()),
+            None => Err("HOME is not set".into()),
+        };
+        match set {
+            Ok(()) => outcome,
+            Err(why) => {
+                let cause = format!("it cannot set their variables for the command: {why}");
                 Outcome::unavailable(Kind::ShellEnv, &cause, false)
             }
-            _ => outcome,
         }
     }
 
@@ -312,7 +314,7 @@ impl Occurrence<'_> {
     }
 
     fn after_tool(&mut self, call: ToolCall, mut old: Value) {
-        let result = ToolResult::new(response::text(&call.name, &old), false);
+        let result = result::succeeded(&call.name, self.message, &old);
         response::keep_shape(&call.name, &mut old);
         let (outcome, event) = self.lend(Kind::AfterTool, Payload::ToolResult { call, result });
         let Payload::ToolResult { call, result: ToolResult { text, .. } } = event.payload else {
@@ -328,13 +330,11 @@ impl Occurrence<'_> {
     }
 
     fn tool_failed(&mut self, call: ToolCall) {
-        let error = self.text("error");
-        let (text, exit_code) = response::split_error(&error);
-        let mut result = ToolResult::new(text, true);
-        result.exit_code = exit_code;
+        let result = result::failed(self.message);
+        let text = &result.text.clone();
         let outcome = self.raise(Kind::ToolFailed, Payload::ToolResult { call, result });
         let new = outcome.rewrites.result.map(|result| result.text);
-        if new.as_ref().is_some_and(|new| !new.contains(text)) {
+        if new.as_ref().is_some_and(|new| !new.contains(text.as_str())) {
             self.answer.notify(
                 "A hook changed the result of a failed call, which Claude Code does not allow: the model sees the original.".into(),
             );
@@ -349,12 +349,14 @@ impl Occurrence<'_> {
             .iter()
             .filter_map(|entry| call_in(entry, entry["tool_input"].clone()).ok())
             .collect();
-        self.message_end(message.clone());
-        for entry in entries {
+        let results = entries.iter().map(|entry| {
             let mut result = Message::new(Role::Tool, response::joined(&entry["tool_response"]));
             result.call_id = entry["tool_use_id"].as_str().map(String::from);
-            self.message_end(result);
-        }
+            result
+        });
+        let all: Vec<_> = [message.clone()].into_iter().chain(results).collect();
+        self.agent.expect(all.clone());
+        all.into_iter().for_each(|one| self.message_end(one));
         self.raise(Kind::RequestEnd, Payload::Message { message });
         self.raise(Kind::RequestStart, Payload::None);
     }
@@ -362,6 +364,11 @@ impl Occurrence<'_> {
     fn stop(&mut self) {
         let last_message = self.text("last_assistant_message");
         let message = Message::new(Role::Assistant, &last_message);
+        self.agent.expect(vec![message.clone()]);
+        if self.hooks.listens(Kind::Stop, &self.session) {
+            self.session.usage =
+                self.agent.recent(&self.session, 1).pop().and_then(|last| last.usage);
+        }
         self.message_end(message.clone());
         self.raise(Kind::RequestEnd, Payload::Message { message });
         let continued = self.message["stop_hook_active"] == true;

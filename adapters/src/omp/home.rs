@@ -1,15 +1,20 @@
 //! omp as a home: what its modules are told, and what their answers mean.
 
 mod answer;
+mod details;
+mod dialog;
+mod gaps;
 mod history;
+mod last_dialog;
 mod payload;
 mod sample;
+mod session;
 #[cfg(test)]
 mod tests;
 
 use hookspan_core::{
     Event,
-    adapter::{Context, EventSpec, Exchange, Home, Sample, WorkerSpec},
+    adapter::{Context, EventSpec, Exchange, Gap, Home, Sample, WorkerSpec},
 };
 
 use super::events::EVENTS;
@@ -27,12 +32,17 @@ static WORKER: WorkerSpec = WorkerSpec::new(
         "main.ts",
         "api.ts",
         "call.ts",
+        "deeds.ts",
+        "dialogs.ts",
+        "entries.ts",
+        "line.ts",
         "members.json",
         "members.ts",
         "packages.ts",
         "schema.ts"
     ],
-);
+)
+.at_least(1, 2);
 
 pub(super) struct OmpHome;
 
@@ -53,6 +63,10 @@ impl Home for OmpHome {
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
         sample::event(spec, sample)
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        gaps::GAPS
     }
 
     fn worker(&self) -> Option<&'static WorkerSpec> {

@@ -1,6 +1,6 @@
 //! omp's messages and content blocks, to and from the core's.
 
-use hookspan_core::{Message, Role, ToolCall};
+use hookspan_core::{Message, Role, ToolCall, Usage};
 use serde_json::{Value, json};
 
 /// A field's text; empty if it holds none.
@@ -54,7 +54,25 @@ pub(super) fn read(message: &Value, index: Option<usize>) -> Message {
     read.call_id = message["toolCallId"].as_str().map(String::from);
     read.is_error = message["isError"] == true;
     read.index = index;
+    let word = |key: &str| Some(text(&message[key]).to_owned()).filter(|word| !word.is_empty());
+    (read.model, read.provider) = (word("model"), word("provider"));
+    read.time = message["timestamp"].as_u64().filter(|time| *time > 0);
+    read.usage = message["usage"].is_object().then(|| {
+        let count = |key: &str| message["usage"][key].as_u64().unwrap_or_default();
+        let mut usage = Usage::default();
+        (usage.input, usage.output) = (count("input"), count("output"));
+        (usage.cache_read, usage.cache_write) = (count("cacheRead"), count("cacheWrite"));
+        usage
+    });
     read
+}
+
+/// omp's name for the API that a provider usually speaks.
+pub(super) fn api_of(provider: &str) -> &'static str {
+    match provider {
+        "anthropic" | "amazon-bedrock" | "google-vertex" => "anthropic-messages",
+        _ => "openai-completions",
+    }
 }
 
 /// A message in omp's form.
@@ -67,12 +85,21 @@ pub(super) fn write(message: &Message) -> Value {
     let content: Vec<_> = said.into_iter().chain(calls).collect();
     let mut written = match message.role {
         Role::Assistant => {
-            let counts = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0});
-            let mut usage = counts.clone();
-            (usage["totalTokens"], usage["cost"]) = (json!(0), counts);
-            usage["cost"]["total"] = json!(0);
-            let reason = if message.calls.is_empty() { "stop" } else { "toolUse" };
-            json!({"role": "assistant", "api": "", "provider": "", "model": "", "usage": usage, "stopReason": reason})
+            let Usage { input, output, cache_read, cache_write, .. } =
+                message.usage.unwrap_or_default();
+            let provider = message.provider.as_deref();
+            json!({
+                "role": "assistant",
+                "api": provider.map_or("", api_of),
+                "provider": provider.unwrap_or_default(),
+                "model": message.model.as_deref().unwrap_or_default(),
+                "usage": {
+                    "input": input, "output": output, "cacheRead": cache_read, "cacheWrite": cache_write,
+                    "totalTokens": input + output + cache_read + cache_write,
+                    "cost": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 0},
+                },
+                "stopReason": if message.calls.is_empty() { "stop" } else { "toolUse" },
+            })
         }
         Role::Tool => json!({
             "role": "toolResult", "toolCallId": message.call_id, "toolName": "", "isError": message.is_error,
@@ -80,7 +107,7 @@ pub(super) fn write(message: &Message) -> Value {
         Role::System => json!({"role": "developer"}),
         _ => json!({"role": "user"}),
     };
-    (written["content"], written["timestamp"]) = (content.into(), json!(0));
+    (written["content"], written["timestamp"]) = (content.into(), message.time.unwrap_or(0).into());
     written
 }
 

@@ -1,8 +1,10 @@
 //! The registered commands, started as Claude Code starts them: a new shell for each event.
 
+use std::{process::Command, time::Duration};
+
 use serde_json::{Value, json};
 
-use crate::project::{Project, stderr, stdout};
+use crate::project::{OMP_GUARD, Project, assert_holds, stderr, stdout};
 
 const PLUGIN: &str = r#"from aru.plugins import Hooks
 
@@ -27,8 +29,8 @@ def plugin(ctx, options):
 "#;
 
 /// A migrated project, and a session of Claude Code in it.
-struct Claude {
-    project: Project,
+pub(crate) struct Claude {
+    pub(crate) project: Project,
     settings: Value,
 }
 
@@ -43,23 +45,38 @@ impl Claude {
         Self { project, settings }
     }
 
-    fn command(&self, event: &str, mut payload: Value) -> assert_cmd::Command {
+    /// A project whose omp module `text` has been migrated.
+    pub(crate) fn with_module(text: &str) -> Self {
+        let project = Project::with(&[(".omp/hooks/pre/a.ts", text)]);
+        project.run("migrate --from omp --to claude --allow-weaker").success();
+        let settings = serde_json::from_str(&project.read(".claude/settings.json")).unwrap();
+        Self { project, settings }
+    }
+
+    /// The shell that runs an event's registered command, and its input.
+    pub(crate) fn shell(&self, event: &str, mut payload: Value) -> (Command, String) {
         payload["hook_event_name"] = event.into();
         (payload["session_id"], payload["cwd"]) = ("s".into(), json!(self.project.root));
         let line = self.settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
-        let mut shell = assert_cmd::Command::from_std(self.project.program("/bin/sh"));
+        let mut shell = self.project.program("/bin/sh");
         shell
             .args(["-c", line])
             .env("CLAUDE_PROJECT_DIR", &self.project.root)
             .env("CLAUDE_PID", std::process::id().to_string())
-            .env("CLAUDE_ENV_FILE", self.project.path("~/env.sh"))
-            .write_stdin(payload.to_string());
+            .env("CLAUDE_ENV_FILE", self.project.path("~/env.sh"));
+        (shell, payload.to_string())
+    }
+
+    pub(crate) fn command(&self, event: &str, payload: Value) -> assert_cmd::Command {
+        let (shell, input) = self.shell(event, payload);
+        let mut shell = assert_cmd::Command::from_std(shell);
+        // The limit only keeps a failure from hanging.
+        shell.write_stdin(input).timeout(Duration::from_secs(120));
         shell
     }
 
-    fn answer(&self, event: &str, payload: Value) -> Value {
-        serde_json::from_str(&stdout(&self.command(event, payload).assert().success()))
-            .unwrap_or_default()
+    pub(crate) fn answer(&self, event: &str, payload: Value) -> Value {
+        answer_of(&mut self.command(event, payload))
     }
 
     fn decision(&self) -> Value {
@@ -73,7 +90,11 @@ impl Drop for Claude {
     }
 }
 
-fn bash() -> Value {
+fn answer_of(command: &mut assert_cmd::Command) -> Value {
+    serde_json::from_str(&stdout(&command.assert().success())).unwrap_or_default()
+}
+
+pub(crate) fn bash() -> Value {
     json!({"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "t"})
 }
 
@@ -139,4 +160,39 @@ fn a_missing_binary_blocks_a_call_and_names_the_way_out() {
     command.env("HOOKSPAN_BIN", claude.project.path("gone"));
     assert!(stderr(&command.assert().code(2)).contains("HOOKSPAN_OFF=1"));
     command.env("HOOKSPAN_OFF", "1").assert().success();
+}
+
+#[test]
+fn another_agent_that_runs_the_registration_is_named_with_a_way_out_that_works() {
+    let claude = Claude::with_module(OMP_GUARD);
+    let write = json!({"tool_name": "Write", "tool_input": {"path": "a", "file_text": "b"}});
+    for (agent, key, variable) in [
+        ("Copilot CLI", "timestamp", "COPILOT_CLI"),
+        ("VS Code", "timestamp", "VSCODE_PID"),
+        ("Cursor", "cursor_version", "CURSOR_VERSION"),
+        ("another agent", "timestamp", "OTHER"),
+    ] {
+        let mut payload = write.clone();
+        payload[key] = "1".into();
+        let mut command = claude.command("PreToolUse", payload);
+        let said = answer_of(command.env(variable, "1"))["hookSpecificOutput"].take();
+        assert_eq!(said["permissionDecision"], "deny");
+        let advice = format!("start {agent} with HOOKSPAN_OFF=1");
+        assert_holds(said["permissionDecisionReason"].to_string(), &[&advice]);
+        assert_eq!(answer_of(command.env("HOOKSPAN_OFF", "1")), Value::Null);
+    }
+}
+
+#[test]
+fn claude_code_is_not_taken_for_the_agent_whose_shell_it_was_started_from() {
+    let claude = Claude::with_module(OMP_GUARD);
+    let mut command = claude.command("PreToolUse", bash());
+    assert_eq!(answer_of(command.env("COPILOT_CLI", "1").env("VSCODE_PID", "1")), Value::Null);
+}
+
+#[test]
+fn a_prompt_event_without_its_prompt_is_blocked_and_not_shown_as_an_empty_one() {
+    let claude = Claude::with_module(OMP_GUARD);
+    let ran = claude.command("UserPromptSubmit", json!({})).assert().code(2);
+    assert_holds(stderr(&ran), &["no `prompt`"]);
 }

@@ -1,8 +1,12 @@
 //! Tests of the answers that the shim gets.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, sync::Arc, time::Duration};
 
-use hookspan_core::{ToolDefinition, ToolResult};
+use hookspan_core::{
+    ToolDefinition, ToolResult,
+    adapter::{Failure, Link},
+};
+use serde_json::json;
 
 use super::*;
 
@@ -42,7 +46,7 @@ impl Dispatch for Fixed {
 fn check(mut message: Value, outcome: Outcome) -> (Value, Vec<Kind>) {
     message["session"] = json!({"id": "s", "cwd": "/p"});
     let hooks = Fixed(outcome, RefCell::default());
-    let answer = Shim(Arc::new(Nobody)).answer(message, &hooks).unwrap();
+    let answer = Shim::new(Arc::new(Nobody)).answer(message, &hooks).unwrap();
     (answer, hooks.1.take().iter().map(|event| event.kind).collect())
 }
 

@@ -1,6 +1,8 @@
 """A tool call: its gate, its permission dialog and its result."""
 
 import asyncio
+import base64
+import contextlib
 import copy
 import json
 from importlib import import_module
@@ -29,12 +31,27 @@ async def around_call(host: Host, inner: Any, model: Any, native: Any) -> Any:
     timer.stop()
     if failed:
         host.failed.add(call.id)
+    if failed and (stage == "before" or call.reason or call.stopped):
+        host.blocked.add(call.id)
+        host.say(f"A hook blocked {call.name}: {text}")
     if run and "batch" in run.wanted:
         shown = {"id": call.id, "name": call.name, "input": call.input}
         run.batch.append({"call": shown, "result": text, "raised": failed})
     native.result = text + aside(call.context)
     result = import_module("agno.tools.function").FunctionExecutionResult
-    return True, timer, native, result(status="success", result=native.result)
+    image = import_module("agno.media").Image
+    images = [image(content=base64.b64decode(one["data"]), mime_type=one["media_type"]) for one in call.images]
+    return True, timer, native, result(status="success", result=native.result, images=images or None)
+
+
+def around_row(host: Host, inner: Any, chat: Any, **row: Any) -> None:
+    """Aru ticks off every call that has ended, which would pass a blocked one off as done."""
+    widget = None
+    with contextlib.suppress(Exception):
+        widget = chat._tool_widgets[row["tool_id"]] if row["tool_id"] in host.blocked else None
+    inner(chat, **row)
+    if widget is not None:
+        widget.role, widget.buffer = "system", f"✗ {widget.buffer} (blocked)"
 
 
 async def admit(host: Host, call: Call) -> str | None:
@@ -94,6 +111,8 @@ async def review(host: Host, call: Call, native: Any, succeeded: bool) -> tuple[
         return text, True
     answer = await host.tell("after", call=call.wire(), result=text, raised=not succeeded)
     call.context += answer.get("context", [])
+    if answer.get("failed", True):
+        call.images = []
     return answer.get("result", text), answer.get("failed", True)
 
 

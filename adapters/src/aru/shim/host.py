@@ -13,11 +13,13 @@ from typing import Any
 
 from .answers import Json, unavailable
 from .child import Child
+from .dialogs import Dialogs
 from .judge import verdict_on
-from .messages import plain_message
-from .runs import RUN, runtime
+from .messages import note_key, plain_message
+from .runs import CALL, RUN, model_of, runtime
 
 MOMENT_SECONDS = 0.001
+MODES = {"acceptEdits": "acceptEdits", "yolo": "bypassPermissions"}
 
 
 class Host:
@@ -43,7 +45,13 @@ class Host:
         self.parting: list[str] = []
         self.env: dict[str, str] = {}
         self.transcript: list[Any] = []
+        self.notes: dict[str, Json] = {}
+        self.usage: Json | None = None
+        self.system_prompt: str | None = None
+        self.tools: list[Json] | None = None
         self.failed: set[str] = set()
+        self.blocked: set[str] = set()
+        self.dialogs = Dialogs()
         self.own_prompts: list[str] = []
         self.status: Any = None
         self.idle: asyncio.TimerHandle | None = None
@@ -58,15 +66,20 @@ class Host:
         ctx, run = runtime(), RUN.get()
         session = self.session or ctx.session
         call = run.call if run else None
+        model, limits = model_of(session), import_module("aru.context").MODEL_CONTEXT_LIMITS
         where = {
             "id": session.session_id,
             "cwd": ctx.cwd or self.project,
-            "model": session.model_id,
+            **model,
+            "context_window": limits.get(model["model"], limits["default"]),
+            "usage": run.usage if run and not run.main else self.usage,
+            "permission_mode": "plan" if session.plan_mode else MODES.get(ctx.permission_mode, "default"),
             "skips_permissions": bool(ctx.skip_permissions),
             "subagent": call and {"id": call.id, "name": str(call.input.get("agent_name") or "")},
             "judging": bool(run and run.judging),
         }
-        return child.send({**fields, "event": event, "session": where})
+        version = import_module("aru").__version__
+        return child.send({**fields, "event": event, "session": where, "version": version})
 
     def merge(self, whole: Json, answer: Json, fields: Json) -> None:
         """Adds one bridge's answer to those before it; the next bridge sees its rewrites."""
@@ -96,12 +109,22 @@ class Host:
                 with contextlib.suppress(TimeoutError):
                     sent.exception(0 if self.work else MOMENT_SECONDS)
                 answer = sent.result() if sent.done() and not self.work else await asyncio.wrap_future(sent)
+            except asyncio.CancelledError:
+                self.cancel(manifest)
+                raise
             except Exception as error:
                 answer = unavailable(event, error)
             self.merge(whole, answer, fields)
             if "block" in whole:
                 break
         return whole
+
+    def cancel(self, manifest: Path) -> None:
+        """Ends the hooks that nobody waits for any more. A judge is cancelled by its own time limit alone."""
+        if not ((run := RUN.get()) and run.judging):
+            self.dialogs.close_all()
+            with contextlib.suppress(Exception):
+                self.send(manifest, "cancel", {})
 
     def tell_now(self, event: str, /, seconds: float | None = None, **fields: Any) -> Json:
         """As `tell`, for code that is not on the event loop."""
@@ -120,6 +143,8 @@ class Host:
         answer = await asyncio.wrap_future(self.send(manifest, "tool", {"name": name, "input": input}))
         if answer["failed"]:
             raise RuntimeError(answer["result"])
+        if call := CALL.get():
+            call.images = answer.get("images", [])
         return str(answer["result"])
 
     def spawn(self, work: Coroutine[Any, Any, Any], here: bool = False) -> None:
@@ -143,9 +168,13 @@ class Host:
 
     # The screen, which does not exist yet when plugins load.
 
-    async def on_screen(self, draw: Callable[[Any, Any], object]) -> None:
+    async def screen(self) -> Any:
         while not ((app := runtime().tui_app) and app.is_running and app.query("ChatPane")):
             await asyncio.sleep(0.1)
+        return app
+
+    async def on_screen(self, draw: Callable[[Any, Any], object]) -> None:
+        app = await self.screen()
 
         def safely() -> None:
             with contextlib.suppress(Exception):
@@ -174,10 +203,32 @@ class Host:
         elif "skip" in (request := line["request"]):
             # A session ends after Aru's event loop has closed, so history is served without it.
             child.put({"ask": line["ask"], "reply": list(map(self.plain, self.transcript[request["skip"] :]))})
+        elif "about" in request:
+            child.put({"ask": line["ask"], "reply": self.fact(request["about"])})
+        elif "dialog" in request and self.loop.is_closed():
+            child.put({"ask": line["ask"], "reply": "nobody_there"})
+        elif "dialog" in request:
+            self.spawn(self.ask(child, line["ask"], request["dialog"]))
         elif self.loop.is_closed():
             child.put({"ask": line["ask"], "error": "Aru has ended, so there is no model to ask"})
         else:
             self.spawn(self.judge(child, line["ask"], request))
+
+    def fact(self, about: str) -> Any:
+        if about != "built_in":
+            return {"system_prompt": self.system_prompt, "tools": self.tools}.get(about)
+        registry = getattr(sys.modules.get("aru.tools.registry"), "TOOL_REGISTRY", {})
+        return [name for name, tool in registry.items() if not hasattr(tool, "_aru_source")]
+
+    async def ask(self, child: Child, number: int, question: Json) -> None:
+        # The bridge waits for a reply, even if this task is cancelled.
+        reply: Json = {"error": "the dialog was closed by an interrupt"}
+        try:
+            reply = {"reply": await self.dialogs.ask(await self.screen(), question)}
+        except Exception as error:
+            reply = {"error": f"Aru cannot show its dialog ({error})"}
+        finally:
+            child.put({"ask": number, **reply})
 
     async def judge(self, child: Child, number: int, request: Json) -> None:
         try:
@@ -197,4 +248,4 @@ class Host:
             await self.on_screen(lambda app, _: app._enqueue_or_dispatch(text))
 
     def plain(self, message: Any, index: int | None = None) -> Json:
-        return plain_message(self.failed, message, index)
+        return {**plain_message(self.failed, message, index), **self.notes.get(note_key(message), {})}

@@ -8,8 +8,8 @@ from typing import Any
 
 from .answers import Json, aside, unavailable
 from .host import Host
-from .messages import new_message, restore_message
-from .runs import Run, own_run
+from .messages import new_message, note_key, note_on, restore_message
+from .runs import Run, model_of, own_run, runtime
 
 
 async def around_response(host: Host, inner: Any, model: Any, **options: Any) -> AsyncIterator[Any]:
@@ -24,16 +24,23 @@ async def around_response(host: Host, inner: Any, model: Any, **options: Any) ->
                 yield item
         except asyncio.CancelledError:
             if run and run.main:
+                host.dialogs.close_all()
                 host.mention("interrupt")
             raise
         except Exception as error:
             if run and run.main:
-                await host.tell("stop_failed", error=str(error))
+                await host.tell("stop_failed", error=str(error), status=status_of(error))
             raise
         if run is None or (text := await stopping(host, run)) is None:
             return
         speak(host, run, options["messages"], text)
         yield import_module("agno.models.response").ModelResponse(content="\n\n")
+
+
+def status_of(error: Exception) -> int | None:
+    """The HTTP status behind a failure. agno's own error says 502 where there was none."""
+    status = getattr(error.__cause__, "status_code", None)
+    return status if isinstance(status, int) else None
 
 
 async def stopping(host: Host, run: Run) -> str | None:
@@ -79,6 +86,7 @@ async def prepare(host: Host, run: Run, model: Any, options: Json, usual: Json) 
     messages, first = options["messages"], run.last is None
     if run.main:
         run.context, host.context = run.context + host.context, []
+        host.tools = [tool["function"] for tool in options["tools"]]
     if run.context:
         speak(host, run, messages, aside(run.context).lstrip())
         run.context = []
@@ -126,7 +134,10 @@ async def around_batch(host: Host, inner: Any, model: Any, **options: Any) -> As
 
 
 async def record(host: Host, run: Run, message: Any) -> None:
+    note = host.notes[note_key(message)] = note_on(message, model_of(host.session or runtime().session))
+    run.usage = note.get("usage", run.usage)
     if run.main:
+        host.usage = run.usage
         host.transcript.append(message)
     if "message" in run.wanted:
         await host.tell("message", message=host.plain(message))
@@ -136,5 +147,6 @@ def speak(host: Host, run: Run, messages: list[Any], text: str) -> None:
     """Adds a hook's words to the conversation, for this turn and later ones."""
     messages.append(new_message(role="user", content=text))
     if run.main:
+        host.notes[note_key(messages[-1])] = note_on(messages[-1], {})
         host.transcript.append(messages[-1])
         host.session.add_message("user", text)

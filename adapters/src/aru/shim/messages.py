@@ -1,6 +1,7 @@
 """Aru's messages in the form that bridges read, and back. `failed` holds the ids of the calls that failed."""
 
 import json
+import time
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,29 @@ from .answers import Json
 
 def new_message(**fields: Any) -> Any:
     return import_module("agno.models.message").Message(**fields)
+
+
+def note_key(message: Any) -> str:
+    """What a message is known by in later turns, for which Aru builds it anew."""
+    call = message.tool_calls[0]["id"] if message.tool_calls else message.tool_call_id
+    return f"{message.role} {call or hash(message.get_content_string())}"
+
+
+def note_on(message: Any, model: Json) -> Json:
+    """What Aru knows about a message now, and does not keep."""
+    note: Json = {"time": time.time_ns() // 1_000_000}
+    if message.role != "assistant":
+        return note
+    used = message.metrics
+    # Every provider but Anthropic counts the cached tokens among those sent.
+    cached = 0 if model["provider"] == "anthropic" else used.cache_read_tokens
+    usage = {
+        "input": max(used.input_tokens - cached, 0),
+        "output": used.output_tokens,
+        "cache_read": used.cache_read_tokens,
+        "cache_write": used.cache_write_tokens,
+    }
+    return {**note, **model, "usage": usage}
 
 
 def plain_message(failed: set[str], message: Any, index: int | None = None) -> Json:
@@ -33,7 +57,7 @@ def plain_message(failed: set[str], message: Any, index: int | None = None) -> J
 def restore_message(failed: set[str], plain: Json, originals: list[Any]) -> Any:
     index = plain["index"]
     known = index is not None and index < len(originals)
-    if known and plain == plain_message(failed, originals[index], index):
+    if known and all(plain[key] == old for key, old in plain_message(failed, originals[index], index).items()):
         return originals[index]
     calls = [
         {

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .answers import unavailable
-from .calls import around_call, around_check, around_dialog
+from .calls import around_call, around_check, around_dialog, around_row
 from .host import Host
 from .loop import around_batch, around_request, around_response
 from .public import PublicHooks
@@ -48,6 +48,10 @@ def attach(host: Host, hooks: Any) -> None:
     inners = [getattr(owner, name) for owner, name, _ in seams]
     for (owner, name, outer), inner in zip(seams, inners, strict=True):
         setattr(owner, name, around(host, inner, outer))
+    # Only the look of a blocked call depends on this one.
+    with contextlib.suppress(Exception):
+        chat = import_module("aru.tui.widgets.chat").ChatPane
+        chat.complete_tool_call = around(host, chat.complete_tool_call, around_row)
     atexit.register(end_session, host)
     host.attached = True
 
@@ -74,6 +78,7 @@ async def plugin(context: Any, _options: Any) -> Any:
     try:
         if first:
             attach(host, hooks)
+        # Links are not followed: `.aru` may be one, and the manifest lies beside it.
         here = Path(os.path.abspath(__file__))
         manifest = here.parents[2] / ".hookspan" / MANIFESTS[here.stem]
         host.children.setdefault(manifest, None)

@@ -48,7 +48,7 @@ class PublicHooks:
             answer = unavailable("shell", repr(error))
         if "block" in answer:
             if call := CALL.get():
-                call.refused = True
+                call.refused = call.stopped = True
             raise PermissionError(answer["block"])
 
     async def on_bus(self, event: Any) -> None:

@@ -13,9 +13,10 @@ class Call:
     def __init__(self, id: str, name: str, input: Json) -> None:
         self.id, self.name, self.input = id, name, input
         self.context: list[str] = []
-        self.allowed = self.entered = self.returned = self.asked = self.refused = False
+        self.allowed = self.entered = self.returned = self.asked = self.refused = self.stopped = False
         self.reason: str | None = None
         self.retry: Json | None = None
+        self.images: list[Json] = []
 
     def wire(self) -> Json:
         shown = self.input
@@ -38,6 +39,7 @@ class Run:
         self.wanted: list[str] = []
         self.started = self.continued = self.halted = False
         self.last: Any = None
+        self.usage: Json | None = None
 
 
 RUN: contextvars.ContextVar[Run | None] = contextvars.ContextVar("hookspan_run", default=None)
@@ -48,6 +50,12 @@ def own_run(tools: object) -> Run | None:
     """The run that a model request belongs to; Aru's summariser and the like have none."""
     run = RUN.get()
     return run if run and (tools or not run.main) and CALL.get() is run.call else None
+
+
+def model_of(session: Any) -> Json:
+    """The session's model, and who serves it."""
+    provider, _ = import_module("aru.providers").resolve_model_ref(session.model_ref)
+    return {"model": session.model_id, "provider": provider}
 
 
 def runtime() -> Any:

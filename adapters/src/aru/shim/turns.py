@@ -6,7 +6,7 @@ from typing import Any
 
 from .answers import Json, aside, unavailable
 from .host import Host
-from .messages import new_message
+from .messages import new_message, note_key, note_on
 from .runs import CALL, RUN, Run
 
 EXIT_SECONDS = 60
@@ -16,7 +16,7 @@ IDLE_SECONDS = 60
 async def start_session(host: Host, session: Any, resumed: bool) -> None:
     if host.session is not None:
         await host.tell("session_end", last=False)
-    host.session, host.context = session, []
+    host.session, host.context, host.notes, host.usage = session, [], {}, None
     host.transcript = import_module("aru.history_blocks").to_agno_messages(session.history)
     answer = await host.tell("session_start", resumed=resumed)
     host.context += answer.get("context", [])
@@ -55,15 +55,17 @@ async def vet_prompt(host: Host, agent: Any, message: str, session: Any) -> str:
     if session is not host.session:
         await start_session(host, session, resumed=True)
     answer: Json = {}
+    host.system_prompt = agent.instructions
     if typed in host.own_prompts:
         host.own_prompts.remove(typed)
     else:
         answer = await host.tell("prompt", prompt=typed, system_prompt=agent.instructions)
     if "block" in answer:
         raise PermissionError(answer["block"])
-    agent.instructions = answer.get("system_prompt", agent.instructions)
+    host.system_prompt = agent.instructions = answer.get("system_prompt", agent.instructions)
     prompt: str = answer.get("prompt", typed)
     host.transcript.append(new_message(role="user", content=prompt))
+    host.notes[note_key(host.transcript[-1])] = note_on(host.transcript[-1], {})
     prompt += aside(host.parting + host.context + answer.get("context", []))
     host.parting, host.context = [], []
     session.add_message("user", prompt)

@@ -28,7 +28,7 @@ impl<F: Fn(&Event) -> Outcome> Dispatch for Hooks<F> {
 }
 
 fn answer(name: &str, mut message: Value, change: impl Fn(&Event, &mut Outcome)) -> Value {
-    message["hook_event_name"] = name.into();
+    (message["hook_event_name"], message["prompt"]) = (name.into(), "hi".into());
     (message["session_id"], message["cwd"]) = ("no-such-session".into(), "/p".into());
     let hooks = Hooks(|event: &Event| {
         let mut outcome = Outcome::default();

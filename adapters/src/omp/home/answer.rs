@@ -1,15 +1,15 @@
 //! What one handler after another does to an event, as omp's runner would take it.
 
-use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hookspan_core::{
-    Decision, Event, EventKind, Hook, KeepGoing, Outcome, Payload, System, ToolResult,
-    adapter::{Context, EventSpec, Exchange, Reply},
+    Decision, Event, EventKind, Hook, Image, KeepGoing, Outcome, Payload, System, ToolResult,
+    adapter::{Context, EventSpec, Exchange, Question, Reply},
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::history;
+use super::{dialog::Unasked, history, session};
 use crate::omp::messages::{content_text, list, text};
 use crate::omp::settings;
 
@@ -32,8 +32,19 @@ struct Report {
     notices: Vec<String>,
     env: BTreeMap<String, String>,
     aborted: bool,
-    /// Whether it opened a dialog, which was answered with no.
-    asked: bool,
+    /// What it has at home and failed for want of here.
+    lacks: Option<String>,
+    interrupted: bool,
+    /// Whether it was given up at a dialog.
+    unasked: bool,
+}
+
+/// What the worker asks for while a handler runs. `worker/line.ts` writes it.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Request {
+    Dialog { dialog: Question, handler: String },
+    Fact { about: String, file: PathBuf },
 }
 
 #[derive(Deserialize)]
@@ -55,6 +66,10 @@ pub(super) struct Chain<'a> {
     returned_input: Option<Value>,
     /// Whether any handler has changed anything.
     touched: bool,
+    /// The dialog of the running handler that could not be shown.
+    unasked: Option<Unasked>,
+    /// Whether the host's one approval of the call already stands for a dialog.
+    approving: bool,
 }
 
 impl<'a> Chain<'a> {
@@ -64,7 +79,17 @@ impl<'a> Chain<'a> {
         context: &'a dyn Context,
         shown: Value,
     ) -> Self {
-        Self { spec, event, context, shown, held: None, returned_input: None, touched: false }
+        Self {
+            spec,
+            event,
+            context,
+            shown,
+            held: None,
+            returned_input: None,
+            touched: false,
+            unasked: None,
+            approving: false,
+        }
     }
 
     /// Takes in a change in place, which counts, and an assignment, which only handlers see.
@@ -90,7 +115,7 @@ impl<'a> Chain<'a> {
         let returned = &report.returned;
         if returned["block"] == true {
             let reason = words(&returned["reason"]);
-            outcome.decision = if report.asked { Decision::Ask } else { Decision::Deny };
+            outcome.decision = Decision::Deny;
             outcome.reason =
                 Some(reason.unwrap_or("Tool execution was blocked by an extension").into());
         } else if returned.is_object() {
@@ -118,12 +143,19 @@ impl<'a> Chain<'a> {
         let Payload::ToolResult { result: original, .. } = &self.event.payload else { return };
         let mut result = match self.held.as_ref().unwrap_or(&self.shown["content"]) {
             Value::Null => ToolResult::new(&original.text, self.shown["isError"] == true),
-            content @ Value::Array(_) => {
-                ToolResult::new(content_text(content), self.shown["isError"] == true)
+            content @ Value::Array(blocks) => {
+                let mut result =
+                    ToolResult::new(content_text(content), self.shown["isError"] == true);
+                let images = blocks.iter().filter(|block| block["type"] == "image");
+                result.images = images
+                    .map(|one| Image::new(text(&one["mimeType"]).into(), text(&one["data"]).into()))
+                    .collect();
+                result
             }
             _ => ToolResult::new("Tool returned an invalid result: missing content array.", true),
         };
-        result.exit_code = original.exit_code;
+        (result.exit_code, result.duration) = (original.exit_code, original.duration);
+        result.original = self.touched.then(|| original.original.clone()).flatten();
         outcome.rewrites.result = self.touched.then_some(result);
     }
 
@@ -200,6 +232,41 @@ impl<'a> Chain<'a> {
         }
     }
 
+    /// The outcome of a handler that hookspan could not see through to its end, if this is one.
+    fn cut_short(&mut self, hook: &Hook, report: &Report) -> Option<Outcome> {
+        let (kind, module) = (self.event.kind, hook.module().map_or("", |module| &module.path));
+        let stopped = if let Some(unasked) = self.unasked.take() {
+            let may_approve = self.spec.name == "tool_call" && !self.approving;
+            if let Some(approval) = may_approve.then(|| unasked.as_approval()).flatten() {
+                self.approving = true;
+                return Some(approval);
+            }
+            unasked.as_block(kind, module)
+        } else if let Some(lacked) = &report.lacks {
+            let cause =
+                format!("{module}: {lacked}. Catch that error in the module, or do without");
+            Outcome::unavailable(kind, &cause, true)
+        } else if report.interrupted || report.unasked {
+            Outcome::unavailable(kind, &format!("{module} was interrupted"), true)
+        } else {
+            return None;
+        };
+        // A handler that only watches could not have stopped anything.
+        let mut told = Outcome::default();
+        told.notices.clone_from(&stopped.notices);
+        Some(if self.spec.effects.iter().any(|effect| effect.gates()) { stopped } else { told })
+    }
+
+    /// Has later handlers see a withheld result as withheld, or their changes would bring it back.
+    fn withhold(&mut self, outcome: Outcome) -> Outcome {
+        if let Some(ToolResult { text, .. }) = &outcome.rewrites.result {
+            self.shown["content"] = json!([{"type": "text", "text": text}]);
+            (self.shown["details"], self.shown["isError"]) = (json!({}), true.into());
+            (self.held, self.touched) = (None, true);
+        }
+        outcome
+    }
+
     /// How the handler failed, in omp's words.
     fn failure(&self, hook: &Hook, report: &Report) -> Option<String> {
         let path = self.context.places().resolve(hook.module().map_or("", |module| &module.path));
@@ -226,15 +293,46 @@ impl Exchange for Chain<'_> {
         (self.spec.name == "tool_call").then(|| settings::call_limit(self.context.places()))?
     }
 
+    fn serve(&mut self, _hook: &Hook, request: Value) -> Value {
+        match Request::deserialize(request) {
+            Ok(Request::Dialog { dialog: question, handler }) => {
+                match self.context.services().ask(&question, &self.event.session) {
+                    Ok(answer) => return json!({"answer": answer}),
+                    Err(why) => {
+                        self.unasked = Some(Unasked { question, handler, cause: why.to_string() });
+                    }
+                }
+            }
+            // A worker that gets no file reports that as hookspan's failure.
+            Ok(Request::Fact { about, file }) => {
+                session::tell(&about, &file, self.event, self.context).ok();
+            }
+            Err(_) => {}
+        }
+        Value::Null
+    }
+
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
         let report = match reply {
             Reply::Module(report) => Report::deserialize(report).map_err(|error| error.to_string()),
-            Reply::Failed(failure) => Err(failure.to_string()),
-            _ => Err("it is no module".into()),
+            Reply::Failed(why) => Ok(Report { error: Some(why.to_string()), ..Report::default() }),
+            _ => Err("it is no module's".into()),
         };
-        let mut report =
-            report.unwrap_or_else(|why| Report { error: Some(why), ..Report::default() });
-        let mut outcome = Outcome::default();
+        let mut report = match report {
+            Ok(report) => report,
+            Err(why) => {
+                let cause = format!("the answer for {} cannot be read: {why}", hook.origin);
+                return Outcome::unavailable(self.event.kind, &cause, true);
+            }
+        };
+        let mut outcome = match self.cut_short(hook, &report) {
+            Some(outcome) if outcome.decision == Decision::Ask => {
+                (report.returned, report.error) = (Value::Null, None);
+                outcome
+            }
+            Some(outcome) => return self.withhold(outcome),
+            None => Outcome::default(),
+        };
         outcome.failure = self.failure(hook, &report);
         outcome.notices = std::mem::take(&mut report.notices);
         outcome.rewrites.env = std::mem::take(&mut report.env);

@@ -1,9 +1,12 @@
 //! A host's conversation as omp's messages with omp's tools, and back.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    time::{SystemTime, UNIX_EPOCH},
+};
 
 use hookspan_core::{
-    Event, Message, System, ToolCall,
+    Event, Message, Role, System, ToolCall,
     adapter::{Context, Tools, Workplace},
 };
 use serde_json::Value;
@@ -13,12 +16,18 @@ use crate::omp::{
     tools::OmpTools,
 };
 
-fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
+/// Milliseconds since 1970.
+pub(super) fn now() -> u64 {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    since.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
     Workplace::new(&event.session.cwd, &context.places().home)
 }
 
 /// A host's call as omp's. It must stay one call, because one result answers it.
-fn presented(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
+pub(super) fn presented(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
     let (host, at) = (context.host(), workplace(event, context));
     let analysis = (host.system != System::Omp).then(|| host.tools.analyse(call, at).ok());
     let first = analysis.flatten().and_then(|analysis| analysis.actions.into_iter().next());
@@ -30,6 +39,12 @@ pub(super) fn shown(history: &[Message], event: &Event, context: &dyn Context) -
     let mut tools = HashMap::new();
     let show = |message: &Message| {
         let mut message = message.clone();
+        message.time.get_or_insert_with(now);
+        if message.role == Role::Assistant {
+            // A module takes a message of any other model than `ctx.model` for a foreign one.
+            message.model = message.model.or_else(|| event.session.model.clone());
+            message.provider = message.provider.or_else(|| event.session.provider.clone());
+        }
         for call in &mut message.calls {
             *call = presented(call, event, context);
             tools.insert(call.id.clone(), call.name.clone());
@@ -59,7 +74,12 @@ pub(super) fn taken_back(
         let place = place.or((changed.len() == originals.len()).then_some(position));
         let original = place.and_then(|place| originals.get(place));
         let same_speaker = |original: &&Message| original.role == read.role;
-        read.index = original.filter(same_speaker).and_then(|original| original.index);
+        // What was only filled in for the module must not make a message look changed.
+        let unknown = Message::default();
+        let Message { index, model, provider, usage, time, .. } =
+            original.filter(same_speaker).unwrap_or(&unknown);
+        (read.index, read.usage, read.time) = (*index, *usage, *time);
+        (read.model, read.provider) = (model.clone(), provider.clone());
         for call in &mut read.calls {
             if let Some(original) = calls.get(&*call.id) {
                 *call = restored(call, original, event, context);

@@ -1,15 +1,13 @@
 //! The object that omp would give to a handler.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use hookspan_core::{
-    Event, EventKind, Message, Payload, Role, System, ToolCall, ToolResult,
-    adapter::{Context, EventSpec},
+    Event, EventKind, Payload, Role, System, ToolCall, ToolResult,
+    adapter::{Context, EventSpec, Workplace},
 };
 use serde_json::{Value, json};
 
-use super::history;
-use crate::omp::messages::{self, text, with_text};
+use super::{details, history, session};
+use crate::omp::messages::text;
 
 /// The key of what is meant for the worker, which takes it out.
 const HINTS: &str = "hookspan";
@@ -23,7 +21,6 @@ pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Opti
     }
     let away = context.host().system != System::Omp;
     let session = &event.session;
-    let conversation = || history::shown(&context.services().history(session, 0), event, context);
     let mut shown = match (spec.name, &event.payload) {
         ("session_start", Payload::SessionStart { source }) => {
             // A new session is a switch, except to modules that have only just been loaded.
@@ -50,44 +47,28 @@ pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Opti
             json!({"messages": shown})
         }
         ("before_provider_request", Payload::ModelParams { params }) => json!({"payload": params}),
-        ("turn_start", _) => {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-            json!({"turnIndex": replies(event, context), "timestamp": now.as_millis()})
-        }
-        ("turn_end", Payload::Message { message }) => {
-            let all = conversation();
-            let results = all
-                .iter()
-                .filter(|result| message.calls.iter().any(|call| result["toolCallId"] == call.id));
-            json!({
-                "turnIndex": replies(event, context).saturating_sub(1),
-                "message": history::shown(std::slice::from_ref(message), event, context)[0],
-                "toolResults": results.collect::<Vec<_>>(),
-            })
-        }
-        (_, Payload::Message { message }) => {
+        ("turn_start", _) => json!({"timestamp": history::now()}),
+        (_, Payload::Message { message })
+            if message.role != Role::Assistant || message.usage.is_some() =>
+        {
             json!({"message": history::shown(std::slice::from_ref(message), event, context)[0]})
         }
-        (name, Payload::Tool { call }) => before_tool(name, call, event, away),
-        (name, Payload::ToolResult { call, result }) => after_tool(name, call, result),
-        ("session_stop", Payload::Stop { continued, last_message }) => json!({
-            "messages": conversation(),
-            "turn_id": replies(event, context).saturating_sub(1),
-            "last_assistant_message": messages::write(&Message::new(Role::Assistant, last_message)),
-            "session_id": session.id,
-            "stop_hook_active": continued,
-        }),
-        ("agent_end", _) => json!({"messages": conversation()}),
+        (name, Payload::Tool { call }) => before_tool(name, call, event),
+        (name, Payload::ToolResult { call, result }) => {
+            after_tool(name, call, result, history::workplace(event, context))
+        }
+        ("session_stop", Payload::Stop { continued, .. }) => {
+            json!({"session_id": session.id, "stop_hook_active": continued})
+        }
         ("auto_compaction_start" | "auto_compaction_end", Payload::Compaction { trigger, .. }) => {
             let fields = json!({"reason": "threshold", "action": "context-full", "aborted": false});
             (trigger == "auto").then_some(fields)?
         }
         ("session_before_compact", Payload::Compaction { text, .. }) => json!({
-            "preparation": {"messagesToSummarize": conversation(), "turnPrefixMessages": []},
             "branchEntries": [],
             "customInstructions": (!text.is_empty()).then_some(text),
         }),
-        ("session.compacting", _) => json!({"sessionId": session.id, "messages": conversation()}),
+        ("session.compacting", _) => json!({"sessionId": session.id}),
         ("session_compact", Payload::Compaction { text, .. }) => {
             json!({"compactionEntry": {"type": "compaction", "summary": text}, "fromExtension": false})
         }
@@ -97,23 +78,30 @@ pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Opti
     fields.retain(|_, value| !value.is_null());
     fields.shift_insert(0, "type".into(), spec.name.into());
     fields.extend(event.fields.clone());
+    let wanting = on_demand(spec.name).iter().filter(|name| !fields.contains_key(**name));
+    let wanting: Value = wanting.copied().collect();
+    shown[HINTS]["on_demand"] = wanting;
+    shown[HINTS]["model"] = session::model(session).into();
     Some(shown)
 }
 
-/// How many replies the model has given since the last prompt.
-fn replies(event: &Event, context: &dyn Context) -> usize {
-    let all = context.services().history(&event.session, 0);
-    let turn = all.iter().rev().take_while(|message| message.role != Role::User);
-    turn.filter(|message| message.role == Role::Assistant).count()
+/// The fields that come from the host's record of the conversation, unless the event has them.
+fn on_demand(event: &str) -> &'static [&'static str] {
+    match event {
+        "turn_start" => &["turnIndex"],
+        "turn_end" => &["turnIndex", "message", "toolResults"],
+        "message_start" | "message_end" => &["message"],
+        "session_stop" => &["messages", "turn_id", "last_assistant_message", "session_file"],
+        "agent_end" | "session.compacting" => &["messages"],
+        "session_before_compact" => &["preparation"],
+        _ => &[],
+    }
 }
 
-fn before_tool(name: &str, call: &ToolCall, event: &Event, away: bool) -> Value {
+fn before_tool(name: &str, call: &ToolCall, event: &Event) -> Value {
     let mut shown = json!({"toolName": call.name, "toolCallId": call.id});
     match name {
-        // Another agent can ask its user, so a guard that needs a dialog must not stand down.
-        "tool_call" => {
-            (shown["input"], shown[HINTS]) = (call.input.clone(), json!({"can_ask": away}))
-        }
+        "tool_call" => shown["input"] = call.input.clone(),
         "tool_execution_start" => shown["args"] = call.input.clone(),
         "tool_execution_end" => shown[HINTS] = json!({"if_blocked": true}),
         _ => {
@@ -127,12 +115,13 @@ fn before_tool(name: &str, call: &ToolCall, event: &Event, away: bool) -> Value 
     shown
 }
 
-fn after_tool(name: &str, call: &ToolCall, result: &ToolResult) -> Value {
-    let content = with_text(&Value::Null, &result.text);
-    let details = match result.exit_code.filter(|code| *code != 0) {
-        Some(code) => json!({"exitCode": code}),
-        None => json!({}),
-    };
+fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Value {
+    let images = result.images.iter();
+    let images = images
+        .map(|image| json!({"type": "image", "data": image.data, "mimeType": image.media_type}));
+    let said = json!({"type": "text", "text": result.text});
+    let content: Value = [said].into_iter().chain(images).collect();
+    let details = details::of(call, result, at);
     let mut shown =
         json!({"toolName": call.name, "toolCallId": call.id, "isError": result.is_error});
     if name == "tool_result" {

@@ -88,13 +88,25 @@ fn input_that_is_returned_mutated_or_assigned_fares_differently() {
 }
 
 #[test]
-fn a_block_after_a_dialog_is_a_question_that_a_later_block_outranks() {
-    let asked = json!({"returned": {"block": true}, "asked": true});
-    assert_eq!(run("tool_call", std::slice::from_ref(&asked)).0.decision, Decision::Ask);
-    assert_eq!(
-        run("tool_call", &[asked, json!({"returned": {"block": true}})]).0.decision,
-        Decision::Deny
-    );
+fn a_result_that_a_redactor_could_not_see_stays_withheld_from_later_handlers() {
+    let reports = [json!({"lacks": "ctx.memory exists only in omp"}), json!({"returned": {}})];
+    let (outcome, next) = run("tool_result", &reports);
+    assert!(outcome.rewrites.result.unwrap().text.starts_with("hookspan withheld"));
+    assert!(!next.to_string().contains("It worked."));
+}
+
+#[test]
+fn a_lacking_member_blocks_a_prompt_unless_the_handler_only_watches() {
+    let reports = [json!({"lacks": "ctx.memory exists only in omp"})];
+    assert_eq!(run("before_agent_start", &reports).0.decision, Decision::Deny);
+    let watched = run("agent_start", &reports).0;
+    assert_eq!((watched.decision, watched.notices.len()), (Decision::None, 1));
+}
+
+#[test]
+fn a_report_that_cannot_be_read_withholds_the_result() {
+    let result = run("tool_result", &[json!({"said": 1})]).0.rewrites.result;
+    assert!(result.unwrap().text.starts_with("hookspan withheld"));
 }
 
 #[test]

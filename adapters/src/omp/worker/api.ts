@@ -1,9 +1,10 @@
-// The `pi` and `ctx` that modules get, and the record of what they do with them.
-import { AsyncLocalStorage } from "node:async_hooks";
+// The `pi` and `ctx` that modules get.
+import { type Deeds, deeds, told, toldIfPossible } from "./deeds.ts";
+import { hasUI, makeDialogs } from "./dialogs.ts";
+import { appendEntry, makeSessionManager, notesOn, type Session } from "./entries.ts";
 import { assemble, type Fields } from "./members.ts";
-import { Type, zod } from "./schema.ts";
+import { jsonSchema, Type, zod } from "./schema.ts";
 
-export type Session = { id: string; cwd: string; model: string | null };
 export type Handler = (event: Fields, ctx: Fields) => unknown;
 export type Tool = {
   name: string;
@@ -11,29 +12,28 @@ export type Tool = {
   parameters?: unknown;
   execute: (...all: unknown[]) => unknown;
 };
-export type Module = { handlers: { event: string; run: Handler }[]; tools: Tool[]; error: string | null };
+export type Module = {
+  path: string;
+  handlers: { event: string; run: Handler }[];
+  tools: Tool[];
+  /** Why it does not load, here or at home. */
+  error?: string;
+  /** Why it loads at home and not here. */
+  broken?: string;
+};
 
-/** What a handler does beside returning. */
-export class Deeds {
-  said: { text: string; wakes: boolean }[] = [];
-  notices: string[] = [];
-  aborted = false;
-  asked = false;
-  over = false;
-}
-
-export const during = new AsyncLocalStorage<Deeds>();
-/** What was done outside any handler. It goes out with the next answer. */
-export const backlog = new Deeds();
 /** The variables that the worker started with. */
 export const INHERITED: NodeJS.ProcessEnv = { ...process.env };
 /** What the modules of one worker share, as those of one omp session do. */
-export const state = { cwd: "", loading: true, registrations: 0, name: undefined as unknown, entries: [] as Fields[] };
-
-function deeds(): Deeds {
-  const own = during.getStore();
-  return own && !own.over ? own : backlog;
-}
+export const state = {
+  session: { id: "", cwd: "" } as Session,
+  modules: [] as Module[],
+  /** The model as the last event that named one had it. */
+  model: undefined as Fields | undefined,
+  idle: true,
+  loading: true,
+  registrations: 0,
+};
 
 export function textOf(content: unknown): string {
   if (!Array.isArray(content)) return `${content ?? ""}`;
@@ -62,7 +62,11 @@ type ExecOptions = { cwd?: string; timeout?: number; signal?: AbortSignal };
 
 /** As in omp, the program gets no stdin and none of the modules' variables, and code 0 if it is killed. */
 async function exec(program: string, args: string[] = [], options: ExecOptions = {}): Promise<Fields> {
-  const child = Bun.spawn([program, ...args], { cwd: options.cwd ?? state.cwd, env: INHERITED, stderr: "pipe" });
+  const child = Bun.spawn([program, ...args], {
+    cwd: options.cwd ?? state.session.cwd,
+    env: INHERITED,
+    stderr: "pipe",
+  });
   const limits = [options.signal, options.timeout ? AbortSignal.timeout(options.timeout) : undefined];
   const signal = AbortSignal.any(limits.filter((limit) => limit !== undefined));
   const output = { stdout: "", stderr: "" };
@@ -77,8 +81,30 @@ async function exec(program: string, args: string[] = [], options: ExecOptions =
 }
 
 function say(member: string, content: unknown, wakes: boolean): void {
-  if (state.loading) throw new Error(`${member} cannot be called while the module loads`);
+  onceLoaded(member);
   deeds().said.push({ text: textOf(content), wakes });
+}
+
+/** The host's tools under omp's names, and the modules' own. */
+function allTools(): Fields[] {
+  const info = (path: string, source: string): Fields => ({ path, source, scope: "temporary", origin: "top-level" });
+  const own = state.modules.flatMap(({ path, tools }) =>
+    tools.map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters: jsonSchema(parameters),
+      sourceInfo: info(path, "extension"),
+    })),
+  );
+  const isOwn = (offered: string): boolean =>
+    own.some(({ name }) => offered === name || (offered.startsWith("mcp__hookspan") && offered.endsWith(`_${name}`)));
+  const hosts = (told("tools") as { name: string }[]).filter(({ name }) => !isOwn(name));
+  return [...hosts.map((tool) => ({ ...tool, sourceInfo: info(`<builtin:${tool.name}>`, "builtin") })), ...own];
+}
+
+/** omp refuses these members until every module has loaded. */
+function onceLoaded(member: string): void {
+  if (state.loading) throw new Error(`${member} cannot be called while the module loads`);
 }
 
 export function makePi(module: Module): Fields {
@@ -95,15 +121,21 @@ export function makePi(module: Module): Fields {
     sendMessage: (message: Fields | string, options?: Fields): void =>
       say("pi.sendMessage", typeof message === "string" ? message : message.content, options?.triggerTurn === true),
     sendUserMessage: (content: unknown): void => say("pi.sendUserMessage", content, true),
-    appendEntry(customType: string, data: unknown): void {
-      const [id, timestamp] = [crypto.randomUUID(), new Date().toISOString()];
-      state.entries.push({ type: "custom", customType, data, id, timestamp });
+    appendEntry: (customType: string, data: unknown): void => appendEntry(state.session, customType, data),
+    getAllTools(): Fields[] {
+      onceLoaded("pi.getAllTools");
+      return allTools();
     },
+    getActiveTools(): unknown[] {
+      onceLoaded("pi.getActiveTools");
+      return allTools().map(({ name }) => name);
+    },
+    cwd: state.session.cwd,
     registerFlag: (name: string, options?: Fields): void => void flags.set(name, options?.default),
     getFlag: (name: string): unknown => flags.get(name),
-    getSessionName: (): unknown => state.name,
+    getSessionName: (): unknown => notesOn(state.session).name,
     async setSessionName(name: string): Promise<void> {
-      state.name = name;
+      notesOn(state.session).name = name;
     },
     exec,
     logger,
@@ -124,43 +156,43 @@ const theme = new Proxy(
   },
 );
 
-export function makeContext(session: Session, hasUI: boolean, signal: AbortSignal): Fields {
-  const unanswered = (answer: unknown) => async (): Promise<unknown> => {
-    deeds().asked = true;
-    return answer;
-  };
-  const entries = (): Fields[] => [...state.entries];
+function contextUsage(): Fields | undefined {
+  const contextWindow = state.model?.contextWindow;
+  const tokens = toldIfPossible("tokens");
+  if (typeof tokens !== "number" || typeof contextWindow !== "number") return undefined;
+  return { tokens, contextWindow, percent: (tokens / contextWindow) * 100 };
+}
+
+export function makeContext(session: Session, owner: Deeds, signal: AbortSignal): Fields {
   return assemble("ctx", {
     cwd: session.cwd,
-    hasUI,
-    mode: "print",
+    get hasUI(): boolean {
+      return hasUI();
+    },
+    // Like omp's rpc mode, another agent has dialogs and no terminal for a module to draw on.
+    get mode(): string {
+      return hasUI() ? "rpc" : "print";
+    },
     signal,
-    model: session.model ? { id: session.model, name: session.model } : undefined,
+    get model(): Fields | undefined {
+      return state.model;
+    },
     abort(): void {
       deeds().aborted = true;
     },
-    isIdle: (): boolean => false,
+    isIdle: (): boolean => state.idle,
     hasPendingMessages: (): boolean => false,
     isProjectTrusted: (): boolean => true,
-    getContextUsage: (): undefined => undefined,
+    getContextUsage: contextUsage,
+    getSystemPrompt: (): unknown => told("system_prompt"),
     setTimeout,
     setInterval,
     clearTimer: clearTimeout,
     ui: assemble("ctx.ui", {
       notify: (text: unknown): void => void deeds().notices.push(`${text}`),
-      confirm: unanswered(false),
-      select: unanswered(undefined),
-      input: unanswered(undefined),
-      editor: unanswered(undefined),
+      ...makeDialogs(owner),
       theme,
     }),
-    sessionManager: assemble("ctx.sessionManager", {
-      getSessionId: (): string => session.id,
-      getSessionFile: (): undefined => undefined,
-      getSessionName: (): unknown => state.name,
-      getCwd: (): string => session.cwd,
-      getEntries: entries,
-      getBranch: entries,
-    }),
+    sessionManager: makeSessionManager(session),
   });
 }

@@ -1,6 +1,9 @@
 // Calls one handler as omp would, and reports all that it did. `home/answer.rs` reads the report.
-import { backlog, Deeds, during, type Handler, INHERITED, makeContext, type Session, state } from "./api.ts";
-import type { Fields } from "./members.ts";
+import { type Handler, INHERITED, makeContext, state } from "./api.ts";
+import { backlog, Cut, Deeds, during } from "./deeds.ts";
+import { type Session, sessionFile } from "./entries.ts";
+import type { Line } from "./line.ts";
+import { type Fields, isLacking, Lacking } from "./members.ts";
 
 export type Call = { event: string; payload: Fields; session: Session; timeout: number | null };
 
@@ -14,7 +17,9 @@ const MUTABLE: Record<string, string> = {
 
 /** A message's place in the host's list. As a symbol it survives a spread and is not printed. */
 const PLACE = Symbol("place");
-const TIMED_OUT = Symbol("timed out");
+
+/** The events that come between turns. */
+const WHILE_IDLE = ["session_start", "session_switch", "session_shutdown", "input"];
 
 /** The reasons of blocked calls by id, for their `tool_execution_end`. */
 const blocked = new Map<unknown, string>();
@@ -59,48 +64,67 @@ function prepare(name: string, event: Fields, hints: Fields, signal: AbortSignal
   return true;
 }
 
-function remember(name: string, id: unknown, report: Fields, deeds: Deeds): void {
+/** Adds the fields that come from the conversation, whose length only a handler that reads one pays for. */
+function addOnDemand(event: Fields, names: string[], deeds: Deeds, session: Session): void {
+  for (const name of names) {
+    const set = (value: unknown): unknown => {
+      Object.defineProperty(event, name, { value, writable: true });
+      return value;
+    };
+    const get = (): unknown => {
+      if (deeds.over || !deeds.line) throw new Lacking(`under another agent, read \`event.${name}\` in the handler`);
+      return set(name === "session_file" ? during.run(deeds, sessionFile, session) : deeds.line.fetch(`event.${name}`));
+    };
+    Object.defineProperty(event, name, { get, set, enumerable: true, configurable: true });
+    // A handler that names the field may read it after it has returned, from a timer say.
+    if (new RegExp(`\\b${name}\\b`).test(deeds.source)) get();
+  }
+}
+
+function remember(name: string, id: unknown, report: Fields): void {
   const returned = (report.returned ?? {}) as Fields;
   if (name === "session_stop") willContinue = returned.decision === "block" || returned.continue === true;
   if (name !== "tool_call") return;
-  const refusal = returned.block && !deeds.asked && (returned.reason || "Tool execution was blocked by an extension");
-  const reason = report.error ?? (report.timed_out ? "The handler timed out" : refusal);
+  const refusal = returned.block && (returned.reason || "Tool execution was blocked by an extension");
+  const reason = report.error ?? report.lacks ?? (report.timed_out ? "The handler timed out" : refusal);
   if (reason) blocked.set(id, String(reason));
   else blocked.delete(id);
 }
 
-export async function call(run: Handler, request: Call, opensDialogs: boolean): Promise<Fields> {
+export async function call(run: Handler, request: Call, line: Line): Promise<Fields> {
   const { event: name, payload, session, timeout } = request;
   const { hookspan: hints = {}, ...event } = payload as { hookspan?: Fields } & Fields;
   const stop = new AbortController();
   if (!prepare(name, event, hints, stop.signal)) return {};
   if (hints.if_first && started.has(run)) return {};
   if (name === "session_start") started.add(run);
-  state.cwd = session.cwd;
+  const model = hints.model as Fields | undefined;
+  state.model = model && model.id === state.model?.id ? { ...state.model, ...model } : (model ?? state.model);
+  state.session = session;
+  state.idle = WHILE_IDLE.includes(name);
   const field = MUTABLE[name] ?? "";
   const original = event[field];
   const before = encode(original);
-  const deeds = new Deeds();
+  const deeds = new Deeds(line, `${run}`, timeout === null ? undefined : timeout * 1000);
+  if (name === "before_agent_start") deeds.known.set("system_prompt", event.systemPrompt);
+  line.onClose = () => deeds.cut("interrupted");
   const report: Fields = {};
-  let timer: Timer | undefined;
-  const limit = new Promise((expire) => {
-    if (timeout !== null) timer = setTimeout(expire, timeout * 1000, TIMED_OUT);
-  });
   try {
-    const ctx = makeContext(session, hints.can_ask === true && opensDialogs, stop.signal);
-    const returned = await Promise.race([during.run(deeds, async () => run(event, ctx)), limit]);
-    if (returned === TIMED_OUT) {
-      report.timed_out = true;
+    addOnDemand(event, (hints.on_demand ?? []) as string[], deeds, session);
+    const ctx = makeContext(session, deeds, stop.signal);
+    const returned = await Promise.race([deeds.cutShort, during.run(deeds, async () => run(event, ctx))]);
+    if (returned instanceof Cut) {
+      report[returned.why] = true;
       stop.abort();
     } else if (returned) {
       report.returned = withVerdicts(returned);
     }
   } catch (error) {
-    report.error = messageOf(error);
+    report[isLacking(error) ? "lacks" : "error"] = messageOf(error);
   }
-  clearTimeout(timer);
-  deeds.over = true;
-  remember(name, payload.toolCallId, report, deeds);
+  deeds.end();
+  if (name === "agent_end" && !willContinue) state.idle = true;
+  remember(name, payload.toolCallId, report);
   if (encode(original) !== before) report.mutated = original;
   if (event[field] !== original) report.assigned = event[field];
   if (name === "session_start" || name === "before_agent_start") report.env = changedVariables();
@@ -109,7 +133,6 @@ export async function call(run: Handler, request: Call, opensDialogs: boolean): 
     said: [...backlog.said.splice(0), ...deeds.said],
     notices: [...backlog.notices.splice(0), ...deeds.notices],
     aborted: deeds.aborted,
-    asked: deeds.asked,
   };
 }
 

@@ -1,9 +1,13 @@
 // Holds omp modules for one agent process, and answers the engine on a Unix socket.
-import { existsSync, readFileSync, rmSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
-import { backlog, INHERITED, type Module, makeContext, makePi, type Session, state, textOf } from "./api.ts";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { INHERITED, type Module, makeContext, makePi, state, textOf } from "./api.ts";
 import { type Call, call, changedVariables, encode, messageOf } from "./call.ts";
-import type { Fields } from "./members.ts";
+import { backlog } from "./deeds.ts";
+import type { Session } from "./entries.ts";
+import { Line } from "./line.ts";
+import { type Fields, isLacking } from "./members.ts";
 import { providePackages, sourceOf } from "./packages.ts";
 import { jsonSchema, parsedInput } from "./schema.ts";
 
@@ -11,11 +15,10 @@ type Start = { socket: string; project: string; session: Session; modules: { pat
 type Position = { file: string; line: number };
 type Request = Call & { op: string; module: number; handler: number; name: string; input: unknown };
 
-const OPENS_DIALOG = /\b(confirm|select|input|editor|custom|askDialog)(\?\.)?\(/;
+/** Names the module that is loading, for the engine to report if it never ends. */
+const LOADING = join(import.meta.dir, "loading");
 
 const start: Start = JSON.parse(readFileSync("start.json", "utf8"));
-/** The text behind each module. */
-const sources: string[] = [];
 const exit = process.exit.bind(process);
 
 // No module may take the others down: `exit` throws, as in omp, and stray errors are reported.
@@ -46,7 +49,8 @@ function explain(failure: unknown, path: string): string {
 }
 
 async function load(path: string): Promise<Module> {
-  const module: Module = { handlers: [], tools: [], error: null };
+  const module: Module = { path, handlers: [], tools: [] };
+  writeFileSync(LOADING, path);
   const variables = encode(changedVariables());
   try {
     const exported = (await import(path)).default;
@@ -54,7 +58,10 @@ async function load(path: string): Promise<Module> {
     if (typeof factory !== "function") throw new Error("its default export is not a function");
     await factory(makePi(module));
   } catch (error) {
-    return { handlers: [], tools: [], error: explain(error, path) };
+    const why = explain(error, path);
+    return { path, handlers: [], tools: [], ...(isLacking(error) ? { broken: why } : { error: why }) };
+  } finally {
+    rmSync(LOADING, { force: true });
   }
   // Variables travel with the answer to an event, so a module that sets some needs a handler.
   if (encode(changedVariables()) !== variables) module.handlers.push({ event: "session_start", run: () => {} });
@@ -65,30 +72,33 @@ async function loadAll(): Promise<Module[]> {
   process.chdir(start.project);
   process.env.PWD = start.project;
   INHERITED.PWD = start.project;
-  state.cwd = start.session.cwd;
+  state.session = start.session;
   const paths = start.modules.map(({ path }) => path);
-  sources.push(...paths.map(sourceOf));
-  providePackages(sources.join("\n"));
-  const modules: Module[] = [];
-  for (const path of paths) modules.push(await load(path));
+  providePackages(paths.map(sourceOf).join("\n"));
+  for (const path of paths) state.modules.push(await load(path));
   state.loading = false;
-  return modules;
+  return state.modules;
 }
 
-async function useTool(module: Module | undefined, { name, input, session }: Request): Promise<Fields> {
+async function useTool(module: Module | undefined, { name, input, session }: Request, line: Line): Promise<Fields> {
   try {
     const tool = module?.tools.findLast((tool) => tool.name === name);
     if (!tool) throw new Error(`there is no tool ${name}`);
-    const { signal } = new AbortController();
-    const [id, ctx] = [crypto.randomUUID(), makeContext(session, false, signal)];
+    const stop = new AbortController();
+    const { signal } = stop;
+    line.onClose = () => stop.abort();
+    const [id, ctx] = [crypto.randomUUID(), makeContext(session, backlog, signal)];
     const result = (await tool.execute(id, parsedInput(tool.parameters, input), signal, () => {}, ctx)) as Fields;
-    return { text: textOf(result.content), is_error: result.isError === true };
+    const blocks: Fields[] = Array.isArray(result.content) ? result.content : [];
+    const pictures = blocks.filter((block) => block?.type === "image");
+    const images = pictures.map(({ mimeType, data }) => ({ media_type: `${mimeType}`, data: `${data}` }));
+    return { text: textOf(result.content), is_error: result.isError === true, images };
   } catch (error) {
     return { text: messageOf(error), is_error: true };
   }
 }
 
-function describe({ handlers, tools, error }: Module): Fields {
+function describe({ handlers, tools, error, broken }: Module): Fields {
   return {
     handlers: handlers.map(({ event }) => event),
     tools: tools.map(({ name, description, parameters }) => ({
@@ -97,43 +107,36 @@ function describe({ handlers, tools, error }: Module): Fields {
       schema: jsonSchema(parameters),
     })),
     error,
+    broken,
   };
 }
 
-async function answer(request: Request): Promise<Fields> {
+async function answer(request: Request, line: Line): Promise<Fields> {
   const modules = await loaded;
   if (request.op === "describe") return { modules: modules.map(describe) };
-  if (request.op === "tool") return await useTool(modules[request.module], request);
+  if (request.op === "tool") return await useTool(modules[request.module], request, line);
   const handler = modules[request.module]?.handlers[request.handler];
   if (!handler) throw new Error("there is no such handler");
   const registrations = state.registrations;
-  const report = await call(handler.run, request, OPENS_DIALOG.test(sources[request.module] ?? ""));
+  const report = await call(handler.run, request, line);
   return registrations === state.registrations ? report : { ...report, describe_again: true };
 }
 
-function serve(socket: Socket): void {
-  let pending = "";
-  const reply = (line: string): void => {
-    const request: Request = JSON.parse(line);
-    if (request.op === "quit") {
-      rmSync(start.socket, { force: true });
-      socket.end("{}\n", () => exit(0));
-      return;
-    }
-    answer(request)
-      .then(encode)
-      .catch((error) => encode({ error: messageOf(error) }))
-      .then((text) => socket.write(`${text}\n`));
-  };
-  socket.setEncoding("utf8").on("error", () => {});
-  socket.on("data", (chunk: string) => {
-    const lines = chunk.split("\n");
-    lines[0] = pending + lines[0];
-    pending = lines.pop() ?? "";
-    lines.forEach(reply);
-  });
+function serve(message: Fields, line: Line): void {
+  if (message.op === "quit") {
+    rmSync(start.socket, { force: true });
+    line.end("{}", () => exit(0));
+    return;
+  }
+  answer(message as Request, line)
+    .then(encode)
+    .catch((error) => encode({ broken: `the worker of omp's modules failed: ${messageOf(error)}` }))
+    .then((text) => {
+      line.onClose = undefined;
+      line.send(text);
+    });
 }
 
 const loaded: Promise<Module[]> = new Promise<void>((listening) => {
-  createServer(serve).listen(start.socket, listening);
+  createServer((socket) => new Line(socket, serve)).listen(start.socket, listening);
 }).then(loadAll);

@@ -1,8 +1,9 @@
 // Answers imports of omp's own packages, which are not installed beside the modules.
 import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { logger } from "./api.ts";
-import { assemble, type Fields, missing, PACKAGES } from "./members.ts";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { logger, state } from "./api.ts";
+import { assemble, type Fields, missing, PACKAGES, partOf } from "./members.ts";
 import { Type, zod } from "./schema.ts";
 
 const isFor =
@@ -10,7 +11,26 @@ const isFor =
   (event: Fields): boolean =>
     event.toolName === tool;
 
+function getAgentDir(): string {
+  const { OMP_PROFILE, PI_PROFILE, PI_CONFIG_DIR, PI_CODING_AGENT_DIR } = process.env;
+  const [root, profile] = [join(homedir(), PI_CONFIG_DIR || ".omp"), (OMP_PROFILE ?? PI_PROFILE)?.trim()];
+  if (profile && profile !== "default") return join(root, "profiles", profile, "agent");
+  return PI_CODING_AGENT_DIR ? resolve(PI_CODING_AGENT_DIR) : join(root, "agent");
+}
+
+/** Stands for all of omp's terminal library. That only draws, so any use of it does nothing. */
+const DRAWS_NOTHING: object = new Proxy(Object.bind(null), {
+  get(_, key): unknown {
+    if (key === Symbol.toPrimitive) return (): string => "";
+    return typeof key === "symbol" || key === "then" ? undefined : key === "prototype" ? {} : DRAWS_NOTHING;
+  },
+  apply: () => DRAWS_NOTHING,
+  construct: () => DRAWS_NOTHING,
+});
+
 const STAND_INS = assemble("package", {
+  getAgentDir,
+  getProjectDir: (): string => state.session.cwd,
   Type,
   StringEnum: (values: string[], options?: Fields): Fields => ({ type: "string", enum: values, ...options }),
   z: zod,
@@ -25,6 +45,7 @@ const STAND_INS = assemble("package", {
 });
 
 const SPECIFIER = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']([^"'\n]+)["']/g;
+const NAMESPACE = /(?:\*\s*as\s+([\w$]+)|([\w$]+)\s*=\s*(?:await\s+import|require)\s*\()/g;
 const NAME_LIST = /\b(?:import|export|const)\s[^;{}]*?\{([^{}]*)\}/g;
 
 /** The text of a module and of all that it imports by relative path. */
@@ -52,15 +73,21 @@ export function sourceOf(module: string): string {
 export function providePackages(source: string): void {
   const specifiers = [...source.matchAll(SPECIFIER)].map(([, specifier = ""]) => specifier);
   const packages = new Set(specifiers.filter((specifier) => PACKAGES.some((start) => specifier.startsWith(start))));
-  const exports: Fields = {};
-  for (const [, names = ""] of source.matchAll(NAME_LIST)) {
-    for (const name of names.match(/[\w$]+/g) ?? []) exports[name] = missing(`\`${name}\``);
+  const names = [...source.matchAll(NAME_LIST)].flatMap(([, list = ""]) => [...(list.match(/[\w$]+/g) ?? [])]);
+  const namespaces = new Set([...source.matchAll(NAMESPACE)].map(([, starred, bound]) => starred ?? bound));
+  for (const [, owner, name = ""] of source.matchAll(/([\w$]+)\??\.([\w$]+)/g)) {
+    if (namespaces.has(owner)) names.push(name);
   }
-  Object.assign(exports, STAND_INS, { default: STAND_INS });
+  const exportsOf = (library: string): Fields => {
+    const draws = library.endsWith("pi-tui");
+    const lacked = names.filter((name) => name !== "then");
+    const stubs = lacked.map((name) => [name, draws ? DRAWS_NOTHING : missing(`\`${name}\``)]);
+    return { ...Object.fromEntries(stubs), ...STAND_INS, default: draws ? DRAWS_NOTHING : partOf(library, STAND_INS) };
+  };
   Bun.plugin({
     name: "omp's packages",
     setup(build): void {
-      for (const name of packages) build.module(name, () => ({ loader: "object", exports }));
+      for (const name of packages) build.module(name, () => ({ loader: "object", exports: exportsOf(name) }));
     },
   });
 }

@@ -1,5 +1,5 @@
 // Small stand-ins for zod and TypeBox: enough to describe a tool's input and to check a value.
-import type { Fields } from "./members.ts";
+import { type Fields, partOf } from "./members.ts";
 
 type Issue = { path: (string | number)[]; message: string };
 type Check = (value: unknown, path: Issue["path"], issues: Issue[]) => unknown;
@@ -97,6 +97,8 @@ class Schema {
   };
 }
 
+Object.setPrototypeOf(Schema.prototype, partOf("a zod schema", {}));
+
 const isUndefined = (value: unknown): boolean => value === undefined;
 const isNull = (value: unknown): boolean => value === null;
 
@@ -152,14 +154,14 @@ const builders = {
     }),
 };
 
-export const zod = { ...builders, z: builders };
+export const zod = partOf("zod", { ...builders, z: partOf("zod", builders) });
 
 const OPTIONAL = Symbol("optional");
 const plain =
   (type: string) =>
   (options?: Fields): Fields => ({ type, ...options });
 
-export const Type = {
+export const Type = partOf("Type", {
   String: plain("string"),
   Number: plain("number"),
   Integer: plain("integer"),
@@ -177,7 +179,7 @@ export const Type = {
     const required = Object.entries(properties).filter(([, field]) => !(OPTIONAL in field));
     return { type: "object", properties, required: required.map(([key]) => key), ...options };
   },
-};
+});
 
 /** A tool's `parameters` as JSON Schema. */
 export function jsonSchema(parameters: unknown): unknown {

@@ -30,11 +30,15 @@ const ENTER: &str = "\r";
 const ESCAPE: &str = "\x1b";
 const BACKSPACE: &str = "\x7f";
 const CLEAR_CHAT: &str = "\x0c";
+const INTERRUPT: &str = "\x03";
 const QUIT: &str = "\x11";
 /// A key that appears nowhere else, typed to learn that the interface has caught up.
 const PING: &str = "¤";
 const EMPTY_BOX: &str = "Type a message";
 const DIALOG: &str = "Choose an option";
+const HOOK_CHOICE: &str = "Answer the hook";
+const HOOK_INPUT: &str = "Type an answer for the hook";
+const END: &str = "\x1b[F";
 const FEEDBACK_BOX: &str = "(enter to skip)";
 const FAILED: &str = "Turn failed:";
 /// `/compact` crashes the interface, so compaction is provoked by reporting a full context.
@@ -44,7 +48,14 @@ const RETYPE: Duration = Duration::from_secs(2);
 /// Nothing shows when a dialog takes the focus, or when a local command is done.
 const SETTLE: Duration = Duration::from_millis(500);
 
+fn has_tag(stage: &Stage, tag: &str) -> bool {
+    stage.case.tags.iter().any(|own| own == tag)
+}
+
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    if has_tag(stage, "headless") {
+        return Err(Fault::Unsupported("Aru loads plugins only when a person is there".into()));
+    }
     let fixed =
         [("OPENAI_API_KEY", "dummy"), ("AGNO_TELEMETRY", "false"), ("TEXTUAL_ANIMATIONS", "none")];
     stage.env.extend(fixed.map(|(name, value)| (name, value.into())));
@@ -138,6 +149,13 @@ impl Aru<'_> {
             }
         }
         titles += 1;
+        if let Some(path) =
+            self.stage.case.dialog_after.as_ref().filter(|_| has_tag(self.stage, "interrupted"))
+        {
+            self.stage.wait_for(path, || self.terminal.watch(path))?;
+            self.terminal.press(INTERRUPT);
+            return self.catch_up(titles);
+        }
         loop {
             let now = self.saved();
             self.terminal.watch("the end of the turn")?;
@@ -155,8 +173,28 @@ impl Aru<'_> {
                 }
             } else if self.terminal.screen.shows(DIALOG) {
                 self.answer_dialog(saved)?;
+            } else if self.terminal.screen.shows(HOOK_CHOICE)
+                || self.terminal.screen.shows(HOOK_INPUT)
+            {
+                self.answer_hook()?;
             }
         }
+    }
+
+    /// Answers a module's own dialog as omp's driver does: with the first or last option, and no text.
+    fn answer_hook(&mut self) -> Result<(), Fault> {
+        let wants_text = self.terminal.screen.shows(HOOK_INPUT);
+        self.watch(SETTLE * 2, "the dialog", |_| false)?;
+        if let Some(path) = &self.stage.case.dialog_after {
+            self.stage.wait_for(path, || self.terminal.watch(path))?;
+        }
+        if !wants_text && !self.stage.answer_dialog()? {
+            self.terminal.press(END);
+            self.watch(SETTLE, "the last option", |_| false)?;
+        }
+        self.terminal.screen.forget();
+        self.terminal.press(if wants_text { ESCAPE } else { ENTER });
+        Ok(())
     }
 
     fn answer_dialog(&mut self, saved: Option<SystemTime>) -> Result<(), Fault> {

@@ -32,7 +32,7 @@ const SILENT_END: Duration = Duration::from_secs(2);
 const STATE_INTERVAL: Duration = Duration::from_millis(250);
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
-    let model = json!({ "id": "scripted", "contextWindow": 200_000, "maxTokens": 8192 });
+    let model = json!({ "id": "scripted", "contextWindow": 200_000, "maxTokens": 8192, "input": ["text", "image"] });
     let provider = json!({
         "baseUrl": stage.url, "api": "anthropic-messages", "auth": "apiKey", "apiKey": "dummy", "models": [model],
     });

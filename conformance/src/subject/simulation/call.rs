@@ -1,7 +1,10 @@
 //! The way of a reply's tool calls: validation, gates, approval, effect, and the events after.
 
+use std::fs;
+use std::time::Instant;
+
 use hookspan_core::{
-    Action, Decision, EventKind, Message, Outcome, Payload, Role, ToolCall, ToolResult,
+    Action, Decision, EventKind, Message, Original, Outcome, Payload, Role, ToolCall, ToolResult,
 };
 
 use super::agent::Agent;
@@ -67,6 +70,10 @@ impl Agent<'_> {
                     continue;
                 };
                 let mut message = Message::new(Role::Tool, &result.text);
+                // The simulated model is sent text alone, and so gets each picture as a data URL.
+                for image in &result.images {
+                    message.text += &format!("\ndata:{};base64,{}", image.media_type, image.data);
+                }
                 (message.call_id, message.is_error) = (Some(asked.id.clone()), result.is_error);
                 self.append(talk, message.clone());
                 self.raise(talk, EventKind::MessageEnd, Payload::Message { message })?;
@@ -142,11 +149,12 @@ impl Agent<'_> {
         if passage.stopped.is_none() {
             self.approve(talk, passage)?;
         }
+        let (original, began) = (self.original(talk, &passage.call), Instant::now());
         let ran = match passage.stopped.take() {
             Some(stopped) => Err(stopped),
             None => self.execute(talk, passage)?,
         };
-        let result = match ran {
+        let mut result = match ran {
             Ok(result) => result,
             Err(Stopped::Refused(why)) if self.dialect.calls.reports_refusals => {
                 ToolResult::new(why, true)
@@ -156,12 +164,24 @@ impl Agent<'_> {
             }
             Err(Stopped::Deferred) => return Ok(None),
         };
+        (result.original, result.duration) = (original, Some(began.elapsed()));
         let kind = if result.is_error { EventKind::ToolFailed } else { EventKind::AfterTool };
-        let shown = ToolResult::new(self.dialect.spell(&result), result.is_error);
+        let mut shown = ToolResult::new(self.dialect.spell(&result), result.is_error);
+        shown.images.clone_from(&result.images);
         let payload = Payload::ToolResult { call: passage.call.clone(), result };
         let outcome = self.raise(talk, kind, payload)?;
         passage.halt = passage.halt.take().or(outcome.halt);
         Ok(Some(outcome.rewrites.result.unwrap_or(shown)))
+    }
+
+    /// What the file that a call is about to change holds.
+    fn original(&self, talk: &Conversation, call: &ToolCall) -> Option<Original> {
+        match self.actions(talk, call).ok()?.first()? {
+            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path } => {
+                Some(fs::read_to_string(path).map_or(Original::Absent, Original::Text))
+            }
+            _ => None,
+        }
     }
 
     fn execute(

@@ -64,6 +64,7 @@ impl Agent<'_> {
 
     /// The model's next message, or the HTTP status with which it fails.
     pub(super) fn ask_model(&self, talk: &Conversation, frame: &Frame) -> Result<Message, u16> {
+        self.loan.offer(&frame.system, &frame.tools);
         let shown = frame.shown(talk);
         let mut body = frame.params.clone();
         body.retain(|_, value| !value.is_null());

@@ -3,18 +3,22 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hookspan_core::adapter::{Failure, Judgement, Services};
-use hookspan_core::{Message, Outcome, Session};
+use hookspan_core::adapter::{self, Answer, Failure, Judgement, Services};
+use hookspan_core::{Message, Outcome, Role, Session, ToolDefinition, Usage};
 
 use crate::lock;
 
-/// A handler's question for the model, with the way back.
-pub(super) struct Question {
-    pub(super) judgement: Judgement,
-    pub(super) session: Session,
-    pub(super) answer: Sender<Result<String, Failure>>,
+/// A handler's question, with the way back.
+pub(super) enum Question {
+    ForModel {
+        judgement: Judgement,
+        session: Session,
+        answer: Sender<Result<String, Failure>>,
+    },
+    /// The answer is whether the user approves.
+    ForUser(Sender<bool>),
 }
 
 /// The ids of a session and of a subagent in it.
@@ -22,6 +26,9 @@ type Speaker = (String, Option<String>);
 
 #[derive(Default)]
 pub(super) struct Loan {
+    attended: bool,
+    /// The system prompt and tools of the last request.
+    offered: Mutex<Option<(String, Vec<ToolDefinition>)>>,
     /// Every message so far. Compaction takes nothing out of it.
     records: Mutex<HashMap<Speaker, Vec<Message>>>,
     delivered: Mutex<Vec<Outcome>>,
@@ -29,6 +36,19 @@ pub(super) struct Loan {
 }
 
 impl Loan {
+    pub(super) fn new(attended: bool) -> Self {
+        Self { attended, ..Self::default() }
+    }
+
+    pub(super) fn offer(&self, system_prompt: &str, tools: &[ToolDefinition]) {
+        *lock(&self.offered) = Some((system_prompt.into(), tools.into()));
+    }
+
+    fn put(&self, question: Question) -> Result<(), Failure> {
+        let asked = lock(&self.questions).as_ref().and_then(|open| open.send(question).ok());
+        asked.ok_or_else(quit)
+    }
+
     /// The questions that handlers put until [`Loan::close`].
     pub(super) fn open(&self) -> Receiver<Question> {
         let (sender, receiver) = channel();
@@ -47,9 +67,20 @@ impl Loan {
     }
 
     pub(super) fn record(&self, session: &Session, message: &Message) {
-        if !session.judging {
-            lock(&self.records).entry(key(session)).or_default().push(message.clone());
+        if session.judging {
+            return;
         }
+        let (mut records, mut message) = (lock(&self.records), message.clone());
+        let record = records.entry(key(session)).or_default();
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        message.time = now.as_millis().try_into().ok();
+        if message.role == Role::Assistant {
+            // The simulated model counts a token for each message.
+            let mut usage = Usage::default();
+            (usage.input, usage.output) = (record.len() as u64, 1);
+            message.usage = Some(usage);
+        }
+        record.push(message);
     }
 
     /// The outcomes of background hooks that have ended since the last call.
@@ -66,9 +97,11 @@ impl Services for Loan {
         timeout: Duration,
     ) -> Result<String, Failure> {
         let (answer, answered) = channel();
-        let question = Question { judgement: judgement.clone(), session: session.clone(), answer };
-        let asked = lock(&self.questions).as_ref().and_then(|open| open.send(question).ok());
-        asked.ok_or_else(|| Failure::Error("the agent has quit".into()))?;
+        self.put(Question::ForModel {
+            judgement: judgement.clone(),
+            session: session.clone(),
+            answer,
+        })?;
         answered.recv_timeout(timeout).unwrap_or(Err(Failure::Timeout(timeout)))
     }
 
@@ -76,9 +109,43 @@ impl Services for Loan {
         lock(&self.records).get(&key(session)).into_iter().flatten().skip(skip).cloned().collect()
     }
 
+    fn is_attended(&self, _session: &Session) -> Option<bool> {
+        Some(self.attended)
+    }
+
+    /// The user takes the first option or the last, and types nothing.
+    fn ask(&self, question: &adapter::Question, _session: &Session) -> Result<Answer, Failure> {
+        let approves = || {
+            let (answer, answered) = channel();
+            self.put(Question::ForUser(answer))?;
+            answered.recv().map_err(|_| quit())
+        };
+        Ok(match question {
+            _ if !self.attended => Answer::NobodyThere,
+            adapter::Question::Confirm { .. } if approves()? => Answer::Yes,
+            adapter::Question::Select { options, .. } => {
+                let option = if approves()? { options.first() } else { options.last() };
+                option.cloned().map_or(Answer::No, Answer::Text)
+            }
+            _ => Answer::No,
+        })
+    }
+
+    fn system_prompt(&self, _session: &Session) -> Option<String> {
+        lock(&self.offered).as_ref().map(|(system_prompt, _)| system_prompt.clone())
+    }
+
+    fn offered_tools(&self, _session: &Session) -> Option<Vec<ToolDefinition>> {
+        lock(&self.offered).as_ref().map(|(_, tools)| tools.clone())
+    }
+
     fn deliver(&self, _session: &Session, outcome: Outcome) {
         lock(&self.delivered).push(outcome);
     }
+}
+
+fn quit() -> Failure {
+    Failure::Error("the agent has quit".into())
 }
 
 fn key(session: &Session) -> Speaker {

@@ -26,7 +26,7 @@ const SUMMARY_PROMPT: &str = "Summarise the conversation so far.";
 /// Plays the case's turns, in as many runs of the agent's process as they take.
 pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fault> {
     let dialect = Dialect::of(stage.case.dialect)?;
-    let loan = Arc::new(Loan::default());
+    let loan = Arc::new(Loan::new(stage.case.dialog.is_some()));
     let mut talk = Conversation::new(new_session(stage, dialect));
     let (mut turns, mut source) = (&stage.case.turns[..], "startup");
     loop {
@@ -62,6 +62,7 @@ fn new_session(stage: &Stage, dialect: &Dialect) -> Session {
     let id = format!("{:08x}-0000-4000-8000-{number:012x}", std::process::id());
     let mut session = Session::new(id, &stage.project);
     session.model = Some(dialect.model.into());
+    (session.provider, session.context_window) = (Some("scripted".into()), Some(200_000));
     session.skips_permissions =
         dialect.approval.skipped && stage.case.permissions == Permissions::Granted;
     session
@@ -72,8 +73,13 @@ impl<'a> Agent<'a> {
     fn stand_by<'s>(&'s self, scope: &'s Scope<'s, '_>, questions: &Receiver<Question>) {
         while self.stage.in_time("").is_ok() {
             match questions.recv_timeout(DEADLINE_CHECK) {
-                Ok(Question { judgement, session, answer }) => {
+                Ok(Question::ForModel { judgement, session, answer }) => {
                     scope.spawn(move || answer.send(self.judge(&judgement, session)).is_ok());
+                }
+                Ok(Question::ForUser(answer)) => {
+                    scope.spawn(move || {
+                        self.stage.answer_dialog().map(|yes| answer.send(yes).is_ok())
+                    });
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,

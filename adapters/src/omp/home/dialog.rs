@@ -1,0 +1,53 @@
+//! What becomes of a module's dialog under a host that cannot show it.
+
+use hookspan_core::{Decision, EventKind, Outcome, adapter::Question};
+use serde_json::Value;
+
+use super::last_dialog::harmless_answer;
+
+/// A dialog that the host could not show, so that its handler was given up.
+pub(super) struct Unasked {
+    pub(super) question: Question,
+    /// The text of the handler that opened it; empty if other code did.
+    pub(super) handler: String,
+    pub(super) cause: String,
+}
+
+impl Unasked {
+    /// The question as the module put it.
+    fn words(&self) -> String {
+        match &self.question {
+            Question::Confirm { title, text } => format!("{title}\n{text}").trim().into(),
+            Question::Select { title, options } => format!("{title} ({})", options.join(" / ")),
+            Question::Input { title, .. } => title.clone(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    /// The question for the host's own approval of the call, where that can stand for the dialog.
+    pub(super) fn as_approval(&self) -> Option<Outcome> {
+        let (method, answers) = match &self.question {
+            Question::Confirm { .. } => ("confirm", vec![true.into(), false.into()]),
+            Question::Select { options, .. } => {
+                ("select", options.iter().map(|option| option.as_str().into()).collect())
+            }
+            _ => return None,
+        };
+        let meaning = match harmless_answer(&self.handler, method, answers)? {
+            Value::Bool(true) => String::new(),
+            Value::String(option) => format!("\nAllowing the call answers \"{option}\"."),
+            _ => "\nAllowing the call answers \"No\".".into(),
+        };
+        Some(Outcome::decided(Decision::Ask, self.words() + &meaning))
+    }
+
+    /// Stops what the handler might have stopped.
+    pub(super) fn as_block(&self, kind: EventKind, module: &str) -> Outcome {
+        let cause = format!(
+            "{module} waits for an answer, and {}. It asks: {}\nDo this step yourself or in omp, or have the module return as soon as a `confirm` is answered with yes",
+            self.cause,
+            self.words()
+        );
+        Outcome::unavailable(kind, &cause, true)
+    }
+}
