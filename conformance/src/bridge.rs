@@ -15,10 +15,17 @@ const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Where each dialect keeps hooks, in a project and in HOME alike.
 const HOOK_PLACES: [(System, &[&str]); 3] = [
-    (System::Claude, &[".claude/settings.json"]),
+    (
+        System::Claude,
+        &[".claude/settings.json", ".claude/skills/", ".claude/commands/", ".claude/agents/"],
+    ),
     (System::Aru, &[".aru/", ".agents/", "aru.json"]),
     (System::Omp, &[".omp/", ".claude/hooks/", ".codex/hooks/"]),
 ];
+
+/// The variables that name other folders for the user's Claude hooks.
+const CLAUDE_FOLDERS: [&str; 3] =
+    ["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_DIRS", "HOOKSPAN_CLAUDE_MANAGED_DIR"];
 
 /// How one hook fared in a migration.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +57,8 @@ fn scopes(case: &Case) -> Vec<Scope> {
         places.clone().any(|place| files.0.keys().any(|path| path.starts_with(place)))
     };
     let local = case.dialect == System::Claude && case.files.0.contains_key(LOCAL_SETTINGS);
-    let user = has_hooks(&case.home);
+    let user =
+        has_hooks(&case.home) || CLAUDE_FOLDERS.iter().any(|name| case.env.contains_key(*name));
     let named = !case.plugin_dirs.is_empty() || !case.hook_paths.is_empty();
     let project = has_hooks(&case.files) || named || !(local || user);
     let all = [(Scope::User, user), (Scope::Project, project), (Scope::Local, local)];

@@ -32,6 +32,7 @@ const PROOFS: &str = "
     claude-event-missing            claude/loading/hooks-as-a-list-of-groups-drops-the-file
     claude-file-unreadable          claude/dead/folder-in-place-of-settings
     claude-invalid-entry            claude/loading/bad-handler-is-dropped-alone
+    claude-invalid-frontmatter      claude/places/broken-frontmatter-loses-its-hooks
     claude-invalid-gate             claude/faults/matcher-as-a-list-drops-the-file
     claude-invalid-json             claude/loading/comment-drops-the-file
     claude-invalid-plugin           claude/dead/plugin-path-without-a-dot

@@ -9,14 +9,20 @@ use crate::loss::{limits, losses};
 
 losses! {
     PRIVATE_VARIABLE: "claude-private-variable", Weaker,
-        "The command names a variable that only a running Claude Code sets, so it is empty elsewhere.",
-        "Give the variable a default in the command.";
+        "The hook names a variable that only a running Claude Code sets, so it is empty elsewhere.",
+        "Give the variable a default.";
     PLUGIN_OPTION: "claude-plugin-option", Weaker,
-        "The command uses a plugin option, which Claude Code keeps to itself.",
-        "Use $CLAUDE_PLUGIN_OPTION_NAME in the command, and set it under `env` in the settings.";
+        "The hook may use a sensitive option of its plugin, which Claude Code keeps with your credentials and hookspan does not read.",
+        "Set CLAUDE_PLUGIN_OPTION_NAME, with the option's name in capitals, in the agent's environment.";
     MCP_SERVER_OUT_OF_REACH: "claude-mcp-server-out-of-reach", Inert,
         "hookspan calls only MCP servers that it can start as a process, so this handler always fails.",
         "Configure the server with a `command` in .mcp.json, or use an http handler.";
+    MCP_SERVER_TWICE: "claude-mcp-server-twice", Adapted,
+        "hookspan starts the MCP server for its hooks and keeps it for the session. The model's own calls go to the agent's instance of it.",
+        "If the hook must know what the model asked of the server, keep that in a file.";
+    NESTED_SKILL: "claude-nested-skill", Inert,
+        "Claude Code loads a skill of a sub-folder once it works there. No bridge carries the hooks of such a skill.",
+        "Move the skill to the project's own .claude/skills.";
     FAILED_RESULT_KEPT: "claude-failed-result-kept", Weaker,
         "Claude Code lets no hook change a failed call's result: the model sees all that a command printed before it exited with an error.",
         "Block such calls before they run. A handler that is not meant for failures can return early on them.";

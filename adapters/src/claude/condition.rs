@@ -1,14 +1,23 @@
 //! A handler's `if`: one permission rule, which the tool call must match.
 
-use hookspan_core::{ToolCall, adapter::Workplace};
-use ignore::gitignore::GitignoreBuilder;
-use std::{iter::Peekable, path::Path, str::Chars};
+mod line;
+mod path;
+mod wrappers;
 
-/// Programs that run the rest of their line, and that a rule looks through.
-const WRAPPERS: &[&str] = &["timeout", "time", "nice", "nohup", "stdbuf"];
+use std::path::Path;
+
+use hookspan_core::{ToolCall, adapter::Workplace};
+
+use self::{line::Line, wrappers::Inner};
+
+/// Past this many wrappers around one command, the hook runs.
+const MAX_WRAPPERS: usize = 16;
+
+/// The tools on which a rule with a pattern never matches, although a permission rule would.
+pub(super) const WITHOUT_PATTERNS: [&str; 4] = ["Agent", "Task", "Skill", "WebFetch"];
 
 /// Words of the shell that come before a command.
-const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "while", "until", "do", "!", "{"];
+const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "while", "until", "do", "!"];
 
 /// Whether `call` matches `rule`. Where that cannot be told it does, so that the hook runs.
 pub(super) fn matches(rule: &str, call: &ToolCall, at: Workplace<'_>, project: &Path) -> bool {
@@ -29,17 +38,9 @@ pub(super) fn matches(rule: &str, call: &ToolCall, at: Workplace<'_>, project: &
     let field = |key: &str| call.input[key].as_str().unwrap_or_default();
     match call.name.as_str() {
         "Bash" | "PowerShell" => matches_command(&content, field("command")),
-        "Read" | "Write" | "Edit" => matches_path(&content, field("file_path"), at, project),
-        "NotebookEdit" => matches_path(&content, field("notebook_path"), at, project),
+        "Read" | "Write" | "Edit" => path::matches(&content, field("file_path"), at, project),
+        "NotebookEdit" => path::matches(&content, field("notebook_path"), at, project),
         "Grep" | "Glob" => wildcard(&content, field("pattern")),
-        "Skill" => wildcard(&content, field("skill")),
-        "Agent" => wildcard(&content, field("subagent_type")),
-        "WebFetch" => content.strip_prefix("domain:").is_some_and(|domain| {
-            let rest = field("url").split_once("://").map_or("", |(_, rest)| rest);
-            let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-            let host = authority.rsplit('@').next().and_then(|host| host.split(':').next());
-            wildcard(domain, &host.unwrap_or_default().to_ascii_lowercase())
-        }),
         _ => false,
     }
 }
@@ -56,161 +57,49 @@ pub(super) fn wildcard(pattern: &str, text: &str) -> bool {
     rest.ends_with(last)
 }
 
-fn matches_path(pattern: &str, path: &str, at: Workplace<'_>, project: &Path) -> bool {
-    let (base, pattern) = match pattern.as_bytes() {
-        [b'/', b'/', ..] => (Path::new("/"), &pattern[1..]),
-        [b'~', b'/', ..] => (at.home, &pattern[1..]),
-        [b'/', ..] => (project, pattern),
-        [b'.', b'/', ..] => (at.cwd, &pattern[2..]),
-        _ => (at.cwd, pattern),
-    };
-    let path = at.absolute(path);
-    let Ok(below) = path.strip_prefix(base) else { return false };
-    let mut builder = GitignoreBuilder::new("");
-    match builder.add_line(None, pattern).and_then(|builder| builder.build()) {
-        Ok(rules) => rules.matched_path_or_any_parents(below, false).is_ignore(),
-        Err(_) => true,
-    }
-}
-
 fn matches_command(pattern: &str, line: &str) -> bool {
     let pattern = pattern.strip_suffix(":*").map_or(pattern.into(), |head| format!("{head} *"));
-    let bare = pattern.strip_suffix(" *");
     let Some(line) = Line::split(line) else { return true };
     // What an expansion yields is unknown, so only a rule on the program alone can rule it out.
-    if line.expands && bare.is_none_or(|program| program.contains([' ', '*'])) {
+    if line.expands && pattern.strip_suffix(" *").is_none_or(|head| head.contains([' ', '*'])) {
         return true;
     }
+    // A rule is also tested against the command as it is written, quotes and all.
+    let plain = pattern.replace(['\'', '"'], "").split_whitespace().collect::<Vec<_>>().join(" ");
     let fits = |words: &[String]| {
         let command = words.join(" ");
-        wildcard(&pattern, &command) || bare == Some(&command)
+        [&pattern, &plain].iter().any(|pattern| {
+            wildcard(pattern, &command) || pattern.strip_suffix(" *") == Some(&command)
+        })
     };
     line.commands.iter().any(|words| {
-        let (direct, inner) = (program_on(words, false), program_on(words, true));
-        inner.first().is_some_and(|program| program.contains('$')) || fits(direct) || fits(inner)
+        let mut words = words.clone();
+        for _ in 0..MAX_WRAPPERS {
+            let command = from_program(&words);
+            if fits(&words) || fits(command) || command.first().is_some_and(|one| one.contains('$'))
+            {
+                return true;
+            }
+            words = match wrappers::unwrap(command) {
+                Inner::Nothing => return false,
+                Inner::Command(inner) => inner,
+                Inner::Unknown => break,
+            };
+        }
+        true
     })
 }
 
-/// `words` from the program's name on.
-fn program_on(mut words: &[String], unwrap: bool) -> &[String] {
-    let mut wrapped = false;
-    while let [word, rest @ ..] = words {
+/// `words` without the keywords and assignments before the program's name.
+fn from_program(words: &[String]) -> &[String] {
+    let comes_before = |word: &&String| {
         let assigns = word.split_once('=').is_some_and(|(name, _)| {
             let name = name.trim_end_matches('+');
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         });
-        // A wrapper's options, with values such as `5s` and `KILL`.
-        let is_option = word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            || word.chars().all(|c| c.is_ascii_uppercase());
-        if word == "function" {
-            words = rest.get(1..).unwrap_or_default();
-            continue;
-        } else if unwrap && WRAPPERS.contains(&word.as_str()) {
-            wrapped = true;
-        } else if !(assigns || KEYWORDS.contains(&word.as_str()) || (wrapped && is_option)) {
-            break;
-        }
-        words = rest;
-    }
-    words
-}
-
-/// A command line, taken apart.
-#[derive(Default)]
-struct Line {
-    /// The words of each simple command, those inside substitutions too.
-    commands: Vec<Vec<String>>,
-    /// Whether it holds a variable or a substitution.
-    expands: bool,
-    /// The command that is being read: its words so far, and the one that has begun.
-    words: Vec<String>,
-    word: Option<String>,
-    /// Whether the next word to end is the target of a redirection.
-    redirects: bool,
-}
-
-impl Line {
-    /// `None` if the line is too intricate to take apart here.
-    fn split(text: &str) -> Option<Self> {
-        let (mut line, mut chars) = (Self::default(), text.chars().peekable());
-        let mut in_comment = false;
-        while let Some(c) = chars.next() {
-            match c {
-                // Where a comment ends depends on what it is inside. So its text is read as
-                // commands, which is safe unless it could swallow the lines after it.
-                '\'' | '"' | '\\' | '{' if in_comment => return None,
-                '#' if line.word.is_none() => {
-                    line.end_command();
-                    (line.word, in_comment) = (Some(c.into()), true);
-                }
-                '\\' => match chars.next()? {
-                    '\n' => {}
-                    escaped => line.push(escaped),
-                },
-                '\'' | '"' => line.quoted(c, &mut chars)?,
-                '$' if chars.peek() == Some(&'\'') => return None,
-                '$' => line.expansion(&mut chars)?,
-                ' ' | '\t' => line.end_word(),
-                '<' if chars.peek() == Some(&'<') => return None,
-                '&' if chars.peek() == Some(&'>') => line.end_word(),
-                '<' | '>' => {
-                    line.word.take_if(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
-                    line.end_word();
-                    chars.next_if(|next| matches!(next, '&' | '|'));
-                    line.redirects = true;
-                }
-                ';' | '&' | '|' | '\n' | '(' | ')' | '`' => {
-                    line.expands |= c == '`';
-                    in_comment &= c != '\n';
-                    line.end_command();
-                }
-                _ => line.push(c),
-            }
-        }
-        line.end_command();
-        Some(line)
-    }
-
-    fn quoted(&mut self, quote: char, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
-        self.word.get_or_insert_default();
-        loop {
-            match chars.next()? {
-                c if c == quote => return Some(()),
-                c if quote == '\'' => self.push(c),
-                '`' => return None,
-                '$' if chars.peek() == Some(&'(') => return None,
-                '$' => self.expansion(chars)?,
-                '\\' => match chars.next_if(|next| "$`\"\\\n".contains(*next)) {
-                    Some('\n') => {}
-                    escaped => self.push(escaped.unwrap_or('\\')),
-                },
-                c => self.push(c),
-            }
-        }
-    }
-
-    /// Reads on after a `$`. Inside braces, quotes and operators have rules of their own.
-    fn expansion(&mut self, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
-        self.expands = true;
-        self.push('$');
-        let is_plain = chars.next_if_eq(&'{').is_none()
-            || chars.find(|c| "}'\"`(\\".contains(*c)) == Some('}');
-        is_plain.then_some(())
-    }
-
-    fn push(&mut self, c: char) {
-        self.word.get_or_insert_default().push(c);
-    }
-
-    fn end_word(&mut self) {
-        self.words.extend(self.word.take().filter(|_| !std::mem::take(&mut self.redirects)));
-    }
-
-    fn end_command(&mut self) {
-        self.end_word();
-        self.redirects = false;
-        self.commands.push(std::mem::take(&mut self.words));
-    }
+        assigns || KEYWORDS.contains(&word.as_str())
+    };
+    &words[words.iter().take_while(comes_before).count()..]
 }
 
 #[cfg(test)]
@@ -270,6 +159,43 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_looks_through_wrappers_and_their_options() {
+        let runs = [
+            "sudo -Eu root git log",
+            "echo a | xargs -I {} git log",
+            "/usr/bin/env -u A B=1 nice -n 5 git log",
+            "flock lock -c 'git log'",
+        ];
+        let skips = ["sudo -u git echo git log", "command -v git", "xargs echo git", "npx git log"];
+        check(&["Bash(git *)"], "Bash", &runs, &skips);
+    }
+
+    #[test]
+    fn a_quoted_here_document_is_data_and_hides_no_command() {
+        let skips = ["cat <<'E' > f\ngit log\nE", "echo \"$(cat <<'E'\nit's git\nE\n)\""];
+        let runs = [
+            "cat <<'E' | git log\na\nE",
+            "cat <<'E'\na\nE\ngit log",
+            "echo \"<<'E'\"\ngit log\nE",
+            "true # <<'E'\ngit log\nE",
+            "cat <<<'E'\ngit log\nE",
+            "cat <<E\na\nE",
+        ];
+        check(&["Bash(git *)"], "Bash", &runs, &skips);
+    }
+
+    #[test]
+    fn a_project_that_is_reached_through_a_link_keeps_its_rules() {
+        let project = crate::fixture::Project::with(&[("locked/a", "")]);
+        let (real, link) = (&project.places.project, project.places.home.clone());
+        std::os::unix::fs::symlink(real, &link).unwrap();
+        for (cwd, root) in [(&link, real), (real, &link)] {
+            let call = ToolCall::new("Write", json!({"file_path": cwd.join("locked/b")}));
+            assert!(matches("Write(/locked/**)", &call, Workplace::new(cwd, cwd), root));
+        }
+    }
+
+    #[test]
     fn a_rule_names_one_tool_in_full() {
         check(&["Edit", "Edit(*.txt)"], "Edit", &["/p/a.txt"], &[]);
         check(&["Edit", "Edit(*.txt)", "Edit|Write", "Write("], "Write", &[], &["/p/a.txt"]);
@@ -286,7 +212,7 @@ mod tests {
             r#"echo "${A:-"'"}"; git status; echo \'"#,
             r"echo \>& git status",
         ];
-        let skips = ["true # no git\necho 'a'", r#"echo "a\"; git log" ${A:-;git}"#];
+        let skips = ["true # no git\necho 'a'", r#"echo "a\"; git log""#];
         check(&["Bash(git *)"], "Bash", &runs, &skips);
     }
 

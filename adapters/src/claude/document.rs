@@ -1,13 +1,17 @@
-//! A JSON file as Claude Code parses it, with the place of every value.
+//! A JSON file, or the frontmatter of a Markdown file, as Claude Code parses it, with the place of every value.
 
 mod node;
 mod parse;
+mod yaml;
 
 use std::{cell::OnceCell, io, ops::Range, path::Path};
 
-use hookspan_core::{Diagnostic, Position, Rule};
+use hookspan_core::{Diagnostic, Places, Position, Rule};
 
-pub(super) use self::node::{Member, Node, Shape};
+pub(super) use self::{
+    node::{Member, Node, Shape},
+    yaml::block as frontmatter_block,
+};
 use super::rules;
 use crate::disk;
 
@@ -32,7 +36,27 @@ pub(super) struct Document {
 impl Document {
     /// Parses strict JSON, after an optional byte order mark.
     pub(super) fn parse(file: &str, text: String) -> Result<Self, Diagnostic> {
-        match parse::strictly(&text) {
+        let parsed = parse::strictly(&text);
+        Self::of(file, text, parsed)
+    }
+
+    /// Parses the YAML at the top of a Markdown file. Without any, the root has no members.
+    pub(super) fn parse_frontmatter(file: &str, text: String) -> Result<Self, Diagnostic> {
+        let parsed = yaml::read(&text, yaml::block(&text).unwrap_or_default());
+        Self::of(file, text, parsed)
+    }
+
+    /// Whether it is frontmatter, where a value's place is known only by its start and its line.
+    pub(super) fn is_frontmatter(&self) -> bool {
+        self.file.ends_with(".md")
+    }
+
+    fn of(
+        file: &str,
+        text: String,
+        parsed: Result<Node, parse::Refusal>,
+    ) -> Result<Self, Diagnostic> {
+        match parsed {
             Ok(root) => Ok(Self::new(file, text, root)),
             Err(parse::Refusal { rule, span, why }) => {
                 Err(Diagnostic::new(rule, file, Position::of(&text, span), why))
@@ -124,6 +148,39 @@ fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
 /// The document at `path`, if there is one that parses.
 pub(super) fn load(path: &Path) -> Option<Document> {
     Document::parse("", read_text(path, "").ok()??).ok()
+}
+
+/// As [`load`], with hookspan's own trouble as the error.
+pub(super) fn try_load(path: &Path, places: &Places) -> Result<Option<Document>, String> {
+    let Some(text) = try_text(path)? else { return Ok(None) };
+    match Document::parse(&places.portable(path), text) {
+        Err(found) if *found.rule == rules::PAST_A_LIMIT => {
+            Err(format!("{} cannot be read: {}", found.file, found.message))
+        }
+        parsed => Ok(parsed.ok()),
+    }
+}
+
+/// The text of a file that Claude Code could read, with hookspan's own trouble as the error.
+pub(super) fn try_text(path: &Path) -> Result<Option<String>, String> {
+    match disk::read(path, MAX_BYTES) {
+        Err(error) if is_own_trouble(&error) => {
+            Err(format!("{} cannot be read: {error}", path.display()))
+        }
+        read => Ok(read.ok().and_then(|bytes| decode(bytes).ok())),
+    }
+}
+
+/// Whether Claude Code would have read a file where hookspan got `error`, as for want of descriptors.
+pub(super) fn is_own_trouble(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+    let of_the_file = [Errno::LOOP, Errno::NAMETOOLONG].map(|one| Some(one.raw_os_error()));
+    !(disk::is_absent(error)
+        || of_the_file.contains(&error.raw_os_error())
+        || matches!(
+            error.kind(),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::Other | io::ErrorKind::InvalidInput
+        ))
 }
 
 #[cfg(test)]

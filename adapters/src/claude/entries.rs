@@ -163,12 +163,19 @@ pub(super) fn absorb(all: &mut Reading, found: Reading) {
     }
     all.dead.extend(found.dead);
     all.problems.extend(found.problems);
+    all.looked.extend(found.looked);
+    all.unmoved.extend(found.unmoved);
 }
 
 /// Turns every hook of `reading` into a dead one.
 pub(super) fn kill(reading: &mut Reading, why: &str) {
+    kill_if(reading, why, |_| true);
+}
+
+/// Turns the hooks that pass `test` into dead ones.
+pub(super) fn kill_if(reading: &mut Reading, why: &str, test: impl Fn(&Hook) -> bool) {
     let dead = |hook: Hook| Dead::new(hook.origin, hook.event, why.into());
-    reading.dead.extend(reading.hooks.drain(..).map(dead));
+    reading.dead.extend(reading.hooks.extract_if(.., |hook| test(hook)).map(dead));
 }
 
 fn is_gate(event: &str) -> bool {

@@ -121,7 +121,7 @@ const ROWS: [Row; 35] = {
         Row::observer("SessionEnd", Kind::SessionEnd)
             .on("reason")
             .policy(Policy::CONCURRENT.within(Duration::from_millis(1500))),
-        Row::observer("Setup", Kind::Setup).on("trigger"),
+        Row::new("Setup", Kind::Setup, Ignored, &[SetEnv]).on("trigger"),
         Row::new("PreCompact", Kind::BeforeCompaction, CancelsCompaction, &[Block, AddContext])
             .on("trigger")
             .showing_stdout(),
@@ -133,8 +133,8 @@ const ROWS: [Row; 35] = {
         Row::observer("Notification", Kind::Notification).on("notification_type"),
         Row::refusable("ConfigChange", Kind::ConfigChanged).on("source"),
         Row::observer("InstructionsLoaded", Kind::InstructionsLoaded).on("load_reason"),
-        Row::observer("CwdChanged", Kind::CwdChanged),
-        Row::observer("FileChanged", Kind::FileChanged).on("file_path"),
+        Row::new("CwdChanged", Kind::CwdChanged, Ignored, &[SetEnv]),
+        Row::new("FileChanged", Kind::FileChanged, Ignored, &[SetEnv]).on("file_path"),
         Row::observer("DirectoryAdded", Kind::DirectoryAdded).on("source"),
         Row::refusable("TaskCreated", Kind::TaskCreated),
         Row::refusable("TaskCompleted", Kind::TaskCompleted),

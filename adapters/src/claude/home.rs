@@ -3,31 +3,27 @@
 use std::{
     borrow::Cow,
     cell::OnceCell,
-    path::PathBuf,
+    io,
     sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
 
 use hookspan_core::{
-    Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
-    adapter::{Context, EventSpec, Exchange, Home, Job, Reply, Sample, Workplace},
+    Effect, Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
+    adapter::{Context, EventSpec, Exchange, Gap, Home, Job, Reply, Sample, Workplace},
 };
 use serde_json::Value;
 
 use super::{
-    Claude, capabilities, condition, env_file,
+    Claude,
+    ambient::Ambient,
+    checks, condition, env_file,
     events::{self, Row},
-    job, mcp, payload, reply, sample,
-    settings::Ambient,
-    transcript,
+    gaps, job, payload, reply, sample, transcript,
 };
 
 /// How many prompts this process has seen, which gives each turn a `prompt_id` of its own.
 static PROMPTS: AtomicU64 = AtomicU64::new(0);
-
-/// What only a running Claude Code can give to a command.
-const PRIVATE_VARIABLES: &[&str] = &["CLAUDE_EFFORT", "CLAUDE_CODE_MESSAGING_"];
-const PLUGIN_OPTIONS: &[&str] = &["${user_config.", "CLAUDE_PLUGIN_OPTION_"];
 
 impl Home for Claude {
     fn events(&self) -> &'static [EventSpec] {
@@ -55,7 +51,6 @@ impl Home for Claude {
             prompt: PROMPTS.load(Ordering::Relaxed),
             ambient: OnceCell::new(),
             transcribed: OnceCell::new(),
-            env_files: Vec::new(),
         }))
     }
 
@@ -64,26 +59,11 @@ impl Home for Claude {
     }
 
     fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
-        let mut losses = Vec::new();
-        match &hook.handler {
-            Handler::Command { .. } => {
-                let line = hook.handler.summary();
-                for (loss, names) in [
-                    (&capabilities::PRIVATE_VARIABLE, PRIVATE_VARIABLES),
-                    (&capabilities::PLUGIN_OPTION, PLUGIN_OPTIONS),
-                ] {
-                    let named = names.iter().find(|name| line.contains(*name));
-                    losses.extend(named.map(|name| (loss, (*name).into())));
-                }
-            }
-            Handler::McpTool { server, .. } => {
-                if let Err(why) = mcp::find(server, hook, places) {
-                    losses.push((&capabilities::MCP_SERVER_OUT_OF_REACH, why));
-                }
-            }
-            _ => {}
-        }
-        losses
+        gaps::losses(hook, places)
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        gaps::GAPS
     }
 }
 
@@ -94,9 +74,7 @@ pub(super) struct Occasion<'a> {
     pub context: &'a dyn Context,
     prompt: u64,
     ambient: OnceCell<Ambient>,
-    transcribed: OnceCell<()>,
-    /// The files to which hooks have written variables so far.
-    env_files: Vec<PathBuf>,
+    transcribed: OnceCell<io::Result<()>>,
 }
 
 impl Occasion<'_> {
@@ -113,17 +91,17 @@ impl Occasion<'_> {
         Workplace::new(&self.event.session.cwd, &self.context.places().home)
     }
 
-    /// A hook must still run when its transcript cannot be written: it may be a guard.
-    fn transcribe(&self) {
+    fn transcribe(&self) -> &io::Result<()> {
         self.transcribed.get_or_init(|| {
             let mut session = self.event.session.clone();
             session.subagent = None;
-            transcript::extend(self.context, &session).ok();
+            transcript::extend(self.context, &session)?;
             if let Payload::Subagent { subagent, .. } = &self.event.payload {
                 session.subagent = Some(subagent.clone());
-                transcript::extend(self.context, &session).ok();
+                transcript::extend(self.context, &session)?;
             }
-        });
+            Ok(())
+        })
     }
 }
 
@@ -155,14 +133,26 @@ impl Exchange for Occasion<'_> {
     fn payload(&self) -> Cow<'_, Value> {
         let prompt_id =
             transcript::uuid(&(&self.event.session.id, self.prompt, std::process::id()));
-        Cow::Owned(payload::build(self.row, self.event, self.context, &prompt_id))
+        Cow::Owned(payload::build(self, &prompt_id))
     }
 
     fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
-        if !matches!(hook.handler, Handler::Prompt { .. }) {
-            self.transcribe();
+        if let Some(cause) = &self.ambient().trouble {
+            return Ok(Job::Broken(cause.clone()));
+        }
+        let reads = |word| checks::words::may_name(hook, self.context.places(), word);
+        if !matches!(hook.handler, Handler::Prompt { .. })
+            && let Err(error) = self.transcribe()
+            && (reads("transcript_path") || reads("agent_transcript_path"))
+        {
+            let way_out = "Make room in the folder for temporary files, or set TMPDIR to another";
+            return Ok(Job::Broken(format!("it cannot write the transcript: {error}. {way_out}")));
         }
         job::build(self, hook, payload)
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        self.ambient().env.clone().into_iter().collect()
     }
 
     fn default_timeout(&self, hook: &Hook) -> Option<Duration> {
@@ -175,10 +165,10 @@ impl Exchange for Occasion<'_> {
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
         let mut outcome = reply::interpret(self, hook, reply);
-        let written = |file: &PathBuf| file.metadata().is_ok_and(|about| about.len() > 0);
-        if let Some(file) = env_file::path(self, hook).filter(written) {
-            self.env_files.push(file);
-            match env_file::evaluate(self, &self.env_files) {
+        if self.row.can(Effect::SetEnv) && matches!(hook.handler, Handler::Command { .. }) {
+            match env_file::take_in(self, hook) {
+                // The command was refused before it got a file.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Ok(env) => outcome.rewrites.env = env,
                 Err(error) => {
                     outcome.notices.push(format!("CLAUDE_ENV_FILE was not read: {error}"))

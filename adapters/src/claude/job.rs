@@ -1,13 +1,20 @@
 //! How each type of handler is started: its process, request or question.
 
-use std::{fmt::Write, fs};
+use std::{fmt::Write, fs, path::PathBuf};
 
 use hookspan_core::{
-    EventKind, Handler, Hook, Payload, Role,
+    Effect, EventKind, Handler, Hook, Payload, Places, Role,
     adapter::{Job, Judgement, Launch},
 };
 
-use super::{condition::wildcard, env_file, home::Occasion, mcp, plugins};
+use super::{
+    ambient::{self, Ambient},
+    checks,
+    condition::wildcard,
+    env_file, frontmatter,
+    home::Occasion,
+    mcp, plugins,
+};
 
 const ANSWER_FORM: &str = "Your last message must be one JSON object and nothing else: \
     {\"ok\": true, \"reason\": \"…\"} if the condition is met, or \
@@ -19,7 +26,11 @@ const CONVERSATION_LIMIT: usize = 200_000;
 pub(super) fn build(occasion: &Occasion<'_>, hook: &Hook, payload: &str) -> Result<Job, String> {
     match &hook.handler {
         Handler::Command { command, args } => {
-            process(occasion, hook, command, args.as_deref()).map(Job::Process)
+            if let Some((why, _)) = refusal(hook, occasion.context.places(), occasion.ambient()) {
+                return Err(format!("Failed to run: {why}."));
+            }
+            Ok(process(occasion, hook, command, args.as_deref())
+                .map_or_else(Job::Broken, Job::Process))
         }
         Handler::Http { url, headers, allowed_env_vars } => {
             let ambient = occasion.ambient();
@@ -81,18 +92,67 @@ pub(super) fn shell(occasion: &Occasion<'_>) -> Launch {
     launch
 }
 
-/// The folders that a hook may name as `${NAME}` where no shell expands them.
-pub(super) fn folders(occasion: &Occasion<'_>, hook: &Hook) -> Vec<(String, String)> {
+/// The folders that a hook may name as `${NAME}` where no shell expands them. The error is
+/// hookspan's own trouble.
+pub(super) fn folders(
+    occasion: &Occasion<'_>,
+    hook: &Hook,
+) -> Result<Vec<(String, String)>, String> {
     let places = occasion.context.places();
     let mut folders = vec![("CLAUDE_PROJECT_DIR", places.project.clone())];
     if let Some(plugin) = &hook.origin.plugin {
         let data = plugins::data_folder(plugin, places);
-        // A hook that needs the folder reports its own error, and the others still run.
-        fs::create_dir_all(&data).ok();
+        if let Err(error) = fs::create_dir_all(&data)
+            && checks::words::may_name(hook, places, "CLAUDE_PLUGIN_DATA")
+        {
+            return Err(format!("it cannot make {}: {error}. Make that folder", data.display()));
+        }
         folders.push(("CLAUDE_PLUGIN_ROOT", places.resolve(&plugin.root)));
         folders.push(("CLAUDE_PLUGIN_DATA", data));
+    } else if let Some(folder) = frontmatter::skill_folder(&hook.origin.file, places) {
+        folders.push(("CLAUDE_PLUGIN_ROOT", folder));
     }
-    folders.into_iter().map(|(name, path)| (name.into(), path.to_string_lossy().into())).collect()
+    let spelt = |(name, path): (&str, PathBuf)| (name.into(), path.to_string_lossy().into());
+    Ok(folders.into_iter().map(spelt).collect())
+}
+
+/// The value of `user_config.NAME`. That of a sensitive option can come from the environment.
+pub(super) fn option(
+    name: &str,
+    hook: &Hook,
+    places: &Places,
+    ambient: &Ambient,
+) -> Option<String> {
+    let name = name.strip_prefix("user_config.")?;
+    let variable = ambient::option_variable(name);
+    let set = ambient.options(hook.origin.plugin.as_ref()?).remove(name);
+    set.or_else(|| ambient.env.get(&variable).cloned())
+        .or_else(|| places.var(&variable)?.into_string().ok())
+}
+
+/// Why Claude Code refuses to start a command, and the way out.
+pub(super) fn refusal(
+    hook: &Hook,
+    places: &Places,
+    ambient: &Ambient,
+) -> Option<(String, &'static str)> {
+    let line = hook.handler.summary();
+    if hook.origin.plugin.is_none() {
+        let has_root = frontmatter::skill_folder(&hook.origin.file, places).is_some();
+        let why = "Hook command references ${CLAUDE_PLUGIN_ROOT} but the hook is not associated with a plugin";
+        let refused = !has_root && line.contains("${CLAUDE_PLUGIN_ROOT}");
+        return refused.then(|| (why.into(), "Use \"$CLAUDE_PROJECT_DIR\"."));
+    }
+    let names = line.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let mut options = names.filter(|name| name.starts_with("user_config."));
+    if matches!(hook.handler, Handler::Command { args: None, .. }) {
+        let why = format!("`${{{}}}` is not filled in for a shell", options.next()?);
+        return Some((why, "Give the command `args`, or read $CLAUDE_PLUGIN_OPTION_NAME."));
+    }
+    let unset = options.find(|name| option(name, hook, places, ambient).is_none())?;
+    let way_out =
+        "Set it with `claude plugin configure`, or a sensitive one as CLAUDE_PLUGIN_OPTION_NAME.";
+    Some((format!("the plugin's option `{unset}` has no value"), way_out))
 }
 
 /// `text` with each `${…}` replaced that `lookup` has a value for.
@@ -108,18 +168,18 @@ pub(super) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) ->
     done + rest
 }
 
+/// The error is hookspan's own trouble.
 fn process(
     occasion: &Occasion<'_>,
     hook: &Hook,
     command: &str,
     args: Option<&[String]>,
 ) -> Result<Launch, String> {
-    if hook.origin.plugin.is_none() && hook.handler.summary().contains("${CLAUDE_PLUGIN_ROOT}") {
-        return Err("Failed to run: Hook command references ${CLAUDE_PLUGIN_ROOT} but the hook is not associated with a plugin.".into());
-    }
-    let folders = folders(occasion, hook);
+    let (places, ambient) = (occasion.context.places(), occasion.ambient());
+    let folders = folders(occasion, hook)?;
+    let folder = |name: &str| folders.iter().find(|one| one.0 == name).map(|one| one.1.clone());
     let fill = |text: &str| {
-        substitute(text, |name| folders.iter().find(|one| one.0 == name).map(|one| one.1.clone()))
+        substitute(text, |name| folder(name).or_else(|| option(name, hook, places, ambient)))
     };
     let mut launch = shell(occasion);
     match args {
@@ -135,10 +195,14 @@ fn process(
         None => launch.args = vec!["-c".into(), command.into()],
     }
     launch.env.extend(folders);
-    if let Some(file) = env_file::path(occasion, hook) {
-        fs::write(&file, "").map_err(|error| format!("cannot make {}: {error}", file.display()))?;
+    let options = hook.origin.plugin.iter().flat_map(|plugin| ambient.options(plugin));
+    launch.env.extend(options.map(|(name, value)| (ambient::option_variable(&name), value)));
+    if occasion.row.can(Effect::SetEnv) {
+        let file = env_file::create(occasion, hook)
+            .map_err(|error| format!("it cannot make CLAUDE_ENV_FILE: {error}"))?;
         launch.env.push(("CLAUDE_ENV_FILE".into(), file.to_string_lossy().into()));
     }
+    launch.sockets = true;
     launch.detaches_on = Some("async");
     Ok(launch)
 }

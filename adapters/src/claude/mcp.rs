@@ -1,39 +1,112 @@
 //! `mcp_tool` handlers: the server that Claude Code would use, and the call's arguments.
 
+use std::fmt;
+
 use hookspan_core::{Hook, Places, adapter::Job};
 use serde_json::{Value, json};
 
 use super::{
-    document::{self, Node},
+    ambient::Ambient,
+    document::{self, Document, Node},
+    folders,
     home::Occasion,
     job::{self, substitute},
 };
 
-/// The configuration of a server that speaks on its stdio, or why there is none.
-pub(super) fn find(name: &str, hook: &Hook, places: &Places) -> Result<Value, String> {
-    let lookup = |file: &str, path: &[&str]| {
-        let document = document::load(&places.resolve(file))?;
-        path.iter().try_fold(&document.root, |node, key| node.get(key)).map(Node::to_value)
-    };
-    let of_plugin = || {
-        let root = &hook.origin.plugin.as_ref()?.root;
-        let name = name.rsplit(':').next()?;
-        lookup(&format!("{root}/.mcp.json"), &["mcpServers", name])
-            .or_else(|| lookup(&format!("{root}/.mcp.json"), &[name]))
-            .or_else(|| {
-                lookup(&format!("{root}/.claude-plugin/plugin.json"), &["mcpServers", name])
-            })
-    };
+/// A configured server.
+pub(super) struct Server {
+    pub config: Value,
+    /// Whose it is, as payloads spell that.
+    source: &'static str,
+}
+
+/// Why hookspan has no server to call.
+pub(super) enum Missing {
+    Unknown(String),
+    Remote(String),
+    /// Claude Code does not start it either.
+    Disabled(String),
+    /// hookspan's own trouble.
+    Unreadable(String),
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown(name) => write!(f, "no MCP server named `{name}` is configured"),
+            Self::Remote(name) => write!(f, "the MCP server `{name}` is remote"),
+            Self::Disabled(name) => write!(f, "the MCP server `{name}` is switched off"),
+            Self::Unreadable(why) => f.write_str(why),
+        }
+    }
+}
+
+fn load(file: &str, places: &Places) -> Result<Option<Document>, Missing> {
+    document::try_load(&places.resolve(file), places).map_err(Missing::Unreadable)
+}
+
+fn at<'a>(document: &'a Option<Document>, path: &[&str]) -> Option<&'a Node> {
+    path.iter().try_fold(&document.as_ref()?.root, |node, key| node.get(key))
+}
+
+/// The server of the user's or the project's that has this name. `state` is `.claude.json`.
+fn configured(
+    name: &str,
+    state: &Option<Document>,
+    places: &Places,
+) -> Result<Option<Server>, Missing> {
+    let (project, shared) = (places.project.to_string_lossy(), load(".mcp.json", places)?);
+    let candidates = [
+        ("local", at(state, &["projects", &project, "mcpServers", name])),
+        ("project", at(&shared, &["mcpServers", name])),
+        ("user", at(state, &["mcpServers", name])),
+    ];
+    let server =
+        |(source, node): (_, Option<&Node>)| Some(Server { config: node?.to_value(), source });
+    Ok(candidates.into_iter().find_map(server))
+}
+
+/// Whose the server `name` is, if Claude Code has one of that name.
+pub(super) fn source(name: &str, places: &Places) -> Option<&'static str> {
+    let state = load(&folders::state_file(places), places).ok()?;
+    Some(configured(name, &state, places).ok()??.source)
+}
+
+/// A server that speaks on its stdio.
+pub(super) fn find(
+    name: &str,
+    hook: &Hook,
+    places: &Places,
+    ambient: &Ambient,
+) -> Result<Server, Missing> {
+    let state = load(&folders::state_file(places), places)?;
+    let mut server = configured(name, &state, places)?;
+    if let (None, Some(plugin)) = (&server, &hook.origin.plugin) {
+        let own = name.rsplit(':').next().unwrap_or(name);
+        let file = load(&format!("{}/.mcp.json", plugin.root), places)?;
+        let manifest = load(&format!("{}/.claude-plugin/plugin.json", plugin.root), places)?;
+        let node = at(&file, &["mcpServers", own])
+            .or_else(|| at(&file, &[own]))
+            .or_else(|| at(&manifest, &["mcpServers", own]));
+        server = node.map(|node| Server { config: node.to_value(), source: "plugin" });
+    }
+    let server = server.ok_or_else(|| Missing::Unknown(name.into()))?;
     let project = places.project.to_string_lossy();
-    let server = lookup("~/.claude.json", &["projects", &project, "mcpServers", name])
-        .or_else(|| lookup(".mcp.json", &["mcpServers", name]))
-        .or_else(|| lookup("~/.claude.json", &["mcpServers", name]))
-        .or_else(of_plugin)
-        .ok_or_else(|| format!("no MCP server named `{name}` is configured"))?;
-    if server["command"].is_string() {
+    let lists = |key: &str| {
+        let names = at(&state, &["projects", &project, key]).and_then(Node::items);
+        names.unwrap_or_default().iter().any(|one| one.as_str() == Some(name))
+    };
+    let is_declined =
+        lists("disabledMcpjsonServers") || ambient.disabled_servers.iter().any(|one| one == name);
+    if server.source == "project" && is_declined
+        || lists("disabledMcpServers")
+        || ambient.denied_servers.iter().any(|one| one == name)
+    {
+        Err(Missing::Disabled(name.into()))
+    } else if server.config["command"].is_string() {
         Ok(server)
     } else {
-        Err(format!("the MCP server `{name}` is remote"))
+        Err(Missing::Remote(name.into()))
     }
 }
 
@@ -45,14 +118,22 @@ pub(super) fn job(
     input: Option<&Value>,
     payload: &str,
 ) -> Result<Job, String> {
-    let config = find(server, hook, occasion.context.places())?;
-    let folders = job::folders(occasion, hook);
+    let config = match find(server, hook, occasion.context.places(), occasion.ambient()) {
+        Ok(server) => server.config,
+        Err(Missing::Unreadable(cause)) => return Ok(Job::Broken(cause)),
+        Err(missing) => return Err(missing.to_string()),
+    };
+    let folders = match job::folders(occasion, hook) {
+        Ok(folders) => folders,
+        Err(cause) => return Ok(Job::Broken(cause)),
+    };
     let expand = |value: &Value| {
         substitute(value.as_str().unwrap_or_default(), |inner| {
             let (name, default) =
                 inner.split_once(":-").map_or((inner, None), |(a, b)| (a, Some(b)));
             let folder = folders.iter().find(|one| one.0 == name).map(|one| one.1.clone());
-            folder.or_else(|| occasion.variable(name)).or(default.map(String::from))
+            let option = || job::option(name, hook, occasion.context.places(), occasion.ambient());
+            folder.or_else(option).or_else(|| occasion.variable(name)).or(default.map(String::from))
         })
     };
     let mut server = job::shell(occasion);
@@ -63,7 +144,10 @@ pub(super) fn job(
     server.env.extend(env.map(|(name, value)| (name.clone(), expand(value))));
     server.env.extend(folders);
 
-    let payload = serde_json::from_str(payload).unwrap_or_default();
+    let payload = match serde_json::from_str(payload) {
+        Ok(payload) => payload,
+        Err(error) => return Ok(Job::Broken(format!("it cannot read its own payload: {error}"))),
+    };
     let arguments = input.map_or_else(|| json!({}), |input| filled(input, &payload));
     Ok(Job::Mcp { server, tool: tool.into(), arguments })
 }

@@ -1,13 +1,18 @@
 //! Claude Code: handlers in settings files, which are told about events as JSON.
 
+mod ambient;
 mod answer;
 mod capabilities;
 mod checks;
 mod condition;
+mod diff;
 mod document;
 mod entries;
 mod env_file;
 mod events;
+mod folders;
+mod frontmatter;
+mod gaps;
 mod handler;
 mod home;
 mod host;
@@ -17,6 +22,7 @@ mod mcp;
 mod output;
 mod payload;
 mod plugins;
+mod policy;
 mod read;
 mod register;
 mod reply;

@@ -32,6 +32,10 @@ const COMMON: &[(&str, Type)] = &[
     ("/hookSpecificOutput/additionalContext", Type::Text),
 ];
 
+/// The events that an answer's `hookSpecificOutput` cannot name.
+const WITHOUT_SPECIFIC: [&str; 4] =
+    ["PreCompact", "PostCompact", "SessionEnd", "InstructionsLoaded"];
+
 const BEFORE_TOOL: &[(&str, Type)] = &[
     ("/hookSpecificOutput/permissionDecision", Type::OneOf(&["allow", "deny", "ask", "defer"])),
     ("/hookSpecificOutput/permissionDecisionReason", Type::Text),
@@ -61,11 +65,14 @@ impl<'a> Output<'a> {
     fn checked(mut json: Value, row: &Row) -> Self {
         let name = row.spec.name;
         let named = json.get("hookSpecificOutput").map(|specific| &specific["hookEventName"]);
+        if WITHOUT_SPECIFIC.contains(&name) && named == Some(&name.into()) {
+            return Self::Invalid(format!("an answer on {name} has no `hookSpecificOutput`"));
+        }
         let Some(named) = named.filter(|named| **named != name) else {
             return mistyped(&json, row).map_or(Self::Json(json), Self::Invalid);
         };
         // A well-typed answer for another event fails too, but its top-level block holds.
-        match named.as_str().and_then(events::named) {
+        match named.as_str().filter(|one| !WITHOUT_SPECIFIC.contains(one)).and_then(events::named) {
             Some(other) if json["decision"] == "block" && mistyped(&json, other).is_none() => {
                 if let Some(fields) = json.as_object_mut() {
                     fields.retain(|key, _| key == "decision" || key == "reason");

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use hookspan_core::{
-    Event, EventKind, Fields, Payload, System, ToolCall, ToolResult,
+    Event, EventKind, Fields, Payload, Places, Session, System, ToolCall, ToolResult,
     adapter::{Context, Workplace},
 };
 use serde_json::{Value, json};
 
-use super::{events::Row, response, tools, transcript};
+use super::{events::Row, folders, home::Occasion, mcp, response, tools, transcript};
 
 /// The members of an object that are not null.
 pub(super) fn present_fields(object: Value) -> impl Iterator<Item = (String, Value)> {
@@ -17,13 +17,15 @@ pub(super) fn present_fields(object: Value) -> impl Iterator<Item = (String, Val
 }
 
 /// The whole payload, in the order in which Claude Code writes it.
-pub(super) fn build(row: &Row, event: &Event, context: &dyn Context, prompt_id: &str) -> Value {
+pub(super) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
+    let Occasion { row, event, context, .. } = *occasion;
     let (session, kind) = (&event.session, event.kind);
     let in_turn = kind.concerns_tool()
         || matches!(kind, EventKind::ToolBatch | EventKind::Stop | EventKind::SubagentStop);
+    let has_model = in_turn || kind == EventKind::StopFailed;
     let has_mode = in_turn || matches!(kind, EventKind::PromptSubmit | EventKind::SlashCommand);
     let has_prompt = !matches!(kind, EventKind::SessionStart | EventKind::Setup);
-    let mode = if session.skips_permissions { "bypassPermissions" } else { "default" };
+    let window = session.context_window.map(|size| json!({"context_window_size": size}));
     let subagent = match &event.payload {
         Payload::Subagent { subagent, .. } => Some(subagent),
         _ => session.subagent.as_ref(),
@@ -33,15 +35,29 @@ pub(super) fn build(row: &Row, event: &Event, context: &dyn Context, prompt_id: 
         "transcript_path": text(&transcript::path(context, &session.id, None)),
         "cwd": text(&session.cwd),
         "prompt_id": has_prompt.then_some(prompt_id),
-        "permission_mode": has_mode.then_some(mode),
+        "permission_mode": has_mode.then_some(permission_mode(session)),
         "agent_id": subagent.map(|one| &one.id),
-        "agent_type": subagent.map(|one| &one.name),
-        "model": session.model.as_ref().filter(|_| in_turn),
+        "agent_type": subagent.map(|one| &one.name).or(occasion.ambient().agent.as_ref()),
+        "model": session.model.as_ref().filter(|_| has_model),
+        "context_window": window.filter(|_| has_model),
         "hook_event_name": row.spec.name,
     }))
     .collect();
     if let Value::Object(own) = own_fields(event, context) {
         fields.extend(own);
+    }
+    // Only Claude Code knows these. A sample of its own events has them.
+    if context.host().system != System::Claude {
+        fields.retain(|key, _| {
+            !["background_tasks", "permission_suggestions"].contains(&key.as_str())
+        });
+    }
+    if let Some((server, _)) = event.call().and_then(|call| tools::mcp_parts(&call.name)) {
+        let source = mcp::source(server, context.places());
+        fields.insert(
+            "mcp_server".into(),
+            present_fields(json!({"name": server, "source": source})).collect(),
+        );
     }
     if event.system == System::Claude {
         fields.extend(event.fields.clone());
@@ -70,10 +86,45 @@ pub(super) fn subject<'a>(row: &Row, event: &'a Event) -> Option<&'a str> {
     if key == "file_path" { subject.rsplit('/').next() } else { Some(subject) }
 }
 
-/// StopFailure names its error by one word, where other agents give a sentence.
+pub(super) fn permission_mode(session: &Session) -> &str {
+    let plain = if session.skips_permissions { "bypassPermissions" } else { "default" };
+    session.permission_mode.as_deref().unwrap_or(plain)
+}
+
+/// The word of `word` or `word: sentence`, and the sentence.
+fn named_failure(error: &str) -> Option<(&str, &str)> {
+    let (word, sentence) = error.split_once(": ").unwrap_or((error, error));
+    let is_word = word.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    (is_word && (word.contains('_') || word == "unknown")).then_some((word, sentence))
+}
+
+fn failure_text(error: &str) -> &str {
+    named_failure(error).map_or(error, |(_, sentence)| sentence)
+}
+
+/// StopFailure names its error by one word, where other agents give a sentence with the HTTP status.
 fn failure_word(error: &str) -> &str {
-    let is_word = !error.is_empty() && error.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    if is_word { error } else { "unknown" }
+    let words = error.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+    let mut numbers = words.filter_map(|word| word.trim_end_matches('.').parse::<u16>().ok());
+    match (named_failure(error), numbers.find(|status| (400..600).contains(status))) {
+        (Some((word, _)), _) => word,
+        (_, Some(401 | 403)) => "authentication_failed",
+        (_, Some(404)) => "model_not_found",
+        (_, Some(429)) => "rate_limit",
+        (_, Some(500..)) => "server_error",
+        _ => "unknown",
+    }
+}
+
+/// A command that is not the user's is taken for the project's, as the host's own commands are.
+fn command_source(name: &str, places: &Places) -> &'static str {
+    let (user, path) = (folders::user(places), name.replace(':', "/"));
+    let files = [format!("skills/{path}/SKILL.md"), format!("commands/{path}.md")];
+    if files.iter().any(|file| user.join(file).is_file()) {
+        "userSettings"
+    } else {
+        "projectSettings"
+    }
 }
 
 fn text(path: &Path) -> Value {
@@ -90,7 +141,7 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
             "expansion_type": "slash_command",
             "command_name": name,
             "command_args": arguments,
-            "command_source": "projectSettings",
+            "command_source": command_source(name, context.places()),
             "prompt": format!("/{name} {arguments}").trim_end(),
         }),
         Payload::Tool { call } => tool_fields(event, call, None, at),
@@ -125,7 +176,7 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
             })
         }
         Payload::Failure { error } => {
-            json!({"error": failure_word(error), "last_assistant_message": error})
+            json!({"error": failure_word(error), "last_assistant_message": failure_text(error)})
         }
         Payload::Compaction { trigger, text } if event.kind == EventKind::BeforeCompaction => {
             json!({"trigger": trigger, "custom_instructions": (!text.is_empty()).then_some(text)})
@@ -169,7 +220,7 @@ fn tool_fields(
     fields["tool_input"] = tools::normalised(call, at);
     if let Some(result) = result.filter(|_| event.kind == EventKind::AfterTool) {
         let native = result.native.clone().filter(|_| event.system == System::Claude);
-        fields["tool_response"] = native.unwrap_or_else(|| response::shaped(call, &result.text));
+        fields["tool_response"] = native.unwrap_or_else(|| response::of_result(call, result));
     }
     if event.kind == EventKind::PermissionAsked {
         fields["permission_suggestions"] = json!([]);
@@ -186,10 +237,9 @@ fn tool_fields(
             fields["error"] = response::error(&result.text, result.exit_code).into();
             fields["is_interrupt"] = false.into();
         }
-        fields["duration_ms"] = 0.into();
-    }
-    if let Some((server, _)) = tools::mcp_parts(&call.name) {
-        fields["mcp_server"] = json!({"name": server, "source": "project"});
+        if let Some(duration) = result.duration {
+            fields["duration_ms"] = (duration.as_millis() as u64).into();
+        }
     }
     fields
 }

@@ -1,35 +1,43 @@
-//! Finds the hooks that Claude Code would load, in its settings files and plugins.
+//! Finds the hooks that Claude Code would load: in settings, plugins, skills, commands and agents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    Fault, Hook, Places, Scope,
-    adapter::{Checks, Damage, Files, Looked, Problem, Reading, Selection, Source},
+    Fault, Hook, Origin, Places, Scope,
+    adapter::{Checks, Damage, Files, Looked, Problem, Reading, Selection, Source, Unmoved},
 };
-use serde_json::Value;
 
 use super::{
-    Claude,
+    Claude, checks,
     document::{self, Document},
-    entries, plugins, rules, settings, write,
+    entries, folders, frontmatter, plugins,
+    policy::{self, Spared},
+    rules,
+    settings::{self, Layer},
+    write,
 };
+use crate::disk;
 
 impl Source for Claude {
     fn read(&self, places: &Places, selection: &Selection) -> Reading {
         let mut all = Reading::default();
-        let mut kept = Vec::new();
-        for &scope in Scope::ALL {
-            // Started in the home folder, the project's file is the user's, and loads once.
-            if scope == Scope::User && places.project == places.home {
-                continue;
-            }
-            let read = |document: &Document| settings::read(document, scope);
-            let document = read_file(places, scope, settings::file(scope), &mut all, read);
-            kept.extend(document.map(|document| (scope, document)));
+        let layers = settings::load(places, &mut all);
+        plugins::read(places, selection, &layers, &mut all);
+        frontmatter::read(places, selection, &layers, &mut all);
+        switch_off(places, &layers, &mut all);
+        if !selection.at_hook_time {
+            name_served_hooks(places, &mut all);
         }
-        plugins::read(places, selection, &kept, &mut all);
-        apply_disable_all(&kept, &mut all);
         all
+    }
+
+    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
+        checks::obstacles::find(hook, places)
+    }
+
+    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
+        let code = checks::words::read(hook, places);
+        code.is_whole.then_some(code.words)
     }
 
     fn checks(&self) -> Option<&'static dyn Checks> {
@@ -81,22 +89,43 @@ pub(super) fn read_file(
     None
 }
 
-/// A project cannot turn hooks back on that its user has turned off; local settings can.
-fn apply_disable_all(kept: &[(Scope, Document)], all: &mut Reading) {
-    let mut cause = None;
-    for (scope, document) in kept {
-        let Some(node) = document.root.get("disableAllHooks") else { continue };
-        if node.scalar() == Some(&Value::Bool(true)) {
-            cause = Some((*scope, document, node));
-        } else if *scope == Scope::Local {
-            cause = None;
+fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
+    let Some(switch) = policy::switch(layers) else { return };
+    let managed = folders::managed(places);
+    let is_managed = |hook: &Hook| match &hook.origin.plugin {
+        Some(plugin) => layers.iter().filter(|layer| layer.is_managed).any(|layer| {
+            layer.document.root.get("enabledPlugins").and_then(|on| on.get(&plugin.name)).is_some()
+        }),
+        None => {
+            let path = places.resolve(&hook.origin.file);
+            path.starts_with(&managed)
+                && (hook.origin.owner.is_none() || switch.spared == Spared::ManagedAndPlugins)
         }
+    };
+    entries::kill_if(all, &switch.why(), |hook| match switch.spared {
+        Spared::Nothing => true,
+        Spared::Managed => !is_managed(hook),
+        Spared::ManagedAndPlugins => !is_managed(hook) && hook.origin.plugin.is_none(),
+    });
+    let message = format!("{} is set", switch.key);
+    let Layer { scope, document, .. } = switch.layer;
+    let diagnostic = document.finding(&rules::HOOKS_DISABLED, &switch.node.span, message);
+    all.problems.push(Problem::new(*scope, Damage::None, diagnostic));
+}
+
+/// Whether Claude Code uses its copy of what a server sent depends on who is logged in.
+fn name_served_hooks(places: &Places, all: &mut Reading) {
+    let mut name = |path: &std::path::Path, what: &str| {
+        let origin = Origin::new(Scope::User, places.portable(path));
+        all.unmoved.push(Unmoved::new(origin, what.into()));
+    };
+    let settings = folders::user(places).join("remote-settings.json");
+    if disk::glance(&settings).contains("\"hooks\"") {
+        name(&settings, "the hooks in the settings that your organisation's server sends");
     }
-    if let Some((scope, document, node)) = cause {
-        entries::kill(all, &format!("disableAllHooks is set in {}", document.file));
-        let diagnostic =
-            document.finding(&rules::HOOKS_DISABLED, &node.span, "disableAllHooks is true");
-        all.problems.push(Problem::new(scope, Damage::None, diagnostic));
+    let plugins = folders::plugins(places).join("synced");
+    if folders::try_list(&plugins).is_ok_and(|found| !found.is_empty()) {
+        name(&plugins, "any hooks of the plugins that come with your account");
     }
 }
 

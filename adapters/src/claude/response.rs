@@ -1,12 +1,81 @@
 //! Tool results in each tool's own shape, to and from the text that the model sees.
 
-use hookspan_core::ToolCall;
+use hookspan_core::{Original, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use super::tools::mcp_parts;
+use super::{diff, tools::mcp_parts};
+use crate::check::text_of;
 
-/// The `tool_response` of a call whose result is `text`.
-pub(super) fn shaped(call: &ToolCall, text: &str) -> Value {
+/// The `tool_response` of a call, without the fields whose values are not known.
+pub(super) fn of_result(call: &ToolCall, result: &ToolResult) -> Value {
+    let (mut response, input) = (shaped(call, &result.text), &call.input);
+    let text = |key: &str| input[key].as_str().unwrap_or_default();
+    let millis = result.duration.map(|duration| duration.as_millis() as u64);
+    let mut set = |key: &str, value: Option<Value>| match (response.as_object_mut(), value) {
+        (Some(fields), Some(value)) => drop(fields.insert(key.into(), value)),
+        (Some(fields), None) => drop(fields.shift_remove(key)),
+        (None, _) => {}
+    };
+    match (call.name.as_str(), &result.original) {
+        ("Write", Some(Original::Absent)) => {}
+        ("Write", Some(Original::Text(old))) => {
+            set("type", Some("update".into()));
+            set("structuredPatch", Some(diff::hunks(old, text("content"))));
+            set("originalFile", Some(old.as_str().into()));
+        }
+        ("Edit", Some(Original::Absent)) => {
+            set("structuredPatch", Some(diff::hunks("", text("new_string"))));
+        }
+        ("Edit", Some(Original::Text(old))) => {
+            let (from, to) = (text("old_string"), text("new_string"));
+            // Another agent's edit may match loosely, or by line numbers.
+            let new = match old.matches(from).count() {
+                1 => old.replacen(from, to, 1),
+                2.. if input["replace_all"] == true && !from.is_empty() => old.replace(from, to),
+                _ => text_of(text("file_path").as_ref()).unwrap_or_default(),
+            };
+            set("structuredPatch", Some(diff::hunks(old, &new)));
+            set("originalFile", Some(old.as_str().into()));
+        }
+        ("Write" | "Edit", _) => {
+            ["type", "structuredPatch", "originalFile"].into_iter().for_each(|key| set(key, None));
+        }
+        ("Glob" | "WebFetch", _) => set("durationMs", millis.map(Value::from)),
+        ("WebSearch", _) => {
+            set("durationSeconds", result.duration.map(|one| one.as_secs_f64().into()))
+        }
+        ("Agent", _) => {
+            set("agentId", None);
+            set("totalDurationMs", millis.map(Value::from));
+        }
+        ("Read", _) if input.get("offset").or(input.get("limit")).is_some() => {
+            if let Some(whole) = text_of(text("file_path").as_ref()) {
+                response["file"]["totalLines"] = whole.split('\n').count().into();
+            }
+        }
+        _ => {}
+    }
+    match result.images.as_slice() {
+        [image, ..] if call.name == "Read" => {
+            json!({"type": "image", "file": {"base64": image.data, "type": image.media_type}})
+        }
+        images => {
+            let block = |image: &hookspan_core::Image| {
+                let source =
+                    json!({"type": "base64", "media_type": image.media_type, "data": image.data});
+                json!({"type": "image", "source": source})
+            };
+            response
+                .as_array_mut()
+                .into_iter()
+                .for_each(|all| all.extend(images.iter().map(block)));
+            response
+        }
+    }
+}
+
+/// A response of the tool's whole shape, for a result that is `text`.
+fn shaped(call: &ToolCall, text: &str) -> Value {
     let input = &call.input;
     let names = || text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>();
     match call.name.as_str() {

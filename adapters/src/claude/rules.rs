@@ -16,6 +16,20 @@ pub(super) static PAST_A_LIMIT: Rule = Rule::new(
     "Move what is not a setting out of it.",
 );
 
+pub(super) static NOT_READ: Rule = Rule::new(
+    "claude-not-read",
+    Warning,
+    "hookspan does not know which hooks are there, and a bridge that needs them blocks.",
+    "Remove the cause that is named, such as a limit on open files, and try again.",
+);
+
+pub(super) static INVALID_FRONTMATTER: Rule = Rule::new(
+    "claude-invalid-frontmatter",
+    Error,
+    "Claude Code loads the skill, command or agent without its hooks.",
+    "Correct the YAML. A command that holds `: ` or starts with a quote needs quotes around all of it.",
+);
+
 pub(super) static INVALID_JSON: Rule = Rule::new(
     "claude-invalid-json",
     Error,
@@ -68,15 +82,15 @@ pub(super) static UNKNOWN_EVENT: Rule = Rule::new(
 pub(super) static HOOKS_DISABLED: Rule = Rule::new(
     "claude-hooks-disabled",
     Warning,
-    "Claude Code runs no hook from any settings file or plugin.",
-    "Remove disableAllHooks to turn them back on.",
+    "Claude Code runs no hook of the user's or the project's.",
+    "Remove this setting to turn them back on. In managed settings, that is for your administrator to do.",
 );
 
 pub(super) static PLUGIN_MISSING: Rule = Rule::new(
     "claude-plugin-missing",
     Warning,
-    "None of this plugin's hooks can be read.",
-    "Install the plugin with `claude plugin install`, or correct its path.",
+    "None of this plugin's hooks can be read, and a bridge that may need them blocks.",
+    "Install it with `claude plugin install`, or correct its path. To do without it, set it to false under `enabledPlugins` in .claude/settings.local.json.",
 );
 
 pub(super) static INVALID_PLUGIN: Rule = Rule::new(

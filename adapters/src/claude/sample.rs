@@ -1,7 +1,10 @@
 //! A realistic occurrence of each event, for `hookspan fire`.
 
+use std::time::Duration;
+
 use hookspan_core::{
-    Event, EventKind as Kind, Message, Payload, Role, Subagent, System, ToolCall, ToolResult,
+    Event, EventKind as Kind, Message, Original, Payload, Role, Subagent, System, ToolCall,
+    ToolResult,
     adapter::{EventSpec, Sample},
 };
 use serde_json::{Value, json};
@@ -14,7 +17,7 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
     let continued = given["stop_hook_active"] == true;
     let last_message = word("last_assistant_message", "Done.");
     let payload = match kind {
-        Kind::AfterTool => Payload::ToolResult { call: call(sample), result: result(false) },
+        Kind::AfterTool => Payload::ToolResult { call: call(sample), result: changed(sample) },
         Kind::ToolFailed => Payload::ToolResult { call: call(sample), result: result(true) },
         _ if kind.concerns_tool() => Payload::Tool { call: call(sample) },
         Kind::ToolBatch => Payload::ToolBatch {
@@ -114,7 +117,11 @@ fn own_fields(kind: Kind, sample: Sample<'_>) -> Value {
 
 /// The user's input, with defaults for the fields that the tool requires.
 fn call(sample: Sample<'_>) -> ToolCall {
-    let name = sample.tool.unwrap_or("Bash");
+    let name = match sample.tool.unwrap_or("Bash") {
+        // Matchers still take the former name, and no payload has it.
+        "Task" => "Agent",
+        name => name,
+    };
     let path = |name: &str| sample.places.resolve(name).to_string_lossy().into_owned();
     let file = path("example.txt");
     let mut input = match name {
@@ -139,8 +146,25 @@ fn call(sample: Sample<'_>) -> ToolCall {
     ToolCall::new(name, input).with_id("toolu_01")
 }
 
+/// The result of a call, with the file that it changes as that is now.
+fn changed(sample: Sample<'_>) -> ToolResult {
+    let (call, mut result) = (call(sample), result(false));
+    if let ("Edit" | "Write", Some(file)) = (call.name.as_str(), call.input["file_path"].as_str()) {
+        let text = crate::check::text_of(&sample.places.resolve(file));
+        let text = match call.input["old_string"].as_str() {
+            Some(old) => {
+                text.filter(|text| text.contains(old)).or_else(|| Some(format!("{old}\n")))
+            }
+            None => text,
+        };
+        result.original = Some(text.map_or(Original::Absent, Original::Text));
+    }
+    result
+}
+
 fn result(failed: bool) -> ToolResult {
     let mut result = ToolResult::new(if failed { "not found" } else { "hello" }, failed);
+    result.duration = Some(Duration::from_millis(12));
     result.exit_code = failed.then_some(1);
     result
 }

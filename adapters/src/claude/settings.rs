@@ -1,16 +1,21 @@
-//! One settings file: where it is, whether Claude Code keeps it, and what it sets beside hooks.
+//! The settings files: where they are, and which of them Claude Code keeps.
 
-use std::collections::BTreeMap;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use hookspan_core::{
     Origin, Places, Scope,
-    adapter::{Damage, Reading},
+    adapter::{Damage, Reading, Unmoved},
 };
 use serde_json::Value;
 
 use super::{
-    document::{self, Document, Node},
+    document::{Document, Node},
     entries::Entries,
+    folders,
+    read::read_file,
     rules,
 };
 
@@ -32,7 +37,87 @@ const TYPES: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// The portable path of a scope's settings.
+/// A file in which Claude Code looks for settings.
+pub(super) struct Place {
+    pub scope: Scope,
+    /// Its portable path.
+    pub file: String,
+    pub is_managed: bool,
+}
+
+/// A settings file that Claude Code keeps.
+pub(super) struct Layer {
+    pub scope: Scope,
+    pub is_managed: bool,
+    pub document: Document,
+}
+
+impl Place {
+    /// The hooks of the file, and what is wrong with it.
+    pub(super) fn read(&self, document: &Document) -> Reading {
+        read_as(document, self.scope, self.is_managed)
+    }
+}
+
+impl Layer {
+    /// The file at `place`, if Claude Code keeps it.
+    pub(super) fn parse(place: &Place, text: String) -> Option<Self> {
+        let document = Document::parse(&place.file, text).ok()?;
+        let Place { scope, is_managed, .. } = *place;
+        is_kept(&place.read(&document)).then_some(Self { scope, is_managed, document })
+    }
+}
+
+/// All the files, weakest first. The error is a folder that hookspan could not list.
+pub(super) fn files(places: &Places) -> Result<Vec<Place>, (PathBuf, io::Error)> {
+    let own = |scope, file| Place { scope, file, is_managed: false };
+    let mut all: Vec<_> = Scope::ALL.iter().map(|&one| own(one, file_at(one, places))).collect();
+    // Started in the home folder, the project's file is the user's, and loads once.
+    if places.resolve(&all[0].file) == places.resolve(&all[1].file) {
+        all.remove(0);
+    }
+    let at_root = folders::above(places).last().map(|root| root.join(file(Scope::Local)));
+    let at_root = at_root.filter(|path| path.exists());
+    all.extend(at_root.map(|path| own(Scope::Local, places.portable(&path))));
+
+    let managed = folders::managed(places);
+    let parts = managed.join("managed-settings.d");
+    let parts = folders::try_list(&parts).map_err(|error| (parts, error))?;
+    let is_part = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".json") && !name.starts_with('.')
+    };
+    let paths = [managed.join("managed-settings.json")].into_iter().chain(parts);
+    for path in paths.filter(|path| is_part(path) && path.exists()) {
+        all.push(Place { scope: Scope::User, file: places.portable(&path), is_managed: true });
+    }
+    Ok(all)
+}
+
+/// Adds the hooks of all settings files to `all`, and returns those that Claude Code keeps.
+pub(super) fn load(places: &Places, all: &mut Reading) -> Vec<Layer> {
+    let files = files(places).unwrap_or_else(|(folder, error)| {
+        // Without the managed settings it is not known which hooks of any scope run.
+        let problem = |&scope| folders::unreadable(&folder, &error, scope, places);
+        all.problems.extend(Scope::ALL.iter().map(problem));
+        Vec::new()
+    });
+    let layer = |place: &Place| {
+        let document = read_file(places, place.scope, &place.file, all, |one| place.read(one))?;
+        Some(Layer { scope: place.scope, is_managed: place.is_managed, document })
+    };
+    files.iter().filter_map(layer).collect()
+}
+
+/// As [`file`], where the agent's environment may have moved the user's folder.
+pub(super) fn file_at(scope: Scope, places: &Places) -> String {
+    match scope {
+        Scope::User => folders::in_home(&folders::user(places).join("settings.json"), places),
+        other => file(other).into(),
+    }
+}
+
+/// The usual portable path of a scope's settings.
 pub(super) fn file(scope: Scope) -> &'static str {
     match scope {
         Scope::User => "~/.claude/settings.json",
@@ -43,6 +128,10 @@ pub(super) fn file(scope: Scope) -> &'static str {
 
 /// The hooks of a settings file, and what is wrong with it.
 pub(super) fn read(document: &Document, scope: Scope) -> Reading {
+    read_as(document, scope, false)
+}
+
+fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
     let origin = Origin::new(scope, &document.file);
     let mut entries = Entries::new(document, &origin);
     let root = &document.root;
@@ -64,12 +153,37 @@ pub(super) fn read(document: &Document, scope: Scope) -> Reading {
         typed.extend(rules.map(|node| (format!("`permissions.{list}`"), "a list", node)));
     }
     for (what, wanted, node) in typed {
-        if node.type_name() != wanted {
+        // In managed settings a wrong type costs that setting alone.
+        if node.type_name() != wanted && !is_managed {
             let message = format!("{what} must be {wanted}, and is {}", node.type_name());
             entries.report(&rules::INVALID_SETTING, Damage::File, &node.span, message);
         }
     }
-    entries.finish()
+    let mut found = entries.finish();
+    if is_kept(&found) {
+        found.unmoved = other_guards(document, &origin);
+    }
+    found
+}
+
+/// What restricts the agent in a settings file without being a hook.
+fn other_guards(document: &Document, origin: &Origin) -> Vec<Unmoved> {
+    let unmoved = |node: &Node, what: String| {
+        let mut origin = origin.clone();
+        origin.line = Some(document.line(node));
+        Unmoved::new(origin, what)
+    };
+    let at = |section: &str, key: &str| document.root.get(section)?.get(key);
+    let mut found = Vec::new();
+    for list in ["deny", "ask"] {
+        for node in at("permissions", list).and_then(Node::items).unwrap_or_default() {
+            let rule = node.as_str().map(|rule| format!("the {list} rule `{rule}`"));
+            found.extend(rule.map(|what| unmoved(node, what)));
+        }
+    }
+    let sandbox = at("sandbox", "enabled").filter(|on| on.scalar() == Some(&Value::Bool(true)));
+    found.extend(sandbox.map(|node| unmoved(node, "the sandbox for commands".into())));
+    found
 }
 
 /// Whether Claude Code keeps the file that `reading` came from.
@@ -77,49 +191,7 @@ pub(super) fn is_kept(reading: &Reading) -> bool {
     reading.problems.iter().all(|problem| problem.damage < Damage::File)
 }
 
-/// The settings that bear on running a handler, merged over the scopes.
-#[derive(Debug, Default)]
-pub(super) struct Ambient {
-    /// `env`.
-    pub env: BTreeMap<String, String>,
-    /// `allowedHttpHookUrls`.
-    pub http_urls: Option<Vec<String>>,
-    /// `httpHookAllowedEnvVars`.
-    pub http_variables: Option<Vec<String>>,
-}
-
-impl Ambient {
-    pub(super) fn load(places: &Places) -> Self {
-        const KEYS: [&str; 3] = ["env", "allowedHttpHookUrls", "httpHookAllowedEnvVars"];
-        let mut ambient = Self::default();
-        for &scope in Scope::ALL {
-            let text = document::read_text(&places.resolve(file(scope)), "").ok().flatten();
-            // Most files set none of these, and every handler's start waits for this.
-            let text =
-                text.filter(|text| KEYS.iter().any(|key| text.contains(&format!("{key}\""))));
-            let Some(document) = text.and_then(|text| Document::parse("", text).ok()) else {
-                continue;
-            };
-            if !is_kept(&read(&document, scope)) {
-                continue;
-            }
-            let [env, urls, variables] = KEYS.map(|key| document.root.get(key));
-            for member in env.map(Node::members).unwrap_or_default() {
-                let value = match member.value.to_value() {
-                    Value::String(text) => text,
-                    other => other.to_string(),
-                };
-                ambient.env.insert(member.key.clone(), value);
-            }
-            for (all, list) in
-                [(&mut ambient.http_urls, urls), (&mut ambient.http_variables, variables)]
-            {
-                if let Some(items) = list.and_then(Node::items) {
-                    let items = items.iter().filter_map(Node::as_str).map(String::from);
-                    all.get_or_insert_default().extend(items);
-                }
-            }
-        }
-        ambient
-    }
+/// The agent as which the settings have the main conversation run.
+pub(super) fn main_agent(layers: &[Layer]) -> Option<&str> {
+    layers.iter().rev().find_map(|layer| layer.document.root.get("agent")?.as_str())
 }

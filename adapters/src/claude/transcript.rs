@@ -1,28 +1,40 @@
 //! The conversation as Claude Code stores it: one JSON record on each line.
 
 use std::{
-    collections::BTreeMap,
-    fs::{self, File},
+    collections::{BTreeMap, HashMap},
+    fs::File,
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, BufRead, BufReader, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use hookspan_core::{
-    Action, Message, Role, Session, System, ToolCall,
+    Action, Message, Role, Session, System, ToolCall, ToolResult,
     adapter::{Context, Tools, Workplace},
 };
 use serde_json::{Value, json};
 
-use super::{Claude, response};
+use super::{Claude, payload, response};
+use crate::disk;
 
 /// The version of Claude Code whose records these are.
 const VERSION: &str = "2.1.358";
 
-/// How many messages each transcript holds.
-static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<usize>>>> = Mutex::new(BTreeMap::new());
+/// The start of the year 10000, in milliseconds.
+const LAST_TIME: u64 = 253_402_300_800_000;
+
+static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<Progress>>>> = Mutex::new(BTreeMap::new());
+
+/// What one transcript holds so far.
+#[derive(Default)]
+struct Progress {
+    messages: usize,
+    bytes: u64,
+    /// The calls that have no result yet, each with the number of its message.
+    open_calls: HashMap<String, (ToolCall, usize)>,
+}
 
 /// Where the transcript of a session, or of one of its subagents, is kept for hooks.
 pub(super) fn path(context: &dyn Context, session: &str, subagent: Option<&str>) -> PathBuf {
@@ -42,26 +54,44 @@ pub(super) fn file_name(id: &str) -> String {
 pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<()> {
     context.scratch()?;
     let path = path(context, &session.id, session.subagent.as_ref().map(|one| one.id.as_str()));
-    let count = {
-        let mut counts = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !counts.contains_key(&path) {
-            counts.retain(|other, _| other.parent().is_some_and(Path::exists));
+    let progress = {
+        let mut all = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !all.contains_key(&path) {
+            all.retain(|other, _| other.parent().is_some_and(Path::exists));
         }
-        Arc::clone(counts.entry(path.clone()).or_default())
+        Arc::clone(all.entry(path.clone()).or_default())
     };
     // Events of one session may run on several threads at once.
-    let mut count = count.lock().unwrap_or_else(PoisonError::into_inner);
-    let written = *count;
-
-    let messages = context.services().history(session, written);
-    let mut lines = String::new();
-    for (offset, message) in messages.iter().enumerate() {
-        lines.push_str(&record(message, written + offset, session, context).to_string());
-        lines.push('\n');
+    let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut file = File::options().create(true).append(true).open(&path)?;
+    // It was cleaned away, or the last write broke off.
+    if file.metadata()?.len() != progress.bytes {
+        file.set_len(0)?;
+        *progress = Progress::default();
     }
-    File::options().create(true).append(true).open(&path)?.write_all(lines.as_bytes())?;
-    *count += messages.len();
-    Ok(())
+
+    let messages = context.services().history(session, progress.messages);
+    let branch = (!messages.is_empty()).then(|| git_branch(&session.cwd));
+    let mut lines = String::new();
+    for message in &messages {
+        let mut record = record(message, &mut progress, session, context);
+        record["gitBranch"] = json!(branch);
+        lines.extend([record.to_string().as_str(), "\n"]);
+        progress.messages += 1;
+    }
+    progress.bytes += lines.len() as u64;
+    file.write_all(lines.as_bytes())
+}
+
+/// Without a branch, Claude Code writes `HEAD`.
+fn git_branch(cwd: &Path) -> String {
+    let git = cwd.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
+    let head = git.map(|git| {
+        // In a linked work tree it is a file that names the folder.
+        let named = disk::glance(&git).strip_prefix("gitdir: ").map(|rest| rest.trim().to_owned());
+        disk::glance(&named.map_or(git.clone(), |folder| git.with_file_name(folder)).join("HEAD"))
+    });
+    head.unwrap_or_default().trim().strip_prefix("ref: refs/heads/").unwrap_or("HEAD").into()
 }
 
 /// A call of the host's, as the calls of Claude Code's tools that do the same.
@@ -79,7 +109,13 @@ pub(super) fn as_claude(
     if shown.is_empty() { vec![call.clone()] } else { shown }
 }
 
-fn record(message: &Message, index: usize, session: &Session, context: &dyn Context) -> Value {
+fn record(
+    message: &Message,
+    progress: &mut Progress,
+    session: &Session,
+    context: &dyn Context,
+) -> Value {
+    let index = progress.messages;
     let at = Workplace::new(&session.cwd, &context.places().home);
     let id =
         |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
@@ -92,76 +128,65 @@ fn record(message: &Message, index: usize, session: &Session, context: &dyn Cont
         Role::Assistant => {
             let text =
                 (!message.text.is_empty()).then(|| json!({"type": "text", "text": message.text}));
-            let calls = message.calls.iter().flat_map(|call| as_claude(call, context, at)).map(|call| {
+            let calls: Vec<_> =
+                message.calls.iter().flat_map(|call| as_claude(call, context, at)).collect();
+            for call in &calls {
+                progress.open_calls.entry(call.id.clone()).or_insert_with(|| (call.clone(), index));
+            }
+            let usage = message.usage.map(|usage| {
+                json!({
+                    "input_tokens": usage.input, "cache_creation_input_tokens": usage.cache_write,
+                    "cache_read_input_tokens": usage.cache_read, "output_tokens": usage.output,
+                })
+            });
+            let calls = calls.into_iter().map(|call| {
                 json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input})
             });
             record["type"] = "assistant".into();
-            record["message"] = json!({
+            record["message"] = payload::present_fields(json!({
                 "id": format!("msg_{index}"),
                 "type": "message",
                 "role": "assistant",
-                "model": session.model.as_deref().unwrap_or_default(),
+                "model": message.model.as_ref().or(session.model.as_ref()),
                 "content": text.into_iter().chain(calls).collect::<Vec<_>>(),
                 "stop_reason": if message.calls.is_empty() { "end_turn" } else { "tool_use" },
-            });
+                "usage": usage,
+            }))
+            .collect();
         }
         Role::Tool => {
             record["message"] = json!({"role": "user", "content": [{
                 "tool_use_id": message.call_id, "type": "tool_result",
                 "content": message.text, "is_error": message.is_error,
             }]});
+            let asked = message.call_id.as_ref().and_then(|id| progress.open_calls.remove(id));
+            if let Some((call, asked_in)) = asked {
+                record["toolUseResult"] = match message.is_error {
+                    true => format!("Error: {}", message.text).into(),
+                    false => response::of_result(&call, &ToolResult::new(&message.text, false)),
+                };
+                record["sourceToolAssistantUUID"] = id(asked_in).into();
+            }
         }
         role => {
             record["message"] = json!({"role": "user", "content": message.text});
-            if role != Role::User {
+            if role == Role::User {
+                record["permissionMode"] = payload::permission_mode(session).into();
+            } else {
                 record["isMeta"] = true.into();
             }
         }
     }
+    let time = message.time.filter(|&millis| millis < LAST_TIME);
+    let time = time.map(|millis| UNIX_EPOCH + Duration::from_millis(millis));
     record["uuid"] = id(index).into();
-    record["timestamp"] = timestamp(SystemTime::now()).into();
+    record["timestamp"] = timestamp(time.unwrap_or_else(SystemTime::now)).into();
     record["userType"] = "external".into();
+    record["entrypoint"] = "cli".into();
     record["cwd"] = session.cwd.to_string_lossy().into();
     record["sessionId"] = session.id.as_str().into();
     record["version"] = VERSION.into();
     record
-}
-
-/// The messages of a transcript, without the records that Claude Code keeps for itself.
-pub(super) fn read(path: &Path) -> Vec<Message> {
-    let Ok(file) = fs::File::open(path) else { return Vec::new() };
-    let mut messages: Vec<Message> = Vec::new();
-    for line in BufReader::new(file).lines().map_while(Result::ok) {
-        let Ok(record) = hookspan_core::json::parse::<Value>(line.as_bytes()) else { continue };
-        let role = match record["type"].as_str() {
-            Some("assistant") => Role::Assistant,
-            Some("user") => Role::User,
-            _ => continue,
-        };
-        let content = &record["message"]["content"];
-        let mut message = Message::new(role, content.as_str().unwrap_or_default());
-        for block in content.as_array().into_iter().flatten() {
-            let field = |key: &str| block[key].as_str().unwrap_or_default();
-            match field("type") {
-                "text" => message.text.push_str(field("text")),
-                "tool_use" => {
-                    let call = ToolCall::new(field("name"), block["input"].clone());
-                    message.calls.push(call.with_id(field("id")));
-                }
-                "tool_result" => {
-                    let mut result = Message::new(Role::Tool, response::joined(&block["content"]));
-                    result.call_id = Some(field("tool_use_id").into());
-                    result.is_error = block["is_error"] == true;
-                    messages.push(result);
-                }
-                _ => {}
-            }
-        }
-        if !message.text.is_empty() || !message.calls.is_empty() {
-            messages.push(message);
-        }
-    }
-    messages
 }
 
 /// An id in the form of a UUID that is the same for the same seed.
@@ -201,16 +226,7 @@ fn timestamp(time: SystemTime) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
-
-    #[test]
-    fn a_message_that_was_cut_inside_an_emoji_is_kept() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, r#"{"type": "user", "message": {"content": "cut \ud83d"}}"#).unwrap();
-        assert_eq!(read(file.path()), [Message::new(Role::User, "cut \u{fffd}")]);
-    }
 
     #[test]
     fn a_timestamp_is_written_as_claude_code_writes_it() {

@@ -10,7 +10,16 @@ use super::{settings, splice::Editor};
 
 /// Opens a scope's settings for editing, unless Claude Code would drop them.
 pub(super) fn open_settings(scope: Scope, text: &str) -> Result<(Editor, Vec<Hook>), Fault> {
-    let editor = Editor::open(settings::file(scope), text)?;
+    open_settings_at(settings::file(scope), scope, text)
+}
+
+/// As [`open_settings`], for the settings in `file`.
+pub(super) fn open_settings_at(
+    file: &str,
+    scope: Scope,
+    text: &str,
+) -> Result<(Editor, Vec<Hook>), Fault> {
+    let editor = Editor::open(file, text)?;
     let reading = settings::read(&editor.document, scope);
     match reading.problems.iter().find(|problem| problem.damage >= Damage::File) {
         Some(problem) => Err(Fault::from(&problem.diagnostic)),
@@ -19,8 +28,10 @@ pub(super) fn open_settings(scope: Scope, text: &str) -> Result<(Editor, Vec<Hoo
 }
 
 pub(super) fn write(hooks: &[Hook], scope: Scope, files: &mut dyn Files) -> Result<(), Fault> {
-    let file = settings::file(scope);
-    let (mut editor, mut present) = open_settings(scope, &files.read(file)?.unwrap_or_default())?;
+    let moved = files.places().map(|places| settings::file_at(scope, places));
+    let file = moved.as_deref().unwrap_or(settings::file(scope));
+    let (mut editor, mut present) =
+        open_settings_at(file, scope, &files.read(file)?.unwrap_or_default())?;
     let mut groups: Vec<(&Hook, Vec<Value>)> = Vec::new();
     for hook in hooks {
         if let Some(plugin) = &hook.origin.plugin {
@@ -29,6 +40,14 @@ pub(super) fn write(hooks: &[Hook], scope: Scope, files: &mut dyn Files) -> Resu
                 let cause = format!("this hook belongs to the plugin `{}`", plugin.name);
                 let way_out = "Install that plugin in Claude Code, then try again.";
                 return Err(Fault::new(&hook.origin, cause, way_out));
+            }
+            continue;
+        }
+        if hook.origin.file.ends_with(".md") {
+            // In a settings file it would run all the time.
+            if matches!(files.read(&hook.origin.file), Ok(None)) {
+                let cause = "this hook stands in the frontmatter of a file that is not here";
+                return Err(Fault::new(&hook.origin, cause, "Copy that file, then try again."));
             }
             continue;
         }
@@ -60,7 +79,7 @@ pub(super) fn write(hooks: &[Hook], scope: Scope, files: &mut dyn Files) -> Resu
         )?;
     }
     // An export may have been edited by hand, and one bad gate would cost the whole file.
-    open_settings(scope, &editor.document.text)?;
+    open_settings_at(file, scope, &editor.document.text)?;
     files.write(file, editor.document.text);
     Ok(())
 }

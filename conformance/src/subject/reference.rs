@@ -1,5 +1,7 @@
 //! hookspan's own engine, in this process, as the engine of a simulated agent.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
@@ -41,13 +43,20 @@ impl<'a> InProcess<'a> {
         adapters: Vec<Adapter>,
         services: Arc<dyn Services>,
     ) -> Self {
-        let mut setup = Setup::new(adapters, Places::new(&stage.project, &stage.home));
-        let any = stage.command("");
-        let variables =
-            any.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
-        (setup.environment, setup.services) = (Some(variables.collect()), services);
+        let mut setup = Setup::new(adapters, places(stage));
+        (setup.environment, setup.services) = (Some(variables(stage)), services);
         Self { stage, engine: Engine::new(setup) }
     }
+}
+
+fn variables(stage: &Stage) -> BTreeMap<OsString, OsString> {
+    let any = stage.command("");
+    any.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
+}
+
+/// The stage's folders, as an agent with its environment finds them.
+fn places(stage: &Stage) -> Places {
+    Places::new(&stage.project, &stage.home).with_vars(variables(stage))
 }
 
 /// The hooks that the dialect's agent would load on `stage`, and then those in the files `settings`.
@@ -64,14 +73,15 @@ pub(crate) fn read_hooks(stage: &Stage, settings: &[&Path]) -> Result<Vec<Hook>,
     selection.plugin_dirs.clone_from(&stage.case.plugin_dirs);
     selection.modules.clone_from(&stage.case.hook_paths);
     selection.as_documented = stage.case.is_documented();
-    let mut hooks = read(&Places::new(&stage.project, &stage.home), &selection)?;
+    let mut hooks = read(&places(stage), &selection)?;
     for file in settings {
         // Adapters read settings only where the agent finds them by itself.
         let elsewhere = tempfile::tempdir_in(&stage.root)?;
         let project = elsewhere.path().join("project");
         fs::create_dir_all(project.join(".claude"))?;
         fs::copy(file, project.join(".claude/settings.json"))?;
-        hooks.extend(read(&Places::new(project, elsewhere.path()), &Selection::default())?);
+        let alone = Places::new(project, elsewhere.path()).with_vars::<&str, &str>([]);
+        hooks.extend(read(&alone, &Selection::default())?);
     }
     Ok(hooks)
 }

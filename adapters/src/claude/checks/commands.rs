@@ -1,6 +1,6 @@
 //! A command handler's line: the paths in it, the code in it, and what becomes of its status.
 
-mod target;
+pub(super) mod target;
 
 use std::{
     ops::Range,
@@ -10,13 +10,12 @@ use std::{
 use hookspan_core::{
     Position, Rule, Scope,
     Severity::{Error, Warning},
-    absolute,
     engine::is_executable,
 };
 
 use self::target::{Target, target};
 use super::{
-    Entry, Sheet,
+    Entry, Sheet, Site, habits, launch,
     program::{Language, Program, Use},
     scripts::{self, Scripts},
     shell::{CLOSE, Command, OPEN, Script, Word},
@@ -93,9 +92,10 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
         fails_closed: entry.text("onFailure") == Some("block"),
         has_arguments: false,
     };
+    let has_root = usage.in_plugin || sheet.site.skill.is_some();
     let mut line =
         Line { sheet, scripts, node, usage, is_shell: args.is_none(), sight: Sight::default() };
-    if let Some(at) = text.find("${CLAUDE_PLUGIN_ROOT}").filter(|_| !line.usage.in_plugin) {
+    if let Some(at) = text.find("${CLAUDE_PLUGIN_ROOT}").filter(|_| !has_root) {
         let span =
             if line.is_shell { at..at + "${CLAUDE_PLUGIN_ROOT}".len() } else { node.span.clone() };
         return line.report(&PLUGIN_ROOT, &span, "this file is not part of a plugin");
@@ -104,11 +104,7 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
         None => line.shell(text),
         Some(args) => {
             let word = |node: &Node| {
-                let text =
-                    crate::claude::job::substitute(node.as_str().unwrap_or_default(), |name| {
-                        Some(format!("{OPEN}{name}{CLOSE}"))
-                    });
-                Word { span: node.span.clone(), text }
+                launch::without_shell(node.as_str().unwrap_or_default(), node.span.clone())
             };
             let words = [node].into_iter().chain(args).map(word).collect();
             let commands = vec![Command { words, ..Command::default() }];
@@ -162,7 +158,11 @@ impl Line<'_, '_> {
     fn report(&mut self, rule: &'static Rule, span: &Range<usize>, message: impl Into<String>) {
         let written = &self.sheet.document.text[self.node.span.clone()];
         let place = |offset| self.node.span.start + spelt_at(written, offset);
-        let span = if self.is_shell { place(span.start)..place(span.end) } else { span.clone() };
+        let span = match self.is_shell {
+            true if self.sheet.document.is_frontmatter() => self.node.span.clone(),
+            true => place(span.start)..place(span.end),
+            false => span.clone(),
+        };
         self.sheet.report(rule, &span, message);
     }
 
@@ -227,6 +227,7 @@ impl Line<'_, '_> {
                     usage.iter_mut().for_each(|one| one.has_arguments = !arguments.is_empty());
                     let base = moved.clone().unwrap_or_else(|| self.sheet.site.project.clone());
                     let path = self.resolve(word, base.as_deref());
+                    path.iter().for_each(|path| self.node_script(command, word, path));
                     let exits_2 = path
                         .is_some_and(|path| self.file(word, path, interpreter, usage, is_certain));
                     let next = script.commands.get(index + 1).map_or("", Command::program);
@@ -256,6 +257,20 @@ impl Line<'_, '_> {
         }
     }
 
+    fn node_script(&mut self, command: &Command, word: &Word, path: &Path) {
+        if path.extension().is_none_or(|suffix| suffix != "js" && suffix != "mjs") {
+            return;
+        }
+        let text = crate::disk::glance(path);
+        let by_itself = command.words.first().is_some_and(|first| first.span == word.span);
+        let runner =
+            if by_itself { text.lines().next().unwrap_or_default() } else { command.program() };
+        if runner.ends_with("node") && habits::requires_in_module(path, &text) {
+            let message = format!("`{}` calls `require`", self.sheet.places.portable(path));
+            self.report(&habits::REQUIRE, &word.span, message);
+        }
+    }
+
     /// Checks code that is given to an interpreter in the line itself.
     fn code(&mut self, word: &Word, language: Language, usage: Option<Use>) {
         let Some(program) = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language) else {
@@ -269,19 +284,9 @@ impl Line<'_, '_> {
 
     /// The file that a word names, if all its variables and its base are known.
     fn resolve(&self, word: &Word, base: Option<&Path>) -> Option<PathBuf> {
-        let (site, home) = (self.sheet.site, &self.sheet.places.home);
-        let mut path = String::new();
-        for (index, part) in word.text.split([OPEN, CLOSE]).enumerate() {
-            path += match part {
-                _ if index % 2 == 0 => Some(part).filter(|text| !text.contains(['*', '?', '$'])),
-                "CLAUDE_PROJECT_DIR" => site.project.as_ref()?.to_str(),
-                "CLAUDE_PLUGIN_ROOT" => site.plugin.as_ref()?.to_str(),
-                "HOME" => home.to_str(),
-                _ => None,
-            }?;
-        }
-        let base = if path.starts_with(['/', '~']) { home } else { base? };
-        Some(absolute(&path, base, home))
+        let Site { project, plugin, skill, .. } = self.sheet.site;
+        let plugin = plugin.as_deref().or(skill.as_deref());
+        launch::resolve(&word.text, project.as_deref(), plugin, &self.sheet.places.home, base)
     }
 
     /// Checks that a script can start, and returns whether it blocks by its status.

@@ -6,7 +6,10 @@ use hookspan_core::{
 };
 
 use super::{Entry, Sheet, matchers};
-use crate::claude::{condition::wildcard, document::Node};
+use crate::claude::{
+    condition::{WITHOUT_PATTERNS, wildcard},
+    document::Node,
+};
 
 pub(super) static RULES: &[&Rule] =
     &[&MILLISECONDS, &DEAD_CONDITION, &WRONG_EVENT, &URL_NOT_ALLOWED, &UNEXPANDED, &MERGED];
@@ -117,6 +120,9 @@ fn dead_condition(rule: &str, entry: &Entry<'_>) -> Option<String> {
         return Some(format!("`{rule}` is not one permission rule"));
     } else if let Some(miss) = matchers::judge_tool(tool) {
         return miss.certain.then(|| format!("`{tool}` is not the full name of a tool"));
+    }
+    if WITHOUT_PATTERNS.contains(&tool) && !matches!(rest, ")" | "*)") {
+        return Some(format!("a pattern never matches a call of {tool}; write `{tool}` alone"));
     }
     let matcher = Matcher::new(entry.matcher());
     let is_agent = |name| matches!(name, "Task" | "Agent");

@@ -35,7 +35,7 @@ static NO_WRAPPER: Rule = Rule::new(
     r#"Write {"hooks": {"Event": […]}}."#,
 );
 
-static IGNORED: Rule = Rule::new(
+pub(super) static IGNORED: Rule = Rule::new(
     "claude-ignored-key",
     Warning,
     "The key has no effect here, and Claude Code does not say so.",
@@ -85,7 +85,7 @@ fn holds_handlers(node: &Node) -> bool {
 pub(super) fn check_file(sheet: &mut Sheet<'_>) {
     let root = &sheet.document.root;
     duplicates(sheet, root, false);
-    if sheet.site.plugin.is_some() {
+    if sheet.site.plugin.is_some() || sheet.document.is_frontmatter() {
         return;
     }
     for Member { key, key_span, value } in root.members() {
@@ -160,7 +160,11 @@ pub(super) fn check_handler(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
     for Member { key, key_span, value } in entry.handler.members() {
         let message = match key.as_str() {
             "matcher" => "`matcher` belongs on the group, not on its handler".into(),
-            "once" if entry.is_set("once") && sheet.site.plugin.is_none() => {
+            "once"
+                if entry.is_set("once")
+                    && sheet.site.plugin.is_none()
+                    && !sheet.document.is_frontmatter() =>
+            {
                 "`once` works only in a skill's frontmatter".into()
             }
             "onFailure" if value.as_str() == Some("block") && entry.is_set("async") => {
@@ -187,7 +191,8 @@ pub(super) fn check_handler(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
 }
 
 pub(super) fn check_unread_files(places: &Places, checked: &mut Checked) {
-    for file in Scope::ALL.iter().map(|&scope| settings::file(scope)) {
+    for file in Scope::ALL.iter().map(|&scope| settings::file_at(scope, places)) {
+        let file = file.as_str();
         let path = places.resolve(file);
         if path.is_symlink() && !path.exists() {
             let why = "it is a link that leads nowhere";

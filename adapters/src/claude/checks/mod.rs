@@ -4,15 +4,19 @@ mod answers;
 mod commands;
 mod fields;
 mod guards;
+mod habits;
 mod handlers;
 mod keys;
+mod launch;
 mod matchers;
+pub(super) mod obstacles;
 mod program;
 #[cfg(test)]
 mod sample;
 mod scripts;
 mod shell;
 mod variables;
+pub(super) mod words;
 
 use std::{
     ops::Range,
@@ -20,24 +24,26 @@ use std::{
 };
 
 use hookspan_core::{
-    Diagnostic, Origin, Places, Position, Rule, Scope,
-    adapter::{Checked, Checks, Claim, Reading, Selection, Source},
+    Diagnostic, Origin, Places, Plugin, Position, Rule, Scope,
+    adapter::{Checked, Checks, Claim, Looked, Reading, Selection, Source},
 };
 
 use self::scripts::Scripts;
 use super::{
     Claude,
+    ambient::Ambient,
     document::{self, Document, Node},
     entries::Entries,
     events::{self, Row},
-    plugins, register, rules,
-    settings::{self, Ambient},
+    frontmatter, plugins, register, rules, settings,
 };
 use crate::check::culprit::name_character;
 
 static READING: &[&Rule] = &[
     &rules::UNREADABLE,
     &rules::PAST_A_LIMIT,
+    &rules::NOT_READ,
+    &rules::INVALID_FRONTMATTER,
     &rules::INVALID_JSON,
     &rules::INVALID_SETTING,
     &rules::INVALID_GATE,
@@ -50,6 +56,11 @@ static READING: &[&Rule] = &[
     &rules::INVALID_PLUGIN,
 ];
 
+/// The folders of other agents, whose files look like Claude Code's and follow other rules.
+const OTHER_AGENTS: &str = ".agent .agents .amazonq .augment .codebuddy .codex .codex-plugin .continue \
+    .copilot .cursor .cursor-plugin .devin .factory .gemini .github .grok .junie .kimi .kiro .opencode \
+    .qoder .qwen .trae .vscode .windsurf .zed";
+
 impl Checks for Claude {
     fn rules(&self) -> Vec<&'static Rule> {
         [
@@ -58,6 +69,7 @@ impl Checks for Claude {
             commands::RULES,
             fields::RULES,
             guards::RULES,
+            habits::RULES,
             handlers::RULES,
             keys::RULES,
             matchers::RULES,
@@ -82,12 +94,33 @@ impl Checks for Claude {
         let reading = self.read(places, &selection);
         let mut review = Review::new(places, Ambient::load(places));
         let project = Some(places.project.clone()).filter(|project| *project != places.home);
-        for looked in reading.looked.iter().filter(|looked| looked.exists) {
-            let is_plugin = looked.path != settings::file(looked.scope);
-            let plugin = is_plugin.then(|| plugin_root(&looked.path, &reading, places));
-            // A plugin runs in projects that are not this one.
-            let project = project.clone().filter(|_| !is_plugin);
-            review.read(&looked.path, &Site { scope: looked.scope, project, plugin, whole: true });
+        let settings = settings::files(places).unwrap_or_default();
+        for Looked { scope, path: file, .. } in reading.looked.iter().filter(|one| one.exists) {
+            let site = || Site { scope: *scope, whole: true, ..Site::alone() };
+            let mut owners: Vec<_> = origins(file, &reading).flat_map(|one| &one.plugin).collect();
+            owners.dedup();
+            let is_frontmatter = file.ends_with(".md");
+            let is_live = reading.hooks.iter().any(|hook| hook.origin.file == *file);
+            let has_problem = reading.problems.iter().any(|one| one.diagnostic.file == *file);
+            if is_frontmatter && !is_live && !has_problem {
+                review.check_unloaded(file, &reading);
+            } else if settings.iter().any(|one| one.file == *file)
+                || is_frontmatter && owners.is_empty()
+            {
+                let skill = frontmatter::skill_folder(file, places);
+                review.read(file, &Site { project: project.clone(), skill, ..site() });
+            } else if file.ends_with("/installed_plugins.json")
+                || file.ends_with("/marketplace.json")
+            {
+                for Plugin { name, root, .. } in owners {
+                    let (plugin, entry) = (Some(places.resolve(root)), Some(name.clone()));
+                    review.read(file, &Site { plugin, entry, ..site() });
+                }
+            } else {
+                // A plugin runs in projects that are not this one.
+                let plugin = Some(plugin_root(file, &reading, places));
+                review.read(file, &Site { plugin, ..site() });
+            }
         }
         keys::check_unread_files(places, &mut review.checked);
         review.finish(reading)
@@ -96,6 +129,8 @@ impl Checks for Claude {
     fn claim(&self, path: &Path, text: &dyn Fn() -> String) -> Claim {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match path.extension().and_then(|suffix| suffix.to_str()) {
+            Some("json" | "jsonc") if is_another_agents(path) => Claim::None,
+            Some("md") if frontmatter::has_hooks(&text()) => Claim::Likely,
             Some("json" | "jsonc") => {
                 let text = text();
                 let has = |key: &str| text.contains(&format!("\"{key}\""));
@@ -125,7 +160,17 @@ impl Checks for Claude {
         let mut review = Review::new(places, Ambient::default());
         let (path, mut reading) = (places.resolve(file), Reading::default());
         let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();
-        if suffix != "json" && suffix != "jsonc" {
+        if suffix == "md" {
+            let skill = frontmatter::skill_folder(file, places);
+            let site = Site { skill, ..Site::alone() };
+            let text = document::read_text(&path, file).ok().flatten().unwrap_or_default();
+            match Document::parse_frontmatter(file, text) {
+                Ok(document) => reading = site.load(&document),
+                Err(found) => review.checked.diagnostics.push(found),
+            }
+            review.read(file, &site);
+            return review.finish(reading);
+        } else if suffix != "json" && suffix != "jsonc" {
             review.scripts.add_alone(path);
             return review.finish(reading);
         }
@@ -135,19 +180,29 @@ impl Checks for Claude {
             || !name.starts_with("settings") && text.contains("CLAUDE_PLUGIN_ROOT");
         let plugin = is_plugin.then(|| plugin_root(file, &reading, places));
         let whole = plugin.as_ref().is_some_and(|root| root.join(plugins::MANIFEST).is_file());
-        let site = Site { scope: Scope::Project, project: None, plugin, whole };
+        let site = Site { plugin, whole, ..Site::alone() };
         super::read::read_file(places, site.scope, file, &mut reading, |one| site.load(one));
         review.read(file, &site);
         review.finish(reading)
     }
 }
 
+fn is_another_agents(file: &Path) -> bool {
+    let Some(folder) = file.parent() else { return false };
+    let top = if folder.ends_with("hooks") { folder.parent().unwrap_or(folder) } else { folder };
+    OTHER_AGENTS.split_whitespace().any(|name| top.ends_with(name))
+        || top.join("gemini-extension.json").is_file() && !top.join(".claude-plugin").exists()
+}
+
+/// The hooks of `file`, dead or not.
+fn origins<'a>(file: &'a str, reading: &'a Reading) -> impl Iterator<Item = &'a Origin> {
+    let hooks = reading.hooks.iter().map(|hook| &hook.origin);
+    hooks.chain(reading.dead.iter().map(|dead| &dead.origin)).filter(move |one| one.file == file)
+}
+
 /// The folder of the plugin that `file` is part of.
 fn plugin_root(file: &str, reading: &Reading, places: &Places) -> PathBuf {
-    let hooks = reading.hooks.iter().map(|hook| &hook.origin);
-    let origins = hooks.chain(reading.dead.iter().map(|dead| &dead.origin));
-    if let Some(plugin) = origins.filter(|one| one.file == file).find_map(|one| one.plugin.as_ref())
-    {
+    if let Some(plugin) = origins(file, reading).find_map(|one| one.plugin.as_ref()) {
         return places.resolve(&plugin.root);
     }
     let mut folder = places.resolve(file);
@@ -165,18 +220,29 @@ struct Site {
     project: Option<PathBuf>,
     /// Where `$CLAUDE_PLUGIN_ROOT` leads, if the file is a plugin's.
     plugin: Option<PathBuf>,
+    /// Where it leads if the file is a skill's, and no plugin's.
+    skill: Option<PathBuf>,
+    /// The plugin whose entry is meant, if the file is a list of plugins.
+    entry: Option<String>,
     /// Whether the file is in its project or plugin, so that its scripts must be there too.
     whole: bool,
 }
 
 impl Site {
+    /// The site of a file that no project loads.
+    fn alone() -> Self {
+        let (project, plugin, skill, entry) = Default::default();
+        Self { scope: Scope::Project, project, plugin, skill, entry, whole: false }
+    }
+
     /// Reads a file as Claude Code does.
     fn load(&self, document: &Document) -> Reading {
-        if self.plugin.is_none() {
-            return settings::read(document, self.scope);
-        }
         let origin = Origin::new(self.scope, &document.file);
-        if !document.file.ends_with("plugin.json") {
+        if document.is_frontmatter() {
+            return frontmatter::hooks_of(document, &origin);
+        } else if self.plugin.is_none() {
+            return settings::read(document, self.scope);
+        } else if !document.file.ends_with("plugin.json") {
             return plugins::read_hooks_file(document, &origin);
         }
         let mut entries = Entries::new(document, &origin);
@@ -254,7 +320,9 @@ impl<'a> Review<'a> {
         self.checked.files.push(file.into());
         let Ok(Some(text)) = document::read_text(&self.places.resolve(file), file) else { return };
         let found = &mut self.checked.diagnostics;
-        let document = Document::parse(file, text.clone()).ok().or_else(|| {
+        let parse =
+            if file.ends_with(".md") { Document::parse_frontmatter } else { Document::parse };
+        let document = parse(file, text.clone()).ok().or_else(|| {
             let meant = Document::parse_loosely(file, text).filter(|one| one.root.is_object())?;
             found.extend(site.load(&meant).problems.into_iter().map(|one| one.diagnostic));
             Some(meant)
@@ -266,7 +334,13 @@ impl<'a> Review<'a> {
         let mut sheet =
             Sheet { document, site, ambient: &self.ambient, places: self.places, found };
         keys::check_file(&mut sheet);
-        for member in event_tables(document).into_iter().flat_map(Node::members) {
+        let tables = match &site.entry {
+            Some(id) => Vec::from_iter(
+                plugins::entry(document, id, self.places).and_then(|one| one.get("hooks")),
+            ),
+            None => event_tables(document),
+        };
+        for member in tables.into_iter().flat_map(Node::members) {
             let Some(row) = events::named(&member.key) else {
                 let key = keys::check_remark(&mut sheet, member).then_some(&member.key_span);
                 let place = |span: &Range<usize>| Position::of(&document.text, span.clone());
@@ -290,6 +364,19 @@ impl<'a> Review<'a> {
                     earlier.push(entry);
                 }
             }
+        }
+    }
+
+    /// Says why none of the hooks in a file's frontmatter load, unless they are all switched off.
+    fn check_unloaded(&mut self, file: &str, reading: &Reading) {
+        self.checked.files.push(file.into());
+        let is_off =
+            reading.problems.iter().any(|one| one.diagnostic.rule == &rules::HOOKS_DISABLED);
+        if let Some(dead) = reading.dead.iter().find(|dead| dead.origin.file == file && !is_off) {
+            let mut position = Position::START;
+            position.line = dead.origin.line.unwrap_or(1);
+            let why = format!("these hooks do not load: {}", dead.why);
+            self.checked.diagnostics.push(Diagnostic::new(&keys::IGNORED, file, position, why));
         }
     }
 

@@ -14,7 +14,7 @@ use hookspan_core::{
 };
 
 use super::program::{Finding, Language, MAX_BYTES, Program, Use};
-use crate::{check::text_of, claude::settings::Ambient};
+use crate::{check::text_of, claude::ambient::Ambient};
 
 pub(super) static RULES: &[&Rule] =
     &[&MISSING, &NOT_HERE, &NOT_EXECUTABLE, &CRLF, &SHELL_CRLF, &NO_SHEBANG];

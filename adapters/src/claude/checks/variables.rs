@@ -3,7 +3,7 @@
 use hookspan_core::{Rule, Severity::Warning};
 
 use super::program::{Finding, Program, Use, Variable};
-use crate::claude::settings::Ambient;
+use crate::claude::ambient::Ambient;
 
 pub(super) static RULES: &[&Rule] = &[&UNKNOWN, &BASH_SYNTAX];
 

@@ -5,13 +5,13 @@ use std::ops::Range;
 use serde_json::Value;
 
 /// A value and the bytes that spell it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::claude) struct Node {
     pub span: Range<usize>,
     pub shape: Shape,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::claude) enum Shape {
     /// Every member as written, duplicates included.
     Object(Vec<Member>),
@@ -19,7 +19,7 @@ pub(in crate::claude) enum Shape {
     Scalar(Value),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(in crate::claude) struct Member {
     pub key: String,
     pub key_span: Range<usize>,

@@ -1,6 +1,6 @@
 //! Payloads and the meaning of replies, as seen in runs of Claude Code 2.1.358.
 
-use std::{fs, io, path::Path, sync::Mutex};
+use std::{fs, path::Path, sync::Mutex};
 
 use hookspan_core::{
     Adapter, Decision, Message, Origin, Scope, Session, System, ToolCall,
@@ -105,8 +105,8 @@ fn payloads_have_claude_codes_fields_in_its_order() {
         });
     insta::assert_snapshot!(own.join("\n"), @r#"
     {"permission_mode":"default","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"echo hello"},"tool_use_id":"toolu_01"}
-    {"permission_mode":"default","hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"echo hello"},"tool_response":{"stdout":"hello","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false},"tool_use_id":"toolu_01","duration_ms":0}
-    {"permission_mode":"default","hook_event_name":"PostToolUseFailure","tool_name":"Bash","tool_input":{"command":"echo hello"},"tool_use_id":"toolu_01","error":"Exit code 1\nnot found","is_interrupt":false,"duration_ms":0}
+    {"permission_mode":"default","hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"echo hello"},"tool_response":{"stdout":"hello","stderr":"","interrupted":false,"isImage":false,"noOutputExpected":false},"tool_use_id":"toolu_01","duration_ms":12}
+    {"permission_mode":"default","hook_event_name":"PostToolUseFailure","tool_name":"Bash","tool_input":{"command":"echo hello"},"tool_use_id":"toolu_01","error":"Exit code 1\nnot found","is_interrupt":false,"duration_ms":12}
     {"permission_mode":"default","hook_event_name":"Stop","stop_hook_active":false,"last_assistant_message":"Done.","background_tasks":[],"session_crons":[]}
     {"hook_event_name":"SessionStart","source":"startup"}
     "#);
@@ -241,7 +241,63 @@ fn the_transcript_grows_with_the_conversation() {
             exchange.job(&command(), "{}").unwrap();
             exchange.payload().into_owned()
         });
-        let written = transcript::read(Path::new(payload["transcript_path"].as_str().unwrap()));
-        assert_eq!(written, *world.history.lock().unwrap());
+        let written = fs::read_to_string(payload["transcript_path"].as_str().unwrap()).unwrap();
+        let history = world.history.lock().unwrap();
+        assert_eq!(written.lines().count(), history.len());
+        assert!(written.lines().last().unwrap().contains(&history[history.len() - 1].text));
     }
+}
+
+#[test]
+fn a_transcript_that_is_cleaned_away_is_written_again_in_full() {
+    let world = World::new();
+    let transcribe = |text: &str| {
+        world.history.lock().unwrap().push(Message::new(Role::User, text));
+        world.during("Stop", |exchange| {
+            exchange.job(&command(), "{}").unwrap();
+            exchange.payload()["transcript_path"].as_str().unwrap().to_owned()
+        })
+    };
+    fs::remove_file(transcribe("first")).unwrap();
+    let text = fs::read_to_string(transcribe("second")).unwrap();
+    assert!(text.lines().count() == 2 && text.contains("first"), "{text}");
+}
+
+#[test]
+fn a_transcript_that_cannot_be_written_stops_the_hooks_that_may_read_it() {
+    let world = World::new();
+    fs::create_dir(world.folder.path().join("s.jsonl")).unwrap();
+    let is_broken = |line: &str| {
+        let hook = hook(Handler::Command { command: line.into(), args: None });
+        matches!(world.during("PreToolUse", |one| one.job(&hook, "{}")), Ok(Job::Broken(_)))
+    };
+    assert!(is_broken("jq .transcript_path") && is_broken("guard") && !is_broken("jq .cwd"));
+}
+
+#[test]
+fn settings_that_hookspan_cannot_read_stop_a_hook_that_may_need_their_variables() {
+    let world = World::new();
+    let file = world.places.resolve("~/.claude/settings.json");
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::File::create(file).unwrap().set_len(17 << 20).unwrap();
+    let job = world.during("PreToolUse", |exchange| exchange.job(&command(), "{}"));
+    assert!(matches!(job, Ok(Job::Broken(cause)) if cause.contains("settings.json")));
+}
+
+#[test]
+fn variables_outlast_their_file_and_those_of_a_changed_file_end_with_the_folder() {
+    let world = World::new();
+    let set = |event: &str, text: &str| {
+        world.during(event, |exchange| {
+            let Ok(Job::Process(launch)) = exchange.job(&command(), "{}") else { panic!() };
+            let file = &launch.env.iter().find(|(name, _)| name == "CLAUDE_ENV_FILE").unwrap().1;
+            fs::write(file, text).unwrap();
+            let env = exchange.interpret(&command(), exited(0, "")).rewrites.env;
+            fs::remove_file(file).unwrap();
+            json!(env)
+        })
+    };
+    set("SessionStart", "export SPAN_A=a");
+    assert_eq!(set("FileChanged", "export SPAN_B=$SPAN_A"), json!({"SPAN_A": "a", "SPAN_B": "a"}));
+    assert_eq!(set("CwdChanged", ""), json!({"SPAN_A": "a", "SPAN_B": ""}));
 }

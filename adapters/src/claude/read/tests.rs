@@ -1,6 +1,6 @@
 //! What loads and what is dropped, as seen in runs of Claude Code 2.1.358.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::fixture::Project;
@@ -169,4 +169,154 @@ fn an_installed_plugin_has_the_scope_of_the_file_that_enables_it() {
     assert_eq!((origin.scope, origin.plugin.unwrap().root), (Scope::Project, root.into()));
     files.push((LOCAL, enable(false)));
     assert_eq!(read_files(&files, &[]).hooks, []);
+}
+
+fn skill(command: &str) -> String {
+    format!("---\nhooks: {}\n---\n", stop(command))
+}
+
+#[test]
+fn a_plugin_that_two_scopes_enable_belongs_to_both() {
+    let on = json!({"enabledPlugins": {"p@m": true}}).to_string();
+    let installed = json!({"plugins": {"p@m": [{"installPath": "~/p"}]}}).to_string();
+    let files = [
+        ("~/.claude/plugins/installed_plugins.json", installed),
+        ("~/p/hooks/hooks.json", with_stop("a")),
+        (PROJECT, on.clone()),
+        (LOCAL, on),
+    ];
+    let scopes: Vec<_> = read_files(&files, &[]).hooks.iter().map(|one| one.origin.scope).collect();
+    assert_eq!(scopes, [Scope::Project, Scope::Local]);
+}
+
+#[test]
+fn a_plugin_that_is_not_installed_costs_the_source_unless_its_marketplace_shows_no_hook() {
+    let known = json!({"m": {"source": {"source": "github"}, "installLocation": "~/m"}});
+    let catalog = json!({"plugins": [{"name": "p", "source": "./p"}]});
+    let mut files = vec![(PROJECT, json!({"enabledPlugins": {"p@m": true}}).to_string())];
+    let damage = |files: &[(&str, String)]| read_files(files, &[]).problems[0].damage;
+    assert_eq!(damage(&files), Damage::File);
+    files.push(("~/.claude/plugins/known_marketplaces.json", known.to_string()));
+    files.push(("~/m/.claude-plugin/marketplace.json", catalog.to_string()));
+    files.push(("~/m/p/README.md", String::new()));
+    assert_eq!(damage(&files), Damage::None);
+    files.push(("~/m/p/hooks/hooks.json", with_stop("a")));
+    assert_eq!(damage(&files), Damage::File);
+}
+
+#[test]
+fn guards_that_are_no_hooks_are_named_as_staying_behind() {
+    let settings = json!({
+        "permissions": {"allow": ["Bash"], "deny": ["Read(./.env)"], "ask": ["Bash(git push *)"]},
+        "sandbox": {"enabled": true},
+    });
+    let module = json!({"modules": ["./a.ts"]});
+    let files = [(PROJECT, settings.to_string()), ("p/hooks/hooks.json", module.to_string())];
+    let reading = read_files(&files, &["p"]);
+    let named: Vec<_> = reading.unmoved.iter().map(|one| one.what.as_str()).collect();
+    let expected = [
+        "the deny rule `Read(./.env)`",
+        "the ask rule `Bash(git push *)`",
+        "the sandbox for commands",
+        r#"the mod "./a.ts", which runs inside Claude Code"#,
+    ];
+    assert_eq!((named, reading.problems), (expected.to_vec(), vec![]));
+}
+
+#[test]
+fn a_project_in_a_repository_has_the_skills_and_local_settings_of_its_root() {
+    let files = [
+        ("../.git/HEAD", String::new()),
+        ("../.claude/settings.json", with_stop("shared")),
+        ("../.claude/settings.local.json", with_stop("local")),
+        ("../.claude/skills/a/SKILL.md", skill("skill")),
+    ];
+    assert_eq!(commands(&read_files(&files, &[])), ["local", "skill"]);
+    assert_eq!(commands(&read_files(&files[1..], &[])), [""; 0]);
+}
+
+#[test]
+fn a_skill_answers_to_its_folder_and_its_name_and_a_command_to_its_path() {
+    let named = skill("a").replacen('\n', "\nname: other\n", 1);
+    let files = [(".claude/skills/dir/SKILL.md", &named), (".claude/commands/git/push.md", &named)];
+    let owners = read_files(&files, &[]).hooks.into_iter().filter_map(|hook| hook.origin.owner);
+    let names: Vec<_> = owners.map(|owner| (owner.name, owner.aliases)).collect();
+    assert_eq!(names, [("dir".into(), vec!["other".into()]), ("git:push".into(), vec![])]);
+}
+
+#[test]
+fn a_bad_gate_in_frontmatter_costs_that_files_hooks_and_blocks_no_bridge() {
+    let hooks = json!({"PreToolUse": [{"hooks": [{"type": "bad"}]}], "Stop": stop("a")["Stop"]});
+    let files = [(".claude/commands/a.md", format!("---\nhooks: {hooks}\n---\n"))];
+    let reading = read_files(&files, &[]);
+    assert_eq!((reading.hooks.len(), reading.dead.len()), (0, 2));
+    assert_eq!(reading.problems[0].damage, Damage::Entry);
+}
+
+#[test]
+fn frontmatter_loads_with_tabs_anchors_and_windows_line_ends() {
+    for text in [
+        format!("\u{feff}{}", skill("a")).replace('\n', "\r\n"),
+        "---\nhooks:\n\tStop:\n\t\t- hooks: [{type: command, command: a}]\n---\n".into(),
+        "---\nx: &x {type: command}\nhooks: {Stop: [{hooks: [{<<: *x, command: a}]}]}\n---\n"
+            .into(),
+        skill("a").replacen('\n', &format!("\ndescription: {}\n", "é".repeat(20_000)), 1),
+    ] {
+        assert_eq!(
+            commands(&read_files(&[(".claude/commands/a.md", &text)], &[])),
+            ["a"],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn frontmatter_whose_aliases_multiply_is_past_a_limit() {
+    let level = |n: usize| format!("  a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
+    let text = format!("---\nhooks:\n  a0: &a0 x\n{}---\n", (1..12).map(level).collect::<String>());
+    let reading = read_files(&[(".claude/commands/a.md", text)], &[]);
+    assert_eq!(reading.problems[0].diagnostic.rule, &rules::PAST_A_LIMIT);
+}
+
+#[test]
+fn managed_settings_decide_whose_hooks_run() {
+    let run = |mut managed: Value, disables: bool| {
+        managed["hooks"] = stop("managed");
+        let own = json!({"disableAllHooks": disables, "hooks": stop("own")});
+        let project = Project::with(&[
+            ("~/m/managed-settings.json", &managed.to_string()),
+            (PROJECT, &own.to_string()),
+            ("p/hooks/hooks.json", &with_stop("plugin")),
+        ]);
+        let places = project.places.clone().with_vars([("HOOKSPAN_CLAUDE_MANAGED_DIR", "~/m")]);
+        let mut selection = Selection::default();
+        selection.plugin_dirs = vec!["p".into()];
+        commands(&Claude.read(&places, &selection)).join(" ")
+    };
+    assert_eq!(run(json!({"disableAllHooks": true}), false), "");
+    assert_eq!(run(json!({"disableAllHooks": false}), true), "own managed plugin");
+    assert_eq!(run(json!({"strictPluginOnlyCustomization": ["hooks"]}), false), "managed plugin");
+}
+
+#[test]
+fn the_words_of_a_command_take_in_its_scripts_and_what_they_import() {
+    let words = |command: &str| {
+        let project = Project::with(&[
+            (PROJECT, &with_stop(command)),
+            ("h/a.py", "# reads effort\nfrom lib.tools import f\nf('best-effort')"),
+            ("h/lib/tools.py", "def f(d): return d['structuredPatch']"),
+            ("h/a.sh", "#!/bin/sh\n. \"$(dirname \"$0\")/b.sh\""),
+            ("h/b.sh", "jq .structuredPatch"),
+            ("h/wrap.sh", "#!/bin/sh\nexec some-binary"),
+        ]);
+        let hook = Claude.read(&project.places, &Selection::default()).hooks.remove(0);
+        let words = Claude.words(&hook, &project.places)?;
+        Some((words.contains("structuredPatch"), words.contains("effort")))
+    };
+    for command in
+        [r#"python3 "$CLAUDE_PROJECT_DIR/h/a.py""#, "h/a.sh", "jq .structuredPatch | fmt"]
+    {
+        assert_eq!(words(command), Some((true, false)), "{command}");
+    }
+    assert_eq!([words("some-binary"), words("h/wrap.sh"), words("./gone.sh")], [None; 3]);
 }

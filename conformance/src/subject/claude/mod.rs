@@ -1,5 +1,6 @@
 //! Claude Code, driven headless over its stream of JSON lines.
 
+mod managed;
 pub(super) mod tools;
 
 use hookspan_core::System;
@@ -115,7 +116,7 @@ impl<'a> Session<'a> for Claude<'a> {
         }
         command.args(stage.case.plugin_dirs.iter().flat_map(|folder| ["--plugin-dir", folder]));
         command.args(resume.then_some("--continue"));
-        Ok(Self { stage, process: Piped::start(command, stage)? })
+        Ok(Self { stage, process: Piped::start(managed::wrap(command, stage)?, stage)? })
     }
 
     fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {

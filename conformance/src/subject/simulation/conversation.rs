@@ -1,6 +1,6 @@
 //! One conversation with the scripted model, and the requests that are made of it.
 
-use hookspan_core::{Fields, Message, Role, Session, ToolCall, ToolDefinition};
+use hookspan_core::{Fields, Message, Role, Session, ToolCall, ToolDefinition, Usage};
 use serde_json::json;
 
 use super::agent::Agent;
@@ -98,6 +98,8 @@ impl Agent<'_> {
         }
         let answer = self.stage.model.script().answer(request)?;
         let mut reply = Message::new(Role::Assistant, answer.text.unwrap_or_default());
+        let usage = reply.usage.insert(Usage::default());
+        (usage.input, usage.output) = (answer.tokens, 1);
         let calls = answer.calls.into_iter();
         reply.calls =
             calls.map(|(id, call)| ToolCall::new(call.name, call.input).with_id(id)).collect();

@@ -31,6 +31,7 @@ impl Agent<'_> {
                 Action::Delegate { task, agent } => {
                     self.delegate(talk, call, &task, agent.as_deref())?
                 }
+                Action::Skill { name, .. } => ToolResult::new(format!("Loaded {name}."), false),
                 Action::Mcp { server, tool, arguments } => {
                     self.call_mcp(talk, &server, &tool, &arguments)?
                 }

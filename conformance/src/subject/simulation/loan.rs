@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use hookspan_core::adapter::{self, Answer, Failure, Judgement, Services};
-use hookspan_core::{Message, Outcome, Role, Session, ToolDefinition, Usage};
+use hookspan_core::{Message, Outcome, Session, ToolDefinition};
 
 use crate::lock;
 
@@ -74,12 +74,6 @@ impl Loan {
         let record = records.entry(key(session)).or_default();
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         message.time = now.as_millis().try_into().ok();
-        if message.role == Role::Assistant {
-            // The simulated model counts a token for each message.
-            let mut usage = Usage::default();
-            (usage.input, usage.output) = (record.len() as u64, 1);
-            message.usage = Some(usage);
-        }
         record.push(message);
     }
 

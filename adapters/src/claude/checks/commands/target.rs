@@ -9,13 +9,13 @@ use crate::claude::checks::{
 const LAUNCHERS: [&str; 4] = ["exec", "env", "npx", "run"];
 
 /// What a simple command runs.
-pub(super) enum Target<'a> {
+pub(in crate::claude::checks) enum Target<'a> {
     /// A file, through an interpreter of this language or by itself; and the words after it.
     File(&'a Word, Option<Language>, &'a [Word]),
     Code(&'a Word, Language),
 }
 
-pub(super) fn target(command: &Command) -> Option<Target<'_>> {
+pub(in crate::claude::checks) fn target(command: &Command) -> Option<Target<'_>> {
     let is_launcher = |word: &&Word| LAUNCHERS.contains(&word.text.as_str());
     let skip = |words: &[Word]| words.iter().take_while(is_launcher).count();
     let (program, rest) = command.words[skip(&command.words)..].split_first()?;

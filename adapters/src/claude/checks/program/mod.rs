@@ -9,8 +9,8 @@ use std::ops::Range;
 use hookspan_core::Rule;
 use serde_json::Value;
 
-use super::{answers, fields, guards, variables};
-use crate::claude::{events::Row, settings::Ambient};
+use super::{answers, fields, guards, habits, variables};
+use crate::claude::{ambient::Ambient, events::Row};
 
 /// Bundles and binaries are larger, and are not read.
 pub(super) const MAX_BYTES: u64 = 256 << 10;
@@ -88,6 +88,7 @@ pub(super) struct Variable {
 #[derive(Debug, Default)]
 pub(super) struct Program {
     pub text: String,
+    pub language: Option<Language>,
     /// Each exit with a fixed status, outside handlers of exceptions.
     pub exits: Vec<(u8, Range<usize>)>,
     /// Whether some exit's status is computed.
@@ -125,7 +126,11 @@ impl Program {
             Language::JavaScript => javascript::read(text).ok()?,
         };
         let facts = program.exits.len() + program.reads.len() + program.answers.len();
-        (facts <= MAX_FACTS).then(|| Self { text: text.into(), ..program })
+        (facts <= MAX_FACTS).then(|| Self {
+            text: text.into(),
+            language: Some(language),
+            ..program
+        })
     }
 
     /// What is wrong with it under all of `uses`, or with none, whatever runs it.
@@ -134,6 +139,7 @@ impl Program {
         found.extend(guards::check(self, uses));
         found.extend(fields::check(self, uses));
         found.extend(answers::check(self, uses));
+        found.extend(habits::check(self, uses));
         found
     }
 
