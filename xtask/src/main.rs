@@ -29,7 +29,7 @@ usage: cargo xtask <chore>
                               target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
                               a finished run too)
   matrix --stored             write those two pages from the last results, and run nothing
-  differ --subject AGENT [--seed N] [--count N]
+  differ --subject AGENT [--rules] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
   record [--binary FILE] [AGENT]...
                               write down what each real agent gives a hook, in fixtures/recordings

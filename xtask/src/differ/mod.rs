@@ -1,6 +1,11 @@
 //! `cargo xtask differ`: plays generated scenarios on a real agent, and holds the reference subject to what it did.
+//!
+//! With `--rules` it compares Claude Code's `if` rules at home with the same under hookspan: in the
+//! reference, or migrated to the agent that is named.
 
+mod calls;
 mod observe;
+mod rules;
 mod scenario;
 
 use std::fs;
@@ -15,10 +20,13 @@ use crate::shell::{self, root};
 use crate::suite::Suite;
 use scenario::Parts;
 
-const USAGE: &str = "usage: cargo xtask differ --subject claude|aru|omp [--seed N] [--count N]";
+const USAGE: &str =
+    "usage: cargo xtask differ --subject claude|aru|omp [--rules] [--seed N] [--count N]";
 
 pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
-    let (mut subject, mut first, mut count) = (None, 1_u64, 20);
+    let (flags, args): (Vec<_>, Vec<_>) = args.iter().cloned().partition(|arg| arg == "--rules");
+    let of_rules = !flags.is_empty();
+    let (mut subject, mut first, mut count) = (None, 1_u64, if of_rules { 5 } else { 20 });
     for pair in args.chunks(2) {
         match pair {
             [flag, name] if flag == "--subject" => {
@@ -30,6 +38,11 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
         }
     }
     let agent = subject.context(USAGE)?;
+    if of_rules {
+        let claude = AGENTS.into_iter().find(|agent| agent.name == "claude").context(USAGE)?;
+        let subject = if agent.name == claude.name { "reference" } else { agent.name };
+        return rules::compare(&Suite::build(&[claude, agent])?, subject, (first..).take(count));
+    }
     let parts = Parts::read(&root().join(format!("fixtures/scenarios/{}.json", agent.name)))?;
     let suite = Suite::build(&[agent])?;
 
