@@ -6,15 +6,38 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind, Read},
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
 };
 
 use hookspan_core::Places;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use rustix::fs::OFlags;
+use rustix::{fs::OFlags, io::Errno};
 
 /// Far above any real list of plugins, package manifest or ignore file.
 pub(crate) const SMALL: u64 = 1 << 20;
+
+/// Opens something, waiting a few seconds for a descriptor if running hooks hold them all. A reader
+/// must not take that for a file that is not there.
+fn patiently<T>(open: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..500 {
+        match open() {
+            Err(error)
+                if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE)) =>
+            {
+                thread::sleep(Duration::from_millis(20))
+            }
+            opened => return opened,
+        }
+    }
+    open()
+}
+
+/// A folder's entries, in the file system's order.
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    patiently(|| fs::read_dir(folder))?.map(|entry| Ok(entry?.path())).collect()
+}
 
 /// The first `limit` bytes of a regular file.
 pub(crate) fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
@@ -27,8 +50,9 @@ fn head_of(path: &Path, found: &fs::Metadata, limit: u64) -> io::Result<Vec<u8>>
         let why = if found.is_dir() { "it is a folder" } else { "it is not a regular file" };
         return Err(io::Error::other(why));
     }
-    let file =
-        File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
+    let file = patiently(|| {
+        File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
+    })?;
     let mut bytes = Vec::with_capacity(found.len().min(limit) as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -67,8 +91,7 @@ pub(crate) fn glance(path: &Path) -> String {
 
 /// The portable paths of a folder's entries.
 pub(crate) fn entries(places: &Places, folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(places.resolve(folder)).into_iter().flatten().flatten();
-    entries.map(|entry| places.portable(&entry.path())).collect()
+    list(&places.resolve(folder)).into_iter().flatten().map(|path| places.portable(&path)).collect()
 }
 
 /// The patterns that `file` has for `folder`. Like git, it passes over a line that is no pattern.

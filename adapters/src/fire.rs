@@ -85,7 +85,15 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
     engine.load(inventory.hooks.iter().map(Found::runnable).collect());
     let (outcome, runs) = engine.trace(&event);
     let tool = event.call().map(|call| call.name.as_str());
-    let strikes = |gap: &&Gap| gap.is_on(spec.name, |name| tool == Some(name));
+    let strikes = |gap: &&Gap| {
+        // A dead name reaches the handlers of the live events of its kind.
+        let mut raised = adapter(system)
+            .home
+            .events()
+            .iter()
+            .filter(|other| other.name == spec.name || spec.dead && other.kind == spec.kind);
+        raised.any(|spec| gap.is_on(spec.name, |name| tool == Some(name)))
+    };
     let left_out =
         adapter(system).home.gaps().iter().filter(strikes).map(|gap| gap.field).collect();
     Ok(Fired { event, runs, outcome, left_out })

@@ -44,7 +44,7 @@ losses! {
         "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
         "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.";
     FIELD_MISSING: "field-missing", Weaker,
-        "The hook's code names a field that its own agent gives it and that this host cannot tell. The field is left out.",
+        "The hook's code names a field that its own agent gives it and that this host cannot tell. The field is left out, or says `unknown`.",
         "Check that the hook does the right thing without it.";
     FIELD_UNCHECKED: "field-unchecked", Adapted,
         "Some fields that its own agent gives it are left out under this host, and not all of its code could be read to see whether it uses them.",

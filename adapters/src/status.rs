@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{
     Fault, Grade, Hook, Places, Scope, System,
-    adapter::{Damage, Selection},
+    adapter::{Damage, Selection, WorkerSpec},
     engine::{check_runtime, find_programs},
 };
 
@@ -111,7 +111,9 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         .extend(source_fault(places, &manifest, &inventory, &[]).map(|fault| fault.to_string()));
     status
         .problems
-        .extend(missing_programs(inventory.hooks.iter().map(|found| &found.hook), places));
+        .extend(missing_programs(inventory.hooks.iter().map(|found| &found.hook), |spec| {
+            check_runtime(spec, places)
+        }));
     status.rows = graded(places, &manifest, &inventory);
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
@@ -284,13 +286,12 @@ fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String>
 /// A warning for each program that these hooks need under a bridge and that is not there.
 pub(crate) fn missing_programs<'a>(
     hooks: impl IntoIterator<Item = &'a Hook>,
-    places: &Places,
+    find: impl Fn(&WorkerSpec) -> Result<PathBuf, String>,
 ) -> Vec<String> {
     let systems: BTreeSet<_> =
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
-    let runtimes = systems
-        .into_iter()
-        .filter_map(|system| check_runtime(adapter(system).home.worker()?, places).err());
+    let runtimes =
+        systems.into_iter().filter_map(|system| find(adapter(system).home.worker()?).err());
     let binary = find_binary().is_none().then(|| {
         "Agents will not find `hookspan`. Put it on PATH, or name it in HOOKSPAN_BIN".into()
     });

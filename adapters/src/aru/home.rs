@@ -5,27 +5,29 @@ use std::{borrow::Cow, collections::BTreeMap};
 use hookspan_core::{
     Decision, Effect, Event, Fields, Hook, Message, Outcome, Payload, Rewrites, Role, ToolCall,
     ToolResult,
-    adapter::{Context, EventSpec, Exchange, Home, Reply, Sample, Tools, WorkerSpec},
+    adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Reply, Sample, Tools, WorkerSpec},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Aru, events, payload, results, sample, wire::Function};
+use super::{Aru, events, installation, payload, results, sample, wire::Function};
 
 macro_rules! worker_files {
     ($($name:literal),*) => {
-        &[$((concat!("hookspan_worker/", $name), include_str!(concat!("worker/hookspan_worker/", $name)))),*]
+        &[
+            ("__main__.py", include_str!("worker/__main__.py")),
+            $((concat!("hookspan_worker/", $name), include_str!(concat!("worker/hookspan_worker/", $name)))),*
+        ]
     };
 }
 
-static WORKER: WorkerSpec = WorkerSpec::new(
+pub(super) static WORKER: WorkerSpec = WorkerSpec::new(
     "Python 3.11 or later",
     "HOOKSPAN_PYTHON",
     &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
-    &["-E", "-B", "-u", "-m", "hookspan_worker"],
+    &["-E", "-B", "-u"],
     worker_files!(
         "__init__.py",
-        "__main__.py",
         "api.py",
         "documented.py",
         "handlers.py",
@@ -34,7 +36,26 @@ static WORKER: WorkerSpec = WorkerSpec::new(
         "server.py",
         "tools.py"
     ),
-);
+)
+.preferring(installation::python)
+.at_least(3, 11)
+.started_in_project();
+
+static GAPS: &[Gap] = &[
+    Gap::new("model_ref").unless(Fact::Model),
+    Gap::new("model_id").unless(Fact::Model),
+    Gap::new("system_prompt").on(&["chat.system.transform"]).unless(Fact::SystemPrompt),
+    Gap::new("tokens_in").on(BUS),
+    Gap::new("tokens_out").on(BUS),
+    Gap::new("duration").on(BUS),
+    Gap::new("parent_id").on(BUS),
+    Gap::new("messages_before").on(BUS),
+    Gap::new("messages_after").on(BUS),
+    Gap::new("feedback").on(BUS),
+    Gap::new("branch").on(BUS),
+    Gap::new("task").on(BUS).unless(Fact::SubagentTask),
+];
+const BUS: &[&str] = &[events::BUS];
 
 impl Home for Aru {
     fn events(&self) -> &'static [EventSpec] {
@@ -63,6 +84,10 @@ impl Home for Aru {
 
     fn worker(&self) -> Option<&'static WorkerSpec> {
         Some(&WORKER)
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        GAPS
     }
 }
 

@@ -5,6 +5,7 @@ mod checks;
 mod events;
 mod home;
 mod host;
+mod installation;
 mod payload;
 mod read;
 mod register;

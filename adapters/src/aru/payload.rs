@@ -1,7 +1,7 @@
 //! The data that Aru's handlers are shown for an event.
 
 use hookspan_core::{
-    Action, Event, Fields, Message, Payload, Role, System, ToolCall,
+    Action, Event, Fields, Message, Payload, Role, System, ToolCall, ToolResult,
     adapter::{Context, Tools, Workplace},
 };
 use serde_json::{Value, json};
@@ -35,7 +35,11 @@ pub(super) fn data(topic: &str, event: &Event, context: &dyn Context) -> Option<
 /// What Aru calls an agent in its chat hooks, which only the main and built-in ones raise.
 fn agent_title(event: &Event) -> Option<&'static str> {
     let Some(subagent) = &event.session.subagent else { return Some("Aru") };
-    match own_agent_name(&subagent.name) {
+    title(own_agent_name(&subagent.name))
+}
+
+fn title(built_in: &str) -> Option<&'static str> {
+    match built_in {
         "explorer" => Some("Explorer"),
         "verification" => Some("Verifier"),
         "reviewer" => Some("Reviewer"),
@@ -50,7 +54,7 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
     let result = || match &event.payload {
         Payload::ToolResult { result, .. } => match &result.native {
             Some(Value::String(text)) => text.clone(),
-            _ => results::spell(call, result),
+            _ => confirmation(call, result, at) + &results::spell(call, result),
         },
         _ => String::new(),
     };
@@ -68,7 +72,9 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
         ("tool.execute.before", _) => execution(&[]),
         ("tool.execute.after", _) => execution(&["result"]),
         ("tool.execute.failure", _) => execution(&["result", "error"]),
-        ("tool.called", None) => json!({"tool_id": call.id, "tool_name": name, "args": call.input}),
+        ("tool.called", None) => {
+            json!({"tool_id": call.id, "tool_name": name, "args": as_sent(call, context)})
+        }
         ("tool.completed", None) => {
             json!({"tool_id": call.id, "tool_name": name, "result_length": result().chars().count()})
         }
@@ -77,7 +83,10 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
             json!({"task_id": subagent.id, "tool_id": call.id, "tool_name": name, "tool_args_preview": preview})
         }
         ("subagent.tool.completed", Some(subagent)) => {
-            json!({"task_id": subagent.id, "tool_id": call.id, "tool_name": name, "duration_ms": 0.0, "error": null})
+            let Payload::ToolResult { result, .. } = &event.payload else { return None };
+            let (took, error) =
+                (result.duration.unwrap_or_default(), result.is_error.then_some(&result.text));
+            json!({"task_id": subagent.id, "tool_id": call.id, "tool_name": name, "duration_ms": took.as_secs_f64() * 1e3, "error": error})
         }
         ("permission.ask", _) => {
             let (category, subject) = permission(call, at)?;
@@ -99,6 +108,75 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
         },
         _ => return None,
     })
+}
+
+/// The line with which Aru confirms a change to a file. The host's own words follow it, since the
+/// model will see those, and so a redactor must.
+fn confirmation(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> String {
+    let words = match call.name.as_str() {
+        "write_file" => "Successfully wrote to",
+        "edit_file" => "Edited",
+        _ => return String::new(),
+    };
+    match call.input["file_path"].as_str().filter(|_| !result.is_error) {
+        Some(path) if !result.text.starts_with(&format!("{words} /")) => {
+            format!("{words} {}\n", at.absolute(path).display())
+        }
+        _ => String::new(),
+    }
+}
+
+/// A call's arguments as the model would have sent them, without those that have their defaults.
+fn as_sent(call: &ToolCall, context: &dyn Context) -> Value {
+    let is_default = |key: &str, value: &Value| match key {
+        "timeout" => *value == 60,
+        "context_lines" => *value == 10,
+        "max_size" => *value == 12000,
+        "directory" => *value == ".",
+        "start_line" | "end_line" => *value == 0,
+        "run_in_background" => *value == false,
+        _ => {
+            *value == ""
+                && [
+                    "working_directory",
+                    "file_glob",
+                    "context",
+                    "agent_name",
+                    "task_id",
+                    "worktree",
+                ]
+                .contains(&key)
+        }
+    };
+    let mut input = call.input.clone();
+    let is_translated = context.host().system != System::Aru
+        && Aru.table().iter().any(|tool| tool.name == call.name);
+    if let Some(input) = input.as_object_mut().filter(|_| is_translated) {
+        input.retain(|key, value| !is_default(key, value));
+    }
+    input
+}
+
+/// A call as Aru's interface shows it, such as `Bash(ls)`.
+fn label(call: &ToolCall) -> String {
+    let (title, key) = match call.name.as_str() {
+        "bash" => ("Bash", "command"),
+        "read_file" => ("Read", "file_path"),
+        "write_file" => ("Write", "file_path"),
+        "edit_file" => ("Edit", "file_path"),
+        "glob_search" => ("Glob", "pattern"),
+        "grep_search" => ("Grep", "pattern"),
+        "list_directory" => ("List", "directory"),
+        "delegate_task" if call.input["agent_name"] == "explorer" => ("Explorer", "task"),
+        "delegate_task" => ("SubAgent", "task"),
+        other => return other.into(),
+    };
+    match call.input[key].as_str().unwrap_or_default() {
+        long if long.chars().count() > 60 => {
+            format!("{title}({}...)", long.chars().take(57).collect::<String>())
+        }
+        short => format!("{title}({short})"),
+    }
 }
 
 /// The category and subject under which Aru asks about a call, if it ever does.
@@ -132,7 +210,7 @@ fn permission(call: &ToolCall, at: Workplace<'_>) -> Option<(&'static str, Strin
 fn other_data(topic: &str, event: &Event, context: &dyn Context) -> Option<Value> {
     let session = &event.session;
     let (model, project) =
-        (session.model.as_deref().unwrap_or_default(), &context.places().project);
+        (session.model.as_deref().unwrap_or("unknown"), &context.places().project);
     let main = session.subagent.is_none();
     Some(match (topic, &event.payload) {
         ("config", _) => json!({"directory": project.to_string_lossy(), "model_ref": model}),
@@ -169,8 +247,7 @@ fn other_data(topic: &str, event: &Event, context: &dyn Context) -> Option<Value
             json!({"cwd": cwd.to_string_lossy(), "command": command, "env": {}})
         }
         ("session.compact.after", Payload::Compaction { text, .. }) => {
-            let count = context.services().history(session, 0).len();
-            json!({"messages_before": count, "messages_after": 2, "summary_chars": text.chars().count()})
+            json!({"summary_chars": text.chars().count()})
         }
         (_, Payload::Compaction { .. }) => json!({"history": history(event, context)}),
         ("message.assistant", Payload::Stop { last_message, .. }) => {
@@ -178,15 +255,23 @@ fn other_data(topic: &str, event: &Event, context: &dyn Context) -> Option<Value
         }
         (_, Payload::Stop { last_message, .. }) => json!({
             "assistant_message": last_message, "tool_calls": turn_calls(event, context),
-            "tokens_in": 0, "tokens_out": 0, "session_id": null,
+            "tokens_in": session.usage.map(|usage| usage.input), "tokens_out": session.usage.map(|usage| usage.output),
+            "session_id": null,
         }),
         ("subagent.start", Payload::Subagent { subagent, task, .. }) => {
-            let task: String = task.chars().take(500).collect();
-            json!({"task_id": subagent.id, "parent_id": null, "agent_name": subagent.name, "task": task})
+            let task =
+                Some(task.chars().take(500).collect::<String>()).filter(|task| !task.is_empty());
+            let own = own_agent_name(&subagent.name);
+            let name = format!(
+                "{}-{}",
+                title(own).unwrap_or(if own.is_empty() { "SubAgent" } else { own }),
+                subagent.id
+            );
+            json!({"task_id": subagent.id, "agent_name": name, "task": task})
         }
-        (_, Payload::Subagent { subagent, .. }) => json!({
-            "task_id": subagent.id, "status": "completed", "duration": 0.0, "tokens_in": 0, "tokens_out": 0,
-        }),
+        (_, Payload::Subagent { subagent, .. }) => {
+            json!({"task_id": subagent.id, "status": "completed"})
+        }
         (_, Payload::CwdChanged { old, new }) => json!({
             "old_cwd": old.to_string_lossy(), "new_cwd": new.to_string_lossy(), "reason": "chdir", "branch": null,
         }),
@@ -208,13 +293,16 @@ fn own_call(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
     let (host, at) = (context.host(), workplace(event, context));
     let found = host.tools.analyse(call, at).ok().filter(|_| host.system != System::Aru);
     let shown = found.and_then(|found| Aru.present(found.actions.first()?, at).into_iter().next());
-    shown.map_or_else(|| call.clone(), |shown| shown.with_id(&call.id))
+    shown.map_or_else(
+        || call.clone(),
+        |shown| ToolCall::new(&shown.name, as_sent(&shown, context)).with_id(&call.id),
+    )
 }
 
 fn turn_calls(event: &Event, context: &dyn Context) -> Vec<String> {
     let messages = context.services().history(&event.session, 0);
     let calls = messages[current_turn(&messages)..].iter().flat_map(|message| &message.calls);
-    calls.map(|call| own_call(call, event, context).name).collect()
+    calls.map(|call| label(&own_call(call, event, context))).collect()
 }
 
 /// A message in the form of the model's request.
@@ -236,7 +324,7 @@ pub(super) fn history(event: &Event, context: &dyn Context) -> Vec<Value> {
     {
         messages.push(Message::new(Role::User, text));
     }
-    let item = |message: &Message| {
+    let blocks = |message: &Message| {
         let text = match &message.call_id {
             Some(id) => {
                 Some(json!({"type": "tool_result", "tool_use_id": id, "content": message.text}))
@@ -249,7 +337,16 @@ pub(super) fn history(event: &Event, context: &dyn Context) -> Vec<Value> {
             let ToolCall { id, name, input, .. } = own_call(call, event, context);
             json!({"type": "tool_use", "id": id, "name": name, "input": input})
         });
-        json!({"role": message.role, "content": text.into_iter().chain(calls).collect::<Vec<_>>()})
+        text.into_iter().chain(calls).collect::<Vec<_>>()
     };
-    messages.iter().map(item).collect()
+    // All that the model said in a turn is one message, and the turn's results follow it.
+    let mut items: Vec<(Role, Vec<Value>)> = Vec::new();
+    for message in &messages {
+        let said = items.iter_mut().rfind(|(role, _)| *role != Role::Tool);
+        match said.filter(|(role, _)| *role == Role::Assistant && message.role == Role::Assistant) {
+            Some((_, said)) => said.extend(blocks(message)),
+            None => items.push((message.role, blocks(message))),
+        }
+    }
+    items.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
 }

@@ -5,7 +5,6 @@ mod list;
 
 use std::{
     collections::{BTreeMap, HashMap},
-    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -15,7 +14,7 @@ use hookspan_core::{
 };
 
 pub(super) use self::list::{SPELLING, config_files};
-use super::{Aru, rules, scan, write};
+use super::{Aru, home, installation, rules, scan, write};
 use crate::{disk, shim};
 
 /// The folders that are searched after the installed packages, in order.
@@ -57,6 +56,11 @@ impl Source for Aru {
         hook.module().map(|module| scan::scan(module, places)).unwrap_or_default()
     }
 
+    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
+        let missing = |module| installation::missing_imports(module, &home::WORKER, places);
+        hook.module().map(missing).unwrap_or_default()
+    }
+
     fn checks(&self) -> Option<&'static dyn Checks> {
         Some(&Aru)
     }
@@ -84,12 +88,6 @@ fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    Ok(paths)
-}
-
 impl Reader<'_> {
     fn report(&mut self, scope: Scope, damage: Damage, diagnostic: Diagnostic) {
         self.reading.problems.push(Problem::new(scope, damage, diagnostic));
@@ -111,9 +109,16 @@ impl Reader<'_> {
     }
 
     fn look_in(&mut self, scope: Scope, folder: &str) -> Vec<PathBuf> {
-        let entries = sorted_entries(&self.places.resolve(folder));
+        let entries = disk::list(&self.places.resolve(folder));
         self.reading.looked.push(Looked::new(scope, folder.into(), entries.is_ok()));
-        entries.unwrap_or_default()
+        if let Some(error) = entries.as_ref().err().filter(|error| !disk::is_absent(error)) {
+            let found =
+                Diagnostic::new(&rules::UNREADABLE, folder, Position::START, error.to_string());
+            self.report(scope, Damage::Unreadable, found);
+        }
+        let mut entries = entries.unwrap_or_default();
+        entries.sort();
+        entries
     }
 
     fn load_folder(&mut self, scope: Scope, folder: &str) {

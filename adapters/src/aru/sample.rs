@@ -25,7 +25,8 @@ fn usual_input(tool: &str) -> Value {
 
 pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
     let (kind, mut session) = (spec.kind, sample.session.clone());
-    let tool = sample.tool.unwrap_or("bash");
+    let tool =
+        sample.tool.unwrap_or(if spec.name == "file.changed" { "write_file" } else { "bash" });
     let call = || {
         let input = sample.input.cloned().unwrap_or_else(|| usual_input(tool));
         ToolCall::new(tool, input).with_id("call_1")
@@ -112,6 +113,8 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         Kind::PlanUpdated => json!({"steps": step}),
         Kind::MetricsUpdated => json!({
             "session_id": session.id, "total_input_tokens": 10, "total_output_tokens": 1, "estimated_cost": 0.0,
+            "input_tokens": 10, "output_tokens": 1, "cache_read_tokens": 0, "cache_write_tokens": 0,
+            "total_cache_read_tokens": 0, "total_cache_write_tokens": 0,
         }),
         _ => json!({}),
     };

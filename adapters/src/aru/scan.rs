@@ -5,8 +5,9 @@ pub(super) mod filter;
 mod imports;
 pub(super) mod registrations;
 pub(super) mod syntax;
+mod words;
 
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use hookspan_core::{
     Diagnostic, Module, Places, Position, Rule,
@@ -85,7 +86,41 @@ pub(super) fn scan(module: &Module, places: &Places) -> Scan {
     }
     scan.uses.sort();
     scan.uses.dedup();
+    place_losses(&mut scan);
     scan
+}
+
+/// Moves the loss of a member to the handlers that may use it. If none does, the plugin uses it as it loads.
+fn place_losses(Scan { losses, listeners, .. }: &mut Scan) {
+    losses.retain(|(loss, member)| {
+        let name = member.rsplit('.').next().unwrap_or(member);
+        let uses = |listener: &Listener| listener.words.as_ref().map(|words| words.contains(name));
+        if !listeners.iter().any(|listener| uses(listener) == Some(true)) {
+            return true;
+        }
+        for listener in listeners.iter_mut().filter(|listener| uses(listener) != Some(false)) {
+            listener.losses.push((loss, member.clone()));
+        }
+        false
+    });
+}
+
+/// The installed packages that a plugin is sure to import.
+pub(super) fn packages(module: &Module, places: &Places) -> BTreeSet<String> {
+    if module.by_name {
+        return module.path.split('.').take(1).map(String::from).collect();
+    }
+    let plugin = places.resolve(&module.path);
+    let siblings = scan(module, places).imports.into_iter().map(|file| places.resolve(&file));
+    let mut names: BTreeSet<_> =
+        siblings.chain([plugin.clone()]).flat_map(|file| imports::required(&file)).collect();
+    // The worker stands in for Aru and its model library, and a package's own modules are beside it.
+    let folders: Vec<_> = plugin.ancestors().skip(1).take(2).collect();
+    names.retain(|name| {
+        !matches!(&**name, "aru" | "agno")
+            && !folders.iter().any(|folder| imports::is_in(name, folder))
+    });
+    names
 }
 
 fn lists(names: &Value, name: &str) -> bool {
@@ -149,7 +184,11 @@ impl Scanner<'_> {
                 }
                 _ => None,
             };
-            self.scan.losses.extend(loss.map(|loss| (loss, registration.event.into())));
+            listener.losses.extend(loss.map(|loss| (loss, registration.event.into())));
+            listener.words = handler.and_then(|handler| words::of(handler, tree));
+            if let Some((words, conduct)) = listener.words.as_mut().zip(conduct.as_ref()) {
+                conduct.only_appended().for_each(|field| _ = words.remove(*field));
+            }
             self.scan.listeners.push(listener);
         }
         if let Some(context) = entry.and_then(syntax::first_parameter) {

@@ -16,6 +16,7 @@ pub(crate) use changes::Staged;
 use hookspan_core::{
     Fault, Handler, Hook, Places, Scope, System,
     adapter::{Dead, Selection, Unmoved},
+    engine::find_runtime,
 };
 pub(crate) use reversal::Reversal;
 
@@ -144,7 +145,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {
-        plan.warnings.extend(status::missing_programs(abroad, places));
+        plan.warnings.extend(status::missing_programs(abroad, find_runtime));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
     plan.changes = plan.staged.changes()?;

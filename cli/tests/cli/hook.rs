@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::project::{ARU_GUARD, OMP_GUARD, Project, assert_holds, is_running, wait_for};
 
-const OMP_COUNTER: (&str, &str) = (
+pub(crate) const OMP_COUNTER: (&str, &str) = (
     ".omp/hooks/pre/count.ts",
     r#"import { writeFileSync } from "node:fs";
 let calls = 0;
@@ -25,7 +25,7 @@ export default (pi) => pi.on("tool_call", (event) => {
 });"#,
 );
 
-const ARU_COUNTER: (&str, &str) = (
+pub(crate) const ARU_COUNTER: (&str, &str) = (
     ".aru/plugins/count.py",
     r#"import itertools, os, pathlib
 from aru.plugins import Hooks
@@ -44,13 +44,13 @@ def plugin(ctx, options):
 );
 
 /// Stands in for one Claude Code process: it lives, and runs the registered commands.
-struct Agent<'a> {
+pub(crate) struct Agent<'a> {
     project: &'a Project,
     process: Child,
 }
 
 impl<'a> Agent<'a> {
-    fn start(project: &'a Project) -> Self {
+    pub(crate) fn start(project: &'a Project) -> Self {
         Self { project, process: Command::new("sleep").arg("600").spawn().unwrap() }
     }
 
@@ -66,7 +66,7 @@ impl<'a> Agent<'a> {
     }
 
     /// The exit status and all that was printed.
-    fn send(
+    pub(crate) fn send(
         &self,
         event: &str,
         input: &str,
@@ -86,7 +86,7 @@ impl<'a> Agent<'a> {
         )
     }
 
-    fn blocks(&self, command: &str) -> bool {
+    pub(crate) fn blocks(&self, command: &str) -> bool {
         blocks(&self.send("PreToolUse", command, |_| {}))
     }
 
@@ -108,7 +108,7 @@ fn blocks((code, printed): &(i32, String)) -> bool {
         || printed.contains(r#""decision":"block""#)
 }
 
-fn bridged(files: &[(&str, &str)]) -> Project {
+pub(crate) fn bridged(files: &[(&str, &str)]) -> Project {
     let project = Project::with(files);
     project.run("migrate --to claude --allow-weaker").success();
     project
@@ -116,6 +116,12 @@ fn bridged(files: &[(&str, &str)]) -> Project {
 
 fn private_root(project: &Project) -> PathBuf {
     project.runtime.path().join(format!("hookspan-{}", rustix::process::geteuid().as_raw()))
+}
+
+pub(crate) fn worker_folder(project: &Project) -> PathBuf {
+    let mut folders =
+        fs::read_dir(private_root(project)).unwrap().map(|entry| entry.unwrap().path());
+    folders.find(|folder| folder.join("socket").exists()).unwrap()
 }
 
 fn wait_for_no_worker(project: &Project) {
@@ -220,7 +226,7 @@ fn another_user_cannot_reach_a_worker() {
         assert_eq!(root.metadata().unwrap().permissions().mode() & 0o777, 0o700);
         // Only root can try it as somebody else.
         if rustix::process::geteuid().is_root() {
-            let socket = fs::read_dir(root).unwrap().next().unwrap().unwrap().path().join("socket");
+            let socket = worker_folder(&project).join("socket");
             let script = "import os, socket, sys; own = socket.socket(socket.AF_UNIX); \
                 os.setuid(int(sys.argv[2])); print(own.connect_ex(sys.argv[1]))";
             for (user, error) in [("0", 0), ("65534", rustix::io::Errno::ACCESS.raw_os_error())] {

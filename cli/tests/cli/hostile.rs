@@ -25,9 +25,9 @@ fn guarded() -> Project {
 }
 
 #[test]
-fn reading_starts_neither_git_nor_a_runtime_nor_any_other_program() {
+fn reading_starts_no_program_but_for_status_to_ask_a_runtime_its_version() {
     let project = guarded();
-    project.write("bin/trap", "#!/bin/sh\n: > \"$HOME/ran\"\n");
+    project.write("bin/trap", "#!/bin/sh\necho \"$*\" >> \"$HOME/ran\"\n");
     for program in ["git", "sh", "bash", "bun", "node", "python3", "python"] {
         project.link(&format!("bin/{program}"), "trap");
     }
@@ -38,6 +38,10 @@ fn reading_starts_neither_git_nor_a_runtime_nor_any_other_program() {
     for line in READERS.into_iter().chain(["check", local]) {
         let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
         command.env("PATH", project.path("bin")).output().unwrap();
+        if line == "status" {
+            assert!(project.read("~/ran").lines().all(|arguments| arguments == "--version"));
+            fs::remove_file(project.path("~/ran")).unwrap();
+        }
         assert!(!project.has("~/ran"), "`{line}` started a program");
     }
     assert!(project.has(".hookspan/omp.json"));

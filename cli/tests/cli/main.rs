@@ -26,5 +26,7 @@ mod reading_limits;
 mod real_agents;
 mod round_trips;
 mod scenarios;
+mod status;
 mod stream;
 mod terminal;
+mod trouble;

@@ -26,19 +26,22 @@ pub(crate) fn call(project: &Project, id: usize, tool: &str) -> String {
     format!("{}\n", json!({"id": id, "message": {"agent": agent, "event": event}}))
 }
 
-struct Shim {
+pub(crate) struct Shim {
     bridge: Child,
     lines: Option<Lines<BufReader<ChildStdout>>>,
 }
 
 impl Shim {
-    fn start(project: &Project) -> Self {
-        let mut command = project.command(&HOOK.split(' ').collect::<Vec<_>>());
+    pub(crate) fn start(project: &Project) -> Self {
+        Self::of(project.command(&HOOK.split(' ').collect::<Vec<_>>()))
+    }
+
+    pub(crate) fn of(mut command: std::process::Command) -> Self {
         let mut bridge = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self { lines: bridge.stdout.take().map(|pipe| BufReader::new(pipe).lines()), bridge }
     }
 
-    fn send(&mut self, line: &str) {
+    pub(crate) fn send(&mut self, line: &str) {
         self.bridge.stdin.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
     }
 
@@ -52,7 +55,7 @@ impl Shim {
         line
     }
 
-    fn next_answer(&mut self) -> Value {
+    pub(crate) fn next_answer(&mut self) -> Value {
         std::iter::repeat_with(|| self.next()).find(|line| line.get("ask").is_none()).unwrap()
     }
 }

@@ -22,6 +22,8 @@ pub enum Fact {
     OfferedTools,
     /// What a file held before a call changed it.
     Original,
+    /// A subagent's task, when it starts.
+    SubagentTask,
     /// What the user answers to a hook's own question.
     Answers,
     /// That one of the home's skills, which the host loads too, has been invoked.

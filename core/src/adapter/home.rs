@@ -293,6 +293,9 @@ pub struct WorkerSpec {
     pub prefers: Option<fn(&Places) -> Option<PathBuf>>,
     /// The least major and minor version that `--version` may print.
     pub least_version: (u32, u32),
+    /// Whether it starts in the project, where a version manager finds the project's choice of runtime.
+    /// Its private folder is then the last argument.
+    pub in_project: bool,
 }
 
 impl WorkerSpec {
@@ -304,13 +307,29 @@ impl WorkerSpec {
         args: &'static [&'static str],
         files: &'static [(&'static str, &'static str)],
     ) -> Self {
-        Self { runtime, variable, programs, args, files, prefers: None, least_version: (0, 0) }
+        Self {
+            runtime,
+            variable,
+            programs,
+            args,
+            files,
+            prefers: None,
+            least_version: (0, 0),
+            in_project: false,
+        }
     }
 
     /// The same, with the runtime that `find` gives, if it gives one.
     #[must_use]
     pub const fn preferring(mut self, find: fn(&Places) -> Option<PathBuf>) -> Self {
         self.prefers = Some(find);
+        self
+    }
+
+    /// The same, started in the project. The runtime must load nothing from there by itself.
+    #[must_use]
+    pub const fn started_in_project(mut self) -> Self {
+        self.in_project = true;
         self
     }
 

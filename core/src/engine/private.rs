@@ -75,9 +75,13 @@ pub(super) fn restore(setup: &Setup, scratch: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub(super) fn agent_path(setup: &Setup) -> io::Result<PathBuf> {
+    Ok(private_folder(&setup.places)?.join(format!("agent-{}", setup.agent_pid)))
+}
+
 /// A folder that all the engines of the agent's process share, made if need be.
 pub(super) fn agent_folder(setup: &Setup) -> io::Result<PathBuf> {
-    let folder = private_folder(&setup.places)?.join(format!("agent-{}", setup.agent_pid));
+    let folder = agent_path(setup)?;
     if !folder.is_dir() {
         swept(setup)?;
         fs::create_dir_all(&folder)?;

@@ -88,7 +88,13 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
         varies.mask(&mut fired);
         let mut differences = varies.shapes(at_home, &fired);
         differences.retain(|one| !left_out[&one.occasion].iter().any(|field| one.is_below(field)));
-        return Ok(differences);
+        // A module's worker is the same everywhere, so what a loss names under a host is missing here too.
+        let host =
+            AGENTS.into_iter().find(|host| host.name != home.name).map_or("", |host| host.name);
+        let (members, mut rest): (Vec<_>, _) =
+            differences.into_iter().partition(|one| one.is_below("ctx") || one.is_below("pi"));
+        rest.extend(losses::unnamed(suite, home.name, host, members)?);
+        return Ok(rest);
     }
     let mut abroad = probe.play(host)?;
     varies.mask(&mut abroad);

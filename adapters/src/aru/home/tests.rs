@@ -153,18 +153,39 @@ fn a_rejected_prompt_can_be_taken_off_the_history() {
 
 #[test]
 fn a_plugin_that_fails_to_load_is_named_with_its_line_and_the_others_run() {
-    let plugins = [
-        "\nimport missing_module".into(),
-        plugin(BEFORE, "from aru.runtime import get_ctx; get_ctx()"),
-        plugin(BEFORE, "raise PermissionError()"),
-    ];
+    let plugins = ["\n1 / 0".into(), plugin(BEFORE, "raise PermissionError()")];
     let outcome = Project::of(&plugins, false).fire(BEFORE, "bash", Value::Null);
     assert_eq!(outcome.decision, Decision::Deny);
-    assert!(outcome.notices[0].contains("p0.py:2: ModuleNotFoundError"), "{outcome:?}");
-    assert!(
-        outcome.notices[1].contains("`aru.runtime.get_ctx` exists only inside Aru"),
-        "{outcome:?}"
-    );
+    assert!(outcome.notices[0].contains("p0.py:2: ZeroDivisionError"), "{outcome:?}");
+}
+
+#[test]
+fn a_part_of_aru_that_the_worker_lacks_blocks_unless_the_plugin_does_without() {
+    let reason = chain(BEFORE, &["from aru.runtime import get_ctx; get_ctx()"]).reason.unwrap();
+    assert!(reason.contains("`aru.runtime.get_ctx` exists only inside Aru"), "{reason}");
+    assert_eq!(chain(BEFORE, &["ctx.session.plan_mode"]).decision, Decision::Deny);
+    assert_eq!(chain(BEFORE, &["getattr(ctx.session, 'plan_mode', False)"]), Outcome::default());
+}
+
+#[test]
+fn an_interrupt_ends_a_handler_and_its_worker_only_if_it_does_not_let_go() {
+    for (wait, is_lost) in [("await asyncio.sleep(600)", false), ("while True: pass", true)] {
+        let body = format!(
+            "if e.args['command'] != 'wait': return\n        open('began', 'w')\n        {wait}"
+        );
+        let project = Project::of(&[plugin(BEFORE, &body)], false);
+        std::thread::scope(|scope| {
+            let call = scope.spawn(|| project.fire(BEFORE, "bash", json!({"command": "wait"})));
+            while !project.places.project.join("began").exists() && !call.is_finished() {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            project.engine.cancel();
+            assert!(call.join().unwrap().reason.unwrap().ends_with("the turn was interrupted"));
+        });
+        let next = project.fire(BEFORE, "bash", Value::Null);
+        assert_eq!(next.decision, Decision::None);
+        assert_eq!(next.notices.concat().contains("p0.py did not stop"), is_lost, "{next:?}");
+    }
 }
 
 #[test]

@@ -1,26 +1,27 @@
 //! The plugins that installed Python packages declare as entry points.
 
+use std::path::{Path, PathBuf};
+
 use hookspan_core::{Handler, Hook, Origin, Position, Scope, System};
 
-use super::{Reader, sorted_entries};
-use crate::{aru::rules, disk};
-
-/// Where the usual installers put Aru, and so the packages whose entry points it loads.
-const INSTALLATIONS: &[&str] = &[
-    ".venv",
-    "~/.local/share/uv/tools/aru-code",
-    "~/.local/share/pipx/venvs/aru-code",
-    "~/.local/pipx/venvs/aru-code",
-    "~/.local",
-];
+use super::Reader;
+use crate::{
+    aru::{installation, rules},
+    disk,
+};
 
 impl Reader<'_> {
     pub(super) fn load_entry_points(&mut self) {
-        let libraries = INSTALLATIONS.iter().map(|prefix| self.places.resolve(prefix).join("lib"));
-        let pythons = libraries.flat_map(|library| sorted_entries(&library).unwrap_or_default());
-        let mut sites = pythons.map(|python| python.join("site-packages"));
-        let Some(site) = sites.find(|site| site.join("aru/plugins").is_dir()) else { return };
-        for package in self.look_in(Scope::User, &self.places.portable(&site)) {
+        installation::sites(self.places).iter().for_each(|site| self.load_site(site));
+    }
+
+    fn load_site(&mut self, site: &Path) {
+        let is_record = |path: &PathBuf| {
+            path.extension().is_some_and(|ending| ending == "dist-info" || ending == "egg-info")
+        };
+        for package in
+            self.look_in(Scope::User, &self.places.portable(site)).into_iter().filter(is_record)
+        {
             let table = package.join("entry_points.txt");
             let text = disk::glance(&table);
             let section =

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use hookspan_core::{
     Diagnostic, Handler, Hook, Origin, Position, Scope, System, absolute,
-    adapter::{Damage, Dead, Looked},
+    adapter::{Damage, Dead, Looked, Unmoved},
 };
 use serde_json::Value;
 
@@ -71,6 +71,15 @@ impl Reader<'_> {
                     continue;
                 }
             };
+            let rules = config.get("permission").map(Value::to_string).unwrap_or_default();
+            if ["\"deny\"", "\"ask\""].iter().any(|verdict| rules.contains(verdict)) {
+                let (mut origin, at) =
+                    (Origin::new(scope, file), text.find("\"permission\"").unwrap_or(0));
+                origin.line = Some(Position::of(&text, at..at).line);
+                self.reading
+                    .unmoved
+                    .push(Unmoved::new(origin, "the `permission` rules that deny or ask".into()));
+            }
             return match config.get_mut("plugins")?.take() {
                 Value::Array(entries) => Some(List { scope, file, text, entries }),
                 _ => {

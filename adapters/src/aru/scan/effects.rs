@@ -66,6 +66,10 @@ const CONTAINERS: &[&str] = &["args", "env", "messages", "history", "params", "t
 /// The arguments of Aru's tools that are containers themselves.
 const NESTED: &[&str] = &["arguments", "edits", "paths", "tasks"];
 
+pub(super) fn is_harmless(module: &str) -> bool {
+    HARMLESS_MODULES.contains(&module.split('.').next().unwrap_or(module))
+}
+
 fn may_block(tree: &Tree<'_>, risky: &HashSet<&str>, except: Option<&str>) -> bool {
     tree.statements.iter().any(|statement| statement.is_raise_stmt())
         || tree.expressions.iter().any(|expression| {
@@ -77,21 +81,19 @@ fn may_block(tree: &Tree<'_>, risky: &HashSet<&str>, except: Option<&str>) -> bo
 
 /// The names through which a handler may reach a `raise`. Scopes are ignored, which errs on the safe side.
 pub(super) fn risky_names<'a>(tree: &Tree<'a>) -> HashSet<&'a str> {
-    let harmless =
-        |module: &str| HARMLESS_MODULES.contains(&module.split('.').next().unwrap_or(module));
     let mut risky = HashSet::new();
     let mut pending = Vec::new();
     for statement in &tree.statements {
         let names: Vec<&str> = match statement {
             Stmt::Import(import) => {
-                let foreign = import.names.iter().filter(|alias| !harmless(&alias.name));
+                let foreign = import.names.iter().filter(|alias| !is_harmless(&alias.name));
                 risky.extend(foreign.filter_map(|alias| {
                     alias.asname.as_ref().unwrap_or(&alias.name).as_str().split('.').next()
                 }));
                 continue;
             }
             Stmt::ImportFrom(import) => {
-                if !import.module.as_deref().is_some_and(harmless) {
+                if !import.module.as_deref().is_some_and(is_harmless) {
                     risky.extend(
                         import
                             .names
@@ -113,7 +115,7 @@ pub(super) fn risky_names<'a>(tree: &Tree<'a>) -> HashSet<&'a str> {
                 let touched = inner.filter_map(|expression| match expression {
                     Expr::Name(name) if name.ctx.is_store() => Some(name.id.as_str()),
                     Expr::Attribute(member) => {
-                        syntax::name(&member.value).filter(|owner| !harmless(owner))
+                        syntax::name(&member.value).filter(|owner| !is_harmless(owner))
                     }
                     Expr::Subscript(slot) if slot.ctx.is_store() => syntax::name(&slot.value),
                     _ => None,
@@ -136,6 +138,8 @@ pub(super) struct Conduct<'a> {
     blocks: bool,
     replaced: Vec<&'a str>,
     appended: Vec<&'a str>,
+    /// The fields that it looks at, other than to append to them.
+    read: Vec<&'a str>,
     /// Whether the event itself goes where it cannot be followed.
     escapes: bool,
     /// Whether the expression being visited is only looked at.
@@ -149,14 +153,26 @@ impl<'a> Conduct<'a> {
             handler.parameters.iter_non_variadic_params().any(|one| one.default.is_some());
         let blocks = defaults || may_block(&Tree::of(&handler.body), risky, Some(event));
         let (replaced, appended) = (Vec::new(), Vec::new());
-        let mut conduct =
-            Self { event, blocks, replaced, appended, escapes: false, looking: false };
+        let mut conduct = Self {
+            event,
+            blocks,
+            replaced,
+            appended,
+            read: Vec::new(),
+            escapes: false,
+            looking: false,
+        };
         conduct.visit_body(&handler.body);
         (!conduct.escapes).then_some(conduct)
     }
 
     pub(super) fn changes(&self, field: &str) -> bool {
         self.replaced.contains(&field) || self.appended.contains(&field)
+    }
+
+    /// The fields that it appends to without looking at them.
+    pub(super) fn only_appended(&self) -> impl Iterator<Item = &&str> {
+        self.appended.iter().filter(|field| !self.read.contains(field))
     }
 
     /// What it can do on the hook `name`.
@@ -266,7 +282,11 @@ impl<'a> Visitor<'a> for Conduct<'a> {
         match appended {
             Some((field, value)) => {
                 self.appended.push(field);
+                let first = self.read.len();
                 self.visit_expr(value);
+                if statement.is_assign_stmt() && self.read.get(first) == Some(&field) {
+                    self.read.remove(first);
+                }
             }
             None => visitor::walk_stmt(self, statement),
         }
@@ -282,6 +302,7 @@ impl<'a> Visitor<'a> for Conduct<'a> {
             return self.replaced.push(field);
         }
         if let Some(field) = self.field(expression) {
+            self.read.push(field);
             if CONTAINERS.contains(&field) && !self.looking {
                 self.replaced.push(field);
             }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use ruff_python_ast::Stmt;
+use ruff_text_size::Ranged;
 
 use super::syntax::Tree;
 use crate::code::{self, MOST_IMPORTS, Unread};
@@ -77,4 +78,23 @@ fn files(name: &str, base: &Path) -> Vec<PathBuf> {
 fn named_in(file: &Path) -> Result<Vec<Import>, Unread> {
     let text = code::source(file).unwrap_or_default();
     code::python(&text, |_, parsed| parsed.map(|body| named(&Tree::of(body))).unwrap_or_default())
+}
+
+/// Whether `folder` has a module or package of this name.
+pub(super) fn is_in(name: &str, folder: &Path) -> bool {
+    folder.join(name).is_dir() || !files(name, folder).is_empty()
+}
+
+/// The top-level names that `file` imports, but for those under a `try` or an `if`.
+pub(super) fn required(file: &Path) -> Vec<String> {
+    let read = code::python(&code::source(file).unwrap_or_default(), |_, parsed| {
+        let mut tree = Tree::of(parsed.unwrap_or_default());
+        let optional = tree.statements.iter().filter(|one| one.is_try_stmt() || one.is_if_stmt());
+        let optional: Vec<_> = optional.map(|one| one.range()).collect();
+        tree.statements
+            .retain(|one| !optional.iter().any(|range| range.contains_range(one.range())));
+        named(&tree)
+    });
+    let absolute = read.unwrap_or_default().into_iter().filter(|(level, _)| *level == 0);
+    absolute.filter_map(|(_, name)| Some(name.split('.').next()?.into())).collect()
 }

@@ -138,3 +138,27 @@ fn siblings_are_followed_and_aru_internals_are_losses() {
     let lost: Vec<_> = scan.losses.iter().map(|(_, member)| member.as_str()).collect();
     assert_eq!(lost, ["ctx.session.plan_mode", "aru.runtime.get_ctx"]);
 }
+
+#[test]
+fn a_loss_goes_on_the_handler_that_it_touches_and_not_on_its_neighbours() {
+    let plugin = "from aru.plugins import Hooks
+from aru.runtime import get_ctx as inner
+def depth(): return inner().subagent_depth
+def plugin(ctx, _):
+    hooks = Hooks()
+    @hooks.on('shell.env')
+    def plain(event): event.env['A'] = '1'
+    @hooks.on('session.compact')
+    def trim(event): event['history'] = []
+    @hooks.on('chat.message')
+    def deep(event): depth()
+    return hooks";
+    let scan = scan_files(&[("a.py", plugin)], false);
+    let codes =
+        |at: usize| scan.listeners[at].losses.iter().map(|(loss, _)| loss.code).collect::<Vec<_>>();
+    assert_eq!(
+        [0, 1, 2].map(codes),
+        [vec![], vec!["aru-compaction-input"], vec!["aru-member-unsupported"]]
+    );
+    assert!(scan.losses.is_empty());
+}

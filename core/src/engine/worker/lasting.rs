@@ -43,8 +43,10 @@ impl Lasting {
         batches
     }
 
+    /// Forgets the batches, and all else that is recorded about the agent's session.
     pub(in crate::engine) fn forget(&self, setup: &Setup) {
-        self.keep(setup, &[]);
+        lock(&self.0).clear();
+        let _ = private::agent_path(setup).and_then(fs::remove_dir_all);
     }
 
     fn keep(&self, setup: &Setup, batches: &[Vec<Hook>]) {

@@ -119,7 +119,8 @@ impl Worker {
             patience.as_secs(),
             LOADING.0
         );
-        let _ = self.hang_record().and_then(|record| fs::write(record, &cause));
+        let _ = private::agent_folder(&self.shared.setup)
+            .and_then(|_| fs::write(self.hang_record()?, &cause));
         cause
     }
 
@@ -128,7 +129,7 @@ impl Worker {
         let setup = &self.shared.setup;
         let saved = |module: &Module| setup.places.resolve(&module.path).metadata()?.modified();
         let times: Vec<_> = self.modules.iter().map(|module| saved(module).ok()).collect();
-        Ok(private::agent_folder(setup)?.join(format!("hang-{}", digest((&self.key, times)))))
+        Ok(private::agent_path(setup)?.join(format!("hang-{}", digest((&self.key, times)))))
     }
 
     /// Ends a worker that cannot be trusted any more, and says why `running` gave no answer.

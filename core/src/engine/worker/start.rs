@@ -24,7 +24,8 @@ impl Worker {
     pub(super) fn start(&self, folder: &Path, session: &Session) -> io::Result<UnixStream> {
         let setup = &self.shared.setup;
         self.refuse_to_start()?;
-        let runtime = runtime::find(self.spec, &setup.places).map_err(io::Error::other)?;
+        let runtime =
+            runtime::candidates(self.spec, &setup.places).map_err(io::Error::other)?.swap_remove(0);
         // The lock is on the folder's parent, which outlasts every worker and leaves no file behind.
         let parent = File::open(folder.parent().unwrap_or(folder))?;
         parent.lock()?;
@@ -37,11 +38,13 @@ impl Worker {
         let output = self.shared.log.as_deref().and_then(|path| log::open(path).ok());
         let output = output.map_or_else(|| log::open(&folder.join("log")), Ok)?;
         let watchdog = ["-c", include_str!("watchdog.sh"), "hookspan-worker"].map(String::from);
-        let mut command = process::command(setup, &Launch::new("/bin/sh", watchdog.into(), folder));
+        let cwd = if self.spec.in_project { &setup.places.project } else { folder };
+        let mut command = process::command(setup, &Launch::new("/bin/sh", watchdog.into(), cwd));
         command
             .arg(setup.agent_pid.to_string())
             .args([folder, &runtime])
             .args(self.spec.args)
+            .args(self.spec.in_project.then_some(folder))
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output);

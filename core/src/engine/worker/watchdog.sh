@@ -9,7 +9,7 @@ shift 2
 (
 	cd / || exit
 	while [ -e "$folder/alive-$$" ]; do
-		kill -0 "$owner" || rm -rf "$folder"
+		kill -0 "$owner" || rm -rf "$folder" "${folder%/*}/agent-$owner"
 		sleep 1
 	done
 	[ "$$" -gt 1 ] && kill -s KILL -- "-$$"

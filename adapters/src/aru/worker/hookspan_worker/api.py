@@ -17,8 +17,16 @@ Handler = Callable[..., Any]
 MEMBERS = json.loads(Path(__file__).with_name("members.json").read_bytes())
 
 
-def absence(name: str) -> str:
-    return f"`{name}` exists only inside Aru; hookspan has no stand-in for it"
+# Where Aru is installed for this Python, a plugin can import here all that it can import at home.
+ARU = importlib.util.find_spec("aru")
+UNKNOWN = "unknown"
+
+
+class MissingMemberError(AttributeError, NotImplementedError):
+    """A plugin has used a part of Aru that the worker does not have."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"`{name}` exists only inside Aru; hookspan has no stand-in for it")
 
 
 class Hooks:
@@ -99,11 +107,11 @@ class Session:
 
     def follow(self, session: Json) -> None:
         self.session_id, self.cwd = session["id"], session["cwd"]
-        self.model_ref: str = session.get("model") or ""
+        self.model_ref: str = session.get("model") or UNKNOWN
         self.model_id = self.model_ref.rpartition("/")[2]
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(absence(f"session.{name}"))
+        raise MissingMemberError(f"session.{name}")
 
 
 class PluginInput(SimpleNamespace):
@@ -144,7 +152,7 @@ class Absent:
         self._name = name
 
     def __call__(self, *_: Any, **__: Any) -> NoReturn:
-        raise NotImplementedError(absence(self._name))
+        raise MissingMemberError(self._name)
 
     def __getattr__(self, name: str) -> "Absent":
         if name.startswith("__"):
@@ -179,6 +187,11 @@ class StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 def install() -> None:
     """Makes `aru` mean these stand-ins, even where Aru is installed."""
+    if ARU and ARU.origin:
+        # Aru reads the nearest `.env` above its own files, which is the project's for a `.venv` there.
+        found = [folder / ".env" for folder in Path(ARU.origin).parents if (folder / ".env").is_file()]
+        if found:
+            importlib.import_module("dotenv").load_dotenv(found[0])
     sys.meta_path.insert(0, StandIns("aru", MEMBERS["modules"]))
     if importlib.util.find_spec("agno") is None:
         sys.meta_path.append(StandIns("agno", {"agno.models.message": ["Message"]}))

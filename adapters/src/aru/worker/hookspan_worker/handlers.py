@@ -8,7 +8,7 @@ from typing import Any
 
 from .api import HookEvent, Json, Message, PluginInput
 from .documented import DocumentedEvent
-from .loader import Plugin, explain
+from .loader import Plugin, explain, own_fault
 
 # Deeper data is a cycle, or more than the engine's JSON parser takes.
 DEPTH = 100
@@ -81,6 +81,8 @@ async def call_handler(plugin: Plugin, number: int, payload: Json, context: Plug
         ending = {"ending": "refused", "text": str(error)}
     except BaseException as error:
         traceback.print_exc()
+        if cause := own_fault(error, plugin.path):
+            return {"broken": cause}
         path = getattr(getattr(handler, "__code__", None), "co_filename", repr(handler))
         how = "raised" if isinstance(error, Exception) else "exited"
         if isinstance(error, asyncio.CancelledError):

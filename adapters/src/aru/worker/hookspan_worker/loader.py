@@ -1,6 +1,7 @@
 """Loads a plugin as Aru does."""
 
 import contextlib
+import errno
 import importlib
 import importlib.util
 import inspect
@@ -11,17 +12,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .api import Handler, Hooks, Json, PluginInput, Session
+from .api import ARU, Handler, Hooks, Json, MissingMemberError, PluginInput, Session
 
 
 class Plugin:
     """What one module registered, or why it did not load."""
 
-    def __init__(self, as_documented: bool) -> None:
-        self.as_documented = as_documented
+    def __init__(self, path: str, as_documented: bool) -> None:
+        self.path, self.as_documented = path, as_documented
         self.handlers: list[tuple[str, Handler]] = []
         self.tools: Json = {}
         self.error: str | None = None
+        self.broken: str | None = None
 
 
 def first_config(*paths: Path) -> Json:
@@ -113,15 +115,31 @@ def explain(error: BaseException, path: str) -> str:
     return f"{place}: {type(error).__name__}: {error}"
 
 
+def own_fault(error: BaseException, path: str) -> str | None:
+    """Why `error` is the worker's fault, if the plugin may well not raise it in Aru."""
+    if isinstance(error, MissingMemberError):
+        return f"{explain(error, path)}. Catch that error, or keep to `aru.plugins`"
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        return f"{explain(error, path)}. Try again"
+    if ARU or not isinstance(error, ImportError) or not error.name:
+        return None
+    # A sibling that is imported too late is missing at home too.
+    sibling = Path(path).parent / error.name.partition(".")[0]
+    if sibling.is_dir() or sibling.with_suffix(".py").is_file():
+        return None
+    return f"{explain(error, path)}. Install that for {sys.executable}, or name Aru's own Python in HOOKSPAN_PYTHON"
+
+
 async def load(entry: Json, context: PluginInput) -> Plugin:
-    plugin = Plugin(entry["as_documented"])
+    plugin = Plugin(entry["path"], entry["as_documented"])
     try:
         hooks = await enter(entry, context)
         plugin.handlers = [(str(name), fn) for name, fns in hooks.all_handlers.items() for fn in fns]
         plugin.tools = dict(hooks.tools)
     except BaseException as error:
         traceback.print_exc()
-        plugin.error = explain(error, entry["path"])
+        plugin.broken = own_fault(error, plugin.path)
+        plugin.error = None if plugin.broken else explain(error, plugin.path)
         if not isinstance(error, Exception):
             # Aru would have quit here, and so would have run no prompt and no tool.
             gates = ("chat.message", "tool.execute.before")

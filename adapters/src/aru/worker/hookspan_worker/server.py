@@ -30,10 +30,16 @@ class Server:
         self.quitting = False
 
     async def load_all(self) -> list[Plugin]:
-        return [await load(module, self.context) for module in self.start["modules"]]
+        plugins, loading = [], Path(self.start["socket"]).with_name("loading")
+        for module in self.start["modules"]:
+            # The engine names this module if it never finishes.
+            loading.write_text(module["path"], encoding="utf-8")
+            plugins.append(await load(module, self.context))
+        loading.unlink(missing_ok=True)
+        return plugins
 
     async def answer(self, request: api.Json) -> Any:
-        plugins = await self.loading
+        plugins = await asyncio.shield(self.loading)
         if request["op"] == "describe":
             return {"modules": [describe(plugin) for plugin in plugins]}
         self.context.session.follow(request["session"])
@@ -62,8 +68,24 @@ class Server:
                     self.loop.stop()
                     # The engine takes the end of this connection for the end of the process.
                     await self.loop.create_future()
-                text = json.dumps(await self.answer(request), ensure_ascii=False)
+                text = json.dumps(await self.answer_unless_left(request, connection), ensure_ascii=False)
                 await self.loop.sock_sendall(connection, text.encode(errors="replace") + b"\n")
+
+    async def answer_unless_left(self, request: api.Json, connection: socket.socket) -> Any:
+        """The engine closes the connection when the user interrupts. Aru then cancels the handler."""
+        task = asyncio.current_task()
+        assert task
+
+        def cancel() -> None:
+            self.loop.remove_reader(connection)
+            task.cancel()
+
+        if request["op"] != "describe":
+            self.loop.add_reader(connection, cancel)
+        try:
+            return await self.answer(request)
+        finally:
+            self.loop.remove_reader(connection)
 
     async def read_line(self, connection: socket.socket) -> bytes:
         """The next request, or nothing at the end. The engine sends no more until it has the answer."""
@@ -84,11 +106,11 @@ class Server:
 
 def describe(plugin: Plugin) -> api.Json:
     handlers = [name for name, _ in plugin.handlers]
-    return {"handlers": handlers, "tools": describe_tools(plugin.tools), "error": plugin.error}
+    return {"handlers": handlers, "tools": describe_tools(plugin.tools), "error": plugin.error, "broken": plugin.broken}
 
 
-def main() -> None:
-    start = json.loads(Path("start.json").read_bytes())
+def main(folder: str) -> None:
+    start = json.loads(Path(folder, "start.json").read_bytes())
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(start["socket"])
     listener.listen(128)

@@ -10,9 +10,9 @@ if tuple(sys.version_info) < LEAST:
     for minor in range(20, LEAST[1] - 1, -1):
         newer = shutil.which(f"python3.{minor}")
         if newer and not os.environ.get("HOOKSPAN_PYTHON"):
-            os.execv(newer, [newer, "-E", "-B", "-u", "-m", "hookspan_worker"])
+            os.execv(newer, [newer, "-E", "-B", "-u", sys.argv[0]])
     sys.exit(f"this is Python {sys.version.split()[0]}")
 else:
-    from .server import main
+    from hookspan_worker.server import main
 
-    main()
+    main(sys.argv[0])
