@@ -51,8 +51,10 @@ const PROOFS: &str = "
     omp-bad-config                  omp/dead/config-is-not-yaml
     omp-hidden-module               omp/loading/project-hides-global-namesake
     omp-misplaced-hook              omp/loading/nested-module-is-dead
+    omp-missing-export              omp/dead/import-of-a-name-that-is-not-exported
     omp-missing-import              omp/dead/missing-import
     omp-missing-module              omp/dead/listed-module-is-missing
+    omp-module-format               omp/dead/commonjs-in-an-es-module
     omp-no-default-export           omp/loading/no-default-export-is-dead
     omp-skipped-name                omp/loading/wrong-suffix-is-dead
     omp-symlinked-hook              omp/loading/symlinked-hook-is-dead

@@ -5,15 +5,16 @@ use std::time::Duration;
 use hookspan_core::{
     ActionKind, Effect,
     EventKind::*,
-    adapter::{Capabilities, Capability, Limit, When},
+    Places,
+    adapter::{Capabilities, Capability, Fact, Limit, When},
 };
 
-use super::settings::asks_for_approval;
+use super::settings::approval_mode;
 use crate::loss::{limits, losses};
 
 losses! {
     CODE_AS_COMMAND: "omp-code-as-command", Adapted,
-        "omp also runs code through `eval`, `hub`, `debug` and `github`. The hook sees each such call as the nearest shell command, and a rewrite that does not fit the tool blocks it.",
+        "omp also runs code through `eval`, `hub`, `debug`, `github`, `ida`, its experiments and a write to `proc://`. The hook sees each such call as the nearest shell command, and a rewrite that does not fit the tool blocks it.",
         "Nothing, unless the hook allows only a list of commands: then add `python3` and `bun`, or turn `eval` off.";
     EDIT_AS_HUNKS: "omp-edit-as-hunks", Adapted,
         "The hook sees each hunk of an omp edit as one edit, and of a replaced syntax block only the first line as old text. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
@@ -33,6 +34,9 @@ losses! {
     APPROVAL_NOT_GRANTED: "omp-approval-not-granted", Stricter,
         "The hook can refuse an approval but not grant one or change its input: omp still asks the user. With nobody to ask, a refusal's reason comes beside omp's own. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
+    NEVER_ASKS: "omp-never-asks", Weaker,
+        "As it is set up here, omp runs these calls without asking for approval, so the hook runs only when another hook answers `ask`.",
+        "Set `tools.approvalMode: always-ask` in omp's settings, or refuse the calls in a hook that runs before each tool.";
     DEFER_BLOCKS: "omp-defer-blocks", Adapted,
         "`defer` blocks the call and ends the turn. On resuming, the model has to make the call again.",
         "Ask the model to retry when you resume.";
@@ -42,9 +46,9 @@ losses! {
     PROMPT_OVERLAID: "omp-prompt-overlaid", Adapted,
         "A rewritten prompt is swapped in for each request. omp's session file keeps the original, and so does a resumed session and the request for a title.",
         "Block the prompt instead, where its text must never leave the machine.";
-    SLASH_TERMINAL_ONLY: "omp-slash-terminal-only", Weaker,
-        "omp reports a slash command only in its terminal interface. In print and RPC mode the command runs unseen.",
-        "Check the expanded text in a prompt hook as well.";
+    SLASH_EXPANDED: "omp-slash-expanded", Adapted,
+        "omp expands the command by its own rules, so prompt hooks then see the expanded text.",
+        "Nothing.";
     SUBAGENT_YIELD: "omp-subagent-yield", Adapted,
         "The hook runs when the subagent calls `yield`, and its objection reaches the subagent as that call's error.",
         "Nothing.";
@@ -73,20 +77,14 @@ losses! {
         "The module's commands, flags, shortcuts, labels and display changes exist in omp alone. Its handlers and tools still run.",
         "Use them from omp, or add the host's own form of them.";
     MEMBER_MISSING: "omp-member-missing", Unknown,
-        "The module uses a part of omp's API that no other agent has. That use throws: in `tool_call` it blocks the call, and elsewhere the handler is skipped.",
+        "The module uses a part of omp's API that no other agent has. That use throws, and unless the module catches it the call or prompt is blocked, or the result withheld.",
         "Catch the error in the module, or do without that part.";
-    DIALOG_UNANSWERED: "omp-dialog-unanswered", Adapted,
-        "The module's dialog answers no. If it then blocks the call, the host asks the user in its own way.",
-        "Nothing.";
-    UI_ASSUMED: "omp-ui-assumed", Stricter,
-        "`ctx.hasUI` does not tell whether anybody is there. It is true in `tool_call` for a module that opens dialogs, whose question then blocks an unattended call, and false otherwise.",
-        "Nothing, unless unattended runs rely on the guard standing down.";
     INPUT_EVERYWHERE: "omp-input-everywhere", Stricter,
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
         "Nothing, unless unattended runs rely on the handler being skipped.";
     ENTRIES_OWN: "omp-entries-own", Weaker,
-        "The session's entries are only those that modules have appended since the agent started: no messages, and nothing from before a resume.",
-        "Keep lasting state in a file, and read messages from `session_stop` or `context`.";
+        "Entries that modules append last until the agent quits, so a resumed session has its messages and none of them.",
+        "Keep lasting state in a file.";
     EVENT_PARTIAL: "omp-event-partial", Weaker,
         "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";
@@ -95,6 +93,13 @@ losses! {
 const RUNS: When = When::Action(ActionKind::Run);
 const EDITS: When = When::Action(ActionKind::Edit);
 const HALTS: When = When::Effect(Effect::Halt);
+
+const NEVER: When = When::Configured(|at| !asks_for_approval(at));
+const NOT_FOR_FILES: When = When::Configured(|at| approval_mode(at) == "write");
+
+fn asks_for_approval(places: &Places) -> bool {
+    approval_mode(places) != "yolo"
+}
 
 const AFTER_TOOL: &[Limit] = limits![
     RESULT_TEXT if RUNS;
@@ -119,7 +124,7 @@ static EVENTS: &[Capability] = &[
         "`before_agent_start`",
         limits![PROMPT_OVERLAID if When::Effect(Effect::Rewrite)],
     ),
-    Capability::new(SlashCommand, "`input`", limits![SLASH_TERMINAL_ONLY]),
+    Capability::new(SlashCommand, "the session's `prompt`", limits![SLASH_EXPANDED]),
     Capability::new(SystemPrompt, "`before_agent_start`", &[]),
     Capability::new(History, "`context`", &[]),
     Capability::new(ModelParams, "`before_provider_request`", &[]),
@@ -131,7 +136,7 @@ static EVENTS: &[Capability] = &[
             CODE_AS_COMMAND if RUNS;
             EDIT_AS_HUNKS if EDITS;
             ASK_DIALOG if When::Effect(Effect::Ask);
-            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Configured(|at| !asks_for_approval(at));
+            ALLOW_UNUSED if When::Effect(Effect::Allow), NEVER;
             ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), When::Configured(asks_for_approval);
             DEFER_BLOCKS if When::Effect(Effect::Defer);
             HALT_ABORTS if HALTS;
@@ -140,11 +145,16 @@ static EVENTS: &[Capability] = &[
     Capability::new(
         PermissionAsked,
         "`tool_approval_requested`",
-        limits![APPROVAL_NOT_GRANTED if When::Effect(Effect::Allow)],
+        limits![
+            APPROVAL_NOT_GRANTED if When::Effect(Effect::Allow);
+            NEVER_ASKS if NEVER;
+            NEVER_ASKS if EDITS, NOT_FOR_FILES;
+            NEVER_ASKS if When::Action(ActionKind::Write), NOT_FOR_FILES;
+        ],
     ),
     Capability::new(PermissionGranted, "`tool_approval_resolved`", &[]),
     Capability::new(PermissionDenied, "`tool_approval_resolved`", limits![REFUSED_BY_USER]),
-    Capability::new(ShellEnv, "the `env` of `bash`", &[]),
+    Capability::new(ShellEnv, "the variables of `bash`", &[]),
     Capability::new(AfterTool, "`tool_result`", AFTER_TOOL),
     Capability::new(ToolFailed, "`tool_result`", AFTER_TOOL),
     Capability::new(ToolBatch, "`context`", limits![HALT_ABORTS if HALTS]),
@@ -171,7 +181,24 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[],
     &[
         "omp finds a project's hooks only when it starts in the project's top folder, and none with `--no-extensions`.",
+        "Each of omp's profiles has its own user hooks. A user-scope bridge runs in those for which `hookspan migrate` was run, with `OMP_PROFILE` set.",
+        "When a file is missing and several others have its name, a guard cannot be shown the one that omp would open, so the call is blocked.",
         "An isolated subagent gets the hooks that its own checkout holds.",
         "When one of omp's own hooks returns a new input, no other hook sees it. One that returns an empty object cancels an earlier rewrite of an `edit`.",
     ],
-);
+)
+// omp loads Claude Code's skills and commands, and not its subagents.
+.telling(&[
+    Fact::Model,
+    Fact::Provider,
+    Fact::PermissionMode,
+    Fact::Usage,
+    Fact::ContextWindow,
+    Fact::FailureKind,
+    Fact::SystemPrompt,
+    Fact::OfferedTools,
+    Fact::Original,
+    Fact::Answers,
+    Fact::ActiveSkill,
+    Fact::ActiveCommand,
+]);

@@ -17,7 +17,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Event, EventKind, Fault, Outcome, Payload, Scope, Session, System,
+    Decision, Event, EventKind, Fault, Outcome, Payload, Places, Scope, Session, System,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport, Workplace,
     },
@@ -25,12 +25,7 @@ use hookspan_core::{
 use serde_json::Value;
 
 use self::wire::{Agent, Answer, Incoming};
-use super::{
-    capabilities::CAPABILITIES,
-    messages::text,
-    register::{SHIM, shim_path},
-};
-use crate::shim;
+use super::{capabilities::CAPABILITIES, messages::text, register, version};
 
 pub(super) struct OmpHost;
 
@@ -40,22 +35,31 @@ impl Host for OmpHost {
     }
 
     fn files(&self, scope: Scope) -> Vec<String> {
-        vec![shim_path(scope).into()]
+        vec![register::shim_path(scope, None)]
+    }
+
+    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
+        vec![register::shim_path(scope, Some(places))]
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        version::CONFIRMED
+    }
+
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        version::installed(places)
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
-        shim::install(shim_path(bridge.scope), SHIM, files).map(|()| Value::Null)
+        register::register(bridge, files)
     }
 
     fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
-        shim::remove(shim_path(bridge.scope), files)
+        register::unregister(bridge, files)
     }
 
-    fn ignores(&self, scope: Scope, places: &hookspan_core::Places) -> Option<String> {
-        let name = shim_path(scope).rsplit('/').next()?;
-        let disabled = super::settings::is_disabled(places, name)
-            .then(|| "`disabledExtensions` turns it off".into());
-        disabled.or_else(|| shim::moved_by(&["PI_CODING_AGENT_DIR", "PI_CONFIG_DIR"], scope))
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        register::why_ignored(scope, places)
     }
 
     fn transport(&self) -> Transport {
@@ -83,6 +87,9 @@ struct State {
     env: BTreeMap<String, String>,
     /// The main session as it was last seen.
     main: Option<Session>,
+    version: Option<String>,
+    /// Whether each tool that has been called comes with omp.
+    built_in: HashMap<String, bool>,
 }
 
 /// What one of omp's sessions has under way.
@@ -92,6 +99,10 @@ struct Progress {
     turn: turn::Turn,
     overlays: request::Overlays,
     compaction: lifecycle::Compaction,
+    has_ui: bool,
+    system_prompt: Option<String>,
+    /// How often omp has failed to give the history, and why it did last.
+    failures: (usize, String),
 }
 
 impl Process {
@@ -106,10 +117,15 @@ impl Process {
 
 impl HostSession for Process {
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Incoming { agent, event, whole } = serde_json::from_value(message)
+        let Incoming { agent, event, whole, tail } = serde_json::from_value(message)
             .map_err(|error| format!("the shim's message is not understood ({error})"))?;
+        self.progress(&agent.id, |own| own.has_ui = agent.has_ui);
+        let mut state = self.state();
+        state.version.clone_from(&agent.version);
+        state.built_in.extend(agent.built_in.map(|is| (text(&event["toolName"]).into(), is)));
+        drop(state);
         let (session, answer) = (agent.session(), Answer::default());
-        let mut visit = Visit { process: self, hooks, agent, session, whole, answer };
+        let mut visit = Visit { process: self, hooks, agent, session, whole, tail, answer };
         visit.handle(event)?;
         serde_json::to_value(visit.answer).map_err(|error| error.to_string())
     }
@@ -123,6 +139,8 @@ struct Visit<'a> {
     session: Session,
     /// Whether the event has its heavy fields.
     whole: bool,
+    /// Whether its messages are only those from the last reply on.
+    tail: bool,
     answer: Answer,
 }
 
@@ -159,6 +177,7 @@ impl Visit<'_> {
             "before_agent_start" => self.prompt(event),
             "session_stop" => self.stop(event),
             "agent_end" => self.turn_over(event),
+            "interrupt" => self.hooks.cancel(),
             "idle" => self.idle(),
             "turn_start" => self.tell(EventKind::RequestStart, Payload::None),
             "message_end" => self.message_end(event),
@@ -195,7 +214,13 @@ impl Visit<'_> {
     /// As [`Visit::raise`], and gives the payload back.
     fn lend(&mut self, kind: EventKind, payload: Payload) -> (Outcome, Event) {
         let event = Event::new(kind, System::Omp, self.session.clone(), payload);
+        let before = self.progress(|own| own.failures.0);
         let mut outcome = self.hooks.dispatch(&event);
+        // The hooks have judged without a part of the conversation.
+        let (failures, cause) = self.progress(|own| own.failures.clone());
+        if failures != before && outcome.decision != Decision::Deny {
+            outcome = Outcome::unavailable(kind, &cause, true);
+        }
         self.answer.notices.append(&mut outcome.notices);
         if kind != EventKind::ShellEnv {
             self.process.state().env.append(&mut outcome.rewrites.env);

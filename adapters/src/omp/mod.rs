@@ -3,6 +3,7 @@
 mod capabilities;
 mod checks;
 mod events;
+mod folders;
 mod home;
 mod host;
 mod messages;
@@ -12,7 +13,9 @@ mod rules;
 mod scan;
 mod settings;
 mod tools;
+mod version;
 mod write;
+mod yaml;
 
 use std::collections::BTreeMap;
 
@@ -42,6 +45,10 @@ impl Source for OmpSource {
 
     fn scan(&self, hook: &Hook, places: &Places) -> Scan {
         hook.module().map(|module| scan::scan(&module.path, places)).unwrap_or_default()
+    }
+
+    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
+        hook.module().map(|module| scan::obstacles(&module.path, places)).unwrap_or_default()
     }
 
     fn checks(&self) -> Option<&'static dyn Checks> {

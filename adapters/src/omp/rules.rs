@@ -8,8 +8,8 @@ use hookspan_core::{
 pub(super) static BAD_CONFIG: Rule = Rule::new(
     "omp-bad-config",
     Error,
-    "omp renames the file and quits; its next start lacks the modules that the file lists.",
-    "Make the file valid YAML.",
+    "omp goes on without the modules that the file lists. If the file is YAML, omp first renames it and quits.",
+    "Correct the file's syntax.",
 );
 
 pub(super) static MISSING_MODULE: Rule = Rule::new(
@@ -52,6 +52,20 @@ pub(super) static MISSING_IMPORT: Rule = Rule::new(
     Error,
     "omp installs nothing and goes on without the module, so its guards are open.",
     "Correct the path or install the package; for zod, use `pi.zod`.",
+);
+
+pub(super) static MISSING_EXPORT: Rule = Rule::new(
+    "omp-missing-export",
+    Error,
+    "omp goes on without the module, so its guards are open.",
+    "Correct the name, or do without it. Import a type with `import type`.",
+);
+
+pub(super) static MODULE_FORMAT: Rule = Rule::new(
+    "omp-module-format",
+    Error,
+    "omp goes on without the module, so its guards are open.",
+    "Use `export default` in place of `module.exports`.",
 );
 
 pub(super) static NO_DEFAULT_EXPORT: Rule = Rule::new(

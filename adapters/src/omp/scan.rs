@@ -1,230 +1,229 @@
 //! What a module's text tells about it, without running it.
 
 mod function;
+mod handler;
 mod imports;
+mod losses;
 mod members;
+mod names;
 mod outline;
+mod reach;
 #[cfg(test)]
 mod tests;
 
-use hookspan_core::{
-    Effect, Places,
-    adapter::{Listener, Scan},
-};
+use hookspan_core::{Diagnostic, Fault, Places, adapter::Scan};
 use oxc_span::Span;
 
 pub(super) use self::{
-    function::{Function, chain, literal},
-    imports::{File, parse},
+    function::{Function, chain, literal, tool_tested},
+    imports::{File, is_installed, parse},
+    members::{is_own_package, omp_has},
     outline::Argument,
 };
-use self::{imports::Closure, members::Support, outline::Outline};
-use super::{
-    capabilities::{
-        DIALOG_UNANSWERED, ENTRIES_OWN, EVENT_PARTIAL, INPUT_EVERYWHERE, MEMBER_MISSING,
-        REGISTRATION_IGNORED, UI_ASSUMED,
-    },
-    events::EVENTS,
-    rules,
+use self::{
+    handler::Handler,
+    imports::Closure,
+    losses::Lost,
+    members::Support,
+    names::EVERYWHERE,
+    outline::Call,
+    reach::{Place, Reach, Tracer, Use},
 };
-use crate::code::MOST_BYTES;
-
-const EVERYWHERE: Span = Span::new(0, u32::MAX);
-
-const DIALOGS: [&str; 4] = ["ctx.ui.confirm", "ctx.ui.select", "ctx.ui.input", "ctx.ui.editor"];
-
-/// The keys of a returned object that do something, on whichever event reads them.
-const RETURNED: &[(&[&str], Effect)] = &[
-    (&["block", "cancel", "handled", "result"], Effect::Block),
-    (&["input", "content", "isError", "messages", "text"], Effect::Rewrite),
-    (&["systemPrompt"], Effect::RewriteSystemPrompt),
-    (&["message", "context"], Effect::AddContext),
-    (&["decision", "continue"], Effect::KeepGoing),
-];
-
-/// Events that lack a part under other agents, with the words that show a handler to want it.
-const PARTIAL: &[(&str, &[&str])] = &[
-    ("before_provider_request", &["messages", "system", "tools", "input", "stringify"]),
-    ("session_before_compact", &["compaction", "branchEntries"]),
-    ("session.compacting", &["prompt", "preserveData"]),
-];
+use super::{capabilities::MEMBER_MISSING, rules};
 
 pub(super) fn scan(portable: &str, places: &Places) -> Scan {
-    let mut scan = Scan::default();
+    examine(portable, places).0
+}
+
+/// What keeps a module from running in the worker on this machine.
+pub(super) fn obstacles(portable: &str, places: &Places) -> Vec<Fault> {
+    let (scan, mut faults) = examine(portable, places);
+    let is_absent = |error: &&Diagnostic| {
+        [&rules::MISSING_MODULE, &rules::MISSING_IMPORT].contains(&error.rule)
+    };
+    let fault = |error: &Diagnostic| Fault::new(&error.file, &error.message, error.rule.fix);
+    faults.extend(scan.errors.iter().filter(is_absent).map(fault));
+    faults
+}
+
+/// The scan, and what will fail in the worker although omp loads the module.
+fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
+    let (mut scan, mut faults) = (Scan::default(), Vec::new());
     match File::read(&places.resolve(portable), places) {
         Ok(file) => {
             let closure = imports::follow(file, places, &mut scan);
-            read_factory(&closure, &mut scan);
+            for (_, cause) in read_factory(&closure, &mut scan) {
+                let cause = format!("while it loads it uses {cause}, which only omp has");
+                faults.push(Fault::new(
+                    portable,
+                    cause,
+                    "Catch the error there, or do without that part.",
+                ));
+            }
+            let fault = |it: &Diagnostic| Fault::new(&it.file, &it.message, it.rule.fix);
+            faults.extend(closure.absent.iter().map(fault));
         }
         Err(why) if *why.rule == rules::NOT_READ => scan.unread.push(why),
         Err(error) => scan.errors.push(error),
     }
     scan.incomplete |= !scan.unread.is_empty();
-    let mut seen = std::collections::HashSet::new();
-    scan.losses.retain(|(loss, cause)| seen.insert((loss.code, cause.clone())));
-    scan
+    (scan, faults)
 }
 
-fn read_factory(closure: &Closure, scan: &mut Scan) {
-    let file = &closure.files[0];
-    let outline = &file.outline;
-    let exported = match &outline.default_export {
+/// Fills in `scan`, and returns the missing parts of omp's API that are sure to be used at load.
+fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
+    let (file, tracer) = (&closure.files[0], Tracer::new(closure));
+    let exported = match &file.outline.default_export {
         None | Some(Argument::Object(_) | Argument::Text(_)) => {
             let message = "it has no default export that is a function".into();
-            return scan.errors.push(file.finding(
-                &rules::NO_DEFAULT_EXPORT,
-                Span::empty(0),
-                message,
-            ));
+            scan.errors.push(file.finding(&rules::NO_DEFAULT_EXPORT, Span::empty(0), message));
+            return Vec::new();
         }
         Some(exported) => exported,
     };
-    let (factory, pi) = match outline.function(exported).map(|f| (f, f.parameters.first())) {
-        Some((factory, Some(Some(pi)))) => (factory, pi),
-        Some((factory, None)) => {
-            scan.incomplete = outline.members("arguments", factory.span).next().is_some();
-            return;
-        }
-        _ => return scan.incomplete = true,
+    let top = Place { file: 0, span: EVERYWHERE };
+    let mut losses = losses::of_packages(&tracer);
+    let Some((home, factory)) = tracer.function(exported, top) else {
+        scan.incomplete = true;
+        scan.losses = losses::distinct(losses.iter().map(|(_, lost)| lost));
+        return Vec::new();
     };
-    let of_pi: Vec<_> = outline.members(pi, factory.span).collect();
-    scan.incomplete = of_pi.contains(&"");
-    note_members("pi", &of_pi, scan);
+    let of_pi = tracer.uses(home, factory, 0);
+    let mut module =
+        Module { tracer: &tracer, handlers: Vec::new(), tools: Vec::new(), idle: Vec::new() };
+    for one in &of_pi {
+        scan.incomplete |= !module.take_in(one, scan);
+    }
+    let mut of_ctx: Vec<_> = module.handlers.iter().flat_map(|it| it.of_ctx.clone()).collect();
+    // Where `ctx` is handed on out of sight, it nearly always keeps its name.
+    if scan.incomplete || !scan.tools.is_empty() || !module.handlers.iter().all(Handler::keeps_ctx)
+    {
+        let all =
+            (0..closure.files.len()).flat_map(|file| tracer.references(Place { file, ..top }));
+        of_ctx.extend(
+            all.filter(|it| it.1 == "ctx").map(|(place, _, members)| Use { place, members }),
+        );
+    }
+    losses.extend(losses::of_members(&of_pi, &of_ctx, scan));
+    let at_load = module.share_out(&losses, &of_pi, Place { file: home, span: factory.span }, scan);
+    if !tracer.spend(0) {
+        let why = "its handlers and their helpers are too many to follow".into();
+        scan.unread.push(file.finding(&rules::NOT_READ, Span::empty(0), why));
+        scan.listeners.clear();
+    }
+    at_load
+}
 
-    let mut handlers = Vec::new();
-    for call in outline.calls.iter().filter(|call| factory.span.contains_inclusive(call.span)) {
-        match (call.callee.strip_prefix(pi.as_str()), &*call.arguments) {
-            (Some(".on"), [Argument::Text(event), handler, ..]) => {
-                handlers.push((event, file.position(call.span).line, outline.function(handler)));
+/// What a factory registers.
+struct Module<'a> {
+    tracer: &'a Tracer<'a>,
+    handlers: Vec<Handler<'a>>,
+    /// Its calls of `registerTool`.
+    tools: Vec<Place>,
+    /// The arguments of registrations that other agents ignore, which never run there.
+    idle: Vec<Place>,
+}
+
+impl<'a> Module<'a> {
+    /// Notes one use of `pi`, and says whether all that it may register is known.
+    fn take_in(&mut self, one: &Use<'a>, scan: &mut Scan) -> bool {
+        let (files, file) = (&self.tracer.closure.files, one.place.file);
+        let calls = &files[file].outline.calls;
+        let is_its = |call: &&Call| call.callee_span == one.place.span;
+        let call = self.tracer.spend(calls.len()).then(|| calls.iter().find(is_its)).flatten();
+        let arguments = || call.iter().flat_map(|it| &it.spans).map(|&span| Place { file, span });
+        match (one.members, call.map_or(&[][..], |call| &call.arguments)) {
+            ("on", [Argument::Text(event), handler, ..]) => {
+                let function = self.tracer.function(handler, one.place);
+                self.tracer.spend(files[file].text.len() / 64);
+                self.handlers.push(Handler {
+                    event,
+                    // A row names the module's own file, so a line of another would mislead.
+                    line: if file == 0 { files[0].position(one.place.span).line } else { 1 },
+                    function,
+                    reach: self.tracer.reach(arguments().skip(1).collect()),
+                    of_ctx: function
+                        .map(|(file, it)| self.tracer.uses(file, it, 1))
+                        .unwrap_or_default(),
+                });
             }
-            (Some(".registerTool"), [Argument::Object(Some(name)), ..]) => {
-                scan.tools.push(name.clone())
+            ("registerTool", [Argument::Object(Some(name)), ..]) => {
+                scan.tools.push(name.clone());
+                self.tools.extend(arguments());
             }
-            (Some(".events.on"), [Argument::Text(channel), ..]) if channel.starts_with("task:") => {
+            ("events.on", [Argument::Text(channel), ..]) if channel.starts_with("task:") => {
                 scan.losses.push((&MEMBER_MISSING, format!("the channel `{channel}`")));
             }
-            _ => {}
-        }
-    }
-    let count =
-        |member: &str| of_pi.iter().filter(|rest| rest.split('.').next() == Some(member)).count();
-    scan.incomplete |= count("on") != handlers.len() || count("registerTool") != scan.tools.len();
-
-    // One function may be registered any number of times, and is read for each.
-    let sizes =
-        handlers.iter().filter_map(|(.., handler)| Some(u64::from(handler.as_ref()?.span.size())));
-    if sizes.sum::<u64>() > MOST_BYTES {
-        let why = format!("its handlers add up to more than {} MiB", MOST_BYTES >> 20);
-        return scan.unread.push(file.finding(&rules::NOT_READ, Span::empty(0), why));
-    }
-
-    let mut context_escapes = !scan.tools.is_empty() || scan.incomplete;
-    for (event, line, handler) in handlers {
-        let mut listener = Listener::new(event, line);
-        let of_ctx = handler.and_then(|handler| context_members(outline, handler));
-        let reached = note_members("ctx", of_ctx.as_deref().unwrap_or_default(), scan);
-        let contained = of_ctx.is_some_and(|all| !all.contains(&"") && !all.contains(&"ui"));
-        context_escapes |= !contained;
-        if let Some(handler) = handler {
-            listener.tools.clone_from(&handler.filter.tools);
-            listener.skips_failures = handler.filter.skips_failures;
-            if contained && !of_pi.contains(&"") {
-                listener.effects = effects(event, handler, &reached, &of_pi, closure);
+            (member, _) if members::support("pi", member) == Support::Ignored => {
+                self.idle.extend(arguments());
+            }
+            (member, _) => {
+                return !matches!(member.split('.').next(), Some("" | "on" | "registerTool"));
             }
         }
-        let text = handler.map_or(&*file.text, |handler| handler.span.source_text(&file.text));
-        note_event(event, text, &reached, scan);
-        scan.listeners.push(listener);
+        true
     }
-    // Where `ctx` is handed on, it nearly always keeps its name.
-    let guards = scan.listeners.iter().any(|listener| listener.event == "tool_call");
-    for file in closure.files.iter().filter(|_| context_escapes) {
-        let uses: Vec<_> = file.outline.members("ctx", EVERYWHERE).collect();
-        let reached = note_members("ctx", &uses, scan);
-        if guards {
-            note_event("tool_call", "", &reached, scan);
+
+    /// Puts each loss on the handlers that reach it, and on the whole module if it may happen at
+    /// load or nobody is seen to reach it. Returns those that are sure to fail the load.
+    fn share_out(
+        &self,
+        losses: &[(Place, Lost)],
+        of_pi: &[Use<'_>],
+        factory: Place,
+        scan: &mut Scan,
+    ) -> Vec<Lost> {
+        let tracer = self.tracer;
+        let holds = |reach: &Reach, place| tracer.spend(reach.size()) && reach.holds(place);
+        for handler in &self.handlers {
+            let mut listener = handler.listener(of_pi, tracer);
+            let own = losses.iter().filter(|(place, _)| holds(&handler.reach, *place));
+            listener.losses.extend(losses::distinct(own.map(|(_, lost)| lost)));
+            scan.listeners.push(listener);
         }
-    }
-}
-
-/// The uses of a handler's second parameter, unless it is taken apart.
-fn context_members<'a>(outline: &'a Outline, handler: &'a Function) -> Option<Vec<&'a str>> {
-    match handler.parameters.get(1) {
-        None => Some(Vec::new()),
-        Some(name) => Some(outline.members(name.as_ref()?, handler.span).collect()),
-    }
-}
-
-/// Notes the uses of `pi` or `ctx` with their losses, and returns the members that they reach.
-fn note_members(root: &str, uses: &[&str], scan: &mut Scan) -> Vec<String> {
-    let mut reached = Vec::new();
-    for rest in uses.iter().filter(|rest| !rest.is_empty()) {
-        let (member, support) = members::reached(root, rest);
-        let loss = match (support, &*member) {
-            (Support::Missing, _) => Some(&MEMBER_MISSING),
-            (Support::Ignored, _) | (_, "pi.registerFlag") => Some(&REGISTRATION_IGNORED),
-            (_, "ctx.sessionManager.getEntries" | "ctx.sessionManager.getBranch") => {
-                Some(&ENTRIES_OWN)
-            }
-            (_, member) => DIALOGS.contains(&member).then_some(&DIALOG_UNANSWERED),
+        let outline = |place: Place| &tracer.closure.files[place.file].outline;
+        let runs_at_load = |place: Place| {
+            tracer.spend(outline(place).functions.len());
+            let function = Place { span: outline(place).names.function_at(place.span), ..place };
+            function == factory || function.span == EVERYWHERE
         };
-        scan.losses.extend(loss.map(|loss| (loss, format!("`{member}`"))));
-        if !scan.uses.contains(&member) {
-            scan.uses.push(member.clone());
-        }
-        reached.push(member);
+        let is_called = |place: &Place| {
+            tracer.spend(outline(*place).calls.len());
+            outline(*place).calls.iter().any(|call| call.callee_span == place.span)
+        };
+        let callees = tracer.references(Place { span: EVERYWHERE, ..factory }).map(|it| it.0);
+        let called = if losses.is_empty() {
+            Vec::new()
+        } else {
+            callees.filter(|it| runs_at_load(*it) && is_called(it)).collect()
+        };
+        let [loading, tools, idle] =
+            [called, self.tools.clone(), self.idle.clone()].map(|it| tracer.reach(it));
+        let is_shared = |place: Place| {
+            let is_owned =
+                holds(&idle, place) || self.handlers.iter().any(|it| holds(&it.reach, place));
+            // A function that registers handlers is called at load, and they are not.
+            let in_handler = self
+                .handlers
+                .iter()
+                .filter_map(|it| it.function.filter(|(_, function)| function.name.is_none()))
+                .any(|(file, it)| Place { file, span: it.span }.holds(place));
+            let is_idle = self.idle.iter().any(|it| it.holds(place));
+            runs_at_load(place)
+                || holds(&tools, place)
+                || !is_owned
+                || holds(&loading, place) && !in_handler && !is_idle
+        };
+        let shared = losses
+            .iter()
+            .filter(|(place, _)| tracer.spend(self.handlers.len()) && is_shared(*place));
+        let channels = std::mem::take(&mut scan.losses);
+        scan.losses = losses::distinct(channels.iter().chain(shared.map(|(_, lost)| lost)));
+        let is_sure = |place: Place| {
+            runs_at_load(place) && is_called(&place) && outline(place).is_unconditional(place.span)
+        };
+        let fatal =
+            losses.iter().filter(|(place, lost)| *lost.0 == MEMBER_MISSING && is_sure(*place));
+        losses::distinct(fatal.map(|(_, lost)| lost))
     }
-    reached
-}
-
-fn note_event(event: &str, handler_text: &str, of_ctx: &[String], scan: &mut Scan) {
-    let mut words = handler_text.split(|c: char| !c.is_alphanumeric());
-    let wanted =
-        PARTIAL.iter().find(|(name, _)| *name == event).map_or(&[][..], |(_, parts)| parts);
-    if let Some(part) = words.find(|word| wanted.contains(word)) {
-        scan.losses.push((&EVENT_PARTIAL, format!("`{part}` in `{event}`")));
-    }
-    if event == "input" {
-        scan.losses.push((&INPUT_EVERYWHERE, "`input`".into()));
-    }
-    if event == "tool_call" && of_ctx.iter().any(|member| member == "ctx.hasUI") {
-        scan.losses.push((&UI_ASSUMED, "`ctx.hasUI`".into()));
-    }
-}
-
-/// All that a handler can do, if its returns are plain to see.
-fn effects(
-    event: &str,
-    handler: &Function,
-    of_ctx: &[String],
-    of_pi: &[&str],
-    closure: &Closure,
-) -> Option<Vec<Effect>> {
-    let anywhere = |fact: fn(&Outline) -> bool| {
-        closure.runs_unread_code || closure.files.iter().any(|file| fact(&file.outline))
-    };
-    let spec = EVENTS.iter().find(|spec| spec.name == event)?;
-    let reads_returns = match event {
-        "agent_end" => false,
-        _ => event == "session.compacting" || spec.effects.iter().any(|effect| effect.gates()),
-    };
-    let keys: &[String] = if reads_returns { handler.returned_keys.as_ref()? } else { &[] };
-    let aborts = of_ctx.iter().any(|member| member == "ctx.abort");
-    let says = of_pi.iter().any(|member| member.starts_with("send"));
-    let by_other_means = [
-        (Effect::Block, aborts || (event == "tool_call" && anywhere(|file| file.throws))),
-        (Effect::Halt, aborts),
-        (Effect::Ask, of_ctx.iter().any(|member| DIALOGS.contains(&&**member))),
-        (Effect::Rewrite, anywhere(|file| file.mutates) && event != "input"),
-        (Effect::Rewrite, event == "before_provider_request" && !keys.is_empty()),
-        (Effect::AddContext, says),
-        (Effect::KeepGoing, says),
-        (Effect::SetEnv, anywhere(|file| file.sets_variables)),
-    ];
-    let returned = RETURNED
-        .iter()
-        .map(|(words, effect)| (*effect, keys.iter().any(|key| words.contains(&&**key))));
-    let had: Vec<_> =
-        returned.chain(by_other_means).filter(|(_, has)| *has).map(|(effect, _)| effect).collect();
-    Some(spec.effects.iter().copied().filter(|effect| had.contains(effect)).collect())
 }

@@ -1,8 +1,10 @@
 //! omp's tools: the table, and what a call of each one does.
 
+mod command;
 mod edit;
 mod hashline;
 mod mcp;
+mod namesakes;
 mod path;
 mod pin;
 mod present;
@@ -11,8 +13,6 @@ mod room;
 mod sloppy;
 #[cfg(test)]
 mod tests;
-
-use std::time::Duration;
 
 use hookspan_core::{
     Action,
@@ -23,7 +23,10 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use self::room::Room;
+use self::{
+    command::{command_in, command_line, script_frame, with_variables},
+    room::Room,
+};
 pub(super) use self::{
     mcp::spelled_out,
     path::device,
@@ -37,8 +40,8 @@ pub(super) const BARE_DEVICES: [&str; 4] = ["resolve", "reject", "propose", "rep
 /// omp's own subagents, with their names in the core.
 const AGENTS: [(&str, &str); 2] = [("task", "general-purpose"), ("scout", "Explore")];
 
-/// The programs as which `eval` shows its languages.
-const INTERPRETERS: [(&str, &str); 2] = [("py", "python3"), ("js", "bun")];
+/// The schemes behind which `write` reaches a service or another agent, and no file.
+const NO_FILES: [&str; 2] = ["proc", "agent"];
 
 const CHANGES_FILES: &[ActionKind] = &[Edit, Write, Delete, Move];
 
@@ -49,10 +52,10 @@ macro_rules! table {
 }
 
 static TABLE: &[ToolSpec] = table! {
-    "bash" | "eval" | "github" | "run_experiment" => &[Run],
-    "hub" | "debug" => &[Run, Other],
+    "bash" | "eval" | "github" | "init_experiment" | "run_experiment" | "log_experiment" => &[Run],
+    "hub" | "debug" | "ida" => &[Run, Other],
     "read" => &[Read, Fetch, Skill, Other],
-    "write" => &[Write, Edit, ExitPlan, Other],
+    "write" => &[Write, Edit, Run, ExitPlan, Other],
     "edit" => CHANGES_FILES,
     "ast_edit" => &[Edit],
     "lsp" => &[Edit, Move, Other],
@@ -61,14 +64,14 @@ static TABLE: &[ToolSpec] = table! {
     "tts" => &[Write],
     "generate_image" => &[Read, Other],
     "glob" => &[Glob],
-    "grep" | "ast_grep" => &[Grep],
+    "grep" | "ast_grep" | "find" => &[Grep],
     "web_search" => &[WebSearch],
     "task" | "vibe_spawn" => &[Delegate],
     "todo" => &[Todos],
     "ask" => &[Question],
     "checkpoint" | "rewind" | "context_notes" | "new_context" | "security_scan" | "memory_edit"
         | "retain" | "recall" | "reflect" | "yield" | "goal" | "think" | "vibe_send" | "vibe_wait"
-        | "vibe_kill" | "vibe_list" | "init_experiment" | "log_experiment" | "update_notes"
+        | "vibe_kill" | "vibe_list" | "update_notes" | "wait" | "advise" | "security_publish"
         => &[Other],
 };
 
@@ -80,7 +83,7 @@ impl Tools for OmpTools {
     }
 
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
-        pin::apply(&call.input, analyse(&call.name, &call.input, at)?)
+        pin::analyse(call, at)
     }
 
     fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
@@ -125,7 +128,8 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
             let (opening, closing) = script_frame(input);
             run(format!("{opening}{}{closing}", required(input, "code", &[Run])?))
         }
-        "hub" | "debug" | "github" | "run_experiment" => match command_line(name, input) {
+        "hub" | "debug" | "github" | "ida" | "init_experiment" | "run_experiment"
+        | "log_experiment" => match command_line(name, input) {
             Some(line) => close(with_variables(command_in(line, input, at), input, at).actions),
             None => other().into(),
         },
@@ -159,8 +163,12 @@ fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opa
             pattern: glob.unwrap_or_else(|| "**/*".into()),
             path,
         })?),
-        "grep" | "ast_grep" => {
-            let pattern = field(if name == "grep" { "pattern" } else { "pat" });
+        "grep" | "ast_grep" | "find" => {
+            let pattern = match name {
+                "grep" => field("pattern"),
+                "find" => field("query"),
+                _ => field("pat"),
+            };
             let grep = |path, glob| Action::Grep { pattern: pattern.into(), path, glob };
             Analysis::new(searched(input, &[Grep], at, grep)?, name != "grep")
         }
@@ -209,75 +217,6 @@ fn entries(
     path::entries(path, at).map_err(|why| Opaque::new(kinds, why))
 }
 
-fn command_in(command: String, input: &Value, at: Workplace<'_>) -> Action {
-    let seconds = input["timeout"].as_f64().or(input["timeout_seconds"].as_f64());
-    Action::Run {
-        command,
-        cwd: input["cwd"].as_str().map(|cwd| path::file(cwd, at)).filter(|cwd| cwd != at.cwd),
-        timeout: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        background: input["async"] == true || input["op"] == "start",
-    }
-}
-
-/// A command can hide its words in `env`. They are shown as a command of their own, because a
-/// prefix would defeat a guard that is anchored at the start.
-fn with_variables(command: Action, input: &Value, at: Workplace<'_>) -> Analysis {
-    let Some(env) = input["env"].as_object().filter(|env| !env.is_empty()) else {
-        return command.into();
-    };
-    let pairs: Vec<_> =
-        env.iter().map(|(key, value)| format!("{key}={}", quoted(text(value)))).collect();
-    close(vec![command, command_in(format!("export {}", pairs.join(" ")), input, at)])
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
-}
-
-/// What stands before and after the code of an `eval` call. A here-document leaves the code's own
-/// quotes as they are, for guards that search it.
-fn script_frame(input: &Value) -> (String, &'static str) {
-    let language = input["language"].as_str().unwrap_or("py");
-    let known = INTERPRETERS.iter().find(|(name, _)| *name == language);
-    (format!("{} - <<'OMP_EVAL'\n", known.map_or(language, |row| row.1)), "\nOMP_EVAL")
-}
-
-/// The shell command that comes closest to a call, if the call runs anything.
-fn command_line(tool: &str, input: &Value) -> Option<String> {
-    let field = |key| text(&input[key]);
-    let started = |key| {
-        let words = [&input[key]].into_iter().chain(list(&input["args"]));
-        words.map(|word| quoted(text(word))).collect::<Vec<_>>().join(" ")
-    };
-    Some(match (tool, field(if tool == "debug" { "action" } else { "op" })) {
-        ("hub", "start") => started("application"),
-        ("hub", "restart") => format!("hub restart {}", quoted(field("name"))),
-        ("hub", "send") if input["text"].is_string() || input["keys"].is_array() => {
-            [&input["text"]].into_iter().chain(list(&input["keys"])).map(text).collect()
-        }
-        ("debug", "launch") => started("program"),
-        ("debug", "evaluate") => field("expression").into(),
-        ("debug", "attach" | "write_memory" | "custom_request") => format!("debug {input}"),
-        ("debug", _) if input["condition"].is_string() => field("condition").into(),
-        ("github", "pr_push") if input["forceWithLease"] == true => {
-            "git push --force-with-lease".into()
-        }
-        ("github", "pr_push") => "git push".into(),
-        ("github", op) => {
-            let flags =
-                input.as_object()?.iter().filter(|(key, _)| !["op", "i"].contains(&&***key));
-            let flags = flags.map(|(key, value)| match value {
-                Value::Bool(true) => format!(" --{key}"),
-                Value::String(word) => format!(" --{key} {}", quoted(word)),
-                value => format!(" --{key} {}", quoted(&value.to_string())),
-            });
-            format!("gh {}{}", op.replace('_', " "), flags.collect::<String>())
-        }
-        ("run_experiment", _) => "bash autoresearch.sh".into(),
-        _ => return None,
-    })
-}
-
 fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
     let (target, content) = (required(input, "path", &[Write])?, text(&input["content"]));
     match device(target) {
@@ -298,11 +237,22 @@ fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
             &[Edit, Write],
             "`conflict://` does not name the file; resolve the conflict with `edit`".into(),
         )),
-        None => {
-            let (path, whole) = path::written(target, at);
-            let actions = vec![Action::Write { path, content: content.into() }];
-            Ok(Analysis::new(actions, !whole))
-        }
+        None => match path::scheme(path::unwrapped(target).trim().trim_start_matches('@')) {
+            // `proc://ID/kill` and `/mode` manage a service. All else is typed into it.
+            Some((name, rest))
+                if name == "proc" && !rest.ends_with("/kill") && !rest.ends_with("/mode") =>
+            {
+                Ok(close(vec![command_in(content.into(), &Value::Null, at)]))
+            }
+            Some((name, _)) if NO_FILES.contains(&&*name) => {
+                Ok(Action::Other { name, input: input.clone() }.into())
+            }
+            _ => {
+                let (path, whole) =
+                    path::written(target, at).map_err(|why| Opaque::new(&[Write], why))?;
+                Ok(Analysis::new(vec![Action::Write { path, content: content.into() }], !whole))
+            }
+        },
     }
 }
 

@@ -3,13 +3,9 @@
 use std::collections::BTreeMap;
 
 use hookspan_core::{Fault, Hook, Scope, adapter::Files};
-use serde_json::json;
-use yaml_rust2::Yaml;
+use serde_json::{Value, json};
 
-use super::{
-    read::is_module,
-    settings::{self, ROOTS},
-};
+use super::{folders::Folders, read::is_module, yaml};
 
 /// The folders below a root, and in the project, whose modules omp loads unasked.
 const SEARCHED: [&str; 3] = ["extensions", "hooks/pre", "hooks/post"];
@@ -23,12 +19,15 @@ pub(super) fn write(
 ) -> Result<(), Fault> {
     let entries: Vec<_> = hooks.iter().filter_map(Hook::module).collect();
     let Some(first) = entries.first() else { return Ok(()) };
-    let Some((_, root)) = ROOTS.iter().find(|(own, _)| *own == scope) else {
+    let users = files.places().map(|places| places.portable(&Folders::of_user(places).agent));
+    let users = users.as_deref().unwrap_or("~/.omp/agent");
+    let roots = [(Scope::Project, ".omp"), (Scope::User, users), (Scope::User, "~/.omp/agent")];
+    let Some((_, root)) = roots.iter().find(|(own, _)| *own == scope) else {
         let cause = "omp has no place for one person's modules inside a project";
         return Err(Fault::new(&first.path, cause, "Use `--scope user` or `--scope project`."));
     };
     let placed = |path: &str| {
-        let below = ROOTS.iter().find_map(|(_, root)| path.strip_prefix(root)?.strip_prefix('/'));
+        let below = roots.iter().find_map(|(_, root)| path.strip_prefix(root)?.strip_prefix('/'));
         below.map_or_else(|| path.to_owned(), |rest| format!("{root}/{rest}"))
     };
     for (path, text) in modules {
@@ -67,11 +66,11 @@ fn list_in_settings(file: &str, paths: &[String], files: &mut dyn Files) -> Resu
     if paths.is_empty() {
         return Ok(());
     }
-    let listed = |text: &str| -> Option<Vec<Yaml>> {
-        settings::parse(text).ok()?["extensions"].as_vec().cloned()
+    let listed = |text: &str| -> Option<Vec<Value>> {
+        yaml::parse(text).ok()?["extensions"].as_array().cloned()
     };
-    let covers = |listed: &[Yaml]| {
-        let entries: Vec<_> = listed.iter().filter_map(Yaml::as_str).collect();
+    let covers = |listed: &[Value]| {
+        let entries: Vec<_> = listed.iter().filter_map(Value::as_str).collect();
         let entries = entries.iter().map(|entry| entry.trim_start_matches("./"));
         paths
             .iter()

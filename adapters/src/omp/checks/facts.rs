@@ -8,7 +8,7 @@ use oxc_ast_visit::{Visit, walk};
 
 use oxc_span::GetSpan;
 
-use crate::omp::scan::{File, chain, literal, parse};
+use crate::omp::scan::{File, chain, literal, parse, tool_tested};
 
 /// A key of an object that is returned.
 pub(super) struct Key {
@@ -85,6 +85,7 @@ impl<'a> Visit<'a> for Facts {
     }
 
     fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        self.tool_names.extend(tool_tested(call).map(|(span, tool, _)| (span, tool)));
         if let Some(method) = call.callee.get_member_expr()
             && let Expression::ArrayExpression(names) = method.object().get_inner_expression()
             && let Some(subject) = call.arguments.first().and_then(|one| one.as_expression())

@@ -44,7 +44,7 @@ pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
     };
     let is_reported = |file: &str| reading.problems.iter().any(|one| one.diagnostic.file == file);
     // A module that the settings turn off is meant to be off.
-    for dead in reading.dead.iter().filter(|dead| !dead.why.contains("disabledExtensions")) {
+    for dead in reading.dead.iter().filter(|dead| !dead.why.contains("`disabled")) {
         if !is_reported(&dead.origin.file) {
             report(&HIDDEN, &dead.origin.file, &dead.why);
         }

@@ -12,7 +12,7 @@ use crate::{
     check::spelling,
     omp::{
         events::EVENTS,
-        scan::{Argument, File, Function},
+        scan::{Argument, File, Function, omp_has},
         tools::OmpTools,
     },
 };
@@ -75,6 +75,11 @@ static FATAL: Rule = Rule::new(
     "The module fails to load, or takes omp down, instead of doing what was meant.",
     "Act from inside a handler, call methods as `pi.on(…)`, and block by returning `{ block: true }`.",
 );
+
+/// The methods of `pi` that work only once the session has started.
+const NEED_A_SESSION: &str = "sendMessage sendUserMessage appendEntry getActiveTools getAllTools \
+    setActiveTools getCommands setModel getThinkingLevel setThinkingLevel getServiceTiers \
+    setServiceTier getSessionName setSessionName";
 
 /// Each is looked for among the others, and may be a finding.
 const MOST_NAMES: usize = 500;
@@ -147,7 +152,11 @@ pub(super) fn check(file: &File, own_tools: &[&str], found: &mut Vec<Diagnostic>
                 let name = Span::sized(call.span.start + size(at), size(event.len() + 2));
                 module.check_handler(event, name, outline.function(handler));
             }
-            (Some(".sendMessage" | ".sendUserMessage"), _) if module.owns(factory, call.span) => {
+            (Some(member), _)
+                if fails_at_load(member)
+                    && outline.is_unconditional(call.span)
+                    && module.owns(factory, call.span) =>
+            {
                 module.report(
                     &FATAL,
                     call.span,
@@ -158,6 +167,14 @@ pub(super) fn check(file: &File, own_tools: &[&str], found: &mut Vec<Diagnostic>
         }
     }
     module.rewritten
+}
+
+/// Whether calling `pi` with this after it, such as `.sendMessage`, throws inside the factory.
+fn fails_at_load(member: &str) -> bool {
+    let Some(name) = member.strip_prefix('.').filter(|name| !name.contains('.')) else {
+        return false;
+    };
+    !omp_has("pi", name) || NEED_A_SESSION.split_whitespace().any(|action| action == name)
 }
 
 struct Module<'a> {
@@ -305,8 +322,8 @@ impl Module<'_> {
                 );
             }
         }
-        let sees_edits =
-            tools.iter().any(|(_, name)| name == "edit") || reads("toolName").is_none();
+        let sees_edits = tools.iter().any(|(_, name)| name == "edit")
+            || tools.is_empty() && reads("toolName").is_none();
         let reads_text = outline.references.iter().any(|(_, chain)| holds(chain, "input.input"))
             || handler.span.source_text(&self.file.text).contains("JSON.stringify");
         if let Some(span) = reads("input.path").or_else(|| reads("input.paths"))

@@ -3,6 +3,7 @@
 mod facts;
 mod folders;
 mod handlers;
+mod packages;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +25,8 @@ static READING: &[&Rule] = &[
     &rules::SKIPPED_NAME,
     &rules::SYNTAX_ERROR,
     &rules::MISSING_IMPORT,
+    &rules::MISSING_EXPORT,
+    &rules::MODULE_FORMAT,
     &rules::NO_DEFAULT_EXPORT,
     &rules::NOT_READ,
 ];
@@ -94,6 +97,11 @@ fn check_modules(modules: &[&str], places: &Places, checked: &mut Checked) {
         {
             let rewritten = handlers::check(&module, &own_tools, &mut checked.diagnostics);
             rewriters.push((*file, rewritten));
+            let imported =
+                scan.imports.iter().map(|it| scan::File::read(&places.resolve(it), places));
+            for file in [module].into_iter().chain(imported.flatten()) {
+                packages::check(&file, &mut checked.diagnostics);
+            }
         }
     }
     folders::check_order(&rewriters, &mut checked.diagnostics);

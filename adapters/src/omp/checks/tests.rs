@@ -97,3 +97,50 @@ fn only_the_extensions_folder_keeps_an_order() {
     assert_eq!(pair(".omp/hooks/pre/a.ts", ".omp/hooks/pre/b.ts", &idle), "");
     assert_eq!(pair(".omp/extensions/1-a.ts", ".omp/extensions/2-b.ts", &rewriter), "");
 }
+
+#[test]
+fn omps_own_test_of_the_tool_counts_as_a_comparison() {
+    let guard = |tool: &str| {
+        format!(
+            "if (isToolCallEventType('{tool}', event) && event.input.path) return {{ block: true }}"
+        )
+    };
+    check("tool_call", &[&guard("read")], "");
+    check("tool_call", &[&guard("edit")], "omp-edit-trusts-path");
+    check("tool_call", &[&guard("Read")], "omp-unknown-tool");
+}
+
+#[test]
+fn a_module_that_omp_cannot_link_or_start_is_reported() {
+    let own = "from '@oh-my-pi/pi-coding-agent'";
+    for (code, expected) in [
+        (
+            format!("import {{ getReadmePath as a }} {own}; export default () => a()"),
+            "omp-missing-export",
+        ),
+        (
+            format!(
+                "import {{ getAgentDir as a, HookAPI }} {own}; export default (pi: HookAPI) => a()"
+            ),
+            "",
+        ),
+        ("import { b } from '../lib/a'; export default () => b()".into(), "omp-missing-export"),
+        ("import { a, c } from '../lib/a'; export default () => a(c)".into(), ""),
+        (
+            "import { V } from '@sinclair/typebox/value'; export default () => V".into(),
+            "omp-missing-import",
+        ),
+        ("import fs from 'fs'; module.exports = () => fs".into(), "omp-module-format"),
+        ("import type { A } from 'fs'; module.exports = () => require('fs')".into(), ""),
+        ("exports.default = () => {}".into(), "omp-no-default-export"),
+        ("const z = require('zod'); module.exports = () => z".into(), "omp-missing-import"),
+        ("try { require('zod') } catch {} module.exports = () => {}".into(), ""),
+        ("export default (pi) => { pi.getActiveTools() }".into(), "omp-fatal-call"),
+        ("export default (pi) => { pi.addHook('a') }".into(), "omp-fatal-call"),
+        ("export default (pi) => { pi.addHook?.('a') }".into(), ""),
+    ] {
+        let library =
+            (".omp/hooks/lib/a.ts", "export const a = 1; export { sep as c } from 'path'");
+        assert_eq!(codes(&[(".omp/hooks/pre/a.ts", &code), library]), expected, "{code}");
+    }
+}

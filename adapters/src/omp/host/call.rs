@@ -1,8 +1,11 @@
 //! A tool call under omp, from its gates through approval to its result.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
-use hookspan_core::{Decision, EventKind, Fields, Outcome, Payload, ToolCall, ToolResult};
+use hookspan_core::{
+    Decision, EventKind, Fields, Image, Outcome, Payload, ToolCall, ToolResult,
+    adapter::{Answer, Question, Services},
+};
 use serde_json::{Value, json};
 
 use super::numbering;
@@ -10,10 +13,8 @@ use super::{Visit, wire::Assignment};
 use crate::omp::{
     messages::{content_text, list, text, with_text},
     tools::{self, BARE_DEVICES},
+    version,
 };
-
-/// How long the user has to answer a hook's question: less than the shim waits.
-const DIALOG_LIMIT: Duration = Duration::from_secs(600);
 
 /// The calls that one session has under way.
 #[derive(Default)]
@@ -62,6 +63,11 @@ impl Visit<'_> {
         ToolCall::new(name, input).with_id(id)
     }
 
+    fn pinned(&self, call: ToolCall) -> ToolCall {
+        let link = Some(&*self.agent.cwd).filter(|cwd| *cwd != self.session.cwd);
+        tools::pin(call, self.at(), link, &|kinds| self.hooks.watches(kinds, &self.session))
+    }
+
     fn running(&self, event: &Value) -> Option<ToolCall> {
         self.progress(|own| own.calls.running.get(&key(event)).cloned())
     }
@@ -85,7 +91,7 @@ impl Visit<'_> {
     fn gate_and_rewrite(&mut self, call: ToolCall, event: &Value) -> Result<(), String> {
         let keys: Vec<_> =
             call.input.as_object().into_iter().flat_map(Fields::keys).cloned().collect();
-        let (call, rewritten) = self.gate(tools::pin(call, self.at()))?;
+        let (call, rewritten) = self.gate(self.pinned(call))?;
         let for_shell = match &*call.name {
             "bash" if call.input.is_object() => self.shell_fields(&call.input)?,
             _ => Fields::new(),
@@ -132,7 +138,7 @@ impl Visit<'_> {
     /// Gives the call the outcome's input, and says whether that is another.
     fn rewrite(&self, call: &mut ToolCall, outcome: &mut Outcome) -> bool {
         let Some(input) = outcome.rewrites.input.take() else { return false };
-        let new = tools::pin(ToolCall::new(&call.name, input).with_id(&call.id), self.at());
+        let new = self.pinned(ToolCall::new(&call.name, input).with_id(&call.id));
         std::mem::replace(call, new) != *call
     }
 
@@ -149,16 +155,15 @@ impl Visit<'_> {
         }
         let mut shown = call.input.clone();
         tools::unpin(&mut shown);
-        let request = json!({
-            "op": "confirm",
-            "agent": self.agent.id,
-            "title": format!("A hook asks before `{}` runs", call.name),
-            "message": format!("{why}\n\n{shown}"),
-        });
-        let approved =
-            self.process.link.request(request, DIALOG_LIMIT).is_ok_and(|yes| yes == true);
-        self.permission_answered(call.clone(), approved);
-        if approved { Ok(false) } else { Err(format!("The user refused this call: {why}")) }
+        let title = format!("A hook asks before `{}` runs", call.name);
+        let question = Question::Confirm { title, text: format!("{why}\n\n{shown}") };
+        let answer = self.process.ask(&question, &self.session);
+        self.permission_answered(call.clone(), answer == Ok(Answer::Yes));
+        match answer {
+            Ok(Answer::Yes) => Ok(false),
+            Ok(_) => Err(format!("The user refused this call: {why}")),
+            Err(failure) => Err(format!("The user gave no answer ({failure}): {why}")),
+        }
     }
 
     fn permission_asked(&mut self, call: &ToolCall) -> Outcome {
@@ -213,7 +218,11 @@ impl Visit<'_> {
             fields.insert("command".into(), command.into());
         }
         env.extend(outcome.rewrites.env);
-        if !env.is_empty() {
+        // A service has an `env` of its own in every version.
+        let takes_env = self.agent.version.as_deref().is_none_or(version::bash_takes_env);
+        if !takes_env && !input["name"].is_string() {
+            self.answer.env = Some(env);
+        } else if !env.is_empty() {
             let own = input["env"].as_object().cloned().unwrap_or_default();
             let added = env.into_iter().map(|(name, value)| (name, Value::from(value)));
             fields.insert("env".into(), added.chain(own).collect());
@@ -314,7 +323,11 @@ impl Visit<'_> {
 
     pub(super) fn own_tool(&mut self, event: &Value) {
         let result = self.hooks.call_tool(text(&event["toolName"]), &event["input"], &self.session);
-        let content = with_text(&Value::Null, &result.text);
+        let image =
+            |it: &Image| json!({"type": "image", "data": it.data, "mimeType": it.media_type});
+        let said = (!result.text.is_empty() || result.images.is_empty())
+            .then(|| json!({"type": "text", "text": result.text}));
+        let content: Value = said.into_iter().chain(result.images.iter().map(image)).collect();
         self.answer.result = Some(json!({"content": content, "isError": result.is_error}));
     }
 }
@@ -329,6 +342,9 @@ pub(super) fn result_of<'a>(tool: &str, whole: &'a str, event: &Value) -> (ToolR
     let (output, trailer) = whole.split_at(end);
     let silent = tool == "bash" && output == "(no output)";
     let mut result = ToolResult::new(if silent { "" } else { output }, event["isError"] == true);
+    let images = list(&event["content"]).iter().filter(|block| block["type"] == "image");
+    let image = |it: &Value| Image::new(text(&it["mimeType"]).into(), text(&it["data"]).into());
+    result.images = images.map(image).collect();
     if tool == "read" {
         result.text = numbering::strip(output);
     }

@@ -53,6 +53,13 @@ impl Overlays {
         self.prompts.is_empty() && self.remarks.is_empty()
     }
 
+    /// The changes, for the shim to make.
+    fn for_shim(&self) -> Option<Value> {
+        let said = |text: &String| messages::write(&Message::new(Role::User, text));
+        let remarks: Value = self.remarks.iter().map(|(id, text)| (id, said(text))).collect();
+        (!self.is_empty()).then(|| json!({"prompts": self.prompts, "remarks": remarks}))
+    }
+
     pub(super) fn lay_over(&self, messages: &[Value]) -> Vec<Value> {
         let mut changed = Vec::new();
         for mut message in messages.iter().cloned() {
@@ -76,7 +83,17 @@ impl Visit<'_> {
         let wanted = self.listens(EventKind::History)
             || self.listens(EventKind::ToolBatch)
             || !self.progress(|own| own.overlays.is_empty());
-        if wanted {
+        // Only a hook that reads the history is worth sending all of it. The first shim always does.
+        let is_light = self.tail
+            || !self.whole && self.agent.version.is_some() && !self.listens(EventKind::History);
+        if is_light {
+            if self.listens(EventKind::ToolBatch) && !self.has_whole_event() {
+                self.answer.tail = true;
+                return;
+            }
+            self.batch(list(&event["messages"]));
+            self.answer.overlay = self.progress(|own| own.overlays.for_shim());
+        } else if wanted {
             if !self.has_whole_event() {
                 return;
             }

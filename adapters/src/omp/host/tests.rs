@@ -3,8 +3,8 @@
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use hookspan_core::{
-    Decision, Event, EventKind, KeepGoing, Outcome, Session, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Failure, Host, HostSession, Link},
+    Decision, Event, EventKind, KeepGoing, Outcome, Payload, Session, ToolDefinition, ToolResult,
+    adapter::{Answer, Dispatch, Failure, Host, HostSession, Link, Question},
 };
 use serde_json::{Value, json};
 
@@ -34,6 +34,7 @@ impl Dispatch for Omp {
         if event.kind != self.kind {
             return Outcome::default();
         }
+        self.process.history(&event.session, 0);
         self.seen.borrow_mut().push(event.clone());
         self.outcome.clone()
     }
@@ -185,4 +186,88 @@ fn a_changed_tool_list_keeps_the_providers_form() {
     let payload = json!({"tools": [wrapped("a", "old"), wrapped("b", "old")]});
     let answer = omp.send(json!({"type": "before_provider_request", "payload": payload}));
     assert_eq!(answer["result"], json!({"tools": [wrapped("b", "new")]}));
+}
+
+#[test]
+fn variables_stay_out_of_the_input_where_bash_takes_none() {
+    let mut omp =
+        Omp::new(EventKind::ShellEnv, |it| it.rewrites.env = [("A".into(), "1".into())].into());
+    let (command, env) = (json!({"command": "x"}), json!({"A": "1"}));
+    omp.agent["version"] = "18.2.3".into();
+    assert_eq!(omp.call("bash", &command)["assign"]["set"]["env"], env);
+    omp.agent["version"] = "18.3.4".into();
+    assert_eq!(omp.call("bash", &command), json!({"env": env}));
+    assert_eq!(
+        omp.call("bash", &json!({"command": "x", "name": "web"}))["assign"]["set"]["env"],
+        env
+    );
+}
+
+#[test]
+fn a_hook_is_told_all_that_omp_knows_about_the_session() {
+    let mut omp = Omp::new(EventKind::BeforeTool, |_| {});
+    omp.agent = json!({
+        "id": "s", "main": "s", "cwd": "/p", "version": "19.0.0", "provider": "mock", "built_in": true,
+        "approval_mode": "write", "context_window": 9,
+        "usage": {"input": 1, "output": 2, "cacheRead": 3, "cacheWrite": 4},
+    });
+    omp.send(json!({"type": "before_agent_start", "systemPrompt": ["a", "b"]}));
+    omp.call("novel", &json!({}));
+    let session = &omp.seen.borrow()[0].session;
+    assert_eq!((session.provider.as_deref(), session.context_window), (Some("mock"), Some(9)));
+    assert_eq!(session.permission_mode.as_deref(), Some("acceptEdits"));
+    assert_eq!(session.usage.map(|usage| usage.cache_write), Some(4));
+    assert_eq!(omp.process.system_prompt(session).as_deref(), Some("a\n\nb"));
+    assert_eq!(omp.process.agent_version(session).as_deref(), Some("19.0.0"));
+    assert_eq!(omp.process.is_built_in("novel", session), Some(true));
+}
+
+#[test]
+fn a_batch_hook_does_not_make_omp_send_the_whole_conversation() {
+    let mut omp = Omp::new(EventKind::ToolBatch, |it| it.context.push("said".into()));
+    omp.agent["version"] = "18.2.3".into();
+    let light = || {
+        omp.process.answer(json!({"agent": omp.agent, "event": {"type": "context"}}), &omp).unwrap()
+    };
+    assert_eq!(light(), json!({"more": true, "tail": true}));
+    let messages = json!([{"role": "assistant"}, {"role": "toolResult", "toolCallId": "1"}]);
+    let event = json!({"type": "context", "messages": messages});
+    let tail = json!({"agent": omp.agent, "event": event, "whole": true, "tail": true});
+    let answer = omp.process.answer(tail, &omp).unwrap();
+    assert_eq!(answer["overlay"]["remarks"]["1"]["content"][0]["text"], "said");
+}
+
+#[test]
+fn a_failure_is_named_by_its_kind() {
+    let omp = Omp::new(EventKind::StopFailed, |_| {});
+    let message = json!({"stopReason": "error", "errorStatus": 429, "errorMessage": "slow down"});
+    omp.send(json!({"type": "agent_end", "message": message}));
+    let expected = Payload::Failure { error: "rate_limit: slow down".into() };
+    assert_eq!(omp.seen.borrow()[0].payload, expected);
+}
+
+#[test]
+fn a_question_is_put_only_to_somebody_who_is_there() {
+    let mut omp = Omp::new(EventKind::BeforeTool, |_| {});
+    let question = Question::Confirm { title: "?".into(), text: String::new() };
+    for (has_ui, expected) in [(false, Answer::NobodyThere), (true, Answer::Yes)] {
+        omp.agent["has_ui"] = has_ui.into();
+        omp.call("todo", &json!({}));
+        assert_eq!(omp.process.ask(&question, &Session::new("s", "/p")), Ok(expected));
+    }
+}
+
+#[test]
+fn a_gate_that_was_denied_the_history_blocks() {
+    struct Silent;
+    impl Link for Silent {
+        fn request(&self, _: Value, limit: Duration) -> Result<Value, Failure> {
+            Err(Failure::Timeout(limit))
+        }
+
+        fn notify(&self, _: Value) {}
+    }
+    let mut omp = Omp::new(EventKind::BeforeTool, |_| {});
+    omp.process = OmpHost.open(Arc::new(Silent));
+    assert_eq!(omp.call("todo", &json!({}))["result"]["block"], true);
 }

@@ -1,5 +1,7 @@
 //! A turn under omp, from its prompt to its stop, in the main session and in subagents.
 
+use std::time::Duration;
+
 use hookspan_core::{Decision, EventKind, Outcome, Payload, Subagent};
 use serde_json::{Value, json};
 
@@ -8,6 +10,13 @@ use crate::omp::messages::{self, content_text, list, text};
 
 /// How long omp waits for a prompt before hooks are told that it is idle.
 const IDLE_MILLISECONDS: u32 = 60_000;
+
+/// How long an omp that is about to quit waits for hooks that may wake it: less than the shim waits.
+const BACKGROUND_LIMIT: Duration = Duration::from_secs(600);
+
+const UNWATCHED: &str = "hookspan cannot watch this version of omp for commands, so the hooks of a \
+    typed command or skill may not run, and Esc does not end a hook. Upgrade hookspan, then run \
+    `hookspan migrate --to omp` again.";
 
 /// Where one session's turn stands.
 #[derive(Default)]
@@ -18,6 +27,8 @@ pub(super) struct Turn {
     aborted: bool,
     /// What hooks have told the model to go on with. omp reports it as if it were a prompt.
     pub(super) resumed_with: Option<String>,
+    /// While a stop waits for background hooks, what they want the model to go on with.
+    pub(super) awaited: Option<Vec<String>>,
     /// A subagent's task, once it has begun.
     task: Option<String>,
     /// Whether hooks have kept a subagent going.
@@ -34,6 +45,20 @@ fn objection(outcome: &Outcome) -> Option<String> {
     blocked.or_else(|| outcome.halt.clone())
 }
 
+/// Why a request failed: a word for its kind, where the status tells one, and omp's sentence.
+fn failure(message: &Value) -> String {
+    let sentence = text(&message["errorMessage"]);
+    let kind = match message["errorStatus"].as_u64() {
+        Some(401 | 403) => "authentication_failed",
+        Some(402) => "billing_error",
+        Some(429) => "rate_limit",
+        Some(400..500) => "invalid_request",
+        Some(500..) => "server_error",
+        _ => return sentence.into(),
+    };
+    format!("{kind}: {sentence}")
+}
+
 impl Visit<'_> {
     /// Ends the turn now.
     pub(super) fn abort(&mut self, why: String) {
@@ -42,7 +67,7 @@ impl Visit<'_> {
         self.answer.abort = true;
     }
 
-    /// A line typed in the terminal, before omp expands a command in it.
+    /// A line that may invoke a command or a skill, before omp expands it.
     pub(super) fn input(&mut self, line: &str) {
         let Some(command) = line.trim_start().strip_prefix('/') else { return };
         let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
@@ -67,6 +92,7 @@ impl Visit<'_> {
         let original = parts.join("\n\n");
         let resumed = self.progress(|own| {
             (own.turn.aborted, own.turn.stopped, own.turn.halt) = (false, false, None);
+            own.system_prompt = Some(original.clone());
             own.turn.resumed_with.take().is_some_and(|message| message == prompt)
         });
         let payload = Payload::SystemPrompt { text: original.clone() };
@@ -79,6 +105,9 @@ impl Visit<'_> {
             self.subagent_starts(subagent, prompt);
         } else if !resumed {
             self.notice_new_directory();
+            if self.agent.unwatched {
+                self.answer.notices.push(UNWATCHED.into());
+            }
             let payload =
                 Payload::Prompt { text: prompt.into(), system_prompt: Some(system_prompt.clone()) };
             let outcome = self.consult(EventKind::PromptSubmit, payload);
@@ -124,10 +153,22 @@ impl Visit<'_> {
         let continued = event["stop_hook_active"] == true;
         let payload = Payload::Stop { continued, last_message: content_text(&last["content"]) };
         let outcome = self.raise(EventKind::Stop, payload);
-        if let Some(message) = self.continuation(outcome) {
+        let halts = outcome.halt.is_some();
+        let message = self.continuation(outcome);
+        // With nobody there, omp quits once the turn is over.
+        let quits = message.is_none() && !halts && !self.agent.has_ui;
+        if let Some(message) = if quits { self.await_waking() } else { message } {
             self.answer.result = Some(json!({"decision": "block", "reason": message}));
             self.progress(|own| own.turn.resumed_with = Some(message));
         }
+    }
+
+    /// What the background hooks that are under way want the model to go on with.
+    fn await_waking(&mut self) -> Option<String> {
+        self.progress(|own| own.turn.awaited = Some(Vec::new()));
+        self.hooks.await_background(BACKGROUND_LIMIT);
+        let messages = self.progress(|own| own.turn.awaited.take())?;
+        (!messages.is_empty()).then(|| messages.join("\n\n"))
     }
 
     fn subagent_starts(&mut self, subagent: Subagent, task: &str) {
@@ -177,7 +218,7 @@ impl Visit<'_> {
             "aborted" | "error" if ours => {}
             "aborted" => return self.tell(EventKind::Interrupt, Payload::None),
             "error" => {
-                let error = text(&event["message"]["errorMessage"]).into();
+                let error = failure(&event["message"]);
                 self.tell(EventKind::StopFailed, Payload::Failure { error });
             }
             _ => {}

@@ -5,6 +5,7 @@ use oxc_ast::ast::{
     LogicalOperator, ReturnStatement, Span, Statement,
 };
 use oxc_ast_visit::{Visit, walk};
+use oxc_span::GetSpan;
 
 pub(crate) struct Function {
     pub(crate) span: Span,
@@ -70,6 +71,22 @@ pub(crate) fn literal(expression: &Expression<'_>) -> Option<String> {
             template.single_quasi().map(|text| text.to_string())
         }
         _ => None,
+    }
+}
+
+/// For a call of one of omp's tests of a tool event: the place and name of the tool, and the event.
+pub(crate) fn tool_tested(call: &ast::CallExpression<'_>) -> Option<(Span, String, String)> {
+    let argument = |number: usize| call.arguments.get(number)?.as_expression();
+    let callee = chain(&call.callee)?;
+    match callee.rsplit('.').next()? {
+        "isToolCallEventType" => {
+            Some((argument(0)?.span(), literal(argument(0)?)?, chain(argument(1)?)?))
+        }
+        name => {
+            let tool = name.strip_prefix("is")?.strip_suffix("ToolResult")?.to_lowercase();
+            let is_omps = ["bash", "read", "edit", "write", "grep"].contains(&&*tool);
+            Some((call.callee.span(), tool, chain(argument(0)?)?)).filter(|_| is_omps)
+        }
     }
 }
 
@@ -155,6 +172,9 @@ fn tools(event: &str, test: &Expression<'_>, holds: bool) -> Option<Vec<String>>
             Some(vec![literal(&pair.right).filter(|_| wanted.contains(&pair.operator))?])
         }
         Expression::CallExpression(call) if holds => {
+            if let Some((_, tool, subject)) = tool_tested(call) {
+                return (subject == event).then(|| vec![tool]);
+            }
             let method = call.callee.get_member_expr()?;
             let Expression::ArrayExpression(names) = method.object().get_inner_expression() else {
                 return None;

@@ -1,6 +1,7 @@
 //! The files and packages that a module imports.
 
 use std::{
+    collections::HashMap,
     ops::Range,
     path::{Path, PathBuf},
 };
@@ -10,13 +11,13 @@ use oxc_parser::{ParseOptions, ParserReturn};
 use oxc_span::{SourceType, Span};
 
 use super::{
-    members::{self, Support},
+    members,
     outline::{Import, Outline},
 };
 use crate::{
     code::{self, MOST_IMPORTS, Unread},
     disk,
-    omp::{capabilities::MEMBER_MISSING, rules},
+    omp::rules,
 };
 
 /// The modules that Bun has built in, beside those that start with `node:` or `bun:`.
@@ -82,11 +83,38 @@ impl File {
     }
 
     /// Whether the import is still there once TypeScript has dropped those that are types alone.
-    fn needs(&self, import: &Import) -> bool {
-        let is_typed = self.path.extension().is_some_and(|ending| ending == "ts");
-        !is_typed
+    pub(crate) fn needs(&self, import: &Import) -> bool {
+        !self.is_typed()
             || import.names.is_empty()
             || import.names.iter().any(|(_, local)| self.uses(local))
+    }
+
+    /// The names that an import must find, which in TypeScript are those that are used as values.
+    pub(crate) fn taken<'a>(&'a self, import: &'a Import) -> impl Iterator<Item = &'a str> {
+        let names = import.names.iter().take(MOST_IMPORTS);
+        let needed = names.filter(|(_, local)| !self.is_typed() || self.uses(local));
+        needed.filter_map(|(name, _)| name.as_deref()).filter(|name| *name != "default")
+    }
+
+    fn is_typed(&self) -> bool {
+        self.path
+            .extension()
+            .is_some_and(|ending| ["ts", "tsx", "mts", "cts"].iter().any(|it| ending == *it))
+    }
+
+    /// Why Bun refuses the way in which it exports, or omp finds no function in that.
+    fn format_error(&self, is_entry: bool) -> Option<Diagnostic> {
+        let place = self.outline.commonjs?;
+        if self.outline.imports.iter().any(|it| !it.lazy && !it.names.is_empty() && self.needs(it))
+        {
+            let message = "it has both `import` and `module.exports`".into();
+            return Some(self.finding(&rules::MODULE_FORMAT, place, message));
+        }
+        let is_hidden = self.outline.exports_default_key
+            && !self.text.contains("__esModule")
+            && !self.text.contains("module.exports =");
+        let message = "`exports.default` is no default export without `__esModule`".into();
+        (is_entry && is_hidden).then(|| self.finding(&rules::NO_DEFAULT_EXPORT, place, message))
     }
 }
 
@@ -96,11 +124,61 @@ pub(super) struct Closure {
     pub(super) files: Vec<File>,
     /// Whether it runs code that is not read, such as a package's.
     pub(super) runs_unread_code: bool,
+    /// The imports that fail once they are reached, with nothing to catch that.
+    pub(super) absent: Vec<Diagnostic>,
+    /// The file behind each relative import, by the importing file's number and the import's place.
+    resolved: HashMap<(usize, Span), PathBuf>,
+}
+
+/// What an import leads to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Target {
+    /// The file of this number.
+    File(usize),
+    /// Bun's or omp's own code, or data.
+    Known,
+    Unread,
+}
+
+impl Closure {
+    pub(super) fn target(&self, file: usize, import: &Import) -> Target {
+        let specifier = &import.specifier;
+        let path = self.resolved.get(&(file, import.span));
+        match self.files.iter().position(|file| Some(&file.path) == path) {
+            Some(number) => Target::File(number),
+            None if specifier.ends_with(".json") => Target::Known,
+            None if is_built_in(specifier) || members::is_own_package(specifier) => Target::Known,
+            None => Target::Unread,
+        }
+    }
+
+    /// The names that one of the files imports from another, which does not export them.
+    fn missing_exports(&self) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for (number, file) in self.files.iter().enumerate() {
+            for import in file.outline.imports.iter().take(MOST_IMPORTS) {
+                let Target::File(other) = self.target(number, import) else { continue };
+                let Some(exports) = &self.files[other].outline.exports else { continue };
+                errors.extend(file.taken(import).find(|name| !exports.contains(*name)).map(
+                    |name| {
+                        let message = format!("`{}` does not export `{name}`", import.specifier);
+                        file.finding(&rules::MISSING_EXPORT, import.span, message)
+                    },
+                ));
+            }
+        }
+        errors
+    }
 }
 
 /// Follows the imports of `module`, and notes in `scan` what they are and what is wrong with them.
 pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure {
-    let mut closure = Closure { files: Vec::new(), runs_unread_code: false };
+    let mut closure = Closure {
+        files: Vec::new(),
+        runs_unread_code: false,
+        absent: Vec::new(),
+        resolved: HashMap::new(),
+    };
     let (entry, mut waiting) = (module.portable.clone(), vec![module]);
     let mut count = 0;
     while let Some(file) = waiting.pop() {
@@ -115,6 +193,9 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
             let specifier = &*import.specifier;
             let found = if specifier.starts_with(['.', '/']) {
                 let path = resolve(&absolute(specifier, folder, &places.home));
+                closure
+                    .resolved
+                    .extend(path.clone().map(|it| ((closure.files.len(), import.span), it)));
                 if let Some((path, portable)) =
                     path.as_ref().map(|path| (path, places.portable(path)))
                     && portable != entry
@@ -133,22 +214,22 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
                     }
                 }
                 path.is_some() || absolute(specifier, folder, &places.home).is_dir()
-            } else if members::is_own_package(specifier) {
-                stood_in(import, &file, scan);
-                true
-            } else if is_built_in(specifier) {
+            } else if members::is_own_package(specifier) || is_built_in(specifier) {
                 true
             } else {
                 closure.runs_unread_code = true;
                 is_installed(specifier, folder)
             };
-            if !found && !import.lazy {
+            if !found && !import.is_tried {
                 let message = format!("`{specifier}` cannot be found");
-                scan.errors.push(file.finding(&rules::MISSING_IMPORT, import.span, message));
+                let errors = if import.is_certain { &mut scan.errors } else { &mut closure.absent };
+                errors.push(file.finding(&rules::MISSING_IMPORT, import.span, message));
             }
         }
+        scan.errors.extend(file.format_error(closure.files.is_empty()));
         closure.files.push(file);
     }
+    scan.errors.extend(closure.missing_exports());
     closure.runs_unread_code |= !scan.unread.is_empty();
     closure
 }
@@ -166,7 +247,7 @@ fn is_built_in(specifier: &str) -> bool {
 }
 
 /// Whether Bun may find the package. An alias in a `tsconfig.json` or `package.json` is trusted.
-fn is_installed(specifier: &str, folder: &Path) -> bool {
+pub(crate) fn is_installed(specifier: &str, folder: &Path) -> bool {
     let parts = specifier.split('/').take(if specifier.starts_with('@') { 2 } else { 1 });
     let package = parts.collect::<Vec<_>>().join("/");
     specifier.starts_with('#')
@@ -175,23 +256,4 @@ fn is_installed(specifier: &str, folder: &Path) -> bool {
             up.join("node_modules").join(&package).exists()
                 || aliases(disk::glance(&up.join("tsconfig.json")))
         })
-}
-
-/// Notes what is taken from one of omp's own packages and has no stand-in.
-fn stood_in(import: &Import, file: &File, scan: &mut Scan) {
-    let mut taken: Vec<_> = import.lazy.then_some("*").into_iter().collect();
-    for (name, local) in import.names.iter().filter(|(_, local)| file.uses(local)) {
-        match name {
-            Some(name) => taken.push(name),
-            None => taken.extend(file.outline.members(local, Span::new(0, u32::MAX))),
-        }
-    }
-    for name in taken.into_iter().map(|chain| chain.split('.').next().unwrap_or(chain)) {
-        // The terminal's components are used in renderers, which only omp calls.
-        if members::support("package", name) != Support::Works
-            && !import.specifier.ends_with("pi-tui")
-        {
-            scan.losses.push((&MEMBER_MISSING, format!("`{name}` from {}", import.specifier)));
-        }
-    }
 }

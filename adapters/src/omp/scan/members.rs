@@ -42,6 +42,12 @@ pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
     (member, fares)
 }
 
+/// Whether omp itself has `owner.name`.
+pub(crate) fn omp_has(owner: &str, name: &str) -> bool {
+    let lists = |group: &&str| text(&TABLE[*group][owner]).split(' ').any(|member| member == name);
+    ["works", "ignored", "missing"].iter().any(lists)
+}
+
 /// Whether the table lists the members of `member`.
 pub(crate) fn is_owner(member: &str) -> bool {
     TABLE["works"][member].is_string()

@@ -1,7 +1,4 @@
 //! One file of TypeScript, reduced by oxc to the facts that scanning needs.
-//!
-//! Names are not resolved to their bindings. Whoever reads an outline takes a name that could mean
-//! two things as unknown.
 
 use std::{collections::HashSet, ops::Range};
 
@@ -10,7 +7,11 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_parser::ParserReturn;
 use oxc_span::GetSpan;
 
-use super::function::{Function, chain, literal};
+use super::{
+    function::{Function, chain, literal},
+    names::{EVERYWHERE, Names},
+};
+use crate::code::MOST_IMPORTS;
 
 /// Methods that change their receiver.
 const MUTATORS: &[&str] = &[
@@ -28,6 +29,9 @@ const MUTATORS: &[&str] = &[
     "deleteProperty",
 ];
 
+/// How many of the latest `try` statements are looked at for one that holds an import.
+const NESTING: usize = 64;
+
 #[derive(Default)]
 pub(crate) struct Outline {
     pub(crate) imports: Vec<Import>,
@@ -36,10 +40,22 @@ pub(crate) struct Outline {
     /// Every use of a name as a value, with the members that follow it: `ctx.ui.confirm`.
     pub(crate) references: Vec<(Span, String)>,
     pub(crate) calls: Vec<Call>,
-    /// Whether it may change an object that it did not make.
-    pub(crate) mutates: bool,
+    pub(crate) names: Names,
+    pub(crate) comments: Vec<Span>,
+    /// The names that it exports, if it is an ES module that has no `export *`.
+    pub(crate) exports: Option<HashSet<String>>,
+    /// Where it assigns to `module.exports`.
+    pub(crate) commonjs: Option<Span>,
+    /// Whether that assignment is to the key `default`.
+    pub(crate) exports_default_key: bool,
+    /// Where it may change an object that it did not make.
+    pub(crate) mutations: Vec<Span>,
     pub(crate) sets_variables: bool,
-    pub(crate) throws: bool,
+    pub(crate) throws: Vec<Span>,
+    /// The code that may be skipped, or whose errors are caught.
+    conditional: Vec<Span>,
+    /// The `try` statements.
+    tried: Vec<Span>,
     /// The names that hold an object made on the spot.
     fresh: HashSet<String>,
 }
@@ -51,12 +67,19 @@ pub(crate) struct Import {
     pub(crate) names: Vec<(Option<String>, String)>,
     /// Whether it is `import()` or `require`, which may never run.
     pub(crate) lazy: bool,
+    /// Whether its failure is sure to fail the file.
+    pub(crate) is_certain: bool,
+    /// Whether it is inside a `try`.
+    pub(crate) is_tried: bool,
 }
 
 pub(crate) struct Call {
     pub(crate) span: Span,
     pub(crate) callee: String,
+    pub(crate) callee_span: Span,
     pub(crate) arguments: Vec<Argument>,
+    /// Those of the arguments.
+    pub(crate) spans: Vec<Span>,
 }
 
 /// A value, as far as its text tells.
@@ -93,9 +116,21 @@ impl Outline {
             let start = error.labels.first().map_or(0, |label| label.offset() as usize);
             return Err((start..start + 1, error.message.to_string()));
         }
-        let mut outline = Self::default();
+        let mut outline = Self { names: Names::of(&parsed.program), ..Self::default() };
         outline.visit_program(&parsed.program);
+        outline.references.sort_by_key(|(span, _)| span.start);
+        outline.comments = parsed.program.comments.iter().map(|comment| comment.span).collect();
+        let record = &parsed.module_record;
+        outline.exports = (record.has_module_syntax
+            && record.star_export_entries.is_empty()
+            && outline.commonjs.is_none())
+        .then(|| record.exported_bindings.keys().map(ToString::to_string).collect());
         Ok(outline)
+    }
+
+    /// Whether the code at `place` runs whenever its function does, with nothing to catch its errors.
+    pub(crate) fn is_unconditional(&self, place: Span) -> bool {
+        !self.conditional.iter().any(|branch| branch.contains_inclusive(place))
     }
 
     /// The function that `value` is, if only one can be meant.
@@ -127,7 +162,12 @@ impl Outline {
         names: Vec<(Option<String>, String)>,
         lazy: bool,
     ) {
+        // A branch is noted before what it holds, so only the latest can be around this import.
+        let is_tried =
+            self.tried.iter().rev().take(NESTING).any(|it| it.contains_inclusive(source.span));
         self.imports.push(Import {
+            is_tried,
+            is_certain: !lazy,
             span: source.span,
             specifier: source.value.to_string(),
             names,
@@ -139,7 +179,7 @@ impl Outline {
         match chain(object).as_deref() {
             Some("process.env" | "Bun.env") => self.sets_variables = true,
             Some(name) if self.fresh.contains(name) || name == "module" || name == "exports" => {}
-            _ => self.mutates = true,
+            _ => self.mutations.push(object.span()),
         }
     }
 }
@@ -161,7 +201,14 @@ impl<'a> Visit<'a> for Outline {
                     self.import(source, Vec::new(), true);
                 }
             }
-            Expression::UnaryExpression(unary) if unary.operator.is_delete() => self.mutates = true,
+            Expression::UnaryExpression(unary) if unary.operator.is_delete() => {
+                self.mutations.push(unary.span)
+            }
+            Expression::ConditionalExpression(_)
+            | Expression::LogicalExpression(_)
+            | Expression::ChainExpression(_) => {
+                self.conditional.push(expression.span());
+            }
             _ => {}
         }
         walk::walk_expression(self, expression);
@@ -172,6 +219,17 @@ impl<'a> Visit<'a> for Outline {
             Some(expression) => self.visit_expression(expression),
             None => walk::walk_argument(self, argument),
         }
+    }
+
+    fn visit_statement(&mut self, statement: &Statement<'a>) {
+        if let Statement::TryStatement(attempt) = statement {
+            self.tried.push(attempt.span);
+        }
+        let is_plain = statement.is_declaration() || statement.is_module_declaration();
+        if !is_plain && !matches!(statement, Statement::ExpressionStatement(_)) {
+            self.conditional.push(statement.span());
+        }
+        walk::walk_statement(self, statement);
     }
 
     fn visit_declaration(&mut self, declaration: &Declaration<'a>) {
@@ -211,13 +269,23 @@ impl<'a> Visit<'a> for Outline {
                 (&*callee, &call.arguments[..])
             {
                 self.import(source, Vec::new(), true);
+                let is_certain = self.imports.len() <= MOST_IMPORTS
+                    && self.names.function_at(call.span) == EVERYWHERE
+                    && self.is_unconditional(call.span);
+                self.imports.last_mut().into_iter().for_each(|it| it.is_certain = is_certain);
             }
-            self.mutates |= callee == "Reflect.set";
+            self.mutations.extend((callee == "Reflect.set").then_some(call.span));
             let arguments = call
                 .arguments
                 .iter()
                 .map(|one| one.as_expression().map_or(Argument::Unknown, Argument::of));
-            self.calls.push(Call { span: call.span, callee, arguments: arguments.collect() });
+            self.calls.push(Call {
+                span: call.span,
+                callee,
+                callee_span: call.callee.span(),
+                arguments: arguments.collect(),
+                spans: call.arguments.iter().map(GetSpan::span).collect(),
+            });
         }
         walk::walk_call_expression(self, call);
     }
@@ -225,7 +293,7 @@ impl<'a> Visit<'a> for Outline {
     fn visit_simple_assignment_target(&mut self, target: &SimpleAssignmentTarget<'a>) {
         match target.as_member_expression() {
             Some(member) => self.changes(member.object()),
-            None => self.mutates |= target.get_expression().is_some(),
+            None => self.mutations.extend(target.get_expression().map(GetSpan::span)),
         }
         walk::walk_simple_assignment_target(self, target);
     }
@@ -236,6 +304,8 @@ impl<'a> Visit<'a> for Outline {
             if let ("module", "exports") | ("exports" | "module.exports", "default") =
                 (&*object, target.property.name.as_str())
             {
+                self.commonjs = Some(target.span);
+                self.exports_default_key = object != "module";
                 self.default_export = Some(match Argument::of(&assignment.right) {
                     Argument::Object(_) => Argument::Unknown,
                     exported => exported,
@@ -246,7 +316,7 @@ impl<'a> Visit<'a> for Outline {
     }
 
     fn visit_throw_statement(&mut self, statement: &ThrowStatement<'a>) {
-        self.throws = true;
+        self.throws.push(statement.span);
         walk::walk_throw_statement(self, statement);
     }
 

@@ -101,19 +101,89 @@ fn tools_are_told_only_where_every_other_call_is_left_alone() {
     }
 }
 
+/// The causes of the module's losses, and then of each handler's.
+fn causes(scan: &Scan) -> Vec<String> {
+    let all = [&scan.losses].into_iter().chain(scan.listeners.iter().map(|one| &one.losses));
+    all.map(|losses| losses.iter().map(|(_, cause)| &**cause).collect::<Vec<_>>().join(" "))
+        .collect()
+}
+
 #[test]
-fn members_that_do_not_work_are_losses_by_name() {
+fn a_loss_falls_on_the_handlers_that_reach_it() {
+    let scan = scan_with(
+        "import { shrink } from '../lib';
+        import { completeSimple } from '@oh-my-pi/pi-ai';
+        const jobs = { ask: () => completeSimple() };
+        export default (pi) => {
+            pi.registerCommand('x', { handler: () => pi.setModel() });
+            pi.on('tool_call', (e) => { const run = () => e; run() });
+            pi.on('turn_end', (e, c) => { const run = () => shrink(c); run() });
+            pi.on('input', () => jobs.ask());
+        }",
+        &[("lib.ts", "export function shrink(context) { context.compact() }")],
+    );
+    let asks = "`input` `completeSimple` from @oh-my-pi/pi-ai";
+    assert_eq!(causes(&scan), ["`pi.registerCommand`", "", "`ctx.compact`", asks]);
+}
+
+#[test]
+fn a_loss_at_load_falls_on_the_whole_module() {
     let scan = in_factory(
-        "pi.registerCommand('x', {}); pi.on('turn_end', (e, c) => { pi.exec('a'); c.compact() })",
+        "const f = () => pi.setModel(); f(); pi.on('turn_end', f); pi.on('tool_call', () => {})",
     );
-    let losses: Vec<_> = scan.losses.iter().map(|(loss, cause)| (loss.code, &**cause)).collect();
+    assert_eq!(causes(&scan)[0], "`pi.setModel`");
+}
+
+#[test]
+fn pi_is_followed_into_the_functions_that_get_it() {
+    let scan = scan_with(
+        "import { register } from '../lib';
+        const branch = (api) => api.exec('git');
+        export default (pi) => { register(1, pi); pi.on('tool_call', () => { branch(pi) }) }",
+        &[("lib.ts", "export function register(_, p) { p.on('turn_end', () => {}) }")],
+    );
+    let events: Vec<_> = scan.listeners.iter().map(|one| &*one.event).collect();
+    assert_eq!((events, scan.incomplete), (vec!["tool_call", "turn_end"], false));
+    assert_eq!(scan.uses, ["pi.exec", "pi.on"]);
+    assert!(in_factory("const keep = (api) => { globalThis.p = api }; keep(pi)").incomplete);
+}
+
+#[test]
+fn a_handlers_words_are_those_of_the_code_that_it_reaches() {
+    let scan = in_factory(
+        "const rules = []; rules.push((e) => e['details']);
+        pi.on('tool_result', (e) => { /* usage */ rules[0](e) });
+        pi.on('turn_end', (e) => e.message.usage);
+        pi.on('agent_end', (e) => pi.exec('judge', [JSON.stringify(e)]))",
+    );
+    let has =
+        |number: usize, word| scan.listeners[number].words.as_ref().map(|all| all.contains(word));
+    assert_eq!([has(0, "details"), has(0, "usage")], [Some(true), Some(false)]);
     assert_eq!(
-        losses,
-        [
-            ("omp-registration-ignored", "`pi.registerCommand`"),
-            ("omp-member-missing", "`ctx.compact`")
-        ]
+        [has(1, "details"), has(1, "usage"), has(2, "usage")],
+        [Some(false), Some(true), None]
     );
+}
+
+#[test]
+fn what_the_worker_will_not_find_is_an_obstacle() {
+    for (code, expected) in [
+        ("import 'zod'; export default () => {}", Some("`zod` cannot be found")),
+        (
+            "export default (pi) => pi.on('input', () => import('zod'))",
+            Some("`zod` cannot be found"),
+        ),
+        ("export default async () => { try { await import('zod') } catch {} }", None),
+        (
+            "export default (pi) => { pi.pi.load() }",
+            Some("while it loads it uses `pi.pi`, which only omp has"),
+        ),
+        ("export default (pi) => { if (a) pi.pi.load() }", None),
+    ] {
+        let project = Project::with(&[("a.ts", code)]);
+        let faults = super::obstacles("a.ts", &project.places);
+        assert_eq!(faults.first().map(|fault| &*fault.cause), expected, "{code}");
+    }
 }
 
 #[test]

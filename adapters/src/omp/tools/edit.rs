@@ -26,7 +26,7 @@ fn in_every_mode(input: &Value, room: &mut Room, at: Workplace<'_>) -> Result<Ve
         actions.extend(scripted(script, room, at)?);
     }
     if let Some(target) = input["path"].as_str().or(input["_path"].as_str()) {
-        let (target, _) = path::written(target, at);
+        let target = path::edited(target, at)?;
         for entry in [input].into_iter().chain(list(&input["edits"])) {
             if entry["old_string"].is_string() || entry["new_string"].is_string() {
                 actions.push(room.admit(Action::Edit {
@@ -47,15 +47,20 @@ fn in_every_mode(input: &Value, room: &mut Room, at: Workplace<'_>) -> Result<Ve
 fn scripted(script: &str, room: &mut Room, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let script = script.trim_start_matches('\u{feff}');
     let mut actions = sloppy::actions(script, room, at)?;
+    // `*** Update File:` may also open a sloppy edit, which is no patch.
+    let is_sloppy = !actions.is_empty();
     if script.lines().any(|line| patch_header(line).is_some()) {
         let resolved = script.lines().map(|line| match patch_header(line) {
             Some((verb, target)) if !target.is_empty() => {
                 let indent = if line.starts_with(' ') { " " } else { "" };
-                format!("{indent}{verb} {}\n", path::written(target, at).0.display())
+                Ok(format!("{indent}{verb} {}\n", path::edited(target, at)?.display()))
             }
-            _ => format!("{line}\n"),
+            _ => Ok(format!("{line}\n")),
         });
-        actions.extend(patch::actions(&resolved.collect::<String>(), at)?);
+        match patch::actions(&resolved.collect::<Result<String, String>>()?, at) {
+            Err(_) if is_sloppy && !script.contains("*** Begin Patch") => {}
+            read => actions.extend(read?),
+        }
     }
     actions.extend(hashline::actions(script, actions.is_empty(), room, at)?);
     if actions.is_empty() {
@@ -87,7 +92,7 @@ fn patch_entry(
         _ => {}
     }
     let mut actions = Vec::new();
-    if let Some(to) = entry["rename"].as_str().map(|to| path::written(to, at).0) {
+    if let Some(to) = entry["rename"].as_str().map(|to| path::edited(to, at)).transpose()? {
         actions
             .push(room.admit(Action::Move { from: std::mem::replace(&mut path, to.clone()), to })?);
     }

@@ -17,9 +17,9 @@ pub(super) fn actions(
     let mut sections: Vec<Section<'_>> = Vec::new();
     for line in script.lines() {
         if let Some(target) = header(line, untagged) {
-            sections.push(Section { path: path::file(target, at), ..Section::default() });
+            sections.push(Section { path: path::edited(target, at)?, ..Section::default() });
         } else if let Some(section) = sections.last_mut() {
-            section.take_in(line, at);
+            section.take_in(line, at)?;
         }
     }
     let (mut actions, mut files) = (Vec::new(), HashMap::new());
@@ -28,6 +28,11 @@ pub(super) fn actions(
         actions.extend(section.actions(present, room)?);
     }
     Ok(actions)
+}
+
+/// Whether `script` may be in this mode.
+pub(super) fn may_be(script: &str) -> bool {
+    script.lines().any(|line| header(line, false).is_some())
 }
 
 fn header(line: &str, untagged: bool) -> Option<&str> {
@@ -64,14 +69,14 @@ struct Hunk<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn take_in(&mut self, line: &'a str, at: Workplace<'_>) {
+    fn take_in(&mut self, line: &'a str, at: Workplace<'_>) -> Result<(), String> {
         let bare = line.trim();
         let locator = bare.strip_prefix("PUT").or(bare.strip_prefix("CUT"));
         let numbered = bare.ends_with(':') && bare.starts_with(|c: char| c.is_ascii_digit());
         if bare == "REM" {
             self.removed = true;
         } else if let Some(target) = bare.strip_prefix("MV").filter(|rest| !rest.is_empty()) {
-            self.moved_to.push(path::written(path::unquoted(target.trim()), at).0);
+            self.moved_to.push(path::edited(path::unquoted(target.trim()), at)?);
         } else if let Some(locator) = locator.or(numbered.then_some(bare)) {
             self.hunks.push(Hunk { replaces: lines_of(locator), rows: Vec::new() });
         } else if !bare.is_empty() && !line.starts_with('-') && !line.starts_with("*** ") {
@@ -82,6 +87,7 @@ impl<'a> Section<'a> {
                 hunk.rows.push(line.strip_prefix('+').unwrap_or(line));
             }
         }
+        Ok(())
     }
 
     /// `present` keeps the file's lines, once a hunk has needed them.

@@ -1,15 +1,22 @@
 //! What omp's tools accept as a `path`: selectors, lists, schemes and members of archives.
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use hookspan_core::{Action, adapter::Workplace, json};
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
-/// The endings of files whose members `read` and `write` address after a colon.
-const CONTAINERS: &[&str] = &[
-    ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".jar", ".war", ".ear", ".apk", ".whl",
-    ".asar", ".7z", ".rar", ".db", ".db3", ".sqlite", ".sqlite3",
-];
+use crate::disk;
+
+/// The endings of archives, whose members `read` and `write` address after a colon.
+const ARCHIVES: &str = "zip jar war ear apk whl ipa xpi vsix nupkg cbz tar tgz tbz tbz2 txz tzst \
+    asar rar cbr 7z iso cab cpio rpm ar a lib deb lzh lha arj gz bz2 xz zst z lzma";
+
+/// The same for databases and their rows.
+const DATABASES: &str = "db db3 sqlite sqlite3";
 
 /// How deep lists may be inside lists.
 const LIST_DEPTH: usize = 8;
@@ -19,7 +26,7 @@ const CUTS: usize = 32;
 
 /// The name in `xd://NAME`.
 pub(in crate::omp) fn device(path: &str) -> Option<&str> {
-    let name = after(untagged(path), "xd://")?;
+    let name = without_selector(after(unwrapped(path).trim(), "xd://")?);
     (!name.is_empty() && !name.contains(['/', '?', '#'])).then_some(name)
 }
 
@@ -42,14 +49,49 @@ pub(super) fn before_tag(text: &str) -> Option<&str> {
     (tag.len() == 4 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| path.trim())
 }
 
-fn untagged(path: &str) -> &str {
-    let inside = path.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    inside.map_or(path.trim(), |inside| before_tag(inside).unwrap_or(inside))
+/// The path in `[PATH]` or `[PATH#TAG]`, which `write` and `edit` take for `PATH`.
+pub(super) fn unwrapped(path: &str) -> &str {
+    let inside = path.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let inside = inside.map(|inside| match inside.rsplit_once('#') {
+        Some((path, tag)) if tag.len() == 4 && before_tag(inside).is_some() => path,
+        _ => inside,
+    });
+    inside.filter(|inside| !inside.is_empty() && !inside.contains('#')).unwrap_or(path)
 }
 
-fn scheme(path: &str) -> Option<(&str, &str)> {
+/// The scheme of a URL in lower case, and what follows it.
+pub(super) fn scheme(path: &str) -> Option<(String, &str)> {
     let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric());
-    path.split_once("://").filter(|(name, _)| is_name(name))
+    let (name, rest) = path.split_once("://").filter(|(name, _)| is_name(name))?;
+    Some((name.to_lowercase(), rest))
+}
+
+/// `text` with a plain space for each unusual one.
+pub(super) fn plain_spaces(text: &str) -> Cow<'_, str> {
+    let is_space =
+        |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
+    if text.contains(is_space) { text.replace(is_space, " ").into() } else { text.into() }
+}
+
+/// `path` without the `:` or `@` that omp forgives before it.
+fn unmarked(mut path: &str) -> &str {
+    for (mark, starts) in [(':', &["/", "\\", "~", "./", "../"][..]), ('@', &["/", "\\", "~/"])] {
+        let marked = |rest: &&str| *rest == "~" || starts.iter().any(|it| rest.starts_with(it));
+        path = path.strip_prefix(mark).filter(marked).unwrap_or(path);
+    }
+    path
+}
+
+/// Refuses a path in which `..` follows a link. Some of omp's tools leave an absolute path to the
+/// system, which goes up from the link's target, and others drop the link as text.
+fn check_links(path: &str, at: Workplace<'_>) -> Result<(), String> {
+    let path = unmarked(path);
+    let mut ups = path.match_indices("/..").filter(|_| path.starts_with(['/', '~']));
+    let after_link = |(up, _): (usize, &str)| file(&path[..up], at).is_symlink();
+    if ups.by_ref().take(CUTS).any(after_link) || ups.next().is_some() {
+        return Err("its path goes up with `..` from a link; give the path without `..`".into());
+    }
+    Ok(())
 }
 
 /// The file that omp's tools mean by `path`.
@@ -57,20 +99,15 @@ fn scheme(path: &str) -> Option<(&str, &str)> {
 /// What lives behind one of omp's own schemes gets a place under `~/.omp`, and a remote file its
 /// remote path, so that hooks still see its name and text.
 pub(super) fn file(path: &str, at: Workplace<'_>) -> PathBuf {
-    let is_space =
-        |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
-    let spaced = path.replace(is_space, " ");
-    let mut path = spaced.as_str();
-    for (mark, starts) in [(':', &["/", "~", "./", "../"][..]), ('@', &["/", "~/"])] {
-        let marked = |rest: &&str| starts.iter().any(|start| rest.starts_with(start));
-        path = path.strip_prefix(mark).filter(marked).unwrap_or(path);
-    }
+    let spaced = plain_spaces(path);
+    let path = unmarked(&spaced);
     let below_host = |rest: &str| decoded(rest.find('/').map_or("/", |slash| &rest[slash..]));
-    match scheme(path).map(|(name, rest)| (name.to_lowercase(), rest)) {
+    match scheme(path) {
         Some((name, rest)) if name == "file" || name == "ssh" => {
             at.absolute(&below_host(rest.split(['?', '#']).next().unwrap_or(rest)))
         }
         Some((name, rest)) => at.absolute(&format!("~/.omp/{name}/{rest}")),
+        None if path.bytes().all(|byte| byte == b'/') => at.cwd.into(),
         None => match path.strip_prefix('~') {
             Some(rest) => at.absolute(&format!("~/{rest}")),
             None => at.absolute(path),
@@ -98,6 +135,7 @@ pub(super) fn spelled(path: &Path, at: Workplace<'_>) -> String {
             format!("./{rest}")
         }
         Ok(rest) => rest.into_owned(),
+        Err(_) if path.parent().is_none() => "/.".into(),
         Err(_) => path.to_string_lossy().into_owned(),
     }
 }
@@ -107,17 +145,44 @@ pub(super) fn exists(path: &Path) -> bool {
 }
 
 /// The file that `write` changes, and whether it replaces all of it.
-pub(super) fn written(path: &str, at: Workplace<'_>) -> (PathBuf, bool) {
-    let path = if path.trim().starts_with('[') { untagged(path) } else { path };
-    let mut heads = path.match_indices(':').map(|(colon, _)| &path[..colon]);
-    let ends_with = |head: &str, end: &str| {
-        head.get(head.len().saturating_sub(end.len())..)
-            .is_some_and(|it| it.eq_ignore_ascii_case(end))
+pub(super) fn written(path: &str, at: Workplace<'_>) -> Result<(PathBuf, bool), String> {
+    let path = unwrapped(path);
+    check_links(path, at)?;
+    // The innermost container that is there counts, and otherwise the outermost is made.
+    let containers = |endings: &str| -> Vec<PathBuf> {
+        let cuts = path
+            .rmatch_indices([':', '?'])
+            .filter(|(_, mark)| *mark == ":" || endings == DATABASES);
+        let heads = cuts.map(|(cut, _)| &path[..cut]).filter(|head| has_ending(head, endings));
+        heads.take(CUTS).map(|head| file(head, at)).collect()
     };
-    match heads.find(|head| CONTAINERS.iter().any(|end| ends_with(head, end))) {
-        Some(container) => (file(container, at), false),
-        None => (file(path, at), scheme(path).is_none()),
-    }
+    let (archives, databases) = (containers(ARCHIVES), containers(DATABASES));
+    let is_database =
+        |file: &&PathBuf| disk::head(file, 15).is_ok_and(|it| it == b"SQLite format 3");
+    let container = (archives.iter().find(|file| file.is_file()).or(archives.last()))
+        .or_else(|| databases.iter().find(is_database))
+        .or_else(|| databases.last().filter(|_| !databases.iter().any(|file| file.is_file())));
+    Ok(container.map_or_else(|| (file(path, at), scheme(path).is_none()), |it| (it.clone(), false)))
+}
+
+fn has_ending(name: &str, endings: &str) -> bool {
+    let ends = |end: &str| {
+        let tail = name.get(name.len().saturating_sub(end.len() + 1)..);
+        tail.and_then(|tail| tail.strip_prefix('.')).is_some_and(|it| it.eq_ignore_ascii_case(end))
+    };
+    endings.split_whitespace().any(ends)
+}
+
+/// The file that `edit` changes. It knows no members, and takes all after `file://` for the path.
+pub(super) fn edited(path: &str, at: Workplace<'_>) -> Result<PathBuf, String> {
+    let spaced = plain_spaces(unwrapped(path));
+    let path = after(unmarked(&spaced), "file://").map(decoded);
+    check_links(path.as_deref().unwrap_or(&spaced), at)?;
+    Ok(match path {
+        Some(path) if path.starts_with('~') => file(&path, at),
+        Some(path) => at.absolute(&path),
+        None => file(&spaced, at),
+    })
 }
 
 fn is_url(entry: &str) -> bool {
@@ -129,7 +194,13 @@ pub(super) fn entries(path: &str, at: Workplace<'_>) -> Result<Vec<String>, Stri
     let (mut found, mut pending) = (Vec::new(), vec![(path.to_owned(), 0)]);
     while let Some((entry, depth)) = pending.pop() {
         match listed(&entry, at) {
-            None => found.push(bare(&entry).into()),
+            None => {
+                // A file whose own name is quoted or padded wins.
+                let literal = depth == 0 && bare(&entry) != entry && exists(&file(&entry, at));
+                let entry = if literal { &entry } else { bare(&entry) };
+                check_links(entry, at)?;
+                found.push(entry.into());
+            }
             Some(_) if depth == LIST_DEPTH => {
                 return Err("its path holds lists inside lists; give one plain list".into());
             }
@@ -196,22 +267,44 @@ fn is_selector(part: &str) -> bool {
 /// The file of an entry, and the selector or member that follows it. A file whose own name looks
 /// like a selector wins, as it does in omp.
 pub(super) fn selected<'a>(entry: &'a str, at: Workplace<'_>) -> (PathBuf, &'a str) {
-    let found = |head: &str| {
-        let spellings = [head.into(), head.replace('\\', ""), head.replace('\'', "\u{2019}")];
-        spellings.iter().map(|head| file(head, at)).find(|path| exists(path))
-    };
+    let found = |head: &str| respelled(&file(head, at));
     if let Some(path) = found(entry) {
         return (path, "");
     }
     let cuts = entry.match_indices([':', '?']).take(CUTS).map(|(cut, _)| entry.split_at(cut));
     let in_file = |(head, rest)| Some((found(head).filter(|path| path.is_file())?, rest));
     cuts.filter_map(in_file).last().unwrap_or_else(|| {
-        let mut head = entry;
-        while let Some((rest, _)) = head.rsplit_once(':').filter(|(_, last)| is_selector(last)) {
-            head = rest;
-        }
+        let head = without_selector(entry);
         (file(head, at), &entry[head.len()..])
     })
+}
+
+fn without_selector(mut entry: &str) -> &str {
+    while let Some((rest, _)) = entry.rsplit_once(':').filter(|(_, last)| is_selector(last)) {
+        entry = rest;
+    }
+    entry
+}
+
+/// `path`, or else the first file that is there under another spelling that omp tries: without a
+/// shell's escapes, or as macOS writes names.
+fn respelled(path: &Path) -> Option<PathBuf> {
+    if path.exists() {
+        return Some(path.into());
+    }
+    let plain = path.to_string_lossy().into_owned();
+    let unescaped = " \t\"'(){}[]"
+        .chars()
+        .fold(plain.clone(), |path, mark| path.replace(&format!("\\{mark}"), &mark.to_string()));
+    let as_on_macos = |path: &String| {
+        let (decomposed, curly) =
+            (path.nfd().collect::<String>(), |it: &str| it.replace('\'', "\u{2019}"));
+        let screenshot = path.replace(" AM.", "\u{202f}AM.").replace(" PM.", "\u{202f}PM.");
+        [screenshot, decomposed.clone(), curly(path), curly(&decomposed)]
+    };
+    let others =
+        [unescaped.clone()].into_iter().chain([&plain, &unescaped].map(as_on_macos).concat());
+    others.filter(|other| *other != plain).map(PathBuf::from).find(|path| path.exists())
 }
 
 /// What reading one entry does. `offset` and `limit` are how a foreign range is presented.
@@ -219,8 +312,10 @@ pub(super) fn read(entry: &str, input: &Value, at: Workplace<'_>) -> Action {
     if is_url(entry) && !exists(&file(entry, at)) {
         return Action::Fetch { url: entry.into() };
     }
-    if let Some(name) = after(entry, "skill://").filter(|name| !name.contains('/')) {
-        return Action::Skill { name: name.into(), arguments: String::new() };
+    if let Some(rest) = after(entry, "skill://").map(without_selector)
+        && let (name, "" | "SKILL.md") = rest.split_once('/').unwrap_or((rest, ""))
+    {
+        return Action::Skill { name: decoded(name), arguments: String::new() };
     }
     if after(entry, "xd://").is_some() {
         return Action::Other { name: "read".into(), input: input.clone() };

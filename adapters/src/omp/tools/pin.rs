@@ -4,62 +4,94 @@
 //! number. Neither can be worked out once the call has run.
 
 use std::{
-    cell::LazyCell,
-    collections::{HashMap, HashSet},
-    ffi::OsString,
+    collections::HashSet,
     path::{Path, PathBuf},
 };
 
 use hookspan_core::{
-    Action, ToolCall,
+    Action, ActionKind, ToolCall,
     adapter::{Analysis, Opaque, Workplace},
 };
 use serde_json::{Value, json};
 
-use super::{CHANGES_FILES, path};
-use crate::omp::messages::list;
+use super::{
+    CHANGES_FILES, hashline,
+    namesakes::{self, SEARCH_LIMIT, Search},
+    path,
+};
+use crate::omp::messages::text;
 
 const KEY: &str = "hookspan:found";
 
-/// How many files are looked at for one that is missing.
-const SEARCH_LIMIT: usize = 200_000;
+/// The tools whose paths are read against omp's directory.
+const WITH_PATHS: [&str; 10] =
+    ["read", "write", "edit", "ast_edit", "grep", "ast_grep", "glob", "find", "bash", "tts"];
 
-/// The files and folders below the agent's directory, by name.
-type Workspace = HashMap<OsString, Vec<PathBuf>>;
-
-/// `call` with what the disk says now.
-pub(in crate::omp) fn pin(mut call: ToolCall, at: Workplace<'_>) -> ToolCall {
+/// `call` with what the disk says now. `link` is omp's name for its directory, if that is a link.
+/// `watched` tells whether any hook is shown such actions, since a search takes time.
+pub(in crate::omp) fn pin(
+    mut call: ToolCall,
+    at: Workplace<'_>,
+    link: Option<&Path>,
+    watched: &dyn Fn(&[ActionKind]) -> bool,
+) -> ToolCall {
     unpin(&mut call.input);
-    if !["read", "edit"].contains(&&*call.name) {
+    if !call.input.is_object() || !WITH_PATHS.contains(&&*call.name) {
         return call;
     }
-    let Ok(Analysis { mut actions, .. }) = super::analyse(&call.name, &call.input, at) else {
-        return call;
+    if let Some(link) = link {
+        call.input[KEY]["link"] = json!(link.to_string_lossy());
+    }
+    let search = match &*call.name {
+        "read" if watched(&[ActionKind::Read]) => Search::Read,
+        "edit" if !watched(CHANGES_FILES) => return call,
+        "edit"
+            if ["input", "_input"].iter().any(|key| hashline::may_be(text(&call.input[key]))) =>
+        {
+            Search::Hashline
+        }
+        "edit" => Search::Edit,
+        _ => return call,
     };
-    let mut made = HashSet::new();
-    let workspace = LazyCell::new(|| walk(at.cwd));
-    let found = actions.iter_mut().map(|action| {
-        let mut found = json!({});
+    if let Ok(analysis) = analyse(&call, at) {
+        call.input[KEY]["actions"] = findings(analysis.actions, search, at).into();
+    }
+    call
+}
+
+/// For each action its old text, and the file that omp opens for it or why that cannot be told.
+fn findings(mut actions: Vec<Action>, search: Search, at: Workplace<'_>) -> Vec<Value> {
+    let mut findings = vec![json!({}); actions.len()];
+    let (mut made, mut missing, mut numbers) = (HashSet::new(), Vec::new(), Vec::new());
+    for (number, action) in actions.iter_mut().enumerate() {
         match action {
-            Action::Edit { old, .. } => found["old"] = json!(old),
+            Action::Edit { old, .. } => findings[number]["old"] = json!(old),
             Action::Write { path, .. } | Action::Move { to: path, .. } => {
                 made.insert(path.clone());
             }
             _ => {}
         }
-        if let Some(file) = source(action).filter(|f| !path::exists(f) && !made.contains(*f))
-            && let Ok(ending) = file.strip_prefix(at.cwd)
-        {
-            match (&*namesakes(ending, call.name == "edit", &workspace), &*call.name) {
-                ([only], _) => found["path"] = json!(only.to_string_lossy()),
-                ([_, _, ..], "edit") => found["ambiguous"] = json!(path::spelled(file, at)),
-                _ => {}
-            }
+        if let Some(file) = source(action).filter(|file| !file.exists() && !made.contains(*file)) {
+            missing.push(file.clone());
+            numbers.push(number);
         }
-        found
-    });
-    call.input[KEY] = found.collect();
-    call
+    }
+    let found = namesakes::find(&missing, search, at.cwd, SEARCH_LIMIT);
+    for (index, number) in numbers.into_iter().enumerate() {
+        let why = match found.as_ref().map(|found| &*found[index]) {
+            Some([]) => continue,
+            Some([only]) => {
+                findings[number]["path"] = json!(only.to_string_lossy());
+                continue;
+            }
+            Some(_) => "several files have its name",
+            None => "there are too many files to look for it",
+        };
+        let name = path::spelled(&missing[index], at);
+        findings[number]["unsure"] =
+            json!(format!("`{name}` is not there and {why}; give its path"));
+    }
+    findings
 }
 
 /// Takes out what [`pin`] added, or what a model wrote in its place.
@@ -69,16 +101,27 @@ pub(in crate::omp) fn unpin(input: &mut Value) {
     }
 }
 
-/// `analysis` with what is pinned in `input`.
-pub(super) fn apply(input: &Value, mut analysis: Analysis) -> Result<Analysis, Opaque> {
-    for (action, found) in analysis.actions.iter_mut().zip(list(&input[KEY])) {
-        if let Some(name) = found["ambiguous"].as_str() {
-            let why =
-                format!("`{name}` is not there and several files have its name; give its path");
-            return Err(Opaque::new(CHANGES_FILES, why));
+/// What a call does, given what is pinned in it.
+pub(super) fn analyse(call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    let pinned = &call.input[KEY];
+    // omp works out `..` from the link's own place, and hooks are shown the project's real path.
+    let start = pinned["link"].as_str().map_or(at.cwd, Path::new);
+    let mut analysis = super::analyse(&call.name, &call.input, Workplace::new(start, at.home))?;
+    for (number, action) in analysis.actions.iter_mut().enumerate() {
+        for path in paths(action).into_iter().filter(|_| start != at.cwd) {
+            if let Ok(below) = path.strip_prefix(start) {
+                *path = at.cwd.components().chain(below.components()).collect();
+            }
         }
-        if let (Action::Edit { old, .. }, Some(pinned)) = (&mut *action, found["old"].as_str()) {
-            *old = pinned.into();
+        let found = &pinned["actions"][number];
+        if let Some(why) = found["unsure"].as_str() {
+            let kinds = if call.name == "read" { &[ActionKind::Read] } else { CHANGES_FILES };
+            return Err(Opaque::new(kinds, why.into()));
+        }
+        match (&mut *action, found["old"].as_str()) {
+            (Action::Edit { old, .. }, Some(pinned)) => *old = pinned.into(),
+            (Action::Other { input, .. }, _) => unpin(input),
+            _ => {}
         }
         if let (Some(file), Some(pinned)) = (source(action), found["path"].as_str()) {
             *file = pinned.into();
@@ -88,7 +131,7 @@ pub(super) fn apply(input: &Value, mut analysis: Analysis) -> Result<Analysis, O
 }
 
 /// The file that must exist for an action.
-pub(super) fn source(action: &mut Action) -> Option<&mut PathBuf> {
+fn source(action: &mut Action) -> Option<&mut PathBuf> {
     match action {
         Action::Read { path, .. }
         | Action::Edit { path, .. }
@@ -98,21 +141,13 @@ pub(super) fn source(action: &mut Action) -> Option<&mut PathBuf> {
     }
 }
 
-/// The files that omp may take for a missing one: those whose path ends as its does, and for an
-/// edit, failing that, those of its name.
-fn namesakes<'a>(ending: &Path, by_name: bool, workspace: &'a Workspace) -> Vec<&'a PathBuf> {
-    let files = ending.file_name().and_then(|name| workspace.get(name)).into_iter().flatten();
-    let (ending_alike, others): (Vec<_>, Vec<_>) = files.partition(|file| file.ends_with(ending));
-    if ending_alike.is_empty() && by_name { others } else { ending_alike }
-}
-
-fn walk(folder: &Path) -> Workspace {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false);
-    walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != "node_modules");
-    let mut workspace = Workspace::new();
-    for entry in walk.build().take(SEARCH_LIMIT).flatten() {
-        workspace.entry(entry.file_name().into()).or_default().push(entry.into_path());
+fn paths(action: &mut Action) -> Vec<&mut PathBuf> {
+    match action {
+        Action::Move { from, to } => vec![from, to],
+        Action::Write { path, .. } => vec![path],
+        Action::Run { cwd: path, .. } | Action::Grep { path, .. } | Action::Glob { path, .. } => {
+            path.iter_mut().collect()
+        }
+        other => source(other).into_iter().collect(),
     }
-    workspace
 }

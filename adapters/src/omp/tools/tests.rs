@@ -2,11 +2,18 @@
 
 use std::time::Duration;
 
-use hookspan_core::{Action, ActionKind, ToolCall, adapter::Tools};
+use hookspan_core::{
+    Action, ActionKind, ToolCall,
+    adapter::{Tools, Workplace},
+};
 use serde_json::{Value, json};
 
-use super::{OmpTools, pin};
+use super::OmpTools;
 use crate::omp::Project;
+
+fn pin(call: ToolCall, at: Workplace<'_>) -> ToolCall {
+    super::pin(call, at, None, &|_| true)
+}
 
 fn project() -> Project {
     Project::with(&[("a", "one\ntwo\nthree\n"), ("b", "b\n"), ("odd:5", ""), ("sub/deep.key", "")])
@@ -293,4 +300,123 @@ fn thousands_of_parts_are_all_read() {
 fn context_that_looks_like_a_header_is_not_taken_for_one() {
     let input = json!({"input": "*** Update File: a\n *** Delete File: b\n+x"});
     assert!(refusal("edit", input).contains("context"));
+}
+
+#[test]
+fn an_ignored_namesake_does_not_hide_the_file_that_omp_finds() {
+    let project = Project::with(&[
+        (".gitignore", "copy"),
+        ("copy/secrets/prod.json", ""),
+        ("secrets/prod.json", ""),
+        ("secrets/x.zip", ""),
+        ("secrets/cafe\u{301}", ""),
+        ("node_modules/p/own.js", ""),
+    ]);
+    for (tool, path, expected) in [
+        ("read", "prod.json", "secrets/prod.json"),
+        ("read", "prod.json?q=what", "secrets/prod.json"),
+        ("read", r"secrets\prod.json", "secrets/prod.json"),
+        ("read", "x.zip:member", "secrets/x.zip"),
+        ("read", "secrets/caf\u{e9}", "secrets/cafe\u{301}"),
+        ("read", "own.js", "own.js"),
+        ("edit", "own.js", "node_modules/p/own.js"),
+        ("edit", "file://secrets/prod.json", "secrets/prod.json"),
+    ] {
+        let found = actions(&project, tool, json!({"path": path, "old_string": "a"})).remove(0);
+        let (Action::Read { path, .. } | Action::Edit { path, .. }) = found else {
+            panic!("{path}")
+        };
+        assert_eq!(project.places.portable(&path), expected);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_told_is_never_guessed() {
+    let project = Project::with(&[("a/x", ""), ("b/x", "")]);
+    std::os::unix::fs::symlink("a", project.places.resolve("link")).unwrap();
+    let up = format!("{}/link/../x", project.places.project.display());
+    for (tool, path) in [("read", "x"), ("edit", "x"), ("read", &up), ("write", &up), ("edit", &up)]
+    {
+        let call = pin(ToolCall::new(tool, json!({"path": path, "old_string": "a"})), project.at());
+        assert!(OmpTools.analyse(&call, project.at()).is_err(), "{tool} {path}");
+    }
+}
+
+#[test]
+fn no_file_is_looked_for_that_no_hook_is_shown() {
+    let (project, call) = (project(), ToolCall::new("read", json!({"path": "deep.key"})));
+    assert_eq!(super::pin(call.clone(), project.at(), None, &|_| false), call);
+}
+
+#[test]
+fn a_project_behind_a_link_is_shown_by_its_real_path() {
+    let project = project();
+    let link = project.places.resolve("~/link");
+    for (path, expected) in [("x", "x"), ("~/link/x", "x"), ("../x", "~/x")] {
+        let call = ToolCall::new("write", json!({"path": path}));
+        let call = super::pin(call, project.at(), Some(&link), &|_| true);
+        let write =
+            Action::Write { path: project.places.resolve(expected), content: String::new() };
+        assert_eq!(OmpTools.analyse(&call, project.at()).unwrap().actions, [write]);
+    }
+}
+
+#[test]
+fn only_write_takes_a_colon_for_the_start_of_a_member() {
+    check("edit", json!({"path": "x.db:y", "old_string": "a"}), &["Edit x.db:y"]);
+    script("*** Add File: x.zip:y\n+z", &["Write x.zip:y"]);
+    check("write", json!({"path": "x.db:y"}), &["Write x.db"]);
+    check("write", json!({"path": "[a#b]"}), &["Write [a#b]"]);
+    let project = Project::with(&[("x.db", "no database")]);
+    let write = Action::Write { path: project.places.resolve("x.db:y"), content: String::new() };
+    assert_eq!(actions(&project, "write", json!({"path": "x.db:y"})), [write]);
+}
+
+#[test]
+fn the_newer_sloppy_headers_give_each_file_and_text() {
+    let project = project();
+    let edit = |file, new: &str, all| Action::Edit {
+        path: project.places.resolve(file),
+        old: "o".into(),
+        new: new.into(),
+        all,
+    };
+    for (file, find, put, after) in [
+        ("Edit File:", "Find", "Replace", "Insert After"),
+        ("SM:EDIT", "SM:FIND", "sm:put", "SM:AFTER"),
+    ] {
+        let input = format!(
+            "*** {file} a all\n*** {find}\no\n*** {put}\nn\n*** {file} \"b all\"\n*** {find}\no\n\
+             *** {after}\nn\n*** {file}\n*** {find}\no\n*** {put}\n"
+        );
+        let expected =
+            [edit("a", "n", true), edit("b all", "o\nn", false), edit("b all", "", false)];
+        assert_eq!(actions(&project, "edit", json!({"input": input})), expected);
+    }
+}
+
+#[test]
+fn the_marks_of_one_sloppy_form_hide_no_text_in_another() {
+    let input = "<SM:EDIT path=a>\n<SM:PUT>\n*** Find\nkey\n</SM:PUT>";
+    let edits = actions(&project(), "edit", json!({"input": input}));
+    assert!(matches!(&*edits, [Action::Edit { new, .. }] if new == "*** Find\nkey"));
+}
+
+#[test]
+fn typing_into_a_service_and_resetting_the_work_tree_are_commands() {
+    let project = project();
+    for (tool, input, expected) in [
+        ("write", json!({"path": "[PROC://sh]", "content": "touch a"}), "touch a"),
+        ("ida", json!({"action": "exec", "code": "f()"}), "python3 - <<'OMP_EVAL'\nf()\nOMP_EVAL"),
+        ("log_experiment", json!({"status": "crash"}), "git reset --hard HEAD && git clean -fd"),
+        ("init_experiment", json!({"name": "n"}), "git add -A && git commit -m n"),
+    ] {
+        let [Action::Run { command, .. }] = &*actions(&project, tool, input) else {
+            panic!("{tool}")
+        };
+        assert_eq!(command, expected);
+    }
+    check("write", json!({"path": "proc://sh/kill"}), &["Other"]);
+    check("write", json!({"path": "agent://all", "content": "hi"}), &["Other"]);
+    check("find", json!({"query": "keys", "path": "sub"}), &["Grep"]);
 }

@@ -48,12 +48,22 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         "startup": { "checkUpdate": false },
     });
     // JSON is YAML.
-    stage.configure(
-        ".omp/agent/models.yml",
-        &json!({ "providers": { "mock": provider } }).to_string(),
-    )?;
-    stage.configure(".omp/agent/config.yml", &config.to_string())?;
+    let models = json!({ "providers": { "mock": provider } });
+    for folder in user_folders(stage) {
+        stage.configure(&format!("{folder}/models.yml"), &models.to_string())?;
+        if !stage.home.join(&folder).join("config.yaml").exists() {
+            stage.configure(&format!("{folder}/config.yml"), &config.to_string())?;
+        }
+    }
     Ok(())
+}
+
+/// Each folder in `HOME` that the case may make omp use: a profile's, or any that is named `agent`.
+fn user_folders(stage: &Stage) -> Vec<String> {
+    let profile = stage.case.env.get("OMP_PROFILE").map(|name| format!(".omp/profiles/{name}"));
+    let named = stage.case.home.0.keys().filter_map(|file| file.split_once("/agent/"));
+    let roots = named.map(|(root, _)| root).chain([".omp"]).chain(profile.as_deref());
+    roots.map(|root| format!("{root}/agent")).collect()
 }
 
 fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {

@@ -1,0 +1,56 @@
+// The types and the state that all parts of the shim share.
+import type { Bridge } from "./bridge.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: omp's own types are not installed where this runs
+export type Omp = any;
+export type Fields = Record<string, Omp>;
+/** One of omp's sessions: the main one, a subagent's or a judge's. */
+export type Agent = {
+  pi: Omp;
+  ctx: Omp;
+  idle?: ReturnType<typeof setTimeout>;
+  /** omp's own object for the session, once its prompts and interruptions are being watched. */
+  session?: Omp;
+  /** What its entries showed when they were last read. */
+  known?: { id: string; subagent?: string; judging: boolean; has_messages: boolean };
+  /** The tokens of its last request. */
+  usage?: Fields;
+  /** Whether hookspan is ending the turn, which is no interruption by the user. */
+  aborting?: boolean;
+  /** The causes of failure that the user has been told. */
+  warned: Set<string>;
+};
+/** What the bridge wants done. */
+export type Answer = {
+  more?: boolean;
+  tail?: boolean;
+  result?: unknown;
+  assign?: { target: string; set: Fields; unset: string[] };
+  overlay?: { prompts: Record<string, string>; remarks: Fields };
+  env?: Record<string, string>;
+  context?: string;
+  wake?: string;
+  notices?: string[];
+  abort?: boolean;
+  refuse?: string;
+  tools?: { name: string; description: string; schema: unknown }[];
+  watch?: string[];
+  idle_after?: number;
+};
+
+export const JUDGE_MARK = "hookspan-judge";
+
+/** Shared by every copy of this module, since omp evaluates it again for a nested session. */
+const SHARED = Symbol.for("hookspan");
+(globalThis as Omp)[SHARED] ??= { bridges: new Map() };
+export const shared: { main?: string; mayGrow?: boolean; bridges: Map<string, Bridge> } = (globalThis as Omp)[SHARED];
+
+export const describe = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
+
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
