@@ -45,10 +45,15 @@ fn site_below(prefix: &Path) -> Option<PathBuf> {
     sites.into_iter().find(|site| site.join("aru/plugins").is_dir())
 }
 
-/// The folders in which Aru's Python finds packages, as far as they can bring plugins.
+/// The folders in which Aru's Python finds packages, as far as they can bring plugins. Either the
+/// Aru on `PATH` or the project's may be the one that is used.
 pub(super) fn sites(places: &Places) -> Vec<PathBuf> {
-    let others = [".venv"].iter().chain(&USUAL).map(|prefix| places.resolve(prefix));
-    let own = on_path(places).into_iter().chain(others).find_map(|prefix| site_below(&prefix));
+    let started = on_path(places)
+        .into_iter()
+        .chain(USUAL.map(|prefix| places.resolve(prefix)))
+        .find_map(|prefix| site_below(&prefix));
+    let mut own: Vec<_> = site_below(&places.resolve(".venv")).into_iter().chain(started).collect();
+    own.dedup();
     let added = places.var("PYTHONPATH").unwrap_or_default();
     std::env::split_paths(&added).filter(|folder| folder.is_absolute()).chain(own).collect()
 }

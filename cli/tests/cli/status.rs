@@ -112,7 +112,7 @@ fn a_shim_with_a_licence_header_or_another_layout_is_still_the_shim() {
             project.write(shim, change(lead, project.read(shim)));
         }
         project.run("status").success();
-        assert_eq!(project.json("migrate --to omp,aru", 0)["files"], json!([]));
+        assert_eq!(project.json("migrate --from claude --to omp,aru", 0)["files"], json!([]));
         project.run("migrate --undo").success();
         assert!(SHIMS.iter().all(|shim| !project.has(shim)));
     }
@@ -130,7 +130,6 @@ fn a_shim_whose_code_was_changed_fails_status() {
 #[test]
 fn a_path_of_this_machine_stays_out_of_the_committed_manifest_and_a_teammate_is_asked_for_theirs() {
     let project = Project::new();
-    let before = project.tree();
     let migrate = |place: &str| {
         let plugin = project.runtime.path().join(place).join("guards");
         project.write(
@@ -155,7 +154,7 @@ fn a_path_of_this_machine_stays_out_of_the_committed_manifest_and_a_teammate_is_
     );
     assert_eq!(migrate("second-machine"), committed);
     project.run("migrate --undo").success();
-    assert_eq!(project.tree(), before);
+    assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 0);
 }
 
 #[test]

@@ -258,3 +258,12 @@ for _ in range(3): server.handle_request()
     }
     server.wait().unwrap();
 }
+
+#[test]
+fn the_user_is_told_when_a_cleaner_has_cost_the_modules_their_state() {
+    let project = bridged_to_claude(&[ARU_COUNTER]);
+    let agent = Agent::start(&project);
+    assert_eq!(agent.send("PreToolUse", "ls", |_| {}).1, "");
+    fs::remove_dir_all(worker_folder(&project)).unwrap();
+    assert_holds(agent.send("PreToolUse", "ls", |_| {}).1, &["have lost their state"]);
+}

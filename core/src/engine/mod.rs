@@ -231,9 +231,7 @@ impl Engine {
     /// Whether no engine of the agent's process has been asked about `topic` before, so that the
     /// user is told of a thing once. Where that cannot be recorded, they are told again.
     pub fn is_first_time(&self, topic: &str) -> bool {
-        let mark = private::agent_folder(&self.shared.setup)
-            .and_then(|folder| std::fs::File::create_new(folder.join(worker::digest(topic))));
-        !mark.is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+        private::is_first_time(&self.shared.setup, &worker::digest(topic))
     }
 
     /// As [`Dispatch::dispatch`], and says what became of each hook.

@@ -88,3 +88,10 @@ pub(super) fn agent_folder(setup: &Setup) -> io::Result<PathBuf> {
     }
     Ok(folder)
 }
+
+/// Whether this is the first time that an engine of the agent's process asks about `name`. Where
+/// that cannot be recorded, it is each time.
+pub(super) fn is_first_time(setup: &Setup, name: &str) -> bool {
+    let mark = agent_folder(setup).and_then(|folder| fs::File::create_new(folder.join(name)));
+    !mark.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
+}

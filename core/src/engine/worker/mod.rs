@@ -102,7 +102,13 @@ impl Worker {
             Ok(described) => line.modules = described.modules,
             Err(error) => return Err(io::Error::other(self.not_loaded(line, patience, &error))),
         }
-        line.modules.truncate(self.modules.len());
+        if line.modules.len() != self.modules.len() {
+            return Err(io::Error::other(self.give_up(
+                line,
+                "its modules",
+                &ErrorKind::InvalidData.into(),
+            )));
+        }
         Ok(line)
     }
 

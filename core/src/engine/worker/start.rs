@@ -16,7 +16,7 @@ use super::{PATIENCE, Worker, runtime};
 use crate::{
     Session,
     adapter::Launch,
-    engine::{group::Group, lock, log, process},
+    engine::{group::Group, lock, log, private, process},
 };
 
 impl Worker {
@@ -33,6 +33,7 @@ impl Worker {
         if let Ok(stream) = UnixStream::connect(&socket) {
             return Ok(stream);
         }
+        self.warn_of_restart();
         self.kill(folder);
         self.furnish(folder, &socket, session)?;
         let output = self.shared.log.as_deref().and_then(|path| log::open(path).ok());
@@ -76,6 +77,17 @@ impl Worker {
                 gone.path
             ))),
             None => Ok(()),
+        }
+    }
+
+    /// A guard that has lost its state may let through what it would have stopped.
+    fn warn_of_restart(&self) {
+        let setup = &self.shared.setup;
+        let has_run = || lock(&self.child).is_some() || !private::is_first_time(setup, &self.key);
+        if setup.modules_last && has_run() {
+            lock(&self.warning).get_or_insert_with(|| {
+format!("hookspan: the {} worker had ended. Its modules were loaded again, and have lost their state.", self.spec.runtime)
+});
         }
     }
 
