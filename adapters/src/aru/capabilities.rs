@@ -48,7 +48,7 @@ losses! {
         "Aru makes and removes worktrees itself; the hook runs afterwards and cannot replace or stop that.",
         "Let the hook do nothing when the worktree is already there, or already gone.";
     UNSUPPORTED_MEMBER: "aru-member-unsupported", Weaker,
-        "The plugin uses a part of Aru that exists only inside Aru, and that use raises an error elsewhere.",
+        "The plugin uses a part of Aru that exists only inside Aru, and that use raises an error elsewhere. Unless the plugin catches it, the call or prompt is blocked, or the result withheld.",
         "Keep to `aru.plugins`, or catch the error and do without.";
     SEES_MORE: "aru-sees-more-calls", Adapted,
         "The plugin also sees the calls of every subagent and of MCP and custom tools, which Aru hides from it.",

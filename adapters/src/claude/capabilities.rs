@@ -81,6 +81,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
             limits![
                 PROMPT_NOT_REWRITTEN if REWRITES;
                 SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+                SYSTEM_PROMPT_APPENDED if When::Mentions(&["systemPrompt"]);
             ],
         ),
         Capability::new(

@@ -89,6 +89,7 @@ impl Passage<'_> {
         let strikes = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
                 && gap.is_on(spec.name, |tool| filter.matches(tool))
+                && (gap.beside.is_empty() || gap.beside.iter().any(|name| self.may_mention(name)))
                 && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
         };
         let fields: BTreeSet<_> =

@@ -39,7 +39,8 @@ static WORKER: WorkerSpec = WorkerSpec::new(
         "members.json",
         "members.ts",
         "packages.ts",
-        "schema.ts"
+        "schema.ts",
+        "state.ts"
     ],
 )
 .at_least(1, 2);

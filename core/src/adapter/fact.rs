@@ -47,12 +47,14 @@ pub struct Gap {
     pub tools: &'static [&'static str],
     /// A host that tells this has no such gap.
     pub unless: Option<Fact>,
+    /// A hook can reach it only if its code also holds one of these names; none means any hook.
+    pub beside: &'static [&'static str],
 }
 
 impl Gap {
     /// A gap on every event, under every host.
     pub const fn new(field: &'static str) -> Self {
-        Self { field, events: &[], tools: &[], unless: None }
+        Self { field, events: &[], tools: &[], unless: None, beside: &[] }
     }
 
     /// Whether it is a gap of this event, for a hook that `sees` the tools with some names.
@@ -72,6 +74,13 @@ impl Gap {
     #[must_use]
     pub const fn of(mut self, tools: &'static [&'static str]) -> Self {
         self.tools = tools;
+        self
+    }
+
+    /// The same, for a field that is reached through one of `names`.
+    #[must_use]
+    pub const fn beside(mut self, names: &'static [&'static str]) -> Self {
+        self.beside = names;
         self
     }
 

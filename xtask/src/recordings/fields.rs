@@ -40,6 +40,8 @@ pub(super) struct Varies {
     spans: Vec<String>,
     /// Fields that come from a conversation, which `fire` does not have.
     conversation: Vec<String>,
+    /// The starts of the occasions that `fire` cannot be asked for.
+    unfired: Vec<String>,
     /// By reason: the starts of the occasions that another agent need not have.
     occasions: BTreeMap<String, Vec<String>>,
 }
@@ -150,7 +152,8 @@ impl Varies {
                 .as_ref()
                 .zip(one.elsewhere.as_ref())
                 .is_some_and(|(a, b)| kind(a) == kind(b));
-            !(from_talk || same_kind)
+            let unfired = self.unfired.iter().any(|start| one.occasion.starts_with(start));
+            !(from_talk || same_kind || unfired)
         });
         found
     }

@@ -51,7 +51,11 @@ pub(super) fn unnamed(
         let rows = rows.filter(|row| row["handler"].as_str().is_some_and(|it| it.contains(&name)));
         let mut losses = rows.flat_map(|row| row["losses"].as_array().into_iter().flatten());
         !losses.any(|loss| {
-            let mut named = loss["detail"].as_str().unwrap_or_default().split(", ");
+            let detail = match loss["code"].as_str() {
+                Some("claude-system-prompt-appended") => "systemPrompt",
+                _ => loss["detail"].as_str().unwrap_or_default(),
+            };
+            let mut named = detail.split(", ").map(|field| field.trim_matches('`'));
             let may_not_come =
                 loss["grade"] == "inert" || loss["grade"] == "weaker" && one.path.is_empty();
             may_not_come || named.any(|field| !field.is_empty() && one.is_below(field))

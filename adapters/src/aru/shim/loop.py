@@ -92,7 +92,7 @@ async def prepare(host: Host, run: Run, model: Any, options: Json, usual: Json) 
         run.context = []
     run.wanted = (await host.tell("request")).get("wanted", [])
     if first and "message" in run.wanted:
-        await host.tell("message", message=host.plain(messages[-1]))
+        await host.tell("message", message=host.plain((host.transcript if run.main else messages)[-1]))
     if "history" in run.wanted:
         head = 1 if messages[0].role in ("system", "developer") else 0
         rest = messages[head:]

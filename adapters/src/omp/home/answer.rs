@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{dialog::Unasked, history, session};
+use super::{dialog::Unasked, history, payload::exit_trailer, session};
 use crate::omp::messages::{content_text, list, text};
 use crate::omp::settings;
 
@@ -140,7 +140,7 @@ impl<'a> Chain<'a> {
                 (self.held, self.touched) = (None, true);
             }
         }
-        let Payload::ToolResult { result: original, .. } = &self.event.payload else { return };
+        let Payload::ToolResult { call, result: original } = &self.event.payload else { return };
         let mut result = match self.held.as_ref().unwrap_or(&self.shown["content"]) {
             Value::Null => ToolResult::new(&original.text, self.shown["isError"] == true),
             content @ Value::Array(blocks) => {
@@ -154,6 +154,10 @@ impl<'a> Chain<'a> {
             }
             _ => ToolResult::new("Tool returned an invalid result: missing content array.", true),
         };
+        // The host says in its own words how a command ended.
+        if let Some(output) = result.text.strip_suffix(&exit_trailer(&call.name, original)) {
+            result.text.truncate(output.len());
+        }
         (result.exit_code, result.duration) = (original.exit_code, original.duration);
         result.original = self.touched.then(|| original.original.clone()).flatten();
         outcome.rewrites.result = self.touched.then_some(result);

@@ -30,6 +30,9 @@ pub(super) fn of(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Val
             let action = analysis.and_then(|analysis| analysis.actions.into_iter().next());
             action.map_or_else(|| json!({}), |action| of_file(&action, result))
         }
+        name if name.starts_with("mcp__") => json!({
+            "isError": result.is_error, "rawContent": [{"type": "text", "text": result.text}],
+        }),
         _ => json!({}),
     };
     if let Some(fields) = details.as_object_mut() {

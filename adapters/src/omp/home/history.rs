@@ -50,6 +50,9 @@ pub(super) fn shown(history: &[Message], event: &Event, context: &dyn Context) -
             tools.insert(call.id.clone(), call.name.clone());
         }
         let mut written = messages::write(&message);
+        if message.role == Role::User {
+            written["attribution"] = "user".into();
+        }
         if let Some(tool) = message.call_id.and_then(|id| tools.get(&id)) {
             written["toolName"] = tool.as_str().into();
         }

@@ -49,7 +49,7 @@ pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Opti
         ("before_provider_request", Payload::ModelParams { params }) => json!({"payload": params}),
         ("turn_start", _) => json!({"timestamp": history::now()}),
         (_, Payload::Message { message })
-            if message.role != Role::Assistant || message.usage.is_some() =>
+            if matches!(message.role, Role::User | Role::System) || message.usage.is_some() =>
         {
             json!({"message": history::shown(std::slice::from_ref(message), event, context)[0]})
         }
@@ -65,12 +65,11 @@ pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Opti
             (trigger == "auto").then_some(fields)?
         }
         ("session_before_compact", Payload::Compaction { text, .. }) => json!({
-            "branchEntries": [],
             "customInstructions": (!text.is_empty()).then_some(text),
         }),
         ("session.compacting", _) => json!({"sessionId": session.id}),
         ("session_compact", Payload::Compaction { text, .. }) => {
-            json!({"compactionEntry": {"type": "compaction", "summary": text}, "fromExtension": false})
+            json!({"compactionEntry": {"type": "compaction", "summary": text, "fromExtension": false}, "fromExtension": false})
         }
         _ => json!({}),
     };
@@ -93,7 +92,7 @@ fn on_demand(event: &str) -> &'static [&'static str] {
         "message_start" | "message_end" => &["message"],
         "session_stop" => &["messages", "turn_id", "last_assistant_message", "session_file"],
         "agent_end" | "session.compacting" => &["messages"],
-        "session_before_compact" => &["preparation"],
+        "session_before_compact" => &["preparation", "branchEntries"],
         _ => &[],
     }
 }
@@ -119,7 +118,8 @@ fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: Workplace<'_
     let images = result.images.iter();
     let images = images
         .map(|image| json!({"type": "image", "data": image.data, "mimeType": image.media_type}));
-    let said = json!({"type": "text", "text": result.text});
+    let said =
+        json!({"type": "text", "text": result.text.clone() + &exit_trailer(&call.name, result)});
     let content: Value = [said].into_iter().chain(images).collect();
     let details = details::of(call, result, at);
     let mut shown =
@@ -129,6 +129,17 @@ fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: Workplace<'_
             (call.input.clone(), content, details);
     } else {
         shown["result"] = [("content", content), ("details", details)].into_iter().collect();
+        if result.is_error {
+            shown["result"]["isError"] = true.into();
+        }
     }
     shown
+}
+
+/// What omp adds to the output of a command that failed.
+pub(super) fn exit_trailer(tool: &str, result: &ToolResult) -> String {
+    match result.exit_code {
+        Some(code) if code != 0 && tool == "bash" => format!("\n\nCommand exited with code {code}"),
+        _ => String::new(),
+    }
 }

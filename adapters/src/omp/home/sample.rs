@@ -1,13 +1,17 @@
 //! A realistic occurrence of each event, for `hookspan fire`.
 
+use std::time::Duration;
+
 use hookspan_core::{
-    Event, EventKind as Kind, Message, Payload, Role, System, ToolCall, ToolResult,
+    Event, EventKind as Kind, Message, Original, Payload, Role, System, ToolCall, ToolResult,
+    Usage,
     adapter::{EventSpec, Sample},
 };
 use serde_json::{Value, json};
 
 use crate::omp::messages::{self, list, text};
 
+const MODEL: &str = "claude-sonnet-4-5";
 const PROMPT: &str = "Fix the failing test.";
 
 pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
@@ -15,9 +19,8 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
     let word = |key: &str, default: &str| given[key].as_str().unwrap_or(default).to_owned();
     let payload = match spec.kind {
         Kind::AfterTool | Kind::ToolFailed => {
-            let failed = spec.kind == Kind::ToolFailed;
-            let result = ToolResult::new(if failed { "It failed." } else { "It worked." }, failed);
-            Payload::ToolResult { call: call(sample), result }
+            let call = call(sample);
+            Payload::ToolResult { result: result(&call, spec.kind == Kind::ToolFailed), call }
         }
         kind if kind.concerns_tool() => Payload::Tool { call: call(sample) },
         Kind::SessionStart => {
@@ -37,12 +40,16 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
             }
         }
         Kind::ModelParams => {
-            let usual = json!({"model": "claude-sonnet-4-5", "max_tokens": 8192});
+            let usual = json!({"model": MODEL, "max_tokens": 8192});
             let params = given["payload"].as_object().or(usual.as_object());
             Payload::ModelParams { params: params.cloned().unwrap_or_default() }
         }
         Kind::MessageEnd | Kind::RequestEnd => {
-            Payload::Message { message: Message::new(Role::Assistant, "Done.") }
+            let (mut message, mut usage) =
+                (Message::new(Role::Assistant, "Done."), Usage::default());
+            (usage.input, usage.output) = (1200, 3);
+            message.usage = Some(usage);
+            Payload::Message { message }
         }
         Kind::Stop => Payload::Stop {
             continued: given["stop_hook_active"] == true,
@@ -55,11 +62,23 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         },
         _ => Payload::None,
     };
-    let mut event = Event::new(spec.kind, System::Omp, sample.session.clone(), payload);
+    let mut session = sample.session.clone();
+    session.model.get_or_insert_with(|| MODEL.into());
+    session.provider.get_or_insert_with(|| "anthropic".into());
+    session.context_window.get_or_insert(200_000);
+    let mut event = Event::new(spec.kind, System::Omp, session, payload);
     for fields in [&own_fields(spec.name, sample), given, &json!({"type": spec.name})] {
         event.fields.extend(fields.as_object().cloned().unwrap_or_default());
     }
     event
+}
+
+fn result(call: &ToolCall, failed: bool) -> ToolResult {
+    let mut result = ToolResult::new(if failed { "It failed." } else { "It worked." }, failed);
+    result.duration = Some(Duration::from_millis(20));
+    result.exit_code = (call.name == "bash").then_some(failed.into());
+    result.original = call.input["old_string"].as_str().map(|old| Original::Text(old.into()));
+    result
 }
 
 fn call(sample: Sample<'_>) -> ToolCall {
@@ -106,7 +125,9 @@ fn own_fields(name: &str, sample: Sample<'_>) -> Value {
         "session_before_tree" => json!({"preparation": {"targetId": "e1", "oldLeafId": "e2"}}),
         "session_branch" => json!({"previousSessionFile": "session.jsonl"}),
         "session_tree" => json!({"newLeafId": "e1", "oldLeafId": "e2"}),
-        "after_provider_response" => json!({"status": 200, "headers": {}, "requestId": "req_1"}),
+        "after_provider_response" => json!({"status": 200, "requestId": null,
+            "headers": {"content-type": "text/event-stream", "content-length": "512", "date": "Thu, 01 Jan 2026 00:00:00 GMT"},
+        }),
         "message_update" => json!({
             "message": messages::write(&Message::new(Role::Assistant, "Do")),
             "assistantMessageEvent": {"type": "text_delta", "delta": "Do"},

@@ -3,7 +3,7 @@
 use std::{fs, io, path::Path};
 
 use hookspan_core::{
-    ActionKind, Event, Message, Payload, Role, Session, ToolCall, ToolDefinition,
+    ActionKind, Event, EventKind, Message, Payload, Role, Session, ToolCall, ToolDefinition,
     adapter::{Context, Tools},
 };
 use serde_json::{Value, json};
@@ -46,9 +46,18 @@ fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
     match (about, &event.payload) {
         // Where that cannot be told, a guard that needs a dialog must not stand down.
         ("attended", _) => services.is_attended(session).unwrap_or(true).into(),
+        // omp stores a reply only once its calls have been let through.
+        ("history", Payload::Tool { call }) if event.kind == EventKind::BeforeTool => {
+            let all = services.history(session, 0);
+            let reply = all.iter().rposition(|one| one.calls.iter().any(|own| own.id == call.id));
+            shown(&all[..reply.unwrap_or(all.len())]).into()
+        }
         ("history" | "event.messages", _) => conversation().into(),
         ("event.preparation", _) => {
-            json!({"messagesToSummarize": conversation(), "turnPrefixMessages": []})
+            json!({
+                "messagesToSummarize": conversation(), "turnPrefixMessages": [], "recentMessages": [],
+                "isSplitTurn": false, "tokensBefore": known("tokens", event, context),
+            })
         }
         ("system_prompt", _) => Vec::from_iter(services.system_prompt(session)).into(),
         ("tools", _) => tools(event, context).into(),
@@ -69,6 +78,13 @@ fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
         ("event.turnIndex" | "event.turn_id", payload) => {
             let is_over = !matches!(payload, Payload::None);
             replies(session, context).saturating_sub(is_over.into()).into()
+        }
+        ("event.message", Payload::Message { message }) if message.role == Role::Tool => {
+            // Only the reply that made the call says which tool it was.
+            let recent = since(session, context, |one| one.role == Role::Assistant);
+            let recorded = recent.iter().rfind(|one| one.call_id == message.call_id);
+            let pair = recent.first().into_iter().chain([recorded.unwrap_or(message)]);
+            shown(&pair.cloned().collect::<Vec<_>>()).pop().into()
         }
         ("event.message", Payload::Message { message }) => {
             shown(&[as_recorded(message, session, context)]).remove(0)
@@ -102,18 +118,23 @@ fn as_recorded(reply: &Message, session: &Session, context: &dyn Context) -> Mes
     recent.into_iter().rfind(is_same).unwrap_or_else(|| reply.clone())
 }
 
-/// How many replies the model has given since the last prompt.
-fn replies(session: &Session, context: &dyn Context) -> usize {
+/// The conversation from the last message that `opens` it, read from its end.
+fn since(session: &Session, context: &dyn Context, opens: fn(&Message) -> bool) -> Vec<Message> {
     let mut count = SLACK;
     loop {
-        let recent = context.services().recent(session, count);
-        let prompt = recent.iter().rposition(|message| message.role == Role::User);
-        if prompt.is_some() || recent.len() < count {
-            let turn = recent[prompt.unwrap_or(0)..].iter();
-            return turn.filter(|message| message.role == Role::Assistant).count();
+        let mut recent = context.services().recent(session, count);
+        match recent.iter().rposition(opens) {
+            Some(start) => return recent.split_off(start),
+            None if recent.len() < count => return recent,
+            None => count *= 4,
         }
-        count *= 4;
     }
+}
+
+/// How many replies the model has given since the last prompt.
+fn replies(session: &Session, context: &dyn Context) -> usize {
+    let turn = since(session, context, |message| message.role == Role::User);
+    turn.iter().filter(|message| message.role == Role::Assistant).count()
 }
 
 /// The tools on offer, or else all that the host has, under the names that a module is shown.

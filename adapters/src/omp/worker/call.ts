@@ -1,9 +1,10 @@
 // Calls one handler as omp would, and reports all that it did. `home/answer.rs` reads the report.
-import { type Handler, INHERITED, makeContext, state } from "./api.ts";
+import { makeContext } from "./api.ts";
 import { backlog, Cut, Deeds, during } from "./deeds.ts";
-import { type Session, sessionFile } from "./entries.ts";
+import { entriesOf, sessionFile } from "./entries.ts";
 import type { Line } from "./line.ts";
 import { type Fields, isLacking, Lacking } from "./members.ts";
+import { type Handler, INHERITED, type Session, state } from "./state.ts";
 
 export type Call = { event: string; payload: Fields; session: Session; timeout: number | null };
 
@@ -17,6 +18,12 @@ const MUTABLE: Record<string, string> = {
 
 /** A message's place in the host's list. As a symbol it survives a spread and is not printed. */
 const PLACE = Symbol("place");
+
+/** The fields that the worker makes from a session's entries. */
+const FROM_ENTRIES: Record<string, (session: Session) => unknown> = {
+  session_file: sessionFile,
+  branchEntries: entriesOf,
+};
 
 /** The events that come between turns. */
 const WHILE_IDLE = ["session_start", "session_switch", "session_shutdown", "input"];
@@ -73,7 +80,8 @@ function addOnDemand(event: Fields, names: string[], deeds: Deeds, session: Sess
     };
     const get = (): unknown => {
       if (deeds.over || !deeds.line) throw new Lacking(`under another agent, read \`event.${name}\` in the handler`);
-      return set(name === "session_file" ? during.run(deeds, sessionFile, session) : deeds.line.fetch(`event.${name}`));
+      const own = FROM_ENTRIES[name];
+      return set(own ? during.run(deeds, own, session) : deeds.line.fetch(`event.${name}`));
     };
     Object.defineProperty(event, name, { get, set, enumerable: true, configurable: true });
     // A handler that names the field may read it after it has returned, from a timer say.

@@ -2,9 +2,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { told } from "./deeds.ts";
-import { assemble, type Fields } from "./members.ts";
+import { assemble, type Fields, partOf } from "./members.ts";
+import { type Session, state } from "./state.ts";
 
-export type Session = { id: string; cwd: string };
 type Entry = Fields & { id: string; timestamp: string };
 type Notes = { started: string; name: unknown; appended: Entry[] };
 
@@ -22,9 +22,11 @@ export function appendEntry(session: Session, customType: string, data: unknown)
   notesOn(session).appended.push({ type: "custom", customType, data, id, timestamp });
 }
 
-function entriesOf(session: Session): Entry[] {
+export function entriesOf(session: Session): Entry[] {
   const appended = [...notesOn(session).appended];
-  const entries: Entry[] = [];
+  const { provider, id: model } = state.model ?? {};
+  const opening = { type: "model_change", id: "ffffffff", timestamp: notesOn(session).started };
+  const entries: Entry[] = model ? [{ ...opening, model: provider ? `${provider}/${model}` : model }] : [];
   for (const [place, message] of (told("history") as Fields[]).entries()) {
     const timestamp = new Date(message.timestamp as number).toISOString();
     while (appended[0] && appended[0].timestamp < timestamp) entries.push(...appended.splice(0, 1));
@@ -47,7 +49,7 @@ export function sessionFile(session: Session): string {
 
 export function makeSessionManager(session: Session): Fields {
   const entries = (): Entry[] => entriesOf(session);
-  return assemble("ctx.sessionManager", {
+  const members = assemble("ctx.sessionManager", {
     getSessionId: (): string => session.id,
     getSessionFile: (): string => sessionFile(session),
     getSessionName: (): unknown => notesOn(session).name,
@@ -63,4 +65,6 @@ export function makeSessionManager(session: Session): Fields {
     getLeafEntry: (): Entry | undefined => entries().at(-1),
     getLeafId: (): string | null => entries().at(-1)?.id ?? null,
   });
+  // omp hands over its whole manager, which has far more members than its type shows.
+  return partOf("ctx.sessionManager", members);
 }

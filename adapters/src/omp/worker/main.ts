@@ -2,14 +2,14 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { INHERITED, type Module, makeContext, makePi, state, textOf } from "./api.ts";
+import { makeContext, makePi, textOf } from "./api.ts";
 import { type Call, call, changedVariables, encode, messageOf } from "./call.ts";
 import { backlog } from "./deeds.ts";
-import type { Session } from "./entries.ts";
 import { Line } from "./line.ts";
 import { type Fields, isLacking } from "./members.ts";
 import { providePackages, sourceOf } from "./packages.ts";
 import { jsonSchema, parsedInput } from "./schema.ts";
+import { INHERITED, type Module, type Session, state } from "./state.ts";
 
 type Start = { socket: string; project: string; session: Session; modules: { path: string }[] };
 type Position = { file: string; line: number };

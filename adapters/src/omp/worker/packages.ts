@@ -2,9 +2,10 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { logger, state } from "./api.ts";
+import { logger } from "./api.ts";
 import { assemble, type Fields, missing, PACKAGES, partOf } from "./members.ts";
 import { Type, zod } from "./schema.ts";
+import { state } from "./state.ts";
 
 const isFor =
   (tool: string) =>

@@ -21,7 +21,7 @@ impl Agent<'_> {
         call: &ToolCall,
         actions: Vec<Action>,
     ) -> Result<Result<ToolResult, Stopped>, Fault> {
-        let mut texts = Vec::new();
+        let (mut texts, mut images) = (Vec::new(), Vec::new());
         for action in actions {
             let result = match action {
                 // Any further action of a shell call only describes its variables.
@@ -54,8 +54,11 @@ impl Agent<'_> {
                 return Ok(Ok(result));
             }
             texts.push(result.text);
+            images.extend(result.images);
         }
-        Ok(Ok(ToolResult::new(texts.join("\n"), false)))
+        let mut result = ToolResult::new(texts.join("\n"), false);
+        result.images = images;
+        Ok(Ok(result))
     }
 }
 
