@@ -1,6 +1,6 @@
 //! Writing and removing a shim, without ever touching a file that somebody else wrote.
 
-use hookspan_core::{Fault, Scope, adapter::Files};
+use hookspan_core::{Fault, adapter::Files};
 
 use crate::{code, stored};
 
@@ -46,14 +46,6 @@ fn digest(text: &str) -> Option<String> {
 pub(crate) fn is_released(path: &str, text: &str) -> bool {
     digest(text).is_some_and(|digest| RELEASED.contains(&&*digest))
         && code::syntax_error(path, text).is_none()
-}
-
-/// Says so if one of `variables` moves an agent's user folder away from where hookspan writes.
-pub(crate) fn moved_by(variables: &[&str], scope: Scope) -> Option<String> {
-    let set =
-        variables.iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    set.filter(|_| scope == Scope::User)
-        .map(|name| format!("{name} moves the user's folder, and hookspan does not follow it"))
 }
 
 /// Puts the shim `text` at `path`.

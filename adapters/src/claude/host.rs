@@ -11,8 +11,7 @@ use hookspan_core::{
     Decision, Event, EventKind as Kind, Fault, Message, Outcome, Payload, Places, Policy, Role,
     Scope, Session, System, ToolCall, ToolResult,
     adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
-        Source, Transport,
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Services, Transport,
     },
     combine,
 };
@@ -22,7 +21,7 @@ use self::agent::Agent;
 use super::{
     Claude,
     answer::{Answer, reason},
-    capabilities, register, response, rules,
+    capabilities, policy, register, response,
     shell_env::Exports,
 };
 
@@ -32,7 +31,11 @@ impl Host for Claude {
     }
 
     fn files(&self, scope: Scope) -> Vec<String> {
-        register::files(scope)
+        register::files(scope, None).into()
+    }
+
+    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
+        register::files(scope, Some(places)).into()
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
@@ -51,14 +54,8 @@ impl Host for Claude {
         register::unregister(bridge, files)
     }
 
-    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
-        let problems = self.read(places, &Selection::default()).problems.into_iter();
-        let mut disabling =
-            problems.filter(|problem| *problem.diagnostic.rule == rules::HOOKS_DISABLED);
-        let disabled = disabling
-            .next()
-            .map(|problem| format!("{} sets disableAllHooks", problem.diagnostic.file));
-        disabled.or_else(|| crate::shim::moved_by(&["CLAUDE_CONFIG_DIR"], scope))
+    fn ignores(&self, _scope: Scope, places: &Places) -> Option<String> {
+        policy::switched_off(places)
     }
 
     fn transport(&self) -> Transport {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use hookspan_core::{
-    Fault, Scope,
+    Fault, Places, Scope,
     adapter::{Files, Registration},
 };
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     document::Node,
+    folders,
     launcher::{self, ENTRIES, MARK, handler, manifest_word},
     settings,
     splice::{Editor, is_blank},
@@ -45,21 +46,26 @@ pub(super) fn server_name(scope: Scope) -> &'static str {
     }
 }
 
+/// A scope's settings file, and its file of MCP servers.
+///
 /// Claude Code keeps a project's private servers in the home folder, which is outside the local
 /// scope; so that scope's entry, which only names its manifest, joins the project's.
-fn server_file(scope: Scope) -> &'static str {
-    if scope == Scope::User { "~/.claude.json" } else { ".mcp.json" }
-}
-
-pub(super) fn files(scope: Scope) -> Vec<String> {
-    vec![settings::file(scope).into(), server_file(scope).into()]
+pub(super) fn files(scope: Scope, places: Option<&Places>) -> [String; 2] {
+    match (scope, places) {
+        (Scope::User, Some(places)) => {
+            [settings::file_at(scope, places), folders::state_file(places)]
+        }
+        (Scope::User, None) => [settings::file(scope).into(), "~/.claude.json".into()],
+        _ => [settings::file(scope).into(), ".mcp.json".into()],
+    }
 }
 
 pub(super) fn register(bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
     let mut receipt = Receipt::deserialize(bridge.receipt).unwrap_or_default();
-    let file = settings::file(bridge.scope);
+    let [file, servers] = &self::files(bridge.scope, bridge.places);
     let text = files.read(file)?;
-    let (mut editor, _) = write::open_settings(bridge.scope, text.as_deref().unwrap_or_default())?;
+    let (mut editor, _) =
+        write::open_settings_at(file, bridge.scope, text.as_deref().unwrap_or_default())?;
     if own_entry(&editor, bridge, None).is_none() {
         let lists = ENTRIES.iter().map(|(event, _)| vec!["hooks", event]);
         let paths = lists.chain([vec!["hooks"], vec![]]);
@@ -77,34 +83,50 @@ pub(super) fn register(bridge: &Registration<'_>, files: &mut dyn Files) -> Resu
         files.write(file, editor.document.text);
     }
     if bridge.has_tools {
-        add_server(bridge, files, &mut receipt)?;
-    } else if let Some(before) = receipt.remove(server_file(bridge.scope)) {
-        remove_server(bridge, files, &before)?;
+        add_server(bridge, servers, files, &mut receipt)?;
+    } else if let Some(before) = receipt.remove(servers) {
+        remove_server(bridge, servers, files, &before)?;
     }
     Ok(json!(receipt))
 }
 
 pub(super) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
     let mut receipt = Receipt::deserialize(bridge.receipt).unwrap_or_default();
-    let file = settings::file(bridge.scope);
-    if let Some(text) = files.read(file)? {
-        let before = receipt.remove(file).unwrap_or_default();
-        let mut editor = Editor::open(file, &text)?;
-        let mut gone = None;
-        while let Some(entry) = own_entry(&editor, bridge, None) {
-            let (event, span) = (entry.event.to_owned(), entry.removable);
-            editor.remove(&span)?;
-            gone = Some(prune(&mut editor, &["hooks", &event], &before)?);
-        }
-        if let Some(gone) = gone {
-            store(editor, gone, &before, files);
+    let [file, servers] = self::files(bridge.scope, bridge.places);
+    // All of a user's profiles share one manifest, so none may keep its entries.
+    receipt.retain(|other, _| bridge.scope == Scope::User || [&file, &servers].contains(&other));
+    receipt.entry(file).or_default();
+    if bridge.receipt.is_null() {
+        receipt.entry(servers).or_default();
+    }
+    for (file, before) in &receipt {
+        if file.ends_with(".claude.json") || file == ".mcp.json" {
+            remove_server(bridge, file, files, before)?;
+        } else {
+            remove_entries(bridge, file, files, before)?;
         }
     }
-    match receipt.get(server_file(bridge.scope)) {
-        Some(before) => remove_server(bridge, files, before),
-        None if bridge.receipt.is_null() => remove_server(bridge, files, &Before::default()),
-        None => Ok(()),
+    Ok(())
+}
+
+fn remove_entries(
+    bridge: &Registration<'_>,
+    file: &str,
+    files: &mut dyn Files,
+    before: &Before,
+) -> Result<(), Fault> {
+    let Some(text) = files.read(file)? else { return Ok(()) };
+    let mut editor = Editor::open(file, &text)?;
+    let mut gone = None;
+    while let Some(entry) = own_entry(&editor, bridge, None) {
+        let (event, span) = (entry.event.to_owned(), entry.removable);
+        editor.remove(&span)?;
+        gone = Some(prune(&mut editor, &["hooks", &event], before)?);
     }
+    if let Some(gone) = gone {
+        store(editor, gone, before, files);
+    }
+    Ok(())
 }
 
 struct Entry<'a> {
@@ -174,10 +196,11 @@ fn store(editor: Editor, gone: bool, before: &Before, files: &mut dyn Files) {
 
 fn add_server(
     bridge: &Registration<'_>,
+    file: &str,
     files: &mut dyn Files,
     receipt: &mut Receipt,
 ) -> Result<(), Fault> {
-    let (file, name) = (server_file(bridge.scope), server_name(bridge.scope));
+    let name = server_name(bridge.scope);
     let text = files.read(file)?;
     let mut editor = Editor::open(file, text.as_deref().unwrap_or_default())?;
     let server = launcher::server(bridge);
@@ -204,10 +227,10 @@ fn add_server(
 
 fn remove_server(
     bridge: &Registration<'_>,
+    file: &str,
     files: &mut dyn Files,
     before: &Before,
 ) -> Result<(), Fault> {
-    let file = server_file(bridge.scope);
     let Some(text) = files.read(file)?.filter(|text| text.contains(MARK)) else { return Ok(()) };
     let mut editor = Editor::open(file, &text)?;
     let server = editor.find(&["mcpServers", server_name(bridge.scope)]);

@@ -8,12 +8,7 @@ use serde_json::{Value, json};
 
 use super::{settings, splice::Editor};
 
-/// Opens a scope's settings for editing, unless Claude Code would drop them.
-pub(super) fn open_settings(scope: Scope, text: &str) -> Result<(Editor, Vec<Hook>), Fault> {
-    open_settings_at(settings::file(scope), scope, text)
-}
-
-/// As [`open_settings`], for the settings in `file`.
+/// Opens the settings in `file` for editing, unless Claude Code would drop them.
 pub(super) fn open_settings_at(
     file: &str,
     scope: Scope,

@@ -2,6 +2,7 @@
 
 use std::{process::Command, time::Duration};
 
+use assert_cmd::assert::OutputAssertExt;
 use serde_json::{Value, json};
 
 use crate::project::{OMP_GUARD, Project, assert_holds, stderr, stdout};
@@ -195,4 +196,27 @@ fn a_prompt_event_without_its_prompt_is_blocked_and_not_shown_as_an_empty_one() 
     let claude = Claude::with_module(OMP_GUARD);
     let ran = claude.command("UserPromptSubmit", json!({})).assert().code(2);
     assert_holds(stderr(&ran), &["no `prompt`"]);
+}
+
+#[test]
+fn a_users_bridge_goes_into_the_profile_in_use_and_is_undone_in_every_profile() {
+    let project = Project::with(&[("~/.omp/agent/hooks/pre/a.ts", OMP_GUARD)]);
+    let migrate = ["migrate", "--from", "omp", "--to", "claude", "--scope", "user"];
+    project.command(&migrate).env("CLAUDE_CONFIG_DIR", project.path("~/work")).assert().success();
+    assert_holds(project.read("~/work/settings.json"), &["claude.user.json"]);
+    assert!(!project.has("~/.claude/settings.json"));
+    project.command(&migrate).assert().success();
+    project.run("migrate --to claude --scope user --undo").success();
+    assert!(!project.has("~/work/settings.json") && !project.has("~/.claude/settings.json"));
+}
+
+#[test]
+fn a_bridge_that_managed_settings_switch_off_is_reported() {
+    for key in ["allowManagedHooksOnly", "disableAllHooks"] {
+        let project = Project::with(&[(".omp/hooks/pre/a.ts", OMP_GUARD)]);
+        project.write("~/managed/managed-settings.json", json!({key: true}).to_string());
+        let mut migrate = project.command(&["migrate", "--from", "omp", "--to", "claude"]);
+        migrate.env("HOOKSPAN_CLAUDE_MANAGED_DIR", project.path("~/managed"));
+        assert_holds(stdout(&migrate.assert().code(1)), &["inert", key]);
+    }
 }

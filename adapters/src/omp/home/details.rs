@@ -56,7 +56,7 @@ fn of_file(action: &Action, result: &ToolResult) -> Value {
                     "startLine": start,
                     "lineNumbers": (start..).take(count).collect::<Vec<_>>(),
                 },
-                "fileSize": fs::metadata(path).ok().map(|file| file.len()),
+                "fileSize": fs::metadata(path).map_or(result.text.len() as u64, |file| file.len()),
                 "meta": {"source": {"type": "path", "value": named(path)}},
             })
         }

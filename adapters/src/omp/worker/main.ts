@@ -54,7 +54,7 @@ async function load(path: string): Promise<Module> {
   const variables = encode(changedVariables());
   try {
     const exported = (await import(path)).default;
-    const factory = typeof exported === "function" ? exported : exported?.default;
+    const factory = exported?.__esModule && typeof exported !== "function" ? exported.default : exported;
     if (typeof factory !== "function") throw new Error("its default export is not a function");
     await factory(makePi(module));
   } catch (error) {
