@@ -24,6 +24,9 @@ use self::sources::Sources;
 pub(crate) use self::sources::undo_mark;
 use crate::{adapter, adapters, manifest};
 
+/// Why a request to a shim fails once its pipe has closed.
+pub(crate) const AGENT_GONE: &str = "the agent has gone";
+
 /// The largest message from an agent. Past it the event fails closed.
 const MESSAGE_LIMIT: u64 = 256 << 20;
 

@@ -236,7 +236,7 @@ impl Link for Shim {
     fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure> {
         let (ask, (sender, reply)) =
             (self.asked.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel());
-        let gone = || Failure::Error("the agent has gone".into());
+        let gone = || Failure::Error(super::AGENT_GONE.into());
         self.waiting().as_mut().ok_or_else(gone)?.insert(ask, sender);
         Self::send(&json!({"ask": ask, "request": request}));
         let frame = reply.recv_timeout(timeout);

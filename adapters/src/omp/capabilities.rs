@@ -199,6 +199,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     Fact::OfferedTools,
     Fact::Original,
     Fact::Answers,
+    Fact::SubagentTask,
     Fact::ActiveSkill,
     Fact::ActiveCommand,
 ]);

@@ -107,7 +107,7 @@ fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
     losses.extend(losses::of_members(&of_pi, &of_ctx, scan));
     let at_load = module.share_out(&losses, &of_pi, Place { file: home, span: factory.span }, scan);
     if !tracer.spend(0) {
-        let why = "its handlers and their helpers are too many to follow".into();
+        let why = "its handlers add up to more code than can be followed".into();
         scan.unread.push(file.finding(&rules::NOT_READ, Span::empty(0), why));
         scan.listeners.clear();
     }

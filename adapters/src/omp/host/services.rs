@@ -9,7 +9,10 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::{Process, wire::Answer};
-use crate::omp::messages::{self, content_text, list, text};
+use crate::{
+    bridge::AGENT_GONE,
+    omp::messages::{self, content_text, list, text},
+};
 
 /// How long omp has for what it only needs to look up.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(10);
@@ -27,8 +30,11 @@ impl Process {
     fn messages(&self, mut request: Value, session: &Session) -> Value {
         request["agent"] = json!(agent(session));
         self.link.request(request, LOOKUP_LIMIT).unwrap_or_else(|failure| {
-            let cause = format!("omp did not give the conversation ({failure}); try again");
-            self.progress(agent(session), |own| own.failures = (own.failures.0 + 1, cause));
+            // An agent that has gone runs no call, and the events that it left are still answered.
+            if failure.to_string() != AGENT_GONE {
+                let cause = format!("omp did not give the conversation ({failure}); try again");
+                self.progress(agent(session), |own| own.failures = (own.failures.0 + 1, cause));
+            }
             Value::Null
         })
     }

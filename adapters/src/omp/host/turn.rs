@@ -14,6 +14,9 @@ const IDLE_MILLISECONDS: u32 = 60_000;
 /// How long an omp that is about to quit waits for hooks that may wake it: less than the shim waits.
 const BACKGROUND_LIMIT: Duration = Duration::from_secs(600);
 
+/// What omp puts before a subagent's task.
+const TASK_OPENING: &str = "Complete assignment thoroughly:\n\n";
+
 const UNWATCHED: &str = "hookspan cannot watch this version of omp for commands, so the hooks of a \
     typed command or skill may not run, and Esc does not end a hook. Upgrade hookspan, then run \
     `hookspan migrate --to omp` again.";
@@ -172,6 +175,7 @@ impl Visit<'_> {
     }
 
     fn subagent_starts(&mut self, subagent: Subagent, task: &str) {
+        let task = task.strip_prefix(TASK_OPENING).unwrap_or(task);
         if self.progress(|own| own.turn.task.replace(task.into())).is_none() {
             let (task, last_message) = (task.into(), String::new());
             let payload = Payload::Subagent { subagent, task, continued: false, last_message };
