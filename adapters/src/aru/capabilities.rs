@@ -53,6 +53,9 @@ losses! {
     SEES_MORE: "aru-sees-more-calls", Adapted,
         "The plugin also sees the calls of every subagent and of MCP and custom tools, which Aru hides from it.",
         "Nothing, unless it relies on not seeing them.";
+    TURN_SPLIT: "aru-turn-split", Adapted,
+        "Aru joins all that the model said in an earlier turn into one message. Elsewhere each reply is a message of its own.",
+        "Let the plugin go through all the messages of a turn.";
     COMPACTION_INPUT: "aru-compaction-input", Weaker,
         "The plugin can stop a compaction elsewhere, but its changes to the history to be summarised are dropped.",
         "Change the history in `chat.messages.transform`.";

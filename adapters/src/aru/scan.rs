@@ -185,6 +185,9 @@ impl Scanner<'_> {
                 _ => None,
             };
             listener.losses.extend(loss.map(|loss| (loss, registration.event.into())));
+            if registration.event == "chat.messages.transform" {
+                listener.losses.push((&losses::TURN_SPLIT, "assistant.content".into()));
+            }
             listener.words = handler.and_then(|handler| words::of(handler, tree));
             if let Some((words, conduct)) = listener.words.as_mut().zip(conduct.as_ref()) {
                 conduct.only_appended().for_each(|field| _ = words.remove(*field));

@@ -11,7 +11,7 @@ use std::{
 use hookspan_core::{Fault, Places, Scope, adapter::Files};
 
 use super::{confine, mask};
-use crate::{shim, stored};
+use crate::{ADAPTERS, shim, stored};
 
 /// One file that changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -150,7 +150,17 @@ impl Staged {
     }
 
     fn destination(&self, change: &Change) -> Result<PathBuf, Fault> {
-        confine::destination(change, &self.root, &self.places)
+        // The user's own environment may have moved an agent's folder out of the home folder.
+        let mut moved =
+            ADAPTERS.iter().flat_map(|agent| agent.host.files_at(Scope::User, &self.places));
+        let is_moved = change.path.starts_with('/')
+            && self.root == self.places.home
+            && moved.any(|file| file == change.path);
+        confine::destination(
+            change,
+            if is_moved { Path::new("/") } else { &self.root },
+            &self.places,
+        )
     }
 
     /// Writes `changes`, or leaves everything as it was. Then removes those of `folders` that are empty.

@@ -184,3 +184,18 @@ def plugin(ctx, options):
     assert_holds(lost(4), &["field-missing (duration)"]);
     assert!(!lost(7).contains("field-"), "{}", lost(7));
 }
+
+#[test]
+fn a_users_bridge_follows_a_profile_outside_the_home_folder() {
+    let project = Project::with(&[("~/.aru/plugins/guard.py", ARU_GUARD)]);
+    let settings = project.runtime.path().join("profile/settings.json");
+    for (line, is_there) in [
+        ("migrate --to claude --scope user", true),
+        ("status", true),
+        ("migrate --undo --scope user", false),
+    ] {
+        let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
+        command.env("CLAUDE_CONFIG_DIR", settings.parent().unwrap()).assert().success();
+        assert_eq!(settings.exists(), is_there, "after {line}");
+    }
+}
