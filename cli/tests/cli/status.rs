@@ -1,11 +1,11 @@
 //! `status`, `check` and `test` say ok only where the guards would work, and raise no false alarm.
 
 use assert_cmd::assert::OutputAssertExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     project::{ARU_GUARD, Project, assert_holds, settings, stdout},
-    stream::bridged,
+    stream::{Shim, bridged},
 };
 
 const SHIMS: [&str; 2] = [".omp/hooks/pre/hookspan.ts", ".aru/plugins/hookspan.py"];
@@ -197,5 +197,53 @@ fn a_users_bridge_follows_a_profile_outside_the_home_folder() {
         let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
         command.env("CLAUDE_CONFIG_DIR", settings.parent().unwrap()).assert().success();
         assert_eq!(settings.exists(), is_there, "after {line}");
+    }
+}
+
+/// What omp's shim is answered for an event, when it tells `about` its agent.
+fn answer(shim: &mut Shim, project: &Project, mut about: Value, event: Value) -> String {
+    (about["id"], about["main"], about["cwd"]) = ("s".into(), "s".into(), json!(project.root));
+    shim.send(&format!("{}\n", json!({"id": 1, "message": {"agent": about, "event": event}})));
+    shim.next_answer().to_string()
+}
+
+#[test]
+fn a_version_that_the_suite_has_not_confirmed_is_named_by_status_and_as_a_session_starts() {
+    let project = bridged("true");
+    for (version, is_new) in [("18.2.3", false), ("99.0.0", true)] {
+        let package = json!({"name": "@oh-my-pi/pi-coding-agent", "version": version});
+        project.write("~/omp/package.json", package.to_string());
+        project.write("~/omp/omp", "#!/bin/sh\n");
+        let status =
+            project.command(&["status"]).env("PATH", project.path("~/omp")).assert().success();
+        let start = answer(
+            &mut Shim::start(&project),
+            &project,
+            json!({"version": version}),
+            json!({"type": "session_start"}),
+        );
+        for said in [stdout(&status), start] {
+            assert_eq!(said.contains(&format!("omp {version} is not a version")), is_new, "{said}");
+        }
+        assert_eq!(stdout(&status).trim_end().ends_with(": ok"), !is_new);
+    }
+}
+
+#[test]
+fn a_built_in_tool_that_is_new_is_named_once_with_the_guards_that_miss_it() {
+    let project =
+        Project::with(&[(".claude/settings.json", &settings("PreToolUse", "Bash", "exit 2"))]);
+    project.run("migrate --to omp").success();
+    let mut shim = Shim::start(&project);
+    let mut call = |tool: &str, built_in: bool| {
+        let event = json!({"type": "tool_call", "toolName": tool, "toolCallId": "1", "input": {}});
+        answer(&mut shim, &project, json!({"built_in": built_in}), event)
+    };
+    assert_holds(
+        call("teleport", true),
+        &["`teleport` that hookspan does not know", ".claude/settings.json:1"],
+    );
+    for quiet in [call("teleport", true), call("from_a_module", false), call("todo", true)] {
+        assert!(!quiet.contains("does not know"), "{quiet}");
     }
 }
