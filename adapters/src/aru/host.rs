@@ -2,7 +2,7 @@
 
 mod services;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::atomic::Ordering};
 
 use hookspan_core::{
     Action, Decision, Event, EventKind as Kind, Outcome, Payload, Policy, Session, System,
@@ -40,7 +40,13 @@ impl HostSession for Shim {
         if let Some(subagent) = &mut session.subagent {
             subagent.name = shared_agent_name(&subagent.name);
         }
-        Ok(Moment { hooks, session }.answer(report).into())
+        let lost = self.lost_histories.load(Ordering::Relaxed);
+        let answer = Moment { hooks, session }.answer(report);
+        // A guard that was shown an empty conversation has not really been asked.
+        if self.lost_histories.load(Ordering::Relaxed) != lost {
+            return Err("Aru did not give them the conversation; try again".into());
+        }
+        Ok(answer.into())
     }
 }
 

@@ -90,7 +90,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
             limits![PROMPT_NOT_REWRITTEN if REWRITES],
         ),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
-        Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask)]),
+        Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])]),
         Capability::new(
             Kind::PermissionAsked,
             "PermissionRequest",

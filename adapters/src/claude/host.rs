@@ -294,10 +294,7 @@ impl Occurrence<'_> {
         }
     }
 
-    fn permission(&mut self, mut call: ToolCall) {
-        if call.id.is_empty() && self.hooks.listens(Kind::PermissionAsked, &self.session) {
-            call.id = self.agent.id_of(&call).unwrap_or_default();
-        }
+    fn permission(&mut self, call: ToolCall) {
         let (mut outcome, _) = self.gate(Kind::PermissionAsked, call);
         let input = outcome.rewrites.input.take();
         let deny = |message: String| json!({"behavior": "deny", "message": message});

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     claude_host::{Claude, bash},
-    project::{Project, assert_holds, stdout, wait_for},
+    project::{BINARY, Project, assert_holds, stdout, wait_for},
 };
 
 /// The module `top`, whose factory is `body`. It can `note` a line in the file `trace`.
@@ -149,44 +149,99 @@ fn the_worker_names_the_module_that_is_loading_and_aborts_a_handler_that_nobody_
     wait_for("the signal to abort", || claude.project.has("aborted"));
 }
 
-/// Plays one Claude case, given without its bookkeeping, on the real Aru.
-fn play_on_aru(mut case: Value) {
+/// Plays one case, given without its bookkeeping, on the real Aru.
+fn play_on_aru(dialect: &str, mut case: Value) {
     for (key, value) in
         [("shows", "A test."), ("requirement", ""), ("level", "core"), ("confirmed", "")]
     {
         case[key] = value.into();
     }
     case["format"] = 1.into();
-    let project = Project::with(&[("cases/claude/aru/case.json", &case.to_string())]);
-    let ran = project.run("conformance --cases cases --dialect claude --subject aru").success();
+    let project = Project::with(&[(&format!("cases/{dialect}/aru/case.json"), &case.to_string())]);
+    let ran = project
+        .run(&format!("conformance --cases cases --dialect {dialect} --subject aru"))
+        .success();
     assert_holds(stdout(&ran), &["1 of 1 passed"]);
 }
 
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
 fn a_blocked_call_looks_blocked_in_aru_even_when_its_folder_is_a_link() {
-    play_on_aru(json!({
-        "hooks": {"PreToolUse": "./guard.sh"},
-        "files": {
-            "guard.sh": ["#!/bin/sh", "echo frozen-today >&2; exit 2"],
-            "dotfiles/aru/keep": "",
-            ".aru": {"symlink": "dotfiles/aru"},
-        },
-        "steps": [{"run": "touch ran"}],
-        "expect": [{"absent": "ran"}, {"output": true, "contains": ["(blocked)", "frozen-today"]}],
-    }));
+    play_on_aru(
+        "claude",
+        json!({
+            "hooks": {"PreToolUse": "./guard.sh"},
+            "files": {
+                "guard.sh": ["#!/bin/sh", "echo frozen-today >&2; exit 2"],
+                "dotfiles/aru/keep": "",
+                ".aru": {"symlink": "dotfiles/aru"},
+            },
+            "steps": [{"run": "touch ran"}],
+            "expect": [{"absent": "ran"}, {"output": true, "contains": ["(blocked)", "frozen-today"]}],
+        }),
+    );
 }
 
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
 fn an_interrupt_in_aru_ends_the_hook_under_way() {
     let hook = ["#!/bin/sh", "trap 'touch ended; exit' TERM", "touch started", "sleep 600 & wait"];
-    play_on_aru(json!({
-        "tags": ["interrupted"],
-        "dialog_after": "started",
-        "hooks": {"PreToolUse": "./slow.sh"},
-        "files": {"slow.sh": hook},
-        "turns": [{"prompt": "Go on.", "steps": [{"run": "touch ran"}]}, {"wait_for": "ended"}],
-        "expect": [{"exists": "ended"}, {"absent": "ran"}],
-    }));
+    play_on_aru(
+        "claude",
+        json!({
+            "tags": ["interrupted"],
+            "dialog_after": "started",
+            "hooks": {"PreToolUse": "./slow.sh"},
+            "files": {"slow.sh": hook},
+            "turns": [{"prompt": "Go on.", "steps": [{"run": "touch ran"}]}, {"wait_for": "ended"}],
+            "expect": [{"exists": "ended"}, {"absent": "ran"}],
+        }),
+    );
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn an_interrupt_in_aru_closes_a_modules_dialog_and_answers_nothing() {
+    let guard = r#"pi.on("tool_call", async (event, ctx) => {
+        ctx.signal.addEventListener("abort", () => appendFileSync("ended", ""));
+        setTimeout(() => appendFileSync("open", ""), 2000);
+        note(await ctx.ui.confirm("Sure?", ""));
+    });"#;
+    play_on_aru(
+        "omp",
+        json!({
+            "tags": ["interrupted"],
+            "dialog_after": "open",
+            "files": {".omp/hooks/pre/a.ts": module("", guard)},
+            "turns": [{"prompt": "Go on.", "steps": [{"run": "touch ran"}]}, {"wait_for": "ended"}],
+            "expect": [{"exists": "ended"}, {"absent": "ran"}, {"absent": "trace"}],
+        }),
+    );
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn the_ways_out_that_arus_shim_names_work() {
+    let guard = json!({"PreToolUse": {"matcher": "Write", "command": "exit 2"}});
+    play_on_aru(
+        "claude",
+        json!({
+            "hooks": guard,
+            "steps": [
+                {"write": "before"},
+                {"run": format!("'{BINARY}' migrate --to aru --undo && sleep 2")},
+                {"write": "after"},
+            ],
+            "expect": [{"absent": "before"}, {"absent": ".aru/plugins/hookspan.py"}, {"exists": "after"}],
+        }),
+    );
+    play_on_aru(
+        "claude",
+        json!({
+            "env": {"HOOKSPAN_BIN": "{{project}}/gone", "HOOKSPAN_OFF": "1"},
+            "hooks": guard,
+            "steps": [{"write": "a"}],
+            "expect": [{"exists": "a"}],
+        }),
+    );
 }

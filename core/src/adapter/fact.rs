@@ -24,6 +24,8 @@ pub enum Fact {
     Original,
     /// A subagent's task, when it starts.
     SubagentTask,
+    /// The id of a call that waits for permission.
+    AskedCallId,
     /// What the user answers to a hook's own question.
     Answers,
     /// That one of the home's skills, which the host loads too, has been invoked.

@@ -1,7 +1,10 @@
 //! What handlers may ask of Aru, which its shim answers.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -12,7 +15,10 @@ use hookspan_core::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::aru::wire::{Answer, Function};
+use crate::{
+    aru::wire::{Answer, Function},
+    bridge::AGENT_GONE,
+};
 
 /// How long the shim may take to hand over what it already holds.
 const FACT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,16 +29,31 @@ const DIALOG_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 pub(in crate::aru) struct Shim {
     link: Arc<dyn Link>,
     pub(super) version: OnceLock<String>,
+    /// How often the shim has failed to give the conversation.
+    pub(super) lost_histories: AtomicU64,
 }
 
 impl Shim {
     pub(in crate::aru) fn new(link: Arc<dyn Link>) -> Self {
-        Self { link, version: OnceLock::new() }
+        Self { link, version: OnceLock::new(), lost_histories: AtomicU64::new(0) }
     }
 
     fn request<T: DeserializeOwned>(&self, request: Value, limit: Duration) -> Result<T, Failure> {
         serde_json::from_value(self.link.request(request, limit)?)
             .map_err(|error| Failure::Error(format!("Aru's shim was not understood ({error})")))
+    }
+
+    /// The messages from `skip` on. The shim slices as Python does: a negative place counts from the end.
+    fn messages(&self, session: &Session, skip: i64) -> Vec<Message> {
+        let subagent = session.subagent.as_ref().map(|subagent| &subagent.id);
+        let reply = self.request(json!({"skip": skip, "subagent": subagent}), FACT_TIMEOUT);
+        reply.unwrap_or_else(|failure| {
+            // An agent that has gone runs no call, and the events that it left are still answered.
+            if failure.to_string() != AGENT_GONE {
+                self.lost_histories.fetch_add(1, Ordering::Relaxed);
+            }
+            Vec::new()
+        })
     }
 
     fn fact<T: DeserializeOwned>(&self, about: &str) -> Option<T> {
@@ -45,15 +66,15 @@ impl Services for Shim {
         self.request(json!({"question": question, "seconds": limit.as_secs_f64()}), limit)
     }
 
-    fn history(&self, _: &Session, skip: usize) -> Vec<Message> {
-        self.request(json!({"skip": skip}), FACT_TIMEOUT).unwrap_or_default()
+    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
+        self.messages(session, i64::try_from(skip).unwrap_or(i64::MAX))
     }
 
-    fn recent(&self, _: &Session, count: usize) -> Vec<Message> {
-        // The shim slices its list as Python does, where a negative place counts from the end.
-        let skip = -i64::try_from(count).unwrap_or(i64::MAX);
-        let request = (count > 0).then(|| json!({"skip": skip}));
-        request.and_then(|request| self.request(request, FACT_TIMEOUT).ok()).unwrap_or_default()
+    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
+        match i64::try_from(count).unwrap_or(i64::MAX) {
+            0 => Vec::new(),
+            count => self.messages(session, -count),
+        }
     }
 
     fn is_attended(&self, _: &Session) -> Option<bool> {

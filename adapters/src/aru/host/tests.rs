@@ -4,7 +4,7 @@ use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use hookspan_core::{
     ToolDefinition, ToolResult,
-    adapter::{Failure, Link},
+    adapter::{Failure, Link, Services},
 };
 use serde_json::json;
 
@@ -89,4 +89,47 @@ fn costly_reports_are_wanted_only_when_a_hook_listens() {
         check(json!({"event": "request"}), Outcome::default()).0["wanted"],
         json!(["history"])
     );
+}
+
+#[test]
+fn a_failed_request_is_named_by_its_status() {
+    let hooks = Fixed(Outcome::default(), RefCell::default());
+    let session = json!({"id": "s", "cwd": "/p"});
+    let failed =
+        json!({"event": "stop_failed", "error": "Slow down", "status": 429, "session": session});
+    Shim::new(Arc::new(Nobody)).answer(failed, &hooks).unwrap();
+    assert_eq!(
+        hooks.1.take()[0].payload,
+        Payload::Failure { error: "rate_limit: Slow down".into() }
+    );
+}
+
+#[test]
+fn a_guard_that_was_not_given_the_conversation_lets_nothing_through() {
+    struct Reads<'a>(&'a Shim);
+
+    impl Dispatch for Reads<'_> {
+        fn dispatch(&self, event: &Event) -> Outcome {
+            assert_eq!(self.0.history(&event.session, 0), []);
+            Outcome::default()
+        }
+
+        fn listens(&self, _: Kind, _: &Session) -> bool {
+            true
+        }
+
+        fn tools(&self, _: &Session) -> Vec<ToolDefinition> {
+            Vec::new()
+        }
+
+        fn call_tool(&self, name: &str, _: &Value, _: &Session) -> ToolResult {
+            ToolResult::new(name, true)
+        }
+
+        fn end_session(&self) {}
+    }
+
+    let shim = Shim::new(Arc::new(Nobody));
+    let before = json!({"event": "before", "name": "bash", "session": {"id": "s", "cwd": "/p"}});
+    assert!(shim.answer(before, &Reads(&shim)).unwrap_err().contains("the conversation"));
 }

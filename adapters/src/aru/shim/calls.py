@@ -29,6 +29,7 @@ async def around_call(host: Host, inner: Any, model: Any, native: Any) -> Any:
     except Exception as error:
         (text,), failed = unavailable(stage, repr(error)).values(), True
     timer.stop()
+    host.subagents.pop(call.id, None)
     if failed:
         host.failed.add(call.id)
     if failed and (stage == "before" or call.reason or call.stopped):

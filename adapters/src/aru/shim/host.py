@@ -45,6 +45,8 @@ class Host:
         self.parting: list[str] = []
         self.env: dict[str, str] = {}
         self.transcript: list[Any] = []
+        # The transcripts of the subagents that are running, by the id of the call that started each.
+        self.subagents: dict[str, list[Any]] = {}
         self.notes: dict[str, Json] = {}
         self.usage: Json | None = None
         self.system_prompt: str | None = None
@@ -202,7 +204,8 @@ class Host:
             self.spawn(self.deliver(line["notice"]))
         elif "skip" in (request := line["request"]):
             # A session ends after Aru's event loop has closed, so history is served without it.
-            child.put({"ask": line["ask"], "reply": list(map(self.plain, self.transcript[request["skip"] :]))})
+            transcript = self.subagents.get(request.get("subagent"), self.transcript)
+            child.put({"ask": line["ask"], "reply": list(map(self.plain, transcript[request["skip"] :]))})
         elif "about" in request:
             child.put({"ask": line["ask"], "reply": self.fact(request["about"])})
         elif "dialog" in request and self.loop.is_closed():

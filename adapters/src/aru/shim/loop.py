@@ -16,6 +16,8 @@ async def around_response(host: Host, inner: Any, model: Any, **options: Any) ->
     run = own_run(options.get("tools"))
     if run and run.call and not run.started:
         run.started = True
+        host.subagents[run.call.id] = []
+        write_down(host, run, options["messages"][-1])
         answer = await host.tell("subagent_start", task=str(run.call.input.get("task")))
         run.context += answer.get("context", [])
     while True:
@@ -133,12 +135,18 @@ async def around_batch(host: Host, inner: Any, model: Any, **options: Any) -> As
         host.context += run.context if run.main else []
 
 
-async def record(host: Host, run: Run, message: Any) -> None:
+def write_down(host: Host, run: Run, message: Any) -> None:
     note = host.notes[note_key(message)] = note_on(message, model_of(host.session or runtime().session))
     run.usage = note.get("usage", run.usage)
     if run.main:
         host.usage = run.usage
         host.transcript.append(message)
+    elif run.call:
+        host.subagents.get(run.call.id, []).append(message)
+
+
+async def record(host: Host, run: Run, message: Any) -> None:
+    write_down(host, run, message)
     if "message" in run.wanted:
         await host.tell("message", message=host.plain(message))
 
@@ -146,7 +154,6 @@ async def record(host: Host, run: Run, message: Any) -> None:
 def speak(host: Host, run: Run, messages: list[Any], text: str) -> None:
     """Adds a hook's words to the conversation, for this turn and later ones."""
     messages.append(new_message(role="user", content=text))
+    write_down(host, run, messages[-1])
     if run.main:
-        host.notes[note_key(messages[-1])] = note_on(messages[-1], {})
-        host.transcript.append(messages[-1])
         host.session.add_message("user", text)

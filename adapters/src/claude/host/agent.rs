@@ -10,7 +10,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Message, Places, Role, Session, Subagent, ToolCall, ToolDefinition,
+    Message, Places, Role, Session, Subagent, ToolDefinition,
     adapter::{Answer, Failure, Question, Services},
     engine::find_programs,
 };
@@ -70,31 +70,6 @@ impl Agent {
     /// Notes a message that the transcript gets only once the hooks have answered.
     pub(super) fn foresee(&self, message: Message) {
         self.transcript().unwritten.push(message);
-    }
-
-    /// The id of a call that waits for permission, which that event leaves out.
-    pub(super) fn id_of(&self, call: &ToolCall) -> Option<String> {
-        let path = self.transcript().path.clone();
-        let look = || {
-            let written = records::last(&path, SLACK);
-            let is_answered = |id| written.iter().any(|one| one.call_id.as_ref() == Some(id));
-            let reply = written.iter().rfind(|one| one.role == Role::Assistant)?;
-            let open: Vec<_> = reply
-                .calls
-                .iter()
-                .filter(|one| one.name == call.name && !is_answered(&one.id))
-                .collect();
-            // Hooks are shown an input with its defaults and full paths, so it need not be equal.
-            let same = open.iter().find(|one| one.input == call.input).or(open.first());
-            same.map(|one| one.id.clone())
-        };
-        let glances = if path.as_os_str().is_empty() { 0 } else { MOST_GLANCES };
-        (0..glances).find_map(|_| {
-            look().or_else(|| {
-                thread::sleep(GLANCE);
-                None
-            })
-        })
     }
 
     fn caught_up(&self) -> MutexGuard<'_, Transcript> {

@@ -70,6 +70,7 @@ pub(super) static GAPS: &[Gap] = &[
     Gap::new("pi.getActiveTools").on(OPENING).unless(Fact::OfferedTools),
     Gap::new("pi.getAllTools").on(OPENING).unless(Fact::OfferedTools),
     Gap::new("images").on(&["input", "before_agent_start"]),
+    Gap::new("toolCallId").on(&["tool_approval_requested"]).unless(Fact::AskedCallId),
     Gap::new("previousSessionFile").on(&["session_switch"]),
     Gap::new("usage").on(MESSAGES).unless(Fact::Usage),
     Gap::new("usage.cost").on(MESSAGES),
