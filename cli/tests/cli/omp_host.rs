@@ -160,3 +160,17 @@ fn status_under_another_profile_says_that_the_users_bridge_is_not_there() {
     let shim = project.path("~/.omp/profiles/work/agent/hooks/pre/hookspan.user.ts");
     assert!(fs::symlink_metadata(shim).is_err());
 }
+
+#[test]
+fn with_nobody_there_a_stop_waits_for_a_hook_that_wakes_the_model() {
+    let command =
+        "until [ -e stopping ]; do sleep 0.05; done; sleep 0.3; echo look again >&2; exit 2";
+    let handler = json!({"type": "command", "command": command, "asyncRewake": true});
+    let hooks = json!({"hooks": {"PostToolUse": [{"hooks": [handler]}]}}).to_string();
+    let project = Project::with(&[(".claude/settings.json", &hooks)]);
+    project.run("migrate --to omp").success();
+    let body = "ctx.hasUI = false;
+        await emit('tool_result', { toolName: 'bash', toolCallId: '1', input: { command: 'true' } });
+        await Bun.write('stopping', ''); return await emit('session_stop')";
+    assert_holds(play(&project, &[], body).to_string(), &["block", "look again"]);
+}
