@@ -74,7 +74,7 @@ pub(super) struct Occasion<'a> {
     pub context: &'a dyn Context,
     prompt: u64,
     ambient: OnceCell<Ambient>,
-    transcribed: OnceCell<io::Result<()>>,
+    transcribed: OnceCell<io::Result<u64>>,
 }
 
 impl Occasion<'_> {
@@ -91,16 +91,17 @@ impl Occasion<'_> {
         Workplace::new(&self.event.session.cwd, &self.context.places().home)
     }
 
-    fn transcribe(&self) -> &io::Result<()> {
+    /// Gives the number of prompts so far.
+    fn transcribe(&self) -> &io::Result<u64> {
         self.transcribed.get_or_init(|| {
             let mut session = self.event.session.clone();
             session.subagent = None;
-            transcript::extend(self.context, &session)?;
+            let prompts = transcript::extend(self.context, &session)?;
             if let Payload::Subagent { subagent, .. } = &self.event.payload {
                 session.subagent = Some(subagent.clone());
                 transcript::extend(self.context, &session)?;
             }
-            Ok(())
+            Ok(prompts)
         })
     }
 }
@@ -131,8 +132,10 @@ impl Exchange for Occasion<'_> {
     }
 
     fn payload(&self) -> Cow<'_, Value> {
-        let prompt_id =
-            transcript::uuid(&(&self.event.session.id, self.prompt, std::process::id()));
+        // Prompts come by here only if a hook listens for them.
+        let counted = || self.transcribe().as_ref().copied().unwrap_or_default();
+        let prompt = if self.prompt > 0 { self.prompt } else { counted() };
+        let prompt_id = transcript::uuid(&(&self.event.session.id, prompt, std::process::id()));
         Cow::Owned(payload::build(self, &prompt_id))
     }
 

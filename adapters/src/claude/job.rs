@@ -3,8 +3,8 @@
 use std::{fmt::Write, fs, path::PathBuf};
 
 use hookspan_core::{
-    Effect, EventKind, Handler, Hook, Payload, Places, Role,
-    adapter::{Job, Judgement, Launch},
+    Effect, EventKind, Handler, Hook, Payload, Places, Role, Session,
+    adapter::{Context, Job, Judgement, Launch},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     condition::wildcard,
     env_file, frontmatter,
     home::Occasion,
-    mcp, plugins,
+    mcp, plugins, transcript,
 };
 
 const ANSWER_FORM: &str = "Your last message must be one JSON object and nothing else: \
@@ -22,6 +22,24 @@ const ANSWER_FORM: &str = "Your last message must be one JSON object and nothing
 
 /// The end of a conversation that a question about stopping shows, in bytes.
 const CONVERSATION_LIMIT: usize = 200_000;
+
+/// The variables that every command gets, with the same value in every session.
+const FIXED: [(&str, &str); 5] = [
+    ("CLAUDECODE", "1"),
+    ("CLAUDE_CODE_CHILD_SESSION", "1"),
+    ("CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS", "0"),
+    ("COREPACK_ENABLE_AUTO_PIN", "0"),
+    ("NoDefaultCurrentDirectoryInExePath", "1"),
+];
+
+fn is_attended(context: &dyn Context, session: &Session) -> bool {
+    context.services().is_attended(session) == Some(true)
+}
+
+/// How Claude Code would say that it was started.
+pub(super) fn entrypoint(context: &dyn Context, session: &Session) -> &'static str {
+    if is_attended(context, session) { "cli" } else { "sdk-cli" }
+}
 
 pub(super) fn build(occasion: &Occasion<'_>, hook: &Hook, payload: &str) -> Result<Job, String> {
     match &hook.handler {
@@ -83,11 +101,16 @@ pub(super) fn shell(occasion: &Occasion<'_>) -> Launch {
     launch.env.extend(occasion.ambient().env.clone());
     let own = [
         ("CLAUDE_PROJECT_DIR", places.project.to_string_lossy().into_owned()),
-        ("CLAUDECODE", "1".into()),
         ("CLAUDE_CODE_SESSION_ID", session.id.clone()),
-        ("CLAUDE_CODE_ENTRYPOINT", "cli".into()),
+        ("CLAUDE_CODE_ENTRYPOINT", entrypoint(occasion.context, session).into()),
+        (
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            u8::from(is_attended(occasion.context, session)).to_string(),
+        ),
+        ("AI_AGENT", format!("claude-code_{}_harness", transcript::VERSION.replace('.', "-"))),
         ("CLAUDE_PID", occasion.context.agent_pid().to_string()),
     ];
+    launch.env.extend(FIXED.map(|(name, value)| (name.into(), value.into())));
     launch.env.extend(own.map(|(name, value)| (name.into(), value)));
     launch
 }

@@ -22,9 +22,15 @@ pub(super) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
     let (session, kind) = (&event.session, event.kind);
     let in_turn = kind.concerns_tool()
         || matches!(kind, EventKind::ToolBatch | EventKind::Stop | EventKind::SubagentStop);
+    let is_compacted =
+        matches!(&event.payload, Payload::SessionStart { source } if source == "compact");
     let has_model = in_turn || kind == EventKind::StopFailed;
     let has_mode = in_turn || matches!(kind, EventKind::PromptSubmit | EventKind::SlashCommand);
-    let has_prompt = !matches!(kind, EventKind::SessionStart | EventKind::Setup);
+    let has_prompt = match &event.payload {
+        Payload::SessionStart { .. } => is_compacted,
+        Payload::File { cause, .. } => cause != "session_start",
+        _ => kind != EventKind::Setup,
+    };
     let window = session.context_window.map(|size| json!({"context_window_size": size}));
     let subagent = match &event.payload {
         Payload::Subagent { subagent, .. } => Some(subagent),
@@ -38,7 +44,7 @@ pub(super) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
         "permission_mode": has_mode.then_some(permission_mode(session)),
         "agent_id": subagent.map(|one| &one.id),
         "agent_type": subagent.map(|one| &one.name).or(occasion.ambient().agent.as_ref()),
-        "model": session.model.as_ref().filter(|_| has_model),
+        "model": session.model.as_ref().filter(|_| has_model || is_compacted),
         "context_window": window.filter(|_| has_model),
         "hook_event_name": row.spec.name,
     }))
@@ -54,6 +60,7 @@ pub(super) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
     }
     if let Some((server, _)) = event.call().and_then(|call| tools::mcp_parts(&call.name)) {
         let source = mcp::source(server, context.places());
+        let source = source.or((context.host().system == System::Claude).then_some("project"));
         fields.insert(
             "mcp_server".into(),
             present_fields(json!({"name": server, "source": source})).collect(),
@@ -149,9 +156,13 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
         Payload::ToolBatch { calls } => {
             let shown = calls.iter().flat_map(|(call, result)| {
                 transcript::as_claude(call, context, at).into_iter().map(|call| {
+                    let response = match tools::mcp_parts(&call.name) {
+                        Some(_) if !result.is_error => response::of_result(&call, result),
+                        _ => result.text.as_str().into(),
+                    };
                     json!({
                         "tool_name": call.name, "tool_input": call.input,
-                        "tool_use_id": call.id, "tool_response": result.text,
+                        "tool_use_id": call.id, "tool_response": response,
                     })
                 })
             });

@@ -10,7 +10,7 @@ use hookspan_core::{
 use super::{
     Claude, checks,
     document::{self, Document},
-    entries, folders, frontmatter, plugins,
+    entries, folders, frontmatter, gaps, plugins,
     policy::{self, Spared},
     rules,
     settings::{self, Layer},
@@ -36,7 +36,8 @@ impl Source for Claude {
     }
 
     fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
-        let code = checks::words::read(hook, places);
+        let mut code = checks::words::read(hook, places);
+        gaps::drop_namesakes(&mut code.words);
         code.is_whole.then_some(code.words)
     }
 

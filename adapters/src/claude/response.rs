@@ -48,8 +48,12 @@ pub(super) fn of_result(call: &ToolCall, result: &ToolResult) -> Value {
             set("agentId", None);
             set("totalDurationMs", millis.map(Value::from));
         }
-        ("Read", _) if input.get("offset").or(input.get("limit")).is_some() => {
+        ("Read", _) => {
             if let Some(whole) = text_of(text("file_path").as_ref()) {
+                // An agent that numbers the lines does not show whether the last one is ended.
+                if whole.strip_suffix('\n') == Some(&result.text) {
+                    response = shaped(call, &whole);
+                }
                 response["file"]["totalLines"] = whole.split('\n').count().into();
             }
         }

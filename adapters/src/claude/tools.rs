@@ -280,7 +280,12 @@ fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
             json!({"file_path": text(path), "old_string": old, "new_string": new, "replace_all": all}),
         ),
         Action::Grep { pattern, path, glob } => {
-            ("Grep", json!({"pattern": pattern, "path": path.as_deref().map(text), "glob": glob}))
+            // Other agents' searches show the lines, which Claude Code's does only when asked.
+            let path = path.as_deref().map(text);
+            (
+                "Grep",
+                json!({"pattern": pattern, "path": path, "glob": glob, "output_mode": "content"}),
+            )
         }
         Action::Glob { pattern, path } => {
             ("Glob", json!({"pattern": pattern, "path": path.as_deref().map(text)}))

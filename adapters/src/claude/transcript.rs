@@ -16,11 +16,11 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Claude, payload, response};
+use super::{Claude, job, payload, response};
 use crate::disk;
 
 /// The version of Claude Code whose records these are.
-const VERSION: &str = "2.1.358";
+pub(super) const VERSION: &str = "2.1.358";
 
 /// The start of the year 10000, in milliseconds.
 const LAST_TIME: u64 = 253_402_300_800_000;
@@ -31,6 +31,7 @@ static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<Progress>>>> = Mutex::new(BTre
 #[derive(Default)]
 struct Progress {
     messages: usize,
+    prompts: u64,
     bytes: u64,
     /// The calls that have no result yet, each with the number of its message.
     open_calls: HashMap<String, (ToolCall, usize)>,
@@ -51,7 +52,8 @@ pub(super) fn file_name(id: &str) -> String {
 }
 
 /// Brings the transcript of `session` up to date, asking the host only for what is new.
-pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<()> {
+/// Gives the number of prompts in it.
+pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<u64> {
     context.scratch()?;
     let path = path(context, &session.id, session.subagent.as_ref().map(|one| one.id.as_str()));
     let progress = {
@@ -80,7 +82,7 @@ pub(super) fn extend(context: &dyn Context, session: &Session) -> io::Result<()>
         progress.messages += 1;
     }
     progress.bytes += lines.len() as u64;
-    file.write_all(lines.as_bytes())
+    file.write_all(lines.as_bytes()).map(|()| progress.prompts)
 }
 
 /// Without a branch, Claude Code writes `HEAD`.
@@ -116,6 +118,9 @@ fn record(
     context: &dyn Context,
 ) -> Value {
     let index = progress.messages;
+    let time = message.time.filter(|&millis| millis < LAST_TIME);
+    let time =
+        time.map_or_else(SystemTime::now, |millis| UNIX_EPOCH + Duration::from_millis(millis));
     let at = Workplace::new(&session.cwd, &context.places().home);
     let id =
         |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
@@ -142,17 +147,24 @@ fn record(
             let calls = calls.into_iter().map(|call| {
                 json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input})
             });
+            let model = message.model.as_ref().or(session.model.as_ref());
             record["type"] = "assistant".into();
+            record["apiBlockIndex"] = 0.into();
+            record["madeBy"] = "model".into();
+            if let Some(model) = model {
+                record["requestedModel"] = model.as_str().into();
+            }
             record["message"] = payload::present_fields(json!({
                 "id": format!("msg_{index}"),
                 "type": "message",
                 "role": "assistant",
-                "model": message.model.as_ref().or(session.model.as_ref()),
+                "model": model,
                 "content": text.into_iter().chain(calls).collect::<Vec<_>>(),
                 "stop_reason": if message.calls.is_empty() { "end_turn" } else { "tool_use" },
                 "usage": usage,
             }))
             .collect();
+            record["message"]["stop_details"] = Value::Null;
         }
         Role::Tool => {
             record["message"] = json!({"role": "user", "content": [{
@@ -166,23 +178,29 @@ fn record(
                     false => response::of_result(&call, &ToolResult::new(&message.text, false)),
                 };
                 record["sourceToolAssistantUUID"] = id(asked_in).into();
+                record["toolResultScreened"] = false.into();
+                if call.name == "Bash" {
+                    record["sandboxed"] = false.into();
+                }
             }
         }
         role => {
             record["message"] = json!({"role": "user", "content": message.text});
             if role == Role::User {
                 record["permissionMode"] = payload::permission_mode(session).into();
+                record["rowSource"] = "local".into();
+                record["sentAtMs"] =
+                    (time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64).into();
+                progress.prompts += 1;
             } else {
                 record["isMeta"] = true.into();
             }
         }
     }
-    let time = message.time.filter(|&millis| millis < LAST_TIME);
-    let time = time.map(|millis| UNIX_EPOCH + Duration::from_millis(millis));
     record["uuid"] = id(index).into();
-    record["timestamp"] = timestamp(time.unwrap_or_else(SystemTime::now)).into();
+    record["timestamp"] = timestamp(time).into();
     record["userType"] = "external".into();
-    record["entrypoint"] = "cli".into();
+    record["entrypoint"] = job::entrypoint(context, session).into();
     record["cwd"] = session.cwd.to_string_lossy().into();
     record["sessionId"] = session.id.as_str().into();
     record["version"] = VERSION.into();

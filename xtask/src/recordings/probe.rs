@@ -16,7 +16,7 @@ use crate::suite::Suite;
 /// The events of Claude Code that the conversations raise.
 const CLAUDE_EVENTS: &str = "SessionStart InstructionsLoaded UserPromptSubmit PreToolUse PermissionRequest \
     PostToolUse PostToolUseFailure PostToolBatch SubagentStart SubagentStop Stop StopFailure PreCompact \
-    PostCompact SessionEnd";
+    PostCompact SessionEnd UserPromptExpansion Notification CwdChanged FileChanged";
 /// How the names of the variables start that the suite or a shell sets, and no agent.
 const INHERITED: [&str; 19] = [
     "HOME",
@@ -85,9 +85,10 @@ impl<'a> Probe<'a> {
             BTreeMap::from([(place, fs::read_to_string(fixture(dialect).join(source))?)]);
         if dialect == "claude" {
             let handler = json!({"type": "command", "command": "python3 -IS \"$CLAUDE_PROJECT_DIR\"/.claude/probe.py"});
-            let hooks = CLAUDE_EVENTS
-                .split_whitespace()
-                .map(|event| (event, json!([{"hooks": [handler]}])));
+            let hooks = CLAUDE_EVENTS.split_whitespace().map(|event| {
+                let matcher = if event == "FileChanged" { "watched.txt" } else { "" };
+                (event, json!([{"matcher": matcher, "hooks": [handler]}]))
+            });
             files.insert(
                 ".claude/settings.json",
                 json!({"hooks": hooks.collect::<Value>()}).to_string(),
@@ -161,8 +162,9 @@ impl<'a> Probe<'a> {
             let name = event["event_type"].as_str().or(occasion.split(' ').next());
             let mut fire = folder.hookspan(self.suite);
             fire.args(["fire", "--from", self.dialect]).args(name);
-            if let Some(tool) = ["tool_name", "toolName"].iter().find_map(|key| event[key].as_str())
-            {
+            let tools =
+                [&event["tool_name"], &event["toolName"], &event["tool_calls"][0]["tool_name"]];
+            if let Some(tool) = tools.into_iter().find_map(Value::as_str) {
                 fire.args(["--tool", tool])
                     .args(occasion.ends_with("failed").then_some("--failed"));
             }
@@ -173,6 +175,14 @@ impl<'a> Probe<'a> {
                 fire.arg("--input")
                     .arg(input.to_string().replace("{{project}}", &project.to_string_lossy()));
             }
+            // These fields tell one occasion of a Claude Code event from another.
+            let telling = match name.filter(|_| self.dialect == "claude") {
+                Some("SessionStart") => Some(json!({"source": event["source"]})),
+                Some("SubagentStop") => Some(json!({"agent_type": event["agent_type"]})),
+                Some("FileChanged") => Some(json!({"file_path": root.join("watched.txt")})),
+                _ => None,
+            };
+            fire.args(telling.iter().flat_map(|fields| ["--input".into(), fields.to_string()]));
             fs::write(root.join("trace"), "")?;
             let report: Value = serde_json::from_str(&shell::output(&mut fire)?)?;
             left_out.insert(occasion.clone(), serde_json::from_value(report["left_out"].clone())?);

@@ -21,6 +21,7 @@ const COMMON: &str = "session_id transcript_path cwd hook_event_name prompt_id p
     model effort context_window agent_id agent_type";
 const CALL: &str = "tool_name tool_input tool_use_id mcp_server";
 const STOP: &str = "stop_hook_active last_assistant_message background_tasks session_crons";
+const RESUMED: &str = "context_tokens estimated_cache_write_usd prompt_cache_likely_expired seconds_since_last_response";
 
 /// The fields of each event whose payload is known in full, beside the common ones.
 const EVENTS: &[(&str, &[&str])] = &[
@@ -36,12 +37,13 @@ const EVENTS: &[(&str, &[&str])] = &[
     ("StopFailure", &["error last_assistant_message"]),
     ("SubagentStart", &[]),
     ("SubagentStop", &[STOP, "agent_transcript_path"]),
-    ("SessionStart", &["source"]),
+    ("SessionStart", &["source", RESUMED]),
     ("SessionEnd", &["reason"]),
     ("Setup", &["trigger"]),
     ("PreCompact", &["trigger custom_instructions"]),
     ("PostCompact", &["trigger compact_summary"]),
     ("Notification", &["message title notification_type"]),
+    ("InstructionsLoaded", &["file_path memory_type load_reason"]),
     ("ConfigChange", &["source file_path"]),
     ("CwdChanged", &["old_cwd new_cwd"]),
     ("FileChanged", &["file_path event"]),
@@ -154,7 +156,45 @@ pub(super) fn check(program: &Program, uses: &[Use]) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::sample::{command, script};
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use serde_json::Value;
+
+    use super::{
+        super::sample::{command, script},
+        COMMON, event_fields, input_fields,
+    };
+
+    #[test]
+    fn the_known_fields_are_those_that_claude_code_was_seen_to_send() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/recordings/claude/given.json");
+        let recording: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let mut seen = BTreeMap::<_, BTreeSet<_>>::new();
+        for given in recording["given"].as_object().unwrap().values() {
+            let (payload, keys) = (&given["payload"], |one: &Value| {
+                one.as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, _)| key.clone())
+                    .collect::<Vec<_>>()
+            });
+            let event = payload["hook_event_name"].as_str().unwrap();
+            seen.entry(event).or_default().extend(keys(payload));
+            if let Some(known) = input_fields(payload["tool_name"].as_str()) {
+                let input = keys(&payload["tool_input"]);
+                assert!(input.iter().all(|key| known.contains(&key.as_str())), "{input:?}");
+            }
+        }
+        // The recordings have no MCP call that fails or needs approval, and no notice with a title.
+        let unrecorded = |key: &str| COMMON.contains(key) || ["mcp_server", "title"].contains(&key);
+        for (event, seen) in seen {
+            let known: BTreeSet<_> =
+                event_fields(event).expect(event).into_iter().map(String::from).collect();
+            let differing = known.difference(&seen).filter(|key| !unrecorded(key));
+            let differing: Vec<_> = differing.chain(seen.difference(&known)).collect();
+            assert_eq!(differing, [""; 0], "{event}");
+        }
+    }
 
     fn check(expected: &str, shell: &[&str], python: &[&str], node: &[&str]) {
         let heads = [

@@ -61,7 +61,15 @@ impl Services for Process {
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
         let reply = self.messages(json!({"op": "history", "skip": skip}), session);
         let numbered = list(&reply).iter().zip(skip..);
-        numbered.map(|(one, index)| messages::read(one, Some(index))).collect()
+        let read = |(one, index): (&Value, usize)| {
+            let mut message = messages::read(one, Some(index));
+            if one["toolName"] == "bash" {
+                let (result, _) = super::call::result_of("bash", &message.text, one);
+                message.text = result.text.trim_end_matches('\n').into();
+            }
+            message
+        };
+        numbered.map(read).collect()
     }
 
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
