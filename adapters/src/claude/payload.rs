@@ -158,6 +158,7 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
                 transcript::as_claude(call, context, at).into_iter().map(|call| {
                     let response = match tools::mcp_parts(&call.name) {
                         Some(_) if !result.is_error => response::of_result(&call, result),
+                        _ if call.name == "Bash" => result.text.trim_end_matches('\n').into(),
                         _ => result.text.as_str().into(),
                     };
                     json!({

@@ -78,6 +78,9 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         _ => Payload::None,
     };
     let mut event = Event::new(kind, System::Claude, sample.session.clone(), payload);
+    if kind == Kind::SessionStart {
+        event.session.model.get_or_insert_with(|| "claude-opus-5-6".into());
+    }
     for fields in [&own_fields(kind, sample), given] {
         event.fields.extend(fields.as_object().cloned().unwrap_or_default());
     }

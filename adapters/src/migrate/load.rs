@@ -99,11 +99,14 @@ fn from_agents(
 
 /// Adds to `link` the part of `selection` that leads to `hook`, so that no system's link names another's files.
 fn widen(link: &mut Selection, selection: &Selection, hook: &Hook, places: &Places) {
-    let same = |a: &str, b: &str| places.resolve(a) == places.resolve(b);
+    // What is named may be a folder of plugins.
+    let holds = |dir: &str, root: &str| {
+        places.resolve(root).ancestors().take(2).any(|folder| folder == places.resolve(dir))
+    };
     let plugins = selection
         .plugin_dirs
         .iter()
-        .filter(|dir| hook.origin.plugin.as_ref().is_some_and(|plugin| same(&plugin.root, dir)));
+        .filter(|dir| hook.origin.plugin.as_ref().is_some_and(|plugin| holds(dir, &plugin.root)));
     let modules = selection.modules.iter().filter(|named| {
         hook.module()
             .is_some_and(|module| places.resolve(&module.path).starts_with(places.resolve(named)))
