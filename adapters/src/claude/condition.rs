@@ -82,8 +82,8 @@ fn matches_command(pattern: &str, line: &str) -> bool {
             }
             words = match wrappers::unwrap(command) {
                 Inner::Nothing => return false,
-                Inner::Command(inner) => inner,
-                Inner::Unknown => break,
+                Inner::Command(inner) if !line.expands => inner,
+                _ => break,
             };
         }
         true

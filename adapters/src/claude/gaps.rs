@@ -100,7 +100,13 @@ pub(super) fn drop_namesakes(words: &mut BTreeSet<String>) {
         .any(|word| word.starts_with("transcript") || word.ends_with("transcript_path"));
     let is_reached = |gap: &Gap| {
         let mut parents = gap.field.rsplit('.').skip(1);
-        parents.all(|part| if part == "transcript" { has_transcript } else { words.contains(part) })
+        // `grep structuredPatch` finds a field of the payload without naming what holds it.
+        let is_telling =
+            gap.field.starts_with("tool_response") && gap.field.contains(char::is_uppercase);
+        is_telling
+            || parents.all(
+                |part| if part == "transcript" { has_transcript } else { words.contains(part) },
+            )
     };
     let last = |gap: &Gap| gap.field.rsplit('.').next().unwrap_or(gap.field);
     let reached: BTreeSet<_> = GAPS.iter().filter(|gap| is_reached(gap)).map(last).collect();

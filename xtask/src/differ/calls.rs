@@ -63,6 +63,9 @@ fn command(rng: &mut Rng, number: usize) -> Call {
     words.push(pick(rng, SIMPLE));
     let is_plain = rng.usize(..5) > 0;
     let line = pick(rng, if is_plain { AROUND } else { INTRICATE }).replace('%', &words.join(" "));
+    // Behind a wrapper, Claude Code overlooks a program whose name is quoted or that follows `{}`.
+    let is_hidden = words.len() > 1 && line.contains(['"', '\\', '{']);
+    let is_plain = is_plain && !is_hidden;
     Call { step: json!({ "run": line, "timeout": number }), is_plain }
 }
 

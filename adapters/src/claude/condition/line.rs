@@ -14,6 +14,12 @@ pub(super) struct Line {
     word: Option<String>,
     /// Whether the next word to end is the target of a redirection.
     redirects: bool,
+    /// Whether the command that is being read has had a redirection after its program.
+    redirected: bool,
+    /// Whether a word or a comment follows such a redirection, which Claude Code does not take apart.
+    is_tangled: bool,
+    /// Whether a command starts with a redirection.
+    starts_redirected: bool,
     /// Whether the last command ended with a bracket, after which a `;` is in order.
     closed: bool,
 }
@@ -34,6 +40,7 @@ impl Line {
                 // commands, which is safe unless it could swallow the lines after it.
                 '\'' | '"' | '\\' | '{' if in_comment => return None,
                 '#' if line.word.is_none() => {
+                    line.is_tangled |= line.redirected;
                     line.end_command();
                     (line.word, in_comment) = (Some(c.into()), true);
                 }
@@ -81,7 +88,12 @@ impl Line {
         }
         line.end_command();
         let starts_case = |words: &Vec<String>| words.iter().take(2).any(|word| word == "case");
-        (!line.commands.iter().any(starts_case)).then_some(line)
+        let is_intricate = line.is_tangled
+            || line.expands && line.starts_redirected
+            || line.commands.iter().any(starts_case);
+        // The head of a loop is no command.
+        line.commands.retain(|words| words.first().is_none_or(|word| word != "for"));
+        (!is_intricate).then_some(line)
     }
 
     fn quoted(&mut self, quote: char, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
@@ -106,12 +118,20 @@ impl Line {
     }
 
     fn end_word(&mut self) {
-        self.words.extend(self.word.take().filter(|_| !std::mem::take(&mut self.redirects)));
+        let Some(word) = self.word.take() else { return };
+        if !std::mem::take(&mut self.redirects) {
+            self.is_tangled |= self.redirected;
+            self.words.push(word);
+        } else if self.words.is_empty() {
+            self.starts_redirected = true;
+        } else {
+            self.redirected = true;
+        }
     }
 
     fn end_command(&mut self) {
         self.end_word();
-        self.redirects = false;
+        (self.redirects, self.redirected) = (false, false);
         self.commands.push(std::mem::take(&mut self.words));
     }
 }

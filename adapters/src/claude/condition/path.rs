@@ -13,7 +13,7 @@ use super::wildcard;
 /// As many links as the system follows in one path.
 const MAX_LINKS: usize = 40;
 
-/// Claude Code tests every name that the file has on its way through links, in any case.
+/// Claude Code tests the file by the name that it is given and by its real one, in any case.
 pub(super) fn matches(written: &str, path: &str, at: Workplace<'_>, project: &Path) -> bool {
     let (base, pattern) = match written.as_bytes() {
         [b'/', b'/', ..] => (Path::new("/"), &written[1..]),
@@ -41,7 +41,7 @@ pub(super) fn matches(written: &str, path: &str, at: Workplace<'_>, project: &Pa
     })
 }
 
-/// `path`, and what it becomes as each link in it is followed, from the first to the last.
+/// `path`, and what it becomes when its links are followed, even to a file that is not there.
 fn names(path: PathBuf) -> Vec<PathBuf> {
     let follow = |path: &PathBuf| {
         let ancestors: Vec<_> = path.ancestors().collect();
@@ -50,5 +50,6 @@ fn names(path: PathBuf) -> Vec<PathBuf> {
         let followed = link.parent()?.join(target).join(path.strip_prefix(link).ok()?);
         Some(absolute(&followed.to_string_lossy(), Path::new("/"), Path::new("/")))
     };
-    std::iter::successors(Some(path), follow).take(MAX_LINKS).collect()
+    let real = std::iter::successors(follow(&path), follow).take(MAX_LINKS).last();
+    [path].into_iter().chain(real).collect()
 }

@@ -21,7 +21,10 @@ fn a_call_is_presented_as_it_was_made() {
             json!({"file_path": "/p/a", "old_string": "a", "new_string": "b", "replace_all": true}),
         ),
         ("Glob", json!({"pattern": "*.rs"})),
-        ("Grep", json!({"pattern": "a", "path": "/p/src", "glob": "*.rs"})),
+        (
+            "Grep",
+            json!({"pattern": "a", "path": "/p/src", "glob": "*.rs", "output_mode": "content"}),
+        ),
         ("Agent", json!({"description": "look", "prompt": "look", "subagent_type": "Explore"})),
         ("WebFetch", json!({"url": "https://example.com", "prompt": ""})),
         ("Skill", json!({"skill": "review", "args": "x"})),
