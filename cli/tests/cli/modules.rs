@@ -185,13 +185,18 @@ fn a_blocked_call_looks_blocked_in_aru_even_when_its_folder_is_a_link() {
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
 fn an_interrupt_in_aru_ends_the_hook_under_way() {
-    let hook = ["#!/bin/sh", "trap 'touch ended; exit' TERM", "touch started", "sleep 600 & wait"];
+    let hook = [
+        "#!/bin/sh",
+        "trap ': > ended; exit' TERM",
+        ": > started",
+        "while :; do sleep 1 & wait; done",
+    ];
     play_on_aru(
         "claude",
         json!({
             "tags": ["interrupted"],
             "dialog_after": "started",
-            "hooks": {"PreToolUse": "./slow.sh"},
+            "hooks": {"PreToolUse": "exec ./slow.sh"},
             "files": {"slow.sh": hook},
             "turns": [{"prompt": "Go on.", "steps": [{"run": "touch ran"}]}, {"wait_for": "ended"}],
             "expect": [{"exists": "ended"}, {"absent": "ran"}],
