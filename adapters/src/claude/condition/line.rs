@@ -122,7 +122,7 @@ impl Line {
         if !std::mem::take(&mut self.redirects) {
             self.is_tangled |= self.redirected;
             self.words.push(word);
-        } else if self.words.is_empty() {
+        } else if self.words.iter().all(|word| super::KEYWORDS.contains(&word.as_str())) {
             self.starts_redirected = true;
         } else {
             self.redirected = true;
