@@ -62,7 +62,18 @@ pub(super) fn compare(
 /// What the hooks noted when `subject` played the one case in `cases`.
 fn play(suite: &Suite, subject: &str, cases: &Path) -> Result<BTreeSet<String>> {
     let mut command = suite.command();
-    command.args(["--subject", subject, "--keep", "--format", "json", "--cases"]).arg(cases);
+    command
+        .args([
+            "--subject",
+            subject,
+            "--dialect",
+            "claude",
+            "--keep",
+            "--format",
+            "json",
+            "--cases",
+        ])
+        .arg(cases);
     let report: Value = serde_json::from_str(&shell::capture(&mut command)?.1)
         .with_context(|| format!("the run on {subject} gave no report"))?;
     let (result, folder) = (&report["cases"][0], &report["cases"][0]["folder"]);
