@@ -1,8 +1,10 @@
 //! Writing and removing a shim, without ever touching a file that somebody else wrote.
 
+use std::path::Path;
+
 use hookspan_core::{Fault, adapter::Files};
 
-use crate::{code, stored};
+use crate::{code, disk, stored};
 
 /// How the first comment of every shim starts. A module that only mentions these words is somebody's hook.
 const MARKERS: [&str; 2] = ["# hookspan shim:", "// hookspan shim:"];
@@ -33,6 +35,12 @@ fn body(text: &str) -> Option<&str> {
 /// Whether `text` is a shim of this or any other version.
 pub(crate) fn is_shim(text: &str) -> bool {
     body(text).is_some()
+}
+
+/// Whether the file at `path` is a shim. Hooks are read between events, so most files are not opened.
+pub(crate) fn is_at(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.as_encoded_bytes().starts_with(b"hookspan") && is_shim(&disk::glance(path))
 }
 
 /// Of a shim's letters and digits, which no formatter changes.

@@ -10,6 +10,7 @@ use super::{
     Aru, events, results,
     tools::{own_agent_name, with_defaults},
 };
+use crate::disk;
 
 pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
     Workplace::new(&event.session.cwd, &context.places().home)
@@ -54,7 +55,11 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
     let result = || match &event.payload {
         Payload::ToolResult { result, .. } => match &result.native {
             Some(Value::String(text)) => text.clone(),
-            _ => confirmation(call, result, at) + &results::spell(call, result),
+            _ => {
+                confirmation(call, result, at)
+                    + &results::spell(call, result)
+                    + last_line_end(call, result, at)
+            }
         },
         _ => String::new(),
     };
@@ -124,6 +129,14 @@ fn confirmation(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Stri
         }
         _ => String::new(),
     }
+}
+
+/// The line end that a host has left off a file which was read.
+fn last_line_end(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> &'static str {
+    let lacks_one = call.name == "read_file" && !result.is_error && !result.text.ends_with('\n');
+    let path = call.input["file_path"].as_str().filter(|_| lacks_one);
+    let file = path.and_then(|path| disk::read(&at.absolute(path), disk::SMALL).ok());
+    if file.is_some_and(|file| file.ends_with(b"\n")) { "\n" } else { "" }
 }
 
 /// A call's arguments as the model would have sent them, without those that have their defaults.

@@ -124,7 +124,8 @@ impl Reader<'_> {
     fn load_folder(&mut self, scope: Scope, folder: &str) {
         for path in self.look_in(scope, folder) {
             let name = name_of(&path);
-            let Some(stem) = name.strip_suffix(".py").filter(|_| path.is_file() && !is_shim(&path))
+            let Some(stem) =
+                name.strip_suffix(".py").filter(|_| path.is_file() && !shim::is_at(&path))
             else {
                 continue;
             };
@@ -174,10 +175,6 @@ impl Reader<'_> {
         self.reading.hooks.push(Hook::new(System::Aru, Handler::Python(module), origin));
         true
     }
-}
-
-fn is_shim(path: &Path) -> bool {
-    name_of(path).starts_with("hookspan") && shim::is_shim(&disk::glance(path))
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ use super::{
     rules,
     settings::{self, Settings},
 };
-use crate::{disk, shim::is_shim};
+use crate::{disk, shim};
 
 const PHASES: [&str; 2] = ["pre", "post"];
 
@@ -274,7 +274,7 @@ impl Search<'_> {
     }
 
     fn load(&mut self, scope: Scope, path: &Path) {
-        if self.files.insert(path.into()) && !is_own(path) {
+        if self.files.insert(path.into()) && !shim::is_at(path) {
             let file = self.places.portable(path);
             let handler = Handler::TypeScript(Module::new(&file));
             self.reading.hooks.push(Hook::new(System::Omp, handler, Origin::new(scope, file)));
@@ -295,7 +295,7 @@ impl Search<'_> {
     }
 
     fn mark_dead(&mut self, scope: Scope, path: &Path, why: &str) {
-        if !is_own(path) {
+        if !shim::is_at(path) {
             let origin = Origin::new(scope, self.places.portable(path));
             self.reading.dead.push(Dead::new(origin, None, why.into()));
         }
@@ -304,9 +304,4 @@ impl Search<'_> {
 
 fn stem(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
-/// Whether the file is one of hookspan's shims.
-fn is_own(path: &Path) -> bool {
-    disk::head(path, 200).is_ok_and(|head| is_shim(&String::from_utf8_lossy(&head)))
 }

@@ -90,7 +90,7 @@ fn a_shim_with_a_licence_header_or_another_layout_is_still_the_shim() {
     let changes: [fn(&str, String) -> String; 4] = [
         |_, text| text.replace('\n', "\r\n"),
         |lead, text| {
-            format!("{lead} Copyright 2026\n{lead} SPDX-License-Identifier: MIT\n\n{text}")
+            format!("{lead} Licensed under the terms of the MIT licence.\n").repeat(20) + &text
         },
         |lead, text| {
             format!(
@@ -99,11 +99,7 @@ fn a_shim_with_a_licence_header_or_another_layout_is_still_the_shim() {
             )
         },
         |lead, text| {
-            if lead == "#" {
-                text.replace("\n\n\n", "\n\n")
-            } else {
-                text.replace("\n  ", "\n\t").replace("= {", "=\n{")
-            }
+            if lead == "#" { text.replace("\n\n\n", "\n\n") } else { text.replace("= {", "=\n\t{") }
         },
     ];
     for change in changes {
@@ -112,6 +108,7 @@ fn a_shim_with_a_licence_header_or_another_layout_is_still_the_shim() {
             project.write(shim, change(lead, project.read(shim)));
         }
         project.run("status").success();
+        assert_eq!(project.json("list", 0)["hooks"].as_array().unwrap().len(), 1);
         assert_eq!(project.json("migrate --from claude --to omp,aru", 0)["files"], json!([]));
         project.run("migrate --undo").success();
         assert!(SHIMS.iter().all(|shim| !project.has(shim)));

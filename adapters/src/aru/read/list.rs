@@ -8,8 +8,8 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{Reader, is_shim};
-use crate::{aru::rules, disk};
+use super::Reader;
+use crate::{aru::rules, disk, shim};
 
 const MOST_ENTRIES: usize = 1000;
 
@@ -128,7 +128,7 @@ impl Reader<'_> {
                     );
                     continue;
                 }
-                if is_shim(&path) {
+                if shim::is_at(&path) {
                     continue;
                 }
                 module.path = self.places.portable(&path);

@@ -18,12 +18,13 @@ pub(super) const PLUGIN_ENDINGS: &[&str] = &[".ts", ".js", ".mjs", ".cjs"];
 
 /// A folder's entries, by name.
 pub(super) fn children(folder: &Path) -> Vec<(String, PathBuf, FileType)> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut children: Vec<_> = entries
-        .filter_map(|entry| {
-            Some((entry.file_name().into_string().ok()?, entry.path(), entry.file_type().ok()?))
-        })
-        .collect();
+    let entry = |path: PathBuf| {
+        let (name, kind) =
+            (path.file_name()?.to_str()?.into(), path.symlink_metadata().ok()?.file_type());
+        Some((name, path, kind))
+    };
+    let mut children: Vec<(String, _, _)> =
+        disk::list(folder).into_iter().flatten().filter_map(entry).collect();
     children.sort_by(|a, b| a.0.cmp(&b.0));
     children
 }
