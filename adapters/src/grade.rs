@@ -142,8 +142,9 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
     }
     let mut rows: Vec<_> =
         scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
+    let of_tools = || if abroad { scan.tool_losses.clone() } else { Vec::new() };
     rows.extend(
-        scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, Vec::new())),
+        scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, of_tools())),
     );
     if scan.incomplete || rows.is_empty() {
         let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));

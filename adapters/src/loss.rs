@@ -29,8 +29,8 @@ losses! {
         "The host has no built-in tool that this hook listens for, so it never fires there.",
         "If a tool of the host does the same thing, add its name to the hook.";
     NO_SUCH_SUBJECT: "no-such-subject", Inert,
-        "The host raises this event, but never with a subject that the matcher accepts.",
-        "Widen the matcher to one of the subjects that are named.";
+        "The host raises this event, but never with a subject that the hook listens for.",
+        "Have the hook listen for one of the subjects that are named.";
     UNKNOWN_EVENT: "unknown-event", Inert,
         "hookspan does not know this event. The hook is kept as data and never fires under another agent.",
         "Correct the name; if a newer agent has the event, upgrade hookspan.";

@@ -58,8 +58,11 @@ impl Passage<'_> {
                 missing.push(spec.kind);
                 continue;
             };
-            if let Some(subjects) = capability.subjects.filter(|_| spec.uses_matcher)
-                && !subjects.iter().any(|subject| self.matcher.matches(subject))
+            if let Some(subjects) = capability.subjects
+                && !subjects.iter().any(|subject| {
+                    spec.subject.is_none_or(|only| only == *subject)
+                        && (!spec.uses_matcher || self.matcher.matches(subject))
+                })
             {
                 return (gate, vec![(&NO_SUCH_SUBJECT, format!("it has {}", subjects.join(", ")))]);
             }

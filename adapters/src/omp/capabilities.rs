@@ -85,6 +85,9 @@ losses! {
     ENTRIES_OWN: "omp-entries-own", Weaker,
         "Entries that modules append last until the agent quits, so a resumed session has its messages and none of them.",
         "Keep lasting state in a file.";
+    COMPACTION_INFERRED: "omp-compaction-inferred", Adapted,
+        "The handler runs around each compaction that the host calls automatic. The host does not tell why or how it compacts.",
+        "Do not depend on the event's `reason` and `action`.";
     EVENT_PARTIAL: "omp-event-partial", Weaker,
         "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";

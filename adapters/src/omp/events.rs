@@ -20,20 +20,20 @@ const OBSERVES: &[Effect] = &[AddContext];
 const RESULT: &[Effect] = &[Rewrite, AddContext, Halt];
 
 macro_rules! events {
-    ($($name:literal: $kind:ident $(, $effects:expr $(, $policy:expr)?)? $(=> $mark:ident)?;)*) => {
+    ($($name:literal: $kind:ident $(, $effects:expr $(, $policy:expr)?)? $(=> $mark:ident $($subject:literal)?)?;)*) => {
         &[$(EventSpec::new(
             $name,
             $kind,
             [$($($policy,)?)? IN_ORDER][0],
             [$($effects as &[Effect],)? OBSERVES][0],
-        )$(.$mark())?),*]
+        )$(.$mark($($subject)?))?),*]
     };
 }
 
 /// Rows of one kind are in the order in which omp raises them.
 pub(super) static EVENTS: &[EventSpec] = events! {
     "session_start": SessionStart, &[AddContext, SetEnv];
-    "session_switch": SessionStart;
+    "session_switch": SessionStart => only_for "clear";
     "session_shutdown": SessionEnd, &[], AT_SHUTDOWN;
     "input": PromptSubmit, &[Block, Rewrite, AddContext];
     "before_agent_start": PromptSubmit, &[Block, RewriteSystemPrompt, AddContext];

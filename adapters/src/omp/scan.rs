@@ -200,8 +200,9 @@ impl<'a> Module<'a> {
         let [loading, tools, idle] =
             [called, self.tools.clone(), self.idle.clone()].map(|it| tracer.reach(it));
         let is_shared = |place: Place| {
-            let is_owned =
-                holds(&idle, place) || self.handlers.iter().any(|it| holds(&it.reach, place));
+            let is_owned = holds(&idle, place)
+                || holds(&tools, place)
+                || self.handlers.iter().any(|it| holds(&it.reach, place));
             // A function that registers handlers is called at load, and they are not.
             let in_handler = self
                 .handlers
@@ -209,14 +210,13 @@ impl<'a> Module<'a> {
                 .filter_map(|it| it.function.filter(|(_, function)| function.name.is_none()))
                 .any(|(file, it)| Place { file, span: it.span }.holds(place));
             let is_idle = self.idle.iter().any(|it| it.holds(place));
-            runs_at_load(place)
-                || holds(&tools, place)
-                || !is_owned
-                || holds(&loading, place) && !in_handler && !is_idle
+            runs_at_load(place) || !is_owned || holds(&loading, place) && !in_handler && !is_idle
         };
         let shared = losses
             .iter()
             .filter(|(place, _)| tracer.spend(self.handlers.len()) && is_shared(*place));
+        let of_tools = losses.iter().filter(|(place, _)| holds(&tools, *place));
+        scan.tool_losses = losses::distinct(of_tools.map(|(_, lost)| lost));
         let channels = std::mem::take(&mut scan.losses);
         scan.losses = losses::distinct(channels.iter().chain(shared.map(|(_, lost)| lost)));
         let is_sure = |place: Place| {

@@ -244,3 +244,19 @@ fn a_built_in_tool_that_is_new_is_named_once_with_the_guards_that_miss_it() {
         assert!(!quiet.contains("does not know"), "{quiet}");
     }
 }
+
+#[test]
+fn a_guard_is_not_graded_for_what_a_tool_beside_it_loses_or_an_event_that_never_comes() {
+    let module = "export default function (pi) {
+  pi.on('tool_call', () => ({ block: true }));
+  pi.on('session_switch', () => {});
+  pi.registerTool({ name: 'pick', execute: () => pi.setModel('other') });
+}";
+    let report = Project::with(&[(".omp/hooks/pre/a.ts", module)]).json("migrate --to aru", 0);
+    let rows = report["hooks"].as_array().unwrap();
+    let notes =
+        |event: &str| rows.iter().find(|row| row["event"] == event).unwrap()["notes"].to_string();
+    assert_holds(notes("tool:pick"), &["pi.setModel"]);
+    assert!(!notes("tool_call").contains("pi.setModel"));
+    assert_holds(notes("session_switch"), &["no-such-subject"]);
+}

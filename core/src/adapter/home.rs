@@ -68,6 +68,8 @@ pub struct EventSpec {
     /// Whether the agent accepts the name and never raises it. Only a module that is read
     /// [as documented](crate::Module::as_documented) gets it.
     pub dead: bool,
+    /// The only subject, such as a session's `source`, for which it is raised.
+    pub subject: Option<&'static str>,
 }
 
 impl EventSpec {
@@ -78,13 +80,20 @@ impl EventSpec {
         policy: Policy,
         effects: &'static [Effect],
     ) -> Self {
-        Self { name, kind, policy, effects, uses_matcher: false, dead: false }
+        Self { name, kind, policy, effects, uses_matcher: false, dead: false, subject: None }
     }
 
     /// The same, with matchers tested.
     #[must_use]
     pub const fn matched(mut self) -> Self {
         self.uses_matcher = true;
+        self
+    }
+
+    /// The same, but raised for one subject alone.
+    #[must_use]
+    pub const fn only_for(mut self, subject: &'static str) -> Self {
+        self.subject = Some(subject);
         self
     }
 

@@ -201,6 +201,8 @@ pub struct Scan {
     pub imports: Vec<String>,
     /// What it loses under any host, each with the member or import that is the cause.
     pub losses: Vec<(&'static Loss, String)>,
+    /// What its tools lose, and its handlers do not.
+    pub tool_losses: Vec<(&'static Loss, String)>,
     /// Why it does not load: a syntax error, a missing import, no entry point.
     pub errors: Vec<Diagnostic>,
     /// Its files that are past a limit of size or depth. With any, it is `incomplete` and so are `imports`.

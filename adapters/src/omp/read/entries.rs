@@ -1,7 +1,7 @@
 //! The modules that a folder holds, by omp's conventions.
 
 use std::{
-    fs::{self, FileType},
+    fs::FileType,
     path::{Path, PathBuf},
 };
 

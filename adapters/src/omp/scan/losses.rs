@@ -10,7 +10,8 @@ use super::{
     reach::{Place, Tracer, Use},
 };
 use crate::omp::capabilities::{
-    ENTRIES_OWN, EVENT_PARTIAL, INPUT_EVERYWHERE, MEMBER_MISSING, REGISTRATION_IGNORED,
+    COMPACTION_INFERRED, ENTRIES_OWN, EVENT_PARTIAL, INPUT_EVERYWHERE, MEMBER_MISSING,
+    REGISTRATION_IGNORED,
 };
 
 /// Events that lack a part under other agents, with the words that show a handler to want it.
@@ -77,6 +78,8 @@ pub(super) fn of_packages(tracer: &Tracer<'_>) -> Vec<(Place, Lost)> {
 pub(super) fn of_event(event: &str, words: &BTreeSet<String>) -> Option<Lost> {
     if event == "input" {
         return Some((&INPUT_EVERYWHERE, "`input`".into()));
+    } else if event.starts_with("auto_compaction_") {
+        return Some((&COMPACTION_INFERRED, String::new()));
     }
     let (_, parts) = PARTIAL.iter().find(|(name, _)| *name == event)?;
     let part = parts.iter().find(|part| words.contains(**part))?;
