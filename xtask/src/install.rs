@@ -177,8 +177,10 @@ impl Tool {
             Registry::Cargo { optimised } => {
                 let mut cargo = shell::cargo();
                 cargo.args(["install", "--quiet", "--locked", "--root"]).arg(folder);
+                // A tool's own profile may ask for optimised dependencies even so.
+                let quick = ["--debug", "--config", r#"profile.dev.package."*".opt-level=0"#];
                 cargo
-                    .args((!optimised).then_some("--debug"))
+                    .args(quick.iter().filter(|_| !optimised))
                     .env("CARGO_PROFILE_DEV_DEBUG", "false");
                 shell::output(cargo.args(pinned("@")))?;
             }

@@ -64,6 +64,8 @@ fn licences(failures: &mut Failures) -> Result<()> {
 fn api(failures: &mut Failures) -> Result<()> {
     let mut check = command(SEMVER.ensure()?.join("cargo-semver-checks"));
     check.args(["semver-checks", "--release-type", "minor", "--baseline-rev", RELEASE]);
+    // It documents each crate twice, and would build the dependencies anew for each.
+    check.env("CARGO_BUILD_BUILD_DIR", root().join("target/semver-checks/build"));
     failures.check("cargo-semver-checks", &mut check)
 }
 

@@ -38,12 +38,12 @@ fn assert_fresh(page: &str, generated: &str) {
 
 #[test]
 fn the_page_of_checks_is_fresh() {
-    let section = |system: &System| {
-        let own =
-            of(Subject::Check).filter(|one| one.code.split('-').next() == Some(system.name()));
-        table(system.title(), "Severity", own)
+    let section = |(start, title): (&str, &str)| {
+        let own = of(Subject::Check).filter(|one| one.code.split('-').next() == Some(start));
+        table(title, "Severity", own)
     };
-    let page: String = System::ALL.iter().map(section).collect();
+    let systems = System::ALL.iter().map(|system| (system.name(), system.title()));
+    let page: String = systems.chain([("bridge", "Bridges")]).map(section).collect();
     assert_eq!(page.matches("\n| `").count(), of(Subject::Check).count());
     assert_fresh("checks.md", &page);
 }

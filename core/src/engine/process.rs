@@ -261,8 +261,10 @@ impl Running {
     fn end(&mut self) {
         self.group.signal(Signal::TERM);
         let until = Instant::now() + GRACE;
-        while let Some(patience) =
-            until.checked_duration_since(Instant::now()).filter(|_| self.exited.is_none())
+        // A shell dies at once, and the script that it started may still be cleaning up.
+        while let Some(patience) = until
+            .checked_duration_since(Instant::now())
+            .filter(|_| self.exited.is_none() || self.stdout.0.is_some() || self.stderr.0.is_some())
         {
             self.stdout.1.clear();
             if self.pump(patience).is_err() {

@@ -339,6 +339,10 @@ impl<'a> Step<'_, 'a, '_> {
             }
             Ending::Broken(cause) => {
                 let mut outcome = Outcome::unavailable(self.event.kind, &cause, true);
+                // This handler may be a redactor, so the conversation does not go out without it.
+                if self.event.kind == EventKind::History {
+                    outcome = Outcome::unavailable(EventKind::PromptSubmit, &cause, true);
+                }
                 outcome.notices.retain(|_| cause != INTERRUPTED);
                 outcome
             }

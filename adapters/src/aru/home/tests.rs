@@ -163,7 +163,9 @@ fn a_plugin_that_fails_to_load_is_named_with_its_line_and_the_others_run() {
 fn a_part_of_aru_that_the_worker_lacks_blocks_unless_the_plugin_does_without() {
     let reason = chain(BEFORE, &["from aru.runtime import get_ctx; get_ctx()"]).reason.unwrap();
     assert!(reason.contains("`aru.runtime.get_ctx` exists only inside Aru"), "{reason}");
-    assert_eq!(chain(BEFORE, &["ctx.session.plan_mode"]).decision, Decision::Deny);
+    for event in [BEFORE, "chat.messages.transform"] {
+        assert_eq!(chain(event, &["ctx.session.plan_mode"]).decision, Decision::Deny);
+    }
     assert_eq!(chain(BEFORE, &["getattr(ctx.session, 'plan_mode', False)"]), Outcome::default());
 }
 
