@@ -44,6 +44,7 @@ fn cells() -> Cells {
     let aru: String = aru.collect();
     let project = Project::with(&[
         (".claude/settings.json", &json!({"hooks": claude.collect::<Value>()}).to_string()),
+        ("hook", "#!/bin/sh\ncat > /dev/null\n"),
         (".omp/hooks/pre/all.ts", &format!("export default function (pi) {{\n{omp}}}")),
         (
             ".aru/plugins/all.py",
@@ -70,7 +71,8 @@ fn the_compatibility_page_is_fresh() {
     let mut page = String::from(
         "# Compatibility\n\n\
          This page is generated from the adapters' capability tables. Each cell is what `hookspan migrate` reports for a hook\n\
-         that may do all that its event allows; a narrower hook often fares better. [Losses](losses.md) explains the codes,\n\
+         that may do all that its event allows, opens no dialog and reads no [field that is left out](#fields-that-are-left-out);\n\
+         a narrower hook often fares better. [Losses](losses.md) explains the codes,\n\
          and [the results](results.md) show the runs on the real agents. A **gate** can stop or change what happens.\n",
     );
     for &home in System::ALL {
@@ -96,6 +98,27 @@ fn the_compatibility_page_is_fresh() {
             page += &format!(
                 "| `{event}` | {gate} | {} |\n",
                 rows.iter().map(cell).collect::<Vec<_>>().join(" | ")
+            );
+        }
+    }
+    page += "\n## Fields that are left out\n\nOn some events or on all. A hook whose code names one is graded `weaker`.\n\n| Hooks of | Under | Fields |\n|---|---|---|\n";
+    for &home in System::ALL {
+        let mut rows = BTreeMap::<Vec<_>, BTreeSet<_>>::new();
+        for gap in adapter(home).home.gaps() {
+            let lacks = |&host: &System| {
+                gap.unless
+                    .is_none_or(|fact| !adapter(host).host.capabilities().facts.contains(&fact))
+            };
+            rows.entry(hosts(home).filter(lacks).map(System::title).collect())
+                .or_default()
+                .insert(format!("`{}`", gap.field));
+        }
+        for (under, fields) in rows.into_iter().filter(|(under, _)| !under.is_empty()) {
+            page += &format!(
+                "| {} | {} | {} |\n",
+                home.title(),
+                under.join(", "),
+                Vec::from_iter(fields).join(", ")
             );
         }
     }

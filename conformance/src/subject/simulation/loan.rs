@@ -14,7 +14,7 @@ use crate::lock;
 pub(super) enum Question {
     ForModel {
         judgement: Judgement,
-        session: Session,
+        session: Box<Session>,
         answer: Sender<Result<String, Failure>>,
     },
     /// The answer is whether the user approves.
@@ -93,7 +93,7 @@ impl Services for Loan {
         let (answer, answered) = channel();
         self.put(Question::ForModel {
             judgement: judgement.clone(),
-            session: session.clone(),
+            session: Box::new(session.clone()),
             answer,
         })?;
         answered.recv_timeout(timeout).unwrap_or(Err(Failure::Timeout(timeout)))

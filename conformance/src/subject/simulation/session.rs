@@ -74,7 +74,7 @@ impl<'a> Agent<'a> {
         while self.stage.in_time("").is_ok() {
             match questions.recv_timeout(DEADLINE_CHECK) {
                 Ok(Question::ForModel { judgement, session, answer }) => {
-                    scope.spawn(move || answer.send(self.judge(&judgement, session)).is_ok());
+                    scope.spawn(move || answer.send(self.judge(&judgement, *session)).is_ok());
                 }
                 Ok(Question::ForUser(answer)) => {
                     scope.spawn(move || {
