@@ -1,7 +1,7 @@
 //! Where Claude Code keeps its files, which its environment can move.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -11,6 +11,7 @@ use hookspan_core::{
 };
 
 use super::{document, rules};
+use crate::disk;
 
 const MANAGED: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode"
@@ -74,8 +75,7 @@ pub(super) fn list(
 
 /// As [`list`], with hookspan's own trouble as the error.
 pub(super) fn try_list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let paths = |entries: fs::ReadDir| entries.map(|entry| Ok(entry?.path())).collect();
-    match fs::read_dir(folder).and_then::<Vec<_>, _>(paths) {
+    match disk::list(folder) {
         Ok(mut paths) => {
             paths.sort();
             Ok(paths)

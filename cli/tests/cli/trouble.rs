@@ -186,14 +186,20 @@ fn a_package_that_the_workers_python_lacks_blocks_and_status_names_it() {
     for guard in importing_guards() {
         let project = bridged_to_claude(&[(".aru/plugins/guard.py", &guard)]);
         let python = bare_python(&project);
-        let (_, printed) = Agent::start(&project)
-            .send("PreToolUse", "ls", |bridge| _ = bridge.env("HOOKSPAN_PYTHON", &python));
-        assert_holds(printed, &["deny", "pathspec", "HOOKSPAN_PYTHON"]);
+        let agent = Agent::start(&project);
+        let call = || {
+            agent.send("PreToolUse", "ls", |bridge| _ = bridge.env("HOOKSPAN_PYTHON", &python)).1
+        };
+        assert_holds(call(), &["deny", "pathspec", "Install that for"]);
         let status = project.command(&["status"]).env("HOOKSPAN_PYTHON", &python).assert().code(1);
         assert_holds(
             crate::project::stdout(&status),
             &["this gate cannot start: it imports `pathspec`"],
         );
+
+        let install = "import site; open(site.getsitepackages()[0] + '/pathspec.py', 'w')";
+        project.program(&python).args(["-c", install]).assert().success();
+        assert_eq!(call(), "");
     }
 }
 

@@ -13,13 +13,14 @@ mod program;
 mod round;
 mod running;
 mod servers;
+mod setup;
+mod streaks;
 mod translate;
 mod worker;
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashMap},
-    ffi::OsString,
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
     time::{Duration, Instant},
@@ -29,6 +30,7 @@ pub use mcp::serve_tools;
 pub use private::private_folder;
 pub use program::{find_programs, is_executable};
 use serde_json::Value;
+pub use setup::Setup;
 pub use worker::{check_runtime, find_runtime};
 
 use self::{
@@ -37,67 +39,19 @@ use self::{
     round::Round,
     running::Processes,
     servers::Servers,
+    streaks::Streaks,
     worker::{Lasting, Worker},
 };
 use crate::{
-    ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Places,
-    Policy, Rewrites, Session, System, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Reply, Services, Workplace},
+    ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Policy,
+    Rewrites, Session, System, ToolDefinition, ToolResult,
+    adapter::{Dispatch, Reply, Workplace},
     combine,
 };
 
 /// How long hooks that nobody waits for may still run when the engine is dropped.
 const PARTING_GRACE: Duration = Duration::from_millis(1500);
 const BUG: &str = "it hit a bug of its own; please report it";
-
-/// What an [`Engine`] is made from.
-#[non_exhaustive]
-pub struct Setup {
-    /// The adapters of the host and of every home.
-    pub adapters: Vec<Adapter>,
-    /// The project and the home folder.
-    pub places: Places,
-    /// What the host lends to handlers; by default nothing.
-    pub services: Arc<dyn Services>,
-    /// The whole environment of handlers; by default this process's.
-    pub environment: Option<BTreeMap<OsString, OsString>>,
-    /// The agent's process; by default this one.
-    pub agent_pid: u32,
-    /// Set this when a new process answers each event: workers then outlive the engine, and are
-    /// shared by all engines with this key and `agent_pid`.
-    pub worker_key: Option<String>,
-    /// Whether a module that has been loaded stays until the session ends, with its state, although
-    /// a later list of hooks lacks it or has others too. That is how agents treat their own.
-    pub modules_last: bool,
-}
-
-impl Setup {
-    /// A set-up with the defaults.
-    pub fn new(adapters: impl Into<Vec<Adapter>>, places: Places) -> Self {
-        struct Nothing;
-        impl Services for Nothing {}
-        Self {
-            adapters: adapters.into(),
-            places,
-            services: Arc::new(Nothing),
-            environment: None,
-            agent_pid: std::process::id(),
-            worker_key: None,
-            modules_last: false,
-        }
-    }
-
-    fn var(&self, name: &str) -> Option<OsString> {
-        match &self.environment {
-            Some(environment) => environment.get(std::ffi::OsStr::new(name)).cloned(),
-            None => std::env::var_os(name),
-        }
-    }
-
-    fn adapter(&self, system: System) -> Option<&Adapter> {
-        self.adapters.iter().find(|adapter| adapter.system == system)
-    }
-}
 
 /// What became of one hook on one event.
 #[derive(Clone, Debug)]
@@ -123,8 +77,7 @@ pub struct Engine {
     groups: Mutex<Arc<[Group]>>,
     lasting: Lasting,
     calls: Calls,
-    /// How often in a row each system's hooks have kept each agent going.
-    streaks: Mutex<HashMap<(System, Option<String>), u32>>,
+    streaks: Streaks,
 }
 
 /// What the threads of handlers that are still running share with the engine.
@@ -270,7 +223,7 @@ impl Engine {
                 true,
             );
         };
-        self.end_streaks(event);
+        self.streaks.end(event);
         let (groups, since) = (self.groups(), self.shared.processes.interruptions());
         let at = Workplace::new(&event.session.cwd, &self.shared.setup.places.home);
         if self.follows_owners(event.kind) {
@@ -283,7 +236,7 @@ impl Engine {
             carry_over(&mut event, outcomes.last());
             let mut round = Round { shared: &self.shared, host, group, runs, since };
             let mut outcome = translate::run(&mut round, &event, &originals);
-            self.cap_streak(group.adapter.system, &event, &mut outcome);
+            self.streaks.cap(group.adapter.system, &event, &mut outcome);
             outcomes.push(outcome);
         }
         let outcome = combine(&Policy::GROUPS, outcomes);
@@ -332,31 +285,6 @@ impl Engine {
             result.duration = took;
         }
         originals.unwrap_or_default()
-    }
-
-    fn end_streaks(&self, event: &Event) {
-        let fresh = matches!(
-            event.payload,
-            Payload::Stop { continued: false, .. } | Payload::Subagent { continued: false, .. }
-        );
-        if fresh || event.kind == EventKind::BeforeTool {
-            let agent = agent_of(event);
-            lock(&self.streaks).retain(|(_, other), _| *other != agent);
-        }
-    }
-
-    fn cap_streak(&self, system: System, event: &Event, outcome: &mut Outcome) {
-        let Some(cap) = outcome.keep_going.as_ref().and_then(|going| going.cap) else { return };
-        let mut streaks = lock(&self.streaks);
-        let streak = streaks.entry((system, agent_of(event))).or_default();
-        *streak += 1;
-        if *streak > cap {
-            outcome.keep_going = None;
-            outcome.notices.push(format!(
-                "A hook kept the turn going {cap} times in a row, which is all that {} allows.",
-                system.title()
-            ));
-        }
     }
 
     fn workers(&self) -> Vec<Arc<Worker>> {
@@ -424,14 +352,6 @@ impl Dispatch for Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.shut_down();
-    }
-}
-
-/// The subagent that an event concerns; `None` is the main agent.
-fn agent_of(event: &Event) -> Option<String> {
-    match &event.payload {
-        Payload::Subagent { subagent, .. } => Some(subagent.id.clone()),
-        _ => event.session.subagent.as_ref().map(|subagent| subagent.id.clone()),
     }
 }
 

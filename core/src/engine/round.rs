@@ -97,7 +97,7 @@ impl<'a> Round<'a> {
         if let Some(worker) =
             self.group.worker.as_ref().filter(|_| may_listen(self.group, event.kind))
         {
-            match worker.connect(&event.session) {
+            match worker.connect_for(event) {
                 Ok(open) => {
                     outcomes.push(Outcome { notices: open.take_warnings(), ..Outcome::default() });
                     outcomes.extend(

@@ -26,7 +26,7 @@ use serde_json::Value;
 
 use self::line::{Description, Line, Request};
 use super::{Shared, group::Group, job::INTERRUPTED, lock, private};
-use crate::{Module, Session, adapter::WorkerSpec};
+use crate::{Event, Module, Session, adapter::WorkerSpec};
 
 /// How long a worker may take to start, to take a request, or to report a handler's timeout.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -88,6 +88,21 @@ impl Worker {
         let line =
             idle.map_or_else(|| self.dial(session), Ok).map_err(|error| error.to_string())?;
         Ok(Connection { worker: self, line: Some(line) })
+    }
+
+    /// As [`Worker::connect`]. At a gate, a module that is broken here gets another try, since the
+    /// user may have followed the advice.
+    pub(super) fn connect_for(&self, event: &Event) -> Result<Connection<'_>, String> {
+        let connection = self.connect(&event.session)?;
+        if !event.kind.fails_closed() || connection.broken().is_none() {
+            return Ok(connection);
+        }
+        drop(connection);
+        self.end();
+        // No call has passed these modules, so they have no state to lose.
+        let connection = self.connect(&event.session);
+        lock(&self.warning).take();
+        connection
     }
 
     fn dial(&self, session: &Session) -> io::Result<Line> {

@@ -127,7 +127,7 @@ def own_fault(error: BaseException, path: str) -> str | None:
     sibling = Path(path).parent / error.name.partition(".")[0]
     if sibling.is_dir() or sibling.with_suffix(".py").is_file():
         return None
-    return f"{explain(error, path)}. Install that for {sys.executable}, or name Aru's own Python in HOOKSPAN_PYTHON"
+    return f"{explain(error, path)}. Install that for {sys.executable}, or restart with Aru's in HOOKSPAN_PYTHON"
 
 
 async def load(entry: Json, context: PluginInput) -> Plugin:

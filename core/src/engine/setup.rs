@@ -1,0 +1,54 @@
+//! What an engine is made from.
+
+use std::{collections::BTreeMap, ffi::OsString, sync::Arc};
+
+use crate::{Adapter, Places, System, adapter::Services};
+
+/// What an [`Engine`](super::Engine) is made from.
+#[non_exhaustive]
+pub struct Setup {
+    /// The adapters of the host and of every home.
+    pub adapters: Vec<Adapter>,
+    /// The project and the home folder.
+    pub places: Places,
+    /// What the host lends to handlers; by default nothing.
+    pub services: Arc<dyn Services>,
+    /// The whole environment of handlers; by default this process's.
+    pub environment: Option<BTreeMap<OsString, OsString>>,
+    /// The agent's process; by default this one.
+    pub agent_pid: u32,
+    /// Set this when a new process answers each event: workers then outlive the engine, and are
+    /// shared by all engines with this key and `agent_pid`.
+    pub worker_key: Option<String>,
+    /// Whether a module that has been loaded stays until the session ends, with its state, although
+    /// a later list of hooks lacks it or has others too. That is how agents treat their own.
+    pub modules_last: bool,
+}
+
+impl Setup {
+    /// A set-up with the defaults.
+    pub fn new(adapters: impl Into<Vec<Adapter>>, places: Places) -> Self {
+        struct Nothing;
+        impl Services for Nothing {}
+        Self {
+            adapters: adapters.into(),
+            places,
+            services: Arc::new(Nothing),
+            environment: None,
+            agent_pid: std::process::id(),
+            worker_key: None,
+            modules_last: false,
+        }
+    }
+
+    pub(super) fn var(&self, name: &str) -> Option<OsString> {
+        match &self.environment {
+            Some(environment) => environment.get(std::ffi::OsStr::new(name)).cloned(),
+            None => std::env::var_os(name),
+        }
+    }
+
+    pub(super) fn adapter(&self, system: System) -> Option<&Adapter> {
+        self.adapters.iter().find(|adapter| adapter.system == system)
+    }
+}
