@@ -7,18 +7,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, SEMVER, TYPESCRIPT};
+use crate::api;
+use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
 /// Hooks in `fixtures/` are test data, and some are wrong on purpose.
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
-/// The commit whose public API every later one keeps.
-const RELEASE: &str = "92cfb2e";
-
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 5] =
-    [("python", python), ("ts", typescript), ("rust", rust), ("licences", licences), ("api", api)];
+const LANGUAGES: [(&str, Linter); 5] = [
+    ("python", python),
+    ("ts", typescript),
+    ("rust", rust),
+    ("licences", licences),
+    ("api", api::check),
+];
 
 /// Lints the languages in `names`, or all of them.
 pub(crate) fn run(names: &[String]) -> Result<Failures> {
@@ -58,15 +61,6 @@ fn licences(failures: &mut Failures) -> Result<()> {
     let mut deny = command(DENY.ensure()?.join("cargo-deny"));
     failures
         .check("cargo-deny", deny.args(["--workspace", "--locked", "check", "licenses", "sources"]))
-}
-
-/// The release type is named because a 0.x version may otherwise break anything by its number.
-fn api(failures: &mut Failures) -> Result<()> {
-    let mut check = command(SEMVER.ensure()?.join("cargo-semver-checks"));
-    check.args(["semver-checks", "--release-type", "minor", "--baseline-rev", RELEASE]);
-    // It documents each crate twice, and would build the dependencies anew for each.
-    check.env("CARGO_BUILD_BUILD_DIR", root().join("target/semver-checks/build"));
-    failures.check("cargo-semver-checks", &mut check)
 }
 
 fn python(failures: &mut Failures) -> Result<()> {

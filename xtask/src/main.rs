@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask <chore>`.
 
+mod api;
 mod bench;
 mod browser;
 mod differ;
