@@ -51,11 +51,17 @@ impl Suite {
 pub(crate) fn build_binary(profile: &str) -> Result<PathBuf> {
     let mut build = cargo();
     build.args(["build", "--locked", "--bin", "hookspan", "--profile", profile]);
-    // The tests' choice of features saves a second build; a release is built as users build it.
-    build.args(if profile == "dev" { &["--workspace"][..] } else { &["--package", "hookspan"] });
+    // With an example, cargo picks the features that the tests use, which saves a second build.
+    let like_the_tests = ["--workspace", "--example", "embed"];
+    build.args(if profile == "dev" { &like_the_tests[..] } else { &["--package", "hookspan"] });
     let messages = shell::output(build.arg("--message-format=json-render-diagnostics"))?;
-    let executable =
-        |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
+    let executable = |line| {
+        let built = serde_json::from_str::<Value>(line).ok()?;
+        built["executable"]
+            .as_str()
+            .filter(|_| built["target"]["name"] == "hookspan")
+            .map(Into::into)
+    };
     messages.lines().rev().find_map(executable).context("cargo built no hookspan binary")
 }
 

@@ -1,8 +1,10 @@
 //! Everything that CI checks.
 
+use std::thread;
+
 use anyhow::Result;
 
-use crate::install::AGENTS;
+use crate::install::{AGENTS, BUN};
 use crate::shell::{self, Failures, cargo, root};
 use crate::suite::{Cell, Suite};
 use crate::{browser, lint, recordings};
@@ -11,7 +13,14 @@ use crate::{browser, lint, recordings};
 const SAMPLE: usize = 8;
 
 pub(crate) fn run() -> Result<Failures> {
-    let mut failures = lint::run(&[])?;
+    // Downloads wait on the network, so they run beside the linters. If one fails, it is tried
+    // again and reported when the suite is built.
+    let mut failures = thread::scope(|scope| {
+        scope.spawn(|| {
+            AGENTS.into_iter().chain([&BUN]).try_for_each(|tool| tool.ensure().map(drop))
+        });
+        lint::run(&[])
+    })?;
     let suite = Suite::build(&AGENTS)?;
     let tests = ["test", "--workspace", "--locked", "--no-fail-fast", "--", "--include-ignored"];
     failures.check("cargo test", cargo().args(tests).env("PATH", &suite.path))?;
