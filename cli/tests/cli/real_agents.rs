@@ -106,7 +106,7 @@ fn a_shim_that_loses_the_binary_blocks_every_way_to_run_a_command() {
         ],
         "expect": [
             {"exists": "gone.sh"}, {"absent": "ran"},
-            {"result": 2, "contains": ["HOOKSPAN_BIN", "--undo"]}, {"result": 3, "contains": "HOOKSPAN_BIN"},
+            {"result": 2, "contains": ["HOOKSPAN_BIN", "HOOKSPAN_OFF=1"]}, {"result": 3, "contains": "HOOKSPAN_BIN"},
         ],
     });
     let project = Project::with(&[("cases/claude/bridge/binary-is-lost.json", &case.to_string())]);
