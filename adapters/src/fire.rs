@@ -7,7 +7,10 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use crate::{Inventory, adapter, adapters, inventory::Found};
+use crate::{
+    agents::{adapter, adapters},
+    project::inventory::{Found, Inventory},
+};
 
 /// An event to make up.
 #[derive(Clone, Debug, Default)]

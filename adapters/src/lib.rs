@@ -29,47 +29,30 @@
 //! `examples/embed.rs` does the same as a whole program, and stops at a broken file, which may
 //! hold a guard. [`check`], [`migrate`], [`status()`] and [`fire()`] are the commands of those names.
 
-mod aru;
+mod agents;
 pub mod bridge;
 pub mod check;
-mod claude;
-mod code;
+mod command;
 mod disk;
-mod elsewhere;
 mod fire;
 #[cfg(test)]
 mod fixture;
-mod grade;
-mod inventory;
 mod loss;
-mod manifest;
 pub mod migrate;
-mod model;
-mod omp;
-mod root;
-mod shim;
+mod module;
+mod project;
 mod status;
-mod stored;
+mod syntax;
 
-pub use fire::{Fired, Shot, fire};
-pub use grade::Row;
-use hookspan_core::{Adapter, System};
-pub use inventory::{Found, Inventory};
-pub use model::Model;
-pub use root::find_project;
-pub use status::{Status, find_binary, status};
-
-static ADAPTERS: [&Adapter; 3] = [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER];
-
-/// The adapter of one system.
-pub fn adapter(system: System) -> &'static Adapter {
-    ADAPTERS
-        .into_iter()
-        .find(|adapter| adapter.system == system)
-        .expect("every system has an adapter")
-}
-
-/// Every adapter, as an [engine](hookspan_core::engine::Setup::new) takes them.
-pub fn adapters() -> Vec<Adapter> {
-    ADAPTERS.into_iter().copied().collect()
-}
+pub use crate::{
+    agents::{adapter, adapters},
+    fire::{Fired, Shot, fire},
+    project::{
+        grade::Row,
+        health::find_binary,
+        inventory::{Found, Inventory},
+        model::Model,
+        root::find_project,
+    },
+    status::{Status, status},
+};

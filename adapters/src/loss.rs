@@ -3,9 +3,9 @@
 /// Defines each loss under its name, and `LOSSES` as the list of them all.
 macro_rules! losses {
     ($($name:ident: $code:literal, $grade:ident, $consequence:literal, $remedy:literal;)*) => {
-        $(pub(super) static $name: hookspan_core::Loss =
+        $(pub(crate) static $name: hookspan_core::Loss =
             hookspan_core::Loss::new($code, hookspan_core::Grade::$grade, $consequence, $remedy);)*
-        pub(super) static LOSSES: &[&hookspan_core::Loss] = &[$(&$name),*];
+        pub(crate) static LOSSES: &[&hookspan_core::Loss] = &[$(&$name),*];
     };
 }
 

@@ -1,22 +1,23 @@
 //! What is bridged where, and whether it would work now.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::PathBuf,
-};
+use std::collections::BTreeSet;
 
-use hookspan_core::{
-    Fault, Grade, Hook, Places, Scope, System,
-    adapter::{Damage, Selection, WorkerSpec},
-    engine::{check_runtime, find_programs},
-};
+use hookspan_core::{Places, Scope, System, adapter::Selection, engine::check_runtime};
 
 use crate::{
-    Inventory, Row, adapter, elsewhere, grade,
-    inventory::identity,
-    manifest::{self, Manifest},
-    migrate::{Change, Staged},
-    shim, stored,
+    agents::adapter,
+    module::shim,
+    project::{
+        grade::Row,
+        health::{
+            graded, is_registered, missing_manifest, missing_programs, obstacles, source_fault,
+            unaccepted, unconfirmed,
+        },
+        inventory::{Inventory, identity},
+        manifest::{self, Manifest},
+        staged::{Change, Staged},
+        stored,
+    },
 };
 
 /// The state of one bridge.
@@ -128,138 +129,6 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     Some(status)
 }
 
-/// Whether the host's files hold a registration, whatever became of its manifest.
-pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
-    let (file, mut staged) = (manifest::path(host, scope), Staged::new(places, scope));
-    let removed = adapter(host)
-        .host
-        .unregister(&Manifest::new(host, scope).registration(&file, places), &mut staged);
-    removed.and_then(|()| staged.changes()).is_ok_and(|changes| !changes.is_empty())
-}
-
-/// The warning for a version of the agent on which the suite has not passed.
-pub(crate) fn unconfirmed(host: System, version: &str) -> Option<String> {
-    let confirmed = adapter(host).host.confirmed();
-    (!confirmed.contains(&version)).then(|| {
-format!("{} {version} is not a version that hookspan was confirmed on ({}). `hookspan test --on {host}` shows whether your guards hold there.", host.title(), confirmed.join(", "))
-})
-}
-
-/// What keeps the hooks that would fire from starting on this machine, and whether each is a gate.
-pub(crate) fn obstacles(
-    places: &Places,
-    inventory: &Inventory,
-    rows: &[Row],
-) -> Vec<(bool, String)> {
-    let mut gates = HashMap::new();
-    for row in rows.iter().filter(|row| row.grade() != Grade::Inert) {
-        *gates.entry(identity(&row.hook)).or_default() |= row.gate;
-    }
-    let live = inventory
-        .hooks
-        .iter()
-        .filter_map(|found| Some((found, *gates.get(&identity(&found.hook))?)));
-    live.flat_map(|(found, is_gate)| {
-        let (origin, noun) = (&found.hook.origin, if is_gate { "gate" } else { "hook" });
-        let faults = found.obstacles(places).into_iter();
-        faults.map(move |fault| {
-            (
-                is_gate,
-                format!("{origin}: this {noun} cannot start: {}. {}", fault.cause, fault.way_out),
-            )
-        })
-    })
-    .collect()
-}
-
-pub(crate) fn missing_manifest(host: System, scope: Scope) -> Fault {
-    let way_out = format!(
-        "Migrate again, or remove the bridge with `hookspan migrate --to {host} --scope {scope} --undo`."
-    );
-    Fault::new(manifest::path(host, scope), "the manifest is missing", way_out)
-}
-
-/// Why a bridge cannot know its hooks, if it cannot. The modules of the `lasting` systems are loaded
-/// already, and need their files no more.
-pub(crate) fn source_fault(
-    places: &Places,
-    manifest: &Manifest,
-    inventory: &Inventory,
-    lasting: &[System],
-) -> Option<Fault> {
-    let (host, scope) = (manifest.host, manifest.scope);
-    let stem = manifest::stem(host, scope);
-    for (system, link) in &manifest.links {
-        for (flag, paths) in [("--plugin-dir", &link.plugin_dirs), ("--hook", &link.modules)] {
-            if let Some(name) = paths.iter().find_map(|path| elsewhere::name(path, &stem)) {
-                let cause = format!(
-                    "`{name}` is outside the project, and its place on this machine is not known"
-                );
-                let way_out = format!(
-                    "Name it with `hookspan migrate --from {system} --to {host} {flag} PATH`."
-                );
-                return Some(Fault::new(manifest::path(host, scope), cause, way_out));
-            }
-        }
-    }
-    if let Some(fault) = inventory.fault(Damage::File, None) {
-        return Some(fault);
-    }
-    let undo = |from: &str| {
-        format!(
-            "Restore it, or remove the bridge with `hookspan migrate {from}--to {host} --scope {scope} --undo`."
-        )
-    };
-    for (&system, selection) in &manifest.links {
-        if lasting.contains(&system)
-            || inventory.hooks.iter().any(|found| found.hook.system == system)
-        {
-            continue;
-        }
-        let mut selection = selection.clone();
-        selection.scope = Some(scope);
-        let mut looked = adapter(system).source.read(places, &selection).looked;
-        looked.retain(|looked| looked.scope == scope);
-        // hookspan's own shim keeps a folder alive, but then the hooks were taken out on purpose.
-        if !looked.iter().any(|looked| looked.exists) {
-            let paths: Vec<_> = looked.iter().map(|looked| looked.path.as_str()).collect();
-            let cause = format!("the source of the bridged {} hooks is gone", system.title());
-            return Some(Fault::new(paths.join(", "), cause, undo(&format!("--from {system} "))));
-        }
-    }
-    let needed = manifest.copies.iter().filter(|(system, _)| !lasting.contains(system));
-    needed
-        .flat_map(|(_, copies)| copies.values())
-        .find(|copy| !places.resolve(copy).is_file())
-        .map(|copy| Fault::new(copy, "this copy of a module's file is gone", undo("")))
-}
-
-/// A row for each handler that a bridge carries now.
-pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory) -> Vec<Row> {
-    let rows = inventory
-        .hooks
-        .iter()
-        .flat_map(|found| grade::rows(&found.hook, &found.scan(places), manifest.host, places));
-    let mut rows: Vec<_> = rows.collect();
-    grade::add_surroundings(&mut rows, manifest.host, manifest.scope, places);
-    rows.iter_mut().for_each(|row| row.recall(&manifest.accepted));
-    rows
-}
-
-/// The warning for a gate that is weaker without the user's consent.
-pub(crate) fn unaccepted(row: &Row) -> String {
-    let codes: Vec<_> = row.weakenings().into_iter().collect();
-    format!(
-        "{}: the gate on {} is {} under {} ({}). See `hookspan migrate --to {} --dry-run`; `--allow-weaker` accepts it.",
-        row.place(),
-        row.event,
-        row.grade().name(),
-        row.target.title(),
-        codes.join(", "),
-        row.target,
-    )
-}
-
 /// Says so if a detached system's own files are still there and have moved on.
 fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String> {
     let mut at_home = adapter(system).source.read(places, &Selection::default()).hooks;
@@ -281,30 +150,4 @@ fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String>
         "{file} differs from the detached copy, which is what runs. Run `hookspan migrate --from {system} --to {} --detach` again.",
         manifest.host
     ))
-}
-
-/// A warning for each program that these hooks need under a bridge and that is not there.
-pub(crate) fn missing_programs<'a>(
-    hooks: impl IntoIterator<Item = &'a Hook>,
-    find: impl Fn(&WorkerSpec) -> Result<PathBuf, String>,
-) -> Vec<String> {
-    let systems: BTreeSet<_> =
-        hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
-    let runtimes =
-        systems.into_iter().filter_map(|system| find(adapter(system).home.worker()?).err());
-    let binary = find_binary().is_none().then(|| {
-        "Agents will not find `hookspan`. Put it on PATH, or name it in HOOKSPAN_BIN".into()
-    });
-    runtimes
-        .chain(binary)
-        .map(|what: String| format!("{what}. Until then, tool calls and prompts are blocked."))
-        .collect()
-}
-
-/// The binary that registrations would run from this environment.
-pub fn find_binary() -> Option<PathBuf> {
-    let name = std::env::var_os("HOOKSPAN_BIN")
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(|| "hookspan".into());
-    find_programs(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).next()
 }

@@ -21,11 +21,10 @@ use hookspan_core::{
 use serde_json::Value;
 
 use self::sources::Sources;
-pub(crate) use self::sources::undo_mark;
-use crate::{adapter, adapters, manifest};
-
-/// Why a request to a shim fails once its pipe has closed.
-pub(crate) const AGENT_GONE: &str = "the agent has gone";
+use crate::{
+    agents::{adapter, adapters},
+    project::manifest,
+};
 
 /// The largest message from an agent. Past it the event fails closed.
 const MESSAGE_LIMIT: u64 = 256 << 20;

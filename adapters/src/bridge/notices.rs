@@ -8,7 +8,10 @@ use hookspan_core::{
 };
 
 use super::{Address, Bridge};
-use crate::{Inventory, Row, adapter, status};
+use crate::{
+    agents::adapter,
+    project::{grade::Row, health, inventory::Inventory},
+};
 
 impl Bridge {
     pub(super) fn notices(&self, event: &Event) -> Vec<String> {
@@ -27,7 +30,7 @@ impl Bridge {
     fn graded(&self) -> Option<(Inventory, Vec<Row>)> {
         let (manifest, places) = (self.sources().manifest()?.clone(), &self.address.places);
         let inventory = Inventory::at_hook_time(places, &manifest);
-        let rows = status::graded(places, &manifest, &inventory);
+        let rows = health::graded(places, &manifest, &inventory);
         Some((inventory, rows))
     }
 
@@ -35,15 +38,15 @@ impl Bridge {
     fn at_start(&self, event: &Event) -> Vec<String> {
         let Address { host, ref places, .. } = self.address;
         let Some((inventory, rows)) = self.graded() else { return Vec::new() };
-        let losses = rows.iter().filter(|row| row.is_finding()).map(status::unaccepted);
+        let losses = rows.iter().filter(|row| row.is_finding()).map(health::unaccepted);
         let dead = inventory.problems.iter().map(|problem| problem.diagnostic.to_string());
         // A module that cannot start blocks, and says so itself.
         let mut configured = rows.clone();
         configured.retain(|row| row.hook.module().is_none());
-        let obstacles = status::obstacles(places, &inventory, &configured).into_iter();
+        let obstacles = health::obstacles(places, &inventory, &configured).into_iter();
         let stuck = obstacles.filter_map(|(is_gate, obstacle)| is_gate.then_some(obstacle));
         let version = self.agent.agent_version(&event.session);
-        let version = version.and_then(|version| status::unconfirmed(host, &version));
+        let version = version.and_then(|version| health::unconfirmed(host, &version));
         let version = version.filter(|notice| self.engine.is_first_time(notice));
         losses.chain(dead).chain(stuck).chain(version).collect()
     }

@@ -2,36 +2,28 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::Path,
     thread,
     time::{Duration, Instant},
 };
 
-use hookspan_core::{
-    Fault, Hook, Places, Scope, System,
-    engine::{Engine, private_folder},
-};
+use hookspan_core::{Fault, Hook, Scope, engine::Engine};
 
 use super::Address;
 use crate::{
-    Inventory, adapter,
-    inventory::Found,
-    manifest::{self, Manifest},
-    status, stored,
+    agents::adapter,
+    project::{
+        health,
+        inventory::{Found, Inventory},
+        manifest::{self, Manifest, undo_mark},
+        
+    },
 };
 
 /// How long a reading is trusted, so that edits take effect in a running session.
 const FRESH_FOR: Duration = Duration::from_secs(1);
 /// How long an editor may take between emptying or removing a file and writing it again.
 const SAVING: Duration = Duration::from_millis(300);
-
-/// The file by which `migrate --undo` tells the sessions that are running to stop using a bridge.
-/// Without it, a manifest that is gone may be a checkout's doing, or the model's.
-pub(crate) fn undo_mark(places: &Places, host: System, scope: Scope) -> Option<PathBuf> {
-    let root = if scope == Scope::User { &places.home } else { &places.project };
-    let bridge = format!("{} {host} {scope}", root.canonicalize().ok()?.display());
-    Some(private_folder(places).ok()?.join(format!("undone-{}", stored::digest(&bridge))))
-}
 
 #[derive(Default)]
 pub(super) struct Sources {
@@ -119,8 +111,8 @@ impl Sources {
             return Ok(true);
         }
         let lasting = || engine.lasting_systems();
-        let fault = status::source_fault(places, manifest, &inventory, &[])
-            .and_then(|_| status::source_fault(places, manifest, &inventory, &lasting()));
+        let fault = health::source_fault(places, manifest, &inventory, &[])
+            .and_then(|_| health::source_fault(places, manifest, &inventory, &lasting()));
         if let Some(fault) = fault {
             return Err(fault);
         }
@@ -143,7 +135,7 @@ impl Sources {
                 mark().map(fs::remove_file);
             }
             self.news = None;
-        } else if mark().is_some() && !status::is_registered(places, host, scope) {
+        } else if mark().is_some() && !health::is_registered(places, host, scope) {
             self.manifest = None;
             self.announce(format!("{file} was undone, so its hooks no longer run."));
         } else if self.manifest.is_some() {
@@ -151,7 +143,7 @@ impl Sources {
                 "{file} is gone, and this session goes on running its hooks. To end that, run `hookspan migrate --to {host} --scope {scope} --undo`."
             ));
         } else {
-            return Err(status::missing_manifest(host, scope));
+            return Err(health::missing_manifest(host, scope));
         }
         Ok(())
     }

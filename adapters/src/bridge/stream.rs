@@ -17,7 +17,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
 use super::{Address, Bridge, MESSAGE_LIMIT, read_message};
-use crate::adapter;
+use crate::agents::adapter;
 
 /// How long events that are under way may take once the shim has gone.
 const PARTING: Duration = Duration::from_secs(2);
@@ -236,7 +236,7 @@ impl Link for Shim {
     fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure> {
         let (ask, (sender, reply)) =
             (self.asked.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel());
-        let gone = || Failure::Error(super::AGENT_GONE.into());
+        let gone = || Failure::Error(crate::module::AGENT_GONE.into());
         self.waiting().as_mut().ok_or_else(gone)?.insert(ask, sender);
         Self::send(&json!({"ask": ask, "request": request}));
         let frame = reply.recv_timeout(timeout);

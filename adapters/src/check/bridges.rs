@@ -5,9 +5,13 @@ use hookspan_core::{
 };
 
 use crate::{
-    adapter, code,
-    manifest::{self, Manifest},
-    shim, stored,
+    agents::adapter,
+    module::shim,
+    project::{
+        manifest::{self, Manifest},
+        stored,
+    },
+    syntax::code,
 };
 
 pub(super) static BROKEN: Rule = Rule::new(

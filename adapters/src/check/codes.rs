@@ -32,7 +32,7 @@ pub struct Explanation {
 
 /// Every rule of every system, by code.
 pub fn rules() -> Vec<&'static Rule> {
-    let systems = crate::ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
+    let systems = crate::agents::ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
     let mut all: Vec<_> =
         systems.flat_map(|checks| checks.rules()).chain([&super::bridges::BROKEN]).collect();
     all.sort_by_key(|rule| rule.code);
@@ -41,7 +41,7 @@ pub fn rules() -> Vec<&'static Rule> {
 
 /// Every loss that a migration can report, by code.
 fn losses() -> Vec<&'static Loss> {
-    let own = crate::ADAPTERS.iter().flat_map(|adapter| adapter.losses);
+    let own = crate::agents::ADAPTERS.iter().flat_map(|adapter| adapter.losses);
     let mut all: Vec<_> = own.chain(crate::loss::LOSSES).copied().collect();
     all.sort_by_key(|loss| loss.code);
     all

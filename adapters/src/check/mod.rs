@@ -2,11 +2,9 @@
 
 mod bridges;
 mod codes;
-pub(crate) mod culprit;
 #[cfg(test)]
 pub(crate) mod sample;
 mod silence;
-pub(crate) mod spelling;
 mod walk;
 
 use std::{
@@ -14,17 +12,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use codes::{Explanation, Subject, explain, explanations, rules};
 use hookspan_core::{
     Diagnostic, Fault, Places, System,
     adapter::{Checks, Claim, Selection},
 };
 
+pub use self::codes::{Explanation, Subject, explain, explanations, rules};
 use self::silence::Silence;
-use crate::{disk, manifest};
-
-/// No hook is this long, and no more of a file is read.
-const MAX_BYTES: u64 = 16 << 20;
+pub use crate::syntax::text::text_of;
+use crate::project::manifest;
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +53,7 @@ pub struct Findings {
 /// Checks a project, or the paths of `request`.
 pub fn check(places: &Places, request: &Request) -> Findings {
     let wanted = |system| request.systems.is_empty() || request.systems.contains(&system);
-    let adapters = crate::ADAPTERS.iter().filter(|adapter| wanted(adapter.system));
+    let adapters = crate::agents::ADAPTERS.iter().filter(|adapter| wanted(adapter.system));
     let mut run = Run {
         places,
         selection: &request.selection,
@@ -82,19 +78,6 @@ pub fn check(places: &Places, request: &Request) -> Findings {
     findings.diagnostics.retain(|diagnostic| !silence.covers(diagnostic));
     findings.silenced = before - findings.diagnostics.len();
     findings
-}
-
-/// The text of a regular file as an editor shows it, for an excerpt.
-pub fn text_of(path: &Path) -> Option<String> {
-    let bytes = disk::head(path, MAX_BYTES).ok()?;
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    Some(match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    })
 }
 
 /// All systems' results for one project, with paths spelt from the user's own project.

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use hookspan_core::{Diagnostic, Fault, Places};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{explain, text_of};
+use super::explain;
+use crate::syntax::text::text_of;
 
 /// Each line holds a code, and may go on with a pattern of the files to which it is limited.
 const FILE: &str = ".hookspan-ignore";

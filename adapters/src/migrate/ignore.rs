@@ -2,7 +2,7 @@
 
 use hookspan_core::{Fault, Scope, System, adapter::Files};
 
-use crate::{adapter, manifest, shim};
+use crate::{agents::adapter, module::shim, project::manifest};
 
 const RULES: &str = "# hookspan shim: a local bridge stays out of version control.\n/.gitignore\n/*.local.*\n/*_local.*\n/*.local/\n";
 

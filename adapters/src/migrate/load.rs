@@ -7,11 +7,14 @@ use hookspan_core::{
     adapter::{Damage, Files, Scan, Selection},
 };
 
-use super::{Plan, Request, Source, changes::Staged};
+use super::{Plan, Request, Source};
 use crate::{
-    adapter,
-    inventory::{Found, Inventory, Keeping},
-    model::{Model, require_imports},
+    agents::adapter,
+    project::{
+        inventory::{Found, Inventory, Keeping},
+        model::{Model, require_imports},
+        staged::Staged,
+    },
 };
 
 /// One system's hooks on their way.
@@ -57,7 +60,9 @@ fn from_agents(
     selection.scope = Some(request.scope);
     let mut inventory = Inventory::read(places, systems, &selection)?;
     // What a teammate has outside the project is for `status` to ask for; it must not keep this from being named.
-    inventory.problems.retain(|problem| !crate::elsewhere::is_stand_in(&problem.diagnostic.file));
+    inventory
+        .problems
+        .retain(|problem| !crate::project::elsewhere::is_stand_in(&problem.diagnostic.file));
     if let Some(fault) = inventory.fault(Damage::File, Some(request.scope)) {
         return Err(fault);
     }

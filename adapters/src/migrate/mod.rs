@@ -1,29 +1,22 @@
 //! Plans a migration, or its undoing, and carries the plan out.
 
-mod changes;
-mod confine;
 mod ignore;
 mod load;
-mod mask;
-mod reversal;
 mod target;
 mod undo;
 
 use std::{collections::BTreeSet, fs::File, path::PathBuf};
 
-pub use changes::Change;
-pub(crate) use changes::Staged;
 use hookspan_core::{
     Fault, Handler, Hook, Places, Scope, System,
     adapter::{Dead, Selection, Unmoved},
     engine::find_runtime,
 };
-pub(crate) use reversal::Reversal;
-
-pub use undo::undo;
 
 use self::target::Move;
-use crate::{Row, manifest::Manifest, status};
+pub use self::undo::undo;
+pub use crate::project::staged::Change;
+use crate::project::{grade::Row, health, manifest::Manifest, staged::Staged};
 
 /// The folders, under a bridge's copies, for files from the home folder and from elsewhere.
 const HOME_COPIES: &str = "_home";
@@ -145,7 +138,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {
-        plan.warnings.extend(status::missing_programs(abroad, find_runtime));
+        plan.warnings.extend(health::missing_programs(abroad, find_runtime));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
     plan.changes = plan.staged.changes()?;

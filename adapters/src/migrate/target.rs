@@ -11,12 +11,15 @@ use serde_json::Value;
 use super::{
     Plan, Request, Source, copy_path, ignore,
     load::{self, Load},
-    reversal::Recorder,
 };
 use crate::{
-    adapter, elsewhere, grade,
-    inventory::identity,
-    manifest::{self, Manifest},
+    agents::adapter,
+    project::{
+        elsewhere, grade,
+        inventory::identity,
+        manifest::{self, Manifest},
+        reversal::Recorder,
+    },
 };
 
 pub(super) struct Move<'a> {

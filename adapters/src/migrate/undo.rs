@@ -7,9 +7,12 @@ use serde_json::Value;
 
 use super::{Plan, Request, Source, ignore, load::VIA_FILE};
 use crate::{
-    adapter, bridge, elsewhere,
-    manifest::{self, Manifest},
-    stored,
+    agents::adapter,
+    project::{
+        elsewhere,
+        manifest::{self, Manifest},
+        stored,
+    },
 };
 
 /// Plans to undo the migrations from the request's source to its targets; with no source, all of
@@ -46,7 +49,7 @@ fn undo_one(
                 "{}: {}. The registration is removed; remove that file yourself.",
                 fault.place, fault.cause
             ));
-            plan.undone.extend(bridge::undo_mark(places, target, scope));
+            plan.undone.extend(manifest::undo_mark(places, target, scope));
             return host
                 .unregister(&Manifest::new(target, scope).registration(&file, places), files);
         }
@@ -82,7 +85,7 @@ fn undo_one(
         ignore::remove(target, files)?;
     }
     if !manifest.carries_hooks() {
-        plan.undone.extend(bridge::undo_mark(places, target, scope));
+        plan.undone.extend(manifest::undo_mark(places, target, scope));
     }
     plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
     plan.spent_folders.extend(manifest.folders.iter().cloned());

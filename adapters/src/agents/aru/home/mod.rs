@@ -1,0 +1,369 @@
+//! Aru as a home: what a plugin's changes and exceptions mean.
+
+pub(super) mod events;
+mod payload;
+mod sample;
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use hookspan_core::{
+    Decision, Effect, Event, Fields, Hook, Message, Outcome, Payload, Rewrites, Role, ToolCall,
+    ToolResult,
+    adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Reply, Sample, Tools, WorkerSpec},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Aru, host::wire::Function, source::installation, tools::results};
+
+macro_rules! worker_files {
+    ($($name:literal),*) => {
+        &[
+            ("__main__.py", include_str!("worker/__main__.py")),
+            $((concat!("hookspan_worker/", $name), include_str!(concat!("worker/hookspan_worker/", $name)))),*
+        ]
+    };
+}
+
+pub(super) static WORKER: WorkerSpec = WorkerSpec::new(
+    "Python 3.11 or later",
+    "HOOKSPAN_PYTHON",
+    &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
+    &["-E", "-B", "-u"],
+    worker_files!(
+        "__init__.py",
+        "api.py",
+        "documented.py",
+        "handlers.py",
+        "loader.py",
+        "members.json",
+        "server.py",
+        "tools.py"
+    ),
+)
+.preferring(installation::python)
+.at_least(3, 11)
+.started_in_project();
+
+static GAPS: &[Gap] = &[
+    Gap::new("model_ref").unless(Fact::Model),
+    Gap::new("model_id").unless(Fact::Model),
+    Gap::new("system_prompt").on(&["chat.system.transform"]).unless(Fact::SystemPrompt),
+    Gap::new("tokens_in").on(BUS),
+    Gap::new("tokens_out").on(BUS),
+    Gap::new("duration").on(BUS),
+    Gap::new("parent_id").on(BUS),
+    Gap::new("messages_before").on(BUS),
+    Gap::new("messages_after").on(BUS),
+    Gap::new("feedback").on(BUS),
+    Gap::new("branch").on(BUS),
+    Gap::new("task").on(BUS).unless(Fact::SubagentTask),
+];
+const BUS: &[&str] = &[events::BUS];
+
+impl Home for Aru {
+    fn events(&self) -> &'static [EventSpec] {
+        events::EVENTS
+    }
+
+    fn open<'a>(
+        &self,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>> {
+        let topic = events::topic(spec);
+        let data = payload::data(topic, event, context)?;
+        let mut shown = json!({});
+        shown["data"] = data.into();
+        if matches!(topic, "chat.message" | "turn.start" | "turn.end") {
+            shown["history"] = payload::history(event, context).into();
+        }
+        Some(Box::new(Chain { spec, topic, event, context, shown, over: false }))
+    }
+
+    fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
+        sample::event(spec, sample)
+    }
+
+    fn worker(&self) -> Option<&'static WorkerSpec> {
+        Some(&WORKER)
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        GAPS
+    }
+}
+
+/// How a handler ended, as the worker tells it.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Ending {
+    Returned,
+    /// It raised `PermissionError`.
+    Refused,
+    /// It raised any other exception.
+    Raised,
+    /// It raised `CancelledError`, which ends Aru's turn.
+    Cancelled,
+    /// It called `sys.exit`, which ends Aru.
+    Exited,
+    /// It left data in the event that Aru would fail on.
+    Spoiled,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    ending: Ending,
+    #[serde(default)]
+    text: String,
+    /// Absent if the handler left it alone.
+    data: Option<Fields>,
+    /// Python's text for a result that is not a string.
+    result: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+/// One event's way through the handlers, each of which sees the data as the last one left it.
+struct Chain<'a> {
+    spec: &'static EventSpec,
+    topic: &'static str,
+    event: &'a Event,
+    context: &'a dyn Context,
+    /// The event's `data`, and for some the session's `history`.
+    shown: Value,
+    /// Whether a handler has ended the event by other means than a block.
+    over: bool,
+}
+
+impl Exchange for Chain<'_> {
+    fn admits(&self, _: &Hook) -> Result<(), String> {
+        if self.over { Err("an earlier handler ended the event".into()) } else { Ok(()) }
+    }
+
+    fn payload(&self) -> Cow<'_, Value> {
+        Cow::Borrowed(&self.shown)
+    }
+
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
+        let answer = match reply {
+            Reply::Module(answer) => {
+                serde_json::from_value(answer).map_err(|error| error.to_string())
+            }
+            Reply::Failed(failure) => Err(failure.to_string()),
+            _ => Err("the reply did not come from a worker".into()),
+        };
+        let mut answer: Answer = match answer {
+            Ok(answer) => answer,
+            Err(cause) => return Outcome::unavailable(self.event.kind, &cause, true),
+        };
+        let documented = hook.module().is_some_and(|module| module.as_documented);
+        let mut outcome = Outcome::default();
+        if let Some(data) = answer.data.take() {
+            let before = std::mem::replace(&mut self.shown["data"], data.into());
+            if before != self.shown["data"] && !self.spec.effects.is_empty() {
+                outcome.rewrites = self.rewrites(&before, &mut answer, documented);
+            }
+        }
+        let Answer { ending, text, .. } = answer;
+        match ending {
+            Ending::Returned if self.topic == "permission.ask" => self.decide(&mut outcome),
+            Ending::Refused | Ending::Raised if self.topic == "permission.ask" => {}
+            Ending::Returned | Ending::Raised => {
+                outcome.failure = (ending == Ending::Raised)
+                    .then(|| format!("Plugin error in {}: {text}", self.spec.name));
+                if let Some(reason) = self.objection(&outcome.rewrites) {
+                    self.stop(&mut outcome, reason);
+                }
+            }
+            Ending::Refused => self.refuse(&mut outcome, text),
+            Ending::Spoiled => {
+                self.stop(&mut outcome, format!("A plugin spoiled the event: {text}"))
+            }
+            Ending::Cancelled | Ending::Exited => {
+                let reason = format!("A plugin ended the turn: {text}");
+                outcome.halt = Some(reason.clone());
+                self.stop(&mut outcome, reason);
+            }
+        }
+        outcome
+    }
+}
+
+impl Chain<'_> {
+    fn text(&self, key: &str) -> Option<String> {
+        self.shown["data"].get(key).map(text_of)
+    }
+
+    /// Ends the event: what was about to happen does not, and a result gives way to `reason`.
+    fn stop(&mut self, outcome: &mut Outcome, reason: String) {
+        self.over = true;
+        if self.spec.effects.contains(&Effect::Block) {
+            (outcome.decision, outcome.reason) = (Decision::Deny, Some(reason));
+        } else if self.topic == "tool.execute.after" {
+            outcome.rewrites.result = Some(ToolResult::new(reason, true));
+        } else {
+            outcome.notices.push(reason);
+        }
+    }
+
+    /// Acts on a `PermissionError`, in Aru's words.
+    fn refuse(&mut self, outcome: &mut Outcome, text: String) {
+        let reason = match self.topic {
+            "tool.execute.before" => {
+                format!("BLOCKED by plugin: {text}. Do NOT retry this operation.")
+            }
+            "tool.execute.after" | "shell.env" | "session.compact" | "session.compact.before" => {
+                text
+            }
+            _ => format!("Error: {text}"),
+        };
+        if matches!(self.topic, "tool.called" | "tool.completed") {
+            outcome.halt = Some(reason.clone());
+        }
+        self.stop(outcome, reason);
+    }
+
+    /// The first handler to set `allow` decides.
+    fn decide(&mut self, outcome: &mut Outcome) {
+        let Some(allow) = self.shown["data"].get("allow") else { return };
+        if allow == true {
+            (outcome.decision, self.over) = (Decision::Allow, true);
+            return;
+        }
+        let subject = self.text("subject").unwrap_or_default();
+        let verb = match self.text("category").as_deref() {
+            Some("delegate_task") => {
+                return self.stop(
+                    outcome,
+                    format!("[DELEGATE] Permission denied for sub-agent: {subject}"),
+                );
+            }
+            Some("write") => "write to ",
+            Some("edit") => "edit ",
+            _ => "",
+        };
+        let advice = "Do NOT retry this operation. Stop and ask the user for new instructions.";
+        self.stop(outcome, format!("PERMISSION DENIED by user: {verb}{subject}. {advice}"));
+    }
+
+    /// Why the data as it now stands keeps the event's subject from going ahead.
+    fn objection(&self, rewrites: &Rewrites) -> Option<String> {
+        if self.topic == "command.execute.before"
+            && self.shown["data"].get("blocked") == Some(&true.into())
+        {
+            return Some("A plugin blocked this command.".into());
+        }
+        let (call, input) = (self.event.call()?, rewrites.input.as_ref()?);
+        let at = payload::workplace(self.event, self.context);
+        let actions = Aru.analyse(call, at).ok()?.actions;
+        let full = Aru.present(actions.first()?, at).pop().filter(|full| full.name == call.name)?;
+        let known = Aru
+            .table()
+            .iter()
+            .any(|tool| tool.name == call.name && tool.kinds != [hookspan_core::ActionKind::Other]);
+        let unknown =
+            input.as_object()?.keys().find(|key| known && full.input.get(key).is_none())?;
+        Some(format!("{}() got an unexpected keyword argument '{unknown}'", call.name))
+    }
+
+    /// What the changes to the data since `before` replace.
+    fn rewrites(&self, before: &Value, answer: &mut Answer, documented: bool) -> Rewrites {
+        let changed =
+            |key: &str| self.shown["data"].get(key).filter(|&now| before.get(key) != Some(now));
+        let mut rewrites = Rewrites::default();
+        match (self.topic, &self.event.payload) {
+            ("tool.execute.before" | "tool.called", _) => rewrites.input = changed("args").cloned(),
+            ("tool.execute.after", Payload::ToolResult { call, result }) => {
+                rewrites.result = changed("result").map(|new| {
+                    let text = answer.result.take().unwrap_or_else(|| text_of(new));
+                    let mut new = results::read(&call.name, &text, false);
+                    if call.name == "bash" && new.exit_code != result.exit_code {
+                        new.text.clone_from(&text);
+                    }
+                    (new.is_error, new.exit_code) = (result.is_error, result.exit_code);
+                    new.native = Some(text.into());
+                    new
+                });
+            }
+            ("chat.message", _) => rewrites.prompt = changed("message").map(text_of),
+            ("command.execute.before", _) => rewrites.prompt = changed("command_args").map(text_of),
+            ("chat.system.transform", _) => {
+                rewrites.system_prompt = changed("system_prompt").map(text_of)
+            }
+            ("shell.env", _) => {
+                rewrites.command = changed("command").map(text_of);
+                rewrites.env = std::mem::take(&mut answer.env);
+            }
+            ("chat.params", Payload::ModelParams { params }) => {
+                if let Some(model) = changed("model").and_then(Value::as_str) {
+                    // Aru names a model with its provider, which another agent's request does not.
+                    let bare = params.get("model").is_some_and(|old| !text_of(old).contains('/'));
+                    let name =
+                        model.split_once('/').filter(|_| bare).map_or(model, |(_, name)| name);
+                    rewrites.params.insert("model".into(), name.into());
+                }
+                if documented {
+                    let own = ["temperature", "max_tokens"].into_iter();
+                    rewrites
+                        .params
+                        .extend(own.filter_map(|key| Some((key.into(), changed(key)?.clone()))));
+                    rewrites.params.extend(
+                        changed("params").and_then(Value::as_object).cloned().unwrap_or_default(),
+                    );
+                }
+            }
+            (_, Payload::History { messages }) => {
+                rewrites.history = changed("messages").and_then(Value::as_array).map(|shown| {
+                    let earlier = shown.iter().map(|shown| message(shown, messages));
+                    earlier
+                        .chain(messages[payload::current_turn(messages)..].iter().cloned())
+                        .collect()
+                });
+            }
+            (_, Payload::ToolList { .. }) => {
+                let tools =
+                    changed("tools").and_then(|tools| Vec::<Function>::deserialize(tools).ok());
+                rewrites.tools = tools.map(|tools| tools.into_iter().map(Into::into).collect());
+            }
+            _ => {}
+        }
+        rewrites
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        Value::Array(blocks) => {
+            blocks.iter().map(|block| text_of(block.get("text").unwrap_or(block))).collect()
+        }
+        other => other.to_string(),
+    }
+}
+
+/// A message as a plugin left it. Its calls are the host's own, wherever their ids still match.
+fn message(shown: &Value, originals: &[Message]) -> Message {
+    let index = shown["index"].as_u64().and_then(|index| usize::try_from(index).ok());
+    let mut message = index.and_then(|index| originals.get(index)).cloned().unwrap_or_default();
+    message.role = Role::deserialize(&shown["role"]).unwrap_or(Role::System);
+    message.text = text_of(&shown["content"]);
+    message.call_id = shown["tool_call_id"].as_str().map(Into::into);
+    let calls = shown["tool_calls"].as_array().into_iter().flatten().map(|call| {
+        let own =
+            originals.iter().flat_map(|message| &message.calls).find(|own| call["id"] == own.id);
+        own.cloned().unwrap_or_else(|| {
+            let input =
+                hookspan_core::json::parse(text_of(&call["function"]["arguments"]).as_bytes());
+            ToolCall::new(text_of(&call["function"]["name"]), input.unwrap_or_default())
+                .with_id(text_of(&call["id"]))
+        })
+    });
+    message.calls = calls.collect();
+    message
+}
+
+#[cfg(test)]
+mod tests;

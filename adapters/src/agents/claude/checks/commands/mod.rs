@@ -1,0 +1,368 @@
+//! A command handler's line: the paths in it, the code in it, and what becomes of its status.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{
+    Position, Rule, Scope,
+    Severity::{Error, Warning},
+    engine::is_executable,
+};
+
+use super::{
+    Entry, Sheet, Site, habits, launch,
+    scripts::{self, Scripts},
+};
+use crate::{
+    agents::claude::home::events::Objection,
+    syntax::{
+        document::Node,
+        program::{Language, Program, Use},
+        shell::{CLOSE, Command, OPEN, Script, Word},
+        target::{Target, target},
+    },
+};
+
+pub(super) static RULES: &[&Rule] =
+    &[&PLUGIN_ROOT, &UNQUOTED, &RELATIVE, &BROKEN, &ASYNC_GATE, &HIDDEN_STATUS];
+
+static PLUGIN_ROOT: Rule = Rule::new(
+    "claude-plugin-root-in-settings",
+    Error,
+    "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
+    r#"Use "$CLAUDE_PROJECT_DIR"."#,
+);
+
+static UNQUOTED: Rule = Rule::new(
+    "claude-unquoted-path",
+    Warning,
+    "In a folder with a space in its path the command falls apart, and the hook does not run.",
+    r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#,
+);
+
+static RELATIVE: Rule = Rule::new(
+    "claude-relative-path",
+    Warning,
+    "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
+    r#"Start the path with "$CLAUDE_PROJECT_DIR"/, or in a plugin with "${CLAUDE_PLUGIN_ROOT}"/."#,
+);
+
+static BROKEN: Rule = Rule::new(
+    "claude-broken-command",
+    Warning,
+    "An empty command does nothing. One that the shell cannot parse exits with status 2, which blocks every time.",
+    "Complete the command, or move it to a script.",
+);
+
+static ASYNC_GATE: Rule = Rule::new(
+    "claude-async-gate",
+    Warning,
+    "Claude Code does not wait for an async hook, so it cannot block or change anything.",
+    "Remove `async` if the hook is a guard.",
+);
+
+static HIDDEN_STATUS: Rule = Rule::new(
+    "claude-hidden-status",
+    Warning,
+    "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
+    "Make the script the last command of the line.",
+);
+
+/// Of one line. Each may be a finding, whose place takes a pass over the line.
+const MAX_COMMANDS: usize = 1000;
+
+/// Commands that neither make a script nor decide whether it runs.
+const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
+
+/// Folders that a fresh checkout lacks.
+const GENERATED: [&str; 7] = ["node_modules", ".venv", "venv", "target", "dist", "build", "vendor"];
+
+pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scripts) {
+    let Some((node, text)) = entry.handler.get("command").zip(entry.text("command")) else {
+        return;
+    };
+    if entry.text("type") != Some("command") || entry.text("shell") == Some("powershell") {
+        return;
+    }
+    let args = entry.handler.get("args").and_then(Node::items);
+    let usage = Use {
+        row: entry.row,
+        matcher: entry.matcher().map(String::from),
+        in_plugin: sheet.site.plugin.is_some(),
+        in_background: entry.is_set("async") || entry.is_set("asyncRewake"),
+        fails_closed: entry.text("onFailure") == Some("block"),
+        has_arguments: false,
+    };
+    let has_root = usage.in_plugin || sheet.site.skill.is_some();
+    let mut line =
+        Line { sheet, scripts, node, usage, is_shell: args.is_none(), sight: Sight::default() };
+    if let Some(at) = text.find("${CLAUDE_PLUGIN_ROOT}").filter(|_| !has_root) {
+        let span =
+            if line.is_shell { at..at + "${CLAUDE_PLUGIN_ROOT}".len() } else { node.span.clone() };
+        return line.report(&PLUGIN_ROOT, &span, "this file is not part of a plugin");
+    }
+    match args {
+        None => line.shell(text),
+        Some(args) => {
+            let word = |node: &Node| {
+                launch::without_shell(node.as_str().unwrap_or_default(), node.span.clone())
+            };
+            let words = [node].into_iter().chain(args).map(word).collect();
+            let commands = vec![Command { words, ..Command::default() }];
+            line.commands(&Script { commands, ..Script::default() });
+        }
+    }
+    let Sight { refuses, only_observes } = line.sight;
+    let objection = entry.row.objection;
+    let guards_calls = matches!(objection, Objection::BlocksCall | Objection::NeedsJson);
+    let is_gate =
+        guards_calls || matches!(objection, Objection::DropsPrompt | Objection::Continues);
+    let flag = ["async", "asyncRewake"].into_iter().find(|flag| entry.is_set(flag));
+    // At a stop, `asyncRewake` is a way to object.
+    let rewakes = entry.is_set("asyncRewake") && objection == Objection::Continues;
+    if let Some((flag, node)) = flag.and_then(|flag| Some((flag, entry.handler.get(flag)?)))
+        && (is_gate && refuses && !rewakes || guards_calls && !only_observes)
+    {
+        sheet.report(
+            &ASYNC_GATE,
+            &node.span,
+            format!("`{flag}` is set on {}", entry.row.spec.name),
+        );
+    }
+}
+
+/// What the code that could be read shows about a hook's purpose.
+#[derive(Clone, Copy, Default)]
+struct Sight {
+    refuses: bool,
+    only_observes: bool,
+}
+
+impl Sight {
+    fn take_in(&mut self, program: &Program, is_whole: bool) {
+        self.refuses |= program.exits_with(2).next().is_some() || program.may_refuse_in_json();
+        self.only_observes |= is_whole && !program.computes_status;
+    }
+}
+
+struct Line<'a, 's> {
+    sheet: &'a mut Sheet<'s>,
+    scripts: &'a mut Scripts,
+    node: &'a Node,
+    usage: Use,
+    /// Whether spans count in the command's text, and not in the file.
+    is_shell: bool,
+    sight: Sight,
+}
+
+impl Line<'_, '_> {
+    fn report(&mut self, rule: &'static Rule, span: &Range<usize>, message: impl Into<String>) {
+        let written = &self.sheet.document.text[self.node.span.clone()];
+        let place = |offset| self.node.span.start + spelt_at(written, offset);
+        let span = match self.is_shell {
+            true if self.sheet.document.is_frontmatter() => self.node.span.clone(),
+            true => place(span.start)..place(span.end),
+            false => span.clone(),
+        };
+        self.sheet.report(rule, &span, message);
+    }
+
+    fn shell(&mut self, text: &str) {
+        let Some(program) = Program::read(text, Language::Posix) else { return };
+        let script = Script::parse(text);
+        if script.commands.len() > MAX_COMMANDS {
+            return;
+        }
+        if let Some(span) = &script.unclosed {
+            return self.report(
+                &BROKEN,
+                span,
+                format!("this `{}` is never closed", &text[span.clone()]),
+            );
+        } else if text.trim().is_empty() {
+            return self.report(&BROKEN, &(0..text.len()), "the command is empty");
+        }
+        let splits = |span: &Range<usize>| {
+            let commands = script
+                .commands
+                .iter()
+                .filter(|one| !matches!(one.program(), "echo" | "export" | "[["));
+            commands.flat_map(|one| &one.words).any(|word| word.span.contains(&span.start))
+        };
+        let is_folder = |name: &str| matches!(name, "CLAUDE_PROJECT_DIR" | "CLAUDE_PLUGIN_ROOT");
+        let mut bare = script.variables.iter().filter(|one| !one.quoted && is_folder(&one.name));
+        if let Some(variable) = bare.find(|one| splits(&one.span)) {
+            self.report(
+                &UNQUOTED,
+                &variable.span,
+                format!("`${}` is not in quotes", variable.name),
+            );
+        }
+        self.sight.take_in(&program, text.contains(">>"));
+        for (rule, span, message) in
+            program.judge(std::slice::from_ref(&self.usage), self.sheet.ambient, true)
+        {
+            self.report(rule, &span, message);
+        }
+        self.commands(&script);
+    }
+
+    fn commands(&mut self, script: &Script) {
+        // Where relative paths start, once a `cd` has said so.
+        let (mut moved, mut is_certain) = (None, true);
+        for (index, command) in script.commands.iter().enumerate() {
+            let is_last = index + 1 == script.commands.len();
+            let is_direct =
+                is_last && command.input().is_none() && script.feeder(command).is_none();
+            let mut usage = is_direct.then(|| self.usage.clone());
+            match target(command) {
+                Some(Target::Code(word, language)) => self.code(word, language, usage),
+                Some(Target::File(word, interpreter, arguments)) => {
+                    if moved.is_none() && !word.text.starts_with(['/', '~', OPEN]) {
+                        self.report(
+                            &RELATIVE,
+                            &word.span,
+                            format!("`{}` is a relative path", shown(word)),
+                        );
+                    }
+                    usage.iter_mut().for_each(|one| one.has_arguments = !arguments.is_empty());
+                    let base = moved.clone().unwrap_or_else(|| self.sheet.site.project.clone());
+                    let path = self.resolve(word, base.as_deref());
+                    path.iter().for_each(|path| self.node_script(command, word, path));
+                    let exits_2 = path
+                        .is_some_and(|path| self.file(word, path, interpreter, usage, is_certain));
+                    let next = script.commands.get(index + 1).map_or("", Command::program);
+                    let hides =
+                        command.end == "|" || command.end == "||" && matches!(next, "true" | ":");
+                    if exits_2
+                        && hides
+                        && !command.captured
+                        && self.usage.row.objection != Objection::Ignored
+                    {
+                        self.report(
+                            &HIDDEN_STATUS,
+                            &word.span,
+                            format!("`{}` follows the script", command.end),
+                        );
+                    }
+                }
+                None if command.program() == "cd" => {
+                    moved =
+                        Some(command.arguments().first().and_then(|word| self.resolve(word, None)));
+                }
+                None => {}
+            }
+            is_certain &= INNOCENT.contains(&command.program())
+                && command.end != "||"
+                && command.redirections.is_empty();
+        }
+    }
+
+    fn node_script(&mut self, command: &Command, word: &Word, path: &Path) {
+        if path.extension().is_none_or(|suffix| suffix != "js" && suffix != "mjs") {
+            return;
+        }
+        let text = crate::disk::glance(path);
+        let by_itself = command.words.first().is_some_and(|first| first.span == word.span);
+        let runner =
+            if by_itself { text.lines().next().unwrap_or_default() } else { command.program() };
+        if runner.ends_with("node") && habits::requires_in_module(path, &text) {
+            let message = format!("`{}` calls `require`", self.sheet.places.portable(path));
+            self.report(&habits::REQUIRE, &word.span, message);
+        }
+    }
+
+    /// Checks code that is given to an interpreter in the line itself.
+    fn code(&mut self, word: &Word, language: Language, usage: Option<Use>) {
+        let Some(program) = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language) else {
+            return;
+        };
+        self.sight.take_in(&program, false);
+        for (rule, _, message) in program.judge(usage.as_slice(), self.sheet.ambient, true) {
+            self.report(rule, &word.span, message);
+        }
+    }
+
+    /// The file that a word names, if all its variables and its base are known.
+    fn resolve(&self, word: &Word, base: Option<&Path>) -> Option<PathBuf> {
+        let Site { project, plugin, skill, .. } = self.sheet.site;
+        let plugin = plugin.as_deref().or(skill.as_deref());
+        launch::resolve(&word.text, project.as_deref(), plugin, &self.sheet.places.home, base)
+    }
+
+    /// Checks that a script can start, and returns whether it blocks by its status.
+    fn file(
+        &mut self,
+        word: &Word,
+        path: PathBuf,
+        interpreter: Option<Language>,
+        usage: Option<Use>,
+        is_certain: bool,
+    ) -> bool {
+        let (site, name) = (self.sheet.site, self.sheet.places.portable(&path));
+        let users = Some(self.sheet.places.home.clone()).filter(|_| site.scope == Scope::User);
+        let roots = [&site.plugin, &site.project, &users];
+        let below = roots.into_iter().flatten().find_map(|root| path.strip_prefix(root).ok());
+        if !path.is_file() {
+            // A JavaScript runtime also takes a folder, or a name without its suffix.
+            let is_module = interpreter.is_some() && (path.is_dir() || path.extension().is_none());
+            let is_shipped = below.is_some_and(|rest| !is_generated(rest));
+            if site.whole && is_certain && !is_module {
+                let rule = if is_shipped { &scripts::MISSING } else { &scripts::NOT_HERE };
+                self.report(rule, &word.span, format!("there is no file `{name}`"));
+            }
+            return false;
+        } else if interpreter.is_none() && site.whole && is_certain && !is_executable(&path) {
+            self.report(
+                &scripts::NOT_EXECUTABLE,
+                &word.span,
+                format!("`{name}` is not executable"),
+            );
+        }
+        // Other people's programs are not the user's to correct.
+        if below.map_or(!path.starts_with(&self.sheet.places.home), is_generated) {
+            return false;
+        }
+        let document = self.sheet.document;
+        let script = self.scripts.open(path, interpreter);
+        script.uses.push(usage);
+        script
+            .run_by
+            .push((document.file.clone(), Position::of(&document.text, self.node.span.clone())));
+        let Some(program) = &script.program else { return false };
+        self.sight.take_in(program, true);
+        program.exits_with(2).next().is_some()
+    }
+}
+
+fn is_generated(path: &Path) -> bool {
+    path.iter().any(|part| GENERATED.iter().any(|one| part == *one))
+}
+
+fn shown(word: &Word) -> String {
+    word.text.replace(OPEN, "${").replace(CLOSE, "}")
+}
+
+/// Where in the JSON string `written` its value's byte number `offset` is spelt.
+fn spelt_at(written: &str, offset: usize) -> usize {
+    let (mut at, mut decoded) = (1, 0);
+    while decoded < offset {
+        let rest = written.get(at..).unwrap_or_default();
+        let unit =
+            rest.strip_prefix("\\u").and_then(|hex| u32::from_str_radix(hex.get(..4)?, 16).ok());
+        let (spelling, value) = match (unit, rest.chars().next()) {
+            // Each half of a surrogate pair stands for half of four bytes.
+            (Some(unit), _) => (6, char::from_u32(unit).map_or(2, char::len_utf8)),
+            (None, Some('\\')) => (2, 1),
+            (None, Some(c)) => (c.len_utf8(), c.len_utf8()),
+            (None, None) => break,
+        };
+        (at, decoded) = (at + spelling, decoded + value);
+    }
+    at
+}
+
+#[cfg(test)]
+mod tests;

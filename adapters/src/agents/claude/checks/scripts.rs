@@ -1,0 +1,207 @@
+//! The scripts that commands name: whether each can start, and what is wrong inside it.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{
+    Diagnostic, Places, Position, Rule,
+    Severity::{Error, Warning},
+    adapter::Checked,
+};
+
+use crate::{
+    agents::claude::source::ambient::Ambient,
+    syntax::{
+        program::{Finding, Language, MAX_BYTES, Program, Use},
+        text::text_of,
+    },
+};
+
+pub(super) static RULES: &[&Rule] =
+    &[&MISSING, &NOT_HERE, &NOT_EXECUTABLE, &CRLF, &SHELL_CRLF, &NO_SHEBANG];
+
+pub(super) static MISSING: Rule = Rule::new(
+    "claude-missing-script",
+    Error,
+    "The hook never runs its script: a missing program lets everything through, and `python3` with a missing file blocks everything.",
+    "Correct the path, or add the file.",
+);
+
+pub(super) static NOT_HERE: Rule = Rule::new(
+    "claude-script-not-installed",
+    Warning,
+    "The script is built or installed apart from the project, and until then the hook cannot run it.",
+    "Build or install it, or correct the path.",
+);
+
+pub(super) static NOT_EXECUTABLE: Rule = Rule::new(
+    "claude-script-not-executable",
+    Error,
+    "The script cannot start, and Claude Code goes ahead without it.",
+    "Run `chmod +x` on it and commit the mode, or name its interpreter in the command.",
+);
+
+static CRLF: Rule = Rule::new(
+    "claude-script-crlf",
+    Error,
+    "The carriage return is taken as part of the interpreter's name, so the script cannot start and Claude Code goes ahead without it.",
+    "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.",
+);
+
+static SHELL_CRLF: Rule = Rule::new(
+    "claude-shell-crlf",
+    Warning,
+    "A shell takes each carriage return as part of the last word, so tests, keywords and exit statuses break.",
+    "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.",
+);
+
+static NO_SHEBANG: Rule = Rule::new(
+    "claude-script-no-shebang",
+    Warning,
+    "Without `#!` as its first two bytes the script is run by /bin/sh, whatever its language.",
+    "Start it with a line such as `#!/usr/bin/env python3`, and save it without a byte order mark.",
+);
+
+/// A script, and the interpreter's language if a command names one.
+type Key = (PathBuf, Option<Language>);
+
+pub(super) struct Script {
+    /// `None` if its language is not one of those that are read, or it is past a limit.
+    pub program: Option<Program>,
+    text: String,
+    /// Faults that keep it from starting as it should.
+    flaws: Vec<Finding>,
+    /// `None` for a hook that puts something between the script and Claude Code.
+    pub uses: Vec<Option<Use>>,
+    pub run_by: Vec<(String, Position)>,
+}
+
+#[derive(Default)]
+pub(super) struct Scripts(BTreeMap<Key, Script>);
+
+impl Scripts {
+    /// The script at `path`, which is read once.
+    pub(super) fn open(&mut self, path: PathBuf, interpreter: Option<Language>) -> &mut Script {
+        self.0
+            .entry((path, interpreter))
+            .or_insert_with_key(|(path, _)| Script::read(path, interpreter))
+    }
+
+    /// Takes in a script of which it is not known what runs it.
+    pub(super) fn add_alone(&mut self, path: PathBuf) {
+        let has_shebang = text_of(&path).is_some_and(|text| text.starts_with("#!"));
+        let language = Language::of_suffix(&path.to_string_lossy()).filter(|_| !has_shebang);
+        // Run through an interpreter, it would start.
+        self.open(path, language).flaws.retain(|(rule, ..)| *rule != &CRLF);
+    }
+
+    pub(super) fn check(self, places: &Places, ambient: &Ambient, checked: &mut Checked) {
+        for ((path, _), script) in self.0 {
+            let file = places.portable(&path);
+            let uses: Vec<_> = script.uses.into_iter().collect::<Option<_>>().unwrap_or_default();
+            let inside = script.program.iter().flat_map(|one| one.judge(&uses, ambient, false));
+            for (rule, span, message) in script.flaws.into_iter().chain(inside) {
+                let mut found =
+                    Diagnostic::new(rule, &file, Position::of(&script.text, span), message);
+                found.run_by.clone_from(&script.run_by);
+                checked.diagnostics.push(found);
+            }
+            checked.files.push(file);
+        }
+    }
+}
+
+impl Script {
+    fn read(path: &Path, interpreter: Option<Language>) -> Self {
+        let is_small = fs::metadata(path).is_ok_and(|file| file.len() <= MAX_BYTES);
+        let text = is_small.then(|| text_of(path)).flatten().filter(|text| !text.contains('\0'));
+        let text = text.unwrap_or_default();
+        let first: Range<usize> = 0..text.find(['\r', '\n']).unwrap_or(text.len());
+        let (has_crlf, has_shebang) = (text[first.end..].starts_with('\r'), text.starts_with("#!"));
+        let named = Language::of_first_line(text.trim_start_matches('\u{feff}'));
+        let meant = named.or_else(|| Language::of_suffix(&path.to_string_lossy()));
+        let is_shell = |language| matches!(language, Some(Language::Posix | Language::Bash));
+        let language = match interpreter {
+            None if !has_shebang && is_shell(meant) => Some(Language::Posix),
+            None if has_shebang => named,
+            _ => interpreter.or(meant),
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let crlf = format!("`{name}` has CRLF line ends");
+        // `env -S` splits at the carriage return.
+        let flaw = if interpreter.is_none()
+            && has_shebang
+            && has_crlf
+            && !text[first.clone()].contains(" -S")
+        {
+            Some((&CRLF, crlf))
+        } else if has_crlf && is_shell(language) {
+            Some((&SHELL_CRLF, crlf))
+        } else if interpreter.is_none()
+            && !has_shebang
+            && !text.is_empty()
+            && meant.is_some()
+            && !is_shell(meant)
+        {
+            Some((&NO_SHEBANG, format!("`{name}` does not start with `#!`")))
+        } else {
+            None
+        };
+        Self {
+            program: language
+                .filter(|_| is_small)
+                .and_then(|language| Program::read(&text, language)),
+            flaws: flaw.into_iter().map(|(rule, why)| (rule, first.clone(), why)).collect(),
+            text,
+            uses: Vec::new(),
+            run_by: Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::{
+        agents::claude::checks::sample::{script, with_files},
+        check::sample::findings,
+    };
+
+    #[test]
+    fn a_script_that_is_run_directly_needs_its_mode_and_lf_line_ends() {
+        assert_eq!(script("Stop", "", "a.sh", "exit 0\n"), "claude-script-not-executable");
+        assert_eq!(script("Stop", "", "a.sh", "#!/bin/sh\r\nexit 0\r\n"), "claude-script-crlf");
+        assert_eq!(script("Stop", "", "a.sh", "#!/bin/sh\nexit 0\n"), "");
+        assert_eq!(
+            script("Stop", "", "a.py", "pass\n"),
+            "claude-script-not-executable claude-script-no-shebang"
+        );
+    }
+
+    #[test]
+    fn through_an_interpreter_only_a_shell_minds_crlf() {
+        let run = |program: &str| {
+            let handler = json!({"type": "command", "command": format!("{program} \"$CLAUDE_PROJECT_DIR/a\"")});
+            with_files("Stop", "", handler, &[("a", "true\r\n")])
+        };
+        assert_eq!(run("bash"), "claude-shell-crlf");
+        assert_eq!(run("python3"), "");
+    }
+
+    #[test]
+    fn a_shared_script_is_judged_once_by_all_the_hooks_that_run_it() {
+        let groups =
+            json!([{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/a"}]}]);
+        let settings = json!({"hooks": {"UserPromptSubmit": groups, "PreToolUse": groups}});
+        let text = "#!/bin/sh\njq .prompt\njq .tool_name\njq .nothing";
+        let found = findings(&[(".claude/settings.json", &settings.to_string()), ("a", text)]);
+        let places: Vec<_> =
+            found.iter().map(|one| (&*one.file, one.position.line, one.run_by.len())).collect();
+        assert_eq!(places, [("a", 4, 2)]);
+    }
+}

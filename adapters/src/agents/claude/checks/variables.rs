@@ -1,0 +1,150 @@
+//! What a hook expects of its surroundings and does not get: variables, and bash.
+
+use hookspan_core::{Rule, Severity::Warning};
+
+use crate::{
+    agents::claude::source::ambient::Ambient,
+    syntax::program::{Finding, Program, Use, Variable},
+};
+
+pub(crate) static RULES: &[&Rule] = &[&UNKNOWN, &BASH_SYNTAX];
+
+static UNKNOWN: Rule = Rule::new(
+    "claude-unknown-variable",
+    Warning,
+    "The variable is empty, so the hook acts on nothing.",
+    "Read the event from the JSON on stdin, as in `jq -r .tool_input.file_path`.",
+);
+
+static BASH_SYNTAX: Rule = Rule::new(
+    "claude-bash-syntax",
+    Warning,
+    "Claude Code runs commands with /bin/sh. Where that is not bash (Debian, Ubuntu, Alpine), this fails or means something else.",
+    "Write POSIX shell, or move the code to a script that starts with `#!/usr/bin/env bash`.",
+);
+
+/// The starts of the names that Claude Code sets or reads.
+const REAL: &[&str] =
+    &["PROJECT_DIR", "CODE_", "CONFIG_DIR", "EFFORT", "PID", "PLUGIN_", "ENV_FILE"];
+
+/// The starts of names that people expect to carry the event, with `CLAUDE_` before them or without.
+const WISHED: &[&str] = &[
+    "TOOL_INPUT",
+    "TOOL_NAME",
+    "TOOL_OUTPUT",
+    "TOOL_RESULT",
+    "TOOL_RESPONSE",
+    "TOOL_ARGS",
+    "TOOL_SUCCESS",
+    "STDIN_JSON",
+    "USER_PROMPT",
+    "NOTIFICATION_MESSAGE",
+];
+
+/// The same, where the name alone could be anybody's.
+const WISHED_OF_CLAUDE: &[&str] = &[
+    "FILE",
+    "TOOL",
+    "PROMPT",
+    "COMMAND",
+    "SESSION_ID",
+    "EDITED_FILE",
+    "NOTIFICATION",
+    "PROJECT_ROOT",
+];
+
+const WITH_ENV_FILE: [&str; 4] = ["SessionStart", "Setup", "CwdChanged", "FileChanged"];
+
+pub(crate) fn check(
+    program: &Program,
+    uses: &[Use],
+    ambient: &Ambient,
+    is_inline: bool,
+) -> Vec<Finding> {
+    let mut found = Vec::new();
+    let mut unset = program.variables.iter().filter(|one| !ambient.env.contains_key(&one.name));
+    // A script that reads stdin too takes the variable for another agent's way, or an older one.
+    let reads_stdin = !program.reads.is_empty();
+    let why = |one: &Variable| Some((one.span.clone(), why_empty(one, uses, is_inline)?));
+    let counts = |one: &&Variable| !(one.has_default && (reads_stdin || !is_wished(&one.name)));
+    if let Some((span, message)) = unset.by_ref().filter(counts).find_map(why) {
+        found.push((&UNKNOWN, span, message));
+    }
+    if let Some(span) = program.bash_syntax.clone() {
+        found.push((
+            &BASH_SYNTAX,
+            span.clone(),
+            format!("`{}` is bash syntax", &program.text[span]),
+        ));
+    }
+    found
+}
+
+fn starts_with_any(name: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| name.starts_with(start))
+}
+
+fn is_wished(name: &str) -> bool {
+    match name.strip_prefix("CLAUDE_") {
+        Some(rest) => starts_with_any(rest, WISHED) || starts_with_any(rest, WISHED_OF_CLAUDE),
+        None => starts_with_any(name, WISHED),
+    }
+}
+
+fn why_empty(Variable { name, .. }: &Variable, uses: &[Use], is_inline: bool) -> Option<String> {
+    let always = |test: fn(&Use) -> bool| is_inline && !uses.is_empty() && uses.iter().all(test);
+    match name.strip_prefix("CLAUDE_") {
+        Some("ENV_FILE") if always(|one| !WITH_ENV_FILE.contains(&one.row.spec.name)) => {
+            Some(format!("`{name}` is not set on this event; it is on SessionStart"))
+        }
+        Some("PLUGIN_DATA") if always(|one| !one.in_plugin) => {
+            Some(format!("`{name}` is set only for a plugin's hooks"))
+        }
+        // A script may well have settings of its own with this prefix.
+        Some(rest) if is_inline && !starts_with_any(rest, REAL) => {
+            Some(format!("Claude Code sets no variable `{name}`"))
+        }
+        _ => is_wished(name).then(|| format!("Claude Code sets no variable `{name}`")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::agents::claude::checks::sample::{command, script};
+
+    #[test]
+    fn no_variable_carries_the_event() {
+        for line in
+            ["fmt $CLAUDE_FILE_PATHS", "echo \"$TOOL_INPUT\"", "echo a >> \"$CLAUDE_ENV_FILE\""]
+        {
+            assert_eq!(command("PostToolUse", "", line), "claude-unknown-variable", "{line}");
+        }
+        let python = "#!/usr/bin/env python3\nimport os\nos.environ.get('CLAUDE_TOOL_INPUT', '')";
+        assert_eq!(script("PostToolUse", "", "a.py", python), "claude-unknown-variable");
+        let node = "#!/usr/bin/env node\nconst a = process.env.CLAUDE_FILE_PATH";
+        assert_eq!(script("PostToolUse", "", "a.js", node), "claude-unknown-variable");
+    }
+
+    #[test]
+    fn real_variables_and_a_scripts_own_are_fine() {
+        for line in
+            ["TOOL_NAME=a; echo $TOOL_NAME", "echo ${CLAUDE_MINE:-0} '$TOOL_INPUT' $CLAUDE_PID"]
+        {
+            assert_eq!(command("PostToolUse", "", line), "", "{line}");
+        }
+        assert_eq!(command("SessionStart", "", "echo a >> \"$CLAUDE_ENV_FILE\""), "");
+        assert_eq!(script("Stop", "", "a.sh", "#!/bin/sh\necho $CLAUDE_HOOKS_DEBUG"), "");
+    }
+
+    #[test]
+    fn bash_syntax_needs_bash() {
+        for line in
+            ["[[ -f a ]]", "cat <<< a", "a &> b", "source a", "[ a == b ]", "echo ${a//b/c}"]
+        {
+            assert_eq!(command("Stop", "", line), "claude-bash-syntax", "{line}");
+        }
+        assert_eq!(script("Stop", "", "a.sh", "#!/bin/sh\n[[ -f a ]]"), "claude-bash-syntax");
+        assert_eq!(script("Stop", "", "a.sh", "#!/usr/bin/env bash\n[[ -f a ]]"), "");
+        assert_eq!(command("Stop", "", "bash -c '[[ -f a ]]'; grep '[[:space:]]' a 2>&1"), "");
+    }
+}

@@ -1,0 +1,186 @@
+//! `mcp_tool` handlers: the server that Claude Code would use, and the call's arguments.
+
+use std::fmt;
+
+use hookspan_core::{Hook, Places, adapter::Job};
+use serde_json::{Value, json};
+
+use super::{
+    Occasion,
+    job::{self, substitute},
+};
+use crate::{
+    agents::claude::source::{ambient::Ambient, folders},
+    syntax::document::{self, Document, Node},
+};
+
+/// A configured server.
+pub(crate) struct Server {
+    pub config: Value,
+    /// Whose it is, as payloads spell that.
+    source: &'static str,
+}
+
+/// Why hookspan has no server to call.
+pub(crate) enum Missing {
+    Unknown(String),
+    Remote(String),
+    /// Claude Code does not start it either.
+    Disabled(String),
+    /// hookspan's own trouble.
+    Unreadable(String),
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown(name) => write!(f, "no MCP server named `{name}` is configured"),
+            Self::Remote(name) => write!(f, "the MCP server `{name}` is remote"),
+            Self::Disabled(name) => write!(f, "the MCP server `{name}` is switched off"),
+            Self::Unreadable(why) => f.write_str(why),
+        }
+    }
+}
+
+fn load(file: &str, places: &Places) -> Result<Option<Document>, Missing> {
+    document::try_load(&places.resolve(file), places).map_err(Missing::Unreadable)
+}
+
+fn at<'a>(document: &'a Option<Document>, path: &[&str]) -> Option<&'a Node> {
+    path.iter().try_fold(&document.as_ref()?.root, |node, key| node.get(key))
+}
+
+/// The server of the user's or the project's that has this name. `state` is `.claude.json`.
+fn configured(
+    name: &str,
+    state: &Option<Document>,
+    places: &Places,
+) -> Result<Option<Server>, Missing> {
+    let (project, shared) = (places.project.to_string_lossy(), load(".mcp.json", places)?);
+    let candidates = [
+        ("local", at(state, &["projects", &project, "mcpServers", name])),
+        ("project", at(&shared, &["mcpServers", name])),
+        ("user", at(state, &["mcpServers", name])),
+    ];
+    let server =
+        |(source, node): (_, Option<&Node>)| Some(Server { config: node?.to_value(), source });
+    Ok(candidates.into_iter().find_map(server))
+}
+
+/// Whose the server `name` is, if Claude Code has one of that name.
+pub(crate) fn source(name: &str, places: &Places) -> Option<&'static str> {
+    let state = load(&folders::state_file(places), places).ok()?;
+    Some(configured(name, &state, places).ok()??.source)
+}
+
+/// A server that speaks on its stdio.
+pub(crate) fn find(
+    name: &str,
+    hook: &Hook,
+    places: &Places,
+    ambient: &Ambient,
+) -> Result<Server, Missing> {
+    let state = load(&folders::state_file(places), places)?;
+    let mut server = configured(name, &state, places)?;
+    if let (None, Some(plugin)) = (&server, &hook.origin.plugin) {
+        let own = name.rsplit(':').next().unwrap_or(name);
+        let file = load(&format!("{}/.mcp.json", plugin.root), places)?;
+        let manifest = load(&format!("{}/.claude-plugin/plugin.json", plugin.root), places)?;
+        let node = at(&file, &["mcpServers", own])
+            .or_else(|| at(&file, &[own]))
+            .or_else(|| at(&manifest, &["mcpServers", own]));
+        server = node.map(|node| Server { config: node.to_value(), source: "plugin" });
+    }
+    let server = server.ok_or_else(|| Missing::Unknown(name.into()))?;
+    let project = places.project.to_string_lossy();
+    let lists = |key: &str| {
+        let names = at(&state, &["projects", &project, key]).and_then(Node::items);
+        names.unwrap_or_default().iter().any(|one| one.as_str() == Some(name))
+    };
+    let is_declined =
+        lists("disabledMcpjsonServers") || ambient.disabled_servers.iter().any(|one| one == name);
+    if server.source == "project" && is_declined
+        || lists("disabledMcpServers")
+        || ambient.denied_servers.iter().any(|one| one == name)
+    {
+        Err(Missing::Disabled(name.into()))
+    } else if server.config["command"].is_string() {
+        Ok(server)
+    } else {
+        Err(Missing::Remote(name.into()))
+    }
+}
+
+pub(crate) fn job(
+    occasion: &Occasion<'_>,
+    hook: &Hook,
+    server: &str,
+    tool: &str,
+    input: Option<&Value>,
+    payload: &str,
+) -> Result<Job, String> {
+    let config = match find(server, hook, occasion.context.places(), occasion.ambient()) {
+        Ok(server) => server.config,
+        Err(Missing::Unreadable(cause)) => return Ok(Job::Broken(cause)),
+        Err(missing) => return Err(missing.to_string()),
+    };
+    let folders = match job::folders(occasion, hook) {
+        Ok(folders) => folders,
+        Err(cause) => return Ok(Job::Broken(cause)),
+    };
+    let expand = |value: &Value| {
+        substitute(value.as_str().unwrap_or_default(), |inner| {
+            let (name, default) =
+                inner.split_once(":-").map_or((inner, None), |(a, b)| (a, Some(b)));
+            let folder = folders.iter().find(|one| one.0 == name).map(|one| one.1.clone());
+            let option = || job::option(name, hook, occasion.context.places(), occasion.ambient());
+            folder.or_else(option).or_else(|| occasion.variable(name)).or(default.map(String::from))
+        })
+    };
+    let mut server = job::shell(occasion);
+    server.cwd = occasion.context.places().project.clone();
+    server.program = expand(&config["command"]);
+    server.args = config["args"].as_array().into_iter().flatten().map(expand).collect();
+    let env = config["env"].as_object().into_iter().flatten();
+    server.env.extend(env.map(|(name, value)| (name.clone(), expand(value))));
+    server.env.extend(folders);
+
+    let payload = match serde_json::from_str(payload) {
+        Ok(payload) => payload,
+        Err(error) => return Ok(Job::Broken(format!("it cannot read its own payload: {error}"))),
+    };
+    let arguments = input.map_or_else(|| json!({}), |input| filled(input, &payload));
+    Ok(Job::Mcp { server, tool: tool.into(), arguments })
+}
+
+/// `input` with each `${a.b}` in its strings replaced by that field of the payload.
+fn filled(input: &Value, payload: &Value) -> Value {
+    match input {
+        Value::String(text) => Value::String(substitute(text, |path| {
+            Some(match path.split('.').fold(payload, |value, key| &value[key]) {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            })
+        })),
+        Value::Array(items) => items.iter().map(|item| filled(item, payload)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| (key.clone(), filled(value, payload))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_names_fields_of_the_payload() {
+        let payload = json!({"tool_input": {"command": "ls"}});
+        let input =
+            json!({"a": ["<${tool_input.command}>"], "b": "${tool_input}", "c": "${x.y}", "d": 1});
+        let expected = json!({"a": ["<ls>"], "b": r#"{"command":"ls"}"#, "c": "", "d": 1});
+        assert_eq!(filled(&input, &payload), expected);
+    }
+}

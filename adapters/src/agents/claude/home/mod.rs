@@ -1,0 +1,193 @@
+//! Claude Code as a home: one event's dealings with its hooks.
+
+pub(super) mod condition;
+mod env_file;
+pub(crate) mod events;
+pub(super) mod gaps;
+pub(super) mod job;
+pub(super) mod mcp;
+pub(super) mod output;
+pub(super) mod payload;
+mod reply;
+mod sample;
+pub(super) mod transcript;
+
+use std::{
+    borrow::Cow,
+    cell::OnceCell,
+    io,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use hookspan_core::{
+    Effect, Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
+    adapter::{Context, EventSpec, Exchange, Gap, Home, Job, Reply, Sample, Workplace},
+};
+use serde_json::Value;
+
+use self::events::Row;
+use super::{Claude, checks, source::ambient::Ambient};
+
+/// How many prompts this process has seen, which gives each turn a `prompt_id` of its own.
+static PROMPTS: AtomicU64 = AtomicU64::new(0);
+
+impl Home for Claude {
+    fn events(&self) -> &'static [EventSpec] {
+        &events::SPECS
+    }
+
+    fn open<'a>(
+        &self,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>> {
+        if let Payload::Message { message } = &event.payload
+            && (message.role != Role::Assistant || message.text.is_empty())
+        {
+            return None;
+        }
+        if event.kind == EventKind::PromptSubmit {
+            PROMPTS.fetch_add(1, Ordering::Relaxed);
+        }
+        Some(Box::new(Occasion {
+            row: events::named(spec.name)?,
+            event,
+            context,
+            prompt: PROMPTS.load(Ordering::Relaxed),
+            ambient: OnceCell::new(),
+            transcribed: OnceCell::new(),
+        }))
+    }
+
+    fn sample(&self, spec: &'static EventSpec, given: Sample<'_>) -> Event {
+        sample::event(spec, given)
+    }
+
+    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
+        gaps::losses(hook, places)
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        gaps::GAPS
+    }
+}
+
+/// One occurrence of an event.
+pub(super) struct Occasion<'a> {
+    pub row: &'static Row,
+    pub event: &'a Event,
+    pub context: &'a dyn Context,
+    prompt: u64,
+    ambient: OnceCell<Ambient>,
+    transcribed: OnceCell<io::Result<u64>>,
+}
+
+impl Occasion<'_> {
+    pub(super) fn ambient(&self) -> &Ambient {
+        self.ambient.get_or_init(|| Ambient::load(self.context.places()))
+    }
+
+    /// A variable as a handler would see it.
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        self.ambient().env.get(name).cloned().or_else(|| self.context.var(name))
+    }
+
+    pub(super) fn workplace(&self) -> Workplace<'_> {
+        Workplace::new(&self.event.session.cwd, &self.context.places().home)
+    }
+
+    /// Gives the number of prompts so far.
+    fn transcribe(&self) -> &io::Result<u64> {
+        self.transcribed.get_or_init(|| {
+            let mut session = self.event.session.clone();
+            session.subagent = None;
+            let prompts = transcript::extend(self.context, &session)?;
+            if let Payload::Subagent { subagent, .. } = &self.event.payload {
+                session.subagent = Some(subagent.clone());
+                transcript::extend(self.context, &session)?;
+            }
+            Ok(prompts)
+        })
+    }
+}
+
+impl Exchange for Occasion<'_> {
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        match payload::subject(self.row, self.event).unwrap_or_default() {
+            "Agent" if self.event.kind.concerns_tool() => vec!["Agent".into(), "Task".into()],
+            subject => vec![subject.into()],
+        }
+    }
+
+    fn admits(&self, hook: &Hook) -> Result<(), String> {
+        let asks_model = matches!(hook.handler, Handler::Prompt { .. } | Handler::Agent { .. });
+        let at_start = matches!(self.event.kind, EventKind::SessionStart | EventKind::Setup);
+        if at_start && (asks_model || matches!(hook.handler, Handler::Http { .. })) {
+            return Err(format!("{} does not run this type of handler", self.row.spec.name));
+        }
+        let Some(rule) = hook.options.condition.as_ref().filter(|rule| !rule.is_empty()) else {
+            return Ok(());
+        };
+        let project = &self.context.places().project;
+        match self.event.call() {
+            Some(call) if condition::matches(rule, call, self.workplace(), project) => Ok(()),
+            Some(_) => Err(format!("the call does not match `if: {rule}`")),
+            None => Err("a handler with `if` runs on tool events alone".into()),
+        }
+    }
+
+    fn payload(&self) -> Cow<'_, Value> {
+        // Prompts come by here only if a hook listens for them.
+        let counted = || self.transcribe().as_ref().copied().unwrap_or_default();
+        let prompt = if self.prompt > 0 { self.prompt } else { counted() };
+        let prompt_id = transcript::uuid(&(&self.event.session.id, prompt, std::process::id()));
+        Cow::Owned(payload::build(self, &prompt_id))
+    }
+
+    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
+        if let Some(cause) = &self.ambient().trouble {
+            return Ok(Job::Broken(cause.clone()));
+        }
+        let reads = |word| checks::words::may_name(hook, self.context.places(), word);
+        if !matches!(hook.handler, Handler::Prompt { .. })
+            && let Err(error) = self.transcribe()
+            && (reads("transcript_path") || reads("agent_transcript_path"))
+        {
+            let way_out = "Make room in the folder for temporary files, or set TMPDIR to another";
+            return Ok(Job::Broken(format!("it cannot write the transcript: {error}. {way_out}")));
+        }
+        job::build(self, hook, payload)
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        self.ambient().env.clone().into_iter().collect()
+    }
+
+    fn default_timeout(&self, hook: &Hook) -> Option<Duration> {
+        match hook.handler {
+            Handler::Prompt { .. } => Some(Duration::from_secs(30)),
+            Handler::Agent { .. } => Some(Duration::from_secs(60)),
+            _ => None,
+        }
+    }
+
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
+        let mut outcome = reply::interpret(self, hook, reply);
+        if self.row.can(Effect::SetEnv) && matches!(hook.handler, Handler::Command { .. }) {
+            match env_file::take_in(self, hook) {
+                // The command was refused before it got a file.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Ok(env) => outcome.rewrites.env = env,
+                Err(error) => {
+                    outcome.notices.push(format!("CLAUDE_ENV_FILE was not read: {error}"))
+                }
+            }
+        }
+        outcome
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,257 @@
+//! The conversation as Claude Code stores it: one JSON record on each line.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::File,
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use hookspan_core::{
+    Action, Message, Role, Session, System, ToolCall, ToolResult,
+    adapter::{Context, Tools, Workplace},
+};
+use serde_json::{Value, json};
+
+use super::{job, payload};
+use crate::{
+    agents::claude::{Claude, tools::response},
+    disk,
+};
+
+/// The version of Claude Code whose records these are.
+pub(crate) const VERSION: &str = "2.1.358";
+
+/// The start of the year 10000, in milliseconds.
+const LAST_TIME: u64 = 253_402_300_800_000;
+
+static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<Progress>>>> = Mutex::new(BTreeMap::new());
+
+/// What one transcript holds so far.
+#[derive(Default)]
+struct Progress {
+    messages: usize,
+    prompts: u64,
+    bytes: u64,
+    /// The calls that have no result yet, each with the number of its message.
+    open_calls: HashMap<String, (ToolCall, usize)>,
+}
+
+/// Where the transcript of a session, or of one of its subagents, is kept for hooks.
+pub(crate) fn path(context: &dyn Context, session: &str, subagent: Option<&str>) -> PathBuf {
+    let Ok(scratch) = context.scratch() else { return "/dev/null".into() };
+    match subagent {
+        None => scratch.join(format!("{}.jsonl", file_name(session))),
+        Some(id) => scratch.join(format!("agent-{}.jsonl", file_name(id))),
+    }
+}
+
+/// An id as a name that stays inside its folder.
+pub(crate) fn file_name(id: &str) -> String {
+    id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}
+
+/// Brings the transcript of `session` up to date, asking the host only for what is new.
+/// Gives the number of prompts in it.
+pub(crate) fn extend(context: &dyn Context, session: &Session) -> io::Result<u64> {
+    context.scratch()?;
+    let path = path(context, &session.id, session.subagent.as_ref().map(|one| one.id.as_str()));
+    let progress = {
+        let mut all = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !all.contains_key(&path) {
+            all.retain(|other, _| other.parent().is_some_and(Path::exists));
+        }
+        Arc::clone(all.entry(path.clone()).or_default())
+    };
+    // Events of one session may run on several threads at once.
+    let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut file = File::options().create(true).append(true).open(&path)?;
+    // It was cleaned away, or the last write broke off.
+    if file.metadata()?.len() != progress.bytes {
+        file.set_len(0)?;
+        *progress = Progress::default();
+    }
+
+    let messages = context.services().history(session, progress.messages);
+    let branch = (!messages.is_empty()).then(|| git_branch(&session.cwd));
+    let mut lines = String::new();
+    for message in &messages {
+        let mut record = record(message, &mut progress, session, context);
+        record["gitBranch"] = json!(branch);
+        lines.extend([record.to_string().as_str(), "\n"]);
+        progress.messages += 1;
+    }
+    progress.bytes += lines.len() as u64;
+    file.write_all(lines.as_bytes()).map(|()| progress.prompts)
+}
+
+/// Without a branch, Claude Code writes `HEAD`.
+fn git_branch(cwd: &Path) -> String {
+    let git = cwd.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
+    let head = git.map(|git| {
+        // In a linked work tree it is a file that names the folder.
+        let named = disk::glance(&git).strip_prefix("gitdir: ").map(|rest| rest.trim().to_owned());
+        disk::glance(&named.map_or(git.clone(), |folder| git.with_file_name(folder)).join("HEAD"))
+    });
+    head.unwrap_or_default().trim().strip_prefix("ref: refs/heads/").unwrap_or("HEAD").into()
+}
+
+/// A call of the host's, as the calls of Claude Code's tools that do the same.
+pub(crate) fn as_claude(
+    call: &ToolCall,
+    context: &dyn Context,
+    at: Workplace<'_>,
+) -> Vec<ToolCall> {
+    let host = context.host();
+    let analysis = (host.system != System::Claude).then(|| host.tools.analyse(call, at).ok());
+    let actions = analysis.flatten().map(|analysis| analysis.actions).unwrap_or_default();
+    let known = actions.iter().filter(|action| !matches!(action, Action::Other { .. }));
+    let shown = known.flat_map(|action| Claude.present(action, at));
+    let shown: Vec<_> = shown.map(|shown| shown.with_id(&call.id)).collect();
+    if shown.is_empty() { vec![call.clone()] } else { shown }
+}
+
+fn record(
+    message: &Message,
+    progress: &mut Progress,
+    session: &Session,
+    context: &dyn Context,
+) -> Value {
+    let index = progress.messages;
+    let time = message.time.filter(|&millis| millis < LAST_TIME);
+    let time =
+        time.map_or_else(SystemTime::now, |millis| UNIX_EPOCH + Duration::from_millis(millis));
+    let at = Workplace::new(&session.cwd, &context.places().home);
+    let id =
+        |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
+    let mut record = json!({
+        "parentUuid": index.checked_sub(1).map(id),
+        "isSidechain": session.subagent.is_some(),
+        "type": "user",
+    });
+    match message.role {
+        Role::Assistant => {
+            let text =
+                (!message.text.is_empty()).then(|| json!({"type": "text", "text": message.text}));
+            let calls: Vec<_> =
+                message.calls.iter().flat_map(|call| as_claude(call, context, at)).collect();
+            for call in &calls {
+                progress.open_calls.entry(call.id.clone()).or_insert_with(|| (call.clone(), index));
+            }
+            let usage = message.usage.map(|usage| {
+                json!({
+                    "input_tokens": usage.input, "cache_creation_input_tokens": usage.cache_write,
+                    "cache_read_input_tokens": usage.cache_read, "output_tokens": usage.output,
+                })
+            });
+            let calls = calls.into_iter().map(|call| {
+                json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input})
+            });
+            let model = message.model.as_ref().or(session.model.as_ref());
+            record["type"] = "assistant".into();
+            record["apiBlockIndex"] = 0.into();
+            record["madeBy"] = "model".into();
+            if let Some(model) = model {
+                record["requestedModel"] = model.as_str().into();
+            }
+            record["message"] = payload::present_fields(json!({
+                "id": format!("msg_{index}"),
+                "type": "message",
+                "role": "assistant",
+                "model": model,
+                "content": text.into_iter().chain(calls).collect::<Vec<_>>(),
+                "stop_reason": if message.calls.is_empty() { "end_turn" } else { "tool_use" },
+                "usage": usage,
+            }))
+            .collect();
+            record["message"]["stop_details"] = Value::Null;
+        }
+        Role::Tool => {
+            record["message"] = json!({"role": "user", "content": [{
+                "tool_use_id": message.call_id, "type": "tool_result",
+                "content": message.text, "is_error": message.is_error,
+            }]});
+            let asked = message.call_id.as_ref().and_then(|id| progress.open_calls.remove(id));
+            if let Some((call, asked_in)) = asked {
+                record["toolUseResult"] = match message.is_error {
+                    true => format!("Error: {}", message.text).into(),
+                    false => response::of_result(&call, &ToolResult::new(&message.text, false)),
+                };
+                record["sourceToolAssistantUUID"] = id(asked_in).into();
+                record["toolResultScreened"] = false.into();
+                if call.name == "Bash" {
+                    record["sandboxed"] = false.into();
+                }
+            }
+        }
+        role => {
+            record["message"] = json!({"role": "user", "content": message.text});
+            if role == Role::User {
+                record["permissionMode"] = payload::permission_mode(session).into();
+                record["rowSource"] = "local".into();
+                record["sentAtMs"] =
+                    (time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64).into();
+                progress.prompts += 1;
+            } else {
+                record["isMeta"] = true.into();
+            }
+        }
+    }
+    record["uuid"] = id(index).into();
+    record["timestamp"] = timestamp(time).into();
+    record["userType"] = "external".into();
+    record["entrypoint"] = job::entrypoint(context, session).into();
+    record["cwd"] = session.cwd.to_string_lossy().into();
+    record["sessionId"] = session.id.as_str().into();
+    record["version"] = VERSION.into();
+    record
+}
+
+/// An id in the form of a UUID that is the same for the same seed.
+pub(crate) fn uuid(seed: &impl Hash) -> String {
+    let half = |salt: u8| {
+        let mut hasher = DefaultHasher::new();
+        (salt, seed).hash(&mut hasher);
+        hasher.finish()
+    };
+    let hex = format!("{:016x}{:016x}", half(0), half(1));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+/// RFC 3339 in UTC, with milliseconds.
+fn timestamp(time: SystemTime) -> String {
+    let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let (mut days, seconds) = (since.as_secs() / 86_400, since.as_secs() % 86_400);
+    let (mut year, mut month) = (1970_u64, 1);
+    loop {
+        let leap =
+            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+        let length = match month {
+            2 => 28 + u64::from(leap),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        if days < length {
+            break;
+        }
+        days -= length;
+        (year, month) = if month == 12 { (year + 1, 1) } else { (year, month + 1) };
+    }
+    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let (day, millis) = (days + 1, since.subsec_millis());
+    format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{millis:03}Z")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timestamp_is_written_as_claude_code_writes_it() {
+        let time = UNIX_EPOCH + Duration::from_millis(1_798_187_592_850);
+        assert_eq!(timestamp(time), "2026-12-25T08:33:12.850Z");
+    }
+}

@@ -1,0 +1,150 @@
+//! What Claude Code can do as a host, and every loss that this adapter reports.
+
+use hookspan_core::{
+    ActionKind, Effect, EventKind as Kind,
+    adapter::{Capabilities, Capability, Fact, Limit, When},
+};
+
+use crate::loss::{limits, losses};
+
+losses! {
+    PRIVATE_VARIABLE: "claude-private-variable", Weaker,
+        "The hook names a variable that only a running Claude Code sets, so it is empty elsewhere.",
+        "Give the variable a default.";
+    PLUGIN_OPTION: "claude-plugin-option", Weaker,
+        "The hook may use a sensitive option of its plugin, which Claude Code keeps with your credentials and hookspan does not read.",
+        "Set CLAUDE_PLUGIN_OPTION_NAME, with the option's name in capitals, in the agent's environment.";
+    MCP_SERVER_OUT_OF_REACH: "claude-mcp-server-out-of-reach", Inert,
+        "hookspan calls only MCP servers that it can start as a process, so this handler always fails.",
+        "Configure the server with a `command` in .mcp.json, or use an http handler.";
+    MCP_SERVER_TWICE: "claude-mcp-server-twice", Adapted,
+        "hookspan starts the MCP server for its hooks and keeps it for the session. The model's own calls go to the agent's instance of it.",
+        "If the hook must know what the model asked of the server, keep that in a file.";
+    NESTED_SKILL: "claude-nested-skill", Inert,
+        "Claude Code loads a skill of a sub-folder once it works there. No bridge carries the hooks of such a skill.",
+        "Move the skill to the project's own .claude/skills.";
+    FAILED_RESULT_KEPT: "claude-failed-result-kept", Weaker,
+        "Claude Code lets no hook change a failed call's result: the model sees all that a command printed before it exited with an error.",
+        "Block such calls before they run. A handler that is not meant for failures can return early on them.";
+    RESULT_KEEPS_FRAME: "claude-result-keeps-frame", Adapted,
+        "A changed result cannot be marked as an error, and after an edit, a write or a failed file tool the new text comes beside Claude Code's own sentence.",
+        "Say in the text itself that something went wrong.";
+    SYSTEM_PROMPT_APPENDED: "claude-system-prompt-appended", Adapted,
+        "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
+        "To remove or replace text of the system prompt, start Claude Code with --system-prompt.";
+    PROMPT_NOT_REWRITTEN: "claude-prompt-not-rewritten", Weaker,
+        "Claude Code lets no hook change the prompt: the model sees the original, with the new text beside it.",
+        "If the original must not reach the model, block the prompt instead.";
+    SHELL_ENV_SOURCED: "claude-shell-env-sourced", Adapted,
+        "The hook runs before the permission check, and its variables reach the command through a private file, which commands that run at the same time share.",
+        "Do not let the variables depend on the command.";
+    SUMMARY_NOT_REWRITTEN: "claude-summary-not-rewritten", Weaker,
+        "The hook can cancel a compaction or add instructions, but cannot change what is summarised or supply the summary.",
+        "Add instructions for the summary instead.";
+    STOP_CAPPED: "claude-stop-capped", Adapted,
+        "Claude Code ends the turn after eight continuations in a row without a tool call.",
+        "Raise CLAUDE_CODE_STOP_HOOK_BLOCK_CAP.";
+    DIALOG_RACES_HOOK: "claude-dialog-races-hook", Weaker,
+        "Claude Code opens its dialog while the hook runs, and the first answer counts: a quick user or a program can overrule the hook.",
+        "Refuse calls in a hook that runs before the tool.";
+    NO_DIALOG: "claude-no-dialog", Stricter,
+        "Claude Code cannot show a module's own dialog. Where the handler ends as soon as it has one of the answers, Claude Code asks whether the call may run, in the module's words. Any other dialog blocks the call, with the question in view.",
+        "Make the dialog the handler's last step, and call it in the handler itself.";
+    AUTOMATIC_REFUSALS_ONLY: "claude-automatic-refusals-only", Weaker,
+        "Claude Code reports a refusal by its automatic mode, and none by the user.",
+        "Watch for requests that no result follows.";
+    REPORTED_AFTERWARDS: "claude-reported-afterwards", Adapted,
+        "Requests and messages are reported at the nearest of Claude Code's events: the prompt, the end of a batch of calls, and the end of the turn.",
+        "Do not rely on the order of these events among tool events.";
+}
+
+const REWRITES: When = When::Effect(Effect::Rewrite);
+
+/// The calls whose failure shows their output. A file tool's says only why it failed.
+const AFTER_FAILURE: &[Limit] = limits![
+    RESULT_KEEPS_FRAME if REWRITES;
+    FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Run);
+    FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Mcp);
+    FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Fetch);
+    FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Delegate);
+    FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Other);
+];
+
+pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
+        Capability::new(Kind::SessionStart, "SessionStart", &[]),
+        Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
+        Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
+        Capability::new(
+            Kind::PromptSubmit,
+            "UserPromptSubmit",
+            limits![
+                PROMPT_NOT_REWRITTEN if REWRITES;
+                SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+                SYSTEM_PROMPT_APPENDED if When::Mentions(&["systemPrompt"]);
+            ],
+        ),
+        Capability::new(
+            Kind::SlashCommand,
+            "UserPromptExpansion",
+            limits![PROMPT_NOT_REWRITTEN if REWRITES],
+        ),
+        Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])]),
+        Capability::new(
+            Kind::PermissionAsked,
+            "PermissionRequest",
+            limits![
+                DIALOG_RACES_HOOK if When::Effect(Effect::Block);
+                DIALOG_RACES_HOOK if When::Effect(Effect::Allow);
+            ],
+        ),
+        Capability::new(
+            Kind::PermissionDenied,
+            "PermissionDenied",
+            limits![AUTOMATIC_REFUSALS_ONLY],
+        ),
+        Capability::new(
+            Kind::ShellEnv,
+            "PreToolUse and CLAUDE_ENV_FILE",
+            limits![SHELL_ENV_SOURCED],
+        ),
+        Capability::new(Kind::AfterTool, "PostToolUse", limits![RESULT_KEEPS_FRAME if REWRITES]),
+        Capability::new(Kind::ToolFailed, "PostToolUseFailure", AFTER_FAILURE),
+        Capability::new(
+            Kind::Stop,
+            "Stop",
+            limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)],
+        ),
+        Capability::new(Kind::StopFailed, "StopFailure", &[]),
+        Capability::new(Kind::SubagentStart, "SubagentStart", &[]),
+        Capability::new(Kind::SubagentStop, "SubagentStop", &[]),
+        Capability::new(
+            Kind::BeforeCompaction,
+            "PreCompact",
+            limits![SUMMARY_NOT_REWRITTEN if REWRITES],
+        ),
+        Capability::new(Kind::AfterCompaction, "PostCompact", &[]),
+        Capability::new(Kind::Notification, "Notification", &[]),
+        Capability::new(Kind::CwdChanged, "CwdChanged", &[]),
+        Capability::new(
+            Kind::RequestStart,
+            "UserPromptSubmit and PostToolBatch",
+            limits![REPORTED_AFTERWARDS],
+        ),
+        Capability::new(Kind::RequestEnd, "PostToolBatch and Stop", limits![REPORTED_AFTERWARDS]),
+        Capability::new(
+            Kind::MessageEnd,
+            "UserPromptSubmit, PostToolBatch and Stop",
+            limits![REPORTED_AFTERWARDS],
+        ),
+    ],
+    &[],
+    &[
+        "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
+        "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
+        "When a file that the model has read changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
+        "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
+        "Modules read the conversation from Claude Code's transcript, so with --no-session-persistence they see only the current event's messages.",
+    ],
+).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original]);

@@ -1,0 +1,57 @@
+//! Other agents load Claude Code's settings too, and send calls of their own shape to its hooks.
+
+use std::env;
+
+use hookspan_core::{EventKind, Session, adapter::Dispatch};
+use serde_json::{Value, json};
+
+use super::answer::Answer;
+
+/// The agent that sent `event`, if it is not Claude Code. Variables alone prove nothing: any agent
+/// may have been started from another's shell.
+pub(super) fn sender(event: &Value) -> Option<&'static str> {
+    let is_claudes = env::var("CLAUDE_CODE_SESSION_ID").is_ok_and(|id| event["session_id"] == id);
+    let is_set = |name| env::var_os(name).is_some();
+    if event.get("cursor_version").is_some() {
+        Some("Cursor")
+    } else if is_claudes || event.get("timestamp").is_none() {
+        None
+    } else if is_set("COPILOT_CLI") {
+        Some("Copilot CLI")
+    } else if is_set("VSCODE_PID") {
+        Some("VS Code")
+    } else {
+        Some("another agent")
+    }
+}
+
+/// Refuses what a hook might have refused, and says why. No hook is shown a call that it would misread.
+pub(super) fn answer(agent: &str, event: &Value, hooks: &dyn Dispatch) -> Value {
+    let why = format!(
+        "These hooks were migrated to Claude Code, and {agent} has loaded them from Claude Code's settings. hookspan cannot read its calls, so it cannot run the hooks. Use Claude Code here, or start {agent} with HOOKSPAN_OFF=1 in its environment to work without them."
+    );
+    let name = event["hook_event_name"].as_str().or(event["hookEventName"].as_str());
+    let session = Session::new("", event["cwd"].as_str().unwrap_or("/"));
+    let listens = |kinds: &[EventKind]| kinds.iter().any(|&kind| hooks.listens(kind, &session));
+    let refusal = |name: &str| {
+        let mut answer = Answer::new(name);
+        answer.set("permissionDecision", "deny");
+        answer.set("permissionDecisionReason", why.as_str());
+        answer.finish()
+    };
+    // A result cannot be withheld in their shapes, so a hook that may redact one stops the call.
+    let about_calls = [
+        EventKind::BeforeTool,
+        EventKind::ShellEnv,
+        EventKind::PermissionAsked,
+        EventKind::AfterTool,
+    ];
+    match name.unwrap_or_default().to_ascii_lowercase().as_str() {
+        "pretooluse" if listens(&about_calls) => refusal("PreToolUse"),
+        "userpromptsubmit" | "beforesubmitprompt" if listens(&[EventKind::PromptSubmit]) => {
+            json!({"decision": "block", "reason": why, "continue": false, "stopReason": why})
+        }
+        "sessionstart" => json!({"systemMessage": why}),
+        _ => Value::Null,
+    }
+}

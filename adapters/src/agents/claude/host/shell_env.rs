@@ -1,0 +1,108 @@
+//! Gives the Bash tool the variables that other systems' hooks set for a command.
+//!
+//! Claude Code runs the text of `CLAUDE_ENV_FILE` before every command. That text sources a file
+//! which each PreToolUse rewrites, so the command itself stays as the model wrote it: no value
+//! reaches the conversation, and permission rules see no change.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use crate::agents::claude::home::transcript;
+
+/// The file of one session and one bridge.
+pub(super) struct Exports(PathBuf);
+
+impl Exports {
+    /// It lies beside Claude Code's own `CLAUDE_ENV_FILE`, which only SessionStart is told about.
+    pub(super) fn of(session: &str) -> Option<Self> {
+        let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        let config = config.or_else(|| Some(env::home_dir()?.join(".claude")))?;
+        // The bridges of two scopes differ in their arguments alone.
+        let bridge = transcript::uuid(&env::args_os().skip(1).collect::<Vec<_>>());
+        let folder = config.join("session-env").join(transcript::file_name(session));
+        Some(Self(folder.join(format!("hookspan-{bridge}.env"))))
+    }
+
+    /// Has every later command get `fixed`, and then whatever [`Exports::set`] was last given.
+    pub(super) fn install(
+        &self,
+        env_file: &Path,
+        fixed: &BTreeMap<String, String>,
+    ) -> io::Result<()> {
+        fs::create_dir_all(self.0.parent().unwrap_or(&self.0))?;
+        self.replace("")?;
+        let path = quoted(&self.0.to_string_lossy());
+        let text = format!("{}if [ -f {path} ]; then . {path}; fi\n", script(fixed));
+        let mut file = File::options().create(true).append(true).mode(0o600).open(env_file)?;
+        file.write_all(text.as_bytes())
+    }
+
+    /// Sets the variables of the next command.
+    pub(super) fn set(&self, variables: &BTreeMap<String, String>) -> io::Result<()> {
+        let script = script(variables);
+        match fs::read_to_string(&self.0) {
+            Ok(present) if present == script => Ok(()),
+            Ok(_) => self.replace(&script),
+            Err(_) if script.is_empty() => Ok(()),
+            Err(_) => {
+                Err(io::Error::other("this session began before the migration; start a new one"))
+            }
+        }
+    }
+
+    /// Leaves no value on the disk.
+    pub(super) fn remove(&self) {
+        fs::remove_file(&self.0).ok();
+    }
+
+    fn replace(&self, text: &str) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(&self.0))?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&self.0).map(drop).map_err(|error| error.error)
+    }
+}
+
+/// Names that a shell cannot export are left out: they would be code.
+fn script(variables: &BTreeMap<String, String>) -> String {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let named = variables.iter().filter(|(name, _)| is_name(name));
+    named.map(|(name, value)| format!("export {name}={}\n", quoted(value))).collect()
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn values_reach_the_shell_as_text_and_change_between_commands() {
+        let folder = tempfile::tempdir().unwrap();
+        let exports = Exports(folder.path().join("it's here/a.env"));
+        let env_file = folder.path().join("hook.sh");
+        exports.install(&env_file, &BTreeMap::new()).unwrap();
+        let seen = || {
+            let script = fs::read_to_string(&env_file).unwrap() + r#"printf %s "$SPAN_A""#;
+            Command::new("/bin/sh").args(["-c", &script]).output().unwrap().stdout
+        };
+        let value = "'$(echo no)\n\\é";
+        let variables = [("SPAN_A".into(), value.into()), ("B;echo no;C".into(), "x".into())];
+        exports.set(&variables.into()).unwrap();
+        assert_eq!(seen(), value.as_bytes());
+        exports.set(&BTreeMap::new()).unwrap();
+        assert_eq!(seen(), b"");
+    }
+}

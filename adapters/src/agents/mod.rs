@@ -1,0 +1,22 @@
+//! One folder for each agent, and the list of them all.
+
+mod aru;
+pub(crate) mod claude;
+mod omp;
+
+use hookspan_core::{Adapter, System};
+
+pub(crate) static ADAPTERS: [&Adapter; 3] = [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER];
+
+/// The adapter of one system.
+pub fn adapter(system: System) -> &'static Adapter {
+    ADAPTERS
+        .into_iter()
+        .find(|adapter| adapter.system == system)
+        .expect("every system has an adapter")
+}
+
+/// Every adapter, as an [engine](hookspan_core::engine::Setup::new) takes them.
+pub fn adapters() -> Vec<Adapter> {
+    ADAPTERS.into_iter().copied().collect()
+}

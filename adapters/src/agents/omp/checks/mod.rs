@@ -1,0 +1,112 @@
+//! The faults of omp's modules that reading and scanning alone do not turn up.
+
+mod facts;
+mod folders;
+mod handlers;
+mod packages;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use hookspan_core::{
+    Places, Rule,
+    adapter::{Checked, Checks, Claim, Selection},
+};
+
+use super::{
+    OmpSource,
+    home::events::EVENTS,
+    source::{self, rules, scan},
+};
+use crate::{module::shim::is_shim, syntax::culprit::name_encoding};
+
+static READING: &[&Rule] = &[
+    &rules::BAD_CONFIG,
+    &rules::MISSING_MODULE,
+    &rules::SYMLINKED_HOOK,
+    &rules::MISPLACED_HOOK,
+    &rules::SKIPPED_NAME,
+    &rules::SYNTAX_ERROR,
+    &rules::MISSING_IMPORT,
+    &rules::MISSING_EXPORT,
+    &rules::MODULE_FORMAT,
+    &rules::NO_DEFAULT_EXPORT,
+    &rules::NOT_READ,
+];
+
+impl Checks for OmpSource {
+    fn rules(&self) -> Vec<&'static Rule> {
+        [READING, folders::RULES, handlers::RULES].concat()
+    }
+
+    fn marks(&self) -> &'static [&'static str] {
+        &[".omp"]
+    }
+
+    fn project(&self, places: &Places, selection: &Selection) -> Checked {
+        let reading = source::read(places, selection);
+        let mut checked = Checked::default();
+        let modules = reading.hooks.iter().map(|hook| hook.origin.file.as_str());
+        check_modules(&modules.collect::<Vec<_>>(), places, &mut checked);
+        folders::check(&reading, places, &mut checked);
+        let dead = reading.dead.into_iter().map(|dead| dead.origin.file);
+        let looked = reading.looked.into_iter().map(|looked| looked.path);
+        checked.files.extend(dead.chain(looked.filter(|path| places.resolve(path).is_file())));
+        checked.diagnostics.extend(reading.problems.into_iter().map(|problem| problem.diagnostic));
+        checked
+    }
+
+    fn claim(&self, path: &Path, text: &dyn Fn() -> String) -> Claim {
+        let suffixes = ["ts", "js", "mjs", "cjs", "mts", "tsx"];
+        if !path.extension().is_some_and(|suffix| suffixes.iter().any(|one| suffix == *one)) {
+            return Claim::None;
+        }
+        let text = text();
+        match looks_like_a_module(&text) {
+            true => Claim::Sure,
+            false if text.contains("pi.on(") || text.contains("pi-coding-agent") => Claim::Likely,
+            false => Claim::Possible,
+        }
+    }
+
+    fn file(&self, file: &str, places: &Places, _: &Selection) -> Checked {
+        let mut checked = Checked::default();
+        if !crate::syntax::text::text_of(&places.resolve(file)).is_some_and(|text| is_shim(&text)) {
+            check_modules(&[file], places, &mut checked);
+        }
+        checked.diagnostics.retain(|found| found.rule != &rules::MISSING_IMPORT);
+        checked
+    }
+}
+
+/// Whether `text` exports something, and registers for an event that only omp has.
+fn looks_like_a_module(text: &str) -> bool {
+    let names = text.split(".on(").skip(1).filter_map(|rest| rest.split(['"', '\'', '`']).nth(1));
+    let mut names = names.filter(|name| name.contains('_'));
+    (text.contains("export default") || text.contains("module.exports"))
+        && names.any(|name| EVENTS.iter().any(|spec| spec.name == name))
+}
+
+fn check_modules(modules: &[&str], places: &Places, checked: &mut Checked) {
+    let scans: Vec<_> = modules.iter().map(|file| scan::scan(file, places)).collect();
+    let own_tools: Vec<_> = scans.iter().flat_map(|scan| &scan.tools).map(String::as_str).collect();
+    let mut rewriters = Vec::new();
+    for (file, scan) in modules.iter().zip(&scans) {
+        let errors = scan.errors.iter().chain(&scan.unread).cloned();
+        checked.diagnostics.extend(errors.map(|error| name_encoding(error, true, places)));
+        checked.files.extend([file.to_string()].into_iter().chain(scan.imports.clone()));
+        if scan.unread.is_empty()
+            && let Ok(module) = scan::File::read(&places.resolve(file), places)
+        {
+            let rewritten = handlers::check(&module, &own_tools, &mut checked.diagnostics);
+            rewriters.push((*file, rewritten));
+            let imported =
+                scan.imports.iter().map(|it| scan::File::read(&places.resolve(it), places));
+            for file in [module].into_iter().chain(imported.flatten()) {
+                packages::check(&file, &mut checked.diagnostics);
+            }
+        }
+    }
+    folders::check_order(&rewriters, &mut checked.diagnostics);
+}

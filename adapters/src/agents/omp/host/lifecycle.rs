@@ -1,0 +1,132 @@
+//! A session under omp: its start and end, its compactions, and the files that change meanwhile.
+
+use std::path::{Path, PathBuf};
+
+use hookspan_core::{Decision, EventKind, Payload};
+use serde_json::{Value, json};
+
+use super::{Visit, wire::Assignment};
+use crate::agents::omp::messages::{list, text};
+
+/// omp's settings files, with the word for each.
+const SETTINGS: [(&str, &str); 2] =
+    [(".omp/config.yml", "project_settings"), ("~/.omp/agent/config.yml", "user_settings")];
+
+/// The compaction that one session has under way.
+#[derive(Default)]
+pub(super) struct Compaction {
+    pub(super) automatic: bool,
+    /// What hooks want the summary to take into account.
+    instructions: Vec<String>,
+}
+
+impl Visit<'_> {
+    pub(super) fn start(&mut self) {
+        self.answer.tools = self.hooks.tools(&self.session);
+        if self.session.subagent.is_some() {
+            return;
+        }
+        if self.listens(EventKind::FileChanged) {
+            self.answer.watch.push(self.session.cwd.clone());
+        }
+        if self.listens(EventKind::ConfigChanged) {
+            let files = SETTINGS.map(|(file, _)| self.at().absolute(file));
+            self.answer
+                .watch
+                .extend(files.iter().filter_map(|file| file.parent()).map(PathBuf::from));
+        }
+        self.tell(EventKind::ConfigLoaded, Payload::None);
+        self.begin(if self.agent.has_messages { "resume" } else { "startup" });
+    }
+
+    fn begin(&mut self, source: &str) {
+        self.process.state().main = Some(self.session.clone());
+        let outcome =
+            self.consult(EventKind::SessionStart, Payload::SessionStart { source: source.into() });
+        // No turn can start here, so an opening message goes with the first prompt.
+        self.answer.context.extend(outcome.keep_going.map(|going| going.message));
+    }
+
+    pub(super) fn switch(&mut self, reason: &str) {
+        let previous = self.process.state().main.take();
+        if let Some(previous) = previous {
+            let next = std::mem::replace(&mut self.session, previous);
+            self.raise(EventKind::SessionEnd, Payload::SessionEnd { reason: "clear".into() });
+            self.session = next;
+        }
+        self.begin(if reason == "new" { "clear" } else { reason });
+    }
+
+    pub(super) fn shutdown(&mut self) {
+        if self.session.subagent.is_some() {
+            self.subagent_ends();
+        } else if !self.agent.judging {
+            self.raise(EventKind::SessionEnd, Payload::SessionEnd { reason: "other".into() });
+            self.hooks.end_session();
+        }
+        self.process.state().agents.remove(&self.agent.id);
+    }
+
+    pub(super) fn notice_new_directory(&mut self) {
+        let before = self.process.state().main.replace(self.session.clone());
+        if let Some(old) = before.map(|session| session.cwd).filter(|old| *old != self.session.cwd)
+        {
+            self.tell(
+                EventKind::CwdChanged,
+                Payload::CwdChanged { old, new: self.session.cwd.clone() },
+            );
+        }
+    }
+
+    pub(super) fn file_changed(&mut self, path: &Path) {
+        let settings = SETTINGS.iter().find(|(file, _)| self.at().absolute(file) == path);
+        let (kind, cause) = match settings {
+            Some((_, source)) => (EventKind::ConfigChanged, *source),
+            None if path.parent() != Some(&self.session.cwd) || path.is_dir() => return,
+            None => (EventKind::FileChanged, if path.exists() { "change" } else { "unlink" }),
+        };
+        self.tell(kind, Payload::File { path: path.into(), cause: cause.into() });
+    }
+
+    fn compaction(&self, text: &str) -> Payload {
+        let trigger = if self.progress(|own| own.compaction.automatic) { "auto" } else { "manual" };
+        Payload::Compaction { trigger: trigger.into(), text: text.into() }
+    }
+
+    pub(super) fn before_compaction(&mut self, event: &Value) {
+        // The summariser reads the stored conversation, in which prompts are not rewritten.
+        if !self.progress(|own| own.overlays.is_empty()) {
+            if !self.has_whole_event() {
+                return;
+            }
+            let set = ["messagesToSummarize", "turnPrefixMessages"].map(|key| {
+                let stored = list(&event["preparation"][key]);
+                (key.into(), self.progress(|own| own.overlays.lay_over(stored)).into())
+            });
+            let set = set.into_iter().collect();
+            self.answer.assign = Some(Assignment { target: "preparation", set, unset: Vec::new() });
+        }
+        let payload = self.compaction(text(&event["customInstructions"]));
+        let outcome = self.raise(EventKind::BeforeCompaction, payload);
+        if outcome.decision > Decision::Allow {
+            self.answer.notices.extend(outcome.reason);
+            self.answer.result = Some(json!({"cancel": true}));
+        }
+        self.progress(|own| own.compaction.instructions = outcome.context);
+    }
+
+    pub(super) fn compacting(&mut self) {
+        let instructions = self.progress(|own| own.compaction.instructions.clone());
+        if !instructions.is_empty() {
+            self.answer.result = Some(json!({"context": instructions}));
+        }
+    }
+
+    pub(super) fn after_compaction(&mut self, event: &Value) {
+        if self.session.subagent.is_none() {
+            self.begin("compact");
+        }
+        let payload = self.compaction(text(&event["compactionEntry"]["summary"]));
+        self.tell(EventKind::AfterCompaction, payload);
+    }
+}

@@ -1,0 +1,251 @@
+//! omp as a host: the shim's messages become events, and outcomes become its instructions.
+
+mod call;
+pub(super) mod capabilities;
+mod lifecycle;
+mod numbering;
+pub(super) mod register;
+mod request;
+mod services;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod version;
+mod wire;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use hookspan_core::{
+    Decision, Event, EventKind, Fault, Outcome, Payload, Places, Scope, Session, System,
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport, Workplace,
+    },
+};
+use serde_json::Value;
+
+use self::{
+    capabilities::CAPABILITIES,
+    wire::{Agent, Answer, Incoming},
+};
+use super::messages::text;
+
+pub(super) struct OmpHost;
+
+impl Host for OmpHost {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        vec![register::shim_path(scope, None)]
+    }
+
+    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
+        vec![register::shim_path(scope, Some(places))]
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        version::CONFIRMED
+    }
+
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        version::installed(places)
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        register::register(bridge, files)
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        register::unregister(bridge, files)
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        register::why_ignored(scope, places)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::Stream
+    }
+
+    fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
+        Arc::new(Process { link, home, state: Mutex::default() })
+    }
+}
+
+/// One omp process, with all its sessions.
+struct Process {
+    link: Arc<dyn Link>,
+    home: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By the id of omp's session.
+    agents: HashMap<String, Progress>,
+    /// The variables that hooks have set for every shell command.
+    env: BTreeMap<String, String>,
+    /// The main session as it was last seen.
+    main: Option<Session>,
+    version: Option<String>,
+    /// Whether each tool that has been called comes with omp.
+    built_in: HashMap<String, bool>,
+}
+
+/// What one of omp's sessions has under way.
+#[derive(Default)]
+struct Progress {
+    calls: call::Calls,
+    turn: turn::Turn,
+    overlays: request::Overlays,
+    compaction: lifecycle::Compaction,
+    has_ui: bool,
+    system_prompt: Option<String>,
+    /// How often omp has failed to give the history, and why it did last.
+    failures: (usize, String),
+}
+
+impl Process {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn progress<T>(&self, agent: &str, work: impl FnOnce(&mut Progress) -> T) -> T {
+        work(self.state().agents.entry(agent.into()).or_default())
+    }
+}
+
+impl HostSession for Process {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        let Incoming { agent, event, whole, tail } = serde_json::from_value(message)
+            .map_err(|error| format!("the shim's message is not understood ({error})"))?;
+        self.progress(&agent.id, |own| own.has_ui = agent.has_ui);
+        let mut state = self.state();
+        state.version.clone_from(&agent.version);
+        state.built_in.extend(agent.built_in.map(|is| (text(&event["toolName"]).into(), is)));
+        drop(state);
+        let (session, answer) = (agent.session(), Answer::default());
+        let mut visit = Visit { process: self, hooks, agent, session, whole, tail, answer };
+        visit.handle(event)?;
+        serde_json::to_value(visit.answer).map_err(|error| error.to_string())
+    }
+}
+
+/// The handling of one message.
+struct Visit<'a> {
+    process: &'a Process,
+    hooks: &'a dyn Dispatch,
+    agent: Agent,
+    session: Session,
+    /// Whether the event has its heavy fields.
+    whole: bool,
+    /// Whether its messages are only those from the last reply on.
+    tail: bool,
+    answer: Answer,
+}
+
+impl Visit<'_> {
+    fn handle(&mut self, event: Value) -> Result<(), String> {
+        // These two may be large, so their parts are moved and never copied.
+        match text(&event["type"]) {
+            "tool_call" => self.before_tool(event),
+            "tool_result" => self.after_tool(event),
+            _ => self.handle_other(&event)?,
+        }
+        Ok(())
+    }
+
+    fn handle_other(&mut self, event: &Value) -> Result<(), String> {
+        match text(&event["type"]) {
+            "tool_approval_requested" => self.approval_requested(event),
+            "tool_approval_resolved" => self.approval_resolved(event),
+            "own_tool" => self.own_tool(event),
+            "turn_end" => self.request_end(event),
+            "session_shutdown" => self.shutdown(),
+            // A judge's run is gated, and is no part of the conversation.
+            _ if self.agent.judging => {}
+            "session_start" => self.start(),
+            "session_switch" => self.switch(text(&event["reason"])),
+            "session_branch" => self.switch("fork"),
+            "session_before_compact" => self.before_compaction(event),
+            "session.compacting" => self.compacting(),
+            "session_compact" => self.after_compaction(event),
+            "auto_compaction_start" => self.progress(|own| own.compaction.automatic = true),
+            "auto_compaction_end" => self.progress(|own| own.compaction.automatic = false),
+            "file" => self.file_changed(text(&event["path"]).as_ref()),
+            "input" => self.input(text(&event["text"])),
+            "before_agent_start" => self.prompt(event),
+            "session_stop" => self.stop(event),
+            "agent_end" => self.turn_over(event),
+            "interrupt" => self.hooks.cancel(),
+            "idle" => self.idle(),
+            "turn_start" => self.tell(EventKind::RequestStart, Payload::None),
+            "message_end" => self.message_end(event),
+            "context" => self.history(event),
+            "before_provider_request" => self.provider_request(event),
+            other => return Err(format!("the shim sent the unknown event `{other}`")),
+        }
+        Ok(())
+    }
+
+    fn at(&self) -> Workplace<'_> {
+        Workplace::new(&self.session.cwd, &self.process.home)
+    }
+
+    fn progress<T>(&self, work: impl FnOnce(&mut Progress) -> T) -> T {
+        self.process.progress(&self.agent.id, work)
+    }
+
+    fn listens(&self, kind: EventKind) -> bool {
+        self.hooks.listens(kind, &self.session)
+    }
+
+    /// Whether the event's heavy fields are here; if not, the shim is asked to send it again.
+    fn has_whole_event(&mut self) -> bool {
+        self.answer.more = !self.whole;
+        self.whole
+    }
+
+    /// Runs an event's hooks, and takes over their notices, variables and wish to halt.
+    fn raise(&mut self, kind: EventKind, payload: Payload) -> Outcome {
+        self.lend(kind, payload).0
+    }
+
+    /// As [`Visit::raise`], and gives the payload back.
+    fn lend(&mut self, kind: EventKind, payload: Payload) -> (Outcome, Event) {
+        let event = Event::new(kind, System::Omp, self.session.clone(), payload);
+        let before = self.progress(|own| own.failures.0);
+        let mut outcome = self.hooks.dispatch(&event);
+        // The hooks have judged without a part of the conversation.
+        let (failures, cause) = self.progress(|own| own.failures.clone());
+        if failures != before && outcome.decision != Decision::Deny {
+            outcome = Outcome::unavailable(kind, &cause, true);
+        }
+        self.answer.notices.append(&mut outcome.notices);
+        if kind != EventKind::ShellEnv {
+            self.process.state().env.append(&mut outcome.rewrites.env);
+        }
+        if let Some(why) = &outcome.halt {
+            self.progress(|own| own.turn.halt = Some(why.clone()));
+        }
+        (outcome, event)
+    }
+
+    /// As [`Visit::raise`], and the hooks' context goes to the model at the next chance.
+    fn consult(&mut self, kind: EventKind, payload: Payload) -> Outcome {
+        let mut outcome = self.raise(kind, payload);
+        self.answer.context.append(&mut outcome.context);
+        outcome
+    }
+
+    /// As [`Visit::consult`], for an event that cannot be stopped or changed.
+    fn tell(&mut self, kind: EventKind, payload: Payload) {
+        self.consult(kind, payload);
+    }
+}

@@ -1,0 +1,59 @@
+//! Which members of omp's API work under another agent: the table that the worker builds it from.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use crate::agents::omp::messages::text;
+
+static TABLE: LazyLock<Value> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../home/worker/members.json")).unwrap_or_default()
+});
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Support {
+    Works,
+    /// It can be called, and does nothing.
+    Ignored,
+    /// Using it throws.
+    Missing,
+}
+
+/// How `owner.name` fares.
+pub(crate) fn support(owner: &str, name: &str) -> Support {
+    let lists = |group: &str| text(&TABLE[group][owner]).split(' ').any(|member| member == name);
+    match (lists("works"), lists("ignored")) {
+        (true, _) => Support::Works,
+        (_, true) => Support::Ignored,
+        _ => Support::Missing,
+    }
+}
+
+/// The member that a use of `root` reaches, such as `ctx.ui.confirm`, and how it fares.
+pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
+    let (mut member, mut fares) = (root.to_owned(), Support::Works);
+    for name in rest.split('.') {
+        if !is_owner(&member) {
+            break;
+        }
+        fares = support(&member, name);
+        member = format!("{member}.{name}");
+    }
+    (member, fares)
+}
+
+/// Whether omp itself has `owner.name`.
+pub(crate) fn omp_has(owner: &str, name: &str) -> bool {
+    let lists = |group: &&str| text(&TABLE[*group][owner]).split(' ').any(|member| member == name);
+    ["works", "ignored", "missing"].iter().any(lists)
+}
+
+/// Whether the table lists the members of `member`.
+pub(crate) fn is_owner(member: &str) -> bool {
+    TABLE["works"][member].is_string()
+}
+
+/// Whether omp answers this import with its own code.
+pub(crate) fn is_own_package(specifier: &str) -> bool {
+    text(&TABLE["packages"]).split(' ').any(|start| specifier.starts_with(start))
+}

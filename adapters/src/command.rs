@@ -1,0 +1,1 @@
+//! What the agents that run commands from a settings file have in common.

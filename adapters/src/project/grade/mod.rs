@@ -1,0 +1,155 @@
+//! Grades a hook for a host, from the two adapters' tables alone.
+
+mod handler;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookspan_core::{
+    Effect, Grade, Hook, Loss, Matcher, Order, Places, Scope, System,
+    adapter::{EventSpec, Listener, Scan},
+};
+
+use self::handler::Passage;
+use super::manifest::Manifest;
+use crate::{
+    agents::adapter,
+    loss::{BRIDGE_IGNORED, DOES_NOT_LOAD, NOT_READABLE, SCOPES_IN_TURN, SCOPES_OUT_OF_ORDER},
+    syntax::text,
+};
+
+/// Adds to the rows of one bridge what they lose to its surroundings.
+pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
+    let ignored = adapter(host).host.ignores(scope, places);
+    let others = Scope::ALL.iter().filter(|&&other| other != scope);
+    let others: Vec<_> =
+        others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
+    for row in rows.iter_mut().filter(|row| row.hook.system != host) {
+        let home = row.hook.system;
+        if others.iter().any(|other| other.via.contains_key(&home)) {
+            let specs = adapter(home).home.events().iter().filter(|spec| spec.name == row.event);
+            let loss = |spec: &EventSpec| match spec.policy.order {
+                Order::InOrder => Some(&SCOPES_OUT_OF_ORDER),
+                _ => (spec.effects.contains(&Effect::Block) && !spec.policy.block_ends)
+                    .then_some(&SCOPES_IN_TURN),
+            };
+            row.losses.extend(specs.filter_map(loss).take(1).map(|loss| (loss, String::new())));
+        }
+        row.losses.extend(ignored.clone().map(|why| (&BRIDGE_IGNORED, why)));
+        row.losses.sort_by_key(|(loss, _)| std::cmp::Reverse(loss.grade));
+    }
+}
+
+/// One handler of a hook, as it fares under one host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Row {
+    /// The hook.
+    pub hook: Hook,
+    /// The event as its home names it; `*` for what cannot be told, `tool:NAME` for a module's own tool.
+    pub event: String,
+    /// The line of the handler.
+    pub line: Option<u32>,
+    /// The host.
+    pub target: System,
+    /// Whether its answer can stop or change what happens at home.
+    pub gate: bool,
+    /// What changes, worst first, each with its particulars if there are any.
+    pub losses: Vec<(&'static Loss, String)>,
+    /// Whether the user has accepted every loss that weakens it.
+    pub accepted: bool,
+}
+
+impl Row {
+    /// The grade of its worst loss.
+    pub fn grade(&self) -> Grade {
+        self.losses.iter().map(|(loss, _)| loss.grade).max().unwrap_or(Grade::Exact)
+    }
+
+    /// Whether this is a gate that got weaker without the user's consent.
+    pub fn is_finding(&self) -> bool {
+        self.gate && self.grade().weakens() && !self.accepted
+    }
+
+    /// The handler's file, and its line if that is known.
+    pub(crate) fn place(&self) -> String {
+        let file = &self.hook.origin.file;
+        self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
+    }
+
+    /// The name under which consent is recorded. It survives a move within the file, and not a change
+    /// of what runs; a command may hold a secret, so only its digest is in it.
+    pub(crate) fn key(&self) -> String {
+        let hook = &self.hook;
+        let what = text::digest(&format!(
+            "{} {}",
+            hook.matcher.as_deref().unwrap_or_default(),
+            hook.handler.summary()
+        ));
+        format!("{} {} {}", hook.origin.file, self.event, &what[..8])
+    }
+
+    /// The codes of the losses that need consent.
+    pub(crate) fn weakenings(&self) -> BTreeSet<String> {
+        self.losses
+            .iter()
+            .filter(|(loss, _)| self.gate && loss.grade.weakens())
+            .map(|(loss, _)| loss.code.into())
+            .collect()
+    }
+
+    /// Sets `accepted` from a manifest's record.
+    pub(crate) fn recall(&mut self, accepted: &BTreeMap<String, BTreeSet<String>>) {
+        self.accepted =
+            accepted.get(&self.key()).is_some_and(|codes| self.weakenings().is_subset(codes));
+    }
+}
+
+/// A row for each handler of `hook`. `scan` is empty unless it is a module.
+pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) -> Vec<Row> {
+    let (home, host) = (adapter(hook.system), adapter(target));
+    let abroad = hook.system != target;
+    let mut everywhere = if abroad { home.home.losses(hook, places) } else { Vec::new() };
+    everywhere.extend(scan.losses.iter().filter(|_| abroad).cloned());
+    let row = |event: &str, line, gate, mut losses: Vec<(&'static Loss, String)>| {
+        if !losses.iter().any(|(loss, _)| loss.grade == Grade::Inert) {
+            losses.extend(everywhere.iter().cloned());
+        }
+        losses.sort_by_key(|(loss, detail)| {
+            (std::cmp::Reverse(loss.grade), loss.code, detail.clone())
+        });
+        losses.dedup();
+        Row { hook: hook.clone(), event: event.into(), line, target, gate, losses, accepted: false }
+    };
+    let handler = |listener: &Listener, line| {
+        let passage = Passage {
+            hook,
+            listener,
+            matcher: Matcher::new(hook.matcher.as_deref()),
+            home,
+            host,
+            places,
+            words: Default::default(),
+        };
+        let (gate, losses) = passage.grade();
+        row(&listener.event, line, gate, losses)
+    };
+    if let Some(event) = &hook.event {
+        return vec![handler(&Listener::new(event, 0), hook.origin.line)];
+    }
+    if let Some(error) = scan.errors.first() {
+        let place = format!("{}:{}: {}", error.file, error.position.line, error.message);
+        return vec![row("*", Some(error.position.line), true, vec![(&DOES_NOT_LOAD, place)])];
+    }
+    let mut rows: Vec<_> =
+        scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
+    let of_tools = || if abroad { scan.tool_losses.clone() } else { Vec::new() };
+    rows.extend(
+        scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, of_tools())),
+    );
+    if scan.incomplete || rows.is_empty() {
+        let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));
+        let unknown = (scan.incomplete && abroad).then(|| (&NOT_READABLE, why.unwrap_or_default()));
+        rows.push(row("*", None, scan.incomplete, unknown.into_iter().collect()));
+    }
+    rows
+}

@@ -1,0 +1,204 @@
+//! The manifest: what one bridge carries, and what is needed to undo it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use hookspan_core::{
+    Fault, Handler, Hook, Places, Scope, System,
+    adapter::{Files, Registration, Selection},
+    engine::private_folder,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{elsewhere, reversal::Reversal, stored};
+use crate::syntax::text;
+
+/// The folder of the bridges' own files, in a project or in the home folder.
+pub(crate) const FOLDER: &str = ".hookspan";
+
+/// The newest format that this version reads, and the one that it writes.
+const FORMAT: u32 = 1;
+const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
+
+/// The header values of stored http hooks, by the hook's number. They may be secrets, so they
+/// have a file of their own that only the user can read.
+type Headers = BTreeMap<usize, BTreeMap<String, String>>;
+
+/// One host's bridge at one scope.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    format: u32,
+    pub(crate) host: System,
+    pub(crate) scope: Scope,
+    /// The systems whose files are read at hook time.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) links: BTreeMap<System, Selection>,
+    /// Detached hooks. A module's path is the one that it had at home.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hooks: Vec<Hook>,
+    /// For each system, the files of its detached modules: the path at home, and the copy.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) copies: BTreeMap<System, BTreeMap<String, String>>,
+    /// For each system, the values of `--from` that brought its hooks.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) via: BTreeMap<System, BTreeSet<String>>,
+    /// The codes of the losses that the user has accepted, by hook.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) accepted: BTreeMap<String, BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_tools: bool,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub(crate) receipt: Value,
+    /// How to take back hooks that were written in the host's own form, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) returned: Vec<Reversal>,
+    /// The folders that migrations made.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) folders: BTreeSet<String>,
+}
+
+/// The portable path of a bridge's files, without an ending.
+pub(crate) fn stem(host: System, scope: Scope) -> String {
+    match scope {
+        Scope::Project => format!(".hookspan/{host}"),
+        Scope::User => format!("~/.hookspan/{host}.user"),
+        other => format!(".hookspan/{host}.{other}"),
+    }
+}
+
+/// The portable path of a bridge's manifest.
+pub(crate) fn path(host: System, scope: Scope) -> String {
+    stem(host, scope) + ".json"
+}
+
+pub(crate) fn headers_path(host: System, scope: Scope) -> String {
+    stem(host, scope) + ".headers.json"
+}
+
+impl Manifest {
+    pub(crate) fn new(host: System, scope: Scope) -> Self {
+        Self {
+            format: FORMAT,
+            host,
+            scope,
+            links: BTreeMap::new(),
+            hooks: Vec::new(),
+            copies: BTreeMap::new(),
+            via: BTreeMap::new(),
+            accepted: BTreeMap::new(),
+            has_tools: false,
+            receipt: Value::Null,
+            returned: Vec::new(),
+            folders: BTreeSet::new(),
+        }
+    }
+
+    /// The manifest on the disk, if there is one.
+    pub(crate) fn load(places: &Places, host: System, scope: Scope) -> Result<Option<Self>, Fault> {
+        let file = path(host, scope);
+        let Some(text) = stored::read(places, &file)? else { return Ok(None) };
+        let text = elsewhere::restore(text, &stem(host, scope), places)?;
+        let mut manifest: Self = stored::parse(&file, &text, "manifest", FORMAT, REPAIR)?;
+        if (manifest.host, manifest.scope) != (host, scope) {
+            let cause =
+                format!("this is the manifest of {} at {} scope", manifest.host, manifest.scope);
+            return Err(Fault::new(file, cause, REPAIR));
+        }
+        let own = format!("{}/", stem(host, scope));
+        let is_own =
+            |copy: &&String| copy.starts_with(&own) && !copy.split('/').any(|part| part == "..");
+        if let Some(stray) =
+            manifest.copies.values().flat_map(BTreeMap::values).find(|copy| !is_own(copy))
+        {
+            return Err(Fault::new(file, format!("the copy `{stray}` is not under {own}"), REPAIR));
+        }
+        if headers(&mut manifest.hooks).next().is_some() {
+            let file = headers_path(host, scope);
+            let missing = || {
+                Fault::new(&file, "the header values of the stored http hooks are missing", REPAIR)
+            };
+            let text = stored::read(places, &file)?.ok_or_else(missing)?;
+            let mut values: Headers = serde_json::from_str(&text).map_err(|_| missing())?;
+            for (number, headers) in headers(&mut manifest.hooks) {
+                *headers = values.remove(&number).ok_or_else(missing)?;
+            }
+        }
+        Ok(Some(manifest))
+    }
+
+    /// Writes the manifest, or removes it if it has nothing left to say.
+    pub(crate) fn save(mut self, files: &mut dyn Files) {
+        let values: Headers = headers(&mut self.hooks)
+            .map(|(number, headers)| {
+                let values = headers.clone();
+                headers.values_mut().for_each(String::clear);
+                (number, values)
+            })
+            .collect();
+        let (file, headers_file) =
+            (path(self.host, self.scope), headers_path(self.host, self.scope));
+        if values.is_empty() {
+            files.remove(&headers_file)
+        } else {
+            files.write(&headers_file, stored::print(&values))
+        }
+        let named =
+            self.links.values().flat_map(|link| link.plugin_dirs.iter().chain(&link.modules));
+        let plugins = self.hooks.iter().filter_map(|hook| Some(&hook.origin.plugin.as_ref()?.root));
+        let committed = named.chain(plugins).filter(|_| self.scope == Scope::Project);
+        let text = elsewhere::set_aside(
+            stored::print(&self),
+            committed,
+            &stem(self.host, self.scope),
+            files,
+        );
+        if self.carries_hooks() || !self.returned.is_empty() {
+            files.write(&file, text)
+        } else {
+            files.remove(&file)
+        }
+    }
+
+    /// Whether there is anything for a registration to run.
+    pub(crate) fn carries_hooks(&self) -> bool {
+        !self.links.is_empty() || !self.hooks.is_empty()
+    }
+
+    /// The registration that goes with this manifest, which is at `file`.
+    pub(crate) fn registration<'a>(
+        &'a self,
+        file: &'a str,
+        places: &'a Places,
+    ) -> Registration<'a> {
+        Registration::new(self.scope, file, self.has_tools, &self.receipt).at(places)
+    }
+
+    /// Drops all that is carried for one system, and its copies.
+    pub(crate) fn forget(&mut self, system: System, files: &mut dyn Files) {
+        self.links.remove(&system);
+        self.hooks.retain(|hook| hook.system != system);
+        self.copies
+            .remove(&system)
+            .into_iter()
+            .flat_map(BTreeMap::into_values)
+            .for_each(|copy| files.remove(&copy));
+    }
+}
+
+fn headers(hooks: &mut [Hook]) -> impl Iterator<Item = (usize, &mut BTreeMap<String, String>)> {
+    hooks.iter_mut().enumerate().filter_map(|(number, hook)| match &mut hook.handler {
+        Handler::Http { headers, .. } if !headers.is_empty() => Some((number, headers)),
+        _ => None,
+    })
+}
+
+/// The file by which `migrate --undo` tells the sessions that are running to stop using a bridge.
+/// Without it, a manifest that is gone may be a checkout's doing, or the model's.
+pub(crate) fn undo_mark(places: &Places, host: System, scope: Scope) -> Option<PathBuf> {
+    let root = if scope == Scope::User { &places.home } else { &places.project };
+    let bridge = format!("{} {host} {scope}", root.canonicalize().ok()?.display());
+    Some(private_folder(places).ok()?.join(format!("undone-{}", text::digest(&bridge))))
+}

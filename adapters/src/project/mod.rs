@@ -1,0 +1,12 @@
+//! A project's hooks and bridges, as every command needs them.
+
+pub(crate) mod elsewhere;
+pub(crate) mod grade;
+pub(crate) mod health;
+pub(crate) mod inventory;
+pub(crate) mod manifest;
+pub(crate) mod model;
+pub(crate) mod reversal;
+pub(crate) mod root;
+pub(crate) mod staged;
+pub(crate) mod stored;

@@ -1,0 +1,91 @@
+//! Taking back a change to one of the user's own files, without keeping a copy of that file.
+
+use std::time::{Duration, Instant};
+
+use hookspan_core::{Fault, Places, adapter::Files};
+use serde::{Deserialize, Serialize};
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use crate::syntax::text;
+
+/// How to undo one write.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Reversal {
+    pub(crate) path: String,
+    /// The digest of the file as it was written.
+    written: String,
+    /// Stretches of characters as start and end, and what stood there; `None` if the file was new.
+    splices: Option<Vec<(usize, usize, String)>>,
+}
+
+impl Reversal {
+    pub(crate) fn new(path: &str, before: Option<&str>, after: &str) -> Self {
+        let splices = before.map(|before| {
+            let (old, new): (Vec<char>, Vec<char>) =
+                (before.chars().collect(), after.chars().collect());
+            let deadline = Instant::now() + Duration::from_secs(1);
+            let steps = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
+            let changed = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
+            changed
+                .map(|step| {
+                    (
+                        step.new_range().start,
+                        step.new_range().end,
+                        old[step.old_range()].iter().collect(),
+                    )
+                })
+                .collect()
+        });
+        Self { path: path.into(), written: text::digest(after), splices }
+    }
+
+    /// Undoes the write, unless the file has changed since. Returns whether it did.
+    pub(crate) fn apply(&self, files: &mut dyn Files) -> Result<bool, Fault> {
+        let Some(text) = files.read(&self.path)?.filter(|text| text::digest(text) == self.written)
+        else {
+            return Ok(false);
+        };
+        let Some(splices) = &self.splices else {
+            files.remove(&self.path);
+            return Ok(true);
+        };
+        let mut text: Vec<char> = text.chars().collect();
+        for (start, end, old) in splices.iter().rev() {
+            if text.get(*start..*end).is_none() {
+                return Ok(false);
+            }
+            text.splice(*start..*end, old.chars());
+        }
+        files.write(&self.path, text.into_iter().collect());
+        Ok(true)
+    }
+}
+
+/// Passes writes on, and records how to undo each.
+pub(crate) struct Recorder<'a> {
+    pub(crate) files: &'a mut dyn Files,
+    pub(crate) reversals: &'a mut Vec<Reversal>,
+}
+
+impl Files for Recorder<'_> {
+    fn read(&self, path: &str) -> Result<Option<String>, Fault> {
+        self.files.read(path)
+    }
+
+    fn write(&mut self, path: &str, text: String) {
+        // A file that cannot be read stops the migration when its changes are listed.
+        let before = self.files.read(path).unwrap_or_default();
+        if before.as_ref() != Some(&text) {
+            self.reversals.push(Reversal::new(path, before.as_deref(), &text));
+            self.files.write(path, text);
+        }
+    }
+
+    fn remove(&mut self, path: &str) {
+        self.files.remove(path);
+    }
+
+    fn places(&self) -> Option<&Places> {
+        self.files.places()
+    }
+}

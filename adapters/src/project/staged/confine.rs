@@ -1,0 +1,82 @@
+//! Keeps a migration's writes inside its scope, whatever links and manifests came with a clone.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Fault, Places};
+
+use super::{Change, is_own};
+use crate::disk;
+
+/// Far above the index of a very large repository.
+const INDEX_LIMIT: u64 = 512 << 20;
+
+/// The real file that a change replaces, if the scope whose folder is `root` may touch it.
+pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Result<PathBuf, Fault> {
+    let refuse = |cause: String, way_out: &str| Err(Fault::new(&change.path, cause, way_out));
+    let path = places.resolve(&change.path);
+    let present = path.ancestors().skip(1).find(|up| up.symlink_metadata().is_ok()).unwrap_or(root);
+    let Some(folder) = present.canonicalize().ok().filter(|real| real.is_dir()) else {
+        let cause = format!("{} is not a folder", places.portable(present));
+        return refuse(cause, "Move it away, then migrate again.");
+    };
+    let root = root.canonicalize().unwrap_or_else(|_| root.into());
+    if !folder.starts_with(&root) {
+        let cause =
+            format!("it would be written to {}, outside {}", folder.display(), root.display());
+        return refuse(cause, "Replace the link with a real folder, or choose another `--scope`.");
+    }
+    let mut real = folder.join(path.strip_prefix(present).unwrap_or(&path));
+    if real.is_symlink() {
+        let is_settings =
+            change.path.ends_with(".json") && !is_own(&change.path) && change.after.is_some();
+        let is_users = || change.path.starts_with("~/") || !came_with_clone(&real);
+        match real.canonicalize() {
+            Ok(target) if is_settings && (target.starts_with(&root) || is_users()) => real = target,
+            _ => {
+                let cause = "it is a symbolic link that hookspan will not write through";
+                return refuse(cause.into(), "Replace the link with a real file, or remove it.");
+            }
+        }
+    }
+    // Git runs the programs that its configuration names.
+    if real
+        .strip_prefix(&root)
+        .unwrap_or(&real)
+        .iter()
+        .any(|part| part.eq_ignore_ascii_case(".git"))
+    {
+        let cause = format!("it would be written to {}, which is git's own", real.display());
+        return refuse(
+            cause,
+            "Remove the link, or the entry of the manifest or model, that leads there.",
+        );
+    }
+    Ok(real)
+}
+
+/// Whether git may track `link`, whose folder has no link in its path. A link that the user made
+/// may lead anywhere; one that somebody else committed must not.
+///
+/// Git is not run, since a repository's configuration can make it start programs. Its usual index
+/// spells out every path, and any other form of it counts as tracking everything.
+fn came_with_clone(link: &Path) -> bool {
+    let Some(top) = link.ancestors().skip(1).find(|up| up.join(".git").exists()) else {
+        return false;
+    };
+    let git = top.join(".git");
+    let index = match disk::read(&git.join("index"), INDEX_LIMIT) {
+        Ok(index) => index,
+        Err(error) => return !(git.is_dir() && disk::is_absent(&error)),
+    };
+    let mut beside = fs::read_dir(git).into_iter().flatten().flatten();
+    let is_split =
+        beside.any(|file| file.file_name().to_string_lossy().starts_with("sharedindex."));
+    let name = link.strip_prefix(top).unwrap_or(link).as_os_str().as_encoded_bytes();
+    // Version 4 leaves out what a path shares with the one before, and macOS ignores case.
+    is_split
+        || !matches!(index.get(4..8), Some([0, 0, 0, 2 | 3]))
+        || index.windows(name.len()).any(|spelt| spelt.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,202 @@
+//! A JSON file, or the frontmatter of a Markdown file, as Claude Code parses it, with the place of every value.
+
+mod frontmatter;
+mod node;
+mod parse;
+
+use std::{cell::OnceCell, io, ops::Range, path::Path};
+
+use hookspan_core::{Diagnostic, Places, Position, Rule};
+
+pub(crate) use self::{
+    frontmatter::block as frontmatter_block,
+    node::{Member, Node, Shape},
+};
+use crate::{agents::claude::source::rules, disk};
+
+/// Far above any real settings file, and low enough to read at every event.
+const MAX_BYTES: u64 = 16 << 20;
+/// The bytes between two counts of characters.
+const STRIDE: usize = 1024;
+
+/// A parsed file.
+#[derive(Debug)]
+pub(crate) struct Document {
+    /// Its portable path.
+    pub file: String,
+    pub text: String,
+    /// For a blank file, an object without members.
+    pub root: Node,
+    line_starts: Vec<usize>,
+    /// How many characters come before each stride, so that a finding on a long line costs little.
+    characters: OnceCell<Vec<usize>>,
+}
+
+impl Document {
+    /// Parses strict JSON, after an optional byte order mark.
+    pub(crate) fn parse(file: &str, text: String) -> Result<Self, Diagnostic> {
+        let parsed = parse::strictly(&text);
+        Self::of(file, text, parsed)
+    }
+
+    /// Parses the YAML at the top of a Markdown file. Without any, the root has no members.
+    pub(crate) fn parse_frontmatter(file: &str, text: String) -> Result<Self, Diagnostic> {
+        let parsed = frontmatter::read(&text, frontmatter::block(&text).unwrap_or_default());
+        Self::of(file, text, parsed)
+    }
+
+    /// Whether it is frontmatter, where a value's place is known only by its start and its line.
+    pub(crate) fn is_frontmatter(&self) -> bool {
+        self.file.ends_with(".md")
+    }
+
+    fn of(
+        file: &str,
+        text: String,
+        parsed: Result<Node, parse::Refusal>,
+    ) -> Result<Self, Diagnostic> {
+        match parsed {
+            Ok(root) => Ok(Self::new(file, text, root)),
+            Err(parse::Refusal { rule, span, why }) => {
+                Err(Diagnostic::new(rule, file, Position::of(&text, span), why))
+            }
+        }
+    }
+
+    /// Parses what the author meant by a file that is not strict JSON.
+    pub(crate) fn parse_loosely(file: &str, text: String) -> Option<Self> {
+        let root = parse::loosely(&text)?;
+        Some(Self::new(file, text, root))
+    }
+
+    fn new(file: &str, text: String, root: Node) -> Self {
+        let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        Self { file: file.into(), text, root, line_starts, characters: OnceCell::new() }
+    }
+
+    /// The line on which `node` starts, counted from 1.
+    pub(crate) fn line(&self, node: &Node) -> u32 {
+        let before = self.line_starts.partition_point(|&start| start <= node.span.start);
+        u32::try_from(before + 1).unwrap_or(u32::MAX)
+    }
+
+    /// A finding about the bytes `span`.
+    pub(crate) fn finding(
+        &self,
+        rule: &'static Rule,
+        span: &Range<usize>,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        let start = self.text.floor_char_boundary(span.start);
+        let line = self.line_starts.partition_point(|&line_start| line_start <= start);
+        let line_start =
+            line.checked_sub(1).map_or(bom_length(&self.text), |at| self.line_starts[at]);
+        let column =
+            self.characters_before(start).saturating_sub(self.characters_before(line_start));
+        let mut position = Position::of(&self.text[start..], 0..span.end.saturating_sub(start));
+        [position.line, position.column] =
+            [line, column].map(|before| u32::try_from(before + 1).unwrap_or(u32::MAX));
+        Diagnostic::new(rule, &self.file, position, message)
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let count = |part: &[u8]| part.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        let counts = self.characters.get_or_init(|| {
+            let sums = bytes.chunks(STRIDE).scan(0, |sum, part| {
+                *sum += count(part);
+                Some(*sum)
+            });
+            [0].into_iter().chain(sums).collect()
+        });
+        counts[byte / STRIDE] + count(&bytes[byte - byte % STRIDE..byte])
+    }
+}
+
+fn bom_length(text: &str) -> usize {
+    text.strip_prefix('\u{feff}').map_or(0, |rest| text.len() - rest.len())
+}
+
+/// The text of the file at `path`, which is called `file` in findings; `None` if there is none.
+pub(crate) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Diagnostic> {
+    let (rule, why) = match disk::read(path, MAX_BYTES).map(decode) {
+        Ok(Ok(text)) => return Ok(Some(text)),
+        Ok(Err(why)) => (&rules::UNREADABLE, why.into()),
+        Err(error) if disk::is_absent(&error) => return Ok(None),
+        Err(error) => match error.kind() {
+            io::ErrorKind::FileTooLarge => (&rules::PAST_A_LIMIT, error.to_string()),
+            io::ErrorKind::Other => (&rules::UNREADABLE, error.to_string()),
+            _ => (&rules::UNREADABLE, format!("it cannot be read: {error}")),
+        },
+    };
+    Err(Diagnostic::new(rule, file, Position::START, why))
+}
+
+fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
+    match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => {
+            let units = rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair));
+            Ok(String::from_utf16_lossy(&units.collect::<Vec<_>>()))
+        }
+        [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] => Err("it is saved as UTF-16, not as UTF-8"),
+        _ => Ok(String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())),
+    }
+}
+
+/// The document at `path`, if there is one that parses.
+pub(crate) fn load(path: &Path) -> Option<Document> {
+    Document::parse("", read_text(path, "").ok()??).ok()
+}
+
+/// As [`load`], with hookspan's own trouble as the error.
+pub(crate) fn try_load(path: &Path, places: &Places) -> Result<Option<Document>, String> {
+    let Some(text) = try_text(path)? else { return Ok(None) };
+    match Document::parse(&places.portable(path), text) {
+        Err(found) if *found.rule == rules::PAST_A_LIMIT => {
+            Err(format!("{} cannot be read: {}", found.file, found.message))
+        }
+        parsed => Ok(parsed.ok()),
+    }
+}
+
+/// The text of a file that Claude Code could read, with hookspan's own trouble as the error.
+pub(crate) fn try_text(path: &Path) -> Result<Option<String>, String> {
+    match disk::read(path, MAX_BYTES) {
+        Err(error) if is_own_trouble(&error) => {
+            Err(format!("{} cannot be read: {error}", path.display()))
+        }
+        read => Ok(read.ok().and_then(|bytes| decode(bytes).ok())),
+    }
+}
+
+/// Whether Claude Code would have read a file where hookspan got `error`, as for want of descriptors.
+pub(crate) fn is_own_trouble(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+    let of_the_file = [Errno::LOOP, Errno::NAMETOOLONG].map(|one| Some(one.raw_os_error()));
+    !(disk::is_absent(error)
+        || of_the_file.contains(&error.raw_os_error())
+        || matches!(
+            error.kind(),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::Other | io::ErrorKind::InvalidInput
+        ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_is_placed_by_characters_on_a_line_of_any_length() {
+        let long = "é".repeat(3000);
+        let document =
+            Document::parse("f", format!("\u{feff}[1, \"{long}\", 22,\r\n \"{long}\", 333]"))
+                .unwrap();
+        let places = document.root.items().unwrap().iter().map(|item| {
+            let at = document.finding(&rules::INVALID_JSON, &item.span, "").position;
+            (at.line, at.column, at.width)
+        });
+        let expected = [(1, 2, 1), (1, 5, 3002), (1, 3009, 2), (2, 2, 3002), (2, 3006, 3)];
+        assert_eq!(places.collect::<Vec<_>>(), expected);
+    }
+}

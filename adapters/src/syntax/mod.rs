@@ -1,0 +1,12 @@
+//! Reads the files and the code that hooks are written in. Nothing here knows an agent.
+
+pub(crate) mod code;
+pub(crate) mod culprit;
+pub(crate) mod document;
+pub(crate) mod program;
+pub(crate) mod shell;
+pub(crate) mod spelling;
+pub(crate) mod splice;
+pub(crate) mod target;
+pub(crate) mod text;
+pub(crate) mod yaml;

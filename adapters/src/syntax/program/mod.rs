@@ -1,0 +1,185 @@
+//! What a hook's code visibly does, in terms that are the same for every language.
+
+mod javascript;
+mod python;
+mod shell;
+
+use std::ops::Range;
+
+use hookspan_core::Rule;
+use serde_json::Value;
+
+use crate::agents::claude::{
+    checks::{answers, fields, guards, habits, variables},
+    home::events::Row,
+    source::ambient::Ambient,
+};
+
+/// Bundles and binaries are larger, and are not read.
+pub(crate) const MAX_BYTES: u64 = 256 << 10;
+/// Of exits, reads and answers, each of which is judged against the others and the whole text.
+const MAX_FACTS: usize = 1000;
+
+/// Stands in an answer for a value that is computed.
+pub(crate) const COMPUTED: &str = "\u{1}\u{2}";
+
+/// A finding in a program's text.
+pub(crate) type Finding = (&'static Rule, Range<usize>, String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Language {
+    /// Run by `/bin/sh`.
+    Posix,
+    Bash,
+    Python,
+    JavaScript,
+}
+
+impl Language {
+    /// The language of an interpreter, given by name or path.
+    pub(crate) fn run_by(program: &str) -> Option<Self> {
+        let name = program.rsplit('/').next()?;
+        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "sh" | "dash" => Some(Self::Posix),
+            "bash" | "zsh" => Some(Self::Bash),
+            "python" | "uv" => Some(Self::Python),
+            "node" | "bun" | "deno" | "tsx" => Some(Self::JavaScript),
+            _ => None,
+        }
+    }
+
+    /// The language that a script's first line names.
+    pub(crate) fn of_first_line(text: &str) -> Option<Self> {
+        text.lines().next()?.strip_prefix("#!")?.split_whitespace().find_map(Self::run_by)
+    }
+
+    pub(crate) fn of_suffix(path: &str) -> Option<Self> {
+        match path.rsplit_once('.')?.1 {
+            "sh" | "bash" => Some(Self::Bash),
+            "py" => Some(Self::Python),
+            "js" | "mjs" | "cjs" | "ts" | "mts" => Some(Self::JavaScript),
+            _ => None,
+        }
+    }
+}
+
+/// A read of the payload.
+#[derive(Debug)]
+pub(crate) struct Read {
+    pub path: Vec<String>,
+    pub span: Range<usize>,
+    /// Reads that are each other's fallbacks share this number.
+    pub choice: usize,
+}
+
+/// A JSON object that is printed.
+#[derive(Debug)]
+pub(crate) struct Answer {
+    /// Null if what is printed does not parse.
+    pub json: Value,
+    pub span: Range<usize>,
+}
+
+/// A read of the environment.
+#[derive(Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub span: Range<usize>,
+    pub has_default: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Program {
+    pub text: String,
+    pub language: Option<Language>,
+    /// Each exit with a fixed status, outside handlers of exceptions.
+    pub exits: Vec<(u8, Range<usize>)>,
+    /// Whether some exit's status is computed.
+    pub computes_status: bool,
+    pub reads: Vec<Read>,
+    pub variables: Vec<Variable>,
+    pub answers: Vec<Answer>,
+    /// Text that is printed just before an answer.
+    pub preambles: Vec<Range<usize>>,
+    /// Text that is printed on stdout just before `exit 2`.
+    pub parting_words: Vec<Range<usize>>,
+    /// The first thing in it that `/bin/sh` need not have, if that runs it.
+    pub bash_syntax: Option<Range<usize>>,
+}
+
+/// A hook that gives a program its payload and takes its status and output.
+#[derive(Clone, Debug)]
+pub(crate) struct Use {
+    pub row: &'static Row,
+    pub matcher: Option<String>,
+    pub in_plugin: bool,
+    pub in_background: bool,
+    pub fails_closed: bool,
+    /// Whether it passes arguments, by which one script may serve many events.
+    pub has_arguments: bool,
+}
+
+impl Program {
+    /// Text that does not parse does nothing visible. `None` is for one that is past a limit.
+    pub(crate) fn read(text: &str, language: Language) -> Option<Self> {
+        let program = match language {
+            _ if text.len() as u64 > MAX_BYTES => return None,
+            Language::Posix | Language::Bash => shell::read(text, language),
+            Language::Python => python::read(text).ok()?,
+            Language::JavaScript => javascript::read(text).ok()?,
+        };
+        let facts = program.exits.len() + program.reads.len() + program.answers.len();
+        (facts <= MAX_FACTS).then(|| Self {
+            text: text.into(),
+            language: Some(language),
+            ..program
+        })
+    }
+
+    /// What is wrong with it under all of `uses`, or with none, whatever runs it.
+    pub(crate) fn judge(&self, uses: &[Use], ambient: &Ambient, is_inline: bool) -> Vec<Finding> {
+        let mut found = variables::check(self, uses, ambient, is_inline);
+        found.extend(guards::check(self, uses));
+        found.extend(fields::check(self, uses));
+        found.extend(answers::check(self, uses));
+        found.extend(habits::check(self, uses));
+        found
+    }
+
+    /// Whether it may hold code for events that `uses` do not raise.
+    pub(crate) fn serves_other_events(&self, uses: &[Use]) -> bool {
+        uses.is_empty()
+            || uses.iter().any(|one| one.has_arguments)
+            || self.text.contains("hook_event_name")
+    }
+
+    pub(crate) fn exits_with(&self, status: u8) -> impl Iterator<Item = &Range<usize>> {
+        self.exits.iter().filter(move |exit| exit.0 == status).map(|exit| &exit.1)
+    }
+
+    /// Whether its text holds the makings of an answer that refuses.
+    pub(crate) fn may_refuse_in_json(&self) -> bool {
+        let has = |word| self.text.contains(word);
+        has("permissionDecision") || has("decision") && (has("block") || has("deny"))
+    }
+}
+
+/// What is known about a value in Python or JavaScript.
+#[derive(Clone, Debug)]
+enum Known {
+    /// The text of stdin.
+    Input,
+    /// The part of the payload at this path.
+    Payload(Vec<String>),
+    /// An object as it was written.
+    Object(Value, Range<usize>),
+    /// One of these exit statuses.
+    Status(Vec<(u8, Range<usize>)>),
+}
+
+impl Known {
+    fn member(&self, key: &str) -> Option<Self> {
+        let Self::Payload(path) = self else { return None };
+        Some(Self::Payload([path.as_slice(), &[key.into()]].concat()))
+    }
+}

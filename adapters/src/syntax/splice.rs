@@ -1,0 +1,174 @@
+//! Adds and removes values in a JSON file, in its own layout, leaving every other byte alone.
+
+use std::ops::Range;
+
+use hookspan_core::Fault;
+use serde::Serialize;
+use serde_json::{Value, ser::PrettyFormatter};
+
+use super::document::{Document, Node, Shape};
+
+/// A file that is being edited. Removing what was appended gives back the bytes from before,
+/// except for the white space of a container that was empty: see [`Editor::blank`].
+pub(crate) struct Editor {
+    pub document: Document,
+    newline: &'static str,
+    /// One level of indentation; `None` in a file of one line.
+    indent: Option<String>,
+}
+
+impl Editor {
+    /// Begins on a file's text. A blank one becomes an empty object.
+    pub(crate) fn open(file: &str, text: &str) -> Result<Self, Fault> {
+        let text = if is_blank(text) { "{}\n" } else { text };
+        let document = Document::parse(file, text.into()).map_err(|why| Fault::from(&why))?;
+        let indent = match children(&document.root).first() {
+            Some(first) if text[..first.start].trim_end_matches([' ', '\t']).ends_with('\n') => {
+                Some(margin(text, first.start).to_owned())
+            }
+            Some(_) if !text[document.root.span.clone()].contains('\n') => None,
+            _ => Some("  ".into()),
+        };
+        Ok(Self { document, newline: if text.contains("\r\n") { "\r\n" } else { "\n" }, indent })
+    }
+
+    /// The value that a path of keys leads to.
+    pub(crate) fn find(&self, path: &[&str]) -> Option<&Node> {
+        path.iter().try_fold(&self.document.root, |node, key| node.get(key))
+    }
+
+    /// The white space inside the container at `path`, if it is there and empty.
+    pub(crate) fn blank(&self, path: &[&str]) -> Option<&str> {
+        let node = self.find(path).filter(|node| node.scalar().is_none())?;
+        children(node).is_empty().then(|| &self.document.text[inside(node)])
+    }
+
+    /// Puts back what [`Editor::blank`] returned.
+    pub(crate) fn set_blank(&mut self, path: &[&str], blank: &str) -> Result<(), Fault> {
+        match self.find(path).filter(|_| self.blank(path).is_some() && is_blank(blank)) {
+            Some(node) => self.splice(inside(node), blank),
+            None => Ok(()),
+        }
+    }
+
+    /// Appends `value` to the list at `path`, or with `key` to the object there, which is made if
+    /// it is missing.
+    pub(crate) fn append(
+        &mut self,
+        path: &[&str],
+        key: Option<&str>,
+        value: Value,
+    ) -> Result<(), Fault> {
+        let Some(node) = self.find(path) else {
+            let made = match key {
+                Some(key) => [(key, value)].into_iter().collect(),
+                None => Value::Array(vec![value]),
+            };
+            let (last, above) = path.split_last().unwrap_or((&"", &[]));
+            return self.append(above, Some(last), made);
+        };
+        let wanted = if key.is_some() { "an object" } else { "a list" };
+        if node.type_name() != wanted {
+            let place = format!("{}:{}", self.document.file, self.document.line(node));
+            let name = path.last().map_or("the file".into(), |key| format!("`{key}`"));
+            let cause = format!("{name} must be {wanted}, and is {}", node.type_name());
+            return Err(Fault::new(place, cause, "Correct or remove it, then try again."));
+        }
+        let text = &self.document.text;
+        let outer = margin(text, node.span.start);
+        let last = children(node).pop();
+        let inner = match &last {
+            Some(last) if text[node.span.start..last.start].contains('\n') => {
+                margin(text, last.start).to_owned()
+            }
+            _ => format!("{outer}{}", self.indent.as_deref().unwrap_or_default()),
+        };
+        let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
+        let item = format!("{}{label}{}", self.line(&inner), self.render(&value, &inner));
+        match last {
+            Some(last) => self.splice(last.end..last.end, &format!(",{item}")),
+            None => self.splice(inside(node), &(item + &self.line(outer))),
+        }
+    }
+
+    /// Writes `value` in place of the bytes `span`.
+    pub(crate) fn replace(&mut self, span: Range<usize>, value: &Value) -> Result<(), Fault> {
+        let rendered = self.render(value, margin(&self.document.text, span.start));
+        self.splice(span, &rendered)
+    }
+
+    /// Removes the item or member whose value is spelled by the bytes `span`.
+    pub(crate) fn remove(&mut self, span: &Range<usize>) -> Result<(), Fault> {
+        match cut(&self.document.root, span) {
+            Some(cut) => self.splice(cut, ""),
+            None => Ok(()),
+        }
+    }
+
+    fn splice(&mut self, range: Range<usize>, with: &str) -> Result<(), Fault> {
+        let mut text = std::mem::take(&mut self.document.text);
+        text.replace_range(range, with);
+        self.document =
+            Document::parse(&self.document.file, text).map_err(|why| Fault::from(&why))?;
+        Ok(())
+    }
+
+    fn line(&self, margin: &str) -> String {
+        self.indent.as_ref().map(|_| format!("{}{margin}", self.newline)).unwrap_or_default()
+    }
+
+    fn render(&self, value: &Value, margin: &str) -> String {
+        let Some(indent) = &self.indent else { return value.to_string() };
+        let mut bytes = Vec::new();
+        let formatter = PrettyFormatter::with_indent(indent.as_bytes());
+        match value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter)) {
+            Ok(()) => String::from_utf8_lossy(&bytes).replace('\n', &self.line(margin)),
+            Err(_) => value.to_string(),
+        }
+    }
+}
+
+/// Whether a file holds nothing but white space.
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.trim_start_matches('\u{feff}').trim().is_empty()
+}
+
+/// The bytes of each item, or of each member with its key.
+fn children(node: &Node) -> Vec<Range<usize>> {
+    match &node.shape {
+        Shape::Object(members) => {
+            members.iter().map(|member| member.key_span.start..member.value.span.end).collect()
+        }
+        Shape::Array(items) => items.iter().map(|item| item.span.clone()).collect(),
+        Shape::Scalar(_) => Vec::new(),
+    }
+}
+
+fn inside(node: &Node) -> Range<usize> {
+    node.span.start + 1..node.span.end - 1
+}
+
+/// The bytes to delete so that the value at `span` is gone, with its key and one comma.
+fn cut(node: &Node, span: &Range<usize>) -> Option<Range<usize>> {
+    let all = children(node);
+    let index = all.iter().position(|child| child.contains(&span.start))?;
+    let value = match &node.shape {
+        Shape::Object(members) => &members[index].value,
+        Shape::Array(items) => &items[index],
+        Shape::Scalar(_) => return None,
+    };
+    if value.span != *span {
+        return cut(value, span);
+    }
+    Some(match (index.checked_sub(1), all.get(index + 1)) {
+        (Some(before), _) => all[before].end..span.end,
+        (None, Some(next)) => all[index].start..next.start,
+        (None, None) => inside(node),
+    })
+}
+
+/// The indentation of the line that holds the byte `at`.
+fn margin(text: &str, at: usize) -> &str {
+    let line = &text[text[..at].rfind('\n').map_or(0, |end| end + 1)..at];
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}

@@ -1,0 +1,37 @@
+//! Text as an editor shows it, and its digest.
+
+use std::path::Path;
+
+use crate::disk;
+
+/// No hook is this long, and no more of a file is read.
+const MAX_BYTES: u64 = 16 << 20;
+
+/// The text of a regular file as an editor shows it, for an excerpt.
+pub fn text_of(path: &Path) -> Option<String> {
+    let bytes = disk::head(path, MAX_BYTES).ok()?;
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Some(match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(&bytes).into_owned(),
+    })
+}
+
+/// A short digest that is the same in every version and on every machine (64-bit FNV-1a).
+pub(crate) fn digest(text: &str) -> String {
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0000_0100_0000_01b3);
+    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_digest_is_fnv_1a() {
+        assert_eq!(digest("a"), "af63dc4c8601ec8c");
+    }
+}
