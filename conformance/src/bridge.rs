@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Files};
 use crate::error::Fault;
-use crate::process::Piped;
+use crate::excerpt::excerpt;
+use crate::piped::Piped;
 use crate::stage::Stage;
-use crate::verdict::excerpt;
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 

@@ -19,12 +19,15 @@ mod baseline;
 mod bridge;
 mod case;
 mod error;
+mod excerpt;
 mod html;
 mod input;
 mod journal;
 mod junit;
+mod level;
 mod model;
 mod network;
+mod piped;
 mod process;
 #[cfg(test)]
 mod proofs;
@@ -42,14 +45,15 @@ mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use baseline::Baseline;
-pub use case::{Case, Level};
-pub use error::Error;
-pub use network::Network;
-pub use report::{CaseResult, Mismatch, Report, Status, Summary};
-pub use runner::Runner;
-pub use scenario::Scenarios;
-pub use suite::{Shard, Suite};
+pub use crate::baseline::Baseline;
+pub use crate::case::Case;
+pub use crate::error::Error;
+pub use crate::level::Level;
+pub use crate::network::Network;
+pub use crate::report::{CaseResult, Mismatch, Report, Status, Summary};
+pub use crate::runner::Runner;
+pub use crate::scenario::Scenarios;
+pub use crate::suite::{Shard, Suite};
 
 /// Locks a mutex whose data stays sound even if a holder panicked.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -2,33 +2,26 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirEntryExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use serde_json::Value;
 
 use crate::error::Fault;
 use crate::lock;
-use crate::stage::{Stage, TICK};
 
 /// The variable that holds a stage's folder in every process started there.
 pub(crate) const MARK: &str = "HOOKSPAN_STAGE";
 /// The most that is kept of a subject's output, and the longest line that is read whole.
 const OUTPUT_LIMIT: usize = 8 << 20;
-/// How long the output of an ended process may stay open in the hands of its children.
-const DRAIN: Duration = Duration::from_secs(1);
-
 /// A subject's output, up to a limit.
 #[derive(Clone, Default)]
 pub(crate) struct Output(Arc<Mutex<Vec<u8>>>);
@@ -48,7 +41,7 @@ impl Output {
     /// The end of the text so far, quoted.
     pub(crate) fn last_words(&self) -> String {
         let text = self.text();
-        crate::verdict::excerpt(&text, text.len())
+        crate::excerpt::excerpt(&text, text.len())
     }
 
     pub(crate) fn text(&self) -> String {
@@ -99,12 +92,15 @@ impl Group {
         self.0.try_wait()
     }
 
-    pub(crate) fn wait(&mut self, stage: &Stage) -> Result<ExitStatus, Fault> {
+    pub(crate) fn wait(
+        &mut self,
+        in_time: impl Fn(&str) -> Result<(), Fault>,
+    ) -> Result<ExitStatus, Fault> {
         loop {
             if let Some(status) = self.status()? {
                 return Ok(status);
             }
-            stage.in_time("the subject to exit")?;
+            in_time("the subject to exit")?;
             thread::sleep(TICK);
         }
     }
@@ -144,118 +140,5 @@ pub(crate) fn end_strays(root: &Path) {
     }
 }
 
-/// What a process did within one tick.
-pub(crate) enum Heard {
-    Line(String),
-    Nothing,
-    Exit(ExitStatus),
-}
-
-/// A process that is spoken to in lines. All that it prints also goes to the stage's output.
-pub(crate) struct Piped<'a> {
-    stage: &'a Stage,
-    group: Group,
-    input: Option<ChildStdin>,
-    lines: Receiver<String>,
-    ended: Option<Instant>,
-}
-
-impl<'a> Piped<'a> {
-    pub(crate) fn start(mut command: Command, stage: &'a Stage) -> Result<Self, Fault> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut group = Group::start(command, None)?;
-        let (sender, lines) = sync_channel(64);
-        if let (Some(stdout), Some(stderr)) = (group.0.stdout.take(), group.0.stderr.take()) {
-            // The channel closes only when both streams have, so no last words are missed.
-            let open = sender.clone();
-            pump(stdout, stage.output.clone(), move |line| sender.send(line).is_ok());
-            pump(stderr, stage.output.clone(), move |_| {
-                let _held = &open;
-                true
-            });
-        }
-        Ok(Self { stage, input: group.0.stdin.take(), group, lines, ended: None })
-    }
-
-    /// Sends one line of JSON. If the process is gone, the next read says so.
-    pub(crate) fn send(&mut self, message: &Value) {
-        if let Some(input) = &mut self.input {
-            let _ = input.write_all(format!("{message}\n").as_bytes());
-        }
-    }
-
-    /// The id of the process, and of its group.
-    pub(crate) fn id(&self) -> Pid {
-        Pid::from_child(&self.group.0)
-    }
-
-    /// The end of all that has been printed on the stage, quoted.
-    pub(crate) fn last_words(&self) -> String {
-        self.stage.output.last_words()
-    }
-
-    pub(crate) fn close_input(&mut self) {
-        self.input = None;
-    }
-
-    pub(crate) fn listen(&mut self, awaited: &str) -> Result<Heard, Fault> {
-        self.stage.in_time(awaited)?;
-        match self.lines.recv_timeout(TICK) {
-            Ok(line) => Ok(Heard::Line(line)),
-            Err(RecvTimeoutError::Disconnected) => self.group.wait(self.stage).map(Heard::Exit),
-            Err(RecvTimeoutError::Timeout) => Ok(match self.group.status()? {
-                Some(status) if self.ended.get_or_insert_with(Instant::now).elapsed() > DRAIN => {
-                    Heard::Exit(status)
-                }
-                _ => Heard::Nothing,
-            }),
-        }
-    }
-
-    /// The next line as JSON, or null when none came within a tick. An exit is a fault.
-    pub(crate) fn message(&mut self, awaited: &str) -> Result<Value, Fault> {
-        match self.listen(awaited)? {
-            Heard::Line(line) => Ok(serde_json::from_str(&line).unwrap_or_default()),
-            Heard::Nothing => Ok(Value::Null),
-            Heard::Exit(status) => {
-                Err(Fault::Quit(format!("the subject ended ({status}) before {awaited}")))
-            }
-        }
-    }
-
-    /// Closes the input and waits for the exit. Gives the rest of the standard output too.
-    pub(crate) fn finish(mut self) -> Result<(ExitStatus, String), Fault> {
-        self.close_input();
-        let mut rest = String::new();
-        loop {
-            match self.listen("the subject to exit")? {
-                Heard::Line(line) if rest.len() < OUTPUT_LIMIT => rest += &line,
-                Heard::Exit(status) => return Ok((status, rest)),
-                _ => {}
-            }
-        }
-    }
-}
-
-fn pump(
-    stream: impl Read + Send + 'static,
-    output: Output,
-    pass_on: impl Fn(String) -> bool + Send + 'static,
-) {
-    thread::spawn(move || {
-        let mut stream = BufReader::new(stream);
-        let mut line = Vec::new();
-        while stream
-            .by_ref()
-            .take(OUTPUT_LIMIT as u64)
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|read| read > 0)
-        {
-            output.add(&line);
-            if !pass_on(String::from_utf8_lossy(&line).into()) {
-                break;
-            }
-            line.clear();
-        }
-    });
-}
+/// How often to look for something that cannot be waited on.
+pub(crate) const TICK: Duration = Duration::from_millis(15);

@@ -14,10 +14,8 @@ use serde_json::{Map, json};
 use crate::case::{Case, Dialog, Entry, Files};
 use crate::error::Fault;
 use crate::model::{Model, Script, Tools};
-use crate::process::{self, Output};
+use crate::process::{self, Output, TICK};
 
-/// How often to look for something that cannot be waited on.
-pub(crate) const TICK: Duration = Duration::from_millis(15);
 /// How long a hook in the background gets to make the file that a case waits for.
 const FILE_PATIENCE: Duration = Duration::from_secs(45);
 
@@ -223,3 +221,6 @@ pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// The variable that holds what runs in place of the model's commands.
+pub(crate) const INSTEAD: &str = "HOOKSPAN_INSTEAD";

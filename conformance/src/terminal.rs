@@ -11,8 +11,8 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::error::Fault;
-use crate::process::{Group, hold_forks};
-use crate::stage::{Stage, TICK};
+use crate::process::{Group, TICK, hold_forks};
+use crate::stage::Stage;
 
 /// The most text that is searched for a sign.
 const SCREEN_LIMIT: usize = 1 << 20;
@@ -80,7 +80,7 @@ impl<'a> Terminal<'a> {
     pub(crate) fn wait_for_exit(mut self) -> Result<ExitStatus, Fault> {
         loop {
             match self.watch("the subject to exit") {
-                Err(Fault::Quit(_)) => return self.group.wait(self.stage),
+                Err(Fault::Quit(_)) => return self.group.wait(|what| self.stage.in_time(what)),
                 other => other?,
             }
         }

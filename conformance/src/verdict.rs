@@ -5,12 +5,9 @@ use std::fs;
 use serde_json::Value;
 
 use crate::Mismatch;
-use crate::case::{Expectation, Probe, Test, Which, text_of};
-use crate::model::Thread;
+use crate::case::{Expectation, Probe, Test, Thread, Which, text_of};
+use crate::excerpt::{EXCERPT, excerpt};
 use crate::stage::Stage;
-
-/// How many characters of an observed text a report quotes.
-const EXCERPT: usize = 600;
 
 /// What was observed in place of what was expected.
 type Checked = Result<(), String>;
@@ -183,16 +180,6 @@ impl Test {
 /// Equality in which 5 and 5.0 are one number, as they are in JSON.
 fn same(wanted: &Value, seen: &Value) -> bool {
     wanted == seen || wanted.is_number() && wanted.as_f64() == seen.as_f64()
-}
-
-/// The part of `text` around the byte `at`, quoted.
-pub(crate) fn excerpt(text: &str, at: usize) -> String {
-    let start = text.floor_char_boundary(
-        at.saturating_sub(EXCERPT / 2).min(text.len().saturating_sub(EXCERPT)),
-    );
-    let end = text.floor_char_boundary(start + EXCERPT);
-    let dots = |cut: bool| if cut { "…" } else { "" };
-    format!("{}{:?}{}", dots(start > 0), &text[start..end], dots(end < text.len()))
 }
 
 #[cfg(test)]

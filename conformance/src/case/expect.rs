@@ -1,10 +1,9 @@
 //! What a case expects to observe: where to look, and what must hold there.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{exactly_one, refuse_unused};
-use crate::model::Thread;
+use super::{Thread, exactly_one, refuse_unused};
 
 /// One observation and its test.
 #[derive(Clone, Debug, Deserialize)]
@@ -246,4 +245,17 @@ impl TryFrom<Value> for Expectation {
             _ => Ok(Self { probe, test, home: stored.home, written }),
         }
     }
+}
+
+/// The conversation that a request belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Thread {
+    Main,
+    Subagent,
+    /// A prompt or agent handler.
+    Judge,
+    /// The agent's own errands, such as a summary.
+    #[default]
+    Side,
 }

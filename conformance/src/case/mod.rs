@@ -7,57 +7,27 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod turn;
+pub(crate) mod user_test;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
-use std::str::FromStr;
 
 use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Error;
-pub(crate) use expect::{Expectation, Part, Probe, Test, Which};
-pub(crate) use files::{Entry, Files, stays_inside};
-pub(crate) use step::{Action, Call, Change, Reply, Step};
+pub(crate) use self::expect::{Expectation, Part, Probe, Test, Thread, Which};
+pub(crate) use self::files::{Entry, Files, stays_inside};
+pub(crate) use self::step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
-pub(crate) use tests::sample;
-pub(crate) use turn::Turn;
+pub(crate) use self::tests::sample;
+pub(crate) use self::turn::Turn;
+use crate::Error;
+use crate::level::Level;
 
 /// The newest case format that this build reads.
 const FORMAT: u64 = 1;
-
-/// How much an implementation is expected to pass a case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Level {
-    /// What any implementation must do.
-    Core,
-    /// What the dialect's own agent does beyond that.
-    Extended,
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(match self {
-            Self::Core => "core",
-            Self::Extended => "extended",
-        })
-    }
-}
-
-impl FromStr for Level {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let level =
-            [Self::Core, Self::Extended].into_iter().find(|level| level.to_string() == text);
-        level.ok_or("a level is `core` or `extended`")
-    }
-}
 
 /// Hooks, a scripted conversation, and what must be observed from outside.
 #[derive(Clone, Debug, Deserialize)]
@@ -124,7 +94,7 @@ pub struct Case {
     pub(crate) expect: Vec<Expectation>,
     /// The user's test that this case was made from.
     #[serde(skip)]
-    pub(crate) scenario: Option<std::sync::Arc<crate::scenario::Scenario>>,
+    pub(crate) scenario: Option<std::sync::Arc<self::user_test::Scenario>>,
     #[serde(skip)]
     source: Value,
 }

@@ -17,11 +17,11 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
+pub(crate) use self::request::{Request, Role};
+pub(crate) use self::script::{Answer, Script, Tools, View};
 use crate::case::{Endpoint, text_of};
 use crate::error::Fault;
 use crate::lock;
-pub(crate) use request::{Request, Role, Thread};
-pub(crate) use script::{Answer, Script, Tools, View};
 
 /// One model API: how its requests are read and its answers written.
 struct Api {

@@ -1,22 +1,9 @@
 //! A request to the model, in a form that is the same for every model API.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::case::Part;
-
-/// The conversation that a request belongs to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Thread {
-    Main,
-    Subagent,
-    /// A prompt or agent handler.
-    Judge,
-    /// The agent's own errands, such as a summary.
-    #[default]
-    Side,
-}
+use crate::case::{Part, Thread};
 
 /// Who a message is from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

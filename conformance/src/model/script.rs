@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{Request, Role, Thread};
-use crate::case::{Action, Call, Case, Judge, Reply, Step, Turn, text_of};
+use super::{Request, Role};
+use crate::case::{Action, Call, Case, Judge, Reply, Step, Thread, Turn, text_of};
 
 /// More requests than any case needs: the subject is in a loop.
 const REQUEST_LIMIT: usize = 200;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Request, Role, Script, Thread, Tools, View, anthropic, gemini, openai, responses};
-use crate::case::{Call, Part, Step, sample};
+use super::{Request, Role, Script, Tools, View, anthropic, gemini, openai, responses};
+use crate::case::{Call, Part, Step, Thread, sample};
 
 /// Names each call after its step's number.
 struct Numbered;

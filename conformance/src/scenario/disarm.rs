@@ -3,11 +3,9 @@
 //! Hooks must see the command as it is written, so each agent's own way to wrap its shell is used.
 
 use crate::error::Fault;
-use crate::stage::Stage;
+use crate::stage::{INSTEAD, Stage};
 use crate::subject::Subject;
 
-/// The variable that holds what runs in place of the model's commands.
-pub(crate) const INSTEAD: &str = "HOOKSPAN_INSTEAD";
 const REACHED: &str = "reached";
 
 /// Has the subject's shell leave a mark in place of any command.

@@ -7,7 +7,6 @@ mod disarm;
 mod play;
 mod starter;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +15,7 @@ use hookspan_core::System;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(crate) use self::disarm::INSTEAD;
-use crate::case::stays_inside;
+use crate::case::user_test::{Scenario, Test, Texts, Verdict};
 use crate::input::{self, TOML_LIMIT};
 use crate::{Case, CaseResult, Error, Runner, Status};
 
@@ -30,15 +28,6 @@ pub struct Scenarios {
     tests: Vec<Arc<Scenario>>,
 }
 
-/// One test, and the project that it is about.
-#[derive(Debug)]
-pub(crate) struct Scenario {
-    /// The file and line.
-    id: String,
-    project: PathBuf,
-    test: Test,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -46,104 +35,6 @@ struct File {
     _format: Option<i64>,
     #[serde(default)]
     test: Vec<Spanned<Test>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Test {
-    name: String,
-    prompt: Option<String>,
-    run: Option<String>,
-    #[serde(default)]
-    really: bool,
-    read: Option<String>,
-    write: Option<String>,
-    content: Option<String>,
-    edit: Option<String>,
-    old: Option<String>,
-    new: Option<String>,
-    #[serde(default)]
-    files: BTreeMap<String, String>,
-    expect: Option<Verdict>,
-    continues: Option<bool>,
-    #[serde(default)]
-    sees: Texts,
-    #[serde(default)]
-    never_sees: Texts,
-    #[serde(default)]
-    after: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Verdict {
-    #[serde(alias = "allow")]
-    Allowed,
-    #[serde(alias = "deny")]
-    Denied,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "a text or a list of texts")]
-enum Texts {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl Default for Texts {
-    fn default() -> Self {
-        Self::Many(Vec::new())
-    }
-}
-
-impl Texts {
-    fn all(&self) -> &[String] {
-        match self {
-            Self::One(text) => std::slice::from_ref(text),
-            Self::Many(texts) => texts,
-        }
-    }
-}
-
-impl Test {
-    /// The file that its call touches.
-    fn target(&self) -> Option<&String> {
-        self.read.as_ref().or(self.write.as_ref()).or(self.edit.as_ref())
-    }
-
-    fn check(&self) -> Result<(), String> {
-        if [&self.run, &self.read, &self.write, &self.edit].into_iter().flatten().count() > 1 {
-            return Err("a test has at most one of `run`, `read`, `write` and `edit`".into());
-        }
-        for (key, given, needs, has) in [
-            ("really", self.really, "run", &self.run),
-            ("content", self.content.is_some(), "write", &self.write),
-            ("old", self.old.is_some(), "edit", &self.edit),
-            ("new", self.new.is_some(), "edit", &self.edit),
-        ] {
-            if given && has.is_none() {
-                return Err(format!("`{key}` has no meaning without `{needs}`"));
-            }
-        }
-        let mut paths = self.target().into_iter().chain(self.files.keys()).chain(self.after.keys());
-        if let Some(path) = paths.find(|path| !stays_inside(path)) {
-            return Err(format!("`{path}` must be a path inside the project, without `.` or `..`"));
-        }
-        if self.really && self.expect.is_some() {
-            return Err(
-                "`expect` cannot be told for a command that really runs; use `sees` or `after`"
-                    .into(),
-            );
-        }
-        let texts = self.sees.all().len() + self.never_sees.all().len() + self.after.len();
-        if self.expect.is_none() && self.continues.is_none() && texts == 0 {
-            return Err(
-                "the test expects nothing; add `expect = \"denied\"` or `expect = \"allowed\"`"
-                    .into(),
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Scenarios {

@@ -5,15 +5,17 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use hookspan_adapters::{Inventory, adapter};
-use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, System, adapter::Selection};
+use hookspan_core::adapter::Selection;
+use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, System};
 use serde_json::json;
 
-use super::{Scenario, Verdict, copy, disarm};
+use super::{copy, disarm};
+use crate::case::Thread;
+use crate::case::user_test::{Scenario, Verdict};
 use crate::error::Fault;
-use crate::model::Thread;
+use crate::excerpt::excerpt;
 use crate::stage::Stage;
 use crate::subject::Subject;
-use crate::verdict::excerpt;
 use crate::{Case, Error, Mismatch};
 
 /// A line that is put in a file, to be found in what a read shows or to be edited.

@@ -10,7 +10,7 @@ use ureq::{
 };
 
 use super::{
-    job::Ending,
+    ending::Ending,
     process::{ANSWER_LIMIT, is_shortage},
 };
 use crate::adapter::Failure;

@@ -1,26 +1,24 @@
 //! Runs one configured handler of any type, now or in the background.
 
 use std::{
-    io,
-    path::Path,
     sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use super::{Shared, http, log, private, process, running::Expected};
+use super::{
+    Shared,
+    ending::{Ending, Later},
+    http, process,
+    running::{Expected, GLANCE, INTERRUPTED},
+};
 use crate::{
-    Adapter, Event, Hook, Places, Session,
-    adapter::{Context, EventSpec, Failure, Job, Launch, Reply, Services},
-    combine,
+    Session,
+    adapter::{Job, Launch},
 };
 
 /// Stands in for no limit where an interface needs one.
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// How often to look whether the user has interrupted.
-pub(super) const GLANCE: Duration = Duration::from_millis(100);
-/// The cause of a handler's end when the user has.
-pub(super) const INTERRUPTED: &str = "the turn was interrupted";
 /// How long to wait for other handlers to give back the descriptors or processes that one needs.
 const SHORTAGE_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -37,22 +35,6 @@ pub(super) struct Task {
     pub(super) environment: Vec<(String, String)>,
     /// The count of interruptions when the event began, while it waits for this.
     pub(super) awaited_since: Option<u64>,
-}
-
-/// How waiting for a handler ended.
-pub(super) enum Ending {
-    /// It answered or failed; its home says what that means.
-    Replied(Reply),
-    /// hookspan itself failed, for this cause.
-    Broken(String),
-    /// It goes on in the background.
-    Later(Later),
-}
-
-/// The rest of a handler's run.
-pub(super) struct Later {
-    shared: Arc<Shared>,
-    finish: Box<dyn FnOnce() -> Ending + Send>,
 }
 
 impl Task {
@@ -122,32 +104,6 @@ impl Task {
     }
 }
 
-impl Ending {
-    pub(super) fn text(text: Result<String, Failure>) -> Self {
-        Self::Replied(text.map_or_else(Reply::Failed, Reply::Text))
-    }
-
-    /// The handler's own failure.
-    pub(super) fn failed(why: impl Into<String>) -> Self {
-        Self::text(Err(Failure::Error(why.into())))
-    }
-
-    /// A failure of the handler's own only where it would not have started at home either.
-    pub(super) fn not_started(shared: &Shared, launch: &Launch, error: &io::Error) -> Self {
-        let (program, project) = (&launch.program, &shared.setup.places.project);
-        if process::is_hooks_own(&shared.setup, launch, error) {
-            Self::failed(format!("cannot start `{program}`: {error}"))
-        } else if project.is_dir() {
-            Self::Broken(format!("it cannot start `{program}`: {error}. Try again"))
-        } else {
-            Self::Broken(format!(
-                "{} is gone. Start the agent again in the project's folder",
-                project.display()
-            ))
-        }
-    }
-}
-
 /// Does `work`, which cannot be stopped, on a thread that is left behind if the user interrupts.
 fn unless_interrupted(
     shared: &Shared,
@@ -177,75 +133,5 @@ fn watch(shared: Arc<Shared>, mut running: process::Running) -> Ending {
             finish: Box::new(move || watch(shared, running)),
         }),
         Err(error) => Ending::Broken(error.to_string()),
-    }
-}
-
-impl Later {
-    /// Waits on a thread of its own, and hands the outcome to the host.
-    pub(super) fn deliver_to(
-        self,
-        home: Adapter,
-        host: Adapter,
-        spec: &'static EventSpec,
-        event: Event,
-        mut hook: Hook,
-    ) {
-        let Self { shared, mut finish } = self;
-        hook.options.background = Some(true);
-        let expected = Expected::new(&shared, hook.options.rewake == Some(true));
-        // Without a thread the handler cannot run, and nothing waits for it that could be told.
-        let _ = thread::Builder::new().spawn(move || {
-            let _expected = expected;
-            let reply = loop {
-                match finish() {
-                    Ending::Replied(reply) => break reply,
-                    Ending::Broken(cause) => break Reply::Failed(Failure::Error(cause)),
-                    Ending::Later(rest) => finish = rest.finish,
-                }
-            };
-            let lent = Lent { shared: &shared, host: &host };
-            if let Some(mut exchange) = home.home.open(spec, &event, &lent) {
-                let outcome = combine(&spec.policy, [exchange.interpret(&hook, reply)]);
-                log::late(&shared, &hook, &outcome);
-                shared.setup.services.deliver(&event.session, outcome);
-            }
-        });
-    }
-}
-
-/// What a home is lent during an event.
-pub(super) struct Lent<'a> {
-    pub(super) shared: &'a Shared,
-    pub(super) host: &'a Adapter,
-}
-
-impl Context for Lent<'_> {
-    fn places(&self) -> &Places {
-        &self.shared.setup.places
-    }
-
-    fn var(&self, name: &str) -> Option<String> {
-        self.shared.setup.var(name)?.into_string().ok()
-    }
-
-    fn agent_pid(&self) -> u32 {
-        self.shared.setup.agent_pid
-    }
-
-    fn scratch(&self) -> io::Result<&Path> {
-        if let Some(scratch) = self.shared.scratch.get() {
-            private::restore(&self.shared.setup, scratch.path())?;
-            return Ok(scratch.path());
-        }
-        let made = private::scratch(&self.shared.setup)?;
-        Ok(self.shared.scratch.get_or_init(|| made).path())
-    }
-
-    fn services(&self) -> &dyn Services {
-        self.shared.setup.services.as_ref()
-    }
-
-    fn host(&self) -> &Adapter {
-        self.host
     }
 }

@@ -1,6 +1,8 @@
 //! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
 
 mod calls;
+mod context;
+mod ending;
 mod group;
 mod http;
 mod job;
@@ -26,12 +28,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use mcp::serve_tools;
-pub use private::private_folder;
-pub use program::{find_programs, is_executable};
 use serde_json::Value;
-pub use setup::Setup;
-pub use worker::{check_runtime, find_runtime};
 
 use self::{
     calls::{Calls, Originals},
@@ -41,6 +38,13 @@ use self::{
     servers::Servers,
     streaks::Streaks,
     worker::{Lasting, Worker},
+};
+pub use self::{
+    mcp::serve_tools,
+    private::private_folder,
+    program::{find_programs, is_executable},
+    setup::Setup,
+    worker::{check_runtime, find_runtime},
 };
 use crate::{
     ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Policy,

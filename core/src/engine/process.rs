@@ -22,8 +22,7 @@ use serde_json::Value;
 use super::{
     Setup, Shared,
     group::Group,
-    job::{GLANCE, INTERRUPTED},
-    running::GRACE,
+    running::{GLANCE, GRACE, INTERRUPTED},
 };
 use crate::adapter::{Failure, Launch, Reply};
 

@@ -12,7 +12,10 @@ use std::{
 
 use super::{
     BUG, Entry, Group, Run, Shared, carry_over,
-    job::{Ending, INTERRUPTED, Lent, Task},
+    context::HomeContext,
+    ending::Ending,
+    job::Task,
+    running::INTERRUPTED,
     worker::{Call, Connection},
 };
 use crate::{
@@ -119,8 +122,8 @@ impl<'a> Round<'a> {
                 continue;
             }
             carry_over(&mut event, outcomes.last());
-            let lent = Lent { shared: self.shared, host: self.host };
-            if let Some(mut exchange) = self.group.adapter.home.open(spec, &event, &lent) {
+            let context = HomeContext { shared: self.shared, host: self.host };
+            if let Some(mut exchange) = self.group.adapter.home.open(spec, &event, &context) {
                 let mut step =
                     Step { round: self, spec, event: &event, exchange: exchange.as_mut() };
                 outcomes.push(match &mut connection {

@@ -132,3 +132,9 @@ impl Drop for Expected {
         });
     }
 }
+
+/// How often to look whether the user has interrupted.
+pub(super) const GLANCE: Duration = Duration::from_millis(100);
+
+/// The cause of a handler's end when the user has.
+pub(super) const INTERRUPTED: &str = "the turn was interrupted";

@@ -18,7 +18,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Shared, group::Group, job::Ending, lock, mcp::runtime, process, running::GRACE};
+use super::{Shared, ending::Ending, group::Group, lock, mcp::runtime, process, running::GRACE};
 use crate::adapter::{Failure, Launch};
 
 /// By program and arguments. Each has a lock of its own, so that a slow start holds up no other.

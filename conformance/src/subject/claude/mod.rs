@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
-use crate::process::Piped;
+use crate::piped::Piped;
 use crate::stage::Stage;
 
 pub(super) const KIND: Kind = Kind {

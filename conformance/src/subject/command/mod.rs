@@ -14,14 +14,14 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use self::needs::Offer;
+use self::wire::{Answer, Surroundings};
 use super::reference::read_hooks;
 use super::simulation::{Hooks, Implementation};
 use crate::error::Fault;
-use crate::process::{Heard, Piped};
+use crate::excerpt::excerpt;
+use crate::piped::{Heard, Piped};
 use crate::stage::Stage;
-use crate::verdict::excerpt;
-use needs::Offer;
-use wire::{Answer, Surroundings};
 
 /// The version of the protocol that this build speaks.
 const PROTOCOL: u64 = 1;

@@ -2,33 +2,32 @@
 
 mod claims;
 mod format;
+mod obstacles;
 mod template;
 #[cfg(test)]
 mod tests;
 mod tools;
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::{fs, io};
 
 use hookspan_core::System;
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 use toml::Spanned;
 
+use self::format::Profile;
+use self::tools::{Templates, ToolKind};
 use super::Subject;
 use super::programs::Programs;
 use crate::case::{Permissions, Reply, Turn};
 use crate::error::Fault;
 use crate::input::{self, TOML_LIMIT};
 use crate::model::Tools;
-use crate::process::Piped;
+use crate::piped::Piped;
 use crate::stage::{self, Stage};
-
 use crate::{Case, Error};
-use format::Profile;
-use tools::{Templates, ToolKind};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/profiles");
 
@@ -154,7 +153,7 @@ impl Subject for Profiled {
     }
 
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {
-        if let Some(obstacle) = claims::obstacle(&self.profile, case) {
+        if let Some(obstacle) = obstacles::obstacle(&self.profile, case) {
             return Err(Fault::Unsupported(obstacle));
         }
         let tools = self.profile.tools.iter().map(|(kind, tool)| (*kind, tool.get_ref().clone()));

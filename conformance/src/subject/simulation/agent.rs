@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Hooks;
 use super::conversation::{Conversation, Frame};
 use super::dialect::Dialect;
-use super::loan::Loan;
+use super::services::HostServices;
 use crate::error::Fault;
 use crate::lock;
 use crate::stage::Stage;
@@ -25,7 +25,7 @@ pub(super) struct Agent<'a> {
     pub(super) stage: &'a Stage,
     pub(super) dialect: &'static Dialect,
     pub(super) hooks: &'a dyn Hooks,
-    pub(super) loan: &'a Loan,
+    pub(super) services: &'a HostServices,
     pub(super) arguments: Arguments,
     /// What hooks have set for every later command.
     pub(super) variables: Mutex<BTreeMap<String, String>>,
@@ -65,7 +65,7 @@ impl<'a> Agent<'a> {
     pub(super) fn start(
         stage: &'a Stage,
         hooks: &'a dyn Hooks,
-        loan: &'a Loan,
+        services: &'a HostServices,
     ) -> Result<Self, Fault> {
         let dialect = Dialect::of(stage.case.dialect)?;
         let settings =
@@ -74,7 +74,7 @@ impl<'a> Agent<'a> {
             stage,
             dialect,
             hooks,
-            loan,
+            services,
             arguments: Arguments::of(stage)?,
             variables: Mutex::default(),
             settings: Mutex::new(settings.collect()),
@@ -128,7 +128,7 @@ impl<'a> Agent<'a> {
 
     /// Takes in what background hooks have answered. Gives their number, and whether one wants a turn.
     pub(super) fn collect(&self, talk: &mut Conversation) -> (usize, bool) {
-        let delivered = self.loan.take_delivered();
+        let delivered = self.services.take_delivered();
         let (count, mut wakes) = (delivered.len(), false);
         for mut outcome in delivered {
             self.take_in(talk, &mut outcome);

@@ -9,21 +9,11 @@ use hookspan_core::{
 
 use super::agent::Agent;
 use super::conversation::Conversation;
-use super::effect;
+use super::effect::{self, Stopped};
 use crate::error::Fault;
 
-/// Why a call has no result of its own tool.
-pub(super) enum Stopped {
-    /// It is invalid, or a hook blocked it. The model is shown this text.
-    Blocked(String),
-    /// It got no approval.
-    Refused(String),
-    /// It is left waiting, and the turn ends.
-    Deferred,
-}
-
 /// One call on its way.
-pub(super) struct Passage {
+pub(super) struct PendingCall {
     pub(super) call: ToolCall,
     /// What its gates decided, and why.
     pub(super) decision: Decision,
@@ -33,7 +23,7 @@ pub(super) struct Passage {
     pub(super) halt: Option<String>,
 }
 
-impl Passage {
+impl PendingCall {
     /// Acts on a gate's rewrite, block and halt.
     pub(super) fn obey(&mut self, outcome: Outcome) {
         if let Some(input) = outcome.rewrites.input {
@@ -62,9 +52,9 @@ impl Agent<'_> {
         let together = if self.dialect.calls.gates_first { calls.len().max(1) } else { 1 };
         for group in calls.chunks(together) {
             let gated: Result<Vec<_>, _> = group.iter().map(|call| self.gate(talk, call)).collect();
-            for (mut passage, asked) in gated?.into_iter().zip(group) {
-                let result = self.finish(talk, &mut passage)?;
-                halts.extend(passage.halt);
+            for (mut pending, asked) in gated?.into_iter().zip(group) {
+                let result = self.finish(talk, &mut pending)?;
+                halts.extend(pending.halt);
                 let Some(result) = result else {
                     deferred = true;
                     continue;
@@ -91,21 +81,21 @@ impl Agent<'_> {
         Ok(goes_on)
     }
 
-    fn gate(&self, talk: &mut Conversation, call: &ToolCall) -> Result<Passage, Fault> {
+    fn gate(&self, talk: &mut Conversation, call: &ToolCall) -> Result<PendingCall, Fault> {
         let stopped = self.validate(talk, call).err().map(Stopped::Blocked);
-        let mut passage = Passage {
+        let mut pending = PendingCall {
             call: call.clone(),
             decision: Decision::None,
             reason: None,
             stopped,
             halt: None,
         };
-        if passage.stopped.is_none() {
+        if pending.stopped.is_none() {
             let mut call = call.clone();
             (self.dialect.calls.complete)(&mut call);
-            passage.obey(self.raise(talk, EventKind::BeforeTool, Payload::Tool { call })?);
+            pending.obey(self.raise(talk, EventKind::BeforeTool, Payload::Tool { call })?);
         }
-        Ok(passage)
+        Ok(pending)
     }
 
     /// What a call does, or why the agent would not take it.
@@ -144,15 +134,15 @@ impl Agent<'_> {
     fn finish(
         &self,
         talk: &mut Conversation,
-        passage: &mut Passage,
+        pending: &mut PendingCall,
     ) -> Result<Option<ToolResult>, Fault> {
-        if passage.stopped.is_none() {
-            self.approve(talk, passage)?;
+        if pending.stopped.is_none() {
+            self.approve(talk, pending)?;
         }
-        let (original, began) = (self.original(talk, &passage.call), Instant::now());
-        let ran = match passage.stopped.take() {
+        let (original, began) = (self.original(talk, &pending.call), Instant::now());
+        let ran = match pending.stopped.take() {
             Some(stopped) => Err(stopped),
-            None => self.execute(talk, passage)?,
+            None => self.execute(talk, pending)?,
         };
         let mut result = match ran {
             Ok(result) => result,
@@ -168,9 +158,9 @@ impl Agent<'_> {
         let kind = if result.is_error { EventKind::ToolFailed } else { EventKind::AfterTool };
         let mut shown = ToolResult::new(self.dialect.spell(&result), result.is_error);
         shown.images.clone_from(&result.images);
-        let payload = Payload::ToolResult { call: passage.call.clone(), result };
+        let payload = Payload::ToolResult { call: pending.call.clone(), result };
         let outcome = self.raise(talk, kind, payload)?;
-        passage.halt = passage.halt.take().or(outcome.halt);
+        pending.halt = pending.halt.take().or(outcome.halt);
         Ok(Some(outcome.rewrites.result.unwrap_or(shown)))
     }
 
@@ -187,16 +177,16 @@ impl Agent<'_> {
     fn execute(
         &self,
         talk: &mut Conversation,
-        passage: &mut Passage,
+        pending: &mut PendingCall,
     ) -> Result<Result<ToolResult, Stopped>, Fault> {
-        if let Some(call) = (self.dialect.calls.inner)(&passage.call) {
+        if let Some(call) = (self.dialect.calls.inner)(&pending.call) {
             let mut inner = self.gate(talk, &call)?;
             let result = self.finish(talk, &mut inner)?;
-            passage.halt = passage.halt.take().or(inner.halt);
+            pending.halt = pending.halt.take().or(inner.halt);
             return Ok(result.ok_or(Stopped::Deferred));
         }
-        match self.actions(talk, &passage.call) {
-            Ok(actions) => self.perform(talk, &passage.call, actions),
+        match self.actions(talk, &pending.call) {
+            Ok(actions) => self.perform(talk, &pending.call, actions),
             Err(why) => Ok(Err(Stopped::Blocked(why))),
         }
     }

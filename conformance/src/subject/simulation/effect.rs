@@ -1,14 +1,12 @@
 //! What the simulated tools really do to the case's folder.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use hookspan_core::{Action, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use super::agent::Agent;
-use super::call::Stopped;
 use super::conversation::Conversation;
 use crate::error::Fault;
 use crate::stage::{make_parent, write};
@@ -152,4 +150,14 @@ fn fits(pattern: &str, name: &str) -> bool {
 
 fn relative(file: &Path, cwd: &Path) -> String {
     file.strip_prefix(cwd).unwrap_or(file).display().to_string()
+}
+
+/// Why a call has no result of its own tool.
+pub(super) enum Stopped {
+    /// It is invalid, or a hook blocked it. The model is shown this text.
+    Blocked(String),
+    /// It got no approval.
+    Refused(String),
+    /// It is left waiting, and the turn ends.
+    Deferred,
 }

@@ -1,8 +1,7 @@
 //! Features that raise events in Claude Code alone: its commands, its task list and watched files.
 
-use std::fs;
 use std::path::PathBuf;
-use std::thread;
+use std::{fs, thread};
 
 use hookspan_core::{Decision, EventKind, Matcher, Payload, Session, ToolCall, ToolResult};
 use serde_json::{Value, json};
@@ -11,7 +10,7 @@ use super::agent::Agent;
 use super::conversation::Conversation;
 use super::turn::slash_command;
 use crate::error::Fault;
-use crate::stage::TICK;
+use crate::process::TICK;
 use crate::subject::reference::read_hooks;
 
 /// A file, and its content when it was last looked at.
@@ -105,7 +104,7 @@ impl Agent<'_> {
     /// Reports changes to `files` until the agent quits, whatever else it is doing.
     pub(super) fn watch_files(&self, session: Session, mut files: Vec<Watched>) {
         let talk = &mut Conversation::new(session);
-        while !files.is_empty() && self.loan.is_open() {
+        while !files.is_empty() && self.services.is_open() {
             for (path, content) in &mut files {
                 let now = fs::read(&path).ok();
                 if std::mem::replace(content, now) != *content {

@@ -9,7 +9,7 @@ use super::agent::Agent;
 use super::conversation::Conversation;
 use crate::case::text_of;
 use crate::error::Fault;
-use crate::process::Piped;
+use crate::piped::Piped;
 
 const PROTOCOL: &str = "2025-06-18";
 

@@ -8,9 +8,10 @@ mod conversation;
 mod dialect;
 mod effect;
 mod features;
-mod loan;
 mod mcp;
 mod permission;
+mod request;
+mod services;
 mod session;
 mod shell;
 mod turn;
@@ -22,13 +23,13 @@ use hookspan_core::adapter::Services;
 use hookspan_core::{Event, Outcome, Session, System, ToolDefinition, ToolResult};
 use serde_json::Value;
 
+use self::dialect::Dialect;
 use super::Subject;
 use super::programs::Programs;
 use crate::error::Fault;
 use crate::model::Tools;
 use crate::stage::Stage;
 use crate::{Case, Error};
-use dialect::Dialect;
 
 /// A hook engine that a simulated agent can start.
 pub(crate) trait Implementation: Sync {

@@ -6,8 +6,9 @@ use hookspan_core::{Action, Decision, EventKind, Payload, ToolCall};
 use serde_json::Value;
 
 use super::agent::Agent;
-use super::call::{Passage, Stopped};
+use super::call::PendingCall;
 use super::conversation::Conversation;
+use super::effect::Stopped;
 use crate::case::Permissions;
 use crate::error::Fault;
 
@@ -16,45 +17,45 @@ impl Agent<'_> {
     pub(super) fn approve(
         &self,
         talk: &mut Conversation,
-        passage: &mut Passage,
+        pending: &mut PendingCall,
     ) -> Result<(), Fault> {
         let approval = &self.dialect.approval;
         let somebody = self.stage.case.dialog.is_some() || approval.always_opens;
-        let input = &passage.call.input;
+        let input = &pending.call.input;
         let subject = input["command"].as_str().or(input["file_path"].as_str());
         let refusal = (approval.refusal)(subject.unwrap_or_default());
         let refused = || Some(Stopped::Refused(refusal.clone()));
-        if self.has_rule("deny", &passage.call) {
-            passage.stopped = refused();
+        if self.has_rule("deny", &pending.call) {
+            pending.stopped = refused();
             return Ok(());
         }
-        let asks = passage.decision == Decision::Ask;
+        let asks = pending.decision == Decision::Ask;
         if asks && !(somebody && (approval.covers_ask || self.stage.answer_dialog()?)) {
-            passage.stopped = Some(Stopped::Blocked(passage.reason.take().unwrap_or_default()));
+            pending.stopped = Some(Stopped::Blocked(pending.reason.take().unwrap_or_default()));
             return Ok(());
         }
         let needed = asks && approval.covers_ask
-            || self.has_rule("ask", &passage.call)
-            || passage.decision != Decision::Allow && !self.is_approved(talk, &passage.call);
+            || self.has_rule("ask", &pending.call)
+            || pending.decision != Decision::Allow && !self.is_approved(talk, &pending.call);
         if !needed {
             return Ok(());
         }
-        let about = |passage: &Passage| Payload::Tool { call: passage.call.clone() };
-        passage.obey(self.raise(talk, EventKind::PermissionAsked, about(passage))?);
-        if let Some(Stopped::Blocked(why)) = &mut passage.stopped {
-            passage.stopped = Some(Stopped::Refused(std::mem::take(why)));
-        } else if passage.decision != Decision::Allow {
+        let about = |pending: &PendingCall| Payload::Tool { call: pending.call.clone() };
+        pending.obey(self.raise(talk, EventKind::PermissionAsked, about(pending))?);
+        if let Some(Stopped::Blocked(why)) = &mut pending.stopped {
+            pending.stopped = Some(Stopped::Refused(std::mem::take(why)));
+        } else if pending.decision != Decision::Allow {
             // The agent calls for the user only when a dialog stays open.
             if somebody && self.stage.case.dialog_after.is_some() {
                 let message =
-                    format!("The agent needs your permission to use {}", passage.call.name);
+                    format!("The agent needs your permission to use {}", pending.call.name);
                 let payload = Payload::Notification { kind: "permission_prompt".into(), message };
                 self.raise(talk, EventKind::Notification, payload)?;
             }
             let approved = somebody && self.stage.answer_dialog()?;
             if !approved {
                 // A gate's wish to end the turn after the call goes with the call.
-                (passage.stopped, passage.halt) = (refused(), None);
+                (pending.stopped, pending.halt) = (refused(), None);
             }
             if approval.announced {
                 let kind = if approved {
@@ -62,7 +63,7 @@ impl Agent<'_> {
                 } else {
                     EventKind::PermissionDenied
                 };
-                self.raise(talk, kind, about(passage))?;
+                self.raise(talk, kind, about(pending))?;
             }
         }
         Ok(())

@@ -13,10 +13,11 @@ use super::Implementation;
 use super::agent::Agent;
 use super::conversation::{Conversation, Frame};
 use super::dialect::Dialect;
-use super::loan::{Loan, Question};
+use super::services::{HostServices, Question};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
-use crate::stage::{Stage, TICK};
+use crate::process::TICK;
+use crate::stage::Stage;
 
 const DEADLINE_CHECK: Duration = Duration::from_millis(200);
 /// A background hook makes the file that a case waits for just before it ends, so its answer is given this long.
@@ -26,7 +27,7 @@ const SUMMARY_PROMPT: &str = "Summarise the conversation so far.";
 /// Plays the case's turns, in as many runs of the agent's process as they take.
 pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fault> {
     let dialect = Dialect::of(stage.case.dialect)?;
-    let loan = Arc::new(Loan::new(stage.case.dialog.is_some()));
+    let services = Arc::new(HostServices::new(stage.case.dialog.is_some()));
     let mut talk = Conversation::new(new_session(stage, dialect));
     let (mut turns, mut source) = (&stage.case.turns[..], "startup");
     loop {
@@ -34,17 +35,17 @@ pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fau
             matches!(turn, Turn::Resume) || dialect.restarts && matches!(turn, Turn::NewSession)
         };
         let (now, later) = turns.split_at(turns.iter().position(restarts).unwrap_or(turns.len()));
-        let hooks = engine.start(stage, loan.clone())?;
-        let agent = Agent::start(stage, &*hooks, &loan)?;
+        let hooks = engine.start(stage, services.clone())?;
+        let agent = Agent::start(stage, &*hooks, &services)?;
         talk.session.model = agent.arguments.model.clone().or(talk.session.model);
         let (watched, session) = (agent.watched_files()?, talk.session.clone());
         thread::scope(|scope| {
-            let (agent, questions) = (&agent, loan.open());
+            let (agent, questions) = (&agent, services.open());
             scope.spawn(move || agent.stand_by(scope, &questions));
             scope.spawn(move || agent.watch_files(session, watched));
             let played = agent.run(&mut talk, source, now);
             hooks.stop();
-            loan.close();
+            services.close();
             played
         })?;
         let Some((restart, rest)) = later.split_first() else { return Ok(()) };

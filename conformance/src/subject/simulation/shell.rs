@@ -1,24 +1,22 @@
 //! The simulated agent's shell tool.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use hookspan_core::{Decision, EventKind, Payload, ToolCall, ToolResult};
 use tempfile::NamedTempFile;
 
 use super::agent::Agent;
-use super::call::Stopped;
 use super::conversation::Conversation;
+use super::effect::Stopped;
 use crate::case::text_of;
 use crate::error::Fault;
 use crate::lock;
-use crate::process::Group;
-use crate::scenario::INSTEAD;
-use crate::stage::TICK;
+use crate::process::{Group, TICK};
+use crate::stage::INSTEAD;
 
 /// Runs the command `$1`, and leaves the directory in which it ended in the file `$0`.
 const SCRIPT: &str = r#"trap 'pwd -P > "$0"' EXIT; eval "shift; $1""#;

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{
     Session, ToolDefinition,
-    engine::{job::GLANCE, process::ANSWER_LIMIT},
+    engine::{process::ANSWER_LIMIT, running::GLANCE},
 };
 
 /// An open socket, and what the process at its other end has loaded.

@@ -19,13 +19,15 @@ use std::{
     time::Duration,
 };
 
-pub(super) use connection::{Call, Connection};
-pub(super) use lasting::Lasting;
-pub use runtime::{check_runtime, find_runtime};
 use serde_json::Value;
 
 use self::line::{Description, Line, Request};
-use super::{Shared, group::Group, job::INTERRUPTED, lock, private};
+pub use self::runtime::{check_runtime, find_runtime};
+pub(super) use self::{
+    connection::{Call, Connection},
+    lasting::Lasting,
+};
+use super::{Shared, group::Group, lock, private, running::INTERRUPTED};
 use crate::{Event, Module, Session, adapter::WorkerSpec};
 
 /// How long a worker may take to start, to take a request, or to report a handler's timeout.

@@ -1,4 +1,4 @@
-//! What the simulated agent lends to handlers, which may outlive any borrow of it.
+//! What handlers can ask of the simulated agent. They may outlive any borrow of it.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -25,7 +25,7 @@ pub(super) enum Question {
 type Speaker = (String, Option<String>);
 
 #[derive(Default)]
-pub(super) struct Loan {
+pub(super) struct HostServices {
     attended: bool,
     /// The system prompt and tools of the last request.
     offered: Mutex<Option<(String, Vec<ToolDefinition>)>>,
@@ -35,7 +35,7 @@ pub(super) struct Loan {
     questions: Mutex<Option<Sender<Question>>>,
 }
 
-impl Loan {
+impl HostServices {
     pub(super) fn new(attended: bool) -> Self {
         Self { attended, ..Self::default() }
     }
@@ -49,7 +49,7 @@ impl Loan {
         asked.ok_or_else(quit)
     }
 
-    /// The questions that handlers put until [`Loan::close`].
+    /// The questions that handlers put until [`HostServices::close`].
     pub(super) fn open(&self) -> Receiver<Question> {
         let (sender, receiver) = channel();
         *lock(&self.questions) = Some(sender);
@@ -83,7 +83,7 @@ impl Loan {
     }
 }
 
-impl Services for Loan {
+impl Services for HostServices {
     fn judge(
         &self,
         judgement: &Judgement,

@@ -1,0 +1,46 @@
+//! What the engine gives to a home during an event.
+
+use std::{io, path::Path};
+
+use super::{Shared, private};
+use crate::{
+    Adapter, Places,
+    adapter::{Context, Services},
+};
+
+/// The engine and the host, as a home sees them.
+pub(super) struct HomeContext<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) host: &'a Adapter,
+}
+
+impl Context for HomeContext<'_> {
+    fn places(&self) -> &Places {
+        &self.shared.setup.places
+    }
+
+    fn var(&self, name: &str) -> Option<String> {
+        self.shared.setup.var(name)?.into_string().ok()
+    }
+
+    fn agent_pid(&self) -> u32 {
+        self.shared.setup.agent_pid
+    }
+
+    fn scratch(&self) -> io::Result<&Path> {
+        if let Some(scratch) = self.shared.scratch.get() {
+            private::restore(&self.shared.setup, scratch.path())?;
+            return Ok(scratch.path());
+        }
+        let made = private::scratch(&self.shared.setup)?;
+        Ok(self.shared.scratch.get_or_init(|| made).path())
+    }
+
+    fn services(&self) -> &dyn Services {
+        self.shared.setup.services.as_ref()
+    }
+
+    fn host(&self) -> &Adapter {
+        self.host
+    }
+}
