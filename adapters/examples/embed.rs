@@ -1,4 +1,4 @@
-//! An agent of your own that honours a project's Claude Code, Aru and omp hooks before it runs a command.
+//! An agent of your own that honours a project's hooks, whichever agent they were written for, before it runs a command.
 //!
 //! `cargo run --example embed -- PROJECT COMMAND` prints what the hooks say, and runs nothing else.
 

@@ -77,7 +77,7 @@ impl Fired {
 
 /// Runs the inventory's hooks on the event.
 pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired, Fault> {
-    let (system, spec) = find_event(shot)?;
+    let (system, spec) = find_event(shot, inventory)?;
     let session = Session::new("00000000-0000-4000-8000-000000000000", &places.project);
     let sample = Sample::new(&session, places, shot.tool.as_deref(), shot.input.as_ref());
     let mut event = adapter(system).home.sample(spec, sample);
@@ -85,7 +85,9 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
         *result = ToolResult::new(text, result.is_error);
     }
     let engine = Engine::new(Setup::new(adapters(), places.clone()));
-    engine.load(inventory.hooks.iter().map(Found::runnable).collect());
+    engine.load(
+        inventory.clone().without_copies(places, None).hooks.iter().map(Found::runnable).collect(),
+    );
     let (outcome, runs) = engine.trace(&event);
     let tool = event.call().map(|call| call.name.as_str());
     let strikes = |gap: &&Gap| {
@@ -102,8 +104,10 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
     Ok(Fired { event, runs, outcome, left_out })
 }
 
-fn find_event(shot: &Shot) -> Result<(System, &'static EventSpec), Fault> {
-    let systems = shot.system.as_ref().map_or(System::ALL, std::slice::from_ref);
+fn find_event(shot: &Shot, inventory: &Inventory) -> Result<(System, &'static EventSpec), Fault> {
+    let mut systems = shot.system.map_or_else(|| System::ALL.to_vec(), |system| vec![system]);
+    // Of two systems that share the event's name, one that has hooks here is meant.
+    systems.sort_by_key(|&system| inventory.hooks.iter().all(|found| found.hook.system != system));
     let all = || {
         systems.iter().flat_map(|&system| {
             adapter(system).home.events().iter().map(move |spec| (system, spec))

@@ -8,6 +8,7 @@ use crate::{
     agents::adapter,
     module::shim,
     project::{
+        copies, events,
         grade::Row,
         health::{
             graded, is_registered, missing_manifest, missing_programs, obstacles, source_fault,
@@ -88,6 +89,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         changes.map_err(|fault| status.problems.push(fault.to_string())).unwrap_or_default()
     {
         let (list, state) = match before {
+            None if path.ends_with(".sh") => (&mut status.problems, "has lost its launcher"),
             None => (&mut status.problems, "is missing, so no bridged hook runs"),
             Some(text) if shim::is_released(&path, &text) => {
                 (&mut status.warnings, "is an earlier release's, which tells hooks less")
@@ -95,6 +97,10 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             Some(_) => (&mut status.problems, "is not as this version writes it"),
         };
         list.push(format!("{path}: the registration {state}. {again}"));
+    }
+    if let Some(why) = adapter(host).host.unapproved(scope, places) {
+        let way_out = adapter(host).host.how_to_approve().unwrap_or_default();
+        status.problems.push(format!("{why}. {way_out}"));
     }
     let version = adapter(host).host.installed_version(places);
     status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
@@ -120,6 +126,15 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
     }
     status.problems.extend(status.rows.iter().filter(|row| row.is_finding()).map(unaccepted));
+    status
+        .problems
+        .extend(events::unregistered(&manifest, &status.rows).into_iter().map(|(_, why)| why));
+    for copy in copies::at_host(host, inventory.hooks.iter().map(|found| &found.hook), places) {
+        status.problems.push(format!(
+            "{}: this is a copy of a bridged hook, so that runs twice. {again}",
+            copy.origin
+        ));
+    }
     if !manifest.has_tools && status.rows.iter().any(|row| row.event.starts_with("tool:")) {
         status.problems.push(format!("A module now registers tools. {again}"));
     }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use hookspan_conformance::{Baseline, CaseResult, Level, Network, Report, Runner, Shard, Suite};
 use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -26,12 +26,15 @@ pub(crate) struct Args {
     /// Run only the cases whose id holds one of these texts
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
-    /// What to test: reference, claude, aru, omp, profile:FILE, a built-in profile such as codex, or command:CMD
+    /// What to test: reference, an agent such as claude, profile:FILE, a built-in profile such as gemini, or command:CMD
     #[arg(long, default_value = "reference")]
     subject: String,
     /// Whose cases to run; another system's are migrated to the subject first [default: the subject's own]
     #[arg(long, value_name = "SYSTEM")]
     dialect: Option<System>,
+    /// Migrate the cases to an agent that has a profile too, and would otherwise read Claude Code's by itself
+    #[arg(long)]
+    bridged: bool,
     /// Run only the cases of this level: core or extended
     #[arg(long)]
     level: Option<Level>,
@@ -70,7 +73,7 @@ pub(crate) struct Args {
         long,
         value_name = "REPORT",
         num_args = 1..,
-        conflicts_with_all = ["filters", "subject", "dialect", "level", "list", "keep", "jobs", "shard", "resume"]
+        conflicts_with_all = ["filters", "subject", "dialect", "bridged", "level", "list", "keep", "jobs", "shard", "resume"]
     )]
     merge: Vec<PathBuf>,
     /// Record each pass in this file, and skip the unchanged cases that it already holds
@@ -87,7 +90,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     if args.list {
-        return list(&args.suite(args.subject.parse().ok())?, json);
+        let own =
+            args.subject.parse().ok().filter(|&system| system != System::Codex || args.bridged);
+        return list(&args.suite(own)?, json);
     }
     let mut baseline = match &args.baseline {
         Some(file) if args.update_baseline && !file.exists() => Some(Baseline::default()),
@@ -138,7 +143,14 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
 fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
     let network = Network::isolate();
     let binary = env::current_exe().context("cannot find hookspan's own binary")?;
-    let mut runner = Runner::new(&args.subject, &binary)?.keep(args.keep);
+    let runner = match args.subject.parse() {
+        Ok(system) if args.bridged || args.dialect == Some(system) => {
+            Runner::agent(system, &binary)
+        }
+        Err(cause) if args.bridged => bail!("`--bridged` needs an agent as the subject: {cause}"),
+        _ => Runner::new(&args.subject, &binary),
+    };
+    let mut runner = runner?.keep(args.keep);
     if let Some(file) = &args.resume {
         runner = runner.resume(file)?;
     }

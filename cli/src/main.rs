@@ -7,8 +7,6 @@ mod export;
 mod fire;
 mod hook;
 mod list;
-#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
-mod maths;
 mod migrate;
 mod output;
 mod project;
@@ -36,7 +34,7 @@ Examples:
   hookspan completions zsh > \"${fpath[1]}/_hookspan\"
   hookspan completions fish > ~/.config/fish/completions/hookspan.fish";
 
-/// Move lifecycle hooks between Claude Code, Aru and omp, and prove that they behave the same.
+/// Move lifecycle hooks between coding agents, and prove that they behave the same.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
 struct Cli {

@@ -9,7 +9,7 @@ use similar::TextDiff;
 
 use crate::{
     output::{self, BAD, GOOD, PLAIN, count, harmless, paint},
-    project::{Extras, Project},
+    project::{Extras, Project, with_systems},
     report,
 };
 
@@ -25,10 +25,10 @@ Exits 1 if a gate is weaker, inert or unknown in a target and that has not been 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The agents whose hooks to take (claude, aru, omp), or a file from `export` [default: all agents]
+    /// The agents whose hooks to take, or a file from `export` [default: all agents]
     #[arg(long, value_name = "SYSTEM|FILE")]
     from: Option<String>,
-    /// The agents that are to run them: claude, aru, omp
+    #[arg(help = with_systems("The agents that are to run them"))]
     #[arg(long, value_name = "SYSTEM", value_delimiter = ',', required_unless_present = "undo")]
     to: Vec<System>,
     /// Whose hooks to take, and where to register them: project, local or user
@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Accept the gates that are reported as weaker, inert or unknown
     #[arg(long)]
     allow_weaker: bool,
+    /// Register for every event, so that a hook which you add later needs no second migration
+    #[arg(long)]
+    all_events: bool,
     /// Show the changes and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -58,6 +61,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     let mut request = Request::new(from, args.to);
     (request.scope, request.detach, request.allow_weaker) =
         (args.scope, args.detach, args.allow_weaker);
+    request.all_events = args.all_events;
     let plan = if args.undo {
         migrate::undo(&project.places, &request)?
     } else {

@@ -28,7 +28,7 @@ pub(crate) struct Extras {
 // Which hooks to read.
 #[derive(clap::Args)]
 pub(crate) struct Sources {
-    /// The agents whose hooks to take: claude, aru, omp [default: all]
+    #[arg(help = with_systems("The agents whose hooks to take [default: all]"))]
     #[arg(long, value_name = "SYSTEM", value_delimiter = ',')]
     pub(crate) from: Vec<System>,
     #[command(flatten)]
@@ -39,6 +39,12 @@ pub(crate) struct Project {
     pub(crate) places: Places,
     /// The folder that the user named, or else is in.
     start: PathBuf,
+}
+
+/// A line of help that ends in the names of all systems.
+pub(crate) fn with_systems(help: &str) -> String {
+    let names: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
+    format!("{help}: {}", names.join(", "))
 }
 
 /// The user's home folder. Without one there are no user hooks, so a path that never exists stands in.

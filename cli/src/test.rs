@@ -3,6 +3,7 @@
 use std::{fs::File, io::Write, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, ensure};
+use clap::builder::PossibleValuesParser;
 use hookspan_adapters::Inventory;
 use hookspan_conformance::{CaseResult, Network, Runner, Scenarios, Status};
 use hookspan_core::{
@@ -30,7 +31,7 @@ pub(crate) struct Args {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Where to run them: hookspan's engine, or real agents on PATH
-    #[arg(long, value_name = "SUBJECT", value_delimiter = ',', default_value = REFERENCE, value_parser = [REFERENCE, "claude", "aru", "omp"])]
+    #[arg(long, value_name = "SUBJECT", value_delimiter = ',', default_value = REFERENCE, value_parser = subjects())]
     on: Vec<String>,
     /// Write a starter file from the project's hooks, and run nothing
     #[arg(long)]
@@ -38,6 +39,12 @@ pub(crate) struct Args {
     /// Keep each test's copy, with the model's requests and the agent's output
     #[arg(long)]
     keep: bool,
+}
+
+fn subjects() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        [REFERENCE].into_iter().chain(System::ALL.iter().map(|system| system.name())),
+    )
 }
 
 pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -87,8 +94,11 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         output::warn(&format!("The agents can reach the network, because {reason}."));
     }
     let binary = std::env::current_exe().context("cannot find hookspan's own binary")?;
-    let runners: Vec<_> =
-        args.on.iter().map(|subject| Runner::new(subject, &binary)).collect::<Result<_, _>>()?;
+    let runner = |subject: &String| match subject.parse() {
+        Ok(system) => Runner::agent(system, &binary),
+        Err(_) => Runner::new(subject, &binary),
+    };
+    let runners: Vec<_> = args.on.iter().map(runner).collect::<Result<_, _>>()?;
     let mut results = Vec::new();
     for runner in runners {
         let played = scenarios.run(&runner.keep(args.keep), home, &|_| {})?;

@@ -14,13 +14,14 @@ use crate::stage::Stage;
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Where each dialect keeps hooks, in a project and in HOME alike.
-const HOOK_PLACES: [(System, &[&str]); 3] = [
+const HOOK_PLACES: [(System, &[&str]); System::ALL.len()] = [
     (
         System::Claude,
         &[".claude/settings.json", ".claude/skills/", ".claude/commands/", ".claude/agents/"],
     ),
     (System::Aru, &[".aru/", ".agents/", "aru.json"]),
     (System::Omp, &[".omp/", ".claude/hooks/", ".codex/hooks/"]),
+    (System::Codex, &[".codex/hooks.json", ".codex/config.toml"]),
 ];
 
 /// The variables that name other folders for the user's Claude hooks.
@@ -107,12 +108,10 @@ pub(crate) fn migrate(
 }
 
 /// The first reported loss that the case names as an excuse.
-pub(crate) fn excuse<'a>(moved: &'a [Moved], case: &Case) -> Option<&'a str> {
-    moved
-        .iter()
-        .flat_map(|hook| &hook.losses)
-        .map(|loss| &*loss.code)
-        .find(|code| case.excused_by.iter().any(|c| c == code))
+pub(crate) fn excuse<'a>(moved: &'a [Moved], case: &Case, host: System) -> Option<&'a str> {
+    moved.iter().flat_map(|hook| &hook.losses).map(|loss| &*loss.code).find(|code| {
+        case.excused_by.iter().any(|named| named == code || *named == format!("{host}:{code}"))
+    })
 }
 
 /// The code of the first loss that leaves a hook never firing.
@@ -153,8 +152,10 @@ mod tests {
             [Moved::deserialize(hook).unwrap()]
         };
         let naming = |code| sample(json!({ "excused_by": [code] })).unwrap();
-        assert_eq!(excuse(&moved("weaker"), &naming("L1")), Some("L1"));
-        assert_eq!(excuse(&moved("weaker"), &naming("L2")), None);
+        assert_eq!(excuse(&moved("weaker"), &naming("L1"), System::Omp), Some("L1"));
+        assert_eq!(excuse(&moved("weaker"), &naming("omp:L1"), System::Omp), Some("L1"));
+        assert_eq!(excuse(&moved("weaker"), &naming("omp:L1"), System::Aru), None);
+        assert_eq!(excuse(&moved("weaker"), &naming("L2"), System::Omp), None);
         assert_eq!(inert(&moved("weaker")), None);
         assert_eq!(inert(&moved("inert")), Some("L1"));
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::io::{self, BufRead, Read};
+use std::io::{self};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirEntryExt;
@@ -21,7 +21,7 @@ use crate::lock;
 /// The variable that holds a stage's folder in every process started there.
 pub(crate) const MARK: &str = "HOOKSPAN_STAGE";
 /// The most that is kept of a subject's output, and the longest line that is read whole.
-const OUTPUT_LIMIT: usize = 8 << 20;
+pub(crate) const OUTPUT_LIMIT: usize = 8 << 20;
 /// A subject's output, up to a limit.
 #[derive(Clone, Default)]
 pub(crate) struct Output(Arc<Mutex<Vec<u8>>>);
@@ -56,7 +56,7 @@ pub(crate) fn hold_forks() -> MutexGuard<'static, ()> {
 }
 
 /// A process that leads its own session. Dropping it ends its whole group.
-pub(crate) struct Group(Child);
+pub(crate) struct Group(pub(crate) Child);
 
 impl Group {
     /// `terminal` becomes its controlling terminal.

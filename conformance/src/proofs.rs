@@ -48,6 +48,9 @@ const PROOFS: &str = "
     claude-unknown-event            claude/loading/unknown-event-is-dropped-alone
     claude-unsupported-handler      claude/handlers/http-is-skipped-at-session-start
     claude-url-not-allowed          claude/handlers/http-url-must-be-allowed
+    codex-invalid-file              codex/loading/unknown-top-key-drops-the-file
+    codex-skipped-hook              codex/loading/prompt-handler-is-skipped-alone
+    codex-unknown-event             codex/loading/unknown-event-is-dropped-alone
     omp-bad-config                  omp/dead/config-is-not-yaml
     omp-hidden-module               omp/loading/project-hides-global-namesake
     omp-misplaced-hook              omp/loading/nested-module-is-dead

@@ -147,6 +147,9 @@ impl CaseResult {
         let folder = cases.map(Path::to_string_lossy);
         let mut words = vec!["hookspan", "conformance", "--subject", &self.subject];
         words.extend(["--dialect", self.dialect.name()]);
+        // Without the flag, that name means the agent's profile.
+        let is_bridged = self.subject == System::Codex.name() && !self.migration.is_empty();
+        words.extend(is_bridged.then_some("--bridged"));
         words.extend(folder.iter().flat_map(|folder| ["--cases", folder]));
         words.extend(["--keep", &self.id]);
         shlex::try_join(words.iter().copied()).unwrap_or_else(|_| words.join(" "))

@@ -29,6 +29,12 @@ impl Runner {
         Ok(Self::of(name, subject::open(name)?, binary))
     }
 
+    /// Finds the real agent of `system`, to which other systems' hooks are migrated. Its name alone
+    /// may mean a profile of it, which takes Claude Code's files as they are.
+    pub fn agent(system: System, binary: &Path) -> Result<Self, Error> {
+        Ok(Self::of(system.name(), subject::open(&format!("agent:{system}"))?, binary))
+    }
+
     pub(crate) fn of(name: &str, subject: Box<dyn Subject>, binary: &Path) -> Self {
         Self { name: name.into(), subject, binary: binary.into(), keep: false, journal: None }
     }
@@ -185,7 +191,8 @@ impl Runner {
                 return Ok(false);
             }
         }
-        if let Some(code) = bridge::excuse(&result.migration, &stage.case).map(str::to_owned) {
+        if let Some(code) = bridge::excuse(&result.migration, &stage.case, host).map(str::to_owned)
+        {
             result.excuse(code);
             return Ok(false);
         }

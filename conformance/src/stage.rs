@@ -74,7 +74,7 @@ impl Stage {
         Ok(stage)
     }
 
-    /// All three agents read a project's `.mcp.json`.
+    /// Most agents read a project's `.mcp.json`, and any other is given the servers in it.
     fn add_mcp_servers(&self) -> io::Result<()> {
         if self.case.mcp.is_empty() {
             return Ok(());

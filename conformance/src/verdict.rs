@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::Mismatch;
 use crate::case::{Expectation, Probe, Test, Thread, Which, text_of};
-use crate::excerpt::{EXCERPT, excerpt};
+use crate::excerpt::excerpt;
 use crate::stage::Stage;
 
 /// What was observed in place of what was expected.
@@ -184,6 +184,7 @@ fn same(wanted: &Value, seen: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use crate::excerpt::EXCERPT;
     use serde_json::json;
 
     use super::*;

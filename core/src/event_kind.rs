@@ -1,4 +1,4 @@
-//! The union of the three systems' events.
+//! The union of all systems' events.
 
 use serde::{Deserialize, Serialize};
 

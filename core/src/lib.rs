@@ -15,9 +15,9 @@
 //! assert_eq!(outcome.reason.as_deref(), Some(".env holds secrets"));
 //! ```
 //!
-//! The model is the union of three systems: Claude Code, Aru and omp. A hook's *home* is the
-//! system that it was written for; its *host* is the agent that it runs under. An [`Adapter`]
-//! translates between one system and this model. Everything here is pure except [`engine`].
+//! The model is the union of every [`System`]'s. A hook's *home* is the system that it was written
+//! for; its *host* is the agent that it runs under. An [`Adapter`] translates between one system and
+//! this model. Everything here is pure except [`engine`], which is behind the default feature of that name.
 
 #[cfg(not(unix))]
 compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside WSL.");
@@ -25,6 +25,7 @@ compile_error!("hookspan runs on Linux and macOS. On Windows, install it inside 
 mod action;
 pub mod adapter;
 mod diagnostic;
+#[cfg(feature = "engine")]
 pub mod engine;
 mod event;
 mod event_kind;

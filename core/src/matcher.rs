@@ -1,6 +1,8 @@
-//! Claude Code's matchers: everything, a list of exact names, or a JavaScript regex.
+//! Matchers: everything, a list of exact names, or a regex.
 
 mod pattern;
+
+use std::{fmt, panic::RefUnwindSafe, sync::Arc};
 
 use self::pattern::Pattern;
 use crate::{ActionKind, adapter::Tools};
@@ -14,10 +16,26 @@ enum Form {
     Everything,
     Names(Vec<String>),
     Regex(Box<Pattern>),
+    Other(OtherPattern),
+}
+
+/// A pattern in a syntax that its home has compiled, or why it is not valid.
+#[derive(Clone)]
+struct OtherPattern {
+    source: String,
+    test: Result<Arc<Test>, String>,
+}
+
+type Test = dyn Fn(&str) -> bool + Send + Sync + RefUnwindSafe;
+
+impl fmt::Debug for OtherPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
 }
 
 impl Matcher {
-    /// Reads a matcher as written. One that is not valid matches nothing.
+    /// Reads a matcher as Claude Code does, with JavaScript's regexes. One that is not valid matches nothing.
     pub fn new(written: Option<&str>) -> Self {
         let in_list = |c: char| c.is_ascii_alphanumeric() || "_- ,|".contains(c);
         Self(match written.unwrap_or_default() {
@@ -28,6 +46,15 @@ impl Matcher {
             }
             pattern => Form::Regex(Box::new(Pattern::new(pattern))),
         })
+    }
+
+    /// A matcher in another syntax: `source` as written, and its test or why it is not valid.
+    pub fn of_pattern(
+        source: &str,
+        test: Result<impl Fn(&str) -> bool + Send + Sync + RefUnwindSafe + 'static, String>,
+    ) -> Self {
+        let test = test.map(|test| Arc::new(test) as Arc<Test>);
+        Self(Form::Other(OtherPattern { source: source.into(), test }))
     }
 
     /// Whether a hook with this matcher may run for `subject`: as [`Matcher::test`], and `true`
@@ -43,6 +70,7 @@ impl Matcher {
             Form::Everything => Ok(true),
             Form::Names(names) => Ok(names.iter().any(|name| name == subject)),
             Form::Regex(pattern) => pattern.test(subject),
+            Form::Other(pattern) => Ok(pattern.test.as_ref().is_ok_and(|test| test(subject))),
         }
     }
 
@@ -54,16 +82,16 @@ impl Matcher {
         }
         // MCP names are open-ended, so a regex counts unless it is plainly about built-in tools.
         let is_mcp = |name: &str| shown.iter().any(|prefix| name.contains(prefix));
-        match &self.0 {
-            Form::Everything => true,
-            Form::Names(names) => names.iter().any(|name| is_mcp(name)),
-            Form::Regex(pattern) if pattern.error().is_some() => false,
-            Form::Regex(pattern) => {
-                pattern.source().contains("mcp")
-                    || shown.iter().any(|prefix| self.matches(prefix))
-                    || !tools.table().iter().any(|tool| self.matches(tool.name))
-            }
-        }
+        let source = match &self.0 {
+            Form::Everything => return true,
+            Form::Names(names) => return names.iter().any(|name| is_mcp(name)),
+            _ if self.error().is_some() => return false,
+            Form::Regex(pattern) => pattern.source(),
+            Form::Other(pattern) => &pattern.source,
+        };
+        source.contains("mcp")
+            || shown.iter().any(|prefix| self.matches(prefix))
+            || !tools.table().iter().any(|tool| self.matches(tool.name))
     }
 
     /// Whether it is absent, empty or `*`.
@@ -83,6 +111,7 @@ impl Matcher {
     pub fn error(&self) -> Option<&str> {
         match &self.0 {
             Form::Regex(pattern) => pattern.error(),
+            Form::Other(pattern) => pattern.test.as_ref().err().map(String::as_str),
             _ => None,
         }
     }

@@ -45,6 +45,8 @@ pub struct Policy {
     pub tie: Tie,
     /// The time limit of a hook that sets none.
     pub timeout: Option<Duration>,
+    /// Whether answers count in the order in which the hooks are written, and not as they finish.
+    pub in_written_order: bool,
 }
 
 impl Policy {
@@ -58,6 +60,7 @@ impl Policy {
         merges_duplicates: true,
         tie: Tie::Last,
         timeout: None,
+        in_written_order: false,
     };
 
     /// One after another, each seeing the changes so far, until the first block.
@@ -70,6 +73,7 @@ impl Policy {
         merges_duplicates: false,
         tie: Tie::First,
         timeout: None,
+        in_written_order: false,
     };
 
     /// How groups of hooks meet (systems, the actions of one call): all count, the strictest wins.
@@ -94,6 +98,13 @@ impl Policy {
     pub const fn until_first_block(mut self) -> Self {
         self.block_ends = true;
         self.tie = Tie::First;
+        self
+    }
+
+    /// The same, but every hook counts as it is written: each copy runs, and the first reason is shown.
+    #[must_use]
+    pub const fn as_written(mut self) -> Self {
+        (self.in_written_order, self.merges_duplicates, self.tie) = (true, false, Tie::First);
         self
     }
 

@@ -18,11 +18,13 @@ pub enum System {
     Aru,
     /// omp: TypeScript modules.
     Omp,
+    /// Codex: commands in `hooks.json` and `config.toml`.
+    Codex,
 }
 
 impl System {
     /// Every system, in the order in which their hooks run.
-    pub const ALL: &'static [System] = &[System::Claude, System::Aru, System::Omp];
+    pub const ALL: &'static [System] = &[System::Claude, System::Aru, System::Omp, System::Codex];
 
     /// The name on the command line and in stored files.
     pub const fn name(self) -> &'static str {
@@ -30,6 +32,7 @@ impl System {
             System::Claude => "claude",
             System::Aru => "aru",
             System::Omp => "omp",
+            System::Codex => "codex",
         }
     }
 
@@ -39,6 +42,7 @@ impl System {
             System::Claude => "Claude Code",
             System::Aru => "Aru",
             System::Omp => "omp",
+            System::Codex => "Codex",
         }
     }
 }
@@ -115,6 +119,6 @@ mod tests {
     #[test]
     fn a_title_is_what_the_agent_calls_itself() {
         let titles: Vec<_> = System::ALL.iter().map(|system| system.title()).collect();
-        assert_eq!(titles, ["Claude Code", "Aru", "omp"]);
+        assert_eq!(titles, ["Claude Code", "Aru", "omp", "Codex"]);
     }
 }

@@ -57,6 +57,7 @@ pub(crate) const ARU: Tool = pypi(
     "aru",
     &[("aru-code", "0.61.0"), ("agno", "2.9.0"), ("textual", "8.2.8"), ("mcp", "1.30.0")],
 );
+pub(crate) const CODEX: Tool = npm("codex", false, &[("@openai/codex", "0.177.3")]);
 pub(crate) const BUN: Tool = npm("bun", true, &[("bun", "1.5.0")]);
 pub(crate) const RUFF: Tool = pypi("ruff", &[("ruff", "0.17.8")]);
 pub(crate) const MYPY: Tool = pypi("mypy", &[("mypy", "2.5.0")]);
@@ -74,12 +75,15 @@ pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
 
 /// The agents that have a built-in profile, under the profile's name.
 pub(crate) const PEERS: [&Tool; 4] = [
-    &npm("codex", false, &[("@openai/codex", "0.177.3")]),
+    &CODEX,
     &npm("copilot", false, &[("@github/copilot", "1.0.102")]),
     &npm("gemini", false, &[("@google/gemini-cli", "0.72.0")]),
     &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
 ];
-pub(crate) const AGENTS: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
+/// The agent of each of hookspan's systems, in their order.
+pub(crate) const AGENTS: [&Tool; 4] = [&CLAUDE, &ARU, &OMP, &CODEX];
+/// Those that have recordings, generated scenarios and benchmarks.
+pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
 const OTHERS: [&Tool; 12] = [
     &BUN,
     &RUFF,

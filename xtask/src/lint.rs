@@ -42,6 +42,9 @@ pub(crate) fn run(names: &[String]) -> Result<Failures> {
 
 fn rust(failures: &mut Failures) -> Result<()> {
     failures.check("rustfmt", cargo().args(["fmt", "--all", "--check"]))?;
+    let alone =
+        ["check", "--quiet", "--locked", "--package", "hookspan-core", "--no-default-features"];
+    failures.check("the core without its engine", cargo().args(alone))?;
     failures.check(
         "clippy",
         cargo().args([

@@ -5,6 +5,8 @@ mod bench;
 mod browser;
 mod differ;
 mod fuzz;
+#[cfg(test)]
+mod imports;
 mod install;
 mod lint;
 mod matrix;
@@ -40,9 +42,9 @@ usage: cargo xtask <chore>
   fuzz SECONDS [TARGET]...    fuzz each of hookspan's own parsers for that long
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
-                              measure speed and memory on the release build; with no arguments, also rewrite
+                              measure speed and memory on a release build; with no arguments, also rewrite
                               docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
-  hot-functions               list anew the functions that the release build links side by side (needs valgrind)
+  pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
   dist                        build and try this machine's release archive, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite
   install NAME...             install pinned tools into .cache/ without running them";
@@ -64,7 +66,7 @@ fn main() -> ExitCode {
         Some(("mutants", rest)) => fuzz::mutants(rest).map(exit_code),
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
-        Some(("hot-functions", [])) => bench::write_hot_functions().map(|()| ExitCode::SUCCESS),
+        Some(("pages", [])) => suite::write_pages().map(|()| ExitCode::SUCCESS),
         Some(("dist", [])) => ship::dist().map(|()| ExitCode::SUCCESS),
         Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
         Some(("record", rest)) => recordings::record(rest).map(|()| ExitCode::SUCCESS),

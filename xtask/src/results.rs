@@ -118,8 +118,8 @@ mod tests {
                 .map(|cell| (cell, Report::deserialize(&report).unwrap()))
                 .collect::<Vec<_>>(),
         );
-        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 9);
-        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 6);
-        assert_eq!(page.matches("- `b` on omp: timeout").count(), 3);
+        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 16);
+        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 12);
+        assert_eq!(page.matches("- `b` on omp: timeout").count(), 4);
     }
 }

@@ -17,7 +17,7 @@ const GUARD: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{
 
 /// `cargo xtask dist`: an archive of this machine's binary, its licences and its completions.
 pub(crate) fn dist() -> Result<()> {
-    let binary = build_binary("release")?;
+    let binary = build_binary("dist")?;
     try_out(&binary)?;
     let target = shell::output(command("rustc").args(["--print", "host-tuple"]))?;
     let name = format!("hookspan-{VERSION}-{}", target.trim());

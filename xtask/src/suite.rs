@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::install::{self, AGENTS, BUN, PEERS, Tool};
+use crate::install::{self, AGENTS, BUN, CLAUDE, PEERS, Tool};
 use crate::shell::{self, cargo, command};
 
 /// A built binary, and the `PATH` to run it with.
@@ -42,27 +42,37 @@ impl Suite {
     /// The suite on one cell of the matrix.
     pub(crate) fn on(&self, cell: Cell) -> Command {
         let mut command = self.command();
-        command.args(["--subject", cell.agent.name, "--dialect", cell.dialect.name]);
+        command.args(["--subject", cell.agent.name, "--dialect", cell.dialect.name, "--bridged"]);
         command
     }
 }
 
 /// Builds `hookspan` in a profile of cargo's, and gives its path.
 pub(crate) fn build_binary(profile: &str) -> Result<PathBuf> {
+    build("hookspan", profile)
+}
+
+fn build(binary: &str, profile: &str) -> Result<PathBuf> {
     let mut build = cargo();
-    build.args(["build", "--locked", "--bin", "hookspan", "--profile", profile]);
+    build.args(["build", "--locked", "--bin", binary, "--profile", profile]);
     // With an example, cargo picks the features that the tests use, which saves a second build.
     let like_the_tests = ["--workspace", "--example", "embed"];
     build.args(if profile == "dev" { &like_the_tests[..] } else { &["--package", "hookspan"] });
     let messages = shell::output(build.arg("--message-format=json-render-diagnostics"))?;
     let executable = |line| {
         let built = serde_json::from_str::<Value>(line).ok()?;
-        built["executable"]
-            .as_str()
-            .filter(|_| built["target"]["name"] == "hookspan")
-            .map(Into::into)
+        built["executable"].as_str().filter(|_| built["target"]["name"] == binary).map(Into::into)
     };
-    messages.lines().rev().find_map(executable).context("cargo built no hookspan binary")
+    messages
+        .lines()
+        .rev()
+        .find_map(executable)
+        .with_context(|| format!("cargo built no `{binary}`"))
+}
+
+/// `cargo xtask pages`. The generators are a package of their own, so that xtask starts without the product.
+pub(crate) fn write_pages() -> Result<()> {
+    build("pages", "dev").and_then(|pages| shell::output(&mut command(pages))).map(drop)
 }
 
 /// One dialect's cases on one real agent.
@@ -87,7 +97,11 @@ impl Cell {
 
     /// Relative to the root.
     pub(crate) fn baseline(self) -> PathBuf {
-        Path::new("fixtures/baselines").join(self.name()).with_extension("json")
+        // The plain name is that of the agent's profile, on Claude Code's files as they are.
+        let has_profile = self.dialect.name == CLAUDE.name
+            && PEERS.iter().any(|peer| peer.name == self.agent.name);
+        let ending = if has_profile { "-bridged" } else { "" };
+        format!("fixtures/baselines/{}{ending}.json", self.name()).into()
     }
 }
 

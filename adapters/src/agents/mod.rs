@@ -1,12 +1,14 @@
 //! One folder for each agent, and the list of them all.
 
 mod aru;
-pub(crate) mod claude;
+mod claude;
+mod codex;
 mod omp;
 
 use hookspan_core::{Adapter, System};
 
-pub(crate) static ADAPTERS: [&Adapter; 3] = [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER];
+pub(crate) static ADAPTERS: [&Adapter; System::ALL.len()] =
+    [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER, &codex::ADAPTER];
 
 /// The adapter of one system.
 pub fn adapter(system: System) -> &'static Adapter {
@@ -20,3 +22,6 @@ pub fn adapter(system: System) -> &'static Adapter {
 pub fn adapters() -> Vec<Adapter> {
     ADAPTERS.into_iter().copied().collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,6 @@
 //! `hookspan hook`: runs the hooks of one manifest under its host.
 
+mod linger;
 mod notices;
 mod sources;
 mod stream;
@@ -67,21 +68,34 @@ impl Address {
         }
         let mut bytes = Vec::new();
         io::stdin().take(MESSAGE_LIMIT + 1).read_to_end(&mut bytes)?;
-        let message = read_message(bytes).map_err(io::Error::other)?;
-        let agent = host.open(Arc::new(NoLink));
-        let answer = Bridge::new(self, &agent).answer(message).map_err(io::Error::other)?;
-        if answer.is_null() {
-            Ok(())
+        let bridge = Bridge::new(self, &host.open(Arc::new(NoLink)));
+        let is_child = linger::is_child();
+        let line = if !is_child && bridge.ready() == Ok(true) && bridge.sources().has_background {
+            linger::ask_child(&bytes)?
         } else {
-            io::stdout().write_all(format!("{answer}\n").as_bytes())
+            let answer = read_message(bytes).and_then(|message| bridge.answer(message));
+            format!("{}\n", answer.map_err(io::Error::other)?)
+        };
+        if is_child || line != "null\n" {
+            io::stdout().write_all(line.as_bytes())?;
         }
+        if is_child {
+            bridge.engine.await_all();
+        }
+        Ok(())
     }
 
     /// Serves the modules' own tools over MCP on this process's stdio.
     pub fn serve_tools(self) -> io::Result<()> {
         let session = Session::new("", &self.places.project);
-        let agent = adapter(self.host).host.open(Arc::new(NoLink));
-        serve_tools(Arc::new(Bridge::new(self, &agent)), session)
+        let host = adapter(self.host).host;
+        let agent = host.open(Arc::new(NoLink));
+        // The session's worker must be started by a hook then, so another one lists the tools and ends.
+        let apart = host
+            .hides_environment_from_servers()
+            .then(|| Bridge::sharing(self.clone(), &agent, false));
+        let listed = apart.map(|apart| apart.tools(&session));
+        serve_tools(Arc::new(Bridge { listed, ..Bridge::new(self, &agent) }), session)
     }
 }
 
@@ -110,20 +124,29 @@ struct Bridge {
     engine: Engine,
     off: bool,
     sources: Mutex<Sources>,
+    /// The modules' tools, if they are known without the worker.
+    listed: Option<Vec<ToolDefinition>>,
 }
 
 impl Bridge {
     fn new(address: Address, agent: &Arc<dyn HostSession>) -> Self {
+        Self::sharing(address, agent, true)
+    }
+
+    /// `shares` says whether its workers are those of the agent's other events.
+    fn sharing(address: Address, agent: &Arc<dyn HostSession>, shares: bool) -> Self {
         let mut setup = Setup::new(adapters(), address.places.clone());
-        (setup.services, setup.modules_last) = (Arc::clone(agent) as _, true);
-        if let Transport::PerEvent { pid_variable } = adapter(address.host).host.transport() {
+        (setup.services, setup.modules_last) = (Arc::clone(agent) as _, shares);
+        if let Transport::PerEvent { pid_variable } = adapter(address.host).host.transport()
+            && shares
+        {
             let named = std::env::var(pid_variable).ok().and_then(|pid| pid.parse().ok());
             setup.agent_pid = named.unwrap_or_else(std::os::unix::process::parent_id);
             setup.worker_key = Some(manifest::path(address.host, address.scope));
         }
         let off = std::env::var_os("HOOKSPAN_OFF").is_some_and(|value| value == "1");
         let (agent, engine) = (Arc::clone(agent), Engine::new(setup));
-        Self { address, agent, engine, off, sources: Mutex::default() }
+        Self { address, agent, engine, off, sources: Mutex::default(), listed: None }
     }
 
     /// A panic is a failure like any other: it must close gates, not skip them.
@@ -145,7 +168,10 @@ impl Bridge {
 impl Dispatch for Bridge {
     fn dispatch(&self, event: &Event) -> Outcome {
         let mut outcome = match self.ready() {
-            Ok(true) => self.engine.dispatch(event),
+            Ok(true) => match self.unregistered_gate(event) {
+                Some(cause) => Outcome::unavailable(event.kind, &cause, false),
+                None => self.engine.dispatch(event),
+            },
             Ok(false) => Outcome::default(),
             Err(cause) => {
                 return Outcome::unavailable(event.kind, &cause, self.sources().may_have_modules());
@@ -171,7 +197,11 @@ impl Dispatch for Bridge {
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {
-        if self.ready() == Ok(true) { self.engine.tools(session) } else { Vec::new() }
+        match &self.listed {
+            Some(listed) => listed.clone(),
+            None if self.ready() == Ok(true) => self.engine.tools(session),
+            None => Vec::new(),
+        }
     }
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use hookspan_core::{
-    Action, Event, EventKind, Matcher, ToolCall,
+    Action, Event, EventKind, ToolCall,
     adapter::{Dispatch, Workplace},
 };
 
 use super::{Address, Bridge};
 use crate::{
     agents::adapter,
-    project::{grade::Row, health, inventory::Inventory},
+    project::{events, grade::Row, health, inventory::Inventory},
 };
 
 impl Bridge {
@@ -34,6 +34,21 @@ impl Bridge {
         Some((inventory, rows))
     }
 
+    /// At a prompt, says which gate would be passed over because the agent does not report its event.
+    pub(super) fn unregistered_gate(&self, event: &Event) -> Option<String> {
+        let manifest =
+            self.sources().manifest().filter(|_| event.kind == EventKind::PromptSubmit)?.clone();
+        let registered = manifest.events.as_ref()?;
+        // Asking the engine is quicker than reading the hooks' code.
+        let mut kinds =
+            adapter(manifest.host).host.capabilities().events.iter().map(|row| row.kind);
+        kinds.find(|&kind| {
+            !registered.contains(&kind) && self.engine.listens(kind, &event.session)
+        })?;
+        let lacking = events::unregistered(&manifest, &self.graded()?.1);
+        lacking.into_iter().find_map(|(is_gate, why)| is_gate.then_some(why))
+    }
+
     /// What a linked source has come to lose since it was migrated, and an agent that is new.
     fn at_start(&self, event: &Event) -> Vec<String> {
         let Address { host, ref places, .. } = self.address;
@@ -48,7 +63,10 @@ impl Bridge {
         let version = self.agent.agent_version(&event.session);
         let version = version.and_then(|version| health::unconfirmed(host, &version));
         let version = version.filter(|notice| self.engine.is_first_time(notice));
-        losses.chain(dead).chain(stuck).chain(version).collect()
+        let lacking =
+            self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows));
+        let lacking = lacking.into_iter().flatten().map(|(_, why)| why);
+        losses.chain(dead).chain(stuck).chain(lacking).chain(version).collect()
     }
 
     /// Names, once, a tool of the agent's own that is in no table, with the guards that miss it.
@@ -68,7 +86,10 @@ impl Bridge {
             row.gate
                 && specs.any(|spec| spec.name == row.event && spec.kind == EventKind::BeforeTool)
                 && (row.hook.module().is_some()
-                    || !Matcher::new(row.hook.matcher.as_deref()).matches(name))
+                    || !adapter(row.hook.system)
+                        .home
+                        .matcher(row.hook.matcher.as_deref())
+                        .matches(name))
         };
         let guards: BTreeSet<_> = rows.iter().filter(misses).map(Row::place).collect();
         (!guards.is_empty()).then(|| {

@@ -16,7 +16,6 @@ use crate::{
         health,
         inventory::{Found, Inventory},
         manifest::{self, Manifest, undo_mark},
-        
     },
 };
 
@@ -33,6 +32,8 @@ pub(super) struct Sources {
     manifest: Option<Manifest>,
     /// The file of each hook in the engine.
     files: Vec<String>,
+    /// Whether any of them runs in the background.
+    pub(super) has_background: bool,
     /// What has become of the manifest, and whether the user is yet to be told.
     news: Option<(String, bool)>,
 }
@@ -118,6 +119,7 @@ impl Sources {
         }
         let hooks: Vec<_> = inventory.hooks.into_iter().map(Found::into_runnable).collect();
         self.files = hooks.iter().map(|hook| hook.origin.file.clone()).collect();
+        self.has_background = hooks.iter().any(|hook| hook.options.in_background());
         let has_configured = hooks.iter().any(|hook| hook.module().is_none());
         engine.load_beside(hooks, if has_configured { later_hooks(address) } else { Vec::new() });
         Ok(true)

@@ -101,8 +101,9 @@ mod tests {
     #[test]
     fn every_rule_that_is_written_down_is_in_a_table() {
         let sources = ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).flatten();
-        let text: String =
-            sources.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+        let texts = sources.filter_map(|file| std::fs::read_to_string(file.path()).ok());
+        let code = |text: String| text.split("\nmod tests {").take(1).collect::<String>();
+        let text: String = texts.map(code).collect();
         let rows = text.split(concat!(": Rule", " =")).skip(1);
         let mut written: Vec<_> = rows.filter_map(|row| row.split('"').nth(1)).collect();
         written.sort_unstable();

@@ -19,8 +19,8 @@ use hookspan_core::{
 
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
 use self::silence::Silence;
+use crate::project::stored;
 pub use crate::syntax::text::text_of;
-use crate::project::manifest;
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
@@ -153,7 +153,7 @@ impl Run<'_> {
 
     fn is_mark(&self, path: &Path) -> bool {
         let marks = self.systems.iter().flat_map(|system| system.marks());
-        marks.chain(&[manifest::FOLDER]).any(|mark| path.ends_with(mark))
+        marks.chain(&[stored::FOLDER]).any(|mark| path.ends_with(mark))
     }
 
     /// As `take_from`, for the project whose agent's folder holds `path`.

@@ -11,7 +11,7 @@ use super::{Plan, Request, Source};
 use crate::{
     agents::adapter,
     project::{
-        inventory::{Found, Inventory, Keeping},
+        inventory::{Found, Inventory, Location},
         model::{Model, require_imports},
         staged::Staged,
     },
@@ -89,7 +89,7 @@ fn from_agents(
         let load = loads.entry(found.hook.system).or_default();
         load.hooks.push((found.hook.clone(), found.scan(places)));
         load.via.extend(found.loaded_by.iter().map(|agent| agent.name().into()));
-        if let Keeping::Home(selection) = &found.keeping
+        if let Location::Home(selection) = &found.location
             && !request.detach
         {
             widen(load.link.get_or_insert_default(), selection, &found.hook, places);
@@ -97,7 +97,7 @@ fn from_agents(
     }
     let stored = chosen
         .into_iter()
-        .filter(|found| request.detach || matches!(found.keeping, Keeping::Stored(_)));
+        .filter(|found| request.detach || matches!(found.location, Location::Stored(_)));
     store(Model::of_some(stored, places)?, &mut loads);
     Ok(loads)
 }

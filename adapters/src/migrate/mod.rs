@@ -48,6 +48,8 @@ pub struct Request {
     pub detach: bool,
     /// Accept every loss that is reported now.
     pub allow_weaker: bool,
+    /// Register for every event, so that a hook which is added later needs no second migration.
+    pub all_events: bool,
 }
 
 impl Request {
@@ -60,6 +62,7 @@ impl Request {
             selection: Selection::default(),
             detach: false,
             allow_weaker: false,
+            all_events: false,
         }
     }
 }

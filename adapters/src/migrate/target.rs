@@ -1,9 +1,9 @@
 //! The part of a migration that concerns one target: its manifest, its registration, and hooks that come home.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use hookspan_core::{
-    Fault, Places, Scope, System,
+    Fault, Hook, Places, Scope, System,
     adapter::{Files, Selection},
 };
 use serde_json::Value;
@@ -15,8 +15,8 @@ use super::{
 use crate::{
     agents::adapter,
     project::{
-        elsewhere, grade,
-        inventory::identity,
+        copies, elsewhere, events, grade, health,
+        inventory::{Inventory, identity},
         manifest::{self, Manifest},
         reversal::Recorder,
     },
@@ -34,6 +34,12 @@ impl Move<'_> {
         let (target, scope) = (self.manifest.host, self.manifest.scope);
         let (host, file) = (adapter(target).host, manifest::path(target, scope));
         let first_row = self.plan.rows.len();
+        let coming = || loads.values().flat_map(|load| &load.hooks).map(|(hook, _)| hook);
+        self.remove_copies(&copies::at_host(target, coming(), self.places), loads, &file)?;
+        let mut originals = Vec::new();
+        if loads.keys().any(|&system| adapter(system).source.imports() == Some(target)) {
+            originals = copies::own_hooks(target, self.places);
+        }
         for (&system, load) in loads {
             if system == target {
                 self.bring_home(load, &file)?;
@@ -45,11 +51,16 @@ impl Move<'_> {
                 || !load.stored.is_empty()
                 || self.request.from != Source::Systems(Vec::new())
             {
-                self.plan.rows.extend(
-                    load.hooks
-                        .iter()
-                        .flat_map(|(hook, scan)| grade::rows(hook, scan, target, self.places)),
-                );
+                for (hook, scan) in &load.hooks {
+                    if copies::is_among(hook, coming().chain(&originals), self.places) {
+                        self.plan.notes.push(format!(
+                            "{} is a copy of another agent's hook, which runs in its place.",
+                            hook.origin
+                        ));
+                    } else {
+                        self.plan.rows.extend(grade::rows(hook, scan, target, self.places));
+                    }
+                }
             }
         }
         let Self { plan, mut manifest, places, request } = self;
@@ -62,8 +73,18 @@ impl Move<'_> {
             row.accepted |= request.allow_weaker && row.is_finding();
         }
         if manifest.carries_hooks() {
+            manifest.events = None;
+            if !request.all_events && host.registered_events(&[]).is_some() {
+                // The bridge may carry more than this migration names.
+                let all =
+                    health::graded(places, &manifest, &Inventory::of_bridge(places, &manifest));
+                let needed: Vec<_> =
+                    all.iter().chain(&plan.rows[first_row..]).flat_map(events::needed).collect();
+                manifest.events = host.registered_events(&needed);
+            }
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;
+            plan.warnings.extend(host.how_to_approve().map(String::from));
             plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
             if scope == Scope::Local {
                 plan.warnings.extend(ignore::add(target, &mut plan.staged));
@@ -168,8 +189,7 @@ impl Move<'_> {
 
     /// Writes stored hooks of the target's own system in its own form.
     fn bring_home(&mut self, load: &Load, file: &str) -> Result<(), Fault> {
-        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
-        let home = adapter(manifest.host);
+        let home = adapter(self.manifest.host);
         let present = home.source.read(self.places, &Selection::default()).hooks;
         let present: HashSet<_> = present.iter().map(identity).collect();
         let absent: Vec<_> =
@@ -177,13 +197,37 @@ impl Move<'_> {
         if absent.is_empty() {
             return Ok(());
         }
+        let scope = self.manifest.scope;
+        home.source.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)
+    }
+
+    /// Takes out of the target's own files the copies of hooks that the bridge is about to run.
+    fn remove_copies(
+        &mut self,
+        copies: &[Hook],
+        loads: &BTreeMap<System, Load>,
+        file: &str,
+    ) -> Result<(), Fault> {
+        let source = adapter(self.manifest.host).source;
+        let load = source.imports().and_then(|from| loads.get(&from));
+        let Some(load) = load.filter(|_| !copies.is_empty()) else { return Ok(()) };
+        self.plan.warnings.extend(copies.iter().map(|copy| {
+            format!("{} is a copy of a hook that is now bridged, so it is taken out. `--undo` puts it back.", copy.origin)
+        }));
+        source.remove(copies, &mut self.recorder(&load.via, file)?)
+    }
+
+    /// Where to change the target's own hooks, so that undoing the sources `via` takes that back.
+    fn recorder(&mut self, via: &BTreeSet<String>, file: &str) -> Result<Recorder<'_>, Fault> {
+        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
         // The registration is laid on again afterwards, so that undoing goes in the reverse order.
         if manifest.carries_hooks() {
-            home.host.unregister(&manifest.registration(file, self.places), files)?;
+            adapter(manifest.host)
+                .host
+                .unregister(&manifest.registration(file, self.places), files)?;
             manifest.receipt = Value::Null;
         }
-        manifest.via.entry(manifest.host).or_default().extend(load.via.iter().cloned());
-        let mut recorder = Recorder { files, reversals: &mut manifest.returned };
-        home.source.write(&absent, &load.files, manifest.scope, &mut recorder)
+        manifest.via.entry(manifest.host).or_default().extend(via.iter().cloned());
+        Ok(Recorder { files, reversals: &mut manifest.returned })
     }
 }

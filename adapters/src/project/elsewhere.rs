@@ -24,7 +24,7 @@ pub(crate) fn name<'a>(path: &'a str, stem: &str) -> Option<&'a str> {
 
 /// Whether `path` is a stand-in of any bridge, or is below one.
 pub(crate) fn is_stand_in(path: &str) -> bool {
-    path.starts_with(super::manifest::FOLDER) && path.contains(&format!("{ENDING}/"))
+    path.starts_with(stored::FOLDER) && path.contains(&format!("{ENDING}/"))
 }
 
 /// Replaces a path wherever a string of the JSON `text` starts with it.

@@ -13,9 +13,7 @@ use hookspan_core::{
 
 use super::{
     elsewhere,
-    grade::{
-        Row, {self},
-    },
+    grade::{self, Row},
     inventory::{Inventory, identity},
     manifest::{self, Manifest},
     staged::Staged,
@@ -35,8 +33,8 @@ pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool
 pub(crate) fn unconfirmed(host: System, version: &str) -> Option<String> {
     let confirmed = adapter(host).host.confirmed();
     (!confirmed.contains(&version)).then(|| {
-format!("{} {version} is not a version that hookspan was confirmed on ({}). `hookspan test --on {host}` shows whether your guards hold there.", host.title(), confirmed.join(", "))
-})
+        format!("{} {version} is not a version that hookspan was confirmed on ({}). `hookspan test --on {host}` shows whether your guards hold there.", host.title(), confirmed.join(", "))
+    })
 }
 
 /// What keeps the hooks that would fire from starting on this machine, and whether each is a gate.

@@ -11,7 +11,7 @@ use hookspan_core::{
     adapter::{Damage, Dead, Looked, Problem, Scan, Selection, Unmoved},
 };
 
-use super::manifest::Manifest;
+use super::{copies, manifest::Manifest};
 use crate::agents::adapter;
 
 /// What was found, without running any of it.
@@ -38,12 +38,12 @@ pub struct Found {
     pub hook: Hook,
     /// The agents that load it: its home, and hosts that it is bridged to.
     pub loaded_by: BTreeSet<System>,
-    pub(crate) keeping: Keeping,
+    pub(crate) location: Location,
 }
 
 /// Where a hook's text is.
 #[derive(Clone, Debug)]
-pub(crate) enum Keeping {
+pub(crate) enum Location {
     /// In its home's files, where this selection finds it.
     Home(Selection),
     /// In a manifest or a model. The map leads from its system's module files at home to their copies.
@@ -55,7 +55,7 @@ impl Found {
     pub fn runnable(&self) -> Hook {
         let mut hook = self.hook.clone();
         if let Some(module) = hook.module_mut() {
-            module.path = self.keeping.file(&module.path).into();
+            module.path = self.location.file(&module.path).into();
         }
         hook
     }
@@ -79,12 +79,12 @@ impl Found {
     }
 }
 
-impl Keeping {
+impl Location {
     /// Where the file that was at `path` at home is now.
     pub(crate) fn file<'a>(&'a self, path: &'a str) -> &'a str {
         match self {
-            Keeping::Stored(copies) => copies.get(path).map_or(path, String::as_str),
-            Keeping::Home(_) => path,
+            Location::Stored(copies) => copies.get(path).map_or(path, String::as_str),
+            Location::Home(_) => path,
         }
     }
 }
@@ -107,7 +107,7 @@ impl Inventory {
                         is_plain && linked == selection && systems.contains(system)
                     };
                     for (system, _) in manifest.links.extract_if(.., again) {
-                        inventory.lend(system, scope, selection, host);
+                        inventory.share(system, scope, selection, host);
                     }
                     inventory.add_bridge(places, &manifest, false);
                 }
@@ -120,14 +120,33 @@ impl Inventory {
     pub(crate) fn of_bridge(places: &Places, manifest: &Manifest) -> Self {
         let mut inventory = Self::default();
         inventory.add_bridge(places, manifest, false);
-        inventory
+        inventory.without_copies(places, Some(manifest.host))
     }
 
     /// As [`Inventory::of_bridge`], as quickly as an event needs it.
     pub(crate) fn at_hook_time(places: &Places, manifest: &Manifest) -> Self {
         let mut inventory = Self::default();
         inventory.add_bridge(places, manifest, true);
-        inventory
+        inventory.without_copies(places, Some(manifest.host))
+    }
+
+    /// Leaves out each hook that an importer has copied from another that is here, or is the host's own.
+    pub(crate) fn without_copies(mut self, places: &Places, host: Option<System>) -> Self {
+        let sources: BTreeSet<_> = self
+            .hooks
+            .iter()
+            .filter_map(|found| adapter(found.hook.system).source.imports())
+            .collect();
+        let here = self
+            .hooks
+            .iter()
+            .map(|found| &found.hook)
+            .filter(|hook| sources.contains(&hook.system));
+        let of_host =
+            host.filter(|host| sources.contains(host)).map(|host| copies::own_hooks(host, places));
+        let originals: Vec<_> = here.cloned().chain(of_host.into_iter().flatten()).collect();
+        self.hooks.retain(|found| !copies::is_among(&found.hook, &originals, places));
+        self
     }
 
     /// The first problem that costs at least `damage`, at `scope` or at any.
@@ -139,9 +158,9 @@ impl Inventory {
     }
 
     /// Notes that `host` too loads the hooks that `selection` has found at `system`'s home.
-    fn lend(&mut self, system: System, scope: Scope, selection: &Selection, host: System) {
-        for Found { hook, loaded_by, keeping } in &mut self.hooks {
-            let at_home = matches!(keeping, Keeping::Home(by) if by == selection);
+    fn share(&mut self, system: System, scope: Scope, selection: &Selection, host: System) {
+        for Found { hook, loaded_by, location } in &mut self.hooks {
+            let at_home = matches!(location, Location::Home(by) if by == selection);
             if at_home && (hook.system, hook.origin.scope) == (system, scope) {
                 loaded_by.insert(host);
             }
@@ -156,7 +175,7 @@ impl Inventory {
         }
         let stored = manifest.hooks.iter().map(|hook| {
             let copies = hook.module().and(manifest.copies.get(&hook.system));
-            (hook.clone(), Keeping::Stored(copies.cloned().unwrap_or_default()))
+            (hook.clone(), Location::Stored(copies.cloned().unwrap_or_default()))
         });
         self.add(stored, manifest.host);
     }
@@ -172,7 +191,7 @@ impl Inventory {
         let reading = adapter(system).source.read(places, selection);
         let wanted = |scope| only.is_none_or(|only| only == scope);
         let hooks = reading.hooks.into_iter().filter(|hook| wanted(hook.origin.scope));
-        self.add(hooks.map(|hook| (hook, Keeping::Home(selection.clone()))), agent);
+        self.add(hooks.map(|hook| (hook, Location::Home(selection.clone()))), agent);
         extend(&mut self.dead, reading.dead.into_iter().filter(|dead| wanted(dead.origin.scope)));
         extend(
             &mut self.problems,
@@ -187,7 +206,7 @@ impl Inventory {
 
     /// Adds one reading's hooks. Each pairs off with at most one that is already here, so a hook
     /// that its home loads twice stays twice.
-    fn add(&mut self, hooks: impl Iterator<Item = (Hook, Keeping)>, agent: System) {
+    fn add(&mut self, hooks: impl Iterator<Item = (Hook, Location)>, agent: System) {
         self.hooks.reserve(hooks.size_hint().1.unwrap_or(0));
         let mut hooks = hooks.peekable();
         let mut known: HashMap<String, Vec<usize>> = HashMap::new();
@@ -196,19 +215,19 @@ impl Inventory {
                 known.entry(identity(&found.hook)).or_default().push(index);
             }
         }
-        for (hook, keeping) in hooks {
+        for (hook, location) in hooks {
             let twin = if known.is_empty() {
                 None
             } else {
                 known.get_mut(&identity(&hook)).and_then(Vec::pop)
             };
             let Some(twin) = twin.map(|index| &mut self.hooks[index]) else {
-                self.hooks.push(Found { hook, loaded_by: BTreeSet::from([agent]), keeping });
+                self.hooks.push(Found { hook, loaded_by: BTreeSet::from([agent]), location });
                 continue;
             };
             twin.loaded_by.insert(agent);
             if hook.module().is_some_and(|module| module.as_documented) {
-                (twin.hook, twin.keeping) = (hook, keeping);
+                (twin.hook, twin.location) = (hook, location);
             }
         }
     }

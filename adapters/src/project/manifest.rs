@@ -6,7 +6,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Fault, Handler, Hook, Places, Scope, System,
+    EventKind, Fault, Handler, Hook, Places, Scope, System,
     adapter::{Files, Registration, Selection},
     engine::private_folder,
 };
@@ -16,11 +16,6 @@ use serde_json::Value;
 use super::{elsewhere, reversal::Reversal, stored};
 use crate::syntax::text;
 
-/// The folder of the bridges' own files, in a project or in the home folder.
-pub(crate) const FOLDER: &str = ".hookspan";
-
-/// The newest format that this version reads, and the one that it writes.
-const FORMAT: u32 = 1;
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
 /// The header values of stored http hooks, by the hook's number. They may be secrets, so they
@@ -50,6 +45,9 @@ pub(crate) struct Manifest {
     pub(crate) accepted: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_tools: bool,
+    /// The kinds of event that the registration raises, unless it raises all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) events: Option<Vec<EventKind>>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub(crate) receipt: Value,
     /// How to take back hooks that were written in the host's own form, oldest first.
@@ -81,7 +79,7 @@ pub(crate) fn headers_path(host: System, scope: Scope) -> String {
 impl Manifest {
     pub(crate) fn new(host: System, scope: Scope) -> Self {
         Self {
-            format: FORMAT,
+            format: stored::format_for([host]),
             host,
             scope,
             links: BTreeMap::new(),
@@ -90,6 +88,7 @@ impl Manifest {
             via: BTreeMap::new(),
             accepted: BTreeMap::new(),
             has_tools: false,
+            events: None,
             receipt: Value::Null,
             returned: Vec::new(),
             folders: BTreeSet::new(),
@@ -101,7 +100,8 @@ impl Manifest {
         let file = path(host, scope);
         let Some(text) = stored::read(places, &file)? else { return Ok(None) };
         let text = elsewhere::restore(text, &stem(host, scope), places)?;
-        let mut manifest: Self = stored::parse(&file, &text, "manifest", FORMAT, REPAIR)?;
+        let mut manifest: Self =
+            stored::parse(&file, &text, "manifest", stored::NEWEST_FORMAT, REPAIR)?;
         if (manifest.host, manifest.scope) != (host, scope) {
             let cause =
                 format!("this is the manifest of {} at {} scope", manifest.host, manifest.scope);
@@ -131,6 +131,7 @@ impl Manifest {
 
     /// Writes the manifest, or removes it if it has nothing left to say.
     pub(crate) fn save(mut self, files: &mut dyn Files) {
+        self.format = stored::format_for(self.via.keys().copied().chain([self.host]));
         let values: Headers = headers(&mut self.hooks)
             .map(|(number, headers)| {
                 let values = headers.clone();
@@ -173,7 +174,9 @@ impl Manifest {
         file: &'a str,
         places: &'a Places,
     ) -> Registration<'a> {
-        Registration::new(self.scope, file, self.has_tools, &self.receipt).at(places)
+        let mut registration = Registration::new(self.scope, file, self.has_tools, &self.receipt);
+        registration.events = self.events.as_deref();
+        registration.at(places)
     }
 
     /// Drops all that is carried for one system, and its copies.

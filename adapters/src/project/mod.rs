@@ -1,6 +1,8 @@
 //! A project's hooks and bridges, as every command needs them.
 
+pub(crate) mod copies;
 pub(crate) mod elsewhere;
+pub(crate) mod events;
 pub(crate) mod grade;
 pub(crate) mod health;
 pub(crate) mod inventory;

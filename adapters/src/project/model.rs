@@ -7,12 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    inventory::{Found, Inventory, Keeping},
+    inventory::{Found, Inventory, Location},
     stored,
 };
-
-/// The newest format that this version reads, and the one that it writes.
-const FORMAT: u32 = 1;
 
 /// A set of hooks that stands alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -54,12 +51,8 @@ impl Model {
         hooks: impl Iterator<Item = &'a Found>,
         places: &Places,
     ) -> Result<Self, Fault> {
-        let mut model = Self {
-            format: FORMAT,
-            hooks: Vec::new(),
-            files: BTreeMap::new(),
-            modules: BTreeMap::new(),
-        };
+        let mut model =
+            Self { format: 1, hooks: Vec::new(), files: BTreeMap::new(), modules: BTreeMap::new() };
         for found in hooks {
             model.hooks.push(found.hook.clone());
             let Some(module) = found.hook.module().filter(|module| !module.by_name) else {
@@ -67,16 +60,16 @@ impl Model {
             };
             let scan = found.scan(places);
             require_imports(&scan)?;
-            let imports = match &found.keeping {
-                Keeping::Home(_) => scan.imports,
-                Keeping::Stored(copies) => copies
+            let imports = match &found.location {
+                Location::Home(_) => scan.imports,
+                Location::Stored(copies) => copies
                     .iter()
                     .filter(|(_, copy)| scan.imports.contains(copy))
                     .map(|(home, _)| home.clone())
                     .collect(),
             };
             for path in imports.into_iter().chain([module.path.clone()]) {
-                let file = found.keeping.file(&path);
+                let file = found.location.file(&path);
                 let gone = || {
                     Fault::new(
                         file,
@@ -92,15 +85,20 @@ impl Model {
                 Outline { events, incomplete: scan.incomplete, uses: scan.uses, tools: scan.tools };
             model.modules.insert(module.path.clone(), outline);
         }
+        model.format = stored::format_for(model.hooks.iter().map(|hook| hook.system));
         Ok(model)
     }
 
     /// Reads a model from a file, named by a [portable path](Places::resolve).
     pub(crate) fn load(places: &Places, file: &str) -> Result<Self, Fault> {
-        let way_out = "`--from` takes claude, aru, omp, or a file that `hookspan export` wrote.";
+        let names: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
+        let way_out = &format!(
+            "`--from` takes {}, or a file that `hookspan export` wrote.",
+            names.join(", ")
+        );
         let text = stored::read(places, file)?
             .ok_or_else(|| Fault::new(file, "there is no such system or file", way_out))?;
-        let model: Self = stored::parse(file, &text, "model", FORMAT, way_out)?;
+        let model: Self = stored::parse(file, &text, "model", stored::NEWEST_FORMAT, way_out)?;
         for hook in &model.hooks {
             let has_worker = crate::agents::adapter(hook.system).home.worker().is_some();
             let cause = match hook.module() {

@@ -110,6 +110,9 @@ pub(crate) fn syntax_error(path: &str, text: &str) -> Option<(String, usize)> {
 
 /// Whether two texts of the file at `path` differ in nothing but comments and layout.
 pub(crate) fn is_same_program(path: &str, text: &str, other: &str) -> bool {
+    if path.ends_with(".sh") {
+        return text.replace("\r\n", "\n") == other;
+    }
     let other = other.to_owned();
     let options = ParseOptions { preserve_parens: false, ..ParseOptions::default() };
     let same = match path.rsplit('.').next() {

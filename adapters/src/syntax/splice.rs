@@ -21,7 +21,7 @@ impl Editor {
     /// Begins on a file's text. A blank one becomes an empty object.
     pub(crate) fn open(file: &str, text: &str) -> Result<Self, Fault> {
         let text = if is_blank(text) { "{}\n" } else { text };
-        let document = Document::parse(file, text.into()).map_err(|why| Fault::from(&why))?;
+        let document = Document::parse(file, text.into())?;
         let indent = match children(&document.root).first() {
             Some(first) if text[..first.start].trim_end_matches([' ', '\t']).ends_with('\n') => {
                 Some(margin(text, first.start).to_owned())
@@ -108,8 +108,7 @@ impl Editor {
     fn splice(&mut self, range: Range<usize>, with: &str) -> Result<(), Fault> {
         let mut text = std::mem::take(&mut self.document.text);
         text.replace_range(range, with);
-        self.document =
-            Document::parse(&self.document.file, text).map_err(|why| Fault::from(&why))?;
+        self.document = Document::parse(&self.document.file, text)?;
         Ok(())
     }
 

@@ -26,6 +26,19 @@ pub(crate) fn digest(text: &str) -> String {
     format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
 }
 
+/// `text` with each `${…}` replaced that `lookup` has a value for.
+pub(crate) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("${") {
+        done.push_str(before);
+        match after.split_once('}').and_then(|(name, tail)| Some((lookup(name)?, tail))) {
+            Some((value, tail)) => (done, rest) = (done + &value, tail),
+            None => (done, rest) = (done + "${", after),
+        }
+    }
+    done + rest
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -40,7 +40,9 @@ impl Claude {
         let plugin = if scope == "user" { "~/.aru/plugins/a.py" } else { ".aru/plugins/a.py" };
         let project = Project::with(&[(plugin, PLUGIN), ("sub/a.txt", "")]);
         project
-            .run(&format!("migrate --from aru --to claude --scope {scope} --allow-weaker"))
+            .run(&format!(
+                "migrate --from aru --to claude --scope {scope} --allow-weaker --all-events"
+            ))
             .success();
         let settings = serde_json::from_str(&project.read(settings_file)).unwrap();
         Self { project, settings }

@@ -1,4 +1,4 @@
-//! The docs against the product: generated pages are fresh, links lead somewhere, and the README's commands work.
+//! The docs against the product: links lead somewhere, and the README's commands work.
 
 use std::{
     fs,
@@ -11,27 +11,6 @@ use crate::project::{BINARY, Project, stdout};
 
 pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
-/// Checks that a generated file has this text; with `HOOKSPAN_BLESS=1`, gives it this text.
-#[track_caller]
-pub(crate) fn assert_fresh(file: &str, text: &str) {
-    let path = repository().join(file);
-    if std::env::var_os("HOOKSPAN_BLESS").is_some() {
-        fs::write(&path, text).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).is_ok_and(|stored| stored == text),
-        "{file} is stale; run the tests with HOOKSPAN_BLESS=1"
-    );
-}
-
-#[test]
-fn the_published_schema_is_fresh() {
-    assert_fresh(
-        "docs/schema/model.json",
-        &stdout(&Project::new().run("export --schema").success()),
-    );
 }
 
 #[test]

@@ -258,6 +258,7 @@ fn hookspans_own_failure_closes_gates_withholds_results_and_never_loops() {
     ];
     for (damage, way_out) in damages {
         let project = bridged(&[(".omp/hooks/pre/guard.ts", OMP_GUARD)]);
+        project.run("migrate --to claude --all-events").success();
         let agent = Agent::start(&project);
         let send = |event| agent.send(event, "ls", |command| damage(&project, command));
         for gate in ["PreToolUse", "UserPromptSubmit"] {

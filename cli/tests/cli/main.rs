@@ -3,12 +3,12 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod check;
-mod check_pages;
 mod claude_host;
 mod claude_source;
-mod compatibility;
+mod codex;
 mod conformance;
 mod docs;
+mod explain;
 mod fire;
 mod formats;
 mod hook;
@@ -24,6 +24,7 @@ mod project;
 mod protocol;
 mod reading_limits;
 mod real_agents;
+mod registrations;
 mod round_trips;
 mod scenarios;
 mod status;

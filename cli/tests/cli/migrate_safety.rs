@@ -177,7 +177,7 @@ fn a_read_only_folder_is_named_and_nothing_is_changed() {
             (ran, project.tree() != before)
         };
         let ((refused, changed), (allowed, changed_then)) = (migrate(0o555), migrate(0o755));
-        let says = [".json: cannot be written: Permission denied", "Nothing was changed"];
+        let says = [folder, ": cannot be written: Permission denied", "Nothing was changed"];
         assert_holds(stderr(&refused.code(2)), &says);
         allowed.success();
         assert_eq!((changed, changed_then), (false, true), "{folder}");

@@ -1,6 +1,6 @@
 //! omp's modules and Aru's plugins under another agent.
 
-use std::{fs, io::Write, process::Stdio};
+use std::{fs, io::Write, os::unix::process::CommandExt, process::Stdio};
 
 use assert_cmd::assert::OutputAssertExt;
 use serde_json::{Value, json};
@@ -133,7 +133,7 @@ fn the_worker_names_the_module_that_is_loading_and_aborts_a_handler_that_nobody_
     ));
     claude.project.write(".omp/config.yml", "extensionHandlers: {toolCallTimeoutMs: 600000}");
     let (mut shell, input) = claude.shell("PreToolUse", bash());
-    let mut bridge = shell.stdin(Stdio::piped()).spawn().unwrap();
+    let mut bridge = shell.process_group(0).stdin(Stdio::piped()).spawn().unwrap();
     bridge.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let loading = || {
         let mut find = claude.project.program("find");
@@ -144,7 +144,9 @@ fn the_worker_names_the_module_that_is_loading_and_aborts_a_handler_that_nobody_
     claude.project.write("go", "");
     wait_for("the handler", || claude.project.has("trace"));
     assert_eq!(loading(), None);
-    bridge.kill().unwrap();
+    // Claude Code ends a hook together with what it has started.
+    let end = format!("kill -KILL -{}", bridge.id());
+    claude.project.program("/bin/sh").args(["-c", &end]).assert().success();
     bridge.wait().unwrap();
     wait_for("the signal to abort", || claude.project.has("aborted"));
 }

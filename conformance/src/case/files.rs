@@ -1,12 +1,11 @@
-//! The files that a case lays out, and the shorthand for Claude Code's `hooks` object.
+//! The files that a case lays out, and the shorthand for a `hooks` object.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-
-const CLAUDE_SETTINGS: &str = ".claude/settings.json";
 
 /// Files by relative path.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -84,25 +83,27 @@ fn joined(value: &Value) -> Result<String, String> {
     text.ok_or_else(|| "a file's text is a string or a list of lines".into())
 }
 
-/// Claude Code's `hooks` object, in which a command or a bare handler may stand for a group.
+/// The `hooks` object of Claude Code or Codex, in which a command or a bare handler may stand for a group.
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct ClaudeHooks(Map<String, Value>);
+pub(super) struct CommandHooks(Map<String, Value>);
 
-impl ClaudeHooks {
+impl CommandHooks {
     /// Puts the hooks in the project's settings, beside whatever else the case gives there.
-    pub(super) fn add_to(self, files: &mut Files) -> Result<(), String> {
+    pub(super) fn add_to(self, files: &mut Files, dialect: System) -> Result<(), String> {
+        let file =
+            if dialect == System::Codex { ".codex/hooks.json" } else { ".claude/settings.json" };
         let groups = |given| match given {
             Value::Array(items) => items.into_iter().map(group).collect(),
             single => json!([group(single)]),
         };
         let hooks = self.0.into_iter().map(|(event, given)| (event, groups(given))).collect();
-        match files.0.entry(CLAUDE_SETTINGS.into()).or_insert(Entry::Json(json!({}))) {
+        match files.0.entry(file.into()).or_insert(Entry::Json(json!({}))) {
             Entry::Json(Value::Object(settings)) if !settings.contains_key("hooks") => {
                 settings.insert("hooks".into(), Value::Object(hooks));
                 Ok(())
             }
             _ => Err(format!(
-                "beside `hooks`, {CLAUDE_SETTINGS} must be a `json` object without hooks of its own"
+                "beside `hooks`, {file} must be a `json` object without hooks of its own"
             )),
         }
     }

@@ -58,7 +58,7 @@ pub struct Case {
     pub(crate) excused_by: Vec<String>,
     #[serde(default = "default_folder")]
     pub(crate) folder: String,
-    hooks: Option<files::ClaudeHooks>,
+    hooks: Option<files::CommandHooks>,
     #[serde(default)]
     pub(crate) files: Files,
     #[serde(default)]
@@ -241,7 +241,7 @@ impl Case {
     /// Spells out the shorthands and checks what spans fields. An error comes with the key to point at.
     fn expand(mut self) -> Result<Self, (&'static str, String)> {
         if let Some(hooks) = self.hooks.take() {
-            hooks.add_to(&mut self.files).map_err(|message| ("hooks", message))?;
+            hooks.add_to(&mut self.files, self.dialect).map_err(|message| ("hooks", message))?;
         }
         if self.turns.is_empty() {
             let text = self.prompt.take().unwrap_or_else(|| turn::DEFAULT_PROMPT.into());

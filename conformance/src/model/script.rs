@@ -35,6 +35,11 @@ pub(crate) trait Tools: Send {
     /// The calls, all in one reply, that carry out `step`.
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call>;
 
+    /// The call that must follow the last one before its step is done.
+    fn follow_up(&self, _request: &Request) -> Option<Call> {
+        None
+    }
+
     /// The call with which this conversation must end, where plain text would not end it.
     fn closing_call(&self, _text: &str, _request: &Request) -> Option<Call> {
         None
@@ -153,6 +158,16 @@ impl Script {
             calls: Vec::new(),
             tokens: USUAL_TOKENS,
         };
+        if let Some(call) = self.tools.follow_up(&request) {
+            let last = request.messages.iter().rev().find_map(|message| match &message.role {
+                Role::Result { id, .. } => self.made.iter().find(|(made, _)| made == id),
+                _ => None,
+            });
+            let step = last.and_then(|(_, step)| *step);
+            self.add_call(&mut answer, call, step);
+            self.requests.push(request);
+            return Ok(answer);
+        }
         let (thread, reply) = self.next_reply(&request);
         if thread == Thread::Main {
             answer.tokens = self.tokens;

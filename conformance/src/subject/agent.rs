@@ -6,7 +6,7 @@ use hookspan_core::System;
 
 use super::Subject;
 use super::programs::Programs;
-use crate::case::{Case, Turn};
+use crate::case::{Action, Case, Step, Turn};
 use crate::error::{Error, Fault};
 use crate::model::Tools;
 use crate::stage::Stage;
@@ -16,6 +16,8 @@ pub(super) struct Kind {
     pub(super) system: System,
     /// Whether it can begin a new session without quitting.
     pub(super) starts_afresh: bool,
+    /// Whether the model can give a command a time limit.
+    pub(super) takes_timeouts: bool,
     /// Each program that it needs, with a command that installs it.
     pub(super) programs: &'static [(&'static str, &'static str)],
     pub(super) tools: fn(&Case) -> Box<dyn Tools>,
@@ -59,6 +61,11 @@ impl Subject for Agent {
             return Err(Fault::Unsupported(format!(
                 "{system} cannot begin a new session without quitting"
             )));
+        }
+        let has_timeout =
+            |step: &&Step| matches!(step.action, Some(Action::Run { timeout: Some(_), .. }));
+        if !self.kind.takes_timeouts && case.calls().iter().any(has_timeout) {
+            return Err(Fault::Unsupported(format!("{system} has no time limit for a command")));
         }
         Ok((self.kind.tools)(case))
     }

@@ -3,6 +3,7 @@
 mod agent;
 mod aru;
 mod claude;
+mod codex;
 mod command;
 mod omp;
 mod patch;
@@ -65,7 +66,8 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
     Ok(())
 }
 
-const AGENTS: [&agent::Kind; 3] = [&claude::KIND, &aru::KIND, &omp::KIND];
+const AGENTS: [&agent::Kind; System::ALL.len()] =
+    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND];
 
 /// The subject that `--subject` names, with the programs that it needs found.
 pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
@@ -78,13 +80,16 @@ pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
     if let Some(agent) = profile::Profiled::open(name)? {
         return Ok(Box::new(agent));
     }
-    match AGENTS.into_iter().find(|kind| kind.system.name() == name) {
+    // A profile may have the same name, which then means the agent on Claude Code's files.
+    let system = name.strip_prefix("agent:").unwrap_or(name);
+    match AGENTS.into_iter().find(|kind| kind.system.name() == system) {
         Some(kind) => Ok(Box::new(Agent::find(kind)?)),
         None => Err(Error::UnknownSubject {
             name: name.into(),
             known: {
-                let agents = AGENTS.iter().map(|kind| kind.system.name()).chain(profile::names());
-                let agents = agents.collect::<Vec<_>>().join(", ");
+                let mut agents: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
+                agents.retain(|name| profile::names().all(|other| other != *name));
+                let agents = [agents, profile::names().collect()].concat().join(", ");
                 format!("reference, {agents}, profile:FILE, command:CMD")
             },
         }),

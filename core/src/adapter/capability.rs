@@ -108,6 +108,10 @@ pub enum When {
     Configured(fn(&Places) -> bool),
     /// Its code may hold one of these names.
     Mentions(&'static [&'static str]),
+    /// It runs on calls, and is never shown this kind of action.
+    NoAction(ActionKind),
+    /// It runs in the background, and may start a turn.
+    Rewakes,
 }
 
 #[cfg(test)]

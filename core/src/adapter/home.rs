@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Adapter, Gap, Services};
-use crate::{Effect, Event, EventKind, Hook, Loss, Outcome, Places, Policy, Session};
+use crate::{Effect, Event, EventKind, Hook, Loss, Matcher, Outcome, Places, Policy, Session};
 
 /// One system's hook protocol.
 pub trait Home: Sync {
@@ -34,6 +34,11 @@ pub trait Home: Sync {
 
     /// A realistic event for the row `spec`, as this system's own agent would raise it.
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event;
+
+    /// Reads a hook's matcher.
+    fn matcher(&self, written: Option<&str>) -> Matcher {
+        Matcher::new(written)
+    }
 
     /// The program that hosts this system's modules.
     fn worker(&self) -> Option<&'static WorkerSpec> {
@@ -131,7 +136,7 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// What the engine lends to a home during an event.
+/// What the engine gives to a home during an event.
 pub trait Context {
     /// The project and the home folder.
     fn places(&self) -> &Places;
@@ -149,7 +154,7 @@ pub trait Context {
     fn host(&self) -> &Adapter;
 }
 
-/// One event's dealings with one system's hooks.
+/// One event, while one system's hooks run on it.
 pub trait Exchange {
     /// The names that a matcher is tested against; one match is enough.
     fn subjects(&self) -> Vec<Cow<'_, str>> {

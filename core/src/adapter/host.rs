@@ -55,6 +55,27 @@ pub trait Host: Sync {
         None
     }
 
+    /// All the kinds of event that a registration for `needed` raises, or `None` if every
+    /// registration raises all.
+    fn registered_events(&self, _needed: &[EventKind]) -> Option<Vec<EventKind>> {
+        None
+    }
+
+    /// Whether the agent starts an MCP server without the environment that it gives to hooks.
+    fn hides_environment_from_servers(&self) -> bool {
+        false
+    }
+
+    /// How the user approves a registration, as a sentence, if the agent needs that.
+    fn how_to_approve(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Why the registration at `scope` is not known to be approved, as a phrase. The agent may be asked.
+    fn unapproved(&self, _scope: Scope, _places: &Places) -> Option<String> {
+        None
+    }
+
     /// How the agent and `hookspan hook` talk.
     fn transport(&self) -> Transport;
 
@@ -76,12 +97,14 @@ pub struct Registration<'a> {
     pub receipt: &'a Value,
     /// Where the agent's folders are, if the environment may have moved them.
     pub places: Option<&'a Places>,
+    /// The events that it must raise, from [`Host::registered_events`]; `None` means all.
+    pub events: Option<&'a [EventKind]>,
 }
 
 impl<'a> Registration<'a> {
     /// A bridge.
     pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
-        Self { scope, manifest, has_tools, receipt, places: None }
+        Self { scope, manifest, has_tools, receipt, places: None, events: None }
     }
 
     /// The same, for the agent at `places`.
@@ -107,7 +130,7 @@ pub enum Transport {
     },
 }
 
-/// One agent process's dealings with the bridge. Messages may arrive on several threads at once.
+/// Answers one process of an agent. Messages may arrive on several threads at once.
 pub trait HostSession: Services {
     /// Turns the agent's message into events, dispatches them, and returns the agent's answer.
     ///

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Effect, EventKind, Fault, Hook, Loss, Origin, Places, Scope};
+use crate::{Diagnostic, Effect, EventKind, Fault, Hook, Loss, Origin, Places, Scope, System};
 
 /// Reads and writes one system's own hooks.
 pub trait Source: Sync {
@@ -25,6 +25,16 @@ pub trait Source: Sync {
     /// The names in the code of a hook that is no module, or `None` if not all of it can be read.
     fn words(&self, _hook: &Hook, _places: &Places) -> Option<BTreeSet<String>> {
         None
+    }
+
+    /// The system whose hooks the agent's own importer copies into its files.
+    fn imports(&self) -> Option<System> {
+        None
+    }
+
+    /// Takes such copies out of the agent's files, so that the originals can be bridged in their place.
+    fn remove(&self, _copies: &[Hook], _files: &mut dyn Files) -> Result<(), Fault> {
+        Ok(())
     }
 
     /// What finds the faults in this system's files.

@@ -19,6 +19,16 @@ pub trait Tools: Sync {
         false
     }
 
+    /// Whether the agent loads a project's hooks when it is started in a folder below the project.
+    fn starts_below(&self) -> bool {
+        false
+    }
+
+    /// Whether a tool's result tells what the file held before, and how long the call took.
+    fn reports_originals(&self) -> bool {
+        false
+    }
+
     /// What a call does. A tool that is not in the table is [`Action::Other`].
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque>;
 

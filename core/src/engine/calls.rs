@@ -5,10 +5,10 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::Mutex,
-    time::{Duration, Instant},
+    time::{Duration, SystemTime},
 };
 
-use super::lock;
+use super::{Setup, lock, private, worker::digest};
 use crate::{Action, Original};
 
 /// A call that the user refuses never ends, so the oldest are forgotten.
@@ -18,7 +18,7 @@ const MOST_BYTES: u64 = 16 << 20;
 
 /// The calls that have been let through and have not ended.
 #[derive(Default)]
-pub(super) struct Calls(Mutex<VecDeque<(String, Instant, Originals)>>);
+pub(super) struct Calls(Mutex<VecDeque<(String, SystemTime, Originals)>>);
 
 /// The files that one call changes, as they were before it.
 #[derive(Default)]
@@ -53,19 +53,26 @@ fn read(path: &Path) -> Option<Original> {
 }
 
 impl Calls {
-    pub(super) fn begin(&self, key: String, actions: &[Action]) {
+    pub(super) fn begin(&self, setup: &Setup, key: String, actions: &[Action]) {
         let mut paths: Vec<_> = actions.iter().filter_map(changed_file).collect();
         paths.dedup();
         let files = Originals(paths.into_iter().map(|path| (path.clone(), read(path))).collect());
+        if setup.worker_key.is_some() {
+            // Without the record, hooks are told less.
+            return drop(store(setup, &key, &files));
+        }
         let mut calls = lock(&self.0);
         if calls.len() == MOST_CALLS {
             calls.pop_front();
         }
-        calls.push_back((key, Instant::now(), files));
+        calls.push_back((key, SystemTime::now(), files));
     }
 
     /// How long the call took, and what it changed.
-    pub(super) fn end(&self, key: &str) -> Option<(Duration, Originals)> {
+    pub(super) fn end(&self, setup: &Setup, key: &str) -> Option<(Duration, Originals)> {
+        if setup.worker_key.is_some() {
+            return take(setup, key);
+        }
         let mut calls = lock(&self.0);
         let index = calls.iter().rposition(|(known, ..)| known == key)?;
         let (_, began, files) = calls.remove(index)?;
@@ -75,6 +82,39 @@ impl Calls {
                 *original = read(path);
             }
         }
-        Some((began.elapsed(), files))
+        Some((began.elapsed().unwrap_or_default(), files))
     }
+}
+
+/// When a call began, and the text of each known file, or none if it was not there.
+type Record = (SystemTime, Vec<(PathBuf, Option<String>)>);
+
+fn record_name(setup: &Setup, key: &str) -> String {
+    format!("call-{}", digest((&setup.worker_key, key)))
+}
+
+/// Leaves a call for the process that answers the event after it.
+fn store(setup: &Setup, key: &str, files: &Originals) -> io::Result<()> {
+    let text = |original: &Original| {
+        if let Original::Text(text) = original { Some(text.clone()) } else { None }
+    };
+    let known = files
+        .0
+        .iter()
+        .filter_map(|(path, original)| Some((path.clone(), text(original.as_ref()?))));
+    let record: Record = (SystemTime::now(), known.collect());
+    fs::write(
+        private::agent_folder(setup)?.join(record_name(setup, key)),
+        serde_json::to_vec(&record)?,
+    )
+}
+
+fn take(setup: &Setup, key: &str) -> Option<(Duration, Originals)> {
+    let file = private::agent_path(setup).ok()?.join(record_name(setup, key));
+    let (began, files): Record = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
+    fs::remove_file(file).ok();
+    let files = files
+        .into_iter()
+        .map(|(path, text)| (path, Some(text.map_or(Original::Absent, Original::Text))));
+    Some((began.elapsed().unwrap_or_default(), Originals(files.collect())))
 }

@@ -109,17 +109,17 @@ struct Entry {
 }
 
 impl Entry {
-    fn matcher(&self) -> &Matcher {
-        self.matcher.get_or_init(|| Matcher::new(self.hook.matcher.as_deref()))
+    fn matcher(&self, home: &Adapter) -> &Matcher {
+        self.matcher.get_or_init(|| home.home.matcher(self.hook.matcher.as_deref()))
     }
 
     fn may_see(&self, kinds: &[ActionKind], home: &Adapter) -> bool {
-        kinds.iter().any(|&kind| self.matcher().may_see(kind, home.tools))
+        kinds.iter().any(|&kind| self.matcher(home).may_see(kind, home.tools))
     }
 
     /// The error says which matcher is past which limit.
-    fn matches_any(&self, subjects: &[String]) -> Result<bool, String> {
-        let mut tests = subjects.iter().map(|subject| self.matcher().test(subject));
+    fn matches_any(&self, subjects: &[String], home: &Adapter) -> Result<bool, String> {
+        let mut tests = subjects.iter().map(|subject| self.matcher(home).test(subject));
         tests.find(|test| *test != Ok(false)).unwrap_or(Ok(false)).map_err(|why| {
             format!("{}: the matcher cannot be tested: {why}. Simplify it", self.hook.origin)
         })
@@ -201,6 +201,11 @@ impl Engine {
         (outcome, runs)
     }
 
+    /// Waits until every hook in the background has ended or run out of time.
+    pub fn await_all(&self) {
+        self.shared.processes.await_expected();
+    }
+
     /// Does what dropping the engine does, while other threads may still hold it: gives running
     /// handlers a moment, then ends them and the workers.
     pub fn shut_down(&self) {
@@ -227,7 +232,7 @@ impl Engine {
                 true,
             );
         };
-        self.streaks.end(event);
+        self.streaks.end(&self.shared.setup, event);
         let (groups, since) = (self.groups(), self.shared.processes.interruptions());
         let at = Workplace::new(&event.session.cwd, &self.shared.setup.places.home);
         if self.follows_owners(event.kind) {
@@ -240,20 +245,23 @@ impl Engine {
             carry_over(&mut event, outcomes.last());
             let mut round = Round { shared: &self.shared, host, group, runs, since };
             let mut outcome = translate::run(&mut round, &event, &originals);
-            self.streaks.cap(group.adapter.system, &event, &mut outcome);
+            self.streaks.cap(&self.shared.setup, group.adapter.system, &event, &mut outcome);
             outcomes.push(outcome);
         }
         let outcome = combine(&Policy::GROUPS, outcomes);
         self.shared.owners.after(&event, &outcome);
         if event.kind == EventKind::BeforeTool
             && outcome.decision != Decision::Deny
-            && self.follows_calls(event.system, &event.session)
+            && self.follows_calls(host, &event.session)
         {
             carry_over(&mut event, Some(&outcome));
             if let Some(call) = event.call() {
                 let actions = host.tools.analyse(call, at).map(|found| found.actions);
-                self.calls
-                    .begin(format!("{} {}", call.id, call.name), &actions.unwrap_or_default());
+                self.calls.begin(
+                    &self.shared.setup,
+                    format!("{} {}", call.id, call.name),
+                    &actions.unwrap_or_default(),
+                );
             }
         }
         outcome
@@ -265,15 +273,18 @@ impl Engine {
         entries.any(|entry| owners::is_moved_by(&entry.hook, kind))
     }
 
-    /// Whether a hook of another system than `host` runs after calls, in this same engine.
-    fn follows_calls(&self, host: System, session: &Session) -> bool {
+    /// Whether a hook of another system than `host` runs after calls, and needs what is known only before.
+    fn follows_calls(&self, host: &Adapter, session: &Session) -> bool {
         let listens = |group: &Group| {
             [EventKind::AfterTool, EventKind::ToolFailed]
                 .into_iter()
                 .any(|kind| round::listens(group, kind, session))
         };
-        self.shared.setup.worker_key.is_none()
-            && self.groups().iter().any(|group| group.adapter.system != host && listens(group))
+        !(self.shared.setup.worker_key.is_some() && host.tools.reports_originals())
+            && self
+                .groups()
+                .iter()
+                .any(|group| group.adapter.system != host.system && listens(group))
     }
 
     /// Gives a result its duration, where the host has not, and returns the files that the call changed.
@@ -281,7 +292,8 @@ impl Engine {
         let Payload::ToolResult { call, result } = &event.payload else {
             return Originals::default();
         };
-        let (took, originals) = self.calls.end(&format!("{} {}", call.id, call.name)).unzip();
+        let (took, originals) =
+            self.calls.end(&self.shared.setup, &format!("{} {}", call.id, call.name)).unzip();
         if took.is_some()
             && result.duration.is_none()
             && let Payload::ToolResult { result, .. } = &mut event.to_mut().payload

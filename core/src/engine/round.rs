@@ -234,7 +234,12 @@ impl<'a> Step<'_, 'a, '_> {
                 }
             }
             drop(sender);
-            let answers = finished.iter().map(|(index, ending, duration)| {
+            let mut all = Vec::new();
+            if policy.in_written_order {
+                all.extend(&finished);
+                all.sort_by_key(|(index, ..)| *index);
+            }
+            let answers = all.into_iter().chain(&finished).map(|(index, ending, duration)| {
                 answered[index] = true;
                 self.take_in(hooks[index], ending, duration)
             });
@@ -253,10 +258,13 @@ impl<'a> Step<'_, 'a, '_> {
             self.exchange.subjects().into_iter().map(Cow::into_owned).collect();
         let mut selected: Vec<&Entry> = Vec::new();
         for entry in configured(group, spec) {
-            let (hook, matcher) = (&entry.hook, entry.matcher());
+            let (hook, matcher) = (&entry.hook, entry.matcher(&group.adapter));
             let asks_model =
                 matches!(hook.handler.kind(), HandlerKind::Prompt | HandlerKind::Agent);
-            if spec.uses_matcher && !matcher.is_everything() && !entry.matches_any(&subjects)? {
+            if spec.uses_matcher
+                && !matcher.is_everything()
+                && !entry.matches_any(&subjects, &group.adapter)?
+            {
                 if self.round.runs.is_some() {
                     let (written, subject) =
                         (hook.matcher.as_deref().unwrap_or_default(), subjects.first());

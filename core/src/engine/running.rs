@@ -74,6 +74,11 @@ impl Processes {
         drop(self.changed.wait_timeout_while(lock(&self.state), limit, |state| state.waking > 0));
     }
 
+    /// Waits for all the handlers in the background.
+    pub(super) fn await_expected(&self) {
+        drop(self.changed.wait_while(lock(&self.state), |state| state.expected > 0));
+    }
+
     /// From now on, handlers end even if this process is killed.
     pub(super) fn hire_janitor(&self) {
         let mut state = lock(&self.state);

@@ -25,10 +25,11 @@ pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -
     } else if !round::may_listen(round.group, event.kind) {
         return Outcome::default();
     }
-    // Where a `cd` does not move the agent, hooks take paths to start at the project.
+    // Where the agent is always at the project, hooks take paths to start there.
     let (mut session, project) =
         (Cow::Borrowed(&event.session), &round.shared.setup.places.project);
-    if round.host.tools.cd_lasts() && !home.tools.cd_lasts() && session.cwd != *project {
+    let moves = |tools: &dyn Tools| tools.cd_lasts() || tools.starts_below();
+    if moves(round.host.tools) && !moves(home.tools) && session.cwd != *project {
         session.to_mut().cwd.clone_from(project);
     }
     match (event.call(), session) {
@@ -112,7 +113,10 @@ fn run_on_call(
                             }
                             host.rewrite(current, index, &new, at).map(Some)
                         }
-                        Some(_) => Err("the hook was shown only a likeness of it".into()),
+                        Some(_) => {
+                            Err("the hook saw it as a call of another tool, or as several calls"
+                                .into())
+                        }
                     });
                 match mapped {
                     Ok(None) => {}
@@ -175,10 +179,16 @@ fn reread(
     if kind == crate::ActionKind::Other {
         return Ok(Some(Action::Other { name: shown.name.clone(), input }));
     }
-    let after =
+    let mut after =
         home.analyse(&ToolCall::new(&shown.name, input), at).map_err(|opaque| opaque.why)?.actions;
     if home.analyse(shown, at).is_ok_and(|before| before.actions == after) {
         return Ok(None);
+    }
+    // The files that a command reads follow from the command.
+    if let [Action::Run { .. }, rest @ ..] = &after[..]
+        && rest.iter().all(|action| matches!(action, Action::Read { .. }))
+    {
+        after.truncate(1);
     }
     match <[Action; 1]>::try_from(after) {
         Ok([action]) => Ok(Some(action)),

@@ -7,7 +7,7 @@ use super::Bench;
 use super::race::{Process, Side, medians};
 use super::scene::{ARU_GUARD, CLAUDE_GUARD, Call, OMP_GUARD, Scene};
 use super::table::Row;
-use crate::install::AGENTS;
+use crate::install::MEASURED;
 
 const CALLS: usize = 50;
 const ROUNDS: usize = 7;
@@ -31,7 +31,7 @@ fn case(dialect: &str) -> String {
 }
 
 pub(super) fn fifty_calls(bench: &Bench) -> Result<Vec<Row>> {
-    let names = AGENTS.map(|agent| agent.name);
+    let names = MEASURED.map(|agent| agent.name);
     let cases = names.map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
     let scene = Scene::new(bench, &cases.each_ref().map(|(name, text)| (&**name, &**text)))?;
     let input = scene.message("claude", &Call::of("ls"));

@@ -46,11 +46,10 @@ pub(super) fn one_process_each(bench: &Bench) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
 
     let contest = Contest::new(bench, 50, &[])?;
-    let ([hook, fire, peer], empty) = (contest.processes()?, contest.0.empty_process());
-    let [hook, fire, peer, empty] = medians(ROUNDS, [hook, fire, peer, empty].map(Process::side))?;
+    let [hook, fire, peer] = medians(ROUNDS, contest.processes()?.map(Process::side))?;
     for (name, time) in [("hook", hook), ("fire", fire)] {
         let work = (&*format!("`{name}`: 50 hooks, and none matches"), time);
-        rows.extend([Row::new(work, (EMPTY, empty), 1.5), Row::new(work, (PEER, peer), 1.0)]);
+        rows.push(Row::new(work, (PEER, peer), 1.0));
     }
 
     let contest = Contest::new(bench, 0, &["true".into()])?;

@@ -11,7 +11,7 @@ use super::dialogue::Dialogue;
 use super::race::Process;
 use super::scene::{ARU_GUARD, Call, OMP_GUARD, SETTINGS, Scene};
 use super::table::Row;
-use crate::install::AGENTS;
+use crate::install::MEASURED;
 use crate::shell::{self, say};
 
 const MEGABYTES: usize = 50;
@@ -32,7 +32,7 @@ pub(super) fn peaks(bench: &Bench) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (what, call) in &events {
         let mut each = Vec::new();
-        for host in AGENTS.map(|agent| agent.name) {
+        for host in MEASURED.map(|agent| agent.name) {
             for (home, guard) in GUARDS.into_iter().filter(|(home, _)| *home != host) {
                 let scene = Scene::bridged(bench, &[guard], host)?;
                 let process = scene.hook(host, call, "the guard objects")?;

@@ -5,7 +5,6 @@ mod commands;
 mod dialogue;
 mod events;
 mod growth;
-mod hot;
 mod memory;
 mod race;
 mod scene;
@@ -17,11 +16,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-pub(crate) use hot::write_list as write_hot_functions;
 pub(crate) use memory::report_peak;
 
 use self::table::Row;
-use crate::install::{self, AGENTS, BUN};
+use crate::install::{self, BUN, MEASURED};
 use crate::shell::{self, say};
 use crate::suite;
 
@@ -53,7 +51,7 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
         bail!("cannot measure `{unknown}`; choose from {}", GROUPS.map(|(own, _)| own).join(", "));
     }
     let wanted = |group: &str| names.is_empty() || names.iter().any(|name| name == group);
-    let agents = if wanted("agents") { &AGENTS[..] } else { &[] };
+    let agents = if wanted("agents") { &MEASURED[..] } else { &[] };
     let bench = Bench {
         path: install::path_with(&[agents, &[&BUN]].concat())?,
         binary: match binary {

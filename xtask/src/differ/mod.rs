@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::install::AGENTS;
+use crate::install::MEASURED;
 use crate::shell::{self, root};
 use crate::suite::Suite;
 use scenario::Parts;
@@ -30,7 +30,7 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
     for pair in args.chunks(2) {
         match pair {
             [flag, name] if flag == "--subject" => {
-                subject = AGENTS.into_iter().find(|agent| agent.name == name);
+                subject = MEASURED.into_iter().find(|agent| agent.name == name);
             }
             [flag, number] if flag == "--seed" => first = number.parse().context(USAGE)?,
             [flag, number] if flag == "--count" => count = number.parse().context(USAGE)?,
@@ -39,7 +39,7 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
     }
     let agent = subject.context(USAGE)?;
     if of_rules {
-        let claude = AGENTS.into_iter().find(|agent| agent.name == "claude").context(USAGE)?;
+        let claude = MEASURED.into_iter().find(|agent| agent.name == "claude").context(USAGE)?;
         let subject = if agent.name == claude.name { "reference" } else { agent.name };
         return rules::compare(&Suite::build(&[claude, agent])?, subject, (first..).take(count));
     }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::fields::{Difference, Varies};
 use self::probe::Probe;
-use crate::install::{self, AGENTS, BUN, Tool};
+use crate::install::{self, BUN, MEASURED, Tool};
 use crate::shell::{Failures, root, say};
 use crate::suite::Suite;
 
@@ -32,7 +32,8 @@ fn read_json(file: &Path) -> Result<Value> {
 /// `cargo xtask record`: rewrites the recordings of the named agents, or of all.
 pub(crate) fn record(names: &[String]) -> Result<()> {
     let (suite, names) = suite(names)?;
-    for agent in AGENTS.into_iter().filter(|agent| names.is_empty() || names.contains(&agent.name))
+    for agent in
+        MEASURED.into_iter().filter(|agent| names.is_empty() || names.contains(&agent.name))
     {
         say(&format!("==> recording {}", agent.name));
         let mut given = Probe::new(agent.name, &suite, &Given::new())?.play(agent.name)?;
@@ -51,8 +52,8 @@ pub(crate) fn compare(names: &[String]) -> Result<Failures> {
 }
 
 pub(crate) fn compare_on(suite: &Suite, names: &[&str]) -> Result<Failures> {
-    let hosts = AGENTS.into_iter().map(|host| host.name).chain(["fire"]);
-    let cells = AGENTS.into_iter().flat_map(|home| hosts.clone().map(move |host| (home, host)));
+    let hosts = MEASURED.into_iter().map(|host| host.name).chain(["fire"]);
+    let cells = MEASURED.into_iter().flat_map(|home| hosts.clone().map(move |host| (home, host)));
     let cells = cells.filter(|(home, host)| home.name != *host);
     let cells: Vec<_> =
         cells.map(|(home, host)| (format!("{}-on-{host}", home.name), home, host)).collect();
@@ -90,7 +91,7 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
         differences.retain(|one| !left_out[&one.occasion].iter().any(|field| one.is_below(field)));
         // A module's worker is the same everywhere, so what a loss names under a host is missing here too.
         let host =
-            AGENTS.into_iter().find(|host| host.name != home.name).map_or("", |host| host.name);
+            MEASURED.into_iter().find(|host| host.name != home.name).map_or("", |host| host.name);
         let (members, mut rest): (Vec<_>, _) =
             differences.into_iter().partition(|one| one.is_below("ctx") || one.is_below("pi"));
         rest.extend(losses::unnamed(suite, home.name, host, members)?);
@@ -105,8 +106,8 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
 fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let ["--binary", binary, rest @ ..] = &args[..] else {
-        return Ok((Suite::build(&AGENTS)?, args));
+        return Ok((Suite::build(&MEASURED)?, args));
     };
-    let path = install::path_with(&[&AGENTS[..], &[&BUN]].concat())?;
+    let path = install::path_with(&[&MEASURED[..], &[&BUN]].concat())?;
     Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
 }

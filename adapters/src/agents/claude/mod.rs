@@ -1,17 +1,67 @@
 //! Claude Code: handlers in settings files, which are told about events as JSON.
 
-pub(crate) mod checks;
-pub(crate) mod home;
+mod checks;
+mod events;
+mod home;
 mod host;
-pub(crate) mod source;
+mod source;
 mod tools;
+
+use std::time::Duration;
 
 use hookspan_core::{Adapter, System};
 
-use self::host::capabilities;
+use self::{
+    checks::{fields, guards, matchers},
+    host::{capabilities, start},
+    source::{handler, rules, settings, strays},
+};
+use crate::command::table::{Checking, Launching, Loading, Names, Table};
 
 /// Implements every part of the adapter.
 struct Claude;
 
 pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Claude, &Claude, &Claude, &Claude, &Claude, capabilities::LOSSES);
+
+pub(super) static TABLE: Table =
+    Table {
+        system: System::Claude,
+        rows: &events::ROWS,
+        names: Names::USUAL,
+        loading: Loading {
+            file: |scope, places| {
+                Some(places.map_or_else(
+                    || settings::file(scope).into(),
+                    |at| settings::file_at(scope, at),
+                ))
+            },
+            read: settings::read,
+            handler: handler::read,
+            cost: strays::cost,
+            is_lenient: false,
+            unparsed: rules::of_unparsed,
+            unknown_event: &rules::UNKNOWN_EVENT,
+        },
+        launching: Launching {
+            project: start::project,
+            arguments: r#" --project "$CLAUDE_PROJECT_DIR""#,
+            uses_sh: true,
+            timeout_unit: Duration::from_secs(1),
+            // Without a limit of its own, a hook gets about 1.5 s there.
+            time_at_end: Duration::from_secs(30),
+            unlimited_context: None,
+            withhold: start::withhold,
+            pid_variable: "CLAUDE_PID",
+            released: &["84c3c31a10ddf219", "0b8a54dc0fcbfae3", "28ddf1f011c266c9"],
+        },
+        checking: Checking {
+            common_fields: events::COMMON_FIELDS,
+            inputs: fields::INPUTS,
+            tool_names: matchers::tool_names,
+            unknown_field: &fields::UNKNOWN,
+            exit_1: &guards::EXIT_1,
+            cannot_block: &guards::CANNOT_BLOCK,
+            reason_on_stdout: &guards::REASON_ON_STDOUT,
+        },
+    };

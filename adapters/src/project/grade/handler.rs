@@ -13,7 +13,7 @@ use crate::loss::{
 };
 
 /// One handler on its way from home to a host.
-pub(super) struct Passage<'a> {
+pub(super) struct Grading<'a> {
     pub(super) hook: &'a Hook,
     pub(super) listener: &'a Listener,
     pub(super) matcher: Matcher,
@@ -24,7 +24,7 @@ pub(super) struct Passage<'a> {
     pub(super) words: OnceCell<Option<BTreeSet<String>>>,
 }
 
-impl Passage<'_> {
+impl Grading<'_> {
     /// Whether it is a gate, and what it loses.
     pub(super) fn grade(&self) -> (bool, Vec<(&'static Loss, String)>) {
         let specs = match self.live_specs() {
@@ -160,6 +160,7 @@ impl Passage<'_> {
             When::Effect(effect) => self.may(effect, spec),
             When::Action(kind) if spec.kind == EventKind::ShellEnv => kind == ActionKind::Run,
             When::Action(kind) => spec.kind.concerns_tool() && self.sees(kind, spec),
+            When::NoAction(kind) => spec.kind.concerns_tool() && !self.sees(kind, spec),
             When::Subject(subject) => {
                 spec.uses_matcher && !self.matcher.is_everything() && self.matcher.matches(subject)
             }
@@ -170,6 +171,7 @@ impl Passage<'_> {
             }
             When::Configured(test) => test(self.places),
             When::Mentions(names) => names.iter().any(|name| self.may_mention(name)),
+            When::Rewakes => self.hook.options.rewake == Some(true),
             When::Background => self.hook.options.in_background(),
             _ => true,
         }

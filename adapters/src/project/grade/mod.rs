@@ -5,11 +5,11 @@ mod handler;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    Effect, Grade, Hook, Loss, Matcher, Order, Places, Scope, System,
+    Effect, Grade, Hook, Loss, Order, Places, Scope, System,
     adapter::{EventSpec, Listener, Scan},
 };
 
-use self::handler::Passage;
+use self::handler::Grading;
 use super::manifest::Manifest;
 use crate::{
     agents::adapter,
@@ -121,16 +121,16 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         Row { hook: hook.clone(), event: event.into(), line, target, gate, losses, accepted: false }
     };
     let handler = |listener: &Listener, line| {
-        let passage = Passage {
+        let grading = Grading {
             hook,
             listener,
-            matcher: Matcher::new(hook.matcher.as_deref()),
+            matcher: home.home.matcher(hook.matcher.as_deref()),
             home,
             host,
             places,
             words: Default::default(),
         };
-        let (gate, losses) = passage.grade();
+        let (gate, losses) = grading.grade();
         row(&listener.event, line, gate, losses)
     };
     if let Some(event) = &hook.event {

@@ -9,8 +9,7 @@ use yaml_rust2::{
     scanner::{Marker, TScalarStyle},
 };
 
-use super::{Member, Node, Shape, bom_length, parse::Refusal};
-use crate::agents::claude::source::rules;
+use super::{Cause, Member, Node, Shape, bom_length, parse::Refusal};
 
 const MAX_DEPTH: usize = 40;
 /// Aliases multiply what a short text holds. Counted in values and in bytes of text.
@@ -87,7 +86,7 @@ impl<'a> Builder<'a> {
         match self.parser.next_token() {
             Ok((event, mark)) => Ok((event, self.span(mark))),
             Err(error) => Err(Refusal {
-                rule: &rules::INVALID_FRONTMATTER,
+                cause: Cause::Syntax,
                 span: self.span(*error.marker()),
                 why: format!("this is not YAML: {}", error.info()),
             }),
@@ -115,7 +114,7 @@ impl<'a> Builder<'a> {
         self.size += size_of::<Node>();
         if depth > MAX_DEPTH || self.size > MAX_SIZE {
             let why = "the frontmatter is too deep or too large".into();
-            return Err(Refusal { rule: &rules::PAST_A_LIMIT, span, why });
+            return Err(Refusal { cause: Cause::PastALimit, span, why });
         }
         let (anchor, shape) = match event {
             Event::Scalar(text, style, anchor, _) => {

@@ -1,18 +1,20 @@
-//! A JSON file, or the frontmatter of a Markdown file, as Claude Code parses it, with the place of every value.
+//! A JSON or TOML file, or the frontmatter of a Markdown file, with the place of every value.
 
 mod frontmatter;
 mod node;
 mod parse;
+mod toml;
 
 use std::{cell::OnceCell, io, ops::Range, path::Path};
 
-use hookspan_core::{Diagnostic, Places, Position, Rule};
+use hookspan_core::{Diagnostic, Fault, Places, Position, Rule};
 
 pub(crate) use self::{
     frontmatter::block as frontmatter_block,
     node::{Member, Node, Shape},
+    parse::Cause,
 };
-use crate::{agents::claude::source::rules, disk};
+use crate::disk;
 
 /// Far above any real settings file, and low enough to read at every event.
 const MAX_BYTES: u64 = 16 << 20;
@@ -32,16 +34,37 @@ pub(crate) struct Document {
     characters: OnceCell<Vec<usize>>,
 }
 
+/// Why a file gives no [`Document`].
+#[derive(Debug)]
+pub(crate) struct Unparsed {
+    pub cause: Cause,
+    pub file: String,
+    pub position: Position,
+    pub why: String,
+}
+
+impl From<Unparsed> for Fault {
+    fn from(Unparsed { file, position, why, .. }: Unparsed) -> Self {
+        let place = format!("{file}:{}:{}", position.line, position.column);
+        Self::new(place, why, "Correct the file, then try again.")
+    }
+}
+
 impl Document {
     /// Parses strict JSON, after an optional byte order mark.
-    pub(crate) fn parse(file: &str, text: String) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse(file: &str, text: String) -> Result<Self, Unparsed> {
         let parsed = parse::strictly(&text);
         Self::of(file, text, parsed)
     }
 
     /// Parses the YAML at the top of a Markdown file. Without any, the root has no members.
-    pub(crate) fn parse_frontmatter(file: &str, text: String) -> Result<Self, Diagnostic> {
+    pub(crate) fn parse_frontmatter(file: &str, text: String) -> Result<Self, Unparsed> {
         let parsed = frontmatter::read(&text, frontmatter::block(&text).unwrap_or_default());
+        Self::of(file, text, parsed)
+    }
+
+    pub(crate) fn parse_toml(file: &str, text: String) -> Result<Self, Unparsed> {
+        let parsed = toml::read(&text);
         Self::of(file, text, parsed)
     }
 
@@ -54,11 +77,11 @@ impl Document {
         file: &str,
         text: String,
         parsed: Result<Node, parse::Refusal>,
-    ) -> Result<Self, Diagnostic> {
+    ) -> Result<Self, Unparsed> {
         match parsed {
             Ok(root) => Ok(Self::new(file, text, root)),
-            Err(parse::Refusal { rule, span, why }) => {
-                Err(Diagnostic::new(rule, file, Position::of(&text, span), why))
+            Err(parse::Refusal { cause, span, why }) => {
+                Err(Unparsed { cause, file: file.into(), position: Position::of(&text, span), why })
             }
         }
     }
@@ -118,18 +141,18 @@ fn bom_length(text: &str) -> usize {
 }
 
 /// The text of the file at `path`, which is called `file` in findings; `None` if there is none.
-pub(crate) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Diagnostic> {
-    let (rule, why) = match disk::read(path, MAX_BYTES).map(decode) {
+pub(crate) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Unparsed> {
+    let (cause, why) = match disk::read(path, MAX_BYTES).map(decode) {
         Ok(Ok(text)) => return Ok(Some(text)),
-        Ok(Err(why)) => (&rules::UNREADABLE, why.into()),
+        Ok(Err(why)) => (Cause::Unreadable, why.into()),
         Err(error) if disk::is_absent(&error) => return Ok(None),
         Err(error) => match error.kind() {
-            io::ErrorKind::FileTooLarge => (&rules::PAST_A_LIMIT, error.to_string()),
-            io::ErrorKind::Other => (&rules::UNREADABLE, error.to_string()),
-            _ => (&rules::UNREADABLE, format!("it cannot be read: {error}")),
+            io::ErrorKind::FileTooLarge => (Cause::PastALimit, error.to_string()),
+            io::ErrorKind::Other => (Cause::Unreadable, error.to_string()),
+            _ => (Cause::Unreadable, format!("it cannot be read: {error}")),
         },
     };
-    Err(Diagnostic::new(rule, file, Position::START, why))
+    Err(Unparsed { cause, file: file.into(), position: Position::START, why })
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
@@ -153,14 +176,14 @@ pub(crate) fn load(path: &Path) -> Option<Document> {
 pub(crate) fn try_load(path: &Path, places: &Places) -> Result<Option<Document>, String> {
     let Some(text) = try_text(path)? else { return Ok(None) };
     match Document::parse(&places.portable(path), text) {
-        Err(found) if *found.rule == rules::PAST_A_LIMIT => {
-            Err(format!("{} cannot be read: {}", found.file, found.message))
+        Err(found) if found.cause == Cause::PastALimit => {
+            Err(format!("{} cannot be read: {}", found.file, found.why))
         }
         parsed => Ok(parsed.ok()),
     }
 }
 
-/// The text of a file that Claude Code could read, with hookspan's own trouble as the error.
+/// The text of a file that an agent could read, with hookspan's own trouble as the error.
 pub(crate) fn try_text(path: &Path) -> Result<Option<String>, String> {
     match disk::read(path, MAX_BYTES) {
         Err(error) if is_own_trouble(&error) => {
@@ -170,7 +193,7 @@ pub(crate) fn try_text(path: &Path) -> Result<Option<String>, String> {
     }
 }
 
-/// Whether Claude Code would have read a file where hookspan got `error`, as for want of descriptors.
+/// Whether an agent would have read a file where hookspan got `error`, as for want of descriptors.
 pub(crate) fn is_own_trouble(error: &io::Error) -> bool {
     use rustix::io::Errno;
     let of_the_file = [Errno::LOOP, Errno::NAMETOOLONG].map(|one| Some(one.raw_os_error()));
@@ -186,6 +209,8 @@ pub(crate) fn is_own_trouble(error: &io::Error) -> bool {
 mod tests {
     use super::*;
 
+    static RULE: Rule = Rule::new("any", hookspan_core::Severity::Error, "", "");
+
     #[test]
     fn a_finding_is_placed_by_characters_on_a_line_of_any_length() {
         let long = "é".repeat(3000);
@@ -193,7 +218,7 @@ mod tests {
             Document::parse("f", format!("\u{feff}[1, \"{long}\", 22,\r\n \"{long}\", 333]"))
                 .unwrap();
         let places = document.root.items().unwrap().iter().map(|item| {
-            let at = document.finding(&rules::INVALID_JSON, &item.span, "").position;
+            let at = document.finding(&RULE, &item.span, "").position;
             (at.line, at.column, at.width)
         });
         let expected = [(1, 2, 1), (1, 5, 3002), (1, 3009, 2), (2, 2, 3002), (2, 3006, 3)];

@@ -54,6 +54,10 @@ impl Node {
         self.scalar()?.as_str()
     }
 
+    pub(crate) fn is_null(&self) -> bool {
+        self.scalar() == Some(&Value::Null)
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         matches!(self.shape, Shape::Object(_))
     }

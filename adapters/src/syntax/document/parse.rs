@@ -1,13 +1,12 @@
-//! From text to nodes: strictly, as Claude Code reads it, or loosely, as its author meant it.
+//! From text to nodes: strictly, as an agent reads it, or loosely, as its author meant it.
 
 use std::ops::Range;
 
-use hookspan_core::{Rule, json};
+use hookspan_core::json;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, errors::ParseErrorKind};
 use serde::de::IgnoredAny;
 
 use super::{Member, Node, Shape, bom_length};
-use crate::agents::claude::source::rules;
 
 /// What is read must fit into a manifest, which is read up to 128 deep.
 const MAX_DEPTH: usize = 100;
@@ -25,23 +24,31 @@ const STRICT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// The kind of reason for which a file is not parsed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Unreadable,
+    PastALimit,
+    Syntax,
+}
+
 /// Why a text has no nodes.
 #[derive(Debug)]
 pub(super) struct Refusal {
-    pub rule: &'static Rule,
+    pub cause: Cause,
     pub span: Range<usize>,
     pub why: String,
 }
 
 impl Refusal {
-    fn invalid(span: Range<usize>, mut why: String) -> Self {
+    pub(super) fn invalid(span: Range<usize>, mut why: String) -> Self {
         why.get_mut(..1).map(str::make_ascii_lowercase);
-        Self { rule: &rules::INVALID_JSON, span, why }
+        Self { cause: Cause::Syntax, span, why }
     }
 
     fn too_deep(at: usize) -> Self {
         let why = format!("it is nested more than {MAX_DEPTH} deep");
-        Self { rule: &rules::PAST_A_LIMIT, span: at..at + 1, why }
+        Self { cause: Cause::PastALimit, span: at..at + 1, why }
     }
 }
 
@@ -58,7 +65,7 @@ pub(super) fn strictly(text: &str) -> Result<Node, Refusal> {
     };
     // That parser has the better words, but lets raw control characters and unusual spaces through.
     let explained = with_options(text, &STRICT).err();
-    Err(explained.filter(|one| one.rule.code == rules::INVALID_JSON.code).unwrap_or_else(|| {
+    Err(explained.filter(|one| one.cause == Cause::Syntax).unwrap_or_else(|| {
         let lines = body.split_inclusive('\n').take(error.line().saturating_sub(1));
         let at = skip + lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
         let why = error.to_string();

@@ -6,14 +6,7 @@ mod shell;
 
 use std::ops::Range;
 
-use hookspan_core::Rule;
 use serde_json::Value;
-
-use crate::agents::claude::{
-    checks::{answers, fields, guards, habits, variables},
-    home::events::Row,
-    source::ambient::Ambient,
-};
 
 /// Bundles and binaries are larger, and are not read.
 pub(crate) const MAX_BYTES: u64 = 256 << 10;
@@ -22,9 +15,6 @@ const MAX_FACTS: usize = 1000;
 
 /// Stands in an answer for a value that is computed.
 pub(crate) const COMPUTED: &str = "\u{1}\u{2}";
-
-/// A finding in a program's text.
-pub(crate) type Finding = (&'static Rule, Range<usize>, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Language {
@@ -107,18 +97,6 @@ pub(crate) struct Program {
     pub bash_syntax: Option<Range<usize>>,
 }
 
-/// A hook that gives a program its payload and takes its status and output.
-#[derive(Clone, Debug)]
-pub(crate) struct Use {
-    pub row: &'static Row,
-    pub matcher: Option<String>,
-    pub in_plugin: bool,
-    pub in_background: bool,
-    pub fails_closed: bool,
-    /// Whether it passes arguments, by which one script may serve many events.
-    pub has_arguments: bool,
-}
-
 impl Program {
     /// Text that does not parse does nothing visible. `None` is for one that is past a limit.
     pub(crate) fn read(text: &str, language: Language) -> Option<Self> {
@@ -134,23 +112,6 @@ impl Program {
             language: Some(language),
             ..program
         })
-    }
-
-    /// What is wrong with it under all of `uses`, or with none, whatever runs it.
-    pub(crate) fn judge(&self, uses: &[Use], ambient: &Ambient, is_inline: bool) -> Vec<Finding> {
-        let mut found = variables::check(self, uses, ambient, is_inline);
-        found.extend(guards::check(self, uses));
-        found.extend(fields::check(self, uses));
-        found.extend(answers::check(self, uses));
-        found.extend(habits::check(self, uses));
-        found
-    }
-
-    /// Whether it may hold code for events that `uses` do not raise.
-    pub(crate) fn serves_other_events(&self, uses: &[Use]) -> bool {
-        uses.is_empty()
-            || uses.iter().any(|one| one.has_arguments)
-            || self.text.contains("hook_event_name")
     }
 
     pub(crate) fn exits_with(&self, status: u8) -> impl Iterator<Item = &Range<usize>> {

@@ -17,6 +17,7 @@ use crate::terminal::Terminal;
 pub(super) const KIND: Kind = Kind {
     system: System::Aru,
     starts_afresh: false,
+    takes_timeouts: true,
     programs: &[("aru", "pip install aru-code 'mcp<2'")],
     tools: |_| Box::new(tools::AruTools),
     prepare,

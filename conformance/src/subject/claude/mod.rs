@@ -15,6 +15,7 @@ use crate::stage::Stage;
 pub(super) const KIND: Kind = Kind {
     system: System::Claude,
     starts_afresh: true,
+    takes_timeouts: true,
     programs: &[("claude", "npm install --global @anthropic-ai/claude-code")],
     tools: |_| Box::new(tools::ClaudeTools),
     prepare,

@@ -17,6 +17,7 @@ use crate::stage::Stage;
 pub(super) const KIND: Kind = Kind {
     system: System::Omp,
     starts_afresh: true,
+    takes_timeouts: true,
     programs: &[
         ("omp", "npm install --global @oh-my-pi/pi-coding-agent"),
         ("bun", "npm install --global bun"),

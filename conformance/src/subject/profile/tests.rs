@@ -53,7 +53,7 @@ fn a_case_is_left_out_only_for_something_that_the_profile_does_not_claim() {
     let obstacle = |fields| {
         let mut case = sample(fields).unwrap();
         case.dialect = System::Claude;
-        claims::obstacle(&profile, &case)
+        obstacles::obstacle(&profile, &case)
     };
     let played = [
         json!({ "hooks": { "PreToolUse": { "command": "a", "if": "Bash" } }, "steps": [{ "delete": "a" }] }),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::Case;
 use crate::error::Fault;
 use crate::model::Tools;
-use crate::subject::{aru, claude, omp};
+use crate::subject::{aru, claude, codex, omp};
 
 /// How one agent behaves around its hooks, as its confirmed cases show it.
 pub(super) struct Dialect {
@@ -94,7 +94,7 @@ const NO_FILES: Files =
     Files { settings: &[], instructions: &[], commands: None, watched_by: None };
 const READING_PROGRAMS: &[&str] = &["echo", "cat", "ls", "pwd", "true", "false", "sleep"];
 
-static DIALECTS: [Dialect; 3] = [
+static DIALECTS: [Dialect; System::ALL.len()] = [
     Dialect {
         system: System::Claude,
         tools: |_| Box::new(claude::tools::ClaudeTools),
@@ -211,6 +211,43 @@ static DIALECTS: [Dialect; 3] = [
         },
         keeps_refused_prompt: false,
         continues_by_prompt: true,
+        restarts: false,
+        compacts_by_itself: false,
+        summary_role: Role::User,
+    },
+    Dialect {
+        system: System::Codex,
+        tools: |_| Box::new(codex::tools::CodexTools::OfHooks),
+        model: "gpt-5.5",
+        order: Order {
+            prompt: &[PromptSubmit],
+            turn: &[],
+            request: &[RequestStart],
+            subagent: &[SubagentStart, PromptSubmit],
+            summary: &[],
+        },
+        files: NO_FILES,
+        calls: Calls {
+            shell: "bash",
+            follows_cd: false,
+            gates_first: false,
+            rehearses_edits: false,
+            reports_refusals: false,
+            flags_errors: false,
+            complete: |_| {},
+            inner: |_| None,
+            failure: |output, code| format!("Process exited with code {code}\nOutput:\n{output}"),
+        },
+        approval: Approval {
+            skipped: true,
+            harmless: READING_PROGRAMS,
+            covers_ask: false,
+            always_opens: false,
+            announced: false,
+            refusal: |_| "rejected by user".into(),
+        },
+        keeps_refused_prompt: false,
+        continues_by_prompt: false,
         restarts: false,
         compacts_by_itself: false,
         summary_role: Role::User,

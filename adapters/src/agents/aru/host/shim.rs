@@ -33,7 +33,8 @@ mod tests {
 
     #[test]
     fn every_module_is_joined_and_none_hides_a_name_of_another() {
-        let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/agents/aru/host/shim")).unwrap();
+        let folder =
+            fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/agents/aru/host/shim")).unwrap();
         for path in folder.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
             assert!(MODULES.contains(&&*fs::read_to_string(&path).unwrap()), "{path:?}");
         }

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::guards::CANNOT_BLOCK;
 use crate::{
-    agents::claude::home::{
-        events::{Objection, Row},
-        output::Output,
+    agents::claude::home::stdout::Output,
+    command::{
+        program::{Finding, Use, serves_other_events, without_computed},
+        table::{Objection, Row},
     },
-    syntax::program::{Answer, COMPUTED, Finding, Program, Use},
+    syntax::program::{Answer, Program},
 };
 
 pub(crate) static RULES: &[&Rule] = &[&MISPLACED, &VOID];
@@ -43,7 +44,7 @@ pub(crate) fn check(program: &Program, uses: &[Use]) -> Vec<Finding> {
     for Answer { json, span } in &program.answers {
         let inner = &json["hookSpecificOutput"];
         let stray = INNER.iter().find(|key| json.get(key).is_some() && inner.get(key).is_none());
-        let is_general = program.serves_other_events(uses);
+        let is_general = serves_other_events(program, uses);
         let verdicts: Option<Vec<_>> = uses.iter().map(|one| judge(json, one.row)).collect();
         let finding = match stray {
             None if json.is_null() => Some((&VOID, "this is not valid JSON".into())),
@@ -85,16 +86,6 @@ fn judge(json: &Value, row: &Row) -> Option<(&'static Rule, String)> {
         _ => return None,
     };
     Some((&CANNOT_BLOCK, why))
-}
-
-/// The answer with the benefit of the doubt: what is computed is taken to be right.
-fn without_computed(json: &Value, event: &str) -> Value {
-    let Value::Object(members) = json else { return json.clone() };
-    let settle = |(key, value): (&String, &Value)| match value == COMPUTED {
-        true => (key == "hookEventName").then(|| (key.clone(), event.into())),
-        false => Some((key.clone(), without_computed(value, event))),
-    };
-    members.iter().filter_map(settle).collect()
 }
 
 #[cfg(test)]

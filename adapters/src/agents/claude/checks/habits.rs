@@ -5,9 +5,10 @@ use std::{ops::Range, path::Path};
 use hookspan_core::{Rule, Severity::Warning};
 
 use crate::{
+    command::program::{Finding, Use},
     disk,
     syntax::{
-        program::{Finding, Language, Program, Use},
+        program::{Language, Program},
         shell::Script,
     },
 };

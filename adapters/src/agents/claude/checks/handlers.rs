@@ -5,7 +5,7 @@ use hookspan_core::{
     Severity::{Error, Warning},
 };
 
-use super::{Entry, Sheet, matchers};
+use super::{Entry, FileReview, matchers};
 use crate::{
     agents::claude::home::condition::{WITHOUT_PATTERNS, wildcard},
     syntax::document::Node,
@@ -57,7 +57,7 @@ static MERGED: Rule = Rule::new(
 );
 
 /// `earlier` holds the handlers before this one under the same event.
-pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, earlier: &[Entry<'_>]) {
+pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[Entry<'_>]) {
     let Entry { row, handler, .. } = entry;
     if let Some(node) = handler.get("timeout")
         && let Some(seconds) = node.scalar().and_then(|value| value.as_f64())
@@ -66,7 +66,7 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, earlier: &[Entry<'
         && seconds % 250.0 == 0.0
     {
         let minutes = (seconds / 60.0).round();
-        sheet.report(
+        review.report(
             &MILLISECONDS,
             &node.span,
             format!("a timeout of {seconds} is {minutes} minutes"),
@@ -75,18 +75,18 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, earlier: &[Entry<'
     if let Some(node) = handler.get("if")
         && let Some(why) = node.as_str().and_then(|rule| dead_condition(rule, entry))
     {
-        sheet.report(&DEAD_CONDITION, &node.span, why);
+        review.report(&DEAD_CONDITION, &node.span, why);
     }
     if let Some(node) = handler.get("type")
         && let Some(kind @ ("http" | "prompt" | "agent")) = node.as_str()
         && row.spec.name == "SessionStart"
     {
-        sheet.report(&WRONG_EVENT, &node.span, format!("SessionStart takes no {kind} handler"));
+        review.report(&WRONG_EVENT, &node.span, format!("SessionStart takes no {kind} handler"));
     }
     if entry.text("type") == Some("http") {
-        check_http(sheet, entry);
+        check_http(review, entry);
     }
-    check_arguments(sheet, entry);
+    check_arguments(review, entry);
     let value = |one: &Entry<'_>, key| one.handler.get(key).map(Node::to_value);
     let is_twin = |other: &&Entry<'_>| {
         other.text("command") == entry.text("command")
@@ -99,8 +99,8 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, earlier: &[Entry<'
     if let Some(node) = handler.get("command")
         && let Some(twin) = earlier.iter().rev().take(100).find(is_twin)
     {
-        let line = sheet.document.line(twin.handler);
-        sheet.report(
+        let line = review.document.line(twin.handler);
+        review.report(
             &MERGED,
             &node.span,
             format!("line {line} has this command with other options"),
@@ -146,27 +146,27 @@ fn variables(text: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
-fn check_http(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
+fn check_http(review: &mut FileReview<'_>, entry: &Entry<'_>) {
     let Some((node, url)) = entry.handler.get("url").zip(entry.text("url")) else { return };
     if let Some((name, _)) = variables(url).next() {
-        sheet.report(&UNEXPANDED, &node.span, format!("`${name}` stays as it is in a URL"));
+        review.report(&UNEXPANDED, &node.span, format!("`${name}` stays as it is in a URL"));
     }
-    let allowed = sheet.ambient.http_urls.as_ref();
+    let allowed = review.run_settings.http_urls.as_ref();
     if allowed.is_some_and(|all| !all.iter().any(|pattern| wildcard(pattern, url))) {
-        sheet.report(&URL_NOT_ALLOWED, &node.span, "this URL is not in allowedHttpHookUrls");
+        review.report(&URL_NOT_ALLOWED, &node.span, "this URL is not in allowedHttpHookUrls");
     }
     let listed = entry.handler.get("allowedEnvVars").and_then(Node::items).unwrap_or_default();
     for header in entry.handler.get("headers").map(Node::members).unwrap_or_default() {
         for (name, _) in variables(header.value.as_str().unwrap_or_default()) {
             if !listed.iter().any(|one| one.as_str() == Some(name)) {
                 let why = format!("`{name}` is not in allowedEnvVars, so it is sent as empty");
-                sheet.report(&UNEXPANDED, &header.key_span, why);
+                review.report(&UNEXPANDED, &header.key_span, why);
             }
         }
     }
 }
 
-fn check_arguments(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
+fn check_arguments(review: &mut FileReview<'_>, entry: &Entry<'_>) {
     let Some(args) = entry.handler.get("args").and_then(Node::items) else { return };
     // What follows `-c` is for a shell, which expands it.
     let plain = args.iter().take_while(|arg| !matches!(arg.as_str(), Some("-c" | "-lc" | "-e")));
@@ -176,7 +176,7 @@ fn check_arguments(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
             names.find(|(name, braced)| !(*braced && name.starts_with("CLAUDE_")))
         {
             let why = format!("with `args` there is no shell to expand `${name}`");
-            sheet.report(&UNEXPANDED, &node.span, why);
+            review.report(&UNEXPANDED, &node.span, why);
         }
     }
 }

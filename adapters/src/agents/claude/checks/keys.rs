@@ -8,12 +8,13 @@ use hookspan_core::{
     adapter::Checked,
 };
 
-use super::{Entry, Sheet};
+use super::{Entry, FileReview};
 use crate::{
     agents::claude::{
-        home::events::{self, Objection},
-        source::{entries::handlers_within, rules, settings},
+        TABLE, events,
+        source::{rules, settings},
     },
+    command::{entries::handlers_within, table::Objection},
     syntax::{
         document::{Member, Node, Shape},
         spelling,
@@ -84,60 +85,60 @@ fn holds_handlers(node: &Node) -> bool {
     !found.is_empty()
 }
 
-pub(super) fn check_file(sheet: &mut Sheet<'_>) {
-    let root = &sheet.document.root;
-    duplicates(sheet, root, false);
-    if sheet.site.plugin.is_some() || sheet.document.is_frontmatter() {
+pub(super) fn check_file(review: &mut FileReview<'_>) {
+    let root = &review.document.root;
+    duplicates(review, root, false);
+    if review.site.plugin.is_some() || review.document.is_frontmatter() {
         return;
     }
     for Member { key, key_span, value } in root.members() {
         // A gate outside `hooks` costs the whole file, which reading reports.
         let is_gate = matches!(key.as_str(), "PreToolUse" | "PermissionRequest");
-        if events::named(key).is_some() && !is_gate && holds_handlers(value) {
-            sheet.report(&NO_WRAPPER, key_span, format!("`{key}` is outside `hooks`"));
+        if TABLE.row(key).is_some() && !is_gate && holds_handlers(value) {
+            review.report(&NO_WRAPPER, key_span, format!("`{key}` is outside `hooks`"));
         } else if key != "hooks"
             && key.starts_with(char::is_alphabetic)
             && spelling::nearest(key, ["hooks"]).is_some()
             && holds_handlers(value)
         {
-            sheet.report(&NO_WRAPPER, key_span, format!("`{key}` is not `hooks`"));
+            review.report(&NO_WRAPPER, key_span, format!("`{key}` is not `hooks`"));
         } else if key == "allowManagedHooksOnly"
-            && sheet.site.scope != Scope::User
-            && sheet.site.project.is_some()
+            && review.site.scope != Scope::User
+            && review.site.project.is_some()
         {
-            sheet.report(&IGNORED, key_span, format!("`{key}` works only in managed settings"));
+            review.report(&IGNORED, key_span, format!("`{key}` works only in managed settings"));
         }
     }
 }
 
-fn duplicates(sheet: &mut Sheet<'_>, node: &Node, in_hooks: bool) {
-    node.items().unwrap_or_default().iter().for_each(|item| duplicates(sheet, item, in_hooks));
+fn duplicates(review: &mut FileReview<'_>, node: &Node, in_hooks: bool) {
+    node.items().unwrap_or_default().iter().for_each(|item| duplicates(review, item, in_hooks));
     let Shape::Object(members) = &node.shape else { return };
     let last: HashMap<_, _> = members.iter().map(|member| (&member.key, &member.value)).collect();
     for Member { key, key_span, value } in members {
         let (kept, in_hooks) = (last[key], in_hooks || key == "hooks");
         if kept.span == value.span {
-            duplicates(sheet, value, in_hooks);
+            duplicates(review, value, in_hooks);
         } else if in_hooks && kept.to_value() != value.to_value() {
             let rule = if holds_handlers(value) { &DUPLICATE } else { &IGNORED };
-            let line = sheet.document.line(kept);
-            sheet.report(rule, key_span, format!("`{key}` is written again on line {line}"));
+            let line = review.document.line(kept);
+            review.report(rule, key_span, format!("`{key}` is written again on line {line}"));
         }
     }
 }
 
 /// Reports a key under `hooks` that is no event and costs no hook, and returns whether it is one.
-pub(super) fn check_remark(sheet: &mut Sheet<'_>, member: &Member) -> bool {
+pub(super) fn check_remark(review: &mut FileReview<'_>, member: &Member) -> bool {
     let names = events::SPECS.iter().map(|spec| spec.name);
     let is_remark =
         !holds_handlers(&member.value) && spelling::nearest(&member.key, names).is_none();
     if is_remark {
-        sheet.report(&IGNORED, &member.key_span, format!("`{}` is not an event", member.key));
+        review.report(&IGNORED, &member.key_span, format!("`{}` is not an event", member.key));
     }
     is_remark
 }
 
-pub(super) fn check_group(sheet: &mut Sheet<'_>, group: &Node) {
+pub(super) fn check_group(review: &mut FileReview<'_>, group: &Node) {
     for Member { key, key_span, .. } in group.members() {
         let message = if matches!(key.as_str(), "matcher" | "hooks") {
             continue;
@@ -150,11 +151,11 @@ pub(super) fn check_group(sheet: &mut Sheet<'_>, group: &Node) {
         } else {
             continue;
         };
-        sheet.report(&IGNORED, key_span, message);
+        review.report(&IGNORED, key_span, message);
     }
 }
 
-pub(super) fn check_handler(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
+pub(super) fn check_handler(review: &mut FileReview<'_>, entry: &Entry<'_>) {
     let Some((kind, own)) = BY_TYPE.iter().find(|(kind, _)| entry.text("type") == Some(kind))
     else {
         return;
@@ -164,8 +165,8 @@ pub(super) fn check_handler(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
             "matcher" => "`matcher` belongs on the group, not on its handler".into(),
             "once"
                 if entry.is_set("once")
-                    && sheet.site.plugin.is_none()
-                    && !sheet.document.is_frontmatter() =>
+                    && review.site.plugin.is_none()
+                    && !review.document.is_frontmatter() =>
             {
                 "`once` works only in a skill's frontmatter".into()
             }
@@ -188,7 +189,7 @@ pub(super) fn check_handler(sheet: &mut Sheet<'_>, entry: &Entry<'_>) {
                 _ => continue,
             },
         };
-        sheet.report(&IGNORED, key_span, message);
+        review.report(&IGNORED, key_span, message);
     }
 }
 

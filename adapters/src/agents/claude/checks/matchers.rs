@@ -6,13 +6,14 @@ use hookspan_core::{
     adapter::Tools,
 };
 
-use super::Sheet;
+use super::FileReview;
 use crate::{
-    agents::claude::{Claude, home::events::Row},
+    agents::claude::Claude,
+    command::table::Row,
     syntax::{document::Node, spelling},
 };
 
-pub(super) static RULES: &[&Rule] =
+pub(crate) static RULES: &[&Rule] =
     &[&INVALID_REGEX, &PERMISSION_RULE, &DEAD, &DOUBTFUL, &IGNORED, &MATCHES_ALL];
 
 static INVALID_REGEX: Rule = Rule::new(
@@ -105,12 +106,12 @@ const RETIRED: &[(&str, &str)] =
     &[("MultiEdit", "Edit"), ("NotebookRead", "Read"), ("SlashCommand", "Skill"), ("LS", "Glob")];
 
 /// Every name that a matcher on a tool event can fit, bar those of MCP tools.
-pub(super) fn tool_names() -> Vec<&'static str> {
+pub(crate) fn tool_names() -> Vec<&'static str> {
     Claude.table().iter().map(|tool| tool.name).chain(FURTHER_TOOLS.iter().copied()).collect()
 }
 
 /// What is wrong with one alternative of a matcher.
-pub(super) struct Miss {
+pub(crate) struct Miss {
     pub why: String,
     /// Whether no version or setup can make it match.
     pub certain: bool,
@@ -122,13 +123,13 @@ struct Subjects {
     closed: bool,
 }
 
-pub(super) fn check(sheet: &mut Sheet<'_>, row: &Row, group: &Node) {
+pub(super) fn check(review: &mut FileReview<'_>, row: &Row, group: &Node) {
     let Some((node, written)) = group.get("matcher").and_then(|node| Some((node, node.as_str()?)))
     else {
         return;
     };
     if let Some((rule, message)) = judge(row, written) {
-        sheet.report(rule, &node.span, message);
+        review.report(rule, &node.span, message);
     }
 }
 
@@ -226,7 +227,7 @@ fn is_permission_rule(part: &str) -> bool {
 }
 
 /// What is wrong with `name` as the exact name of a tool.
-pub(super) fn judge_tool(name: &str) -> Option<Miss> {
+pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
     let names = tool_names();
     let miss = |why: String, certain| Some(Miss { why, certain });
     if names.contains(&name) {

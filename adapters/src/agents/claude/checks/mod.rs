@@ -2,19 +2,16 @@
 
 pub(crate) mod answers;
 mod commands;
-pub(crate) mod fields;
-pub(crate) mod guards;
+pub(super) mod fields;
+pub(super) mod guards;
 pub(crate) mod habits;
 mod handlers;
 mod keys;
-mod launch;
-mod matchers;
-pub(super) mod obstacles;
+pub(crate) mod matchers;
 #[cfg(test)]
-mod sample;
+pub(crate) mod sample;
 mod scripts;
 pub(crate) mod variables;
-pub(super) mod words;
 
 use std::{
     ops::Range,
@@ -28,14 +25,23 @@ use hookspan_core::{
 
 use self::scripts::Scripts;
 use super::{
-    Claude,
-    home::events::{self, Row},
-    host::register,
-    source::{ambient::Ambient, entries::Entries, frontmatter, plugins, rules, settings},
+    Claude, TABLE, events,
+    source::{frontmatter, plugins, rules, run_settings::RunSettings, settings, strays},
 };
-use crate::syntax::{
-    culprit::name_character,
-    document::{self, Document, Node},
+use crate::{
+    command::{
+        self,
+        entries::Entries,
+        file::read_file,
+        launcher,
+        program::{Finding, Use},
+        table::Row,
+    },
+    syntax::{
+        culprit::name_character,
+        document::{self, Document, Node},
+        program::Program,
+    },
 };
 
 static READING: &[&Rule] = &[
@@ -91,7 +97,7 @@ impl Checks for Claude {
             selection.plugin_dirs.push(".".into());
         }
         let reading = self.read(places, &selection);
-        let mut review = Review::new(places, Ambient::load(places));
+        let mut review = Review::new(places, RunSettings::load(places));
         let project = Some(places.project.clone()).filter(|project| *project != places.home);
         let settings = settings::files(places).unwrap_or_default();
         for Looked { scope, path: file, .. } in reading.looked.iter().filter(|one| one.exists) {
@@ -156,7 +162,7 @@ impl Checks for Claude {
     }
 
     fn file(&self, file: &str, places: &Places, _: &Selection) -> Checked {
-        let mut review = Review::new(places, Ambient::default());
+        let mut review = Review::new(places, RunSettings::default());
         let (path, mut reading) = (places.resolve(file), Reading::default());
         let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();
         if suffix == "md" {
@@ -165,7 +171,7 @@ impl Checks for Claude {
             let text = document::read_text(&path, file).ok().flatten().unwrap_or_default();
             match Document::parse_frontmatter(file, text) {
                 Ok(document) => reading = site.load(&document),
-                Err(found) => review.checked.diagnostics.push(found),
+                Err(unparsed) => review.checked.diagnostics.push(TABLE.diagnose(unparsed)),
             }
             review.read(file, &site);
             return review.finish(reading);
@@ -180,10 +186,25 @@ impl Checks for Claude {
         let plugin = is_plugin.then(|| plugin_root(file, &reading, places));
         let whole = plugin.as_ref().is_some_and(|root| root.join(plugins::MANIFEST).is_file());
         let site = Site { plugin, whole, ..Site::alone() };
-        super::source::read_file(places, site.scope, file, &mut reading, |one| site.load(one));
+        read_file(&TABLE, places, site.scope, file, &mut reading, |one| site.load(one));
         review.read(file, &site);
         review.finish(reading)
     }
+}
+
+/// What is wrong with a program under all of `uses`, or with none, whatever runs it.
+fn judge(
+    program: &Program,
+    uses: &[Use],
+    run_settings: &RunSettings,
+    is_inline: bool,
+) -> Vec<Finding> {
+    let mut found = variables::check(program, uses, run_settings, is_inline);
+    found.extend(command::guards::check(&TABLE.checking, program, uses));
+    found.extend(command::fields::check(&TABLE, program, uses));
+    found.extend(answers::check(program, uses));
+    found.extend(habits::check(program, uses));
+    found
 }
 
 fn is_another_agents(file: &Path) -> bool {
@@ -244,8 +265,10 @@ impl Site {
         } else if !document.file.ends_with("plugin.json") {
             return plugins::read_hooks_file(document, &origin);
         }
-        let mut entries = Entries::new(document, &origin);
-        event_tables(document).into_iter().for_each(|table| entries.read(table));
+        let mut entries = Entries::new(&TABLE, document, &origin);
+        event_tables(document)
+            .into_iter()
+            .for_each(|table| strays::read_events(&mut entries, table));
         entries.finish()
     }
 }
@@ -284,15 +307,15 @@ impl Entry<'_> {
 }
 
 /// One file under review, and where its findings go.
-struct Sheet<'a> {
+struct FileReview<'a> {
     document: &'a Document,
     site: &'a Site,
-    ambient: &'a Ambient,
+    run_settings: &'a RunSettings,
     places: &'a Places,
     found: &'a mut Vec<Diagnostic>,
 }
 
-impl Sheet<'_> {
+impl FileReview<'_> {
     fn report(&mut self, rule: &'static Rule, span: &Range<usize>, message: impl Into<String>) {
         self.found.push(self.document.finding(rule, span, message));
     }
@@ -301,7 +324,7 @@ impl Sheet<'_> {
 /// A check in progress. Scripts come last, when all the hooks that share each are known.
 struct Review<'a> {
     places: &'a Places,
-    ambient: Ambient,
+    run_settings: RunSettings,
     scripts: Scripts,
     checked: Checked,
     /// Places under `hooks` that need no error: the key of a remark, and the value of what is no event.
@@ -309,9 +332,9 @@ struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    fn new(places: &'a Places, ambient: Ambient) -> Self {
+    fn new(places: &'a Places, run_settings: RunSettings) -> Self {
         let (scripts, checked, harmless) = Default::default();
-        Self { places, ambient, scripts, checked, harmless }
+        Self { places, run_settings, scripts, checked, harmless }
     }
 
     /// A file that is not strict JSON is still reviewed as it was meant, to show all at once.
@@ -328,11 +351,16 @@ impl<'a> Review<'a> {
         });
         let Some(document) = &document else { return };
         for member in document.root.get("env").map(Node::members).unwrap_or_default() {
-            self.ambient.env.entry(member.key.clone()).or_default();
+            self.run_settings.env.entry(member.key.clone()).or_default();
         }
-        let mut sheet =
-            Sheet { document, site, ambient: &self.ambient, places: self.places, found };
-        keys::check_file(&mut sheet);
+        let mut file_review = FileReview {
+            document,
+            site,
+            run_settings: &self.run_settings,
+            places: self.places,
+            found,
+        };
+        keys::check_file(&mut file_review);
         let tables = match &site.entry {
             Some(id) => Vec::from_iter(
                 plugins::entry(document, id, self.places).and_then(|one| one.get("hooks")),
@@ -340,8 +368,8 @@ impl<'a> Review<'a> {
             None => event_tables(document),
         };
         for member in tables.into_iter().flat_map(Node::members) {
-            let Some(row) = events::named(&member.key) else {
-                let key = keys::check_remark(&mut sheet, member).then_some(&member.key_span);
+            let Some(row) = TABLE.row(&member.key) else {
+                let key = keys::check_remark(&mut file_review, member).then_some(&member.key_span);
                 let place = |span: &Range<usize>| Position::of(&document.text, span.clone());
                 let spans = key.into_iter().chain([&member.value.span]);
                 self.harmless.extend(spans.map(|span| (file.to_owned(), place(span))));
@@ -350,16 +378,16 @@ impl<'a> Review<'a> {
             let mut earlier = Vec::new();
             for group in member.value.items().unwrap_or_default() {
                 let handlers = group.get("hooks").and_then(Node::items).unwrap_or_default();
-                if handlers.iter().all(register::is_own) {
+                if handlers.iter().all(launcher::is_own) {
                     continue;
                 }
-                keys::check_group(&mut sheet, group);
-                matchers::check(&mut sheet, row, group);
-                for handler in handlers.iter().filter(|handler| !register::is_own(handler)) {
+                keys::check_group(&mut file_review, group);
+                matchers::check(&mut file_review, row, group);
+                for handler in handlers.iter().filter(|handler| !launcher::is_own(handler)) {
                     let entry = Entry { row, group, handler };
-                    keys::check_handler(&mut sheet, &entry);
-                    handlers::check(&mut sheet, &entry, &earlier);
-                    commands::check(&mut sheet, &entry, &mut self.scripts);
+                    keys::check_handler(&mut file_review, &entry);
+                    handlers::check(&mut file_review, &entry, &earlier);
+                    commands::check(&mut file_review, &entry, &mut self.scripts);
                     earlier.push(entry);
                 }
             }
@@ -389,7 +417,7 @@ impl<'a> Review<'a> {
             let costs_a_hook = [&rules::UNKNOWN_EVENT, &rules::INVALID_ENTRY].contains(&one.rule);
             !(costs_a_hook && self.harmless.contains(&(one.file.clone(), one.position.clone())))
         });
-        self.scripts.check(self.places, &self.ambient, &mut self.checked);
+        self.scripts.check(self.places, &self.run_settings, &mut self.checked);
         self.checked
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::check::sample::codes;
 
 /// The codes for settings with one handler, beside other `files`.
-pub(super) fn with_files(
+pub(crate) fn with_files(
     event: &str,
     matcher: &str,
     handler: Value,
@@ -16,16 +16,16 @@ pub(super) fn with_files(
     codes(&[&[(".claude/settings.json", settings.as_str())], files].concat())
 }
 
-pub(super) fn handler(event: &str, matcher: &str, handler: Value) -> String {
+pub(crate) fn handler(event: &str, matcher: &str, handler: Value) -> String {
     with_files(event, matcher, handler, &[])
 }
 
-pub(super) fn command(event: &str, matcher: &str, command: &str) -> String {
+pub(crate) fn command(event: &str, matcher: &str, command: &str) -> String {
     handler(event, matcher, json!({"type": "command", "command": command}))
 }
 
 /// The codes for a script that a hook runs by its full path.
-pub(super) fn script(event: &str, matcher: &str, name: &str, text: &str) -> String {
+pub(crate) fn script(event: &str, matcher: &str, name: &str, text: &str) -> String {
     let handler = json!({"type": "command", "command": format!("\"$CLAUDE_PROJECT_DIR\"/{name}")});
     with_files(event, matcher, handler, &[(name, text)])
 }

@@ -14,9 +14,10 @@ use hookspan_core::{
 };
 
 use crate::{
-    agents::claude::source::ambient::Ambient,
+    agents::claude::source::run_settings::RunSettings,
+    command::program::{Finding, Use},
     syntax::{
-        program::{Finding, Language, MAX_BYTES, Program, Use},
+        program::{Language, MAX_BYTES, Program},
         text::text_of,
     },
 };
@@ -99,11 +100,12 @@ impl Scripts {
         self.open(path, language).flaws.retain(|(rule, ..)| *rule != &CRLF);
     }
 
-    pub(super) fn check(self, places: &Places, ambient: &Ambient, checked: &mut Checked) {
+    pub(super) fn check(self, places: &Places, run_settings: &RunSettings, checked: &mut Checked) {
         for ((path, _), script) in self.0 {
             let file = places.portable(&path);
             let uses: Vec<_> = script.uses.into_iter().collect::<Option<_>>().unwrap_or_default();
-            let inside = script.program.iter().flat_map(|one| one.judge(&uses, ambient, false));
+            let inside =
+                script.program.iter().flat_map(|one| super::judge(one, &uses, run_settings, false));
             for (rule, span, message) in script.flaws.into_iter().chain(inside) {
                 let mut found =
                     Diagnostic::new(rule, &file, Position::of(&script.text, span), message);

@@ -3,8 +3,9 @@
 use hookspan_core::{Rule, Severity::Warning};
 
 use crate::{
-    agents::claude::source::ambient::Ambient,
-    syntax::program::{Finding, Program, Use, Variable},
+    agents::claude::source::run_settings::RunSettings,
+    command::program::{Finding, Use},
+    syntax::program::{Program, Variable},
 };
 
 pub(crate) static RULES: &[&Rule] = &[&UNKNOWN, &BASH_SYNTAX];
@@ -58,11 +59,12 @@ const WITH_ENV_FILE: [&str; 4] = ["SessionStart", "Setup", "CwdChanged", "FileCh
 pub(crate) fn check(
     program: &Program,
     uses: &[Use],
-    ambient: &Ambient,
+    run_settings: &RunSettings,
     is_inline: bool,
 ) -> Vec<Finding> {
     let mut found = Vec::new();
-    let mut unset = program.variables.iter().filter(|one| !ambient.env.contains_key(&one.name));
+    let mut unset =
+        program.variables.iter().filter(|one| !run_settings.env.contains_key(&one.name));
     // A script that reads stdin too takes the variable for another agent's way, or an older one.
     let reads_stdin = !program.reads.is_empty();
     let why = |one: &Variable| Some((one.span.clone(), why_empty(one, uses, is_inline)?));

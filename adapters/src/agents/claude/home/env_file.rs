@@ -15,7 +15,8 @@ use std::{
 use hookspan_core::{EventKind, Hook};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Occasion, job, transcript};
+use super::{OpenEvent, environment};
+use crate::command::payload;
 
 /// The files may hold any code, such as a version manager's set-up.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -37,27 +38,24 @@ struct Written {
 /// By the scratch folder and the session.
 static WRITTEN: Mutex<BTreeMap<(PathBuf, String), Written>> = Mutex::new(BTreeMap::new());
 
-fn name(occasion: &Occasion<'_>, hook: &Hook) -> String {
-    let seed = (&occasion.event.session.id, hook.origin.to_string(), hook.handler.summary());
-    format!("{}-hook-{}.sh", occasion.row.spec.name.to_lowercase(), transcript::uuid(&seed))
+fn name(open: &OpenEvent<'_>, hook: &Hook) -> String {
+    let seed = (&open.event.session.id, hook.origin.to_string(), hook.handler.summary());
+    format!("{}-hook-{}.sh", open.row.spec.name.to_lowercase(), payload::uuid(&seed))
 }
 
 /// Makes the file that `hook` may write to.
-pub(super) fn create(occasion: &Occasion<'_>, hook: &Hook) -> io::Result<PathBuf> {
-    let file = occasion.context.scratch()?.join(name(occasion, hook));
+pub(super) fn create(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<PathBuf> {
+    let file = open.context.scratch()?.join(name(open, hook));
     fs::write(&file, "").map(|()| file)
 }
 
 /// Takes in what `hook` has written, and gives the variables for the shell tool if any changed.
-pub(super) fn take_in(
-    occasion: &Occasion<'_>,
-    hook: &Hook,
-) -> io::Result<BTreeMap<String, String>> {
-    let (scratch, name) = (occasion.context.scratch()?, name(occasion, hook));
+pub(super) fn take_in(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<BTreeMap<String, String>> {
+    let (scratch, name) = (open.context.scratch()?, name(open, hook));
     let text = String::from_utf8_lossy(&fs::read(scratch.join(&name))?).into_owned();
     let mut all = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
-    let written = all.entry((scratch.into(), occasion.event.session.id.clone())).or_default();
-    let (kind, before) = (occasion.event.kind, written.files.len());
+    let written = all.entry((scratch.into(), open.event.session.id.clone())).or_default();
+    let (kind, before) = (open.event.kind, written.files.len());
     // What was set for one folder does not hold in the next.
     let is_stale = |of| kind == EventKind::CwdChanged && of == EventKind::FileChanged;
     written.files.retain(|(of, other, _)| *other != name && !is_stale(*of));
@@ -66,10 +64,10 @@ pub(super) fn take_in(
     }
     written.files.extend((!text.is_empty()).then_some((kind, name, text)));
 
-    let mut variables = evaluate(occasion, scratch, &written.files)?;
+    let mut variables = evaluate(open, scratch, &written.files)?;
     // A host can only be told a value, so a variable that is no longer set gets the agent's own.
     for name in std::mem::replace(&mut written.variables, variables.clone()).into_keys() {
-        let own = occasion.variable(&name).unwrap_or_default();
+        let own = open.variable(&name).unwrap_or_default();
         variables.entry(name).or_insert(own);
     }
     Ok(variables)
@@ -77,11 +75,11 @@ pub(super) fn take_in(
 
 /// The variables that `written` files export when they run in turn, in a hook's surroundings.
 fn evaluate(
-    occasion: &Occasion<'_>,
+    open: &OpenEvent<'_>,
     scratch: &Path,
     written: &[(EventKind, String, String)],
 ) -> io::Result<BTreeMap<String, String>> {
-    let shell = job::shell(occasion);
+    let shell = environment::shell(open);
     let texts: Vec<_> = written.iter().map(|(.., text)| text).collect();
     // Copies, since a hook that is running may be writing its own file again.
     let copy = |(_, name, text): &(_, String, String)| {
@@ -96,7 +94,7 @@ fn evaluate(
     let names =
         own.chain(words.chain(["PATH", "HOME"]).filter(|word| !word.is_empty()).map(String::from));
     let inherited: BTreeMap<_, _> =
-        names.filter_map(|name| occasion.context.var(&name).map(|value| (name, value))).collect();
+        names.filter_map(|name| open.context.var(&name).map(|value| (name, value))).collect();
     let start = |program: &str| {
         Command::new(program)
             .args(["-c", SCRIPT, "sh"])

@@ -10,11 +10,10 @@ use hookspan_core::{
 use super::mcp;
 use crate::{
     agents::claude::{
-        checks,
         host::capabilities,
         source::{
-            ambient::{self, Ambient},
-            frontmatter, plugins,
+            code, frontmatter, plugins,
+            run_settings::{self, RunSettings},
         },
     },
     syntax::document::{self, Node},
@@ -132,7 +131,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
     }
     match &hook.handler {
         Handler::Command { .. } => {
-            let code = checks::words::read(hook, places);
+            let code = code::read(hook, places);
             let is_private =
                 |word: &&String| PRIVATE_VARIABLES.iter().any(|start| word.starts_with(start));
             // Where all the code was read, its gaps say so.
@@ -142,7 +141,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
             losses.extend(secret.map(|name| (&capabilities::PLUGIN_OPTION, name)));
         }
         Handler::McpTool { server, .. } => {
-            match mcp::find(server, hook, places, &Ambient::load(places)) {
+            match mcp::find(server, hook, places, &RunSettings::load(places)) {
                 Ok(_) => losses.push((&capabilities::MCP_SERVER_TWICE, server.clone())),
                 Err(mcp::Missing::Disabled(_)) => {}
                 Err(other) => {
@@ -169,11 +168,11 @@ fn secret_option(
         option.get("sensitive").and_then(Node::scalar).is_some_and(|on| *on == true)
     };
     let secrets = declared.iter().filter(|option| is_sensitive(&option.value));
-    let ambient = Ambient::load(places);
-    let set = ambient.options(plugin);
+    let run_settings = RunSettings::load(places);
+    let set = run_settings.options(plugin);
     let is_lost = |name: &&String| {
-        let variable = ambient::option_variable(name);
-        let is_given = ambient.env.contains_key(&variable) || places.var(&variable).is_some();
+        let variable = run_settings::option_variable(name);
+        let is_given = run_settings.env.contains_key(&variable) || places.var(&variable).is_some();
         // Code may put the variable's name together from its start.
         let reads =
             !is_whole || words.contains(&variable) || words.contains("CLAUDE_PLUGIN_OPTION_");

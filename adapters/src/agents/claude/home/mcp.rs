@@ -5,13 +5,13 @@ use std::fmt;
 use hookspan_core::{Hook, Places, adapter::Job};
 use serde_json::{Value, json};
 
-use super::{
-    Occasion,
-    job::{self, substitute},
-};
+use super::{OpenEvent, environment};
 use crate::{
-    agents::claude::source::{ambient::Ambient, folders},
-    syntax::document::{self, Document, Node},
+    agents::claude::source::{folders, options, run_settings::RunSettings},
+    syntax::{
+        document::{self, Document, Node},
+        text::substitute,
+    },
 };
 
 /// A configured server.
@@ -78,7 +78,7 @@ pub(crate) fn find(
     name: &str,
     hook: &Hook,
     places: &Places,
-    ambient: &Ambient,
+    run_settings: &RunSettings,
 ) -> Result<Server, Missing> {
     let state = load(&folders::state_file(places), places)?;
     let mut server = configured(name, &state, places)?;
@@ -97,11 +97,11 @@ pub(crate) fn find(
         let names = at(&state, &["projects", &project, key]).and_then(Node::items);
         names.unwrap_or_default().iter().any(|one| one.as_str() == Some(name))
     };
-    let is_declined =
-        lists("disabledMcpjsonServers") || ambient.disabled_servers.iter().any(|one| one == name);
+    let is_declined = lists("disabledMcpjsonServers")
+        || run_settings.disabled_servers.iter().any(|one| one == name);
     if server.source == "project" && is_declined
         || lists("disabledMcpServers")
-        || ambient.denied_servers.iter().any(|one| one == name)
+        || run_settings.denied_servers.iter().any(|one| one == name)
     {
         Err(Missing::Disabled(name.into()))
     } else if server.config["command"].is_string() {
@@ -112,19 +112,19 @@ pub(crate) fn find(
 }
 
 pub(crate) fn job(
-    occasion: &Occasion<'_>,
+    open: &OpenEvent<'_>,
     hook: &Hook,
     server: &str,
     tool: &str,
     input: Option<&Value>,
     payload: &str,
 ) -> Result<Job, String> {
-    let config = match find(server, hook, occasion.context.places(), occasion.ambient()) {
+    let config = match find(server, hook, open.context.places(), open.run_settings()) {
         Ok(server) => server.config,
         Err(Missing::Unreadable(cause)) => return Ok(Job::Broken(cause)),
         Err(missing) => return Err(missing.to_string()),
     };
-    let folders = match job::folders(occasion, hook) {
+    let folders = match environment::folders(open, hook) {
         Ok(folders) => folders,
         Err(cause) => return Ok(Job::Broken(cause)),
     };
@@ -133,12 +133,12 @@ pub(crate) fn job(
             let (name, default) =
                 inner.split_once(":-").map_or((inner, None), |(a, b)| (a, Some(b)));
             let folder = folders.iter().find(|one| one.0 == name).map(|one| one.1.clone());
-            let option = || job::option(name, hook, occasion.context.places(), occasion.ambient());
-            folder.or_else(option).or_else(|| occasion.variable(name)).or(default.map(String::from))
+            let option = || options::option(name, hook, open.context.places(), open.run_settings());
+            folder.or_else(option).or_else(|| open.variable(name)).or(default.map(String::from))
         })
     };
-    let mut server = job::shell(occasion);
-    server.cwd = occasion.context.places().project.clone();
+    let mut server = environment::shell(open);
+    server.cwd = open.context.places().project.clone();
     server.program = expand(&config["command"]);
     server.args = config["args"].as_array().into_iter().flatten().map(expand).collect();
     let env = config["env"].as_object().into_iter().flatten();

@@ -1,15 +1,16 @@
-//! Claude Code as a home: one event's dealings with its hooks.
+//! Claude Code as a home: what its hooks are told on one event, and how they run.
 
 pub(super) mod condition;
 mod env_file;
-pub(crate) mod events;
+mod environment;
 pub(super) mod gaps;
 pub(super) mod job;
 pub(super) mod mcp;
-pub(super) mod output;
+pub(super) mod obstacles;
+mod outcome;
 pub(super) mod payload;
-mod reply;
 mod sample;
+pub(super) mod stdout;
 pub(super) mod transcript;
 
 use std::{
@@ -26,8 +27,11 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use self::events::Row;
-use super::{Claude, checks, source::ambient::Ambient};
+use super::{
+    Claude, TABLE, events,
+    source::{code, run_settings::RunSettings},
+};
+use crate::command::{payload::uuid, table::Row};
 
 /// How many prompts this process has seen, which gives each turn a `prompt_id` of its own.
 static PROMPTS: AtomicU64 = AtomicU64::new(0);
@@ -51,12 +55,12 @@ impl Home for Claude {
         if event.kind == EventKind::PromptSubmit {
             PROMPTS.fetch_add(1, Ordering::Relaxed);
         }
-        Some(Box::new(Occasion {
-            row: events::named(spec.name)?,
+        Some(Box::new(OpenEvent {
+            row: TABLE.row(spec.name)?,
             event,
             context,
             prompt: PROMPTS.load(Ordering::Relaxed),
-            ambient: OnceCell::new(),
+            run_settings: OnceCell::new(),
             transcribed: OnceCell::new(),
         }))
     }
@@ -75,23 +79,23 @@ impl Home for Claude {
 }
 
 /// One occurrence of an event.
-pub(super) struct Occasion<'a> {
+pub(super) struct OpenEvent<'a> {
     pub row: &'static Row,
     pub event: &'a Event,
     pub context: &'a dyn Context,
     prompt: u64,
-    ambient: OnceCell<Ambient>,
+    run_settings: OnceCell<RunSettings>,
     transcribed: OnceCell<io::Result<u64>>,
 }
 
-impl Occasion<'_> {
-    pub(super) fn ambient(&self) -> &Ambient {
-        self.ambient.get_or_init(|| Ambient::load(self.context.places()))
+impl OpenEvent<'_> {
+    pub(super) fn run_settings(&self) -> &RunSettings {
+        self.run_settings.get_or_init(|| RunSettings::load(self.context.places()))
     }
 
     /// A variable as a handler would see it.
     pub(super) fn variable(&self, name: &str) -> Option<String> {
-        self.ambient().env.get(name).cloned().or_else(|| self.context.var(name))
+        self.run_settings().env.get(name).cloned().or_else(|| self.context.var(name))
     }
 
     pub(super) fn workplace(&self) -> Workplace<'_> {
@@ -113,7 +117,7 @@ impl Occasion<'_> {
     }
 }
 
-impl Exchange for Occasion<'_> {
+impl Exchange for OpenEvent<'_> {
     fn subjects(&self) -> Vec<Cow<'_, str>> {
         match payload::subject(self.row, self.event).unwrap_or_default() {
             "Agent" if self.event.kind.concerns_tool() => vec!["Agent".into(), "Task".into()],
@@ -142,15 +146,15 @@ impl Exchange for Occasion<'_> {
         // Prompts come by here only if a hook listens for them.
         let counted = || self.transcribe().as_ref().copied().unwrap_or_default();
         let prompt = if self.prompt > 0 { self.prompt } else { counted() };
-        let prompt_id = transcript::uuid(&(&self.event.session.id, prompt, std::process::id()));
+        let prompt_id = uuid(&(&self.event.session.id, prompt, std::process::id()));
         Cow::Owned(payload::build(self, &prompt_id))
     }
 
     fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
-        if let Some(cause) = &self.ambient().trouble {
+        if let Some(cause) = &self.run_settings().trouble {
             return Ok(Job::Broken(cause.clone()));
         }
-        let reads = |word| checks::words::may_name(hook, self.context.places(), word);
+        let reads = |word| code::read(hook, self.context.places()).may_name(word);
         if !matches!(hook.handler, Handler::Prompt { .. })
             && let Err(error) = self.transcribe()
             && (reads("transcript_path") || reads("agent_transcript_path"))
@@ -162,7 +166,7 @@ impl Exchange for Occasion<'_> {
     }
 
     fn environment(&self) -> Vec<(String, String)> {
-        self.ambient().env.clone().into_iter().collect()
+        self.run_settings().env.clone().into_iter().collect()
     }
 
     fn default_timeout(&self, hook: &Hook) -> Option<Duration> {
@@ -174,7 +178,7 @@ impl Exchange for Occasion<'_> {
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
-        let mut outcome = reply::interpret(self, hook, reply);
+        let mut outcome = outcome::interpret(self, hook, reply);
         if self.row.can(Effect::SetEnv) && matches!(hook.handler, Handler::Command { .. }) {
             match env_file::take_in(self, hook) {
                 // The command was refused before it got a file.

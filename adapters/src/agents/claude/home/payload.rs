@@ -3,28 +3,27 @@
 use std::path::Path;
 
 use hookspan_core::{
-    Event, EventKind, Fields, Payload, Places, Session, System, ToolCall, ToolResult,
+    Event, EventKind, Fields, Payload, Places, System, ToolCall, ToolResult,
     adapter::{Context, Workplace},
 };
 use serde_json::{Value, json};
 
-use super::{Occasion, events::Row, mcp, transcript};
-use crate::agents::claude::{
-    source::folders,
-    tools::{
-        response, {self},
+use super::{OpenEvent, mcp, transcript};
+use crate::{
+    agents::claude::{
+        source::folders,
+        tools::{self, results},
+    },
+    command::{
+        payload::{self, permission_mode, present_fields},
+        table::Row,
+        tools::mcp_parts,
     },
 };
 
-/// The members of an object that are not null.
-pub(crate) fn present_fields(object: Value) -> impl Iterator<Item = (String, Value)> {
-    let fields = if let Value::Object(fields) = object { fields } else { Fields::new() };
-    fields.into_iter().filter(|(_, value)| !value.is_null())
-}
-
 /// The whole payload, in the order in which Claude Code writes it.
-pub(crate) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
-    let Occasion { row, event, context, .. } = *occasion;
+pub(crate) fn build(open: &OpenEvent<'_>, prompt_id: &str) -> Value {
+    let OpenEvent { row, event, context, .. } = *open;
     let (session, kind) = (&event.session, event.kind);
     let in_turn = kind.concerns_tool()
         || matches!(kind, EventKind::ToolBatch | EventKind::Stop | EventKind::SubagentStop);
@@ -38,10 +37,7 @@ pub(crate) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
         _ => kind != EventKind::Setup,
     };
     let window = session.context_window.map(|size| json!({"context_window_size": size}));
-    let subagent = match &event.payload {
-        Payload::Subagent { subagent, .. } => Some(subagent),
-        _ => session.subagent.as_ref(),
-    };
+    let subagent = payload::subagent(event);
     let mut fields: Fields = present_fields(json!({
         "session_id": session.id,
         "transcript_path": text(&transcript::path(context, &session.id, None)),
@@ -49,7 +45,7 @@ pub(crate) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
         "prompt_id": has_prompt.then_some(prompt_id),
         "permission_mode": has_mode.then_some(permission_mode(session)),
         "agent_id": subagent.map(|one| &one.id),
-        "agent_type": subagent.map(|one| &one.name).or(occasion.ambient().agent.as_ref()),
+        "agent_type": subagent.map(|one| &one.name).or(open.run_settings().agent.as_ref()),
         "model": session.model.as_ref().filter(|_| has_model || is_compacted),
         "context_window": window.filter(|_| has_model),
         "hook_event_name": row.spec.name,
@@ -64,7 +60,7 @@ pub(crate) fn build(occasion: &Occasion<'_>, prompt_id: &str) -> Value {
             !["background_tasks", "permission_suggestions"].contains(&key.as_str())
         });
     }
-    if let Some((server, _)) = event.call().and_then(|call| tools::mcp_parts(&call.name)) {
+    if let Some((server, _)) = event.call().and_then(|call| mcp_parts(&call.name)) {
         let source = mcp::source(server, context.places());
         let source = source.or((context.host().system == System::Claude).then_some("project"));
         fields.insert(
@@ -83,25 +79,12 @@ pub(crate) fn subject<'a>(row: &Row, event: &'a Event) -> Option<&'a str> {
     let key = row.subject?;
     let given = event.fields.get(key).filter(|_| event.system == System::Claude);
     let subject = given.and_then(Value::as_str).or(match &event.payload {
-        Payload::Tool { call } | Payload::ToolResult { call, .. } => Some(call.name.as_str()),
-        Payload::SessionStart { source: word }
-        | Payload::SessionEnd { reason: word }
-        | Payload::SlashCommand { name: word, .. }
-        | Payload::Compaction { trigger: word, .. }
-        | Payload::Notification { kind: word, .. } => Some(word),
         Payload::Failure { error } => Some(failure_word(error)),
-        Payload::Subagent { subagent, .. } => Some(&subagent.name),
         Payload::File { path, .. } if key == "file_path" => path.to_str(),
-        Payload::File { cause, .. } => Some(cause),
         _ if event.kind == EventKind::Interrupt => Some("user"),
-        _ => None,
+        _ => payload::subject(event),
     })?;
     if key == "file_path" { subject.rsplit('/').next() } else { Some(subject) }
-}
-
-pub(crate) fn permission_mode(session: &Session) -> &str {
-    let plain = if session.skips_permissions { "bypassPermissions" } else { "default" };
-    session.permission_mode.as_deref().unwrap_or(plain)
 }
 
 /// The word of `word` or `word: sentence`, and the sentence.
@@ -147,9 +130,6 @@ fn text(path: &Path) -> Value {
 fn own_fields(event: &Event, context: &dyn Context) -> Value {
     let at = Workplace::new(&event.session.cwd, &context.places().home);
     match &event.payload {
-        Payload::SessionStart { source } => json!({"source": source}),
-        Payload::SessionEnd { reason } => json!({"reason": reason}),
-        Payload::Prompt { text, .. } => json!({"prompt": text}),
         Payload::SlashCommand { name, arguments } => json!({
             "expansion_type": "slash_command",
             "command_name": name,
@@ -162,8 +142,8 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
         Payload::ToolBatch { calls } => {
             let shown = calls.iter().flat_map(|(call, result)| {
                 transcript::as_claude(call, context, at).into_iter().map(|call| {
-                    let response = match tools::mcp_parts(&call.name) {
-                        Some(_) if !result.is_error => response::of_result(&call, result),
+                    let response = match mcp_parts(&call.name) {
+                        Some(_) if !result.is_error => results::of_result(&call, result),
                         _ if call.name == "Bash" => result.text.trim_end_matches('\n').into(),
                         _ => result.text.as_str().into(),
                     };
@@ -202,10 +182,6 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
         Payload::Compaction { trigger, text } => {
             json!({"trigger": trigger, "compact_summary": text})
         }
-        Payload::Notification { kind, message } => {
-            json!({"message": message, "notification_type": kind})
-        }
-        Payload::CwdChanged { old, new } => json!({"old_cwd": text(old), "new_cwd": text(new)}),
         Payload::File { path, cause } => match event.kind {
             EventKind::ConfigChanged => json!({"source": cause, "file_path": text(path)}),
             EventKind::InstructionsLoaded => {
@@ -220,11 +196,12 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
             _ => json!({"file_path": text(path), "event": cause}),
         },
         Payload::Message { message } => {
-            let id = transcript::uuid(&(&event.session.id, message.index, &message.text));
+            let id = payload::uuid(&(&event.session.id, message.index, &message.text));
             json!({"turn_id": id, "message_id": id, "index": 0, "final": true, "delta": message.text})
         }
         _ if event.kind == EventKind::Interrupt => json!({"source": "user"}),
-        _ => json!({}),
+        Payload::Subagent { .. } => json!({}),
+        _ => payload::usual_fields(event),
     }
 }
 
@@ -238,12 +215,12 @@ fn tool_fields(
     fields["tool_input"] = tools::normalised(call, at);
     if let Some(result) = result.filter(|_| event.kind == EventKind::AfterTool) {
         let native = result.native.clone().filter(|_| event.system == System::Claude);
-        fields["tool_response"] = native.unwrap_or_else(|| response::of_result(call, result));
+        fields["tool_response"] = native.unwrap_or_else(|| results::of_result(call, result));
     }
     if event.kind == EventKind::PermissionAsked {
         fields["permission_suggestions"] = json!([]);
     } else if call.id.is_empty() {
-        fields["tool_use_id"] = format!("toolu_{}", transcript::uuid(&call.input)).into();
+        fields["tool_use_id"] = format!("toolu_{}", payload::uuid(&call.input)).into();
     } else {
         fields["tool_use_id"] = call.id.as_str().into();
     }
@@ -252,7 +229,7 @@ fn tool_fields(
     }
     if let Some(result) = result {
         if event.kind == EventKind::ToolFailed {
-            fields["error"] = response::error(&result.text, result.exit_code).into();
+            fields["error"] = results::error(&result.text, result.exit_code).into();
             fields["is_interrupt"] = false.into();
         }
         if let Some(duration) = result.duration {

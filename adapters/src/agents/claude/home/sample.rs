@@ -1,88 +1,43 @@
 //! A realistic occurrence of each event, for `hookspan fire`.
 
-use std::time::Duration;
-
 use hookspan_core::{
-    Event, EventKind as Kind, Message, Original, Payload, Role, Subagent, System, ToolCall,
-    ToolResult,
+    Event, EventKind as Kind, Original, Payload, System, ToolCall,
     adapter::{EventSpec, Sample},
 };
 use serde_json::{Value, json};
 
-pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
+use crate::{command::sample, syntax::text::text_of};
+
+pub(super) fn event(spec: &EventSpec, given: Sample<'_>) -> Event {
     let kind = spec.kind;
-    let given = sample.input.filter(|_| !kind.concerns_tool()).unwrap_or(&Value::Null);
-    let word = |key: &str, default: &str| given[key].as_str().unwrap_or(default).to_owned();
-    let file = |key: &str, default: &str| sample.places.resolve(&word(key, default));
-    let continued = given["stop_hook_active"] == true;
-    let last_message = word("last_assistant_message", "Done.");
-    let payload = match kind {
-        Kind::AfterTool => Payload::ToolResult { call: call(sample), result: changed(sample) },
-        Kind::ToolFailed => Payload::ToolResult { call: call(sample), result: result(true) },
-        _ if kind.concerns_tool() => Payload::Tool { call: call(sample) },
-        Kind::ToolBatch => Payload::ToolBatch {
-            calls: vec![(
-                call(Sample::new(sample.session, sample.places, sample.tool, None)),
-                result(false),
-            )],
-        },
-        Kind::SessionStart => Payload::SessionStart { source: word("source", "startup") },
-        Kind::SessionEnd => Payload::SessionEnd { reason: word("reason", "other") },
-        Kind::PromptSubmit => {
-            Payload::Prompt { text: word("prompt", "Fix the failing test."), system_prompt: None }
-        }
-        Kind::SlashCommand => Payload::SlashCommand {
-            name: word("command_name", "review"),
-            arguments: word("command_args", ""),
-        },
-        Kind::Stop => Payload::Stop { continued, last_message },
-        Kind::StopFailed => Payload::Failure { error: word("error", "rate_limit") },
-        Kind::SubagentStart | Kind::SubagentStop => {
-            let (id, name) = (word("agent_id", "a1"), word("agent_type", "general-purpose"));
-            let task = "Find the failing test.".into();
-            Payload::Subagent { subagent: Subagent::new(id, name), task, continued, last_message }
-        }
-        Kind::BeforeCompaction => Payload::Compaction {
-            trigger: word("trigger", "manual"),
-            text: word("custom_instructions", ""),
-        },
-        Kind::AfterCompaction => Payload::Compaction {
-            trigger: word("trigger", "manual"),
-            text: word("compact_summary", "The failing test was fixed."),
-        },
-        Kind::Notification => Payload::Notification {
-            kind: word("notification_type", "permission_prompt"),
-            message: word("message", "Claude needs your permission to use Bash"),
-        },
-        Kind::CwdChanged => {
-            Payload::CwdChanged { old: file("old_cwd", "."), new: file("new_cwd", "src") }
-        }
-        Kind::FileChanged => {
-            Payload::File { path: file("file_path", ".envrc"), cause: word("event", "change") }
-        }
-        Kind::ConfigChanged => Payload::File {
-            path: file("file_path", ".claude/settings.json"),
-            cause: word("source", "project_settings"),
-        },
-        Kind::InstructionsLoaded => Payload::File {
-            path: file("file_path", "CLAUDE.md"),
-            cause: word("load_reason", "session_start"),
-        },
-        Kind::WorktreeCreate | Kind::WorktreeRemove => Payload::File {
-            path: file("worktree_path", ".claude/worktrees/feature"),
-            cause: String::new(),
-        },
-        Kind::MessageEnd => {
-            Payload::Message { message: Message::new(Role::Assistant, word("delta", "Done.")) }
-        }
-        _ => Payload::None,
+    let mut event = sample::event(System::Claude, kind, given, call);
+    let word =
+        |key: &str, default| event.fields.get(key).and_then(Value::as_str).unwrap_or(default);
+    let file = |key, default, cause: &str| Payload::File {
+        path: given.places.resolve(word(key, default)),
+        cause: cause.into(),
     };
-    let mut event = Event::new(kind, System::Claude, sample.session.clone(), payload);
-    if kind == Kind::SessionStart {
-        event.session.model.get_or_insert_with(|| "claude-opus-5-6".into());
+    match (kind, &mut event.payload) {
+        (Kind::ConfigChanged, payload) => {
+            *payload =
+                file("file_path", ".claude/settings.json", word("source", "project_settings"));
+        }
+        (Kind::InstructionsLoaded, payload) => {
+            *payload = file("file_path", "CLAUDE.md", word("load_reason", "session_start"));
+        }
+        (Kind::WorktreeCreate | Kind::WorktreeRemove, payload) => {
+            *payload = file("worktree_path", ".claude/worktrees/feature", "");
+        }
+        (Kind::AfterTool, Payload::ToolResult { call, result }) => {
+            result.original = original(call, given)
+        }
+        (Kind::SessionStart, _) => {
+            event.session.model.get_or_insert_with(|| "claude-opus-5-6".into());
+        }
+        _ => {}
     }
-    for fields in [&own_fields(kind, sample), given] {
-        event.fields.extend(fields.as_object().cloned().unwrap_or_default());
+    for (key, value) in own_fields(kind, given).as_object().into_iter().flatten() {
+        event.fields.entry(key).or_insert_with(|| value.clone());
     }
     event
 }
@@ -127,7 +82,7 @@ fn call(sample: Sample<'_>) -> ToolCall {
     };
     let path = |name: &str| sample.places.resolve(name).to_string_lossy().into_owned();
     let file = path("example.txt");
-    let mut input = match name {
+    let input = match name {
         "Bash" => json!({"command": "echo hello"}),
         "Read" => json!({"file_path": file}),
         "Write" => json!({"file_path": file, "content": "hello\n"}),
@@ -141,33 +96,17 @@ fn call(sample: Sample<'_>) -> ToolCall {
         "Skill" => json!({"skill": "review"}),
         _ => json!({}),
     };
-    match (sample.input, input.as_object_mut()) {
-        (Some(Value::Object(given)), Some(defaults)) => defaults.extend(given.clone()),
-        (Some(other), _) => input = other.clone(),
-        (None, _) => {}
-    }
-    ToolCall::new(name, input).with_id("toolu_01")
+    sample::call(name, input, sample).with_id("toolu_01")
 }
 
-/// The result of a call, with the file that it changes as that is now.
-fn changed(sample: Sample<'_>) -> ToolResult {
-    let (call, mut result) = (call(sample), result(false));
-    if let ("Edit" | "Write", Some(file)) = (call.name.as_str(), call.input["file_path"].as_str()) {
-        let text = crate::syntax::text::text_of(&sample.places.resolve(file));
-        let text = match call.input["old_string"].as_str() {
-            Some(old) => {
-                text.filter(|text| text.contains(old)).or_else(|| Some(format!("{old}\n")))
-            }
-            None => text,
-        };
-        result.original = Some(text.map_or(Original::Absent, Original::Text));
-    }
-    result
-}
-
-fn result(failed: bool) -> ToolResult {
-    let mut result = ToolResult::new(if failed { "not found" } else { "hello" }, failed);
-    result.duration = Some(Duration::from_millis(12));
-    result.exit_code = failed.then_some(1);
-    result
+/// The file that a call changes, as that is now.
+fn original(call: &ToolCall, sample: Sample<'_>) -> Option<Original> {
+    let file =
+        call.input["file_path"].as_str().filter(|_| matches!(&*call.name, "Edit" | "Write"))?;
+    let text = text_of(&sample.places.resolve(file));
+    let text = match call.input["old_string"].as_str() {
+        Some(old) => text.filter(|text| text.contains(old)).or_else(|| Some(format!("{old}\n"))),
+        None => text,
+    };
+    Some(text.map_or(Original::Absent, Original::Text))
 }

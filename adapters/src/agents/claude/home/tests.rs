@@ -52,7 +52,7 @@ impl World {
     }
 
     fn during<T>(&self, name: &str, work: impl FnOnce(&mut dyn Exchange) -> T) -> T {
-        let spec = &events::named(name).unwrap().spec;
+        let spec = &TABLE.row(name).unwrap().spec;
         let session = Session::new("s", &self.places.project);
         let sample = Sample::new(&session, &self.places, None, None);
         let event = Claude.sample(spec, sample);
@@ -85,7 +85,7 @@ fn specific(event: &str, mut fields: Value) -> Value {
 fn every_sample_has_the_field_that_its_matcher_tests() {
     let world = World::new();
     for spec in &events::SPECS {
-        let Some(key) = events::named(spec.name).unwrap().subject else { continue };
+        let Some(key) = TABLE.row(spec.name).unwrap().subject else { continue };
         world.during(spec.name, |exchange| {
             let (payload, subjects) = (exchange.payload(), exchange.subjects());
             assert!(!subjects[0].is_empty(), "{}", spec.name);

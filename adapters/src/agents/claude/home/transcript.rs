@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fs::File,
-    hash::{DefaultHasher, Hash, Hasher},
     io::{self, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
@@ -16,14 +15,12 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{job, payload};
+use super::environment::{self, VERSION};
 use crate::{
-    agents::claude::{Claude, tools::response},
+    agents::claude::{Claude, tools::results},
+    command::payload::{file_name, permission_mode, present_fields, uuid},
     disk,
 };
-
-/// The version of Claude Code whose records these are.
-pub(crate) const VERSION: &str = "2.1.358";
 
 /// The start of the year 10000, in milliseconds.
 const LAST_TIME: u64 = 253_402_300_800_000;
@@ -47,11 +44,6 @@ pub(crate) fn path(context: &dyn Context, session: &str, subagent: Option<&str>)
         None => scratch.join(format!("{}.jsonl", file_name(session))),
         Some(id) => scratch.join(format!("agent-{}.jsonl", file_name(id))),
     }
-}
-
-/// An id as a name that stays inside its folder.
-pub(crate) fn file_name(id: &str) -> String {
-    id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 /// Brings the transcript of `session` up to date, asking the host only for what is new.
@@ -108,7 +100,12 @@ pub(crate) fn as_claude(
     let host = context.host();
     let analysis = (host.system != System::Claude).then(|| host.tools.analyse(call, at).ok());
     let actions = analysis.flatten().map(|analysis| analysis.actions).unwrap_or_default();
-    let known = actions.iter().filter(|action| !matches!(action, Action::Other { .. }));
+    // A command that reads a file is one call in Claude Code's transcript.
+    let is_command = matches!(actions.first(), Some(Action::Run { .. }));
+    let known = actions.iter().filter(|action| match action {
+        Action::Read { .. } => !is_command,
+        _ => !matches!(action, Action::Other { .. }),
+    });
     let shown = known.flat_map(|action| Claude.present(action, at));
     let shown: Vec<_> = shown.map(|shown| shown.with_id(&call.id)).collect();
     if shown.is_empty() { vec![call.clone()] } else { shown }
@@ -157,7 +154,7 @@ fn record(
             if let Some(model) = model {
                 record["requestedModel"] = model.as_str().into();
             }
-            record["message"] = payload::present_fields(json!({
+            record["message"] = present_fields(json!({
                 "id": format!("msg_{index}"),
                 "type": "message",
                 "role": "assistant",
@@ -178,7 +175,7 @@ fn record(
             if let Some((call, asked_in)) = asked {
                 record["toolUseResult"] = match message.is_error {
                     true => format!("Error: {}", message.text).into(),
-                    false => response::of_result(&call, &ToolResult::new(&message.text, false)),
+                    false => results::of_result(&call, &ToolResult::new(&message.text, false)),
                 };
                 record["sourceToolAssistantUUID"] = id(asked_in).into();
                 record["toolResultScreened"] = false.into();
@@ -190,7 +187,7 @@ fn record(
         role => {
             record["message"] = json!({"role": "user", "content": message.text});
             if role == Role::User {
-                record["permissionMode"] = payload::permission_mode(session).into();
+                record["permissionMode"] = permission_mode(session).into();
                 record["rowSource"] = "local".into();
                 record["sentAtMs"] =
                     (time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64).into();
@@ -203,22 +200,11 @@ fn record(
     record["uuid"] = id(index).into();
     record["timestamp"] = timestamp(time).into();
     record["userType"] = "external".into();
-    record["entrypoint"] = job::entrypoint(context, session).into();
+    record["entrypoint"] = environment::entrypoint(context, session).into();
     record["cwd"] = session.cwd.to_string_lossy().into();
     record["sessionId"] = session.id.as_str().into();
     record["version"] = VERSION.into();
     record
-}
-
-/// An id in the form of a UUID that is the same for the same seed.
-pub(crate) fn uuid(seed: &impl Hash) -> String {
-    let half = |salt: u8| {
-        let mut hasher = DefaultHasher::new();
-        (salt, seed).hash(&mut hasher);
-        hasher.finish()
-    };
-    let hex = format!("{:016x}{:016x}", half(0), half(1));
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }
 
 /// RFC 3339 in UTC, with milliseconds.

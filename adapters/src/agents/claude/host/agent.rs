@@ -10,14 +10,18 @@ use std::{
 };
 
 use hookspan_core::{
-    Message, Places, Role, Session, Subagent, ToolDefinition,
+    Message, Outcome, Places, Role, Session, ToolDefinition,
     adapter::{Answer, Failure, Question, Services},
     engine::find_programs,
 };
 use serde_json::Value;
 
 use super::records;
-use crate::{agents::claude::home::transcript, disk};
+use crate::{
+    agents::claude::TABLE,
+    command::{incoming::Agent, notes, payload},
+    disk,
+};
 
 /// Claude Code writes its transcript about every 100 ms, and not before it starts a hook.
 const GLANCE: Duration = Duration::from_millis(10);
@@ -26,7 +30,7 @@ const MOST_GLANCES: u32 = 50;
 const SLACK: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Agent(Mutex<Transcript>);
+pub(super) struct Process(Mutex<Transcript>);
 
 #[derive(Default)]
 struct Transcript {
@@ -37,39 +41,21 @@ struct Transcript {
     unwritten: Vec<Message>,
 }
 
-impl Agent {
+impl Process {
     fn transcript(&self) -> MutexGuard<'_, Transcript> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The session of an event, whose transcript is read from now on.
-    pub(super) fn join(&self, event: &Value) -> Result<Session, String> {
-        let word = |key: &str| event[key].as_str().map(String::from);
-        let need = |key: &str| word(key).ok_or(format!("the event has no `{key}`"));
-        let mut session = Session::new(need("session_id")?, need("cwd")?);
-        (session.model, session.provider) = (word("model"), Some(provider().into()));
-        session.permission_mode = word("permission_mode");
-        session.skips_permissions = event["permission_mode"] == "bypassPermissions";
+    /// Completes the session of an event, whose transcript is read from now on.
+    pub(super) fn join(&self, event: &Value, session: &mut Session) {
+        session.provider = Some(provider().into());
         session.context_window = event["context_window"]["context_window_size"].as_u64();
-        session.subagent =
-            word("agent_id").map(|id| Subagent::new(id, word("agent_type").unwrap_or_default()));
-        let mut path = PathBuf::from(word("transcript_path").unwrap_or_default());
+        let mut path = PathBuf::from(event["transcript_path"].as_str().unwrap_or_default());
         if let Some(subagent) = &session.subagent {
-            let name = format!("agent-{}.jsonl", transcript::file_name(&subagent.id));
+            let name = format!("agent-{}.jsonl", payload::file_name(&subagent.id));
             path = path.with_extension("").join("subagents").join(name);
         }
         *self.transcript() = Transcript { path, ..Transcript::default() };
-        Ok(session)
-    }
-
-    /// Notes the messages that the transcript is about to end with.
-    pub(super) fn expect(&self, messages: Vec<Message>) {
-        self.transcript().expected = messages;
-    }
-
-    /// Notes a message that the transcript gets only once the hooks have answered.
-    pub(super) fn foresee(&self, message: Message) {
-        self.transcript().unwritten.push(message);
     }
 
     fn caught_up(&self) -> MutexGuard<'_, Transcript> {
@@ -93,6 +79,16 @@ impl Agent {
     }
 }
 
+impl Agent for Process {
+    fn expect(&self, messages: Vec<Message>) {
+        self.transcript().expected = messages;
+    }
+
+    fn foresee(&self, message: Message) {
+        self.transcript().unwritten.push(message);
+    }
+}
+
 fn holds(written: &[Message], message: &Message) -> bool {
     match (&message.call_id, message.calls.last()) {
         (Some(_), _) => written.iter().any(|one| one.call_id == message.call_id),
@@ -103,7 +99,7 @@ fn holds(written: &[Message], message: &Message) -> bool {
     }
 }
 
-impl Services for Agent {
+impl Services for Process {
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
         self.recent(session, usize::MAX).into_iter().skip(skip).collect()
     }
@@ -154,6 +150,11 @@ impl Services for Agent {
         let named = env::var("AI_AGENT").ok()?;
         let version = named.strip_prefix("claude-code_")?.split('_').next()?.replace('-', ".");
         is_version(&version).then_some(version)
+    }
+
+    fn deliver(&self, session: &Session, outcome: Outcome) {
+        // Nobody is left to tell if this fails.
+        notes::keep_late(&TABLE, session, outcome).ok();
     }
 
     fn is_built_in(&self, tool: &str, _: &Session) -> Option<bool> {

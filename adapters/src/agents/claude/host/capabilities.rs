@@ -53,6 +53,9 @@ losses! {
     AUTOMATIC_REFUSALS_ONLY: "claude-automatic-refusals-only", Weaker,
         "Claude Code reports a refusal by its automatic mode, and none by the user.",
         "Watch for requests that no result follows.";
+    CONTEXT_LATER: "claude-background-context-later", Adapted,
+        "What a background hook says reaches the model with the next prompt or call.",
+        "Let the hook run in the foreground if the model must hear from it sooner.";
     REPORTED_AFTERWARDS: "claude-reported-afterwards", Adapted,
         "Requests and messages are reported at the nearest of Claude Code's events: the prompt, the end of a batch of calls, and the end of the turn.",
         "Do not rely on the order of these events among tool events.";
@@ -139,7 +142,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             limits![REPORTED_AFTERWARDS],
         ),
     ],
-    &[],
+    limits![CONTEXT_LATER if When::Background],
     &[
         "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",

@@ -2,27 +2,20 @@
 
 use std::env;
 
-use hookspan_core::{EventKind, Session, adapter::Dispatch};
+use hookspan_core::{Decision, EventKind, Session, adapter::Dispatch};
 use serde_json::{Value, json};
 
-use super::answer::Answer;
+use crate::command::{
+    answer::{Answer, Keys},
+    sender,
+};
 
-/// The agent that sent `event`, if it is not Claude Code. Variables alone prove nothing: any agent
-/// may have been started from another's shell.
+/// The agent that sent `event`, if it is not Claude Code.
 pub(super) fn sender(event: &Value) -> Option<&'static str> {
     let is_claudes = env::var("CLAUDE_CODE_SESSION_ID").is_ok_and(|id| event["session_id"] == id);
-    let is_set = |name| env::var_os(name).is_some();
-    if event.get("cursor_version").is_some() {
-        Some("Cursor")
-    } else if is_claudes || event.get("timestamp").is_none() {
-        None
-    } else if is_set("COPILOT_CLI") {
-        Some("Copilot CLI")
-    } else if is_set("VSCODE_PID") {
-        Some("VS Code")
-    } else {
-        Some("another agent")
-    }
+    let is_foreign =
+        event.get("cursor_version").is_some() || !is_claudes && event.get("timestamp").is_some();
+    is_foreign.then(|| sender::guess(event))
 }
 
 /// Refuses what a hook might have refused, and says why. No hook is shown a call that it would misread.
@@ -34,10 +27,8 @@ pub(super) fn answer(agent: &str, event: &Value, hooks: &dyn Dispatch) -> Value 
     let session = Session::new("", event["cwd"].as_str().unwrap_or("/"));
     let listens = |kinds: &[EventKind]| kinds.iter().any(|&kind| hooks.listens(kind, &session));
     let refusal = |name: &str| {
-        let mut answer = Answer::new(name);
-        answer.set("permissionDecision", "deny");
-        answer.set("permissionDecisionReason", why.as_str());
-        answer.finish()
+        let reason = Some(why.clone());
+        Keys::CALL.write(name, Answer { decision: Decision::Deny, reason, ..Answer::default() })
     };
     // A result cannot be withheld in their shapes, so a hook that may redact one stops the call.
     let about_calls = [

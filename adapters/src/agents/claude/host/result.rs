@@ -5,10 +5,10 @@ use std::time::Duration;
 use hookspan_core::{Image, Original, ToolResult};
 use serde_json::Value;
 
-use crate::agents::claude::tools::response;
+use crate::agents::claude::tools::results;
 
 pub(super) fn succeeded(tool: &str, event: &Value, response: &Value) -> ToolResult {
-    let mut result = ToolResult::new(response::text(tool, response), false);
+    let mut result = ToolResult::new(results::text(tool, response), false);
     result.duration = duration(event);
     result.original = match &response["originalFile"] {
         Value::String(text) => Some(Original::Text(text.clone())),
@@ -21,7 +21,7 @@ pub(super) fn succeeded(tool: &str, event: &Value, response: &Value) -> ToolResu
 }
 
 pub(super) fn failed(event: &Value) -> ToolResult {
-    let (text, exit_code) = response::split_error(event["error"].as_str().unwrap_or_default());
+    let (text, exit_code) = results::split_error(event["error"].as_str().unwrap_or_default());
     let mut result = ToolResult::new(text, true);
     (result.exit_code, result.duration) = (exit_code, duration(event));
     result

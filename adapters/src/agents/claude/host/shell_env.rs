@@ -13,7 +13,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::agents::claude::home::transcript;
+use crate::{
+    command::{exports::script, payload},
+    syntax::shell::quoted,
+};
 
 /// The file of one session and one bridge.
 pub(super) struct Exports(PathBuf);
@@ -24,8 +27,8 @@ impl Exports {
         let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let config = config.or_else(|| Some(env::home_dir()?.join(".claude")))?;
         // The bridges of two scopes differ in their arguments alone.
-        let bridge = transcript::uuid(&env::args_os().skip(1).collect::<Vec<_>>());
-        let folder = config.join("session-env").join(transcript::file_name(session));
+        let bridge = payload::uuid(&env::args_os().skip(1).collect::<Vec<_>>());
+        let folder = config.join("session-env").join(payload::file_name(session));
         Some(Self(folder.join(format!("hookspan-{bridge}.env"))))
     }
 
@@ -66,20 +69,6 @@ impl Exports {
         file.write_all(text.as_bytes())?;
         file.persist(&self.0).map(drop).map_err(|error| error.error)
     }
-}
-
-/// Names that a shell cannot export are left out: they would be code.
-fn script(variables: &BTreeMap<String, String>) -> String {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    let named = variables.iter().filter(|(name, _)| is_name(name));
-    named.map(|(name, value)| format!("export {name}={}\n", quoted(value))).collect()
-}
-
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
 }
 
 #[cfg(test)]

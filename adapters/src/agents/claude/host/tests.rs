@@ -1,6 +1,6 @@
 //! Answers to payloads that Claude Code 2.1.358 sent.
 
-use hookspan_core::{KeepGoing, ToolDefinition};
+use hookspan_core::{Decision, Event, KeepGoing, Outcome, Session, ToolDefinition};
 
 use super::*;
 
@@ -35,7 +35,7 @@ fn answer(name: &str, mut message: Value, change: impl Fn(&Event, &mut Outcome))
         change(event, &mut outcome);
         outcome
     });
-    Agent::default().answer(message, &hooks).unwrap()
+    Process::default().answer(message, &hooks).unwrap()
 }
 
 fn bash() -> Value {
@@ -44,7 +44,7 @@ fn bash() -> Value {
 
 #[test]
 fn no_objection_says_nothing() {
-    for spec in &crate::agents::claude::home::events::SPECS {
+    for spec in &crate::agents::claude::events::SPECS {
         assert_eq!(answer(spec.name, bash(), |_, _| {}), Value::Null, "{}", spec.name);
     }
 }
@@ -113,10 +113,7 @@ fn a_redacted_secret_is_in_no_field_of_the_answer() {
             }
         });
         let new = &said["hookSpecificOutput"]["updatedToolOutput"];
-        assert!(
-            response::fits(tool, new) && new.to_string().contains("[hidden]"),
-            "{tool}: {said}"
-        );
+        assert!(results::fits(tool, new) && new.to_string().contains("[hidden]"), "{tool}: {said}");
         assert!(!said.to_string().contains("SECRET"), "{tool}: {said}");
     }
 }

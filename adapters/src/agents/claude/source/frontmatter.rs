@@ -12,11 +12,13 @@ use hookspan_core::{
 };
 
 use super::{
-    entries::{self, Entries},
     folders,
     settings::{self, Layer},
+    strays,
 };
 use crate::{
+    agents::claude::TABLE,
+    command::entries::{self, Entries},
     disk,
     syntax::document::{self, Document, Node},
 };
@@ -199,10 +201,10 @@ impl Definition {
         all.looked.extend(has_hooks.then(|| Looked::new(self.scope, file.clone(), true)));
         let document = match Document::parse_frontmatter(&file, text) {
             Ok(document) => document,
-            Err(diagnostic) => {
-                let is_ours = *diagnostic.rule == super::rules::PAST_A_LIMIT;
+            Err(unparsed) => {
+                let is_ours = unparsed.cause == document::Cause::PastALimit;
                 let damage = if is_ours { Damage::Unreadable } else { Damage::Entry };
-                let problem = Problem::new(self.scope, damage, diagnostic);
+                let problem = Problem::new(self.scope, damage, TABLE.diagnose(unparsed));
                 found.problems.extend(has_hooks.then_some(problem));
                 return Some((self.name.clone(), found));
             }
@@ -238,11 +240,11 @@ impl Definition {
 
 /// The hooks in a file's frontmatter, and what is wrong with them.
 pub(crate) fn hooks_of(document: &Document, origin: &Origin) -> Reading {
-    let mut entries = Entries::new(document, origin);
+    let mut entries = Entries::new(&TABLE, document, origin);
     let hooks = document.root.get("hooks");
     // An empty `hooks:` is a blank in a template.
     if let Some(hooks) = hooks.filter(|hooks| !hooks.scalar().is_some_and(|one| one.is_null())) {
-        entries.read(hooks);
+        strays::read_events(&mut entries, hooks);
     }
     let mut found = entries.finish();
     // A fault costs this file's hooks, which is no reason to distrust those of the settings.

@@ -1,28 +1,32 @@
 //! Finds the hooks that Claude Code would load: in settings, plugins, skills, commands and agents.
 
-pub(crate) mod ambient;
-pub(super) mod entries;
-pub(super) mod folders;
-pub(super) mod frontmatter;
-mod handler;
+pub(crate) mod code;
+pub(crate) mod folders;
+pub(crate) mod frontmatter;
+pub(crate) mod handler;
+pub(super) mod options;
 pub(super) mod plugins;
 pub(super) mod policy;
 pub(crate) mod rules;
-pub(super) mod settings;
-pub(super) mod write;
+pub(crate) mod run_settings;
+pub(crate) mod settings;
+pub(crate) mod strays;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
     Fault, Hook, Origin, Places, Scope,
-    adapter::{Checks, Damage, Files, Looked, Problem, Reading, Selection, Source, Unmoved},
+    adapter::{Checks, Damage, Files, Problem, Reading, Selection, Source, Unmoved},
 };
 
 use self::{policy::Spared, settings::Layer};
-use super::{Claude, checks, home::gaps};
+use super::{
+    Claude, TABLE,
+    home::{gaps, obstacles},
+};
 use crate::{
+    command::{entries, write},
     disk,
-    syntax::document::{self, Document},
 };
 
 impl Source for Claude {
@@ -39,11 +43,11 @@ impl Source for Claude {
     }
 
     fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
-        checks::obstacles::find(hook, places)
+        obstacles::find(hook, places)
     }
 
     fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
-        let mut code = checks::words::read(hook, places);
+        let mut code = code::read(hook, places);
         gaps::drop_namesakes(&mut code.words);
         code.is_whole.then_some(code.words)
     }
@@ -59,42 +63,29 @@ impl Source for Claude {
         scope: Scope,
         files: &mut dyn Files,
     ) -> Result<(), Fault> {
-        write::write(hooks, scope, files)
-    }
-}
-
-/// Adds to `all` what `read` finds in `file`, and returns the file if Claude Code keeps it.
-pub(super) fn read_file(
-    places: &Places,
-    scope: Scope,
-    file: &str,
-    all: &mut Reading,
-    read: impl Fn(&Document) -> Reading,
-) -> Option<Document> {
-    let text = document::read_text(&places.resolve(file), file);
-    all.looked.push(Looked::new(scope, file.into(), !matches!(text, Ok(None))));
-    let diagnostic = match text.transpose()? {
-        Err(diagnostic) => diagnostic,
-        Ok(text) => match Document::parse(file, text.clone()) {
-            Ok(document) => {
-                let found = read(&document);
-                let kept = settings::is_kept(&found);
-                entries::absorb(all, found);
-                return kept.then_some(document);
-            }
-            Err(diagnostic) => {
-                if let Some(meant) = Document::parse_loosely(file, text) {
-                    let mut found = read(&meant);
-                    let (line, why) = (diagnostic.position.line, &diagnostic.message);
-                    entries::kill(&mut found, &format!("the file is not JSON: line {line}: {why}"));
-                    all.dead.extend(found.dead);
+        let mut plain = Vec::new();
+        for hook in hooks {
+            // Only a plugin's hooks get the plugin's variables, and in a settings file a skill's would run all the time.
+            let (cause, way_out) = match &hook.origin.plugin {
+                Some(plugin) => (
+                    format!("this hook belongs to the plugin `{}`", plugin.name),
+                    "Install that plugin in Claude Code, then try again.",
+                ),
+                None if hook.origin.file.ends_with(".md") => (
+                    "this hook stands in the frontmatter of a file that is not here".into(),
+                    "Copy that file, then try again.",
+                ),
+                None => {
+                    plain.push(hook.clone());
+                    continue;
                 }
-                diagnostic
+            };
+            if matches!(files.read(&hook.origin.file), Ok(None)) {
+                return Err(Fault::new(&hook.origin, cause, way_out));
             }
-        },
-    };
-    all.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
-    None
+        }
+        write::write(&TABLE, &plain, scope, files)
+    }
 }
 
 fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {

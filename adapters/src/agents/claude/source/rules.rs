@@ -2,6 +2,17 @@
 
 use hookspan_core::{Rule, Severity::*};
 
+use crate::syntax::document::{Cause, Unparsed};
+
+pub(crate) fn of_unparsed(unparsed: &Unparsed) -> &'static Rule {
+    match unparsed.cause {
+        Cause::Unreadable => &UNREADABLE,
+        Cause::PastALimit => &PAST_A_LIMIT,
+        Cause::Syntax if unparsed.file.ends_with(".md") => &INVALID_FRONTMATTER,
+        Cause::Syntax => &INVALID_JSON,
+    }
+}
+
 pub(crate) static UNREADABLE: Rule = Rule::new(
     "claude-file-unreadable",
     Error,

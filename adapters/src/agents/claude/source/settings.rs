@@ -11,8 +11,15 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{entries::Entries, folders, read_file, rules};
-use crate::syntax::document::{Document, Node};
+use super::{folders, rules, strays};
+use crate::{
+    agents::claude::TABLE,
+    command::{
+        entries::Entries,
+        file::{is_kept, read_file},
+    },
+    syntax::document::{Document, Node},
+};
 
 /// Settings whose wrong type costs the whole file.
 const TYPES: &[(&str, &[&str])] = &[
@@ -98,7 +105,8 @@ pub(crate) fn load(places: &Places, all: &mut Reading) -> Vec<Layer> {
         Vec::new()
     });
     let layer = |place: &Place| {
-        let document = read_file(places, place.scope, &place.file, all, |one| place.read(one))?;
+        let document =
+            read_file(&TABLE, places, place.scope, &place.file, all, |one| place.read(one))?;
         Some(Layer { scope: place.scope, is_managed: place.is_managed, document })
     };
     files.iter().filter_map(layer).collect()
@@ -128,7 +136,7 @@ pub(crate) fn read(document: &Document, scope: Scope) -> Reading {
 
 fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
     let origin = Origin::new(scope, &document.file);
-    let mut entries = Entries::new(document, &origin);
+    let mut entries = Entries::new(&TABLE, document, &origin);
     let root = &document.root;
     let mut typed = vec![("the file".to_owned(), "an object", root)];
     for member in root.members() {
@@ -138,9 +146,9 @@ fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
             typed.push((format!("`{}`", member.key), wanted, &member.value));
         }
         if member.key == "hooks" {
-            entries.read(&member.value)
+            strays::read_events(&mut entries, &member.value)
         } else {
-            entries.read_beside(member)
+            strays::read_beside(&mut entries, member)
         }
     }
     for list in ["allow", "deny", "ask"] {
@@ -179,11 +187,6 @@ fn other_guards(document: &Document, origin: &Origin) -> Vec<Unmoved> {
     let sandbox = at("sandbox", "enabled").filter(|on| on.scalar() == Some(&Value::Bool(true)));
     found.extend(sandbox.map(|node| unmoved(node, "the sandbox for commands".into())));
     found
-}
-
-/// Whether Claude Code keeps the file that `reading` came from.
-pub(crate) fn is_kept(reading: &Reading) -> bool {
-    reading.problems.iter().all(|problem| problem.damage < Damage::File)
 }
 
 /// The agent as which the settings have the main conversation run.

@@ -10,17 +10,21 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{CHANGES_FILES, Room, hashline, path, sloppy};
+use super::{CHANGES_FILES, TextLimit, hashline, path, sloppy};
 use crate::agents::omp::messages::{list, text};
 
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
 pub(super) fn actions(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
-    in_every_mode(input, &mut Room::new(), at).map_err(|why| Opaque::new(CHANGES_FILES, why))
+    in_every_mode(input, &mut TextLimit::new(), at).map_err(|why| Opaque::new(CHANGES_FILES, why))
 }
 
-fn in_every_mode(input: &Value, room: &mut Room, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn in_every_mode(
+    input: &Value,
+    room: &mut TextLimit,
+    at: Workplace<'_>,
+) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
         actions.extend(scripted(script, room, at)?);
@@ -44,7 +48,7 @@ fn in_every_mode(input: &Value, room: &mut Room, at: Workplace<'_>) -> Result<Ve
 }
 
 /// The modes `apply_patch`, `sloppy` and `hashline`, whose input is one text.
-fn scripted(script: &str, room: &mut Room, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn scripted(script: &str, room: &mut TextLimit, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let script = script.trim_start_matches('\u{feff}');
     let mut actions = sloppy::actions(script, room, at)?;
     // `*** Update File:` may also open a sloppy edit, which is no patch.
@@ -77,7 +81,7 @@ fn patch_header(line: &str) -> Option<(&'static str, &str)> {
 fn patch_entry(
     target: &std::path::Path,
     entry: &Value,
-    room: &mut Room,
+    room: &mut TextLimit,
     at: Workplace<'_>,
 ) -> Result<Vec<Action>, String> {
     let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
@@ -135,7 +139,7 @@ pub(super) fn structural(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>
     let opaque = |why| Opaque::new(&[ActionKind::Edit], why);
     let lists = list(&input["paths"]).iter().map(|entry| path::entries(text(entry), at));
     let lists: Vec<_> = lists.collect::<Result<_, _>>().map_err(opaque)?;
-    let actions = Room::new().admit_all(lists.iter().flatten().map(edit)).map_err(opaque)?;
+    let actions = TextLimit::new().admit_all(lists.iter().flatten().map(edit)).map_err(opaque)?;
     if actions.is_empty() {
         return Err(opaque("it has no list of `paths`".into()));
     }

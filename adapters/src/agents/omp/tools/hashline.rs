@@ -4,14 +4,14 @@ use std::{collections::HashMap, fs, path::PathBuf};
 
 use hookspan_core::{Action, adapter::Workplace};
 
-use super::{Room, path};
+use super::{TextLimit, path};
 
 /// What `script` does. A header without a tag counts only if `untagged`, because in the other
 /// modes such a line is a file's own text.
 pub(super) fn actions(
     script: &str,
     untagged: bool,
-    room: &mut Room,
+    room: &mut TextLimit,
     at: Workplace<'_>,
 ) -> Result<Vec<Action>, String> {
     let mut sections: Vec<Section<'_>> = Vec::new();
@@ -94,7 +94,7 @@ impl<'a> Section<'a> {
     fn actions(
         mut self,
         present: &mut Option<Vec<String>>,
-        room: &mut Room,
+        room: &mut TextLimit,
     ) -> Result<Vec<Action>, String> {
         if self.hunks.is_empty() && !self.removed && self.moved_to.is_empty() {
             self.hunks.push(Hunk::default());

@@ -3,13 +3,13 @@
 mod command;
 mod edit;
 mod hashline;
+mod limit;
 mod mcp;
 mod namesakes;
 mod path;
 mod pin;
 mod present;
 mod rewrite;
-mod room;
 mod sloppy;
 #[cfg(test)]
 mod tests;
@@ -25,7 +25,7 @@ use serde_json::Value;
 
 use self::{
     command::{command_in, command_line, script_frame, with_variables},
-    room::Room,
+    limit::TextLimit,
 };
 pub(super) use self::{
     mcp::spelled_out,
@@ -282,7 +282,7 @@ fn searched(
 ) -> Result<Vec<Action>, Opaque> {
     let scopes = entries(text(&input["path"]), kinds, at)?;
     let scopes = scopes.iter().map(|entry| path::scope(entry, at));
-    Room::new()
+    TextLimit::new()
         .admit_all(scopes.map(|(path, glob)| action(path, glob)))
         .map_err(|why| Opaque::new(kinds, why))
 }

@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 
 use hookspan_core::{Action, adapter::Workplace, json};
 
-use super::{Room, path};
+use super::{TextLimit, path};
 
 /// One way to write an edit.
 struct Form {
@@ -55,7 +55,7 @@ enum Mark<'a> {
 /// What `script` does; nothing if it is in another mode.
 pub(super) fn actions(
     script: &str,
-    room: &mut Room,
+    room: &mut TextLimit,
     at: Workplace<'_>,
 ) -> Result<Vec<Action>, String> {
     // The marks of one form are plain text in another, so each is read by itself.
@@ -66,7 +66,7 @@ pub(super) fn actions(
 fn in_form(
     script: &str,
     form: &Form,
-    room: &mut Room,
+    room: &mut TextLimit,
     at: Workplace<'_>,
 ) -> Result<Vec<Action>, String> {
     // A patch names its files with the same words, and has no parts.

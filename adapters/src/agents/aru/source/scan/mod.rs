@@ -26,7 +26,8 @@ use crate::{
 
 /// The members of Aru's API that the worker supplies.
 static MEMBERS: LazyLock<Value> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../home/worker/hookspan_worker/members.json")).unwrap_or_default()
+    serde_json::from_str(include_str!("../../home/worker/hookspan_worker/members.json"))
+        .unwrap_or_default()
 });
 
 pub(crate) fn scan(module: &Module, places: &Places) -> Scan {

@@ -12,14 +12,14 @@ use hookspan_core::{
 };
 
 use super::{
-    Entry, Sheet, Site, habits, launch,
+    Entry, FileReview, Site, habits, judge,
     scripts::{self, Scripts},
 };
 use crate::{
-    agents::claude::home::events::Objection,
+    command::{line, program::Use, table::Objection},
     syntax::{
         document::Node,
-        program::{Language, Program, Use},
+        program::{Language, Program},
         shell::{CLOSE, Command, OPEN, Script, Word},
         target::{Target, target},
     },
@@ -79,7 +79,7 @@ const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
 /// Folders that a fresh checkout lacks.
 const GENERATED: [&str; 7] = ["node_modules", ".venv", "venv", "target", "dist", "build", "vendor"];
 
-pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scripts) {
+pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, scripts: &mut Scripts) {
     let Some((node, text)) = entry.handler.get("command").zip(entry.text("command")) else {
         return;
     };
@@ -90,14 +90,20 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
     let usage = Use {
         row: entry.row,
         matcher: entry.matcher().map(String::from),
-        in_plugin: sheet.site.plugin.is_some(),
+        in_plugin: review.site.plugin.is_some(),
         in_background: entry.is_set("async") || entry.is_set("asyncRewake"),
         fails_closed: entry.text("onFailure") == Some("block"),
         has_arguments: false,
     };
-    let has_root = usage.in_plugin || sheet.site.skill.is_some();
-    let mut line =
-        Line { sheet, scripts, node, usage, is_shell: args.is_none(), sight: Sight::default() };
+    let has_root = usage.in_plugin || review.site.skill.is_some();
+    let mut line = Line {
+        review,
+        scripts,
+        node,
+        usage,
+        is_shell: args.is_none(),
+        purpose: Purpose::default(),
+    };
     if let Some(at) = text.find("${CLAUDE_PLUGIN_ROOT}").filter(|_| !has_root) {
         let span =
             if line.is_shell { at..at + "${CLAUDE_PLUGIN_ROOT}".len() } else { node.span.clone() };
@@ -107,14 +113,14 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
         None => line.shell(text),
         Some(args) => {
             let word = |node: &Node| {
-                launch::without_shell(node.as_str().unwrap_or_default(), node.span.clone())
+                line::without_shell(node.as_str().unwrap_or_default(), node.span.clone())
             };
             let words = [node].into_iter().chain(args).map(word).collect();
             let commands = vec![Command { words, ..Command::default() }];
             line.commands(&Script { commands, ..Script::default() });
         }
     }
-    let Sight { refuses, only_observes } = line.sight;
+    let Purpose { refuses, only_observes } = line.purpose;
     let objection = entry.row.objection;
     let guards_calls = matches!(objection, Objection::BlocksCall | Objection::NeedsJson);
     let is_gate =
@@ -125,7 +131,7 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
     if let Some((flag, node)) = flag.and_then(|flag| Some((flag, entry.handler.get(flag)?)))
         && (is_gate && refuses && !rewakes || guards_calls && !only_observes)
     {
-        sheet.report(
+        review.report(
             &ASYNC_GATE,
             &node.span,
             format!("`{flag}` is set on {}", entry.row.spec.name),
@@ -135,12 +141,12 @@ pub(super) fn check(sheet: &mut Sheet<'_>, entry: &Entry<'_>, scripts: &mut Scri
 
 /// What the code that could be read shows about a hook's purpose.
 #[derive(Clone, Copy, Default)]
-struct Sight {
+struct Purpose {
     refuses: bool,
     only_observes: bool,
 }
 
-impl Sight {
+impl Purpose {
     fn take_in(&mut self, program: &Program, is_whole: bool) {
         self.refuses |= program.exits_with(2).next().is_some() || program.may_refuse_in_json();
         self.only_observes |= is_whole && !program.computes_status;
@@ -148,25 +154,25 @@ impl Sight {
 }
 
 struct Line<'a, 's> {
-    sheet: &'a mut Sheet<'s>,
+    review: &'a mut FileReview<'s>,
     scripts: &'a mut Scripts,
     node: &'a Node,
     usage: Use,
     /// Whether spans count in the command's text, and not in the file.
     is_shell: bool,
-    sight: Sight,
+    purpose: Purpose,
 }
 
 impl Line<'_, '_> {
     fn report(&mut self, rule: &'static Rule, span: &Range<usize>, message: impl Into<String>) {
-        let written = &self.sheet.document.text[self.node.span.clone()];
+        let written = &self.review.document.text[self.node.span.clone()];
         let place = |offset| self.node.span.start + spelt_at(written, offset);
         let span = match self.is_shell {
-            true if self.sheet.document.is_frontmatter() => self.node.span.clone(),
+            true if self.review.document.is_frontmatter() => self.node.span.clone(),
             true => place(span.start)..place(span.end),
             false => span.clone(),
         };
-        self.sheet.report(rule, &span, message);
+        self.review.report(rule, &span, message);
     }
 
     fn shell(&mut self, text: &str) {
@@ -200,9 +206,9 @@ impl Line<'_, '_> {
                 format!("`${}` is not in quotes", variable.name),
             );
         }
-        self.sight.take_in(&program, text.contains(">>"));
+        self.purpose.take_in(&program, text.contains(">>"));
         for (rule, span, message) in
-            program.judge(std::slice::from_ref(&self.usage), self.sheet.ambient, true)
+            judge(&program, std::slice::from_ref(&self.usage), self.review.run_settings, true)
         {
             self.report(rule, &span, message);
         }
@@ -228,7 +234,7 @@ impl Line<'_, '_> {
                         );
                     }
                     usage.iter_mut().for_each(|one| one.has_arguments = !arguments.is_empty());
-                    let base = moved.clone().unwrap_or_else(|| self.sheet.site.project.clone());
+                    let base = moved.clone().unwrap_or_else(|| self.review.site.project.clone());
                     let path = self.resolve(word, base.as_deref());
                     path.iter().for_each(|path| self.node_script(command, word, path));
                     let exits_2 = path
@@ -269,7 +275,7 @@ impl Line<'_, '_> {
         let runner =
             if by_itself { text.lines().next().unwrap_or_default() } else { command.program() };
         if runner.ends_with("node") && habits::requires_in_module(path, &text) {
-            let message = format!("`{}` calls `require`", self.sheet.places.portable(path));
+            let message = format!("`{}` calls `require`", self.review.places.portable(path));
             self.report(&habits::REQUIRE, &word.span, message);
         }
     }
@@ -279,17 +285,23 @@ impl Line<'_, '_> {
         let Some(program) = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language) else {
             return;
         };
-        self.sight.take_in(&program, false);
-        for (rule, _, message) in program.judge(usage.as_slice(), self.sheet.ambient, true) {
+        self.purpose.take_in(&program, false);
+        for (rule, _, message) in judge(&program, usage.as_slice(), self.review.run_settings, true)
+        {
             self.report(rule, &word.span, message);
         }
     }
 
     /// The file that a word names, if all its variables and its base are known.
     fn resolve(&self, word: &Word, base: Option<&Path>) -> Option<PathBuf> {
-        let Site { project, plugin, skill, .. } = self.sheet.site;
-        let plugin = plugin.as_deref().or(skill.as_deref());
-        launch::resolve(&word.text, project.as_deref(), plugin, &self.sheet.places.home, base)
+        let Site { project, plugin, skill, .. } = self.review.site;
+        let named = [
+            ("CLAUDE_PROJECT_DIR", project.as_ref()),
+            ("CLAUDE_PLUGIN_ROOT", plugin.as_ref().or(skill.as_ref())),
+        ];
+        let named: Vec<_> =
+            named.into_iter().filter_map(|(name, folder)| Some((name, folder?.clone()))).collect();
+        line::resolve(&word.text, &named, &self.review.places.home, base)
     }
 
     /// Checks that a script can start, and returns whether it blocks by its status.
@@ -301,8 +313,8 @@ impl Line<'_, '_> {
         usage: Option<Use>,
         is_certain: bool,
     ) -> bool {
-        let (site, name) = (self.sheet.site, self.sheet.places.portable(&path));
-        let users = Some(self.sheet.places.home.clone()).filter(|_| site.scope == Scope::User);
+        let (site, name) = (self.review.site, self.review.places.portable(&path));
+        let users = Some(self.review.places.home.clone()).filter(|_| site.scope == Scope::User);
         let roots = [&site.plugin, &site.project, &users];
         let below = roots.into_iter().flatten().find_map(|root| path.strip_prefix(root).ok());
         if !path.is_file() {
@@ -322,17 +334,17 @@ impl Line<'_, '_> {
             );
         }
         // Other people's programs are not the user's to correct.
-        if below.map_or(!path.starts_with(&self.sheet.places.home), is_generated) {
+        if below.map_or(!path.starts_with(&self.review.places.home), is_generated) {
             return false;
         }
-        let document = self.sheet.document;
+        let document = self.review.document;
         let script = self.scripts.open(path, interpreter);
         script.uses.push(usage);
         script
             .run_by
             .push((document.file.clone(), Position::of(&document.text, self.node.span.clone())));
         let Some(program) = &script.program else { return false };
-        self.sight.take_in(program, true);
+        self.purpose.take_in(program, true);
         program.exits_with(2).next().is_some()
     }
 }

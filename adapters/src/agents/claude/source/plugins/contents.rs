@@ -10,9 +10,13 @@ use serde_json::Value;
 
 use super::{MANIFEST, store};
 use crate::{
-    agents::claude::source::{
+    agents::claude::{
+        TABLE,
+        source::{frontmatter, rules, strays},
+    },
+    command::{
         entries::{self, Entries},
-        frontmatter, read_file, rules,
+        file::read_file,
     },
     syntax::document::{Document, Node},
 };
@@ -32,8 +36,9 @@ impl Contents<'_> {
         let mut found = Reading::default();
         let entry = self.record.and_then(|record| store::entry(record, self.name, self.places));
         let file = self.file(MANIFEST);
-        let manifest =
-            read_file(self.places, self.scope, &file, &mut found, |one| self.read_manifest(one));
+        let manifest = read_file(&TABLE, self.places, self.scope, &file, &mut found, |one| {
+            self.read_manifest(one)
+        });
 
         let mut files = vec![self.file("hooks/hooks.json")];
         for path in manifest.iter().flat_map(declared).filter_map(Node::as_str) {
@@ -44,7 +49,7 @@ impl Contents<'_> {
         }
         for file in files {
             let read = |document: &Document| read_hooks_file(document, &self.origin(document));
-            read_file(self.places, self.scope, &file, &mut found, read);
+            read_file(&TABLE, self.places, self.scope, &file, &mut found, read);
         }
         if let Some((record, entry)) = self.record.zip(entry) {
             self.read_entry(record, entry, manifest.is_some(), &mut found);
@@ -83,11 +88,11 @@ impl Contents<'_> {
 
     fn read_manifest(&self, document: &Document) -> Reading {
         let origin = self.origin(document);
-        let mut entries = Entries::new(document, &origin);
+        let mut entries = Entries::new(&TABLE, document, &origin);
         for form in declared(document) {
             let (damage, why) = match form.as_str() {
                 None => {
-                    entries.read(form);
+                    strays::read_events(&mut entries, form);
                     continue;
                 }
                 Some(path) if !path.starts_with("./") => {
@@ -111,8 +116,8 @@ impl Contents<'_> {
             !has_manifest || hook.event.as_ref().is_some_and(|event| hooks.get(event).is_some())
         });
         let origin = self.origin(record);
-        let mut entries = Entries::new(record, &origin);
-        entries.read(hooks);
+        let mut entries = Entries::new(&TABLE, record, &origin);
+        strays::read_events(&mut entries, hooks);
         let is_loose = entry.get("strict").and_then(Node::scalar) == Some(&Value::Bool(false));
         entries::absorb(found, entries.finish());
         found.looked.push(Looked::new(self.scope, record.file.clone(), true));
@@ -165,15 +170,15 @@ pub(crate) fn declared(manifest: &Document) -> &[Node] {
 
 /// The hooks of a plugin's `hooks.json`, and what is wrong with it.
 pub(crate) fn read_hooks_file(document: &Document, origin: &Origin) -> Reading {
-    let mut entries = Entries::new(document, origin);
+    let mut entries = Entries::new(&TABLE, document, origin);
     let modules = document.root.get("modules").and_then(Node::items).unwrap_or_default();
     match document.root.get("hooks") {
-        Some(hooks) => entries.read(hooks),
+        Some(hooks) => strays::read_events(&mut entries, hooks),
         None if !modules.is_empty() => {}
         None => {
             let why = "the events must be inside a `hooks` object".into();
             entries.report(&rules::INVALID_ENTRY, Damage::File, &document.root.span, why);
-            entries.read(&document.root);
+            strays::read_events(&mut entries, &document.root);
         }
     }
     let mut found = entries.finish();

@@ -19,8 +19,11 @@ pub(crate) use self::{
     contents::{declared, read_hooks_file},
     store::entry,
 };
-use super::{entries, folders, rules, settings::Layer};
-use crate::syntax::document::{self, Member, Node};
+use super::{folders, rules, settings::Layer};
+use crate::{
+    command::entries,
+    syntax::document::{self, Member, Node},
+};
 
 pub(crate) const MANIFEST: &str = ".claude-plugin/plugin.json";
 

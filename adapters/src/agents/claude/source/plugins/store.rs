@@ -108,11 +108,7 @@ impl<'a> Store<'a> {
 }
 
 /// What a marketplace says about the plugin `id`, in its catalog or in the record of installs.
-pub(crate) fn entry<'a>(
-    record: &'a Document,
-    id: &str,
-    places: &Places,
-) -> Option<&'a Node> {
+pub(crate) fn entry<'a>(record: &'a Document, id: &str, places: &Places) -> Option<&'a Node> {
     match record.root.get("plugins")?.items() {
         Some(entries) => {
             let name = id.split('@').next();

@@ -1,0 +1,165 @@
+//! Codex as a home: what its hooks are told on one event, and how they run.
+
+pub(super) mod outcome;
+mod payload;
+
+use std::{borrow::Cow, path::Path};
+
+use hookspan_core::{
+    Event, EventKind, Handler, Hook, Loss, Matcher, OnFailure, Outcome, Places, System,
+    adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Job, Launch, Reply, Sample},
+    engine::is_executable,
+};
+use serde_json::{Value, json};
+
+use super::{Codex, TABLE, events, host::capabilities, source::code, tools};
+use crate::command::{payload::subject, sample, table::Row, words};
+
+const REQUESTS: &[&str] = &["PreModelRequest", "PostModelRequest"];
+
+static GAPS: &[Gap] = &[
+    Gap::new("transcript_path"),
+    Gap::new("agent_transcript_path").on(&["SubagentStop"]),
+    Gap::new("turn_id"),
+    Gap::new("model").unless(Fact::Model),
+    Gap::new("permission_mode").unless(Fact::PermissionMode),
+    Gap::new("attempt_number").on(REQUESTS),
+    Gap::new("kind").on(REQUESTS),
+    Gap::new("request_id").on(REQUESTS),
+    Gap::new("thread_id").on(REQUESTS),
+    Gap::new("response_id").on(&["PostModelRequest"]),
+    Gap::new("status").on(&["PostModelRequest"]),
+    Gap::new("token_usage").on(&["PostModelRequest"]),
+];
+
+impl Home for Codex {
+    fn events(&self) -> &'static [EventSpec] {
+        &events::SPECS
+    }
+
+    fn open<'a>(
+        &self,
+        spec: &'static EventSpec,
+        event: &'a Event,
+        context: &'a dyn Context,
+    ) -> Option<Box<dyn Exchange + 'a>> {
+        if event.kind == EventKind::ToolFailed && event.call()?.name != "Bash" {
+            return None;
+        }
+        Some(Box::new(OpenEvent {
+            row: TABLE.row(spec.name)?,
+            event,
+            context,
+            feedback: Vec::new(),
+        }))
+    }
+
+    fn sample(&self, spec: &'static EventSpec, given: Sample<'_>) -> Event {
+        let mut event = sample::event(System::Codex, spec.kind, given, |given| {
+            let patch = "*** Begin Patch\n*** Add File: example.txt\n+hello\n*** End Patch\n";
+            let (name, input) = match given.tool.unwrap_or("Bash") {
+                "Bash" => ("Bash", json!({"command": "echo hello"})),
+                "apply_patch" | "Edit" | "Write" => ("apply_patch", json!({"command": patch})),
+                "spawn_agent" | "Agent" => {
+                    ("spawn_agent", json!({"message": "Find the failing test."}))
+                }
+                name => (name, json!({})),
+            };
+            sample::call(name, input, given).with_id("call_01")
+        });
+        event.session.model.get_or_insert_with(|| "gpt-5.5".into());
+        event.fields.entry("turn_id").or_insert_with(|| given.session.id.clone().into());
+        event
+    }
+
+    fn matcher(&self, written: Option<&str>) -> Matcher {
+        let in_list = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c);
+        let Some(pattern) = written.filter(|text| *text != "*" && !text.chars().all(in_list))
+        else {
+            return Matcher::new(written);
+        };
+        let regex = regex::Regex::new(pattern).map_err(|error| {
+            error
+                .to_string()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .into()
+        });
+        Matcher::of_pattern(
+            pattern,
+            regex.map(|regex| move |subject: &str| regex.is_match(subject)),
+        )
+    }
+
+    fn gaps(&self) -> &'static [Gap] {
+        GAPS
+    }
+
+    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
+        let may_halt = || {
+            let code = words::read(hook, code::folders(hook, places));
+            hook.options.on_failure == Some(OnFailure::Block)
+                || code.may_name("continue") && (code.may_name("false") || code.may_name("False"))
+        };
+        match &hook.handler {
+            Handler::McpTool { server, .. } => vec![(&capabilities::MCP_HANDLER, server.clone())],
+            _ if hook.event.as_deref() == Some("SessionStart") && may_halt() => {
+                vec![(&capabilities::START_NOT_STOPPED, String::new())]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// One occurrence of an event.
+struct OpenEvent<'a> {
+    row: &'static Row,
+    event: &'a Event,
+    context: &'a dyn Context,
+    /// What hooks have put in the place of a tool's result so far.
+    feedback: Vec<String>,
+}
+
+impl Exchange for OpenEvent<'_> {
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        let name = subject(self.event).unwrap_or_default();
+        match self.row.subject {
+            Some("tool_name") => [name]
+                .into_iter()
+                .chain(tools::aliases(name).iter().copied())
+                .map(Cow::from)
+                .collect(),
+            Some("agent_type") => vec![tools::own_agent(name).into()],
+            _ => vec![name.into()],
+        }
+    }
+
+    fn payload(&self) -> Cow<'_, Value> {
+        Cow::Owned(payload::build(self.row, self.event))
+    }
+
+    fn job(&self, hook: &Hook, _: &str) -> Result<Job, String> {
+        let Handler::Command { command, .. } = &hook.handler else {
+            return Err("hookspan calls no MCP tool for a Codex hook".into());
+        };
+        // Codex takes the user's own shell, and starts it in the session's folder.
+        let shells = self.context.var("SHELL").into_iter().chain(["/bin/bash".into()]);
+        let shell = { shells }
+            .find(|shell| is_executable(Path::new(shell)))
+            .unwrap_or_else(|| "/bin/sh".into());
+        let at_home = self.context.host().tools.starts_below();
+        let cwd = if at_home { &self.event.session.cwd } else { &self.context.places().project };
+        Ok(Job::Process(Launch::new(shell, vec!["-c".into(), command.clone()], cwd)))
+    }
+
+    fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
+        let mut outcome = outcome::interpret(self.row, self.event, hook, reply);
+        if let Some(result) = &mut outcome.rewrites.result {
+            self.feedback.push(std::mem::take(&mut result.text));
+            result.text = self.feedback.join("\n\n");
+        }
+        outcome
+    }
+}

@@ -1,0 +1,177 @@
+//! What a handler's reply means on each of Codex's events.
+
+use hookspan_core::{
+    Decision, Effect, Event, EventKind as Kind, Hook, KeepGoing, OnFailure, Outcome, ToolResult,
+    adapter::Reply, json,
+};
+use serde_json::Value;
+
+use crate::{
+    agents::codex::tools::WORKDIR,
+    command::{
+        answer::{Answer, Keys, Type},
+        table::{Objection, Row},
+    },
+};
+
+pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> Outcome {
+    let (name, mut outcome) = (row.spec.name, Outcome::default());
+    let answer = read(row, reply).unwrap_or_else(|why| {
+        if hook.options.on_failure != Some(OnFailure::Block) || row.objection == Objection::Ignored
+        {
+            outcome.failure =
+                Some(format!("{name} hook [{}] failed: {why}", hook.handler.summary()));
+            return Answer::default();
+        }
+        refusal(format!(
+            "{name} hook failed. This hook is configured to block continuation on failure"
+        ))
+    });
+    outcome.context.extend(answer.context);
+    if hook.options.in_background() {
+        return outcome;
+    }
+    outcome.notices.extend(answer.notice);
+    let reason = answer
+        .reason
+        .map(|why| why.trim().to_owned())
+        .filter(|_| answer.decision == Decision::Deny);
+    match (row.spec.kind, reason, answer.halt) {
+        (Kind::BeforeTool, Some(why), _) => {
+            (outcome.decision, outcome.reason) =
+                (Decision::Deny, Some(format!("Command blocked by PreToolUse hook: {why}")));
+        }
+        (Kind::BeforeTool, ..) => {
+            outcome.rewrites.input = answer.input.map(|mut input| {
+                if let Some(folder) = event
+                    .call()
+                    .filter(|call| !call.name.starts_with("mcp__"))
+                    .and_then(|call| call.input.get(WORKDIR))
+                {
+                    input[WORKDIR] = folder.clone();
+                }
+                input
+            });
+        }
+        (Kind::PermissionAsked, why, _) => {
+            (outcome.decision, outcome.reason) = (answer.decision, why)
+        }
+        (Kind::AfterTool, why, halt) => {
+            outcome.rewrites.result = why.or(halt).map(|text| ToolResult::new(text, false))
+        }
+        (Kind::PromptSubmit | Kind::BeforeCompaction, why, halt)
+            if why.is_some() || halt.is_some() =>
+        {
+            (outcome.decision, outcome.reason) = (Decision::Deny, halt.or(why));
+        }
+        (_, _, Some(why)) if row.can(Effect::Halt) => outcome.halt = Some(why),
+        (_, Some(why), _) => outcome.keep_going = Some(KeepGoing::new(why, None)),
+        _ => {}
+    }
+    outcome
+}
+
+fn refusal(reason: String) -> Answer {
+    Answer { decision: Decision::Deny, reason: Some(reason), ..Answer::default() }
+}
+
+/// What a handler said, or why Codex takes it to have failed.
+fn read(row: &Row, reply: Reply) -> Result<Answer, String> {
+    let (code, stdout, stderr) = match reply {
+        Reply::Process { code, stdout, stderr } => (code, stdout, stderr),
+        Reply::Failed(failure) => return Err(failure.to_string()),
+        _ => return Err("its reply is not one that Codex knows".into()),
+    };
+    match (code, stdout.trim()) {
+        (Some(2), _) if row.objection != Objection::Ignored && !stderr.trim().is_empty() => {
+            Ok(refusal(stderr))
+        }
+        (Some(0), "") => Ok(Answer::default()),
+        (Some(0), text) if text.starts_with(['{', '[']) => answer(
+            row,
+            &json::parse(text.as_bytes())
+                .map_err(|error| format!("its output is not valid JSON: {error}"))?,
+        ),
+        (Some(0), _) if row.objection == Objection::Continues => {
+            Err("its output is not JSON".into())
+        }
+        (Some(0), text) => {
+            Ok(Answer { context: row.shows_stdout.then(|| text.into()), ..Answer::default() })
+        }
+        (Some(code), _) => Err(format!("it exited with status {code}")),
+        (None, _) => Err("it was killed".into()),
+    }
+}
+
+/// What a JSON answer says, or why Codex drops all of it.
+pub(crate) fn answer(row: &Row, json: &Value) -> Result<Answer, String> {
+    let kind = row.spec.kind;
+    // The older form at the top counts before a tool too.
+    let top =
+        if kind == Kind::BeforeTool || kind == Kind::AfterTool { Keys::BLOCK } else { Keys::PLAIN };
+    let mut types = [row.keys.types(), top.types(), vec![("/suppressOutput", Type::Flag)]].concat();
+    if types.iter().any(|(key, _)| key.starts_with("/hookSpecificOutput/")) {
+        types.push(("/hookSpecificOutput/hookEventName", Type::Text));
+    }
+    require_known(json, "", &types)?;
+    let (mut own, top) = (row.keys.read(json), top.read(json));
+    let allows =
+        row.keys.decision.and_then(|key| json.pointer(key)).is_some_and(|word| word == "allow");
+    let unsupported = |what: &str| Err(format!("{} does not take {what}", row.spec.name));
+    match kind {
+        Kind::BeforeTool | Kind::PermissionAsked
+            if top.halt.is_some() || json["stopReason"].is_string() =>
+        {
+            return unsupported("`continue: false` or `stopReason`");
+        }
+        _ if kind.concerns_tool() && json["suppressOutput"] == true => {
+            return unsupported("`suppressOutput`");
+        }
+        Kind::BeforeTool if allows != own.input.is_some() => {
+            return unsupported("`allow` or `updatedInput` without the other");
+        }
+        Kind::BeforeTool if !allows && own.decision == Decision::None => {
+            (own.decision, own.reason) = (top.decision, top.reason)
+        }
+        Kind::PermissionAsked => {
+            own.reason =
+                own.reason.or_else(|| Some("PermissionRequest hook denied approval".into()))
+        }
+        _ => {
+            own.halt = top.halt.map(|why| {
+                if why.is_empty() {
+                    format!("{} hook stopped execution", row.spec.name)
+                } else {
+                    why
+                }
+            })
+        }
+    }
+    if own.decision == Decision::Deny
+        && own.halt.is_none()
+        && own.reason.as_ref().is_none_or(|why| why.trim().is_empty())
+    {
+        return unsupported("a refusal without a reason");
+    }
+    Ok(own)
+}
+
+/// Refuses a key that is not among `types`, and a value of another type. Null is as good as absent.
+fn require_known(value: &Value, pointer: &str, types: &[(&str, Type)]) -> Result<(), String> {
+    let name = || pointer.trim_start_matches('/').replace('/', ".");
+    let holds_keys = types
+        .iter()
+        .any(|(key, _)| key.strip_prefix(pointer).is_some_and(|rest| rest.starts_with('/')));
+    let wanted = match (types.iter().find(|(key, _)| *key == pointer), value) {
+        (None, _) if !holds_keys => return Err(format!("an answer here has no key `{}`", name())),
+        (_, Value::Null) => None,
+        (Some((_, wanted)), _) => wanted.wanted_for(value),
+        (None, Value::Object(members)) => {
+            return members.iter().try_for_each(|(key, value)| {
+                require_known(value, &format!("{pointer}/{key}"), types)
+            });
+        }
+        (None, _) => return Err("an answer must be an object".into()),
+    };
+    wanted.map_or(Ok(()), |wanted| Err(format!("`{}` must be {wanted}", name())))
+}

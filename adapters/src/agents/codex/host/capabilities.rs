@@ -1,0 +1,178 @@
+//! What Codex can do as a host, and every loss that this adapter reports.
+
+use hookspan_core::{
+    ActionKind::{Delegate, Edit, Other, Read, Run, Write},
+    Effect, EventKind as Kind, HandlerKind,
+    adapter::{
+        Capabilities, Capability, Fact, Limit, When,
+        When::{Action, Handler, Mentions, NoAction},
+    },
+};
+
+use crate::{
+    command::words::ASYNC_KEY,
+    loss::{limits, losses},
+};
+
+losses! {
+    MCP_HANDLER: "codex-mcp-handler", Inert,
+        "hookspan does not call the MCP servers in Codex's settings, so this handler always fails.",
+        "Use a command that calls the server.";
+    START_NOT_STOPPED: "codex-start-not-stopped", Weaker,
+        "Under Codex a hook at the session's start can stop the first turn. No other agent lets it.",
+        "Stop the turn from UserPromptSubmit.";
+    NEVER_ASKS: "codex-never-asks", Stricter,
+        "Codex lets no hook ask the user or leave a call waiting, so the call is blocked, with the question as the reason.",
+        "Leave the question to Codex's own approval policy.";
+    ALLOW_NOT_GRANTED: "codex-allow-not-granted", Stricter,
+        "Codex takes no approval before a call, so it may still ask the user.",
+        "Approve calls in a hook on the permission request.";
+    NO_TERMINAL: "codex-no-terminal", Stricter,
+        "No hook sees what the model types into a running command, so a command that asks for a terminal is blocked.",
+        "Have the model run the command without `tty`.";
+    TURN_GOES_ON: "codex-turn-goes-on", Weaker,
+        "No hook on a call can end Codex's turn. The model is asked again and told why, and all its further calls in that turn are refused.",
+        "Block the call or replace its result, if the model must not act on it.";
+    SHELL_READS: "codex-reads-through-shell", Weaker,
+        "Codex reads files with shell commands. The hook sees a file that is named to `cat`, `sed`, `grep` and the like, and not one that a pattern, a variable or a script reaches.",
+        "Have the hook look at shell commands too.";
+    EARLY_OUTPUT: "codex-early-output-unseen", Weaker,
+        "What a command prints while it still runs after the model's wait, usually 10 s, reaches the model before any hook.",
+        "Block commands that may print a secret before they run.";
+    REPORT_UNSEEN: "codex-subagent-report-unseen", Weaker,
+        "Codex's call that starts a subagent returns at once, so its result is not the subagent's report.",
+        "Listen for the subagent's stop.";
+    FAILURE_UNSEEN: "codex-failure-unseen", Weaker,
+        "Codex reports a shell command that fails, and no patch or other call that does.",
+        "Watch for calls that no result follows.";
+    APPROVAL_NOT_REWRITTEN: "codex-approval-not-rewritten", Stricter,
+        "Codex takes no changed input with an approval, so the call is refused.",
+        "Change the input in a hook that runs before the tool.";
+    PROMPT_NOT_REWRITTEN: "codex-prompt-not-rewritten", Weaker,
+        "Codex lets no hook change the prompt: the model sees the original, with the new text beside it.",
+        "If the original must not reach the model, block the prompt instead.";
+    SYSTEM_PROMPT_APPENDED: "codex-system-prompt-appended", Adapted,
+        "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
+        "To replace the system prompt, set `model_instructions_file` in Codex's settings.";
+    SHELL_ENV_SOURCED: "codex-shell-env-sourced", Adapted,
+        "Variables reach a command through a line before it that reads a private file, so Codex's rules for approval see another command.",
+        "Set variables that never change under `shell_environment_policy` in Codex's settings.";
+    SUMMARY_NOT_CHANGED: "codex-summary-not-changed", Weaker,
+        "The hook can cancel a compaction, but cannot add instructions or change the summary.",
+        "Add context at the session's start after the compaction.";
+    JUDGED_APART: "codex-judged-apart", Weaker,
+        "The question goes to the session's model through `codex exec`. That model has tools, in a read-only sandbox, and their calls pass no hook.",
+        "Keep what it must not read out of the project, and allow the hook a few seconds more.";
+    SERVER_RESTARTS: "codex-mcp-server-restarts", Weaker,
+        "The handler's MCP server is started anew for each event, so it remembers nothing.",
+        "Have the server keep its state in a file.";
+    READ_IS_A_COMMAND: "codex-read-is-a-command", Stricter,
+        "Codex reads and searches with shell commands, so a hook on commands sees those too. One that also listens for reads runs for the command, and again for each file.",
+        "If the hook counts or logs calls, expect those.";
+    OTHER_ORDER: "codex-other-order", Weaker,
+        "Codex reports a session's start with its next prompt, its end only on quitting, and a subagent's start after the result of the call that starts it.",
+        "Do not rely on the order of these events.";
+    DETACHED_ENDED: "codex-detached-hook-ended", Weaker,
+        "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
+        "Set `async` in the settings instead.";
+    REPORTED_AFTERWARDS: "codex-reported-afterwards", Adapted,
+        "Messages and the end of a request are reported at the next request or at the end of the turn, for the main agent alone.",
+        "Do not rely on the order of these events among tool events.";
+    CONTEXT_LATER: "codex-background-context-later", Adapted,
+        "What a background hook says reaches the model with the next prompt or call.",
+        "Let the hook run in the foreground if the model must hear from it sooner.";
+    NO_WAKE: "codex-never-wakes", Weaker,
+        "No hook can start a turn in Codex, so the objection waits for the next prompt or call.",
+        "Object from a hook on the turn's end.";
+}
+
+const REWRITES: When = When::Effect(Effect::Rewrite);
+const HALTS: When = When::Effect(Effect::Halt);
+/// A command can change a result only through one of these keys.
+const REPLACES: When = Mentions(&["updatedToolOutput"]);
+const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
+const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
+
+const AFTER_TOOL: &[Limit] = limits![
+    SHELL_READS if Action(Read), NoAction(Run);
+    EARLY_OUTPUT if REWRITES, Action(Run), REPLACES;
+    EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
+    EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::Python);
+    REPORT_UNSEEN if Action(Delegate), NoAction(Other);
+    TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
+    TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+];
+
+pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
+        Capability::new(Kind::SessionStart, "SessionStart", limits![SHELL_ENV_SOURCED if When::Effect(Effect::SetEnv), Mentions(&["CLAUDE_ENV_FILE"])]),
+        Capability::new(Kind::SessionEnd, "SessionEnd", limits![OTHER_ORDER]).only(&["other"]),
+        Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
+        Capability::new(
+            Kind::PromptSubmit,
+            "UserPromptSubmit",
+            limits![
+                PROMPT_NOT_REWRITTEN if REWRITES;
+                SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+                SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
+            ],
+        ),
+        Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(
+            Kind::BeforeTool,
+            "PreToolUse",
+            limits![
+                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+                ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
+                NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
+                SHELL_READS if Action(Read), NoAction(Run);
+                TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
+                TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+            ],
+        ),
+        Capability::new(
+            Kind::PermissionAsked,
+            "PermissionRequest",
+            limits![
+                APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"]);
+                TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
+            ],
+        ),
+        Capability::new(Kind::ShellEnv, "PreToolUse", limits![SHELL_ENV_SOURCED]),
+        Capability::new(Kind::AfterTool, "PostToolUse", AFTER_TOOL),
+        Capability::new(
+            Kind::ToolFailed,
+            "PostToolUse and the transcript",
+            limits![FAILURE_UNSEEN if Action(Edit); FAILURE_UNSEEN if Action(Write); FAILURE_UNSEEN if NoAction(Run)],
+        ),
+        Capability::new(Kind::RequestStart, "PreModelRequest", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::RequestEnd, "PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::MessageEnd, "UserPromptSubmit, PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::Stop, "Stop", &[]),
+        Capability::new(Kind::Interrupt, "Interrupt", &[]),
+        Capability::new(Kind::SubagentStart, "SubagentStart", limits![OTHER_ORDER]),
+        Capability::new(Kind::SubagentStop, "SubagentStop", &[]),
+        Capability::new(
+            Kind::BeforeCompaction,
+            "PreCompact",
+            limits![SUMMARY_NOT_CHANGED if REWRITES; SUMMARY_NOT_CHANGED if When::Effect(Effect::AddContext)],
+        ),
+        Capability::new(Kind::AfterCompaction, "PostCompact", limits![OTHER_ORDER]),
+    ],
+    limits![
+        JUDGED_APART if Handler(HandlerKind::Prompt);
+        JUDGED_APART if Handler(HandlerKind::Agent);
+        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
+        READ_IS_A_COMMAND if Action(Run);
+        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
+        CONTEXT_LATER if When::Background;
+        NO_WAKE if When::Rewakes;
+    ],
+    &[
+        "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
+        "No hook sees Codex's web search, which runs on the model's side.",
+        "Of two Codex hooks that rewrite the same input, such as the bridges of two scopes, the last to finish wins.",
+        "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and a command with a terminal is not told from one without.",
+    ],
+)
+.telling(&[Fact::Model, Fact::PermissionMode, Fact::Usage, Fact::Original]);

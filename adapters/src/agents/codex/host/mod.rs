@@ -1,0 +1,219 @@
+//! Codex as a host: its hook payloads as events, one process for each.
+
+mod calls;
+pub(super) mod capabilities;
+mod program;
+pub(super) mod start;
+mod transcript;
+
+use std::{env, path::Path, sync::Arc};
+
+use hookspan_core::{
+    EventKind as Kind, Fault, Message, Outcome, Payload, Places, Role, Scope,
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
+        Source, Transport,
+    },
+    engine::find_programs,
+};
+use serde_json::{Value, json};
+
+use self::transcript::Transcript;
+use super::{Codex, TABLE, rules, source, tools};
+use crate::{
+    command::{exports, incoming::Incoming, notes::Note, register, sender},
+    disk,
+    syntax::document::Document,
+};
+
+/// Of one reply, as far as its end is reported.
+const MOST_CALLS: usize = 64;
+
+fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
+    ["hooks.json", "config.toml"]
+        .iter()
+        .filter_map(|name| source::file(scope, places, name))
+        .collect()
+}
+
+impl Host for Codex {
+    fn capabilities(&self) -> &'static Capabilities {
+        &capabilities::CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        files(scope, None)
+    }
+
+    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
+        files(scope, Some(places))
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        &["0.177.3"]
+    }
+
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        let program =
+            find_programs(Path::new("codex"), &places.var("PATH")?).next()?.canonicalize().ok()?;
+        let package = disk::json(&program.ancestors().nth(2)?.join("package.json"))?;
+        package["version"].as_str().filter(|_| package["name"] == "@openai/codex").map(String::from)
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        // Codex does not start with a `config.toml` that it cannot read.
+        if let Some(file) = source::file(bridge.scope, bridge.places, "config.toml") {
+            Document::parse_toml(&file, files.read(&file)?.unwrap_or_default())
+                .map_err(|why| Fault::from(&TABLE.diagnose(why)))?;
+        }
+        let mut receipt = register::receipt(bridge);
+        register::register(&TABLE, bridge, files, &mut receipt)?;
+        start::serve_tools(bridge, bridge.has_tools, files, &mut receipt)?;
+        Ok(json!(receipt))
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        register::unregister(&TABLE, bridge, files, |file| file.ends_with(".toml"))?;
+        start::serve_tools(bridge, false, files, &mut register::receipt(bridge))
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        if files(scope, None).is_empty() {
+            return Some(format!("Codex has no settings at {scope} scope"));
+        }
+        let problems = self.read(places, &Selection::default()).problems.into_iter();
+        let switch = problems
+            .map(|problem| problem.diagnostic)
+            .find(|one| one.rule == &rules::HOOKS_DISABLED)?;
+        Some(format!("{}:{} switches hooks off", switch.file, switch.position.line))
+    }
+
+    fn registered_events(&self, needed: &[Kind]) -> Option<Vec<Kind>> {
+        Some(TABLE.reach(needed))
+    }
+
+    fn hides_environment_from_servers(&self) -> bool {
+        true
+    }
+
+    fn how_to_approve(&self) -> Option<&'static str> {
+        Some(
+            "Codex skips a hook in silence until you approve it: start `codex` here, trust the folder, and approve hookspan's entries in `/hooks`. `hookspan status` shows whether that is done.",
+        )
+    }
+
+    fn unapproved(&self, scope: Scope, places: &Places) -> Option<String> {
+        program::unapproved(files(scope, Some(places)).first()?, places)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::PerEvent { pid_variable: TABLE.launching.pid_variable }
+    }
+
+    fn open(&self, _link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        Arc::new(Transcript::default())
+    }
+}
+
+impl HostSession for Transcript {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        let is_of_session =
+            message["hook_event_name"].as_str().is_some_and(|name| name.starts_with("Session"));
+        if !(message["turn_id"].is_string() || is_of_session) || message.get("timestamp").is_some()
+        {
+            return Err(format!(
+                "they were migrated to Codex, and this event seems to come from {}",
+                sender::guess(&message)
+            ));
+        }
+        let Some(mut event) = Incoming::open(&TABLE, self, message, hooks)? else {
+            return Ok(Value::Null);
+        };
+        // The event's `cwd` is the call's own folder, and Codex starts a hook in the session's.
+        event.session.cwd =
+            env::current_dir().map_err(|error| format!("the session's folder is gone: {error}"))?;
+        if let Some(subagent) = &mut event.session.subagent {
+            subagent.name = tools::core_agent(&subagent.name).into();
+        }
+        if let Some(path) = event.message["agent_transcript_path"]
+            .as_str()
+            .or(event.message["transcript_path"].as_str())
+        {
+            self.0.get_or_init(|| path.into());
+        }
+        event.session.context_window = self.context_window();
+        let halt = Note::about(&TABLE, &format!("halt {}", event.text("turn_id")));
+        match (event.row.spec.kind, halt.as_ref().ok().and_then(Note::read)) {
+            (Kind::BeforeTool, Some(why)) => event.draft.block(why),
+            (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
+            // A subagent's task is not the user's prompt.
+            (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
+            (Kind::SessionStart, _) => {
+                let script = exports::script(&event.session_start());
+                if !script.is_empty()
+                    && let Err(error) =
+                        calls::session_variables(&event).and_then(|note| note.write(&script))
+                {
+                    event
+                        .draft
+                        .notify(format!("hookspan cannot set variables for the shell: {error}"));
+                }
+            }
+            (Kind::BeforeTool, _) => calls::before(self, &mut event)?,
+            (Kind::PermissionAsked, _) => {
+                calls::call(&mut event).map(|call| event.permission(call))?
+            }
+            (Kind::AfterTool, _) => calls::after(self, &mut event)?,
+            (Kind::RequestStart, _) => next_request(self, &mut event),
+            (Kind::AfterCompaction, _) => {
+                event.message["compact_summary"] = self.summary().unwrap_or_default();
+                event.handle()?;
+            }
+            _ => event.handle()?,
+        }
+        // What hooks say there is shown with the next prompt or call.
+        if matches!(event.row.spec.kind, Kind::Stop | Kind::RequestStart) {
+            let mut late = Outcome::default();
+            late.context = event.draft.take_context();
+            self.deliver(&event.session, late);
+        }
+        // No hook on a call can end Codex's turn, so the rest of the turn's calls are refused.
+        if let Some(why) = event.draft.answer.halt.take_if(|_| event.row.spec.kind.concerns_tool())
+        {
+            let why = format!("{why}\nA hook has ended this turn. Make no further call.");
+            halt.and_then(|note| note.write(&why))
+                .map_err(|error| format!("it cannot end the turn: {error}"))?;
+            event.draft.show(why);
+        }
+        Ok(event.finish())
+    }
+}
+
+/// Reports the last reply with its results, and that another request begins.
+fn next_request(transcript: &Transcript, event: &mut Incoming<'_>) {
+    // Codex's own errands and its subagents make requests too.
+    if event.message["kind"] != "sampling"
+        || event.message["thread_id"] != event.message["session_id"]
+    {
+        return;
+    }
+    let mut messages = transcript.recent(&event.session, MOST_CALLS * 2);
+    let results = messages.iter().rev().take_while(|message| message.role == Role::Tool).count();
+    let results = messages.split_off(messages.len() - results);
+    let mut reply = Message::new(Role::Assistant, "");
+    // Each part of a reply is a record of its own.
+    for part in messages
+        .into_iter()
+        .rev()
+        .take_while(|part| part.role == Role::Assistant && !results.is_empty())
+    {
+        reply.text.insert_str(0, &part.text);
+        reply.calls.splice(..0, part.calls);
+        (reply.usage, reply.model) = (reply.usage.or(part.usage), reply.model.or(part.model));
+    }
+    if !results.is_empty() {
+        [reply.clone()].into_iter().chain(results).for_each(|message| event.message_end(message));
+        event.raise(Kind::RequestEnd, Payload::Message { message: reply });
+    }
+    event.raise(Kind::RequestStart, Payload::None);
+}

@@ -1,0 +1,198 @@
+//! What Codex's transcript tells about the session, and about a call beyond what its event does.
+
+use std::{path::PathBuf, sync::OnceLock, thread, time::Duration};
+
+use hookspan_core::{
+    Message, Outcome, Role, Session, ToolCall, Usage,
+    adapter::{Answer, Failure, Judgement, Question, Services},
+};
+use serde_json::{Value, json};
+
+use super::program;
+use crate::{
+    agents::codex::TABLE,
+    command::{incoming::Agent, notes},
+    disk,
+    syntax::records::{backwards, milliseconds},
+};
+
+/// A record is written a moment before or after its event.
+const GLANCE: Duration = Duration::from_millis(10);
+const MOST_GLANCES: u32 = 30;
+/// The first two records lie within this many bytes.
+const START: u64 = 128 << 10;
+/// How far back the records of a call that is under way can be.
+const MOST_RECORDS: usize = 500;
+
+/// The Codex that started this process, known by the transcript of the event's own conversation.
+#[derive(Default)]
+pub(super) struct Transcript(pub OnceLock<PathBuf>);
+
+impl Transcript {
+    fn find(&self, kind: &'static [&'static str], test: impl Fn(&Value) -> bool) -> Option<Value> {
+        let path = self.0.get()?;
+        (0..MOST_GLANCES).find_map(|glance| {
+            thread::sleep(GLANCE * glance.min(1));
+            backwards(path, kind)
+                .take(MOST_RECORDS)
+                .map(|mut record| record["payload"].take())
+                .find(&test)
+        })
+    }
+
+    /// Whether the command of this call gets a terminal, into which the model can type.
+    pub(super) fn has_terminal(&self, call: &str) -> bool {
+        let record = self.find(&["response_item"], |item| item["call_id"] == call);
+        record.is_some_and(|record| arguments(&record)["tty"] == true)
+    }
+
+    /// The exit status of this call's command.
+    pub(super) fn exit_code(&self, call: &str) -> Option<i32> {
+        let record = self.find(&["event_msg"], |event| event["item"]["id"] == call)?;
+        record["item"]["exit_code"].as_i64()?.try_into().ok()
+    }
+
+    /// The summary of the last compaction.
+    pub(super) fn summary(&self) -> Option<Value> {
+        Some(self.find(&["compacted"], |_| true)?["message"].take())
+    }
+
+    /// How many tokens the model takes, as the start of the session tells it.
+    pub(super) fn context_window(&self) -> Option<u64> {
+        let start = disk::head(self.0.get()?, START).ok()?;
+        let second: Value =
+            serde_json::from_slice(start.split(|&byte| byte == b'\n').nth(1)?).ok()?;
+        second["payload"]["model_context_window"].as_u64()
+    }
+
+    fn about_session(&self, key: &str) -> Option<String> {
+        let first: Value =
+            serde_json::from_str(disk::glance(self.0.get()?).lines().next()?).ok()?;
+        first["payload"].pointer(key)?.as_str().map(String::from)
+    }
+}
+
+fn arguments(call: &Value) -> Value {
+    serde_json::from_str(call["arguments"].as_str().unwrap_or_default()).unwrap_or_default()
+}
+
+fn text(content: &Value) -> String {
+    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
+}
+
+/// A tool's result without the lines of times and statuses that Codex puts before it.
+pub(super) fn without_header(text: &str) -> &str {
+    let has_header =
+        ["Chunk ID: ", "Exit code: ", "Wall time: "].iter().any(|start| text.starts_with(start));
+    text.split_once("\nOutput:\n").filter(|_| has_header).map_or(text, |(_, rest)| rest)
+}
+
+fn usage(record: &Value) -> Usage {
+    let (count, mut usage) = (
+        |key: &str| record["payload"]["usage"][key].as_u64().unwrap_or_default(),
+        Usage::default(),
+    );
+    (usage.cache_read, usage.cache_write) =
+        (count("cached_input_tokens"), count("cache_write_input_tokens"));
+    (usage.input, usage.output) =
+        (count("input_tokens").saturating_sub(usage.cache_read), count("output_tokens"));
+    usage
+}
+
+fn message(record: &Value) -> Option<Message> {
+    let (item, mut message) = (&record["payload"], Message::new(Role::Assistant, ""));
+    let word = |key: &str| item[key].as_str().unwrap_or_default();
+    let mut call =
+        |name: &str, input| message.calls.push(ToolCall::new(name, input).with_id(word("call_id")));
+    match (word("type"), word("role"), word("name")) {
+        ("message", "assistant", _) => message.text = text(&item["content"]),
+        ("message", "user", _) => message = Message::new(Role::User, text(&item["content"])),
+        ("function_call", _, "exec_command") => {
+            call("Bash", json!({"command": arguments(item)["cmd"]}))
+        }
+        ("function_call", _, name) if word("namespace").starts_with("mcp__") => {
+            call(&format!("{}__{name}", word("namespace")), arguments(item));
+        }
+        ("function_call", _, name) => call(name, arguments(item)),
+        ("custom_tool_call", _, name) => call(name, json!({"command": item["input"]})),
+        ("function_call_output" | "custom_tool_call_output", ..) => {
+            message = Message::new(Role::Tool, without_header(&text(&item["output"])));
+            message.call_id = Some(word("call_id").into());
+        }
+        _ => return None,
+    }
+    // Codex speaks of the surroundings in the user's name.
+    let source = &item["internal_chat_message_metadata_passthrough"]["content_item_metadata"][0]["provenance"];
+    message.time = record["timestamp"].as_str().and_then(milliseconds);
+    (source["hook"] != false).then_some(message)
+}
+
+impl Agent for Transcript {}
+
+impl Services for Transcript {
+    fn judge(
+        &self,
+        question: &Judgement,
+        session: &Session,
+        limit: Duration,
+    ) -> Result<String, Failure> {
+        program::judge(question, session, limit)
+    }
+
+    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
+        self.recent(session, usize::MAX).into_iter().skip(skip).collect()
+    }
+
+    fn recent(&self, _: &Session, count: usize) -> Vec<Message> {
+        let records = self
+            .0
+            .get()
+            .into_iter()
+            .flat_map(|path| backwards(path, &["response_item", "token_usage_record"]));
+        // A reply's tokens are recorded after it.
+        let mut cost = None;
+        let messages = records.filter_map(|record| {
+            if record["type"] == "token_usage_record" {
+                cost =
+                    Some((usage(&record), record["payload"]["model"].as_str().map(String::from)));
+            }
+            let mut message = message(&record)?;
+            if let Some((usage, model)) = cost.take_if(|_| message.role == Role::Assistant) {
+                (message.usage, message.model) = (Some(usage), model);
+            }
+            Some(message)
+        });
+        let mut messages: Vec<_> = messages.take(count).collect();
+        messages.reverse();
+        messages
+    }
+
+    fn is_attended(&self, _: &Session) -> Option<bool> {
+        Some(self.about_session("/originator")? != "codex_exec")
+    }
+
+    fn ask(&self, _: &Question, session: &Session) -> Result<Answer, Failure> {
+        match self.is_attended(session) {
+            Some(false) => Ok(Answer::NobodyThere),
+            _ => Err(Failure::Error("Codex cannot show a hook's own dialog".into())),
+        }
+    }
+
+    fn system_prompt(&self, _: &Session) -> Option<String> {
+        self.about_session("/base_instructions/text")
+    }
+
+    fn agent_version(&self, _: &Session) -> Option<String> {
+        self.about_session("/cli_version")
+    }
+
+    fn is_built_in(&self, tool: &str, _: &Session) -> Option<bool> {
+        Some(!tool.starts_with("mcp__"))
+    }
+
+    fn deliver(&self, session: &Session, outcome: Outcome) {
+        // Nobody is left to tell if this fails.
+        notes::keep_late(&TABLE, session, outcome).ok();
+    }
+}

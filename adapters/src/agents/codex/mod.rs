@@ -1,0 +1,66 @@
+//! Codex: commands in `hooks.json` and `config.toml`, which are told about events as JSON.
+
+mod checks;
+mod events;
+mod home;
+mod host;
+mod rules;
+mod source;
+mod tools;
+
+use std::time::Duration;
+
+use hookspan_core::{Adapter, System};
+use serde_json::json;
+
+use self::host::{capabilities, start};
+use crate::command::{
+    launcher,
+    table::{Checking, Launching, Loading, Names, Table},
+};
+
+/// Implements every part of the adapter.
+struct Codex;
+
+pub(crate) static ADAPTER: Adapter =
+    Adapter::new(System::Codex, &Codex, &Codex, &Codex, &Codex, capabilities::LOSSES);
+
+pub(super) static TABLE: Table = Table {
+    system: System::Codex,
+    rows: &events::ROWS,
+    names: Names::USUAL,
+    loading: Loading {
+        file: |scope, places| source::file(scope, places, "hooks.json"),
+        read: source::read_document,
+        handler: source::handler::read,
+        cost: source::handler::cost,
+        is_lenient: true,
+        unparsed: rules::of_unparsed,
+        unknown_event: &rules::UNKNOWN_EVENT,
+    },
+    launching: Launching {
+        project: start::project,
+        arguments: "",
+        uses_sh: false,
+        timeout_unit: Duration::from_secs(1),
+        time_at_end: Duration::from_secs(3),
+        unlimited_context: Some(("additionalContextLimit", 0)),
+        withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
+        pid_variable: launcher::PARENT_VARIABLE,
+        released: &[],
+    },
+    checking: Checking {
+        common_fields: "session_id transcript_path cwd hook_event_name",
+        inputs: &[
+            ("Bash", "command description"),
+            ("apply_patch", "command"),
+            ("Edit", "command"),
+            ("Write", "command"),
+        ],
+        tool_names: tools::names,
+        unknown_field: &rules::UNKNOWN_FIELD,
+        exit_1: &rules::EXIT_1,
+        cannot_block: &rules::CANNOT_BLOCK,
+        reason_on_stdout: &rules::REASON_ON_STDOUT,
+    },
+};

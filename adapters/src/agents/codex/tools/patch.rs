@@ -1,0 +1,59 @@
+//! Changes to files as the text that `apply_patch` takes.
+
+use std::path::Path;
+
+use hookspan_core::{Action, adapter::Workplace, patch};
+
+/// A path as Codex's model writes it: from the session's folder, if it is below that.
+pub(super) fn spelt(path: &Path, at: Workplace<'_>) -> String {
+    let below = path.strip_prefix(at.cwd).ok().map(Path::to_string_lossy);
+    let below = below.filter(|rest| !rest.is_empty() && !rest.starts_with(['-', '~', ' ']));
+    below.unwrap_or_else(|| path.to_string_lossy()).into_owned()
+}
+
+/// The patch that does `actions`, if they all change files.
+pub(super) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+    let rows = |sign: char, text: &str| {
+        text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>()
+    };
+    let section = |action: &Action| {
+        Some(match action {
+            Action::Write { path, content } => {
+                format!("*** Add File: {}\n{}", spelt(path, at), rows('+', content))
+            }
+            Action::Edit { path, old, new, .. } => {
+                format!(
+                    "*** Update File: {}\n@@\n{}{}",
+                    spelt(path, at),
+                    rows('-', old),
+                    rows('+', new)
+                )
+            }
+            Action::Delete { path } => format!("*** Delete File: {}\n", spelt(path, at)),
+            Action::Move { from, to } => {
+                format!("*** Update File: {}\n*** Move to: {}\n", spelt(from, at), spelt(to, at))
+            }
+            _ => return None,
+        })
+    };
+    Some(format!(
+        "*** Begin Patch\n{}*** End Patch\n",
+        actions.iter().map(section).collect::<Option<String>>()?
+    ))
+}
+
+/// As [`text`], but only if reading it gives `actions` again. A patch ends each file with a line break.
+pub(super) fn rewritten(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+    let mut meant = actions.to_vec();
+    for action in &mut meant {
+        match action {
+            Action::Write { content, .. } if !content.is_empty() && !content.ends_with('\n') => {
+                content.push('\n')
+            }
+            // Codex takes no move without a change, and one file's changes only in one section.
+            Action::Move { .. } | Action::Edit { .. } if actions.len() > 1 => return None,
+            _ => {}
+        }
+    }
+    text(&meant, at).filter(|text| patch::actions(text, at).is_ok_and(|read| read == meant))
+}

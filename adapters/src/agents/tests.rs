@@ -1,0 +1,91 @@
+//! What holds for the table of every agent that runs commands.
+
+use std::{fs, process::Command};
+
+use hookspan_core::{Decision, Scope, adapter::Registration};
+use serde_json::{Value, json};
+
+use super::{claude, codex};
+use crate::{
+    command::{answer::Answer, launcher, table::Table},
+    fixture::Project,
+};
+
+static TABLES: [&Table; 2] = [&claude::TABLE, &codex::TABLE];
+
+#[test]
+fn an_answer_is_read_as_it_was_written() {
+    for row in TABLES.iter().flat_map(|table| table.rows) {
+        let keys = row.keys;
+        for decision in keys.words.iter().map(|(decision, _)| *decision).chain([Decision::None]) {
+            let text = |key: Option<&str>| key.map(String::from);
+            let answer = Answer {
+                decision,
+                reason: text(keys.reason),
+                input: keys.input.map(|_| json!({"a": 1})),
+                result: keys.result.map(|_| json!([2])),
+                context: text(keys.context),
+                notice: text(keys.notice),
+                halt: text(keys.halt.map(|(_, why)| why)),
+            };
+            assert_eq!(
+                keys.read(&keys.write(row.spec.name, answer.clone())),
+                answer,
+                "{}",
+                row.spec.name
+            );
+        }
+    }
+}
+
+#[test]
+fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
+    for table in TABLES {
+        let (manifest, script) =
+            (format!(".hookspan/{}.json", table.system), launcher::script(table));
+        let bridge = Registration::new(Scope::Project, &manifest, false, &Value::Null);
+        let project = Project::with(&[]);
+        // A shell that is given `hook` as its script fails, as a binary that refuses its arguments would.
+        let launchers = [
+            Some(script.replace('\n', "\r\n")),
+            Some(script),
+            Some(String::new()),
+            Some("<<<<<<< (".into()),
+            None,
+        ];
+        for (text, binary) in
+            launchers.iter().flat_map(|text| [(text, "/nonexistent"), (text, "/bin/sh")])
+        {
+            match text {
+                Some(text) => project.write(&launcher::path(&bridge), text),
+                None => drop(fs::remove_file(project.places.resolve(&launcher::path(&bridge)))),
+            }
+            for row in table.registered(None) {
+                let handler = launcher::handler(table, &bridge, row);
+                let run = |off: &str| {
+                    let mut shell = Command::new("/bin/sh");
+                    shell
+                        .args(["-c", handler["command"].as_str().unwrap()])
+                        .env_clear()
+                        .current_dir(&project.places.project);
+                    shell.env("CLAUDE_PROJECT_DIR", &project.places.project);
+                    shell.envs([("HOOKSPAN_BIN", binary), ("HOOKSPAN_OFF", off)]).output().unwrap()
+                };
+                let (output, kind) = (run(""), row.spec.kind);
+                let answer =
+                    row.keys.read(&serde_json::from_slice(&output.stdout).unwrap_or_default());
+                let objects = output.status.code() == Some(2)
+                    || answer.decision == Decision::Deny
+                    || answer.result.is_some()
+                    || !output.status.success() && handler["onFailure"] == "block";
+                let is_gate = kind.fails_closed() || kind == hookspan_core::EventKind::AfterTool;
+                assert_eq!(
+                    objects, is_gate,
+                    "{} {} {binary} {text:?}",
+                    table.system, row.spec.name
+                );
+                assert!(run("1").status.success(), "{}", row.spec.name);
+            }
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! What the agents that run commands from a settings file have in common.

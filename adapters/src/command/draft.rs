@@ -1,0 +1,81 @@
+//! The outcomes of one of an agent's events, gathered into the one answer that it reads.
+
+use hookspan_core::{Decision, Outcome};
+use serde_json::Value;
+
+use super::{answer::Answer, table::Row};
+
+/// An answer under construction.
+pub(crate) struct Draft {
+    row: &'static Row,
+    pub answer: Answer,
+    context: Vec<String>,
+    notices: Vec<String>,
+}
+
+impl Draft {
+    pub(crate) fn new(row: &'static Row) -> Self {
+        Self { row, answer: Answer::default(), context: Vec::new(), notices: Vec::new() }
+    }
+
+    /// Takes what every outcome may hold: context, notices and a halt.
+    pub(crate) fn take(&mut self, outcome: &mut Outcome) {
+        self.context.append(&mut outcome.context);
+        outcome.notices.drain(..).for_each(|notice| self.notify(notice));
+        self.answer.halt = outcome.halt.take().or(self.answer.halt.take());
+    }
+
+    /// Shows text to the model.
+    pub(crate) fn show(&mut self, text: String) {
+        self.context.push(text);
+    }
+
+    /// Tells the user, once: one of the agent's events is several of the core's.
+    pub(crate) fn notify(&mut self, notice: String) {
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    /// Refuses what the event is about, or objects to stopping.
+    pub(crate) fn block(&mut self, reason: String) {
+        if self.row.keys.decision.is_some() {
+            (self.answer.decision, self.answer.reason) = (Decision::Deny, Some(reason));
+        } else {
+            self.answer.halt = Some(reason);
+        }
+    }
+
+    /// Takes the decision of `outcome`, and says whether that keeps things from going ahead.
+    /// Where the event has no word for asking or waiting, it blocks.
+    pub(crate) fn decide(&mut self, outcome: &mut Outcome) -> bool {
+        let (refused, has_word) =
+            (outcome.decision > Decision::Allow, self.row.keys.word(outcome.decision).is_some());
+        if refused {
+            // An agent may pass over a refusal that has no reason.
+            let reason = outcome.reason.take().filter(|why| !why.trim().is_empty());
+            self.block(reason.unwrap_or_else(|| "Blocked by a hook".into()));
+        }
+        if has_word {
+            self.answer.decision = outcome.decision;
+        }
+        refused
+    }
+
+    /// Hands over the context so far, for an event that takes it in another field.
+    pub(crate) fn take_context(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.context)
+    }
+
+    /// The JSON to print, or null if there is nothing to say.
+    pub(crate) fn finish(mut self) -> Value {
+        self.context.retain(|text| !text.trim().is_empty());
+        if self.row.keys.context.is_none() {
+            self.notices.append(&mut self.context);
+        }
+        let joined = |texts: Vec<String>, gap| (!texts.is_empty()).then(|| texts.join(gap));
+        self.answer.context = joined(self.context, "\n\n");
+        self.answer.notice = joined(self.notices, "\n");
+        self.row.keys.write(self.row.spec.name, self.answer)
+    }
+}

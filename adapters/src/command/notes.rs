@@ -1,0 +1,69 @@
+//! What one event leaves for a later one, where each is answered by a new process.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use hookspan_core::{Outcome, Places, Session, engine::private_folder};
+
+use super::{payload::uuid, table::Table};
+
+/// A file of one bridge, in a folder that goes when the agent's process has gone.
+pub(crate) struct Note(pub PathBuf);
+
+impl Note {
+    /// The note about `topic`, which may be any text.
+    pub(crate) fn about(table: &Table, topic: &str) -> io::Result<Self> {
+        let named = env::var(table.launching.pid_variable).ok().and_then(|pid| pid.parse().ok());
+        let agent: u32 = named.unwrap_or_else(std::os::unix::process::parent_id);
+        let folder = private_folder(&Places::new("/", "/"))?.join(format!("agent-{agent}"));
+        // The bridges of two scopes differ in their arguments alone.
+        let name = uuid(&(env::args_os().skip(1).collect::<Vec<_>>(), topic));
+        Ok(Self(folder.join(format!("note-{name}"))))
+    }
+
+    pub(crate) fn read(&self) -> Option<String> {
+        fs::read_to_string(&self.0).ok()
+    }
+
+    pub(crate) fn write(&self, text: &str) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(self.folder()?)?;
+        draft.write_all(text.as_bytes())?;
+        draft.persist(&self.0).map(drop).map_err(|refused| refused.error)
+    }
+
+    fn folder(&self) -> io::Result<&std::path::Path> {
+        let folder = self.0.parent().unwrap_or(&self.0);
+        fs::create_dir_all(folder).map(|()| folder)
+    }
+
+    fn late(table: &Table, session: &Session) -> io::Result<Self> {
+        Self::about(table, &format!("late {}", session.id))
+    }
+}
+
+/// Keeps what a background hook has to say until an event can show it to the model.
+pub(crate) fn keep_late(table: &Table, session: &Session, outcome: Outcome) -> io::Result<()> {
+    let texts = outcome.context.into_iter().chain(outcome.keep_going.map(|going| going.message));
+    let text: String = texts.map(|text| text + "\n\n").collect();
+    if text.is_empty() {
+        return Ok(());
+    }
+    let note = Note::late(table, session)?;
+    note.folder()?;
+    File::options().create(true).append(true).open(&note.0)?.write_all(text.as_bytes())
+}
+
+/// What background hooks have said since this was last asked.
+pub(crate) fn take_late(table: &Table, session: &Session) -> Option<String> {
+    let note = Note::late(table, session).ok()?;
+    // Of two events at once, one gets the file.
+    let taken = Note(note.0.with_extension(std::process::id().to_string()));
+    fs::rename(&note.0, &taken.0).ok()?;
+    let text = taken.read();
+    fs::remove_file(&taken.0).ok();
+    Some(text?.trim_end().into())
+}

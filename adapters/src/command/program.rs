@@ -1,0 +1,41 @@
+//! How a hook uses the program that it runs, which decides what is a fault in it.
+
+use std::ops::Range;
+
+use hookspan_core::Rule;
+use serde_json::Value;
+
+use super::table::Row;
+use crate::syntax::program::{COMPUTED, Program};
+
+/// A hook that gives a program its payload and takes its status and output.
+#[derive(Clone, Debug)]
+pub(crate) struct Use {
+    pub row: &'static Row,
+    pub matcher: Option<String>,
+    pub in_plugin: bool,
+    pub in_background: bool,
+    pub fails_closed: bool,
+    /// Whether it passes arguments, by which one script may serve many events.
+    pub has_arguments: bool,
+}
+
+/// A finding in a program's text.
+pub(crate) type Finding = (&'static Rule, Range<usize>, String);
+
+/// Whether `program` may hold code for events that `uses` do not raise.
+pub(crate) fn serves_other_events(program: &Program, uses: &[Use]) -> bool {
+    uses.is_empty()
+        || uses.iter().any(|one| one.has_arguments)
+        || program.text.contains("hook_event_name")
+}
+
+/// The answer with the benefit of the doubt: what is computed is taken to be right.
+pub(crate) fn without_computed(json: &Value, event: &str) -> Value {
+    let Value::Object(members) = json else { return json.clone() };
+    let settle = |(key, value): (&String, &Value)| match value == COMPUTED {
+        true => (key == "hookEventName").then(|| (key.clone(), event.into())),
+        false => Some((key.clone(), without_computed(value, event))),
+    };
+    members.iter().filter_map(settle).collect()
+}

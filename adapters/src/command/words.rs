@@ -1,0 +1,217 @@
+//! The names in the code that a handler runs, which tell what it may read.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Handler, Hook, absolute};
+
+use super::line::{self, Folders};
+use crate::{
+    disk,
+    syntax::{
+        program::Language,
+        shell::{CLOSE, Command, Script},
+        target::{Target, target},
+    },
+};
+
+/// The word that stands for `async` as a key of an answer.
+pub(crate) const ASYNC_KEY: &str = "\"async\"";
+
+const MAX_FILES: usize = 200;
+const MAX_BYTES: u64 = 4 << 20;
+const SUFFIXES: [&str; 11] = [
+    "",
+    ".py",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".sh",
+    ".jq",
+    "/__init__.py",
+    "/index.js",
+    "/index.ts",
+];
+
+/// Programs that make nothing of a payload, or only what their arguments say.
+const PLAIN: &str = "afplay awk basename black cargo cat chmod cp cut date dirname egrep eslint \
+    find git gofmt grep head jq ls mkdir mktemp mv notify-send osascript paplay prettier rm ruff \
+    rustfmt say sed sleep sort tail tee terminal-notifier touch tr uniq wc which xargs";
+
+/// What could be read of a handler's code.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub words: BTreeSet<String>,
+    /// Whether no other code gets the payload.
+    pub is_whole: bool,
+}
+
+pub(crate) fn read(hook: &Hook, folders: Folders) -> Code {
+    let mut reader = Reader { folders, seen: BTreeSet::new(), code: Code::default() };
+    reader.code.is_whole = true;
+    match &hook.handler {
+        Handler::Command { .. } => reader.line(hook),
+        Handler::Prompt { prompt, .. } | Handler::Agent { prompt, .. } => reader.add(prompt),
+        Handler::McpTool { input, .. } => reader.add(&serde_json::json!(input).to_string()),
+        _ => reader.code.is_whole = false,
+    }
+    reader.code
+}
+
+impl Code {
+    pub(crate) fn may_name(&self, word: &str) -> bool {
+        !self.is_whole || self.words.contains(word)
+    }
+}
+
+struct Reader {
+    folders: Folders,
+    seen: BTreeSet<PathBuf>,
+    code: Code,
+}
+
+impl Reader {
+    fn add(&mut self, text: &str) {
+        // As a bare word it is a keyword of many languages.
+        if [r#""async""#, r#""async\""#, "'async'"].iter().any(|key| text.contains(key)) {
+            self.code.words.insert(ASYNC_KEY.into());
+        }
+        let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        for word in text.split(|c| !in_word(c)) {
+            // `best-effort` is prose, and `${NAME-x}` a variable with its default.
+            let is_prose = |part: &&str| part.bytes().all(|byte| byte.is_ascii_lowercase());
+            let parts = word.split('-').filter(|part| !part.is_empty());
+            let is_alone = parts.clone().count() == 1;
+            for part in parts.filter(|part| is_alone || !is_prose(part)) {
+                if !self.code.words.contains(part) {
+                    self.code.words.insert(part.into());
+                }
+            }
+        }
+    }
+
+    fn line(&mut self, hook: &Hook) {
+        self.add(&hook.handler.summary());
+        let Some(script) = line::line(hook) else { return self.code.is_whole = false };
+        let (project, mut is_read) = (self.folders.project.clone(), false);
+        for command in &script.commands {
+            let has_files = self.files_among(command, &project);
+            let is_known = match target(command) {
+                Some(Target::Code(..)) => true,
+                Some(Target::File(..)) => has_files,
+                None => {
+                    let program = command.program();
+                    // What `jq` has picked from the payload is all that later programs get.
+                    is_read
+                        || has_files
+                        || line::is_builtin(program) && program != "exec"
+                        || PLAIN.split_whitespace().any(|one| one == program)
+                }
+            };
+            is_read |= command.program() == "jq";
+            self.code.is_whole &= is_known;
+        }
+    }
+
+    /// Reads the files of code that a command names, and says whether there is one.
+    fn files_among(&mut self, command: &Command, beside: &Path) -> bool {
+        let runs = match target(command) {
+            Some(Target::File(word, ..)) => Some(word.span.clone()),
+            _ => None,
+        };
+        let mut found = false;
+        for word in command.words.iter().chain(&command.assignments) {
+            let is_code = Language::of_suffix(&word.text).is_some() || word.text.ends_with(".jq");
+            if is_code || runs.as_ref() == Some(&word.span) {
+                let whole = self.folders.resolve(&word.text, Some(&self.folders.project));
+                // What an unknown start such as `$(dirname "$0")` stands for is guessed.
+                let end = word.text.rsplit([CLOSE, '=']).next().unwrap_or_default();
+                let whole = whole.filter(|path| path.is_file());
+                if let Some(path) = whole.or_else(|| self.find(end.trim_start_matches('/'), beside))
+                {
+                    self.file(path);
+                    found = true;
+                }
+            }
+        }
+        found
+    }
+
+    fn find(&self, name: &str, beside: &Path) -> Option<PathBuf> {
+        let roots = self
+            .folders
+            .named
+            .iter()
+            .map(|(_, folder)| folder)
+            .chain([&self.folders.project])
+            .map(PathBuf::as_path);
+        let bases = [beside].into_iter().chain(beside.parent()).chain(roots);
+        let paths = bases.map(|base| absolute(name, base, &self.folders.home));
+        let mut spellings = paths.flat_map(|path| {
+            // TypeScript imports a file by the name that it has once compiled.
+            let typed = name.ends_with(".js").then(|| path.with_extension("ts"));
+            let with = move |suffix| PathBuf::from(format!("{}{suffix}", path.display()));
+            SUFFIXES.into_iter().map(with).chain(typed)
+        });
+        spellings.find(|path| path.is_file())
+    }
+
+    fn file(&mut self, path: PathBuf) {
+        if !self.seen.insert(path.clone()) {
+            return;
+        }
+        let bytes = (self.seen.len() <= MAX_FILES).then(|| disk::read(&path, MAX_BYTES).ok());
+        let Some(bytes) = bytes.flatten().filter(|bytes| !bytes.contains(&0)) else {
+            return self.code.is_whole = false;
+        };
+        let (text, beside) = (String::from_utf8_lossy(&bytes), path.parent().unwrap_or(&path));
+        let is_comment =
+            |line: &&str| ["#", "//", "* ", "/**"].iter().any(|one| line.starts_with(one));
+        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
+        lines.iter().for_each(|line| self.add(line));
+        match Language::of_first_line(&text).or(Language::of_suffix(&path.to_string_lossy())) {
+            Some(Language::Posix | Language::Bash) => {
+                for command in &Script::parse(&text).commands {
+                    let hands_over = command.program() == "exec" && command.words.len() > 1;
+                    self.code.is_whole &= self.files_among(command, beside) || !hands_over;
+                }
+            }
+            language => {
+                let names = |line: &&str| match language {
+                    Some(Language::Python) => python_modules(line),
+                    _ => relative_paths(line),
+                };
+                for name in lines.iter().flat_map(names).collect::<BTreeSet<_>>() {
+                    self.find(&name, beside).into_iter().for_each(|path| self.file(path));
+                }
+            }
+        }
+    }
+}
+
+/// The paths, without a suffix, that a line of Python may import.
+fn python_modules(line: &str) -> Vec<String> {
+    let mut words = line.split([' ', ',', '(', ')']).filter(|word| !word.is_empty());
+    let path = |name: &str| name.trim_start_matches('.').replace('.', "/");
+    match (words.next(), words.next()) {
+        (Some("import"), Some(first)) => [first].into_iter().chain(words).map(path).collect(),
+        (Some("from"), Some(package)) => {
+            let members = words.skip(1).map(|name| path(&format!("{package}.{name}")));
+            [path(package)].into_iter().chain(members).filter(|name| !name.is_empty()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The strings in a line that name a file of code, or that start with `./` in an import.
+fn relative_paths(line: &str) -> Vec<String> {
+    let imports = ["import", "require", "from"].iter().any(|word| line.contains(word));
+    let is_path = |text: &&str| {
+        let is_relative = text.starts_with("./") || text.starts_with("../");
+        !text.contains(' ') && (imports && is_relative || Language::of_suffix(text).is_some())
+    };
+    line.split(['"', '\'', '`']).filter(is_path).map(String::from).collect()
+}

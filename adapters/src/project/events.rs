@@ -1,0 +1,43 @@
+//! The events that a bridge's hooks need, and those of them that its registration lacks.
+
+use hookspan_core::EventKind;
+
+use super::{grade::Row, manifest::Manifest};
+use crate::{agents::adapter, loss::NOT_READABLE};
+
+/// The kinds of event that one handler needs and its host has.
+pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
+    if row.hook.system == row.target {
+        return Vec::new();
+    }
+    let module = row.hook.module();
+    let may_be_any = row.losses.iter().any(|(loss, _)| **loss == NOT_READABLE);
+    let is_live = |is_dead: bool| !is_dead || module.is_some_and(|module| module.as_documented);
+    let specs = adapter(row.hook.system).home.events().iter();
+    let specs = specs.filter(|spec| (may_be_any || spec.name == row.event) && is_live(spec.dead));
+    let host = adapter(row.target).host.capabilities();
+    let mut kinds: Vec<_> =
+        specs.map(|spec| spec.kind).filter(|&kind| host.event(kind).is_some()).collect();
+    // A module's worker ends with the session.
+    kinds.extend(module.map(|_| EventKind::SessionEnd));
+    kinds
+}
+
+/// For each handler that needs an event which the registration lacks: whether it is a gate, and a message.
+pub(crate) fn unregistered(manifest: &Manifest, rows: &[Row]) -> Vec<(bool, String)> {
+    let Some(registered) = &manifest.events else { return Vec::new() };
+    let (host, scope) = (manifest.host, manifest.scope);
+    let lacking = |row: &Row| {
+        let mut missing = needed(row);
+        missing.retain(|kind| !registered.contains(kind));
+        let message = format!(
+            "{}: this hook needs the event {}, for which {} does not call hookspan yet. Run `hookspan migrate --from {} --to {host} --scope {scope}`.",
+            row.place(),
+            missing.first()?.name(),
+            host.title(),
+            row.hook.system,
+        );
+        Some((row.gate && missing != [EventKind::SessionEnd], message))
+    };
+    rows.iter().filter_map(lacking).collect()
+}

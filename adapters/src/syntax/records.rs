@@ -1,0 +1,67 @@
+//! Reads a file of JSON Lines from its end, so that the last records cost the same in any session.
+
+use std::{fs::File, os::unix::fs::FileExt, path::Path};
+
+use serde_json::Value;
+
+const CHUNK: u64 = 32 << 10;
+
+/// The lines of a file, last first.
+struct Backwards {
+    file: File,
+    /// How much of the file's start has not been read.
+    unread: u64,
+    read: Vec<u8>,
+}
+
+impl Iterator for Backwards {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        loop {
+            if let Some(end) = self.read.iter().rposition(|&byte| byte == b'\n') {
+                return Some(self.read.split_off(end));
+            }
+            if self.unread == 0 {
+                return Some(std::mem::take(&mut self.read)).filter(|first| !first.is_empty());
+            }
+            // Doubling keeps a long line from being copied once for each chunk.
+            let size = CHUNK.max(self.read.len() as u64).min(self.unread);
+            let mut earlier = vec![0; usize::try_from(size).ok()?];
+            self.unread -= size;
+            self.file.read_exact_at(&mut earlier, self.unread).ok()?;
+            earlier.append(&mut self.read);
+            self.read = earlier;
+        }
+    }
+}
+
+/// The records of these types, last first.
+pub(crate) fn backwards(
+    path: &Path,
+    types: &'static [&'static str],
+) -> impl Iterator<Item = Value> {
+    let lines = File::open(path).ok().and_then(|file| {
+        Some(Backwards { unread: file.metadata().ok()?.len(), file, read: Vec::new() })
+    });
+    let may_be = |line: &Vec<u8>| {
+        str::from_utf8(line).ok().is_none_or(|line| types.iter().any(|name| line.contains(name)))
+    };
+    (lines.into_iter().flatten().filter(may_be))
+        .filter_map(|line| hookspan_core::json::parse::<Value>(&line).ok())
+        .filter(|record| types.iter().any(|name| record["type"] == *name))
+}
+
+/// A time such as `2026-12-25T08:33:12.850Z`, counted from 1970.
+pub(crate) fn milliseconds(timestamp: &str) -> Option<u64> {
+    let parts = timestamp.strip_suffix('Z')?.split(['-', 'T', ':', '.']);
+    let parts: Vec<u64> =
+        parts.map(|part| part.parse::<u16>().ok().map(u64::from)).collect::<Option<_>>()?;
+    let [year @ 1970..=9999, month @ 1..=12, day, hour, minute, second, rest] = parts[..] else {
+        return None;
+    };
+    // Years that begin in March have their leap day at the end.
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+    Some((((days.checked_sub(719_469)? * 24 + hour) * 60 + minute) * 60 + second) * 1000 + rest)
+}

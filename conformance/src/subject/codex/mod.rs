@@ -1,0 +1,210 @@
+//! Codex, driven through its app server, with every hook approved as a user would.
+
+pub(super) mod tools;
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use hookspan_core::System;
+use serde_json::{Map, Value, json};
+
+use self::tools::CodexTools;
+use super::agent::{self, Kind, Session};
+use crate::case::{Action, Permissions, Turn};
+use crate::error::Fault;
+use crate::piped::Piped;
+use crate::stage::{Stage, write};
+
+pub(super) const KIND: Kind = Kind {
+    system: System::Codex,
+    starts_afresh: true,
+    takes_timeouts: false,
+    programs: &[
+        ("codex", "npm install --global @openai/codex"),
+        ("node", "your system's package manager"),
+    ],
+    tools: |_| Box::new(CodexTools::OfModel),
+    prepare,
+    disarm,
+    converse: |kind, stage| agent::converse::<Codex<'_>>(kind, stage),
+};
+
+/// Puts `settings` before those of the case, whose tables would otherwise take them in.
+fn configure(stage: &Stage, settings: &str) -> Result<(), Fault> {
+    let file = stage.home.join(".codex/config.toml");
+    Ok(write(&file, format!("{settings}{}", fs::read_to_string(&file).unwrap_or_default()))?)
+}
+
+fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    if stage.case.tags.iter().any(|tag| tag == "headless") {
+        return Err(Fault::Unsupported("a person may be behind Codex's app server".into()));
+    }
+    let (project, url) = (json!(stage.project), json!(stage.url));
+    let mut settings = format!(
+        r#"model = "gpt-5.5"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{ apps = false, plugins = false, shell_snapshot = false }}
+projects.{project}.trust_level = "trusted"
+model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }}
+"#
+    );
+    let listed: Value =
+        serde_json::from_slice(&fs::read(stage.project.join(".mcp.json")).unwrap_or_default())
+            .unwrap_or_default();
+    for name in stage.case.mcp.keys() {
+        let (command, args) =
+            (&listed["mcpServers"][name]["command"], &listed["mcpServers"][name]["args"]);
+        settings += &format!(
+            "mcp_servers.{} = {{ command = {command}, args = {args}, required = true }}\n",
+            json!(name)
+        );
+    }
+    let named = stage.case.calls().into_iter().filter_map(|step| match &step.action {
+        Some(Action::Delegate { agent: Some(name), .. }) if tools::agent_type(name) == name => {
+            Some(name)
+        }
+        _ => None,
+    });
+    for name in named.collect::<BTreeSet<_>>() {
+        settings += &format!("agents.{}.description = \"A helper.\"\n", json!(name));
+    }
+    configure(stage, &settings)
+}
+
+/// These variables reach the model's commands, and no hook.
+fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+    let file = stage.root.join("instead/.zshenv");
+    write(&file, instead)?;
+    let (folder, file) = (json!(file.parent()), json!(file));
+    configure(
+        stage,
+        &format!("shell_environment_policy.set = {{ BASH_ENV = {file}, ZDOTDIR = {folder} }}\n"),
+    )
+}
+
+struct Codex<'a> {
+    stage: &'a Stage,
+    process: Piped<'a>,
+    thread: Value,
+    /// Whether the thread's last turn has ended.
+    is_idle: bool,
+}
+
+impl Codex<'_> {
+    /// The next message, after answering it if it asks for approval.
+    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+        let message = self.process.message(awaited)?;
+        if message["method"].is_string() && !message["id"].is_null() {
+            let approved = self.stage.case.dialog.is_some() && self.stage.answer_dialog()?;
+            let word = if approved { "accept" } else { "decline" };
+            self.process.send(
+                &json!({ "id": message["id"], "result": { "decision": word, "action": word } }),
+            );
+        }
+        self.is_idle |=
+            message["method"] == "turn/completed" && message["params"]["threadId"] == self.thread;
+        Ok(message)
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+        self.process.send(&json!({ "id": method, "method": method, "params": params }));
+        loop {
+            let mut message = self.hear(method)?;
+            match (message["id"] == method, message.get("error")) {
+                (true, Some(error)) => {
+                    return Err(Fault::Quit(format!("codex refused {method}: {error}")));
+                }
+                (true, None) => return Ok(message["result"].take()),
+                _ => {}
+            }
+        }
+    }
+
+    fn approve_hooks(&mut self) -> Result<(), Fault> {
+        let listed = self.request("hooks/list", json!({ "cwds": [self.stage.project] }))?;
+        let approval = |hook: &Value| {
+            Some((hook["key"].as_str()?.into(), json!({ "trusted_hash": hook["currentHash"] })))
+        };
+        let state: Map<_, _> = listed["data"][0]["hooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(approval)
+            .collect();
+        let edit = json!({ "keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert" });
+        self.request("config/batchWrite", json!({ "edits": [edit] })).map(drop)
+    }
+
+    fn open_thread(&mut self, method: &str, mut params: Value) -> Result<(), Fault> {
+        let is_granted = self.stage.case.permissions == Permissions::Granted;
+        params["approvalPolicy"] = if is_granted { "never" } else { "untrusted" }.into();
+        (params["cwd"], params["sandbox"]) =
+            (json!(self.stage.project), "danger-full-access".into());
+        self.thread = self.request(method, params)?["thread"]["id"].take();
+        Ok(fs::write(self.stage.root.join("thread"), self.thread.as_str().unwrap_or_default())?)
+    }
+
+    fn turn(&mut self, method: &str, mut params: Value) -> Result<(), Fault> {
+        (params["threadId"], self.is_idle) = (self.thread.clone(), false);
+        self.request(method, params)?;
+        while !self.is_idle {
+            self.hear("the end of the turn")?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Session<'a> for Codex<'a> {
+    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut command = agent::command(stage, System::Codex);
+        command.arg("app-server");
+        let mut codex = Self {
+            stage,
+            process: Piped::start(command, stage)?,
+            thread: Value::Null,
+            is_idle: true,
+        };
+        codex.request(
+            "initialize",
+            json!({ "clientInfo": { "name": "hookspan", "version": "0" } }),
+        )?;
+        codex.process.send(&json!({ "method": "initialized" }));
+        codex.approve_hooks()?;
+        if resume {
+            codex.open_thread(
+                "thread/resume",
+                json!({ "threadId": fs::read_to_string(stage.root.join("thread"))? }),
+            )?;
+        } else {
+            codex.open_thread("thread/start", json!({}))?;
+        }
+        Ok(codex)
+    }
+
+    fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
+        match turn {
+            Turn::Prompt { text, .. } => {
+                self.turn("turn/start", json!({ "input": [{ "type": "text", "text": text }] }))
+            }
+            Turn::Compact => self.turn("thread/compact/start", json!({})),
+            Turn::NewSession => {
+                self.open_thread("thread/start", json!({ "sessionStartSource": "clear" }))
+            }
+            Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => Ok(()),
+        }
+    }
+
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
+        self.hear(awaited).map(drop)
+    }
+
+    fn quit(self) -> Result<(), Fault> {
+        match self.process.finish()?.0 {
+            status if status.success() => Ok(()),
+            status => Err(Fault::Quit(format!("codex crashed ({status})"))),
+        }
+    }
+}
