@@ -1,4 +1,7 @@
 //! A command line as the simple commands that a rule is tested against.
+//!
+//! It gives up on the lines that Claude Code gives up on, where a rule then matches. `syntax::shell`
+//! accepts every line, and so cannot stand in for it.
 
 use std::{iter::Peekable, str::Chars};
 
