@@ -34,6 +34,8 @@ pub enum Fact {
     ActiveCommand,
     /// The same for a subagent.
     ActiveAgent,
+    /// The tools on offer, once a request has been made.
+    RequestedTools,
 }
 
 /// Something that hooks are given at home and that hookspan cannot give them elsewhere.

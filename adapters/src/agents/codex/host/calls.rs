@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io};
 use hookspan_core::{ActionKind, EventKind as Kind, Payload, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use super::transcript::{Transcript, without_header};
+use super::transcript::{Transcript, split_header};
 use crate::{
     agents::codex::{
         TABLE,
@@ -98,7 +98,7 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
         .as_array()
         .map(|blocks| blocks.iter().filter_map(|block| block["text"].as_str()));
     let text = match (&response, blocks) {
-        (Value::String(text), _) if call.name == "apply_patch" => without_header(text).into(),
+        (Value::String(text), _) if call.name == "apply_patch" => split_header(text).1.into(),
         (Value::String(text), _) => text.clone(),
         (_, Some(texts)) if response["structuredContent"].is_null() => {
             texts.collect::<Vec<_>>().join("\n")

@@ -9,7 +9,7 @@ mod transcript;
 use std::{env, path::Path, sync::Arc};
 
 use hookspan_core::{
-    EventKind as Kind, Fault, Message, Outcome, Payload, Places, Role, Scope,
+    EventKind as Kind, Fault, Outcome, Payload, Places, Role, Scope,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
         Source, Transport,
@@ -200,18 +200,9 @@ fn next_request(transcript: &Transcript, event: &mut Incoming<'_>) {
     let mut messages = transcript.recent(&event.session, MOST_CALLS * 2);
     let results = messages.iter().rev().take_while(|message| message.role == Role::Tool).count();
     let results = messages.split_off(messages.len() - results);
-    let mut reply = Message::new(Role::Assistant, "");
-    // Each part of a reply is a record of its own.
-    for part in messages
-        .into_iter()
-        .rev()
-        .take_while(|part| part.role == Role::Assistant && !results.is_empty())
+    if let Some(reply) =
+        messages.pop().filter(|last| last.role == Role::Assistant && !results.is_empty())
     {
-        reply.text.insert_str(0, &part.text);
-        reply.calls.splice(..0, part.calls);
-        (reply.usage, reply.model) = (reply.usage.or(part.usage), reply.model.or(part.model));
-    }
-    if !results.is_empty() {
         [reply.clone()].into_iter().chain(results).for_each(|message| event.message_end(message));
         event.raise(Kind::RequestEnd, Payload::Message { message: reply });
     }

@@ -81,11 +81,11 @@ fn text(content: &Value) -> String {
     content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
 }
 
-/// A tool's result without the lines of times and statuses that Codex puts before it.
-pub(super) fn without_header(text: &str) -> &str {
+/// The lines of times and statuses that Codex puts before a tool's result, and the result.
+pub(super) fn split_header(text: &str) -> (&str, &str) {
     let has_header =
         ["Chunk ID: ", "Exit code: ", "Wall time: "].iter().any(|start| text.starts_with(start));
-    text.split_once("\nOutput:\n").filter(|_| has_header).map_or(text, |(_, rest)| rest)
+    text.split_once("\nOutput:\n").filter(|_| has_header).unwrap_or(("", text))
 }
 
 fn usage(record: &Value) -> Usage {
@@ -117,7 +117,12 @@ fn message(record: &Value) -> Option<Message> {
         ("function_call", _, name) => call(name, arguments(item)),
         ("custom_tool_call", _, name) => call(name, json!({"command": item["input"]})),
         ("function_call_output" | "custom_tool_call_output", ..) => {
-            message = Message::new(Role::Tool, without_header(&text(&item["output"])));
+            let output = text(&item["output"]);
+            let (header, result) = split_header(&output);
+            let is_status =
+                |line: &&str| line.starts_with("Exit code") || line.starts_with("Process exited");
+            message = Message::new(Role::Tool, result);
+            message.is_error = header.lines().filter(is_status).any(|line| !line.ends_with(" 0"));
             message.call_id = Some(word("call_id").into());
         }
         _ => return None,
@@ -163,9 +168,21 @@ impl Services for Transcript {
             }
             Some(message)
         });
-        let mut messages: Vec<_> = messages.take(count).collect();
-        messages.reverse();
-        messages
+        let mut whole: Vec<Message> = Vec::new();
+        for part in messages {
+            let is_full = whole.len() == count;
+            match whole.last_mut() {
+                // Each part of a reply is a record of its own.
+                Some(reply) if (reply.role, part.role) == (Role::Assistant, Role::Assistant) => {
+                    reply.text.insert_str(0, &part.text);
+                    reply.calls.splice(..0, part.calls);
+                }
+                _ if is_full => break,
+                _ => whole.push(part),
+            }
+        }
+        whole.reverse();
+        whole
     }
 
     fn is_attended(&self, _: &Session) -> Option<bool> {
@@ -194,5 +211,28 @@ impl Services for Transcript {
     fn deliver(&self, session: &Session, outcome: Outcome) {
         // Nobody is left to tell if this fails.
         notes::keep_late(&TABLE, session, outcome).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::Project;
+
+    #[test]
+    fn a_reply_s_calls_are_one_message_and_a_result_tells_its_failure() {
+        let call = |id| json!({"type": "function_call", "name": "exec_command", "call_id": id});
+        let result = |id, code| {
+            let output = format!("Chunk ID: 1\nProcess exited with code {code}\nOutput:\nsaid");
+            json!({"type": "function_call_output", "call_id": id, "output": output})
+        };
+        let records = [call("a"), call("b"), result("a", 0), result("b", 10)]
+            .map(|item| format!("{}\n", json!({"type": "response_item", "payload": item})));
+        let project = Project::with(&[("transcript", &records.concat())]);
+        let transcript = Transcript(project.places.resolve("transcript").into());
+        let recent = transcript.recent(&Session::new("s", "/"), 3);
+        let seen = |one: &Message| (one.calls.len(), one.text.clone(), one.is_error);
+        let expected = [(2, "".into(), false), (0, "said".into(), false), (0, "said".into(), true)];
+        assert_eq!(recent.iter().map(seen).collect::<Vec<_>>(), expected);
     }
 }

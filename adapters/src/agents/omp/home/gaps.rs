@@ -69,6 +69,8 @@ pub(super) static GAPS: &[Gap] = &[
     Gap::new("ctx.hasPendingMessages"),
     Gap::new("pi.getActiveTools").on(OPENING).unless(Fact::OfferedTools),
     Gap::new("pi.getAllTools").on(OPENING).unless(Fact::OfferedTools),
+    Gap::new("pi.getActiveTools").unless(Fact::RequestedTools),
+    Gap::new("pi.getAllTools").unless(Fact::RequestedTools),
     Gap::new("images").on(&["input", "before_agent_start"]),
     Gap::new("toolCallId").on(&["tool_approval_requested"]).unless(Fact::AskedCallId),
     Gap::new("previousSessionFile").on(&["session_switch"]),

@@ -202,6 +202,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
     Fact::FailureKind,
     Fact::SystemPrompt,
     Fact::OfferedTools,
+    Fact::RequestedTools,
     Fact::Original,
     Fact::Answers,
     Fact::SubagentTask,
