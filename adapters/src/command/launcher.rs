@@ -68,7 +68,7 @@ pub(crate) fn handler(table: &Table, bridge: &Registration<'_>, row: &Row) -> Va
     let fails_closed =
         matches!(missing, Some(Missing::Blocks | Missing::Denies | Missing::Withholds));
     let limit = match row.spec.kind {
-        EventKind::SessionEnd => Some(launching.time_at_end),
+        EventKind::SessionEnd | EventKind::Interrupt => Some(launching.time_at_end),
         EventKind::Stop | EventKind::BeforeCompaction => Some(TIME_AT_A_GATE),
         _ => fails_closed.then_some(TIME_AT_A_GATE),
     };

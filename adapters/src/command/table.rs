@@ -72,7 +72,7 @@ pub(crate) struct Launching {
     pub uses_sh: bool,
     /// What one step of a handler's `timeout` is.
     pub timeout_unit: Duration,
-    /// The longest time that a hook can get at the end of a session.
+    /// The longest time that a hook can get on an interrupt, and at the end of a session.
     pub time_at_end: Duration,
     /// A key and the number with which a handler lifts the agent's limit on context.
     pub unlimited_context: Option<(&'static str, u32)>,

@@ -72,6 +72,9 @@ losses! {
     OTHER_ORDER: "codex-other-order", Weaker,
         "Codex reports a session's start with its next prompt, its end only on quitting, and a subagent's start after the result of the call that starts it.",
         "Do not rely on the order of these events.";
+    LITTLE_TIME: "codex-little-time", Weaker,
+        "On an interrupt and at a session's end, Codex gives all hooks together three seconds.",
+        "Keep the hook quick.";
     DETACHED_ENDED: "codex-detached-hook-ended", Weaker,
         "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
         "Set `async` in the settings instead.";
@@ -106,7 +109,7 @@ const AFTER_TOOL: &[Limit] = limits![
 pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
         Capability::new(Kind::SessionStart, "SessionStart", limits![SHELL_ENV_SOURCED if When::Effect(Effect::SetEnv), Mentions(&["CLAUDE_ENV_FILE"])]),
-        Capability::new(Kind::SessionEnd, "SessionEnd", limits![OTHER_ORDER]).only(&["other"]),
+        Capability::new(Kind::SessionEnd, "SessionEnd", limits![OTHER_ORDER; LITTLE_TIME]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
         Capability::new(
             Kind::PromptSubmit,
@@ -149,7 +152,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::RequestEnd, "PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::MessageEnd, "UserPromptSubmit, PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::Stop, "Stop", &[]),
-        Capability::new(Kind::Interrupt, "Interrupt", &[]),
+        Capability::new(Kind::Interrupt, "Interrupt", limits![LITTLE_TIME]),
         Capability::new(Kind::SubagentStart, "SubagentStart", limits![OTHER_ORDER]),
         Capability::new(Kind::SubagentStop, "SubagentStop", &[]),
         Capability::new(
