@@ -123,7 +123,9 @@ async def around_batch(host: Host, inner: Any, model: Any, **options: Any) -> As
     run, results = own_run(True), options["function_call_results"]
     if run is None:
         return
-    calls, run.batch = run.batch, []
+    # Calls end in any order, and their results stand in the model's.
+    places = {message.tool_call_id: place for place, message in enumerate(results)}
+    calls, run.batch = sorted(run.batch, key=lambda one: places.get(one["call"]["id"], len(places))), []
     for message in results:
         await record(host, run, message)
     if "batch" in run.wanted and calls:
