@@ -302,6 +302,7 @@ impl Owner {
         Self { kind, name: name.into(), aliases: Vec::new(), once: false }
     }
 
+    #[cfg(feature = "engine")]
     pub(crate) fn is_called(&self, name: &str) -> bool {
         self.name == name || self.aliases.iter().any(|alias| alias == name)
     }

@@ -42,21 +42,15 @@ pub(crate) fn run(names: &[String]) -> Result<Failures> {
 
 fn rust(failures: &mut Failures) -> Result<()> {
     failures.check("rustfmt", cargo().args(["fmt", "--all", "--check"]))?;
-    let alone =
-        ["check", "--quiet", "--locked", "--package", "hookspan-core", "--no-default-features"];
-    failures.check("the core without its engine", cargo().args(alone))?;
-    failures.check(
-        "clippy",
-        cargo().args([
-            "clippy",
-            "--workspace",
-            "--all-targets",
-            "--locked",
-            "--",
-            "-D",
-            "warnings",
-        ]),
-    )
+    let mut clippy = |name, what: &[&str]| {
+        let strictly = ["--locked", "--", "-D", "warnings"];
+        failures.check(name, cargo().arg("clippy").args(what).args(strictly))
+    };
+    clippy(
+        "the core without its engine",
+        &["--package", "hookspan-core", "--no-default-features"],
+    )?;
+    clippy("clippy", &["--workspace", "--all-targets"])
 }
 
 /// Advisories are left out: their verdict changes with the day, and needs more than a registry.
