@@ -44,6 +44,8 @@ pub(super) struct Varies {
     unfired: Vec<String>,
     /// By reason: the starts of the occasions that another agent need not have.
     occasions: BTreeMap<String, Vec<String>>,
+    /// By host: further `values` and `occasions`, which hold under that host alone.
+    on: BTreeMap<String, Varies>,
 }
 
 fn names<'a>(
@@ -85,6 +87,13 @@ impl Varies {
     pub(super) fn read(dialect: &str) -> Result<Self> {
         let file = fixture(dialect).join("varies.json");
         serde_json::from_value(read_json(&file)?).with_context(|| file.display().to_string())
+    }
+
+    pub(super) fn under(mut self, host: &str) -> Self {
+        let further = self.on.remove(host).unwrap_or_default();
+        self.values.extend(further.values);
+        self.occasions.extend(further.occasions);
+        self
     }
 
     /// Puts its kind in place of each value that varies, unless it is blank.

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::fields::{Difference, Varies};
 use self::probe::Probe;
-use crate::install::{self, BUN, MEASURED, Tool};
+use crate::install::{self, AGENTS, BUN, MEASURED, Tool};
 use crate::shell::{Failures, root, say};
 use crate::suite::Suite;
 
@@ -52,7 +52,7 @@ pub(crate) fn compare(names: &[String]) -> Result<Failures> {
 }
 
 pub(crate) fn compare_on(suite: &Suite, names: &[&str]) -> Result<Failures> {
-    let hosts = MEASURED.into_iter().map(|host| host.name).chain(["fire"]);
+    let hosts = AGENTS.into_iter().map(|host| host.name).chain(["fire"]);
     let cells = MEASURED.into_iter().flat_map(|home| hosts.clone().map(move |host| (home, host)));
     let cells = cells.filter(|(home, host)| home.name != *host);
     let cells: Vec<_> =
@@ -97,17 +97,17 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
         rest.extend(losses::unnamed(suite, home.name, host, members)?);
         return Ok(rest);
     }
-    let mut abroad = probe.play(host)?;
-    varies.mask(&mut abroad);
-    losses::unnamed(suite, home.name, host, varies.values(at_home, &abroad))
+    let (varies, mut both) = (varies.under(host), [at_home.clone(), probe.play(host)?]);
+    both.iter_mut().for_each(|given| varies.mask(given));
+    losses::unnamed(suite, home.name, host, varies.values(&both[0], &both[1]))
 }
 
 /// The suite, with the binary that follows a leading `--binary`, and the other arguments.
 fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let ["--binary", binary, rest @ ..] = &args[..] else {
-        return Ok((Suite::build(&MEASURED)?, args));
+        return Ok((Suite::build(&AGENTS)?, args));
     };
-    let path = install::path_with(&[&MEASURED[..], &[&BUN]].concat())?;
+    let path = install::path_with(&[&AGENTS[..], &[&BUN]].concat())?;
     Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
 }

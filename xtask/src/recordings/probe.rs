@@ -117,16 +117,19 @@ impl<'a> Probe<'a> {
                 "format": 1, "shows": "A hook writes down what it is given.", "requirement": "none",
                 "level": "extended", "confirmed": "recorded", "expect": [{"request": "any", "contains": "."}],
             });
-            conversation
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| case[key] = value.clone());
+            // What stands under `on` takes the place of a key, for an agent that cannot play that.
+            let fields = [conversation, &conversation["on"][agent]];
+            for (key, value) in fields.into_iter().filter_map(Value::as_object).flatten() {
+                if key != "on" {
+                    case[key] = value.clone();
+                }
+            }
             self.files.iter().for_each(|(file, text)| case["files"][file] = text.as_str().into());
             fs::write(group.join(format!("{name}.json")), case.to_string())?;
         }
         let mut play = self.suite.command();
-        play.args(["--subject", agent, "--dialect", self.dialect, "--keep", "--format", "json"]);
+        play.args(["--subject", agent, "--dialect", self.dialect, "--bridged"]);
+        play.args(["--keep", "--format", "json"]);
         let report: Value =
             serde_json::from_str(&shell::capture(play.arg("--cases").arg(cases.path()))?.1)
                 .context("the agent's run gave no report")?;
