@@ -199,6 +199,21 @@ fn a_scope_or_a_setting_under_which_codex_runs_no_hook_is_a_finding() {
     );
 }
 
+#[test]
+fn a_guard_on_what_codex_does_without_a_tool_is_weaker_even_beside_a_tool_that_it_has() {
+    for (matcher, loss) in [
+        ("Edit|Read", "codex-reads-through-shell"),
+        ("Edit|Grep", "codex-searches-through-shell"),
+        ("Edit|Glob", "codex-searches-through-shell"),
+        ("Edit|WebFetch", "codex-searches-through-shell"),
+        ("Edit|WebSearch", "codex-web-search-unseen"),
+    ] {
+        let project = Project::with(&[(CLAUDE, &settings("PreToolUse", matcher, "exit 2"))]);
+        let losses = &project.json("migrate --from claude --to codex", 1)["hooks"][0]["losses"];
+        assert_eq!(losses[0]["code"], loss, "{matcher}");
+    }
+}
+
 /// A Claude Code hook that counts its runs, with the copy that Codex's importer makes of it.
 fn imported() -> Project {
     let script = "#!/bin/sh\necho ran >> runs\n";
@@ -359,7 +374,7 @@ fn status_fails_until_codex_reports_each_entry_as_trusted() {
     approve(&project);
     status().success();
     project.run("migrate --from claude --to codex --all-events").success();
-    assert_holds(stdout(&status().code(1)), &["has not approved 9 of the 12"]);
+    assert_holds(stdout(&status().code(1)), &["has not approved 10 of the 13"]);
 }
 
 #[test]

@@ -181,6 +181,8 @@ fn record(
                 record["toolResultScreened"] = false.into();
                 if call.name == "Bash" {
                     record["sandboxed"] = false.into();
+                    record["message"]["content"][0]["content"] =
+                        message.text.trim_end_matches('\n').into();
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! What Codex can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    ActionKind::{Delegate, Edit, Other, Read, Run, Write},
+    ActionKind::{Delegate, Edit, Fetch, Glob, Grep, Other, Read, Run, WebSearch, Write},
     Effect, EventKind as Kind, HandlerKind,
     adapter::{
         Capabilities, Capability, Fact, Limit, When,
@@ -36,6 +36,12 @@ losses! {
     SHELL_READS: "codex-reads-through-shell", Weaker,
         "Codex reads files with shell commands. The hook sees a file that is named to `cat`, `sed`, `grep` and the like, and not one that a pattern, a variable or a script reaches.",
         "Have the hook look at shell commands too.";
+    SHELL_SEARCHES: "codex-searches-through-shell", Weaker,
+        "Codex searches files and fetches pages with shell commands, which this hook is not shown.",
+        "Have the hook look at shell commands too.";
+    WEB_SEARCH_UNSEEN: "codex-web-search-unseen", Weaker,
+        "Codex's web search runs on the model's side, where no hook sees it.",
+        "Set `web_search = \"disabled\"` in Codex's `config.toml`.";
     EARLY_OUTPUT: "codex-early-output-unseen", Weaker,
         "What a command prints while it still runs after the model's wait, usually 10 s, reaches the model before any hook.",
         "Block commands that may print a secret before they run.";
@@ -98,6 +104,10 @@ const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
 const AFTER_TOOL: &[Limit] = limits![
     SHELL_READS if Action(Read), NoAction(Run);
+    SHELL_SEARCHES if Action(Grep), NoAction(Run);
+    SHELL_SEARCHES if Action(Glob), NoAction(Run);
+    SHELL_SEARCHES if Action(Fetch), NoAction(Run);
+    WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other);
     EARLY_OUTPUT if REWRITES, Action(Run), REPLACES;
     EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
     EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::Python);
@@ -129,6 +139,10 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
                 NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
                 SHELL_READS if Action(Read), NoAction(Run);
+                SHELL_SEARCHES if Action(Grep), NoAction(Run);
+                SHELL_SEARCHES if Action(Glob), NoAction(Run);
+                SHELL_SEARCHES if Action(Fetch), NoAction(Run);
+                WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other);
                 TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
                 TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
             ],
@@ -178,4 +192,4 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and a command with a terminal is not told from one without.",
     ],
 )
-.telling(&[Fact::Model, Fact::PermissionMode, Fact::Usage, Fact::Original]);
+.telling(&[Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::Original]);

@@ -135,13 +135,7 @@ impl HostSession for Transcript {
         if let Some(subagent) = &mut event.session.subagent {
             subagent.name = tools::core_agent(&subagent.name).into();
         }
-        if let Some(path) = event.message["agent_transcript_path"]
-            .as_str()
-            .or(event.message["transcript_path"].as_str())
-        {
-            self.0.get_or_init(|| path.into());
-        }
-        event.session.context_window = self.context_window();
+        self.join(&event.message, &mut event.session);
         let halt = Note::about(&TABLE, &format!("halt {}", event.text("turn_id")));
         match (event.row.spec.kind, halt.as_ref().ok().and_then(Note::read)) {
             (Kind::BeforeTool, Some(why)) => event.draft.block(why),

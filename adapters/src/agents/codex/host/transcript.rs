@@ -26,11 +26,36 @@ const MOST_RECORDS: usize = 500;
 
 /// The Codex that started this process, known by the transcript of the event's own conversation.
 #[derive(Default)]
-pub(super) struct Transcript(pub OnceLock<PathBuf>);
+pub(super) struct Transcript {
+    path: OnceLock<PathBuf>,
+    /// The payloads of the first two records: about the session, and about its first turn.
+    start: OnceLock<Vec<Value>>,
+}
 
 impl Transcript {
+    /// Completes the session of an event, whose transcript is read from now on.
+    pub(super) fn join(&self, event: &Value, session: &mut Session) {
+        if let Some(path) =
+            event["agent_transcript_path"].as_str().or(event["transcript_path"].as_str())
+        {
+            self.path.get_or_init(|| path.into());
+        }
+        session.provider = self.about_session("/model_provider");
+        session.context_window =
+            self.start().get(1).and_then(|turn| turn["model_context_window"].as_u64());
+    }
+
+    fn start(&self) -> &[Value] {
+        let Some(path) = self.path.get() else { return &[] };
+        self.start.get_or_init(|| {
+            let bytes = disk::head(path, START).unwrap_or_default();
+            let records = serde_json::Deserializer::from_slice(&bytes).into_iter::<Value>();
+            records.take(2).map_while(Result::ok).map(|mut one| one["payload"].take()).collect()
+        })
+    }
+
     fn find(&self, kind: &'static [&'static str], test: impl Fn(&Value) -> bool) -> Option<Value> {
-        let path = self.0.get()?;
+        let path = self.path.get()?;
         (0..MOST_GLANCES).find_map(|glance| {
             thread::sleep(GLANCE * glance.min(1));
             backwards(path, kind)
@@ -57,18 +82,8 @@ impl Transcript {
         Some(self.find(&["compacted"], |_| true)?["message"].take())
     }
 
-    /// How many tokens the model takes, as the start of the session tells it.
-    pub(super) fn context_window(&self) -> Option<u64> {
-        let start = disk::head(self.0.get()?, START).ok()?;
-        let second: Value =
-            serde_json::from_slice(start.split(|&byte| byte == b'\n').nth(1)?).ok()?;
-        second["payload"]["model_context_window"].as_u64()
-    }
-
     fn about_session(&self, key: &str) -> Option<String> {
-        let first: Value =
-            serde_json::from_str(disk::glance(self.0.get()?).lines().next()?).ok()?;
-        first["payload"].pointer(key)?.as_str().map(String::from)
+        self.start().first()?.pointer(key)?.as_str().map(String::from)
     }
 }
 
@@ -107,7 +122,9 @@ fn message(record: &Value) -> Option<Message> {
         |name: &str, input| message.calls.push(ToolCall::new(name, input).with_id(word("call_id")));
     match (word("type"), word("role"), word("name")) {
         ("message", "assistant", _) => message.text = text(&item["content"]),
-        ("message", "user", _) => message = Message::new(Role::User, text(&item["content"])),
+        ("message", "user", _) if !is_codex_s_own(item) => {
+            message = Message::new(Role::User, text(&item["content"]));
+        }
         ("function_call", _, "exec_command") => {
             call("Bash", json!({"command": arguments(item)["cmd"]}))
         }
@@ -127,10 +144,18 @@ fn message(record: &Value) -> Option<Message> {
         }
         _ => return None,
     }
-    // Codex speaks of the surroundings in the user's name.
-    let source = &item["internal_chat_message_metadata_passthrough"]["content_item_metadata"][0]["provenance"];
     message.time = record["timestamp"].as_str().and_then(milliseconds);
-    (source["hook"] != false).then_some(message)
+    Some(message)
+}
+
+/// Whether Codex wrote this in the user's name: the surroundings, `AGENTS.md`, or a subagent's news.
+fn is_codex_s_own(item: &Value) -> bool {
+    let is_own = |part: &Value| {
+        let source = &part["provenance"];
+        source["hook"] == false || matches!(source["type"].as_str(), Some("agents_md" | "tool"))
+    };
+    let parts = &item["internal_chat_message_metadata_passthrough"]["content_item_metadata"];
+    parts.as_array().is_some_and(|parts| parts.iter().all(is_own))
 }
 
 impl Agent for Transcript {}
@@ -151,7 +176,7 @@ impl Services for Transcript {
 
     fn recent(&self, _: &Session, count: usize) -> Vec<Message> {
         let records = self
-            .0
+            .path
             .get()
             .into_iter()
             .flat_map(|path| backwards(path, &["response_item", "token_usage_record"]));
@@ -219,6 +244,34 @@ mod tests {
     use super::*;
     use crate::fixture::Project;
 
+    fn history(items: &[Value]) -> Vec<Message> {
+        let line = |item| format!("{}\n", json!({"type": "response_item", "payload": item}));
+        let project = Project::with(&[("transcript", &items.iter().map(line).collect::<String>())]);
+        let (transcript, mut session) = (Transcript::default(), Session::new("s", "/"));
+        let event = json!({"transcript_path": project.places.resolve("transcript")});
+        transcript.join(&event, &mut session);
+        transcript.history(&session, 0)
+    }
+
+    #[test]
+    fn what_codex_says_in_the_user_s_name_is_no_message() {
+        let said = |text, sources: &[Value]| {
+            let parts: Vec<_> = sources.iter().map(|one| json!({"provenance": one})).collect();
+            json!({
+                "type": "message", "role": "user", "content": [{"text": text}],
+                "internal_chat_message_metadata_passthrough": {"content_item_metadata": parts},
+            })
+        };
+        let surroundings = json!({"type": "harness", "hook": false});
+        let messages = history(&[
+            said("rules", &[json!({"type": "agents_md"}), surroundings.clone()]),
+            said("folder", &[surroundings]),
+            said("prompt", &[json!({"type": "user"})]),
+            said("news", &[json!({"type": "tool"})]),
+        ]);
+        assert_eq!(messages.iter().map(|one| &*one.text).collect::<Vec<_>>(), ["prompt"]);
+    }
+
     #[test]
     fn a_reply_s_calls_are_one_message_and_a_result_tells_its_failure() {
         let call = |id| json!({"type": "function_call", "name": "exec_command", "call_id": id});
@@ -226,11 +279,7 @@ mod tests {
             let output = format!("Chunk ID: 1\nProcess exited with code {code}\nOutput:\nsaid");
             json!({"type": "function_call_output", "call_id": id, "output": output})
         };
-        let records = [call("a"), call("b"), result("a", 0), result("b", 10)]
-            .map(|item| format!("{}\n", json!({"type": "response_item", "payload": item})));
-        let project = Project::with(&[("transcript", &records.concat())]);
-        let transcript = Transcript(project.places.resolve("transcript").into());
-        let recent = transcript.recent(&Session::new("s", "/"), 3);
+        let recent = history(&[call("a"), call("b"), result("a", 0), result("b", 10)]);
         let seen = |one: &Message| (one.calls.len(), one.text.clone(), one.is_error);
         let expected = [(2, "".into(), false), (0, "said".into(), false), (0, "said".into(), true)];
         assert_eq!(recent.iter().map(seen).collect::<Vec<_>>(), expected);

@@ -84,33 +84,31 @@ impl Tools for Codex {
         let folder = at.absolute(call.input[WORKDIR].as_str().unwrap_or("."));
         let there = Workplace::new(&folder, at.home);
         let mapped = MAPPED.iter().find(|tool| tool.name == call.name);
-        let actions = match mapped
-            .map(|tool| tool.action(&call.input, at))
-            .transpose()
-            .map_err(lacks)?
-        {
-            Some(Action::Run { command, .. }) if shell::hides_patch(&command) => {
-                let kinds = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
-                return Err(Opaque::new(
-                    kinds,
-                    "it runs `apply_patch` from the shell. Call that tool itself".into(),
-                ));
-            }
-            Some(run @ Action::Run { .. }) => {
-                let command = call.input["command"].as_str().unwrap_or_default();
-                [run].into_iter().chain(shell::reads(command, there)).collect()
-            }
-            Some(Action::Delegate { task, agent }) => {
-                vec![Action::Delegate { task, agent: agent.map(|name| core_agent(&name).into()) }]
-            }
-            Some(action) => vec![action],
-            None if call.name == "apply_patch" => {
-                let text = call.input["command"].as_str().ok_or_else(|| lacks("command"))?;
-                hookspan_core::patch::actions(text, there)
-                    .map_err(|why| Opaque::new(CHANGES, why))?
-            }
-            None => vec![tools::unlisted(call)],
-        };
+        let actions =
+            match mapped.map(|tool| tool.action(&call.input, at)).transpose().map_err(lacks)? {
+                Some(Action::Run { command, .. }) if shell::hides_patch(&command) => {
+                    let kinds = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
+                    return Err(Opaque::new(
+                        kinds,
+                        "it runs `apply_patch` from the shell. Call that tool itself".into(),
+                    ));
+                }
+                Some(run @ Action::Run { .. }) => {
+                    let command = call.input["command"].as_str().unwrap_or_default();
+                    [run].into_iter().chain(shell::reads(command, there)).collect()
+                }
+                Some(Action::Delegate { task, agent }) => {
+                    let agent = core_agent(agent.as_deref().unwrap_or("default"));
+                    vec![Action::Delegate { task, agent: Some(agent.into()) }]
+                }
+                Some(action) => vec![action],
+                None if call.name == "apply_patch" => {
+                    let text = call.input["command"].as_str().ok_or_else(|| lacks("command"))?;
+                    hookspan_core::patch::actions(text, there)
+                        .map_err(|why| Opaque::new(CHANGES, why))?
+                }
+                None => vec![tools::unlisted(call)],
+            };
         Ok(Analysis::new(actions, false))
     }
 
