@@ -11,11 +11,21 @@ from types import SimpleNamespace
 from typing import Any
 
 
+def stand_in_for_aru() -> None:
+    """The modules of Aru that the shim reads for each call."""
+    session = SimpleNamespace(session_id="s", model_id="m", model_ref="p/m", plan_mode=False)
+    context = SimpleNamespace(session=session, cwd=os.getcwd(), permission_mode="yolo", skip_permissions=True)
+    modules: dict[str, Any] = {
+        "aru": SimpleNamespace(__version__="0.61.0"),
+        "aru.context": SimpleNamespace(MODEL_CONTEXT_LIMITS={"default": 200_000}),
+        "aru.providers": SimpleNamespace(resolve_model_ref=lambda ref: ref.split("/")),
+        "aru.runtime": SimpleNamespace(get_ctx=lambda: context),
+    }
+    sys.modules.update(modules)
+
+
 async def main() -> None:
-    session = SimpleNamespace(session_id="s", model_id="m")
-    context = SimpleNamespace(session=session, cwd=os.getcwd(), skip_permissions=True)
-    runtime: Any = SimpleNamespace(get_ctx=lambda: context)
-    sys.modules["aru.runtime"] = runtime
+    stand_in_for_aru()
     shim = runpy.run_path(".aru/plugins/hookspan.py")
     host = shim["Host"](os.getcwd())
     host.children[Path(".hookspan/aru.json").absolute()] = None
