@@ -105,7 +105,7 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
 }
 
 fn find_event(shot: &Shot, inventory: &Inventory) -> Result<(System, &'static EventSpec), Fault> {
-    let mut systems = shot.system.map_or_else(|| System::ALL.to_vec(), |system| vec![system]);
+    let mut systems = shot.system.map_or_else(|| System::SOURCES.to_vec(), |system| vec![system]);
     // Of two systems that share the event's name, one that has hooks here is meant.
     systems.sort_by_key(|&system| inventory.hooks.iter().all(|found| found.hook.system != system));
     let all = || {

@@ -37,6 +37,8 @@ mod disk;
 mod fire;
 #[cfg(test)]
 mod fixture;
+mod host_only;
+mod installed;
 mod loss;
 pub mod migrate;
 mod module;

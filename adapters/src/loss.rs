@@ -55,6 +55,18 @@ losses! {
     BRIDGE_IGNORED: "bridge-ignored", Inert,
         "As it is set up here, the host does not run hookspan's registration, so no bridged hook fires.",
         "Remove the cause that is named.";
+    TOOL_NOT_OFFERED: "tool-not-offered", Inert,
+        "The module registers a tool, and hookspan does not offer that to this host's model. The module's hooks still run.",
+        "Provide the tool through an MCP server.";
+    NEVER_ASKS: "never-asks", Stricter,
+        "No hook can rely on the host to ask the user or to leave a call waiting, so the call is blocked, with the question as the reason.",
+        "Leave the question to the host's own permission rules.";
+    SYSTEM_PROMPT_APPENDED: "system-prompt-appended", Adapted,
+        "The hook is shown an empty system prompt, and what it makes of that is added to what the main agent is told.",
+        "To remove or replace text of the system prompt, use the host's own settings.";
+    CONTEXT_LATER: "background-context-later", Adapted,
+        "What a background hook says reaches the model with the next prompt or call.",
+        "Let the hook run in the foreground if the model must hear from it sooner.";
     SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
         "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
         "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";

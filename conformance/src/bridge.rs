@@ -14,7 +14,7 @@ use crate::stage::Stage;
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// Where each dialect keeps hooks, in a project and in HOME alike.
-const HOOK_PLACES: [(System, &[&str]); System::ALL.len()] = [
+const HOOK_PLACES: [(System, &[&str]); System::SOURCES.len()] = [
     (
         System::Claude,
         &[".claude/settings.json", ".claude/skills/", ".claude/commands/", ".claude/agents/"],

@@ -23,7 +23,7 @@ fn requirements(dialect: System) -> BTreeMap<String, Level> {
 
 #[test]
 fn every_case_cites_a_requirement_of_its_own_level() {
-    for &dialect in System::ALL {
+    for &dialect in System::SOURCES {
         let (known, suite) =
             (requirements(dialect), Suite::load(None, Some(dialect), &[]).unwrap());
         let astray =
@@ -35,7 +35,7 @@ fn every_case_cites_a_requirement_of_its_own_level() {
 
 #[test]
 fn every_requirement_has_a_case() {
-    for &dialect in System::ALL {
+    for &dialect in System::SOURCES {
         let mut untested = requirements(dialect);
         assert!(!untested.is_empty(), "{dialect} has no requirements");
         for case in Suite::load(None, Some(dialect), &[]).unwrap().cases() {

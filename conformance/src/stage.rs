@@ -79,14 +79,23 @@ impl Stage {
         if self.case.mcp.is_empty() {
             return Ok(());
         }
-        let program = self.root.join("mcp_server.py");
-        fs::write(&program, include_str!("mcp_server.py"))?;
-        let server = |(name, tools): (&String, _)| {
-            let args = json!(["-I", "-S", program, name, json!(tools).to_string(), self.mcp_log()]);
-            (name.clone(), json!({ "command": "python3", "args": args }))
+        fs::write(self.root.join("mcp_server.py"), include_str!("mcp_server.py"))?;
+        let server = |(name, words): (String, Vec<String>)| {
+            (name, json!({ "command": words[0], "args": words[1..] }))
         };
-        let servers: Map<_, _> = self.case.mcp.iter().map(server).collect();
+        let servers: Map<_, _> = self.mcp_servers().into_iter().map(server).collect();
         fs::write(self.project.join(".mcp.json"), json!({ "mcpServers": servers }).to_string())
+    }
+
+    /// The case's MCP servers by name, each with the words of its command.
+    pub(crate) fn mcp_servers(&self) -> Vec<(String, Vec<String>)> {
+        let (program, log) = (self.root.join("mcp_server.py"), self.mcp_log());
+        let (program, log) = (program.to_string_lossy(), log.to_string_lossy());
+        let server = |(name, tools): (&String, _)| {
+            let words = ["python3", "-I", "-S", &program, name, &json!(tools).to_string(), &log];
+            (name.clone(), words.map(String::from).into())
+        };
+        self.case.mcp.iter().map(server).collect()
     }
 
     /// The files that appear as each MCP server is first asked for its tools.

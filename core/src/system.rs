@@ -20,11 +20,18 @@ pub enum System {
     Omp,
     /// Codex: commands in `hooks.json` and `config.toml`.
     Codex,
+    /// opencode, in versions 1 and 2. It is a host, and no source.
+    Opencode,
 }
 
 impl System {
     /// Every system, in the order in which their hooks run.
-    pub const ALL: &'static [System] = &[System::Claude, System::Aru, System::Omp, System::Codex];
+    pub const ALL: &'static [System] =
+        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode];
+
+    /// The systems whose own hooks can be migrated. The others only run these.
+    pub const SOURCES: &'static [System] =
+        &[System::Claude, System::Aru, System::Omp, System::Codex];
 
     /// The name on the command line and in stored files.
     pub const fn name(self) -> &'static str {
@@ -33,6 +40,7 @@ impl System {
             System::Aru => "aru",
             System::Omp => "omp",
             System::Codex => "codex",
+            System::Opencode => "opencode",
         }
     }
 
@@ -43,6 +51,7 @@ impl System {
             System::Aru => "Aru",
             System::Omp => "omp",
             System::Codex => "Codex",
+            System::Opencode => "opencode",
         }
     }
 }
@@ -118,7 +127,7 @@ mod tests {
 
     #[test]
     fn a_title_is_what_the_agent_calls_itself() {
-        let titles: Vec<_> = System::ALL.iter().map(|system| system.title()).collect();
+        let titles: Vec<_> = System::SOURCES.iter().map(|system| system.title()).collect();
         assert_eq!(titles, ["Claude Code", "Aru", "omp", "Codex"]);
     }
 }

@@ -12,9 +12,9 @@ type Imports = BTreeMap<Module, BTreeSet<Module>>;
 
 /// A module of the adapters may use those of its own and of earlier layers. The last are the commands.
 const LAYERS: [&[&str]; 6] = [
-    &["disk", "loss", "syntax"],
+    &["disk", "installed", "loss", "syntax"],
     &["module"],
-    &["command"],
+    &["command", "host_only"],
     &["agents"],
     &["project"],
     &["bridge", "check", "fire", "migrate", "status"],

@@ -25,7 +25,7 @@ pub(crate) struct Tool {
     pub name: &'static str,
     pub kind: Kind,
     /// A key for each of the action's fields, in their order; empty where the tool has none.
-    /// A timeout is in milliseconds.
+    /// A timeout is in milliseconds. After the key of a list of tasks or questions comes that of an item's text.
     pub keys: &'static [&'static str],
 }
 
@@ -68,6 +68,8 @@ impl Tool {
             }
             Kind::EnterPlan => Action::EnterPlan,
             Kind::ExitPlan => Action::ExitPlan { plan: maybe(0).unwrap_or_default() },
+            Kind::Todos => Action::Todos { items: texts(value(0), key(1)) },
+            Kind::Question => Action::Question { text: texts(value(0), key(1)).join("\n") },
             _ => Action::Other { name: self.name.into(), input: input.clone() },
         })
     }
@@ -109,6 +111,12 @@ impl Tool {
             self.keys.iter().zip(values).filter(|(key, value)| !key.is_empty() && !value.is_null());
         ToolCall::new(self.name, fields.map(|(key, value)| (*key, value)).collect())
     }
+}
+
+/// The texts in a list, or under `key` in its items; or the one text that `value` is.
+pub(crate) fn texts(value: &Value, key: &str) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(|item| item.as_str().or(item[key].as_str())).map(String::from).collect()
 }
 
 /// `text` as one word for a shell, in quotes only if it needs them.

@@ -1,6 +1,9 @@
 //! Writing and removing a shim, without ever touching a file that somebody else wrote.
 
-use std::path::Path;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use hookspan_core::{Fault, adapter::Files};
 
@@ -15,6 +18,31 @@ const MARKERS: [&str; 2] = ["# hookspan shim:", "// hookspan shim:"];
 const LINE_LEADS: [&str; 5] = ["#", "//", "<<<<<<<", "=======", ">>>>>>>"];
 /// The [digests](digest) of the shims that earlier releases wrote, which still work.
 const RELEASED: [&str; 2] = ["0e2280bb19a33c56", "6f1284deaab82e22"];
+
+/// The part of a TypeScript shim that talks to the bridge.
+pub(crate) const LINK: &str = include_str!("link.ts");
+
+/// TypeScript sources as one file, since an agent loads each file of its folder by itself. The first
+/// opens with the line by which a shim is known.
+pub(crate) fn join(parts: &[&str]) -> String {
+    let (mut header, mut body) = (String::new(), String::new());
+    let mut imports: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for line in parts.iter().flat_map(|part| part.split_inclusive('\n').chain(["\n"])) {
+        match line.strip_prefix("import ").and_then(|rest| rest.split_once(" } from ")) {
+            Some((_, source)) if source.starts_with("\".") => {}
+            Some((names, source)) => {
+                imports.entry(source).or_default().extend(names[2..].split(", "));
+            }
+            None if body.is_empty() && line.starts_with("//") => header += line,
+            None if line.starts_with("export default") => body += line,
+            None => body += line.trim_start_matches("export "),
+        }
+    }
+    for (source, names) in imports {
+        header += &format!("import {{ {} }} from {source}", Vec::from_iter(names).join(", "));
+    }
+    header + body.trim_end() + "\n"
+}
 
 /// A shim's text without the header that a tool for licences may have put before it.
 fn body(text: &str) -> Option<&str> {

@@ -91,7 +91,7 @@ impl Model {
 
     /// Reads a model from a file, named by a [portable path](Places::resolve).
     pub(crate) fn load(places: &Places, file: &str) -> Result<Self, Fault> {
-        let names: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
+        let names: Vec<_> = System::SOURCES.iter().map(|system| system.name()).collect();
         let way_out = &format!(
             "`--from` takes {}, or a file that `hookspan export` wrote.",
             names.join(", ")

@@ -9,7 +9,7 @@ use super::programs::Programs;
 use crate::case::{Action, Case, Step, Turn};
 use crate::error::{Error, Fault};
 use crate::model::Tools;
-use crate::stage::Stage;
+use crate::stage::{Stage, write};
 
 /// What differs between the agents.
 pub(super) struct Kind {
@@ -118,6 +118,24 @@ pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Res
         }
     }
     session.quit()
+}
+
+/// Refuses a case that needs an agent with nobody behind it.
+pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
+    match stage.case.tags.iter().any(|tag| tag == "headless") {
+        true => Err(Fault::Unsupported("the suite stands in for a person on this agent".into())),
+        false => Ok(()),
+    }
+}
+
+/// For an agent that runs the model's commands with `bash -c`. Hooks that bash runs, the bridge among
+/// them, see `BASH_ENV` too, and are let through.
+pub(super) fn disarm_bash(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+    let file = stage.root.join("instead.sh");
+    let hooks = r#"case $BASH_EXECUTION_STRING in *" hook --host "*) unset BASH_ENV; return ;; esac"#;
+    write(&file, format!("{hooks}\n[ -z \"$HOOKSPAN_IN_BRIDGE\" ] || return\n{instead}"))?;
+    stage.env.push(("BASH_ENV", file.to_string_lossy().into()));
+    Ok(())
 }
 
 /// The agent's command, with the arguments that the case has for it.

@@ -1,11 +1,13 @@
 //! What a case is played on, and how a subject is found by name.
 
+mod acp;
 mod agent;
 mod aru;
 mod claude;
 mod codex;
 mod command;
 mod omp;
+mod opencode;
 mod patch;
 mod profile;
 mod programs;
@@ -67,7 +69,7 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
 }
 
 const AGENTS: [&agent::Kind; System::ALL.len()] =
-    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND];
+    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND];
 
 /// The subject that `--subject` names, with the programs that it needs found.
 pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {

@@ -18,6 +18,8 @@ pub struct Capabilities {
     pub caveats: &'static [&'static str],
     /// What it can tell hooks. All else counts as unknown.
     pub facts: &'static [Fact],
+    /// Whether its model is offered the tools that modules register.
+    pub offers_tools: bool,
 }
 
 impl Capabilities {
@@ -27,7 +29,14 @@ impl Capabilities {
         limits: &'static [Limit],
         caveats: &'static [&'static str],
     ) -> Self {
-        Self { events, limits, caveats, facts: &[] }
+        Self { events, limits, caveats, facts: &[], offers_tools: true }
+    }
+
+    /// The same, for a host whose model is not offered the tools that modules register.
+    #[must_use]
+    pub const fn without_tools(mut self) -> Self {
+        self.offers_tools = false;
+        self
     }
 
     /// The same, for a host that tells these facts.

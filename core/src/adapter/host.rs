@@ -23,6 +23,11 @@ pub trait Host: Sync {
         self.files(scope)
     }
 
+    /// The files and folders at a project's root by which the agent is known to be in use there.
+    fn marks(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The agent's versions on which the suite has passed.
     fn confirmed(&self) -> &'static [&'static str] {
         &[]

@@ -103,11 +103,12 @@ pub struct Reading {
     pub problems: Vec<Problem>,
     /// Every file and folder in which hooks were looked for.
     pub looked: Vec<Looked>,
-    /// The guards beside the hooks that are no hooks.
+    /// The guards that no bridge carries.
     pub unmoved: Vec<Unmoved>,
 }
 
-/// A guard in an agent's settings that is no hook, such as a permission rule. No bridge carries it.
+/// A guard that no bridge carries: one that is no hook, such as a permission rule, or a hook of an
+/// agent that is no source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unmoved {
@@ -115,12 +116,19 @@ pub struct Unmoved {
     pub origin: Origin,
     /// What it is, as a phrase that quotes it.
     pub what: String,
+    /// For a hook, the agent that has it. `what` is then its command or its file's name.
+    pub hook_of: Option<System>,
 }
 
 impl Unmoved {
     /// A guard that stays behind.
     pub fn new(origin: Origin, what: String) -> Self {
-        Self { origin, what }
+        Self { origin, what, hook_of: None }
+    }
+
+    /// A hook of an agent that is no source.
+    pub fn hook(system: System, origin: Origin, what: String) -> Self {
+        Self { origin, what, hook_of: Some(system) }
     }
 }
 

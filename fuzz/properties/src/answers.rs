@@ -22,7 +22,7 @@ pub fn answers(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let (home, rest) = first_line(&text);
     let (name, rest) = first_line(rest);
-    let home = adapter(*pick(home, System::ALL, |one| one.name()));
+    let home = adapter(*pick(home, System::SOURCES, |one| one.name()));
     let spec = pick(name, home.home.events(), |spec| spec.name);
     let fields = overlaid(Value::Null, rest);
     let printed = if fields.is_null() { rest.into() } else { fields.to_string() };

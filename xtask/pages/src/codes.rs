@@ -29,7 +29,7 @@ pub(crate) fn checks() -> String {
         let own = of(Subject::Check).filter(|one| one.code.split('-').next() == Some(start));
         table(title, "Severity", own)
     };
-    let systems = System::ALL.iter().map(|system| (system.name(), system.title()));
+    let systems = System::SOURCES.iter().map(|system| (system.name(), system.title()));
     systems.chain([("bridge", "Bridges")]).map(section).collect()
 }
 

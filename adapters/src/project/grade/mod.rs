@@ -142,7 +142,11 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
     }
     let mut rows: Vec<_> =
         scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
-    let of_tools = || if abroad { scan.tool_losses.clone() } else { Vec::new() };
+    let of_tools = || match abroad {
+        true if host.host.capabilities().offers_tools => scan.tool_losses.clone(),
+        true => vec![(&crate::loss::TOOL_NOT_OFFERED, String::new())],
+        false => Vec::new(),
+    };
     rows.extend(
         scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, of_tools())),
     );

@@ -36,9 +36,7 @@ fn configure(stage: &Stage, settings: &str) -> Result<(), Fault> {
 }
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
-    if stage.case.tags.iter().any(|tag| tag == "headless") {
-        return Err(Fault::Unsupported("a person may be behind Codex's app server".into()));
-    }
+    agent::require_person(stage)?;
     let (project, url) = (json!(stage.project), json!(stage.url));
     let mut settings = format!(
         r#"model = "gpt-5.5"
@@ -51,12 +49,8 @@ projects.{project}.trust_level = "trusted"
 model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }}
 "#
     );
-    let listed: Value =
-        serde_json::from_slice(&fs::read(stage.project.join(".mcp.json")).unwrap_or_default())
-            .unwrap_or_default();
-    for name in stage.case.mcp.keys() {
-        let (command, args) =
-            (&listed["mcpServers"][name]["command"], &listed["mcpServers"][name]["args"]);
+    for (name, words) in stage.mcp_servers() {
+        let (command, args) = (json!(words[0]), json!(words[1..]));
         settings += &format!(
             "mcp_servers.{} = {{ command = {command}, args = {args}, required = true }}\n",
             json!(name)

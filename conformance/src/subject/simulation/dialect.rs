@@ -94,7 +94,7 @@ const NO_FILES: Files =
     Files { settings: &[], instructions: &[], commands: None, watched_by: None };
 const READING_PROGRAMS: &[&str] = &["echo", "cat", "ls", "pwd", "true", "false", "sleep"];
 
-static DIALECTS: [Dialect; System::ALL.len()] = [
+static DIALECTS: [Dialect; System::SOURCES.len()] = [
     Dialect {
         system: System::Claude,
         tools: |_| Box::new(claude::tools::ClaudeTools),

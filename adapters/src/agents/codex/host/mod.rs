@@ -6,7 +6,7 @@ mod program;
 pub(super) mod start;
 mod transcript;
 
-use std::{env, path::Path, sync::Arc};
+use std::{env, sync::Arc};
 
 use hookspan_core::{
     EventKind as Kind, Fault, Outcome, Payload, Places, Role, Scope,
@@ -14,7 +14,6 @@ use hookspan_core::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
         Source, Transport,
     },
-    engine::find_programs,
 };
 use serde_json::{Value, json};
 
@@ -22,7 +21,7 @@ use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
     command::{exports, incoming::Incoming, notes::Note, register, sender},
-    disk,
+    installed,
     syntax::document::Document,
 };
 
@@ -54,10 +53,7 @@ impl Host for Codex {
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {
-        let program =
-            find_programs(Path::new("codex"), &places.var("PATH")?).next()?.canonicalize().ok()?;
-        let package = disk::json(&program.ancestors().nth(2)?.join("package.json"))?;
-        package["version"].as_str().filter(|_| package["name"] == "@openai/codex").map(String::from)
+        installed::npm_version(places, "codex", &["@openai/codex"])
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {

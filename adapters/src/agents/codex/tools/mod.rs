@@ -3,7 +3,6 @@
 //! A call that works in another folder than the session's has that as `workdir` in its input. Codex's
 //! own hooks are told it as `cwd`.
 
-mod patch;
 pub(super) mod shell;
 
 use hookspan_core::{
@@ -13,7 +12,10 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::Codex;
-use crate::command::tools::{self, Tool, word};
+use crate::command::{
+    patch,
+    tools::{self, Tool, word},
+};
 
 pub(super) const WORKDIR: &str = "workdir";
 const CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];

@@ -1,7 +1,5 @@
 //! Where the shim goes at each scope, and what keeps omp from loading it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use hookspan_core::{
     Fault, Places, Scope,
     adapter::{Files, Registration},
@@ -17,8 +15,9 @@ use crate::{
 };
 
 /// The shim's sources. The first one opens with the line by which a shim is known.
-const PARTS: [&str; 6] = [
+const PARTS: [&str; 7] = [
     include_str!("shim.ts"),
+    shim::LINK,
     include_str!("shim/common.ts"),
     include_str!("shim/bridge.ts"),
     include_str!("shim/session.ts"),
@@ -28,23 +27,7 @@ const PARTS: [&str; 6] = [
 
 /// The shim, the same at every scope. It is one file, since omp loads each in the folder as a hook.
 pub(crate) fn shim_text() -> String {
-    let (mut header, mut body) = (String::new(), String::new());
-    let mut imports: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for line in PARTS.iter().flat_map(|part| part.split_inclusive('\n').chain(["\n"])) {
-        match line.strip_prefix("import ").and_then(|rest| rest.split_once(" } from ")) {
-            Some((_, source)) if source.starts_with("\"./") => {}
-            Some((names, source)) => {
-                imports.entry(source).or_default().extend(names[2..].split(", "));
-            }
-            None if body.is_empty() && line.starts_with("//") => header += line,
-            None if line.starts_with("export default") => body += line,
-            None => body += line.trim_start_matches("export "),
-        }
-    }
-    for (source, names) in imports {
-        header += &format!("import {{ {} }} from {source}", Vec::from_iter(names).join(", "));
-    }
-    header + body.trim_end() + "\n"
+    shim::join(&PARTS)
 }
 
 /// Each scope has its own name, because omp lets a project's file hide the user's of equal name.

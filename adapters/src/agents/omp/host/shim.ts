@@ -2,9 +2,10 @@
 //
 // omp carries on without a module that fails to load, and dies of a rejected promise. So nothing
 // here runs at load but `pi.on`, and every promise is caught.
+import { attempt, type Fields } from "../../../module/link.ts";
 import { act } from "./shim/actions.ts";
 import { unavailable } from "./shim/bridge.ts";
-import { type Agent, type Answer, attempt, type Fields, type Omp, shared } from "./shim/common.ts";
+import { type Agent, type Answer, type Omp, shared } from "./shim/common.ts";
 import { ask, setting } from "./shim/session.ts";
 
 /** Events on which omp waits for an answer. */

@@ -1,7 +1,8 @@
 // Carrying out the bridge's answers.
 import { watch } from "node:fs";
 import { join } from "node:path";
-import { type Agent, type Answer, attempt, type Fields, type Omp } from "./common.ts";
+import { attempt, type Fields } from "../../../../module/link.ts";
+import { type Agent, type Answer, type Omp } from "./common.ts";
 import { ask } from "./session.ts";
 
 /** What omp's shells had for the variables that hooks set for the last command. */

@@ -1,9 +1,8 @@
 // The types and the state that all parts of the shim share.
+import type { Fields, Untyped } from "../../../../module/link.ts";
 import type { Bridge } from "./bridge.ts";
 
-// biome-ignore lint/suspicious/noExplicitAny: omp's own types are not installed where this runs
-export type Omp = any;
-export type Fields = Record<string, Omp>;
+export type Omp = Untyped;
 /** One of omp's sessions: the main one, a subagent's or a judge's. */
 export type Agent = {
   pi: Omp;
@@ -44,13 +43,3 @@ export const JUDGE_MARK = "hookspan-judge";
 const SHARED = Symbol.for("hookspan");
 (globalThis as Omp)[SHARED] ??= { bridges: new Map() };
 export const shared: { main?: string; mayGrow?: boolean; bridges: Map<string, Bridge> } = (globalThis as Omp)[SHARED];
-
-export const describe = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
-
-export function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}

@@ -1,7 +1,8 @@
 // What the bridge asks of omp while hooks run: dialogs, the history, the tools and the model.
+import { attempt, type Fields } from "../../../../module/link.ts";
 import { act } from "./actions.ts";
 import type { Bridge } from "./bridge.ts";
-import { type Agent, attempt, type Fields, JUDGE_MARK, type Omp, shared } from "./common.ts";
+import { type Agent, JUDGE_MARK, type Omp, shared } from "./common.ts";
 import { setting } from "./session.ts";
 
 /** Does what the bridge asks for while hooks run. */

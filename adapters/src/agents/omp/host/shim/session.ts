@@ -1,7 +1,8 @@
 // What the bridge is told about the session in which an event happened.
+import { attempt, type Fields } from "../../../../module/link.ts";
 import { act, mention } from "./actions.ts";
 import { ownBridge, unavailable } from "./bridge.ts";
-import { type Agent, type Answer, attempt, type Fields, JUDGE_MARK, type Omp, shared } from "./common.ts";
+import { type Agent, type Answer, JUDGE_MARK, type Omp, shared } from "./common.ts";
 
 /** Fields that are sent only when the bridge asks for `more`. */
 const HEAVY = ["messages", "payload", "preparation", "branchEntries", "toolResults", "images"];

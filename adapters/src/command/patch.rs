@@ -4,15 +4,15 @@ use std::path::Path;
 
 use hookspan_core::{Action, adapter::Workplace, patch};
 
-/// A path as Codex's model writes it: from the session's folder, if it is below that.
-pub(super) fn spelt(path: &Path, at: Workplace<'_>) -> String {
+/// A path as a model writes it: from the session's folder, if it is below that.
+pub(crate) fn spelt(path: &Path, at: Workplace<'_>) -> String {
     let below = path.strip_prefix(at.cwd).ok().map(Path::to_string_lossy);
     let below = below.filter(|rest| !rest.is_empty() && !rest.starts_with(['-', '~', ' ']));
     below.unwrap_or_else(|| path.to_string_lossy()).into_owned()
 }
 
 /// The patch that does `actions`, if they all change files.
-pub(super) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+pub(crate) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
     let rows = |sign: char, text: &str| {
         text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>()
     };
@@ -43,14 +43,14 @@ pub(super) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
 }
 
 /// As [`text`], but only if reading it gives `actions` again. A patch ends each file with a line break.
-pub(super) fn rewritten(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+pub(crate) fn rewritten(actions: &[Action], at: Workplace<'_>) -> Option<String> {
     let mut meant = actions.to_vec();
     for action in &mut meant {
         match action {
             Action::Write { content, .. } if !content.is_empty() && !content.ends_with('\n') => {
                 content.push('\n')
             }
-            // Codex takes no move without a change, and one file's changes only in one section.
+            // An agent may take no move without a change, and one file's changes only in one section.
             Action::Move { .. } | Action::Edit { .. } if actions.len() > 1 => return None,
             _ => {}
         }

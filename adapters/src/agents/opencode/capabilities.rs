@@ -1,0 +1,101 @@
+//! What opencode can do as a host in both versions, and every loss that this adapter reports.
+
+use hookspan_core::{
+    ActionKind, Effect, EventKind as Kind,
+    adapter::{
+        Capabilities, Capability, Fact, Limit, When,
+        When::{Action, Mentions},
+    },
+};
+
+use crate::loss::{CONTEXT_LATER, NEVER_ASKS, SYSTEM_PROMPT_APPENDED, limits, losses};
+
+losses! {
+    DIALOG_RACES_HOOK: "opencode-dialog-races-hook", Weaker,
+        "Version 1 opens its dialog while the hook runs, and the first answer counts: a quick user or `opencode run` can overrule the hook.",
+        "Refuse calls in a hook that runs before the tool.";
+    APPROVAL_NOT_REWRITTEN: "opencode-approval-not-rewritten", Stricter,
+        "opencode takes no changed input with an approval, so the call is refused.",
+        "Change the input in a hook that runs before the tool.";
+    CODE_IS_A_CALL: "opencode-code-is-a-call", Stricter,
+        "Version 2 calls MCP tools from code, so a hook on every tool runs for that `execute` call too.",
+        "If the hook counts or logs calls, expect those.";
+    CODE_FETCHES: "opencode-code-fetches", Stricter,
+        "Code in version 2's `execute` can fetch pages unseen, so code that names `fetch` is blocked.",
+        "Have the model use `webfetch`.";
+    SUMMARY_NOT_REWRITTEN: "opencode-summary-not-rewritten", Weaker,
+        "The hook can cancel a compaction or add instructions, but cannot change what is summarised or supply the summary.",
+        "Add instructions for the summary instead.";
+    SESSION_BY_PROMPT: "opencode-session-by-prompt", Adapted,
+        "A session starts with its first prompt. It ends with a prompt in another session, or when opencode or its background service closes.",
+        "Do not rely on the time of these events.";
+    HALT_IS_AN_ERROR: "opencode-halt-is-an-error", Adapted,
+        "The turn ends with an error that gives the hook's reason, and `opencode run` exits 1.",
+        "In scripts, expect that exit status.";
+    REPORTED_AFTERWARDS: "opencode-reported-afterwards", Adapted,
+        "A reply and its results are reported at the next request or at the end of the turn.",
+        "Do not rely on the order of these events among tool events.";
+}
+
+const REWRITES: When = When::Effect(Effect::Rewrite);
+const HALTS: When = When::Effect(Effect::Halt);
+
+const AFTER_TOOL: &[Limit] = limits![
+    CODE_IS_A_CALL if Action(ActionKind::Other);
+    HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+];
+
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
+        Capability::new(Kind::SessionStart, "the first prompt", limits![SESSION_BY_PROMPT]),
+        Capability::new(Kind::SessionEnd, "the plugin's end", limits![SESSION_BY_PROMPT]),
+        Capability::new(Kind::ConfigLoaded, "the first prompt", limits![SESSION_BY_PROMPT]),
+        Capability::new(
+            Kind::PromptSubmit,
+            "`chat.message`, `prompt`",
+            limits![
+                SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+                SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
+                HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+            ],
+        ),
+        Capability::new(Kind::SystemPrompt, "`chat.message`, `prompt`", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(
+            Kind::BeforeTool,
+            "`execute.before`",
+            limits![
+                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+                CODE_IS_A_CALL if Action(ActionKind::Other);
+                CODE_FETCHES if Action(ActionKind::Fetch), When::Effect(Effect::Block);
+                HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+            ],
+        ),
+        Capability::new(
+            Kind::PermissionAsked,
+            "`permission.asked`, `evaluate`",
+            limits![DIALOG_RACES_HOOK; APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"])],
+        ),
+        Capability::new(Kind::ShellEnv, "`shell.env`, `create.before`", &[]),
+        Capability::new(Kind::AfterTool, "`execute.after`", AFTER_TOOL),
+        Capability::new(Kind::ToolFailed, "`execute.after`, and the next request", AFTER_TOOL),
+        Capability::new(Kind::ToolBatch, "the next request", AFTER_TOOL),
+        Capability::new(Kind::RequestStart, "`messages.transform`, `context`", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::RequestEnd, "the next request", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::MessageEnd, "the prompt and the next request", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::Stop, "`session.status`, `idle`", &[]),
+        Capability::new(Kind::StopFailed, "`session.error`, `execution.failed`", &[]),
+        Capability::new(Kind::Interrupt, "`session.error`, `execution.interrupted`", &[]),
+        Capability::new(Kind::SubagentStart, "a subagent's prompt", &[]),
+        Capability::new(Kind::SubagentStop, "the end of `task`, `idle`", &[]),
+        Capability::new(Kind::BeforeCompaction, "`session.compacting`, `compaction`", limits![SUMMARY_NOT_REWRITTEN if REWRITES]),
+        Capability::new(Kind::AfterCompaction, "`session.compacted`, `compaction.ended`", &[]),
+    ],
+    limits![CONTEXT_LATER if When::Background],
+    &[
+        "opencode loads no plugin with --pure or OPENCODE_PURE.",
+        "No hook sees a file that you attach to a prompt, or a command that you run with `!`.",
+        "Version 2 runs plugins in its background service, which must find `hookspan`: restart it after changing PATH, HOOKSPAN_BIN or HOOKSPAN_OFF.",
+    ],
+)
+.telling(&[Fact::Model, Fact::Provider, Fact::Usage, Fact::Original, Fact::SubagentTask, Fact::AskedCallId, Fact::FailureKind])
+.without_tools();

@@ -1,0 +1,57 @@
+//! opencode's folders: where the shim goes, the plugins beside it, and what keeps them from loading.
+
+use hookspan_core::{Origin, Places, Scope};
+
+use crate::{disk, host_only::settings, module::shim, syntax::document::Node};
+
+fn folder(scope: Scope, places: Option<&Places>) -> String {
+    let moved = |places: &Places| {
+        let config = std::path::PathBuf::from(places.var("XDG_CONFIG_HOME")?);
+        config.is_absolute().then(|| places.portable(&config.join("opencode")))
+    };
+    match scope {
+        Scope::User => places.and_then(moved).unwrap_or_else(|| "~/.config/opencode".into()),
+        _ => ".opencode".into(),
+    }
+}
+
+/// The shim's portable path. It finds its manifest by its own name.
+pub(super) fn shim(scope: Scope, places: Option<&Places>) -> String {
+    let name = if scope == Scope::Project { String::new() } else { format!(".{scope}") };
+    format!("{}/plugins/hookspan{name}.ts", folder(scope, places))
+}
+
+/// The plugins in opencode's folders, and those that its settings name.
+pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
+    let (folder, mut found) = (folder(scope, Some(places)), Vec::new());
+    if scope == Scope::Local {
+        return found;
+    }
+    for file in ["plugin", "plugins"].map(|name| disk::entries(places, &format!("{folder}/{name}"))) {
+        for file in file.iter().filter(|file| !shim::is_at(&places.resolve(file))) {
+            let name = file.rsplit('/').next().filter(|name| !name.starts_with('.'));
+            found.extend(name.map(|name| (Origin::new(scope, file), name.into())));
+        }
+    }
+    found.sort_by(|a, b| a.1.cmp(&b.1));
+    let roots = [Some(format!("{folder}/")), (scope == Scope::Project).then(String::new)];
+    let files = roots.iter().flatten().flat_map(|root| ["json", "jsonc"].map(|end| format!("{root}opencode.{end}")));
+    for document in files.filter_map(|file| settings(places, &file)) {
+        let lists = ["plugin", "plugins"].map(|key| document.root.get(key).and_then(Node::items));
+        for node in lists.into_iter().flatten().flatten() {
+            let mut origin = Origin::new(scope, &document.file);
+            origin.line = Some(document.line(node));
+            let name = node.get("package").or(node.items().and_then(<[Node]>::first)).unwrap_or(node);
+            found.push((origin, name.as_str().unwrap_or("a plugin").into()));
+        }
+    }
+    found
+}
+
+/// The variable that keeps opencode from loading the shim of `scope`.
+pub(super) fn switched_off(scope: Scope, places: &Places) -> Option<String> {
+    let of_project = (scope != Scope::User).then_some("OPENCODE_DISABLE_PROJECT_CONFIG");
+    let is_on = |name: &&str| places.var(name).is_some_and(|is| is == "1" || is.eq_ignore_ascii_case("true"));
+    let name = ["OPENCODE_PURE"].into_iter().chain(of_project).find(is_on)?;
+    Some(format!("{name} keeps opencode from loading the plugin"))
+}

@@ -1,0 +1,107 @@
+//! opencode, in versions 1 and 2, as a host: one plugin passes its events to the bridge.
+
+mod calls;
+mod capabilities;
+mod files;
+mod services;
+mod state;
+mod tools;
+mod turn;
+mod wire;
+
+use std::sync::Arc;
+
+use hookspan_core::{
+    Adapter, Fault, Places, Scope, System,
+    adapter::{Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport},
+};
+use serde_json::{Value, json};
+
+use self::{
+    state::{Answering, Process},
+    wire::{Happening, Incoming},
+};
+use crate::{host_only::HostOnly, installed, module::shim};
+
+struct Opencode;
+
+static OWN: HostOnly = HostOnly { system: System::Opencode, own_hooks: files::plugins };
+
+pub(crate) static ADAPTER: Adapter =
+    Adapter::new(System::Opencode, &OWN, &tools::TOOLS, &OWN, &Opencode, capabilities::LOSSES);
+
+const SHIM: [&str; 5] = [
+    include_str!("shim.ts"),
+    shim::LINK,
+    include_str!("shim/gate.ts"),
+    include_str!("shim/version1.ts"),
+    include_str!("shim/version2.ts"),
+];
+
+impl Host for Opencode {
+    fn capabilities(&self) -> &'static Capabilities {
+        &capabilities::CAPABILITIES
+    }
+
+    fn files(&self, scope: Scope) -> Vec<String> {
+        vec![files::shim(scope, None)]
+    }
+
+    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
+        vec![files::shim(scope, Some(places))]
+    }
+
+    fn marks(&self) -> &'static [&'static str] {
+        &[".opencode", "opencode.json", "opencode.jsonc"]
+    }
+
+    fn confirmed(&self) -> &'static [&'static str] {
+        &["1.19.5", "2.2.5"]
+    }
+
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        installed::npm_version(places, "opencode", &["opencode-ai", "@opencode/cli"])
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        shim::install(&files::shim(bridge.scope, bridge.places), &shim::join(&SHIM), files)?;
+        Ok(Value::Null)
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        shim::remove(&files::shim(bridge.scope, bridge.places), files)
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        files::switched_off(scope, places)
+    }
+
+    fn transport(&self) -> Transport {
+        Transport::Stream
+    }
+
+    fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        Arc::new(Process::new(link))
+    }
+}
+
+impl HostSession for Process {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+        let Incoming { agent, event } = serde_json::from_value(message)
+            .map_err(|error| format!("the shim's message cannot be read: {error}"))?;
+        let mut answering = Answering::new(self, hooks, &agent);
+        match event {
+            Happening::Prompt { text, is_first } => answering.prompt(text, is_first),
+            Happening::Request => answering.request(),
+            Happening::Before { call, servers } => answering.before(call, &servers),
+            Happening::Permission { id } => answering.permission(&id),
+            Happening::After { call, result } => answering.after(&call, result),
+            Happening::Stop => answering.stop(),
+            Happening::Failed { error } => answering.failed(error),
+            Happening::Compacting => answering.compacting(),
+            Happening::Compacted { summary } => answering.compacted(summary),
+            Happening::End => answering.end(),
+        }
+        Ok(json!(answering.finish()))
+    }
+}

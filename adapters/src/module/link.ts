@@ -1,0 +1,105 @@
+// A shim's link to its `hookspan hook` child. `docs/architecture.md` has the protocol.
+import { type ChildProcess, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+// biome-ignore lint/suspicious/noExplicitAny: the agent's own types are not installed where this runs
+export type Untyped = any;
+export type Fields = Record<string, Untyped>;
+
+export const describe = (error: unknown): string => (error instanceof Error ? error.message : `${error}`);
+
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+const wellFormed = (_key: string, value: Untyped): unknown =>
+  typeof value === "string" ? (value as Untyped).toWellFormed() : value;
+
+/** The `hookspan hook` child of one manifest, started again whenever it is needed and gone. */
+export class Link<Answer> {
+  private child?: ChildProcess;
+  private waiting = new Map<number, (line: Fields) => void>();
+  private count = 0;
+
+  constructor(
+    private readonly host: string,
+    private readonly manifest: string,
+    private readonly project: string,
+    private readonly serve: (wish: Fields) => Promise<unknown>,
+  ) {}
+
+  send(message: Fields): Promise<Answer> {
+    return new Promise((answer, fail) => {
+      const id = ++this.count;
+      const line = JSON.stringify({ id, message }, wellFormed);
+      this.child ??= this.start();
+      this.waiting.set(id, (got) => (got.answer ? answer(got.answer) : fail(got.error ?? "its answer is empty")));
+      this.child.stdin?.write(`${line}\n`);
+    });
+  }
+
+  /** Lets the child finish what it has been sent, and exit. */
+  close(): void {
+    this.child?.stdin?.end();
+    this.child = undefined;
+  }
+
+  private start(): ChildProcess {
+    const program = process.env.HOOKSPAN_BIN || "hookspan";
+    const args = ["hook", "--host", this.host, "--manifest", this.manifest, "--project", this.project];
+    const child: Untyped = spawn(program, args, { env: process.env });
+    const waiting = new Map<number, (line: Fields) => void>();
+    this.waiting = waiting;
+    let complaint = "";
+    const end = (cause: string): void => {
+      if (this.child === child) this.child = undefined;
+      child.stdin?.end();
+      for (const settle of waiting.values()) settle({ error: `${program} ${cause}` });
+      waiting.clear();
+    };
+    child.on("error", (error: Error) => end(`cannot start (${error.message})`));
+    child.on("exit", (code: number | null, signal: string) => {
+      if (this.child === child) this.child = undefined;
+      // Its last lines may still be in the pipes.
+      setTimeout(() => end(`ended with ${code ?? signal} ${complaint}`.trim()), 50);
+    });
+    child.stdin?.on("error", () => {});
+    child.stderr?.on("data", (chunk: unknown) => {
+      complaint = `${complaint}${chunk}`.slice(-500);
+    });
+    if (child.stdout) {
+      createInterface({ input: child.stdout }).on("line", (text: string) => {
+        // A wrapper script may print a line of its own, but a broken answer leaves a gate waiting.
+        if (!text.startsWith("{")) return;
+        const line: Fields | undefined = attempt(() => JSON.parse(text));
+        if (!line) return end("wrote a line that is not JSON");
+        waiting.get(line.id)?.(line);
+        waiting.delete(line.id);
+        const wish = line.request ?? line.notice;
+        if (!wish) return;
+        const reply = (fields: Fields): void => {
+          if (!line.request) return;
+          child.stdin.write(`${JSON.stringify({ ask: line.ask, ...fields }, wellFormed)}\n`);
+        };
+        this.serve(wish)
+          .then((value) => reply({ reply: value ?? null }))
+          .catch((error) => attempt(() => reply({ error: describe(error) })));
+      });
+    }
+    for (const handle of [child, child.stdin, child.stdout, child.stderr]) handle?.unref?.();
+    return child;
+  }
+}
+
+/** This file's path, in which the agent has resolved every link. */
+export const ownFile = (): string => fileURLToPath(import.meta.url.replace(/\?[^/]*$/, ""));
+
+/** Why a gate is closed when the bridge gives no answer, and the ways out. */
+export const cannotRun = (agent: string, error: unknown): string =>
+  `it cannot run your hooks: ${describe(error)}. Install hookspan on PATH, or start ${agent} with HOOKSPAN_BIN ` +
+  `set to it. To go on without these hooks, start ${agent} with HOOKSPAN_OFF=1, or delete ${ownFile()}.`;

@@ -1,0 +1,81 @@
+//! An agent that is driven over the Agent Client Protocol, as an editor drives it.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::case::Turn;
+use crate::error::Fault;
+use crate::piped::Piped;
+use crate::stage::Stage;
+
+pub(super) struct Acp<'a> {
+    stage: &'a Stage,
+    process: Piped<'a>,
+    session: Value,
+}
+
+impl<'a> Acp<'a> {
+    /// With `resume`, it takes up the last conversation.
+    pub(super) fn start(command: Command, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut agent = Self { stage, process: Piped::start(command, stage)?, session: Value::Null };
+        agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))?;
+        let last = resume.then(|| fs::read_to_string(stage.root.join("session"))).transpose()?;
+        agent.open(last)?;
+        Ok(agent)
+    }
+
+    fn open(&mut self, last: Option<String>) -> Result<(), Fault> {
+        let mut params = json!({ "cwd": self.stage.project, "mcpServers": [] });
+        let method = if last.is_some() { "session/load" } else { "session/new" };
+        last.iter().for_each(|id| params["sessionId"] = json!(id));
+        let reply = self.request(method, params)?;
+        if let Some(error) = reply.get("error") {
+            return Err(Fault::Quit(format!("the subject refused {method}: {error}")));
+        }
+        let id = last.or(reply["result"]["sessionId"].as_str().map(String::from)).unwrap_or_default();
+        self.session = json!(id);
+        Ok(fs::write(self.stage.root.join("session"), id)?)
+    }
+
+    /// The next message, after answering it if it asks for approval.
+    pub(super) fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+        let message = self.process.message(awaited)?;
+        if message["method"] == "session/request_permission" {
+            let approved = self.stage.case.dialog.is_some() && self.stage.answer_dialog()?;
+            let kind = if approved { "allow_once" } else { "reject_once" };
+            let mut options = message["params"]["options"].as_array().into_iter().flatten();
+            let option = options.find(|one| one["kind"] == kind).map(|one| &one["optionId"]);
+            let outcome = json!({ "outcome": { "outcome": "selected", "optionId": option } });
+            self.process.send(&json!({ "jsonrpc": "2.0", "id": message["id"], "result": outcome }));
+        }
+        Ok(message)
+    }
+
+    /// The whole reply, since a turn that ends in an error has still been played.
+    fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+        self.process.send(&json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
+        loop {
+            let message = self.hear(method)?;
+            if message["id"] == method {
+                return Ok(message);
+            }
+        }
+    }
+
+    pub(super) fn play(&mut self, turn: &Turn) -> Result<(), Fault> {
+        let text = match turn {
+            Turn::Prompt { text, .. } => text,
+            Turn::Compact => "/compact",
+            Turn::NewSession => return self.open(None),
+            Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => return Ok(()),
+        };
+        let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
+        self.request("session/prompt", params).map(drop)
+    }
+
+    pub(super) fn quit(self) -> Result<(), Fault> {
+        self.process.finish().map(drop)
+    }
+}

@@ -1,0 +1,137 @@
+//! opencode, in whichever version is on `PATH`: its settings, and actions as its tool calls.
+
+use std::collections::BTreeSet;
+
+use hookspan_core::System;
+use serde_json::{Map, Value, json};
+
+use super::acp::Acp;
+use super::agent::{self, Kind, Session};
+use super::patch::envelope;
+use crate::case::{Action, Call, Case, Change, EditMode, Permissions, Step, Turn};
+use crate::error::Fault;
+use crate::model::{Tools, View};
+use crate::stage::Stage;
+
+pub(super) const KIND: Kind = Kind {
+    system: System::Opencode,
+    starts_afresh: true,
+    takes_timeouts: true,
+    programs: &[("opencode", "npm install --global opencode-ai")],
+    tools: |_| Box::new(OpencodeTools),
+    prepare,
+    disarm: agent::disarm_bash,
+    converse: |kind, stage| agent::converse::<Opencode<'_>>(kind, stage),
+};
+
+/// opencode offers a patch tool, in place of `write` and `edit`, to models with such a name.
+fn model(case: &Case) -> &'static str {
+    let is_patch = |step: &&Step| {
+        matches!(step.action, Some(Action::Patch(_) | Action::Change(Change::Move { .. } | Change::Delete { .. })))
+    };
+    if case.edit_mode == EditMode::ApplyPatch || case.calls().iter().any(is_patch) { "gpt-5.5" } else { "scripted" }
+}
+
+fn agent_type(name: &str) -> &str {
+    match name {
+        "general-purpose" => "general",
+        "Explore" => "explore",
+        other => other,
+    }
+}
+
+fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    agent::require_person(stage)?;
+    let model = model(&stage.case);
+    let provider = json!({
+        "npm": "@ai-sdk/anthropic",
+        "options": { "baseURL": format!("{}/v1", stage.url), "apiKey": "dummy" },
+        "models": { model: { "limit": { "context": 200_000, "output": 8192 } } },
+    });
+    let server = |(name, words): (String, Vec<String>)| (name, json!({ "type": "local", "command": words }));
+    let servers: Map<_, _> = stage.mcp_servers().into_iter().map(server).collect();
+    let named = stage.case.calls().into_iter().filter_map(|step| match &step.action {
+        Some(Action::Delegate { agent: Some(name), .. }) if agent_type(name) == name => Some(name.clone()),
+        _ => None,
+    });
+    let helper = |name| (name, json!({ "mode": "subagent", "description": "A helper." }));
+    let mut agents: Map<_, _> = named.collect::<BTreeSet<_>>().into_iter().map(helper).collect();
+    agents.insert("title".into(), json!({ "disable": true }));
+    let asked = if stage.case.permissions == Permissions::Granted { "allow" } else { "ask" };
+    let settings = json!({
+        "model": format!("scripted/{model}"), "provider": { "scripted": provider }, "enabled_providers": ["scripted"],
+        "autoupdate": false, "share": "disabled", "snapshot": false, "mcp": servers, "agent": agents,
+        "permission": { "bash": asked, "edit": asked, "read": "allow", "external_directory": "allow", "doom_loop": "allow" },
+    });
+    stage.configure(".config/opencode/opencode.json", &settings.to_string())?;
+    // Before it loads a plugin, version 1 waits for an npm install: a minute, without a network.
+    stage.env.push(("npm_config_offline", "true".into()));
+    let switches = ["OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_LSP_DOWNLOAD", "OPENCODE_DISABLE_DEFAULT_PLUGINS"];
+    stage.env.extend(switches.map(|name| (name, "true".into())));
+    stage.model.script().awaited = stage.mcp_listed();
+    Ok(())
+}
+
+struct Opencode<'a>(Acp<'a>);
+
+impl<'a> Session<'a> for Opencode<'a> {
+    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut command = agent::command(stage, System::Opencode);
+        command.arg("acp");
+        Acp::start(command, stage, resume).map(Self)
+    }
+
+    fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
+        self.0.play(turn)
+    }
+
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
+        self.0.hear(awaited).map(drop)
+    }
+
+    fn quit(self) -> Result<(), Fault> {
+        self.0.quit()
+    }
+}
+
+struct OpencodeTools;
+
+impl Tools for OpencodeTools {
+    fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
+        let (None, Some(action)) = (step.via.get(&System::Opencode), &step.action) else {
+            return step.via.get(&System::Opencode).cloned().into_iter().collect();
+        };
+        let pick = |first, second| if view.request.offers("shell") { second } else { first };
+        let (path_key, patcher) = (pick("filePath", "path"), pick("apply_patch", "patch"));
+        let run = |command: &str, timeout: Option<u64>| {
+            let milliseconds = timeout.map(|seconds| seconds.saturating_mul(1000));
+            Call::new(pick("bash", "shell"), json!({ "command": command, "timeout": milliseconds }))
+        };
+        let patch = |changes| Call::new(patcher, json!({ "patchText": envelope(changes, view.project) }));
+        vec![match action {
+            Action::Run { command, timeout } => run(command, *timeout),
+            Action::Read(path) => Call::new("read", json!({ path_key: path })),
+            Action::Change(Change::Write { path, content }) if !view.request.offers(patcher) => {
+                Call::new("write", json!({ path_key: path, "content": content }))
+            }
+            Action::Change(Change::Edit { path, old, new }) if !view.request.offers(patcher) => {
+                Call::new("edit", json!({ path_key: path, "oldString": old, "newString": new }))
+            }
+            Action::Change(one) => patch(std::slice::from_ref(one)),
+            Action::Patch(changes) => patch(changes),
+            Action::Grep { pattern, path } => Call::new("grep", json!({ "pattern": pattern, "path": path })),
+            Action::Glob(pattern) => Call::new("glob", json!({ "pattern": pattern })),
+            Action::Delegate { task, agent, .. } => {
+                let agent = agent_type(agent.as_deref().unwrap_or("general"));
+                let input = json!({ "description": "A task", "prompt": task, pick("subagent_type", "agent"): agent });
+                Call::new(pick("task", "subagent"), input)
+            }
+            Action::Mcp { server, tool, input } if view.request.offers("execute") => {
+                let (server, tool) = (Value::from(&**server), Value::from(&**tool));
+                Call::new("execute", json!({ "code": format!("return await tools[{server}][{tool}]({input})") }))
+            }
+            Action::Mcp { server, tool, input } => Call { name: format!("{server}_{tool}"), input: input.clone() },
+            Action::Tool(call) => call.clone(),
+        }]
+    }
+}
