@@ -96,6 +96,11 @@ impl<'a> Piped<'a> {
 
     /// Closes the input and waits for the exit. Gives the rest of the standard output too.
     pub(crate) fn finish(mut self) -> Result<(ExitStatus, String), Fault> {
+        self.wait()
+    }
+
+    /// As [`Piped::finish`], but what the process has left in its group lives on until this is dropped.
+    pub(crate) fn wait(&mut self) -> Result<(ExitStatus, String), Fault> {
         self.close_input();
         let mut rest = String::new();
         loop {

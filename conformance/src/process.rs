@@ -122,21 +122,22 @@ pub(crate) fn elders() -> &'static HashSet<(OsString, u64)> {
     ELDERS.get_or_init(|| entries().map(|entry| (entry.file_name(), entry.ino())).collect())
 }
 
-/// Ends the processes that were started on the stage at `root` and left their group. Needs Linux's `/proc`.
-pub(crate) fn end_strays(root: &Path) {
+/// The processes that were started on the stage at `root`, in any group. Needs Linux's `/proc`.
+pub(crate) fn strays(root: &Path) -> impl Iterator<Item = Pid> {
     let mark = [MARK.as_bytes(), b"=", root.as_os_str().as_bytes()].concat();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let Some(pid) =
-            entry.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?))
-        else {
-            continue;
-        };
-        if !elders().contains(&(entry.file_name(), entry.ino()))
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let is_ours = !elders().contains(&(entry.file_name(), entry.ino()))
             && fs::read(entry.path().join("environ"))
-                .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == mark))
-        {
-            let _ = kill_process(pid, Signal::KILL);
-        }
+                .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == mark));
+        is_ours.then_some(pid)
+    })
+}
+
+/// Ends the processes that were started on the stage at `root` and left their group.
+pub(crate) fn end_strays(root: &Path) {
+    for pid in strays(root) {
+        let _ = kill_process(pid, Signal::KILL);
     }
 }
 

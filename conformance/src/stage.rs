@@ -210,6 +210,11 @@ fn write_script(path: &Path, text: &str) -> io::Result<()> {
     fs::File::open(path)?.lock_shared()
 }
 
+pub(crate) fn write_program(path: &Path, text: &str) -> io::Result<()> {
+    write_script(path, text)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+}
+
 pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     for (path, entry) in &files.0 {
         let path = folder.join(path);

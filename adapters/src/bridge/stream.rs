@@ -36,6 +36,7 @@ pub(super) fn serve(address: Address) -> io::Result<()> {
     let (crew, changed) = (Mutex::default(), Condvar::new());
     let server = Arc::new(Server { shim, bridge, crew, changed });
     let ended = server.converse();
+    agent.close(&server.bridge);
     server.bridge.engine.shut_down();
     ended
 }

@@ -35,6 +35,11 @@ pub(crate) trait Tools: Send {
     /// The calls, all in one reply, that carry out `step`.
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call>;
 
+    /// The answer to every errand, such as a summary or a title.
+    fn summary(&self) -> &'static str {
+        "A short summary."
+    }
+
     /// The call that must follow the last one before its step is done.
     fn follow_up(&self, _request: &Request) -> Option<Call> {
         None
@@ -196,7 +201,7 @@ impl Script {
             return (Thread::Judge, judging.next(request));
         }
         let Some(main) = self.main.as_mut().filter(|_| !errand) else {
-            return (Thread::Side, Next::say("A short summary."));
+            return (Thread::Side, Next::say(self.tools.summary()));
         };
         let delegated =
             |sub: &&mut Subagent| request.opens_with(&sub.task) && !request.holds_call(&sub.call);

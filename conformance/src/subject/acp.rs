@@ -2,13 +2,18 @@
 
 use std::fs;
 use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::case::Turn;
 use crate::error::Fault;
 use crate::piped::Piped;
+use crate::process::{TICK, strays};
 use crate::stage::Stage;
+
+const PARTING: Duration = Duration::from_secs(5);
 
 pub(super) struct Acp<'a> {
     stage: &'a Stage,
@@ -75,7 +80,13 @@ impl<'a> Acp<'a> {
         self.request("session/prompt", params).map(drop)
     }
 
-    pub(super) fn quit(self) -> Result<(), Fault> {
-        self.process.finish().map(drop)
+    /// An agent may leave before the hooks on the session's end are done.
+    pub(super) fn quit(mut self) -> Result<(), Fault> {
+        self.process.wait()?;
+        let left = Instant::now();
+        while left.elapsed() < PARTING && strays(&self.stage.root).next().is_some() {
+            sleep(TICK);
+        }
+        Ok(())
     }
 }

@@ -128,12 +128,12 @@ pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
     }
 }
 
-/// For an agent that runs the model's commands with `bash -c`. Hooks that bash runs, the bridge among
-/// them, see `BASH_ENV` too, and are let through.
+/// For an agent that runs the model's commands and its hooks with bash, which reads `BASH_ENV` first.
+/// The line that starts the bridge is let through, and takes the variable away from all hooks.
 pub(super) fn disarm_bash(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     let file = stage.root.join("instead.sh");
-    let hooks = r#"case $BASH_EXECUTION_STRING in *" hook --host "*) unset BASH_ENV; return ;; esac"#;
-    write(&file, format!("{hooks}\n[ -z \"$HOOKSPAN_IN_BRIDGE\" ] || return\n{instead}"))?;
+    let bridge = r#""exec /bin/sh -c "*"; set -- hook --host "*"#;
+    write(&file, format!("case $BASH_EXECUTION_STRING in {bridge}) unset BASH_ENV; return ;; esac\n{instead}"))?;
     stage.env.push(("BASH_ENV", file.to_string_lossy().into()));
     Ok(())
 }

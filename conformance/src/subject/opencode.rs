@@ -11,7 +11,7 @@ use super::patch::envelope;
 use crate::case::{Action, Call, Case, Change, EditMode, Permissions, Step, Turn};
 use crate::error::Fault;
 use crate::model::{Tools, View};
-use crate::stage::Stage;
+use crate::stage::{Stage, write, write_program};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Opencode,
@@ -20,7 +20,7 @@ pub(super) const KIND: Kind = Kind {
     programs: &[("opencode", "npm install --global opencode-ai")],
     tools: |_| Box::new(OpencodeTools),
     prepare,
-    disarm: agent::disarm_bash,
+    disarm,
     converse: |kind, stage| agent::converse::<Opencode<'_>>(kind, stage),
 };
 
@@ -68,7 +68,19 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.env.push(("npm_config_offline", "true".into()));
     let switches = ["OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_LSP_DOWNLOAD", "OPENCODE_DISABLE_DEFAULT_PLUGINS"];
     stage.env.extend(switches.map(|name| (name, "true".into())));
+    // Taking in its catalogue of models is half of the time that it needs to start.
+    let catalogue = stage.root.join("models.json");
+    write(&catalogue, "{}")?;
+    stage.env.push(("OPENCODE_MODELS_PATH", catalogue.to_string_lossy().into()));
     stage.model.script().awaited = stage.mcp_listed();
+    Ok(())
+}
+
+/// The model's commands get a shell of their own, which no hook uses.
+fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
+    let shell = stage.root.join("instead/bash");
+    write_program(&shell, &format!("#!/bin/sh\n{instead}"))?;
+    stage.env.push(("OPENCODE_CONFIG_CONTENT", json!({ "shell": shell }).to_string()));
     Ok(())
 }
 
@@ -97,6 +109,11 @@ impl<'a> Session<'a> for Opencode<'a> {
 struct OpencodeTools;
 
 impl Tools for OpencodeTools {
+    /// Version 2 takes no summary without one of its own headings.
+    fn summary(&self) -> &'static str {
+        "## Objective\nA short summary."
+    }
+
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
         let (None, Some(action)) = (step.via.get(&System::Opencode), &step.action) else {
             return step.via.get(&System::Opencode).cloned().into_iter().collect();

@@ -16,14 +16,14 @@ const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 pub(super) struct Programs(TempDir);
 
 impl Programs {
-    /// Links Python and Bun, where they are installed.
+    /// Links Python, Bun and ripgrep, where they are installed.
     pub(super) fn new() -> Result<Self, Error> {
         let folder = tempfile::Builder::new()
             .prefix("hookspan-bin-")
             .tempdir()
             .map_err(Error::io(env::temp_dir()))?;
         let programs = Self(folder);
-        for (name, found) in [("python3", python()), ("bun", find("bun"))] {
+        for (name, found) in [("python3", python()), ("bun", find("bun")), ("rg", find("rg"))] {
             found.map_or(Ok(()), |target| programs.link(name, &target))?;
         }
         Ok(programs)

@@ -141,6 +141,9 @@ pub trait HostSession: Services {
     ///
     /// An error means that the message was not understood; the caller then fails closed.
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String>;
+
+    /// Under [`Transport::Stream`], raises what is left to raise once the agent has gone.
+    fn close(&self, _hooks: &dyn Dispatch) {}
 }
 
 /// The hooks behind a bridge. When they cannot run, outcomes are [`Outcome::unavailable`].

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::{
     state::{Answering, Process},
-    wire::{Happening, Incoming},
+    wire::{Agent, Happening, Incoming},
 };
 use crate::{host_only::HostOnly, installed, module::shim};
 
@@ -102,6 +102,11 @@ impl HostSession for Process {
             Happening::Compacted { summary } => answering.compacted(summary),
             Happening::End => answering.end(),
         }
-        Ok(json!(answering.finish()))
+        Ok(json!(answering.answer))
+    }
+
+    /// Version 2 may end its server without a word to the plugins.
+    fn close(&self, hooks: &dyn Dispatch) {
+        Answering::new(self, hooks, &Agent::default()).end();
     }
 }

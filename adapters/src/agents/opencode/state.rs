@@ -127,8 +127,4 @@ impl<'a> Answering<'a> {
         texts.retain(|text| !text.trim().is_empty());
         self.answer.context = (!texts.is_empty()).then(|| texts.join("\n\n"));
     }
-
-    pub(super) fn finish(self) -> Answer {
-        self.answer
-    }
 }
