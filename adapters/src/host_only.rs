@@ -9,12 +9,6 @@ use hookspan_core::{
     },
 };
 
-use crate::{
-    command::launcher,
-    disk,
-    syntax::document::{Document, Node},
-};
-
 pub(crate) struct HostOnly {
     pub system: System,
     /// The agent's own hooks at one scope, each with its place and its command or name.
@@ -26,22 +20,6 @@ pub(crate) fn no_source(system: System) -> Fault {
     let names: Vec<_> = System::SOURCES.iter().map(|system| system.name()).collect();
     let way_out = format!("Take hooks from {}.", names.join(", "));
     Fault::new(system.title(), "its own hooks cannot be migrated yet", way_out)
-}
-
-/// A settings file as its author meant it, if it is there.
-pub(crate) fn settings(places: &Places, file: &str) -> Option<Document> {
-    let path = places.resolve(file);
-    path.is_file().then(|| Document::parse_loosely(file, disk::glance(&path)))?
-}
-
-/// The handlers under `hooks`, in groups or not, bar hookspan's own.
-pub(crate) fn handlers(document: &Document) -> Vec<&Node> {
-    let events = document.root.get("hooks").map(Node::members).unwrap_or_default();
-    let entries = events.into_iter().filter_map(|event| event.value.items()).flatten();
-    let all = entries.flat_map(|entry| {
-        entry.get("hooks").and_then(Node::items).unwrap_or(std::slice::from_ref(entry))
-    });
-    all.filter(|handler| handler.is_object() && !launcher::is_own(handler)).collect()
 }
 
 impl Source for HostOnly {

@@ -67,6 +67,21 @@ losses! {
     CONTEXT_LATER: "background-context-later", Adapted,
         "What a background hook says reaches the model with the next prompt or call.",
         "Let the hook run in the foreground if the model must hear from it sooner.";
+    NO_WAKE: "never-wakes", Weaker,
+        "No hook can start a turn in this host, so the objection waits for the next prompt or call.",
+        "Object from a hook on the turn's end.";
+    DETACHED_ENDED: "detached-hook-ended", Weaker,
+        "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
+        "Set `async` in the settings instead.";
+    SERVER_RESTARTS: "mcp-server-restarts", Weaker,
+        "The handler's MCP server is started anew for each event, so it remembers nothing.",
+        "Have the server keep its state in a file.";
+    SHELL_ENV_SOURCED: "shell-env-sourced", Adapted,
+        "Variables reach a command through a line before it that reads a private file, so the host's rules for approval see another command.",
+        "Set variables that never change in the environment in which the host starts.";
+    ONLY_PROMPT_AND_REPLY: "only-prompt-and-reply", Weaker,
+        "Of the messages and requests of a turn, the host reports the prompt and the last reply alone.",
+        "Listen for calls and their results instead.";
     SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
         "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
         "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";

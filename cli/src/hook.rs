@@ -3,13 +3,17 @@
 use std::{
     io::{self, Write},
     path::{self, Path, PathBuf},
-    process::ExitCode,
+    process::{self, ExitCode},
+    thread,
+    time::Duration,
 };
 
 use hookspan_adapters::{bridge::Address, find_project};
 use hookspan_core::{Places, System};
 
 use crate::project;
+
+const FAILED: u8 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,6 +29,9 @@ pub(crate) struct Args {
     /// Serve the tools that modules register over MCP instead
     #[arg(long)]
     mcp: bool,
+    /// Fail once this time is up, for an agent that lets a call run when its own limit is reached
+    #[arg(long, value_name = "SECONDS")]
+    within: Option<u64>,
 }
 
 /// Every failure exits 2, as a usage error does: a registered line turns that into a block, and a shim
@@ -37,13 +44,27 @@ pub(crate) fn run(args: &Args) -> ExitCode {
         let root = if args.project.is_some() { &start } else { find_project(&start, &home) };
         let places = Places::new(root, &home);
         let address = Address::new(args.host, &manifest, places).map_err(io::Error::other)?;
+        if let Some(seconds) = args.within {
+            thread::Builder::new().spawn(move || {
+                thread::sleep(Duration::from_secs(seconds));
+                complain(&format!("they gave no answer within {seconds} s"));
+                process::exit(FAILED.into())
+            })?;
+        }
         if args.mcp { address.serve_tools() } else { address.serve() }
     };
     serve().map_or_else(
         |error| {
-            let _ = writeln!(io::stderr(), "hookspan cannot run your hooks: {error}. See `hookspan status`; HOOKSPAN_OFF=1 turns the bridge off.");
-            ExitCode::from(2)
+            complain(&error.to_string());
+            ExitCode::from(FAILED)
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn complain(cause: &str) {
+    let _ = writeln!(
+        io::stderr(),
+        "hookspan cannot run your hooks: {cause}. See `hookspan status`; HOOKSPAN_OFF=1 turns the bridge off."
+    );
 }

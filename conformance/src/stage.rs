@@ -32,6 +32,8 @@ pub(crate) struct Stage {
     pub(crate) output: Output,
     /// Variables beyond the case's own.
     pub(crate) env: Vec<(&'static str, String)>,
+    /// The arguments that its subject has chosen for the agent.
+    pub(crate) args: Vec<&'static str>,
     dialogs: AtomicUsize,
     deadline: Instant,
 }
@@ -69,7 +71,7 @@ impl Stage {
         let model = Model::serve(listener, Script::new(&case, tools, &project), case.http.clone())?;
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
         let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
-        let stage = Self { case, root, project, home, url, model, output, env, dialogs, deadline };
+        let stage = Self { case, root, project, home, url, model, output, env, args: Vec::new(), dialogs, deadline };
         stage.add_mcp_servers()?;
         Ok(stage)
     }

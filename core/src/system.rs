@@ -22,12 +22,14 @@ pub enum System {
     Codex,
     /// opencode, in versions 1 and 2. It is a host, and no source.
     Opencode,
+    /// GitHub's Copilot CLI. It is a host, and no source.
+    Copilot,
 }
 
 impl System {
     /// Every system, in the order in which their hooks run.
     pub const ALL: &'static [System] =
-        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode];
+        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode, System::Copilot];
 
     /// The systems whose own hooks can be migrated. The others only run these.
     pub const SOURCES: &'static [System] =
@@ -41,6 +43,7 @@ impl System {
             System::Omp => "omp",
             System::Codex => "codex",
             System::Opencode => "opencode",
+System::Copilot => "copilot",
         }
     }
 
@@ -52,6 +55,7 @@ impl System {
             System::Omp => "omp",
             System::Codex => "Codex",
             System::Opencode => "opencode",
+System::Copilot => "Copilot CLI",
         }
     }
 }

@@ -24,6 +24,7 @@ use serde_json::Value;
 use self::sources::Sources;
 use crate::{
     agents::{adapter, adapters},
+    command::answer::printed,
     project::manifest,
 };
 
@@ -70,15 +71,13 @@ impl Address {
         io::stdin().take(MESSAGE_LIMIT + 1).read_to_end(&mut bytes)?;
         let bridge = Bridge::new(self, &host.open(Arc::new(NoLink)));
         let is_child = linger::is_child();
-        let line = if !is_child && bridge.ready() == Ok(true) && bridge.sources().has_background {
-            linger::ask_child(&bytes)?
+        let answer = if !is_child && bridge.ready() == Ok(true) && bridge.sources().has_background {
+            serde_json::from_str(&linger::ask_child(&bytes)?)?
         } else {
-            let answer = read_message(bytes).and_then(|message| bridge.answer(message));
-            format!("{}\n", answer.map_err(io::Error::other)?)
+            read_message(bytes).and_then(|message| bridge.answer(message)).map_err(io::Error::other)?
         };
-        if is_child || line != "null\n" {
-            io::stdout().write_all(line.as_bytes())?;
-        }
+        let text = if is_child { format!("{answer}\n") } else { printed(&answer) };
+        io::stdout().write_all(text.as_bytes())?;
         if is_child {
             bridge.engine.await_all();
         }
@@ -194,6 +193,10 @@ impl Dispatch for Bridge {
 
     fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
         self.ready().map_or(true, |on| on && self.engine.watches(kinds, session))
+    }
+
+    fn is_bridged_to(&self, host: System) -> bool {
+        self.address.places.resolve(&manifest::path(host, self.address.scope)).is_file()
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {

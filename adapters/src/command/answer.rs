@@ -10,6 +10,7 @@ pub(crate) struct Answer {
     pub reason: Option<String>,
     pub input: Option<Value>,
     pub result: Option<Value>,
+    pub prompt: Option<String>,
     pub context: Option<String>,
     pub notice: Option<String>,
     /// Why the turn is to end; it may be empty.
@@ -33,6 +34,10 @@ pub(crate) struct Keys {
     pub halt: Option<(&'static str, &'static str)>,
     /// The object that must name its event, and the key for that.
     pub nested: Option<(&'static str, &'static str)>,
+    /// A new text for the prompt.
+    pub prompt: Option<&'static str>,
+    /// Whether a notice is a line of progress before the answer. Both are then written as a list.
+    pub has_progress: bool,
 }
 
 /// What a value in an answer must be.
@@ -74,6 +79,8 @@ impl Keys {
         notice: Some("/systemMessage"),
         halt: Some(("/continue", "/stopReason")),
         nested: Some(("hookSpecificOutput", "hookEventName")),
+        prompt: None,
+        has_progress: false,
     };
     pub(crate) const CONTEXT: Self =
         Self { context: Some("/hookSpecificOutput/additionalContext"), ..Self::PLAIN };
@@ -106,6 +113,12 @@ impl Keys {
     };
 }
 
+/// What is printed for an answer. A list is several lines, and null is none.
+pub(crate) fn printed(answer: &Value) -> String {
+    let lines = answer.as_array().map_or(std::slice::from_ref(answer), Vec::as_slice);
+    lines.iter().filter(|line| !line.is_null()).map(|line| format!("{line}\n")).collect()
+}
+
 impl Keys {
     pub(crate) fn word(&self, decision: Decision) -> Option<&'static str> {
         self.words.iter().find(|(meant, _)| *meant == decision).map(|(_, word)| *word)
@@ -123,6 +136,7 @@ impl Keys {
             reason: text(self.reason),
             input: value(self.input).cloned(),
             result: value(self.result).cloned(),
+            prompt: text(self.prompt),
             context: text(self.context),
             notice: text(self.notice),
             halt: halt.map(|(_, why)| text(Some(why)).unwrap_or_default()),
@@ -133,11 +147,13 @@ impl Keys {
     pub(crate) fn write(&self, event: &str, answer: Answer) -> Value {
         let beside_input = self.beside_input.filter(|_| answer.input.is_some());
         let (flag, why) = self.halt.unzip();
+        let progress = answer.notice.clone().filter(|_| self.has_progress);
         let parts = [
             (self.decision, self.word(answer.decision).or(beside_input).map(Value::from)),
             (self.reason, answer.reason.map(Value::from)),
             (self.input, answer.input),
             (self.result, answer.result),
+            (self.prompt, answer.prompt.map(Value::from)),
             (self.context, answer.context.map(Value::from)),
             (self.notice, answer.notice.map(Value::from)),
             (flag, answer.halt.as_ref().map(|_| false.into())),
@@ -153,7 +169,9 @@ impl Keys {
             }
             *keys.fold(&mut json, |parent, key| &mut parent[key]) = value;
         }
-        json
+        let Some(notice) = progress else { return json };
+        let lines = [json!({"type": "progress", "message": notice}), json];
+        lines.into_iter().filter(|line| !line.is_null()).collect()
     }
 
     /// The type that each key takes.

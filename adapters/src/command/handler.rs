@@ -43,7 +43,8 @@ impl<'a> Form<'a> {
         if !node.is_object() {
             return Err(Flaw::mistyped("a handler", "an object", node));
         }
-        Ok(Self { node, taken: Vec::new() })
+        // That key is hookspan's, and no part of the hook.
+        Ok(Self { node, taken: Vec::from_iter(super::aside::found_in(node).map(|(key, _)| key)) })
     }
 
     /// The hook, with the fields that were not taken as its extra ones.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{
     Decision, Event, EventKind as Kind, Message, Outcome, Payload, Policy, Role, Session, Subagent,
-    ToolCall,
+    ToolCall, ToolResult,
     adapter::{Dispatch, Services},
     combine,
 };
@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     draft::Draft,
     notes,
-    table::{Row, Table},
+    table::{Row, HostTable},
 };
 
 /// The agent's process, whose transcript may lag behind its events.
@@ -27,7 +27,7 @@ pub(crate) trait Agent: Services {
 
 /// An event, while it is answered.
 pub(crate) struct Incoming<'a> {
-    table: &'static Table,
+    pub table: &'static HostTable,
     agent: &'a dyn Agent,
     pub hooks: &'a dyn Dispatch,
     pub row: &'static Row,
@@ -39,7 +39,7 @@ pub(crate) struct Incoming<'a> {
 impl<'a> Incoming<'a> {
     /// `None` is for an event on which no bridge listens.
     pub(crate) fn open(
-        table: &'static Table,
+        table: &'static HostTable,
         agent: &'a dyn Agent,
         message: Value,
         hooks: &'a dyn Dispatch,
@@ -109,14 +109,21 @@ impl<'a> Incoming<'a> {
     /// The JSON to print, or null if there is nothing to say.
     pub(crate) fn finish(mut self) -> Value {
         let reaches_model = matches!(self.row.spec.kind, Kind::PromptSubmit | Kind::BeforeTool)
-            && self.draft.answer.decision < Decision::Ask
-            && self.session.subagent.is_none();
-        if let Some(late) =
-            reaches_model.then(|| notes::take_late(self.table, &self.session)).flatten()
+            && self.row.keys.context.is_some()
+            && self.draft.answer.decision < Decision::Ask;
+        if reaches_model {
+            self.show_late();
+        }
+        self.draft.finish()
+    }
+
+    /// Shows the main agent what hooks have said where no event could.
+    pub(crate) fn show_late(&mut self) {
+        if self.session.subagent.is_none()
+            && let Some(late) = notes::take_late(self.table, &self.session)
         {
             self.draft.show(late);
         }
-        self.draft.finish()
     }
 
     pub(crate) fn text(&self, key: &str) -> String {
@@ -197,7 +204,10 @@ impl<'a> Incoming<'a> {
             if let Some(appended) = outcome.rewrites.system_prompt {
                 self.draft.show(appended.trim().into());
             }
-            self.show_rewritten("prompt", &text, outcome.rewrites.prompt);
+            match outcome.rewrites.prompt {
+                Some(new) if self.row.keys.prompt.is_some() => self.draft.answer.prompt = Some(new),
+                new => self.show_rewritten("prompt", &text, new),
+            }
         }
         self.agent.foresee(Message::new(Role::User, &text));
         self.raise(Kind::RequestStart, Payload::None);
@@ -268,6 +278,12 @@ impl<'a> Incoming<'a> {
         }
     }
 
+    /// Raises the end of a call, and gives its result if the hooks have changed that.
+    pub(crate) fn tool_ended(&mut self, call: ToolCall, result: ToolResult) -> Option<ToolResult> {
+        let (text, kind) = (result.text.clone(), if result.is_error { Kind::ToolFailed } else { Kind::AfterTool });
+        self.raise(kind, Payload::ToolResult { call, result }).rewrites.result.filter(|new| new.text != text)
+    }
+
     /// Decides on a call for which the user is about to be asked.
     pub(crate) fn permission(&mut self, call: ToolCall) {
         let (mut outcome, _) = self.gate(Kind::PermissionAsked, call);
@@ -327,7 +343,7 @@ impl<'a> Incoming<'a> {
 }
 
 /// Takes a call out of the fields of an event, or of one entry in a batch.
-pub(crate) fn call_in(table: &Table, fields: &mut Value) -> Result<ToolCall, String> {
+pub(crate) fn call_in(table: &HostTable, fields: &mut Value) -> Result<ToolCall, String> {
     let names = &table.names;
     let input = fields.get_mut(names.input).map(Value::take).unwrap_or_default();
     let name = fields[names.tool].as_str().ok_or_else(|| lacks(names.tool))?;

@@ -8,13 +8,16 @@ use hookspan_core::{Decision, EventKind, System, adapter::Registration};
 use serde_json::{Value, json};
 
 use super::{
-    answer::Answer,
-    table::{Missing, Row, Table},
+    answer::{Answer, printed},
+    table::{Missing, Row, HostTable},
 };
 use crate::syntax::{document::Node, shell::quoted};
 
 /// Each handler has its home's own limit, and some homes have none.
 const TIME_AT_A_GATE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// For an agent that lets a call run once that time is up: the bridge gives up a minute sooner.
+pub(crate) const WITHIN: &str = " --within 86340";
 
 /// The variable in which a launcher passes on the id of the process that started it.
 pub(crate) const PARENT_VARIABLE: &str = "HOOKSPAN_AGENT_PID";
@@ -37,7 +40,7 @@ pub(crate) fn path(bridge: &Registration<'_>) -> String {
 }
 
 /// The shell code that must run first, and then the arguments that name the bridge.
-pub(crate) fn address(table: &Table, bridge: &Registration<'_>) -> (String, String) {
+pub(crate) fn address(table: &HostTable, bridge: &Registration<'_>) -> (String, String) {
     let ((first, base), rest) = match bridge.manifest.strip_prefix("~/") {
         Some(rest) => ((String::new(), r#""$HOME"/"#.into()), rest),
         None if bridge.manifest.starts_with('/') => (Default::default(), bridge.manifest),
@@ -50,14 +53,19 @@ pub(crate) fn address(table: &Table, bridge: &Registration<'_>) -> (String, Stri
 }
 
 /// The handler that is registered for the event of `row`.
-pub(crate) fn handler(table: &Table, bridge: &Registration<'_>, row: &Row) -> Value {
+pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> Value {
     let (missing, launching) = (row.bridge.map(|(missing, _)| missing), &table.launching);
     let (event, (first, address)) = (row.spec.name, address(table, bridge));
     // Without a launcher, as after an undo, the binary decides. Status 2 is right only where it
     // blocks: anywhere else it would keep a turn going or cancel a compaction.
-    let otherwise = match missing {
-        Some(Missing::Blocks) => r#"[ "$HOOKSPAN_OFF" = 1 ] || exit 2"#,
-        _ => r#"[ "$HOOKSPAN_OFF" = 1 ]"#,
+    let refusal = missing.filter(|_| !launching.has_on_failure).and_then(|missing| {
+        failure_answer(table, row, missing, "hookspan is missing or broken. See `hookspan status`.")
+            .filter(|_| missing != Missing::Warns)
+    });
+    let otherwise = match (missing, refusal) {
+        (Some(Missing::Blocks), _) => r#"[ "$HOOKSPAN_OFF" = 1 ] || exit 2"#.into(),
+        (_, Some(answer)) => format!(r#"[ "$HOOKSPAN_OFF" = 1 ] || echo '{answer}'"#),
+        _ => r#"[ "$HOOKSPAN_OFF" = 1 ]"#.to_owned(),
     };
     let line = format!(
         r#"{first}e={event}; set --{address}; (l=${{5%json}}sh; [ -f "$l" ] && . "$l"; "${{HOOKSPAN_BIN:-hookspan}}" "$@") || {otherwise}"#
@@ -75,48 +83,54 @@ pub(crate) fn handler(table: &Table, bridge: &Registration<'_>, row: &Row) -> Va
     if let Some(limit) = limit {
         handler["timeout"] = (limit.div_duration_f64(launching.timeout_unit) as u64).into();
     }
-    if fails_closed {
+    if fails_closed && launching.has_on_failure {
         handler["onFailure"] = "block".into();
     }
-    if let Some((key, number)) = launching.unlimited_context.filter(|_| row.keys.context.is_some())
-    {
-        handler[key] = number.into();
-    }
+    (launching.complete)(row, &mut handler);
     handler
 }
 
+/// The JSON that stands in for the bridge's answer when that has failed, where JSON does.
+fn failure_answer(table: &HostTable, row: &Row, missing: Missing, why: &str) -> Option<Value> {
+    let (event, text) = (row.spec.name, Some(why.to_owned()));
+    let answer = match missing {
+        Missing::Denies => Answer { decision: Decision::Deny, reason: text, ..Answer::default() },
+        Missing::Warns => Answer { notice: text, ..Answer::default() },
+        Missing::Withholds => return Some((table.launching.withhold)(event, why)),
+        Missing::Blocks | Missing::Passes => return None,
+    };
+    Some(row.keys.write(event, answer))
+}
+
 /// The launcher's text, which is the same in every project and at every scope.
-pub(crate) fn script(table: &Table) -> String {
+pub(crate) fn script(table: &HostTable) -> String {
     let (title, arguments) = (table.system.title(), table.launching.arguments);
     let why = format!(
         "hookspan is missing or broken, so the hooks that it carries cannot run. Put it on PATH or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
     );
-    let print = |row: &Row, answer| format!("echo '{}'", row.keys.write(row.spec.name, answer));
-    let notice = |text: &str| Answer { notice: Some(text.into()), ..Answer::default() };
+    let print = |row, missing, why| {
+        Some(format!("echo '{}'", printed(&failure_answer(table, row, missing, why)?).trim_end()))
+    };
     let (mut gates, mut off, mut failures) = (Vec::new(), String::new(), String::new());
     for (row, (missing, _)) in table.rows.iter().filter_map(|row| Some((row, row.bridge?))) {
         let event = row.spec.name;
         if row.spec.kind == EventKind::SessionStart {
-            let said =
-                print(row, notice("HOOKSPAN_OFF=1: the hooks that hookspan carries are off."));
+            let said = print(row, Missing::Warns, "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.");
+            let said = said.unwrap_or_default();
             off = format!(r#"[ "$e" != {event} ] || {said}"#);
         }
-        let code = match missing {
-            Missing::Blocks => {
+        let code = match print(row, missing, &why) {
+            Some(code) => code,
+            None if missing == Missing::Passes => continue,
+            None => {
                 gates.push(event);
                 format!("echo '{why}' >&2; exit 2")
             }
-            Missing::Denies => {
-                let reason = Some(why.clone());
-                print(row, Answer { decision: Decision::Deny, reason, ..Answer::default() })
-            }
-            Missing::Withholds => format!("echo '{}'", (table.launching.withhold)(event, &why)),
-            Missing::Warns => print(row, notice(&why)),
-            Missing::Passes => continue,
         };
         writeln!(failures, "  {event}) {code} ;;").ok();
     }
-    let gates = gates.join("|");
+    // A case needs a pattern.
+    let gates = if gates.is_empty() { "''".into() } else { gates.join("|") };
     let script = format!(
         r#"# hookspan shim: starts the bridge for {title}'s event $e. `hookspan migrate` writes this file.
 # Each line ends in a comment, so that it works with CRLF line ends too.

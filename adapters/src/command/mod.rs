@@ -1,6 +1,7 @@
 //! What the agents that run commands from a settings file have in common. Each gives a [`table::Table`].
 
 pub(crate) mod answer;
+pub(crate) mod aside;
 pub(crate) mod copies;
 pub(crate) mod draft;
 pub(crate) mod entries;
@@ -9,6 +10,7 @@ pub(crate) mod fields;
 pub(crate) mod file;
 pub(crate) mod guards;
 pub(crate) mod handler;
+pub(crate) mod host;
 pub(crate) mod incoming;
 pub(crate) mod launcher;
 pub(crate) mod line;
@@ -18,8 +20,11 @@ pub(crate) mod patch;
 pub(crate) mod payload;
 pub(crate) mod program;
 pub(crate) mod register;
+pub(crate) mod run;
 pub(crate) mod sample;
 pub(crate) mod sender;
+pub(crate) mod settings;
+pub(crate) mod stand_ins;
 pub(crate) mod table;
 pub(crate) mod toolbox;
 pub(crate) mod tools;

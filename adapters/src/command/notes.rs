@@ -9,14 +9,14 @@ use std::{
 
 use hookspan_core::{Outcome, Places, Session, engine::private_folder};
 
-use super::{payload::uuid, table::Table};
+use super::{payload::uuid, table::HostTable};
 
 /// A file of one bridge, in a folder that goes when the agent's process has gone.
 pub(crate) struct Note(pub PathBuf);
 
 impl Note {
     /// The note about `topic`, which may be any text.
-    pub(crate) fn about(table: &Table, topic: &str) -> io::Result<Self> {
+    pub(crate) fn about(table: &HostTable, topic: &str) -> io::Result<Self> {
         let named = env::var(table.launching.pid_variable).ok().and_then(|pid| pid.parse().ok());
         let agent: u32 = named.unwrap_or_else(std::os::unix::process::parent_id);
         let folder = private_folder(&Places::new("/", "/"))?.join(format!("agent-{agent}"));
@@ -35,18 +35,28 @@ impl Note {
         draft.persist(&self.0).map(drop).map_err(|refused| refused.error)
     }
 
+    /// Reads it for the last time.
+    pub(crate) fn take(&self) -> Option<String> {
+        // Of two events at once, one gets the file.
+        let taken = Self(self.0.with_extension(std::process::id().to_string()));
+        fs::rename(&self.0, &taken.0).ok()?;
+        let text = taken.read();
+        fs::remove_file(&taken.0).ok();
+        text
+    }
+
     fn folder(&self) -> io::Result<&std::path::Path> {
         let folder = self.0.parent().unwrap_or(&self.0);
         fs::create_dir_all(folder).map(|()| folder)
     }
 
-    fn late(table: &Table, session: &Session) -> io::Result<Self> {
+    fn late(table: &HostTable, session: &Session) -> io::Result<Self> {
         Self::about(table, &format!("late {}", session.id))
     }
 }
 
 /// Keeps what a background hook has to say until an event can show it to the model.
-pub(crate) fn keep_late(table: &Table, session: &Session, outcome: Outcome) -> io::Result<()> {
+pub(crate) fn keep_late(table: &HostTable, session: &Session, outcome: Outcome) -> io::Result<()> {
     let texts = outcome.context.into_iter().chain(outcome.keep_going.map(|going| going.message));
     let text: String = texts.map(|text| text + "\n\n").collect();
     if text.is_empty() {
@@ -58,12 +68,6 @@ pub(crate) fn keep_late(table: &Table, session: &Session, outcome: Outcome) -> i
 }
 
 /// What background hooks have said since this was last asked.
-pub(crate) fn take_late(table: &Table, session: &Session) -> Option<String> {
-    let note = Note::late(table, session).ok()?;
-    // Of two events at once, one gets the file.
-    let taken = Note(note.0.with_extension(std::process::id().to_string()));
-    fs::rename(&note.0, &taken.0).ok()?;
-    let text = taken.read();
-    fs::remove_file(&taken.0).ok();
-    Some(text?.trim_end().into())
+pub(crate) fn take_late(table: &HostTable, session: &Session) -> Option<String> {
+    Some(Note::late(table, session).ok()?.take()?.trim_end().into())
 }

@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{launcher, table::Table, write};
+use super::{launcher, table::HostTable};
 use crate::{
     module::shim,
     syntax::{
@@ -40,15 +40,14 @@ pub(crate) fn receipt(bridge: &Registration<'_>) -> Receipt {
 
 /// Writes the launcher, and an entry for each event that the bridge needs and for no other.
 pub(crate) fn register(
-    table: &Table,
+    table: &HostTable,
     bridge: &Registration<'_>,
     files: &mut dyn Files,
     receipt: &mut Receipt,
 ) -> Result<(), Fault> {
-    let Some(file) = &(table.loading.file)(bridge.scope, bridge.places) else { return Ok(()) };
+    let Some(file) = &(table.launching.file)(bridge.scope, bridge.places) else { return Ok(()) };
     let text = files.read(file)?;
-    let (mut editor, _) =
-        write::open(table, file, bridge.scope, text.as_deref().unwrap_or_default())?;
+    let mut editor = (table.launching.open)(file, bridge.scope, text.as_deref().unwrap_or_default())?;
     let all = || table.registered(None).map(|row| row.spec.name);
     if bridge.events.is_none() {
         let present = all()
@@ -84,19 +83,19 @@ pub(crate) fn register(
 
 /// Removes the launcher and the entries. `is_other` tells the receipt's files that hold no entries.
 pub(crate) fn unregister(
-    table: &Table,
+    table: &HostTable,
     bridge: &Registration<'_>,
     files: &mut dyn Files,
     is_other: impl Fn(&str) -> bool,
 ) -> Result<(), Fault> {
-    let Some(own) = (table.loading.file)(bridge.scope, bridge.places) else { return Ok(()) };
+    let Some(own) = (table.launching.file)(bridge.scope, bridge.places) else { return Ok(()) };
     let mut receipt = receipt(bridge);
     // All of a user's profiles share one manifest, so none may keep its entries.
     receipt.retain(|file, _| !is_other(file) && (bridge.scope == Scope::User || *file == own));
     receipt.entry(own).or_default();
     for (file, before) in &receipt {
         let Some(text) = files.read(file)? else { continue };
-        let mut editor = Editor::open(file, &text)?;
+        let mut editor = Editor::open_with_comments(file, &text)?;
         if let Some(gone) = remove_from(table, &mut editor, bridge, None, before)? {
             store(editor, gone, before, files);
         }
@@ -106,7 +105,7 @@ pub(crate) fn unregister(
 
 /// Removes the entries of one event or of all. If there were any, says whether nothing is left of the file.
 fn remove_from(
-    table: &Table,
+    table: &HostTable,
     editor: &mut Editor,
     bridge: &Registration<'_>,
     event: Option<&str>,
@@ -129,7 +128,7 @@ struct Entry<'a> {
 }
 
 fn own_entry<'a>(
-    table: &Table,
+    table: &HostTable,
     editor: &'a Editor,
     bridge: &Registration<'_>,
     event: Option<&str>,

@@ -1,24 +1,40 @@
 //! The types of a table, which says how one agent runs commands from its settings.
 
-use std::{ops::Range, time::Duration};
+use std::{ops::{Deref, Range}, time::Duration};
 
 use hookspan_core::{
-    Diagnostic, Effect, EventKind as Kind, Hook, Origin, Places, Policy, Rule, Scope, System,
+    Diagnostic, Effect, EventKind as Kind, Fault, Hook, Origin, Places, Policy, Rule, Scope, System,
     adapter::{Damage, EventSpec, Reading, Registration},
 };
 use serde_json::Value;
 
 use super::{answer::Keys, handler::Flaw};
-use crate::syntax::document::{Document, Node, Unparsed};
+use crate::syntax::{
+    document::{Document, Node, Unparsed},
+    splice::Editor,
+};
 
-/// One agent.
-pub(crate) struct Table {
+/// One agent, as a host.
+pub(crate) struct HostTable {
     pub system: System,
     pub rows: &'static [Row],
     pub names: Names,
-    pub loading: Loading,
     pub launching: Launching,
+}
+
+/// One agent whose own hooks are read too.
+pub(crate) struct Table {
+    pub host: HostTable,
+    pub loading: Loading,
     pub checking: Checking,
+}
+
+impl Deref for Table {
+    type Target = HostTable;
+
+    fn deref(&self) -> &HostTable {
+        &self.host
+    }
 }
 
 /// The keys under which a payload holds what every agent tells.
@@ -46,9 +62,7 @@ impl Names {
 
 /// How the agent reads its files of hooks.
 pub(crate) struct Loading {
-    /// The file into which hookspan writes at a scope, as a portable path, if the agent has that scope.
-    pub file: fn(Scope, Option<&Places>) -> Option<String>,
-    /// The hooks of that file, and what is wrong with it.
+    /// The hooks of a file, and what is wrong with it.
     pub read: fn(&Document, Scope) -> Reading,
     pub handler: fn(&Node, Origin) -> Result<Hook, Flaw>,
     /// What the agent makes of a part of `hooks` that has a flaw, under this event if any.
@@ -64,6 +78,10 @@ pub(crate) type Cost = (&'static Rule, Damage, Range<usize>, String);
 
 /// How the agent starts the bridge.
 pub(crate) struct Launching {
+    /// The file into which hookspan writes at a scope, as a portable path, if the agent has that scope.
+    pub file: fn(Scope, Option<&Places>) -> Option<String>,
+    /// Opens that file, given with its scope and its text, unless the agent would drop it.
+    pub open: fn(&str, Scope, &str) -> Result<Editor, Fault>,
     /// The shell code that must run first, and then the project's folder as one word.
     pub project: fn(&Registration<'_>) -> (String, String),
     /// Further arguments for `hookspan hook`.
@@ -74,8 +92,10 @@ pub(crate) struct Launching {
     pub timeout_unit: Duration,
     /// The longest time that a hook can get on an interrupt, and at the end of a session.
     pub time_at_end: Duration,
-    /// A key and the number with which a handler lifts the agent's limit on context.
-    pub unlimited_context: Option<(&'static str, u32)>,
+    /// Whether `"onFailure": "block"` closes a gate whose line fails or runs out of time.
+    pub has_on_failure: bool,
+    /// Gives the handler of a row what else the agent needs.
+    pub complete: fn(&Row, &mut Value),
     /// The answer on this event that keeps a tool's result from the model, for this reason.
     pub withhold: fn(&str, &str) -> Value,
     /// The variable that holds the id of the agent's process.
@@ -98,7 +118,7 @@ pub(crate) struct Checking {
     pub reason_on_stdout: &'static Rule,
 }
 
-impl Table {
+impl HostTable {
     /// The first row of the event that hooks register as `name`.
     pub(crate) fn row(&self, name: &str) -> Option<&'static Row> {
         self.rows.iter().find(|row| row.spec.name == name)
@@ -123,7 +143,9 @@ impl Table {
         kinds.dedup();
         kinds
     }
+}
 
+impl Table {
     pub(crate) fn diagnose(&self, unparsed: Unparsed) -> Diagnostic {
         let rule = (self.loading.unparsed)(&unparsed);
         Diagnostic::new(rule, &unparsed.file, unparsed.position, unparsed.why)
@@ -201,6 +223,17 @@ impl Row {
 
     pub(crate) const fn observer(name: &'static str, kind: Kind) -> Self {
         Self::new(name, kind, Objection::Ignored, &[])
+    }
+
+    /// An event of an agent that is no home, where only the bridge's answer matters.
+    pub(crate) const fn hosted(
+        name: &'static str,
+        kind: Kind,
+        keys: &'static Keys,
+        missing: Missing,
+        also_raises: &'static [Kind],
+    ) -> Self {
+        Self::observer(name, kind).answered(keys).bridged(missing, also_raises)
     }
 
     pub(crate) const fn refusable(name: &'static str, kind: Kind) -> Self {

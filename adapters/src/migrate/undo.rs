@@ -54,6 +54,7 @@ fn undo_one(
                 .unregister(&Manifest::new(target, scope).registration(&file, places), files);
         }
     };
+    let carried_loaded = manifest.registration(&file, places).carries_loaded;
     manifest.via.retain(|_, via| {
         via.retain(|source| !sources.is_empty() && !sources.contains(source.as_str()));
         !via.is_empty()
@@ -77,9 +78,10 @@ fn undo_one(
                 ));
             }
         }
-        if manifest.carries_hooks() {
-            manifest.receipt = host.register(&manifest.registration(&file, places), files)?;
-        }
+    }
+    let registration = manifest.registration(&file, places);
+    if manifest.carries_hooks() && (takes_back || carried_loaded != registration.carries_loaded) {
+        manifest.receipt = host.register(&registration, files)?;
     }
     if scope == Scope::Local && !manifest.carries_hooks() {
         ignore::remove(target, files)?;

@@ -85,17 +85,18 @@ pub(crate) fn is_released(path: &str, text: &str) -> bool {
         && code::syntax_error(path, text).is_none()
 }
 
+/// The refusal to replace the file at `path`.
+pub(crate) fn not_ours(path: &str) -> Fault {
+    let way_out = "Rename that file, then migrate again.";
+    Fault::new(path, "hookspan did not write this file and will not replace it", way_out)
+}
+
 /// Puts the shim `text` at `path`.
 pub(crate) fn install(path: &str, text: &str, files: &mut dyn Files) -> Result<(), Fault> {
     debug_assert!(is_shim(text));
     let present = files.read(path)?;
     if present.as_ref().is_some_and(|present| !is_shim(present)) {
-        let way_out = "Rename that file, then migrate again.";
-        return Err(Fault::new(
-            path,
-            "hookspan did not write this file and will not replace it",
-            way_out,
-        ));
+        return Err(not_ours(path));
     }
     // A team's formatter and licence header are left in peace.
     let is_same = |present: &String| {

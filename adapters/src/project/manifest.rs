@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{elsewhere, reversal::Reversal, stored};
-use crate::syntax::text;
+use crate::{agents::adapter, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
@@ -176,6 +176,10 @@ impl Manifest {
     ) -> Registration<'a> {
         let mut registration = Registration::new(self.scope, file, self.has_tools, &self.receipt);
         registration.events = self.events.as_deref();
+        // Hooks from a file are not those that the system's own settings hold.
+        registration.carries_loaded = adapter(self.host).host.also_loads().is_some_and(|system| {
+            self.via.get(&system).is_some_and(|via| via.contains(system.name()))
+        });
         registration.at(places)
     }
 

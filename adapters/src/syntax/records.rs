@@ -1,6 +1,6 @@
 //! Reads a file of JSON Lines from its end, so that the last records cost the same in any session.
 
-use std::{fs::File, os::unix::fs::FileExt, path::Path};
+use std::{fs::File, os::unix::fs::FileExt, path::Path, thread, time::Duration};
 
 use serde_json::Value;
 
@@ -50,6 +50,18 @@ pub(crate) fn backwards(
     (lines.into_iter().flatten().filter(may_be))
         .filter_map(|line| hookspan_core::json::parse::<Value>(&line).ok())
         .filter(|record| types.iter().any(|name| record["type"] == *name))
+}
+
+/// What `find` makes of one of the last records. It is given two seconds to be written.
+pub(crate) fn awaited<T>(
+    path: &Path,
+    types: &'static [&'static str],
+    find: impl Fn(Value) -> Option<T>,
+) -> Option<T> {
+    (0..200).find_map(|glance| {
+        thread::sleep(Duration::from_millis(10) * glance.min(1));
+        backwards(path, types).take(64).find_map(&find)
+    })
 }
 
 /// A time such as `2026-12-25T08:33:12.850Z`, counted from 1970.

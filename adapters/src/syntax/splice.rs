@@ -6,7 +6,7 @@ use hookspan_core::Fault;
 use serde::Serialize;
 use serde_json::{Value, ser::PrettyFormatter};
 
-use super::document::{Document, Node, Shape};
+use super::document::{Document, Node, Shape, Unparsed};
 
 /// A file that is being edited. Removing what was appended gives back the bytes from before,
 /// except for the white space of a container that was empty: see [`Editor::blank`].
@@ -15,13 +15,25 @@ pub(crate) struct Editor {
     newline: &'static str,
     /// One level of indentation; `None` in a file of one line.
     indent: Option<String>,
+    parse: Parse,
 }
+
+type Parse = fn(&str, String) -> Result<Document, Unparsed>;
 
 impl Editor {
     /// Begins on a file's text. A blank one becomes an empty object.
     pub(crate) fn open(file: &str, text: &str) -> Result<Self, Fault> {
+        Self::open_as(file, text, Document::parse)
+    }
+
+    /// The same, for an agent that allows comments.
+    pub(crate) fn open_with_comments(file: &str, text: &str) -> Result<Self, Fault> {
+        Self::open_as(file, text, Document::parse_with_comments)
+    }
+
+    fn open_as(file: &str, text: &str, parse: Parse) -> Result<Self, Fault> {
         let text = if is_blank(text) { "{}\n" } else { text };
-        let document = Document::parse(file, text.into())?;
+        let document = parse(file, text.into())?;
         let indent = match children(&document.root).first() {
             Some(first) if text[..first.start].trim_end_matches([' ', '\t']).ends_with('\n') => {
                 Some(margin(text, first.start).to_owned())
@@ -29,7 +41,7 @@ impl Editor {
             Some(_) if !text[document.root.span.clone()].contains('\n') => None,
             _ => Some("  ".into()),
         };
-        Ok(Self { document, newline: if text.contains("\r\n") { "\r\n" } else { "\n" }, indent })
+        Ok(Self { document, newline: if text.contains("\r\n") { "\r\n" } else { "\n" }, indent, parse })
     }
 
     /// The value that a path of keys leads to.
@@ -40,7 +52,7 @@ impl Editor {
     /// The white space inside the container at `path`, if it is there and empty.
     pub(crate) fn blank(&self, path: &[&str]) -> Option<&str> {
         let node = self.find(path).filter(|node| node.scalar().is_none())?;
-        children(node).is_empty().then(|| &self.document.text[inside(node)])
+        Some(&self.document.text[inside(node)]).filter(|inside| is_blank(inside))
     }
 
     /// Puts back what [`Editor::blank`] returned.
@@ -74,9 +86,31 @@ impl Editor {
             let cause = format!("{name} must be {wanted}, and is {}", node.type_name());
             return Err(Fault::new(place, cause, "Correct or remove it, then try again."));
         }
+        let (range, text) = self.appending(node, key, &value);
+        self.splice(range, &text)
+    }
+
+    /// Appends a member to the object that `pick` finds, if it finds one. Says whether it did.
+    pub(crate) fn append_where(
+        &mut self,
+        pick: impl Fn(&Document) -> Option<(&Node, &'static str, Value)>,
+    ) -> Result<bool, Fault> {
+        let Some((node, key, value)) = pick(&self.document) else { return Ok(false) };
+        let (range, text) = self.appending(node, Some(key), &value);
+        self.splice(range, &text).map(|()| true)
+    }
+
+    /// The bytes to replace, and with what, so that the container `node` ends with `value`.
+    fn appending(&self, node: &Node, key: Option<&str>, value: &Value) -> (Range<usize>, String) {
         let text = &self.document.text;
         let outer = margin(text, node.span.start);
         let last = children(node).pop();
+        // An object that stands on one line stays on it.
+        if let (Some(last), Some(key), false) = (&last, key, value.is_object() || value.is_array())
+            && !text[node.span.clone()].contains('\n')
+        {
+            return (last.end..last.end, format!(", {}: {value}", Value::from(key)));
+        }
         let inner = match &last {
             Some(last) if text[node.span.start..last.start].contains('\n') => {
                 margin(text, last.start).to_owned()
@@ -84,10 +118,12 @@ impl Editor {
             _ => format!("{outer}{}", self.indent.as_deref().unwrap_or_default()),
         };
         let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
-        let item = format!("{}{label}{}", self.line(&inner), self.render(&value, &inner));
+        let item = format!("{}{label}{}", self.line(&inner), self.render(value, &inner));
         match last {
-            Some(last) => self.splice(last.end..last.end, &format!(",{item}")),
-            None => self.splice(inside(node), &(item + &self.line(outer))),
+            Some(last) => (last.end..last.end, format!(",{item}")),
+            None if is_blank(&text[inside(node)]) => (inside(node), item + &self.line(outer)),
+            // It holds a comment, which stays.
+            None => (node.span.start + 1..node.span.start + 1, item),
         }
     }
 
@@ -99,7 +135,7 @@ impl Editor {
 
     /// Removes the item or member whose value is spelled by the bytes `span`.
     pub(crate) fn remove(&mut self, span: &Range<usize>) -> Result<(), Fault> {
-        match cut(&self.document.root, span) {
+        match cut(&self.document.text, &self.document.root, span) {
             Some(cut) => self.splice(cut, ""),
             None => Ok(()),
         }
@@ -108,7 +144,7 @@ impl Editor {
     fn splice(&mut self, range: Range<usize>, with: &str) -> Result<(), Fault> {
         let mut text = std::mem::take(&mut self.document.text);
         text.replace_range(range, with);
-        self.document = Document::parse(&self.document.file, text)?;
+        self.document = (self.parse)(&self.document.file, text)?;
         Ok(())
     }
 
@@ -148,7 +184,7 @@ fn inside(node: &Node) -> Range<usize> {
 }
 
 /// The bytes to delete so that the value at `span` is gone, with its key and one comma.
-fn cut(node: &Node, span: &Range<usize>) -> Option<Range<usize>> {
+fn cut(text: &str, node: &Node, span: &Range<usize>) -> Option<Range<usize>> {
     let all = children(node);
     let index = all.iter().position(|child| child.contains(&span.start))?;
     let value = match &node.shape {
@@ -157,12 +193,13 @@ fn cut(node: &Node, span: &Range<usize>) -> Option<Range<usize>> {
         Shape::Scalar(_) => return None,
     };
     if value.span != *span {
-        return cut(value, span);
+        return cut(text, value, span);
     }
     Some(match (index.checked_sub(1), all.get(index + 1)) {
         (Some(before), _) => all[before].end..span.end,
         (None, Some(next)) => all[index].start..next.start,
-        (None, None) => inside(node),
+        (None, None) if is_blank(&text[span.end..inside(node).end]) => inside(node),
+        (None, None) => inside(node).start..span.end,
     })
 }
 

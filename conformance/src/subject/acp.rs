@@ -1,12 +1,12 @@
 //! An agent that is driven over the Agent Client Protocol, as an editor drives it.
 
 use std::fs;
-use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::agent::{self, Kind, Session};
 use crate::case::Turn;
 use crate::error::Fault;
 use crate::piped::Piped;
@@ -22,15 +22,6 @@ pub(super) struct Acp<'a> {
 }
 
 impl<'a> Acp<'a> {
-    /// With `resume`, it takes up the last conversation.
-    pub(super) fn start(command: Command, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
-        let mut agent = Self { stage, process: Piped::start(command, stage)?, session: Value::Null };
-        agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))?;
-        let last = resume.then(|| fs::read_to_string(stage.root.join("session"))).transpose()?;
-        agent.open(last)?;
-        Ok(agent)
-    }
-
     fn open(&mut self, last: Option<String>) -> Result<(), Fault> {
         let mut params = json!({ "cwd": self.stage.project, "mcpServers": [] });
         let method = if last.is_some() { "session/load" } else { "session/new" };
@@ -45,7 +36,7 @@ impl<'a> Acp<'a> {
     }
 
     /// The next message, after answering it if it asks for approval.
-    pub(super) fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         if message["method"] == "session/request_permission" {
             let approved = self.stage.case.dialog.is_some() && self.stage.answer_dialog()?;
@@ -69,7 +60,24 @@ impl<'a> Acp<'a> {
         }
     }
 
-    pub(super) fn play(&mut self, turn: &Turn) -> Result<(), Fault> {
+}
+
+impl<'a> Session<'a> for Acp<'a> {
+    fn start(kind: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+        let mut command = agent::command(stage, kind.system);
+        command.args(&stage.args);
+        let mut agent = Self { stage, process: Piped::start(command, stage)?, session: Value::Null };
+        agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))?;
+        let last = resume.then(|| fs::read_to_string(stage.root.join("session"))).transpose()?;
+        agent.open(last)?;
+        Ok(agent)
+    }
+
+    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
+        self.hear(awaited).map(drop)
+    }
+
+    fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
         let text = match turn {
             Turn::Prompt { text, .. } => text,
             Turn::Compact => "/compact",
@@ -81,7 +89,7 @@ impl<'a> Acp<'a> {
     }
 
     /// An agent may leave before the hooks on the session's end are done.
-    pub(super) fn quit(mut self) -> Result<(), Fault> {
+    fn quit(mut self) -> Result<(), Fault> {
         self.process.wait()?;
         let left = Instant::now();
         while left.elapsed() < PARTING && strays(&self.stage.root).next().is_some() {

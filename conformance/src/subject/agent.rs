@@ -72,6 +72,10 @@ impl Subject for Agent {
 
     fn prepare(&self, stage: &mut Stage) -> Result<(), Fault> {
         stage.env.push(("PATH", self.programs.path()));
+        if self.kind.system == System::Copilot {
+            // It unpacks itself there at its first start.
+            stage.env.push(("XDG_CACHE_HOME", self.programs.folder().join("cache").to_string_lossy().into()));
+        }
         let cache = self.programs.folder().join("transpiled");
         stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
         (self.kind.prepare)(stage)
@@ -89,7 +93,7 @@ impl Subject for Agent {
 /// One running process of an agent.
 pub(super) trait Session<'a>: Sized {
     /// With `resume`, it takes up the last conversation.
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault>;
+    fn start(kind: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault>;
 
     /// Plays one turn to its end. `next` is the turn after it.
     fn play(&mut self, turn: &Turn, next: Option<&Turn>) -> Result<(), Fault>;
@@ -103,7 +107,7 @@ pub(super) trait Session<'a>: Sized {
 
 /// Leads an agent through the case's turns.
 pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Result<(), Fault> {
-    let mut session = S::start(stage, false)?;
+    let mut session = S::start(kind, stage, false)?;
     for (index, turn) in stage.case.turns.iter().enumerate() {
         stage.model.script().begin(turn);
         match turn {
@@ -112,7 +116,7 @@ pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Res
                 if !kind.starts_afresh || matches!(turn, Turn::Resume) =>
             {
                 session.quit()?;
-                session = S::start(stage, matches!(turn, Turn::Resume))?;
+                session = S::start(kind, stage, matches!(turn, Turn::Resume))?;
             }
             _ => session.play(turn, stage.case.turns.get(index + 1))?,
         }

@@ -6,6 +6,7 @@ mod aru;
 mod claude;
 mod codex;
 mod command;
+mod copilot;
 mod omp;
 mod opencode;
 mod patch;
@@ -69,7 +70,7 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
 }
 
 const AGENTS: [&agent::Kind; System::ALL.len()] =
-    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND];
+    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND, &copilot::KIND];
 
 /// The subject that `--subject` names, with the programs that it needs found.
 pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {

@@ -6,9 +6,9 @@ use hookspan_core::System;
 use serde_json::{Map, Value, json};
 
 use super::acp::Acp;
-use super::agent::{self, Kind, Session};
-use super::patch::envelope;
-use crate::case::{Action, Call, Case, Change, EditMode, Permissions, Step, Turn};
+use super::agent::{self, Kind};
+use super::patch::{envelope, needs_patches};
+use crate::case::{Action, Call, Change, Permissions, Step};
 use crate::error::Fault;
 use crate::model::{Tools, View};
 use crate::stage::{Stage, write, write_program};
@@ -21,16 +21,8 @@ pub(super) const KIND: Kind = Kind {
     tools: |_| Box::new(OpencodeTools),
     prepare,
     disarm,
-    converse: |kind, stage| agent::converse::<Opencode<'_>>(kind, stage),
+    converse: |kind, stage| agent::converse::<Acp<'_>>(kind, stage),
 };
-
-/// opencode offers a patch tool, in place of `write` and `edit`, to models with such a name.
-fn model(case: &Case) -> &'static str {
-    let is_patch = |step: &&Step| {
-        matches!(step.action, Some(Action::Patch(_) | Action::Change(Change::Move { .. } | Change::Delete { .. })))
-    };
-    if case.edit_mode == EditMode::ApplyPatch || case.calls().iter().any(is_patch) { "gpt-5.5" } else { "scripted" }
-}
 
 fn agent_type(name: &str) -> &str {
     match name {
@@ -42,7 +34,8 @@ fn agent_type(name: &str) -> &str {
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
-    let model = model(&stage.case);
+    // It offers a patch tool, in place of `write` and `edit`, to models with such a name.
+    let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "scripted" };
     let provider = json!({
         "npm": "@ai-sdk/anthropic",
         "options": { "baseURL": format!("{}/v1", stage.url), "apiKey": "dummy" },
@@ -72,6 +65,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let catalogue = stage.root.join("models.json");
     write(&catalogue, "{}")?;
     stage.env.push(("OPENCODE_MODELS_PATH", catalogue.to_string_lossy().into()));
+    stage.args.push("acp");
     stage.model.script().awaited = stage.mcp_listed();
     Ok(())
 }
@@ -82,28 +76,6 @@ fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     write_program(&shell, &format!("#!/bin/sh\n{instead}"))?;
     stage.env.push(("OPENCODE_CONFIG_CONTENT", json!({ "shell": shell }).to_string()));
     Ok(())
-}
-
-struct Opencode<'a>(Acp<'a>);
-
-impl<'a> Session<'a> for Opencode<'a> {
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
-        let mut command = agent::command(stage, System::Opencode);
-        command.arg("acp");
-        Acp::start(command, stage, resume).map(Self)
-    }
-
-    fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
-        self.0.play(turn)
-    }
-
-    fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.0.hear(awaited).map(drop)
-    }
-
-    fn quit(self) -> Result<(), Fault> {
-        self.0.quit()
-    }
 }
 
 struct OpencodeTools;

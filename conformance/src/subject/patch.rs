@@ -4,12 +4,20 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use crate::case::Change;
+use crate::case::{Action, Case, Change, EditMode, Step};
 
 /// A shell command for a move or a deletion, for agents with no tool that does it.
 pub(super) fn shell(program: &str, paths: &[&str]) -> String {
     let words = std::iter::once(&program).chain(paths).copied();
     shlex::try_join(words).unwrap_or_else(|_| program.into())
+}
+
+/// Whether a case is played with a patch tool, on an agent that offers one to some models.
+pub(super) fn needs_patches(case: &Case) -> bool {
+    let is_patch = |step: &&Step| {
+        matches!(step.action, Some(Action::Patch(_) | Action::Change(Change::Move { .. } | Change::Delete { .. })))
+    };
+    case.edit_mode == EditMode::ApplyPatch || case.calls().iter().any(is_patch)
 }
 
 /// The whole lines that an edit touches, for tools that work in lines.

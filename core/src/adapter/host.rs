@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
-    ActionKind, Event, EventKind, Fault, Message, Outcome, Places, Scope, Session, ToolDefinition,
+    ActionKind, Event, EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System, ToolDefinition,
     ToolResult,
 };
 
@@ -26,6 +26,16 @@ pub trait Host: Sync {
     /// The files and folders at a project's root by which the agent is known to be in use there.
     fn marks(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The system whose hooks the agent runs by itself, with payloads that they do not expect.
+    fn also_loads(&self) -> Option<System> {
+        None
+    }
+
+    /// The hooks that the agent runs that way at `scope`, which no bridge has made step aside.
+    fn loaded_hooks(&self, _scope: Scope, _places: &Places) -> Vec<Origin> {
+        Vec::new()
     }
 
     /// The agent's versions on which the suite has passed.
@@ -104,12 +114,14 @@ pub struct Registration<'a> {
     pub places: Option<&'a Places>,
     /// The events that it must raise, from [`Host::registered_events`]; `None` means all.
     pub events: Option<&'a [EventKind]>,
+    /// Whether it carries the hooks in the files of [`Host::also_loads`].
+    pub carries_loaded: bool,
 }
 
 impl<'a> Registration<'a> {
     /// A bridge.
     pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
-        Self { scope, manifest, has_tools, receipt, places: None, events: None }
+        Self { scope, manifest, has_tools, receipt, places: None, events: None, carries_loaded: false }
     }
 
     /// The same, for the agent at `places`.
@@ -158,6 +170,11 @@ pub trait Dispatch {
     /// be left out.
     fn watches(&self, _kinds: &[ActionKind], _session: &Session) -> bool {
         true
+    }
+
+    /// Whether another agent has a bridge of the same scope.
+    fn is_bridged_to(&self, _host: System) -> bool {
+        false
     }
 
     /// The tools that modules register.

@@ -16,7 +16,7 @@ use self::{
     host::{capabilities, start},
     source::{handler, rules, settings, strays},
 };
-use crate::command::table::{Checking, Launching, Loading, Names, Table};
+use crate::command::{table::{Checking, HostTable, Launching, Loading, Names, Table}, write,};
 
 /// Implements every part of the adapter.
 struct Claude;
@@ -26,34 +26,37 @@ pub(crate) static ADAPTER: Adapter =
 
 pub(super) static TABLE: Table =
     Table {
-        system: System::Claude,
+        host: HostTable {system: System::Claude,
         rows: &events::ROWS,
         names: Names::USUAL,
-        loading: Loading {
-            file: |scope, places| {
+        launching: Launching {file: |scope, places| {
                 Some(places.map_or_else(
                     || settings::file(scope).into(),
                     |at| settings::file_at(scope, at),
                 ))
             },
-            read: settings::read,
-            handler: handler::read,
-            cost: strays::cost,
-            is_lenient: false,
-            unparsed: rules::of_unparsed,
-            unknown_event: &rules::UNKNOWN_EVENT,
-        },
-        launching: Launching {
+open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
             project: start::project,
             arguments: r#" --project "$CLAUDE_PROJECT_DIR""#,
             uses_sh: true,
             timeout_unit: Duration::from_secs(1),
             // Without a limit of its own, a hook gets about 1.5 s there.
             time_at_end: Duration::from_secs(30),
-            unlimited_context: None,
+            has_on_failure: true,
+complete: |_, _| {},
             withhold: start::withhold,
             pid_variable: "CLAUDE_PID",
             released: &["84c3c31a10ddf219", "0b8a54dc0fcbfae3", "28ddf1f011c266c9"],
+        },
+        },
+loading: Loading {
+            
+            read: settings::read,
+            handler: handler::read,
+            cost: strays::cost,
+            is_lenient: false,
+            unparsed: rules::of_unparsed,
+            unknown_event: &rules::UNKNOWN_EVENT,
         },
         checking: Checking {
             common_fields: events::COMMON_FIELDS,

@@ -2,15 +2,11 @@
 
 use hookspan_core::{Origin, Places, Scope};
 
-use crate::{disk, host_only::settings, module::shim, syntax::document::Node};
+use crate::{command::settings, disk, module::shim, syntax::document::Node};
 
 fn folder(scope: Scope, places: Option<&Places>) -> String {
-    let moved = |places: &Places| {
-        let config = std::path::PathBuf::from(places.var("XDG_CONFIG_HOME")?);
-        config.is_absolute().then(|| places.portable(&config.join("opencode")))
-    };
     match scope {
-        Scope::User => places.and_then(moved).unwrap_or_else(|| "~/.config/opencode".into()),
+        Scope::User => settings::moved_folder(places, "XDG_CONFIG_HOME", "opencode").unwrap_or_else(|| "~/.config/opencode".into()),
         _ => ".opencode".into(),
     }
 }
@@ -36,13 +32,11 @@ pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
     found.sort_by(|a, b| a.1.cmp(&b.1));
     let roots = [Some(format!("{folder}/")), (scope == Scope::Project).then(String::new)];
     let files = roots.iter().flatten().flat_map(|root| ["json", "jsonc"].map(|end| format!("{root}opencode.{end}")));
-    for document in files.filter_map(|file| settings(places, &file)) {
+    for document in files.filter_map(|file| settings::read(places, &file)) {
         let lists = ["plugin", "plugins"].map(|key| document.root.get(key).and_then(Node::items));
         for node in lists.into_iter().flatten().flatten() {
-            let mut origin = Origin::new(scope, &document.file);
-            origin.line = Some(document.line(node));
             let name = node.get("package").or(node.items().and_then(<[Node]>::first)).unwrap_or(node);
-            found.push((origin, name.as_str().unwrap_or("a plugin").into()));
+            found.push((settings::origin(scope, &document, node), name.as_str().unwrap_or("a plugin").into()));
         }
     }
     found

@@ -57,6 +57,12 @@ impl Document {
         Self::of(file, text, parsed)
     }
 
+    /// Parses JSON that may have comments.
+    pub(crate) fn parse_with_comments(file: &str, text: String) -> Result<Self, Unparsed> {
+        let parsed = parse::with_comments(&text);
+        Self::of(file, text, parsed)
+    }
+
     /// Parses the YAML at the top of a Markdown file. Without any, the root has no members.
     pub(crate) fn parse_frontmatter(file: &str, text: String) -> Result<Self, Unparsed> {
         let parsed = frontmatter::read(&text, frontmatter::block(&text).unwrap_or_default());

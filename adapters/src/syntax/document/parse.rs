@@ -73,6 +73,10 @@ pub(super) fn strictly(text: &str) -> Result<Node, Refusal> {
     }))
 }
 
+pub(super) fn with_comments(text: &str) -> Result<Node, Refusal> {
+    strictly(text).or_else(|_| with_options(text, &ParseOptions { allow_comments: true, ..STRICT }))
+}
+
 /// JSON with comments, trailing commas and the like.
 pub(super) fn loosely(text: &str) -> Option<Node> {
     with_options(text, &ParseOptions::default()).ok()

@@ -224,7 +224,7 @@ impl Aru<'_> {
 }
 
 impl<'a> Session<'a> for Aru<'a> {
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+    fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = agent::command(stage, System::Aru);
         command.args(
             (stage.case.permissions == Permissions::Granted)

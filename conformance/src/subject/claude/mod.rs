@@ -98,7 +98,7 @@ impl Claude<'_> {
 }
 
 impl<'a> Session<'a> for Claude<'a> {
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+    fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = agent::command(stage, System::Claude);
         command.args([
             "-p",

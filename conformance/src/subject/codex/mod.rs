@@ -152,7 +152,7 @@ impl Codex<'_> {
 }
 
 impl<'a> Session<'a> for Codex<'a> {
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+    fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = agent::command(stage, System::Codex);
         command.arg("app-server");
         let mut codex = Self {

@@ -171,7 +171,7 @@ impl Rpc<'_> {
 }
 
 impl<'a> Session<'a> for Rpc<'a> {
-    fn start(stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
+    fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = command(stage);
         command.args(["--mode", "rpc"]).args(resume.then_some("--continue"));
         let mut rpc = Self { stage, process: Piped::start(command, stage)?, ended: false };

@@ -27,7 +27,7 @@ use crate::command::{
 };
 
 fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
-    (TABLE.loading.file)(scope, places).into_iter().chain([servers::file(scope, places)]).collect()
+    (TABLE.launching.file)(scope, places).into_iter().chain([servers::file(scope, places)]).collect()
 }
 
 impl Host for Claude {

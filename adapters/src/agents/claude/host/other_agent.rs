@@ -2,7 +2,7 @@
 
 use std::env;
 
-use hookspan_core::{Decision, EventKind, Session, adapter::Dispatch};
+use hookspan_core::{Decision, EventKind, Session, System, adapter::Dispatch};
 use serde_json::{Value, json};
 
 use crate::command::{
@@ -19,9 +19,16 @@ pub(super) fn sender(event: &Value) -> Option<&'static str> {
 }
 
 /// Refuses what a hook might have refused, and says why. No hook is shown a call that it would misread.
+/// An agent with a bridge of its own gets its hooks from that.
 pub(super) fn answer(agent: &str, event: &Value, hooks: &dyn Dispatch) -> Value {
+    let host = System::ALL.iter().find(|system| system.title() == agent);
+    let way_out = match host {
+        Some(&host) if hooks.is_bridged_to(host) => return Value::Null,
+        Some(host) => format!("Run `hookspan migrate --to {host}`"),
+        None => "Use Claude Code here".into(),
+    };
     let why = format!(
-        "These hooks were migrated to Claude Code, and {agent} has loaded them from Claude Code's settings. hookspan cannot read its calls, so it cannot run the hooks. Use Claude Code here, or start {agent} with HOOKSPAN_OFF=1 in its environment to work without them."
+        "These hooks were migrated to Claude Code, and {agent} has loaded them from Claude Code's settings. hookspan cannot read its calls there, so it cannot run the hooks. {way_out}, or start {agent} with HOOKSPAN_OFF=1 in its environment to work without them."
     );
     let name = event["hook_event_name"].as_str().or(event["hookEventName"].as_str());
     let session = Session::new("", event["cwd"].as_str().unwrap_or("/"));

@@ -1,27 +1,13 @@
 //! Codex's events about a call: before it, at its approval, and after it.
 
-use std::{collections::BTreeMap, io};
-
-use hookspan_core::{ActionKind, EventKind as Kind, Payload, ToolCall, ToolResult};
-use serde_json::{Value, json};
+use hookspan_core::{ActionKind, EventKind as Kind, ToolCall, ToolResult};
+use serde_json::Value;
 
 use super::transcript::{Transcript, split_header};
 use crate::{
-    agents::codex::{
-        TABLE,
-        tools::{WORKDIR, shell},
-    },
-    command::{exports, incoming::Incoming, notes::Note},
-    syntax::shell::quoted,
+    agents::codex::tools::{WORKDIR, shell},
+    command::incoming::Incoming,
 };
-
-/// Ends the line that gives a command its variables, and by which that is known again.
-const SOURCED: &str = " # hookspan\n";
-
-/// The variables that hooks have set for every command of the event's session.
-pub(super) fn session_variables(event: &Incoming<'_>) -> io::Result<Note> {
-    Note::about(&TABLE, &format!("variables {}", event.session.id))
-}
 
 /// The call as the model made it, with its folder in its input.
 pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
@@ -32,19 +18,7 @@ pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
     if event.session.cwd.as_os_str() != event.text("cwd").as_str() {
         call.input[WORKDIR] = event.text("cwd").into();
     }
-    let own = session_variables(event).ok().and_then(|note| Some(note.0.parent()?.to_owned()));
-    if let Some((line, rest)) =
-        call.input["command"].as_str().and_then(|text| text.split_once(SOURCED))
-        && let Some([dot, file]) = shlex::split(line).as_deref()
-        && own.is_some_and(|own| {
-            dot == "."
-                && std::path::Path::new(file).parent() == Some(&own)
-                && line == format!(". {}", quoted(file))
-        })
-        && event.row.spec.kind != Kind::BeforeTool
-    {
-        call.input["command"] = rest.to_owned().into();
-    }
+    event.hide_sourcing(&mut call);
     Ok(call)
 }
 
@@ -60,36 +34,13 @@ pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Resul
         event.draft.block(why.into());
         return Ok(());
     }
-    let (fixed, is_built_in) = (
-        session_variables(event).ok().and_then(|note| note.read()),
-        is_shell || call.name == "apply_patch",
-    );
-    event.before_tool(call, is_shell, |variables, input| {
-        export(fixed.unwrap_or_default(), variables, input)
-    });
+    let is_built_in = is_shell || call.name == "apply_patch";
+    // Behind another command, Codex would no longer report a patch.
+    event.before_tool_sourcing(call, is_shell, shell::is_patch);
     if let Some(Value::Object(input)) = event.draft.answer.input.as_mut().filter(|_| is_built_in) {
         input.shift_remove(WORKDIR);
     }
     Ok(())
-}
-
-/// Has the command read its variables from a private file, so that no value reaches the conversation.
-fn export(
-    fixed: String,
-    variables: &BTreeMap<String, String>,
-    input: &Value,
-) -> io::Result<Option<Value>> {
-    let (script, command) =
-        (fixed + &exports::script(variables), input["command"].as_str().unwrap_or_default());
-    // Behind another command, Codex would no longer report a patch.
-    if script.is_empty() || shell::is_patch(command) {
-        return Ok(None);
-    }
-    let note = Note::about(&TABLE, &script)?;
-    note.write(&script)?;
-    Ok(Some(
-        json!({"command": format!(". {}{SOURCED}{command}", quoted(&note.0.to_string_lossy()))}),
-    ))
 }
 
 pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result<(), String> {
@@ -108,12 +59,8 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
     let mut result = ToolResult::new(&text, response["isError"] == true);
     result.exit_code = (call.name == "Bash").then(|| transcript.exit_code(&call.id)).flatten();
     result.is_error |= result.exit_code.is_some_and(|code| code != 0);
-    let (failed, code) = (result.is_error, result.exit_code.filter(|&code| code != 0));
-    let outcome = event.raise(
-        if failed { Kind::ToolFailed } else { Kind::AfterTool },
-        Payload::ToolResult { call, result },
-    );
-    if let Some(new) = outcome.rewrites.result.filter(|new| new.text != text) {
+    let code = result.exit_code.filter(|&code| code != 0);
+    if let Some(new) = event.tool_ended(call, result) {
         // The reason of a block takes the result's place, and must not be blank.
         let status =
             code.map(|code| format!("\nProcess exited with code {code}")).unwrap_or_default();

@@ -9,7 +9,7 @@ mod transcript;
 use std::{env, sync::Arc};
 
 use hookspan_core::{
-    EventKind as Kind, Fault, Outcome, Payload, Places, Role, Scope,
+    EventKind as Kind, Fault, Payload, Places, Role, Scope,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
         Source, Transport,
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
-    command::{exports, incoming::Incoming, notes::Note, register, sender},
+    command::{incoming::Incoming, notes::Note, register, sender},
     installed,
     syntax::document::Document,
 };
@@ -138,17 +138,7 @@ impl HostSession for Transcript {
             (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
             // A subagent's task is not the user's prompt.
             (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
-            (Kind::SessionStart, _) => {
-                let script = exports::script(&event.session_start());
-                if !script.is_empty()
-                    && let Err(error) =
-                        calls::session_variables(&event).and_then(|note| note.write(&script))
-                {
-                    event
-                        .draft
-                        .notify(format!("hookspan cannot set variables for the shell: {error}"));
-                }
-            }
+            (Kind::SessionStart, _) => event.session_start_sourcing(),
             (Kind::BeforeTool, _) => calls::before(self, &mut event)?,
             (Kind::PermissionAsked, _) => {
                 calls::call(&mut event).map(|call| event.permission(call))?
@@ -163,17 +153,10 @@ impl HostSession for Transcript {
         }
         // What hooks say there is shown with the next prompt or call.
         if matches!(event.row.spec.kind, Kind::Stop | Kind::RequestStart) {
-            let mut late = Outcome::default();
-            late.context = event.draft.take_context();
-            self.deliver(&event.session, late);
+            event.keep_context();
         }
-        // No hook on a call can end Codex's turn, so the rest of the turn's calls are refused.
-        if let Some(why) = event.draft.answer.halt.take_if(|_| event.row.spec.kind.concerns_tool())
-        {
-            let why = format!("{why}\nA hook has ended this turn. Make no further call.");
-            halt.and_then(|note| note.write(&why))
-                .map_err(|error| format!("it cannot end the turn: {error}"))?;
-            event.draft.show(why);
+        if event.row.spec.kind.concerns_tool() {
+            event.keep_halt(halt)?;
         }
         Ok(event.finish())
     }

@@ -1,73 +1,19 @@
 //! Asks the installed Codex: which hooks it has approved, and what its model says.
 
-use std::{
-    io::{self, BufRead, BufReader, Write},
-    os::unix::process::CommandExt,
-    path::Path,
-    process::{Child, Command, Stdio},
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{io, path::Path, time::Duration};
 
 use hookspan_core::{
     Places, Session, System,
     adapter::{Failure, Judgement},
-    engine::find_programs,
 };
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
-use crate::command::launcher::mark;
+use crate::command::{
+    launcher::mark,
+    run::{self, Run},
+};
 
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// A run of `codex`. Dropping it ends its process group.
-struct Run {
-    child: Child,
-    lines: Receiver<String>,
-    deadline: Instant,
-}
-
-impl Run {
-    fn start(places: &Places, args: &[&str], input: &str, limit: Duration) -> io::Result<Self> {
-        let found =
-            find_programs(Path::new("codex"), &places.var("PATH").unwrap_or_default()).next();
-        let mut command =
-            Command::new(found.ok_or_else(|| io::Error::other("`codex` is not on PATH"))?);
-        command.args(args).current_dir(&places.project).process_group(0);
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (output, (sender, lines)) = (child.stdout.take().map(BufReader::new), mpsc::channel());
-        let mut run = Self { child, lines, deadline: Instant::now() + limit };
-        let pass_on = move || {
-            output
-                .into_iter()
-                .flat_map(BufRead::lines)
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        };
-        thread::Builder::new().spawn(pass_on)?;
-        run.child.stdin.as_mut().map(|stdin| stdin.write_all(input.as_bytes())).transpose()?;
-        Ok(run)
-    }
-
-    /// The next line, or `None` at the end.
-    fn line(&self) -> io::Result<Option<String>> {
-        match self.lines.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-            Err(RecvTimeoutError::Timeout) => Err(io::ErrorKind::TimedOut.into()),
-            line => Ok(line.ok()),
-        }
-    }
-}
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        // The child has not been collected, so its id is still its own.
-        kill_process_group(Pid::from_child(&self.child), Signal::KILL).ok();
-        self.child.wait().ok();
-    }
-}
 
 fn hooks(places: &Places) -> io::Result<Value> {
     let client = json!({"clientInfo": {"name": "hookspan", "version": env!("CARGO_PKG_VERSION")}});
@@ -78,7 +24,7 @@ fn hooks(places: &Places) -> io::Result<Value> {
     ];
     let run = Run::start(
         places,
-        &["app-server"],
+        &["codex", "app-server"],
         &requests.map(|one| format!("{one}\n")).concat(),
         PATIENCE,
     )?;
@@ -123,6 +69,7 @@ pub(super) fn judge(
     limit: Duration,
 ) -> Result<String, Failure> {
     let mut args = vec![
+        "codex",
         "exec",
         "--ephemeral",
         "--skip-git-repo-check",
@@ -132,16 +79,5 @@ pub(super) fn judge(
         "read-only",
     ];
     args.extend(session.model.iter().flat_map(|model| ["--model", model]));
-    let ask = || {
-        let input = format!("{}\n\n{}", question.system, question.prompt);
-        let mut run = Run::start(&Places::new(&session.cwd, "/"), &args, &input, limit)?;
-        run.child.stdin = None;
-        std::iter::from_fn(|| run.line().transpose()).collect::<io::Result<Vec<_>>>()
-    };
-    match ask() {
-        Ok(lines) if lines.is_empty() => Err(Failure::Error("`codex exec` gave no answer".into())),
-        Ok(lines) => Ok(lines.join("\n")),
-        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Failure::Timeout(limit)),
-        Err(error) => Err(Failure::Error(error.to_string())),
-    }
+    run::judge(&args, question, session, limit)
 }

@@ -4,13 +4,14 @@ use hookspan_core::{
     Fault,
     adapter::{Files, Registration},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     agents::codex::{TABLE, source},
     command::{
         launcher::{PARENT_VARIABLE, address},
         register::Receipt,
+        table::Row,
         tools::{server_name, word},
     },
     syntax::document::Document,
@@ -27,6 +28,13 @@ pub(crate) fn project(bridge: &Registration<'_>) -> (String, String) {
         below.map(|rest| format!(r#"[ -z "$d" ] || d=$d/{}; "#, word(rest))).unwrap_or_default();
     let up = r#"d=$PWD; until [ -e "$d/.git" ] || [ -z "$d" ]; do d=${d%/*}; done; "#;
     (format!("{up}{down}"), r#""${d:-$PWD}""#.into())
+}
+
+/// Codex would otherwise move long context to a file.
+pub(crate) fn lift_context_limit(row: &Row, handler: &mut Value) {
+    if row.keys.context.is_some() {
+        handler["additionalContextLimit"] = 0.into();
+    }
 }
 
 /// Puts the MCP server at the end of `config.toml` if it is `wanted`, and otherwise takes it out.

@@ -1,0 +1,83 @@
+//! What Copilot CLI can do as a host, and every loss that this adapter reports.
+
+use hookspan_core::{
+    ActionKind, Effect, EventKind as Kind, HandlerKind,
+    adapter::{
+        Capabilities, Capability, Fact, Limit, When,
+        When::{Action, Handler, Mentions},
+    },
+};
+
+use crate::{command::words::ASYNC_KEY, loss::{
+CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses}};
+
+losses! {
+    NO_MODEL: "copilot-no-model", Inert,
+        "Copilot CLI gives hooks no way to its model, so this handler always fails, which blocks nothing.",
+        "Use a command that asks a model itself.";
+    TURN_GOES_ON: "copilot-turn-goes-on", Weaker,
+        "No hook on a call can end Copilot's turn. The model is told why, and all its further calls in that turn are refused.",
+        "Block the call or replace its result, if the model must not act on it.";
+    FAILED_RESULT_KEPT: "copilot-failed-result-kept", Weaker,
+        "Copilot lets no hook change the error of an MCP, web or file tool. The output of a command that fails can be changed.",
+        "Block calls whose error may hold a secret before they run.";
+    EVERY_APPROVAL: "copilot-every-approval", Stricter,
+        "Copilot asks the hook about calls that are approved already too. It takes no changed input there, so that refuses the call.",
+        "Decide in a hook that runs before the tool.";
+    COMPACTION_OBSERVED: "copilot-compaction-observed", Weaker,
+        "The hook runs before a compaction, and cannot cancel or guide it.",
+        "Use the hook only to keep a record.";
+    SESSION_EVENTS: "copilot-session-events", Weaker,
+        "Copilot reports a session's start with its first prompt, and none after a compaction. In an editor it reports the end after every turn.",
+        "Make the hook safe to run more than once.";
+    STOP_CAPPED: "copilot-stop-capped", Weaker,
+        "Copilot ends the turn after eight continuations in a row, even with calls between them.",
+        "Have the hook name all that is left to do at once.";
+}
+
+const REWRITES: When = When::Effect(Effect::Rewrite);
+const HALTS: When = When::Effect(Effect::Halt);
+const ON_CALLS: &[Limit] = limits![TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"])];
+
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
+        Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Subject("compact"); SESSION_EVENTS if When::Subject("clear")]).only(&["startup", "resume"]),
+        Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
+        Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
+        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
+        Capability::new(Kind::SystemPrompt, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(
+            Kind::BeforeTool,
+            "preToolUse",
+            limits![
+                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["defer", "ui"]);
+                TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
+            ],
+        ),
+        Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if Mentions(&["interrupt"])]),
+        Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
+        Capability::new(Kind::AfterTool, "postToolUse", ON_CALLS),
+        Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
+        Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
+        Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),
+        Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)]),
+        Capability::new(Kind::SubagentStart, "subagentStart", &[]),
+        Capability::new(Kind::SubagentStop, "subagentStop", &[]),
+        Capability::new(Kind::BeforeCompaction, "preCompact", limits![COMPACTION_OBSERVED]),
+        Capability::new(Kind::Notification, "notification", &[]),
+    ],
+    limits![
+        NO_MODEL if Handler(HandlerKind::Prompt);
+        NO_MODEL if Handler(HandlerKind::Agent);
+        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
+        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
+        CONTEXT_LATER if When::Background;
+        NO_WAKE if When::Rewakes;
+    ],
+    &[
+        "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
+        "VS Code and Copilot's cloud agent load .github/hooks/ too. hookspan does not know their events, so it blocks their prompts and calls unless HOOKSPAN_OFF=1 is set.",
+    ],
+)
+.telling(&[Fact::Original, Fact::AskedCallId])
+.without_tools();

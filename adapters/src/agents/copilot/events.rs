@@ -1,0 +1,150 @@
+//! Copilot CLI's events: a row for each, their payloads under the usual keys, and their answers.
+
+use std::{env, path::Path};
+
+use hookspan_core::{
+    Action, Decision, EventKind as Kind, Payload, ToolCall, ToolResult,
+    adapter::{Tools, Workplace},
+};
+use serde_json::{Value, json};
+
+use super::{tools::TOOLS, transcript};
+use crate::command::{
+    answer::Keys,
+    incoming::Incoming,
+    sender,
+    table::{Missing::*, Row},
+};
+
+/// A payload does not name its event, so each entry puts that in this variable.
+pub(super) const VARIABLE: &str = "HOOKSPAN_EVENT";
+
+const PLAIN: Keys = Keys { notice: None, halt: None, nested: None, has_progress: true, ..Keys::PLAIN };
+const CONTEXT: Keys = Keys { context: Some("/additionalContext"), ..PLAIN };
+const STOP: Keys = Keys { decision: Some("/decision"), words: Keys::BLOCK.words, reason: Some("/reason"), ..PLAIN };
+const PROMPT: Keys = Keys { context: CONTEXT.context, prompt: Some("/modifiedPrompt"), ..STOP };
+const RESULT: Keys = Keys { result: Some("/modifiedResult"), ..CONTEXT };
+const CALL: Keys = Keys {
+    decision: Some("/permissionDecision"),
+    words: &[(Decision::Allow, "allow"), (Decision::Deny, "deny"), (Decision::Ask, "ask")],
+    reason: Some("/permissionDecisionReason"),
+    input: Some("/modifiedArgs"),
+    ..CONTEXT
+};
+const APPROVAL: Keys = Keys { decision: Some("/behavior"), words: Keys::PERMISSION.words, reason: Some("/message"), ..PLAIN };
+
+pub(super) const ROWS: &[Row] = &[
+    Row::hosted("sessionStart", Kind::SessionStart, &CONTEXT, Warns, &[Kind::ConfigLoaded]),
+    Row::hosted("userPromptSubmitted", Kind::PromptSubmit, &PROMPT, Denies, &[Kind::SystemPrompt, Kind::MessageEnd]),
+    Row::hosted("preToolUse", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
+    Row::hosted("permissionRequest", Kind::PermissionAsked, &APPROVAL, Denies, &[]),
+    Row::hosted("postToolUse", Kind::AfterTool, &RESULT, Withholds, &[Kind::ToolFailed]),
+    Row::hosted("postToolUseFailure", Kind::ToolFailed, &CONTEXT, Warns, &[]),
+    Row::hosted("agentStop", Kind::Stop, &STOP, Warns, &[Kind::MessageEnd, Kind::RequestEnd]),
+    Row::hosted("subagentStart", Kind::SubagentStart, &CONTEXT, Passes, &[]),
+    Row::hosted("subagentStop", Kind::SubagentStop, &STOP, Passes, &[]),
+    Row::hosted("preCompact", Kind::BeforeCompaction, &PLAIN, Passes, &[]),
+    Row::hosted("notification", Kind::Notification, &PLAIN, Passes, &[]),
+    Row::hosted("sessionEnd", Kind::SessionEnd, &PLAIN, Passes, &[]),
+];
+
+pub(super) fn translate(event: &mut Value) -> Result<(), String> {
+    if !event["timestamp"].is_number() {
+        return Err(format!("they were migrated to Copilot CLI, and this event seems to come from {}", sender::guess(event)));
+    }
+    event["hook_event_name"] = env::var(VARIABLE).map_err(|_| format!("{VARIABLE} does not name the event"))?.into();
+    // A subagent's events carry its own id as the session's.
+    event["session_id"] = event.get("parentAgentId").unwrap_or(&event["sessionId"]).clone();
+    event["transcript_path"] = json!(transcript::path(event["session_id"].as_str().unwrap_or_default()));
+    event["agent_type"] = json!(event["agentType"].as_str().map(|name| TOOLS.core_agent(name)));
+    for (own, usual) in [("agentId", "agent_id"), ("response", "last_assistant_message"), ("customInstructions", "custom_instructions")] {
+        event[usual] = event[own].take();
+    }
+    if event["source"] == "new" {
+        event["source"] = "startup".into();
+    }
+    if event["toolInput"].is_null() && event["toolName"].as_str().is_some_and(|name| name.contains('-')) {
+        event["toolName"] = transcript::mcp_tool(event)?.into();
+    }
+    Ok(())
+}
+
+pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+    let (kind, halt) = (event.row.spec.kind, event.note("halt"));
+    let halted = halt.as_ref().ok().and_then(|note| note.read());
+    match (kind, halted) {
+        // A subagent's task is not the user's prompt, and its end has an event of its own.
+        (Kind::PromptSubmit | Kind::Stop, _) if event.session.subagent.is_some() => {}
+        (Kind::PromptSubmit, _) if event.is_objection() => {}
+        (Kind::PromptSubmit, _) => {
+            halt.ok().and_then(|note| note.take());
+            event.handle()?;
+            event.draft.answer.halt.take().into_iter().for_each(|why| event.draft.block(why));
+            return Ok(());
+        }
+        (Kind::BeforeTool, Some(why)) => event.draft.block(why),
+        (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
+        (Kind::SessionStart, _) => event.session_start_sourcing(),
+        (Kind::BeforeTool, _) => before(event)?,
+        (Kind::PermissionAsked, _) => permission(event),
+        (Kind::AfterTool | Kind::ToolFailed, _) => after(event)?,
+        (Kind::Stop, _) => {
+            event.message["last_assistant_message"] = transcript::last_reply(event).into();
+            event.stop_remembering()?;
+        }
+        // In an editor this comes after every turn, so the modules must keep their state.
+        (Kind::SessionEnd, _) if event.message["reason"] == "complete" => {
+            event.raise(kind, Payload::SessionEnd { reason: "other".into() });
+        }
+        _ => event.handle()?,
+    }
+    if kind.concerns_tool() { event.keep_halt(halt) } else { Ok(()) }
+}
+
+/// A request for permission has only a part of its call, so the call is kept under that part.
+fn before(event: &mut Incoming<'_>) -> Result<(), String> {
+    let call = event.before_unnumbered(event.message["toolName"] == "bash")?;
+    if !event.hooks.listens(Kind::PermissionAsked, &event.session) {
+        return Ok(());
+    }
+    let found = TOOLS.analyse(&call, Workplace::new(&event.session.cwd, Path::new("/")));
+    for action in found.map(|found| found.actions).unwrap_or_default() {
+        let part = match action {
+            Action::Run { command: text, .. } | Action::Fetch { url: text } => text,
+            Action::Mcp { server, tool, .. } => format!("{server}/{tool}"),
+            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Read { path, .. } => path.display().to_string(),
+            _ => continue,
+        };
+        let kept = event.note(&format!("asked {part}")).and_then(|note| note.write(&json!(call).to_string()));
+        kept.map_err(|error| format!("it cannot keep the call for its approval: {error}"))?;
+    }
+    Ok(())
+}
+
+fn permission(event: &mut Incoming<'_>) {
+    let part = ["command", "file_path", "path", "url"].iter().find_map(|key| event.message["toolInput"][key].as_str());
+    let note = event.note(&format!("asked {}", part.map_or_else(|| event.text("toolName"), String::from)));
+    if let Some(mut call) = note.ok().and_then(|note| serde_json::from_str::<ToolCall>(&note.take()?).ok()) {
+        event.hide_sourcing(&mut call);
+        event.permission(call);
+    }
+}
+
+fn after(event: &mut Incoming<'_>) -> Result<(), String> {
+    let (call, response) = (event.ended_call()?, event.response());
+    let shown = response["textResultForLlm"].as_str().map_or_else(|| event.text("error"), String::from);
+    let (text, exit_code) = transcript::split_trailer(&shown);
+    let mut old = ToolResult::new(text, response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0));
+    old.exit_code = exit_code;
+    let Some(new) = event.tool_ended(call, old) else { return Ok(()) };
+    if event.row.keys.result.is_some() {
+        event.draft.answer.result = Some(result(&(new.text + &shown[text.len()..]), new.is_error));
+    } else {
+        event.show_rewritten("result", text, Some(new.text));
+    }
+    Ok(())
+}
+
+pub(super) fn result(text: &str, is_error: bool) -> Value {
+    json!({"resultType": if is_error { "failure" } else { "success" }, "textResultForLlm": text})
+}

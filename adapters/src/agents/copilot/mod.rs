@@ -1,0 +1,62 @@
+//! Copilot CLI as a host: a file in `.github/hooks/` starts the bridge for each event.
+
+mod capabilities;
+mod events;
+mod settings;
+mod tools;
+mod transcript;
+
+use std::time::Duration;
+
+use hookspan_core::{Adapter, System};
+use serde_json::json;
+
+use crate::{
+    command::{
+        host::{CommandHost, Loading},
+        launcher,
+        table::{HostTable, Launching, Names},
+    },
+    host_only::HostOnly,
+    syntax::splice::Editor,
+};
+
+pub(crate) static ADAPTER: Adapter =
+    Adapter::new(System::Copilot, &OWN, &tools::TOOLS, &OWN, &HOST, capabilities::LOSSES);
+
+static OWN: HostOnly = HostOnly { system: System::Copilot, own_hooks: settings::own_hooks };
+
+static HOST: CommandHost = CommandHost {
+    table: &TABLE,
+    capabilities: &capabilities::CAPABILITIES,
+    package: ("@github/copilot", &["1.0.102"]),
+    marks: &[".github/hooks", ".github/copilot", ".github/copilot-instructions.md"],
+    switched_off: settings::switched_off,
+    is_trusted: settings::is_trusted,
+    how_to_trust: "Copilot CLI skips a project's hooks in silence until you trust its folder: start `copilot` there, and have it remember the folder. `hookspan status` shows whether that is done.",
+    loading: Some(Loading { system: System::Claude, hooks: settings::loaded_hooks, register: settings::register }),
+    translate: events::translate,
+    answer: events::answer,
+    messages: transcript::messages,
+    judge: &[],
+};
+
+pub(super) static TABLE: HostTable = HostTable {
+    system: System::Copilot,
+    rows: events::ROWS,
+    names: Names { tool: "toolName", input: "toolArgs", response: "toolResult", ..Names::USUAL },
+    launching: Launching {
+        file: settings::file,
+        open: |file, _, text| Editor::open(file, text),
+        project: |_| (String::new(), r#""$COPILOT_PROJECT_DIR""#.into()),
+        arguments: launcher::WITHIN,
+        uses_sh: false,
+        timeout_unit: Duration::from_secs(1),
+        time_at_end: Duration::from_secs(30),
+        has_on_failure: false,
+        complete: |row, handler| handler["env"] = json!({events::VARIABLE: row.spec.name}),
+        withhold: |_, why| json!({"modifiedResult": events::result(&format!("Result withheld: {why}"), true)}),
+        pid_variable: launcher::PARENT_VARIABLE,
+        released: &[],
+    },
+};

@@ -1,0 +1,91 @@
+//! Copilot CLI, offline and in a folder that it trusts: its settings, and actions as its tool calls.
+
+use hookspan_core::System;
+use serde_json::json;
+
+use super::acp::Acp;
+use super::agent::{self, Kind};
+use super::patch::{envelope, needs_patches};
+use crate::case::{Action, Call, Change, Permissions, Step};
+use crate::error::Fault;
+use crate::model::{Tools, View};
+use crate::stage::Stage;
+
+pub(super) const KIND: Kind = Kind {
+    system: System::Copilot,
+    starts_afresh: true,
+    takes_timeouts: false,
+    programs: &[("copilot", "npm install --global @github/copilot"), ("node", "your system's package manager")],
+    tools: |_| Box::new(CopilotTools),
+    prepare,
+    disarm: |stage, instead| {
+        stage.args.push("--bash-env=on");
+        agent::disarm_bash(stage, instead)
+    },
+    converse: |kind, stage| agent::converse::<Acp<'_>>(kind, stage),
+};
+
+fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    agent::require_person(stage)?;
+    stage.configure(".copilot/config.json", &json!({ "trustedFolders": [stage.project] }).to_string())?;
+    // It offers a patch tool, in place of `create` and `edit`, to models with such a name.
+    let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "claude-sonnet-4.5" };
+    let variables = [
+        ("COPILOT_OFFLINE", "true"),
+        ("COPILOT_AUTO_UPDATE", "false"),
+        ("COPILOT_PROVIDER_TYPE", "anthropic"),
+        ("COPILOT_PROVIDER_BASE_URL", &stage.url),
+        ("COPILOT_PROVIDER_API_KEY", "dummy"),
+        ("COPILOT_MODEL", model),
+    ];
+    stage.env.extend(variables.map(|(name, value)| (name, value.into())));
+    stage.args.push("--acp");
+    if stage.case.permissions == Permissions::Granted {
+        stage.args.extend(["--allow-all-tools", "--allow-all-paths"]);
+    }
+    for step in stage.case.calls() {
+        if let Some(Action::Delegate { agent: Some(name), .. }) = &step.action
+            && !["general-purpose", "Explore"].contains(&&**name)
+        {
+            let text = format!("---\nname: {name}\ndescription: A helper.\n---\nHelp.\n");
+            stage.configure(&format!(".copilot/agents/{name}.agent.md"), &text)?;
+        }
+    }
+    stage.model.script().awaited = stage.mcp_listed();
+    Ok(())
+}
+
+struct CopilotTools;
+
+impl Tools for CopilotTools {
+    fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
+        let (None, Some(action)) = (step.via.get(&System::Copilot), &step.action) else {
+            return step.via.get(&System::Copilot).cloned().into_iter().collect();
+        };
+        let patches = view.request.offers("apply_patch");
+        let patch = |changes| Call::new("apply_patch", json!({ "input": envelope(changes, view.project) }));
+        vec![match action {
+            Action::Run { command, .. } => Call::new("bash", json!({ "command": command, "description": "A command" })),
+            Action::Read(path) => Call::new("view", json!({ "path": path })),
+            Action::Change(Change::Write { path, content }) if !patches => {
+                Call::new("create", json!({ "path": path, "file_text": content }))
+            }
+            Action::Change(Change::Edit { path, old, new }) if !patches => {
+                Call::new("edit", json!({ "path": path, "old_str": old, "new_str": new }))
+            }
+            Action::Change(one) => patch(std::slice::from_ref(one)),
+            Action::Patch(changes) => patch(changes),
+            Action::Grep { pattern, path } => {
+                let input = json!({ "pattern": pattern, "paths": path, "output_mode": "content" });
+                Call::new(if patches { "rg" } else { "grep" }, input)
+            }
+            Action::Glob(pattern) => Call::new("glob", json!({ "pattern": pattern })),
+            Action::Delegate { task, agent, .. } => {
+                let agent = agent.as_deref().map_or("general-purpose", |name| if name == "Explore" { "explore" } else { name });
+                Call::new("task", json!({ "description": "A task", "prompt": task, "agent_type": agent, "name": "helper" }))
+            }
+            Action::Mcp { server, tool, input } => Call { name: format!("{server}-{tool}"), input: input.clone() },
+            Action::Tool(call) => call.clone(),
+        }]
+    }
+}
