@@ -85,10 +85,12 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     let registered =
         adapter(host).host.register(&manifest.registration(&file, places), &mut staged);
     let changes = registered.and_then(|_| staged.changes());
+    let loaded = copies::loaded(host, scope, places);
     for Change { path, before, .. } in
         changes.map_err(|fault| status.problems.push(fault.to_string())).unwrap_or_default()
     {
         let (list, state) = match before {
+            _ if loaded.as_ref().is_some_and(|(first, _)| first.file == path) => continue,
             None if path.ends_with(".sh") => (&mut status.problems, "has lost its launcher"),
             None => (&mut status.problems, "is missing, so no bridged hook runs"),
             Some(text) if shim::is_released(&path, &text) => {
@@ -135,6 +137,8 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             copy.origin
         ));
     }
+    status.problems.extend(copies::repeated(host, inventory.hooks.iter().map(|found| &found.hook), places));
+    status.problems.extend(loaded.map(|(first, why)| format!("{first}: {why}")));
     if !manifest.has_tools && status.rows.iter().any(|row| row.event.starts_with("tool:")) {
         status.problems.push(format!("A module now registers tools. {again}"));
     }

@@ -90,8 +90,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     if args.list {
-        let own =
-            args.subject.parse().ok().filter(|&system| system != System::Codex || args.bridged);
+        // Without the flag, these names mean a profile.
+        let profiled = [System::Codex, System::Copilot, System::Gemini];
+        let own = args.subject.parse().ok().filter(|one| args.bridged || !profiled.contains(one));
         return list(&args.suite(own)?, json);
     }
     let mut baseline = match &args.baseline {
@@ -173,6 +174,8 @@ fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
 
 impl Args {
     fn suite(&self, own: Option<System>) -> anyhow::Result<Suite> {
+        // An agent with no cases of its own plays Claude Code's.
+        let own = own.map(|own| if System::SOURCES.contains(&own) { own } else { System::Claude });
         let mut suite = Suite::load(self.cases.as_deref(), self.dialect.or(own), &self.filters)?;
         if let Some(level) = self.level {
             suite = suite.at_level(level)?;

@@ -40,7 +40,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         });
         let looked: Vec<_> = inventory.looked.iter().map(|looked| &looked.path).collect();
         output::print_json(
-            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "looked": looked}),
+            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "not_sources": report::unread_json(&inventory.unmoved), "looked": looked}),
         )?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -60,7 +60,9 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         true => output::harmless(&project::nothing_found(&inventory)) + "\n",
         false => output::table(["HOME", "EVENT", "RUNS", "SOURCE", "LOADED BY"], &rows),
     };
-    output::print(&(listed + &report::dead_text(&inventory.dead)))?;
+    let unread = inventory.unmoved.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
+    let unread = report::section("Staying behind:", unread);
+    output::print(&(listed + &report::dead_text(&inventory.dead) + &unread))?;
     Ok(ExitCode::SUCCESS)
 }
 

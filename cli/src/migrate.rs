@@ -2,6 +2,7 @@
 
 use std::{path::Path, process::ExitCode};
 
+use anyhow::ensure;
 use hookspan_adapters::migrate::{self, Change, Plan, Request, Source};
 use hookspan_core::{Scope, System};
 use serde_json::{Value, json};
@@ -16,6 +17,7 @@ use crate::{
 const EXAMPLES: &str = "\
 Examples:
   hookspan migrate --from claude --to omp,aru
+  hookspan migrate --to all                          Every agent that is installed or set up here
   hookspan migrate --to claude --dry-run             Every other system's hooks; only show the changes
   hookspan migrate --from claude --to omp --scope user
   hookspan migrate --to omp --undo
@@ -28,9 +30,9 @@ pub(crate) struct Args {
     /// The agents whose hooks to take, or a file from `export` [default: all agents]
     #[arg(long, value_name = "SYSTEM|FILE")]
     from: Option<String>,
-    #[arg(help = with_systems("The agents that are to run them"))]
-    #[arg(long, value_name = "SYSTEM", value_delimiter = ',', required_unless_present = "undo")]
-    to: Vec<System>,
+    #[arg(help = with_systems("The agents that are to run them; `all` is those that are installed or set up in the project"))]
+    #[arg(long, value_name = "SYSTEM", value_delimiter = ',', required_unless_present = "undo", value_parser = target)]
+    to: Vec<Target>,
     /// Whose hooks to take, and where to register them: project, local or user
     #[arg(long, default_value = "project")]
     scope: Scope,
@@ -53,12 +55,39 @@ pub(crate) struct Args {
     undo: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    All,
+    One(System),
+}
+
+fn target(text: &str) -> Result<Target, String> {
+    if text == "all" { Ok(Target::All) } else { text.parse().map(Target::One).map_err(|why| why + " or all") }
+}
+
+/// The agents that `all` stands for, each with the reason. Undoing takes every bridge.
+fn chosen(project: &Project, args: &Args) -> anyhow::Result<Vec<(System, String)>> {
+    if !args.to.contains(&Target::All) || args.undo {
+        return Ok(Vec::new());
+    }
+    let found = migrate::agents_in_use(&project.places);
+    ensure!(!found.is_empty(), "no agent is installed or set up in this project. Name one after `--to`.");
+    Ok(found)
+}
+
 pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let from = args.from.as_deref().map_or(Source::Systems(Vec::new()), |from| {
         let systems: Result<_, _> = from.split(',').map(str::parse).collect();
         systems.map_or_else(|_| Source::File(project.portable(Path::new(from))), Source::Systems)
     });
-    let mut request = Request::new(from, args.to);
+    let chosen = chosen(project, &args)?;
+    let named = args.to.iter().flat_map(|target| match target {
+        Target::One(system) => std::slice::from_ref(system),
+        Target::All if args.undo => System::ALL,
+        Target::All => &[],
+    });
+    let to = named.copied().chain(chosen.iter().map(|(system, _)| *system)).collect();
+    let mut request = Request::new(from, to);
     (request.scope, request.detach, request.allow_weaker) =
         (args.scope, args.detach, args.allow_weaker);
     request.all_events = args.all_events;
@@ -72,8 +101,14 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         plan.apply()?;
     }
     if json {
-        output::print_json(&to_json(&plan, args.dry_run))?;
+        let mut report = to_json(&plan, args.dry_run);
+        report["chosen"] = chosen.iter().map(|(system, why)| json!({"agent": system, "why": why})).collect();
+        output::print_json(&report)?;
     } else {
+        let names: Vec<_> = chosen.iter().map(|(system, why)| format!("{} ({why})", system.title())).collect();
+        if !names.is_empty() {
+            output::print(&format!("`all` is {}.\n\n", names.join(", ")))?;
+        }
         output::print(to_text(&plan, args.dry_run, args.undo).trim_start_matches('\n'))?;
     }
     plan.warnings.iter().for_each(|warning| output::warn(warning));
@@ -88,7 +123,8 @@ fn to_json(plan: &Plan, dry_run: bool) -> Value {
     json!({
         "hooks": plan.rows.iter().map(report::row_json).collect::<Vec<_>>(),
         "staying": staying.collect::<Vec<_>>(),
-        "not_hooks": plan.unmoved.iter().map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
+        "not_sources": report::unread_json(&plan.unmoved),
+        "not_hooks": plan.unmoved.iter().filter(|one| one.hook_of.is_none()).map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
         "dead": report::dead_json(&plan.dead),
         "files": plan.changes.iter().map(file).collect::<Vec<_>>(),
         "written": !dry_run,
@@ -110,10 +146,7 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
             hook.origin.scope
         )
     });
-    let unmoved = plan.unmoved.iter().map(|one| {
-        let place = report::place(&one.origin.file, one.origin.line);
-        format!("  {place}: {} (no hook, so no bridge carries it)\n", output::name(&one.what))
-    });
+    let unmoved = plan.unmoved.iter().map(report::unmoved_line);
     text += &report::section("Staying behind:", staying.chain(unmoved));
     text +=
         &report::section("Note:", plan.notes.iter().map(|note| format!("  {}\n", harmless(note))));

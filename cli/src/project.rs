@@ -28,7 +28,7 @@ pub(crate) struct Extras {
 // Which hooks to read.
 #[derive(clap::Args)]
 pub(crate) struct Sources {
-    #[arg(help = with_systems("The agents whose hooks to take [default: all]"))]
+    #[arg(help = with_sources("The agents whose hooks to take [default: all]"))]
     #[arg(long, value_name = "SYSTEM", value_delimiter = ',')]
     pub(crate) from: Vec<System>,
     #[command(flatten)]
@@ -44,6 +44,12 @@ pub(crate) struct Project {
 /// A line of help that ends in the names of all systems.
 pub(crate) fn with_systems(help: &str) -> String {
     let names: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
+    format!("{help}: {}", names.join(", "))
+}
+
+/// The same for the systems whose hooks can be taken.
+fn with_sources(help: &str) -> String {
+    let names: Vec<_> = System::SOURCES.iter().map(|system| system.name()).collect();
     format!("{help}: {}", names.join(", "))
 }
 

@@ -2,7 +2,7 @@
 
 use clap::builder::styling::Style;
 use hookspan_adapters::Row;
-use hookspan_core::{Grade, Hook, Loss, adapter::Dead};
+use hookspan_core::{Grade, Hook, Loss, adapter::{Dead, Unmoved}};
 use serde_json::{Value, json};
 
 use crate::output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, clipped, harmless, paint};
@@ -140,4 +140,21 @@ pub(crate) fn dead_text(dead: &[Dead]) -> String {
 pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
     let lines: String = lines.collect();
     if lines.is_empty() { lines } else { format!("\n{}\n{lines}", paint(BOLD, title)) }
+}
+
+/// A line of a section, for a guard that no bridge carries.
+pub(crate) fn unmoved_line(one: &Unmoved) -> String {
+    let why = match one.hook_of {
+        Some(system) => format!("a hook of {}, which cannot be migrated yet", system.title()),
+        None => "no hook, so no bridge carries it".into(),
+    };
+    format!("  {}: {} ({why})\n", place(&one.origin.file, one.origin.line), output::name(&one.what))
+}
+
+/// The hooks of the agents that are no sources.
+pub(crate) fn unread_json(unmoved: &[Unmoved]) -> Value {
+    let hook = |one: &Unmoved| {
+        Some(json!({"system": one.hook_of?, "source": one.origin.file, "line": one.origin.line, "what": one.what}))
+    };
+    unmoved.iter().filter_map(hook).collect()
 }

@@ -148,7 +148,7 @@ impl CaseResult {
         let mut words = vec!["hookspan", "conformance", "--subject", &self.subject];
         words.extend(["--dialect", self.dialect.name()]);
         // Without the flag, that name means the agent's profile.
-        let is_bridged = self.subject == System::Codex.name() && !self.migration.is_empty();
+        let is_bridged = crate::subject::is_profile(&self.subject) && !self.migration.is_empty();
         words.extend(is_bridged.then_some("--bridged"));
         words.extend(folder.iter().flat_map(|folder| ["--cases", folder]));
         words.extend(["--keep", &self.id]);

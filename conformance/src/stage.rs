@@ -34,6 +34,8 @@ pub(crate) struct Stage {
     pub(crate) env: Vec<(&'static str, String)>,
     /// The arguments that its subject has chosen for the agent.
     pub(crate) args: Vec<&'static str>,
+    /// A folder for what an agent unpacks or compiles, which the whole run may share.
+    pub(crate) cache: PathBuf,
     dialogs: AtomicUsize,
     deadline: Instant,
 }
@@ -71,7 +73,8 @@ impl Stage {
         let model = Model::serve(listener, Script::new(&case, tools, &project), case.http.clone())?;
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
         let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
-        let stage = Self { case, root, project, home, url, model, output, env, args: Vec::new(), dialogs, deadline };
+        let cache = root.join("cache");
+        let stage = Self { case, root, project, home, url, model, output, env, args: Vec::new(), cache, dialogs, deadline };
         stage.add_mcp_servers()?;
         Ok(stage)
     }

@@ -94,6 +94,9 @@ pub(crate) struct Screen {
     state: Escape,
     /// How often the window's title has been set.
     pub(crate) titles: usize,
+    /// The last command to the terminal that set one.
+    title: Vec<u8>,
+    is_in_title: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -109,6 +112,10 @@ enum Escape {
 impl Screen {
     pub(crate) fn shows(&self, text: &str) -> bool {
         String::from_utf8_lossy(&self.text).contains(text)
+    }
+
+    pub(crate) fn is_titled(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.title).contains(text)
     }
 
     pub(crate) fn forget(&mut self) {
@@ -136,7 +143,15 @@ impl Screen {
                     Escape::Outside
                 }
                 (Escape::CommandStart, _) => {
-                    self.titles += usize::from(byte == b'0');
+                    self.is_in_title = byte == b'0';
+                    if self.is_in_title {
+                        self.titles += 1;
+                        self.title.clear();
+                    }
+                    Escape::Command
+                }
+                (Escape::Command, _) if self.is_in_title => {
+                    self.title.push(byte);
                     Escape::Command
                 }
                 (state, _) => state,

@@ -24,12 +24,14 @@ pub enum System {
     Opencode,
     /// GitHub's Copilot CLI. It is a host, and no source.
     Copilot,
+    /// Gemini CLI. It is a host, and no source.
+    Gemini,
 }
 
 impl System {
     /// Every system, in the order in which their hooks run.
     pub const ALL: &'static [System] =
-        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode, System::Copilot];
+        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode, System::Copilot, System::Gemini];
 
     /// The systems whose own hooks can be migrated. The others only run these.
     pub const SOURCES: &'static [System] =
@@ -44,6 +46,7 @@ impl System {
             System::Codex => "codex",
             System::Opencode => "opencode",
 System::Copilot => "copilot",
+System::Gemini => "gemini",
         }
     }
 
@@ -56,6 +59,7 @@ System::Copilot => "copilot",
             System::Codex => "Codex",
             System::Opencode => "opencode",
 System::Copilot => "Copilot CLI",
+System::Gemini => "Gemini CLI",
         }
     }
 }

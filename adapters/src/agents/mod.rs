@@ -4,13 +4,14 @@ mod aru;
 mod claude;
 mod codex;
 mod copilot;
+mod gemini;
 mod omp;
 mod opencode;
 
 use hookspan_core::{Adapter, System};
 
 pub(crate) static ADAPTERS: [&Adapter; System::ALL.len()] =
-    [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER, &codex::ADAPTER, &opencode::ADAPTER, &copilot::ADAPTER];
+    [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER, &codex::ADAPTER, &opencode::ADAPTER, &copilot::ADAPTER, &gemini::ADAPTER];
 
 /// The adapter of one system.
 pub fn adapter(system: System) -> &'static Adapter {

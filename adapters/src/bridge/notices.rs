@@ -10,7 +10,7 @@ use hookspan_core::{
 use super::{Address, Bridge};
 use crate::{
     agents::adapter,
-    project::{events, grade::Row, health, inventory::Inventory},
+    project::{copies, events, grade::Row, health, inventory::Inventory},
 };
 
 impl Bridge {
@@ -51,7 +51,7 @@ impl Bridge {
 
     /// What a linked source has come to lose since it was migrated, and an agent that is new.
     fn at_start(&self, event: &Event) -> Vec<String> {
-        let Address { host, ref places, .. } = self.address;
+        let Address { host, scope, ref places } = self.address;
         let Some((inventory, rows)) = self.graded() else { return Vec::new() };
         let losses = rows.iter().filter(|row| row.is_finding()).map(health::unaccepted);
         let dead = inventory.problems.iter().map(|problem| problem.diagnostic.to_string());
@@ -66,7 +66,8 @@ impl Bridge {
         let lacking =
             self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows));
         let lacking = lacking.into_iter().flatten().map(|(_, why)| why);
-        losses.chain(dead).chain(stuck).chain(lacking).chain(version).collect()
+        let loaded = copies::loaded(host, scope, places).map(|(first, why)| format!("{first}: {why}"));
+        losses.chain(dead).chain(stuck).chain(lacking).chain(loaded).chain(version).collect()
     }
 
     /// Names, once, a tool of the agent's own that is in no table, with the guards that miss it.

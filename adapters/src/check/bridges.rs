@@ -1,4 +1,5 @@
-//! Finds the files of hookspan's own bridges that cannot be read, as after a merge with conflicts.
+//! Finds the files of hookspan's own bridges that cannot be read, as after a merge with conflicts, and
+//! the hooks that need a bridge.
 
 use hookspan_core::{
     Diagnostic, Places, Position, Rule, Scope, Severity, System, adapter::Checked,
@@ -8,6 +9,7 @@ use crate::{
     agents::adapter,
     module::shim,
     project::{
+        copies,
         manifest::{self, Manifest},
         stored,
     },
@@ -21,9 +23,30 @@ pub(super) static BROKEN: Rule = Rule::new(
     "Resolve the conflict or restore the file, then run `hookspan migrate` again.",
 );
 
+pub(super) static NEEDED: Rule = Rule::new(
+    "bridge-needed",
+    Severity::Warning,
+    "Copilot CLI runs a project's Claude Code hooks by itself, with other keys in the payload. A guard then blocks every call, or none.",
+    "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.",
+);
+
+/// The finding for hooks that `host` misreads, if the project has files of that agent or a bridge to it.
+fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
+    let manifest = manifest::path(host, Scope::Project);
+    let mut marks = adapter(host).host.marks().iter().copied().chain([&*manifest]);
+    let mark = marks.find(|mark| places.resolve(mark).exists())?;
+    let (first, _) = copies::loaded(host, scope, places)?;
+    let text = stored::read(places, &first.file).ok()??;
+    let at: usize = text.split_inclusive('\n').take(first.line? as usize - 1).map(str::len).sum();
+    let at = at + text[at..].len() - text[at..].trim_start().len();
+    let why = format!("this project uses {} too ({mark}), and no bridge runs these hooks for it", host.title());
+    Some(Diagnostic::new(&NEEDED, &first.file, Position::of(&text, at..at + 1), why))
+}
+
 pub(super) fn check(places: &Places, hosts: impl Iterator<Item = System>) -> Checked {
     let mut checked = Checked::default();
     for (host, &scope) in hosts.flat_map(|host| Scope::ALL.iter().map(move |scope| (host, scope))) {
+        checked.diagnostics.extend(misread(places, host, scope));
         let manifest = manifest::path(host, scope);
         for file in adapter(host).host.files_at(scope, places).into_iter().chain([manifest.clone()])
         {

@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::PathBuf,
+    process::Command,
 };
 
 use hookspan_core::{Outcome, Places, Session, engine::private_folder};
@@ -17,8 +18,7 @@ pub(crate) struct Note(pub PathBuf);
 impl Note {
     /// The note about `topic`, which may be any text.
     pub(crate) fn about(table: &HostTable, topic: &str) -> io::Result<Self> {
-        let named = env::var(table.launching.pid_variable).ok().and_then(|pid| pid.parse().ok());
-        let agent: u32 = named.unwrap_or_else(std::os::unix::process::parent_id);
+        let agent = agent_id(table);
         let folder = private_folder(&Places::new("/", "/"))?.join(format!("agent-{agent}"));
         // The bridges of two scopes differ in their arguments alone.
         let name = uuid(&(env::args_os().skip(1).collect::<Vec<_>>(), topic));
@@ -53,6 +53,23 @@ impl Note {
     fn late(table: &HostTable, session: &Session) -> io::Result<Self> {
         Self::about(table, &format!("late {}", session.id))
     }
+}
+
+fn agent_id(table: &HostTable) -> u32 {
+    let named = env::var(table.launching.pid_variable).ok().and_then(|pid| pid.parse().ok());
+    named.unwrap_or_else(std::os::unix::process::parent_id)
+}
+
+/// The arguments with which the agent was started.
+pub(crate) fn agent_arguments(table: &HostTable) -> Vec<String> {
+    let id = agent_id(table);
+    let (line, gap) = if cfg!(target_os = "linux") {
+        (fs::read(format!("/proc/{id}/cmdline")), '\0')
+    } else {
+        let listed = Command::new("/bin/ps").args(["-o", "args=", "-p", &id.to_string()]).output();
+        (listed.map(|output| output.stdout), ' ')
+    };
+    String::from_utf8_lossy(&line.unwrap_or_default()).trim_end().split(gap).map(String::from).collect()
 }
 
 /// Keeps what a background hook has to say until an event can show it to the model.

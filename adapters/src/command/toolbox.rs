@@ -96,7 +96,7 @@ impl Tools for Toolbox {
         let Some(spec) = self.table().iter().find(|spec| spec.name == call.name) else {
             return Ok(tools::unlisted(call).into());
         };
-        let actions = if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
+        let read = |at: Workplace<'_>| if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
             read(&call.input, at)
         } else if let Some(pointer) = self.patch_in(call) {
             let text = call.input.pointer(&pointer).and_then(Value::as_str);
@@ -105,7 +105,15 @@ impl Tools for Toolbox {
             let found = self.row(call, at).transpose().map_err(lacks);
             found.map(|found| vec![found.map_or_else(|| tools::unlisted(call), |(_, does)| does)])
         };
-        let mut actions = actions.map_err(|why| Opaque::new(spec.kinds, why))?;
+        let mut actions = read(at).map_err(|why| Opaque::new(spec.kinds, why))?;
+        // To some of these tools `~` is a folder like any other, and `~/..` is the session's own.
+        let climbs = |text: &str| text.contains("~/") && text.contains("..");
+        let texts = call.input.as_object().into_iter().flat_map(|fields| fields.values()).chain([&call.input]);
+        if texts.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).filter_map(Value::as_str).any(climbs)
+            && read(Workplace::new(at.cwd, &at.cwd.join("~"))).as_ref() != Ok(&actions)
+        {
+            return Err(Opaque::new(spec.kinds, "a path starts with `~`. Spell it in full".into()));
+        }
         if let [Action::Delegate { agent: Some(name), .. }] = &mut actions[..] {
             *name = self.core_agent(name).into();
         }

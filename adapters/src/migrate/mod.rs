@@ -16,7 +16,16 @@ use hookspan_core::{
 use self::target::Move;
 pub use self::undo::undo;
 pub use crate::project::staged::Change;
-use crate::project::{grade::Row, health, manifest::Manifest, staged::Staged};
+use crate::{
+    agents::adapter,
+    installed,
+    project::{
+        grade::Row,
+        health,
+        manifest::{self, Manifest},
+        staged::Staged,
+    },
+};
 
 /// The folders, under a bridge's copies, for files from the home folder and from elsewhere.
 const HOME_COPIES: &str = "_home";
@@ -75,7 +84,7 @@ pub struct Plan {
     pub rows: Vec<Row>,
     /// Hooks of other scopes, which stay behind.
     pub staying: Vec<Hook>,
-    /// The guards that are no hooks, which stay behind too.
+    /// The guards that no bridge carries, which stay behind too.
     pub unmoved: Vec<Unmoved>,
     /// What is written down and does not load at home.
     pub dead: Vec<Dead>,
@@ -118,6 +127,21 @@ impl Plan {
         self.undone.iter().for_each(|mark| drop(File::create(mark)));
         Ok(())
     }
+}
+
+/// The agents that are installed, or that the project has files or a bridge for, each with that
+/// reason as a phrase.
+pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
+    let reason = |system: System| {
+        let agent = adapter(system);
+        let of_source = agent.source.checks().map(|checks| checks.marks()).unwrap_or_default();
+        let manifest = manifest::path(system, Scope::Project);
+        let marks = of_source.iter().chain(agent.host.marks()).copied().chain([&*manifest]);
+        let mark = marks.into_iter().find(|mark| places.resolve(mark).exists());
+        let is_installed = || installed::program(places, system.name()).map(|_| "on PATH".into());
+        mark.map(String::from).or_else(is_installed)
+    };
+    System::ALL.iter().filter_map(|&system| Some((system, reason(system)?))).collect()
 }
 
 /// Plans a migration. Nothing is written, and no hook code runs.

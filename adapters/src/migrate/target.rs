@@ -36,6 +36,7 @@ impl Move<'_> {
         let first_row = self.plan.rows.len();
         let coming = || loads.values().flat_map(|load| &load.hooks).map(|(hook, _)| hook);
         self.remove_copies(&copies::at_host(target, coming(), self.places), loads, &file)?;
+        self.plan.warnings.extend(copies::repeated(target, coming(), self.places));
         let mut originals = Vec::new();
         if loads.keys().any(|&system| adapter(system).source.imports() == Some(target)) {
             originals = copies::own_hooks(target, self.places);
@@ -85,6 +86,16 @@ impl Move<'_> {
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;
             plan.warnings.extend(host.how_to_approve().map(String::from));
+            if let Some((first, why)) = copies::loaded(target, scope, places) {
+                match manifest.registration(&file, places).carries_loaded {
+                    true => plan.notes.push(format!(
+                        "{} runs the hooks in {} by itself, with other payloads. Each gets a key that makes it step aside there and that its own agent ignores. `--undo` takes the keys out.",
+                        target.title(),
+                        first.file
+                    )),
+                    false => plan.warnings.push(format!("{first}: {why}")),
+                }
+            }
             plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
             if scope == Scope::Local {
                 plan.warnings.extend(ignore::add(target, &mut plan.staged));

@@ -1,6 +1,9 @@
 //! Keeps a hook that an agent's importer has copied from running beside its original.
 
-use hookspan_core::{Hook, Places, System, adapter::Selection};
+use hookspan_core::{
+    Handler, Hook, Origin, Places, Scope, System,
+    adapter::{Selection, Unmoved},
+};
 
 use crate::{agents::adapter, command::copies::is_copy};
 
@@ -30,4 +33,38 @@ pub(crate) fn at_host<'a>(
 ) -> Vec<Hook> {
     let own = adapter(host).source.imports().map(|_| own_hooks(host, places));
     own.into_iter().flatten().filter(|hook| is_among(hook, bridged.clone(), places)).collect()
+}
+
+/// A sentence for each hook of a host that is no source which has the command of a `bridged` one, as
+/// after the host's importer has run.
+pub(crate) fn repeated<'a>(
+    host: System,
+    bridged: impl Iterator<Item = &'a Hook> + Clone,
+    places: &Places,
+) -> Vec<String> {
+    let is_repeat = |own: &Unmoved| {
+        let command = own.what.replace(&format!("{}_PROJECT_DIR", host.name().to_uppercase()), "CLAUDE_PROJECT_DIR");
+        bridged.clone().any(|hook| matches!(&hook.handler, Handler::Command { command: is, .. } if *is == command))
+    };
+    let mut own = Vec::new();
+    if !System::SOURCES.contains(&host) {
+        own = adapter(host).source.read(places, &Selection::default()).unmoved;
+    }
+    let said = |own: Unmoved| format!("{}: this is a copy of a bridged hook, so that runs twice. Remove the copy.", own.origin);
+    own.into_iter().filter(is_repeat).map(said).collect()
+}
+
+/// The hooks that `host` runs by itself from another agent's settings, with payloads of its own.
+pub(crate) fn loaded(host: System, scope: Scope, places: &Places) -> Option<(Origin, String)> {
+    let (agent, title) = (adapter(host).host, host.title());
+    let (home, hooks) = (agent.also_loads()?, agent.loaded_hooks(scope, places));
+    let what = match hooks.len() {
+        1 => "this hook".into(),
+        count => format!("this hook and {} more", count.checked_sub(1)?),
+    };
+    let why = format!(
+        "{title} runs {what} by itself, with payloads that are not {}'s. Run `hookspan migrate --from {home} --to {host} --scope {scope}`.",
+        home.title()
+    );
+    Some((hooks.into_iter().next()?, why))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// Folders that hold hooks, which are copied even where git ignores them.
-const AGENT_FOLDERS: [&str; 6] = [".claude", ".omp", ".aru", ".agents", ".codex", ".hookspan"];
+const AGENT_FOLDERS: &[&str] = &[".claude", ".omp", ".aru", ".agents", ".codex", ".opencode", ".github", ".gemini", ".hookspan"];
 /// Folders of installed packages, which are linked even where git does not ignore them.
 const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
 
@@ -47,7 +47,7 @@ impl Copy<'_> {
             let (kind, source, path) =
                 (entry.file_type()?, entry.path(), folder.join(entry.file_name()));
             let copy = self.to.join(&path);
-            let holds_hooks = is_among(&path, &AGENT_FOLDERS);
+            let holds_hooks = is_among(&path, AGENT_FOLDERS);
             if is_git && path.ends_with("objects") {
                 // The copy borrows the repository's objects, and keeps any new ones to itself.
                 fs::create_dir_all(copy.join("info"))?;

@@ -1,5 +1,6 @@
 //! What the real agents share as subjects: being found, configured, and led through the user's turns.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use hookspan_core::System;
@@ -72,10 +73,7 @@ impl Subject for Agent {
 
     fn prepare(&self, stage: &mut Stage) -> Result<(), Fault> {
         stage.env.push(("PATH", self.programs.path()));
-        if self.kind.system == System::Copilot {
-            // It unpacks itself there at its first start.
-            stage.env.push(("XDG_CACHE_HOME", self.programs.folder().join("cache").to_string_lossy().into()));
-        }
+        stage.cache = self.programs.folder().join("cache");
         let cache = self.programs.folder().join("transpiled");
         stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
         (self.kind.prepare)(stage)
@@ -122,6 +120,15 @@ pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Res
         }
     }
     session.quit()
+}
+
+/// The types of subagent that a case starts and that do not come with an agent.
+pub(super) fn custom_agents(case: &Case) -> BTreeSet<String> {
+    let named = case.calls().into_iter().filter_map(|step| match &step.action {
+        Some(Action::Delegate { agent, .. }) => agent.clone(),
+        _ => None,
+    });
+    named.filter(|name| name != "general-purpose" && name != "Explore").collect()
 }
 
 /// Refuses a case that needs an agent with nobody behind it.

@@ -37,19 +37,16 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         ("COPILOT_PROVIDER_BASE_URL", &stage.url),
         ("COPILOT_PROVIDER_API_KEY", "dummy"),
         ("COPILOT_MODEL", model),
+        ("XDG_CACHE_HOME", &stage.cache.to_string_lossy()),
     ];
     stage.env.extend(variables.map(|(name, value)| (name, value.into())));
     stage.args.push("--acp");
     if stage.case.permissions == Permissions::Granted {
         stage.args.extend(["--allow-all-tools", "--allow-all-paths"]);
     }
-    for step in stage.case.calls() {
-        if let Some(Action::Delegate { agent: Some(name), .. }) = &step.action
-            && !["general-purpose", "Explore"].contains(&&**name)
-        {
-            let text = format!("---\nname: {name}\ndescription: A helper.\n---\nHelp.\n");
-            stage.configure(&format!(".copilot/agents/{name}.agent.md"), &text)?;
-        }
+    for name in agent::custom_agents(&stage.case) {
+        let text = format!("---\nname: {name}\ndescription: A helper.\n---\nHelp.\n");
+        stage.configure(&format!(".copilot/agents/{name}.agent.md"), &text)?;
     }
     stage.model.script().awaited = stage.mcp_listed();
     Ok(())

@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod command;
 mod copilot;
+mod gemini;
 mod omp;
 mod opencode;
 mod patch;
@@ -70,7 +71,12 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
 }
 
 const AGENTS: [&agent::Kind; System::ALL.len()] =
-    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND, &copilot::KIND];
+    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND, &copilot::KIND, &gemini::KIND];
+
+/// Whether `name` means a built-in profile, unless the cases are bridged.
+pub(crate) fn is_profile(name: &str) -> bool {
+    profile::names().any(|other| other == name)
+}
 
 /// The subject that `--subject` names, with the programs that it needs found.
 pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
@@ -91,7 +97,7 @@ pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
             name: name.into(),
             known: {
                 let mut agents: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
-                agents.retain(|name| profile::names().all(|other| other != *name));
+                agents.retain(|name| !is_profile(name));
                 let agents = [agents, profile::names().collect()].concat().join(", ");
                 format!("reference, {agents}, profile:FILE, command:CMD")
             },

@@ -1,7 +1,5 @@
 //! opencode, in whichever version is on `PATH`: its settings, and actions as its tool calls.
 
-use std::collections::BTreeSet;
-
 use hookspan_core::System;
 use serde_json::{Map, Value, json};
 
@@ -43,12 +41,8 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     });
     let server = |(name, words): (String, Vec<String>)| (name, json!({ "type": "local", "command": words }));
     let servers: Map<_, _> = stage.mcp_servers().into_iter().map(server).collect();
-    let named = stage.case.calls().into_iter().filter_map(|step| match &step.action {
-        Some(Action::Delegate { agent: Some(name), .. }) if agent_type(name) == name => Some(name.clone()),
-        _ => None,
-    });
     let helper = |name| (name, json!({ "mode": "subagent", "description": "A helper." }));
-    let mut agents: Map<_, _> = named.collect::<BTreeSet<_>>().into_iter().map(helper).collect();
+    let mut agents: Map<_, _> = agent::custom_agents(&stage.case).into_iter().map(helper).collect();
     agents.insert("title".into(), json!({ "disable": true }));
     let asked = if stage.case.permissions == Permissions::Granted { "allow" } else { "ask" };
     let settings = json!({

@@ -2,7 +2,6 @@
 
 pub(super) mod tools;
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use hookspan_core::System;
@@ -10,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use self::tools::CodexTools;
 use super::agent::{self, Kind, Session};
-use crate::case::{Action, Permissions, Turn};
+use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::piped::Piped;
 use crate::stage::{Stage, write};
@@ -56,13 +55,7 @@ model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "r
             json!(name)
         );
     }
-    let named = stage.case.calls().into_iter().filter_map(|step| match &step.action {
-        Some(Action::Delegate { agent: Some(name), .. }) if tools::agent_type(name) == name => {
-            Some(name)
-        }
-        _ => None,
-    });
-    for name in named.collect::<BTreeSet<_>>() {
+    for name in agent::custom_agents(&stage.case) {
         settings += &format!("agents.{}.description = \"A helper.\"\n", json!(name));
     }
     configure(stage, &settings)

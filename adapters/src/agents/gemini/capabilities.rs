@@ -1,0 +1,85 @@
+//! What Gemini CLI can do as a host, and every loss that this adapter reports.
+
+use hookspan_core::{
+    Effect, EventKind as Kind, HandlerKind,
+    adapter::{
+        Capabilities, Capability, Fact, Limit, When,
+        When::{Handler, Mentions},
+    },
+};
+
+use crate::{
+    command::words::ASYNC_KEY,
+    loss::{
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+    },
+};
+
+losses! {
+    ALLOW_NOT_GRANTED: "gemini-allow-not-granted", Stricter,
+        "Gemini takes no approval from a hook, so it may still ask the user.",
+        "Approve such calls in Gemini's own policies.";
+    PROMPT_NOT_REWRITTEN: "gemini-prompt-not-rewritten", Weaker,
+        "Gemini lets no hook change the prompt: the model sees the original, with the new text beside it.",
+        "If the original must not reach the model, block the prompt instead.";
+    RESULT_IS_AN_ERROR: "gemini-result-is-an-error", Adapted,
+        "A changed result reaches the model as an error that holds the new text.",
+        "Change a result only where that is needed.";
+    SUBAGENT_UNMARKED: "gemini-subagent-unmarked", Weaker,
+        "Gemini shows a subagent's calls to the hook as if the main agent had made them.",
+        "Do not let the hook depend on who makes the call.";
+    JUDGED_APART: "gemini-judged-apart", Weaker,
+        "The question goes to a new run of `gemini`, which leaves a session behind. Its model may read files, and those calls pass no hook.",
+        "Keep what it must not read out of the project, and allow the hook a few seconds more.";
+    COMPACTION_OBSERVED: "gemini-compaction-observed", Weaker,
+        "Only a compaction that the user asks for is reported, with no start of a session after it. The hook cannot cancel or guide it.",
+        "Use the hook only to keep a record.";
+}
+
+const REWRITES: When = When::Effect(Effect::Rewrite);
+const ON_PROMPTS: &[Limit] = limits![
+    PROMPT_NOT_REWRITTEN if REWRITES;
+    SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+];
+const ON_CALLS: &[Limit] = limits![
+    NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+    ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
+];
+const ON_RESULTS: &[Limit] = limits![RESULT_IS_AN_ERROR if REWRITES];
+const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
+
+pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
+    &[
+        Capability::new(Kind::SessionStart, "SessionStart", limits![COMPACTION_OBSERVED if When::Subject("compact")]).only(&["startup", "resume", "clear"]),
+        Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
+        Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
+        Capability::new(Kind::PromptSubmit, "BeforeAgent", ON_PROMPTS),
+        Capability::new(Kind::SystemPrompt, "BeforeAgent", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(Kind::BeforeTool, "BeforeTool", ON_CALLS),
+        Capability::new(Kind::ShellEnv, "BeforeTool", limits![SHELL_ENV_SOURCED]),
+        Capability::new(Kind::AfterTool, "AfterTool", ON_RESULTS),
+        Capability::new(Kind::ToolFailed, "AfterTool", ON_RESULTS),
+        Capability::new(Kind::MessageEnd, "BeforeAgent and AfterAgent", ON_MESSAGES),
+        Capability::new(Kind::RequestEnd, "AfterAgent", ON_MESSAGES),
+        Capability::new(Kind::Stop, "AfterAgent", &[]),
+        Capability::new(Kind::BeforeCompaction, "PreCompress", limits![COMPACTION_OBSERVED]),
+        Capability::new(Kind::Notification, "Notification", &[]),
+    ],
+    limits![
+        JUDGED_APART if Handler(HandlerKind::Prompt);
+        JUDGED_APART if Handler(HandlerKind::Agent);
+        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
+        SUBAGENT_UNMARKED if Mentions(&["agent_id", "agent_type"]);
+        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
+        CONTEXT_LATER if When::Background;
+        NO_WAKE if When::Rewakes;
+    ],
+    &[
+        "Started in a sub-folder, Gemini CLI does not load the project's hooks.",
+        "In ACP mode, which editors use, Gemini CLI shows no call to any hook. hookspan blocks prompts there if a hook listens for calls.",
+        "No hook sees a file that you attach with `@`. In context, Gemini writes `<` and `>` as `&lt;` and `&gt;`.",
+    ],
+)
+.telling(&[Fact::Original])
+.without_tools();

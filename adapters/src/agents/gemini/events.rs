@@ -1,0 +1,102 @@
+//! Gemini CLI's events: a row for each, their payloads under the usual keys, and their answers.
+
+use hookspan_core::{Decision, EventKind as Kind, ToolResult};
+use serde_json::Value;
+
+use super::transcript::{bare, text};
+use crate::command::{
+    answer::Keys,
+    incoming::Incoming,
+    notes, sender,
+    table::{Missing::*, Row},
+    toolbox::mcp_name,
+};
+
+const NOTICE: Keys = Keys { halt: None, ..Keys::PLAIN };
+/// `ask` would end a headless run without a word, and `allow` grants nothing.
+const DENY: Keys = Keys { words: &[(Decision::Deny, "deny")], ..Keys::BLOCK };
+const CONTEXT: Keys = Keys { context: Keys::CONTEXT.context, ..DENY };
+const CALL: Keys = Keys { input: Some("/hookSpecificOutput/tool_input"), ..DENY };
+
+pub(super) const ROWS: &[Row] = &[
+    // Its context waits for the prompt. A headless Gemini would make it a part of that.
+    Row::hosted("SessionStart", Kind::SessionStart, &NOTICE, Warns, &[Kind::ConfigLoaded]),
+    Row::hosted("BeforeAgent", Kind::PromptSubmit, &CONTEXT, Denies, &[Kind::SystemPrompt, Kind::MessageEnd]),
+    Row::hosted("BeforeTool", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
+    // It is always registered, since it delivers the context and the halt of the hooks before a call.
+    Row::hosted("AfterTool", Kind::AfterTool, &CONTEXT, Withholds, &[Kind::ToolFailed, Kind::BeforeTool]),
+    Row::hosted("AfterAgent", Kind::Stop, &DENY, Warns, &[Kind::MessageEnd, Kind::RequestEnd]),
+    Row::hosted("PreCompress", Kind::BeforeCompaction, &NOTICE, Passes, &[]),
+    Row::hosted("Notification", Kind::Notification, &NOTICE, Passes, &[]),
+    Row::hosted("SessionEnd", Kind::SessionEnd, &NOTICE, Passes, &[]),
+];
+
+pub(super) fn translate(event: &mut Value) -> Result<(), String> {
+    if !event["timestamp"].is_string() {
+        return Err(format!("they were migrated to Gemini CLI, and this event seems to come from {}", sender::guess(event)));
+    }
+    let mcp = &event["mcp_context"];
+    if let Some((server, tool)) = mcp["server_name"].as_str().zip(mcp["tool_name"].as_str()) {
+        event["tool_name"] = mcp_name(server, tool).into();
+    }
+    event["last_assistant_message"] = event["prompt_response"].take();
+    if event["notification_type"] == "ToolPermission" {
+        event["notification_type"] = "permission_prompt".into();
+    }
+    Ok(())
+}
+
+pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+    let lost = |error| format!("it cannot end the turn: {error}");
+    match event.row.spec.kind {
+        // That is how a subagent says that it is done.
+        _ if event.message["tool_name"] == "complete_task" => {}
+        // Gemini reports this before every request, whether it compacts or not.
+        Kind::BeforeCompaction if event.message["trigger"] == "auto" => {}
+        Kind::SessionStart => event.session_start_sourcing(),
+        Kind::PromptSubmit if event.is_objection() => {}
+        Kind::PromptSubmit if serves_an_editor(event) => event.draft.block(
+            "hookspan blocked this because Gemini CLI shows no call to any hook in ACP mode. Use it in a terminal, or set HOOKSPAN_OFF=1.".into(),
+        ),
+        Kind::BeforeTool => {
+            event.before_unnumbered(event.message["tool_name"] == "run_shell_command")?;
+            // A halt there would keep the call from running.
+            if let Some(why) = event.draft.answer.halt.clone().filter(|_| event.draft.answer.reason.is_none()) {
+                event.draft.answer.halt = None;
+                event.note("halt").and_then(|note| note.write(&why)).map_err(lost)?;
+            }
+        }
+        Kind::AfterTool => after(event)?,
+        Kind::Stop => event.stop_remembering()?,
+        _ => event.handle()?,
+    }
+    // A refusal is all that the model is then shown.
+    if event.row.spec.kind.concerns_tool() && let Some(reason) = event.draft.answer.reason.take() {
+        event.draft.answer.reason = Some([vec![reason], event.draft.take_context()].concat().join("\n\n"));
+    }
+    Ok(())
+}
+
+/// Whether Gemini runs in ACP mode, although a hook needs to see its calls.
+fn serves_an_editor(event: &Incoming<'_>) -> bool {
+    let listens = |kind| event.hooks.listens(kind, &event.session);
+    (listens(Kind::BeforeTool) || listens(Kind::AfterTool))
+        && notes::agent_arguments(event.table).iter().any(|word| word == "--acp" || word == "--experimental-acp")
+}
+
+fn after(event: &mut Incoming<'_>) -> Result<(), String> {
+    let (call, response) = (event.ended_call()?, event.response());
+    let error = response["error"]["message"].as_str();
+    let shown = error.map_or_else(|| text(&response["llmContent"]), String::from);
+    let (output, exit_code) = bare(&call.name, &shown);
+    let mut result = ToolResult::new(output, error.is_some() || exit_code > Some(0));
+    result.exit_code = exit_code;
+    if let Some(new) = event.tool_ended(call, result) {
+        let status = exit_code.filter(|&code| code != 0).map(|code| format!("\nExit Code: {code}"));
+        event.draft.block(format!("a hook changed it to this:\n{}{}", new.text, status.unwrap_or_default()));
+    }
+    event.show_late();
+    let halt = event.note("halt").ok().and_then(|note| note.take());
+    event.draft.answer.halt = event.draft.answer.halt.take().or(halt);
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Gemini CLI as a host: entries in its `settings.json` start the bridge for each event.
+
+mod capabilities;
+mod events;
+mod settings;
+mod tools;
+mod transcript;
+
+use std::time::Duration;
+
+use hookspan_core::{Adapter, System};
+use serde_json::json;
+
+use crate::{
+    command::{
+        host::CommandHost,
+        launcher,
+        table::{HostTable, Launching, Names},
+    },
+    host_only::HostOnly,
+    syntax::splice::Editor,
+};
+
+pub(crate) static ADAPTER: Adapter =
+    Adapter::new(System::Gemini, &OWN, &tools::TOOLS, &OWN, &HOST, capabilities::LOSSES);
+
+static OWN: HostOnly = HostOnly { system: System::Gemini, own_hooks: settings::own_hooks };
+
+static HOST: CommandHost = CommandHost {
+    table: &TABLE,
+    capabilities: &capabilities::CAPABILITIES,
+    package: ("@google/gemini-cli", &["0.72.0"]),
+    marks: &[".gemini", "GEMINI.md"],
+    switched_off: settings::switched_off,
+    is_trusted: settings::is_trusted,
+    how_to_trust: "Gemini CLI skips all hooks in silence until you trust the folder, even with --skip-trust: start `gemini` there and trust it, or set GEMINI_CLI_TRUST_WORKSPACE=true. `hookspan status` shows whether that is done.",
+    loading: None,
+    translate: events::translate,
+    answer: events::answer,
+    messages: transcript::messages,
+    judge: &["gemini", "--approval-mode", "default", "--prompt", " "],
+};
+
+pub(super) static TABLE: HostTable = HostTable {
+    system: System::Gemini,
+    rows: events::ROWS,
+    names: Names::USUAL,
+    launching: Launching {
+        file: settings::file,
+        open: |file, _, text| Editor::open_with_comments(file, text),
+        // A hook starts in the project. Gemini pastes variables into a command as text.
+        project: |_| (String::new(), r#""$(pwd)""#.into()),
+        arguments: launcher::WITHIN,
+        uses_sh: false,
+        timeout_unit: Duration::from_millis(1),
+        time_at_end: Duration::from_secs(30),
+        has_on_failure: false,
+        complete: |_, handler| handler["name"] = settings::NAME.into(),
+        withhold: |_, why| json!({"decision": "deny", "reason": why}),
+        pid_variable: launcher::PARENT_VARIABLE,
+        released: &[],
+    },
+};
