@@ -137,7 +137,11 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             copy.origin
         ));
     }
-    status.problems.extend(copies::repeated(host, inventory.hooks.iter().map(|found| &found.hook), places));
+    status.problems.extend(copies::repeated(
+        host,
+        inventory.hooks.iter().map(|found| &found.hook),
+        places,
+    ));
     status.problems.extend(loaded.map(|(first, why)| format!("{first}: {why}")));
     if !manifest.has_tools && status.rows.iter().any(|row| row.event.starts_with("tool:")) {
         status.problems.push(format!("A module now registers tools. {again}"));

@@ -60,7 +60,8 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         true => output::harmless(&project::nothing_found(&inventory)) + "\n",
         false => output::table(["HOME", "EVENT", "RUNS", "SOURCE", "LOADED BY"], &rows),
     };
-    let unread = inventory.unmoved.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
+    let unread =
+        inventory.unmoved.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
     let unread = report::section("Staying behind:", unread);
     output::print(&(listed + &report::dead_text(&inventory.dead) + &unread))?;
     Ok(ExitCode::SUCCESS)

@@ -62,7 +62,11 @@ enum Target {
 }
 
 fn target(text: &str) -> Result<Target, String> {
-    if text == "all" { Ok(Target::All) } else { text.parse().map(Target::One).map_err(|why| why + " or all") }
+    if text == "all" {
+        Ok(Target::All)
+    } else {
+        text.parse().map(Target::One).map_err(|why| why + " or all")
+    }
 }
 
 /// The agents that `all` stands for, each with the reason. Undoing takes every bridge.
@@ -71,7 +75,10 @@ fn chosen(project: &Project, args: &Args) -> anyhow::Result<Vec<(System, String)
         return Ok(Vec::new());
     }
     let found = migrate::agents_in_use(&project.places);
-    ensure!(!found.is_empty(), "no agent is installed or set up in this project. Name one after `--to`.");
+    ensure!(
+        !found.is_empty(),
+        "no agent is installed or set up in this project. Name one after `--to`."
+    );
     Ok(found)
 }
 
@@ -102,10 +109,12 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     }
     if json {
         let mut report = to_json(&plan, args.dry_run);
-        report["chosen"] = chosen.iter().map(|(system, why)| json!({"agent": system, "why": why})).collect();
+        report["chosen"] =
+            chosen.iter().map(|(system, why)| json!({"agent": system, "why": why})).collect();
         output::print_json(&report)?;
     } else {
-        let names: Vec<_> = chosen.iter().map(|(system, why)| format!("{} ({why})", system.title())).collect();
+        let names: Vec<_> =
+            chosen.iter().map(|(system, why)| format!("{} ({why})", system.title())).collect();
         if !names.is_empty() {
             output::print(&format!("`all` is {}.\n\n", names.join(", ")))?;
         }

@@ -2,7 +2,10 @@
 
 use clap::builder::styling::Style;
 use hookspan_adapters::Row;
-use hookspan_core::{Grade, Hook, Loss, adapter::{Dead, Unmoved}};
+use hookspan_core::{
+    Grade, Hook, Loss,
+    adapter::{Dead, Unmoved},
+};
 use serde_json::{Value, json};
 
 use crate::output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, clipped, harmless, paint};
@@ -154,7 +157,9 @@ pub(crate) fn unmoved_line(one: &Unmoved) -> String {
 /// The hooks of the agents that are no sources.
 pub(crate) fn unread_json(unmoved: &[Unmoved]) -> Value {
     let hook = |one: &Unmoved| {
-        Some(json!({"system": one.hook_of?, "source": one.origin.file, "line": one.origin.line, "what": one.what}))
+        Some(
+            json!({"system": one.hook_of?, "source": one.origin.file, "line": one.origin.line, "what": one.what}),
+        )
     };
     unmoved.iter().filter_map(hook).collect()
 }

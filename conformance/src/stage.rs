@@ -74,7 +74,20 @@ impl Stage {
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
         let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
         let cache = root.join("cache");
-        let stage = Self { case, root, project, home, url, model, output, env, args: Vec::new(), cache, dialogs, deadline };
+        let stage = Self {
+            case,
+            root,
+            project,
+            home,
+            url,
+            model,
+            output,
+            env,
+            args: Vec::new(),
+            cache,
+            dialogs,
+            deadline,
+        };
         stage.add_mcp_servers()?;
         Ok(stage)
     }

@@ -30,8 +30,15 @@ pub enum System {
 
 impl System {
     /// Every system, in the order in which their hooks run.
-    pub const ALL: &'static [System] =
-        &[System::Claude, System::Aru, System::Omp, System::Codex, System::Opencode, System::Copilot, System::Gemini];
+    pub const ALL: &'static [System] = &[
+        System::Claude,
+        System::Aru,
+        System::Omp,
+        System::Codex,
+        System::Opencode,
+        System::Copilot,
+        System::Gemini,
+    ];
 
     /// The systems whose own hooks can be migrated. The others only run these.
     pub const SOURCES: &'static [System] =
@@ -45,8 +52,8 @@ impl System {
             System::Omp => "omp",
             System::Codex => "codex",
             System::Opencode => "opencode",
-System::Copilot => "copilot",
-System::Gemini => "gemini",
+            System::Copilot => "copilot",
+            System::Gemini => "gemini",
         }
     }
 
@@ -58,8 +65,8 @@ System::Gemini => "gemini",
             System::Omp => "omp",
             System::Codex => "Codex",
             System::Opencode => "opencode",
-System::Copilot => "Copilot CLI",
-System::Gemini => "Gemini CLI",
+            System::Copilot => "Copilot CLI",
+            System::Gemini => "Gemini CLI",
         }
     }
 }

@@ -159,5 +159,5 @@ fn each_agent_s_folder_has_a_pinned_agent() {
     let folders = fs::read_dir(root().join("adapters/src/agents")).unwrap().map(Result::unwrap);
     let folders: BTreeSet<_> =
         folders.filter(|one| one.path().is_dir()).map(|one| one.file_name()).collect();
-    assert_eq!(folders, AGENTS.iter().map(|agent| agent.name.into()).collect());
+    assert_eq!(folders, AGENTS.iter().map(|agent| agent.system().into()).collect());
 }

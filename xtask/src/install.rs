@@ -58,6 +58,12 @@ pub(crate) const ARU: Tool = pypi(
     &[("aru-code", "0.61.0"), ("agno", "2.9.0"), ("textual", "8.2.8"), ("mcp", "1.30.0")],
 );
 pub(crate) const CODEX: Tool = npm("codex", false, &[("@openai/codex", "0.177.3")]);
+const OPENCODE: Tool = npm("opencode", true, &[("opencode-ai", "1.19.5")]);
+const OPENCODE_2: Tool = npm("opencode2", true, &[("@opencode/cli", "2.2.5")]);
+const COPILOT: Tool = npm("copilot", false, &[("@github/copilot", "1.0.102")]);
+const GEMINI: Tool = npm("gemini", false, &[("@google/gemini-cli", "0.72.0")]);
+/// opencode searches with it, and would download it.
+pub(crate) const RIPGREP: Tool = npm("ripgrep", false, &[("@vscode/ripgrep", "1.18.0")]);
 pub(crate) const BUN: Tool = npm("bun", true, &[("bun", "1.5.0")]);
 pub(crate) const RUFF: Tool = pypi("ruff", &[("ruff", "0.17.8")]);
 pub(crate) const MYPY: Tool = pypi("mypy", &[("mypy", "2.5.0")]);
@@ -74,18 +80,18 @@ pub(crate) const HARNESS_ADAPTER: Tool =
 pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
 
 /// The agents that have a built-in profile, under the profile's name.
-pub(crate) const PEERS: [&Tool; 4] = [
-    &CODEX,
-    &npm("copilot", false, &[("@github/copilot", "1.0.102")]),
-    &npm("gemini", false, &[("@google/gemini-cli", "0.72.0")]),
-    &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")]),
-];
-/// The agent of each of hookspan's systems, in their order.
-pub(crate) const AGENTS: [&Tool; 4] = [&CLAUDE, &ARU, &OMP, &CODEX];
+pub(crate) const PEERS: [&Tool; 4] =
+    [&CODEX, &COPILOT, &GEMINI, &npm("qwen", false, &[("@qwen-code/qwen-code", "0.24.4")])];
+/// The agents whose hooks can be migrated, in their order.
+pub(crate) const SOURCES: [&Tool; 4] = [&CLAUDE, &ARU, &OMP, &CODEX];
+/// Every agent. Of the two versions of opencode, the first is found on a `PATH` with both.
+pub(crate) const AGENTS: [&Tool; 8] =
+    [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
 /// Those that have recordings, generated scenarios and benchmarks.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 12] = [
+const OTHERS: [&Tool; 13] = [
     &BUN,
+    &RIPGREP,
     &RUFF,
     &MYPY,
     &BIOME,
@@ -102,6 +108,11 @@ const OTHERS: [&Tool; 12] = [
 impl Tool {
     pub(crate) fn version(&self) -> &'static str {
         self.packages[0].1
+    }
+
+    /// An agent's name as a system, which is the same for all its versions.
+    pub(crate) fn system(&self) -> &'static str {
+        self.name.trim_end_matches(char::is_numeric)
     }
 
     /// Installs the tool unless the cache has it, and gives the folder of its programs.
@@ -123,6 +134,13 @@ impl Tool {
             File::create(&unfinished)?;
             self.install(&folder).with_context(|| format!("cannot install {}", self.name))?;
             fs::remove_file(&unfinished)?;
+        }
+        if self.name == RIPGREP.name {
+            // Its program is in a package for this platform, and npm makes no link to it.
+            let packages = fs::read_dir(folder.join("node_modules/@vscode"))?.flatten();
+            let found =
+                packages.map(|one| one.path().join("bin")).find(|bin| bin.join("rg").exists());
+            return found.context("npm has no ripgrep for this platform");
         }
         Ok(folder.join(match self.registry {
             Registry::Npm { .. } => "node_modules/.bin",

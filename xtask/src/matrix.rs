@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::install::AGENTS;
+use crate::install::{AGENTS, Tool};
 use crate::results::{self, Report};
 use crate::shell::{self, Failures, root, say};
-use crate::suite::{Cell, Suite};
+use crate::suite::{Cell, Suite, compared};
 
 const FOLDER: &str = "target/matrix";
 
@@ -46,7 +46,7 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
     let mut failures = Failures::default();
     for cell in cells {
         say(&format!("==> {}", cell.name()));
-        let mut command = suite.on(cell);
+        let mut command = suite.on(cell)?;
         command.args(["--format", "json", "--resume"]).arg(file(cell, "jsonl"));
         let text =
             shell::output(command.args(["--update-baseline", "--baseline"]).arg(cell.baseline()))?;
@@ -57,6 +57,15 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         report.failures().for_each(|case| say(&format!("    {} {}", case.status, case.id)));
         failures.0.extend(report.failures().next().map(|_| cell.name()));
     }
+    for agent in compared().filter(|agent| agents.iter().any(|one| one.name == agent.name)) {
+        say(&format!("==> {} without hookspan", agent.name));
+        // Status 1 only says that a case failed.
+        let (_, text) = shell::capture(suite.plain(agent).args(["--format", "json"]))?;
+        let report: Report =
+            serde_json::from_str(&text).context("cannot read the suite's report")?;
+        say(&format!("    {}", report.summary));
+        fs::write(plain_file(agent), text)?;
+    }
     fs::remove_file(unfinished)?;
     write_pages(&suite)?;
     Ok(failures)
@@ -65,16 +74,22 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
 /// Writes the HTML matrix of the cells that have a stored report, and `docs/results.md` once all have one.
 pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
     let stored: Vec<_> =
-        Cell::all().map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
+        // A report does not tell the versions of one agent apart.
+        Cell::all().filter(|cell| cell.agent.name == cell.agent.system()).map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
     ensure!(!stored.is_empty(), "{FOLDER} holds no results; run `cargo xtask matrix` first");
     let page = Path::new(FOLDER).join("matrix.html");
     suite.write_html(&stored, &page)?;
     say(&format!("wrote {}", page.display()));
 
-    let read =
-        |cell| Some((cell, serde_json::from_slice(&fs::read(file(cell, "json")).ok()?).ok()?));
-    match Cell::all().map(read).collect::<Option<Vec<_>>>() {
-        Some(reports) => fs::write(root().join("docs/results.md"), results::page(&reports))?,
+    let read = |file: PathBuf| serde_json::from_slice(&fs::read(file).ok()?).ok();
+    let cells: Option<Vec<_>> =
+        Cell::all().map(|cell| Some((cell, read(file(cell, "json"))?))).collect();
+    let plain: Option<Vec<_>> =
+        compared().map(|agent| Some((agent, read(plain_file(agent))?))).collect();
+    match cells.zip(plain) {
+        Some((cells, plain)) => {
+            fs::write(root().join("docs/results.md"), results::page(&cells, &plain))?
+        }
         None => say("docs/results.md is left as it is until every cell has been run"),
     }
     Ok(())
@@ -82,6 +97,10 @@ pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
 
 fn file(cell: Cell, extension: &str) -> PathBuf {
     root().join(FOLDER).join(cell.name()).with_extension(extension)
+}
+
+fn plain_file(agent: &Tool) -> PathBuf {
+    root().join(FOLDER).join(format!("{}-plain.json", agent.name))
 }
 
 fn remove(file: &Path) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use crate::install::AGENTS;
+use crate::install::{AGENTS, CLAUDE, SOURCES, Tool};
 use crate::suite::Cell;
 
 #[derive(Deserialize)]
@@ -62,15 +62,51 @@ impl fmt::Display for Summary {
     }
 }
 
-/// `reports` holds every cell, in the order of `Cell::all`.
-pub(crate) fn page(reports: &[(Cell, Report)]) -> String {
-    let version = reports.first().map_or("", |(_, report)| &report.suite_version);
-    let agents = AGENTS.map(|agent| format!("on {} {}", agent.name, agent.version())).join(" | ");
-    let row = |row: &[(Cell, Report)]| {
-        let scores: Vec<_> = row.iter().map(|(_, report)| report.summary.to_string()).collect();
-        format!("| {} | {} |\n", row[0].0.dialect.name, scores.join(" | "))
+/// An agent's row in the table of Claude Code's cases with hookspan and without.
+fn compared(agent: &Tool, bridged: &Report, plain: Option<&Report>) -> String {
+    let count = |test: &dyn Fn(&CaseResult) -> bool| {
+        bridged.cases.iter().filter(|case| case.scored && test(case)).count()
     };
-    let scores: String = reports.chunks(AGENTS.len()).map(row).collect();
+    let passes = count(&|case| case.status == "pass");
+    let all = count(&|case| {
+        case.status != "unsupported"
+            || case.loss.as_ref().is_some_and(|loss| loss != "no-such-event")
+    });
+    let sample = plain.map_or("not run | not run".into(), |plain| {
+        let with =
+            count(&|case| case.status == "pass" && plain.cases.iter().any(|one| one.id == case.id));
+        format!("{with} of {1} | {} of {1}", plain.summary.pass, plain.summary.total)
+    });
+    let share = (passes * 1000 / all.max(1)) as f64 / 10.0;
+    format!(
+        "| {} {} | {share}% ({passes} of {all}) | {sample} |\n",
+        agent.system(),
+        agent.version()
+    )
+}
+
+/// `reports` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
+pub(crate) fn page(reports: &[(Cell, Report)], plain: &[(&Tool, Report)]) -> String {
+    let version = reports.first().map_or("", |(_, report)| &report.suite_version);
+    let on = |agent: &'static Tool| {
+        reports.iter().filter(move |(cell, _)| cell.agent.name == agent.name)
+    };
+    let dialects = SOURCES.map(|dialect| format!("Hooks of {}", dialect.name)).join(" | ");
+    let row = |agent: &'static Tool| {
+        let score = |(cell, report): &(Cell, Report)| {
+            format!("{}{}", if cell.is_sample() { "sample: " } else { "" }, report.summary)
+        };
+        let scores: Vec<_> = on(agent).map(score).collect();
+        format!("| {} {} | {} |\n", agent.system(), agent.version(), scores.join(" | "))
+    };
+    let scores: String = AGENTS.into_iter().map(row).collect();
+    let beside = |agent: &'static Tool| {
+        plain.iter().find(|(other, _)| other.name == agent.system())?;
+        let (_, bridged) = on(agent).find(|(cell, _)| cell.dialect.name == CLAUDE.name)?;
+        let own = plain.iter().find(|(other, _)| other.name == agent.name);
+        Some(compared(agent, bridged, own.map(|(_, report)| report)))
+    };
+    let beside: String = AGENTS.into_iter().filter_map(beside).collect();
     let unsupported = |(cell, report): &(Cell, Report)| {
         let (losses, home_only) = report.unsupported();
         format!("| {} on {} | {home_only} | {losses} |\n", cell.dialect.name, cell.agent.name)
@@ -88,7 +124,8 @@ pub(crate) fn page(reports: &[(Cell, Report)]) -> String {
     format!(
         include_str!("results.md.in"),
         version = version,
-        agents = agents,
+        dialects = dialects,
+        beside = beside,
         scores = scores,
         unsupported = unsupported,
         failures = failures
@@ -113,13 +150,13 @@ mod tests {
         let summary =
             json!({ "total": 4, "pass": 1, "unsupported": 2, "unscored": 0, "score": 50.0 });
         let report = json!({ "suite_version": "1", "summary": summary, "cases": cases });
-        let page = page(
-            &Cell::all()
-                .map(|cell| (cell, Report::deserialize(&report).unwrap()))
-                .collect::<Vec<_>>(),
-        );
-        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 16);
-        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 12);
+        let report = || Report::deserialize(&report).unwrap();
+        let cells: Vec<_> = Cell::all().map(|cell| (cell, report())).collect();
+        let page = page(&cells, &[(AGENTS[6], report())]);
+        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 20);
+        assert_eq!(page.matches("| sample: 50% (1 of 2), 2 unsupported").count(), 12);
+        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 28);
         assert_eq!(page.matches("- `b` on omp: timeout").count(), 4);
+        assert!(page.contains("| copilot 1.0.102 | 33.3% (1 of 3) | 1 of 4 | 1 of 4 |"));
     }
 }

@@ -7,8 +7,8 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::install::{self, AGENTS, BUN, CLAUDE, PEERS, Tool};
-use crate::shell::{self, cargo, command};
+use crate::install::{self, AGENTS, BUN, CLAUDE, PEERS, RIPGREP, SOURCES, Tool};
+use crate::shell::{self, cargo, command, root};
 
 /// A built binary, and the `PATH` to run it with.
 pub(crate) struct Suite {
@@ -20,7 +20,7 @@ impl Suite {
     /// Every subject needs Bun and Python, since hooks of any dialect may run on it.
     pub(crate) fn build(agents: &[&Tool]) -> Result<Self> {
         install::require_python()?;
-        let path = install::path_with(&[agents, &[&BUN]].concat())?;
+        let path = install::path_with(&[agents, &[&BUN, &RIPGREP]].concat())?;
         Ok(Self { binary: build_binary("dev")?, path })
     }
 
@@ -39,10 +39,36 @@ impl Suite {
         Ok(())
     }
 
-    /// The suite on one cell of the matrix.
-    pub(crate) fn on(&self, cell: Cell) -> Command {
+    /// The suite on a real agent, to which the cases of `dialect` are migrated.
+    pub(crate) fn bridged(&self, dialect: &str, agent: &Tool) -> Result<Command> {
         let mut command = self.command();
-        command.args(["--subject", cell.agent.name, "--dialect", cell.dialect.name, "--bridged"]);
+        command.args(["--subject", agent.system(), "--dialect", dialect, "--bridged"]);
+        if agent.name != agent.system() {
+            let rest = std::env::split_paths(&self.path);
+            command.env("PATH", std::env::join_paths([agent.ensure()?].into_iter().chain(rest))?);
+        }
+        Ok(command)
+    }
+
+    /// The suite on one cell of the matrix.
+    pub(crate) fn on(&self, cell: Cell) -> Result<Command> {
+        let mut command = self.bridged(cell.dialect.name, cell.agent)?;
+        if cell.is_sample() {
+            let file = root().join(format!("fixtures/samples/{}.txt", cell.dialect.name));
+            command.args(std::fs::read_to_string(file)?.lines());
+        }
+        Ok(command)
+    }
+
+    /// The sample of `docs/peers.md` on an agent without hookspan.
+    pub(crate) fn plain(&self, agent: &Tool) -> Command {
+        let mut command = self.command();
+        match agent.name {
+            "opencode" => command.args(["--subject", "profile:xtask/src/opencode.toml"]),
+            name => command.args(["--subject", name]),
+        };
+        command.args(["--level", "core", "--shard", "1/4"]);
+        command.args(["/exit-codes/", "/first-block/", "/chaining/", "/matchers/"]);
         command
     }
 }
@@ -75,6 +101,13 @@ pub(crate) fn write_pages() -> Result<()> {
     build("pages", "dev").and_then(|pages| shell::output(&mut command(pages))).map(drop)
 }
 
+/// The agents whose score without hookspan stands beside that with it.
+pub(crate) fn compared() -> impl Iterator<Item = &'static Tool> {
+    AGENTS
+        .into_iter()
+        .filter(|agent| ["codex", "opencode", "copilot", "gemini"].contains(&agent.name))
+}
+
 /// One dialect's cases on one real agent.
 #[derive(Clone, Copy)]
 pub(crate) struct Cell {
@@ -84,7 +117,7 @@ pub(crate) struct Cell {
 
 impl Cell {
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        AGENTS.into_iter().flat_map(|dialect| AGENTS.map(|agent| Self { dialect, agent }))
+        SOURCES.into_iter().flat_map(|dialect| AGENTS.map(|agent| Self { dialect, agent }))
     }
 
     pub(crate) fn name(self) -> String {
@@ -93,6 +126,16 @@ impl Cell {
 
     pub(crate) fn is_native(self) -> bool {
         self.dialect.name == self.agent.name
+    }
+
+    /// Whether the agent is no source.
+    pub(crate) fn is_host_only(self) -> bool {
+        SOURCES.iter().all(|source| source.name != self.agent.name)
+    }
+
+    /// Every dialect on every agent grows with the square, so these cells play a fixed sample.
+    pub(crate) fn is_sample(self) -> bool {
+        self.is_host_only() && self.dialect.name != CLAUDE.name
     }
 
     /// Relative to the root.
@@ -113,6 +156,13 @@ pub(crate) fn conformance(args: &[String]) -> Result<ExitCode> {
         .chain(PEERS)
         .filter(|agent| runs && subject(args) == Some(agent.name))
         .collect();
+    // `opencode2` is the subject `opencode`, with that version on `PATH`.
+    let args = args.iter().map(|arg| {
+        agents.iter().fold(arg.clone(), |arg, agent| match arg.strip_suffix(agent.name) {
+            Some(start @ ("" | "--subject=")) => format!("{start}{}", agent.system()),
+            _ => arg,
+        })
+    });
     let status = shell::status(
         Suite::build(&agents)?.command().current_dir(std::env::current_dir()?).args(args),
     )?;

@@ -31,8 +31,8 @@ pub(crate) fn run() -> Result<Failures> {
     }
     failures.0.extend(recordings::compare_on(&suite, &[])?.0);
     for cell in Cell::all() {
-        let cases = shell::output(suite.on(cell).arg("--list"))?.lines().count();
-        let mut sample = suite.on(cell);
+        let cases = shell::output(suite.on(cell)?.arg("--list"))?.lines().count();
+        let mut sample = suite.on(cell)?;
         sample.args(["--shard", &format!("1/{}", cases.div_ceil(SAMPLE))]);
         // A sample in which nothing was played has no score, so it fails either bar.
         if !cell.is_native() && root().join(cell.baseline()).exists() {

@@ -10,8 +10,15 @@ mod opencode;
 
 use hookspan_core::{Adapter, System};
 
-pub(crate) static ADAPTERS: [&Adapter; System::ALL.len()] =
-    [&claude::ADAPTER, &aru::ADAPTER, &omp::ADAPTER, &codex::ADAPTER, &opencode::ADAPTER, &copilot::ADAPTER, &gemini::ADAPTER];
+pub(crate) static ADAPTERS: [&Adapter; System::ALL.len()] = [
+    &claude::ADAPTER,
+    &aru::ADAPTER,
+    &omp::ADAPTER,
+    &codex::ADAPTER,
+    &opencode::ADAPTER,
+    &copilot::ADAPTER,
+    &gemini::ADAPTER,
+];
 
 /// The adapter of one system.
 pub fn adapter(system: System) -> &'static Adapter {

@@ -5,13 +5,14 @@ use std::{fs, process::Command};
 use hookspan_core::{Decision, Scope, adapter::Registration};
 use serde_json::{Value, json};
 
-use super::{claude, codex};
+use super::{claude, codex, copilot, gemini};
 use crate::{
-    command::{answer::Answer, launcher, table::Table},
+    command::{answer::Answer, launcher, table::HostTable},
     fixture::Project,
 };
 
-static TABLES: [&Table; 2] = [&claude::TABLE, &codex::TABLE];
+static TABLES: [&HostTable; 4] =
+    [&claude::TABLE.host, &codex::TABLE.host, &copilot::TABLE, &gemini::TABLE];
 
 #[test]
 fn an_answer_is_read_as_it_was_written() {
@@ -24,6 +25,7 @@ fn an_answer_is_read_as_it_was_written() {
                 reason: text(keys.reason),
                 input: keys.input.map(|_| json!({"a": 1})),
                 result: keys.result.map(|_| json!([2])),
+                prompt: text(keys.prompt),
                 context: text(keys.context),
                 notice: text(keys.notice),
                 halt: text(keys.halt.map(|(_, why)| why)),
@@ -68,7 +70,10 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
                         .args(["-c", handler["command"].as_str().unwrap()])
                         .env_clear()
                         .current_dir(&project.places.project);
-                    shell.env("CLAUDE_PROJECT_DIR", &project.places.project);
+                    shell.envs(
+                        ["CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR"]
+                            .map(|name| (name, &project.places.project)),
+                    );
                     shell.envs([("HOOKSPAN_BIN", binary), ("HOOKSPAN_OFF", off)]).output().unwrap()
                 };
                 let (output, kind) = (run(""), row.spec.kind);

@@ -74,7 +74,9 @@ impl Address {
         let answer = if !is_child && bridge.ready() == Ok(true) && bridge.sources().has_background {
             serde_json::from_str(&linger::ask_child(&bytes)?)?
         } else {
-            read_message(bytes).and_then(|message| bridge.answer(message)).map_err(io::Error::other)?
+            read_message(bytes)
+                .and_then(|message| bridge.answer(message))
+                .map_err(io::Error::other)?
         };
         let text = if is_child { format!("{answer}\n") } else { printed(&answer) };
         io::stdout().write_all(text.as_bytes())?;

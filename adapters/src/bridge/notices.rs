@@ -66,7 +66,8 @@ impl Bridge {
         let lacking =
             self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows));
         let lacking = lacking.into_iter().flatten().map(|(_, why)| why);
-        let loaded = copies::loaded(host, scope, places).map(|(first, why)| format!("{first}: {why}"));
+        let loaded =
+            copies::loaded(host, scope, places).map(|(first, why)| format!("{first}: {why}"));
         losses.chain(dead).chain(stuck).chain(lacking).chain(loaded).chain(version).collect()
     }
 

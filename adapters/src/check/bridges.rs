@@ -39,7 +39,10 @@ fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
     let text = stored::read(places, &first.file).ok()??;
     let at: usize = text.split_inclusive('\n').take(first.line? as usize - 1).map(str::len).sum();
     let at = at + text[at..].len() - text[at..].trim_start().len();
-    let why = format!("this project uses {} too ({mark}), and no bridge runs these hooks for it", host.title());
+    let why = format!(
+        "this project uses {} too ({mark}), and no bridge runs these hooks for it",
+        host.title()
+    );
     Some(Diagnostic::new(&NEEDED, &first.file, Position::of(&text, at..at + 1), why))
 }
 

@@ -45,7 +45,8 @@ pub(crate) fn set(file: &str, is_wanted: bool, files: &mut dyn Files) -> Result<
     {
         is_changed = true;
     }
-    let first = |editor: &Editor| Some(handlers(&editor.document).find_map(found_in)?.1.span.clone());
+    let first =
+        |editor: &Editor| Some(handlers(&editor.document).find_map(found_in)?.1.span.clone());
     while let Some(span) = first(&editor).filter(|_| !is_wanted) {
         editor.remove(&span)?;
         is_changed = true;

@@ -119,7 +119,8 @@ impl Host for CommandHost {
 
     fn unapproved(&self, scope: Scope, places: &Places) -> Option<String> {
         let (folder, title) = (places.project.display(), self.table.system.title());
-        (!(self.is_trusted)(scope, places)).then(|| format!("{folder}: {title} does not trust this folder"))
+        (!(self.is_trusted)(scope, places))
+            .then(|| format!("{folder}: {title} does not trust this folder"))
     }
 
     fn transport(&self) -> Transport {
@@ -143,7 +144,8 @@ impl HostSession for Process {
             return Err("the event is not a JSON object".into());
         }
         (self.host.translate)(&mut message)?;
-        self.transcript.get_or_init(|| message["transcript_path"].as_str().unwrap_or_default().into());
+        self.transcript
+            .get_or_init(|| message["transcript_path"].as_str().unwrap_or_default().into());
         let Some(mut event) = Incoming::open(self.host.table, self, message, hooks)? else {
             return Ok(Value::Null);
         };
@@ -158,9 +160,17 @@ impl HostSession for Process {
 impl Agent for Process {}
 
 impl Services for Process {
-    fn judge(&self, question: &Judgement, session: &Session, limit: Duration) -> Result<String, Failure> {
+    fn judge(
+        &self,
+        question: &Judgement,
+        session: &Session,
+        limit: Duration,
+    ) -> Result<String, Failure> {
         match self.host.judge {
-            [] => Err(Failure::Error(format!("{} lets no hook ask its model", self.host.table.system.title()))),
+            [] => Err(Failure::Error(format!(
+                "{} lets no hook ask its model",
+                self.host.table.system.title()
+            ))),
             words => run::judge(words, question, session, limit),
         }
     }

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{
     draft::Draft,
     notes,
-    table::{Row, HostTable},
+    table::{HostTable, Row},
 };
 
 /// The agent's process, whose transcript may lag behind its events.
@@ -280,8 +280,12 @@ impl<'a> Incoming<'a> {
 
     /// Raises the end of a call, and gives its result if the hooks have changed that.
     pub(crate) fn tool_ended(&mut self, call: ToolCall, result: ToolResult) -> Option<ToolResult> {
-        let (text, kind) = (result.text.clone(), if result.is_error { Kind::ToolFailed } else { Kind::AfterTool });
-        self.raise(kind, Payload::ToolResult { call, result }).rewrites.result.filter(|new| new.text != text)
+        let (text, kind) =
+            (result.text.clone(), if result.is_error { Kind::ToolFailed } else { Kind::AfterTool });
+        self.raise(kind, Payload::ToolResult { call, result })
+            .rewrites
+            .result
+            .filter(|new| new.text != text)
     }
 
     /// Decides on a call for which the user is about to be asked.

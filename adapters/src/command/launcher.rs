@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     answer::{Answer, printed},
-    table::{Missing, Row, HostTable},
+    table::{HostTable, Missing, Row},
 };
 use crate::syntax::{document::Node, shell::quoted};
 
@@ -115,7 +115,11 @@ pub(crate) fn script(table: &HostTable) -> String {
     for (row, (missing, _)) in table.rows.iter().filter_map(|row| Some((row, row.bridge?))) {
         let event = row.spec.name;
         if row.spec.kind == EventKind::SessionStart {
-            let said = print(row, Missing::Warns, "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.");
+            let said = print(
+                row,
+                Missing::Warns,
+                "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.",
+            );
             let said = said.unwrap_or_default();
             off = format!(r#"[ "$e" != {event} ] || {said}"#);
         }

@@ -69,7 +69,11 @@ pub(crate) fn agent_arguments(table: &HostTable) -> Vec<String> {
         let listed = Command::new("/bin/ps").args(["-o", "args=", "-p", &id.to_string()]).output();
         (listed.map(|output| output.stdout), ' ')
     };
-    String::from_utf8_lossy(&line.unwrap_or_default()).trim_end().split(gap).map(String::from).collect()
+    String::from_utf8_lossy(&line.unwrap_or_default())
+        .trim_end()
+        .split(gap)
+        .map(String::from)
+        .collect()
 }
 
 /// Keeps what a background hook has to say until an event can show it to the model.

@@ -47,7 +47,8 @@ pub(crate) fn register(
 ) -> Result<(), Fault> {
     let Some(file) = &(table.launching.file)(bridge.scope, bridge.places) else { return Ok(()) };
     let text = files.read(file)?;
-    let mut editor = (table.launching.open)(file, bridge.scope, text.as_deref().unwrap_or_default())?;
+    let mut editor =
+        (table.launching.open)(file, bridge.scope, text.as_deref().unwrap_or_default())?;
     let all = || table.registered(None).map(|row| row.spec.name);
     if bridge.events.is_none() {
         let present = all()

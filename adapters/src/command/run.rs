@@ -26,11 +26,20 @@ pub(crate) struct Run {
 
 impl Run {
     /// The first of `words` is the program.
-    pub(crate) fn start(places: &Places, words: &[&str], input: &str, limit: Duration) -> io::Result<Self> {
+    pub(crate) fn start(
+        places: &Places,
+        words: &[&str],
+        input: &str,
+        limit: Duration,
+    ) -> io::Result<Self> {
         let missing = || io::Error::other(format!("`{}` is not on PATH", words[0]));
-let mut command = Command::new(installed::program(places, words[0]).ok_or_else(missing)?);
-// The hook that asks must not run again in there.
-command.args(&words[1..]).env("HOOKSPAN_OFF", "1").current_dir(&places.project).process_group(0);
+        let mut command = Command::new(installed::program(places, words[0]).ok_or_else(missing)?);
+        // The hook that asks must not run again in there.
+        command
+            .args(&words[1..])
+            .env("HOOKSPAN_OFF", "1")
+            .current_dir(&places.project)
+            .process_group(0);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (output, (sender, lines)) = (child.stdout.take().map(BufReader::new), mpsc::channel());
@@ -78,7 +87,9 @@ pub(crate) fn judge(
         std::iter::from_fn(|| run.line().transpose()).collect::<io::Result<Vec<_>>>()
     };
     match ask() {
-        Ok(lines) if lines.is_empty() => Err(Failure::Error(format!("`{}` gave no answer", words[0]))),
+        Ok(lines) if lines.is_empty() => {
+            Err(Failure::Error(format!("`{}` gave no answer", words[0])))
+        }
         Ok(lines) => Ok(lines.join("\n")),
         Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Failure::Timeout(limit)),
         Err(error) => Err(Failure::Error(error.to_string())),

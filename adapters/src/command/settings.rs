@@ -24,7 +24,8 @@ pub(crate) fn setting(places: &Places, file: &str, pointer: &str) -> Option<Valu
 
 /// The portable path of `below` in the folder that a variable names.
 pub(crate) fn moved_folder(places: Option<&Places>, variable: &str, below: &str) -> Option<String> {
-    let folder = Some(PathBuf::from(places?.var(variable)?)).filter(|folder| folder.is_absolute())?;
+    let folder =
+        Some(PathBuf::from(places?.var(variable)?)).filter(|folder| folder.is_absolute())?;
     Some(places?.portable(&folder.join(below).components().collect::<PathBuf>()))
 }
 
@@ -43,7 +44,9 @@ pub(crate) fn origin(scope: Scope, document: &Document, node: &Node) -> Origin {
 pub(crate) fn handlers(document: &Document) -> impl Iterator<Item = &Node> {
     let events = document.root.get("hooks").map(Node::members).unwrap_or_default();
     let entries = events.into_iter().filter_map(|event| event.value.items()).flatten();
-    let all = entries.flat_map(|entry| entry.get("hooks").and_then(Node::items).unwrap_or(std::slice::from_ref(entry)));
+    let all = entries.flat_map(|entry| {
+        entry.get("hooks").and_then(Node::items).unwrap_or(std::slice::from_ref(entry))
+    });
     all.filter(|handler| handler.is_object() && !launcher::is_own(handler))
 }
 
@@ -51,7 +54,9 @@ pub(crate) fn handlers(document: &Document) -> impl Iterator<Item = &Node> {
 pub(crate) fn commands(scope: Scope, places: &Places, file: &str) -> Vec<(Origin, String)> {
     let Some(document) = read(places, file) else { return Vec::new() };
     let found = handlers(&document).map(|node| {
-        let runs = ["bash", "command", "exec", "url", "type"].iter().find_map(|key| node.get(key)?.as_str());
+        let runs = ["bash", "command", "exec", "url", "type"]
+            .iter()
+            .find_map(|key| node.get(key)?.as_str());
         (origin(scope, &document, node), runs.unwrap_or("a hook").into())
     });
     found.collect()

@@ -34,7 +34,12 @@ impl Incoming<'_> {
 
     /// Decides on a call. A command reads its variables from a private file, so that no value
     /// reaches the conversation, unless it `is_exempt`.
-    pub(crate) fn before_tool_sourcing(&mut self, call: ToolCall, is_shell: bool, is_exempt: fn(&str) -> bool) {
+    pub(crate) fn before_tool_sourcing(
+        &mut self,
+        call: ToolCall,
+        is_shell: bool,
+        is_exempt: fn(&str) -> bool,
+    ) {
         let (table, fixed) = (self.table, self.note("variables").ok().and_then(|note| note.read()));
         self.before_tool(call, is_shell, |variables, input| {
             let script = fixed.unwrap_or_default() + &exports::script(variables);
@@ -44,14 +49,16 @@ impl Incoming<'_> {
             }
             let (note, mut input) = (Note::about(table, &script)?, input.clone());
             note.write(&script)?;
-            input["command"] = format!(". {}{SOURCED}{command}", quoted(&note.0.to_string_lossy())).into();
+            input["command"] =
+                format!(". {}{SOURCED}{command}", quoted(&note.0.to_string_lossy())).into();
             Ok(Some(input))
         });
     }
 
     /// Takes that line out of a call that has passed the gate, so that hooks see the model's command.
     pub(crate) fn hide_sourcing(&self, call: &mut ToolCall) {
-        if let Some((line, rest)) = call.input["command"].as_str().and_then(|text| text.split_once(SOURCED))
+        if let Some((line, rest)) =
+            call.input["command"].as_str().and_then(|text| text.split_once(SOURCED))
             && self.row.spec.kind != Kind::BeforeTool
             && let Some([_, file]) = shlex::split(line).as_deref()
             && self.note("variables").is_ok_and(|own| own.0.parent() == Path::new(file).parent())
@@ -75,7 +82,8 @@ impl Incoming<'_> {
     pub(crate) fn keep_halt(&mut self, note: io::Result<Note>) -> Result<(), String> {
         let Some(why) = self.draft.answer.halt.take() else { return Ok(()) };
         let why = format!("{why}\nA hook has ended this turn. Make no further call.");
-        note.and_then(|note| note.write(&why)).map_err(|error| format!("it cannot end the turn: {error}"))?;
+        note.and_then(|note| note.write(&why))
+            .map_err(|error| format!("it cannot end the turn: {error}"))?;
         self.draft.show(why);
         Ok(())
     }
@@ -85,7 +93,9 @@ impl Incoming<'_> {
         let mut call = self.call()?.with_id(new_id());
         self.before_tool_sourcing(call.clone(), is_shell, |_| false);
         call.input = self.draft.answer.input.clone().unwrap_or(call.input);
-        let is_awaited = [Kind::AfterTool, Kind::ToolFailed].iter().any(|&kind| self.hooks.listens(kind, &self.session));
+        let is_awaited = [Kind::AfterTool, Kind::ToolFailed]
+            .iter()
+            .any(|&kind| self.hooks.listens(kind, &self.session));
         if is_awaited && self.draft.answer.decision < Decision::Defer {
             // Without the note, the hooks after the call are told less.
             self.call_note(&call).and_then(|note| note.write(&call.id)).ok();
@@ -114,7 +124,11 @@ impl Incoming<'_> {
         if self.draft.answer.halt.is_some() {
             (self.draft.answer.decision, self.draft.answer.reason) = (Decision::None, None);
         }
-        self.draft.answer.reason.as_ref().map_or(Ok(()), |objection| note.write(objection).map_err(lost))
+        self.draft
+            .answer
+            .reason
+            .as_ref()
+            .map_or(Ok(()), |objection| note.write(objection).map_err(lost))
     }
 
     /// Whether this prompt is that objection, and not the user's.

@@ -1,9 +1,13 @@
 //! The types of a table, which says how one agent runs commands from its settings.
 
-use std::{ops::{Deref, Range}, time::Duration};
+use std::{
+    ops::{Deref, Range},
+    time::Duration,
+};
 
 use hookspan_core::{
-    Diagnostic, Effect, EventKind as Kind, Fault, Hook, Origin, Places, Policy, Rule, Scope, System,
+    Diagnostic, Effect, EventKind as Kind, Fault, Hook, Origin, Places, Policy, Rule, Scope,
+    System,
     adapter::{Damage, EventSpec, Reading, Registration},
 };
 use serde_json::Value;

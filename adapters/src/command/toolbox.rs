@@ -47,7 +47,8 @@ pub(crate) fn lacks(key: &str) -> String {
 
 /// Each path in a list or the one in a text, and for neither the session's own folder.
 pub(crate) fn searched(paths: &Value, at: Workplace<'_>) -> impl Iterator<Item = Option<PathBuf>> {
-    let paths: Vec<_> = tools::texts(paths, "").iter().map(|path| Some(at.absolute(path))).collect();
+    let paths: Vec<_> =
+        tools::texts(paths, "").iter().map(|path| Some(at.absolute(path))).collect();
     let none = paths.is_empty().then_some(None);
     paths.into_iter().chain(none)
 }
@@ -96,20 +97,32 @@ impl Tools for Toolbox {
         let Some(spec) = self.table().iter().find(|spec| spec.name == call.name) else {
             return Ok(tools::unlisted(call).into());
         };
-        let read = |at: Workplace<'_>| if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
-            read(&call.input, at)
-        } else if let Some(pointer) = self.patch_in(call) {
-            let text = call.input.pointer(&pointer).and_then(Value::as_str);
-            hookspan_core::patch::actions(text.unwrap_or_default(), at)
-        } else {
-            let found = self.row(call, at).transpose().map_err(lacks);
-            found.map(|found| vec![found.map_or_else(|| tools::unlisted(call), |(_, does)| does)])
+        let read = |at: Workplace<'_>| {
+            if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
+                read(&call.input, at)
+            } else if let Some(pointer) = self.patch_in(call) {
+                let text = call.input.pointer(&pointer).and_then(Value::as_str);
+                hookspan_core::patch::actions(text.unwrap_or_default(), at)
+            } else {
+                let found = self.row(call, at).transpose().map_err(lacks);
+                found.map(|found| {
+                    vec![found.map_or_else(|| tools::unlisted(call), |(_, does)| does)]
+                })
+            }
         };
         let mut actions = read(at).map_err(|why| Opaque::new(spec.kinds, why))?;
         // To some of these tools `~` is a folder like any other, and `~/..` is the session's own.
         let climbs = |text: &str| text.contains("~/") && text.contains("..");
-        let texts = call.input.as_object().into_iter().flat_map(|fields| fields.values()).chain([&call.input]);
-        if texts.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)).filter_map(Value::as_str).any(climbs)
+        let texts = call
+            .input
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.values())
+            .chain([&call.input]);
+        if texts
+            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+            .filter_map(Value::as_str)
+            .any(climbs)
             && read(Workplace::new(at.cwd, &at.cwd.join("~"))).as_ref() != Ok(&actions)
         {
             return Err(Opaque::new(spec.kinds, "a path starts with `~`. Spell it in full".into()));

@@ -46,7 +46,8 @@ pub(super) fn gather(
         Source::Systems(systems) if systems.is_empty() => {
             from_agents(places, System::ALL, request, plan)
         }
-        Source::Systems(systems) => match systems.iter().find(|one| !System::SOURCES.contains(one)) {
+        Source::Systems(systems) => match systems.iter().find(|one| !System::SOURCES.contains(one))
+        {
             Some(&host) => Err(crate::host_only::no_source(host)),
             None => from_agents(places, systems, request, plan),
         },
@@ -221,7 +222,11 @@ fn nothing_found(place: String, looked: &[&str], scope: Scope, plan: &Plan) -> F
         way_out += &format!("{} does not load at home: {}. ", dead.origin, dead.why);
     }
     if let Some((one, system)) = plan.unmoved.iter().find_map(|one| Some((one, one.hook_of?))) {
-        way_out += &format!("{} is a hook of {}, which cannot be migrated yet. ", one.origin, system.title());
+        way_out += &format!(
+            "{} is a hook of {}, which cannot be migrated yet. ",
+            one.origin,
+            system.title()
+        );
     }
     way_out += &match plan.staying.first() {
         Some(other) => format!("There are hooks at {0} scope: use `--scope {0}`.", other.origin.scope),

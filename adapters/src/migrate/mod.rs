@@ -134,10 +134,13 @@ impl Plan {
 pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
     let reason = |system: System| {
         let agent = adapter(system);
-        let of_source = agent.source.checks().map(|checks| checks.marks()).unwrap_or_default();
+        let own = match (agent.host.marks(), agent.source.checks()) {
+            ([], Some(checks)) => checks.marks(),
+            (marks, _) => marks,
+        };
         let manifest = manifest::path(system, Scope::Project);
-        let marks = of_source.iter().chain(agent.host.marks()).copied().chain([&*manifest]);
-        let mark = marks.into_iter().find(|mark| places.resolve(mark).exists());
+        let mark =
+            own.iter().copied().chain([&*manifest]).find(|mark| places.resolve(mark).exists());
         let is_installed = || installed::program(places, system.name()).map(|_| "on PATH".into());
         mark.map(String::from).or_else(is_installed)
     };

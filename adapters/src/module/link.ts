@@ -31,6 +31,8 @@ export class Link<Answer> {
     private readonly manifest: string,
     private readonly project: string,
     private readonly serve: (wish: Fields) => Promise<unknown>,
+    /** Whether the child must survive the end of the agent's process group, to report the session's end. */
+    private readonly outlives = false,
   ) {}
 
   send(message: Fields): Promise<Answer> {
@@ -52,7 +54,7 @@ export class Link<Answer> {
   private start(): ChildProcess {
     const program = process.env.HOOKSPAN_BIN || "hookspan";
     const args = ["hook", "--host", this.host, "--manifest", this.manifest, "--project", this.project];
-    const child: Untyped = spawn(program, args, { env: process.env });
+    const child: Untyped = spawn(program, args, { env: process.env, detached: this.outlives });
     const waiting = new Map<number, (line: Fields) => void>();
     this.waiting = waiting;
     let complaint = "";

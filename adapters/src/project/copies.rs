@@ -43,14 +43,23 @@ pub(crate) fn repeated<'a>(
     places: &Places,
 ) -> Vec<String> {
     let is_repeat = |own: &Unmoved| {
-        let command = own.what.replace(&format!("{}_PROJECT_DIR", host.name().to_uppercase()), "CLAUDE_PROJECT_DIR");
-        bridged.clone().any(|hook| matches!(&hook.handler, Handler::Command { command: is, .. } if *is == command))
+        let command = own
+            .what
+            .replace(&format!("{}_PROJECT_DIR", host.name().to_uppercase()), "CLAUDE_PROJECT_DIR");
+        bridged.clone().any(
+            |hook| matches!(&hook.handler, Handler::Command { command: is, .. } if *is == command),
+        )
     };
     let mut own = Vec::new();
     if !System::SOURCES.contains(&host) {
         own = adapter(host).source.read(places, &Selection::default()).unmoved;
     }
-    let said = |own: Unmoved| format!("{}: this is a copy of a bridged hook, so that runs twice. Remove the copy.", own.origin);
+    let said = |own: Unmoved| {
+        format!(
+            "{}: this is a copy of a bridged hook, so that runs twice. Remove the copy.",
+            own.origin
+        )
+    };
     own.into_iter().filter(is_repeat).map(said).collect()
 }
 

@@ -41,7 +41,12 @@ impl Editor {
             Some(_) if !text[document.root.span.clone()].contains('\n') => None,
             _ => Some("  ".into()),
         };
-        Ok(Self { document, newline: if text.contains("\r\n") { "\r\n" } else { "\n" }, indent, parse })
+        Ok(Self {
+            document,
+            newline: if text.contains("\r\n") { "\r\n" } else { "\n" },
+            indent,
+            parse,
+        })
     }
 
     /// The value that a path of keys leads to.

@@ -13,6 +13,7 @@ mod fire;
 mod formats;
 mod hook;
 mod hostile;
+mod hosts;
 mod limits;
 mod migrate;
 mod migrate_safety;

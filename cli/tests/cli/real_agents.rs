@@ -32,7 +32,7 @@ fn a_guard_holds_everywhere_once_migrated_and_follows_edits_of_its_source() {
 
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
-fn with_three_systems_migrated_every_way_each_hook_runs_once_in_each_agent() {
+fn with_every_system_migrated_to_every_agent_each_hook_runs_once_in_each_agent() {
     let omp = r#"import { appendFileSync } from "node:fs";
 export default (pi) => pi.on("tool_call", () => { appendFileSync(process.env.TRACE, "omp\n"); });"#;
     let aru = r#"import os
@@ -48,17 +48,19 @@ def plugin(ctx, options):
         (SETTINGS, &settings("PreToolUse", "", "echo claude >> \"$TRACE\"")),
         (".omp/hooks/pre/note.ts", omp),
         (".aru/plugins/note.py", aru),
+        (".codex/hooks.json", &settings("PreToolUse", "", "echo codex >> \"$TRACE\"")),
         (
             FILE,
             &tests(&[
-                r#"run = 'sort "$TRACE" | xargs echo ran: | tr -d "\n" > all && echo . >> all'; really = true; after = { all = 'ran: aru claude omp.' }"#,
+                r#"run = 'sort "$TRACE" | xargs echo ran: | tr -d "\n" > all && echo . >> all'; really = true; after = { all = 'ran: aru claude codex omp.' }"#,
             ]),
         ),
     ]);
-    for line in ["claude --to omp,aru", "omp --to claude,aru", "aru --to claude,omp"] {
-        project.run(&format!("migrate --from {line}")).success();
-    }
-    project.run("test --on reference,claude,omp,aru").success();
+    let (before, agents) = (project.tree(), "claude,aru,omp,codex,opencode,copilot,gemini");
+    project.run(&format!("migrate --to {agents} --allow-weaker")).success();
+    project.run(&format!("test --on reference,{agents}")).success();
+    project.run("migrate --undo").success();
+    assert_eq!(project.tree(), before);
 }
 
 #[test]
@@ -115,6 +117,24 @@ fn a_shim_that_loses_the_binary_blocks_every_way_to_run_a_command() {
             .run(&format!("conformance --cases cases --dialect claude --subject {host}"))
             .success();
         assert_holds(stdout(&ran), &["1 of 1 passed"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn without_the_binary_a_prompt_is_blocked_and_the_user_sees_why() {
+    let case = json!({
+        "format": 1, "shows": "The binary is missing.", "requirement": "", "level": "core", "confirmed": "",
+        "env": {"HOOKSPAN_BIN": "{{project}}/gone"},
+        "hooks": {"PreToolUse": {"matcher": "Bash", "command": "true"}},
+        "steps": [{"run": "touch ran"}],
+        "expect": [{"absent": "ran"}, {"requests": 0}, {"output": true, "contains": "HOOKSPAN_OFF=1"}],
+    });
+    let project =
+        Project::with(&[("cases/claude/bridge/binary-is-missing.json", &case.to_string())]);
+    for host in ["opencode", "copilot", "gemini"] {
+        let ran = project.run(&format!("conformance --cases cases --subject {host} --bridged"));
+        assert_holds(stdout(&ran.success()), &["1 of 1 passed"]);
     }
 }
 

@@ -40,6 +40,11 @@ pub(crate) trait Tools: Send {
         "A short summary."
     }
 
+    /// A result without the JSON in which the agent has wrapped it, if it has.
+    fn unwrapped(&self, _result: &str) -> Option<String> {
+        None
+    }
+
     /// The call that must follow the last one before its step is done.
     fn follow_up(&self, _request: &Request) -> Option<Call> {
         None
@@ -155,6 +160,13 @@ impl Script {
     pub(crate) fn answer(&mut self, mut request: Request) -> Result<Answer, u16> {
         if self.is_runaway() {
             return Err(400);
+        }
+        for message in
+            request.messages.iter_mut().filter(|one| matches!(one.role, Role::Result { .. }))
+        {
+            if let Some(text) = self.tools.unwrapped(&message.text) {
+                message.text = text;
+            }
         }
         await_files(&std::mem::take(&mut self.awaited));
         let mut answer = Answer {

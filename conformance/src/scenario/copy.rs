@@ -6,7 +6,17 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// Folders that hold hooks, which are copied even where git ignores them.
-const AGENT_FOLDERS: &[&str] = &[".claude", ".omp", ".aru", ".agents", ".codex", ".opencode", ".github", ".gemini", ".hookspan"];
+const AGENT_FOLDERS: &[&str] = &[
+    ".claude",
+    ".omp",
+    ".aru",
+    ".agents",
+    ".codex",
+    ".opencode",
+    ".github",
+    ".gemini",
+    ".hookspan",
+];
 /// Folders of installed packages, which are linked even where git does not ignore them.
 const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
 

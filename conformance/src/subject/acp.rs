@@ -30,7 +30,8 @@ impl<'a> Acp<'a> {
         if let Some(error) = reply.get("error") {
             return Err(Fault::Quit(format!("the subject refused {method}: {error}")));
         }
-        let id = last.or(reply["result"]["sessionId"].as_str().map(String::from)).unwrap_or_default();
+        let id =
+            last.or(reply["result"]["sessionId"].as_str().map(String::from)).unwrap_or_default();
         self.session = json!(id);
         Ok(fs::write(self.stage.root.join("session"), id)?)
     }
@@ -51,7 +52,8 @@ impl<'a> Acp<'a> {
 
     /// The whole reply, since a turn that ends in an error has still been played.
     fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
-        self.process.send(&json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
+        self.process
+            .send(&json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
         loop {
             let message = self.hear(method)?;
             if message["id"] == method {
@@ -59,14 +61,14 @@ impl<'a> Acp<'a> {
             }
         }
     }
-
 }
 
 impl<'a> Session<'a> for Acp<'a> {
     fn start(kind: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = agent::command(stage, kind.system);
         command.args(&stage.args);
-        let mut agent = Self { stage, process: Piped::start(command, stage)?, session: Value::Null };
+        let mut agent =
+            Self { stage, process: Piped::start(command, stage)?, session: Value::Null };
         agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))?;
         let last = resume.then(|| fs::read_to_string(stage.root.join("session"))).transpose()?;
         agent.open(last)?;
@@ -84,7 +86,8 @@ impl<'a> Session<'a> for Acp<'a> {
             Turn::NewSession => return self.open(None),
             Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => return Ok(()),
         };
-        let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
+        let params =
+            json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
         self.request("session/prompt", params).map(drop)
     }
 

@@ -144,7 +144,12 @@ pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
 pub(super) fn disarm_bash(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     let file = stage.root.join("instead.sh");
     let bridge = r#""exec /bin/sh -c "*"; set -- hook --host "*"#;
-    write(&file, format!("case $BASH_EXECUTION_STRING in {bridge}) unset BASH_ENV; return ;; esac\n{instead}"))?;
+    write(
+        &file,
+        format!(
+            "case $BASH_EXECUTION_STRING in {bridge}) unset BASH_ENV; return ;; esac\n{instead}"
+        ),
+    )?;
     stage.env.push(("BASH_ENV", file.to_string_lossy().into()));
     Ok(())
 }

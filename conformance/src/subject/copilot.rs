@@ -15,7 +15,10 @@ pub(super) const KIND: Kind = Kind {
     system: System::Copilot,
     starts_afresh: true,
     takes_timeouts: false,
-    programs: &[("copilot", "npm install --global @github/copilot"), ("node", "your system's package manager")],
+    programs: &[
+        ("copilot", "npm install --global @github/copilot"),
+        ("node", "your system's package manager"),
+    ],
     tools: |_| Box::new(CopilotTools),
     prepare,
     disarm: |stage, instead| {
@@ -27,7 +30,10 @@ pub(super) const KIND: Kind = Kind {
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
-    stage.configure(".copilot/config.json", &json!({ "trustedFolders": [stage.project] }).to_string())?;
+    stage.configure(
+        ".copilot/config.json",
+        &json!({ "trustedFolders": [stage.project] }).to_string(),
+    )?;
     // It offers a patch tool, in place of `create` and `edit`, to models with such a name.
     let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "claude-sonnet-4.5" };
     let variables = [
@@ -60,9 +66,12 @@ impl Tools for CopilotTools {
             return step.via.get(&System::Copilot).cloned().into_iter().collect();
         };
         let patches = view.request.offers("apply_patch");
-        let patch = |changes| Call::new("apply_patch", json!({ "input": envelope(changes, view.project) }));
+        let patch =
+            |changes| Call::new("apply_patch", json!({ "input": envelope(changes, view.project) }));
         vec![match action {
-            Action::Run { command, .. } => Call::new("bash", json!({ "command": command, "description": "A command" })),
+            Action::Run { command, .. } => {
+                Call::new("bash", json!({ "command": command, "description": "A command" }))
+            }
             Action::Read(path) => Call::new("view", json!({ "path": path })),
             Action::Change(Change::Write { path, content }) if !patches => {
                 Call::new("create", json!({ "path": path, "file_text": content }))
@@ -78,10 +87,17 @@ impl Tools for CopilotTools {
             }
             Action::Glob(pattern) => Call::new("glob", json!({ "pattern": pattern })),
             Action::Delegate { task, agent, .. } => {
-                let agent = agent.as_deref().map_or("general-purpose", |name| if name == "Explore" { "explore" } else { name });
-                Call::new("task", json!({ "description": "A task", "prompt": task, "agent_type": agent, "name": "helper" }))
+                let agent = agent.as_deref().map_or("general-purpose", |name| {
+                    if name == "Explore" { "explore" } else { name }
+                });
+                Call::new(
+                    "task",
+                    json!({ "description": "A task", "prompt": task, "agent_type": agent, "name": "helper" }),
+                )
             }
-            Action::Mcp { server, tool, input } => Call { name: format!("{server}-{tool}"), input: input.clone() },
+            Action::Mcp { server, tool, input } => {
+                Call { name: format!("{server}-{tool}"), input: input.clone() }
+            }
             Action::Tool(call) => call.clone(),
         }]
     }

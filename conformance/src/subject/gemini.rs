@@ -19,7 +19,10 @@ pub(super) const KIND: Kind = Kind {
     system: System::Gemini,
     starts_afresh: true,
     takes_timeouts: false,
-    programs: &[("gemini", "npm install --global @google/gemini-cli"), ("node", "your system's package manager")],
+    programs: &[
+        ("gemini", "npm install --global @google/gemini-cli"),
+        ("node", "your system's package manager"),
+    ],
     tools: |_| Box::new(GeminiTools),
     prepare,
     disarm: agent::disarm_bash,
@@ -30,7 +33,9 @@ pub(super) const KIND: Kind = Kind {
 const SETTLED: Duration = Duration::from_millis(1500);
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
-    let server = |(name, words): (String, Vec<String>)| (name, json!({ "command": words[0], "args": words[1..] }));
+    let server = |(name, words): (String, Vec<String>)| {
+        (name, json!({ "command": words[0], "args": words[1..] }))
+    };
     let settings = json!({
         "security": { "auth": { "selectedType": "gemini-api-key" } },
         "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
@@ -64,7 +69,8 @@ fn command(stage: &Stage) -> Command {
 }
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog) else {
+    let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog)
+    else {
         return agent::converse::<Gemini<'_>>(kind, stage);
     };
     stage.model.script().begin(turn);
@@ -157,7 +163,9 @@ impl Tools for GeminiTools {
             Action::Read(path) => Call::new("read_file", json!({ "file_path": path })),
             Action::Change(one) => change(one),
             Action::Patch(changes) => return changes.iter().map(change).collect(),
-            Action::Grep { pattern, path } => Call::new("grep_search", json!({ "pattern": pattern, "dir_path": path })),
+            Action::Grep { pattern, path } => {
+                Call::new("grep_search", json!({ "pattern": pattern, "dir_path": path }))
+            }
             Action::Glob(pattern) => Call::new("glob", json!({ "pattern": pattern })),
             Action::Delegate { task, agent, .. } => {
                 let agent = match agent.as_deref() {
@@ -167,7 +175,9 @@ impl Tools for GeminiTools {
                 };
                 Call::new("invoke_agent", json!({ "prompt": task, "agent_name": agent }))
             }
-            Action::Mcp { server, tool, input } => Call { name: format!("mcp_{server}_{tool}"), input: input.clone() },
+            Action::Mcp { server, tool, input } => {
+                Call { name: format!("mcp_{server}_{tool}"), input: input.clone() }
+            }
             Action::Tool(call) => call.clone(),
         }]
     }
@@ -175,7 +185,11 @@ impl Tools for GeminiTools {
     fn closing_call(&self, text: &str, request: &Request) -> Option<Call> {
         let tools = request.body["tools"][0]["functionDeclarations"].as_array()?;
         let closing = tools.iter().find(|tool| tool["name"] == "complete_task")?.to_string();
-        let result = if closing.contains("\"response\"") { json!({ "response": text }) } else { json!(text) };
+        let result = if closing.contains("\"response\"") {
+            json!({ "response": text })
+        } else {
+            json!(text)
+        };
         Some(Call::new("complete_task", json!({ "result": result })))
     }
 }
@@ -186,7 +200,9 @@ fn run(command: &str) -> Call {
 
 fn change(change: &Change) -> Call {
     match change {
-        Change::Write { path, content } => Call::new("write_file", json!({ "file_path": path, "content": content })),
+        Change::Write { path, content } => {
+            Call::new("write_file", json!({ "file_path": path, "content": content }))
+        }
         Change::Edit { path, old, new } => {
             let input = json!({ "file_path": path, "instruction": "Edit it.", "old_string": old, "new_string": new });
             Call::new("replace", input)

@@ -70,8 +70,15 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
     Ok(())
 }
 
-const AGENTS: [&agent::Kind; System::ALL.len()] =
-    [&claude::KIND, &aru::KIND, &omp::KIND, &codex::KIND, &opencode::KIND, &copilot::KIND, &gemini::KIND];
+const AGENTS: [&agent::Kind; System::ALL.len()] = [
+    &claude::KIND,
+    &aru::KIND,
+    &omp::KIND,
+    &codex::KIND,
+    &opencode::KIND,
+    &copilot::KIND,
+    &gemini::KIND,
+];
 
 /// Whether `name` means a built-in profile, unless the cases are bridged.
 pub(crate) fn is_profile(name: &str) -> bool {

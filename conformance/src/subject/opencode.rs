@@ -39,7 +39,8 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         "options": { "baseURL": format!("{}/v1", stage.url), "apiKey": "dummy" },
         "models": { model: { "limit": { "context": 200_000, "output": 8192 } } },
     });
-    let server = |(name, words): (String, Vec<String>)| (name, json!({ "type": "local", "command": words }));
+    let server =
+        |(name, words): (String, Vec<String>)| (name, json!({ "type": "local", "command": words }));
     let servers: Map<_, _> = stage.mcp_servers().into_iter().map(server).collect();
     let helper = |name| (name, json!({ "mode": "subagent", "description": "A helper." }));
     let mut agents: Map<_, _> = agent::custom_agents(&stage.case).into_iter().map(helper).collect();
@@ -53,7 +54,12 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.configure(".config/opencode/opencode.json", &settings.to_string())?;
     // Before it loads a plugin, version 1 waits for an npm install: a minute, without a network.
     stage.env.push(("npm_config_offline", "true".into()));
-    let switches = ["OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_LSP_DOWNLOAD", "OPENCODE_DISABLE_DEFAULT_PLUGINS"];
+    let switches = [
+        "OPENCODE_DISABLE_AUTOUPDATE",
+        "OPENCODE_DISABLE_MODELS_FETCH",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    ];
     stage.env.extend(switches.map(|name| (name, "true".into())));
     // Taking in its catalogue of models is half of the time that it needs to start.
     let catalogue = stage.root.join("models.json");
@@ -80,6 +86,13 @@ impl Tools for OpencodeTools {
         "## Objective\nA short summary."
     }
 
+    fn unwrapped(&self, result: &str) -> Option<String> {
+        let failure = serde_json::from_str::<Value>(result)
+            .ok()
+            .filter(|json| json["content"] == json!([]))?;
+        failure["error"]["message"].as_str().map(String::from)
+    }
+
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
         let (None, Some(action)) = (step.via.get(&System::Opencode), &step.action) else {
             return step.via.get(&System::Opencode).cloned().into_iter().collect();
@@ -90,7 +103,8 @@ impl Tools for OpencodeTools {
             let milliseconds = timeout.map(|seconds| seconds.saturating_mul(1000));
             Call::new(pick("bash", "shell"), json!({ "command": command, "timeout": milliseconds }))
         };
-        let patch = |changes| Call::new(patcher, json!({ "patchText": envelope(changes, view.project) }));
+        let patch =
+            |changes| Call::new(patcher, json!({ "patchText": envelope(changes, view.project) }));
         vec![match action {
             Action::Run { command, timeout } => run(command, *timeout),
             Action::Read(path) => Call::new("read", json!({ path_key: path })),
@@ -102,7 +116,9 @@ impl Tools for OpencodeTools {
             }
             Action::Change(one) => patch(std::slice::from_ref(one)),
             Action::Patch(changes) => patch(changes),
-            Action::Grep { pattern, path } => Call::new("grep", json!({ "pattern": pattern, "path": path })),
+            Action::Grep { pattern, path } => {
+                Call::new("grep", json!({ "pattern": pattern, "path": path }))
+            }
             Action::Glob(pattern) => Call::new("glob", json!({ "pattern": pattern })),
             Action::Delegate { task, agent, .. } => {
                 let agent = agent_type(agent.as_deref().unwrap_or("general"));
@@ -111,9 +127,14 @@ impl Tools for OpencodeTools {
             }
             Action::Mcp { server, tool, input } if view.request.offers("execute") => {
                 let (server, tool) = (Value::from(&**server), Value::from(&**tool));
-                Call::new("execute", json!({ "code": format!("return await tools[{server}][{tool}]({input})") }))
+                Call::new(
+                    "execute",
+                    json!({ "code": format!("return await tools[{server}][{tool}]({input})") }),
+                )
             }
-            Action::Mcp { server, tool, input } => Call { name: format!("{server}_{tool}"), input: input.clone() },
+            Action::Mcp { server, tool, input } => {
+                Call { name: format!("{server}_{tool}"), input: input.clone() }
+            }
             Action::Tool(call) => call.clone(),
         }]
     }

@@ -15,7 +15,10 @@ pub(super) fn shell(program: &str, paths: &[&str]) -> String {
 /// Whether a case is played with a patch tool, on an agent that offers one to some models.
 pub(super) fn needs_patches(case: &Case) -> bool {
     let is_patch = |step: &&Step| {
-        matches!(step.action, Some(Action::Patch(_) | Action::Change(Change::Move { .. } | Change::Delete { .. })))
+        matches!(
+            step.action,
+            Some(Action::Patch(_) | Action::Change(Change::Move { .. } | Change::Delete { .. }))
+        )
     };
     case.edit_mode == EditMode::ApplyPatch || case.calls().iter().any(is_patch)
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
-    ActionKind, Event, EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System, ToolDefinition,
-    ToolResult,
+    ActionKind, Event, EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System,
+    ToolDefinition, ToolResult,
 };
 
 /// One system's agent, as a place where other systems' hooks run.
@@ -24,6 +24,7 @@ pub trait Host: Sync {
     }
 
     /// The files and folders at a project's root by which the agent is known to be in use there.
+    /// With none, those of its [checks](super::Checks::marks) count.
     fn marks(&self) -> &'static [&'static str] {
         &[]
     }
@@ -121,7 +122,15 @@ pub struct Registration<'a> {
 impl<'a> Registration<'a> {
     /// A bridge.
     pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
-        Self { scope, manifest, has_tools, receipt, places: None, events: None, carries_loaded: false }
+        Self {
+            scope,
+            manifest,
+            has_tools,
+            receipt,
+            places: None,
+            events: None,
+            carries_loaded: false,
+        }
     }
 
     /// The same, for the agent at `places`.

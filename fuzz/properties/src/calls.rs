@@ -21,7 +21,8 @@ pub fn calls(data: &[u8]) {
     let (home, rest) = first_line(rest);
     let (tool, rest) = first_line(rest);
     let (fields, changes) = rest.split_once("\n--\n").unwrap_or((rest, ""));
-    let [host, home] = [host, home].map(|name| adapter(*pick(name, System::ALL, |one| one.name())));
+    let named = |name, systems: &[System]| adapter(*pick(name, systems, |one| one.name()));
+    let (host, home) = (named(host, System::ALL), named(home, System::SOURCES));
     let known = pick(tool, host.tools.table(), |spec| spec.name).name;
     let tool = if tool.starts_with("mcp__") { tool } else { known };
     let call = ToolCall::new(tool, overlaid(json!({}), fields));

@@ -1,4 +1,4 @@
-//! The compatibility page, which is what `migrate` reports for a hook on every event.
+//! The compatibility pages, which are what `migrate` reports for a hook on every event.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -21,10 +21,6 @@ pub(crate) fn events(home: System) -> Vec<&'static str> {
         .map(|spec| spec.name)
         .filter(|name| seen.insert(*name))
         .collect()
-}
-
-pub(crate) fn hosts(home: System) -> impl Iterator<Item = System> {
-    System::ALL.iter().copied().filter(move |&host| host != home)
 }
 
 /// Migrates a hook on every event, each of which may do all that its event allows.
@@ -68,60 +64,65 @@ pub(crate) fn cells() -> Result<Cells> {
         .collect())
 }
 
-pub(crate) fn page(cells: &Cells) -> String {
-    let mut page = String::from(
-        "# Compatibility\n\n\
-         This page is generated from the adapters' capability tables. Each cell is what `hookspan migrate` reports for a hook\n\
-         that may do all that its event allows, opens no dialog and reads no [field that is left out](#fields-that-are-left-out);\n\
-         a narrower hook often fares better. [Losses](losses.md) explains the codes,\n\
-         and [the results](results.md) show the runs on the real agents. A **gate** can stop or change what happens.\n",
+const INTRODUCTION: &str = "\
+These pages are generated from the adapters' capability tables. Each grade is what `hookspan migrate` reports for a hook
+that may do all that its event allows, opens no dialog and reads no field that is left out; a narrower hook often fares
+better. [Losses](losses.md) explains the codes, and [the results](results.md) show the runs on the real agents. A **gate**
+can stop or change what happens.
+
+A **source** is an agent whose hooks can be migrated, and a **host** one that can run them.
+";
+
+/// The page that leads to each host's.
+pub(crate) fn index() -> String {
+    let row = |&host: &System| {
+        let source = if System::SOURCES.contains(&host) { "yes" } else { "no" };
+        let versions = adapter(host).host.confirmed().join(", ");
+        format!("| [{}](compatibility/{host}.md) | {source} | {versions} |\n", host.title())
+    };
+    let rows: String = System::ALL.iter().map(row).collect();
+    format!(
+        "# Compatibility\n\n{INTRODUCTION}\n| Host | Is a source too | Confirmed on |\n|---|---|---|\n{rows}"
+    )
+}
+
+pub(crate) fn page(host: System, cells: &Cells) -> String {
+    let (title, table) = (host.title(), adapter(host).host.capabilities());
+    let mut page = format!(
+        "# Hooks under {title}\n\nThis page is generated. [How to read it](../compatibility.md), and [what the codes mean](../losses.md).\n\n\
+         ## Limits of {title}\n\nThese change no grade.\n\n"
     );
-    for &home in System::ALL {
-        let titles: Vec<_> = hosts(home).map(|host| format!("Under {}", host.title())).collect();
+    page.extend(table.caveats.iter().map(|caveat| format!("- {caveat}\n")));
+    for &home in System::SOURCES.iter().filter(|&&home| home != host) {
         page += &format!(
-            "\n## Hooks of {}\n\n| Event | Gate | {} |\n|---|---|{}\n",
-            home.title(),
-            titles.join(" | "),
-            "---|".repeat(titles.len())
+            "\n## Hooks of {}\n\n| Event | Gate | Grade | Losses |\n|---|---|---|---|\n",
+            home.title()
         );
+        let (mut lacking, mut dead) = (Vec::new(), Vec::new());
         for event in events(home) {
-            let rows: Vec<_> =
-                hosts(home).map(|host| &cells[&(home, event.into(), host)]).collect();
-            let cell = |row: &&Row| {
-                let codes: Vec<_> =
-                    row.losses.iter().map(|(loss, _)| format!(" `{}`", loss.code)).collect();
-                format!("**{}**{}", row.grade().name(), codes.join(","))
-            };
-            let gate = if rows[0].gate { "yes" } else { "" };
-            page += &format!(
-                "| `{event}` | {gate} | {} |\n",
-                rows.iter().map(cell).collect::<Vec<_>>().join(" | ")
-            );
+            let row = &cells[&(home, event.into(), host)];
+            let codes: Vec<_> =
+                row.losses.iter().map(|(loss, _)| format!("`{}`", loss.code)).collect();
+            match &*codes.join(", ") {
+                "`no-such-event`" => lacking.push(format!("`{event}`")),
+                "`dead-at-home`" => dead.push(format!("`{event}`")),
+                codes => {
+                    let gate = if row.gate { "yes" } else { "" };
+                    page += &format!("| `{event}` | {gate} | {} | {codes} |\n", row.grade().name());
+                }
+            }
+        }
+        let gaps = adapter(home).home.gaps().iter();
+        let gaps = gaps.filter(|gap| gap.unless.is_none_or(|fact| !table.facts.contains(&fact)));
+        let fields: BTreeSet<_> = gaps.map(|gap| format!("`{}`", gap.field)).collect();
+        let lists = [
+            (format!("**Inert**, since {title} has no such event"), lacking),
+            ("**Inert** at home too".into(), dead),
+            ("**Left out**, on some events or on all, so that a hook whose code names one is graded `weaker`".into(), Vec::from_iter(fields)),
+        ];
+        for (what, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
+            page += &format!("\n{what}: {}.\n", names.join(", "));
         }
     }
-    page += "\n## Fields that are left out\n\nOn some events or on all. A hook whose code names one is graded `weaker`.\n\n| Hooks of | Under | Fields |\n|---|---|---|\n";
-    for &home in System::ALL {
-        let mut rows = BTreeMap::<Vec<_>, BTreeSet<_>>::new();
-        for gap in adapter(home).home.gaps() {
-            let lacks = |&host: &System| {
-                gap.unless
-                    .is_none_or(|fact| !adapter(host).host.capabilities().facts.contains(&fact))
-            };
-            rows.entry(hosts(home).filter(lacks).map(System::title).collect())
-                .or_default()
-                .insert(format!("`{}`", gap.field));
-        }
-        for (under, fields) in rows.into_iter().filter(|(under, _)| !under.is_empty()) {
-            page += &format!(
-                "| {} | {} | {} |\n",
-                home.title(),
-                under.join(", "),
-                Vec::from_iter(fields).join(", ")
-            );
-        }
-    }
-    page += "\n## Limits of each agent\n\nThese hit the agent's own hooks alike, so they change no grade.\n\n";
-    let caveats = System::ALL.iter().flat_map(|&host| adapter(host).host.capabilities().caveats);
-    page.extend(caveats.map(|caveat| format!("- {caveat}\n")));
     page
 }

@@ -6,18 +6,39 @@ use hookspan_adapters::adapter;
 use hookspan_core::{Grade, System};
 use serde_json::{Value, json};
 
-use crate::compatibility::{cells, events, hosts};
+use crate::compatibility::{cells, events};
 use crate::repository;
+
+fn hosts(home: System) -> impl Iterator<Item = System> {
+    System::ALL.iter().copied().filter(move |&host| host != home)
+}
 
 /// The cases that the last run of a dialect on a host did not pass: the failing and the unsupported.
 fn baseline(home: System, host: System) -> [BTreeSet<String>; 2] {
     let named =
         |ending| repository().join(format!("fixtures/baselines/{home}-on-{host}{ending}.json"));
     let file = Some(named("-bridged")).filter(|file| file.exists()).unwrap_or_else(|| named(""));
-    let baseline: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    // A second version of the agent has a baseline of its own.
+    let files = [Some(file), Some(named("2")).filter(|file| file.exists())];
+    let read = |file| serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    let baselines: Vec<Value> = files.into_iter().flatten().map(read).collect();
     ["failing", "unsupported"].map(|key| {
-        baseline[key].as_object().into_iter().flat_map(|cases| cases.keys().cloned()).collect()
+        baselines
+            .iter()
+            .filter_map(|one| one[key].as_object())
+            .flat_map(|cases| cases.keys().cloned())
+            .collect()
     })
+}
+
+/// Whether the last run of a dialect on a host had this case.
+fn was_played(home: System, host: System, id: &str) -> bool {
+    let sample = || {
+        std::fs::read_to_string(repository().join(format!("fixtures/samples/{home}.txt"))).unwrap()
+    };
+    home == System::Claude
+        || System::SOURCES.contains(&host)
+        || sample().lines().any(|line| line == id)
 }
 
 /// Each case of a dialect by id, with the events that its hooks listen for.
@@ -49,7 +70,7 @@ fn cases(home: System) -> BTreeMap<String, Vec<&'static str>> {
 #[test]
 fn no_bridged_case_fails_without_a_reported_loss() {
     for (home, host) in
-        System::ALL.iter().flat_map(|&home| hosts(home).map(move |host| (home, host)))
+        System::SOURCES.iter().flat_map(|&home| hosts(home).map(move |host| (home, host)))
     {
         assert_eq!(baseline(home, host)[0], BTreeSet::new(), "{home} on {host}");
     }
@@ -57,14 +78,15 @@ fn no_bridged_case_fails_without_a_reported_loss() {
 
 #[test]
 fn every_exact_cell_has_a_case_that_passes_on_the_real_host() {
-    let cases: BTreeMap<_, _> = System::ALL.iter().map(|&home| (home, cases(home))).collect();
+    let cases: BTreeMap<_, _> = System::SOURCES.iter().map(|&home| (home, cases(home))).collect();
     let mut unproven = Vec::new();
     for ((home, event, host), _) in
         cells().unwrap().into_iter().filter(|(_, row)| row.grade() == Grade::Exact)
     {
         let not_passed = baseline(home, host);
-        let passed =
-            cases[&home].iter().filter(|(id, _)| !not_passed.iter().any(|ids| ids.contains(*id)));
+        let passed = cases[&home].iter().filter(|(id, _)| {
+            was_played(home, host, id) && !not_passed.iter().any(|ids| ids.contains(*id))
+        });
         if !passed.flat_map(|(_, events)| events).any(|listened| *listened == event) {
             unproven.push(format!("{event} under {host}"));
         }
@@ -74,7 +96,7 @@ fn every_exact_cell_has_a_case_that_passes_on_the_real_host() {
 
 #[test]
 fn only_a_loss_worse_than_an_adaptation_excuses_a_case() {
-    for id in System::ALL.iter().flat_map(|&home| cases(home).into_keys()) {
+    for id in System::SOURCES.iter().flat_map(|&home| cases(home).into_keys()) {
         let case: Value = serde_json::from_slice(
             &std::fs::read(repository().join(format!("fixtures/cases/{id}.json"))).unwrap(),
         )

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use hookspan_adapters::Model;
+use hookspan_core::System;
 
 /// What stands before this line on a page is written by hand.
 const MARK: &str = "<!-- The rest is generated";
@@ -22,9 +23,16 @@ fn repository() -> PathBuf {
 fn pages() -> Result<Vec<(PathBuf, String)>> {
     let docs = repository().join("docs");
     let mut pages = vec![
-        (docs.join("compatibility.md"), compatibility::page(&compatibility::cells()?)),
+        (docs.join("compatibility.md"), compatibility::index()),
         (docs.join("schema/model.json"), Model::schema()),
     ];
+    let cells = compatibility::cells()?;
+    for &host in System::ALL {
+        pages.push((
+            docs.join(format!("compatibility/{host}.md")),
+            compatibility::page(host, &cells),
+        ));
+    }
     for (name, generated) in [("checks.md", codes::checks()), ("losses.md", codes::losses())] {
         let stored = fs::read_to_string(docs.join(name))?;
         let (head, rest) =

@@ -52,7 +52,7 @@ pub(super) fn unnamed(
         let mut losses = rows.flat_map(|row| row["losses"].as_array().into_iter().flatten());
         !losses.any(|loss| {
             let detail = match loss["code"].as_str() {
-                Some(code) if code.ends_with("-system-prompt-appended") => "systemPrompt",
+                Some(code) if code.ends_with("system-prompt-appended") => "systemPrompt",
                 _ => loss["detail"].as_str().unwrap_or_default(),
             };
             let mut named = detail.split(", ").map(|field| field.trim_matches('`'));

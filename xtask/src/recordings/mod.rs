@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::fields::{Difference, Varies};
 use self::probe::Probe;
-use crate::install::{self, AGENTS, BUN, MEASURED, Tool};
+use crate::install::{self, AGENTS, BUN, MEASURED, RIPGREP, Tool};
 use crate::shell::{Failures, root, say};
 use crate::suite::Suite;
 
@@ -36,7 +36,7 @@ pub(crate) fn record(names: &[String]) -> Result<()> {
         MEASURED.into_iter().filter(|agent| names.is_empty() || names.contains(&agent.name))
     {
         say(&format!("==> recording {}", agent.name));
-        let mut given = Probe::new(agent.name, &suite, &Given::new())?.play(agent.name)?;
+        let mut given = Probe::new(agent.name, &suite, &Given::new())?.play(agent)?;
         Varies::read(agent.name)?.mask(&mut given);
         given.sort_keys();
         let recording = json!({"version": agent.version(), "given": given});
@@ -97,7 +97,9 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
         rest.extend(losses::unnamed(suite, home.name, host, members)?);
         return Ok(rest);
     }
-    let (varies, mut both) = (varies.under(host), [at_home.clone(), probe.play(host)?]);
+    let agent = AGENTS.into_iter().find(|agent| agent.name == host).context("no such agent")?;
+    let host = agent.system();
+    let (varies, mut both) = (varies.under(host), [at_home.clone(), probe.play(agent)?]);
     both.iter_mut().for_each(|given| varies.mask(given));
     losses::unnamed(suite, home.name, host, varies.values(&both[0], &both[1]))
 }
@@ -108,6 +110,6 @@ fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
     let ["--binary", binary, rest @ ..] = &args[..] else {
         return Ok((Suite::build(&AGENTS)?, args));
     };
-    let path = install::path_with(&[&AGENTS[..], &[&BUN]].concat())?;
+    let path = install::path_with(&[&AGENTS[..], &[&BUN, &RIPGREP]].concat())?;
     Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Given, fixture, read_json};
+use crate::install::Tool;
 use crate::shell::{self, command};
 use crate::suite::Suite;
 
@@ -105,7 +106,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Plays every conversation on `agent`, to which the probe is migrated unless it is at home.
-    pub(super) fn play(&self, agent: &str) -> Result<Given> {
+    pub(super) fn play(&self, agent: &Tool) -> Result<Given> {
         let cases = tempfile::tempdir()?;
         let group = cases.path().join(self.dialect).join("probe");
         fs::create_dir_all(&group)?;
@@ -118,7 +119,7 @@ impl<'a> Probe<'a> {
                 "level": "extended", "confirmed": "recorded", "expect": [{"request": "any", "contains": "."}],
             });
             // What stands under `on` takes the place of a key, for an agent that cannot play that.
-            let fields = [conversation, &conversation["on"][agent]];
+            let fields = [conversation, &conversation["on"][agent.system()]];
             for (key, value) in fields.into_iter().filter_map(Value::as_object).flatten() {
                 if key != "on" {
                     case[key] = value.clone();
@@ -127,8 +128,7 @@ impl<'a> Probe<'a> {
             self.files.iter().for_each(|(file, text)| case["files"][file] = text.as_str().into());
             fs::write(group.join(format!("{name}.json")), case.to_string())?;
         }
-        let mut play = self.suite.command();
-        play.args(["--subject", agent, "--dialect", self.dialect, "--bridged"]);
+        let mut play = self.suite.bridged(self.dialect, agent)?;
         play.args(["--keep", "--format", "json"]);
         let report: Value =
             serde_json::from_str(&shell::capture(play.arg("--cases").arg(cases.path()))?.1)

@@ -16,7 +16,10 @@ use self::{
     host::{capabilities, start},
     source::{handler, rules, settings, strays},
 };
-use crate::command::{table::{Checking, HostTable, Launching, Loading, Names, Table}, write,};
+use crate::command::{
+    table::{Checking, HostTable, Launching, Loading, Names, Table},
+    write,
+};
 
 /// Implements every part of the adapter.
 struct Claude;
@@ -24,18 +27,19 @@ struct Claude;
 pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Claude, &Claude, &Claude, &Claude, &Claude, capabilities::LOSSES);
 
-pub(super) static TABLE: Table =
-    Table {
-        host: HostTable {system: System::Claude,
+pub(super) static TABLE: Table = Table {
+    host: HostTable {
+        system: System::Claude,
         rows: &events::ROWS,
         names: Names::USUAL,
-        launching: Launching {file: |scope, places| {
+        launching: Launching {
+            file: |scope, places| {
                 Some(places.map_or_else(
                     || settings::file(scope).into(),
                     |at| settings::file_at(scope, at),
                 ))
             },
-open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
+            open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
             project: start::project,
             arguments: r#" --project "$CLAUDE_PROJECT_DIR""#,
             uses_sh: true,
@@ -43,28 +47,27 @@ open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
             // Without a limit of its own, a hook gets about 1.5 s there.
             time_at_end: Duration::from_secs(30),
             has_on_failure: true,
-complete: |_, _| {},
+            complete: |_, _| {},
             withhold: start::withhold,
             pid_variable: "CLAUDE_PID",
             released: &["84c3c31a10ddf219", "0b8a54dc0fcbfae3", "28ddf1f011c266c9"],
         },
-        },
-loading: Loading {
-            
-            read: settings::read,
-            handler: handler::read,
-            cost: strays::cost,
-            is_lenient: false,
-            unparsed: rules::of_unparsed,
-            unknown_event: &rules::UNKNOWN_EVENT,
-        },
-        checking: Checking {
-            common_fields: events::COMMON_FIELDS,
-            inputs: fields::INPUTS,
-            tool_names: matchers::tool_names,
-            unknown_field: &fields::UNKNOWN,
-            exit_1: &guards::EXIT_1,
-            cannot_block: &guards::CANNOT_BLOCK,
-            reason_on_stdout: &guards::REASON_ON_STDOUT,
-        },
-    };
+    },
+    loading: Loading {
+        read: settings::read,
+        handler: handler::read,
+        cost: strays::cost,
+        is_lenient: false,
+        unparsed: rules::of_unparsed,
+        unknown_event: &rules::UNKNOWN_EVENT,
+    },
+    checking: Checking {
+        common_fields: events::COMMON_FIELDS,
+        inputs: fields::INPUTS,
+        tool_names: matchers::tool_names,
+        unknown_field: &fields::UNKNOWN,
+        exit_1: &guards::EXIT_1,
+        cannot_block: &guards::CANNOT_BLOCK,
+        reason_on_stdout: &guards::REASON_ON_STDOUT,
+    },
+};

@@ -16,7 +16,8 @@ use serde_json::json;
 use self::host::{capabilities, start};
 use crate::command::{
     launcher,
-    table::{Checking, HostTable, Launching, Loading, Names, Table}, write,
+    table::{Checking, HostTable, Launching, Loading, Names, Table},
+    write,
 };
 
 /// Implements every part of the adapter.
@@ -26,25 +27,26 @@ pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Codex, &Codex, &Codex, &Codex, &Codex, capabilities::LOSSES);
 
 pub(super) static TABLE: Table = Table {
-    host: HostTable {system: System::Codex,
-    rows: &events::ROWS,
-    names: Names::USUAL,
-    launching: Launching {file: |scope, places| source::file(scope, places, "hooks.json"),
-open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
-        project: start::project,
-        arguments: "",
-        uses_sh: false,
-        timeout_unit: Duration::from_secs(1),
-        time_at_end: Duration::from_secs(3),
-        has_on_failure: true,
-complete: start::lift_context_limit,
-        withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
-        pid_variable: launcher::PARENT_VARIABLE,
-        released: &[],
+    host: HostTable {
+        system: System::Codex,
+        rows: &events::ROWS,
+        names: Names::USUAL,
+        launching: Launching {
+            file: |scope, places| source::file(scope, places, "hooks.json"),
+            open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
+            project: start::project,
+            arguments: "",
+            uses_sh: false,
+            timeout_unit: Duration::from_secs(1),
+            time_at_end: Duration::from_secs(3),
+            has_on_failure: true,
+            complete: start::lift_context_limit,
+            withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
+            pid_variable: launcher::PARENT_VARIABLE,
+            released: &[],
+        },
     },
-    },
-loading: Loading {
-        
+    loading: Loading {
         read: source::read_document,
         handler: source::handler::read,
         cost: source::handler::cost,

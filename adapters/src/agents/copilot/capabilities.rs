@@ -8,8 +8,13 @@ use hookspan_core::{
     },
 };
 
-use crate::{command::words::ASYNC_KEY, loss::{
-CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses}};
+use crate::{
+    command::words::ASYNC_KEY,
+    loss::{
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+    },
+};
 
 losses! {
     NO_MODEL: "copilot-no-model", Inert,
@@ -37,7 +42,8 @@ losses! {
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
-const ON_CALLS: &[Limit] = limits![TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"])];
+const ON_CALLS: &[Limit] =
+    limits![TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"])];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[

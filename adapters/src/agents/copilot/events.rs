@@ -19,9 +19,15 @@ use crate::command::{
 /// A payload does not name its event, so each entry puts that in this variable.
 pub(super) const VARIABLE: &str = "HOOKSPAN_EVENT";
 
-const PLAIN: Keys = Keys { notice: None, halt: None, nested: None, has_progress: true, ..Keys::PLAIN };
+const PLAIN: Keys =
+    Keys { notice: None, halt: None, nested: None, has_progress: true, ..Keys::PLAIN };
 const CONTEXT: Keys = Keys { context: Some("/additionalContext"), ..PLAIN };
-const STOP: Keys = Keys { decision: Some("/decision"), words: Keys::BLOCK.words, reason: Some("/reason"), ..PLAIN };
+const STOP: Keys = Keys {
+    decision: Some("/decision"),
+    words: Keys::BLOCK.words,
+    reason: Some("/reason"),
+    ..PLAIN
+};
 const PROMPT: Keys = Keys { context: CONTEXT.context, prompt: Some("/modifiedPrompt"), ..STOP };
 const RESULT: Keys = Keys { result: Some("/modifiedResult"), ..CONTEXT };
 const CALL: Keys = Keys {
@@ -31,11 +37,22 @@ const CALL: Keys = Keys {
     input: Some("/modifiedArgs"),
     ..CONTEXT
 };
-const APPROVAL: Keys = Keys { decision: Some("/behavior"), words: Keys::PERMISSION.words, reason: Some("/message"), ..PLAIN };
+const APPROVAL: Keys = Keys {
+    decision: Some("/behavior"),
+    words: Keys::PERMISSION.words,
+    reason: Some("/message"),
+    ..PLAIN
+};
 
 pub(super) const ROWS: &[Row] = &[
     Row::hosted("sessionStart", Kind::SessionStart, &CONTEXT, Warns, &[Kind::ConfigLoaded]),
-    Row::hosted("userPromptSubmitted", Kind::PromptSubmit, &PROMPT, Denies, &[Kind::SystemPrompt, Kind::MessageEnd]),
+    Row::hosted(
+        "userPromptSubmitted",
+        Kind::PromptSubmit,
+        &PROMPT,
+        Denies,
+        &[Kind::SystemPrompt, Kind::MessageEnd],
+    ),
     Row::hosted("preToolUse", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
     Row::hosted("permissionRequest", Kind::PermissionAsked, &APPROVAL, Denies, &[]),
     Row::hosted("postToolUse", Kind::AfterTool, &RESULT, Withholds, &[Kind::ToolFailed]),
@@ -50,20 +67,31 @@ pub(super) const ROWS: &[Row] = &[
 
 pub(super) fn translate(event: &mut Value) -> Result<(), String> {
     if !event["timestamp"].is_number() {
-        return Err(format!("they were migrated to Copilot CLI, and this event seems to come from {}", sender::guess(event)));
+        return Err(format!(
+            "they were migrated to Copilot CLI, and this event seems to come from {}",
+            sender::guess(event)
+        ));
     }
-    event["hook_event_name"] = env::var(VARIABLE).map_err(|_| format!("{VARIABLE} does not name the event"))?.into();
+    event["hook_event_name"] =
+        env::var(VARIABLE).map_err(|_| format!("{VARIABLE} does not name the event"))?.into();
     // A subagent's events carry its own id as the session's.
     event["session_id"] = event.get("parentAgentId").unwrap_or(&event["sessionId"]).clone();
-    event["transcript_path"] = json!(transcript::path(event["session_id"].as_str().unwrap_or_default()));
+    event["transcript_path"] =
+        json!(transcript::path(event["session_id"].as_str().unwrap_or_default()));
     event["agent_type"] = json!(event["agentType"].as_str().map(|name| TOOLS.core_agent(name)));
-    for (own, usual) in [("agentId", "agent_id"), ("response", "last_assistant_message"), ("customInstructions", "custom_instructions")] {
+    for (own, usual) in [
+        ("agentId", "agent_id"),
+        ("response", "last_assistant_message"),
+        ("customInstructions", "custom_instructions"),
+    ] {
         event[usual] = event[own].take();
     }
     if event["source"] == "new" {
         event["source"] = "startup".into();
     }
-    if event["toolInput"].is_null() && event["toolName"].as_str().is_some_and(|name| name.contains('-')) {
+    if event["toolInput"].is_null()
+        && event["toolName"].as_str().is_some_and(|name| name.contains('-'))
+    {
         event["toolName"] = transcript::mcp_tool(event)?.into();
     }
     Ok(())
@@ -112,19 +140,28 @@ fn before(event: &mut Incoming<'_>) -> Result<(), String> {
         let part = match action {
             Action::Run { command: text, .. } | Action::Fetch { url: text } => text,
             Action::Mcp { server, tool, .. } => format!("{server}/{tool}"),
-            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Read { path, .. } => path.display().to_string(),
+            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Read { path, .. } => {
+                path.display().to_string()
+            }
             _ => continue,
         };
-        let kept = event.note(&format!("asked {part}")).and_then(|note| note.write(&json!(call).to_string()));
+        let kept = event
+            .note(&format!("asked {part}"))
+            .and_then(|note| note.write(&json!(call).to_string()));
         kept.map_err(|error| format!("it cannot keep the call for its approval: {error}"))?;
     }
     Ok(())
 }
 
 fn permission(event: &mut Incoming<'_>) {
-    let part = ["command", "file_path", "path", "url"].iter().find_map(|key| event.message["toolInput"][key].as_str());
-    let note = event.note(&format!("asked {}", part.map_or_else(|| event.text("toolName"), String::from)));
-    if let Some(mut call) = note.ok().and_then(|note| serde_json::from_str::<ToolCall>(&note.take()?).ok()) {
+    let part = ["command", "file_path", "path", "url"]
+        .iter()
+        .find_map(|key| event.message["toolInput"][key].as_str());
+    let note =
+        event.note(&format!("asked {}", part.map_or_else(|| event.text("toolName"), String::from)));
+    if let Some(mut call) =
+        note.ok().and_then(|note| serde_json::from_str::<ToolCall>(&note.take()?).ok())
+    {
         event.hide_sourcing(&mut call);
         event.permission(call);
     }
@@ -132,9 +169,13 @@ fn permission(event: &mut Incoming<'_>) {
 
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, response) = (event.ended_call()?, event.response());
-    let shown = response["textResultForLlm"].as_str().map_or_else(|| event.text("error"), String::from);
+    let shown =
+        response["textResultForLlm"].as_str().map_or_else(|| event.text("error"), String::from);
     let (text, exit_code) = transcript::split_trailer(&shown);
-    let mut old = ToolResult::new(text, response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0));
+    let mut old = ToolResult::new(
+        text,
+        response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0),
+    );
     old.exit_code = exit_code;
     let Some(new) = event.tool_ended(call, old) else { return Ok(()) };
     if event.row.keys.result.is_some() {

@@ -34,7 +34,11 @@ static HOST: CommandHost = CommandHost {
     switched_off: settings::switched_off,
     is_trusted: settings::is_trusted,
     how_to_trust: "Copilot CLI skips a project's hooks in silence until you trust its folder: start `copilot` there, and have it remember the folder. `hookspan status` shows whether that is done.",
-    loading: Some(Loading { system: System::Claude, hooks: settings::loaded_hooks, register: settings::register }),
+    loading: Some(Loading {
+        system: System::Claude,
+        hooks: settings::loaded_hooks,
+        register: settings::register,
+    }),
     translate: events::translate,
     answer: events::answer,
     messages: transcript::messages,

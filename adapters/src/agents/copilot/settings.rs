@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use super::TABLE;
 use crate::{
-    command::{aside, launcher, settings::{self, handlers, setting}},
+    command::{
+        aside, launcher,
+        settings::{self, handlers, setting},
+    },
     disk,
     module::shim,
     syntax::document::{Document, Node},
@@ -30,19 +33,29 @@ pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
 fn settings_files(scope: Scope, places: Option<&Places>) -> (String, Option<&'static str>) {
     match scope {
         Scope::User => (format!("{}/settings.json", user_folder(places)), None),
-        Scope::Local => (".github/copilot/settings.local.json".into(), Some(".claude/settings.local.json")),
+        Scope::Local => {
+            (".github/copilot/settings.local.json".into(), Some(".claude/settings.local.json"))
+        }
         _ => (".github/copilot/settings.json".into(), Some(".claude/settings.json")),
     }
 }
 
-pub(super) fn register(bridge: &Registration<'_>, is_wanted: bool, files: &mut dyn Files) -> Result<(), Fault> {
+pub(super) fn register(
+    bridge: &Registration<'_>,
+    is_wanted: bool,
+    files: &mut dyn Files,
+) -> Result<(), Fault> {
     let path = file(bridge.scope, bridge.places).unwrap_or_default();
-    let entries = TABLE.registered(bridge.events).map(|row| (row.spec.name, json!([launcher::handler(&TABLE, bridge, row)])));
+    let entries = TABLE
+        .registered(bridge.events)
+        .map(|row| (row.spec.name, json!([launcher::handler(&TABLE, bridge, row)])));
     let wanted = json!({"version": 1, "hooks": entries.collect::<Value>()});
     let present = files.read(&path)?;
     let is_ours = present.as_ref().is_none_or(|text| text.contains(&launcher::mark(TABLE.system)));
     // A team's formatter is left in peace.
-    let is_same = present.and_then(|text| Document::parse(&path, text).ok()).is_some_and(|is| is.root.to_value() == wanted);
+    let is_same = present
+        .and_then(|text| Document::parse(&path, text).ok())
+        .is_some_and(|is| is.root.to_value() == wanted);
     match (is_wanted, is_ours) {
         (true, false) => return Err(shim::not_ours(&path)),
         (true, true) if !is_same => files.write(&path, format!("{wanted:#}\n")),
@@ -53,17 +66,28 @@ pub(super) fn register(bridge: &Registration<'_>, is_wanted: bool, files: &mut d
         aside::set(loaded, is_wanted && bridge.carries_loaded, files)?;
     }
     let script = launcher::path(bridge);
-    if is_wanted { shim::install(&script, &launcher::script(&TABLE), files) } else { shim::remove(&script, files) }
+    if is_wanted {
+        shim::install(&script, &launcher::script(&TABLE), files)
+    } else {
+        shim::remove(&script, files)
+    }
 }
 
 pub(super) fn loaded_hooks(scope: Scope, places: &Places) -> Vec<Origin> {
-    let Some(document) = settings_files(scope, None).1.and_then(|file| settings::read(places, file)) else { return Vec::new() };
-    let running = handlers(&document).filter(|node| aside::key_for(node).is_some() && aside::found_in(node).is_none());
+    let Some(document) =
+        settings_files(scope, None).1.and_then(|file| settings::read(places, file))
+    else {
+        return Vec::new();
+    };
+    let running = handlers(&document)
+        .filter(|node| aside::key_for(node).is_some() && aside::found_in(node).is_none());
     running.map(|node| settings::origin(scope, &document, node)).collect()
 }
 
 pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
-    let folder = file(scope, Some(places)).filter(|_| scope != Scope::Local).and_then(|own| Some(own.rsplit_once('/')?.0.to_owned()));
+    let folder = file(scope, Some(places))
+        .filter(|_| scope != Scope::Local)
+        .and_then(|own| Some(own.rsplit_once('/')?.0.to_owned()));
     let mut files = folder.map(|folder| disk::entries(places, &folder)).unwrap_or_default();
     files.retain(|file| file.ends_with(".json"));
     files.sort();
@@ -75,12 +99,16 @@ pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> 
 pub(super) fn switched_off(places: &Places) -> Option<String> {
     let files = Scope::ALL.iter().map(|&scope| settings_files(scope, Some(places)));
     let files = files.flat_map(|(own, loaded)| loaded.map(String::from).into_iter().chain([own]));
-    let (file, is_off) = files.filter_map(|file| Some((file.clone(), setting(places, &file, "/disableAllHooks")?))).last()?;
+    let (file, is_off) = files
+        .filter_map(|file| Some((file.clone(), setting(places, &file, "/disableAllHooks")?)))
+        .last()?;
     (is_off == true).then(|| format!("`disableAllHooks` in {file} switches hooks off"))
 }
 
 pub(super) fn is_trusted(scope: Scope, places: &Places) -> bool {
     let trusted = settings::read(places, &format!("{}/config.json", user_folder(Some(places))));
-    let folders = trusted.iter().filter_map(|config| config.root.get("trustedFolders")?.items()).flatten();
-    scope == Scope::User || folders.filter_map(Node::as_str).any(|folder| settings::holds(folder, places))
+    let folders =
+        trusted.iter().filter_map(|config| config.root.get("trustedFolders")?.items()).flatten();
+    scope == Scope::User
+        || folders.filter_map(Node::as_str).any(|folder| settings::holds(folder, places))
 }

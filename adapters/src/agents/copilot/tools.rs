@@ -28,7 +28,11 @@ pub(super) static TOOLS: Toolbox = Toolbox {
         Tool::new("exit_plan_mode", Kind::ExitPlan, &["summary"]),
     ],
     patches: (&["apply_patch"], &["input", "patch"]),
-    special: &[("grep", &[Kind::Grep], grep), ("rg", &[Kind::Grep], grep), ("glob", &[Kind::Glob], glob)],
+    special: &[
+        ("grep", &[Kind::Grep], grep),
+        ("rg", &[Kind::Grep], grep),
+        ("glob", &[Kind::Glob], glob),
+    ],
     others: "read_bash stop_bash list_bash read_agent list_agents write_agent sql session_store_sql \
         fetch_copilot_cli_documentation report_intent task_complete",
     agents: &[("explore", "Explore")],
@@ -37,11 +41,16 @@ pub(super) static TOOLS: Toolbox = Toolbox {
 };
 
 fn grep(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
-    let (pattern, glob) = (input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?, input["glob"].as_str());
-    Ok(searched(&input["paths"], at).map(|path| Action::Grep { pattern: pattern.into(), path, glob: glob.map(String::from) }).collect())
+    let (pattern, glob) =
+        (input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?, input["glob"].as_str());
+    Ok(searched(&input["paths"], at)
+        .map(|path| Action::Grep { pattern: pattern.into(), path, glob: glob.map(String::from) })
+        .collect())
 }
 
 fn glob(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let pattern = input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?;
-    Ok(searched(&input["paths"], at).map(|path| Action::Glob { pattern: pattern.into(), path }).collect())
+    Ok(searched(&input["paths"], at)
+        .map(|path| Action::Glob { pattern: pattern.into(), path })
+        .collect())
 }

@@ -16,36 +16,54 @@ use crate::{
 
 pub(super) fn path(session: &str) -> PathBuf {
     let places = Places::new("/", env::home_dir().unwrap_or_default());
-    places.resolve(&format!("{}/session-state/{}/events.jsonl", settings::user_folder(Some(&places)), file_name(session)))
+    places.resolve(&format!(
+        "{}/session-state/{}/events.jsonl",
+        settings::user_folder(Some(&places)),
+        file_name(session)
+    ))
 }
 
 /// The full name of the event's tool. Copilot joins a server's name and its tool's with a hyphen, which both may hold.
 pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
-    let (path, name) = (event["transcript_path"].as_str().unwrap_or_default(), event["toolName"].as_str().unwrap_or_default());
-    let request = |record: Value| record["data"]["toolRequests"].as_array()?.iter().find(|one| one["name"] == name).cloned();
+    let (path, name) = (
+        event["transcript_path"].as_str().unwrap_or_default(),
+        event["toolName"].as_str().unwrap_or_default(),
+    );
+    let request = |record: Value| {
+        record["data"]["toolRequests"].as_array()?.iter().find(|one| one["name"] == name).cloned()
+    };
     let found = awaited(Path::new(path), &["assistant.message"], request);
-    let found = found.ok_or_else(|| format!("{path} does not say which server has the tool `{name}`"))?;
+    let found =
+        found.ok_or_else(|| format!("{path} does not say which server has the tool `{name}`"))?;
     let parts = found["mcpServerName"].as_str().zip(found["mcpToolName"].as_str());
     Ok(parts.map_or_else(|| name.into(), |(server, tool)| mcp_name(server, tool)))
 }
 
 /// The text with which the model has ended the turn.
 pub(super) fn last_reply(event: &Incoming<'_>) -> String {
-    let (path, now) = (PathBuf::from(event.text("transcript_path")), event.message["timestamp"].as_u64());
-    awaited(&path, &["hook.start"], |record| (milliseconds(record["timestamp"].as_str()?) >= now).then_some(()));
+    let (path, now) =
+        (PathBuf::from(event.text("transcript_path")), event.message["timestamp"].as_u64());
+    awaited(&path, &["hook.start"], |record| {
+        (milliseconds(record["timestamp"].as_str()?) >= now).then_some(())
+    });
     messages(&path, &event.session, 1).pop().map(|last| last.text).unwrap_or_default()
 }
 
 /// A command's output without the line that tells its status, and that status.
 pub(super) fn split_trailer(text: &str) -> (&str, Option<i32>) {
     let Some((output, trailer)) = text.rsplit_once("\n<shellId: ") else { return (text, None) };
-    let code = trailer.strip_suffix('>').and_then(|rest| rest.split_once(" completed with exit code ")?.1.parse().ok());
+    let code = trailer
+        .strip_suffix('>')
+        .and_then(|rest| rest.split_once(" completed with exit code ")?.1.parse().ok());
     (if code.is_some() { output } else { text }, code)
 }
 
 pub(super) fn messages(path: &Path, session: &Session, count: usize) -> Vec<Message> {
-    let records = backwards(path, &["user.message", "assistant.message", "tool.execution_complete"]);
-    let own = records.filter(|record| record["agentId"].as_str() == session.subagent.as_ref().map(|one| &*one.id));
+    let records =
+        backwards(path, &["user.message", "assistant.message", "tool.execution_complete"]);
+    let own = records.filter(|record| {
+        record["agentId"].as_str() == session.subagent.as_ref().map(|one| &*one.id)
+    });
     own.take(count).map(|record| message(&record)).collect()
 }
 
@@ -53,14 +71,23 @@ fn message(record: &Value) -> Message {
     let (data, text) = (&record["data"], |value: &Value| value.as_str().map(String::from));
     let mut message = Message::new(Role::User, data["content"].as_str().unwrap_or_default());
     if record["type"] == "assistant.message" {
-        let call = |one: &Value| Some(ToolCall::new(text(&one["name"])?, one["arguments"].clone()).with_id(text(&one["toolCallId"])?));
-        message.calls = data["toolRequests"].as_array().into_iter().flatten().filter_map(call).collect();
+        let call = |one: &Value| {
+            Some(
+                ToolCall::new(text(&one["name"])?, one["arguments"].clone())
+                    .with_id(text(&one["toolCallId"])?),
+            )
+        };
+        message.calls =
+            data["toolRequests"].as_array().into_iter().flatten().filter_map(call).collect();
         (message.role, message.model) = (Role::Assistant, text(&data["model"]));
     } else if record["type"] != "user.message" {
-        let shown = text(&data["result"]["content"]).or(text(&data["error"]["message"])).unwrap_or_default();
+        let shown = text(&data["result"]["content"])
+            .or(text(&data["error"]["message"]))
+            .unwrap_or_default();
         let (output, code) = split_trailer(&shown);
         message = Message::new(Role::Tool, output);
-        (message.call_id, message.is_error) = (text(&data["toolCallId"]), data["success"] != true || code > Some(0));
+        (message.call_id, message.is_error) =
+            (text(&data["toolCallId"]), data["success"] != true || code > Some(0));
     }
     message.time = record["timestamp"].as_str().and_then(milliseconds);
     message

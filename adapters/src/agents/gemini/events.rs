@@ -21,10 +21,22 @@ const CALL: Keys = Keys { input: Some("/hookSpecificOutput/tool_input"), ..DENY 
 pub(super) const ROWS: &[Row] = &[
     // Its context waits for the prompt. A headless Gemini would make it a part of that.
     Row::hosted("SessionStart", Kind::SessionStart, &NOTICE, Warns, &[Kind::ConfigLoaded]),
-    Row::hosted("BeforeAgent", Kind::PromptSubmit, &CONTEXT, Denies, &[Kind::SystemPrompt, Kind::MessageEnd]),
+    Row::hosted(
+        "BeforeAgent",
+        Kind::PromptSubmit,
+        &CONTEXT,
+        Denies,
+        &[Kind::SystemPrompt, Kind::MessageEnd],
+    ),
     Row::hosted("BeforeTool", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
     // It is always registered, since it delivers the context and the halt of the hooks before a call.
-    Row::hosted("AfterTool", Kind::AfterTool, &CONTEXT, Withholds, &[Kind::ToolFailed, Kind::BeforeTool]),
+    Row::hosted(
+        "AfterTool",
+        Kind::AfterTool,
+        &CONTEXT,
+        Withholds,
+        &[Kind::ToolFailed, Kind::BeforeTool],
+    ),
     Row::hosted("AfterAgent", Kind::Stop, &DENY, Warns, &[Kind::MessageEnd, Kind::RequestEnd]),
     Row::hosted("PreCompress", Kind::BeforeCompaction, &NOTICE, Passes, &[]),
     Row::hosted("Notification", Kind::Notification, &NOTICE, Passes, &[]),
@@ -33,7 +45,10 @@ pub(super) const ROWS: &[Row] = &[
 
 pub(super) fn translate(event: &mut Value) -> Result<(), String> {
     if !event["timestamp"].is_string() {
-        return Err(format!("they were migrated to Gemini CLI, and this event seems to come from {}", sender::guess(event)));
+        return Err(format!(
+            "they were migrated to Gemini CLI, and this event seems to come from {}",
+            sender::guess(event)
+        ));
     }
     let mcp = &event["mcp_context"];
     if let Some((server, tool)) = mcp["server_name"].as_str().zip(mcp["tool_name"].as_str()) {
@@ -71,8 +86,11 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         _ => event.handle()?,
     }
     // A refusal is all that the model is then shown.
-    if event.row.spec.kind.concerns_tool() && let Some(reason) = event.draft.answer.reason.take() {
-        event.draft.answer.reason = Some([vec![reason], event.draft.take_context()].concat().join("\n\n"));
+    if event.row.spec.kind.concerns_tool()
+        && let Some(reason) = event.draft.answer.reason.take()
+    {
+        event.draft.answer.reason =
+            Some([vec![reason], event.draft.take_context()].concat().join("\n\n"));
     }
     Ok(())
 }
@@ -81,7 +99,9 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
 fn serves_an_editor(event: &Incoming<'_>) -> bool {
     let listens = |kind| event.hooks.listens(kind, &event.session);
     (listens(Kind::BeforeTool) || listens(Kind::AfterTool))
-        && notes::agent_arguments(event.table).iter().any(|word| word == "--acp" || word == "--experimental-acp")
+        && notes::agent_arguments(event.table)
+            .iter()
+            .any(|word| word == "--acp" || word == "--experimental-acp")
 }
 
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
@@ -93,7 +113,11 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     result.exit_code = exit_code;
     if let Some(new) = event.tool_ended(call, result) {
         let status = exit_code.filter(|&code| code != 0).map(|code| format!("\nExit Code: {code}"));
-        event.draft.block(format!("a hook changed it to this:\n{}{}", new.text, status.unwrap_or_default()));
+        event.draft.block(format!(
+            "a hook changed it to this:\n{}{}",
+            new.text,
+            status.unwrap_or_default()
+        ));
     }
     event.show_late();
     let halt = event.note("halt").ok().and_then(|note| note.take());

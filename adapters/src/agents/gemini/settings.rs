@@ -11,7 +11,8 @@ use crate::command::settings::{self, setting};
 pub(super) const NAME: &str = "hookspan";
 
 fn user_folder(places: Option<&Places>) -> String {
-    settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini").unwrap_or_else(|| "~/.gemini".into())
+    settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini")
+        .unwrap_or_else(|| "~/.gemini".into())
 }
 
 pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
@@ -23,15 +24,20 @@ pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
 }
 
 pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
-    file(scope, Some(places)).map(|file| settings::commands(scope, places, &file)).unwrap_or_default()
+    file(scope, Some(places))
+        .map(|file| settings::commands(scope, places, &file))
+        .unwrap_or_default()
 }
 
 /// A project's `enabled` outranks the user's, and their lists add up.
 pub(super) fn switched_off(places: &Places) -> Option<String> {
-    let files = || [Scope::Project, Scope::User].into_iter().filter_map(|scope| file(scope, Some(places)));
+    let files =
+        || [Scope::Project, Scope::User].into_iter().filter_map(|scope| file(scope, Some(places)));
     let found = |key| files().filter_map(move |file| Some((setting(places, &file, key)?, file)));
     let off = found("/hooksConfig/enabled").next().filter(|(is_on, _)| *is_on == false);
-    let names_us = |(names, _): &(Value, _)| names.as_array().is_some_and(|names| names.contains(&NAME.into()));
+    let names_us = |(names, _): &(Value, _)| {
+        names.as_array().is_some_and(|names| names.contains(&NAME.into()))
+    };
     let (_, file) = off.or_else(|| found("/hooksConfig/disabled").find(names_us))?;
     Some(format!("`hooksConfig` in {file} switches the entries off"))
 }
@@ -42,13 +48,20 @@ pub(super) fn is_trusted(_: Scope, places: &Places) -> bool {
     if let Some(said) = said.filter(|said| said == "true" || said == "false") {
         return said == "true";
     }
-    let named = places.var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").and_then(|path| path.into_string().ok());
+    let named =
+        places.var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").and_then(|path| path.into_string().ok());
     let rules = setting(places, &named.unwrap_or(format!("{folder}/trustedFolders.json")), "");
     let covers = |(path, level): &(&String, &Value)| {
         let above = Path::new(path).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
         above.is_some_and(|folder| settings::holds(folder, places))
     };
-    let rule = rules.iter().filter_map(Value::as_object).flatten().filter(covers).max_by_key(|(path, _)| path.len());
-    setting(places, &format!("{folder}/settings.json"), "/security/folderTrust/enabled") == Some(false.into())
+    let rule = rules
+        .iter()
+        .filter_map(Value::as_object)
+        .flatten()
+        .filter(covers)
+        .max_by_key(|(path, _)| path.len());
+    setting(places, &format!("{folder}/settings.json"), "/security/folderTrust/enabled")
+        == Some(false.into())
         || rule.is_some_and(|(_, level)| level == "TRUST_FOLDER" || level == "TRUST_PARENT")
 }

@@ -12,8 +12,10 @@ use crate::command::{
 
 const READ: Tool = Tool::new("read_file", Kind::Read, &["file_path", "start_line"]);
 const WRITE: Tool = Tool::new("write_file", Kind::Write, &["file_path", "content"]);
-const EDIT: Tool = Tool::new("replace", Kind::Edit, &["file_path", "old_string", "new_string", "allow_multiple"]);
-const GREP: Tool = Tool::new("grep_search", Kind::Grep, &["pattern", "dir_path", "include_pattern"]);
+const EDIT: Tool =
+    Tool::new("replace", Kind::Edit, &["file_path", "old_string", "new_string", "allow_multiple"]);
+const GREP: Tool =
+    Tool::new("grep_search", Kind::Grep, &["pattern", "dir_path", "include_pattern"]);
 
 pub(super) static TOOLS: Toolbox = Toolbox {
     rows: &[
@@ -39,12 +41,17 @@ pub(super) static TOOLS: Toolbox = Toolbox {
         (GREP.name, &[Kind::Grep], |input, at| on_path(&GREP, input, at)),
         ("read_many_files", &[Kind::Read], read_many),
         ("list_directory", &[Kind::Glob], |input, at| {
-            Ok(vec![Action::Glob { pattern: "*".into(), path: input["dir_path"].as_str().map(|path| at.absolute(path)) }])
+            Ok(vec![Action::Glob {
+                pattern: "*".into(),
+                path: input["dir_path"].as_str().map(|path| at.absolute(path)),
+            }])
         }),
         ("web_fetch", &[Kind::Fetch], |input, _| {
             let text = [texts(&input["url"], ""), texts(&input["prompt"], "")].concat().join(" ");
             let urls = text.split_whitespace().filter(|word| word.contains("://"));
-            Some(urls.map(|url| Action::Fetch { url: url.into() }).collect::<Vec<_>>()).filter(|all| !all.is_empty()).ok_or("it names no URL".into())
+            Some(urls.map(|url| Action::Fetch { url: url.into() }).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+                .ok_or("it names no URL".into())
         }),
     ],
     others: "update_topic list_background_processes read_background_output get_internal_docs list_mcp_resources \
@@ -60,9 +67,19 @@ pub(super) static TOOLS: Toolbox = Toolbox {
 fn on_path(tool: &Tool, input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let path = input["file_path"].as_str().or(input["dir_path"].as_str()).unwrap_or_default();
     let is_escape = |three: &[u8]| three[0] == b'%' && three[1..].iter().all(u8::is_ascii_hexdigit);
-    let is_sought = tool.kind == Kind::Edit && input["old_string"] != "" && !path.starts_with('/') && !at.cwd.join(path).exists();
-    if is_sought || path.starts_with('@') || path.starts_with("file:") || path.contains('\0') || path.as_bytes().windows(3).any(is_escape) {
-        return Err("Gemini may take its path for another. Give the full path, without escapes".into());
+    let is_sought = tool.kind == Kind::Edit
+        && input["old_string"] != ""
+        && !path.starts_with('/')
+        && !at.cwd.join(path).exists();
+    if is_sought
+        || path.starts_with('@')
+        || path.starts_with("file:")
+        || path.contains('\0')
+        || path.as_bytes().windows(3).any(is_escape)
+    {
+        return Err(
+            "Gemini may take its path for another. Give the full path, without escapes".into()
+        );
     }
     Ok(vec![tool.action(input, at).map_err(lacks)?])
 }
@@ -72,5 +89,8 @@ fn read_many(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     if paths.is_empty() || paths.iter().any(|path| !at.cwd.join(path).is_file()) {
         return Err("it names more than files. Name each file, or use `read_file`".into());
     }
-    Ok(paths.iter().map(|path| Action::Read { path: at.absolute(path), first_line: None, lines: None }).collect())
+    Ok(paths
+        .iter()
+        .map(|path| Action::Read { path: at.absolute(path), first_line: None, lines: None })
+        .collect())
 }

@@ -18,9 +18,14 @@ pub(super) fn text(parts: &Value) -> String {
 /// What a tool has said, and a command's exit status.
 pub(super) fn bare(tool: &str, shown: &str) -> (String, Option<i32>) {
     let text = shown.replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "");
-    let parts = text.strip_prefix("Output: ").and_then(|rest| rest.rsplit_once("\nProcess Group PGID: "));
-    let Some((output, _)) = parts.filter(|_| tool == "run_shell_command") else { return (text, None) };
-    let failed = output.rsplit_once("\nExit Code: ").and_then(|(output, code)| Some((output, code.parse().ok()?)));
+    let parts =
+        text.strip_prefix("Output: ").and_then(|rest| rest.rsplit_once("\nProcess Group PGID: "));
+    let Some((output, _)) = parts.filter(|_| tool == "run_shell_command") else {
+        return (text, None);
+    };
+    let failed = output
+        .rsplit_once("\nExit Code: ")
+        .and_then(|(output, code)| Some((output, code.parse().ok()?)));
     let (output, code) = failed.unwrap_or((output, 0));
     (if output == "(empty)" { String::new() } else { format!("{output}\n") }, Some(code))
 }
@@ -28,20 +33,30 @@ pub(super) fn bare(tool: &str, shown: &str) -> (String, Option<i32>) {
 /// A message is written again whenever it grows, and a reply holds the results of its calls.
 pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
     let mut seen = HashSet::new();
-    let records = backwards(path, &["user", "gemini"]).filter(|record| seen.insert(record["id"].to_string()));
+    let records =
+        backwards(path, &["user", "gemini"]).filter(|record| seen.insert(record["id"].to_string()));
     let all = records.flat_map(|record| {
         let role = if record["type"] == "user" { Role::User } else { Role::Assistant };
         let (mut message, mut results) = (Message::new(role, text(&record["content"])), Vec::new());
-        (message.model, message.time) = (record["model"].as_str().map(String::from), record["timestamp"].as_str().and_then(milliseconds));
+        (message.model, message.time) = (
+            record["model"].as_str().map(String::from),
+            record["timestamp"].as_str().and_then(milliseconds),
+        );
         for call in record["toolCalls"].as_array().into_iter().flatten() {
-            let (name, response) = (text(&call["name"]), &call["result"][0]["functionResponse"]["response"]);
-            let (output, code) = bare(&name, &text(response.get("output").unwrap_or(&response["error"])));
+            let (name, response) =
+                (text(&call["name"]), &call["result"][0]["functionResponse"]["response"]);
+            let (output, code) =
+                bare(&name, &text(response.get("output").unwrap_or(&response["error"])));
             let mut result = Message::new(Role::Tool, output);
-            (result.call_id, result.is_error) = (Some(text(&call["id"])), call["status"] == "error" || code > Some(0));
+            (result.call_id, result.is_error) =
+                (Some(text(&call["id"])), call["status"] == "error" || code > Some(0));
             results.extend(response.is_object().then_some(result));
-            message.calls.push(ToolCall::new(name, call["args"].clone()).with_id(text(&call["id"])));
+            message
+                .calls
+                .push(ToolCall::new(name, call["args"].clone()).with_id(text(&call["id"])));
         }
-        let is_said = !message.calls.is_empty() || !message.text.is_empty() && !message.text.starts_with("<session_context>");
+        let is_said = !message.calls.is_empty()
+            || !message.text.is_empty() && !message.text.starts_with("<session_context>");
         results.into_iter().rev().chain(is_said.then_some(message))
     });
     all.take(count).collect()

@@ -15,7 +15,9 @@ impl Answering<'_> {
         let mut outcome = self.raise(Kind::BeforeTool, Payload::Tool { call: call.clone() });
         let original = call.input.clone();
         call.input = outcome.rewrites.input.take().unwrap_or(call.input);
-        if self.is_refused(&mut outcome) || matches!(&*tool, "bash" | "shell") && !self.shell(&mut call) {
+        if self.is_refused(&mut outcome)
+            || matches!(&*tool, "bash" | "shell") && !self.shell(&mut call)
+        {
             return self.show_result_context(&call.id);
         }
         self.answer.input = (call.input != original).then(|| call.input.clone());
@@ -27,11 +29,14 @@ impl Answering<'_> {
     fn shell(&mut self, call: &mut ToolCall) -> bool {
         let command = call.input["command"].as_str().unwrap_or_default().to_owned();
         let cwd = self.session.cwd.join(call.input["workdir"].as_str().unwrap_or_default());
-        let payload = Payload::ShellEnv { command, cwd: cwd.components().collect(), env: Default::default() };
+        let payload =
+            Payload::ShellEnv { command, cwd: cwd.components().collect(), env: Default::default() };
         let mut outcome = self.raise(Kind::ShellEnv, payload);
         self.answer.env = self.process.progress(&self.session.id, |main| main.env.clone());
         self.answer.env.append(&mut outcome.rewrites.env);
-        if let Some((command, input)) = outcome.rewrites.command.take().zip(call.input.as_object_mut()) {
+        if let Some((command, input)) =
+            outcome.rewrites.command.take().zip(call.input.as_object_mut())
+        {
             input.insert("command".into(), command.into());
         }
         !self.is_refused(&mut outcome)
@@ -49,7 +54,9 @@ impl Answering<'_> {
         }
         let mut outcome = self.raise(Kind::PermissionAsked, Payload::Tool { call: call.clone() });
         if outcome.rewrites.input.take().is_some_and(|new| new != call.input) {
-            self.answer.block = Some("A hook changed this call, which opencode does not take while it asks.".into());
+            self.answer.block = Some(
+                "A hook changed this call, which opencode does not take while it asks.".into(),
+            );
         } else if outcome.decision != Decision::Ask && !self.is_refused(&mut outcome) {
             self.answer.allow = outcome.decision == Decision::Allow;
         }
@@ -61,20 +68,28 @@ impl Answering<'_> {
     /// `ended` has the id, the input and opencode's name of a call.
     pub(super) fn after(&mut self, ended: &ToolCall, finished: Finished) {
         let running = self.progress(|own| {
-            let index = own.running.iter().position(|one| one.call.id == ended.id && one.tool == ended.name)?;
+            let index = own
+                .running
+                .iter()
+                .position(|one| one.call.id == ended.id && one.tool == ended.name)?;
             Some(own.running.remove(index))
         });
         // A call that a restarted bridge has never seen is still shown to redactors.
         let name = running.map_or_else(|| ended.name.clone(), |running| running.call.name);
         let call = ToolCall::new(name, ended.input.clone()).with_id(&ended.id);
         let code = finished.exit_code.filter(|&code| code != 0);
-        let mut result = ToolResult::new(bare(&ended.name, &finished.text), finished.is_error || code.is_some());
+        let mut result =
+            ToolResult::new(bare(&ended.name, &finished.text), finished.is_error || code.is_some());
         result.exit_code = finished.exit_code;
         let kind = if result.is_error { Kind::ToolFailed } else { Kind::AfterTool };
-        let outcome = self.raise(kind, Payload::ToolResult { call: call.clone(), result: result.clone() });
+        let outcome =
+            self.raise(kind, Payload::ToolResult { call: call.clone(), result: result.clone() });
         if let Some(new) = outcome.rewrites.result.filter(|new| new.text != result.text) {
             let status = code.map(|code| format!("\nExited with code {code}")).unwrap_or_default();
-            self.answer.text = Some(if new.text.trim().is_empty() { NO_OUTPUT.into() } else { new.text.clone() } + &status);
+            self.answer.text = Some(
+                if new.text.trim().is_empty() { NO_OUTPUT.into() } else { new.text.clone() }
+                    + &status,
+            );
             result = new;
         }
         self.show_result_context(&call.id);
@@ -98,14 +113,20 @@ pub(super) fn bare(tool: &str, text: &str) -> String {
     let between = |open: &str, close: &str| Some(text.split_once(open)?.1.rsplit_once(close)?.0);
     let found = match tool {
         "bash" | "shell" => {
-            let (output, _) = text.rsplit_once("\nExited with code ").filter(|(_, code)| code.parse::<i32>().is_ok()).unwrap_or((text, ""));
+            let (output, _) = text
+                .rsplit_once("\nExited with code ")
+                .filter(|(_, code)| code.parse::<i32>().is_ok())
+                .unwrap_or((text, ""));
             Some(if output == NO_OUTPUT { "" } else { output }.into())
         }
         "task" => between("<task_result>\n", "\n</task_result>").map(String::from),
         "subagent" => between(">\n", "\n</subagent>").map(String::from),
         "read" => {
             let second = || text.strip_prefix("Read file ")?.split_once('\n').map(|(_, rest)| rest);
-            between("<type>file</type>\n<content>\n", "\n</content>").filter(|_| text.ends_with("</content>")).or_else(second).map(unnumbered)
+            between("<type>file</type>\n<content>\n", "\n</content>")
+                .filter(|_| text.ends_with("</content>"))
+                .or_else(second)
+                .map(unnumbered)
         }
         _ => None,
     };

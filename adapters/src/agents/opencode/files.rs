@@ -6,7 +6,8 @@ use crate::{command::settings, disk, module::shim, syntax::document::Node};
 
 fn folder(scope: Scope, places: Option<&Places>) -> String {
     match scope {
-        Scope::User => settings::moved_folder(places, "XDG_CONFIG_HOME", "opencode").unwrap_or_else(|| "~/.config/opencode".into()),
+        Scope::User => settings::moved_folder(places, "XDG_CONFIG_HOME", "opencode")
+            .unwrap_or_else(|| "~/.config/opencode".into()),
         _ => ".opencode".into(),
     }
 }
@@ -23,7 +24,8 @@ pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
     if scope == Scope::Local {
         return found;
     }
-    for file in ["plugin", "plugins"].map(|name| disk::entries(places, &format!("{folder}/{name}"))) {
+    for file in ["plugin", "plugins"].map(|name| disk::entries(places, &format!("{folder}/{name}")))
+    {
         for file in file.iter().filter(|file| !shim::is_at(&places.resolve(file))) {
             let name = file.rsplit('/').next().filter(|name| !name.starts_with('.'));
             found.extend(name.map(|name| (Origin::new(scope, file), name.into())));
@@ -31,12 +33,19 @@ pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
     }
     found.sort_by(|a, b| a.1.cmp(&b.1));
     let roots = [Some(format!("{folder}/")), (scope == Scope::Project).then(String::new)];
-    let files = roots.iter().flatten().flat_map(|root| ["json", "jsonc"].map(|end| format!("{root}opencode.{end}")));
+    let files = roots
+        .iter()
+        .flatten()
+        .flat_map(|root| ["json", "jsonc"].map(|end| format!("{root}opencode.{end}")));
     for document in files.filter_map(|file| settings::read(places, &file)) {
         let lists = ["plugin", "plugins"].map(|key| document.root.get(key).and_then(Node::items));
         for node in lists.into_iter().flatten().flatten() {
-            let name = node.get("package").or(node.items().and_then(<[Node]>::first)).unwrap_or(node);
-            found.push((settings::origin(scope, &document, node), name.as_str().unwrap_or("a plugin").into()));
+            let name =
+                node.get("package").or(node.items().and_then(<[Node]>::first)).unwrap_or(node);
+            found.push((
+                settings::origin(scope, &document, node),
+                name.as_str().unwrap_or("a plugin").into(),
+            ));
         }
     }
     found
@@ -45,7 +54,9 @@ pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
 /// The variable that keeps opencode from loading the shim of `scope`.
 pub(super) fn switched_off(scope: Scope, places: &Places) -> Option<String> {
     let of_project = (scope != Scope::User).then_some("OPENCODE_DISABLE_PROJECT_CONFIG");
-    let is_on = |name: &&str| places.var(name).is_some_and(|is| is == "1" || is.eq_ignore_ascii_case("true"));
+    let is_on = |name: &&str| {
+        places.var(name).is_some_and(|is| is == "1" || is.eq_ignore_ascii_case("true"))
+    };
     let name = ["OPENCODE_PURE"].into_iter().chain(of_project).find(is_on)?;
     Some(format!("{name} keeps opencode from loading the plugin"))
 }

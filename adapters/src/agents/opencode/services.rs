@@ -21,8 +21,19 @@ impl Process {
     /// The conversation, or as much of its end as holds `count` messages.
     fn messages(&self, session: &Session, count: Option<usize>) -> Vec<Message> {
         let request = json!({"op": "history", "agent": own_id(session), "count": count});
-        let reply = self.link.request(request, LOOKUP_LIMIT).unwrap_or_default();
-        let mut messages: Vec<Message> = serde_json::from_value(reply).unwrap_or_default();
+        let reply = self.link.request(request, LOOKUP_LIMIT).map_err(|failure| failure.to_string());
+        let read = reply
+            .and_then(|reply| serde_json::from_value(reply).map_err(|error| error.to_string()));
+        let mut messages: Vec<Message> = match read {
+            Ok(messages) => messages,
+            Err(why) => {
+                return self.progress(own_id(session), |own| {
+                    own.failure =
+                        Some(format!("opencode did not give the conversation ({why}); try again"));
+                    own.history.clone()
+                });
+            }
+        };
         let mut tools = HashMap::new();
         for message in &mut messages {
             tools.extend(message.calls.iter().map(|call| (call.id.clone(), call.name.clone())));
@@ -35,7 +46,12 @@ impl Process {
 }
 
 impl Services for Process {
-    fn judge(&self, question: &Judgement, session: &Session, timeout: Duration) -> Result<String, Failure> {
+    fn judge(
+        &self,
+        question: &Judgement,
+        session: &Session,
+        timeout: Duration,
+    ) -> Result<String, Failure> {
         let mut request = json!(question);
         (request["op"], request["agent"]) = (json!("judge"), json!(own_id(session)));
         request["milliseconds"] = json!(i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX));

@@ -6,7 +6,8 @@ use std::{
 };
 
 use hookspan_core::{
-    Decision, Event, EventKind as Kind, Outcome, Payload, Session, System, ToolCall, ToolResult,
+    Decision, Event, EventKind as Kind, Message, Outcome, Payload, Session, System, ToolCall,
+    ToolResult,
     adapter::{Dispatch, Link},
 };
 
@@ -41,6 +42,10 @@ pub(super) struct Progress {
     pub env: BTreeMap<String, String>,
     /// Context that waits for something with which it can reach the model.
     pub context: Vec<String>,
+    /// The conversation at the end of the last turn, for hooks that run once opencode has gone.
+    pub history: Vec<Message>,
+    /// Why a hook was not given what it asked for. A gate must not pass on that.
+    pub failure: Option<String>,
     pub running: Vec<Running>,
     /// The calls that have ended since the last request.
     pub batch: Vec<(ToolCall, ToolResult)>,
@@ -100,9 +105,13 @@ impl<'a> Answering<'a> {
     pub(super) fn raise(&mut self, kind: Kind, payload: Payload) -> Outcome {
         let event = Event::new(kind, System::Opencode, self.session.clone(), payload);
         let mut outcome = self.hooks.dispatch(&event);
+        if let Some(why) = self.progress(|own| own.failure.take()).filter(|_| kind.fails_closed()) {
+            outcome = Outcome::unavailable(kind, &why, false);
+        }
         let is_stop = matches!(kind, Kind::Stop | Kind::SubagentStop);
         let remark = outcome.keep_going.take_if(|_| !is_stop).map(|going| going.message);
-        self.progress(|own| own.context.extend(outcome.context.drain(..).chain(remark)));
+        let said = outcome.context.drain(..).chain(remark).chain(outcome.halt.clone());
+        self.progress(|own| own.context.extend(said));
         for notice in outcome.notices.drain(..) {
             if !self.answer.notices.contains(&notice) {
                 self.answer.notices.push(notice);

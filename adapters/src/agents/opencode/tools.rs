@@ -2,7 +2,10 @@
 
 use std::sync::OnceLock;
 
-use hookspan_core::{Action, ActionKind as Kind, adapter::{Tools, Workplace}};
+use hookspan_core::{
+    Action, ActionKind as Kind,
+    adapter::{Tools, Workplace},
+};
 use serde_json::Value;
 
 use crate::command::{
@@ -61,7 +64,9 @@ pub(super) fn full_name(tool: &str, servers: &[String]) -> String {
         Some((server, tool.strip_prefix(&server.replace(odd, "_"))?.strip_prefix('_')?))
     });
     match parts.max_by_key(|(server, _)| server.len()) {
-        Some((server, own)) if TOOLS.table().iter().all(|spec| spec.name != tool) => mcp_name(server, own),
+        Some((server, own)) if TOOLS.table().iter().all(|spec| spec.name != tool) => {
+            mcp_name(server, own)
+        }
         _ => tool.into(),
     }
 }
@@ -78,7 +83,8 @@ mod tests {
     #[test]
     fn an_mcp_tool_belongs_to_the_longest_server_that_fits_and_hides_no_built_in_one() {
         let servers = ["my", "my.db", "apply"].map(String::from);
-        let names = ["my_db_run", "my_run", "apply_patch", "other"].map(|tool| full_name(tool, &servers));
+        let names =
+            ["my_db_run", "my_run", "apply_patch", "other"].map(|tool| full_name(tool, &servers));
         assert_eq!(names, ["mcp__my.db__run", "mcp__my__run", "apply_patch", "other"]);
     }
 

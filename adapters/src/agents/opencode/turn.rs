@@ -12,7 +12,10 @@ impl Answering<'_> {
         if let Some(subagent) = self.session.subagent.clone() {
             self.progress(|own| (own.task, own.is_continued) = (text.clone(), false));
             let last_message = String::new();
-            self.raise(Kind::SubagentStart, Payload::Subagent { subagent, task: text, continued: false, last_message });
+            self.raise(
+                Kind::SubagentStart,
+                Payload::Subagent { subagent, task: text, continued: false, last_message },
+            );
             return self.show_context();
         }
         self.open_session(is_first);
@@ -26,7 +29,9 @@ impl Answering<'_> {
             if self.is_refused(&mut outcome) {
                 return;
             }
-            system.extend(outcome.rewrites.system_prompt.map(|added| format!("\n\n{}", added.trim())));
+            system.extend(
+                outcome.rewrites.system_prompt.map(|added| format!("\n\n{}", added.trim())),
+            );
             sent = outcome.rewrites.prompt.unwrap_or(sent);
         }
         let system = Some(system.trim().to_owned()).filter(|added| !added.is_empty());
@@ -61,7 +66,8 @@ impl Answering<'_> {
     }
 
     fn session_start(&mut self, source: &str) {
-        let outcome = self.raise(Kind::SessionStart, Payload::SessionStart { source: source.into() });
+        let outcome =
+            self.raise(Kind::SessionStart, Payload::SessionStart { source: source.into() });
         self.progress(|own| own.env.extend(outcome.rewrites.env));
     }
 
@@ -82,9 +88,9 @@ impl Answering<'_> {
     /// Reports the last reply with its results, and that another request begins.
     pub(super) fn request(&mut self) {
         // A call that the user has refused never ends.
-        let calls = self.progress(|own| {
+        let (calls, waiting) = self.progress(|own| {
             own.running.clear();
-            std::mem::take(&mut own.batch)
+            (std::mem::take(&mut own.batch), std::mem::take(&mut own.context))
         });
         if !calls.is_empty() {
             self.raise(Kind::ToolBatch, Payload::ToolBatch { calls });
@@ -101,6 +107,7 @@ impl Answering<'_> {
         self.answer.system = self.progress(|own| own.system.clone());
         self.answer.gates_stop = self.listens(&[Kind::Stop]);
         self.show_context();
+        self.progress(|own| own.context.splice(..0, waiting).count());
     }
 
     fn reply_ended(&mut self, reply: Message, results: Vec<Message>) {
@@ -116,23 +123,33 @@ impl Answering<'_> {
             let last = self.process.recent(&self.session, 1).pop();
             reply = last.filter(|last| last.role == Role::Assistant).unwrap_or(reply);
         }
+        if self.session.subagent.is_none() && self.listens(&[Kind::SessionEnd]) {
+            let history = self.process.history(&self.session, 0);
+            self.progress(|own| own.history = history);
+        }
         let last_message = reply.text.clone();
         self.session.usage = reply.usage.or(self.session.usage);
         self.reply_ended(reply, Vec::new());
         let (continued, task) = self.progress(|own| (own.is_continued, own.task.clone()));
         let outcome = match self.session.subagent.clone() {
-            Some(subagent) => self.raise(Kind::SubagentStop, Payload::Subagent { subagent, task, continued, last_message }),
+            Some(subagent) => self.raise(
+                Kind::SubagentStop,
+                Payload::Subagent { subagent, task, continued, last_message },
+            ),
             None => self.raise(Kind::Stop, Payload::Stop { continued, last_message }),
         };
         // The turn is over, so a halt has only its reason left to tell.
         let halt = self.answer.halt.take();
-        let going = outcome.keep_going.filter(|_| halt.is_none());
+        let goes_on = outcome.keep_going.is_some() && halt.is_none();
         self.answer.notices.extend(halt.filter(|why| !why.is_empty()));
-        self.progress(|own| (own.is_in_turn, own.is_continued) = (going.is_some(), going.is_some()));
-        if let Some(going) = going {
-            self.progress(|own| own.context.push(going.message));
+        self.progress(|own| {
+            (own.is_in_turn, own.is_continued) = (goes_on, goes_on);
+            own.context.extend(outcome.keep_going.map(|going| going.message));
+        });
+        if goes_on {
             self.show_context();
-            self.answer.resume = Some(self.answer.context.take().unwrap_or_else(|| "Go on.".into()));
+            self.answer.resume =
+                Some(self.answer.context.take().unwrap_or_else(|| "Go on.".into()));
         }
     }
 

@@ -36,7 +36,8 @@ impl Agent {
         // A hook's home knows the project by its real path.
         let cwd = self.cwd.canonicalize().unwrap_or_else(|_| self.cwd.clone());
         let mut session = Session::new(&self.main, cwd);
-        let subagent = |name: &String| Subagent::new(self.id.clone(), TOOLS.core_agent(name).into());
+        let subagent =
+            |name: &String| Subagent::new(self.id.clone(), TOOLS.core_agent(name).into());
         session.subagent = self.subagent.as_ref().map(subagent);
         (session.model, session.provider) = (self.model.clone(), self.provider.clone());
         (session.judging, session.usage) = (self.judging, self.usage);
@@ -48,19 +49,34 @@ impl Agent {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Happening {
     /// The user's prompt, or a subagent's task. `is_first` says that the session has no message yet.
-    Prompt { text: String, is_first: bool },
+    Prompt {
+        text: String,
+        is_first: bool,
+    },
     /// The model is about to be asked.
     Request,
     /// `servers` are the names of the MCP servers.
-    Before { call: ToolCall, servers: Vec<String> },
+    Before {
+        call: ToolCall,
+        servers: Vec<String>,
+    },
     /// The user is asked about the call with this id.
-    Permission { id: String },
-    After { call: ToolCall, result: Finished },
+    Permission {
+        id: String,
+    },
+    After {
+        call: ToolCall,
+        result: Finished,
+    },
     Stop,
     /// The turn has ended with this error, or without one because the user interrupted it.
-    Failed { error: Option<String> },
+    Failed {
+        error: Option<String>,
+    },
     Compacting,
-    Compacted { summary: String },
+    Compacted {
+        summary: String,
+    },
     /// opencode is closing.
     End,
 }

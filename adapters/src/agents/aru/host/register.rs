@@ -33,6 +33,11 @@ impl Host for Aru {
         vec![shim_path(scope).into()]
     }
 
+    /// Many agents read `.agents`.
+    fn marks(&self) -> &'static [&'static str] {
+        &[".aru", "aru.json"]
+    }
+
     fn confirmed(&self) -> &'static [&'static str] {
         &["0.61.0"]
     }

@@ -27,7 +27,10 @@ use crate::command::{
 };
 
 fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
-    (TABLE.launching.file)(scope, places).into_iter().chain([servers::file(scope, places)]).collect()
+    (TABLE.launching.file)(scope, places)
+        .into_iter()
+        .chain([servers::file(scope, places)])
+        .collect()
 }
 
 impl Host for Claude {

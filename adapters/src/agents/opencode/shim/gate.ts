@@ -42,7 +42,12 @@ export type Version = {
 
 /** Shared by the shims of all scopes. */
 const SHARED = Symbol.for("hookspan.opencode");
-(globalThis as Untyped)[SHARED] ??= { judges: new Set(), halts: new Map(), stops: new WeakMap(), prompts: new WeakSet() };
+(globalThis as Untyped)[SHARED] ??= {
+  judges: new Set(),
+  halts: new Map(),
+  stops: new WeakMap(),
+  prompts: new WeakSet(),
+};
 export const shared: {
   /** The sessions in which a hook's question is put to the model. */
   judges: Set<string>;
@@ -63,7 +68,12 @@ export const textOf = (parts: Fields[] | undefined): string =>
   (parts ?? []).flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 
 export const usageOf = (tokens: Fields | undefined): Fields | undefined =>
-  tokens && { input: tokens.input, output: tokens.output, cache_read: tokens.cache?.read, cache_write: tokens.cache?.write };
+  tokens && {
+    input: tokens.input,
+    output: tokens.output,
+    cache_read: tokens.cache?.read,
+    cache_write: tokens.cache?.write,
+  };
 
 /** The manifest that belongs to this file, by its name and place. */
 function manifest(directory: string): string {
@@ -98,7 +108,15 @@ export class Gate {
       const parent = info.parentID ? await this.agent(info.parentID) : undefined;
       const cwd = info.directory ?? info.location?.directory ?? this.directory;
       const judging = shared.judges.has(id) || parent?.judging === true;
-      return { ...parent, id, main: parent?.main ?? id, cwd, subagent: parent && (info.agent ?? ""), judging, version: info.version };
+      return {
+        ...parent,
+        id,
+        main: parent?.main ?? id,
+        cwd,
+        subagent: parent && (info.agent ?? ""),
+        judging,
+        version: info.version,
+      };
     };
     const agent = this.agents.get(id) ?? look();
     this.agents.set(id, agent);
@@ -143,10 +161,17 @@ export class Gate {
         answer = this.once("hookspan is off (HOOKSPAN_OFF=1): the hooks that it carries do not run.");
       } else {
         if (this.broken) throw this.broken;
-        this.link ??= new Link("opencode", manifest(this.directory), realpathSync(this.directory), (wish) => this.serve(wish));
+        this.link ??= new Link(
+          "opencode",
+          manifest(this.directory),
+          realpathSync(this.directory),
+          (wish) => this.serve(wish),
+          true,
+        );
         answer = await this.link.send({ agent, event: { type, ...(await fields()) } });
       }
-      if (answer.halt != null) for (const one of [id, agent.main]) shared.halts.set(one, answer.halt || "A hook ended the turn.");
+      if (answer.halt != null)
+        for (const one of [id, agent.main]) shared.halts.set(one, answer.halt || "A hook ended the turn.");
     } catch (error) {
       answer = this.unavailable(type, error);
     }

@@ -22,7 +22,13 @@ function messagesOf1({ info, parts }: Fields): Fields[] {
     { ...own, model: info.modelID, provider: info.providerID, usage: usageOf(info.tokens) },
     ...ended.map(({ callID, state }) => {
       const failed = state.status === "error" || Boolean(state.metadata?.exit);
-      return { role: "tool", text: state.output ?? state.error, call_id: callID, is_error: failed, time: state.time.end };
+      return {
+        role: "tool",
+        text: state.output ?? state.error,
+        call_id: callID,
+        is_error: failed,
+        time: state.time.end,
+      };
     }),
   ];
 }
@@ -57,7 +63,9 @@ export function version1({ client, directory }: Fields): Fields {
     async tell(_, notice) {
       // These have no screen for a toast.
       if (["run", "acp", "serve"].some((word) => process.argv.includes(word))) console.error(notice);
-      await client.tui.showToast({ body: { title: "hookspan", message: notice, variant: "warning", duration: 15_000 } });
+      await client.tui.showToast({
+        body: { title: "hookspan", message: notice, variant: "warning", duration: 15_000 },
+      });
     },
     async judge(agent, question) {
       const { id } = await data(client.session.create({ body: { parentID: agent.id, title: "A hook's question" } }));
@@ -116,7 +124,8 @@ export function version1({ client, directory }: Fields): Fields {
     if (answers.length > 1) return;
     await answers[0];
     const text = joined(...(await Promise.all(answers)).map((answer) => answer.resume));
-    if (text) await data(client.session.promptAsync(message(id, text))).catch(() => client.session.abort({ path: { id } }));
+    if (text)
+      await data(client.session.promptAsync(message(id, text))).catch(() => client.session.abort({ path: { id } }));
     else if (status.type === "busy" && !turns.has(id)) await client.session.abort({ path: { id } });
   };
 
@@ -125,14 +134,21 @@ export function version1({ client, directory }: Fields): Fields {
     const { resume } = await gate.ask(id, "stop");
     if (!resume) return output;
     const report = textOf((await data(client.session.prompt(message(id, resume)))).parts);
-    return await stopSubagent(id, output.replace(/(?<=<task_result>\n).*(?=\n<\/task_result>)/s, () => report));
+    return await stopSubagent(
+      id,
+      output.replace(/(?<=<task_result>\n).*(?=\n<\/task_result>)/s, () => report),
+    );
   };
 
   const decide = async ({ id, sessionID, tool }: Fields): Promise<void> => {
     const answer: Answer = await gate.ask(sessionID, "permission", () => ({ id: tool?.callID ?? "" }));
     if (!answer.block && !answer.allow) return;
     const body = answer.block ? { reply: "reject", message: answer.block } : { reply: "once" };
-    await client._client.post({ url: `/permission/${id}/reply`, body, headers: { "Content-Type": "application/json" } });
+    await client._client.post({
+      url: `/permission/${id}/reply`,
+      body,
+      headers: { "Content-Type": "application/json" },
+    });
   };
 
   const asked = new Map<string, string>();
@@ -182,7 +198,11 @@ export function version1({ client, directory }: Fields): Fields {
       };
       const { subagent } = await gate.agent(id).catch(() => ({ subagent: undefined }));
       if (subagent !== undefined) subagents.add(id);
-      await gate.learn(id, { model: info.model.modelID, provider: info.model.providerID, subagent: subagent && info.agent });
+      await gate.learn(id, {
+        model: info.model.modelID,
+        provider: info.model.providerID,
+        subagent: subagent && info.agent,
+      });
       const answer = await gate.prompt(id, info, textOf(parts.filter(isTyped)));
       if (answer.block) return void parts.splice(0, parts.length, part(BLOCKED, { ignored: true }));
       if (answer.text != null) {
@@ -204,7 +224,15 @@ export function version1({ client, directory }: Fields): Fields {
       const { info, parts } = messages.at(-1);
       const last = parts.findLast((part: Fields) => part.type === "tool");
       if (last) await amend(last, joined(last.state.output ?? last.state.error, context));
-      else parts.push({ id: "prt_hookspan", sessionID: id, messageID: info.id, type: "text", text: context, synthetic: true });
+      else
+        parts.push({
+          id: "prt_hookspan",
+          sessionID: id,
+          messageID: info.id,
+          type: "text",
+          text: context,
+          synthetic: true,
+        });
     },
 
     "experimental.chat.system.transform": async ({ sessionID }: Fields, { system }: Fields) => {

@@ -13,7 +13,9 @@ function messagesOf2(message: Fields): Fields[] {
   const time = message.time.created;
   if (message.type !== "assistant") {
     const text = (message.text ?? message.summary ?? "").replace(PREAMBLE, "");
-    return ["user", "synthetic", "compaction"].includes(message.type) && text && text !== BLOCKED ? [{ role: "user", text, time }] : [];
+    return ["user", "synthetic", "compaction"].includes(message.type) && text && text !== BLOCKED
+      ? [{ role: "user", text, time }]
+      : [];
   }
   const tools: Fields[] = message.content.filter((part: Fields) => part.type === "tool");
   const calls = tools.map(({ id, name, state }) => ({ id, name, input: state.input }));
@@ -25,7 +27,13 @@ function messagesOf2(message: Fields): Fields[] {
       .filter(({ state }) => ["completed", "error"].includes(state.status))
       .map(({ id, state }) => {
         const failed = state.status === "error" || Boolean(state.metadata?.exit);
-        return { role: "tool", text: state.error?.message ?? contentText(state.content), call_id: id, is_error: failed, time };
+        return {
+          role: "tool",
+          text: state.error?.message ?? contentText(state.content),
+          call_id: id,
+          is_error: failed,
+          time,
+        };
       }),
   ];
 }
@@ -41,17 +49,28 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   const show = (id: string, text: string, resume: boolean): Promise<unknown> =>
     ctx.session.synthetic({ sessionID: id, text, resume, description: resume ? text : undefined });
 
+  /** By main session. Whatever is added to a running session costs a request, so these wait until one follows anyway. */
+  const notices = new Map<string, string[]>();
+  const showNotices = async (id: string): Promise<void> => {
+    const description = joined(...(notices.get(id) ?? []));
+    // Only the user is shown a description.
+    if (notices.delete(id))
+      await ctx.session.synthetic({ sessionID: id, text: "", description, resume: false }).catch(() => {});
+  };
+  /** What hooks have said before a request, by the id of the last call that it holds. */
+  const remarks = new Map<string, string>();
+
   const gate: Gate = new Gate(ctx.location?.directory ?? process.cwd(), {
     session: async (id) => ({ ...(await ctx.session.get({ sessionID: id })), version: ctx.app?.version }),
     servers: async () => (await ctx.mcp.list()).data.map((server: Fields) => server.name),
     history,
     resume: ({ id }, text) => show(id, text, true),
-    // Only the user is shown a description.
-    tell: ({ main }, notice) => ctx.session.synthetic({ sessionID: main, text: "", description: notice, resume: false }),
+    tell: async ({ main }, notice) => notices.set(main, [...(notices.get(main) ?? []), notice]),
     async judge(agent, question) {
       const model = agent.model ? { id: agent.model, providerID: agent.provider } : undefined;
       const text = joined(question.system, question.prompt);
-      if (!question.tools) return (await (ctx.experimental.generate ?? ctx.generate).text({ prompt: text, model })).text;
+      if (!question.tools)
+        return (await (ctx.experimental.generate ?? ctx.generate).text({ prompt: text, model })).text;
       const permissions = ["edit", "subagent", "question"].map((action) => ({ action, resource: "*", effect: "deny" }));
       const { id } = await ctx.session.create({ parentID: agent.id, title: "A hook's question", model, permissions });
       shared.judges.add(id);
@@ -68,9 +87,12 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   });
 
   const hooks: [Fields, string, (event: Fields) => Promise<void>][] = [];
-  const on = (domain: Fields, name: string, hook: (event: Fields) => Promise<void>): unknown => hooks.push([domain, name, hook]);
+  const on = (domain: Fields, name: string, hook: (event: Fields) => Promise<void>): unknown =>
+    hooks.push([domain, name, hook]);
 
   on(ctx.tool, "execute.before", async (event) => {
+    const isOffered = (await ctx.tool.list()).some((tool: Fields) => tool.id === event.tool);
+    if (!isOffered && event.tool !== "execute") throw new Error(`No tool named "${event.tool}" is available.`);
     const { input, env } = await gate.before(event.sessionID, { id: event.id, name: event.tool, input: event.input });
     event.input = input ?? event.input;
     if (event.tool === "shell" && env) variables.set(event.input.command, env);
@@ -80,6 +102,7 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   on(ctx.session, "prompt", async (event) => {
     const { sessionID: id, prompt } = event;
     const answer = await gate.prompt(id, event, prompt.text.replace(PREAMBLE, ""));
+    await showNotices(id);
     if (answer.block) return void Object.assign(prompt, { text: BLOCKED, files: [], agents: [], skills: [] });
     prompt.text = answer.text ?? prompt.text;
     if (answer.context) await show(id, answer.context, false);
@@ -92,13 +115,21 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     if (refused.delete(id) && error) return;
     const shown = error ? error.message : contentText(result.content) || JSON.stringify(result.output ?? "");
     const ended = { text: shown, is_error: Boolean(error), exit_code: result?.metadata?.exit ?? undefined };
-    const answer = await gate.ask(event.sessionID, "after", () => ({ call: { id, name: tool, input: event.input }, result: ended }));
+    const answer = await gate.ask(event.sessionID, "after", () => ({
+      call: { id, name: tool, input: event.input },
+      result: ended,
+    }));
+    await showNotices(event.sessionID);
     if (answer.text == null && !answer.context) return;
     const text = joined(answer.text ?? shown, answer.context);
     if (error) return void Object.assign(error, { message: text, error: undefined });
     const files = Array.isArray(result.content) ? result.content.filter((part: Fields) => part.type !== "text") : [];
     // Code is given `output`, and the model `content`.
-    event.result = { ...result, content: [{ type: "text", text }, ...files], output: scripts.has(id) ? text : result.output };
+    event.result = {
+      ...result,
+      content: [{ type: "text", text }, ...files],
+      output: scripts.has(id) ? text : result.output,
+    };
   });
 
   // An error thrown here ends the turn, and the user is shown its text.
@@ -107,10 +138,16 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     await gate.learn(id, { model: model.id, provider: model.providerID });
     const answer = await gate.ask(id, "request");
     heedHalt(id);
+    const said = (text: string | undefined): Fields[] =>
+      text ? [{ role: "user", content: [{ type: "text", text }] }] : [];
+    const callOf = (message?: Fields): string | undefined =>
+      message?.role === "tool" ? message.content.at(-1)?.id : undefined;
+    const last = callOf(messages.findLast(callOf));
+    if (answer.context && last) remarks.set(last, joined(remarks.get(last), answer.context));
     const kept = messages.filter((message: Fields) => message.role !== "user" || textOf(message.content) !== BLOCKED);
-    messages.splice(0, messages.length, ...kept);
+    const all = kept.flatMap((message: Fields) => [message, ...said(remarks.get(callOf(message) ?? ""))]);
+    messages.splice(0, messages.length, ...all, ...said(last ? undefined : answer.context));
     if (answer.system) system.push({ type: "text", text: answer.system });
-    if (answer.context) messages.push({ role: "user", content: [{ type: "text", text: answer.context }] });
   });
 
   on(ctx.session, "experimental.idle", async ({ sessionID: id }) => {
@@ -148,8 +185,10 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
       const id = data?.sessionID;
       if (!gate.knows(id)) continue;
       if (type === "session.step.ended") await gate.learn(id, { usage: usageOf(data.tokens) });
+      if (type === "session.execution.succeeded") await showNotices(id);
       if (type === "session.moved") gate.forget(id);
-      if (type === "session.execution.failed") gate.failed(id, `${data.error?.status ?? ""} ${data.error?.message}`.trim());
+      if (type === "session.execution.failed")
+        gate.failed(id, `${data.error?.status ?? ""} ${data.error?.message}`.trim());
       if (type === "session.execution.interrupted") gate.failed(id, undefined);
       if (type === "session.compaction.ended") gate.report(id, "compacted", () => ({ summary: data.text ?? "" }));
     }

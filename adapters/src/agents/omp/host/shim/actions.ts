@@ -2,7 +2,7 @@
 import { watch } from "node:fs";
 import { join } from "node:path";
 import { attempt, type Fields } from "../../../../module/link.ts";
-import { type Agent, type Answer, type Omp } from "./common.ts";
+import type { Agent, Answer, Omp } from "./common.ts";
 import { ask } from "./session.ts";
 
 /** What omp's shells had for the variables that hooks set for the last command. */
