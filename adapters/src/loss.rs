@@ -82,6 +82,9 @@ losses! {
     ONLY_PROMPT_AND_REPLY: "only-prompt-and-reply", Weaker,
         "Of the messages and requests of a turn, the host reports the prompt and the last reply alone.",
         "Listen for calls and their results instead.";
+    LOADED_BY_HOST: "loaded-by-host", Stricter,
+        "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",
+        "Migrate that scope too, or remove the hooks that are named.";
     SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
         "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
         "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";

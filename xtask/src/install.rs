@@ -148,6 +148,10 @@ impl Tool {
         }))
     }
 
+    pub(crate) fn is_installed(&self) -> bool {
+        self.is_in(&shell::root().join(".cache").join(self.name))
+    }
+
     fn is_in(&self, folder: &Path) -> bool {
         self.packages.iter().all(|(package, version)| match self.registry {
             Registry::Npm { .. } => fs::read(

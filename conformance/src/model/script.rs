@@ -45,6 +45,11 @@ pub(crate) trait Tools: Send {
         None
     }
 
+    /// Whether the agent marks the result of a call that has failed or was refused.
+    fn flags_errors(&self) -> bool {
+        true
+    }
+
     /// The call that must follow the last one before its step is done.
     fn follow_up(&self, _request: &Request) -> Option<Call> {
         None
@@ -144,7 +149,9 @@ impl Script {
         let first = |call: &str| {
             self.requests.iter().flat_map(|request| &request.messages).find_map(|message| {
                 match &message.role {
-                    Role::Result { id, error } if id == call => Some((&*message.text, *error)),
+                    Role::Result { id, error } if id == call => {
+                        Some((&*message.text, error.filter(|_| self.tools.flags_errors())))
+                    }
                     _ => None,
                 }
             })

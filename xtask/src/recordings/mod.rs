@@ -48,21 +48,25 @@ pub(crate) fn record(names: &[String]) -> Result<()> {
 /// `cargo xtask compare`: the named cells, such as `claude-on-omp` and `claude-on-fire`, or all.
 pub(crate) fn compare(names: &[String]) -> Result<Failures> {
     let (suite, names) = suite(names)?;
-    compare_on(&suite, &names)
+    if let Some(unknown) = names.iter().find(|name| cells().iter().all(|(cell, ..)| cell != *name))
+    {
+        bail!("there is no cell `{unknown}`; a cell reads claude-on-omp or claude-on-fire");
+    }
+    compare_on(&suite, |cell| names.is_empty() || names.contains(&cell))
 }
 
-pub(crate) fn compare_on(suite: &Suite, names: &[&str]) -> Result<Failures> {
+/// Each cell's name, with its home and its host.
+fn cells() -> Vec<(String, &'static Tool, &'static str)> {
     let hosts = AGENTS.into_iter().map(|host| host.name).chain(["fire"]);
     let cells = MEASURED.into_iter().flat_map(|home| hosts.clone().map(move |host| (home, host)));
     let cells = cells.filter(|(home, host)| home.name != *host);
-    let cells: Vec<_> =
-        cells.map(|(home, host)| (format!("{}-on-{host}", home.name), home, host)).collect();
-    if let Some(unknown) = names.iter().find(|name| cells.iter().all(|(cell, ..)| cell != *name)) {
-        bail!("there is no cell `{unknown}`; a cell reads claude-on-omp or claude-on-fire");
-    }
+    cells.map(|(home, host)| (format!("{}-on-{host}", home.name), home, host)).collect()
+}
+
+pub(crate) fn compare_on(suite: &Suite, is_wanted: impl Fn(&str) -> bool) -> Result<Failures> {
     let mut failures = Failures::default();
-    for (cell, home, host) in cells {
-        if names.is_empty() || names.contains(&&*cell) {
+    for (cell, home, host) in cells() {
+        if is_wanted(&cell) {
             say(&format!("==> what hooks are given, {cell}"));
             let differences = unexplained(suite, home, host)?;
             fields::summary(&differences).iter().for_each(|line| say(&format!("    {line}")));

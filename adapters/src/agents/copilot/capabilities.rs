@@ -29,6 +29,12 @@ losses! {
     EVERY_APPROVAL: "copilot-every-approval", Stricter,
         "Copilot asks the hook about calls that are approved already too. It takes no changed input there, so that refuses the call.",
         "Decide in a hook that runs before the tool.";
+    ASKS_IN_A_TERMINAL: "copilot-asks-in-a-terminal", Stricter,
+        "Copilot puts a hook's question to the user only in its terminal interface. In an editor the call is refused.",
+        "Leave the question to Copilot's own permission rules.";
+    UNKNOWN_TOOL_SEEN: "copilot-unknown-tool-seen", Stricter,
+        "A hook on every tool also runs when the model calls one that does not exist.",
+        "If the hook counts or logs calls, expect those.";
     COMPACTION_OBSERVED: "copilot-compaction-observed", Weaker,
         "The hook runs before a compaction, and cannot cancel or guide it.",
         "Use the hook only to keep a record.";
@@ -57,6 +63,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
             "preToolUse",
             limits![
                 NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["defer", "ui"]);
+                ASKS_IN_A_TERMINAL if When::Effect(Effect::Ask), Mentions(&["ask"]);
+                UNKNOWN_TOOL_SEEN if Action(ActionKind::Other);
                 TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
             ],
         ),
@@ -85,5 +93,5 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "VS Code and Copilot's cloud agent load .github/hooks/ too. hookspan does not know their events, so it blocks their prompts and calls unless HOOKSPAN_OFF=1 is set.",
     ],
 )
-.telling(&[Fact::Original, Fact::AskedCallId])
+.telling(&[Fact::Usage, Fact::Original, Fact::AskedCallId])
 .without_tools();

@@ -122,6 +122,7 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         }
         // In an editor this comes after every turn, so the modules must keep their state.
         (Kind::SessionEnd, _) if event.message["reason"] == "complete" => {
+            transcript::last_reply(event);
             event.raise(kind, Payload::SessionEnd { reason: "other".into() });
         }
         _ => event.handle()?,

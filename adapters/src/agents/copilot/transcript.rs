@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Message, Places, Role, Session, ToolCall};
+use hookspan_core::{Message, Places, Role, Session, ToolCall, Usage};
 use serde_json::Value;
 
 use super::settings;
@@ -13,6 +13,8 @@ use crate::{
     command::{incoming::Incoming, payload::file_name, toolbox::mcp_name},
     syntax::records::{awaited, backwards, milliseconds},
 };
+
+const USAGE: &str = "session.usage_record";
 
 pub(super) fn path(session: &str) -> PathBuf {
     let places = Places::new("/", env::home_dir().unwrap_or_default());
@@ -39,7 +41,7 @@ pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
     Ok(parts.map_or_else(|| name.into(), |(server, tool)| mcp_name(server, tool)))
 }
 
-/// The text with which the model has ended the turn.
+/// The text with which the model has ended the turn, once the record has caught up with the event.
 pub(super) fn last_reply(event: &Incoming<'_>) -> String {
     let (path, now) =
         (PathBuf::from(event.text("transcript_path")), event.message["timestamp"].as_u64());
@@ -59,12 +61,30 @@ pub(super) fn split_trailer(text: &str) -> (&str, Option<i32>) {
 }
 
 pub(super) fn messages(path: &Path, session: &Session, count: usize) -> Vec<Message> {
-    let records =
-        backwards(path, &["user.message", "assistant.message", "tool.execution_complete"]);
-    let own = records.filter(|record| {
-        record["agentId"].as_str() == session.subagent.as_ref().map(|one| &*one.id)
-    });
-    own.take(count).map(|record| message(&record)).collect()
+    let types = &["user.message", "assistant.message", "tool.execution_complete", USAGE];
+    let agent = session.subagent.as_ref().map(|one| &*one.id);
+    let mut all: Vec<Message> = Vec::new();
+    for record in backwards(path, types).filter(|record| record["agentId"].as_str() == agent) {
+        let is_full = all.len() == count;
+        match all.last_mut().filter(|last| last.role == Role::Assistant && last.usage.is_none()) {
+            // The tokens of a request stand before its reply.
+            Some(reply) if record["type"] == USAGE => {
+                reply.usage = Some(usage(&record["data"]["usage"]))
+            }
+            _ if is_full => break,
+            _ => all.extend((record["type"] != USAGE).then(|| message(&record))),
+        }
+    }
+    all
+}
+
+fn usage(tokens: &Value) -> Usage {
+    let (count, mut usage) =
+        (|key: &str| tokens[key].as_u64().unwrap_or_default(), Usage::default());
+    (usage.cache_read, usage.cache_write) = (count("cacheReadTokens"), count("cacheWriteTokens"));
+    usage.input = count("inputTokens").saturating_sub(usage.cache_read + usage.cache_write);
+    usage.output = count("outputTokens");
+    usage
 }
 
 fn message(record: &Value) -> Message {

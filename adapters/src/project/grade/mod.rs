@@ -13,7 +13,10 @@ use self::handler::Grading;
 use super::manifest::Manifest;
 use crate::{
     agents::adapter,
-    loss::{BRIDGE_IGNORED, DOES_NOT_LOAD, NOT_READABLE, SCOPES_IN_TURN, SCOPES_OUT_OF_ORDER},
+    loss::{
+        BRIDGE_IGNORED, DOES_NOT_LOAD, LOADED_BY_HOST, NOT_READABLE, SCOPES_IN_TURN,
+        SCOPES_OUT_OF_ORDER, TOOL_NOT_OFFERED,
+    },
     syntax::text,
 };
 
@@ -21,6 +24,8 @@ use crate::{
 pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
     let ignored = adapter(host).host.ignores(scope, places);
     let others = Scope::ALL.iter().filter(|&&other| other != scope);
+    let loaded =
+        others.clone().find_map(|&other| adapter(host).host.loaded_hooks(other, places).pop());
     let others: Vec<_> =
         others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
@@ -34,6 +39,7 @@ pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, pla
             };
             row.losses.extend(specs.filter_map(loss).take(1).map(|loss| (loss, String::new())));
         }
+        row.losses.extend(loaded.as_ref().map(|hook| (&LOADED_BY_HOST, hook.file.clone())));
         row.losses.extend(ignored.clone().map(|why| (&BRIDGE_IGNORED, why)));
         row.losses.sort_by_key(|(loss, _)| std::cmp::Reverse(loss.grade));
     }
@@ -144,7 +150,7 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
     let of_tools = || match abroad {
         true if host.host.capabilities().offers_tools => scan.tool_losses.clone(),
-        true => vec![(&crate::loss::TOOL_NOT_OFFERED, String::new())],
+        true => vec![(&TOOL_NOT_OFFERED, String::new())],
         false => Vec::new(),
     };
     rows.extend(
