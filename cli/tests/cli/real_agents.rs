@@ -138,6 +138,33 @@ fn without_the_binary_a_prompt_is_blocked_and_the_user_sees_why() {
     }
 }
 
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn opencode_2_shows_a_redactor_the_output_of_a_command_in_the_background() {
+    let redactor = r#"export default (pi) => pi.on("tool_result", ({ content }) => (
+        { content: content.map((block) => ({ ...block, text: block.text.replaceAll("KEY-1", "[gone]") })) }));"#;
+    let background = json!({"name": "shell", "input": {"command": "cat key", "background": true}});
+    let case = json!({
+        "format": 1, "shows": "The key is redacted.", "requirement": "", "level": "core", "confirmed": "",
+        "files": {".omp/hooks/post/redact.ts": redactor, "key": "KEY-1"},
+        "steps": [{"via": {"opencode": background}}, {"run": "sleep 2"}],
+        "expect": [{"request": "any", "contains": "[gone]", "lacks": "KEY-1"}],
+    });
+    let project = Project::with(&[("cases/omp/bridge/background.json", &case.to_string())]);
+    let version_2 = concat!(env!("CARGO_MANIFEST_DIR"), "/../.cache/opencode2/node_modules/.bin");
+    let mut play = project.command(&[
+        "conformance",
+        "--cases",
+        "cases",
+        "--subject",
+        "opencode",
+        "--dialect",
+        "omp",
+    ]);
+    play.env("PATH", format!("{version_2}:{}", std::env::var("PATH").unwrap()));
+    assert_holds(stdout(&play.assert().success()), &["1 of 1 passed"]);
+}
+
 /// The agent runs no hook at all in these. They have no positive control, so they are not in the suite.
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]

@@ -11,8 +11,8 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, LATE_OUTPUT, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY,
+        SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -48,8 +48,10 @@ losses! {
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
-const ON_CALLS: &[Limit] =
-    limits![TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"])];
+const ON_RESULTS: &[Limit] = limits![
+    TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
+    LATE_OUTPUT if REWRITES, Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
+];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
@@ -70,7 +72,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         ),
         Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if Mentions(&["interrupt"])]),
         Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
-        Capability::new(Kind::AfterTool, "postToolUse", ON_CALLS),
+        Capability::new(Kind::AfterTool, "postToolUse", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
         Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),

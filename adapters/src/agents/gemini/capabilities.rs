@@ -1,7 +1,7 @@
 //! What Gemini CLI can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    Effect, EventKind as Kind, HandlerKind,
+    ActionKind, Effect, EventKind as Kind, HandlerKind,
     adapter::{
         Capabilities, Capability, Fact, Limit, When,
         When::{Handler, Mentions},
@@ -11,8 +11,8 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, LATE_OUTPUT, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY,
+        SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -46,7 +46,10 @@ const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
     ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
 ];
-const ON_RESULTS: &[Limit] = limits![RESULT_IS_AN_ERROR if REWRITES];
+const ON_RESULTS: &[Limit] = limits![
+    RESULT_IS_AN_ERROR if REWRITES;
+    LATE_OUTPUT if REWRITES, When::Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
+];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(

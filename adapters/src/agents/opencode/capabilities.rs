@@ -23,6 +23,9 @@ losses! {
     CODE_FETCHES: "opencode-code-fetches", Stricter,
         "Code in version 2's `execute` can fetch pages unseen, so code that names `fetch` is blocked.",
         "Have the model use `webfetch`.";
+    OUTPUT_LATER: "opencode-background-output-later", Adapted,
+        "In version 2 the hook runs twice for a command in the background: as it starts, and with its output. It sees that again in a resumed session.",
+        "If the hook counts or logs calls, expect those.";
     SUMMARY_NOT_REWRITTEN: "opencode-summary-not-rewritten", Weaker,
         "The hook can cancel a compaction or add instructions, but cannot change what is summarised or supply the summary.",
         "Add instructions for the summary instead.";
@@ -41,6 +44,7 @@ const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
 
 const AFTER_TOOL: &[Limit] = limits![
+    OUTPUT_LATER if Action(ActionKind::Run);
     CODE_IS_A_CALL if Action(ActionKind::Other);
     HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
 ];

@@ -46,7 +46,8 @@ const SHARED = Symbol.for("hookspan.opencode");
   judges: new Set(),
   halts: new Map(),
   stops: new WeakMap(),
-  prompts: new WeakSet(),
+  seen: new WeakSet(),
+  token: crypto.randomUUID(),
 };
 export const shared: {
   /** The sessions in which a hook's question is put to the model. */
@@ -55,8 +56,10 @@ export const shared: {
   halts: Map<string, string>;
   /** In version 1, each scope's answer to one end of a turn. */
   stops: WeakMap<object, Promise<Answer>[]>;
-  /** The prompts that a shim has seen. */
-  prompts: WeakSet<object>;
+  /** The events that one of the shims has seen. */
+  seen: WeakSet<object>;
+  /** Marks a message as a shim's, and not the user's. */
+  token: string;
 } = (globalThis as Untyped)[SHARED];
 
 /** Stands in the conversation for a prompt that was blocked. */
@@ -210,9 +213,9 @@ export class Gate {
 
   /** Decides on a prompt. An error thrown there is not shown, so a block ends the turn at its first request. */
   async prompt(id: string, event: object, text: string): Promise<Answer> {
-    if (!shared.prompts.has(event)) shared.halts.delete(id);
+    if (!shared.seen.has(event)) shared.halts.delete(id);
     else if (shared.halts.has(id) && text === BLOCKED) return {};
-    shared.prompts.add(event);
+    shared.seen.add(event);
     const isFirst = async (): Promise<boolean> => (await this.version.history(await this.agent(id), 1)).length === 0;
     const answer = await this.ask(id, "prompt", async () => ({ text, is_first: await isFirst() }));
     if (answer.block) shared.halts.set(id, answer.block);

@@ -45,7 +45,7 @@ export function version1({ client, directory }: Fields): Fields {
 
   const message = (id: string, text: string): Fields => {
     const { agent, model, system } = prompts.get(id) ?? {};
-    const parts = [{ type: "text", text, metadata: { hookspan: true } }];
+    const parts = [{ type: "text", text, metadata: { hookspan: shared.token } }];
     return { path: { id }, body: { agent, model, variant: model?.variant, system, parts } };
   };
 
@@ -188,7 +188,7 @@ export function version1({ client, directory }: Fields): Fields {
 
     "chat.message": async ({ sessionID: id }: Fields, { message: info, parts }: Fields) => {
       turns.set(id, {});
-      if (parts.some((part: Fields) => part.metadata?.hookspan)) return;
+      if (parts.some((part: Fields) => part.metadata?.hookspan === shared.token)) return;
       prompts.set(id, info);
       const isTyped = (part: Fields): boolean => part.type === "text" && !part.synthetic;
       const part = (text: string, fields: Fields): Fields => {
@@ -274,6 +274,9 @@ export function version1({ client, directory }: Fields): Fields {
 
     "experimental.session.compacting": async ({ sessionID: id }: Fields, output: Fields) => {
       compacting.add(id);
+      // A halt was for the turn that is over.
+      if (!turns.has(id) && !shared.seen.has(output)) shared.halts.delete(id);
+      shared.seen.add(output);
       const { block, context } = await gate.ask(id, "compacting");
       if (block) shared.halts.set(id, block);
       if (context) output.context.push(context);

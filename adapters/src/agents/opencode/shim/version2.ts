@@ -5,6 +5,8 @@ import { type Agent, BLOCKED, Gate, heedHalt, joined, shared, textOf, usageOf } 
 /** What version 2 puts before a subagent's task. */
 const PREAMBLE = "You are a subagent spawned by another session.\n";
 
+const BACKGROUND = /^(<shell id="([^"]*)".*? command="(.*?)"[^\n]*>\n)(.*)\n<\/shell>/s;
+
 const contentText = (content: string | Fields[] | undefined): string =>
   typeof content === "string" ? content : textOf(content);
 
@@ -86,6 +88,23 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     },
   });
 
+  /** The output of a command in the background arrives as a message, which is shown to the hooks once. */
+  const outputs = new Map<string, Promise<string>>();
+  const showOutputs = async ({ sessionID, messages }: Fields): Promise<void> => {
+    for (const [index, message] of (messages as Fields[]).entries()) {
+      const text = message.role === "user" ? textOf(message.content) : "";
+      const [, head, id, command, output] = BACKGROUND.exec(text) ?? [];
+      if (!id) continue;
+      const ended = { call: { id, name: "shell", input: { command, background: true } }, result: { text: output } };
+      const show = async (): Promise<string> => {
+        const answer = await gate.ask(sessionID, "after", () => ended);
+        return joined(answer.text == null ? text : `${head}${answer.text}\n</shell>`, answer.context);
+      };
+      if (!outputs.has(text)) outputs.set(text, show());
+      messages[index] = { ...message, content: [{ type: "text", text: await outputs.get(text) }] };
+    }
+  };
+
   const hooks: [Fields, string, (event: Fields) => Promise<void>][] = [];
   const on = (domain: Fields, name: string, hook: (event: Fields) => Promise<void>): unknown =>
     hooks.push([domain, name, hook]);
@@ -136,6 +155,7 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   on(ctx.session, "context", async ({ sessionID: id, model, messages, system }) => {
     heedHalt(id);
     await gate.learn(id, { model: model.id, provider: model.providerID });
+    await showOutputs({ sessionID: id, messages });
     const answer = await gate.ask(id, "request");
     heedHalt(id);
     const said = (text: string | undefined): Fields[] =>
@@ -164,7 +184,10 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
 
   on(ctx.shell, "create.before", async ({ command, env }) => void Object.assign(env, variables.get(command)));
 
-  on(ctx.session, "compaction", async ({ sessionID: id, system }) => {
+  on(ctx.session, "generate", showOutputs);
+
+  on(ctx.session, "compaction", async ({ sessionID: id, system, messages }) => {
+    await showOutputs({ sessionID: id, messages });
     const { block, context } = await gate.ask(id, "compacting");
     if (block) throw new Error(block);
     if (context) system.push({ type: "text", text: context });
