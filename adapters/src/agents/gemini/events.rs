@@ -73,6 +73,11 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         Kind::PromptSubmit if serves_an_editor(event) => event.draft.block(
             "hookspan blocked this because Gemini CLI shows no call to any hook in ACP mode. Use it in a terminal, or set HOOKSPAN_OFF=1.".into(),
         ),
+        Kind::PromptSubmit => {
+            // The call that was to deliver this halt never ran.
+            event.note("halt").ok().and_then(|note| note.take());
+            event.handle()?;
+        }
         Kind::BeforeTool => {
             event.before_unnumbered(event.message["tool_name"] == "run_shell_command")?;
             // A halt there would keep the call from running.

@@ -48,14 +48,14 @@ pub(super) static TABLE: HostTable = HostTable {
     launching: Launching {
         file: settings::file,
         open: |file, _, text| Editor::open_with_comments(file, text),
-        // A hook starts in the project. Gemini pastes variables into a command as text.
+        // A hook starts in the project.
         project: |_| (String::new(), r#""$(pwd)""#.into()),
         arguments: launcher::WITHIN,
         uses_sh: false,
         timeout_unit: Duration::from_millis(1),
         time_at_end: Duration::from_secs(30),
         has_on_failure: false,
-        complete: |_, handler| handler["name"] = settings::NAME.into(),
+        complete: |_, handler| settings::complete(handler),
         withhold: |_, why| json!({"decision": "deny", "reason": why}),
         pid_variable: launcher::PARENT_VARIABLE,
         released: &[],

@@ -8,7 +8,15 @@ use serde_json::Value;
 use crate::command::settings::{self, setting};
 
 /// The name under which Gemini shows the bridge's entries, and lets the user switch them off.
-pub(super) const NAME: &str = "hookspan";
+const NAME: &str = "hookspan";
+
+/// Gemini pastes the value of `$X` and `${X:-y}` into a command as code. It leaves `${X-y}` to the shell.
+pub(super) fn complete(handler: &mut Value) {
+    let line = handler["command"].as_str().unwrap_or_default().replace(":-", "-");
+    let spell = |line: String, name| line.replace(&format!("${name}"), &format!("${{{name}-}}"));
+    handler["command"] = ["HOME", "HOOKSPAN_OFF", "l"].into_iter().fold(line, spell).into();
+    handler["name"] = NAME.into();
+}
 
 fn user_folder(places: Option<&Places>) -> String {
     settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini")
