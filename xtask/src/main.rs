@@ -31,7 +31,7 @@ usage: cargo xtask <chore>
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
                               target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
                               a finished run too)
-  matrix --stored             write those two pages from the last results, and run nothing
+  matrix --stored             write those two pages from the stored results, and run nothing
   differ --subject AGENT [--rules] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
   record [--binary FILE] [AGENT]...

@@ -3,13 +3,14 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use crate::install::{AGENTS, Tool};
-use crate::results::{self, Report};
+use crate::install::AGENTS;
+use crate::results::{self, Run};
 use crate::shell::{self, Failures, root, say};
-use crate::suite::{Cell, Suite, compared};
+use crate::suite::{Cell, Suite};
 
 const FOLDER: &str = "target/matrix";
 
@@ -47,60 +48,48 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
     for cell in cells {
         say(&format!("==> {}", cell.name()));
         let mut command = suite.on(cell)?;
-        command.args(["--format", "json", "--resume"]).arg(file(cell, "jsonl"));
-        let text =
-            shell::output(command.args(["--update-baseline", "--baseline"]).arg(cell.baseline()))?;
-        let report: Report =
-            serde_json::from_str(&text).context("cannot read the suite's report")?;
-        fs::write(file(cell, "json"), text)?;
-        say(&format!("    {}", report.summary));
-        report.failures().for_each(|case| say(&format!("    {} {}", case.status, case.id)));
-        failures.0.extend(report.failures().next().map(|_| cell.name()));
-    }
-    for agent in compared().filter(|agent| agents.iter().any(|one| one.name == agent.name)) {
-        say(&format!("==> {} without hookspan", agent.name));
-        // Status 1 only says that a case failed.
-        let (_, text) = shell::capture(suite.plain(agent).args(["--format", "json"]))?;
-        let report: Report =
-            serde_json::from_str(&text).context("cannot read the suite's report")?;
-        say(&format!("    {}", report.summary));
-        fs::write(plain_file(agent), text)?;
+        let report = play(command.arg("--resume").arg(file(cell, "jsonl")), &cell.baseline())?;
+        fs::write(file(cell, "json"), report)?;
+        let run = Run::read(suite.on(cell)?, &cell.baseline())?;
+        say(&format!("    {run}"));
+        run.failing.iter().for_each(|(id, status)| say(&format!("    {status} {id}")));
+        failures.0.extend(run.failing.keys().next().map(|_| cell.name()));
+        if cell.has_plain_run() {
+            say(&format!("==> {} without hookspan", cell.name()));
+            play(&mut suite.plain(cell.agent), &cell.plain_baseline())?;
+        }
     }
     fs::remove_file(unfinished)?;
     write_pages(&suite)?;
     Ok(failures)
 }
 
-/// Writes the HTML matrix of the cells that have a stored report, and `docs/results.md` once all have one.
-pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
-    let stored: Vec<_> =
-        // A report does not tell the versions of one agent apart.
-        Cell::all().filter(|cell| cell.agent.name == cell.agent.system()).map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
-    ensure!(!stored.is_empty(), "{FOLDER} holds no results; run `cargo xtask matrix` first");
-    let page = Path::new(FOLDER).join("matrix.html");
-    suite.write_html(&stored, &page)?;
-    say(&format!("wrote {}", page.display()));
+/// Rewrites `baseline` with the results, and gives the report.
+fn play(suite: &mut Command, baseline: &Path) -> Result<String> {
+    shell::output(suite.args(["--format", "json", "--update-baseline", "--baseline"]).arg(baseline))
+}
 
-    let read = |file: PathBuf| serde_json::from_slice(&fs::read(file).ok()?).ok();
-    let cells: Option<Vec<_>> =
-        Cell::all().map(|cell| Some((cell, read(file(cell, "json"))?))).collect();
-    let plain: Option<Vec<_>> =
-        compared().map(|agent| Some((agent, read(plain_file(agent))?))).collect();
-    match cells.zip(plain) {
-        Some((cells, plain)) => {
-            fs::write(root().join("docs/results.md"), results::page(&cells, &plain))?
-        }
-        None => say("docs/results.md is left as it is until every cell has been run"),
+/// Writes `docs/results.md` from the baselines, and the HTML matrix of the cells with a stored report.
+pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
+    // A report does not tell the versions of one agent apart.
+    let first_versions = Cell::all().filter(|cell| cell.agent.name == cell.agent.system());
+    let stored: Vec<_> =
+        first_versions.map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
+    if !stored.is_empty() {
+        let page = Path::new(FOLDER).join("matrix.html");
+        suite.write_html(&stored, &page)?;
+        say(&format!("wrote {}", page.display()));
     }
-    Ok(())
+    let bridged = |cell| Ok((cell, Run::read(suite.on(cell)?, &cell.baseline())?));
+    let plain =
+        |cell: Cell| Ok((cell.agent, Run::read(suite.plain(cell.agent), &cell.plain_baseline())?));
+    let runs: Result<Vec<_>> = Cell::all().map(bridged).collect();
+    let plain: Result<Vec<_>> = Cell::all().filter(|cell| cell.has_plain_run()).map(plain).collect();
+    Ok(fs::write(root().join("docs/results.md"), results::page(&runs?, &plain?))?)
 }
 
 fn file(cell: Cell, extension: &str) -> PathBuf {
     root().join(FOLDER).join(cell.name()).with_extension(extension)
-}
-
-fn plain_file(agent: &Tool) -> PathBuf {
-    root().join(FOLDER).join(format!("{}-plain.json", agent.name))
 }
 
 fn remove(file: &Path) -> io::Result<()> {

@@ -1,100 +1,101 @@
-//! The results page, made from the suite's JSON reports.
+//! The results page, made from the baselines, so that one cell can be run without the others.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::path::Path;
+use std::process::Command;
+use std::{fmt, fs};
 
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::install::{AGENTS, CLAUDE, SOURCES, Tool};
+use crate::shell::{self, root};
 use crate::suite::Cell;
 
-#[derive(Deserialize)]
-pub(crate) struct Report {
-    suite_version: String,
-    pub(crate) summary: Summary,
-    cases: Vec<CaseResult>,
+/// What the last run of some cases gave.
+#[derive(Clone, Deserialize)]
+pub(crate) struct Run {
+    /// The scored cases. Those that the baseline does not list passed.
+    #[serde(skip)]
+    cases: Vec<String>,
+    pub(crate) failing: BTreeMap<String, String>,
+    /// With a loss's code, or a sentence on why the case is for home alone.
+    unsupported: BTreeMap<String, String>,
 }
 
-#[derive(Deserialize)]
-pub(crate) struct Summary {
-    total: usize,
-    pass: usize,
-    unsupported: usize,
-    unscored: usize,
-    score: Option<f64>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct CaseResult {
-    pub(crate) id: String,
-    pub(crate) status: String,
-    scored: bool,
-    loss: Option<String>,
-}
-
-impl Report {
-    pub(crate) fn failures(&self) -> impl Iterator<Item = &CaseResult> {
-        self.cases
-            .iter()
-            .filter(|case| case.scored && !["pass", "unsupported"].contains(&&*case.status))
-    }
-
-    /// The unsupported cases, counted by loss code and then all the others.
-    fn unsupported(&self) -> (String, usize) {
-        let mut counts = BTreeMap::<_, usize>::new();
-        for case in self.cases.iter().filter(|case| case.scored && case.status == "unsupported") {
-            *counts.entry(case.loss.as_deref()).or_default() += 1;
+impl Run {
+    /// `suite` is the command that plays the cases.
+    pub(crate) fn read(mut suite: Command, baseline: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct List {
+            cases: Vec<Case>,
         }
-        let home_only = counts.remove(&None).unwrap_or(0);
-        let losses: Vec<_> = counts
-            .iter()
-            .filter_map(|(code, count)| Some(format!("`{}` {count}", (*code)?)))
-            .collect();
-        (if losses.is_empty() { "none".into() } else { losses.join(", ") }, home_only)
+        #[derive(Deserialize)]
+        struct Case {
+            id: String,
+            tags: Vec<String>,
+        }
+        let list = shell::output(suite.args(["--list", "--format", "json"]))?;
+        let cases = serde_json::from_str::<List>(&list)?.cases.into_iter();
+        let scored = cases.filter(|case| !case.tags.iter().any(|tag| tag == "documented"));
+        let text = fs::read(root().join(baseline)).with_context(|| {
+            format!("cannot read {}; `cargo xtask matrix` writes it", baseline.display())
+        })?;
+        Ok(Self { cases: scored.map(|case| case.id).collect(), ..serde_json::from_slice(&text)? })
+    }
+
+    fn passes(&self) -> impl Iterator<Item = &String> {
+        let listed = |id| self.failing.contains_key(id) || self.unsupported.contains_key(id);
+        self.cases.iter().filter(move |id| !listed(*id))
+    }
+
+    /// The loss of each case that one covers.
+    fn losses(&self) -> impl Iterator<Item = &String> {
+        self.unsupported.values().filter(|note| !note.contains(' '))
+    }
+
+    /// How many cases are for home alone, and how many each loss covers.
+    fn unsupported_row(&self) -> String {
+        let mut counts = BTreeMap::<_, usize>::new();
+        self.losses().for_each(|code| *counts.entry(code).or_default() += 1);
+        let counts: Vec<_> = counts.iter().map(|(code, n)| format!("`{code}` {n}")).collect();
+        let home_only = self.unsupported.len() - self.losses().count();
+        format!("{home_only} | {}", if counts.is_empty() { "none".into() } else { counts.join(", ") })
     }
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let played = self.total - self.unscored - self.unsupported;
-        let score = self.score.map_or_else(|| "no score".into(), |score| format!("{score}%"));
-        write!(out, "{score} ({} of {played}), {} unsupported", self.pass, self.unsupported)
+        let passes = self.passes().count();
+        let score = share(passes, passes + self.failing.len());
+        write!(out, "{score}, {} unsupported", self.unsupported.len())
     }
+}
+
+/// Rounded down, so that 100% means all.
+fn share(part: usize, all: usize) -> String {
+    format!("{}% ({part} of {all})", (part * 1000 / all.max(1)) as f64 / 10.0)
 }
 
 /// An agent's row in the table of Claude Code's cases with hookspan and without.
-fn compared(agent: &Tool, bridged: &Report, plain: Option<&Report>) -> String {
-    let count = |test: &dyn Fn(&CaseResult) -> bool| {
-        bridged.cases.iter().filter(|case| case.scored && test(case)).count()
-    };
-    let passes = count(&|case| case.status == "pass");
-    let all = count(&|case| {
-        case.status != "unsupported"
-            || case.loss.as_ref().is_some_and(|loss| loss != "no-such-event")
-    });
+fn compared(agent: &Tool, bridged: &Run, plain: Option<&Run>) -> String {
+    let passes = bridged.passes().count();
+    let lost = bridged.losses().filter(|code| *code != "no-such-event").count();
+    let whole = share(passes, passes + bridged.failing.len() + lost);
     let sample = plain.map_or("not run | not run".into(), |plain| {
-        let with =
-            count(&|case| case.status == "pass" && plain.cases.iter().any(|one| one.id == case.id));
-        format!("{with} of {1} | {} of {1}", plain.summary.pass, plain.summary.total)
+        let with = bridged.passes().filter(|id| plain.cases.contains(id)).count();
+        format!("{with} of {1} | {} of {1}", plain.passes().count(), plain.cases.len())
     });
-    let share = (passes * 1000 / all.max(1)) as f64 / 10.0;
-    format!(
-        "| {} {} | {share}% ({passes} of {all}) | {sample} |\n",
-        agent.system(),
-        agent.version()
-    )
+    format!("| {} {} | {whole} | {sample} |\n", agent.system(), agent.version())
 }
 
-/// `reports` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
-pub(crate) fn page(reports: &[(Cell, Report)], plain: &[(&Tool, Report)]) -> String {
-    let version = reports.first().map_or("", |(_, report)| &report.suite_version);
-    let on = |agent: &'static Tool| {
-        reports.iter().filter(move |(cell, _)| cell.agent.name == agent.name)
-    };
+/// `runs` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
+pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)]) -> String {
+    let on = |agent: &'static Tool| runs.iter().filter(move |(cell, _)| cell.agent.name == agent.name);
     let dialects = SOURCES.map(|dialect| format!("Hooks of {}", dialect.name)).join(" | ");
     let row = |agent: &'static Tool| {
-        let score = |(cell, report): &(Cell, Report)| {
-            format!("{}{}", if cell.is_sample() { "sample: " } else { "" }, report.summary)
+        let score = |(cell, run): &(Cell, Run)| {
+            format!("{}{run}", if cell.is_sample() { "sample: " } else { "" })
         };
         let scores: Vec<_> = on(agent).map(score).collect();
         format!("| {} {} | {} |\n", agent.system(), agent.version(), scores.join(" | "))
@@ -104,26 +105,22 @@ pub(crate) fn page(reports: &[(Cell, Report)], plain: &[(&Tool, Report)]) -> Str
         plain.iter().find(|(other, _)| other.name == agent.system())?;
         let (_, bridged) = on(agent).find(|(cell, _)| cell.dialect.name == CLAUDE.name)?;
         let own = plain.iter().find(|(other, _)| other.name == agent.name);
-        Some(compared(agent, bridged, own.map(|(_, report)| report)))
+        Some(compared(agent, bridged, own.map(|(_, run)| run)))
     };
     let beside: String = AGENTS.into_iter().filter_map(beside).collect();
-    let unsupported = |(cell, report): &(Cell, Report)| {
-        let (losses, home_only) = report.unsupported();
-        format!("| {} on {} | {home_only} | {losses} |\n", cell.dialect.name, cell.agent.name)
+    let unsupported = |(cell, run): &(Cell, Run)| {
+        format!("| {} on {} | {} |\n", cell.dialect.name, cell.agent.name, run.unsupported_row())
     };
     let unsupported: String =
-        reports.iter().filter(|(cell, _)| !cell.is_native()).map(unsupported).collect();
-    let failures = reports.iter().flat_map(|(cell, report)| {
-        report
-            .failures()
-            .map(|case| format!("- `{}` on {}: {}\n", case.id, cell.agent.name, case.status))
+        runs.iter().filter(|(cell, _)| !cell.is_native()).map(unsupported).collect();
+    let failures = runs.iter().flat_map(|(cell, run)| {
+        run.failing.iter().map(|(id, note)| format!("- `{id}` on {}: {note}\n", cell.agent.name))
     });
     let failures = Some(failures.collect::<String>())
         .filter(|list| !list.is_empty())
         .unwrap_or_else(|| "None.\n".into());
     format!(
         include_str!("results.md.in"),
-        version = version,
         dialects = dialects,
         beside = beside,
         scores = scores,
@@ -140,23 +137,16 @@ mod tests {
 
     #[test]
     fn the_page_shows_unsupported_cases_beside_each_score_and_names_every_failure() {
-        let case = |id, status, loss: Option<&str>| json!({ "id": id, "status": status, "scored": true, "loss": loss });
-        let cases = [
-            case("a", "pass", None),
-            case("b", "timeout", None),
-            case("c", "unsupported", Some("L1")),
-            case("d", "unsupported", None),
-        ];
-        let summary =
-            json!({ "total": 4, "pass": 1, "unsupported": 2, "unscored": 0, "score": 50.0 });
-        let report = json!({ "suite_version": "1", "summary": summary, "cases": cases });
-        let report = || Report::deserialize(&report).unwrap();
-        let cells: Vec<_> = Cell::all().map(|cell| (cell, report())).collect();
-        let page = page(&cells, &[(AGENTS[6], report())]);
-        assert_eq!(page.matches("| 50% (1 of 2), 2 unsupported").count(), 20);
-        assert_eq!(page.matches("| sample: 50% (1 of 2), 2 unsupported").count(), 12);
-        assert_eq!(page.matches("| 1 | `L1` 1 |").count(), 28);
+        let unsupported = json!({ "c": "a-loss", "d": "it is for home", "e": "no-such-event" });
+        let baseline = json!({ "failing": { "b": "timeout" }, "unsupported": unsupported });
+        let cases = ["a", "b", "c", "d", "e"].map(String::from).into();
+        let run = Run { cases, ..Run::deserialize(baseline).unwrap() };
+        let cells: Vec<_> = Cell::all().map(|cell| (cell, run.clone())).collect();
+        let page = page(&cells, &[(AGENTS[6], run)]);
+        assert_eq!(page.matches("| 50% (1 of 2), 3 unsupported").count(), 20);
+        assert_eq!(page.matches("| sample: 50% (1 of 2), 3 unsupported").count(), 12);
+        assert_eq!(page.matches("| 1 | `a-loss` 1, `no-such-event` 1 |").count(), 28);
         assert_eq!(page.matches("- `b` on omp: timeout").count(), 4);
-        assert!(page.contains("| copilot 1.0.102 | 33.3% (1 of 3) | 1 of 4 | 1 of 4 |"));
+        assert!(page.contains("| copilot 1.0.102 | 33.3% (1 of 3) | 1 of 5 | 1 of 5 |"));
     }
 }

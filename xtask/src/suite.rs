@@ -101,13 +101,6 @@ pub(crate) fn write_pages() -> Result<()> {
     build("pages", "dev").and_then(|pages| shell::output(&mut command(pages))).map(drop)
 }
 
-/// The agents whose score without hookspan stands beside that with it.
-pub(crate) fn compared() -> impl Iterator<Item = &'static Tool> {
-    AGENTS
-        .into_iter()
-        .filter(|agent| ["codex", "opencode", "copilot", "gemini"].contains(&agent.name))
-}
-
 /// One dialect's cases on one real agent.
 #[derive(Clone, Copy)]
 pub(crate) struct Cell {
@@ -138,13 +131,21 @@ impl Cell {
         self.is_host_only() && self.dialect.name != CLAUDE.name
     }
 
+    /// Whether the agent's score without hookspan stands beside this cell's.
+    pub(crate) fn has_plain_run(self) -> bool {
+        self.dialect.name == CLAUDE.name
+            && ["codex", "opencode", "copilot", "gemini"].contains(&self.agent.name)
+    }
+
     /// Relative to the root.
     pub(crate) fn baseline(self) -> PathBuf {
-        // The plain name is that of the agent's profile, on Claude Code's files as they are.
-        let has_profile = self.dialect.name == CLAUDE.name
-            && PEERS.iter().any(|peer| peer.name == self.agent.name);
-        let ending = if has_profile { "-bridged" } else { "" };
+        let ending = if self.has_plain_run() { "-bridged" } else { "" };
         format!("fixtures/baselines/{}{ending}.json", self.name()).into()
+    }
+
+    /// That of the run without hookspan, on Claude Code's files as they are.
+    pub(crate) fn plain_baseline(self) -> PathBuf {
+        format!("fixtures/baselines/{}.json", self.name()).into()
     }
 }
 
