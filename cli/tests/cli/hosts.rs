@@ -1,5 +1,6 @@
 //! opencode, Copilot CLI and Gemini CLI as hosts, without the agents themselves.
 
+use assert_cmd::Command;
 use serde_json::{Value, json};
 
 use crate::project::{
@@ -24,9 +25,9 @@ fn answer(project: &Project, host: &str, name: &str, mut event: Value) -> Value 
     };
     event.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
     event["cwd"] = json!(project.path("."));
-    let mut hook =
+    let hook =
         project.command(&["hook", "--host", host, "--manifest", &format!(".hookspan/{host}.json")]);
-    let ran = hook.env("HOOKSPAN_EVENT", name).write_stdin(event.to_string()).assert().success();
+    let ran = Command::from_std(hook).env("HOOKSPAN_EVENT", name).write_stdin(event.to_string()).assert().success();
     stdout(&ran).lines().last().map_or(Value::Null, |line| serde_json::from_str(line).unwrap())
 }
 
@@ -67,7 +68,7 @@ fn all_is_the_agents_that_are_installed_or_set_up_and_the_report_says_why() {
     project.write(".agents/skills/a/SKILL.md", "");
     project.link("bin/opencode", BINARY);
     let run = |args: &[&str]| {
-        stdout(&project.command(args).env("PATH", project.path("bin")).assert().success())
+        stdout(&Command::from_std(project.command(args)).env("PATH", project.path("bin")).assert().success())
     };
     let said = "`all` is Claude Code (.claude), opencode (on PATH), Gemini CLI (GEMINI.md).";
     assert_holds(run(&["migrate", "--to", "all"]), &[said]);
@@ -183,7 +184,7 @@ fn a_bridge_gives_up_before_the_host_would_let_the_call_run() {
         "session_id": "s", "timestamp": "now", "cwd": project.path("."), "hook_event_name": "BeforeTool",
         "tool_name": "run_shell_command", "tool_input": {"command": "echo"},
     });
-    let mut shell = project.program("/bin/sh");
+    let mut shell = Command::from_std(project.program("/bin/sh"));
     let ran = shell
         .args(["-c", entry["command"].as_str().unwrap()])
         .write_stdin(event.to_string())

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use assert_cmd::assert::OutputAssertExt;
 use serde_json::json;
 
 use crate::{
