@@ -84,7 +84,8 @@ pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
     let plain =
         |cell: Cell| Ok((cell.agent, Run::read(suite.plain(cell.agent), &cell.plain_baseline())?));
     let runs: Result<Vec<_>> = Cell::all().map(bridged).collect();
-    let plain: Result<Vec<_>> = Cell::all().filter(|cell| cell.has_plain_run()).map(plain).collect();
+    let plain: Result<Vec<_>> =
+        Cell::all().filter(|cell| cell.has_plain_run()).map(plain).collect();
     Ok(fs::write(root().join("docs/results.md"), results::page(&runs?, &plain?))?)
 }
 

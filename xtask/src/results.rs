@@ -60,7 +60,10 @@ impl Run {
         self.losses().for_each(|code| *counts.entry(code).or_default() += 1);
         let counts: Vec<_> = counts.iter().map(|(code, n)| format!("`{code}` {n}")).collect();
         let home_only = self.unsupported.len() - self.losses().count();
-        format!("{home_only} | {}", if counts.is_empty() { "none".into() } else { counts.join(", ") })
+        format!(
+            "{home_only} | {}",
+            if counts.is_empty() { "none".into() } else { counts.join(", ") }
+        )
     }
 }
 
@@ -91,7 +94,8 @@ fn compared(agent: &Tool, bridged: &Run, plain: Option<&Run>) -> String {
 
 /// `runs` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
 pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)]) -> String {
-    let on = |agent: &'static Tool| runs.iter().filter(move |(cell, _)| cell.agent.name == agent.name);
+    let on =
+        |agent: &'static Tool| runs.iter().filter(move |(cell, _)| cell.agent.name == agent.name);
     let dialects = SOURCES.map(|dialect| format!("Hooks of {}", dialect.name)).join(" | ");
     let row = |agent: &'static Tool| {
         let score = |(cell, run): &(Cell, Run)| {

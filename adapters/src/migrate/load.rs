@@ -92,7 +92,10 @@ fn from_agents(
     for found in &chosen {
         let load = loads.entry(found.hook.system).or_default();
         load.hooks.push((found.hook.clone(), found.scan(places)));
-        load.via.extend(found.loaded_by.iter().map(|agent| agent.name().into()));
+        // Unless they were named, the bridges that lead to a hook do not count beside its home.
+        let only_home = systems == System::ALL && found.loaded_by.contains(&found.hook.system);
+        let via = found.loaded_by.iter().filter(|&&agent| !only_home || agent == found.hook.system);
+        load.via.extend(via.map(|agent| agent.name().into()));
         if let Location::Home(selection) = &found.location
             && !request.detach
         {

@@ -178,7 +178,8 @@ impl Manifest {
         registration.events = self.events.as_deref();
         // Hooks from a file are not those that the system's own settings hold.
         registration.carries_loaded = adapter(self.host).host.also_loads().is_some_and(|system| {
-            self.via.get(&system).is_some_and(|via| via.contains(system.name()))
+            self.links.contains_key(&system)
+                || self.via.get(&system).is_some_and(|via| via.contains(system.name()))
         });
         registration.at(places)
     }

@@ -27,7 +27,11 @@ fn answer(project: &Project, host: &str, name: &str, mut event: Value) -> Value 
     event["cwd"] = json!(project.path("."));
     let hook =
         project.command(&["hook", "--host", host, "--manifest", &format!(".hookspan/{host}.json")]);
-    let ran = Command::from_std(hook).env("HOOKSPAN_EVENT", name).write_stdin(event.to_string()).assert().success();
+    let ran = Command::from_std(hook)
+        .env("HOOKSPAN_EVENT", name)
+        .write_stdin(event.to_string())
+        .assert()
+        .success();
     stdout(&ran).lines().last().map_or(Value::Null, |line| serde_json::from_str(line).unwrap())
 }
 
@@ -62,13 +66,37 @@ fn a_migration_to_all_seven_agents_is_undone_to_the_byte_however_the_files_are_s
 }
 
 #[test]
+fn claude_s_entries_step_aside_for_as_long_as_copilot_s_bridge_leads_to_them() {
+    let project = guarded();
+    let before = project.read(CLAUDE);
+    for line in ["migrate --from claude --to omp", "migrate --from omp --to copilot"] {
+        project.run(line).success();
+    }
+    assert_holds(project.read(CLAUDE), &[ASIDE]);
+    project.run("migrate --from omp --to copilot --undo").success();
+    assert_eq!(project.read(CLAUDE), before);
+
+    for line in ["migrate --to copilot", "migrate --to copilot"] {
+        project.run(line).success();
+    }
+    project.run("migrate --from claude --to copilot --undo").success();
+    assert!(!project.has(".hookspan/copilot.json"));
+    assert_eq!(project.read(CLAUDE), before);
+}
+
+#[test]
 fn all_is_the_agents_that_are_installed_or_set_up_and_the_report_says_why() {
     let project = guarded();
     project.write("GEMINI.md", "");
     project.write(".agents/skills/a/SKILL.md", "");
     project.link("bin/opencode", BINARY);
     let run = |args: &[&str]| {
-        stdout(&Command::from_std(project.command(args)).env("PATH", project.path("bin")).assert().success())
+        stdout(
+            &Command::from_std(project.command(args))
+                .env("PATH", project.path("bin"))
+                .assert()
+                .success(),
+        )
     };
     let said = "`all` is Claude Code (.claude), opencode (on PATH), Gemini CLI (GEMINI.md).";
     assert_holds(run(&["migrate", "--to", "all"]), &[said]);

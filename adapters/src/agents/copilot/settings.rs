@@ -14,7 +14,10 @@ use crate::{
     },
     disk,
     module::shim,
-    syntax::document::{Document, Node},
+    syntax::{
+        document::{Document, Node},
+        splice::Editor,
+    },
 };
 
 pub(super) fn user_folder(places: Option<&Places>) -> String {
@@ -63,7 +66,7 @@ pub(super) fn register(
         _ => {}
     }
     if let Some(loaded) = settings_files(bridge.scope, None).1 {
-        aside::set(loaded, is_wanted && bridge.carries_loaded, files)?;
+        set_aside(loaded, is_wanted && bridge.carries_loaded, files)?;
     }
     let script = launcher::path(bridge);
     if is_wanted {
@@ -111,4 +114,37 @@ pub(super) fn is_trusted(scope: Scope, places: &Places) -> bool {
         trusted.iter().filter_map(|config| config.root.get("trustedFolders")?.items()).flatten();
     scope == Scope::User
         || folders.filter_map(Node::as_str).any(|folder| settings::holds(folder, places))
+}
+
+/// Makes every handler in `file` step aside, or none.
+fn set_aside(file: &str, is_wanted: bool, files: &mut dyn Files) -> Result<(), Fault> {
+    // A file that cannot be read and holds no such key must not keep a bridge from being undone.
+    let text = match files.read(file) {
+        Err(_) if !is_wanted => None,
+        text => text?,
+    };
+    let may_have = |text: &String| text.contains("hookspan runs") || text.contains("timeoutSec");
+    let Some(text) = text.filter(|text| is_wanted || may_have(text)) else { return Ok(()) };
+    let mut editor = Editor::open(file, &text)?;
+    let mut is_changed = false;
+    while is_wanted
+        && editor.append_where(|document| {
+            let keyed = handlers(document).filter_map(|node| Some((node, aside::key_for(node)?)));
+            let mut lacking = keyed.filter(|(node, (key, _))| node.get(key).is_none());
+            lacking.next().map(|(node, (key, value))| (node, key, value))
+        })?
+    {
+        is_changed = true;
+    }
+    let first = |editor: &Editor| {
+        Some(handlers(&editor.document).find_map(aside::found_in)?.1.span.clone())
+    };
+    while let Some(span) = first(&editor).filter(|_| !is_wanted) {
+        editor.remove(&span)?;
+        is_changed = true;
+    }
+    if is_changed {
+        files.write(file, editor.document.text);
+    }
+    Ok(())
 }
