@@ -69,7 +69,9 @@ fn command(stage: &Stage) -> Command {
 }
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog)
+    // A headless Gemini does not offer the tools that need approval.
+    let ([turn @ Turn::Prompt { text, .. }], None, Permissions::Granted) =
+        (&stage.case.turns[..], stage.case.dialog, stage.case.permissions)
     else {
         return agent::converse::<Gemini<'_>>(kind, stage);
     };

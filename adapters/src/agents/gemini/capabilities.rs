@@ -20,6 +20,9 @@ losses! {
     ALLOW_NOT_GRANTED: "gemini-allow-not-granted", Stricter,
         "Gemini takes no approval from a hook, so it may still ask the user.",
         "Approve such calls in Gemini's own policies.";
+    REFUSES_FIRST: "gemini-refuses-first", Adapted,
+        "Gemini's file tools refuse `.env`, `.git` and `node_modules` by themselves. No hook sees such a call, and the model is given Gemini's reason.",
+        "Do not count on the hook for a record of those attempts.";
     PROMPT_NOT_REWRITTEN: "gemini-prompt-not-rewritten", Weaker,
         "Gemini lets no hook change the prompt: the model sees the original, with the new text beside it.",
         "If the original must not reach the model, block the prompt instead.";
@@ -44,6 +47,9 @@ const ON_PROMPTS: &[Limit] = limits![
 ];
 const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+    REFUSES_FIRST if When::Action(ActionKind::Read);
+    REFUSES_FIRST if When::Action(ActionKind::Write);
+    REFUSES_FIRST if When::Action(ActionKind::Edit);
     ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
 ];
 const ON_RESULTS: &[Limit] = limits![

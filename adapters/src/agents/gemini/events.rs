@@ -127,5 +127,10 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     event.show_late();
     let halt = event.note("halt").ok().and_then(|note| note.take());
     event.draft.answer.halt = event.draft.answer.halt.take().or(halt);
+    // Gemini drops the result that ends a turn, so its context waits for the next prompt.
+    if let Some(why) = event.draft.answer.halt.clone() {
+        event.draft.show(why);
+        event.keep_context();
+    }
     Ok(())
 }

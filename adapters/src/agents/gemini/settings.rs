@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hookspan_core::{Origin, Places, Scope};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::command::settings::{self, setting};
 
@@ -16,6 +16,8 @@ pub(super) fn complete(handler: &mut Value) {
     let spell = |line: String, name| line.replace(&format!("${name}"), &format!("${{{name}-}}"));
     handler["command"] = ["HOME", "HOOKSPAN_OFF", "l"].into_iter().fold(line, spell).into();
     handler["name"] = NAME.into();
+    // At the top level, the bash that Gemini starts reads `.bashrc`, and a word from that would void the answer.
+    handler["env"] = json!({"SHLVL": "1"});
 }
 
 fn user_folder(places: Option<&Places>) -> String {

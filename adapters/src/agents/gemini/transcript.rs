@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::Path};
 
-use hookspan_core::{Message, Role, Session, ToolCall};
+use hookspan_core::{Message, Role, Session, ToolCall, Usage};
 use serde_json::Value;
 
 use crate::{
@@ -42,6 +42,7 @@ pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
             record["model"].as_str().map(String::from),
             record["timestamp"].as_str().and_then(milliseconds),
         );
+        message.usage = record.get("tokens").map(usage);
         for call in record["toolCalls"].as_array().into_iter().flatten() {
             let (name, response) =
                 (text(&call["name"]), &call["result"][0]["functionResponse"]["response"]);
@@ -60,4 +61,12 @@ pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
         results.into_iter().rev().chain(is_said.then_some(message))
     });
     all.take(count).collect()
+}
+
+fn usage(tokens: &Value) -> Usage {
+    let (count, mut usage) =
+        (|key: &str| tokens[key].as_u64().unwrap_or_default(), Usage::default());
+    (usage.cache_read, usage.output) = (count("cached"), count("output"));
+    usage.input = count("input").saturating_sub(usage.cache_read);
+    usage
 }
