@@ -14,6 +14,8 @@ use crate::process::{TICK, strays};
 use crate::stage::Stage;
 
 const PARTING: Duration = Duration::from_secs(5);
+/// How long a dialog stays open with nobody there. An agent may ask its hooks meanwhile.
+const UNATTENDED: Duration = Duration::from_secs(3);
 
 pub(super) struct Acp<'a> {
     stage: &'a Stage,
@@ -40,7 +42,11 @@ impl<'a> Acp<'a> {
     fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         if message["method"] == "session/request_permission" {
-            let approved = self.stage.case.dialog.is_some() && self.stage.answer_dialog()?;
+            let is_attended = self.stage.case.dialog.is_some();
+            if !is_attended {
+                sleep(UNATTENDED);
+            }
+            let approved = is_attended && self.stage.answer_dialog()?;
             let kind = if approved { "allow_once" } else { "reject_once" };
             let mut options = message["params"]["options"].as_array().into_iter().flatten();
             let option = options.find(|one| one["kind"] == kind).map(|one| &one["optionId"]);

@@ -98,9 +98,16 @@ impl Gemini<'_> {
 
     /// An Enter that comes too soon after other keys counts as pasted.
     fn submit(&mut self, text: &str) -> Result<(), Fault> {
+        let start = text.split_whitespace().next().unwrap_or_default();
         self.terminal.screen.forget();
-        self.terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
-        self.terminal.wait_for(text.split_whitespace().next().unwrap_or_default())?;
+        // Gemini draws its input box before it takes keys, so the line may have to be typed anew.
+        while !self.terminal.screen.shows(start) {
+            self.terminal.press(&format!("\x15\x1b[200~{text}\x1b[201~"));
+            let typed = Instant::now();
+            while !self.terminal.screen.shows(start) && typed.elapsed() < SETTLED * 4 {
+                self.terminal.watch(&format!("`{start}` on the screen"))?;
+            }
+        }
         self.watch_for(SETTLED / 2)?;
         self.terminal.press("\r");
         Ok(())

@@ -121,6 +121,8 @@ pub enum When {
     NoAction(ActionKind),
     /// It runs in the background, and may start a turn.
     Rewakes,
+    /// Its event has subjects, and its matcher lets this one through.
+    Includes(&'static str),
 }
 
 #[cfg(test)]

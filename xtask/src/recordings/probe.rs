@@ -118,9 +118,12 @@ impl<'a> Probe<'a> {
                 "format": 1, "shows": "A hook writes down what it is given.", "requirement": "none",
                 "level": "extended", "confirmed": "recorded", "expect": [{"request": "any", "contains": "."}],
             });
-            // What stands under `on` takes the place of a key, for an agent that cannot play that.
-            let fields = [conversation, &conversation["on"][agent.system()]];
-            for (key, value) in fields.into_iter().filter_map(Value::as_object).flatten() {
+            // What stands under `on` takes the place of a key, for the agents that cannot play that.
+            let instead = conversation["on"].as_object().into_iter().flatten().filter_map(
+                |(agents, keys)| agents.split(' ').any(|one| one == agent.system()).then_some(keys),
+            );
+            let fields = std::iter::once(conversation).chain(instead);
+            for (key, value) in fields.filter_map(Value::as_object).flatten() {
                 if key != "on" {
                     case[key] = value.clone();
                 }

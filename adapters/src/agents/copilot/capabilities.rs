@@ -55,7 +55,7 @@ const ON_RESULTS: &[Limit] = limits![
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
-        Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Subject("compact"); SESSION_EVENTS if When::Subject("clear")]).only(&["startup", "resume"]),
+        Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Includes("compact"); SESSION_EVENTS if When::Includes("clear")]).only(&["startup", "resume"]),
         Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
         Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),

@@ -60,7 +60,7 @@ const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
-        Capability::new(Kind::SessionStart, "SessionStart", limits![COMPACTION_OBSERVED if When::Subject("compact")]).only(&["startup", "resume", "clear"]),
+        Capability::new(Kind::SessionStart, "SessionStart", limits![COMPACTION_OBSERVED if When::Includes("compact")]).only(&["startup", "resume", "clear"]),
         Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
         Capability::new(Kind::PromptSubmit, "BeforeAgent", ON_PROMPTS),
@@ -90,5 +90,5 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "No hook sees a file that you attach with `@`. In context, Gemini writes `<` and `>` as `&lt;` and `&gt;`.",
     ],
 )
-.telling(&[Fact::Original])
+.telling(&[Fact::Usage, Fact::Original])
 .without_tools();

@@ -68,6 +68,7 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         _ if event.message["tool_name"] == "complete_task" => {}
         // Gemini reports this before every request, whether it compacts or not.
         Kind::BeforeCompaction if event.message["trigger"] == "auto" => {}
+        Kind::SessionEnd if event.message["reason"] == "exit" && has_ended(event) => {}
         Kind::SessionStart => event.session_start_sourcing(),
         Kind::PromptSubmit if event.is_objection() => {}
         Kind::PromptSubmit if serves_an_editor(event) => event.draft.block(
@@ -98,6 +99,15 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
             Some([vec![reason], event.draft.take_context()].concat().join("\n\n"));
     }
     Ok(())
+}
+
+/// In a terminal Gemini reports its exit twice.
+fn has_ended(event: &Incoming<'_>) -> bool {
+    event.note("ended").is_ok_and(|note| {
+        let earlier = note.read();
+        note.write("").ok();
+        earlier.is_some()
+    })
 }
 
 /// Whether Gemini runs in ACP mode, although a hook needs to see its calls.

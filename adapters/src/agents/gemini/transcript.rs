@@ -18,6 +18,9 @@ pub(super) fn text(parts: &Value) -> String {
 /// What a tool has said, and a command's exit status.
 pub(super) fn bare(tool: &str, shown: &str) -> (String, Option<i32>) {
     let text = shown.replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "");
+    if let Some((_, files)) = text.split_once("(newest first):\n").filter(|_| tool == "glob") {
+        return (files.into(), None);
+    }
     let parts =
         text.strip_prefix("Output: ").and_then(|rest| rest.rsplit_once("\nProcess Group PGID: "));
     let Some((output, _)) = parts.filter(|_| tool == "run_shell_command") else {

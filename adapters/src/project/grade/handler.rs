@@ -164,6 +164,7 @@ impl Grading<'_> {
             When::Subject(subject) => {
                 spec.uses_matcher && !self.matcher.is_everything() && self.matcher.matches(subject)
             }
+            When::Includes(subject) => spec.uses_matcher && self.matcher.matches(subject),
             When::Handler(kind) => self.hook.handler.kind() == kind,
             When::SlowerThan(limit) => {
                 !self.hook.options.in_background()

@@ -81,7 +81,10 @@ pub(crate) fn of_result(call: &ToolCall, result: &ToolResult) -> Value {
 /// A response of the tool's whole shape, for a result that is `text`.
 fn shaped(call: &ToolCall, text: &str) -> Value {
     let input = &call.input;
-    let names = || text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>();
+    let names = || {
+        let lines = text.lines().filter(|line| !line.is_empty());
+        lines.map(|line| line.trim_start_matches("./")).collect::<Vec<_>>()
+    };
     match call.name.as_str() {
         "Bash" | "PowerShell" => json!({
             "stdout": text.trim_end_matches('\n'), "stderr": "", "interrupted": false,
