@@ -101,5 +101,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "Version 2 runs plugins in its background service, which must find `hookspan`: restart it after changing PATH, HOOKSPAN_BIN or HOOKSPAN_OFF.",
     ],
 )
-.telling(&[Fact::Model, Fact::Provider, Fact::Usage, Fact::Original, Fact::SubagentTask, Fact::AskedCallId, Fact::FailureKind])
+// A reply's tokens are known only after its calls have run, which is too late for a transcript.
+.telling(&[Fact::Model, Fact::Provider, Fact::Original, Fact::SubagentTask, Fact::AskedCallId, Fact::FailureKind])
 .without_tools();
