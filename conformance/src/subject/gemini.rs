@@ -141,12 +141,18 @@ impl<'a> Session<'a> for Gemini<'a> {
     }
 
     fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
+        let titles = self.terminal.screen.titles;
         self.submit(match turn {
             Turn::Prompt { text, .. } => text,
             Turn::Compact => "/compress",
             Turn::NewSession => "/clear",
             Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => return Ok(()),
         })?;
+        // A prompt that comes while Gemini is still starting waits, and the title says "Ready" meanwhile.
+        let (sent, is_prompt) = (Instant::now(), matches!(turn, Turn::Prompt { .. }));
+        while is_prompt && self.terminal.screen.titles == titles && sent.elapsed() < SETTLED * 8 {
+            self.terminal.watch("the start of the turn")?;
+        }
         self.settle()
     }
 

@@ -36,6 +36,10 @@ pub enum Fact {
     ActiveAgent,
     /// The tools on offer, once a request has been made.
     RequestedTools,
+    /// The model, its window and the system prompt, once a request has been made.
+    RequestSettings,
+    /// A past message's calls, with the ids and names that hooks were shown.
+    PastCalls,
 }
 
 /// Something that hooks are given at home and that hookspan cannot give them elsewhere.

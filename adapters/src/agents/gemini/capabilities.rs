@@ -44,6 +44,7 @@ const REWRITES: When = When::Effect(Effect::Rewrite);
 const ON_PROMPTS: &[Limit] = limits![
     PROMPT_NOT_REWRITTEN if REWRITES;
     SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
+    SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
 ];
 const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);

@@ -49,6 +49,7 @@ static GAPS: &[Gap] = &[
     Gap::new("model_ref").unless(Fact::Model),
     Gap::new("model_id").unless(Fact::Model),
     Gap::new("system_prompt").on(&["chat.system.transform"]).unless(Fact::SystemPrompt),
+    Gap::new("tool_calls").on(BUS).unless(Fact::PastCalls),
     Gap::new("tokens_in").on(BUS),
     Gap::new("tokens_out").on(BUS),
     Gap::new("duration").on(BUS),

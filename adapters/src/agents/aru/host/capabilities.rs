@@ -140,6 +140,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
 ).telling(&[
     Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::ContextWindow, Fact::FailureKind,
     Fact::SystemPrompt, Fact::OfferedTools, Fact::RequestedTools, Fact::Original, Fact::Answers, Fact::SubagentTask, Fact::AskedCallId,
+    Fact::RequestSettings, Fact::PastCalls,
     // Aru loads `.claude/skills` and `.claude/agents`, but not `.claude/commands`.
     Fact::ActiveSkill, Fact::ActiveAgent,
 ]);

@@ -150,4 +150,4 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
         "Modules read the conversation from Claude Code's transcript, so with --no-session-persistence they see only the current event's messages.",
     ],
-).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original, Fact::RequestedTools]);
+).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original, Fact::RequestedTools, Fact::RequestSettings, Fact::PastCalls]);

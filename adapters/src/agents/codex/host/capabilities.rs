@@ -192,4 +192,4 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and a command with a terminal is not told from one without.",
     ],
 )
-.telling(&[Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::Original]);
+.telling(&[Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::Original, Fact::RequestSettings, Fact::PastCalls]);

@@ -202,6 +202,8 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
     Fact::FailureKind,
     Fact::SystemPrompt,
     Fact::OfferedTools,
+    Fact::RequestSettings,
+    Fact::PastCalls,
     Fact::RequestedTools,
     Fact::Original,
     Fact::Answers,
