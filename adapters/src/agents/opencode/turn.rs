@@ -88,10 +88,16 @@ impl Answering<'_> {
     /// Reports the last reply with its results, and that another request begins.
     pub(super) fn request(&mut self) {
         // A call that the user has refused never ends.
-        let (calls, waiting) = self.progress(|own| {
+        let (mut calls, waiting) = self.progress(|own| {
             own.running.clear();
             (std::mem::take(&mut own.batch), std::mem::take(&mut own.context))
         });
+        // Calls run side by side, and are reported in the order of the reply.
+        if calls.len() > 1 {
+            let messages = self.process.recent(&self.session, MOST_CALLS);
+            let made = || messages.iter().flat_map(|message| &message.calls);
+            calls.sort_by_key(|(call, _)| made().position(|one| one.id == call.id));
+        }
         if !calls.is_empty() {
             self.raise(Kind::ToolBatch, Payload::ToolBatch { calls });
         }
