@@ -140,6 +140,17 @@ export function version1({ client, directory }: Fields): Fields {
     );
   };
 
+  /** A compaction that fails stays on order, and would take the place of every later turn. */
+  const cancelCompaction = async (id: string, why: string): Promise<void> => {
+    shared.halts.set(id, why);
+    const last: Fields[] = await data(client.session.messages({ path: { id }, query: { limit: 4 } }));
+    for (const part of last
+      .flatMap((one) => one.parts)
+      .filter((one) => one.type === "compaction")
+      .slice(-1))
+      await client._client.delete({ url: `/session/${id}/message/${part.messageID}/part/${part.id}` });
+  };
+
   const decide = async ({ id, sessionID, tool }: Fields): Promise<void> => {
     const answer: Answer = await gate.ask(sessionID, "permission", () => ({ id: tool?.callID ?? "" }));
     if (!answer.block && !answer.allow) return;
@@ -278,7 +289,7 @@ export function version1({ client, directory }: Fields): Fields {
       if (!turns.has(id) && !shared.seen.has(output)) shared.halts.delete(id);
       shared.seen.add(output);
       const { block, context } = await gate.ask(id, "compacting");
-      if (block) shared.halts.set(id, block);
+      if (block) await cancelCompaction(id, block);
       if (context) output.context.push(context);
     },
   };
