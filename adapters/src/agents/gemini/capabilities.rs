@@ -29,9 +29,12 @@ losses! {
     RESULT_IS_AN_ERROR: "gemini-result-is-an-error", Adapted,
         "A changed result reaches the model as an error that holds the new text.",
         "Change a result only where that is needed.";
-    SUBAGENT_UNMARKED: "gemini-subagent-unmarked", Weaker,
+    SUBAGENT_UNMARKED: "gemini-subagent-unmarked", Adapted,
         "Gemini shows a subagent's calls to the hook as if the main agent had made them.",
         "Do not let the hook depend on who makes the call.";
+    CALLER_UNKNOWN: "gemini-caller-unknown", Weaker,
+        "The hook seems to ask which agent makes a call, and Gemini does not say.",
+        "Have the hook treat all calls alike.";
     JUDGED_APART: "gemini-judged-apart", Weaker,
         "The question goes to a new run of `gemini`, which leaves a session behind. Its model may read files, and those calls pass no hook.",
         "Keep what it must not read out of the project, and allow the hook a few seconds more.";
@@ -48,6 +51,7 @@ const ON_PROMPTS: &[Limit] = limits![
 ];
 const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+    SUBAGENT_UNMARKED;
     REFUSES_FIRST if When::Action(ActionKind::Read);
     REFUSES_FIRST if When::Action(ActionKind::Write);
     REFUSES_FIRST if When::Action(ActionKind::Edit);
@@ -80,7 +84,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
-        SUBAGENT_UNMARKED if Mentions(&["agent_id", "agent_type"]);
+        CALLER_UNKNOWN if Mentions(&["agent_id", "agent_type"]);
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;

@@ -68,7 +68,7 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         _ if event.message["tool_name"] == "complete_task" => {}
         // Gemini reports this before every request, whether it compacts or not.
         Kind::BeforeCompaction if event.message["trigger"] == "auto" => {}
-        Kind::SessionEnd if event.message["reason"] == "exit" && has_ended(event) => {}
+        Kind::SessionEnd if event.message["reason"] == "exit" => exit(event)?,
         Kind::SessionStart => event.session_start_sourcing(),
         Kind::PromptSubmit if event.is_objection() => {}
         Kind::PromptSubmit if serves_an_editor(event) => event.draft.block(
@@ -102,12 +102,14 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
 }
 
 /// In a terminal Gemini reports its exit twice.
-fn has_ended(event: &Incoming<'_>) -> bool {
-    event.note("ended").is_ok_and(|note| {
-        let earlier = note.read();
-        note.write("").ok();
-        earlier.is_some()
-    })
+fn exit(event: &mut Incoming<'_>) -> Result<(), String> {
+    let note = event.note("ended").ok();
+    if note.as_ref().and_then(|note| note.take()).is_none() {
+        // This clears all notes away, so it comes first.
+        event.handle()?;
+        note.map(|note| note.write(""));
+    }
+    Ok(())
 }
 
 /// Whether Gemini runs in ACP mode, although a hook needs to see its calls.
