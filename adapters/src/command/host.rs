@@ -38,8 +38,8 @@ pub(crate) struct CommandHost {
     /// Gives a payload the usual keys, or says why it is not this agent's.
     pub translate: fn(&mut Value) -> Result<(), String>,
     pub answer: fn(&mut Incoming<'_>) -> Result<(), String>,
-    /// A transcript's last messages at an event's `timestamp`, so many at most, last first.
-    pub messages: fn(&Path, &Value, &Session, usize) -> Vec<Message>,
+    /// A transcript's last messages, so many at most, last first.
+    pub messages: fn(&Path, &Session, usize) -> Vec<Message>,
     /// The command that reads a question and prints the model's answer; empty if there is none.
     pub judge: &'static [&'static str],
 }
@@ -135,8 +135,7 @@ impl Host for CommandHost {
 /// The agent that started this process.
 struct Process {
     host: CommandHost,
-    /// Its path, and the time of the event.
-    transcript: OnceLock<(PathBuf, Value)>,
+    transcript: OnceLock<PathBuf>,
 }
 
 impl HostSession for Process {
@@ -145,8 +144,8 @@ impl HostSession for Process {
             return Err("the event is not a JSON object".into());
         }
         (self.host.translate)(&mut message)?;
-        let path = message["transcript_path"].as_str().unwrap_or_default();
-        self.transcript.get_or_init(|| (path.into(), message["timestamp"].clone()));
+        self.transcript
+            .get_or_init(|| message["transcript_path"].as_str().unwrap_or_default().into());
         let Some(mut event) = Incoming::open(self.host.table, self, message, hooks)? else {
             return Ok(Value::Null);
         };
@@ -181,10 +180,7 @@ impl Services for Process {
     }
 
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        let last = self
-            .transcript
-            .get()
-            .map(|(path, now)| (self.host.messages)(path, now, session, count));
+        let last = self.transcript.get().map(|path| (self.host.messages)(path, session, count));
         last.into_iter().flatten().rev().collect()
     }
 

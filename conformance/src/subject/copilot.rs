@@ -35,13 +35,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         &json!({ "trustedFolders": [stage.project] }).to_string(),
     )?;
     // It offers a patch tool, in place of `create` and `edit`, to models with such a name.
-    // Only that can replace a file.
-    let replaces = |step: &&Step| matches!(&step.action, Some(Action::Change(Change::Write { path, .. })) if stage.path(path).exists());
-    let model = if needs_patches(&stage.case) || stage.case.calls().iter().any(replaces) {
-        "gpt-5.5"
-    } else {
-        "claude-sonnet-4.5"
-    };
+    let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "claude-sonnet-4.5" };
     let variables = [
         ("COPILOT_OFFLINE", "true"),
         ("COPILOT_AUTO_UPDATE", "false"),

@@ -38,7 +38,7 @@ pub enum Fact {
     RequestedTools,
     /// The model, its window and the system prompt, once a request has been made.
     RequestSettings,
-    /// A past message's calls, with the ids and names that hooks were shown.
+    /// All calls so far, with the ids and names that hooks were shown.
     PastCalls,
 }
 

@@ -35,6 +35,9 @@ losses! {
     UNKNOWN_TOOL_SEEN: "copilot-unknown-tool-seen", Stricter,
         "A hook on every tool also runs when the model calls one that does not exist.",
         "If the hook counts or logs calls, expect those.";
+    WRITE_ONLY_CREATES: "copilot-write-only-creates", Adapted,
+        "No tool of Copilot writes over a file, so a change to one that exists always comes as an edit.",
+        "Have the hook run on edits too.";
     COMPACTION_OBSERVED: "copilot-compaction-observed", Weaker,
         "The hook runs before a compaction, and cannot cancel or guide it.",
         "Use the hook only to keep a record.";
@@ -49,6 +52,7 @@ losses! {
 const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
 const ON_RESULTS: &[Limit] = limits![
+    WRITE_ONLY_CREATES if Action(ActionKind::Write), When::NoAction(ActionKind::Edit);
     TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
     LATE_OUTPUT if REWRITES, Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
 ];
@@ -92,6 +96,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     ],
     &[
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
+        "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. hookspan does not know their events, so it blocks their prompts and calls unless HOOKSPAN_OFF=1 is set.",
     ],
 )

@@ -41,10 +41,14 @@ pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
     Ok(parts.map_or_else(|| name.into(), |(server, tool)| mcp_name(server, tool)))
 }
 
-/// The text with which the model has ended the turn.
+/// The text with which the model has ended the turn, once the record has caught up with the event.
 pub(super) fn last_reply(event: &Incoming<'_>) -> String {
-    let (path, now) = (PathBuf::from(event.text("transcript_path")), &event.message["timestamp"]);
-    messages(&path, now, &event.session, 1).pop().map(|last| last.text).unwrap_or_default()
+    let (path, now) =
+        (PathBuf::from(event.text("transcript_path")), event.message["timestamp"].as_u64());
+    awaited(&path, &["hook.start"], |record| {
+        (milliseconds(record["timestamp"].as_str()?) >= now).then_some(())
+    });
+    messages(&path, &event.session, 1).pop().map(|last| last.text).unwrap_or_default()
 }
 
 /// A command's output without the line that tells its status, and that status.
@@ -56,11 +60,7 @@ pub(super) fn split_trailer(text: &str) -> (&str, Option<i32>) {
     (if code.is_some() { output } else { text }, code)
 }
 
-/// Waits for the record to catch up with `now`.
-pub(super) fn messages(path: &Path, now: &Value, session: &Session, count: usize) -> Vec<Message> {
-    let is_late =
-        |record: &Value| record["timestamp"].as_str().and_then(milliseconds) >= now.as_u64();
-    awaited(path, &["hook.start"], |record| is_late(&record).then_some(()));
+pub(super) fn messages(path: &Path, session: &Session, count: usize) -> Vec<Message> {
     let types = &["user.message", "assistant.message", "tool.execution_complete", USAGE];
     let agent = session.subagent.as_ref().map(|one| &*one.id);
     let mut all: Vec<Message> = Vec::new();

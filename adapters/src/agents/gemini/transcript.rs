@@ -34,7 +34,7 @@ pub(super) fn bare(tool: &str, shown: &str) -> (String, Option<i32>) {
 }
 
 /// A message is written again whenever it grows, and a reply holds the results of its calls.
-pub(super) fn messages(path: &Path, _: &Value, _: &Session, count: usize) -> Vec<Message> {
+pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
     let mut seen = HashSet::new();
     let records =
         backwards(path, &["user", "gemini"]).filter(|record| seen.insert(record["id"].to_string()));

@@ -70,6 +70,8 @@ pub(super) static GAPS: &[Gap] = &[
     Gap::new("ctx.getContextUsage").unless(Fact::RequestSettings),
     Gap::new("ctx.getSystemPrompt").unless(Fact::RequestSettings),
     Gap::new("ctx.sessionManager.getLeafEntry").on(&["tool_call"]).unless(Fact::PastCalls),
+    Gap::new("ctx.sessionManager.getEntries").on(&["tool_call"]).unless(Fact::PastCalls),
+    Gap::new("ctx.sessionManager.getBranch").on(&["tool_call"]).unless(Fact::PastCalls),
     Gap::new("ctx.hasPendingMessages"),
     Gap::new("pi.getActiveTools").on(OPENING).unless(Fact::OfferedTools),
     Gap::new("pi.getAllTools").on(OPENING).unless(Fact::OfferedTools),
