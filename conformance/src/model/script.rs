@@ -45,8 +45,8 @@ pub(crate) trait Tools: Send {
         None
     }
 
-    /// Whether the agent marks the result of a call that has failed or was refused.
-    fn flags_errors(&self) -> bool {
+    /// Whether the agent would mark this result if its call had failed or was refused.
+    fn flags_errors(&self, _result: &str) -> bool {
         true
     }
 
@@ -150,7 +150,7 @@ impl Script {
             self.requests.iter().flat_map(|request| &request.messages).find_map(|message| {
                 match &message.role {
                     Role::Result { id, error } if id == call => {
-                        Some((&*message.text, error.filter(|_| self.tools.flags_errors())))
+                        Some((&*message.text, error.filter(|_| self.tools.flags_errors(&message.text))))
                     }
                     _ => None,
                 }

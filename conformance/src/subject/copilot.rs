@@ -61,7 +61,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
 struct CopilotTools;
 
 impl Tools for CopilotTools {
-    fn flags_errors(&self) -> bool {
+    fn flags_errors(&self, _: &str) -> bool {
         false
     }
 

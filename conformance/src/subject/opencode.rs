@@ -86,6 +86,11 @@ impl Tools for OpencodeTools {
         "## Objective\nA short summary."
     }
 
+    /// To opencode a command that fails is a call that has worked.
+    fn flags_errors(&self, result: &str) -> bool {
+        !result.contains("\nExited with code ")
+    }
+
     fn unwrapped(&self, result: &str) -> Option<String> {
         let failure = serde_json::from_str::<Value>(result)
             .ok()
