@@ -149,9 +149,10 @@ impl Script {
         let first = |call: &str| {
             self.requests.iter().flat_map(|request| &request.messages).find_map(|message| {
                 match &message.role {
-                    Role::Result { id, error } if id == call => {
-                        Some((&*message.text, error.filter(|_| self.tools.flags_errors(&message.text))))
-                    }
+                    Role::Result { id, error } if id == call => Some((
+                        &*message.text,
+                        error.filter(|_| self.tools.flags_errors(&message.text)),
+                    )),
                     _ => None,
                 }
             })

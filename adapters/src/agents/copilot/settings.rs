@@ -104,7 +104,7 @@ pub(super) fn switched_off(places: &Places) -> Option<String> {
     let files = files.flat_map(|(own, loaded)| loaded.map(String::from).into_iter().chain([own]));
     let (file, is_off) = files
         .filter_map(|file| Some((file.clone(), setting(places, &file, "/disableAllHooks")?)))
-        .last()?;
+        .next_back()?;
     (is_off == true).then(|| format!("`disableAllHooks` in {file} switches hooks off"))
 }
 
