@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{fmt, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use crate::install::{AGENTS, CLAUDE, SOURCES, Tool};
@@ -30,18 +30,26 @@ impl Run {
         struct List {
             cases: Vec<Case>,
         }
-        #[derive(Deserialize)]
+        #[derive(Clone, Deserialize)]
         struct Case {
             id: String,
             tags: Vec<String>,
         }
         let list = shell::output(suite.args(["--list", "--format", "json"]))?;
         let cases = serde_json::from_str::<List>(&list)?.cases.into_iter();
+        let all: Vec<_> = cases.clone().map(|case| case.id).collect();
         let scored = cases.filter(|case| !case.tags.iter().any(|tag| tag == "documented"));
         let text = fs::read(root().join(baseline)).with_context(|| {
             format!("cannot read {}; `cargo xtask matrix` writes it", baseline.display())
         })?;
-        Ok(Self { cases: scored.map(|case| case.id).collect(), ..serde_json::from_slice(&text)? })
+        let run =
+            Self { cases: scored.map(|case| case.id).collect(), ..serde_json::from_slice(&text)? };
+        if let Some(id) =
+            run.failing.keys().chain(run.unsupported.keys()).find(|id| !all.contains(id))
+        {
+            bail!("{} is of other cases, such as {id}; play the cell again", baseline.display());
+        }
+        Ok(run)
     }
 
     fn passes(&self) -> impl Iterator<Item = &String> {

@@ -67,7 +67,7 @@ impl Suite {
             "opencode" => command.args(["--subject", "profile:xtask/src/opencode.toml"]),
             name => command.args(["--subject", name]),
         };
-        command.args(["--level", "core", "--shard", "1/4"]);
+        command.args(["--dialect", "claude", "--level", "core", "--shard", "1/4"]);
         command.args(["/exit-codes/", "/first-block/", "/chaining/", "/matchers/"]);
         command
     }

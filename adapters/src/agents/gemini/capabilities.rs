@@ -91,7 +91,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     ],
     &[
         "Started in a sub-folder, Gemini CLI does not load the project's hooks.",
-        "In ACP mode, which editors use, Gemini CLI shows no call to any hook. hookspan blocks prompts there if a hook listens for calls.",
+        "In ACP mode, which editors use, Gemini CLI shows no call to any hook. hookspan blocks prompts there if a hook listens for calls, and the editor shows an empty turn.",
         "No hook sees a file that you attach with `@`. In context, Gemini writes `<` and `>` as `&lt;` and `&gt;`.",
     ],
 )
