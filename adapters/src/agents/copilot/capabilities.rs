@@ -35,8 +35,8 @@ losses! {
     UNKNOWN_TOOL_SEEN: "copilot-unknown-tool-seen", Stricter,
         "A hook on every tool also runs when the model calls one that does not exist.",
         "If the hook counts or logs calls, expect those.";
-    WRITE_ONLY_CREATES: "copilot-write-only-creates", Adapted,
-        "No tool of Copilot writes over a file, so a change to one that exists always comes as an edit.",
+    WRITE_ONLY_CREATES: "copilot-write-only-creates", Stricter,
+        "Copilot refuses to write over a file, so a change to one that exists always comes as an edit.",
         "Have the hook run on edits too.";
     COMPACTION_OBSERVED: "copilot-compaction-observed", Weaker,
         "The hook runs before a compaction, and cannot cancel or guide it.",

@@ -20,7 +20,7 @@ losses! {
     ALLOW_NOT_GRANTED: "gemini-allow-not-granted", Stricter,
         "Gemini takes no approval from a hook, so it may still ask the user.",
         "Approve such calls in Gemini's own policies.";
-    REFUSES_FIRST: "gemini-refuses-first", Adapted,
+    REFUSES_FIRST: "gemini-refuses-first", Stricter,
         "Gemini's file tools refuse `.env`, `.git` and `node_modules` by themselves. No hook sees such a call, and the model is given Gemini's reason.",
         "Do not count on the hook for a record of those attempts.";
     PROMPT_NOT_REWRITTEN: "gemini-prompt-not-rewritten", Weaker,
@@ -29,12 +29,9 @@ losses! {
     RESULT_IS_AN_ERROR: "gemini-result-is-an-error", Adapted,
         "A changed result reaches the model as an error that holds the new text.",
         "Change a result only where that is needed.";
-    SUBAGENT_UNMARKED: "gemini-subagent-unmarked", Adapted,
-        "Gemini shows a subagent's calls to the hook as if the main agent had made them.",
-        "Do not let the hook depend on who makes the call.";
-    CALLER_UNKNOWN: "gemini-caller-unknown", Weaker,
-        "The hook seems to ask which agent makes a call, and Gemini does not say.",
-        "Have the hook treat all calls alike.";
+    SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
+        "Gemini does not say who makes a call, so hookspan infers it. Of subagents that run at once, all pass for the first.",
+        "Do not let one kind of subagent do more than another.";
     JUDGED_APART: "gemini-judged-apart", Weaker,
         "The question goes to a new run of `gemini`, which leaves a session behind. Its model may read files, and those calls pass no hook.",
         "Keep what it must not read out of the project, and allow the hook a few seconds more.";
@@ -51,7 +48,6 @@ const ON_PROMPTS: &[Limit] = limits![
 ];
 const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
-    SUBAGENT_UNMARKED;
     REFUSES_FIRST if When::Action(ActionKind::Read);
     REFUSES_FIRST if When::Action(ActionKind::Write);
     REFUSES_FIRST if When::Action(ActionKind::Edit);
@@ -84,7 +80,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
-        CALLER_UNKNOWN if Mentions(&["agent_id", "agent_type"]);
+        SUBAGENT_INFERRED if Mentions(&["agent_id", "agent_type"]);
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;

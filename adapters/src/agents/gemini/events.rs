@@ -3,7 +3,10 @@
 use hookspan_core::{Decision, EventKind as Kind, ToolResult};
 use serde_json::Value;
 
-use super::transcript::{bare, text};
+use super::{
+    tools::TOOLS,
+    transcript::{bare, delegation, text},
+};
 use crate::command::{
     answer::Keys,
     incoming::Incoming,
@@ -49,6 +52,11 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
             "they were migrated to Gemini CLI, and this event seems to come from {}",
             sender::guess(event)
         ));
+    }
+    if let Some(task) = delegation(event) {
+        let name = task["args"]["agent_name"].as_str().unwrap_or_default();
+        (event["agent_id"], event["agent_type"]) =
+            (task["id"].clone(), TOOLS.core_agent(name).into());
     }
     let mcp = &event["mcp_context"];
     if let Some((server, tool)) = mcp["server_name"].as_str().zip(mcp["tool_name"].as_str()) {

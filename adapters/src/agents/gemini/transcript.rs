@@ -73,3 +73,12 @@ fn usage(tokens: &Value) -> Usage {
     usage.input = count("input").saturating_sub(usage.cache_read);
     usage
 }
+
+/// The call of `invoke_agent` that is under way, if the event's call is none of the main agent's own.
+pub(super) fn delegation(event: &Value) -> Option<Value> {
+    let (tool, path) = (event.get("tool_name")?, event["transcript_path"].as_str()?);
+    let reply = backwards(Path::new(path), &["gemini"]).next()?;
+    let mut open = reply["toolCalls"].as_array()?.iter().filter(|call| call["result"].is_null());
+    let is_own = open.clone().any(|call| call["name"] == *tool);
+    open.find(|call| call["name"] == "invoke_agent" && !is_own).cloned()
+}

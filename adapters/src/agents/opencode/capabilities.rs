@@ -35,6 +35,9 @@ losses! {
     HALT_IS_AN_ERROR: "opencode-halt-is-an-error", Adapted,
         "The turn ends with an error that gives the hook's reason, and `opencode run` exits 1.",
         "In scripts, expect that exit status.";
+    ABORT_AS_INTERRUPT: "opencode-abort-as-interrupt", Adapted,
+        "The hook runs whenever a turn is aborted, be it by the user, an editor or a plugin.",
+        "Do not take the event as proof that a person is there.";
     REPORTED_AFTERWARDS: "opencode-reported-afterwards", Adapted,
         "A reply and its results are reported at the next request or at the end of the turn.",
         "Do not rely on the order of these events among tool events.";
@@ -88,7 +91,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::MessageEnd, "the prompt and the next request", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::Stop, "`session.status`, `idle`", &[]),
         Capability::new(Kind::StopFailed, "`session.error`, `execution.failed`", &[]),
-        Capability::new(Kind::Interrupt, "`session.error`, `execution.interrupted`", &[]),
+        Capability::new(Kind::Interrupt, "`session.error`, `execution.interrupted`", limits![ABORT_AS_INTERRUPT]),
         Capability::new(Kind::SubagentStart, "a subagent's prompt", &[]),
         Capability::new(Kind::SubagentStop, "the end of `task`, `idle`", &[]),
         Capability::new(Kind::BeforeCompaction, "`session.compacting`, `compaction`", limits![SUMMARY_NOT_REWRITTEN if REWRITES]),
