@@ -39,6 +39,7 @@ mod fire;
 mod fixture;
 mod host_only;
 mod installed;
+pub mod log;
 mod loss;
 pub mod migrate;
 mod module;

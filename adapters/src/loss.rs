@@ -36,7 +36,7 @@ losses! {
         "Correct the name; if a newer agent has the event, upgrade hookspan.";
     DEAD_AT_HOME: "dead-at-home", Inert,
         "The hook never fires under its own agent either.",
-        "`hookspan check` names the working form.";
+        "`hookspan check` names the working form. If Aru's manual promises this one, migrate with `--as-documented`.";
     DOES_NOT_LOAD: "does-not-load", Inert,
         "The module fails to load, so none of its handlers run, at home or elsewhere.",
         "Correct it; a linked migration picks the change up by itself.";

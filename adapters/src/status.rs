@@ -93,6 +93,13 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             _ if loaded.as_ref().is_some_and(|(first, _)| first.file == path) => continue,
             None if path.ends_with(".sh") => (&mut status.problems, "has lost its launcher"),
             None => (&mut status.problems, "is missing, so no bridged hook runs"),
+            Some(_) if manifest.revision > manifest::REVISION => {
+                status.warnings.push(format!(
+                    "{path}: a newer hookspan has written the registration, so this one cannot check it. {}",
+                    stored::UPGRADE
+                ));
+                continue;
+            }
             Some(text) if shim::is_released(&path, &text) => {
                 (&mut status.warnings, "is an earlier release's, which tells hooks less")
             }

@@ -6,18 +6,23 @@ mod machine;
 use std::{path::PathBuf, process::ExitCode};
 
 use hookspan_adapters::check::{self, Findings, Request};
-use hookspan_core::Severity;
+use hookspan_core::{Diagnostic, Severity};
+use serde_json::json;
 
 use crate::{
     Format,
     output::{self, BAD, DOUBTFUL, GOOD},
     project::{Project, Sources},
+    report,
 };
+
+const MOST_ROUNDS: usize = 4;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  hookspan check                          this project, for all three agents
+  hookspan check                          this project, for every agent
+  hookspan check --fix
   hookspan check hooks/hooks.json guard.ts
   hookspan check --format github          in a GitHub Actions step
 
@@ -28,6 +33,12 @@ pub(crate) struct Args {
     /// Leave out the findings with this code
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Correct the findings that have one right answer, in the project's files
+    #[arg(long)]
+    fix: bool,
+    /// Exit with status 1 for warnings too
+    #[arg(long)]
+    deny_warnings: bool,
     #[command(flatten)]
     sources: Sources,
 }
@@ -39,12 +50,37 @@ pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Res
     request.selection = project.selection(&args.sources.extras)?;
     request.ignored.clone_from(&args.ignore);
     let places = &project.places;
-    let findings = check::check(places, &request);
+    let (mut findings, mut fixed) = (check::check(places, &request), Vec::new());
+    // One fix can lay another finding bare: the hooks under a misspelt event are not looked at.
+    for _ in 0..if args.fix { MOST_ROUNDS } else { 0 } {
+        let round = check::fix(places, &findings.diagnostics)?;
+        if round.is_empty() {
+            break;
+        }
+        fixed.extend(round);
+        findings = check::check(places, &request);
+    }
     match format {
         Format::Text => {
-            output::print(&(excerpt::render(&findings.diagnostics, places) + &summary(&findings)))
+            let line = |one: &Diagnostic| {
+                let place = report::place(&one.file, Some(one.position.line));
+                format!(
+                    "{} {place}: {}\n",
+                    output::paint(GOOD, "fixed"),
+                    output::clipped(&one.message, 70)
+                )
+            };
+            let fixed: String = fixed.iter().map(line).collect();
+            output::print(
+                &(excerpt::render(&findings.diagnostics, places) + &fixed + &summary(&findings)),
+            )
         }
-        Format::Json => output::print_json(&machine::json(&findings)),
+        Format::Json => {
+            let entry = |one: &Diagnostic| json!({"code": one.rule.code, "file": one.file, "line": one.position.line});
+            let mut report = machine::json(&findings);
+            report["fixed"] = fixed.iter().map(entry).collect();
+            output::print_json(&report)
+        }
         Format::Sarif => output::print_json(&machine::sarif(&findings, places)),
         Format::Github => {
             output::print(&(machine::github(&findings, places) + &summary(&findings)))
@@ -52,7 +88,10 @@ pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Res
     }?;
     findings.faults.iter().for_each(|fault| output::error(&fault.to_string()));
     Ok(match findings.faults.is_empty() {
-        true => crate::verdict(tally(&findings, Severity::Error) > 0),
+        true => crate::verdict(
+            tally(&findings, Severity::Error) > 0
+                || args.deny_warnings && tally(&findings, Severity::Warning) > 0,
+        ),
         false => ExitCode::from(2),
     })
 }

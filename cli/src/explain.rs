@@ -44,5 +44,6 @@ fn page(Explanation { code, kind, level, consequence, fix, .. }: &Explanation) -
         ),
         _ => (format!("a loss that `hookspan migrate` grades `{level}`"), String::new()),
     };
-    format!("{}: {what}\n\n{consequence}\n\nFix: {fix}\n{way_past}", output::paint(BOLD, code))
+    let fix = if fix.is_empty() { String::new() } else { format!("\nFix: {fix}\n") };
+    format!("{}: {what}\n\n{consequence}\n{fix}{way_past}", output::paint(BOLD, code))
 }

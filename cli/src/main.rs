@@ -7,6 +7,7 @@ mod export;
 mod fire;
 mod hook;
 mod list;
+mod log;
 mod migrate;
 mod output;
 mod project;
@@ -70,6 +71,8 @@ enum Command {
     /// Show what is bridged where, and whether it would work now
     #[command(after_help = status::EXAMPLES)]
     Status,
+    /// Show what bridged hooks have done: what was blocked and why, and which is slow or failing
+    Log(log::Args),
     /// Show every hook that would load, in run order, without running any
     List(list::Args),
     /// Print the hooks as one JSON model, which `migrate --from FILE` takes back
@@ -113,6 +116,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args, json),
         Command::Migrate(args) => project().and_then(|project| migrate::run(&project, args, json)),
         Command::Status => project().and_then(|project| status::run(&project, json)),
+        Command::Log(args) => project().and_then(|project| log::run(&project, &args, json)),
         Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),
         Command::Export(args) => project().and_then(|project| export::run(&project, &args)),
         Command::Fire(args) => project().and_then(|project| fire::run(&project, args, json)),

@@ -1,15 +1,23 @@
 //! `hookspan migrate`.
 
+mod summary;
+
 use std::{path::Path, process::ExitCode};
 
 use anyhow::ensure;
-use hookspan_adapters::migrate::{self, Change, Plan, Request, Source};
-use hookspan_core::{Scope, System};
+use hookspan_adapters::{
+    Row,
+    migrate::{self, Change, Plan, Request, Source},
+};
+use hookspan_core::{
+    Hook, Scope, System,
+    adapter::{Dead, Unmoved},
+};
 use serde_json::{Value, json};
 use similar::TextDiff;
 
 use crate::{
-    output::{self, BAD, GOOD, PLAIN, count, harmless, paint},
+    output::{self, BAD, GOOD, PLAIN, count, paint},
     project::{Extras, Project, with_systems},
     report,
 };
@@ -20,6 +28,7 @@ Examples:
   hookspan migrate --to all                          Every agent that is installed or set up here
   hookspan migrate --to claude --dry-run             Every other system's hooks; only show the changes
   hookspan migrate --from claude --to omp --scope user
+  hookspan migrate                                   Bring every bridge up to date, as after an upgrade
   hookspan migrate --to omp --undo
 
 Exits 1 if a gate is weaker, inert or unknown in a target and that has not been accepted.";
@@ -31,11 +40,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SYSTEM|FILE")]
     from: Option<String>,
     #[arg(help = with_systems("The agents that are to run them; `all` is those that are installed or set up in the project"))]
-    #[arg(long, value_name = "SYSTEM", value_delimiter = ',', required_unless_present = "undo", value_parser = target)]
+    #[arg(long, value_name = "SYSTEM", value_delimiter = ',', value_parser = target)]
     to: Vec<Target>,
-    /// Whose hooks to take, and where to register them: project, local or user
-    #[arg(long, default_value = "project")]
-    scope: Scope,
+    /// Whose hooks to take, and where to register them: project, local or user [default: project]
+    #[arg(long)]
+    scope: Option<Scope>,
     #[command(flatten)]
     extras: Extras,
     /// Store copies of the hooks, so that the source agent's folder can go
@@ -53,6 +62,37 @@ pub(crate) struct Args {
     /// Remove what was written
     #[arg(long)]
     undo: bool,
+    /// Show every hook and loss, and the limits of each target
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+/// What the plans of one command have done, or would do.
+#[derive(Default)]
+struct Report {
+    rows: Vec<Row>,
+    staying: Vec<Hook>,
+    unmoved: Vec<Unmoved>,
+    dead: Vec<Dead>,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+    changes: Vec<Change>,
+}
+
+impl Report {
+    fn carry_out(&mut self, plan: Plan, dry_run: bool) -> anyhow::Result<()> {
+        if !dry_run {
+            plan.apply()?;
+        }
+        self.rows.extend(plan.rows);
+        self.staying.extend(plan.staying);
+        self.unmoved.extend(plan.unmoved);
+        self.dead.extend(plan.dead);
+        self.warnings.extend(plan.warnings);
+        self.notes.extend(plan.notes);
+        self.changes.extend(plan.changes);
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,16 +136,18 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     let to = named.copied().chain(chosen.iter().map(|(system, _)| *system)).collect();
     let mut request = Request::new(from, to);
     (request.scope, request.detach, request.allow_weaker) =
-        (args.scope, args.detach, args.allow_weaker);
+        (args.scope.unwrap_or(Scope::Project), args.detach, args.allow_weaker);
     request.all_events = args.all_events;
-    let plan = if args.undo {
-        migrate::undo(&project.places, &request)?
+    let mut plan = Report::default();
+    if args.undo {
+        plan.carry_out(migrate::undo(&project.places, &request)?, args.dry_run)?;
     } else {
         request.selection = project.selection(&args.extras)?;
-        migrate::plan(&project.places, &request)?
-    };
-    if !args.dry_run {
-        plan.apply()?;
+        if request.to.is_empty() {
+            refresh(project, &args, request, &mut plan)?;
+        } else {
+            plan.carry_out(migrate::plan(&project.places, &request)?, args.dry_run)?;
+        }
     }
     if json {
         let mut report = to_json(&plan, args.dry_run);
@@ -116,15 +158,40 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         let names: Vec<_> =
             chosen.iter().map(|(system, why)| format!("{} ({why})", system.title())).collect();
         if !names.is_empty() {
-            output::print(&format!("`all` is {}.\n\n", names.join(", ")))?;
+            output::print(
+                &(output::wrapped(&format!("`all` is {}.", names.join(", ")), "") + "\n"),
+            )?;
         }
-        output::print(to_text(&plan, args.dry_run, args.undo).trim_start_matches('\n'))?;
+        output::print(to_text(&plan, &args).trim_start_matches('\n'))?;
     }
-    plan.warnings.iter().for_each(|warning| output::warn(warning));
+    plan.warnings.iter().for_each(|warning| output::warn_wrapped(warning));
     Ok(crate::verdict(plan.rows.iter().any(|row| row.is_finding())))
 }
 
-fn to_json(plan: &Plan, dry_run: bool) -> Value {
+/// Without a target, the bridges that there are are written anew.
+fn refresh(
+    project: &Project,
+    args: &Args,
+    mut request: Request,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let way_out =
+        "Name the agents that are to run the hooks with `--to SYSTEM`, or take `--to all`.";
+    let adds = args.from.is_some() || args.detach || request.selection != Default::default();
+    ensure!(!adds, "there is no target. {way_out}");
+    let mut is_bridged = false;
+    for &scope in args.scope.as_ref().map_or(Scope::ALL, std::slice::from_ref) {
+        request.scope = scope;
+        if let Some(plan) = migrate::refresh(&project.places, &request)? {
+            is_bridged = true;
+            report.carry_out(plan, args.dry_run)?;
+        }
+    }
+    ensure!(is_bridged, "there is no bridge to bring up to date. {way_out}");
+    Ok(())
+}
+
+fn to_json(plan: &Report, dry_run: bool) -> Value {
     let file = |change: &Change| json!({"path": change.path, "change": verb(change), "diff": dry_run.then(|| diff(change))});
     let staying = plan.staying.iter().map(|hook| {
         report::hook_json(hook, hook.event.as_deref().unwrap_or("*"), hook.origin.line)
@@ -142,8 +209,9 @@ fn to_json(plan: &Plan, dry_run: bool) -> Value {
     })
 }
 
-fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
-    let mut text = report::rows_text(&plan.rows) + &report::dead_text(&plan.dead);
+/// Each hook, each loss and each note.
+fn details(plan: &Report) -> String {
+    let mut text = format!("\n{}{}", report::rows_text(&plan.rows), report::dead_text(&plan.dead));
     let staying = plan.staying.iter().map(|hook| {
         let (place, event) = (
             report::place(&hook.origin.file, hook.origin.line),
@@ -157,12 +225,21 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
     });
     let unmoved = plan.unmoved.iter().map(report::unmoved_line);
     text += &report::section("Staying behind:", staying.chain(unmoved));
-    text +=
-        &report::section("Note:", plan.notes.iter().map(|note| format!("  {}\n", harmless(note))));
-    let files = plan
-        .changes
-        .iter()
-        .map(|change| format!("  {} {}\n", verb(change), output::name(&change.path)));
+    text + &report::section("Note:", plan.notes.iter().map(|note| output::wrapped(note, "  ")))
+}
+
+fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String {
+    let mut text = summary::totals(&plan.rows);
+    text += &if verbose {
+        details(plan)
+    } else {
+        summary::decisions(&plan.rows) + &summary::remarks(plan)
+    };
+    let files = ["create", "update", "remove"].into_iter().filter_map(|done| {
+        let changes = plan.changes.iter().filter(|change| verb(change) == done);
+        let names: Vec<_> = changes.map(|change| output::name(&change.path)).collect();
+        (!names.is_empty()).then(|| output::wrapped(&format!("{done} {}", names.join(", ")), "  "))
+    });
     text += &report::section(if dry_run { "Would change:" } else { "Changed:" }, files);
     if plan.changes.is_empty() {
         text += if undo {
@@ -185,9 +262,11 @@ fn to_text(plan: &Plan, dry_run: bool, undo: bool) -> String {
         let sentence =
             format!("{} cannot be shown to be as strong as at home.", count(findings, "gate"));
         text += &format!(
-            "\n{} Follow the notes above, or accept that with `--allow-weaker`.\n",
+            "\n{}\nFollow the advice above, or accept that with `--allow-weaker`.\n",
             paint(BAD, &sentence)
         );
+    } else if !(dry_run || undo || verbose) {
+        text += &format!("\n{}", summary::next_step(plan));
     }
     text
 }

@@ -58,6 +58,29 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
     }
 }
 
+/// `text` as lines that start with `indent` and fit the report's width. What is in backticks stays on one.
+pub(crate) fn wrapped(text: &str, indent: &str) -> String {
+    const WIDTH: usize = 100;
+    let (text, mut is_quoted) = (harmless(text), false);
+    let words = text.split(|c: char| {
+        is_quoted ^= c == '`';
+        c == '\n' || c.is_whitespace() && !is_quoted
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        // GitHub Actions obeys a line that starts so.
+        let stays = word.starts_with("::");
+        match lines
+            .last_mut()
+            .filter(|line| stays || line.chars().count() + word.chars().count() < WIDTH)
+        {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
 /// A count with its noun.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -122,6 +145,12 @@ pub(crate) fn warn(message: &str) {
     complain(&paint(DOUBTFUL.bold(), "warning"), message);
 }
 
+/// As [`warn`], within the report's width.
+pub(crate) fn warn_wrapped(message: &str) {
+    let indent = " ".repeat("warning: ".len());
+    warn(wrapped(&abridged(message), &indent).trim());
+}
+
 pub(crate) fn error(message: &str) {
     complain(&paint(BAD, "error"), message);
 }
@@ -148,6 +177,13 @@ mod tests {
     #[test]
     fn escape_sequences_in_a_users_text_are_spelt_out() {
         assert_eq!(clipped("a\x1b[2J\nb", 20), "a\\u{1b}[2J b");
+    }
+
+    #[test]
+    fn a_line_is_broken_neither_in_a_command_nor_before_what_a_workflow_would_obey() {
+        let long = "x".repeat(96);
+        assert_eq!(wrapped(&format!("{long} `a b` c"), " "), format!(" {long}\n `a b` c\n"));
+        assert_eq!(wrapped(&format!("{long}\n::error::"), ""), format!("{long} ::error::\n"));
     }
 
     #[test]

@@ -28,13 +28,21 @@ pub(crate) fn when(event: &str, hook: &Hook) -> String {
     parts.chain(owner).collect::<Vec<_>>().join(" ")
 }
 
-/// What a hook runs, unless its place says so already.
+/// What a hook runs, unless its place says so already. A long command keeps its script's name.
 pub(crate) fn what(hook: &Hook) -> String {
-    let summary = hook.handler.summary();
-    if summary == hook.origin.file { String::new() } else { clipped(&summary, 48) }
+    const WIDTH: usize = 32;
+    let (summary, name) = (hook.handler.summary(), hook.handler.name());
+    let (head, script) = (clipped(&summary, WIDTH), summary.find(&name));
+    match script.filter(|_| !head.contains(&name)) {
+        _ if summary == hook.origin.file => String::new(),
+        Some(start) => {
+            clipped(&format!("…{}", &summary[start..]), WIDTH.max(name.len().min(WIDTH * 2) + 2))
+        }
+        None => head,
+    }
 }
 
-fn style(grade: Grade) -> Style {
+pub(crate) fn style(grade: Grade) -> Style {
     match grade {
         Grade::Exact | Grade::Adapted => GOOD,
         Grade::Stricter | Grade::Unknown => DOUBTFUL,
@@ -92,7 +100,7 @@ pub(crate) fn rows_text(rows: &[Row]) -> String {
         );
         let lines =
             [loss.consequence].into_iter().chain(details.iter().copied()).chain([loss.remedy]);
-        text.extend(lines.map(|line| format!("    {}\n", harmless(line))));
+        text.extend(lines.map(|line| output::wrapped(line, "    ")));
     }
     text
 }
@@ -100,7 +108,7 @@ pub(crate) fn rows_text(rows: &[Row]) -> String {
 pub(crate) fn row_json(row: &Row) -> Value {
     let note = |(loss, detail): &(&Loss, String)| {
         let detail = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
-        format!("{}{detail}: {} {}", loss.code, loss.consequence, loss.remedy)
+        format!("{}{detail}: {} {}", loss.code, loss.consequence, loss.remedy).trim_end().to_owned()
     };
     let loss = |(loss, detail): &(&Loss, String)| json!({"code": loss.code, "grade": loss.grade, "detail": detail, "consequence": loss.consequence, "remedy": loss.remedy});
     let mut value = hook_json(&row.hook, &row.event, row.line);

@@ -2,10 +2,12 @@
 
 use std::process::ExitCode;
 
-use hookspan_adapters::{Status, find_binary, status};
+use hookspan_adapters::{Status, find_binary, log::Log, status};
+use hookspan_core::Scope;
 use serde_json::json;
 
 use crate::{
+    log,
     output::{self, BAD, BOLD, DOUBTFUL, GOOD, count, harmless, paint},
     project::Project,
     report,
@@ -19,11 +21,21 @@ Examples:
 pub(crate) fn run(project: &Project, json: bool) -> anyhow::Result<ExitCode> {
     let bridges = status(&project.places);
     let sound = bridges.iter().all(|bridge| bridge.problems.is_empty());
+    let log = Log::of(&project.places);
+    // A log that cannot be read says nothing about the bridges, and `hookspan log` names the cause.
+    let all = log.read().ok().filter(|_| log.is_on()).map(|(entries, _)| entries);
+    let mut own = all.clone().unwrap_or_default();
+    log::keep_own(&mut own, project);
+    let last_call = |bridge: &Status| {
+        let entries = if bridge.scope == Scope::User { all.as_ref()? } else { &own };
+        Some(entries.iter().rfind(|one| (one.host, one.scope) == (bridge.host, bridge.scope))?.time)
+    };
     if json {
         let bridge = |bridge: &Status| {
             json!({
                 "target": bridge.host, "scope": bridge.scope, "manifest": bridge.manifest, "linked": bridge.linked,
                 "detached": bridge.detached, "problems": bridge.problems, "warnings": bridge.warnings,
+                "last_call": last_call(bridge),
                 "hooks": bridge.rows.iter().map(report::row_json).collect::<Vec<_>>(),
             })
         };
@@ -36,7 +48,12 @@ pub(crate) fn run(project: &Project, json: bool) -> anyhow::Result<ExitCode> {
             "Nothing is bridged. `hookspan migrate --to SYSTEM` makes the hooks run in another agent.\n",
         )?;
     } else {
-        output::print(&bridges.iter().map(to_text).collect::<String>())?;
+        let called = |bridge| match last_call(bridge) {
+            Some(time) => format!("  last called {}\n", log::ago(time)),
+            None if all.is_some() => "  no call in the log yet\n".into(),
+            None => String::new(),
+        };
+        output::print(&bridges.iter().map(|one| to_text(one) + &called(one)).collect::<String>())?;
     }
     Ok(crate::verdict(!sound))
 }

@@ -99,6 +99,8 @@ pub struct Diagnostic {
     pub message: String,
     /// For a finding in a script, the file and place of each entry that runs it.
     pub run_by: Vec<(String, Position)>,
+    /// For a finding on an entry that is about the mode of its script, that script's portable path.
+    pub script: Option<String>,
 }
 
 impl Diagnostic {
@@ -109,7 +111,14 @@ impl Diagnostic {
         position: Position,
         message: impl Into<String>,
     ) -> Self {
-        Self { rule, file: file.into(), position, message: message.into(), run_by: Vec::new() }
+        Self {
+            rule,
+            file: file.into(),
+            position,
+            message: message.into(),
+            run_by: Vec::new(),
+            script: None,
+        }
     }
 }
 

@@ -166,6 +166,30 @@ impl Handler {
             Handler::Python(module) | Handler::TypeScript(module) => module.path.clone(),
         }
     }
+
+    /// A short name: that of its script, or else of its program or its kind. It holds no other
+    /// argument, since that may be a secret.
+    pub fn name(&self) -> String {
+        const SCRIPTS: [&str; 10] =
+            ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl"];
+        let summary = self.summary();
+        let mut words = summary.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
+        let is_script = |word: &&str| {
+            !word.contains([':', '='])
+                && word.rsplit_once('.').is_some_and(|(_, end)| SCRIPTS.contains(&end))
+        };
+        let path = match self {
+            Handler::Command { .. } => {
+                let program = words.clone().next().filter(|word| !word.contains('='));
+                words.find(is_script).or(program).unwrap_or("command")
+            }
+            Handler::Http { .. } => "http",
+            Handler::Prompt { .. } => "prompt",
+            Handler::Agent { .. } => "agent",
+            _ => &summary,
+        };
+        path.rsplit('/').next().unwrap_or(path).into()
+    }
 }
 
 fn without_secrets(url: &str) -> String {

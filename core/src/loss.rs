@@ -50,7 +50,7 @@ pub struct Loss {
     pub grade: Grade,
     /// What the user will see, as a sentence.
     pub consequence: &'static str,
-    /// What to do about it, as a sentence.
+    /// What to do about it, as a sentence. It is empty where there is no need to act.
     pub remedy: &'static str,
 }
 

@@ -80,7 +80,7 @@ fn try_out(binary: &Path) -> Result<()> {
     fs::create_dir(stranger.folder.join(".claude"))?;
     fs::write(stranger.folder.join(".claude/settings.json"), GUARD)?;
     for (args, expected) in [
-        ("migrate --from claude --to omp,aru", "create .omp/hooks/pre/hookspan.ts"),
+        ("migrate --from claude --to omp,aru", "omp: 1 hook"),
         ("fire tool_call --from omp", "decision: deny"),
         ("conformance --min-score 100", "100%"),
     ] {

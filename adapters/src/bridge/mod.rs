@@ -25,6 +25,7 @@ use self::sources::Sources;
 use crate::{
     agents::{adapter, adapters},
     command::answer::printed,
+    log::{Entry, Log},
     project::manifest,
 };
 
@@ -168,17 +169,29 @@ impl Bridge {
 
 impl Dispatch for Bridge {
     fn dispatch(&self, event: &Event) -> Outcome {
-        let mut outcome = match self.ready() {
+        let Address { scope, places, .. } = &self.address;
+        let log = Some(Log::of(places)).filter(Log::is_on);
+        let ready = self.ready();
+        let (mut outcome, runs) = match &ready {
             Ok(true) => match self.unregistered_gate(event) {
-                Some(cause) => Outcome::unavailable(event.kind, &cause, false),
-                None => self.engine.dispatch(event),
+                Some(cause) => (Outcome::unavailable(event.kind, &cause, false), Vec::new()),
+                None if log.is_some() => self.engine.trace(event),
+                None => (self.engine.dispatch(event), Vec::new()),
             },
-            Ok(false) => Outcome::default(),
-            Err(cause) => {
-                return Outcome::unavailable(event.kind, &cause, self.sources().may_have_modules());
-            }
+            Ok(false) => Default::default(),
+            Err(cause) => (
+                Outcome::unavailable(event.kind, cause, self.sources().may_have_modules()),
+                Vec::new(),
+            ),
         };
-        outcome.notices.extend(self.notices(event));
+        if let Some(log) = log.filter(|_| ready != Ok(false))
+            && let Some(entry) = Entry::new(places.project.clone(), *scope, event, &outcome, &runs)
+        {
+            log.append(&entry).ok();
+        }
+        if ready.is_ok() {
+            outcome.notices.extend(self.notices(event));
+        }
         outcome
     }
 

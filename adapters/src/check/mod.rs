@@ -2,6 +2,7 @@
 
 mod bridges;
 mod codes;
+mod fix;
 #[cfg(test)]
 pub(crate) mod sample;
 mod silence;
@@ -18,6 +19,7 @@ use hookspan_core::{
 };
 
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
+pub use self::fix::fix;
 use self::silence::Silence;
 use crate::project::stored;
 pub use crate::syntax::text::text_of;
@@ -201,6 +203,7 @@ impl Run<'_> {
         project.files.iter_mut().for_each(respell);
         for diagnostic in &mut project.diagnostics {
             respell(&mut diagnostic.file);
+            diagnostic.script.iter_mut().for_each(respell);
             diagnostic.run_by.iter_mut().for_each(|(file, _)| respell(file));
         }
         project

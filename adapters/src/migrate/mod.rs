@@ -5,7 +5,11 @@ mod load;
 mod target;
 mod undo;
 
-use std::{collections::BTreeSet, fs::File, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    path::PathBuf,
+};
 
 use hookspan_core::{
     Fault, Handler, Hook, Places, Scope, System,
@@ -165,6 +169,34 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
                 .collect::<BTreeSet<_>>(),
         );
     }
+    finish(plan)
+}
+
+/// Plans to write every bridge of the request's scope anew, for the hooks that it carries now.
+/// There is no plan if that scope has no bridge. The request's source and targets do not count.
+pub fn refresh(places: &Places, request: &Request) -> Result<Option<Plan>, Fault> {
+    let has_manifest =
+        |host: &&System| places.resolve(&manifest::path(**host, request.scope)).exists();
+    let hosts: Vec<_> = System::ALL.iter().filter(has_manifest).collect();
+    if hosts.is_empty() {
+        return Ok(None);
+    }
+    let (mut plan, mut request) = (Plan::new(places, request.scope)?, request.clone());
+    let all_events = request.all_events;
+    for &host in hosts {
+        let manifest = Manifest::load(places, host, request.scope)?;
+        let Some(manifest) = manifest.filter(Manifest::carries_hooks) else { continue };
+        if let Err(newer) = manifest.require_no_newer() {
+            plan.warnings.push(format!("{newer} The bridge is left as it is."));
+            continue;
+        }
+        request.all_events = all_events || manifest.events.is_none();
+        Move { places, request: &request, plan: &mut plan, manifest }.make(&BTreeMap::new())?;
+    }
+    finish(plan).map(Some)
+}
+
+fn finish(mut plan: Plan) -> Result<Plan, Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {

@@ -33,7 +33,12 @@ impl Move<'_> {
     pub(super) fn make(mut self, loads: &BTreeMap<System, Load>) -> Result<(), Fault> {
         let (target, scope) = (self.manifest.host, self.manifest.scope);
         let (host, file) = (adapter(target).host, manifest::path(target, scope));
+        self.manifest.require_no_newer()?;
+        self.manifest.revision = manifest::REVISION;
         let first_row = self.plan.rows.len();
+        if loads.is_empty() {
+            self.regrade()?;
+        }
         let coming = || loads.values().flat_map(|load| &load.hooks).map(|(hook, _)| hook);
         self.remove_copies(&copies::at_host(target, coming(), self.places), loads, &file)?;
         self.plan.warnings.extend(copies::repeated(target, coming(), self.places));
@@ -124,6 +129,20 @@ impl Move<'_> {
         plan.spent_folders.extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
         manifest.folders.extend(folders);
         manifest.save(&mut plan.staged);
+        Ok(())
+    }
+
+    /// Grades what the bridge carries already. Without its source it would be registered for too little.
+    fn regrade(&mut self) -> Result<(), Fault> {
+        let inventory = Inventory::of_bridge(self.places, &self.manifest);
+        if let Some(fault) = health::source_fault(self.places, &self.manifest, &inventory, &[]) {
+            return Err(fault);
+        }
+        for found in &inventory.hooks {
+            let scan = found.scan(self.places);
+            self.manifest.has_tools |= !scan.tools.is_empty() || scan.incomplete;
+            self.plan.rows.extend(grade::rows(&found.hook, &scan, self.manifest.host, self.places));
+        }
         Ok(())
     }
 

@@ -81,6 +81,7 @@ fn undo_one(
     }
     let registration = manifest.registration(&file, places);
     if manifest.carries_hooks() && (takes_back || carried_loaded != registration.carries_loaded) {
+        manifest.require_no_newer()?;
         manifest.receipt = host.register(&registration, files)?;
     }
     if scope == Scope::Local && !manifest.carries_hooks() {

@@ -18,6 +18,9 @@ use crate::{agents::adapter, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
+/// Goes up with every change to a shim, a launcher or a registered line.
+pub(crate) const REVISION: u32 = 1;
+
 /// The header values of stored http hooks, by the hook's number. They may be secrets, so they
 /// have a file of their own that only the user can read.
 type Headers = BTreeMap<usize, BTreeMap<String, String>>;
@@ -26,6 +29,9 @@ type Headers = BTreeMap<usize, BTreeMap<String, String>>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     format: u32,
+    /// The [`REVISION`] of the hookspan that last wrote the registration.
+    #[serde(default)]
+    pub(crate) revision: u32,
     pub(crate) host: System,
     pub(crate) scope: Scope,
     /// The systems whose files are read at hook time.
@@ -80,6 +86,7 @@ impl Manifest {
     pub(crate) fn new(host: System, scope: Scope) -> Self {
         Self {
             format: stored::format_for([host]),
+            revision: REVISION,
             host,
             scope,
             links: BTreeMap::new(),
@@ -161,6 +168,13 @@ impl Manifest {
         } else {
             files.remove(&file)
         }
+    }
+
+    /// Refuses to take a teammate's newer files back to those of this version.
+    pub(crate) fn require_no_newer(&self) -> Result<(), Fault> {
+        let cause = "a newer hookspan has written this bridge, and this one would undo its changes";
+        let fault = || Fault::new(path(self.host, self.scope), cause, stored::UPGRADE);
+        if self.revision > REVISION { Err(fault()) } else { Ok(()) }
     }
 
     /// Whether there is anything for a registration to run.

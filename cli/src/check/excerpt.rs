@@ -14,7 +14,13 @@ const MARGIN: usize = 2000;
 pub(super) fn render(diagnostics: &[Diagnostic], places: &Places) -> String {
     let mut files = Files { places, lines: HashMap::new() };
     let mut text = String::new();
+    let mut repeats: HashMap<_, Vec<&Diagnostic>> = HashMap::new();
+    diagnostics
+        .iter()
+        .for_each(|one| repeats.entry((one.rule.code, &one.message)).or_default().push(one));
     for Diagnostic { rule, file, position, message, run_by, .. } in diagnostics {
+        // The first of its kind stands for the others.
+        let Some(same) = repeats.remove(&(rule.code, message)) else { continue };
         let level = match rule.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
@@ -25,6 +31,9 @@ pub(super) fn render(diagnostics: &[Diagnostic], places: &Places) -> String {
         for (file, position) in run_by.iter().take(3) {
             group = group.element(files.excerpt(file, position, Some("run by this hook")));
         }
+        if same.len() > 1 {
+            group = group.element(Level::NOTE.message(other_places(&same[1..])));
+        }
         let group = group
             .element(Level::NOTE.message(rule.consequence))
             .element(Level::HELP.message(rule.fix));
@@ -32,6 +41,17 @@ pub(super) fn render(diagnostics: &[Diagnostic], places: &Places) -> String {
         text += "\n\n";
     }
     text
+}
+
+fn other_places(repeats: &[&Diagnostic]) -> String {
+    let in_file = |all: &[&Diagnostic]| {
+        let lines: Vec<_> = all.iter().map(|one| one.position.line.to_string()).collect();
+        format!("{}:{}", output::name(&all[0].file), lines.join(", "))
+    };
+    let files: Vec<_> =
+        repeats.chunk_by(|one, other| one.file == other.file).map(in_file).collect();
+    let all = format!("And {} at {}", output::count(repeats.len(), "more time"), files.join("; "));
+    output::wrapped(&output::clipped(&all, 400), "").trim_end().into()
 }
 
 struct Files<'a> {

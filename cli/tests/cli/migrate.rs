@@ -33,7 +33,7 @@ fn a_dry_run_shows_the_changes_and_writes_nothing() {
     let project = guarded();
     let before = project.tree();
     let ran = project.run("migrate --from claude --to omp --dry-run").success();
-    assert_holds(stdout(&ran), &["+++ .hookspan/omp.json", "create .omp/hooks/pre/hookspan.ts"]);
+    assert_holds(stdout(&ran), &["+++ .hookspan/omp.json", "create .hookspan/omp.json, .omp/"]);
     assert_eq!(project.tree(), before);
 }
 
@@ -307,4 +307,31 @@ fn a_bridge_that_its_host_would_not_run_is_a_finding() {
             &["bridge-ignored"],
         );
     }
+}
+
+#[test]
+fn the_short_report_fits_a_terminal_and_leaves_out_what_needs_no_decision() {
+    let said = |project: &Project, line: &str, code| {
+        let ran = project.run(line).code(code);
+        let text = stdout(&ran) + &stderr(&ran);
+        assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
+        text
+    };
+    for targets in ["omp,aru", "codex,gemini", "opencode,copilot"] {
+        let text = said(&Project::example("env-guard"), &format!("migrate --to {targets}"), 0);
+        assert!(text.lines().count() <= 15 && !text.contains("To decide"), "{text}");
+    }
+    let command = format!("cat {} | {}/ask-first.sh", "x".repeat(80), "/deep".repeat(30));
+    let project =
+        Project::with(&[(".claude/settings.json", &settings("PermissionRequest", "", &command))]);
+    let says = [
+        "Gemini CLI: 1 hook (1 inert)",
+        "inert in gemini: no-such-event",
+        "ask-first.sh (PermissionRequest)",
+    ];
+    assert_holds(said(&project, "migrate --to gemini", 1), &says);
+    assert_holds(
+        stdout(&project.run("migrate --to gemini --verbose")),
+        &["…ask-first.sh", "ACP mode"],
+    );
 }

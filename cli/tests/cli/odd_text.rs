@@ -45,7 +45,9 @@ fn texts<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
 fn migrate_and_list_keep_names_and_matchers_whole_and_on_their_line() {
     let project = project();
     let before = project.tree();
-    for line in ["list", "migrate --to claude,aru,omp", "migrate --to claude,aru,omp --detach"] {
+    for line in
+        ["list", "migrate -v --to claude,aru,omp", "migrate -v --to claude,aru,omp --detach"]
+    {
         let printed = stdout(&project.run(line).success());
         assert_holds(&printed, &[&module().replace('\n', "\\n")]);
         assert!(!printed.contains("\n::"), "{printed}");

@@ -222,7 +222,7 @@ fn a_version_that_the_suite_has_not_confirmed_is_named_by_status_and_as_a_sessio
         for said in [stdout(&status), start] {
             assert_eq!(said.contains(&format!("omp {version} is not a version")), is_new, "{said}");
         }
-        assert_eq!(stdout(&status).trim_end().ends_with(": ok"), !is_new);
+        assert_eq!(stdout(&status).contains(": ok\n"), !is_new);
     }
 }
 

@@ -10,10 +10,10 @@ use crate::loss::{limits, losses};
 losses! {
     RENAME_BLOCKED: "aru-rename-blocked", Adapted,
         "Aru's lsp_rename does not say which files it changes, so it is refused while this hook guards edits.",
-        "Nothing: the model is told to make the same change with edit_files, which the hook sees.";
+        "Let the model make the change with edit_files, as it is told to. The hook sees that.";
     PATCH_NOT_REWRITTEN: "aru-patch-not-rewritten", Adapted,
         "If this hook rewrites a change made with apply_patch, the patch is refused instead.",
-        "Nothing: the model is told to use write_file or edit_file, where the rewrite applies.";
+        "Let the model use write_file or edit_file, as it is told to. The rewrite applies there.";
     DEFER_BLOCKS: "aru-defer-blocks", Adapted,
         "A deferred call is blocked and the turn ends; resuming does not run it again by itself.",
         "Ask the model to repeat the call when it may go ahead.";
@@ -28,10 +28,10 @@ losses! {
         "Add a delay to the hook if that is too eager.";
     REFUSED_BY_USER: "aru-refused-by-user", Adapted,
         "Aru has no mode that refuses calls by itself. The hook runs when a call is refused in the dialog.",
-        "Nothing.";
+        "";
     CANCEL_AS_INTERRUPT: "aru-cancel-as-interrupt", Adapted,
         "Aru tells only that a turn was cancelled, not by whom or why.",
-        "Nothing.";
+        "";
     OWN_MODEL: "aru-own-model", Adapted,
         "The question goes to the session's model, unless the hook names one of Aru's model aliases.",
         "Add the hook's model to `model_aliases` in aru.json.";
@@ -40,7 +40,7 @@ losses! {
         "Let the hook accept that file's name.";
     WORKTREE_CWD: "aru-worktree-cwd", Adapted,
         "Aru's directory changes only when it enters or leaves a worktree; `cd` lasts for one command.",
-        "Nothing, unless the hook is meant to follow `cd`.";
+        "Do not count on the hook to follow `cd`.";
     FILE_TOOLS_ONLY: "aru-file-tools-only", Weaker,
         "The hook hears of changes made by Aru's file tools, but not by shell commands or other programs.",
         "Watch the file with a program of its own.";
@@ -52,7 +52,7 @@ losses! {
         "Keep to `aru.plugins`, or catch the error and do without.";
     SEES_MORE: "aru-sees-more-calls", Adapted,
         "The plugin also sees the calls of every subagent and of MCP and custom tools, which Aru hides from it.",
-        "Nothing, unless it relies on not seeing them.";
+        "If the plugin must not act on those calls, have it test the tool's name.";
     TURN_SPLIT: "aru-turn-split", Adapted,
         "Aru joins all that the model said in an earlier turn into one message. Elsewhere each reply is a message of its own.",
         "Let the plugin go through all the messages of a turn.";
@@ -101,7 +101,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 RENAME_BLOCKED if When::Action(ActionKind::Edit), When::Effect(Effect::Block);
                 PATCH_NOT_REWRITTEN if When::Action(ActionKind::Edit), When::Effect(Effect::Rewrite);
                 PATCH_NOT_REWRITTEN if When::Action(ActionKind::Write), When::Effect(Effect::Rewrite);
-                DEFER_BLOCKS if When::Effect(Effect::Defer);
+                DEFER_BLOCKS if When::Effect(Effect::Defer), When::Mentions(&["defer"]);
             ],
         ),
         Capability::new(Kind::PermissionAsked, DIALOG, &[]),

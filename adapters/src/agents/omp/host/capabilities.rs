@@ -17,19 +17,19 @@ use crate::{
 losses! {
     CODE_AS_COMMAND: "omp-code-as-command", Adapted,
         "omp also runs code through `eval`, `hub`, `debug`, `github`, `ida`, its experiments and a write to `proc://`. The hook sees each such call as the nearest shell command, and a rewrite that does not fit the tool blocks it.",
-        "Nothing, unless the hook allows only a list of commands: then add `python3` and `bun`, or turn `eval` off.";
+        "If the hook allows only a list of commands, add `python3` and `bun`, or turn `eval` off.";
     EDIT_AS_HUNKS: "omp-edit-as-hunks", Adapted,
         "The hook sees each hunk of an omp edit as one edit, and of a replaced syntax block only the first line as old text. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
-        "Nothing: the model is told to use `edit` instead.";
+        "Let the model use `edit`, as it is told to.";
     RESULT_TEXT: "omp-result-text", Adapted,
         "The hook gets the text that omp shows to the model: stdout and stderr are one stream, and a long file is cut short or summarised.",
         "Read the file itself where its exact text matters.";
     ASK_DIALOG: "omp-ask-dialog", Adapted,
         "`ask` opens a confirmation in omp. In print mode and in subagents nobody can answer, so the call is blocked.",
-        "Nothing.";
+        "";
     ALLOW_UNUSED: "omp-allow-unused", Adapted,
         "`allow` is not needed, since omp as it is set up here asks for no approval.",
-        "Nothing, unless you start omp with `--approval-mode`: no hook can skip that approval.";
+        "If you start omp with `--approval-mode`, expect its dialog: no hook can skip that.";
     ALLOW_NOT_GRANTED: "omp-allow-not-granted", Stricter,
         "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
@@ -50,19 +50,19 @@ losses! {
         "Block the prompt instead, where its text must never leave the machine.";
     SLASH_EXPANDED: "omp-slash-expanded", Adapted,
         "omp expands the command by its own rules, so prompt hooks then see the expanded text.",
-        "Nothing.";
+        "";
     SUBAGENT_YIELD: "omp-subagent-yield", Adapted,
         "The hook runs when the subagent calls `yield`, and its objection reaches the subagent as that call's error.",
-        "Nothing.";
+        "";
     NOTIFIED_AT_ONCE: "omp-notified-at-once", Adapted,
         "The hook runs as soon as omp asks for an approval, and when it has waited a minute for a prompt. Without a user interface it does not run.",
-        "Nothing.";
+        "";
     REFUSED_BY_USER: "omp-refused-by-user", Adapted,
         "omp has no mode that refuses calls by itself. The hook runs when an approval is refused, or when there is nobody to give it.",
-        "Nothing.";
+        "";
     ABORT_AS_INTERRUPT: "omp-abort-as-interrupt", Adapted,
         "omp tells only that a turn was aborted, so the hook also runs when one of omp's own extensions did that.",
-        "Nothing.";
+        "";
     WATCHES_TOP_FOLDER: "omp-watches-top-folder", Adapted,
         "Only the files directly in omp's starting folder are watched.",
         "Watch files elsewhere from a hook that runs after tools.";
@@ -71,7 +71,7 @@ losses! {
         "Guard the settings files with a hook on edits and writes.";
     CWD_FIXED: "omp-cwd-fixed", Adapted,
         "A `cd` in a command does not move omp, so the hook runs only when the session is moved.",
-        "Nothing.";
+        "";
     SHUTDOWN_LIMIT: "omp-shutdown-limit", Weaker,
         "omp waits two seconds for hooks at the end of a session.",
         "Start slow work in the background from the hook.";
@@ -83,7 +83,7 @@ losses! {
         "Catch the error in the module, or do without that part.";
     INPUT_EVERYWHERE: "omp-input-everywhere", Stricter,
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
-        "Nothing, unless unattended runs rely on the handler being skipped.";
+        "If unattended runs must skip the handler, have it test `ctx.hasUI`.";
     ENTRIES_OWN: "omp-entries-own", Weaker,
         "Entries that modules append last until the agent quits, so a resumed session has its messages and none of them.",
         "Keep lasting state in a file.";
@@ -140,10 +140,10 @@ static EVENTS: &[Capability] = &[
         limits![
             CODE_AS_COMMAND if RUNS;
             EDIT_AS_HUNKS if EDITS;
-            ASK_DIALOG if When::Effect(Effect::Ask);
-            ALLOW_UNUSED if When::Effect(Effect::Allow), NEVER;
+            ASK_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ask"]);
+            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Mentions(&["allow", "approve"]), NEVER;
             ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), When::Configured(asks_for_approval);
-            DEFER_BLOCKS if When::Effect(Effect::Defer);
+            DEFER_BLOCKS if When::Effect(Effect::Defer), When::Mentions(&["defer"]);
             HALT_ABORTS if HALTS;
         ],
     ),

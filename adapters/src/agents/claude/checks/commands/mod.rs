@@ -332,6 +332,11 @@ impl Line<'_, '_> {
                 &word.span,
                 format!("`{name}` is not executable"),
             );
+            self.review
+                .found
+                .last_mut()
+                .into_iter()
+                .for_each(|found| found.script = Some(name.clone()));
         }
         // Other people's programs are not the user's to correct.
         if below.map_or(!path.starts_with(&self.review.places.home), is_generated) {

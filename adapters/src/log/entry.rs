@@ -1,0 +1,186 @@
+//! What the log keeps of one event: names, verdicts, times and the hooks' own reasons, and nothing of a payload.
+
+use std::{path::PathBuf, time::SystemTime};
+
+use hookspan_core::{
+    Decision, Event, EventKind, Outcome, Scope, System,
+    adapter::{Failure, Reply},
+    engine::Run,
+};
+use serde::{Deserialize, Serialize};
+
+/// In characters.
+const LONGEST_TEXT: usize = 400;
+/// Of the hooks that an event passed over.
+const MOST_SKIPPED: usize = 100;
+
+/// One event that a bridge has answered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// In seconds since 1970.
+    pub time: f64,
+    /// The project's folder.
+    pub project: PathBuf,
+    /// The agent that asked.
+    pub host: System,
+    /// Whose bridge answered.
+    pub scope: Scope,
+    /// What happened.
+    pub event: EventKind,
+    /// The host's name for the tool, if it is about a call.
+    pub tool: Option<String>,
+    /// The hooks on that event, and hookspan itself where it blocked for a reason of its own.
+    pub hooks: Vec<HookRun>,
+}
+
+/// What one hook did with one event.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HookRun {
+    /// Its script or program, or `hookspan`.
+    pub name: String,
+    /// Where it is written down.
+    pub source: String,
+    /// What came of it.
+    pub verdict: Verdict,
+    /// Its reason, how it failed, or why it did not run.
+    pub why: Option<String>,
+    /// How long it took, in milliseconds.
+    pub ms: f64,
+}
+
+/// What came of a hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It had no objection.
+    Passed,
+    /// It changed what the event carried.
+    Changed,
+    /// It refused, ended the turn, or kept that from ending.
+    Blocked,
+    /// It wanted the user asked. Where nobody can be, that blocks.
+    Asked,
+    /// It crashed or ran out of time, and blocked nothing.
+    Failed,
+    /// It did not run, or nobody waited for it.
+    Skipped,
+}
+
+impl Verdict {
+    /// The name in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Verdict::Passed => "passed",
+            Verdict::Changed => "changed",
+            Verdict::Blocked => "blocked",
+            Verdict::Asked => "asked",
+            Verdict::Failed => "failed",
+            Verdict::Skipped => "skipped",
+        }
+    }
+}
+
+impl Entry {
+    /// There is none for an event that concerned no hook, except for a session's start.
+    pub(crate) fn new(
+        project: PathBuf,
+        scope: Scope,
+        event: &Event,
+        outcome: &Outcome,
+        runs: &[Run],
+    ) -> Option<Self> {
+        let mut skipped = 0;
+        let kept = runs.iter().filter(|run| {
+            skipped += usize::from(run.skipped.is_some());
+            run.skipped.is_none() || skipped <= MOST_SKIPPED
+        });
+        let mut hooks: Vec<_> = kept.map(HookRun::of).collect();
+        let has_blocker = hooks.iter().any(|hook| hook.verdict == Verdict::Blocked);
+        if outcome.decision == Decision::Deny && !has_blocker {
+            // Where a failure counts as a refusal, that is settled after the hook's own run.
+            match hooks.iter_mut().rfind(|hook| hook.verdict == Verdict::Failed) {
+                Some(failed) if own_cause(outcome).is_none() => failed.verdict = Verdict::Blocked,
+                _ => hooks.push(HookRun::own(outcome)),
+            }
+        }
+        (!hooks.is_empty() || event.kind == EventKind::SessionStart).then(|| Self {
+            time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as f64 / 1e3,
+            project,
+            host: event.system,
+            scope,
+            event: event.kind,
+            tool: event.call().map(|call| cut(&call.name)),
+            hooks,
+        })
+    }
+}
+
+impl HookRun {
+    fn of(run: &Run) -> Self {
+        let outcome = &run.outcome;
+        let objects = outcome.halt.is_some() || outcome.keep_going.is_some();
+        let (verdict, why) = match (&run.skipped, outcome.decision) {
+            (Some(why), _) => (Verdict::Skipped, Some(cut(why))),
+            (_, Decision::Ask) => (Verdict::Asked, reason(run)),
+            (_, decision) if decision > Decision::Ask || objects => (Verdict::Blocked, reason(run)),
+            _ if outcome.failure.is_some() || run.reply.is_none() => (
+                Verdict::Failed,
+                Some(failure(run).unwrap_or_else(|| "it gave no valid answer".into())),
+            ),
+            _ if outcome.rewrites != Default::default() => (Verdict::Changed, None),
+            _ => (Verdict::Passed, None),
+        };
+        let (name, source) = (cut(&run.hook.handler.name()), cut(&run.hook.origin.to_string()));
+        Self { name, source, verdict, why, ms: run.duration.as_micros() as f64 / 1e3 }
+    }
+
+    fn own(outcome: &Outcome) -> Self {
+        let (name, why) = ("hookspan".into(), own_cause(outcome));
+        Self { name, source: String::new(), verdict: Verdict::Blocked, why, ms: 0.0 }
+    }
+}
+
+/// Why hookspan itself has blocked. What follows the colon may quote the call or a settings file.
+fn own_cause(outcome: &Outcome) -> Option<String> {
+    let reason =
+        outcome.reason.as_deref().filter(|why| why.starts_with("hookspan blocked this"))?;
+    reason.split_once(" because ")?.1.split(": ").next().map(cut)
+}
+
+/// How a hook has failed, without its output: a crash may print the whole payload.
+fn failure(run: &Run) -> Option<String> {
+    Some(match run.reply.as_ref()? {
+        Reply::Process { code: Some(0 | 2), .. } => return None,
+        Reply::Process { code: Some(code), .. } => format!("it exited with status {code}"),
+        Reply::Process { code: None, .. } => "a signal ended it".into(),
+        Reply::Failed(timeout @ Failure::Timeout(_)) => format!("it {timeout}"),
+        Reply::Failed(_) => "it could not start, or reported an error".into(),
+        _ if run.outcome.failure.is_some() => "it raised an error".into(),
+        _ => return None,
+    })
+}
+
+/// The hook's own words. Its home's wording around them may quote its command and the prompt.
+fn reason(run: &Run) -> Option<String> {
+    let outcome = &run.outcome;
+    let stderr = match &run.reply {
+        Some(Reply::Process { code: Some(2), stdout, stderr }) if !stdout.contains('{') => {
+            Some(stderr)
+        }
+        _ => None,
+    };
+    let going = outcome.keep_going.as_ref().map(|going| &going.message);
+    let said = stderr.or(outcome.reason.as_ref()).or(outcome.halt.as_ref()).or(going)?;
+    let said = said.split("\n\nOriginal prompt: ").next().unwrap_or(said);
+    let own = || cut(&said.replace(&run.hook.handler.summary(), &run.hook.handler.name()));
+    own_cause(outcome)
+        .or_else(|| failure(run))
+        .or_else(|| Some(own()).filter(|own| !own.is_empty()))
+}
+
+fn cut(text: &str) -> String {
+    text.trim().chars().take(LONGEST_TEXT).collect()
+}

@@ -1,0 +1,107 @@
+//! The short report of a migration: totals for each target, what needs a decision, and the next step.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use hookspan_adapters::{Row, adapter};
+use hookspan_core::{Grade, Loss, System};
+
+use super::Report;
+use crate::{
+    output::{self, BOLD, count, paint, wrapped},
+    report,
+};
+
+/// How many kinds of loss are explained, and how many hooks are named for each.
+const MOST_LOSSES: usize = 6;
+const MOST_NAMED: usize = 3;
+
+/// A line for each target.
+pub(super) fn totals(rows: &[Row]) -> String {
+    let mut targets: BTreeMap<System, BTreeMap<Grade, usize>> = BTreeMap::new();
+    for row in rows {
+        *targets.entry(row.target).or_default().entry(row.grade()).or_default() += 1;
+    }
+    let line = |(target, grades): (System, BTreeMap<Grade, usize>)| {
+        let share = |(&grade, number): (&Grade, &usize)| {
+            paint(report::style(grade), &format!("{number} {}", grade.name()))
+        };
+        let shares: Vec<_> = grades.iter().map(share).collect();
+        let all = count(grades.values().sum(), "hook");
+        format!("{}: {all} ({})\n", paint(BOLD, target.title()), shares.join(", "))
+    };
+    targets.into_iter().map(line).collect()
+}
+
+/// The losses of the gates that nobody has accepted: the worst first, and then the most common.
+pub(super) fn decisions(rows: &[Row]) -> String {
+    let mut by_code: BTreeMap<&str, (&Loss, Vec<&Row>)> = BTreeMap::new();
+    for row in rows.iter().filter(|row| row.is_finding()) {
+        for (loss, _) in row.losses.iter().filter(|(loss, _)| loss.grade.weakens()) {
+            by_code.entry(loss.code).or_insert((loss, Vec::new())).1.push(row);
+        }
+    }
+    let mut losses: Vec<_> = by_code.into_values().collect();
+    losses.sort_by_key(|(loss, rows)| Reverse((loss.grade, rows.len())));
+    let others = losses.split_off(MOST_LOSSES.min(losses.len()));
+    let codes: Vec<_> = others.iter().map(|(loss, _)| loss.code).collect();
+    let more = (!codes.is_empty()).then(|| wrapped(&format!("And: {}", codes.join(", ")), "  "));
+    let explained = losses.iter().map(|(loss, rows)| decision(loss, rows));
+    report::section("To decide:", explained.chain(more))
+}
+
+fn decision(loss: &Loss, rows: &[&Row]) -> String {
+    let targets = listed(rows.iter().map(|row| row.target.to_string()), System::ALL.len());
+    let hook = |row: &&Row| format!("{} ({})", row.hook.handler.name(), row.event);
+    let own = rows.iter().flat_map(|row| &row.losses).filter(|(one, _)| one.code == loss.code);
+    let details = own.filter(|(_, detail)| !detail.is_empty());
+    let details = listed(details.map(|(_, detail)| output::clipped(detail, 200)), 1);
+    let grade = paint(report::style(loss.grade), loss.grade.name());
+    format!("  {grade} in {targets}: {}\n", paint(BOLD, loss.code))
+        + &wrapped(&listed(rows.iter().map(hook), MOST_NAMED), "    ")
+        + &wrapped(&format!("{} {}", loss.consequence, loss.remedy), "    ")
+        + &wrapped(&details, "    ")
+}
+
+/// The first few different texts, and how many more there are.
+fn listed(texts: impl Iterator<Item = String>, most: usize) -> String {
+    let mut all: Vec<_> = texts.collect();
+    all.sort();
+    all.dedup();
+    let more = all.split_off(most.min(all.len())).len();
+    all.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}
+
+/// What does not come along, and the notes that are about this migration and not about a host as such.
+pub(super) fn remarks(report: &Report) -> String {
+    let dead = report.dead.first().map(|first| {
+        let all = count(report.dead.len(), "hook");
+        format!("Dead at home too: {all}, as at {}. `hookspan check` says why.", first.origin)
+    });
+    let scopes = report.staying.iter().map(|hook| format!("`--scope {}`", hook.origin.scope));
+    let staying = (!report.staying.is_empty()).then(|| {
+        let all = count(report.staying.len(), "hook");
+        format!("Staying behind: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
+    });
+    let files = report.unmoved.iter().map(|one| one.origin.file.clone());
+    let unmoved = (!report.unmoved.is_empty()).then(|| {
+        let all = count(report.unmoved.len(), "guard");
+        format!("Staying behind: {all} that no bridge can carry, in {}.", listed(files, MOST_NAMED))
+    });
+    let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
+    let all = dead.into_iter().chain(staying).chain(unmoved).chain(notes);
+    let text: String = all.map(|remark| wrapped(&remark, "")).collect();
+    if text.is_empty() { text } else { format!("\n{text}") }
+}
+
+fn is_host_limit(note: &str) -> bool {
+    System::ALL.iter().any(|&host| adapter(host).host.capabilities().caveats.contains(&note))
+}
+
+/// What to do once the files are written.
+pub(super) fn next_step(report: &Report) -> String {
+    let limits = match report.notes.iter().filter(|note| is_host_limit(note)).count() {
+        0 => String::new(),
+        limits => format!(", and {} of the agents", count(limits, "limit")),
+    };
+    format!("Next: run `hookspan status`. `--verbose` shows each hook's losses{limits}.\n")
+}
