@@ -1,4 +1,4 @@
-# Builds the binaries for a tag such as v0.1.0, tries each, and attaches them to a draft release.
+# Builds the binaries for a tag such as v0.1.0, tries each, drafts a release, and publishes the packages.
 name: release
 
 on:
@@ -40,7 +40,10 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz
+          path: |
+            target/dist/*.tar.gz
+            target/dist/*.whl
+            target/dist/*.tgz
           if-no-files-found: error
 
   publish:
@@ -58,3 +61,26 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
+
+  packages:
+    if: github.ref_type == 'tag'
+    needs: build
+    runs-on: ubuntu-latest
+    environment: release
+    permissions:
+      # Both registries trust this workflow, so there is no token to keep.
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          path: all
+      - run: mkdir dist && cp all/*/*.whl dist/
+      - uses: pypa/gh-action-pypi-publish@release/v1
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "24"
+      - name: Publish to npm, the main package last
+        run: |
+          for package in all/*/hookspan-{linux,darwin}-*.tgz all/x86_64-unknown-linux-gnu/hookspan-[0-9]*.tgz; do
+            npm publish --access public "./$package"
+          done

@@ -125,11 +125,12 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     status
         .problems
         .extend(source_fault(places, &manifest, &inventory, &[]).map(|fault| fault.to_string()));
-    status
-        .problems
-        .extend(missing_programs(inventory.hooks.iter().map(|found| &found.hook), |spec| {
-            check_runtime(spec, places)
-        }));
+    status.problems.extend(missing_programs(
+        places,
+        scope,
+        inventory.hooks.iter().map(|found| &found.hook),
+        |spec| check_runtime(spec, places),
+    ));
     status.rows = graded(places, &manifest, &inventory);
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);

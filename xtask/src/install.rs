@@ -67,6 +67,7 @@ pub(crate) const RIPGREP: Tool = npm("ripgrep", false, &[("@vscode/ripgrep", "1.
 pub(crate) const BUN: Tool = npm("bun", true, &[("bun", "1.5.0")]);
 pub(crate) const RUFF: Tool = pypi("ruff", &[("ruff", "0.17.8")]);
 pub(crate) const MYPY: Tool = pypi("mypy", &[("mypy", "2.5.0")]);
+pub(crate) const WHEEL: Tool = pypi("wheel", &[("wheel", "0.48.0")]);
 pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11")]);
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
@@ -89,7 +90,8 @@ pub(crate) const AGENTS: [&Tool; 8] =
     [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
 /// Those that have recordings, generated scenarios and benchmarks.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 13] = [
+const OTHERS: [&Tool; 14] = [
+    &WHEEL,
     &BUN,
     &RIPGREP,
     &RUFF,

@@ -45,7 +45,7 @@ usage: cargo xtask <chore>
                               measure speed and memory on a release build; with no arguments, also rewrite
                               docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
-  dist                        build and try this machine's release archive, in target/dist/
+  dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite
   install NAME...             install pinned tools into .cache/ without running them";
 
@@ -67,7 +67,10 @@ fn main() -> ExitCode {
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
         Some(("pages", [])) => suite::write_pages().map(|()| ExitCode::SUCCESS),
-        Some(("dist", [])) => ship::dist().map(|()| ExitCode::SUCCESS),
+        Some(("dist", [])) => ship::dist(None).map(|()| ExitCode::SUCCESS),
+        Some(("dist", [flag, file])) if flag == "--binary" => {
+            ship::dist(Some(file)).map(|()| ExitCode::SUCCESS)
+        }
         Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
         Some(("record", rest)) => recordings::record(rest).map(|()| ExitCode::SUCCESS),
         Some(("compare", rest)) => recordings::compare(rest).map(exit_code),

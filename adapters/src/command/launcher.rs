@@ -106,7 +106,7 @@ fn failure_answer(table: &HostTable, row: &Row, missing: Missing, why: &str) -> 
 pub(crate) fn script(table: &HostTable) -> String {
     let (title, arguments) = (table.system.title(), table.launching.arguments);
     let why = format!(
-        "hookspan is missing or broken, so the hooks that it carries cannot run. Put it on PATH or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
+        "hookspan is missing or broken, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
     );
     let print = |row, missing, why| {
         Some(format!("echo '{}'", printed(&failure_answer(table, row, missing, why)?).trim_end()))
@@ -144,6 +144,13 @@ if [ "$HOOKSPAN_OFF" = 1 ]; then
 fi
 export {PARENT_VARIABLE}="$PPID"
 b=${{HOOKSPAN_BIN:-hookspan}}
+# A project's own bridge takes the project's own binary.
+case ${{HOOKSPAN_BIN:+named}}:$5 in named:* | *.user.json) ;; *)
+  p=${{5%/.hookspan/*}}
+  for f in "$p"/.venv/bin/hookspan "$p"/node_modules/hookspan/../@hookspan/*/hookspan; do
+    [ -x "$f" ] && b=$f && break
+  done
+esac
 command -v "$b" >/dev/null && case $e in
   {gates}) exec "$b" "$@"{arguments} ;;
   *) "$b" "$@"{arguments} && exit 0 ;;

@@ -169,7 +169,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
                 .collect::<BTreeSet<_>>(),
         );
     }
-    finish(plan)
+    finish(plan, places, request.scope)
 }
 
 /// Plans to write every bridge of the request's scope anew, for the hooks that it carries now.
@@ -193,14 +193,14 @@ pub fn refresh(places: &Places, request: &Request) -> Result<Option<Plan>, Fault
         request.all_events = all_events || manifest.events.is_none();
         Move { places, request: &request, plan: &mut plan, manifest }.make(&BTreeMap::new())?;
     }
-    finish(plan).map(Some)
+    finish(plan, places, request.scope).map(Some)
 }
 
-fn finish(mut plan: Plan) -> Result<Plan, Fault> {
+fn finish(mut plan: Plan, places: &Places, scope: Scope) -> Result<Plan, Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {
-        plan.warnings.extend(health::missing_programs(abroad, find_runtime));
+        plan.warnings.extend(health::missing_programs(places, scope, abroad, find_runtime));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
     plan.changes = plan.staged.changes()?;

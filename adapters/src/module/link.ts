@@ -1,5 +1,7 @@
 // A shim's link to its `hookspan hook` child. `docs/architecture.md` has the protocol.
 import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -52,7 +54,7 @@ export class Link<Answer> {
   }
 
   private start(): ChildProcess {
-    const program = process.env.HOOKSPAN_BIN || "hookspan";
+    const program = process.env.HOOKSPAN_BIN || ownBinary(this.manifest) || "hookspan";
     const args = ["hook", "--host", this.host, "--manifest", this.manifest, "--project", this.project];
     const child: Untyped = spawn(program, args, { env: process.env, detached: this.outlives });
     const waiting = new Map<number, (line: Fields) => void>();
@@ -98,10 +100,20 @@ export class Link<Answer> {
   }
 }
 
+/** The binary that a project has installed. The user's bridge takes none from a project. */
+function ownBinary(manifest: string): string | undefined {
+  if (manifest.endsWith(".user.json")) return undefined;
+  const project = dirname(dirname(manifest));
+  const packages = attempt(() => dirname(realpathSync(`${project}/node_modules/hookspan`)));
+  const ofNpm = packages && `${packages}/@hookspan/${process.platform}-${process.arch}/hookspan`;
+  return [`${project}/.venv/bin/hookspan`, ofNpm].find((file) => file && existsSync(file));
+}
+
 /** This file's path, in which the agent has resolved every link. */
 export const ownFile = (): string => fileURLToPath(import.meta.url.replace(/\?[^/]*$/, ""));
 
 /** Why a gate is closed when the bridge gives no answer, and the ways out. */
 export const cannotRun = (agent: string, error: unknown): string =>
-  `it cannot run your hooks: ${describe(error)}. Install hookspan on PATH, or start ${agent} with HOOKSPAN_BIN ` +
-  `set to it. To go on without these hooks, start ${agent} with HOOKSPAN_OFF=1, or delete ${ownFile()}.`;
+  `it cannot run your hooks: ${describe(error)}. Install hookspan (in a clone: cargo install --path cli) on PATH ` +
+  `or in the project, or start ${agent} with HOOKSPAN_BIN set to it. ` +
+  `To go on without these hooks, start ${agent} with HOOKSPAN_OFF=1, or delete ${ownFile()}.`;

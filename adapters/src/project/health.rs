@@ -8,7 +8,7 @@ use std::{
 use hookspan_core::{
     Fault, Grade, Hook, Places, Scope, System,
     adapter::{Damage, WorkerSpec},
-    engine::find_programs,
+    engine::{find_programs, is_executable},
 };
 
 use super::{
@@ -154,6 +154,8 @@ pub(crate) fn unaccepted(row: &Row) -> String {
 
 /// A warning for each program that these hooks need under a bridge and that is not there.
 pub(crate) fn missing_programs<'a>(
+    places: &Places,
+    scope: Scope,
     hooks: impl IntoIterator<Item = &'a Hook>,
     find: impl Fn(&WorkerSpec) -> Result<PathBuf, String>,
 ) -> Vec<String> {
@@ -161,8 +163,8 @@ pub(crate) fn missing_programs<'a>(
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
     let runtimes =
         systems.into_iter().filter_map(|system| find(adapter(system).home.worker()?).err());
-    let binary = find_binary().is_none().then(|| {
-        "Agents will not find `hookspan`. Put it on PATH, or name it in HOOKSPAN_BIN".into()
+    let binary = (find_binary().is_none() && !has_own_binary(places, scope)).then(|| {
+        "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
     });
     runtimes
         .chain(binary)
@@ -170,7 +172,17 @@ pub(crate) fn missing_programs<'a>(
         .collect()
 }
 
-/// The binary that registrations would run from this environment.
+/// Whether a bridge of this scope would take a binary from the project, as shims and launchers look for it.
+fn has_own_binary(places: &Places, scope: Scope) -> bool {
+    let packages = places.project.join("node_modules/hookspan/../@hookspan").read_dir();
+    let of_npm = packages.into_iter().flatten().flatten().map(|one| one.path().join("hookspan"));
+    let mut all = of_npm.chain([places.project.join(".venv/bin/hookspan")]);
+    scope != Scope::User
+        && places.var("HOOKSPAN_BIN").is_none()
+        && all.any(|file| is_executable(&file))
+}
+
+/// The binary that `HOOKSPAN_BIN` or `PATH` gives in this environment.
 pub fn find_binary() -> Option<PathBuf> {
     let name = std::env::var_os("HOOKSPAN_BIN")
         .filter(|name| !name.is_empty())

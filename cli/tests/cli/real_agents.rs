@@ -172,3 +172,42 @@ fn opencode_2_shows_a_redactor_the_output_of_a_command_in_the_background() {
 fn the_cases_apart_from_the_suite_hold_on_the_real_agent() {
     Project::copy_of("proofs").run("conformance --subject omp --cases .").success();
 }
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_projects_bridge_takes_the_projects_binary_and_the_users_bridge_never_does() {
+    let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    // As pnpm lays it out: only the main package is linked into `node_modules`.
+    let of_npm = format!("store/@hookspan/{system}-{cpu}/hookspan");
+    let script =
+        ["#!/bin/sh".into(), "touch \"$HOME/taken\"".into(), format!("exec '{BINARY}' \"$@\"")];
+    let guard = settings("PreToolUse", "Bash", "echo guard >> \"$TRACE\"; exit 2");
+    let case = |binary: &str, settings: &str, expect| {
+        let mut case = json!({
+            "format": 1, "shows": "The binary is in the project.", "requirement": "", "level": "core", "confirmed": "",
+            "env": {"HOOKSPAN_BIN": ""}, "steps": [{"run": "touch ran"}], "expect": expect, "may_quit": true,
+            "files": {binary: script, "store/hookspan/a": "", "node_modules/hookspan": {"symlink": "../store/hookspan"}},
+        });
+        case[settings][SETTINGS] = guard.as_str().into();
+        case.to_string()
+    };
+    let (taken, venv) =
+        (json!([{"trace": ["guard"]}, {"exists": "~/taken"}]), ".venv/bin/hookspan");
+    let project = Project::with(&[
+        ("cases/claude/own/venv.json", &case(venv, "files", taken.clone())),
+        ("cases/claude/own/npm.json", &case(&of_npm, "files", taken)),
+        (
+            "cases/claude/own/user.json",
+            &case(venv, "home", json!([{"trace": ["guard"]}, {"absent": "~/taken"}])),
+        ),
+    ]);
+    project.link("bin/hookspan", BINARY);
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    // One host for each way to start the bridge: TypeScript, Python and a launcher.
+    for host in ["omp", "aru", "copilot"] {
+        let line = format!("conformance --cases cases --dialect claude --bridged --subject {host}");
+        let mut run = project.command(&line.split(' ').collect::<Vec<_>>());
+        assert_holds(stdout(&run.env("PATH", &path).assert().success()), &["3 of 3 passed"]);
+    }
+}

@@ -5,7 +5,8 @@ from typing import Any
 Json = dict[str, Any]
 
 WAY_OUT = (
-    "Install hookspan on PATH or name it in HOOKSPAN_BIN. To work without these hooks, quit Aru and start it "
+    "Install hookspan (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN. "
+    "To work without these hooks, quit Aru and start it "
     "with HOOKSPAN_OFF=1. To be rid of them, run `hookspan migrate --to aru --undo` with the migration's --scope, "
     "or delete hookspan's file from .aru/plugins in the project or your home folder, and start Aru again."
 )

@@ -18,11 +18,20 @@ from .answers import Json
 PIPE_BYTES = 4096
 
 
+def own_binary(manifest: Path) -> str | None:
+    """The binary that a project has installed. The user's bridge takes none from a project."""
+    if manifest.name.endswith(".user.json"):
+        return None
+    project = manifest.parent.parent
+    of_npm = sorted((project / "node_modules/hookspan/..").glob("@hookspan/*/hookspan"))
+    return next((str(file) for file in [project / ".venv/bin/hookspan", *of_npm] if os.access(file, os.X_OK)), None)
+
+
 class Child:
     """One `hookspan hook` process. Two threads serve its pipes, so no caller waits on one."""
 
     def __init__(self, manifest: Path, project: str, serve: Callable[["Child", Json], None]) -> None:
-        program = os.environ.get("HOOKSPAN_BIN") or "hookspan"
+        program = os.environ.get("HOOKSPAN_BIN") or own_binary(manifest) or "hookspan"
         places = ["--manifest", str(manifest), "--project", project]
         self.serve = serve
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed when the child ends
