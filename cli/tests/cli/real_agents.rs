@@ -194,20 +194,15 @@ fn a_projects_bridge_takes_the_projects_binary_and_the_users_bridge_never_does()
     };
     let (taken, venv) =
         (json!([{"trace": ["guard"]}, {"exists": "~/taken"}]), ".venv/bin/hookspan");
+    let missing = json!([{"absent": "~/taken"}, {"output": true, "contains": "HOOKSPAN_BIN"}]);
     let project = Project::with(&[
         ("cases/claude/own/venv.json", &case(venv, "files", taken.clone())),
         ("cases/claude/own/npm.json", &case(&of_npm, "files", taken)),
-        (
-            "cases/claude/own/user.json",
-            &case(venv, "home", json!([{"trace": ["guard"]}, {"absent": "~/taken"}])),
-        ),
+        ("cases/claude/own/user.json", &case(venv, "home", missing)),
     ]);
-    project.link("bin/hookspan", BINARY);
-    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
     // One host for each way to start the bridge: TypeScript, Python and a launcher.
     for host in ["omp", "aru", "copilot"] {
         let line = format!("conformance --cases cases --dialect claude --bridged --subject {host}");
-        let mut run = project.command(&line.split(' ').collect::<Vec<_>>());
-        assert_holds(stdout(&run.env("PATH", &path).assert().success()), &["3 of 3 passed"]);
+        assert_holds(stdout(&project.run(&line).success()), &["3 of 3 passed"]);
     }
 }
