@@ -47,7 +47,7 @@ pub(crate) struct Args {
     scope: Option<Scope>,
     #[command(flatten)]
     extras: Extras,
-    /// Store copies of the hooks, so that the source agent's folder can go
+    /// Store copies of the entries and modules. The scripts that commands run stay where they are
     #[arg(long)]
     detach: bool,
     /// Accept the gates that are reported as weaker, inert or unknown

@@ -161,7 +161,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
         Move { places, request, plan: &mut plan, manifest }.make(&loads)?;
     }
     if request.detach {
-        plan.notes.extend(
+        plan.warnings.extend(
             loads
                 .values()
                 .flat_map(|load| &load.stored)
@@ -223,7 +223,7 @@ fn copy_path(base: &str, path: &str, source: &str) -> Result<String, Fault> {
     })
 }
 
-/// A note on the files that a detached hook still names, and that must therefore stay.
+/// A warning about the files that a detached hook still names, and that must therefore stay.
 fn still_needed(hook: &Hook) -> Option<String> {
     let Handler::Command { command, args } = &hook.handler else { return None };
     let words = match args {
@@ -238,5 +238,5 @@ fn still_needed(hook: &Hook) -> Option<String> {
         })
         .collect();
     (!files.is_empty())
-        .then(|| format!("A detached command still names {}; keep that.", files.join(", ")))
+        .then(|| format!("A detached command still runs {}, which is not copied. Keep that: a hook without its script guards nothing.", files.join(", ")))
 }

@@ -335,3 +335,9 @@ fn the_short_report_fits_a_terminal_and_leaves_out_what_needs_no_decision() {
         &["…ask-first.sh", "ACP mode"],
     );
 }
+
+#[test]
+fn detaching_warns_of_each_script_that_it_leaves_behind() {
+    let ran = Project::example("env-guard").run("migrate --to omp --detach").success();
+    assert_holds(stderr(&ran), &["/.claude/hooks/guard.py", "not copied"]);
+}
