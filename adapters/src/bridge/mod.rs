@@ -25,7 +25,7 @@ use self::sources::Sources;
 use crate::{
     agents::{adapter, adapters},
     command::answer::printed,
-    log::{Entry, Log},
+    log::{Entry, Log, MOST_SKIPPED},
     project::manifest,
 };
 
@@ -175,7 +175,7 @@ impl Dispatch for Bridge {
         let (mut outcome, runs) = match &ready {
             Ok(true) => match self.unregistered_gate(event) {
                 Some(cause) => (Outcome::unavailable(event.kind, &cause, false), Vec::new()),
-                None if log.is_some() => self.engine.trace(event),
+                None if log.is_some() => self.engine.trace_briefly(event, MOST_SKIPPED),
                 None => (self.engine.dispatch(event), Vec::new()),
             },
             Ok(false) => Default::default(),

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 /// In characters.
 const LONGEST_TEXT: usize = 400;
-/// Of the hooks that an event passed over.
-const MOST_SKIPPED: usize = 100;
+/// Of the hooks that an event passed over. All of them would slow each event, and soon fill the log.
+pub(crate) const MOST_SKIPPED: usize = 8;
 
 /// One event that a bridge has answered.
 #[derive(Clone, Debug, Serialize, Deserialize)]

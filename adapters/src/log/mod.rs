@@ -15,6 +15,7 @@ use rustix::{
     process::{Resource, getrlimit},
 };
 
+pub(crate) use self::entry::MOST_SKIPPED;
 pub use self::entry::{Entry, HookRun, Verdict};
 use crate::disk;
 

@@ -151,3 +151,13 @@ fn turning_the_log_off_removes_it_and_leaves_the_named_one_working() {
     send(&project, "BeforeTool", ":");
     assert!(project.has(FILE));
 }
+
+#[test]
+fn many_hooks_that_do_not_match_neither_fill_the_log_nor_hide_one_that_ran() {
+    let mut groups = vec![group("Write", "true"); 200];
+    groups.push(group("Bash", "./guard.sh"));
+    let project = under_gemini(json!({"PreToolUse": groups}));
+    send(&project, "BeforeTool", ":");
+    assert!(project.read(FILE).len() < 2000);
+    assert_holds(stdout(&project.run("log --blocked")), &["guard.sh"]);
+}

@@ -193,9 +193,14 @@ impl Engine {
 
     /// As [`Dispatch::dispatch`], and says what became of each hook.
     pub fn trace(&self, event: &Event) -> (Outcome, Vec<Run>) {
+        self.trace_briefly(event, usize::MAX)
+    }
+
+    /// As [`Engine::trace`], with at most `most_unmatched` of the hooks whose matcher does not fit.
+    pub fn trace_briefly(&self, event: &Event, most_unmatched: usize) -> (Outcome, Vec<Run>) {
         let mut runs = Some(Vec::new());
         let started = Instant::now();
-        let outcome = self.run(event, &mut runs);
+        let outcome = self.run(event, &mut runs, most_unmatched);
         let runs = runs.unwrap_or_default();
         log::event(&self.shared, event, &outcome, &runs, started.elapsed());
         (outcome, runs)
@@ -224,7 +229,7 @@ impl Engine {
     }
 
     /// Runs system after system, each on the event as those before it have left it.
-    fn run(&self, event: &Event, runs: &mut Option<Vec<Run>>) -> Outcome {
+    fn run(&self, event: &Event, runs: &mut Option<Vec<Run>>, most_unmatched: usize) -> Outcome {
         let Some(host) = self.shared.setup.adapter(event.system) else {
             return Outcome::unavailable(
                 event.kind,
@@ -243,7 +248,8 @@ impl Engine {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for group in groups.iter() {
             carry_over(&mut event, outcomes.last());
-            let mut round = Round { shared: &self.shared, host, group, runs, since };
+            let mut round =
+                Round { shared: &self.shared, host, group, runs, most_unmatched, since };
             let mut outcome = translate::run(&mut round, &event, &originals);
             self.streaks.cap(&self.shared.setup, group.adapter.system, &event, &mut outcome);
             outcomes.push(outcome);
@@ -310,7 +316,7 @@ impl Engine {
 
 impl Dispatch for Engine {
     fn dispatch(&self, event: &Event) -> Outcome {
-        if self.shared.log.is_some() { self.trace(event).0 } else { self.run(event, &mut None) }
+        if self.shared.log.is_some() { self.trace(event).0 } else { self.run(event, &mut None, 0) }
     }
 
     fn listens(&self, kind: EventKind, session: &Session) -> bool {

@@ -32,6 +32,8 @@ pub(super) struct Round<'a> {
     pub(super) group: &'a Group,
     /// What became of each hook, if anybody wants to know.
     pub(super) runs: &'a mut Option<Vec<Run>>,
+    /// Past so many runs, a hook whose matcher does not fit is not noted.
+    pub(super) most_unmatched: usize,
     /// The count of interruptions when the event began.
     pub(super) since: u64,
 }
@@ -265,7 +267,12 @@ impl<'a> Step<'_, 'a, '_> {
                 && !matcher.is_everything()
                 && !entry.matches_any(&subjects, &group.adapter)?
             {
-                if self.round.runs.is_some() {
+                if self
+                    .round
+                    .runs
+                    .as_ref()
+                    .is_some_and(|runs| runs.len() < self.round.most_unmatched)
+                {
                     let (written, subject) =
                         (hook.matcher.as_deref().unwrap_or_default(), subjects.first());
                     self.skip(
