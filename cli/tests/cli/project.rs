@@ -205,7 +205,11 @@ pub(crate) fn stderr(ran: &Assert) -> String {
 #[track_caller]
 pub(crate) fn assert_holds(text: impl AsRef<str>, parts: &[&str]) {
     let text = text.as_ref();
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    // A report may break a line at any space.
+    let flowing = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for part in parts {
+        assert!(text.contains(part) || flowing.contains(part), "{part:?} is not in:\n{text}");
+    }
 }
 
 /// Waits until something has happened. The limit only keeps a failure from hanging.
