@@ -66,8 +66,9 @@ pub(crate) fn cells() -> Result<Cells> {
 
 const INTRODUCTION: &str = "\
 These pages are generated from the adapters' capability tables. Each grade is what `hookspan migrate` reports for a hook
-that may do all that its event allows, opens no dialog and reads no field that is left out; a narrower hook often fares
-better. [Losses](losses.md) explains the codes, and [the results](results.md) show the runs on the real agents. A **gate**
+that listens to all of its event and reads no field that is left out. A narrower hook often fares better. One whose code
+asks, defers, approves or ends the turn may fare worse, and `hookspan migrate --dry-run` grades yours.
+[Losses](losses.md) explains the codes, and [the results](results.md) show the runs on the real agents. A **gate**
 can stop or change what happens.
 
 A **source** is an agent whose hooks can be migrated, and a **host** one that can run them.
