@@ -43,6 +43,7 @@ pub mod log;
 mod loss;
 pub mod migrate;
 mod module;
+mod own_files;
 mod project;
 mod status;
 mod syntax;

@@ -43,6 +43,9 @@ losses! {
     NOT_READABLE: "not-readable", Unknown,
         "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
         "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.";
+    NOT_DETACHED: "not-detached", Unknown,
+        "The hook names something that `--detach` has not copied. It may fail once the agent's folder is gone.",
+        "If the hook needs it, put it under `.hookspan/` and correct the path in the copy.";
     FIELD_MISSING: "field-missing", Weaker,
         "The hook's code names a field that its own agent gives it and that this host cannot tell. The field is left out, or says `unknown`.",
         "Check that the hook does the right thing without it.";

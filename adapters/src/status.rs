@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use hookspan_core::{Places, Scope, System, adapter::Selection, engine::check_runtime};
+use hookspan_core::{Places, Scope, System, engine::check_runtime};
 
 use crate::{
     agents::adapter,
     module::shim,
     project::{
-        copies, events,
+        copies,
+        detached::{self, Record},
+        events,
         grade::Row,
         health::{
             graded, is_registered, missing_manifest, missing_programs, obstacles, source_fault,
@@ -115,13 +117,8 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
     let inventory = Inventory::of_bridge(places, &manifest);
     status.linked = manifest.links.keys().copied().collect();
-    status.detached = manifest
-        .hooks
-        .iter()
-        .map(|hook| hook.system)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
+    let stored = manifest.hooks.iter().map(|hook| &hook.system);
+    status.detached = Vec::from_iter(BTreeSet::from_iter(stored.chain(&manifest.follows).copied()));
     status
         .problems
         .extend(source_fault(places, &manifest, &inventory, &[]).map(|fault| fault.to_string()));
@@ -162,23 +159,26 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 
 /// Says so if a detached system's own files are still there and have moved on.
 fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String> {
-    let mut at_home = adapter(system).source.read(places, &Selection::default()).hooks;
-    at_home.retain(|hook| {
-        hook.origin.scope == manifest.scope && !manifest.links.contains_key(&system)
-    });
-    let kept: BTreeSet<_> = manifest.hooks.iter().map(identity).collect();
-    let new = at_home
-        .iter()
-        .find(|hook| !kept.contains(&identity(hook)))
-        .map(|hook| hook.origin.file.as_str());
-    let read = |path| stored::read(places, path).ok().flatten();
-    let copies = manifest.copies.get(&system).into_iter().flatten();
-    let edited = copies
-        .filter(|(home, copy)| read(home).is_some_and(|text| Some(text) != read(copy)))
-        .map(|(home, _)| home.as_str());
-    let file = new.into_iter().chain(edited).next()?;
+    let Manifest { host, scope, .. } = *manifest;
+    let file = match manifest.follows.contains(&system) {
+        true => {
+            Record::load(places, scope).ok()?.systems.get(&system)?.drift(system, scope, places)
+        }
+        false => drift_from_stored(places, manifest, system),
+    }?;
     Some(format!(
-        "{file} differs from the detached copy, which is what runs. Run `hookspan migrate --from {system} --to {} --detach` again.",
-        manifest.host
+        "{file} has changed, and the detached copy is what runs. Make the change there, or run `hookspan migrate --from {system} --to {host} --scope {scope} --detach` again."
     ))
+}
+
+fn drift_from_stored(places: &Places, manifest: &Manifest, system: System) -> Option<String> {
+    let kept: BTreeSet<_> = manifest.hooks.iter().map(identity).collect();
+    let mut at_home = detached::at_home(system, manifest.scope, places).into_iter();
+    let new = at_home
+        .find(|hook| !manifest.links.contains_key(&system) && !kept.contains(&identity(hook)));
+    let read = |path| stored::read(places, path).ok().flatten();
+    let mut copies = manifest.copies.get(&system).into_iter().flatten();
+    let edited =
+        copies.find(|(home, copy)| read(home).is_some_and(|text| Some(text) != read(copy)));
+    new.map(|hook| hook.origin.file).or(edited.map(|(home, _)| home.clone()))
 }

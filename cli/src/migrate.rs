@@ -47,7 +47,7 @@ pub(crate) struct Args {
     scope: Option<Scope>,
     #[command(flatten)]
     extras: Extras,
-    /// Store copies of the entries and modules. The scripts that commands run stay where they are
+    /// Copy the hooks and their files under .hookspan/, so that the agent's own folder can go
     #[arg(long)]
     detach: bool,
     /// Accept the gates that are reported as weaker, inert or unknown
@@ -259,8 +259,9 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
     }
     let findings = plan.rows.iter().filter(|row| row.is_finding()).count();
     if findings > 0 {
-        let sentence =
-            format!("{} cannot be shown to be as strong as at home.", count(findings, "gate"));
+        let are_gates = plan.rows.iter().all(|row| row.gate || !row.is_finding());
+        let hooks = count(findings, if are_gates { "gate" } else { "hook" });
+        let sentence = format!("{hooks} cannot be shown to be as strong as at home.");
         text += &format!(
             "\n{}\nFollow the advice above, or accept that with `--allow-weaker`.\n",
             paint(BAD, &sentence)

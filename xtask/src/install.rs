@@ -88,7 +88,7 @@ pub(crate) const SOURCES: [&Tool; 4] = [&CLAUDE, &ARU, &OMP, &CODEX];
 /// Every agent. Of the two versions of opencode, the first is found on a `PATH` with both.
 pub(crate) const AGENTS: [&Tool; 8] =
     [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
-/// Those that have recordings, generated scenarios and benchmarks.
+/// Those that have recordings and generated scenarios.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
 const OTHERS: [&Tool; 14] = [
     &WHEEL,

@@ -60,8 +60,7 @@ impl Sources {
 
     pub(super) fn may_have_modules(&self) -> bool {
         self.manifest.as_ref().is_none_or(|manifest| {
-            let stored = manifest.hooks.iter().map(|hook| &hook.system);
-            manifest.links.keys().chain(stored).any(|&one| adapter(one).home.worker().is_some())
+            manifest.systems().any(|one| adapter(one).home.worker().is_some())
         })
     }
 

@@ -1,15 +1,20 @@
-//! Finds the files of hookspan's own bridges that cannot be read, as after a merge with conflicts, and
-//! the hooks that need a bridge.
+//! Checks hookspan's own files: those of a bridge that cannot be read, as after a merge with conflicts,
+//! and the detached copies. Also finds the hooks that need a bridge.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    Diagnostic, Places, Position, Rule, Scope, Severity, System, adapter::Checked,
+    Diagnostic, Fault, Places, Position, Rule, Scope, Severity, System,
+    adapter::{Checked, Reading, Selection},
 };
 
 use crate::{
     agents::adapter,
     module::shim,
+    own_files::list_path,
     project::{
         copies,
+        detached::{self, Record},
         manifest::{self, Manifest},
         stored,
     },
@@ -44,6 +49,44 @@ fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
         host.title()
     );
     Some(Diagnostic::new(&NEEDED, &first.file, Position::of(&text, at..at + 1), why))
+}
+
+/// Checks the detached copies of the hooks of `systems`, as those are checked at home.
+pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Selection) -> Checked {
+    let mut checked = Checked::default();
+    let broken =
+        |file: String, fault: Fault| Diagnostic::new(&BROKEN, file, Position::START, fault.cause);
+    for &scope in Scope::ALL {
+        let parts =
+            Record::load(places, scope).map(|record| record.systems).unwrap_or_else(|fault| {
+                checked.diagnostics.push(broken(detached::record_path(scope), fault));
+                BTreeMap::new()
+            });
+        for (system, part) in parts.into_iter().filter(|(system, _)| systems.contains(system)) {
+            let (list, agent) = (list_path(system, scope), adapter(system));
+            let reading = part.read(system, scope, places).unwrap_or_else(|fault| {
+                checked.diagnostics.push(broken(list.clone(), fault));
+                Reading::default()
+            });
+            let mut selection = selection.clone();
+            let mut files: BTreeSet<_> = reading.looked.into_iter().map(|one| one.path).collect();
+            for hook in
+                reading.hooks.iter().filter(|hook| hook.module().is_none_or(|it| !it.by_name))
+            {
+                selection.as_documented |= hook.module().is_some_and(|module| module.as_documented);
+                files.insert(hook.origin.file.clone());
+            }
+            for (file, checks) in
+                files.iter().filter_map(|file| Some((file, agent.source.checks()?)))
+            {
+                let found = checks.file(file, places, &selection);
+                checked.diagnostics.extend(found.diagnostics);
+                checked.files.extend(found.files);
+            }
+            checked.files.push(list);
+        }
+    }
+    checked
 }
 
 pub(super) fn check(places: &Places, hosts: impl Iterator<Item = System>) -> Checked {

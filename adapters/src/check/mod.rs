@@ -21,7 +21,7 @@ use hookspan_core::{
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
 pub use self::fix::fix;
 use self::silence::Silence;
-use crate::project::stored;
+use crate::own_files;
 pub use crate::syntax::text::text_of;
 
 /// What to check.
@@ -155,7 +155,7 @@ impl Run<'_> {
 
     fn is_mark(&self, path: &Path) -> bool {
         let marks = self.systems.iter().flat_map(|system| system.marks());
-        marks.chain(&[stored::FOLDER]).any(|mark| path.ends_with(mark))
+        marks.chain(&[own_files::FOLDER]).any(|mark| path.ends_with(mark))
     }
 
     /// As `take_from`, for the project whose agent's folder holds `path`.
@@ -196,7 +196,10 @@ impl Run<'_> {
         let respell = |file: &mut String| *file = self.places.portable(&places.resolve(file));
         let mut project = Project::default();
         let systems = self.systems.iter().map(|system| system.project(&places, &selection));
-        for checked in systems.chain([bridges::check(&places, self.hosts.iter().copied())]) {
+        let of_bridges = bridges::check(&places, self.hosts.iter().copied());
+        for checked in
+            systems.chain([of_bridges, bridges::check_copies(&places, &self.hosts, &selection)])
+        {
             project.diagnostics.extend(checked.diagnostics);
             project.files.extend(checked.files);
         }

@@ -45,6 +45,13 @@ pub(crate) fn read_file(
     None
 }
 
+/// The hooks of one file, read as the agent reads its own.
+pub(crate) fn read_alone(table: &Table, file: &str, scope: Scope, places: &Places) -> Reading {
+    let mut all = Reading::default();
+    read_file(table, places, scope, file, &mut all, |one| (table.loading.read)(one, scope));
+    all
+}
+
 /// Whether the agent keeps the file that `reading` came from.
 pub(crate) fn is_kept(reading: &Reading) -> bool {
     reading.problems.iter().all(|problem| problem.damage < Damage::File)

@@ -39,8 +39,32 @@ pub(crate) fn write(
         let cause = format!("it has no hooks at {scope} scope");
         Fault::new(table.system.title(), cause, "Choose another `--scope`.")
     })?;
-    let (mut editor, mut present) =
-        open(table, file, scope, &files.read(file)?.unwrap_or_default())?;
+    if let Some(text) = added(table, hooks, file, scope, &files.read(file)?.unwrap_or_default())? {
+        files.write(file, text);
+    }
+    Ok(())
+}
+
+/// The text of a new file that has `settings` and `hooks`.
+pub(crate) fn apart(
+    table: &Table,
+    hooks: &[Hook],
+    scope: Scope,
+    settings: Fields,
+) -> Result<String, Fault> {
+    let text = format!("{:#}\n", Value::from(settings));
+    Ok(added(table, hooks, "hooks.json", scope, &text)?.unwrap_or(text))
+}
+
+/// `text` with those of `hooks` that it lacks, if it lacks any.
+fn added(
+    table: &Table,
+    hooks: &[Hook],
+    file: &str,
+    scope: Scope,
+    text: &str,
+) -> Result<Option<String>, Fault> {
+    let (mut editor, mut present) = open(table, file, scope, text)?;
     let mut groups: Vec<(&Hook, Vec<Value>)> = Vec::new();
     for hook in hooks {
         let handler = native(hook)?;
@@ -57,7 +81,7 @@ pub(crate) fn write(
         }
     }
     if groups.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     for (first, handlers) in groups {
         let mut group = Fields::new();
@@ -72,8 +96,7 @@ pub(crate) fn write(
     }
     // An export may have been edited by hand, and one bad gate would cost the whole file.
     open(table, file, scope, &editor.document.text)?;
-    files.write(file, editor.document.text);
-    Ok(())
+    Ok(Some(editor.document.text))
 }
 
 /// Takes `hooks` out of the JSON files in which they stand. Other handlers keep their bytes.

@@ -2,7 +2,12 @@
 
 use hookspan_core::{Fault, Scope, System, adapter::Files};
 
-use crate::{agents::adapter, module::shim, project::manifest};
+use crate::{
+    agents::adapter,
+    module::shim,
+    own_files::FOLDER,
+    project::{detached, manifest},
+};
 
 const RULES: &str = "# hookspan shim: a local bridge stays out of version control.\n/.gitignore\n/*.local.*\n/*_local.*\n/*.local/\n";
 
@@ -29,6 +34,16 @@ pub(super) fn add(host: System, files: &mut dyn Files) -> Vec<String> {
             format!("Make sure that git ignores {file}; hookspan leaves your {ignore} alone.")
         })
         .collect()
+}
+
+/// Puts the ignore file back for a local detached copy that outlives its bridges.
+pub(super) fn keep_for_copy(files: &mut dyn Files) -> Result<(), Fault> {
+    let ignore = format!("{FOLDER}/.gitignore");
+    if files.read(&detached::record_path(Scope::Local))?.is_some() && files.read(&ignore)?.is_none()
+    {
+        shim::install(&ignore, RULES, files)?;
+    }
+    Ok(())
 }
 
 /// Removes the ignore files that no other local bridge needs.

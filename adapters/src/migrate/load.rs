@@ -1,17 +1,25 @@
-//! What a migration carries: the hooks of its source, sorted into linked and stored ones.
+//! What a migration carries: the hooks of its source, sorted into linked, detached and stored ones.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
     adapter::{Damage, Files, Scan, Selection},
 };
 
-use super::{Plan, Request, Source};
+use super::{
+    Plan, Request, Source,
+    detach::{self, Copied, Detaching},
+};
 use crate::{
     agents::adapter,
     project::{
-        inventory::{Found, Inventory, Location},
+        detached::{Part, Record},
+        inventory::{Found, Inventory, Location, detached_for},
+        manifest::Manifest,
         model::{Model, require_imports},
         staged::Staged,
     },
@@ -22,6 +30,12 @@ use crate::{
 pub(super) struct Load {
     /// How to find the linked ones at hook time.
     pub(super) link: Option<Selection>,
+    /// Whether the bridge is to follow the detached copy.
+    pub(super) follows: bool,
+    /// The record of that copy, if the hooks come from it.
+    pub(super) from_copy: Option<Arc<Part>>,
+    /// What becomes of each hook that is being detached now, by its place in `hooks`.
+    pub(super) copied: BTreeMap<usize, Copied>,
     /// Those that go into the manifest.
     pub(super) stored: Vec<Hook>,
     /// The text of the stored modules' files, by their paths at home.
@@ -60,9 +74,7 @@ fn from_agents(
     request: &Request,
     plan: &mut Plan,
 ) -> Result<BTreeMap<System, Load>, Fault> {
-    let mut selection = request.selection.clone();
-    selection.scope = Some(request.scope);
-    let mut inventory = Inventory::read(places, systems, &selection)?;
+    let mut inventory = read(places, systems, request)?;
     // What a teammate has outside the project is for `status` to ask for; it must not keep this from being named.
     inventory
         .problems
@@ -88,7 +100,7 @@ fn from_agents(
             plan,
         ));
     }
-    let mut loads: BTreeMap<System, Load> = BTreeMap::new();
+    let (mut loads, mut stored) = (BTreeMap::<System, Load>::new(), Vec::new());
     for found in &chosen {
         let load = loads.entry(found.hook.system).or_default();
         load.hooks.push((found.hook.clone(), found.scan(places)));
@@ -96,17 +108,85 @@ fn from_agents(
         let only_home = systems == System::ALL && found.loaded_by.contains(&found.hook.system);
         let via = found.loaded_by.iter().filter(|&&agent| !only_home || agent == found.hook.system);
         load.via.extend(via.map(|agent| agent.name().into()));
-        if let Location::Home(selection) = &found.location
-            && !request.detach
-        {
-            widen(load.link.get_or_insert_default(), selection, &found.hook, places);
+        match &found.location {
+            Location::Home(selection) if !request.detach => {
+                widen(load.link.get_or_insert_default(), selection, &found.hook, places);
+            }
+            Location::Home(_) => {
+                let missing = BTreeSet::from_iter(detach::why_not(&found.hook, places));
+                stored.extend((!missing.is_empty()).then_some(*found));
+                load.copied
+                    .insert(load.hooks.len() - 1, Copied { hook: found.hook.clone(), missing });
+            }
+            Location::Copy(part) => {
+                (load.follows, load.from_copy) = (true, Some(part.clone()));
+                let system = found.hook.system;
+                load.via.extend(systems.contains(&system).then(|| system.name().into()));
+            }
+            Location::Stored(_) => stored.push(*found),
         }
     }
-    let stored = chosen
-        .into_iter()
-        .filter(|found| request.detach || matches!(found.location, Location::Stored(_)));
-    store(Model::of_some(stored, places)?, &mut loads);
+    store(Model::of_some(stored.into_iter(), places)?, &mut loads);
+    if request.detach {
+        let all: Vec<_> = chosen.iter().map(|found| &found.hook).collect();
+        let detaching =
+            Detaching { places, scope: request.scope, all: &all, looked: &inventory.looked };
+        make_copy(&detaching, &request.to, &mut loads, plan)?;
+    }
     Ok(loads)
+}
+
+/// The hooks of `systems`. A detached copy stands for its system's own files, unless those are asked for.
+fn read(places: &Places, systems: &[System], request: &Request) -> Result<Inventory, Fault> {
+    let (mut selection, scope) = (request.selection.clone(), request.scope);
+    selection.scope = Some(scope);
+    // The copy takes the place of the targets' links, with all that those name.
+    for &host in request.to.iter().filter(|_| request.detach) {
+        for link in Manifest::load(places, host, scope)?.iter().flat_map(|one| one.links.values()) {
+            let is_there = |path: &&String| places.resolve(path).exists();
+            add_missing(&mut selection.plugin_dirs, link.plugin_dirs.iter().filter(is_there));
+            add_missing(&mut selection.modules, link.modules.iter().filter(is_there));
+            selection.as_documented |= link.as_documented;
+        }
+    }
+    let mut inventory = Inventory::without_detached(places, systems, &selection)?;
+    for (system, (part, followers)) in detached_for(places, systems, scope)? {
+        let is_named = matches!(&request.from, Source::Systems(named) if named.contains(&system));
+        let adds = !(selection.plugin_dirs.is_empty() && selection.modules.is_empty());
+        if !(inventory.has_at_home(system, scope) && (request.detach || is_named || adds)) {
+            inventory.hooks.retain(|Found { hook, location, .. }| {
+                (hook.system, hook.origin.scope) != (system, scope)
+                    || matches!(location, Location::Stored(_))
+            });
+            let reading = part.read(system, scope, places)?;
+            inventory.absorb(reading, None, &Location::Copy(part.into()), &followers);
+        }
+    }
+    Ok(inventory)
+}
+
+/// Copies the hooks that can be copied, of each system that goes to another agent.
+fn make_copy(
+    detaching: &Detaching<'_>,
+    targets: &[System],
+    loads: &mut BTreeMap<System, Load>,
+    plan: &mut Plan,
+) -> Result<(), Fault> {
+    let mut record = Record::load(detaching.places, detaching.scope)?;
+    for (&system, load) in
+        loads.iter_mut().filter(|(system, _)| targets.iter().any(|to| to != *system))
+    {
+        let whole = load.copied.iter_mut().filter(|(_, one)| one.missing.is_empty());
+        let (hooks, slots): (Vec<_>, Vec<_>) =
+            whole.map(|(&at, one)| (load.hooks[at].clone(), one)).unzip();
+        if !hooks.is_empty() {
+            let copies = detaching.copy(system, &hooks, &mut record, plan)?;
+            slots.into_iter().zip(copies).for_each(|(slot, copy)| *slot = copy);
+            load.follows = true;
+        }
+    }
+    record.save(detaching.scope, &mut plan.staged);
+    Ok(())
 }
 
 /// Adds to `link` the part of `selection` that leads to `hook`, so that no system's link names another's files.

@@ -1,5 +1,6 @@
 //! Plans a migration, or its undoing, and carries the plan out.
 
+mod detach;
 mod ignore;
 mod load;
 mod target;
@@ -12,7 +13,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Fault, Handler, Hook, Places, Scope, System,
+    Fault, Hook, Places, Scope, System,
     adapter::{Dead, Selection, Unmoved},
     engine::find_runtime,
 };
@@ -57,7 +58,7 @@ pub struct Request {
     pub scope: Scope,
     /// Further plugins and modules.
     pub selection: Selection,
-    /// Store the hooks in the manifest instead of reading their source at hook time.
+    /// Copy the hooks and their files under `.hookspan/`, and read that copy at hook time.
     pub detach: bool,
     /// Accept every loss that is reported now.
     pub allow_weaker: bool,
@@ -160,15 +161,18 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
             .unwrap_or_else(|| Manifest::new(target, request.scope));
         Move { places, request, plan: &mut plan, manifest }.make(&loads)?;
     }
-    if request.detach {
-        plan.warnings.extend(
-            loads
-                .values()
-                .flat_map(|load| &load.stored)
-                .filter_map(still_needed)
-                .collect::<BTreeSet<_>>(),
-        );
+    for &host in System::ALL.iter().filter(|host| request.detach && !request.to.contains(host)) {
+        let links =
+            Manifest::load(places, host, request.scope)?.into_iter().flat_map(|one| one.links);
+        for (system, _) in links.filter(|(system, _)| loads.contains_key(system)) {
+            plan.warnings.push(format!(
+                "{} still reads {}'s own files. Add `{host}` to `--to`, so that it follows the copy too.",
+                host.title(),
+                system.title()
+            ));
+        }
     }
+    detach::release(places, request.scope, &mut plan)?;
     finish(plan, places, request.scope)
 }
 
@@ -221,22 +225,4 @@ fn copy_path(base: &str, path: &str, source: &str) -> Result<String, Fault> {
         (_, Some(rest)) => format!("{base}/{ROOT_COPIES}/{rest}"),
         _ => format!("{base}/{path}"),
     })
-}
-
-/// A warning about the files that a detached hook still names, and that must therefore stay.
-fn still_needed(hook: &Hook) -> Option<String> {
-    let Handler::Command { command, args } = &hook.handler else { return None };
-    let words = match args {
-        Some(args) => [command].into_iter().chain(args).cloned().collect(),
-        None => shlex::split(command)
-            .unwrap_or_else(|| command.split_whitespace().map(String::from).collect()),
-    };
-    let files: Vec<_> = words
-        .into_iter()
-        .filter(|word| {
-            word.contains('/') && !word.starts_with('/') && !word.contains(['>', '<', ':'])
-        })
-        .collect();
-    (!files.is_empty())
-        .then(|| format!("A detached command still runs {}, which is not copied. Keep that: a hook without its script guards nothing.", files.join(", ")))
 }

@@ -9,13 +9,15 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{
-    Plan, Request, Source, copy_path, ignore,
+    Plan, Request, Source, copy_path, detach, ignore,
     load::{self, Load},
 };
 use crate::{
     agents::adapter,
     project::{
-        copies, elsewhere, events, grade, health,
+        copies,
+        detached::{self, Part},
+        elsewhere, events, grade, health,
         inventory::{Inventory, identity},
         manifest::{self, Manifest},
         reversal::Recorder,
@@ -57,14 +59,18 @@ impl Move<'_> {
                 || !load.stored.is_empty()
                 || self.request.from != Source::Systems(Vec::new())
             {
-                for (hook, scan) in &load.hooks {
+                for (at, (hook, scan)) in load.hooks.iter().enumerate() {
                     if copies::is_among(hook, coming().chain(&originals), self.places) {
                         self.plan.notes.push(format!(
                             "{} is a copy of another agent's hook, which runs in its place.",
                             hook.origin
                         ));
                     } else {
-                        self.plan.rows.extend(grade::rows(hook, scan, target, self.places));
+                        let mut rows = grade::rows(hook, scan, target, self.places);
+                        if let Some(copied) = load.copied.get(&at).filter(|_| system != target) {
+                            rows.iter_mut().for_each(|row| copied.stand_in(row));
+                        }
+                        self.plan.rows.extend(rows);
                     }
                 }
             }
@@ -188,12 +194,15 @@ impl Move<'_> {
                     link.as_documented |= earlier.as_documented;
                 }
                 // Stored hooks from elsewhere join a linked source, and do not push it out.
-                None if !self.request.detach => link = Some(earlier),
+                None if !self.request.detach && !load.follows => link = Some(earlier),
                 None => {}
             }
         }
         let earlier_copies = manifest.copies.get(&system).cloned().unwrap_or_default();
+        // Stored hooks from elsewhere join the copy, too.
+        let follows = load.follows || link.is_none() && manifest.follows.contains(&system);
         manifest.forget(system, files);
+        manifest.follows.extend(follows.then_some(system));
         manifest.links.extend(link.map(|link| (system, link)));
         manifest.hooks.extend(load.stored.iter().cloned());
         manifest.hooks.sort_by_key(|hook| hook.system);
@@ -220,6 +229,9 @@ impl Move<'_> {
     /// Writes stored hooks of the target's own system in its own form.
     fn bring_home(&mut self, load: &Load, file: &str) -> Result<(), Fault> {
         let home = adapter(self.manifest.host);
+        if let Some(part) = &load.from_copy {
+            return self.bring_copy_home(part, load, file);
+        }
         let present = home.source.read(self.places, &Selection::default()).hooks;
         let present: HashSet<_> = present.iter().map(identity).collect();
         let absent: Vec<_> =
@@ -229,6 +241,32 @@ impl Move<'_> {
         }
         let scope = self.manifest.scope;
         home.source.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)
+    }
+
+    /// Writes the detached copy of the target's own hooks back, unless the target has hooks again.
+    fn bring_copy_home(&mut self, part: &Part, load: &Load, file: &str) -> Result<(), Fault> {
+        let Manifest { host, scope, .. } = self.manifest;
+        if !detached::at_home(host, scope, self.places).is_empty() {
+            let note = format!(
+                "{} has hooks of its own, so it does not run their detached copy.",
+                host.title()
+            );
+            self.plan.notes.push(note);
+            return Ok(());
+        }
+        let (hooks, files) = detach::homeward(part, &load.hooks, self.places)?;
+        for (home, (copy, _)) in &files {
+            self.plan.staged.take_mode(home, &self.places.resolve(copy));
+        }
+        let mut recorder = self.recorder(&load.via, file)?;
+        for (home, (copy, text)) in files {
+            if recorder.read(&home)?.is_some_and(|present| present != text) {
+                let cause = format!("it differs from its detached copy, {copy}");
+                return Err(Fault::new(home, cause, "Rename or remove it, then migrate again."));
+            }
+            recorder.write(&home, text);
+        }
+        adapter(host).source.write(&hooks, &BTreeMap::new(), scope, &mut recorder)
     }
 
     /// Takes out of the target's own files the copies of hooks that the bridge is about to run.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hookspan_core::{Fault, Places, Scope, System};
 use serde_json::Value;
 
-use super::{Plan, Request, Source, ignore, load::VIA_FILE};
+use super::{Plan, Request, Source, detach, ignore, load::VIA_FILE};
 use crate::{
     agents::adapter,
     project::{
@@ -26,6 +26,10 @@ pub fn undo(places: &Places, request: &Request) -> Result<Plan, Fault> {
     let targets = if request.to.is_empty() { System::ALL } else { &request.to };
     for &target in targets.iter().collect::<BTreeSet<_>>() {
         undo_one(places, target, request.scope, &sources, &mut plan)?;
+    }
+    detach::release(places, request.scope, &mut plan)?;
+    if request.scope == Scope::Local {
+        ignore::keep_for_copy(&mut plan.staged)?;
     }
     plan.changes = plan.staged.changes()?;
     Ok(plan)

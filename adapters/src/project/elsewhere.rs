@@ -9,6 +9,7 @@ use hookspan_core::{Fault, Places, adapter::Files};
 use serde_json::Value;
 
 use super::stored;
+use crate::own_files;
 
 const ENDING: &str = ".elsewhere";
 
@@ -24,7 +25,7 @@ pub(crate) fn name<'a>(path: &'a str, stem: &str) -> Option<&'a str> {
 
 /// Whether `path` is a stand-in of any bridge, or is below one.
 pub(crate) fn is_stand_in(path: &str) -> bool {
-    path.starts_with(stored::FOLDER) && path.contains(&format!("{ENDING}/"))
+    path.starts_with(own_files::FOLDER) && path.contains(&format!("{ENDING}/"))
 }
 
 /// Replaces a path wherever a string of the JSON `text` starts with it.

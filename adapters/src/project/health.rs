@@ -14,7 +14,7 @@ use hookspan_core::{
 use super::{
     elsewhere,
     grade::{self, Row},
-    inventory::{Inventory, identity},
+    inventory::{Inventory, Location, identity},
     manifest::{self, Manifest},
     staged::Staged,
 };
@@ -119,9 +119,14 @@ pub(crate) fn source_fault(
             return Some(Fault::new(paths.join(", "), cause, undo(&format!("--from {system} "))));
         }
     }
-    let needed = manifest.copies.iter().filter(|(system, _)| !lasting.contains(system));
-    needed
+    let stored = manifest.copies.iter().filter(|(system, _)| !lasting.contains(system));
+    let copied = inventory.hooks.iter().filter(|found| {
+        matches!(found.location, Location::Copy(_)) && !lasting.contains(&found.hook.system)
+    });
+    let copied = copied.filter_map(|found| found.hook.module()).filter(|module| !module.by_name);
+    stored
         .flat_map(|(_, copies)| copies.values())
+        .chain(copied.map(|module| &module.path))
         .find(|copy| !places.resolve(copy).is_file())
         .map(|copy| Fault::new(copy, "this copy of a module's file is gone", undo("")))
 }

@@ -4,14 +4,19 @@ use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fmt::Debug,
+    sync::Arc,
 };
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
-    adapter::{Damage, Dead, Looked, Problem, Scan, Selection, Unmoved},
+    adapter::{Damage, Dead, Looked, Problem, Reading, Scan, Selection, Unmoved},
 };
 
-use super::{copies, manifest::Manifest};
+use super::{
+    copies,
+    detached::{Part, Record},
+    manifest::Manifest,
+};
 use crate::agents::adapter;
 
 /// What was found, without running any of it.
@@ -28,6 +33,8 @@ pub struct Inventory {
     pub looked: Vec<Looked>,
     /// The guards beside the hooks that are no hooks.
     pub unmoved: Vec<Unmoved>,
+    /// Why a detached copy that a bridge follows cannot be read.
+    broken_copy: Option<Fault>,
 }
 
 /// A hook, and how it was come by.
@@ -46,6 +53,8 @@ pub struct Found {
 pub(crate) enum Location {
     /// In its home's files, where this selection finds it.
     Home(Selection),
+    /// In the detached copy. The hook is as it runs from there.
+    Copy(Arc<Part>),
     /// In a manifest or a model. The map leads from its system's module files at home to their copies.
     Stored(BTreeMap<String, String>),
 }
@@ -84,7 +93,15 @@ impl Location {
     pub(crate) fn file<'a>(&'a self, path: &'a str) -> &'a str {
         match self {
             Location::Stored(copies) => copies.get(path).map_or(path, String::as_str),
-            Location::Home(_) => path,
+            Location::Home(_) | Location::Copy(_) => path,
+        }
+    }
+
+    /// The [`identity`] of a hook that is here, which its copy shares.
+    fn identity(&self, hook: &Hook) -> String {
+        match self {
+            Location::Copy(part) => identity(&part.home_hook(hook)),
+            _ => identity(hook),
         }
     }
 }
@@ -93,7 +110,33 @@ impl Inventory {
     /// Reads what the agents of `systems` would load, at every scope.
     ///
     /// A bridge yields the hooks behind it, never its own registration, so bridges do not stack.
+    /// Where a hook has a detached copy, that stands for it.
     pub fn read(places: &Places, systems: &[System], selection: &Selection) -> Result<Self, Fault> {
+        let mut inventory = Self::without_detached(places, systems, selection)?;
+        for &scope in Scope::ALL {
+            for (system, (part, followers)) in detached_for(places, systems, scope)? {
+                // The copy also answers for an agent whose own files are gone.
+                if !followers.is_empty() || !inventory.has_at_home(system, scope) {
+                    let reading = part.read(system, scope, places)?;
+                    inventory.absorb(reading, None, &Location::Copy(part.into()), &followers);
+                }
+            }
+        }
+        Ok(inventory)
+    }
+
+    pub(crate) fn has_at_home(&self, system: System, scope: Scope) -> bool {
+        self.hooks.iter().any(|Found { hook, location, .. }| {
+            (hook.system, hook.origin.scope) == (system, scope)
+                && matches!(location, Location::Home(_))
+        })
+    }
+
+    pub(crate) fn without_detached(
+        places: &Places,
+        systems: &[System],
+        selection: &Selection,
+    ) -> Result<Self, Fault> {
         let mut inventory = Self::default();
         for &system in systems {
             inventory.add_home(places, system, selection, None, system);
@@ -109,6 +152,7 @@ impl Inventory {
                     for (system, _) in manifest.links.extract_if(.., again) {
                         inventory.share(system, scope, selection, host);
                     }
+                    manifest.follows.clear();
                     inventory.add_bridge(places, &manifest, false);
                 }
             }
@@ -154,7 +198,8 @@ impl Inventory {
         let counts = |problem: &&Problem| {
             problem.damage >= damage && scope.is_none_or(|scope| problem.scope == scope)
         };
-        self.problems.iter().find(counts).map(|problem| Fault::from(&problem.diagnostic))
+        let first = || self.problems.iter().find(counts).map(|one| Fault::from(&one.diagnostic));
+        self.broken_copy.clone().or_else(first)
     }
 
     /// Notes that `host` too loads the hooks that `selection` has found at `system`'s home.
@@ -173,11 +218,24 @@ impl Inventory {
             (selection.scope, selection.at_hook_time) = (Some(manifest.scope), at_hook_time);
             self.add_home(places, system, &selection, Some(manifest.scope), manifest.host);
         }
+        if !manifest.follows.is_empty() {
+            self.broken_copy = self.add_copy(places, manifest).err();
+        }
         let stored = manifest.hooks.iter().map(|hook| {
             let copies = hook.module().and(manifest.copies.get(&hook.system));
             (hook.clone(), Location::Stored(copies.cloned().unwrap_or_default()))
         });
-        self.add(stored, manifest.host);
+        self.add(stored, &[manifest.host]);
+    }
+
+    fn add_copy(&mut self, places: &Places, manifest: &Manifest) -> Result<(), Fault> {
+        let mut record = Record::load(places, manifest.scope)?;
+        for &system in &manifest.follows {
+            let part = record.take(system, manifest.scope)?;
+            let reading = part.read(system, manifest.scope, places)?;
+            self.absorb(reading, None, &Location::Copy(part.into()), &[manifest.host]);
+        }
+        Ok(())
     }
 
     fn add_home(
@@ -189,9 +247,20 @@ impl Inventory {
         agent: System,
     ) {
         let reading = adapter(system).source.read(places, selection);
+        self.absorb(reading, only, &Location::Home(selection.clone()), &[agent]);
+    }
+
+    /// Adds what `agents` load of a reading, at one scope or at all.
+    pub(crate) fn absorb(
+        &mut self,
+        reading: Reading,
+        only: Option<Scope>,
+        location: &Location,
+        agents: &[System],
+    ) {
         let wanted = |scope| only.is_none_or(|only| only == scope);
         let hooks = reading.hooks.into_iter().filter(|hook| wanted(hook.origin.scope));
-        self.add(hooks.map(|hook| (hook, Location::Home(selection.clone()))), agent);
+        self.add(hooks.map(|hook| (hook, location.clone())), agents);
         extend(&mut self.dead, reading.dead.into_iter().filter(|dead| wanted(dead.origin.scope)));
         extend(
             &mut self.problems,
@@ -206,31 +275,57 @@ impl Inventory {
 
     /// Adds one reading's hooks. Each pairs off with at most one that is already here, so a hook
     /// that its home loads twice stays twice.
-    fn add(&mut self, hooks: impl Iterator<Item = (Hook, Location)>, agent: System) {
+    fn add(&mut self, hooks: impl Iterator<Item = (Hook, Location)>, agents: &[System]) {
         self.hooks.reserve(hooks.size_hint().1.unwrap_or(0));
         let mut hooks = hooks.peekable();
         let mut known: HashMap<String, Vec<usize>> = HashMap::new();
         if hooks.peek().is_some() {
             for (index, found) in self.hooks.iter().enumerate().rev() {
-                known.entry(identity(&found.hook)).or_default().push(index);
+                known.entry(found.location.identity(&found.hook)).or_default().push(index);
             }
         }
         for (hook, location) in hooks {
             let twin = if known.is_empty() {
                 None
             } else {
-                known.get_mut(&identity(&hook)).and_then(Vec::pop)
+                known.get_mut(&location.identity(&hook)).and_then(Vec::pop)
             };
             let Some(twin) = twin.map(|index| &mut self.hooks[index]) else {
-                self.hooks.push(Found { hook, loaded_by: BTreeSet::from([agent]), location });
+                self.hooks.push(Found {
+                    hook,
+                    loaded_by: agents.iter().copied().collect(),
+                    location,
+                });
                 continue;
             };
-            twin.loaded_by.insert(agent);
-            if hook.module().is_some_and(|module| module.as_documented) {
+            twin.loaded_by.extend(agents);
+            if matches!(location, Location::Copy(_))
+                || hook.module().is_some_and(|module| module.as_documented)
+            {
                 (twin.hook, twin.location) = (hook, location);
             }
         }
     }
+}
+
+/// The parts of a scope's detached copy that are of one of `systems` or that one of them follows,
+/// each with those followers.
+pub(crate) fn detached_for(
+    places: &Places,
+    systems: &[System],
+    scope: Scope,
+) -> Result<BTreeMap<System, (Part, Vec<System>)>, Fault> {
+    let mut followers: BTreeMap<System, Vec<System>> = BTreeMap::new();
+    for &host in systems {
+        for system in Manifest::load(places, host, scope)?.into_iter().flat_map(|one| one.follows) {
+            followers.entry(system).or_default().push(host);
+        }
+    }
+    let mut record = Record::load(places, scope)?;
+    for &system in record.systems.keys().filter(|system| systems.contains(system)) {
+        followers.entry(system).or_default();
+    }
+    followers.into_iter().map(|(one, hosts)| Ok((one, (record.take(one, scope)?, hosts)))).collect()
 }
 
 /// What makes two hooks the same one, wherever they are written down.

@@ -14,9 +14,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{elsewhere, reversal::Reversal, stored};
-use crate::{agents::adapter, syntax::text};
+use crate::{agents::adapter, own_files, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
+
+/// The format of a manifest that follows the detached copy, and the newest. An earlier release would
+/// find no hooks in it, so it must refuse it.
+const FOLLOWING_FORMAT: u32 = 3;
 
 /// Goes up with every change to a shim, a launcher or a registered line.
 pub(crate) const REVISION: u32 = 1;
@@ -37,10 +41,13 @@ pub(crate) struct Manifest {
     /// The systems whose files are read at hook time.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) links: BTreeMap<System, Selection>,
-    /// Detached hooks. A module's path is the one that it had at home.
+    /// The systems whose detached copy is read at hook time.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) follows: BTreeSet<System>,
+    /// Hooks that are stored here. A module's path is the one that it had at home.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) hooks: Vec<Hook>,
-    /// For each system, the files of its detached modules: the path at home, and the copy.
+    /// For each system, the files of its stored modules: the path at home, and the copy.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) copies: BTreeMap<System, BTreeMap<String, String>>,
     /// For each system, the values of `--from` that brought its hooks.
@@ -66,11 +73,7 @@ pub(crate) struct Manifest {
 
 /// The portable path of a bridge's files, without an ending.
 pub(crate) fn stem(host: System, scope: Scope) -> String {
-    match scope {
-        Scope::Project => format!(".hookspan/{host}"),
-        Scope::User => format!("~/.hookspan/{host}.user"),
-        other => format!(".hookspan/{host}.{other}"),
-    }
+    own_files::stem(host.name(), scope)
 }
 
 /// The portable path of a bridge's manifest.
@@ -90,6 +93,7 @@ impl Manifest {
             host,
             scope,
             links: BTreeMap::new(),
+            follows: BTreeSet::new(),
             hooks: Vec::new(),
             copies: BTreeMap::new(),
             via: BTreeMap::new(),
@@ -107,8 +111,7 @@ impl Manifest {
         let file = path(host, scope);
         let Some(text) = stored::read(places, &file)? else { return Ok(None) };
         let text = elsewhere::restore(text, &stem(host, scope), places)?;
-        let mut manifest: Self =
-            stored::parse(&file, &text, "manifest", stored::NEWEST_FORMAT, REPAIR)?;
+        let mut manifest: Self = stored::parse(&file, &text, "manifest", FOLLOWING_FORMAT, REPAIR)?;
         if (manifest.host, manifest.scope) != (host, scope) {
             let cause =
                 format!("this is the manifest of {} at {} scope", manifest.host, manifest.scope);
@@ -138,7 +141,10 @@ impl Manifest {
 
     /// Writes the manifest, or removes it if it has nothing left to say.
     pub(crate) fn save(mut self, files: &mut dyn Files) {
-        self.format = stored::format_for(self.via.keys().copied().chain([self.host]));
+        self.format = match self.follows.is_empty() {
+            true => stored::format_for(self.via.keys().copied().chain([self.host])),
+            false => FOLLOWING_FORMAT,
+        };
         let values: Headers = headers(&mut self.hooks)
             .map(|(number, headers)| {
                 let values = headers.clone();
@@ -179,7 +185,13 @@ impl Manifest {
 
     /// Whether there is anything for a registration to run.
     pub(crate) fn carries_hooks(&self) -> bool {
-        !self.links.is_empty() || !self.hooks.is_empty()
+        self.systems().next().is_some()
+    }
+
+    /// The systems whose hooks it carries, some more than once.
+    pub(crate) fn systems(&self) -> impl Iterator<Item = System> {
+        let stored = self.hooks.iter().map(|hook| &hook.system);
+        self.links.keys().chain(&self.follows).chain(stored).copied()
     }
 
     /// The registration that goes with this manifest, which is at `file`.
@@ -193,6 +205,7 @@ impl Manifest {
         // Hooks from a file are not those that the system's own settings hold.
         registration.carries_loaded = adapter(self.host).host.also_loads().is_some_and(|system| {
             self.links.contains_key(&system)
+                || self.follows.contains(&system)
                 || self.via.get(&system).is_some_and(|via| via.contains(system.name()))
         });
         registration.at(places)
@@ -201,6 +214,7 @@ impl Manifest {
     /// Drops all that is carried for one system, and its copies.
     pub(crate) fn forget(&mut self, system: System, files: &mut dyn Files) {
         self.links.remove(&system);
+        self.follows.remove(&system);
         self.hooks.retain(|hook| hook.system != system);
         self.copies
             .remove(&system)
@@ -208,6 +222,19 @@ impl Manifest {
             .flat_map(BTreeMap::into_values)
             .for_each(|copy| files.remove(&copy));
     }
+}
+
+/// The systems whose copy a bridge of this scope follows. One whose manifest cannot be read may follow any.
+pub(crate) fn followed(
+    scope: Scope,
+    read: impl Fn(&str) -> Result<Option<String>, Fault>,
+) -> BTreeSet<System> {
+    let follows = |&host: &System| {
+        let text = read(&path(host, scope)).transpose()?.unwrap_or_default();
+        let manifest = stored::parse::<Manifest>("", &text, "", FOLLOWING_FORMAT, "");
+        Some(manifest.map_or_else(|_| System::ALL.iter().copied().collect(), |one| one.follows))
+    };
+    System::ALL.iter().filter_map(follows).flatten().collect()
 }
 
 fn headers(hooks: &mut [Hook]) -> impl Iterator<Item = (usize, &mut BTreeMap<String, String>)> {

@@ -1,6 +1,7 @@
 //! A project's hooks and bridges, as every command needs them.
 
 pub(crate) mod copies;
+pub(crate) mod detached;
 pub(crate) mod elsewhere;
 pub(crate) mod events;
 pub(crate) mod grade;

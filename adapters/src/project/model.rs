@@ -11,6 +11,8 @@ use super::{
     stored,
 };
 
+const NEWEST_FORMAT: u32 = 2;
+
 /// A set of hooks that stands alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -61,7 +63,7 @@ impl Model {
             let scan = found.scan(places);
             require_imports(&scan)?;
             let imports = match &found.location {
-                Location::Home(_) => scan.imports,
+                Location::Home(_) | Location::Copy(_) => scan.imports,
                 Location::Stored(copies) => copies
                     .iter()
                     .filter(|(_, copy)| scan.imports.contains(copy))
@@ -98,7 +100,7 @@ impl Model {
         );
         let text = stored::read(places, file)?
             .ok_or_else(|| Fault::new(file, "there is no such system or file", way_out))?;
-        let model: Self = stored::parse(file, &text, "model", stored::NEWEST_FORMAT, way_out)?;
+        let model: Self = stored::parse(file, &text, "model", NEWEST_FORMAT, way_out)?;
         for hook in &model.hooks {
             let has_worker = crate::agents::adapter(hook.system).home.worker().is_some();
             let cause = match hook.module() {

@@ -5,17 +5,11 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::disk;
 
-/// The folder of the bridges' own files, in a project or in the home folder.
-pub(crate) const FOLDER: &str = ".hookspan";
-
 /// The largest file that is read: far above any real settings file, module or model.
 const SIZE_LIMIT: u64 = 64 << 20;
 
 /// The way out of a format that is too new, which nothing may touch.
 pub(crate) const UPGRADE: &str = "Upgrade hookspan.";
-
-/// The newest format of a manifest or a model that this version reads.
-pub(crate) const NEWEST_FORMAT: u32 = 2;
 
 /// The lowest format that can name these systems. A release that lacks one then refuses the file by its number.
 pub(crate) fn format_for(systems: impl IntoIterator<Item = System>) -> u32 {

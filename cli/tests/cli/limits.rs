@@ -8,9 +8,9 @@ use crate::{
 };
 
 const SETTINGS: &str = ".claude/settings.json";
-const BLOCKS: &str = r#""block":true"#;
+pub(crate) const BLOCKS: &str = r#""block":true"#;
 
-fn answer(project: &Project, tool: &str) -> String {
+pub(crate) fn answer(project: &Project, tool: &str) -> String {
     project.write("call", call(project, 1, tool));
     stdout(&project.feed_confined("cat call", HOOK).success())
 }

@@ -69,11 +69,11 @@ fn private_hooks_stay_behind_and_have_bridges_of_their_own() {
     let before = project.tree();
     let report = project.json("migrate --from claude --to omp --detach", 0);
     assert_eq!(report["staying"].as_array().unwrap().len(), 2);
-    assert!(!project.read(".hookspan/omp.json").contains("secret"));
+    assert!(!project.read(".hookspan/claude.hooks.json").contains("secret"));
     project.run("migrate --from claude --to omp --scope local --detach").success();
     project.run("migrate --from claude --to omp --scope user --detach").success();
-    assert_holds(project.read(".hookspan/omp.local.json"), &["local-secret"]);
-    assert_holds(project.read("~/.hookspan/omp.user.json"), &["user-secret"]);
+    assert_holds(project.read(".hookspan/claude.hooks.local.json"), &["local-secret"]);
+    assert_holds(project.read("~/.hookspan/claude.hooks.user.json"), &["user-secret"]);
     assert!(project.has("~/.omp/agent/hooks/pre/hookspan.user.ts"));
 
     assert!(project.program("git").args(["init", "-q"]).status().unwrap().success());
@@ -84,7 +84,7 @@ fn private_hooks_stay_behind_and_have_bridges_of_their_own() {
         .unwrap();
     assert_eq!(
         String::from_utf8(untracked.stdout).unwrap(),
-        ".hookspan/omp.json\n.omp/hooks/pre/hookspan.ts\n"
+        ".hookspan/claude.hooks.json\n.hookspan/detached.json\n.hookspan/omp.json\n.omp/hooks/pre/hookspan.ts\n"
     );
     fs::remove_dir_all(project.path(".git")).unwrap();
 
@@ -161,8 +161,8 @@ export default (pi) => pi.on("tool_call", () => ({ block: true, reason: WHY }));
     );
 
     let detached = project.tree();
-    project.run("migrate --from omp --to claude --detach").code(2);
-    assert_eq!(project.tree(), detached, "an empty source must not overwrite the manifest");
+    project.run("migrate --from omp --to claude --detach").success();
+    assert_eq!(project.tree(), detached, "an empty source must not overwrite the copy");
 
     project.run("migrate --from claude --to omp").success();
     assert_eq!(project.read(".omp/hooks/pre/guard.ts"), guard);
@@ -334,10 +334,4 @@ fn the_short_report_fits_a_terminal_and_leaves_out_what_needs_no_decision() {
         stdout(&project.run("migrate --to gemini --verbose")),
         &["…ask-first.sh", "ACP mode"],
     );
-}
-
-#[test]
-fn detaching_warns_of_each_script_that_it_leaves_behind() {
-    let ran = Project::example("env-guard").run("migrate --to omp --detach").success();
-    assert_holds(stderr(&ran), &["/.claude/hooks/guard.py", "not copied"]);
 }

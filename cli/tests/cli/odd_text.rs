@@ -49,11 +49,18 @@ fn migrate_and_list_keep_names_and_matchers_whole_and_on_their_line() {
         ["list", "migrate -v --to claude,aru,omp", "migrate -v --to claude,aru,omp --detach"]
     {
         let printed = stdout(&project.run(line).success());
-        assert_holds(&printed, &[&module().replace('\n', "\\n")]);
+        let place = |file: String| match line.ends_with("--detach") {
+            true => format!(".hookspan{}", &file[4..]),
+            false => file,
+        };
+        assert_holds(&printed, &[&place(module()).replace('\n', "\\n")]);
         assert!(!printed.contains("\n::"), "{printed}");
         let hooks = &project.json(line, 0)["hooks"];
         let sources = texts(hooks, "source");
-        assert!(sources.contains(&&*module()) && sources.contains(&&*plugin()), "{sources:?}");
+        assert!(
+            [module(), plugin()].map(place).iter().all(|it| sources.contains(&&**it)),
+            "{sources:?}"
+        );
         assert_eq!(texts(hooks, "matcher")[0], matcher());
     }
     project.run("status").success();

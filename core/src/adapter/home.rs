@@ -148,6 +148,10 @@ pub trait Context {
     fn agent_pid(&self) -> u32;
     /// A private folder that lasts as long as the engine, made on first use.
     fn scratch(&self) -> io::Result<&Path>;
+    /// Where each event has an engine of its own, a private folder that those of one agent share.
+    fn shared_folder(&self) -> Option<io::Result<PathBuf>> {
+        None
+    }
     /// The host's services.
     fn services(&self) -> &dyn Services;
     /// The adapter in whose vocabulary the calls of histories and batches are.

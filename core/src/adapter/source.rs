@@ -37,6 +37,18 @@ pub trait Source: Sync {
         Ok(())
     }
 
+    /// The text of a file for `hooks`, which are no modules, and for the settings of `scope` that bear on
+    /// them. It is in this system's form, and is kept where its agent does not look.
+    fn write_copy(&self, hooks: &[Hook], _scope: Scope, _places: &Places) -> Result<String, Fault> {
+        let place = hooks.first().map(|hook| hook.origin.to_string()).unwrap_or_default();
+        Err(Fault::new(place, "these hooks cannot be detached", "Migrate them without `--detach`."))
+    }
+
+    /// The hooks of such a file.
+    fn read_copy(&self, _file: &str, _scope: Scope, _places: &Places) -> Reading {
+        Reading::default()
+    }
+
     /// What finds the faults in this system's files.
     fn checks(&self) -> Option<&'static dyn super::Checks> {
         None

@@ -1,6 +1,9 @@
 //! What the engine gives to a home during an event.
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use super::{Shared, private};
 use crate::{
@@ -34,6 +37,11 @@ impl Context for HomeContext<'_> {
         }
         let made = private::scratch(&self.shared.setup)?;
         Ok(self.shared.scratch.get_or_init(|| made).path())
+    }
+
+    fn shared_folder(&self) -> Option<io::Result<PathBuf>> {
+        let setup = &self.shared.setup;
+        setup.worker_key.is_some().then(|| private::agent_folder(setup))
     }
 
     fn services(&self) -> &dyn Services {

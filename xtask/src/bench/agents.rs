@@ -1,4 +1,4 @@
-//! A real agent making 50 calls under one guard: written for that agent, and bridged from each other.
+//! A real agent making 50 calls under one guard: written for that agent, and bridged from others.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -7,12 +7,14 @@ use super::Bench;
 use super::race::{Process, Side, medians};
 use super::scene::{ARU_GUARD, CLAUDE_GUARD, Call, OMP_GUARD, Scene};
 use super::table::Row;
-use crate::install::MEASURED;
 
 const CALLS: usize = 50;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
-/// The last call is one that the guard must block.
+const OPENCODE_GUARD: (&str, &str) =
+    (".opencode/plugins/guard.ts", include_str!("../../../fixtures/bench/opencode.ts"));
+
+/// Every form of the guard looks at a call and at its result. The last call is one that it must block.
 fn case(dialect: &str) -> String {
     let mut steps: Vec<_> =
         (1..CALLS).map(|call| json!({"run": format!("echo {call} > ran")})).collect();
@@ -22,38 +24,53 @@ fn case(dialect: &str) -> String {
         "steps": steps, "expect": [{"file": "ran", "contains": (CALLS - 1).to_string()}],
     });
     let file = |(name, text): (&str, &str)| json!({name: text});
-    match dialect {
-        "omp" => case["files"] = file(OMP_GUARD),
-        "aru" => case["files"] = file(ARU_GUARD),
-        _ => case["hooks"] = json!({"PreToolUse": {"matcher": "Bash", "command": CLAUDE_GUARD}}),
-    }
+    let groups = json!([{"hooks": [{"type": "command", "command": CLAUDE_GUARD}]}]);
+    let entries = json!([{"type": "command", "bash": CLAUDE_GUARD}]);
+    let usual = json!({"hooks": {"PreToolUse": groups, "PostToolUse": groups}});
+    case["files"] = match dialect {
+        "omp" => file(OMP_GUARD),
+        "aru" => file(ARU_GUARD),
+        "opencode" => file(OPENCODE_GUARD),
+        "codex" => json!({".codex/hooks.json": usual.to_string()}),
+        "copilot" => {
+            let hooks =
+                json!({"version": 1, "hooks": {"preToolUse": entries, "postToolUse": entries}});
+            json!({".github/hooks/guard.json": hooks.to_string()})
+        }
+        "gemini" => {
+            let hooks = json!({"hooks": {"BeforeTool": groups, "AfterTool": groups}});
+            json!({".gemini/settings.json": hooks.to_string()})
+        }
+        _ => json!({".claude/settings.json": usual.to_string()}),
+    };
     case.to_string()
 }
 
 pub(super) fn fifty_calls(bench: &Bench) -> Result<Vec<Row>> {
-    let names = MEASURED.map(|agent| agent.name);
+    let names = ["claude", "aru", "omp", "codex", "opencode", "copilot", "gemini"];
     let cases = names.map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
     let scene = Scene::new(bench, &cases.each_ref().map(|(name, text)| (&**name, &**text)))?;
     let input = scene.message("claude", &Call::of("ls"));
     let guard = Process { command: scene.shell(CLAUDE_GUARD), input, prints: "" };
     let [command] = medians(200, [guard.side()])?;
     let mut rows = Vec::new();
-    for (home, host) in names.into_iter().enumerate() {
-        let times = medians(ROUNDS, names.map(|dialect| run(&scene, dialect, host)))?;
-        for (dialect, time) in names.into_iter().zip(times).filter(|(name, _)| *name != host) {
-            // A module's own time is next to nothing; a command's is that of its shell.
-            let own = if dialect == "claude" { command * CALLS as f64 } else { 0.0 };
-            let work = format!("Real {host}, 50 calls, a guard from {dialect}");
-            rows.push(Row::new((&work, time - own), ("its own guard", times[home]), 1.05));
-        }
+    for host in names {
+        let dialect = if host == "claude" { "omp" } else { "claude" };
+        let [own, bridged] = medians(ROUNDS, [host, dialect].map(|one| run(&scene, one, host)))?;
+        // A module's own time is next to nothing; a command's is that of its shell.
+        let has_modules = ["aru", "omp", "opencode"].contains(&host);
+        let shells = if has_modules { command * 2.0 * CALLS as f64 } else { 0.0 };
+        let work = format!("Real {host}, 50 calls, a guard from {dialect}");
+        rows.push(Row::new((&work, bridged - shells), ("its own guard", own), 1.05));
     }
     Ok(rows)
 }
 
 /// The suite's own time for the case, from staging its files to the agent's exit.
 fn run<'a>(scene: &'a Scene<'_>, dialect: &str, host: &str) -> Side<'a> {
-    let args =
-        format!("conformance --cases cases --dialect {dialect} --subject {host} --format json");
+    let args = format!(
+        "conformance --cases cases --dialect {dialect} --subject {host} --bridged --format json"
+    );
     Box::new(move || {
         let (report, _) = scene.hookspan(&args, r#""status": "pass""#).output()?;
         let seconds = serde_json::from_str::<Value>(&report)?["cases"][0]["seconds"].as_f64();

@@ -5,6 +5,7 @@ mod commands;
 mod dialogue;
 mod events;
 mod growth;
+mod late;
 mod memory;
 mod race;
 mod scene;
@@ -19,17 +20,18 @@ use anyhow::{Context, Result, bail};
 pub(crate) use memory::report_peak;
 
 use self::table::Row;
-use crate::install::{self, BUN, MEASURED};
+use crate::install::{self, AGENTS, BUN};
 use crate::shell::{self, say};
 use crate::suite;
 
 type Measure = fn(&Bench) -> Result<Vec<Row>>;
 
-const GROUPS: [(&str, Measure); 7] = [
+const GROUPS: [(&str, Measure); 8] = [
     ("events", events::one_process_each),
     ("shims", shims::running),
     ("modules", events::warm_modules),
     ("agents", agents::fifty_calls),
+    ("late", late::calls),
     ("commands", commands::ordinary_project),
     ("growth", growth::tenfold),
     ("memory", memory::peaks),
@@ -51,7 +53,7 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
         bail!("cannot measure `{unknown}`; choose from {}", GROUPS.map(|(own, _)| own).join(", "));
     }
     let wanted = |group: &str| names.is_empty() || names.iter().any(|name| name == group);
-    let agents = if wanted("agents") { &MEASURED[..] } else { &[] };
+    let agents = if wanted("agents") { &AGENTS[..] } else { &[] };
     let bench = Bench {
         path: install::path_with(&[agents, &[&BUN]].concat())?,
         binary: match binary {

@@ -14,7 +14,8 @@ use super::race::Process;
 pub(super) const SETTINGS: &str = ".claude/settings.json";
 
 /// The same guard as a command, an omp module and an Aru plugin: it blocks `forbidden`.
-pub(super) const CLAUDE_GUARD: &str = "read -r call; case $call in *forbidden*) exit 2; esac";
+pub(super) const CLAUDE_GUARD: &str =
+    "read -r call; case $call in *forbidden*) echo no >&2; exit 2; esac";
 pub(super) const OMP_GUARD: (&str, &str) =
     (".omp/hooks/pre/guard.ts", include_str!("../../../fixtures/bench/guard.ts"));
 pub(super) const ARU_GUARD: (&str, &str) =
@@ -71,15 +72,21 @@ impl<'a> Scene<'a> {
         Ok(scene)
     }
 
+    pub(super) fn home(&self) -> PathBuf {
+        self.base.path().join("home")
+    }
+
     /// A line for `sh -c`, with the environment that Claude Code would give it. Workers take
     /// this process for their agent.
     pub(super) fn shell(&self, line: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", line]).current_dir(&self.project).env_clear();
-        command.env("PATH", &self.bench.path).env("HOME", self.base.path().join("home"));
+        command.env("PATH", &self.bench.path).env("HOME", self.home());
         command.env("HOOKSPAN_BIN", &self.bench.binary).env("XDG_RUNTIME_DIR", self.runtime.path());
         command.env("CLAUDE_PROJECT_DIR", &self.project);
-        command.env("CLAUDE_PID", std::process::id().to_string());
+        command.envs(
+            ["CLAUDE_PID", "HOOKSPAN_AGENT_PID"].map(|name| (name, std::process::id().to_string())),
+        );
         command
     }
 

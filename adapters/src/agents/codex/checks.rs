@@ -7,20 +7,15 @@ use hookspan_core::{
     adapter::{Checked, Checks, Claim, Home, Reading, Selection, Source},
 };
 
-use super::{
-    Codex, TABLE,
-    home::outcome,
-    rules,
-    source::{self, code},
-    tools,
-};
+use super::{Codex, TABLE, home::outcome, rules, source::code, tools};
 use crate::{
     command::{
         fields,
-        file::read_file,
+        file::read_alone,
         guards,
         program::{Finding, Use, serves_other_events, without_computed},
     },
+    own_files::is_own,
     syntax::{
         culprit::name_character,
         program::{Language, Program},
@@ -52,11 +47,7 @@ impl Checks for Codex {
     }
 
     fn file(&self, file: &str, places: &Places, _: &Selection) -> Checked {
-        let mut reading = Reading::default();
-        read_file(&TABLE, places, Scope::Project, file, &mut reading, |one| {
-            source::read_document(one, Scope::Project)
-        });
-        review(reading, places, false)
+        review(read_alone(&TABLE, file, Scope::Project, places), places, is_own(file))
     }
 }
 

@@ -54,6 +54,7 @@ pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
             let mut result = Message::new(Role::Tool, output);
             (result.call_id, result.is_error) =
                 (Some(text(&call["id"])), call["status"] == "error" || code > Some(0));
+            result.time = call["timestamp"].as_str().and_then(milliseconds).or(message.time);
             results.extend(response.is_object().then_some(result));
             message
                 .calls

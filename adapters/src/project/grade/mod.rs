@@ -14,7 +14,7 @@ use super::manifest::Manifest;
 use crate::{
     agents::adapter,
     loss::{
-        BRIDGE_IGNORED, DOES_NOT_LOAD, LOADED_BY_HOST, NOT_READABLE, SCOPES_IN_TURN,
+        BRIDGE_IGNORED, DOES_NOT_LOAD, LOADED_BY_HOST, NOT_DETACHED, NOT_READABLE, SCOPES_IN_TURN,
         SCOPES_OUT_OF_ORDER, TOOL_NOT_OFFERED,
     },
     syntax::text,
@@ -71,9 +71,9 @@ impl Row {
         self.losses.iter().map(|(loss, _)| loss.grade).max().unwrap_or(Grade::Exact)
     }
 
-    /// Whether this is a gate that got weaker without the user's consent.
+    /// Whether this is a gate that got weaker, or a hook that is not wholly detached, without the user's consent.
     pub fn is_finding(&self) -> bool {
-        self.gate && self.grade().weakens() && !self.accepted
+        !self.weakenings().is_empty() && !self.accepted
     }
 
     /// The handler's file, and its line if that is known.
@@ -98,7 +98,7 @@ impl Row {
     pub(crate) fn weakenings(&self) -> BTreeSet<String> {
         self.losses
             .iter()
-            .filter(|(loss, _)| self.gate && loss.grade.weakens())
+            .filter(|(loss, _)| self.gate && loss.grade.weakens() || **loss == NOT_DETACHED)
             .map(|(loss, _)| loss.code.into())
             .collect()
     }

@@ -7,8 +7,8 @@ use std::{
 
 use hookspan_core::{Fault, Places};
 
-use super::{Change, is_own};
-use crate::disk;
+use super::Change;
+use crate::{disk, own_files::is_own};
 
 /// Far above the index of a very large repository.
 const INDEX_LIMIT: u64 = 512 << 20;

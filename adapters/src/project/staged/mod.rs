@@ -4,17 +4,17 @@ mod confine;
 mod mask;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File, OpenOptions},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use hookspan_core::{Fault, Places, Scope, adapter::Files};
 
 use super::stored;
-use crate::{agents::ADAPTERS, module::shim};
+use crate::{agents::ADAPTERS, module::shim, own_files::is_own};
 
 /// One file that changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,10 +53,6 @@ impl Change {
     }
 }
 
-pub(crate) fn is_own(path: &str) -> bool {
-    path.trim_start_matches("~/").starts_with(".hookspan/")
-}
-
 /// Changes that have not reached the disk.
 #[derive(Debug)]
 pub(crate) struct Staged {
@@ -64,6 +60,8 @@ pub(crate) struct Staged {
     /// The folder that the scope may write in.
     root: PathBuf,
     files: Vec<(String, Option<String>)>,
+    /// The modes of the new files that are copies.
+    modes: BTreeMap<String, u32>,
 }
 
 impl Files for Staged {
@@ -90,7 +88,24 @@ impl Files for Staged {
 impl Staged {
     pub(crate) fn new(places: &Places, scope: Scope) -> Self {
         let root = if scope == Scope::User { &places.home } else { &places.project };
-        Self { places: places.clone(), root: root.clone(), files: Vec::new() }
+        Self {
+            places: places.clone(),
+            root: root.clone(),
+            files: Vec::new(),
+            modes: BTreeMap::new(),
+        }
+    }
+
+    /// If `path` is new, it will be as runnable and as private as `original`.
+    pub(crate) fn take_mode(&mut self, path: &str, original: &Path) {
+        if let Ok(found) = original.metadata() {
+            self.modes.insert(path.into(), found.permissions().mode() & 0o777 | 0o600);
+        }
+    }
+
+    fn mode(&self, change: &Change) -> u32 {
+        let usual = if change.is_secret() { 0o600 } else { 0o666 };
+        self.modes.get(&change.path).copied().unwrap_or(usual)
     }
 
     fn stage(&mut self, path: &str, text: Option<String>) {
@@ -178,8 +193,7 @@ impl Staged {
         let steps = || changes.iter().zip(&destinations);
         let mut done = 0;
         let written = steps().try_for_each(|(change, to)| {
-            prepare(to, change.after.as_deref(), change.is_secret())
-                .map_err(|error| (change, error))
+            prepare(to, change.after.as_deref(), self.mode(change)).map_err(|error| (change, error))
         });
         let written = written.and_then(|()| {
             steps().try_for_each(|(change, to)| {
@@ -190,7 +204,7 @@ impl Staged {
         });
         if written.is_err() {
             for (change, to) in steps().take(done) {
-                let _ = prepare(to, change.before.as_deref(), change.is_secret())
+                let _ = prepare(to, change.before.as_deref(), self.mode(change))
                     .and_then(|()| place(to, change.before.is_some()));
             }
             destinations.iter().for_each(|to| drop(fs::remove_file(draft(to))));
@@ -222,12 +236,12 @@ fn draft(file: &Path) -> PathBuf {
     ))
 }
 
-fn prepare(file: &Path, text: Option<&str>, secret: bool) -> io::Result<()> {
+fn prepare(file: &Path, text: Option<&str>, mode: u32) -> io::Result<()> {
     let Some(text) = text else { return Ok(()) };
     let (draft, replaced) = (draft(file), file.metadata().ok());
     fs::create_dir_all(file.parent().unwrap_or(file))?;
     let _ = fs::remove_file(&draft);
-    let mode = if secret || replaced.is_some() { 0o600 } else { 0o666 };
+    let mode = if replaced.is_some() { 0o600 } else { mode };
     let mut open = OpenOptions::new().write(true).create_new(true).mode(mode).open(draft)?;
     open.write_all(text.as_bytes())?;
     if let Some(replaced) = replaced {

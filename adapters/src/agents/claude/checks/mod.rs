@@ -19,7 +19,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Diagnostic, Origin, Places, Plugin, Position, Rule, Scope,
+    Diagnostic, Origin, Places, Plugin, Position, Rule, Scope, System,
     adapter::{Checked, Checks, Claim, Looked, Reading, Selection, Source},
 };
 
@@ -37,6 +37,7 @@ use crate::{
         program::{Finding, Use},
         table::Row,
     },
+    own_files::list_path,
     syntax::{
         culprit::name_character,
         document::{self, Document, Node},
@@ -162,8 +163,15 @@ impl Checks for Claude {
     }
 
     fn file(&self, file: &str, places: &Places, _: &Selection) -> Checked {
-        let mut review = Review::new(places, RunSettings::default());
         let (path, mut reading) = (places.resolve(file), Reading::default());
+        if let Some(&scope) = Scope::ALL.iter().find(|&&one| list_path(System::Claude, one) == file)
+        {
+            let mut review = Review::new(places, RunSettings::load(places));
+            let project = Some(places.project.clone());
+            review.read(file, &Site { scope, project, whole: true, ..Site::alone() });
+            return review.finish(self.read_copy(file, scope, places));
+        }
+        let mut review = Review::new(places, RunSettings::default());
         let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();
         if suffix == "md" {
             let skill = frontmatter::skill_folder(file, places);

@@ -107,10 +107,10 @@ impl OpenEvent<'_> {
         self.transcribed.get_or_init(|| {
             let mut session = self.event.session.clone();
             session.subagent = None;
-            let prompts = transcript::extend(self.context, &session)?;
+            let prompts = transcript::extend(self.context, self.event, &session)?;
             if let Payload::Subagent { subagent, .. } = &self.event.payload {
                 session.subagent = Some(subagent.clone());
-                transcript::extend(self.context, &session)?;
+                transcript::extend(self.context, self.event, &session)?;
             }
             Ok(prompts)
         })

@@ -40,7 +40,7 @@ pub(crate) fn build(open: &OpenEvent<'_>, prompt_id: &str) -> Value {
     let subagent = payload::subagent(event);
     let mut fields: Fields = present_fields(json!({
         "session_id": session.id,
-        "transcript_path": text(&transcript::path(context, &session.id, None)),
+        "transcript_path": text(&transcript::path(context, event, None)),
         "cwd": text(&session.cwd),
         "prompt_id": has_prompt.then_some(prompt_id),
         "permission_mode": has_mode.then_some(permission_mode(session)),
@@ -164,7 +164,7 @@ fn own_fields(event: &Event, context: &dyn Context) -> Value {
         Payload::Subagent { subagent, continued, last_message, .. }
             if event.kind == EventKind::SubagentStop =>
         {
-            let path = transcript::path(context, &event.session.id, Some(&subagent.id));
+            let path = transcript::path(context, event, Some(&subagent.id));
             json!({
                 "stop_hook_active": continued,
                 "agent_transcript_path": text(&path),

@@ -25,7 +25,7 @@ use super::{
     home::{gaps, obstacles},
 };
 use crate::{
-    command::{entries, write},
+    command::{entries, file::read_alone, write},
     disk,
 };
 
@@ -50,6 +50,14 @@ impl Source for Claude {
         let mut code = code::read(hook, places);
         gaps::drop_namesakes(&mut code.words);
         code.is_whole.then_some(code.words)
+    }
+
+    fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault> {
+        write::apart(&TABLE, hooks, scope, run_settings::of_scope(scope, places))
+    }
+
+    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
+        read_alone(&TABLE, file, scope, places)
     }
 
     fn checks(&self) -> Option<&'static dyn Checks> {

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hookspan_core::{Places, Plugin, Scope};
+use hookspan_core::{Fields, Places, Plugin, Scope, System};
 use serde_json::Value;
 
-use super::settings::{self, Layer};
-use crate::syntax::document::{self, Node};
+use super::settings::{self, Layer, Place};
+use crate::{
+    own_files::list_path,
+    syntax::document::{self, Node},
+};
 
 const KEYS: [&str; 7] = [
     "env",
@@ -46,7 +49,13 @@ impl RunSettings {
             run_settings.trouble = Some(format!("{} cannot be read: {error}", folder.display()));
             Vec::new()
         });
-        for place in files {
+        // A detached copy holds its own, since the agent's files may be gone.
+        let copy =
+            |&scope| Place { scope, file: list_path(System::Claude, scope), is_managed: false };
+        let (managed, own): (Vec<_>, Vec<_>) = files.into_iter().partition(|one| one.is_managed);
+        let mut files: Vec<_> = own.into_iter().chain(Scope::ALL.iter().map(copy)).collect();
+        files.sort_by_key(|place| place.scope);
+        for place in files.into_iter().chain(managed) {
             let text = document::try_text(&places.resolve(&place.file)).unwrap_or_else(|why| {
                 run_settings.trouble = Some(why);
                 None
@@ -88,6 +97,13 @@ impl RunSettings {
         let ids = [plugin.name.clone(), format!("{}@inline", plugin.name)];
         ids.iter().filter_map(|id| self.options.get(id)).flat_map(Clone::clone).collect()
     }
+}
+
+/// Those of a scope's settings that bear on running a handler, as they are written.
+pub(super) fn of_scope(scope: Scope, places: &Places) -> Fields {
+    let document = document::load(&places.resolve(&settings::file_at(scope, places)));
+    let setting = |key: &&str| Some(((*key).into(), document.as_ref()?.root.get(key)?.to_value()));
+    KEYS.iter().filter_map(setting).collect()
 }
 
 /// The variable in which a plugin's hooks get an option.

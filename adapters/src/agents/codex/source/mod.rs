@@ -9,7 +9,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Fault, Hook, Origin, Places, Scope, System,
+    Fault, Fields, Hook, Origin, Places, Scope, System,
     adapter::{Checks, Damage, Files, Problem, Reading, Selection, Source, Unmoved},
 };
 
@@ -17,7 +17,7 @@ use super::{Codex, TABLE, rules};
 use crate::{
     command::{
         entries::{self, Entries},
-        file::read_file,
+        file::{read_alone, read_file},
         words, write,
     },
     disk,
@@ -97,6 +97,14 @@ impl Source for Codex {
 
     fn remove(&self, copies: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
         write::remove(&TABLE, copies, files)
+    }
+
+    fn write_copy(&self, hooks: &[Hook], scope: Scope, _: &Places) -> Result<String, Fault> {
+        write::apart(&TABLE, hooks, scope, Fields::new())
+    }
+
+    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
+        read_alone(&TABLE, file, scope, places)
     }
 
     fn checks(&self) -> Option<&'static dyn Checks> {

@@ -19,7 +19,7 @@ use super::{
     home::events::EVENTS,
     source::{self, rules, scan},
 };
-use crate::{module::shim::is_shim, syntax::culprit::name_encoding};
+use crate::{module::shim::is_shim, own_files::is_own, syntax::culprit::name_encoding};
 
 static READING: &[&Rule] = &[
     &rules::BAD_CONFIG,
@@ -75,7 +75,7 @@ impl Checks for OmpSource {
         if !crate::syntax::text::text_of(&places.resolve(file)).is_some_and(|text| is_shim(&text)) {
             check_modules(&[file], places, &mut checked);
         }
-        checked.diagnostics.retain(|found| found.rule != &rules::MISSING_IMPORT);
+        checked.diagnostics.retain(|found| is_own(file) || found.rule != &rules::MISSING_IMPORT);
         checked
     }
 }

@@ -1,11 +1,8 @@
-//! The conversation as Claude Code stores it: one JSON record on each line.
+//! One message as Claude Code records it in its transcript.
 
 use std::{
-    collections::{BTreeMap, HashMap},
-    fs::File,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    collections::HashMap,
+    path::Path,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -13,71 +10,51 @@ use hookspan_core::{
     Action, Message, Role, Session, System, ToolCall, ToolResult,
     adapter::{Context, Tools, Workplace},
 };
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::environment::{self, VERSION};
 use crate::{
-    agents::claude::{Claude, tools::results},
-    command::payload::{file_name, permission_mode, present_fields, uuid},
+    agents::claude::{
+        Claude,
+        home::environment::{self, VERSION},
+        tools::results,
+    },
+    command::payload::{permission_mode, present_fields, uuid},
     disk,
 };
 
 /// The start of the year 10000, in milliseconds.
 const LAST_TIME: u64 = 253_402_300_800_000;
 
-static WRITTEN: Mutex<BTreeMap<PathBuf, Arc<Mutex<Progress>>>> = Mutex::new(BTreeMap::new());
-
 /// What one transcript holds so far.
-#[derive(Default)]
-struct Progress {
-    messages: usize,
-    prompts: u64,
-    bytes: u64,
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub(super) messages: usize,
+    pub(super) prompts: u64,
+    pub(super) bytes: u64,
     /// The calls that have no result yet, each with the number of its message.
     open_calls: HashMap<String, (ToolCall, usize)>,
 }
 
-/// Where the transcript of a session, or of one of its subagents, is kept for hooks.
-pub(crate) fn path(context: &dyn Context, session: &str, subagent: Option<&str>) -> PathBuf {
-    let Ok(scratch) = context.scratch() else { return "/dev/null".into() };
-    match subagent {
-        None => scratch.join(format!("{}.jsonl", file_name(session))),
-        Some(id) => scratch.join(format!("agent-{}.jsonl", file_name(id))),
-    }
-}
-
-/// Brings the transcript of `session` up to date, asking the host only for what is new.
-/// Gives the number of prompts in it.
-pub(crate) fn extend(context: &dyn Context, session: &Session) -> io::Result<u64> {
-    context.scratch()?;
-    let path = path(context, &session.id, session.subagent.as_ref().map(|one| one.id.as_str()));
-    let progress = {
-        let mut all = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !all.contains_key(&path) {
-            all.retain(|other, _| other.parent().is_some_and(Path::exists));
+impl Progress {
+    /// The lines for the next `messages`, which it counts as written.
+    pub(super) fn add(
+        &mut self,
+        messages: &[Message],
+        session: &Session,
+        context: &dyn Context,
+    ) -> String {
+        let branch = (!messages.is_empty()).then(|| git_branch(&session.cwd));
+        let mut lines = String::new();
+        for message in messages {
+            let mut record = record(message, self, session, context);
+            record["gitBranch"] = json!(branch);
+            lines.extend([record.to_string().as_str(), "\n"]);
+            self.messages += 1;
         }
-        Arc::clone(all.entry(path.clone()).or_default())
-    };
-    // Events of one session may run on several threads at once.
-    let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut file = File::options().create(true).append(true).open(&path)?;
-    // It was cleaned away, or the last write broke off.
-    if file.metadata()?.len() != progress.bytes {
-        file.set_len(0)?;
-        *progress = Progress::default();
+        self.bytes += lines.len() as u64;
+        lines
     }
-
-    let messages = context.services().history(session, progress.messages);
-    let branch = (!messages.is_empty()).then(|| git_branch(&session.cwd));
-    let mut lines = String::new();
-    for message in &messages {
-        let mut record = record(message, &mut progress, session, context);
-        record["gitBranch"] = json!(branch);
-        lines.extend([record.to_string().as_str(), "\n"]);
-        progress.messages += 1;
-    }
-    progress.bytes += lines.len() as u64;
-    file.write_all(lines.as_bytes()).map(|()| progress.prompts)
 }
 
 /// Without a branch, Claude Code writes `HEAD`.

@@ -1,0 +1,92 @@
+//! Finds what a detached hook may need and the copy does not have.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Hook, Scope, absolute, adapter::Scan};
+
+use super::{
+    mentions::{self, in_name, in_path},
+    take::{Taken, is_code},
+};
+use crate::{disk, syntax::program::Language};
+
+/// How scripts spell the way up from a folder of hooks to the project.
+const CLIMBS: [&str; 3] = ["../..", ".parent.parent.parent", ".parents["];
+
+/// A phrase for each thing that `hook` would miss once the agent's folder is gone.
+pub(super) fn find(taken: &Taken<'_>, hook: &Hook, scan: &Scan) -> BTreeSet<String> {
+    let line = taken.pointed_hook(hook).handler.summary();
+    let files = reached(taken, &[&line, &scan.imports.join(" ")].map(String::as_str).join(" "));
+    let named = files.iter().map(|(file, text)| (taken.places.portable(file), text));
+    let texts: Vec<_> = [("the hook".to_owned(), &line)].into_iter().chain(named).collect();
+    let mut missing = BTreeSet::new();
+    let system = hook.system.name().to_uppercase();
+    for (who, text) in &texts {
+        let mentions = mentions::find(text, taken.folders, taken.places).into_iter();
+        let paths = mentions.filter(|one| !one.in_comment).map(|one| one.written.to_owned());
+        let variables = ["CONFIG_DIR", "HOME"].map(|end| format!("{system}_{end}"));
+        let all = paths.chain(variables.into_iter().filter(|name| text.contains(name)));
+        missing.extend(all.map(|what| format!("{who} names `{what}`, which is not copied")));
+    }
+    let is_moved = |file: &&PathBuf| taken.copy_of(file).is_some();
+    for (file, text) in files.iter().filter(|(file, _)| is_moved(file)) {
+        if taken.scope == Scope::Local && CLIMBS.iter().any(|climb| text.contains(climb)) {
+            let file = taken.places.portable(file);
+            missing
+                .insert(format!("{file} climbs out of its folder, and its copy lies one deeper"));
+        }
+    }
+    let words: BTreeSet<_> = texts.iter().flat_map(|(_, text)| words(text)).collect();
+    for (path, why) in &taken.left {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let imports = |file: &PathBuf| {
+            Language::of_suffix(&file.to_string_lossy()) == Some(Language::JavaScript)
+                && path.parent().is_some_and(|folder| file.starts_with(folder))
+        };
+        if words.contains(&*name) || name == "node_modules" && files.keys().any(imports) {
+            missing.insert(format!("{} is not copied: {why}", taken.places.portable(path)));
+        }
+    }
+    missing
+}
+
+/// The names in code, with and without their suffixes.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let code = text.lines().filter(|line| !mentions::is_comment(line));
+    let names = code.flat_map(|line| line.split(|c| !in_name(c)));
+    names.flat_map(|name| name.split('.').chain([name]))
+}
+
+/// The scripts that `start` names, directly or not, each with the text that will run: those that
+/// are taken, and those of the project that stay where they are.
+fn reached(taken: &Taken<'_>, start: &str) -> BTreeMap<PathBuf, String> {
+    let (mut files, mut texts) = (BTreeMap::new(), vec![start.to_owned()]);
+    while let Some(text) = texts.pop() {
+        let names: BTreeSet<_> = words(&text).collect();
+        let is_named = |file: &Path| {
+            let is_entry =
+                ["__init__.py", "index.ts", "index.js"].iter().any(|it| file.ends_with(it));
+            let package = file.parent().and_then(Path::file_name).filter(|_| is_entry);
+            let known_as = [file.file_name(), file.file_stem(), package].into_iter().flatten();
+            known_as.filter_map(|name| name.to_str()).any(|name| names.contains(name))
+        };
+        let copied = taken.texts.iter().filter(|(file, _)| is_named(file) && is_code(file));
+        let copied = copied.map(|(file, text)| (file.clone(), taken.pointed_file(file, text)));
+        let paths = text.split(|c| !in_path(c)).filter(|word| word.contains(['/', '.']));
+        let paths = paths.flat_map(|word| [Some(word), word.split_once('/').map(|(_, rest)| rest)]);
+        let paths = paths.flatten().map(|word| absolute(word, taken.top(), &taken.places.home));
+        let stays = |file: &PathBuf| {
+            file.starts_with(taken.top()) && !taken.texts.contains_key(file) && is_code(file)
+        };
+        let staying = paths.filter(stays).map(|file| (file.clone(), disk::glance(&file)));
+        for (file, text) in copied.chain(staying) {
+            if files.insert(file, text.clone()).is_none() {
+                texts.push(text);
+            }
+        }
+    }
+    files
+}

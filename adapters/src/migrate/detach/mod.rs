@@ -1,0 +1,308 @@
+//! Writes the detached copy, keeps the user's edits to it, and removes it once nothing needs it.
+
+mod mentions;
+mod missing;
+mod take;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hookspan_core::{
+    Fault, Hook, Origin, Places, Scope, System,
+    adapter::{Files, Looked, Scan},
+};
+
+use self::take::Taken;
+use super::Plan;
+use crate::{
+    agents::adapter,
+    loss::NOT_DETACHED,
+    own_files::{FOLDER, list_path},
+    project::{
+        detached::{self, Digests, Part, Record, fingerprint},
+        grade::Row,
+        manifest,
+        model::require_imports,
+        stored,
+    },
+    syntax::text::digest,
+};
+
+/// A hook of the copy.
+pub(super) struct Copied {
+    /// As it runs.
+    pub(super) hook: Hook,
+    /// What it may need and the copy does not have.
+    pub(super) missing: BTreeSet<String>,
+}
+
+impl Copied {
+    /// Makes a row of the hook at home that of the copy. The original was graded, since the copy is not yet on the disk.
+    pub(super) fn stand_in(&self, row: &mut Row) {
+        if self.hook.origin.line.is_none() && self.hook.module().is_none() {
+            row.line = None;
+        }
+        row.hook = self.hook.clone();
+        row.losses.extend(self.missing.iter().map(|what| (&NOT_DETACHED, what.clone())));
+    }
+}
+
+/// Why a hook cannot be listed in the copy, if it cannot.
+pub(super) fn why_not(hook: &Hook, places: &Places) -> Option<String> {
+    let Origin { file, plugin, .. } = &hook.origin;
+    let is_loose = match plugin {
+        Some(plugin) => !places.resolve(file).starts_with(places.resolve(&plugin.root)),
+        None => file.ends_with(".md"),
+    };
+    is_loose.then(|| format!("the hook stands in {file}, which is not copied"))
+}
+
+/// One `--detach`.
+pub(super) struct Detaching<'a> {
+    pub(super) places: &'a Places,
+    pub(super) scope: Scope,
+    /// Every hook that is being detached, of all systems.
+    pub(super) all: &'a [&'a Hook],
+    pub(super) looked: &'a [Looked],
+}
+
+impl Detaching<'_> {
+    /// The agents' folders that are being left: the systems' own, and any that holds one of the hooks.
+    fn folders(&self) -> Vec<&'static str> {
+        let marks = |&system: &System| {
+            let marks = adapter(system).source.checks().map_or(&[][..], |checks| checks.marks());
+            marks.iter().filter(move |mark| {
+                let holds = |hook: &Hook| hook.origin.file.split('/').any(|part| part == **mark);
+                let is_folder = mark.starts_with('.') && !mark.ends_with("-plugin");
+                is_folder && self.all.iter().any(|hook| hook.system == system || holds(hook))
+            })
+        };
+        System::SOURCES.iter().flat_map(marks).copied().collect()
+    }
+
+    /// Stages the copy of one system's `hooks`, and gives what becomes of each.
+    pub(super) fn copy(
+        &self,
+        system: System,
+        hooks: &[(Hook, Scan)],
+        record: &mut Record,
+        plan: &mut Plan,
+    ) -> Result<Vec<Copied>, Fault> {
+        let Self { places, scope, .. } = *self;
+        let settings = self.looked.iter().map(|looked| places.resolve(&looked.path)).collect();
+        let folders = self.folders();
+        let mut taken = Taken::new(places, scope, &folders, &settings);
+        for (hook, scan) in hooks {
+            require_imports(scan)?;
+            taken.add(hook, scan);
+        }
+        let list = list_path(system, scope);
+        let copied = |(hook, scan): &(Hook, Scan)| {
+            let mut copy = taken.pointed_hook(hook);
+            if copy.origin.plugin.is_none() {
+                let file = copy.module().map_or(&list, |module| &module.path);
+                copy.origin = Origin::new(scope, file);
+            }
+            Copied { hook: copy, missing: missing::find(&taken, hook, scan) }
+        };
+        let copies: Vec<_> = hooks.iter().map(copied).collect();
+
+        let mut part = Part::default();
+        let at_home = hooks.iter().map(|(hook, _)| hook).chain(self.all.iter().copied());
+        part.originals = at_home.filter(|hook| hook.system == system).map(fingerprint).collect();
+        part.plugins = copies.iter().filter_map(|one| one.hook.origin.plugin.clone()).collect();
+        part.plugins.dedup();
+        let roots = taken.roots.iter().map(|(home, copy)| (copy.clone(), places.portable(home)));
+        // A path of this machine has no place in a file that a team commits.
+        part.roots = roots.filter(|(_, home)| !home.starts_with('/')).collect();
+        let earlier = record.systems.remove(&system).unwrap_or_default();
+        self.name_dropped(system, &earlier, &part, plan)?;
+
+        let listed = copies.iter().map(|one| one.hook.clone());
+        let listed: Vec<_> = listed.filter(|hook| hook.origin.plugin.is_none()).collect();
+        let text = match adapter(system).home.worker() {
+            Some(_) => detached::list_modules(&listed),
+            None => adapter(system).source.write_copy(&listed, scope, places)?,
+        };
+        let first = hooks.iter().map(|(hook, _)| hook).find(|hook| hook.module().is_none());
+        first.inspect(|hook| plan.staged.take_mode(&list, &places.resolve(&hook.origin.file)));
+        let mut texts = BTreeMap::from([(list, (text, None))]);
+        let mut changed = Vec::new();
+        for (home, text) in &taken.texts {
+            let Some(copy) = taken.copy_of(home) else { continue };
+            let pointed = taken.pointed_file(home, text);
+            changed.extend((pointed != *text).then(|| copy.clone()));
+            plan.staged.take_mode(&copy, home);
+            let other = texts.insert(copy.clone(), (pointed.clone(), Some(digest(text))));
+            if other.is_some_and(|(other, _)| other != pointed) || is_reserved(&copy) {
+                return Err(in_the_way(&places.portable(home), &copy));
+            }
+        }
+        for (copy, (text, home)) in texts {
+            part.files.insert(copy.clone(), Digests { copy: digest(&text), home });
+            merge(&copy, text, &earlier, &part, plan)?;
+        }
+        // What has no original any more exists nowhere else, and stays.
+        for copy in earlier.files.keys().filter(|copy| !part.files.contains_key(*copy)) {
+            if is_spare(copy, &earlier, places) {
+                remove(copy, record, plan);
+            }
+        }
+        plan.notes.push(format!(
+            "{}'s hooks are now listed in {}. Edit that and the copies beside it, and commit them.",
+            system.title(),
+            list_path(system, scope)
+        ));
+        if !changed.is_empty() {
+            let files = changed.join(", ");
+            plan.notes
+                .push(format!("Paths into the agent's folder now lead to the copy in {files}."));
+        }
+        record.systems.insert(system, part);
+        Ok(copies)
+    }
+
+    /// Warns of the hooks that the copy loses. To lose all of them is to have left the agent already.
+    fn name_dropped(
+        &self,
+        system: System,
+        earlier: &Part,
+        new: &Part,
+        plan: &mut Plan,
+    ) -> Result<(), Fault> {
+        let hooks = earlier.read(system, self.scope, self.places).unwrap_or_default().hooks;
+        let is_dropped = |hook: &&Hook| {
+            let original = fingerprint(&earlier.home_hook(hook));
+            earlier.originals.contains(&original) && !new.originals.contains(&original)
+        };
+        let dropped: Vec<_> = hooks.iter().filter(is_dropped).collect();
+        if !dropped.is_empty() && earlier.originals.is_disjoint(&new.originals) {
+            let cause = format!("{} has none of these hooks any more", system.title());
+            let way_out =
+                "Make the change in this file. To start again from the agent's hooks, remove it.";
+            return Err(Fault::new(list_path(system, self.scope), cause, way_out));
+        }
+        plan.warnings.extend(dropped.iter().map(|hook| {
+            format!("`{}` is no longer in the source, so it leaves the copy.", hook.handler.name())
+        }));
+        Ok(())
+    }
+}
+
+/// Whether a bridge may come to need this path for a file of its own.
+fn is_reserved(copy: &str) -> bool {
+    let first = copy.trim_start_matches("~/").split('/').nth(1).unwrap_or_default();
+    let stem = first.split('.').next().unwrap_or_default();
+    stem == "detached" || stem.parse::<System>().is_ok()
+}
+
+fn in_the_way(home: &str, copy: &str) -> Fault {
+    let cause = format!("its copy would be {copy}, and another file needs that name");
+    Fault::new(home, cause, "Rename one of them, then detach again.")
+}
+
+/// Writes a file of the copy, unless only the user has changed it since the last time.
+fn merge(
+    copy: &str,
+    text: String,
+    earlier: &Part,
+    new: &Part,
+    plan: &mut Plan,
+) -> Result<(), Fault> {
+    let present = plan.staged.read(copy)?.filter(|present| *present != text);
+    match (present, earlier.files.get(copy)) {
+        (None, _) => plan.staged.write(copy, text),
+        (Some(present), Some(last)) if digest(&present) == last.copy => {
+            plan.staged.write(copy, text)
+        }
+        (Some(_), Some(last)) if digest(&text) == last.copy => {}
+        (Some(_), Some(_)) => {
+            let cause = "both this copy and its original have changed since the last `--detach`";
+            let way_out = "Make them the same, or remove the one that you do not want.";
+            return Err(Fault::new(copy, cause, way_out));
+        }
+        (Some(_), None) => {
+            return Err(in_the_way(&new.home_path(copy).unwrap_or(copy.into()), copy));
+        }
+    }
+    Ok(())
+}
+
+/// Whether nothing is lost with a file of the copy: it is not edited, and its original is there.
+fn is_spare(copy: &str, part: &Part, places: &Places) -> bool {
+    let Some(Digests { copy: written, home }) = part.files.get(copy) else { return false };
+    let is_unedited =
+        stored::read(places, copy).is_ok_and(|it| it.is_none_or(|it| digest(&it) == *written));
+    is_unedited
+        && (home.is_none()
+            || part.home_path(copy).is_some_and(|home| places.resolve(&home).exists()))
+}
+
+/// Removes a file, unless another system's part of `record` has it too.
+fn remove(copy: &str, record: &Record, plan: &mut Plan) {
+    if record.systems.values().all(|part| !part.files.contains_key(copy)) {
+        plan.staged.remove(copy);
+        let folders = copy.match_indices('/').map(|(end, _)| &copy[..end]);
+        plan.spent_folders.extend(folders.filter(|up| !up.ends_with(FOLDER)).map(String::from));
+    }
+}
+
+/// Removes each part of the copy that loses its last bridge in this plan, if nothing is lost with it.
+pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<(), Fault> {
+    let before = manifest::followed(scope, |file| stored::read(places, file));
+    let after = manifest::followed(scope, |file| plan.staged.read(file));
+    // A record that cannot be read is left with all that it names.
+    let Ok(mut record) = Record::load(places, scope) else { return Ok(()) };
+    for &system in before.difference(&after) {
+        let Some(part) = record.systems.remove(&system) else { continue };
+        // Hooks that were brought home go with the same undo.
+        let is_at_home =
+            |hook: &&Hook| plan.staged.read(&hook.origin.file).is_ok_and(|it| it.is_some());
+        let at_home = detached::at_home(system, scope, places);
+        let at_home: BTreeSet<_> = at_home.iter().filter(is_at_home).map(fingerprint).collect();
+        let hooks = part.read(system, scope, places).unwrap_or_default().hooks;
+        let mut entries =
+            hooks.iter().filter(|it| it.module().is_none() && it.origin.plugin.is_none());
+        let goes = |file: &String| plan.staged.read(file).is_ok_and(|text| text.is_none());
+        if entries.all(|hook| at_home.contains(&fingerprint(&part.home_hook(hook))))
+            && part.files.keys().all(|copy| is_spare(copy, &part, places))
+            && !part.files.keys().filter_map(|copy| part.home_path(copy)).any(|home| goes(&home))
+        {
+            part.files.keys().for_each(|copy| remove(copy, &record, plan));
+            record.save(scope, &mut plan.staged);
+        } else {
+            plan.warnings.push(format!(
+                "{} and the copies beside it stay, since they hold what {} does not have. No bridge runs them now.",
+                list_path(system, scope),
+                system.title()
+            ));
+            record.systems.insert(system, part);
+        }
+    }
+    Ok(())
+}
+
+/// The copy's hooks as they would be at home, and its files by their paths there.
+pub(super) fn homeward(
+    part: &Part,
+    hooks: &[(Hook, Scan)],
+    places: &Places,
+) -> Result<(Vec<Hook>, BTreeMap<String, (String, String)>), Fault> {
+    let of_modules = hooks.iter().flat_map(|(hook, scan)| {
+        hook.module().map(|module| &module.path).into_iter().chain(&scan.imports)
+    });
+    let mut files = BTreeMap::new();
+    for copy in part.files.keys().chain(of_modules).filter(|copy| !take::is_outside(copy)) {
+        if let (Some(home), Some(text)) = (part.home_path(copy), stored::read(places, copy)?) {
+            files.insert(home, (copy.clone(), part.home_text(&text)));
+        }
+    }
+    let at_home = |(hook, _): &(Hook, Scan)| {
+        let mut hook = part.home_hook(hook);
+        // An agent takes a plugin's hooks for present if their file is.
+        if let Some(plugin) = &hook.origin.plugin {
+            hook.origin.file = part.home_path(&hook.origin.file).unwrap_or(plugin.name.clone());
+        }
+        hook
+    };
+    Ok((hooks.iter().map(at_home).collect(), files))
+}

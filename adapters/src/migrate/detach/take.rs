@@ -1,0 +1,340 @@
+//! Chooses the files that go into the copy, and points paths at them.
+//!
+//! `.hookspan/` takes the place of the agent's folder, at the same depth, so that a script which
+//! climbs to a neighbour or to the project's root still arrives there.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Handler, Hook, Places, Scope, adapter::Scan};
+
+use super::mentions::{self, Mention, in_path};
+use crate::{disk, module::shim, own_files::FOLDER, syntax::program::Language};
+
+const MOST_FILES: usize = 2_000;
+const MOST_BYTES: u64 = 4 << 20;
+/// What an installer or a run makes, and what belongs to git.
+const MADE: [&str; 5] = ["node_modules", ".venv", "venv", "__pycache__", ".git"];
+/// The folder of the copy for plugins and modules from outside the scope.
+const OUTSIDE: &str = "outside";
+const PACKAGE_MARKS: [&str; 2] = ["package.json", "pyproject.toml"];
+
+/// The files that one system's hooks take along. Paths are absolute, and those at home.
+pub(super) struct Taken<'a> {
+    pub(super) places: &'a Places,
+    pub(super) scope: Scope,
+    /// The names of the folders that are being left.
+    pub(super) folders: &'a [&'a str],
+    /// What the agents read by themselves. It is never taken, nor is a folder that holds it.
+    settings: &'a BTreeSet<PathBuf>,
+    /// Each folder or single file that is taken, and the portable path of its copy.
+    pub(super) roots: BTreeMap<PathBuf, String>,
+    /// Plugins, whose paths lead from their own folder and stay as they are.
+    plugins: Vec<PathBuf>,
+    pub(super) texts: BTreeMap<PathBuf, String>,
+    /// What is in a taken folder and is not taken, each with the reason.
+    pub(super) left: BTreeMap<PathBuf, String>,
+}
+
+pub(super) fn is_code(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    let has_suffix = [".rb", ".pl", ".jq", ".tsx"].iter().any(|suffix| name.ends_with(suffix));
+    let starts_well = || disk::head(path, 2).is_ok_and(|start| start == b"#!");
+    path.is_file() && (has_suffix || Language::of_suffix(&name).is_some() || starts_well())
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+impl<'a> Taken<'a> {
+    pub(super) fn new(
+        places: &'a Places,
+        scope: Scope,
+        folders: &'a [&'a str],
+        settings: &'a BTreeSet<PathBuf>,
+    ) -> Self {
+        let (roots, plugins, texts, left) = Default::default();
+        Self { places, scope, folders, settings, roots, plugins, texts, left }
+    }
+
+    /// The project, or for the user's hooks the home folder.
+    pub(super) fn top(&self) -> &'a Path {
+        if self.scope == Scope::User { &self.places.home } else { &self.places.project }
+    }
+
+    /// What stands for an agent's folder in the copy. Git ignores the local one.
+    fn stand_in(&self) -> String {
+        FOLDER.to_owned() + if self.scope == Scope::Local { "/files.local" } else { "" }
+    }
+
+    fn portable_copy(&self, rest: &Path) -> String {
+        let start = if self.scope == Scope::User { "~/" } else { "" };
+        format!("{start}{}/{}", self.stand_in(), rest.display())
+    }
+
+    /// The rest of a path that is inside one of the folders that are being left.
+    fn inside<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        let rest = |folder: &&str| path.strip_prefix(self.top().join(folder)).ok();
+        self.folders.iter().find_map(rest).filter(|rest| rest.parent().is_some())
+    }
+
+    /// The portable path of the copy of something that is taken.
+    pub(super) fn copy_of(&self, path: &Path) -> Option<String> {
+        let (root, copy) = self.roots.iter().find(|(root, _)| path.starts_with(root))?;
+        let rest = path.strip_prefix(root).ok()?.iter().map(|part| format!("/{}", part.display()));
+        let is_left = path.ancestors().any(|up| self.left.contains_key(up));
+        (!is_left || self.texts.contains_key(path)).then(|| copy.clone() + &rest.collect::<String>())
+    }
+
+    /// Takes what a hook runs.
+    pub(super) fn add(&mut self, hook: &Hook, scan: &Scan) {
+        if let Some(plugin) = &hook.origin.plugin {
+            let root = self.places.resolve(&plugin.root);
+            if !root.starts_with(self.top()) {
+                self.name_outside(&root, plugin.name.split('@').next().unwrap_or_default());
+            }
+            self.plugins.push(root.clone());
+            self.folder(&root);
+        } else if let Some(module) = hook.module().filter(|module| !module.by_name) {
+            let files = [&module.path].into_iter().chain(&scan.imports);
+            self.module(&files.map(|file| self.places.resolve(file)).collect::<Vec<_>>());
+        } else if let Handler::Command { .. } = hook.handler {
+            let line = hook.handler.summary();
+            for Mention { path, .. } in mentions::find(&line, self.folders, self.places) {
+                self.named(&path, true);
+                if is_code(&path) {
+                    self.entry(&path);
+                }
+            }
+        }
+    }
+
+    /// `files` are a module and its imports.
+    fn module(&mut self, files: &[PathBuf]) {
+        let outside: Vec<_> = files.iter().filter(|file| !file.starts_with(self.top())).collect();
+        if let Some(first) = outside.first() {
+            let mut above =
+                first.ancestors().skip(1).filter(|up| !self.places.home.starts_with(up));
+            let package = above.find(|up| is_package(up));
+            let holds_all = |up: &&Path| outside.iter().all(|file| file.starts_with(up));
+            let start = package.or(first.parent()).unwrap_or(first);
+            let root = start.ancestors().find(holds_all).unwrap_or(start);
+            self.name_outside(root, if root == self.places.home { "home" } else { name(root) });
+            package.into_iter().for_each(|package| self.folder(package));
+        }
+        files.iter().for_each(|file| self.entry(file));
+    }
+
+    /// Gives a folder outside the scope its place in the copy.
+    fn name_outside(&mut self, root: &Path, name: &str) {
+        if self.copy_of(root).is_none() {
+            let name = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+            let mut copy = self.portable_copy(&Path::new(OUTSIDE).join(name));
+            while self.roots.values().any(|other| *other == copy) {
+                copy.push('_');
+            }
+            self.roots.insert(root.into(), copy);
+        }
+    }
+
+    /// Takes what a path leads to, or the nearest folder above if its end is computed. A data file
+    /// is taken only if `with_data`: a guard names the files that it protects, too.
+    fn named(&mut self, path: &Path, with_data: bool) {
+        let Some(path) = path.ancestors().find(|up| up.exists()) else { return };
+        if self.inside(path).is_none() {
+            return;
+        }
+        let holds_code = || disk::list(path).unwrap_or_default().iter().any(|one| is_code(one));
+        if is_code(path) {
+            self.script(path);
+        } else if path.is_dir() && self.may_be_whole(path) && holds_code() {
+            self.folder(path);
+        } else if path.is_file() && with_data && !name(path).starts_with('.') {
+            self.beside(path);
+        }
+    }
+
+    fn may_be_whole(&self, folder: &Path) -> bool {
+        let holds = |file: &PathBuf| file != folder && file.starts_with(folder);
+        self.inside(folder).is_some() && !self.settings.iter().any(holds)
+    }
+
+    /// Takes a script with its package, or else with its folder.
+    fn script(&mut self, path: &Path) {
+        let above: Vec<_> = path.ancestors().skip(1).filter(|up| self.may_be_whole(up)).collect();
+        let whole = above.iter().find(|up| is_package(up)).or(above.first());
+        whole.into_iter().for_each(|folder| self.folder(folder));
+        self.beside(path);
+    }
+
+    /// Takes a script that a hook runs itself, even if git ignores it.
+    fn entry(&mut self, path: &Path) {
+        self.script(path);
+        if self.place(path) && !self.texts.contains_key(path) {
+            self.left.remove(path);
+            self.file(path);
+        }
+    }
+
+    /// Makes sure that `path` has a place in the copy, unless it stays where it is. Says which.
+    fn place(&mut self, path: &Path) -> bool {
+        let has_place = self.roots.keys().any(|root| path.starts_with(root));
+        match self.inside(path).filter(|_| !has_place) {
+            Some(rest) => self.roots.insert(path.into(), self.portable_copy(rest)).is_none(),
+            None => has_place,
+        }
+    }
+
+    fn folder(&mut self, folder: &Path) {
+        let is_done = |file: &PathBuf| file.starts_with(folder);
+        let is_done = self.roots.contains_key(folder) && self.texts.keys().any(is_done);
+        if !is_done && self.place(folder) {
+            self.walk(folder);
+        }
+    }
+
+    fn walk(&mut self, folder: &Path) {
+        let mut entries = disk::list(folder).unwrap_or_else(|error| {
+            self.left.insert(folder.into(), format!("it cannot be read: {error}"));
+            Vec::new()
+        });
+        entries.sort();
+        entries.iter().for_each(|entry| self.beside(entry));
+    }
+
+    /// Takes a file or a folder, unless it is private or is made by a tool.
+    fn beside(&mut self, path: &Path) {
+        let is_known = self.texts.contains_key(path) || self.left.contains_key(path);
+        let is_own = !self.is_plugins(path) && self.settings.contains(path) && path.is_file();
+        if is_known || is_own || shim::is_at(path) || !self.place(path) {
+            return;
+        }
+        let why = match path.is_dir() {
+            true if MADE.contains(&name(path)) => "a tool makes it, so make it anew in the copy",
+            _ if self.is_ignored(path) => "git ignores it",
+            true if path.is_symlink() => "it is a link to a folder",
+            true => return self.walk(path),
+            false => return self.file(path),
+        };
+        self.left.insert(path.into(), why.into());
+    }
+
+    /// Whether git ignores this very path. Where it ignores a whole agent's folder, nothing in that is more private than the rest.
+    fn is_ignored(&self, path: &Path) -> bool {
+        let mut above = path.ancestors().skip(1).take_while(|up| up.starts_with(self.top()));
+        let verdict = above.find_map(|up| {
+            let rules = disk::ignore_rules(up, ".gitignore");
+            let verdict = rules.matched(path, path.is_dir());
+            (!verdict.is_none()).then(|| verdict.is_ignore())
+        });
+        verdict == Some(true)
+    }
+
+    fn is_plugins(&self, path: &Path) -> bool {
+        self.plugins.iter().any(|root| path.starts_with(root))
+    }
+
+    fn file(&mut self, path: &Path) {
+        match self.text(path) {
+            Ok(text) => {
+                self.texts.insert(path.into(), text.clone());
+                if is_code(path) && !self.is_plugins(path) {
+                    self.follow(path, &text);
+                }
+            }
+            Err(why) => drop(self.left.insert(path.into(), why)),
+        }
+    }
+
+    fn text(&self, path: &Path) -> Result<String, String> {
+        let real = |path: &Path| path.canonicalize().unwrap_or_default();
+        // A link that came with a clone must not bring a private file into the repository.
+        let is_within = |root: &Path| real(path).starts_with(real(root));
+        let mut outside = self.roots.keys().filter(|root| !root.starts_with(self.top()));
+        if !is_within(self.top()) && !outside.any(|root| is_within(root)) {
+            return Err("it is a link that leads elsewhere".into());
+        } else if self.texts.len() >= MOST_FILES {
+            return Err(format!("there are more than {MOST_FILES} files"));
+        }
+        let bytes = disk::read(path, MOST_BYTES).map_err(|error| error.to_string())?;
+        String::from_utf8(bytes).map_err(|_| "it is not text".into())
+    }
+
+    /// Takes what a script names: by a path through the agent's folder, or from a folder above itself.
+    fn follow(&mut self, script: &Path, text: &str) {
+        for mention in mentions::find(text, self.folders, self.places) {
+            if !mention.in_comment {
+                self.named(&mention.path, false);
+            }
+        }
+        let code = text.lines().filter(|line| !mentions::is_comment(line));
+        let words = code.flat_map(|line| line.split(|c| !in_path(c)));
+        let words = words.filter(|word| !self.folders.iter().any(|folder| word.contains(folder)));
+        let mut words: BTreeSet<_> =
+            words.map(|word| word.trim_start_matches(['.', '/'])).collect();
+        words.extend(PACKAGE_MARKS);
+        let inside: Vec<_> =
+            script.ancestors().take_while(|up| self.inside(up).is_some()).collect();
+        for folder in inside.into_iter().filter_map(Path::parent) {
+            for entry in disk::list(folder).unwrap_or_default() {
+                let stem = name(&entry).rsplit_once('.').filter(|_| is_code(&entry));
+                let is_imported = stem.is_some_and(|(stem, _)| words.contains(stem));
+                if name(&entry) == MADE[0] {
+                    self.beside(&entry);
+                } else if is_imported {
+                    self.named(&entry, true);
+                }
+                for word in words.iter().filter(|word| word.split('/').next() == Some(name(&entry)))
+                {
+                    self.named(&hookspan_core::absolute(word, folder, &self.places.home), true);
+                }
+            }
+        }
+    }
+
+    /// `text` with each path to something that is taken leading to its copy.
+    pub(super) fn pointed(&self, text: &str) -> String {
+        let mut pointed = text.to_owned();
+        for Mention { name, path, .. } in
+            mentions::find(text, self.folders, self.places).iter().rev()
+        {
+            if self.inside(path).is_some() && self.copy_of(path).is_some() {
+                pointed.replace_range(name.clone(), &self.stand_in());
+            }
+        }
+        pointed
+    }
+
+    /// What the copy of a taken file holds.
+    pub(super) fn pointed_file(&self, path: &Path, text: &str) -> String {
+        if self.is_plugins(path) { text.into() } else { self.pointed(text) }
+    }
+
+    /// A hook as it runs from the copy.
+    pub(super) fn pointed_hook(&self, hook: &Hook) -> Hook {
+        let mut hook = hook.clone();
+        let point = |path: &mut String| {
+            *path = self.copy_of(&self.places.resolve(path)).unwrap_or_else(|| path.clone());
+        };
+        if let Some(plugin) = &mut hook.origin.plugin {
+            [&mut plugin.root, &mut hook.origin.file].into_iter().for_each(point);
+        } else if let Some(module) = hook.module_mut().filter(|module| !module.by_name) {
+            point(&mut module.path);
+        } else if let Handler::Command { command, args } = &mut hook.handler {
+            args.iter_mut().flatten().chain([command]).for_each(|word| *word = self.pointed(word));
+        }
+        hook
+    }
+}
+
+fn is_package(folder: &Path) -> bool {
+    PACKAGE_MARKS.iter().any(|mark| folder.join(mark).is_file())
+}
+
+/// Whether a file of the copy came from outside its scope.
+pub(super) fn is_outside(copy: &str) -> bool {
+    copy.split('/').take(3).any(|part| part == OUTSIDE)
+}

@@ -1,0 +1,25 @@
+//! The names of hookspan's own files that the agents' adapters need too.
+
+use hookspan_core::{Scope, System};
+
+/// The folder of the bridges' own files, in a project or in the home folder.
+pub(crate) const FOLDER: &str = ".hookspan";
+
+/// Whether a portable path is in that folder.
+pub(crate) fn is_own(path: &str) -> bool {
+    path.trim_start_matches("~/").strip_prefix(FOLDER).is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// The portable path, without an ending, of a file that each scope has.
+pub(crate) fn stem(name: &str, scope: Scope) -> String {
+    match scope {
+        Scope::Project => format!("{FOLDER}/{name}"),
+        Scope::User => format!("~/{FOLDER}/{name}.user"),
+        other => format!("{FOLDER}/{name}.{other}"),
+    }
+}
+
+/// The file that lists a system's detached hooks.
+pub(crate) fn list_path(system: System, scope: Scope) -> String {
+    stem(&format!("{system}.hooks"), scope) + ".json"
+}
