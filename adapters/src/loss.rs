@@ -21,7 +21,7 @@ pub(crate) use {limits, losses};
 losses! {
     NO_SUCH_EVENT: "no-such-event", Inert,
         "The host has nothing that corresponds to this event, so the hook never fires there.",
-        "Move the logic to an event that the host has, or accept that it runs at home alone.";
+        "Move the logic to an event that the host has, or accept that it runs only in its own agent.";
     SOME_EVENTS: "some-events-missing", Weaker,
         "The hook listens for several things, and the host reports only some of them.",
         "Check that the hook does not depend on the ones that are named.";
@@ -47,7 +47,7 @@ losses! {
         "The hook names something that `--detach` has not copied. It may fail once the agent's folder is gone.",
         "If the hook needs it, put it under `.hookspan/` and correct the path in the copy.";
     FIELD_MISSING: "field-missing", Weaker,
-        "The hook's code names a field that its own agent gives it and that this host cannot tell. The field is left out, or says `unknown`.",
+        "The hook's code names a field that its own agent fills in and this host does not know. The field is left out, or says `unknown`.",
         "Check that the hook does the right thing without it.";
     FIELD_UNCHECKED: "field-unchecked", Adapted,
         "Some fields that its own agent gives it are left out under this host, and not all of its code could be read to see whether it uses them.",
@@ -62,7 +62,7 @@ losses! {
         "The module registers a tool, and hookspan does not offer that to this host's model. The module's hooks still run.",
         "Provide the tool through an MCP server.";
     NEVER_ASKS: "never-asks", Stricter,
-        "No hook can rely on the host to ask the user or to leave a call waiting, so the call is blocked, with the question as the reason.",
+        "This host does not reliably let a hook ask the user or leave a call waiting, so the call is blocked, with the question as the reason.",
         "Leave the question to the host's own permission rules.";
     SYSTEM_PROMPT_APPENDED: "system-prompt-appended", Adapted,
         "The hook is shown an empty system prompt, and what it makes of that is added to what the main agent is told.",
@@ -83,7 +83,7 @@ losses! {
         "Variables reach a command through a line before it that reads a private file, so the host's rules for approval see another command.",
         "Set variables that never change in the environment in which the host starts.";
     ONLY_PROMPT_AND_REPLY: "only-prompt-and-reply", Weaker,
-        "Of the messages and requests of a turn, the host reports the prompt and the last reply alone.",
+        "The host reports only a turn's prompt and its last reply, and no message or request between them.",
         "Listen for calls and their results instead.";
     LOADED_BY_HOST: "loaded-by-host", Stricter,
         "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",

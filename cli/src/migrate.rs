@@ -261,7 +261,7 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
     if findings > 0 {
         let are_gates = plan.rows.iter().all(|row| row.gate || !row.is_finding());
         let hooks = count(findings, if are_gates { "gate" } else { "hook" });
-        let sentence = format!("{hooks} cannot be shown to be as strong as at home.");
+        let sentence = format!("{hooks} may be weaker than at home.");
         text += &format!(
             "\n{}\nFollow the advice above, or accept that with `--allow-weaker`.\n",
             paint(BAD, &sentence)

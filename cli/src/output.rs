@@ -15,6 +15,9 @@ pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const PLAIN: Style = Style::new();
 
+/// The columns of a report.
+const WIDTH: usize = 100;
+
 /// `text` in a style.
 pub(crate) fn paint(style: Style, text: &str) -> String {
     static UNSEEN: LazyLock<bool> = LazyLock::new(|| {
@@ -60,7 +63,6 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
 
 /// `text` as lines that start with `indent` and fit the report's width. What is in backticks stays on one.
 pub(crate) fn wrapped(text: &str, indent: &str) -> String {
-    const WIDTH: usize = 100;
     let (text, mut is_quoted) = (harmless(text), false);
     let words = text.split(|c: char| {
         is_quoted ^= c == '`';
@@ -86,8 +88,10 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Rows of cells under a heading, each column as wide as its widest cell. Empty columns are left out.
+/// Rows of cells under a heading, each column as wide as its widest cell. Empty columns are left out,
+/// and those that do not fit go on a further line.
 pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String); N]]) -> String {
+    const INDENT: usize = 4;
     let heading = heading.map(|title| (BOLD, title.to_owned()));
     let all = || [&heading].into_iter().chain(rows);
     let width = |column: usize| all().map(|row| row[column].1.chars().count()).max().unwrap_or(0);
@@ -97,14 +101,18 @@ pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String)
         .collect();
     let mut text = String::new();
     for row in all() {
-        let mut gap = 0;
+        let (mut start, mut printed, mut breaks) = (0, 0, false);
         for &(column, width) in &columns {
+            if start > INDENT && start + width > WIDTH {
+                (start, printed, breaks) = (INDENT, 0, true);
+            }
             let (style, cell) = &row[column];
             if !cell.is_empty() {
-                text += &format!("{:gap$}{}", "", paint(*style, cell));
-                gap = 0;
+                text.extend(std::mem::take(&mut breaks).then_some('\n'));
+                text += &(" ".repeat(start - printed) + &paint(*style, cell));
+                printed = start + cell.chars().count();
             }
-            gap += width - cell.chars().count() + 2;
+            start += width + 2;
         }
         text.push('\n');
     }
@@ -184,6 +192,15 @@ mod tests {
         let long = "x".repeat(96);
         assert_eq!(wrapped(&format!("{long} `a b` c"), " "), format!(" {long}\n `a b` c\n"));
         assert_eq!(wrapped(&format!("{long}\n::error::"), ""), format!("{long} ::error::\n"));
+    }
+
+    #[test]
+    fn a_column_that_does_not_fit_goes_on_a_further_line() {
+        let (long, cell) = ("x".repeat(60), |text: &str| (PLAIN, text.to_owned()));
+        let rows = [[&long, &long, "c"].map(cell), ["a", "", "c"].map(cell)];
+        let gap = " ".repeat(60);
+        let lines = format!("A\n    B{gap} C\n{long}\n    {long}  c\na\n    {gap}  c\n");
+        assert_eq!(table(["A", "B", "C"], &rows), lines);
     }
 
     #[test]

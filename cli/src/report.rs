@@ -157,7 +157,7 @@ pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> Strin
 pub(crate) fn unmoved_line(one: &Unmoved) -> String {
     let why = match one.hook_of {
         Some(system) => format!("a hook of {}, which cannot be migrated yet", system.title()),
-        None => "no hook, so no bridge carries it".into(),
+        None => "not a hook, so it cannot be migrated".into(),
     };
     format!("  {}: {} ({why})\n", place(&one.origin.file, one.origin.line), output::name(&one.what))
 }

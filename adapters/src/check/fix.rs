@@ -52,7 +52,10 @@ type Edit = fn(&Diagnostic, &str) -> Option<String>;
 
 fn edit_for(one: &Diagnostic) -> Option<Edit> {
     Some(match one.rule.code {
-        "claude-unknown-event" | "codex-unknown-event" => respell_event,
+        "claude-unknown-event"
+        | "codex-unknown-event"
+        | "omp-unknown-event"
+        | "aru-unknown-hook" => respell_event,
         "claude-dead-matcher" | "claude-unknown-name" | "codex-unknown-name" => recase_tools,
         "claude-unquoted-path" if one.file.ends_with(".json") => quote_variable,
         "claude-script-crlf" | "claude-shell-crlf" => |_, text| Some(text.replace("\r\n", "\n")),

@@ -75,7 +75,10 @@ fn listed(texts: impl Iterator<Item = String>, most: usize) -> String {
 pub(super) fn remarks(report: &Report) -> String {
     let dead = report.dead.first().map(|first| {
         let all = count(report.dead.len(), "hook");
-        format!("Dead at home too: {all}, as at {}. `hookspan check` says why.", first.origin)
+        format!(
+            "Not loaded by their own agent either: {all}, such as {}. `hookspan check` says why.",
+            first.origin
+        )
     });
     let scopes = report.staying.iter().map(|hook| format!("`--scope {}`", hook.origin.scope));
     let staying = (!report.staying.is_empty()).then(|| {
@@ -85,7 +88,7 @@ pub(super) fn remarks(report: &Report) -> String {
     let files = report.unmoved.iter().map(|one| one.origin.file.clone());
     let unmoved = (!report.unmoved.is_empty()).then(|| {
         let all = count(report.unmoved.len(), "guard");
-        format!("Staying behind: {all} that no bridge can carry, in {}.", listed(files, MOST_NAMED))
+        format!("Staying behind: {all} that cannot be migrated, in {}.", listed(files, MOST_NAMED))
     });
     let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
     let all = dead.into_iter().chain(staying).chain(unmoved).chain(notes);

@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
 
-use crate::project::{Project, assert_holds, settings, stdout};
+use crate::project::{ARU_GUARD, OMP_GUARD, Project, assert_holds, settings, stdout};
 
 const SETTINGS: &str = ".claude/settings.json";
 const WRONG: &str = r#"{"é": 1, "hooks": {
@@ -68,4 +68,18 @@ fn a_repeated_finding_is_shown_once_and_a_warning_fails_only_on_request() {
         project.json("check --deny-warnings", 1)["diagnostics"].as_array().unwrap().len(),
         3
     );
+}
+
+#[test]
+fn a_misspelt_event_is_corrected_in_a_module_too() {
+    let modules = [
+        (".omp/hooks/pre/a.ts", OMP_GUARD, "tool_call", "tool_cal"),
+        (".aru/plugins/a.py", ARU_GUARD, "tool.execute.before", "tool.execute.befor"),
+    ];
+    for (file, text, right, wrong) in modules {
+        let project = Project::with(&[(file, &text.replace(right, wrong))]);
+        project.run("check").code(1);
+        project.run("check --fix").success();
+        assert_eq!(project.read(file), text);
+    }
 }

@@ -6,9 +6,10 @@ use serde_json::json;
 use super::acp::Acp;
 use super::agent::{self, Kind};
 use super::patch::{envelope, needs_patches};
-use crate::case::{Action, Call, Change, Permissions, Step};
+use crate::case::{Action, Call, Change, Permissions, Step, Turn};
 use crate::error::Fault;
 use crate::model::{Tools, View};
+use crate::piped::Piped;
 use crate::stage::Stage;
 
 pub(super) const KIND: Kind = Kind {
@@ -22,11 +23,26 @@ pub(super) const KIND: Kind = Kind {
     tools: |_| Box::new(CopilotTools),
     prepare,
     disarm: |stage, instead| {
-        stage.args.push("--bash-env=on");
+        stage.args.push(BASH_ENV);
         agent::disarm_bash(stage, instead)
     },
-    converse: |kind, stage| agent::converse::<Acp<'_>>(kind, stage),
+    converse,
 };
+
+/// Makes its shell read `BASH_ENV`. Copilot ignores it when an editor drives it.
+const BASH_ENV: &str = "--bash-env=on";
+
+fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
+    let ([turn @ Turn::Prompt { text, .. }], true) =
+        (&stage.case.turns[..], stage.args.contains(&BASH_ENV))
+    else {
+        return agent::converse::<Acp<'_>>(kind, stage);
+    };
+    stage.model.script().begin(turn);
+    let mut command = agent::command(stage, System::Copilot);
+    command.args(stage.args.iter().filter(|arg| **arg != "--acp")).arg(format!("--prompt={text}"));
+    Piped::start(command, stage)?.finish().map(drop)
+}
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;

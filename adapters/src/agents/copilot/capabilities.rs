@@ -27,7 +27,7 @@ losses! {
         "Copilot lets no hook change the error of an MCP, web or file tool. The output of a command that fails can be changed.",
         "Block calls whose error may hold a secret before they run.";
     EVERY_APPROVAL: "copilot-every-approval", Stricter,
-        "Copilot asks the hook about calls that are approved already too. It takes no changed input there, so that refuses the call.",
+        "Copilot runs the hook even for calls that are already approved. If the hook changes the input, the call is refused.",
         "Decide in a hook that runs before the tool.";
     ASKS_IN_A_TERMINAL: "copilot-asks-in-a-terminal", Stricter,
         "Copilot puts a hook's question to the user only in its terminal interface. In an editor the call is refused.",

@@ -30,11 +30,11 @@ losses! {
         "A changed result reaches the model as an error that holds the new text.",
         "Change a result only where that is needed.";
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
-        "Gemini does not say who makes a call, so hookspan infers it. Of subagents that run at once, all pass for the first.",
+        "Gemini does not say who makes a call, so hookspan infers it. When several subagents run at once, hooks are told that every call is the first one's.",
         "Do not let one kind of subagent do more than another.";
     JUDGED_APART: "gemini-judged-apart", Weaker,
         "The question goes to a new run of `gemini`, which leaves a session behind. Its model may read files, and those calls pass no hook.",
-        "Keep what it must not read out of the project, and allow the hook a few seconds more.";
+        "Keep secrets out of the project's folder, and give the hook a few more seconds.";
     COMPACTION_OBSERVED: "gemini-compaction-observed", Weaker,
         "Only a compaction that the user asks for is reported, with no start of a session after it. The hook cannot cancel or guide it.",
         "Use the hook only to keep a record.";

@@ -86,7 +86,8 @@ impl<'a> Taken<'a> {
         let (root, copy) = self.roots.iter().find(|(root, _)| path.starts_with(root))?;
         let rest = path.strip_prefix(root).ok()?.iter().map(|part| format!("/{}", part.display()));
         let is_left = path.ancestors().any(|up| self.left.contains_key(up));
-        (!is_left || self.texts.contains_key(path)).then(|| copy.clone() + &rest.collect::<String>())
+        (!is_left || self.texts.contains_key(path))
+            .then(|| copy.clone() + &rest.collect::<String>())
     }
 
     /// Takes what a hook runs.

@@ -3,8 +3,9 @@
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, HandlerKind, Hook, Loss, Matcher, OwnerKind, Places,
-    adapter::{EventSpec, Fact, Gap, Listener, When},
+    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OwnerKind,
+    Places,
+    adapter::{EventSpec, Fact, Gap, Limit, Listener, When},
 };
 
 use crate::loss::{
@@ -72,6 +73,7 @@ impl Grading<'_> {
             let limits = capability.limits.iter().chain(table.limits);
             let suffered =
                 limits.filter(|limit| limit.when.iter().all(|when| self.holds(*when, spec)));
+            let suffered = suffered.filter(|limit| !self.is_idle_note(limit, spec));
             losses.extend(suffered.map(|limit| (limit.loss, String::new())));
         }
         if missing.len() == specs.len() {
@@ -153,6 +155,20 @@ impl Grading<'_> {
             _ => self.listener.effects.as_ref().is_none_or(|effects| effects.contains(&effect)),
         };
         possible && spec.effects.contains(&effect)
+    }
+
+    /// Whether `limit` is only a note, on an answer whose key is nowhere in a command's code.
+    fn is_idle_note(&self, limit: &Limit, spec: &EventSpec) -> bool {
+        let key = |when: &When| match when {
+            When::Effect(Effect::Halt) => Some("continue"),
+            When::Effect(Effect::Rewrite) if spec.kind == EventKind::BeforeTool => {
+                Some("updatedInput")
+            }
+            _ => None,
+        };
+        limit.loss.grade == Grade::Adapted
+            && self.hook.handler.kind() == HandlerKind::Command
+            && limit.when.iter().filter_map(key).any(|key| !self.may_mention(key))
     }
 
     fn holds(&self, when: When, spec: &EventSpec) -> bool {

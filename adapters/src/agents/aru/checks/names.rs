@@ -31,7 +31,7 @@ static DEAD: Rule = Rule::new(
     "aru-dead-hook",
     Error,
     "Aru accepts the name and never calls the handler, whatever its manual says.",
-    "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. `migrate --as-documented` raises the manual's events under other agents.",
+    "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. No hook can change the list of tools. `migrate --as-documented` raises the manual's events under other agents.",
 );
 
 static BUS_ONLY: Rule = Rule::new(

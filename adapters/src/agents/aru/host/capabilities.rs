@@ -18,7 +18,7 @@ losses! {
         "A deferred call is blocked and the turn ends; resuming does not run it again by itself.",
         "Ask the model to repeat the call when it may go ahead.";
     FAILURE_FROM_TEXT: "aru-failure-from-text", Adapted,
-        "Aru flags no result as an error, so a failure is told from the result's wording.",
+        "Aru flags no result as an error, so hookspan infers a failure from the result's wording.",
         "Start the failure messages of your own tools with `Error: `.";
     PLAIN_COMMAND: "aru-plain-command", Adapted,
         "Aru sends a custom command to the model as typed, so the hook runs for any `/name` that is not built in.",
@@ -30,7 +30,7 @@ losses! {
         "Aru has no mode that refuses calls by itself. The hook runs when a call is refused in the dialog.",
         "";
     CANCEL_AS_INTERRUPT: "aru-cancel-as-interrupt", Adapted,
-        "Aru tells only that a turn was cancelled, not by whom or why.",
+        "Aru says that a turn was cancelled, but not by whom or why.",
         "";
     OWN_MODEL: "aru-own-model", Adapted,
         "The question goes to the session's model, unless the hook names one of Aru's model aliases.",

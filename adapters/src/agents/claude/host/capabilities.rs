@@ -48,11 +48,11 @@ losses! {
         "Claude Code opens its dialog while the hook runs, and the first answer counts: a quick user or a program can overrule the hook.",
         "Refuse calls in a hook that runs before the tool.";
     NO_DIALOG: "claude-no-dialog", Stricter,
-        "Claude Code cannot show a module's own dialog. Where the handler ends as soon as it has one of the answers, Claude Code asks whether the call may run, in the module's words. Any other dialog blocks the call, with the question in view.",
+        "Claude Code cannot show a module's own dialog. If the dialog is the handler's last step, Claude Code asks the module's question in its own approval dialog. Any other dialog blocks the call and shows the question.",
         "Make the dialog the handler's last step, and call it in the handler itself.";
     AUTOMATIC_REFUSALS_ONLY: "claude-automatic-refusals-only", Weaker,
-        "Claude Code reports a refusal by its automatic mode, and none by the user.",
-        "Watch for requests that no result follows.";
+        "Claude Code reports the calls that its automatic mode refuses, but not those that the user refuses.",
+        "Look for permission requests that are never followed by a result.";
     CONTEXT_LATER: "claude-background-context-later", Adapted,
         "What a background hook says reaches the model with the next prompt or call.",
         "Let the hook run in the foreground if the model must hear from it sooner.";

@@ -49,8 +49,8 @@ losses! {
         "Codex's call that starts a subagent returns at once, so its result is not the subagent's report.",
         "Listen for the subagent's stop.";
     FAILURE_UNSEEN: "codex-failure-unseen", Weaker,
-        "Codex reports a shell command that fails, and no patch or other call that does.",
-        "Watch for calls that no result follows.";
+        "Codex reports a shell command that fails, but not a patch or another call that fails.",
+        "Look for calls that are never followed by a result.";
     APPROVAL_NOT_REWRITTEN: "codex-approval-not-rewritten", Stricter,
         "Codex takes no changed input with an approval, so the call is refused.",
         "Change the input in a hook that runs before the tool.";
@@ -68,7 +68,7 @@ losses! {
         "Add context at the session's start after the compaction.";
     JUDGED_APART: "codex-judged-apart", Weaker,
         "The question goes to the session's model through `codex exec`. That model has tools, in a read-only sandbox, and their calls pass no hook.",
-        "Keep what it must not read out of the project, and allow the hook a few seconds more.";
+        "Keep secrets out of the project's folder, and give the hook a few more seconds.";
     SERVER_RESTARTS: "codex-mcp-server-restarts", Weaker,
         "The handler's MCP server is started anew for each event, so it remembers nothing.",
         "Have the server keep its state in a file.";

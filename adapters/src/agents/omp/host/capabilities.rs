@@ -19,7 +19,7 @@ losses! {
         "omp also runs code through `eval`, `hub`, `debug`, `github`, `ida`, its experiments and a write to `proc://`. The hook sees each such call as the nearest shell command, and a rewrite that does not fit the tool blocks it.",
         "If the hook allows only a list of commands, add `python3` and `bun`, or turn `eval` off.";
     EDIT_AS_HUNKS: "omp-edit-as-hunks", Adapted,
-        "The hook sees each hunk of an omp edit as one edit, and of a replaced syntax block only the first line as old text. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
+        "The hook sees each hunk of an omp edit as one edit. When a whole syntax block is replaced, the old text is only its first line. A call that does not name its files (`lsp` rename, `conflict://`) is blocked.",
         "Let the model use `edit`, as it is told to.";
     RESULT_TEXT: "omp-result-text", Adapted,
         "The hook gets the text that omp shows to the model: stdout and stderr are one stream, and a long file is cut short or summarised.",
@@ -34,7 +34,7 @@ losses! {
         "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
     APPROVAL_NOT_GRANTED: "omp-approval-not-granted", Stricter,
-        "The hook can refuse an approval but not grant one or change its input: omp still asks the user. With nobody to ask, a refusal's reason comes beside omp's own. omp asks only if `tools.approvalMode` says so.",
+        "The hook can refuse an approval but not grant one or change its input: omp still asks the user. In an unattended run, the model gets the hook's reason as well as omp's. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
     NEVER_ASKS: "omp-never-asks", Weaker,
         "As it is set up here, omp runs these calls without asking for approval, so the hook runs only when another hook answers `ask`.",
@@ -61,7 +61,7 @@ losses! {
         "omp has no mode that refuses calls by itself. The hook runs when an approval is refused, or when there is nobody to give it.",
         "";
     ABORT_AS_INTERRUPT: "omp-abort-as-interrupt", Adapted,
-        "omp tells only that a turn was aborted, so the hook also runs when one of omp's own extensions did that.",
+        "omp does not say who aborted a turn, so the hook also runs when one of omp's own extensions did that.",
         "";
     WATCHES_TOP_FOLDER: "omp-watches-top-folder", Adapted,
         "Only the files directly in omp's starting folder are watched.",
@@ -85,10 +85,10 @@ losses! {
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
         "If unattended runs must skip the handler, have it test `ctx.hasUI`.";
     ENTRIES_OWN: "omp-entries-own", Weaker,
-        "Entries that modules append last until the agent quits, so a resumed session has its messages and none of them.",
+        "The entries that a module appends are gone when the agent quits. A resumed session has its messages, but not those entries.",
         "Keep lasting state in a file.";
     COMPACTION_INFERRED: "omp-compaction-inferred", Adapted,
-        "The handler runs around each compaction that the host calls automatic. The host does not tell why or how it compacts.",
+        "The handler runs around each compaction that the host calls automatic. The host does not say why or how it compacts.",
         "Do not depend on the event's `reason` and `action`.";
     EVENT_PARTIAL: "omp-event-partial", Weaker,
         "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
