@@ -43,7 +43,7 @@ usage: cargo xtask <chore>
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on a release build; with no arguments, also rewrite
-                              docs/performance.md (groups: events, shims, modules, agents, commands, growth, memory)
+                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory)
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
   dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite

@@ -23,6 +23,10 @@ pub(crate) fn events(home: System) -> Vec<&'static str> {
         .collect()
 }
 
+/// A command is graded by the words in its code, so this one has the word for each answer.
+const SCRIPT: &str =
+    "#!/bin/sh\necho allow ask defer continue false updatedInput updatedToolOutput\n";
+
 /// Migrates a hook on every event, each of which may do all that its event allows.
 pub(crate) fn cells() -> Result<Cells> {
     let commands = |home: System| {
@@ -41,8 +45,8 @@ pub(crate) fn cells() -> Result<Cells> {
     for (file, text) in [
         (".claude/settings.json", commands(System::Claude)),
         (".codex/hooks.json", commands(System::Codex)),
-        ("claude", "#!/bin/sh\ncat > /dev/null\n".into()),
-        ("codex", "#!/bin/sh\ncat > /dev/null\n".into()),
+        ("claude", SCRIPT.into()),
+        ("codex", SCRIPT.into()),
         (".omp/hooks/pre/all.ts", format!("export default function (pi) {{\n{omp}}}")),
         (
             ".aru/plugins/all.py",
@@ -66,8 +70,8 @@ pub(crate) fn cells() -> Result<Cells> {
 
 const INTRODUCTION: &str = "\
 These pages are generated from the adapters' capability tables. Each grade is what `hookspan migrate` reports for a hook
-that listens to all of its event and reads no field that is left out. A narrower hook often fares better. One whose code
-asks, defers, approves or ends the turn may fare worse, and `hookspan migrate --dry-run` grades yours.
+that listens to all of its event, may give any answer, and reads no field that is left out. A narrower hook often fares
+better, and `hookspan migrate --dry-run` grades yours.
 [Losses](losses.md) explains the codes, and [the results](results.md) show the runs on the real agents. A **gate**
 can stop or change what happens.
 
