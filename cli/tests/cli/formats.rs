@@ -102,3 +102,12 @@ fn a_model_scenario_case_baseline_and_profile_of_format_1_still_open() {
         3
     );
 }
+
+#[test]
+fn a_detached_copy_and_a_manifest_of_format_3_still_carry_their_hooks() {
+    let project = Project::copy_of("formats/3");
+    let fired = project.fire("tool.execute.before --from aru", json!({"command": "forbidden"}));
+    assert_holds(fired["hooks"].to_string(), &["claude says no", "omp says no"]);
+    project.run("migrate --from aru --to claude,omp").success();
+    assert!(project.has(".claude/hooks/guard.sh") && project.has(".omp/hooks/pre/guard.ts"));
+}

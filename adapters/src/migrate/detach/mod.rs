@@ -148,7 +148,7 @@ impl Detaching<'_> {
             }
         }
         plan.notes.push(format!(
-            "{}'s hooks are now listed in {}. Edit that and the copies beside it, and commit them.",
+            "{}'s hooks are now listed in {}. From now on, edit that and the copies beside it.",
             system.title(),
             list_path(system, scope)
         ));
