@@ -61,7 +61,7 @@ pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Res
         findings = check::check(places, &request);
     }
     match format {
-        Format::Text => {
+        Format::Text | Format::Markdown => {
             let line = |one: &Diagnostic| {
                 let place = report::place(&one.file, Some(one.position.line));
                 format!(

@@ -7,18 +7,38 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use hookspan_conformance::{Baseline, CaseResult, Level, Network, Report, Runner, Shard, Suite};
+use hookspan_conformance::{
+    Baseline, CaseResult, Diff, Level, Network, Report, Runner, Shard, Suite,
+};
 use hookspan_core::System;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
+use crate::Format;
 use crate::output::{self, harmless};
 
 const EXAMPLES: &str = "\
 Examples:
   hookspan conformance                                   All cases, on hookspan's own engine
   hookspan conformance --subject omp --dialect claude    Claude Code's cases, migrated to the real omp
-  hookspan conformance --subject 'command:./my-engine' --dialect claude exit-codes";
+  hookspan conformance --subject 'command:./my-engine' --dialect claude exit-codes
+  hookspan conformance --diff old.json new.json --format markdown";
+
+/// The arguments that concern playing cases, and those that concern one set of results.
+const PLAYING: [&str; 11] = [
+    "filters",
+    "subject",
+    "dialect",
+    "bridged",
+    "level",
+    "list",
+    "keep",
+    "jobs",
+    "shard",
+    "resume",
+    "subject_version",
+];
+const JUDGING: [&str; 7] = ["merge", "cases", "baseline", "min_score", "junit", "html", "badge"];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -68,13 +88,17 @@ pub(crate) struct Args {
     /// Also write the results as one HTML page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Also write the score as a badge in SVG
+    #[arg(long, value_name = "FILE")]
+    badge: Option<PathBuf>,
+    /// The subject's version for the report, where the subject cannot tell it
+    #[arg(long, value_name = "TEXT")]
+    subject_version: Option<String>,
+    /// Run nothing, and compare two JSON reports. Exits 1 if a case got worse
+    #[arg(long, value_names = ["OLD", "NEW"], num_args = 2, conflicts_with_all = PLAYING, conflicts_with_all = JUDGING)]
+    diff: Option<Vec<PathBuf>>,
     /// Run nothing, and take the results from these JSON reports of shards or of several subjects
-    #[arg(
-        long,
-        value_name = "REPORT",
-        num_args = 1..,
-        conflicts_with_all = ["filters", "subject", "dialect", "bridged", "level", "list", "keep", "jobs", "shard", "resume"]
-    )]
+    #[arg(long, value_name = "REPORT", num_args = 1.., conflicts_with_all = PLAYING)]
     merge: Vec<PathBuf>,
     /// Record each pass in this file, and skip the unchanged cases that it already holds
     #[arg(long, value_name = "FILE")]
@@ -88,7 +112,11 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("a score is a number from 0 to 100")
 }
 
-pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(args: Args, format: Format) -> anyhow::Result<ExitCode> {
+    let json = format == Format::Json;
+    if let Some([old, new]) = args.diff.as_deref() {
+        return diff(&Diff::of(old, new)?, format);
+    }
     if args.list {
         // Without the flag, these names mean a profile.
         let profiled = [System::Codex, System::Copilot, System::Gemini];
@@ -135,10 +163,22 @@ pub(crate) fn run(args: Args, json: bool) -> anyhow::Result<ExitCode> {
     if let Some(file) = &args.html {
         report.write_html(file, args.cases.as_deref())?;
     }
+    if let Some(file) = &args.badge {
+        report.write_badge(file)?;
+    }
     let each_counts = baseline.is_none() && args.min_score.is_none();
     let failed =
         !findings.is_empty() || each_counts && report.cases.iter().any(CaseResult::is_failure);
     Ok(crate::verdict(failed))
+}
+
+fn diff(diff: &Diff, format: Format) -> anyhow::Result<ExitCode> {
+    match format {
+        Format::Json => output::print_json(&json!(diff))?,
+        Format::Markdown => output::print(&diff.to_markdown())?,
+        _ => output::print(&harmless(&diff.to_text()))?,
+    }
+    Ok(crate::verdict(diff.is_worse()))
 }
 
 fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
@@ -152,6 +192,9 @@ fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
         _ => Runner::new(&args.subject, &binary),
     };
     let mut runner = runner?.keep(args.keep);
+    if let Some(version) = &args.subject_version {
+        runner = runner.version(version);
+    }
     if let Some(file) = &args.resume {
         runner = runner.resume(file)?;
     }
@@ -173,6 +216,10 @@ fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
 }
 
 impl Args {
+    pub(crate) fn is_diff(&self) -> bool {
+        self.diff.is_some()
+    }
+
     fn suite(&self, own: Option<System>) -> anyhow::Result<Suite> {
         // An agent with no cases of its own plays Claude Code's.
         let own = own.map(|own| if System::SOURCES.contains(&own) { own } else { System::Claude });
@@ -202,7 +249,9 @@ impl Args {
             }
         };
         for (label, value) in result.details().into_iter().chain(last) {
-            text += &format!("  {label:>11}: {}\n", harmless(&value));
+            // The bar keeps a hook's line from passing for one of the report's, or for a workflow's command.
+            let value = harmless(&value).replace('\n', &format!("\n{:13}| ", ""));
+            text += &format!("  {label:>11}: {value}\n");
         }
         text
     }
@@ -228,26 +277,22 @@ fn list(suite: &Suite, json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// The totals of each group, and then of each subject on each dialect.
 fn summary(report: &Report) -> String {
-    let summary = &report.summary;
-    let others = [
-        (summary.fail, "failed"),
-        (summary.error, "in error"),
-        (summary.timeout, "timed out"),
-        (summary.unsupported, "unsupported"),
-        (summary.unscored, "unscored"),
-    ];
-    let others: String = others
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, word)| format!(", {count} {word}"))
-        .collect();
-    let score = summary.score.map_or_else(|| "no score".into(), |score| format!("score {score}%"));
-    let network = match &report.network {
-        Network::Open { reason } => {
-            format!("\nnote: the subject could reach the network, because {reason}")
+    let mut text = String::new();
+    for totals in &report.totals {
+        text += &format!("\nCases of {} on {}\n", totals.dialect, output::name(&totals.title()));
+        let width = totals.groups.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        for (name, summary) in &totals.groups {
+            text += &format!("  {:width$}  {}\n", output::name(name), summary.counts());
         }
-        _ => String::new(),
-    };
-    format!("\n{} of {} passed{others}: {score}{network}", summary.pass, summary.total)
+        if report.totals.len() > 1 {
+            text += &format!("  {}\n", totals.summary);
+        }
+    }
+    text += &format!("\n{}", report.summary);
+    if let Network::Open { reason } = &report.network {
+        text += &format!("\nnote: the subject could reach the network, because {reason}");
+    }
+    text
 }

@@ -59,6 +59,8 @@ enum Format {
     Sarif,
     /// As GitHub Actions annotations (`check` only)
     Github,
+    /// For a pull request (`conformance --diff` only)
+    Markdown,
 }
 
 // Only the chosen command's arguments are built, since an agent may start one for every event. A
@@ -106,7 +108,11 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let json = cli.format == Format::Json;
     let project = || project::Project::open(cli.directory.as_deref());
+    let is_diff = matches!(&cli.command, Command::Conformance(args) if args.is_diff());
     let ran = match cli.command {
+        _ if cli.format == Format::Markdown && !is_diff => Err(anyhow::anyhow!(
+            "only `conformance --diff` prints Markdown. Use `--format text` or `--format json`."
+        )),
         Command::Check(args) => {
             project().and_then(|project| check::run(&project, &args, cli.format))
         }
@@ -121,7 +127,7 @@ fn main() -> ExitCode {
         Command::Export(args) => project().and_then(|project| export::run(&project, &args)),
         Command::Fire(args) => project().and_then(|project| fire::run(&project, args, json)),
         Command::Test(args) => project().and_then(|project| test::run(&project, &args, json)),
-        Command::Conformance(args) => conformance::run(args, json),
+        Command::Conformance(args) => conformance::run(args, cli.format),
         Command::Hook(args) => return hook::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

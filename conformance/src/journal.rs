@@ -54,10 +54,16 @@ impl Journal {
         }
     }
 
-    pub(crate) fn passed(&self, case: &Case, subject: &str) -> Option<&CaseResult> {
+    pub(crate) fn passed(
+        &self,
+        case: &Case,
+        subject: &str,
+        version: Option<&str>,
+    ) -> Option<&CaseResult> {
         let same = |line: &&Line| {
             line.result.id == case.id
                 && line.result.subject == subject
+                && line.result.subject_version.as_deref() == version
                 && line.digest == self.digest(case, subject)
         };
         self.earlier.iter().find(same).map(|line| &line.result)
@@ -92,9 +98,10 @@ mod tests {
         journal
             .record(&case, &CaseResult { status: Status::Fail, ..CaseResult::new(&case, "aru") });
         let journal = Journal::open(file.path(), Path::new("/dev/null")).unwrap();
-        assert!(journal.passed(&case, "omp").is_some());
-        assert!(journal.passed(&case, "aru").is_none());
-        assert!(journal.passed(&changed, "omp").is_none());
+        assert!(journal.passed(&case, "omp", None).is_some());
+        assert!(journal.passed(&case, "omp", Some("2.0")).is_none());
+        assert!(journal.passed(&case, "aru", None).is_none());
+        assert!(journal.passed(&changed, "omp", None).is_none());
     }
 
     #[test]
@@ -107,7 +114,7 @@ mod tests {
             let passed = CaseResult { status: Status::Pass, ..CaseResult::new(&case, subject) };
             open().record(&case, &passed);
         }
-        let reused = || subjects.map(|subject| open().passed(&case, subject).is_some());
+        let reused = || subjects.map(|subject| open().passed(&case, subject, None).is_some());
         assert_eq!(reused(), [true; 3]);
         fs::write(&binary, "another build").unwrap();
         assert_eq!(reused(), [true, false, false]);

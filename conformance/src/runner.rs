@@ -1,9 +1,11 @@
 //! Plays cases on one subject, several at a time, and turns each play into a result.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use hookspan_core::System;
 
@@ -12,12 +14,13 @@ use crate::journal::Journal;
 use crate::stage::Stage;
 use crate::subject::{self, Subject};
 
-use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, verdict};
+use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, together, verdict};
 
 /// A subject, ready to be judged.
 pub struct Runner {
     name: String,
     subject: Box<dyn Subject>,
+    version: OnceLock<Option<String>>,
     binary: PathBuf,
     keep: bool,
     journal: Option<Journal>,
@@ -36,7 +39,14 @@ impl Runner {
     }
 
     pub(crate) fn of(name: &str, subject: Box<dyn Subject>, binary: &Path) -> Self {
-        Self { name: name.into(), subject, binary: binary.into(), keep: false, journal: None }
+        Self {
+            name: name.into(),
+            subject,
+            version: OnceLock::new(),
+            binary: binary.into(),
+            keep: false,
+            journal: None,
+        }
     }
 
     /// Whether to keep each case's folder, with what the model received and the user saw.
@@ -45,7 +55,13 @@ impl Runner {
         Self { keep, ..self }
     }
 
-    /// Adds each pass to `file` as it comes, and does not play again what has passed there unchanged.
+    /// Records `version` as the subject's, in place of what that tells itself.
+    #[must_use]
+    pub fn version(self, version: &str) -> Self {
+        Self { version: Some(version.into()).into(), ..self }
+    }
+
+    /// Adds each pass to `file` as it comes, and does not play again what has passed there unchanged, on the same version.
     /// A pass by another build of hookspan counts only for a case on its own agent.
     pub fn resume(self, file: &Path) -> Result<Self, Error> {
         Ok(Self { journal: Some(Journal::open(file, &self.binary)?), ..self })
@@ -68,34 +84,73 @@ impl Runner {
         jobs: usize,
         progress: &(dyn Fn(&CaseResult) + Sync),
     ) -> Vec<CaseResult> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let played = indexes.map_while(|index| Some((index, self.result(cases.get(index)?))));
-            played.inspect(|(_, result)| progress(result)).collect::<Vec<_>>()
+        let may_share = |(_, case): &(usize, &Case)| {
+            self.subject.shares_starts()
+                && !self.keep
+                && self.subject.tools(case).is_ok()
+                && self.passed(case).is_none()
         };
-        let mut results: Vec<_> = thread::scope(|scope| {
-            let workers: Vec<_> =
-                (0..jobs.clamp(1, cases.len().max(1))).map(|_| scope.spawn(work)).collect();
-            let joined = workers.into_iter().map(|worker| worker.join());
-            joined
-                .flat_map(|results| {
-                    results.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .collect()
+        let sets = together::sets(cases.iter().enumerate().filter(may_share));
+        let shared =
+            in_parallel(&sets, jobs, |set| self.play_together(cases, set).unwrap_or_default());
+        let shared: BTreeMap<_, _> = shared.into_iter().flatten().collect();
+        in_parallel(&Vec::from_iter(cases.iter().enumerate()), jobs, |(number, case)| {
+            let result = self.passed(case).cloned().unwrap_or_else(|| {
+                let result = shared.get(number).cloned().unwrap_or_else(|| self.result(case));
+                self.journal.iter().for_each(|journal| journal.record(case, &result));
+                result
+            });
+            progress(&result);
+            result
+        })
+    }
+
+    fn known_version(&self) -> &Option<String> {
+        self.version.get_or_init(|| self.subject.version())
+    }
+
+    fn passed(&self, case: &Case) -> Option<&CaseResult> {
+        self.journal.as_ref()?.passed(case, &self.name, self.known_version().as_deref())
+    }
+
+    fn blank(&self, case: &Case) -> CaseResult {
+        CaseResult {
+            subject_version: self.known_version().clone(),
+            ..CaseResult::new(case, &self.name)
+        }
+    }
+
+    /// The passes of the cases with the numbers of `set`, in one start. Any other result may be
+    /// the doing of a neighbour's hooks, so those cases are played again alone.
+    fn play_together(&self, cases: &[Case], set: &[usize]) -> Option<Vec<(usize, CaseResult)>> {
+        let (start, members) = (Instant::now(), Vec::from_iter(set.iter().map(|&at| &cases[at])));
+        let (joined, folder) = (together::joined(&members)?, tempfile::tempdir().ok()?);
+        let mut stage =
+            Stage::set(&joined, folder.path(), self.subject.tools(&joined).ok()?).ok()?;
+        self.subject.prepare(&mut stage).and_then(|()| self.subject.converse(&stage)).ok()?;
+        let seconds = seconds(start.elapsed() / set.len() as u32);
+        let passes = members.into_iter().enumerate().filter_map(|(place, case)| {
+            let own = format!("{}{}", stage.trace().display(), together::trace_ending(place));
+            fs::rename(own, stage.trace()).ok()?;
+            stage.case.expect.clone_from(&case.expect);
+            let passed =
+                CaseResult { status: Status::Pass, shared: true, seconds, ..self.blank(case) };
+            self.mismatches(&stage, case, false).is_empty().then_some((set[place], passed))
         });
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        Some(passes.collect())
+    }
+
+    /// A case about matchers asks which calls are chosen, and not what the agent names them.
+    fn mismatches(&self, stage: &Stage, case: &Case, at_home: bool) -> Vec<Mismatch> {
+        let is_about_matchers = case.id.contains("/matchers/");
+        verdict::mismatches(stage, at_home, &|word| {
+            self.subject.own_name(word).filter(|_| is_about_matchers)
+        })
     }
 
     fn result(&self, case: &Case) -> CaseResult {
-        if let Some(passed) =
-            self.journal.as_ref().and_then(|journal| journal.passed(case, &self.name))
-        {
-            return passed.clone();
-        }
+        let mut result = self.blank(case);
         let start = Instant::now();
-        let mut result = CaseResult::new(case, &self.name);
         if let Err(fault) = self.play(case, &mut result) {
             result.status = match fault {
                 Fault::Unsupported(_) => Status::Unsupported,
@@ -104,11 +159,10 @@ impl Runner {
             };
             result.reason = Some(fault.to_string());
         }
-        result.seconds = (start.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
-        if let Some(journal) = &self.journal {
-            journal.record(case, &result);
+        if result.status.is_failure() && case.scenario.is_none() {
+            result.hooks = case.files.hooks("").chain(case.home.hooks("~/")).collect();
         }
-        result
+        CaseResult { seconds: seconds(start.elapsed()), ..result }
     }
 
     fn play(&self, case: &Case, result: &mut CaseResult) -> Result<(), Fault> {
@@ -159,7 +213,7 @@ impl Runner {
         if let Some((scenario, before)) = scenario {
             result.mismatches.extend(scenario.mismatches(&stage, &before)?);
         }
-        result.mismatches.extend(verdict::mismatches(&stage, at_home));
+        result.mismatches.extend(self.mismatches(&stage, case, at_home));
         match bridge::inert(&result.migration).map(str::to_owned) {
             _ if result.mismatches.is_empty() => result.status = Status::Pass,
             Some(code) => result.excuse(code),
@@ -201,4 +255,31 @@ impl Runner {
         stage.case.hook_paths.clear();
         Ok(true)
     }
+}
+
+fn seconds(time: Duration) -> f64 {
+    (time.as_secs_f64() * 1000.0).round() / 1000.0
+}
+
+/// Does `work` for each item, `jobs` at a time, and keeps the items' order.
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        indexes.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..jobs.clamp(1, items.len().max(1))).map(|_| scope.spawn(take_turns)).collect();
+        let joined = workers.into_iter().map(|worker| worker.join());
+        joined
+            .flat_map(|results| results.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
 }

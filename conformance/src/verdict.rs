@@ -12,11 +12,14 @@ use crate::stage::Stage;
 /// What was observed in place of what was expected.
 type Checked = Result<(), String>;
 
+/// The one spelling of a word of the trace that has several.
+pub(crate) type Spelling<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// The expectations that do not hold. Those marked `home` count only `at_home`.
-pub(crate) fn mismatches(stage: &Stage, at_home: bool) -> Vec<Mismatch> {
+pub(crate) fn mismatches(stage: &Stage, at_home: bool, spelling: Spelling<'_>) -> Vec<Mismatch> {
     let applying = stage.case.expect.iter().filter(|expectation| at_home || !expectation.home);
     let mismatch = |expectation: &Expectation| {
-        let observed = check(expectation, stage).err()?;
+        let observed = check(expectation, stage, spelling).err()?;
         Some(Mismatch { expected: expectation.written.to_string(), observed })
     };
     applying.filter_map(mismatch).collect()
@@ -26,7 +29,11 @@ fn require(holds: bool, observed: impl FnOnce() -> String) -> Checked {
     if holds { Ok(()) } else { Err(observed()) }
 }
 
-fn check(Expectation { probe, test, .. }: &Expectation, stage: &Stage) -> Checked {
+fn check(
+    Expectation { probe, test, .. }: &Expectation,
+    stage: &Stage,
+    spelling: Spelling<'_>,
+) -> Checked {
     let script = stage.model.script();
     let read = |path| fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let exists = |path| stage.path(path).symlink_metadata().is_ok();
@@ -40,8 +47,13 @@ fn check(Expectation { probe, test, .. }: &Expectation, stage: &Stage) -> Checke
         }
         Probe::Trace { lines, any_order } => {
             let trace = read(stage.trace()).unwrap_or_default();
-            let (mut seen, mut wanted): (Vec<_>, Vec<_>) =
-                (trace.lines().collect(), lines.iter().map(|line| &**line).collect());
+            let words = |line: &str| -> Vec<_> {
+                line.split(' ').map(|word| spelling(word).unwrap_or_else(|| word.into())).collect()
+            };
+            let (mut seen, mut wanted): (Vec<_>, Vec<_>) = (
+                trace.lines().map(words).collect(),
+                lines.iter().map(|line| words(line)).collect(),
+            );
             if *any_order {
                 seen.sort_unstable();
                 wanted.sort_unstable();

@@ -37,5 +37,8 @@ function followAddress() {
 
 form.addEventListener("input", () => history.replaceState(null, "", `#${apply()}`));
 form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", followAddress);
+addEventListener("hashchange", () => {
+  followAddress();
+  form.scrollIntoView();
+});
 followAddress();

@@ -7,6 +7,8 @@ use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::report::HookFile;
+
 /// Files by relative path.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "BTreeMap<String, Entry>")]
@@ -29,6 +31,29 @@ impl TryFrom<BTreeMap<String, Entry>> for Files {
             }
         }
         Ok(Self(entries))
+    }
+}
+
+impl Files {
+    /// The settings, scripts and modules, for a reader. `start` goes before each path.
+    pub(crate) fn hooks(&self, start: &str) -> impl Iterator<Item = HookFile> {
+        const ENDINGS: [&str; 7] = [".json", ".toml", ".md", ".sh", ".py", ".ts", ".js"];
+        const MOST_BYTES: usize = 2000;
+        self.0.iter().filter_map(move |(path, entry)| {
+            let mut text = match entry {
+                Entry::Json(value) => value.to_string(),
+                Entry::Text { text, executable }
+                    if *executable || ENDINGS.iter().any(|end| path.ends_with(end)) =>
+                {
+                    text.trim_end().into()
+                }
+                _ => return None,
+            };
+            if text.len() > MOST_BYTES {
+                text.replace_range(text.floor_char_boundary(MOST_BYTES).., "…");
+            }
+            Some(HookFile { path: format!("{start}{path}"), text })
+        })
     }
 }
 

@@ -221,6 +221,11 @@ impl Case {
         self.tags.iter().any(|tag| tag == "documented")
     }
 
+    /// The case as it is written.
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
+    }
+
     /// Changes whenever the case does.
     pub(crate) fn digest(&self) -> String {
         let mut hasher = DefaultHasher::new();

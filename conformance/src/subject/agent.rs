@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use hookspan_core::System;
+use hookspan_core::{Places, System};
 
 use super::Subject;
 use super::programs::Programs;
@@ -46,6 +46,11 @@ impl Agent {
 impl Subject for Agent {
     fn system(&self) -> Option<System> {
         Some(self.kind.system)
+    }
+
+    fn version(&self) -> Option<String> {
+        let places = Places::new("/", "/").with_vars([("PATH", self.programs.path())]);
+        hookspan_adapters::adapter(self.kind.system).host.installed_version(&places)
     }
 
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {

@@ -37,6 +37,21 @@ pub(crate) trait Subject: Sync {
     /// The one system that it implements, to which other dialects are migrated. None if it runs every dialect itself.
     fn system(&self) -> Option<System>;
 
+    /// Its version, if it can tell.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether cases that only watch may share one start of it. An agent that confirms cases plays each alone.
+    fn shares_starts(&self) -> bool {
+        false
+    }
+
+    /// Its own name for the tool that Claude Code calls `name`, if hooks may be told that instead.
+    fn own_name(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// How many cases one core can play at a time.
     fn jobs_per_core(&self) -> usize {
         1

@@ -22,6 +22,10 @@ use crate::stage::Stage;
 pub(crate) struct Reference;
 
 impl Implementation for Reference {
+    fn version(&self) -> Option<String> {
+        Some(env!("CARGO_PKG_VERSION").into())
+    }
+
     fn start<'a>(
         &'a self,
         stage: &'a Stage,

@@ -70,6 +70,8 @@ pub(super) struct Start {
     pub(super) command: Spanned<Words>,
     /// In place of `command`, to take up the last conversation.
     pub(super) resume: Option<Spanned<Words>>,
+    /// A command that prints the agent's version.
+    pub(super) version: Option<Words>,
     /// More arguments, which approve every call in advance.
     #[serde(default)]
     pub(super) granted: Words,

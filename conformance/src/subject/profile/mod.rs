@@ -152,6 +152,34 @@ impl Subject for Profiled {
         false
     }
 
+    fn version(&self) -> Option<String> {
+        let source = json!({
+            "format": 1, "shows": "", "requirement": "", "level": "core", "confirmed": "", "expect": [], "timeout": 30,
+        });
+        let (case, folder) =
+            (Case::of("version", System::Claude, source).ok()?, tempfile::tempdir().ok()?);
+        let mut stage = Stage::set(&case, folder.path(), self.tools(&case).ok()?).ok()?;
+        self.prepare(&mut stage).ok()?;
+        self.run(self.profile.start.version.as_ref()?, "", &stage)
+            .ok()
+            .filter(ExitStatus::success)?;
+        let printed = stage.output.text();
+        let is_version =
+            |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
+        let mut words =
+            printed.split_whitespace().map(|word| word.trim_matches(['v', '.', ',', '(', ')']));
+        words.find(is_version).map(|version| version.chars().take(64).collect())
+    }
+
+    fn shares_starts(&self) -> bool {
+        true
+    }
+
+    fn own_name(&self, name: &str) -> Option<String> {
+        let (kind, values) = ToolKind::of_claude(name)?;
+        Some(template::text(&self.profile.tools.get(&kind)?.get_ref().name, &values))
+    }
+
     fn tools(&self, case: &Case) -> Result<Box<dyn Tools>, Fault> {
         if let Some(obstacle) = obstacles::obstacle(&self.profile, case) {
             return Err(Fault::Unsupported(obstacle));

@@ -26,6 +26,26 @@ pub(super) enum ToolKind {
 }
 
 impl ToolKind {
+    /// The kind of one of Claude Code's tools, with the values that its name holds.
+    pub(super) fn of_claude(name: &str) -> Option<(Self, Vec<(&'static str, Value)>)> {
+        if let Some((server, tool)) =
+            name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"))
+        {
+            return Some((Self::Mcp, vec![("server", server.into()), ("tool", tool.into())]));
+        }
+        let kind = match name {
+            "Bash" => Self::Run,
+            "Read" => Self::Read,
+            "Write" => Self::Write,
+            "Edit" => Self::Edit,
+            "Grep" => Self::Grep,
+            "Glob" => Self::Glob,
+            "Agent" => Self::Delegate,
+            _ => return None,
+        };
+        Some((kind, Vec::new()))
+    }
+
     pub(super) fn placeholders(self) -> &'static [&'static str] {
         match self {
             Self::Run => &["command", "timeout", "timeout_ms"],

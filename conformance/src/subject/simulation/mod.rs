@@ -38,6 +38,11 @@ pub(crate) trait Implementation: Sync {
         true
     }
 
+    /// As [`Subject::version`].
+    fn version(&self) -> Option<String> {
+        None
+    }
+
     /// Starts it for one run of the agent's process, with no hooks loaded yet.
     fn start<'a>(
         &'a self,
@@ -81,6 +86,10 @@ impl<I> Simulation<I> {
 }
 
 impl<I: Implementation> Subject for Simulation<I> {
+    fn version(&self) -> Option<String> {
+        self.engine.version()
+    }
+
     fn system(&self) -> Option<System> {
         None
     }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use askama::Template;
 
-use crate::{CaseResult, Error, Network, Report, Status, Summary, requirement};
+use crate::{CaseResult, Error, Network, Report, Status, Summary, Totals, requirement};
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -14,8 +14,8 @@ struct Page<'a> {
     report: &'a Report,
     cases: Option<&'a Path>,
     subjects: Vec<&'a str>,
-    /// For each dialect, a summary for each subject that played it.
-    scores: Vec<(&'a str, Vec<Option<Summary>>)>,
+    /// For each dialect, the totals of each subject that played it.
+    scores: Vec<(&'a str, Vec<Option<&'a Totals>>)>,
     groups: Vec<Group<'a>>,
 }
 
@@ -42,8 +42,8 @@ impl Report {
 }
 
 impl<'a> Page<'a> {
-    const STYLE: &'static str = include_str!("../templates/report.css");
-    const SCRIPT: &'static str = include_str!("../templates/report.js");
+    const STYLE: &'static str = include_str!("../../templates/report.css");
+    const SCRIPT: &'static str = include_str!("../../templates/report.js");
 
     fn of(report: &'a Report, cases: Option<&'a Path>) -> Self {
         let subjects = distinct(report.cases.iter().map(|result| &*result.subject));
@@ -52,16 +52,15 @@ impl<'a> Page<'a> {
         for dialect in dialects {
             let results = || report.cases.iter().filter(|result| result.dialect.name() == dialect);
             let score = |subject: &&str| {
-                let own: Vec<_> =
-                    results().filter(|one| one.subject == *subject).cloned().collect();
-                (!own.is_empty()).then(|| Summary::of(&own))
+                let is_own =
+                    |one: &&Totals| one.subject == *subject && one.dialect.name() == dialect;
+                report.totals.iter().find(is_own)
             };
             scores.push((dialect, subjects.iter().map(score).collect()));
             let mut by_group = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
             for result in results() {
-                let mut parts = result.id.rsplit('/');
-                let (name, group) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
-                by_group.entry(group).or_default().entry(name).or_default().push(result);
+                let name = result.id.rsplit('/').next().unwrap_or("");
+                by_group.entry(result.group()).or_default().entry(name).or_default().push(result);
             }
             let row = |(name, played): (_, Vec<&'a CaseResult>)| {
                 let on =
@@ -75,6 +74,25 @@ impl<'a> Page<'a> {
             }));
         }
         Self { report, cases, subjects, scores, groups }
+    }
+
+    /// The groups of a dialect, each with its totals for each subject.
+    fn overview(
+        &self,
+        dialect: &str,
+        totals: &[Option<&'a Totals>],
+    ) -> Vec<(&str, Vec<Option<&Summary>>)> {
+        let names =
+            self.groups.iter().filter(|group| group.dialect == dialect).map(|group| group.name);
+        names
+            .map(|name| (name, totals.iter().map(|one| (*one)?.groups.get(name)).collect()))
+            .collect()
+    }
+
+    /// A subject's version, for the head of its column.
+    fn version(&self, subject: &str) -> &str {
+        let totals = self.report.totals.iter().find(|one| one.subject == subject);
+        totals.and_then(|one| one.version.as_deref()).unwrap_or("version unknown")
     }
 
     fn group_names(&self) -> BTreeSet<&str> {
@@ -121,7 +139,7 @@ fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 mod tests {
     use super::*;
     use crate::Mismatch;
-    use crate::report::tests::result;
+    use crate::report::{HookFile, tests::result};
 
     #[test]
     fn whatever_a_subject_or_a_case_says_stays_text() {
@@ -129,6 +147,8 @@ mod tests {
         let text = || markup.to_owned();
         let failed = CaseResult {
             subject: text(),
+            subject_version: Some(text()),
+            hooks: vec![HookFile { path: text(), text: text() }],
             shows: text(),
             requirement: text(),
             reason: Some(text()),

@@ -1,15 +1,24 @@
 //! The results of a run, and the score that they add up to.
 
-use std::collections::BTreeMap;
+mod badge;
+mod diff;
+mod html;
+mod junit;
+mod stored;
+mod summary;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hookspan_core::System;
 use serde::{Deserialize, Serialize};
 
+pub use self::diff::Diff;
+pub use self::summary::{Summary, Totals};
 use crate::bridge::Moved;
-use crate::input::{self, JSON_LIMIT};
-use crate::{Case, Error, Level, Network, requirement};
+use crate::{Case, Level, Network, requirement};
+
+const SUITE_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// How a case ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +66,13 @@ pub struct Mismatch {
     pub observed: String,
 }
 
+/// A settings file, a script or a module of a case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HookFile {
+    pub(crate) path: String,
+    pub(crate) text: String,
+}
+
 /// The result of one case on one subject.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -67,6 +83,9 @@ pub struct CaseResult {
     pub dialect: System,
     /// The subject's name.
     pub subject: String,
+    /// The subject's version, if that is known.
+    #[serde(default)]
+    pub subject_version: Option<String>,
     /// How it ended.
     pub status: Status,
     /// The case's level.
@@ -88,6 +107,12 @@ pub struct CaseResult {
     /// The expectations that did not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    /// For a failure, the files that hold the case's hooks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hooks: Vec<HookFile>,
+    /// Whether it passed in a start of the agent that it shared with other cases.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) shared: bool,
     /// The case's folder, if it was kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
@@ -103,6 +128,7 @@ impl CaseResult {
             id: case.id.clone(),
             dialect: case.dialect,
             subject: subject.into(),
+            subject_version: None,
             status: Status::Error,
             level: case.level,
             scored: !case.is_documented(),
@@ -112,9 +138,16 @@ impl CaseResult {
             reason: None,
             loss: None,
             mismatches: Vec::new(),
+            hooks: Vec::new(),
+            shared: false,
             folder: None,
             migration: Vec::new(),
         }
+    }
+
+    /// The middle part of the case's id.
+    fn group(&self) -> &str {
+        self.id.rsplit('/').nth(1).unwrap_or_default()
     }
 
     pub(crate) fn excuse(&mut self, code: String) {
@@ -123,7 +156,7 @@ impl CaseResult {
         self.loss = Some(code);
     }
 
-    /// The reason, and each expectation that failed, as labelled lines.
+    /// The hooks, the reason, and each expectation that failed, as labelled texts.
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let mut details = Vec::new();
         if self.status.is_failure() {
@@ -131,6 +164,9 @@ impl CaseResult {
             let quoted =
                 requirement::text(id).map_or_else(|| id.clone(), |text| format!("{id}: {text}"));
             details.extend([("requirement", quoted), ("case", self.shows.clone())]);
+            details.extend(
+                self.hooks.iter().map(|one| ("hook", format!("{}\n{}", one.path, one.text))),
+            );
         }
         details.extend(self.reason.clone().map(|reason| ("reason", reason)));
         for mismatch in self.mismatches.iter().filter(|_| self.status.is_failure()) {
@@ -161,49 +197,6 @@ impl CaseResult {
     }
 }
 
-/// The counts of a run. Cases tagged `documented` are in `total` and `unscored` alone.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Summary {
-    /// All cases that were selected.
-    pub total: usize,
-    /// Cases that passed.
-    pub pass: usize,
-    /// Cases in which an expectation did not hold.
-    pub fail: usize,
-    /// Cases that the subject cannot play.
-    pub unsupported: usize,
-    /// Cases that ended in an error.
-    pub error: usize,
-    /// Cases that ran out of time.
-    pub timeout: usize,
-    /// Cases that stay out of the score.
-    pub unscored: usize,
-    /// The percentage of passes among the scored, supported cases, if there are any.
-    pub score: Option<f64>,
-}
-
-impl Summary {
-    pub(crate) fn of(results: &[CaseResult]) -> Self {
-        let mut summary = Self { total: results.len(), ..Self::default() };
-        for result in results {
-            *match result.status {
-                _ if !result.scored => &mut summary.unscored,
-                Status::Pass => &mut summary.pass,
-                Status::Fail => &mut summary.fail,
-                Status::Unsupported => &mut summary.unsupported,
-                Status::Error => &mut summary.error,
-                Status::Timeout => &mut summary.timeout,
-            } += 1;
-        }
-        let judged = summary.total - summary.unscored - summary.unsupported;
-        // Rounded down, so that a failure can never show as 100.
-        summary.score =
-            (summary.pass * 1000).checked_div(judged).map(|permille| permille as f64 / 10.0);
-        summary
-    }
-}
-
 /// A whole run, in the form that `--format json` prints.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -214,6 +207,8 @@ pub struct Report {
     pub network: Network,
     /// The counts and the score.
     pub summary: Summary,
+    /// The same for each subject and dialect, with the subject's version, and by group.
+    pub totals: Vec<Totals>,
     /// Each case's result.
     pub cases: Vec<CaseResult>,
 }
@@ -222,55 +217,12 @@ impl Report {
     /// Adds up `cases`.
     pub fn new(cases: Vec<CaseResult>, network: Network) -> Self {
         Self {
-            suite_version: env!("CARGO_PKG_VERSION"),
+            suite_version: SUITE_VERSION,
             network,
             summary: Summary::of(&cases),
+            totals: Totals::of(&cases),
             cases,
         }
-    }
-
-    /// Adds up the JSON reports of several shards or subjects. A later result replaces one of the same case and subject.
-    pub fn merge(files: &[PathBuf]) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Stored {
-            #[serde(rename = "suite_version")]
-            _version: ThisVersion,
-            network: Network,
-            cases: Vec<CaseResult>,
-        }
-        let (mut cases, mut places, mut network) = (Vec::new(), BTreeMap::new(), Network::Loopback);
-        for file in files {
-            let stored: Stored = serde_json::from_str(&input::text(file, JSON_LIMIT)?)
-                .map_err(|error| Error::json(file, &error))?;
-            if stored.network != Network::Loopback {
-                network = stored.network;
-            }
-            for result in stored.cases {
-                let key = (result.id.clone(), result.subject.clone());
-                let place = *places.entry(key).or_insert(cases.len());
-                match cases.get_mut(place) {
-                    Some(earlier) => *earlier = result,
-                    None => cases.push(result),
-                }
-            }
-        }
-        Ok(Self::new(cases, network))
-    }
-}
-
-/// The results of another version's cases cannot be added to these.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct ThisVersion;
-
-impl TryFrom<String> for ThisVersion {
-    type Error = String;
-
-    fn try_from(version: String) -> Result<Self, String> {
-        let own = env!("CARGO_PKG_VERSION");
-        let other =
-            || format!("this report is of suite {version}, and this hookspan has suite {own}");
-        (version == own).then_some(Self).ok_or_else(other)
     }
 }
 
@@ -287,34 +239,5 @@ pub(crate) mod tests {
             status,
             ..CaseResult::new(&sample(json!({})).unwrap(), "subject")
         }
-    }
-
-    fn score(statuses: &[Status]) -> Option<f64> {
-        Summary::of(&statuses.iter().map(|status| result("id", *status)).collect::<Vec<_>>()).score
-    }
-
-    #[test]
-    fn crashes_and_timeouts_lower_the_score_and_unsupported_cases_do_not() {
-        assert_eq!(
-            score(&[Status::Pass, Status::Fail, Status::Error, Status::Timeout]),
-            Some(25.0)
-        );
-        assert_eq!(score(&[Status::Pass, Status::Unsupported]), Some(100.0));
-        assert_eq!(score(&[Status::Unsupported]), None);
-    }
-
-    #[test]
-    fn one_failure_among_many_never_rounds_up_to_100() {
-        let mut results = vec![result("id", Status::Pass); 9999];
-        results.push(result("id", Status::Fail));
-        assert_eq!(Summary::of(&results).score, Some(99.9));
-    }
-
-    #[test]
-    fn documented_cases_stay_out_of_the_score() {
-        let documented =
-            CaseResult::new(&sample(json!({ "tags": ["documented"] })).unwrap(), "subject");
-        let summary = Summary::of(&[documented, result("id", Status::Pass)]);
-        assert_eq!((summary.score, summary.unscored, summary.error), (Some(100.0), 1, 0));
     }
 }
