@@ -1,10 +1,28 @@
-//! What can be told about an installed agent without starting it.
+//! What can be told about an installed agent without starting it, and which versions are confirmed.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
-use hookspan_core::{Places, engine::find_programs};
+use hookspan_core::{Places, System, engine::find_programs};
 
 use crate::disk;
+
+/// The versions of an agent on which the suite has passed.
+pub(crate) fn confirmed(system: System) -> &'static [&'static str] {
+    static ALL: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for (name, version) in
+            include_str!("confirmed.txt").lines().filter_map(|line| line.split_once(' '))
+        {
+            all.entry(name).or_default().push(version);
+        }
+        all
+    });
+    ALL.get(system.name()).map_or(&[], Vec::as_slice)
+}
 
 /// The first program of this name on `PATH`.
 pub(crate) fn program(places: &Places, name: &str) -> Option<PathBuf> {

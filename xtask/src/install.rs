@@ -16,14 +16,19 @@ pub(crate) struct Tool {
     registry: Registry,
     /// Names and exact versions, the tool's own first.
     packages: &'static [(&'static str, &'static str)],
+    /// Whether it is another version than the pinned one, and has a folder beside that.
+    is_other: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Registry {
     /// `scripts` lets a package's install script run, which is how some put their binary in place.
     Npm {
         scripts: bool,
     },
     PyPi,
+    /// conda-forge, by way of micromamba.
+    Conda,
     /// A tool that is timed is `optimised`; any other builds in a fraction of the time without.
     Cargo {
         optimised: bool,
@@ -35,11 +40,11 @@ const fn npm(
     scripts: bool,
     packages: &'static [(&'static str, &'static str)],
 ) -> Tool {
-    Tool { name, registry: Registry::Npm { scripts }, packages }
+    Tool { name, registry: Registry::Npm { scripts }, packages, is_other: false }
 }
 
 const fn pypi(name: &'static str, packages: &'static [(&'static str, &'static str)]) -> Tool {
-    Tool { name, registry: Registry::PyPi, packages }
+    Tool { name, registry: Registry::PyPi, packages, is_other: false }
 }
 
 const fn cargo(
@@ -47,7 +52,7 @@ const fn cargo(
     optimised: bool,
     packages: &'static [(&'static str, &'static str)],
 ) -> Tool {
-    Tool { name, registry: Registry::Cargo { optimised }, packages }
+    Tool { name, registry: Registry::Cargo { optimised }, packages, is_other: false }
 }
 
 pub(crate) const CLAUDE: Tool = npm("claude", true, &[("@anthropic-ai/claude-code", "2.1.358")]);
@@ -58,7 +63,7 @@ pub(crate) const ARU: Tool = pypi(
     &[("aru-code", "0.61.0"), ("agno", "2.9.0"), ("textual", "8.2.8"), ("mcp", "1.30.0")],
 );
 pub(crate) const CODEX: Tool = npm("codex", false, &[("@openai/codex", "0.177.3")]);
-const OPENCODE: Tool = npm("opencode", true, &[("opencode-ai", "1.19.5")]);
+pub(crate) const OPENCODE: Tool = npm("opencode", true, &[("opencode-ai", "1.19.5")]);
 const OPENCODE_2: Tool = npm("opencode2", true, &[("@opencode/cli", "2.2.5")]);
 const COPILOT: Tool = npm("copilot", false, &[("@github/copilot", "1.0.102")]);
 const GEMINI: Tool = npm("gemini", false, &[("@google/gemini-cli", "0.72.0")]);
@@ -76,6 +81,12 @@ pub(crate) const SEMVER: Tool =
     cargo("cargo-semver-checks", false, &[("cargo-semver-checks", "0.51.0")]);
 pub(crate) const FUZZ: Tool = cargo("cargo-fuzz", false, &[("cargo-fuzz", "0.13.2")]);
 pub(crate) const MUTANTS: Tool = cargo("cargo-mutants", false, &[("cargo-mutants", "27.1.0")]);
+pub(crate) const ACTIONLINT: Tool = Tool {
+    name: "actionlint",
+    registry: Registry::Conda,
+    packages: &[("actionlint", "1.7.12"), ("shellcheck", "0.11.0")],
+    is_other: false,
+};
 pub(crate) const HARNESS_ADAPTER: Tool =
     cargo("agent-harness-adapter", true, &[("agent-harness-adapter", "0.2.2")]);
 pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
@@ -90,7 +101,8 @@ pub(crate) const AGENTS: [&Tool; 8] =
     [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
 /// Those that have recordings and generated scenarios.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 14] = [
+const OTHERS: [&Tool; 15] = [
+    &ACTIONLINT,
     &WHEEL,
     &BUN,
     &RIPGREP,
@@ -117,11 +129,48 @@ impl Tool {
         self.name.trim_end_matches(char::is_numeric)
     }
 
+    /// The exact version that a registry has under `wanted`, or its newest.
+    pub(crate) fn resolve(&self, wanted: Option<&str>) -> Result<String> {
+        let package = self.packages[0].0;
+        let found = match (self.registry, wanted) {
+            (Registry::Npm { .. }, _) => {
+                let spec = format!("{package}@{}", wanted.unwrap_or("latest"));
+                shell::output(command("npm").args(["view", "--loglevel=error", &spec, "version"]))?
+            }
+            (_, Some(wanted)) => wanted.into(),
+            (_, None) => {
+                let said = shell::output(
+                    command("python3").args(["-m", "pip", "index", "versions", package]),
+                )?;
+                said.split(['(', ')']).nth(1).unwrap_or_default().into()
+            }
+        };
+        Ok(found.trim().into())
+    }
+
+    /// The same tool in another version. Its other packages keep theirs.
+    pub(crate) fn at(&self, version: &str) -> Result<&'static Self> {
+        let is_plain = version.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
+        ensure!(
+            is_plain && version.starts_with(|c: char| c.is_ascii_digit()),
+            "`{version}` is not one exact version"
+        );
+        let mut packages = self.packages.to_vec();
+        packages[0].1 = version.to_owned().leak();
+        Ok(Box::leak(Box::new(Self { packages: packages.leak(), is_other: true, ..*self })))
+    }
+
+    /// The name of its folder in the cache, which has no dot.
+    fn folder(&self) -> String {
+        let version = self.is_other.then(|| format!("-{}", self.version().replace('.', "-")));
+        format!("{}{}", self.name, version.unwrap_or_default())
+    }
+
     /// Installs the tool unless the cache has it, and gives the folder of its programs.
     pub(crate) fn ensure(&self) -> Result<PathBuf> {
         let cache = shell::root().join(".cache");
         fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
-        let folder = cache.canonicalize()?.join(self.name);
+        let folder = cache.canonicalize()?.join(self.folder());
         let lock = File::create(folder.with_extension("lock"))?;
         lock.lock()?;
         // An interrupted install can already show the right version.
@@ -131,7 +180,7 @@ impl Tool {
                 "==> installing {} {} into .cache/{}",
                 self.packages[0].0,
                 self.version(),
-                self.name
+                self.folder()
             ));
             File::create(&unfinished)?;
             self.install(&folder).with_context(|| format!("cannot install {}", self.name))?;
@@ -146,12 +195,12 @@ impl Tool {
         }
         Ok(folder.join(match self.registry {
             Registry::Npm { .. } => "node_modules/.bin",
-            Registry::PyPi | Registry::Cargo { .. } => "bin",
+            _ => "bin",
         }))
     }
 
     pub(crate) fn is_installed(&self) -> bool {
-        self.is_in(&shell::root().join(".cache").join(self.name))
+        self.is_in(&shell::root().join(".cache").join(self.folder()))
     }
 
     fn is_in(&self, folder: &Path) -> bool {
@@ -168,6 +217,13 @@ impl Tool {
                     format!("site-packages/{}-{version}.dist-info", package.replace('-', "_"));
                 let mut pythons = fs::read_dir(folder.join("lib")).into_iter().flatten().flatten();
                 is_in_place(folder) && pythons.any(|python| python.path().join(&record).is_dir())
+            }
+            Registry::Conda => {
+                let mut records =
+                    fs::read_dir(folder.join("conda-meta")).into_iter().flatten().flatten();
+                records.any(|one| {
+                    one.file_name().to_string_lossy().starts_with(&format!("{package}-{version}-"))
+                })
             }
             Registry::Cargo { .. } => fs::read_to_string(folder.join(".crates.toml"))
                 .is_ok_and(|record| record.contains(&format!("\"{package} {version} "))),
@@ -201,6 +257,19 @@ impl Tool {
                 let mut pip = command(folder.join("bin/python3"));
                 pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
                 shell::output(pip.args(pinned("==")))?;
+            }
+            Registry::Conda => {
+                // It makes the folder itself.
+                fs::remove_dir(folder)?;
+                let mut mamba = command("micromamba");
+                mamba.args([
+                    "create",
+                    "--yes",
+                    "--quiet",
+                    "--override-channels",
+                    "--channel=conda-forge",
+                ]);
+                shell::output(mamba.arg("--prefix").arg(folder).args(pinned("=")))?;
             }
             Registry::Cargo { optimised } => {
                 let mut cargo = shell::cargo();
@@ -243,7 +312,7 @@ pub(crate) fn path_with(tools: &[&Tool]) -> Result<OsString> {
     for tool in tools {
         let programs = tool.ensure()?;
         folders.push(match tool.registry {
-            Registry::Npm { .. } | Registry::Cargo { .. } => programs,
+            Registry::Npm { .. } | Registry::Cargo { .. } | Registry::Conda => programs,
             // The environment's own `python3` can import the agent, which would hide a worker's need of it.
             Registry::PyPi => {
                 let alone = programs.with_file_name("alone");

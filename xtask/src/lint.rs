@@ -1,4 +1,4 @@
-//! Formatting, lints and types, for Rust, Python and TypeScript; the licences of dependencies;
+//! Formatting, lints and types, for Rust, Python, TypeScript and the workflows; the licences of dependencies;
 //! and the promise that the public API keeps working.
 
 use std::collections::BTreeMap;
@@ -8,17 +8,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::api;
-use crate::install::{BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
+use crate::install::{ACTIONLINT, BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
 /// Hooks in `fixtures/` are test data, and some are wrong on purpose.
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 5] = [
+const LANGUAGES: [(&str, Linter); 6] = [
     ("python", python),
     ("ts", typescript),
     ("rust", rust),
+    ("workflows", workflows),
     ("licences", licences),
     ("api", api::check),
 ];
@@ -28,7 +29,7 @@ pub(crate) fn run(names: &[String]) -> Result<Failures> {
     if let Some(unknown) =
         names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
     {
-        bail!("cannot lint `{unknown}`; choose from rust, python, ts, licences and api");
+        bail!("cannot lint `{unknown}`; choose from rust, python, ts, workflows, licences and api");
     }
     let mut failures = Failures::default();
     for (_, lint) in LANGUAGES
@@ -51,6 +52,17 @@ fn rust(failures: &mut Failures) -> Result<()> {
         &["--package", "hookspan-core", "--no-default-features"],
     )?;
     clippy("clippy", &["--workspace", "--all-targets"])
+}
+
+/// actionlint reads the action through the workflow that uses it.
+fn workflows(failures: &mut Failures) -> Result<()> {
+    let programs = ACTIONLINT.ensure()?;
+    let shellcheck = programs.join("shellcheck");
+    failures.check(
+        "actionlint",
+        command(programs.join("actionlint")).arg("-shellcheck").arg(&shellcheck),
+    )?;
+    failures.check("shellcheck", command(&shellcheck).args(["action/run.sh", ".ci/run"]))
 }
 
 /// Advisories are left out: their verdict changes with the day, and needs more than a registry.

@@ -4,6 +4,7 @@ mod api;
 mod bench;
 mod browser;
 mod differ;
+mod drift;
 mod fuzz;
 #[cfg(test)]
 mod imports;
@@ -24,14 +25,19 @@ const USAGE: &str = "\
 usage: cargo xtask <chore>
 
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
-  lint [rust|python|ts|licences|api]...
+  lint [rust|python|ts|workflows|licences|api]...
                               check formatting, lints, types, licences, and that the released API still holds
-  test                        lint, all tests, the reference suite, and a sample of cases on each real agent
+  test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
                               target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
                               a finished run too)
+  matrix --new                play the cases that the baselines do not cover yet, in every cell
   matrix --stored             write those two pages from the stored results, and run nothing
+  drift AGENT[@VERSION] [ID]...
+                              compare that version, or the newest, with the pinned one: cases (all, or those
+                              whose id starts so), what hooks are given, and the model's tools
+  drift AGENT@VERSION --adopt list it as confirmed, after a whole run in which nothing got worse
   differ --subject AGENT [--rules] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
   record [--binary FILE] [AGENT]...
@@ -54,13 +60,16 @@ fn main() -> ExitCode {
     let done = match args.split_first().map(|(chore, rest)| (&**chore, rest)) {
         Some(("conformance", rest)) => suite::conformance(rest),
         Some(("lint", rest)) => lint::run(rest).map(exit_code),
-        Some(("test", [])) => test::run().map(exit_code),
+        Some(("test", [])) => test::run(true).map(exit_code),
+        Some(("test", [flag])) if flag == "--no-agents" => test::run(false).map(exit_code),
+        Some(("drift", [agent, rest @ ..])) => drift::run(agent, rest),
         Some(("browser", [])) => suite::Suite::build(&[])
             .and_then(|suite| browser::check_filters(&suite))
             .map(|()| ExitCode::SUCCESS),
         Some(("matrix", [flag])) if flag == "--stored" => suite::Suite::build(&[])
             .and_then(|suite| matrix::write_pages(&suite))
             .map(|()| ExitCode::SUCCESS),
+        Some(("matrix", [flag])) if flag == "--new" => matrix::play_new().map(exit_code),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
         Some(("fuzz", [seconds, targets @ ..])) => fuzz::parsers(seconds, targets).map(exit_code),
         Some(("mutants", rest)) => fuzz::mutants(rest).map(exit_code),

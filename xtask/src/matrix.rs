@@ -7,12 +7,60 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 
-use crate::install::AGENTS;
+use crate::install::{AGENTS, OPENCODE, PEERS};
 use crate::results::{self, Run};
 use crate::shell::{self, Failures, root, say};
-use crate::suite::{Cell, Suite};
+use crate::suite::{Cell, Suite, plain_baseline};
 
 const FOLDER: &str = "target/matrix";
+/// The cases that have been played in each of their cells. A baseline does not list those that pass.
+const COVERED: &str = "fixtures/baselines/covered.txt";
+
+/// The built-in cases that are not among those.
+fn uncovered(suite: &Suite) -> Result<Vec<String>> {
+    let (covered, all) = (fs::read_to_string(root().join(COVERED))?, list(&mut suite.command())?);
+    Ok(all.into_iter().filter(|id| !covered.lines().any(|known| known == id)).collect())
+}
+
+fn list(suite: &mut Command) -> Result<Vec<String>> {
+    Ok(shell::output(suite.arg("--list"))?.lines().map(String::from).collect())
+}
+
+/// `cargo xtask matrix --new`.
+pub(crate) fn play_new() -> Result<Failures> {
+    let (suite, mut failures) = (Suite::build(&AGENTS)?, Failures::default());
+    let new = uncovered(&suite)?;
+    let among =
+        |cases: Vec<String>| Vec::from_iter(cases.into_iter().filter(|id| new.contains(id)));
+    for cell in Cell::all() {
+        let ids = among(list(&mut suite.on(cell)?)?);
+        if !ids.is_empty() {
+            say(&format!("==> {}: {} new", cell.name(), ids.len()));
+            play(suite.bridged(cell.dialect.name, cell.agent)?.args(ids), &cell.baseline())?;
+            note_failures(&suite, cell, &mut failures)?;
+        }
+    }
+    for peer in PEERS {
+        let ids = among(list(&mut suite.plain(peer)?)?);
+        if !ids.is_empty() {
+            play(suite.plain(peer)?.args(ids), &plain_baseline(peer))?;
+        }
+    }
+    cover_all(&suite)?;
+    write_pages(&suite).map(|()| failures)
+}
+
+fn cover_all(suite: &Suite) -> Result<()> {
+    Ok(fs::write(root().join(COVERED), shell::output(suite.command().arg("--list"))?)?)
+}
+
+fn note_failures(suite: &Suite, cell: Cell, failures: &mut Failures) -> Result<()> {
+    let run = Run::read(suite.on(cell)?, &cell.baseline())?;
+    say(&format!("    {run}"));
+    run.failing.iter().for_each(|(id, status)| say(&format!("    {status} {id}")));
+    failures.0.extend(run.failing.keys().next().map(|_| cell.name()));
+    Ok(())
+}
 
 /// An interrupted run is taken up where it stopped; after a finished one, only `--resume` keeps the passes.
 pub(crate) fn run(args: &[String]) -> Result<Failures> {
@@ -50,14 +98,15 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         let mut command = suite.on(cell)?;
         let report = play(command.arg("--resume").arg(file(cell, "jsonl")), &cell.baseline())?;
         fs::write(file(cell, "json"), report)?;
-        let run = Run::read(suite.on(cell)?, &cell.baseline())?;
-        say(&format!("    {run}"));
-        run.failing.iter().for_each(|(id, status)| say(&format!("    {status} {id}")));
-        failures.0.extend(run.failing.keys().next().map(|_| cell.name()));
-        if cell.has_plain_run() {
-            say(&format!("==> {} without hookspan", cell.name()));
-            play(&mut suite.plain(cell.agent), &cell.plain_baseline())?;
+        note_failures(&suite, cell, &mut failures)?;
+    }
+    if names.is_empty() {
+        for peer in PEERS.into_iter().chain([&OPENCODE]) {
+            say(&format!("==> {} without hookspan", peer.name));
+            let journal = folder.join(format!("{}.jsonl", peer.name));
+            play(suite.plain(peer)?.arg("--resume").arg(journal), &plain_baseline(peer))?;
         }
+        cover_all(&suite)?;
     }
     fs::remove_file(unfinished)?;
     write_pages(&suite)?;
@@ -71,7 +120,10 @@ fn play(suite: &mut Command, baseline: &Path) -> Result<String> {
 
 /// Writes `docs/results.md` from the baselines, and the HTML matrix of the cells with a stored report.
 pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
-    // A report does not tell the versions of one agent apart.
+    if let Some(id) = uncovered(suite)?.first() {
+        bail!("no baseline covers {id}; run `cargo xtask matrix --new`");
+    }
+    // A page has one column for each subject, whatever its version.
     let first_versions = Cell::all().filter(|cell| cell.agent.name == cell.agent.system());
     let stored: Vec<_> =
         first_versions.map(|cell| file(cell, "json")).filter(|report| report.exists()).collect();
@@ -81,8 +133,9 @@ pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
         say(&format!("wrote {}", page.display()));
     }
     let bridged = |cell| Ok((cell, Run::read(suite.on(cell)?, &cell.baseline())?));
-    let plain =
-        |cell: Cell| Ok((cell.agent, Run::read(suite.plain(cell.agent), &cell.plain_baseline())?));
+    let plain = |cell: Cell| {
+        Ok((cell.agent, Run::read(suite.plain(cell.agent)?, &plain_baseline(cell.agent))?))
+    };
     let runs: Result<Vec<_>> = Cell::all().map(bridged).collect();
     let plain: Result<Vec<_>> =
         Cell::all().filter(|cell| cell.has_plain_run()).map(plain).collect();
@@ -96,4 +149,15 @@ fn file(cell: Cell, extension: &str) -> PathBuf {
 fn remove(file: &Path) -> io::Result<()> {
     fs::remove_file(file)
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_case_has_been_played_in_its_cells() {
+        let suite = Suite { binary: crate::suite::build_binary("dev").unwrap(), path: "".into() };
+        assert_eq!(uncovered(&suite).unwrap(), [""; 0], "run `cargo xtask matrix --new`");
+    }
 }

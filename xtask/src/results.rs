@@ -8,7 +8,7 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use crate::install::{AGENTS, CLAUDE, SOURCES, Tool};
+use crate::install::{AGENTS, CLAUDE, OPENCODE, SOURCES, Tool};
 use crate::shell::{self, root};
 use crate::suite::Cell;
 
@@ -79,13 +79,22 @@ impl fmt::Display for Run {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passes = self.passes().count();
         let score = share(passes, passes + self.failing.len());
-        write!(out, "{score}, {} unsupported", self.unsupported.len())
+        write!(
+            out,
+            "{score}; {}% of all {}",
+            percentage(passes, self.cases.len()),
+            self.cases.len()
+        )
     }
 }
 
 /// Rounded down, so that 100% means all.
+fn percentage(part: usize, all: usize) -> f64 {
+    (part * 1000 / all.max(1)) as f64 / 10.0
+}
+
 fn share(part: usize, all: usize) -> String {
-    format!("{}% ({part} of {all})", (part * 1000 / all.max(1)) as f64 / 10.0)
+    format!("{}% ({part} of {all})", percentage(part, all))
 }
 
 /// An agent's row in the table of Claude Code's cases with hookspan and without.
@@ -93,11 +102,16 @@ fn compared(agent: &Tool, bridged: &Run, plain: Option<&Run>) -> String {
     let passes = bridged.passes().count();
     let lost = bridged.losses().filter(|code| *code != "no-such-event").count();
     let whole = share(passes, passes + bridged.failing.len() + lost);
-    let sample = plain.map_or("not run | not run".into(), |plain| {
+    let core = plain.map_or("not run | not run".into(), |plain| {
         let with = bridged.passes().filter(|id| plain.cases.contains(id)).count();
-        format!("{with} of {1} | {} of {1}", plain.passes().count(), plain.cases.len())
+        let label = if agent.name == OPENCODE.name { "sample: " } else { "" };
+        format!(
+            "{label}{with} of {1} | {label}{} of {1}",
+            plain.passes().count(),
+            plain.cases.len()
+        )
     });
-    format!("| {} {} | {whole} | {sample} |\n", agent.system(), agent.version())
+    format!("| {} {} | {whole} | {core} |\n", agent.system(), agent.version())
 }
 
 /// `runs` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
@@ -148,15 +162,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_page_shows_unsupported_cases_beside_each_score_and_names_every_failure() {
+    fn the_page_shows_the_share_of_all_cases_beside_each_score_and_names_every_failure() {
         let unsupported = json!({ "c": "a-loss", "d": "it is for home", "e": "no-such-event" });
         let baseline = json!({ "failing": { "b": "timeout" }, "unsupported": unsupported });
         let cases = ["a", "b", "c", "d", "e"].map(String::from).into();
         let run = Run { cases, ..Run::deserialize(baseline).unwrap() };
         let cells: Vec<_> = Cell::all().map(|cell| (cell, run.clone())).collect();
         let page = page(&cells, &[(AGENTS[6], run)]);
-        assert_eq!(page.matches("| 50% (1 of 2), 3 unsupported").count(), 20);
-        assert_eq!(page.matches("| sample: 50% (1 of 2), 3 unsupported").count(), 12);
+        assert_eq!(page.matches("| 50% (1 of 2); 20% of all 5").count(), 20);
+        assert_eq!(page.matches("| sample: 50% (1 of 2); 20% of all 5").count(), 12);
         assert_eq!(page.matches("| 1 | `a-loss` 1, `no-such-event` 1 |").count(), 28);
         assert_eq!(page.matches("- `b` on omp: timeout").count(), 4);
         assert!(page.contains("| copilot 1.0.102 | 33.3% (1 of 3) | 1 of 5 | 1 of 5 |"));

@@ -60,17 +60,30 @@ impl Suite {
         Ok(command)
     }
 
-    /// The sample of `docs/peers.md` on an agent without hookspan.
-    pub(crate) fn plain(&self, agent: &Tool) -> Command {
+    /// Claude Code's `core` cases on an agent without hookspan. opencode reads none of them, so a sample is enough.
+    pub(crate) fn plain(&self, agent: &Tool) -> Result<Command> {
         let mut command = self.command();
+        let path = [agent.ensure()?].into_iter().chain(std::env::split_paths(&self.path));
+        command.env("PATH", std::env::join_paths(path)?).args([
+            "--dialect",
+            "claude",
+            "--level",
+            "core",
+        ]);
         match agent.name {
-            "opencode" => command.args(["--subject", "profile:xtask/src/opencode.toml"]),
+            "opencode" => {
+                command.args(["--subject", "profile:xtask/src/opencode.toml", "--shard", "1/4"]);
+                command.args(["/exit-codes/", "/first-block/", "/chaining/", "/matchers/"])
+            }
             name => command.args(["--subject", name]),
         };
-        command.args(["--dialect", "claude", "--level", "core", "--shard", "1/4"]);
-        command.args(["/exit-codes/", "/first-block/", "/chaining/", "/matchers/"]);
-        command
+        Ok(command)
     }
+}
+
+/// The baseline of [`Suite::plain`], relative to the root.
+pub(crate) fn plain_baseline(agent: &Tool) -> PathBuf {
+    format!("fixtures/baselines/claude-on-{}.json", agent.name).into()
 }
 
 /// Builds `hookspan` in a profile of cargo's, and gives its path.
@@ -141,11 +154,6 @@ impl Cell {
     pub(crate) fn baseline(self) -> PathBuf {
         let ending = if self.has_plain_run() { "-bridged" } else { "" };
         format!("fixtures/baselines/{}{ending}.json", self.name()).into()
-    }
-
-    /// That of the run without hookspan, on Claude Code's files as they are.
-    pub(crate) fn plain_baseline(self) -> PathBuf {
-        format!("fixtures/baselines/{}.json", self.name()).into()
     }
 }
 

@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use crate::install::{AGENTS, BUN, CLAUDE, OMP, RIPGREP, SEMVER};
+use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP, SEMVER};
 use crate::shell::{self, Failures, cargo, root};
 use crate::suite::{Cell, Suite};
 use crate::{browser, lint, recordings};
@@ -12,28 +12,48 @@ use crate::{browser, lint, recordings};
 /// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
 const SAMPLE: usize = 4;
 
-pub(crate) fn run() -> Result<Failures> {
+/// The linters whose tools are at hand.
+fn linters() -> Vec<String> {
+    let mut names = vec!["python", "ts", "rust", "licences"];
+    let has_micromamba = shell::command("micromamba").arg("--version").output().is_ok();
+    let optional = [
+        // Building cargo-semver-checks would take a quarter of a run from cold.
+        ("api", SEMVER.is_installed(), "`cargo xtask lint api` has installed its tool"),
+        (
+            "workflows",
+            has_micromamba || ACTIONLINT.is_installed(),
+            "micromamba is there to install actionlint",
+        ),
+    ];
+    for (name, is_at_hand, until) in optional {
+        match is_at_hand {
+            true => names.push(name),
+            false => shell::say(&format!("`lint {name}` is left out until {until}.")),
+        }
+    }
+    names.into_iter().map(String::from).collect()
+}
+
+pub(crate) fn run(with_agents: bool) -> Result<Failures> {
+    let agents = if with_agents { &AGENTS[..] } else { &[] };
     // Downloads wait on the network, so they run beside the linters. If one fails, it is tried
     // again and reported when the suite is built.
     let mut failures = thread::scope(|scope| {
         scope.spawn(|| {
-            AGENTS.into_iter().chain([&BUN, &RIPGREP]).try_for_each(|tool| tool.ensure().map(drop))
+            agents.iter().chain([&&BUN, &&RIPGREP]).try_for_each(|tool| tool.ensure().map(drop))
         });
-        // Building cargo-semver-checks would take a quarter of a run from cold.
-        let has_api_tool = SEMVER.is_installed();
-        if !has_api_tool {
-            shell::say(
-                "The public API is not checked until `cargo xtask lint api` has installed its tool.",
-            );
-        }
-        let names =
-            ["python", "ts", "rust", "licences"].into_iter().chain(has_api_tool.then_some("api"));
-        lint::run(&names.map(String::from).collect::<Vec<_>>())
+        lint::run(&linters())
     })?;
-    let suite = Suite::build(&AGENTS)?;
-    let tests = ["test", "--workspace", "--locked", "--no-fail-fast", "--", "--include-ignored"];
-    failures.check("cargo test", cargo().args(tests).env("PATH", &suite.path))?;
+    let suite = Suite::build(agents)?;
+    let mut tests = cargo();
+    tests
+        .args(["test", "--workspace", "--locked", "--no-fail-fast", "--"])
+        .env("PATH", &suite.path);
+    failures.check("cargo test", tests.args(with_agents.then_some("--include-ignored")))?;
     failures.check("reference suite", &mut suite.command())?;
+    if !with_agents {
+        return Ok(failures);
+    }
     if let Err(error) = browser::check_filters(&suite) {
         shell::say(&format!("    FAILED: {error:#}"));
         failures.0.push("HTML report".into());

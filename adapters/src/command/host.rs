@@ -26,8 +26,8 @@ use crate::installed;
 pub(crate) struct CommandHost {
     pub table: &'static HostTable,
     pub capabilities: &'static Capabilities,
-    /// Its package on npm, and the versions on which the suite has passed.
-    pub package: (&'static str, &'static [&'static str]),
+    /// Its package on npm.
+    pub package: &'static str,
     pub marks: &'static [&'static str],
     /// The setting that switches the bridge's entries off, as a phrase.
     pub switched_off: fn(&Places) -> Option<String>,
@@ -79,11 +79,11 @@ impl Host for CommandHost {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        self.package.1
+        installed::confirmed(self.table.system)
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {
-        installed::npm_version(places, self.table.system.name(), &[self.package.0])
+        installed::npm_version(places, self.table.system.name(), &[self.package])
     }
 
     fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {

@@ -2,12 +2,14 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod action;
 mod check;
 mod claude_host;
 mod claude_source;
 mod codex;
 mod conformance;
 mod detach;
+mod diff;
 mod docs;
 mod explain;
 mod fire;

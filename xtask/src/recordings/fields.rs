@@ -22,6 +22,11 @@ pub(super) struct Difference {
 }
 
 impl Difference {
+    /// Whether it is not merely new.
+    pub(super) fn was_at_home(&self) -> bool {
+        self.at_home.is_some() || self.path.is_empty()
+    }
+
     /// Whether the dotted name `field` is this field or one that holds it. Keys between its parts are passed over.
     pub(super) fn is_below(&self, field: &str) -> bool {
         let mut keys = self.path.iter();
@@ -124,29 +129,14 @@ impl Varies {
 
     /// Where two masked recordings differ. A host adds variables of its own, which is no difference.
     pub(super) fn values(&self, at_home: &Given, elsewhere: &Given) -> Vec<Difference> {
-        let mut found = Vec::new();
-        for (occasion, given) in at_home {
-            let mut note = |path: &[String], at_home: Option<&Value>, elsewhere: Option<&Value>| {
-                let (at_home, elsewhere) = (at_home.cloned(), elsewhere.cloned());
-                found.push(Difference {
-                    occasion: occasion.clone(),
-                    path: path.into(),
-                    at_home,
-                    elsewhere,
-                });
-            };
-            match elsewhere.get(occasion) {
-                Some(other) => walk(&mut Vec::new(), Some(given), Some(other), &mut note),
-                None if self
-                    .occasions
-                    .values()
-                    .flatten()
-                    .any(|start| occasion.starts_with(start)) => {}
-                None => note(&[], None, None),
-            }
-        }
-        found
-            .retain(|one| one.at_home.is_some() || one.path.first().is_none_or(|key| key != "env"));
+        let may_lack = |occasion: &str| {
+            self.occasions.values().flatten().any(|start| occasion.starts_with(start))
+        };
+        let mut found = differences(at_home, elsewhere);
+        found.retain(|one| match one.path.first() {
+            None => elsewhere.contains_key(&one.occasion) || !may_lack(&one.occasion),
+            Some(key) => one.at_home.is_some() || key != "env",
+        });
         found
     }
 
@@ -166,6 +156,39 @@ impl Varies {
         });
         found
     }
+}
+
+/// Where `elsewhere` is not as `at_home` is, on the occasions of that.
+fn differences(at_home: &Given, elsewhere: &Given) -> Vec<Difference> {
+    let mut found = Vec::new();
+    for (occasion, given) in at_home {
+        let mut note = |path: &[String], at_home: Option<&Value>, elsewhere: Option<&Value>| {
+            let (at_home, elsewhere) = (at_home.cloned(), elsewhere.cloned());
+            found.push(Difference {
+                occasion: occasion.clone(),
+                path: path.into(),
+                at_home,
+                elsewhere,
+            });
+        };
+        match elsewhere.get(occasion) {
+            Some(other) => walk(&mut Vec::new(), Some(given), Some(other), &mut note),
+            None => note(&[], None, None),
+        }
+    }
+    found
+}
+
+/// All that differs between two masked recordings of one agent, new occasions and variables too.
+pub(super) fn changes(old: &Given, new: &Given) -> Vec<Difference> {
+    let further =
+        new.keys().filter(|occasion| !old.contains_key(*occasion)).map(|occasion| Difference {
+            occasion: occasion.clone(),
+            path: vec!["the whole event".into()],
+            at_home: None,
+            elsewhere: Some(occasion.as_str().into()),
+        });
+    differences(old, new).into_iter().chain(further).collect()
 }
 
 type Note<'a> = &'a mut dyn FnMut(&[String], Option<&Value>, Option<&Value>);
@@ -205,7 +228,7 @@ pub(super) fn summary(differences: &[Difference]) -> Vec<String> {
         match (field.is_empty(), occasions.len()) {
             (true, _) => format!("never came: {}", occasions.join("; ")),
             (_, count) => format!(
-                "{field}: {} at home, {} here ({count}: {})",
+                "{field}: {} as recorded, {} here ({count}: {})",
                 shown(at_home),
                 shown(elsewhere),
                 occasions[..count.min(3)].join("; ")

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::fields::{Difference, Varies};
 use self::probe::Probe;
-use crate::install::{self, AGENTS, BUN, MEASURED, RIPGREP, Tool};
+use crate::install::{self, AGENTS, BUN, CLAUDE, MEASURED, RIPGREP, Tool};
 use crate::shell::{Failures, root, say};
 use crate::suite::Suite;
 
@@ -76,36 +76,63 @@ pub(crate) fn compare_on(suite: &Suite, is_wanted: impl Fn(&str) -> bool) -> Res
     Ok(failures)
 }
 
-/// The fields that are not equal, do not vary by nature, and are named by no loss.
-fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>> {
-    let recording = read_json(&fixture(home.name).join("given.json"))?;
-    let (Some(at_home), true) =
-        (recording["given"].as_object(), recording["version"] == home.version())
-    else {
-        bail!(
+/// What hooks are given on `other` and not on `pinned`, or the reverse, and whether a field is lost or changed.
+/// An agent without a recording of its own is compared through Claude Code's hooks.
+pub(crate) fn drift(suite: &Suite, pinned: &Tool, other: &Tool) -> Result<(Vec<String>, bool)> {
+    let differences = match MEASURED.iter().any(|one| one.name == pinned.name) {
+        true => {
+            let (recorded, varies) = (recording(pinned)?, Varies::read(pinned.name)?);
+            let given =
+                json!(Probe::new(pinned.name, suite, &Given::new())?.play(other)?).to_string();
+            let mut given =
+                serde_json::from_str(&given.replace(other.version(), pinned.version()))?;
+            varies.mask(&mut given);
+            fields::changes(&recorded, &given)
+        }
+        false => under_host(suite, &CLAUDE, other)?,
+    };
+    Ok((fields::summary(&differences), differences.iter().any(Difference::was_at_home)))
+}
+
+fn recording(home: &Tool) -> Result<Given> {
+    let mut recording = read_json(&fixture(home.name).join("given.json"))?;
+    match (recording["given"].take(), recording["version"] == home.version()) {
+        (Value::Object(given), true) => Ok(given),
+        _ => bail!(
             "the recording of {0} is not of the pinned version; run `cargo xtask record {0}`",
             home.name
-        );
-    };
-    let (probe, varies) = (Probe::new(home.name, suite, at_home)?, Varies::read(home.name)?);
-    if host == "fire" {
-        let (mut fired, left_out) = probe.fire(at_home)?;
-        varies.mask(&mut fired);
-        let mut differences = varies.shapes(at_home, &fired);
-        differences.retain(|one| !left_out[&one.occasion].iter().any(|field| one.is_below(field)));
-        // A module's worker is the same everywhere, so what a loss names under a host is missing here too.
-        let host =
-            MEASURED.into_iter().find(|host| host.name != home.name).map_or("", |host| host.name);
-        let (members, mut rest): (Vec<_>, _) =
-            differences.into_iter().partition(|one| one.is_below("ctx") || one.is_below("pi"));
-        rest.extend(losses::unnamed(suite, home.name, host, members)?);
-        return Ok(rest);
+        ),
     }
-    let agent = AGENTS.into_iter().find(|agent| agent.name == host).context("no such agent")?;
-    let host = agent.system();
-    let (varies, mut both) = (varies.under(host), [at_home.clone(), probe.play(agent)?]);
+}
+
+/// The fields that are not equal, do not vary by nature, and are named by no loss.
+fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>> {
+    match AGENTS.into_iter().find(|agent| agent.name == host) {
+        Some(agent) => under_host(suite, home, agent),
+        None => under_fire(suite, home),
+    }
+}
+
+fn under_fire(suite: &Suite, home: &Tool) -> Result<Vec<Difference>> {
+    let (at_home, varies) = (recording(home)?, Varies::read(home.name)?);
+    let (mut fired, left_out) = Probe::new(home.name, suite, &at_home)?.fire(&at_home)?;
+    varies.mask(&mut fired);
+    let mut differences = varies.shapes(&at_home, &fired);
+    differences.retain(|one| !left_out[&one.occasion].iter().any(|field| one.is_below(field)));
+    // A module's worker is the same everywhere, so what a loss names under a host is missing here too.
+    let host =
+        MEASURED.into_iter().find(|host| host.name != home.name).map_or("", |host| host.name);
+    let (members, mut rest): (Vec<_>, _) =
+        differences.into_iter().partition(|one| one.is_below("ctx") || one.is_below("pi"));
+    rest.extend(losses::unnamed(suite, home.name, host, members)?);
+    Ok(rest)
+}
+
+fn under_host(suite: &Suite, home: &Tool, agent: &Tool) -> Result<Vec<Difference>> {
+    let (at_home, varies) = (recording(home)?, Varies::read(home.name)?.under(agent.system()));
+    let mut both = [Probe::new(home.name, suite, &at_home)?.play(agent)?, at_home];
     both.iter_mut().for_each(|given| varies.mask(given));
-    losses::unnamed(suite, home.name, host, varies.values(&both[0], &both[1]))
+    losses::unnamed(suite, home.name, agent.system(), varies.values(&both[1], &both[0]))
 }
 
 /// The suite, with the binary that follows a leading `--binary`, and the other arguments.

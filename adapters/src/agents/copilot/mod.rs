@@ -29,7 +29,7 @@ static OWN: HostOnly = HostOnly { system: System::Copilot, own_hooks: settings::
 static HOST: CommandHost = CommandHost {
     table: &TABLE,
     capabilities: &capabilities::CAPABILITIES,
-    package: ("@github/copilot", &["1.0.102"]),
+    package: "@github/copilot",
     marks: &[".github/hooks", ".github/copilot", ".github/copilot-instructions.md"],
     switched_off: settings::switched_off,
     is_trusted: settings::is_trusted,

@@ -29,7 +29,7 @@ static OWN: HostOnly = HostOnly { system: System::Gemini, own_hooks: settings::o
 static HOST: CommandHost = CommandHost {
     table: &TABLE,
     capabilities: &capabilities::CAPABILITIES,
-    package: ("@google/gemini-cli", &["0.72.0"]),
+    package: "@google/gemini-cli",
     marks: &[".gemini", "GEMINI.md"],
     switched_off: settings::switched_off,
     is_trusted: settings::is_trusted,

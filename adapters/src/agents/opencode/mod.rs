@@ -56,7 +56,7 @@ impl Host for Opencode {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        &["1.19.5", "2.2.5"]
+        installed::confirmed(System::Opencode)
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {

@@ -39,7 +39,7 @@ impl Host for Aru {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        &["0.61.0"]
+        crate::installed::confirmed(hookspan_core::System::Aru)
     }
 
     /// pip, pipx and uv all put the program in `bin`, and the package's record in the `lib` beside it.

@@ -47,7 +47,7 @@ impl Host for Claude {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        &["2.1.358"]
+        crate::installed::confirmed(hookspan_core::System::Claude)
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {

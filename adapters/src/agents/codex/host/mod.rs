@@ -49,7 +49,7 @@ impl Host for Codex {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        &["0.177.3"]
+        installed::confirmed(hookspan_core::System::Codex)
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {

@@ -49,7 +49,7 @@ impl Host for OmpHost {
     }
 
     fn confirmed(&self) -> &'static [&'static str] {
-        version::CONFIRMED
+        crate::installed::confirmed(System::Omp)
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {

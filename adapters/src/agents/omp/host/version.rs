@@ -4,9 +4,6 @@ use hookspan_core::Places;
 
 use crate::disk;
 
-/// The versions on which the suite has passed.
-pub(super) const CONFIRMED: &[&str] = &["18.2.3"];
-
 /// The version of the package that `omp` on `PATH` belongs to. A compiled omp has none.
 pub(super) fn installed(places: &Places) -> Option<String> {
     let path = places.var("PATH")?;

@@ -1,0 +1,72 @@
+//! Plays one cell on the other version, and compares it with the cell's baseline.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::Section;
+use crate::install::Tool;
+use crate::shell;
+use crate::suite::Suite;
+
+/// `play` gives the command that plays the cell. Its reports are kept under names that start with `place`.
+pub(super) fn compare(
+    title: &str,
+    suite: &Suite,
+    play: &dyn Fn() -> Result<Command>,
+    baseline: &Path,
+    [pinned, other]: [&Tool; 2],
+    place: &Path,
+) -> Result<Section> {
+    let [journal, old, new] =
+        ["jsonl", "old.json", "new.json"].map(|ending| place.with_extension(ending));
+    let baseline: Value = serde_json::from_slice(&fs::read(baseline)?)?;
+    let diff = |format: &str| {
+        shell::capture(suite.command().args(["--format", format, "--diff"]).args([&old, &new]))
+    };
+    let mut is_worse = false;
+    // What gets worse is played once more, so that one slow start is no finding. The passes are kept.
+    for _ in 0..2 {
+        let (_, text) =
+            shell::capture(play()?.args(["--format", "json", "--resume"]).arg(&journal))?;
+        let report: Value = serde_json::from_str(&text).context("the run gave no report")?;
+        let version = &report["totals"][0]["version"];
+        ensure!(*version == other.version(), "the agent that ran has the version {version}");
+        fs::write(&old, as_pinned(report, &baseline, pinned).to_string())?;
+        fs::write(&new, text)?;
+        is_worse = !diff("json")?.0.success();
+        if !is_worse {
+            break;
+        }
+    }
+    let changes =
+        serde_json::from_str::<Value>(&diff("json")?.1).context("there is no comparison")?;
+    let unchanged = &changes["unchanged"];
+    Ok(match changes["changes"] == json!([]) {
+        true => Section {
+            title: format!("{title}: {unchanged} compared"),
+            text: String::new(),
+            is_worse,
+        },
+        false => Section { title: title.into(), text: diff("markdown")?.1, is_worse },
+    })
+}
+
+/// The report with the statuses that the baseline holds for its cases. A baseline has no unscored case.
+fn as_pinned(mut report: Value, baseline: &Value, pinned: &Tool) -> Value {
+    for case in report["cases"].as_array_mut().into_iter().flatten() {
+        let is_in =
+            |list: &str| baseline[list].get(case["id"].as_str().unwrap_or_default()).is_some();
+        let status = [("failing", "fail"), ("unsupported", "unsupported")]
+            .into_iter()
+            .find(|(list, _)| is_in(list));
+        if case["scored"] == true {
+            case["status"] = status.map_or("pass", |(_, status)| status).into();
+        }
+        case["subject_version"] = pinned.version().into();
+    }
+    report
+}

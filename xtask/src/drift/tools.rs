@@ -1,0 +1,81 @@
+//! The tools that two versions of an agent offer the model. A new one may be a way round a guard.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::Section;
+use crate::install::Tool;
+use crate::shell;
+use crate::suite::Suite;
+
+/// Where the model APIs keep a tool's schema.
+const SCHEMAS: [&str; 3] = ["input_schema", "parameters", "parametersJsonSchema"];
+
+pub(super) fn compare(title: &str, suites: &[Suite; 2], agents: [&Tool; 2]) -> Result<Section> {
+    let (old, new) = (offered(&suites[0], agents[0])?, offered(&suites[1], agents[1])?);
+    let lacking = |word: &str, all: &Offer, others: &Offer| -> Vec<String> {
+        let line = |(tool, field): &(String, String)| match others
+            .contains(&(tool.clone(), String::new()))
+        {
+            true => Some(format!("{word} field: {tool}.{field}")),
+            false => field.is_empty().then(|| format!("{word} tool: {tool}")),
+        };
+        all.difference(others).filter_map(line).collect()
+    };
+    Ok(Section::of_lines(
+        title,
+        &[lacking("new", &new, &old), lacking("gone", &old, &new)].concat(),
+        false,
+    ))
+}
+
+/// Each tool with each field of its input, and once with an empty one.
+type Offer = BTreeSet<(String, String)>;
+
+/// Plays one prompt, with no hook, and reads what the model received.
+fn offered(suite: &Suite, agent: &Tool) -> Result<Offer> {
+    let (cases, system) = (tempfile::tempdir()?, agent.system());
+    let case = json!({
+        "format": 1, "shows": "The model is asked.", "requirement": "none", "level": "extended", "confirmed": "recorded",
+        "expect": [{"request": "any", "in": "tools", "contains": "name"}],
+    });
+    let group = cases.path().join(system).join("probe");
+    fs::create_dir_all(&group)?;
+    fs::write(group.join("tools.json"), case.to_string())?;
+    let mut play = suite.bridged(system, agent)?;
+    let (_, report) =
+        shell::capture(play.args(["--keep", "--format", "json", "--cases"]).arg(cases.path()))?;
+    let result = serde_json::from_str::<Value>(&report).context("the run gave no report")?["cases"]
+        [0]
+    .take();
+    ensure!(
+        result["status"] == "pass",
+        "{system} {} offered no tool: {}",
+        agent.version(),
+        result["reason"]
+    );
+    let folder = Path::new(result["folder"].as_str().context("the result lacks its folder")?);
+    let requests: Vec<Value> = serde_json::from_slice(&fs::read(folder.join("requests.json"))?)?;
+    fs::remove_dir_all(folder)?;
+    let mut offer = Offer::new();
+    requests.iter().for_each(|request| collect(&request["body"]["tools"], &mut offer));
+    Ok(offer)
+}
+
+fn collect(tools: &Value, offer: &mut Offer) {
+    for tool in tools.as_array().into_iter().flatten() {
+        let tool = tool.get("function").unwrap_or(tool);
+        // One that runs on the model's side has only a type.
+        if let Some(name) = tool["name"].as_str().or(tool["type"].as_str()) {
+            let fields =
+                SCHEMAS.iter().filter_map(|key| tool[key]["properties"].as_object()).flatten();
+            let fields = fields.map(|(field, _)| field.clone()).chain([String::new()]);
+            offer.extend(fields.map(|field| (name.to_owned(), field)));
+        }
+        ["tools", "functionDeclarations"].iter().for_each(|inner| collect(&tool[inner], offer));
+    }
+}
