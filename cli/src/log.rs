@@ -1,9 +1,10 @@
 //! `hookspan log`.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
+    io::Write,
     process::ExitCode,
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use hookspan_adapters::log::{Entry, HookRun, Log, Verdict};
@@ -37,6 +38,9 @@ pub(crate) struct Args {
     /// How many events to show
     #[arg(short = 'n', long, value_name = "N", default_value = "20")]
     last: usize,
+    /// Go on showing events as they come. In JSON each is one line
+    #[arg(short, long, conflicts_with_all = ["summary", "on", "off"])]
+    follow: bool,
     /// Take in all your projects
     #[arg(long)]
     all: bool,
@@ -53,6 +57,9 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     if args.on || args.off {
         log.switch(args.on)?;
     }
+    if args.follow && log.is_on() {
+        return follow(&log, project, args, json);
+    }
     let (mut entries, unread) = log.read()?;
     if unread > 0 {
         output::warn(&format!(
@@ -66,13 +73,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     }
     let tallies = tallies(&entries);
     let last_calls: BTreeMap<_, _> = entries.iter().map(|one| (one.host, one.time)).collect();
-    let is_wanted = |hook: &HookRun| match hook.verdict {
-        Verdict::Blocked | Verdict::Asked => !args.skipped,
-        Verdict::Skipped => args.skipped,
-        _ => !args.skipped && !args.blocked,
-    };
-    entries.iter_mut().for_each(|entry| entry.hooks.retain(is_wanted));
-    entries.retain(|entry| !entry.hooks.is_empty());
+    narrow(&mut entries, args);
     let shown = &entries[entries.len().saturating_sub(args.last)..];
     if json {
         output::print_json(&json!({
@@ -98,6 +99,39 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         shown.iter().map(|entry| entry_text(entry, args.all)).collect()
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Keeps the hooks that are asked for, and the entries that have any.
+fn narrow(entries: &mut Vec<Entry>, args: &Args) {
+    let is_wanted = |hook: &HookRun| match hook.verdict {
+        Verdict::Blocked | Verdict::Asked => !args.skipped,
+        Verdict::Skipped => args.skipped,
+        _ => !args.skipped && !args.blocked,
+    };
+    entries.iter_mut().for_each(|entry| entry.hooks.retain(is_wanted));
+    entries.retain(|entry| !entry.hooks.is_empty());
+}
+
+/// Ends when it is interrupted, or when a write finds its reader gone.
+fn follow(log: &Log, project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
+    let (mut known, mut most) = (HashSet::new(), args.last);
+    loop {
+        let (mut entries, _) = log.read()?;
+        if !args.all {
+            keep_own(&mut entries, project);
+        }
+        narrow(&mut entries, args);
+        let lines: Vec<_> = entries.iter().map(|entry| format!("{}\n", json!(entry))).collect();
+        let new = entries.iter().zip(&lines).skip(entries.len().saturating_sub(most));
+        for (entry, line) in new.filter(|(_, line)| !known.contains(*line)) {
+            let text = if json { line.clone() } else { entry_text(entry, args.all) };
+            if anstream::stdout().write_all(text.as_bytes()).is_err() {
+                return Ok(ExitCode::SUCCESS);
+            }
+        }
+        (known, most) = (lines.into_iter().collect(), usize::MAX);
+        std::thread::sleep(Duration::from_secs(1));
+    }
 }
 
 /// Keeps the entries of this project, which an agent may know by another path.

@@ -75,16 +75,8 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         .into_iter()
         .filter(|agent| cells.iter().any(|cell| cell.agent.name == agent.name))
         .collect();
-    let mut suite = Suite::build(&agents)?;
-
     let folder = root().join(FOLDER);
-    fs::create_dir_all(&folder)?;
-    fs::create_dir_all(root().join("fixtures/baselines"))?;
-    // The run is long, and a build meanwhile must not change what it tests.
-    let binary = folder.join("hookspan");
-    remove(&binary)?;
-    fs::copy(&suite.binary, &binary)?;
-    suite.binary = binary;
+    let suite = Suite::build(&agents)?.copied_to(&folder)?;
     let unfinished = folder.join("unfinished");
     if resume.is_empty() && !unfinished.exists() {
         cells.iter().try_for_each(|cell| remove(&file(*cell, "jsonl")))?;

@@ -24,6 +24,16 @@ impl Suite {
         Ok(Self { binary: build_binary("dev")?, path })
     }
 
+    /// The same with a copy of the binary in `folder`, so that a build cannot change what a long run tests.
+    pub(crate) fn copied_to(self, folder: &Path) -> Result<Self> {
+        let binary = folder.join("hookspan");
+        std::fs::create_dir_all(folder)?;
+        // One that is still running cannot be written over.
+        std::fs::remove_file(&binary).ok();
+        std::fs::copy(&self.binary, &binary)?;
+        Ok(Self { binary, ..self })
+    }
+
     pub(crate) fn command(&self) -> Command {
         let mut command = command(&self.binary);
         command.arg("conformance").env("PATH", &self.path);

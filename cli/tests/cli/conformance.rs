@@ -151,6 +151,17 @@ fn merged_shards_are_judged_like_the_whole_run() {
     assert_eq!(merge(&["--min-score", "51"]).status.code(), Some(1));
     let page = fs::read_to_string(bench.0.path().join("all.html")).unwrap();
     assert!(page.contains("1 of 2 passed") && page.contains("--keep claude/group/fails"), "{page}");
+    let printed = String::from_utf8(merge(&["--badge", "badge.svg"]).stdout).unwrap();
+    let badge = fs::read_to_string(bench.0.path().join("badge.svg")).unwrap();
+    for (totals, other) in
+        [("1 of 2 passed, 1 failed", &page), ("50% of all 2", &page), ("50% of all 2", &badge)]
+    {
+        assert!(printed.contains(totals) && other.contains(totals), "{totals}: {printed}");
+    }
+    assert!(
+        printed.contains("group  1 of 2") && page.contains("<small>1 of 2</small>"),
+        "{printed}"
+    );
     let refusal = String::from_utf8(merge(&["newer.json"]).stderr).unwrap();
     assert!(refusal.contains("newer.json:") && refusal.contains("suite 99.0.0"), "{refusal}");
 }

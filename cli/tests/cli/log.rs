@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     hook::{Agent, bridged},
-    project::{BINARY, OMP_GUARD, Project, assert_holds, stderr, stdout},
+    project::{BINARY, OMP_GUARD, Project, assert_holds, stderr, stdout, wait_for},
 };
 
 const FOLDER: &str = "~/.local/state/hookspan";
@@ -160,4 +160,26 @@ fn many_hooks_that_do_not_match_neither_fill_the_log_nor_hide_one_that_ran() {
     send(&project, "BeforeTool", ":");
     assert!(project.read(FILE).len() < 2000);
     assert_holds(stdout(&project.run("log --blocked")), &["guard.sh"]);
+}
+
+#[test]
+fn following_shows_the_last_events_and_then_each_new_one_once() {
+    let project = under_gemini(json!({
+        "PreToolUse": [group("", "./guard.sh")], "UserPromptSubmit": [group("", "./guard.sh")],
+    }));
+    ["BeforeAgent", "BeforeTool"].into_iter().for_each(|name| drop(send(&project, name, "true")));
+    let mut follow = project.command(&["log", "--follow", "--last", "1", "--format", "json"]);
+    let mut follow =
+        follow.stdout(fs::File::create(project.path("seen")).unwrap()).spawn().unwrap();
+    let wait_for_lines =
+        |count| wait_for("the event", || project.read("seen").matches('\n').count() >= count);
+    wait_for_lines(1);
+    send(&project, "BeforeAgent", "true");
+    wait_for_lines(2);
+    follow.kill().and_then(|()| follow.wait()).unwrap();
+    let event = |line: &str| serde_json::from_str::<Value>(line).unwrap()["event"].clone();
+    assert_eq!(
+        project.read("seen").lines().map(event).collect::<Value>(),
+        json!(["before_tool", "prompt_submit"])
+    );
 }

@@ -6,6 +6,8 @@ use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::project::{Project, assert_holds};
+
 /// The agent records how it was started, its settings, and the model's answer to one request.
 const PROFILE: &str = r#"format = 1
 api = "openai-responses"
@@ -71,4 +73,45 @@ fn what_is_not_claimed_is_unsupported_and_a_crash_or_a_failed_set_up_is_an_error
         let (code, text) = run(&profile, fields);
         assert!(code == wanted_code && text.contains(wanted), "{code}: {text}");
     }
+}
+
+/// An agent that runs every hook of the settings on one call of its tool `shell`, and counts its starts.
+const WATCHED: &str = r#"format = 1
+api = "openai-chat"
+settings.project = "own.json"
+claims.events = ["PreToolUse"]
+tools.run = { name = "shell", input = { line = "{{command}}" } }
+start.version = ["echo", "agent v1.2.3."]
+start.command = ["python3", "agent.py", "{{profile}}/starts", "{{prompt}}"]
+
+[files]
+"agent.py" = '''
+import json, subprocess, sys
+open(sys.argv[1], "a").write("start\n")
+for group in json.load(open("own.json"))["hooks"]["PreToolUse"]:
+    subprocess.run(group["hooks"][0]["command"], shell=True, input=b"shell")
+'''
+"#;
+
+#[test]
+fn watching_cases_share_a_start_and_only_a_case_on_matchers_takes_the_agent_s_name_for_a_tool() {
+    let project = Project::with(&[("agent.toml", WATCHED)]);
+    for (id, word) in [("matchers/a", "a"), ("matchers/b", "b"), ("payloads/c", "c")] {
+        let case = json!({
+            "format": 1, "shows": "A hook runs.", "requirement": "R1", "level": "core", "confirmed": "1",
+            "tags": ["only-watches"], "hooks": {"PreToolUse": format!("./saw.sh {word}")},
+            "files": {"saw.sh": "#!/bin/sh\necho $1 $(cat) >> \"$TRACE\""}, "expect": [{"trace": [format!("{word} Bash")]}],
+        });
+        project.write(&format!("cases/claude/{id}.json"), case.to_string());
+    }
+    let report = project.json("conformance --subject profile:agent.toml --cases cases", 1);
+    let results = report["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|case| json!([case["status"], case["shared"]]));
+    assert_eq!(results.collect::<Value>(), json!([["pass", true], ["pass", true], ["fail", null]]));
+    assert_eq!(project.read("starts").lines().count(), 2);
+    assert_eq!(report["totals"][0]["version"], "1.2.3");
+    assert_holds(report["cases"][2]["hooks"].to_string(), &["./saw.sh c", "echo $1"]);
 }

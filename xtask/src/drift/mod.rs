@@ -108,8 +108,8 @@ pub(crate) fn run(wanted: &str, rest: &[String]) -> Result<ExitCode> {
             );
         }
     };
-    let (folder, suites) = (folder(other), [Suite::build(&[pinned])?, Suite::build(&[other])?]);
-    fs::create_dir_all(&folder)?;
+    let folder = folder(other);
+    let suites = [Suite::build(&[pinned])?, Suite::build(&[other])?.copied_to(&folder)?];
     // The findings of an earlier run must not outlive one that is cut short.
     fs::write(findings_file(other), "")?;
     let findings = compare([pinned, other], &suites, rest, &folder);
