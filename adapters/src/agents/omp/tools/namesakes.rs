@@ -74,7 +74,9 @@ fn endings(file: &Path, search: Search, cwd: &Path) -> Vec<PathBuf> {
     let cuts = ending.match_indices([':', '?']).take(if search == Search::Read { CUTS } else { 0 });
     let heads = cuts.map(|(cut, _)| &ending[..cut]).chain([ending]);
     let name = |head| if search == Search::Hashline { str::rsplit(head, '/').next() } else { None };
-    heads.map(|head| name(head).unwrap_or(head).into()).collect()
+    // `edit` takes `[slug]` for `slug`, but if that is missing it searches for the path as written.
+    let written = (search == Search::Edit).then(|| format!("[{ending}]").into());
+    heads.map(|head| name(head).unwrap_or(head).into()).chain(written).collect()
 }
 
 fn walk(cwd: &Path, search: Search, in_packages: bool) -> ignore::Walk {

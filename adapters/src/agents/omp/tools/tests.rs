@@ -125,6 +125,19 @@ fn a_missing_file_is_the_one_that_omp_would_find() {
 }
 
 #[test]
+fn brackets_are_part_of_an_edited_name_if_there_is_no_file_without_them() {
+    let project = Project::with(&[("a", ""), ("[a]", ""), ("sub/[slug]", "")]);
+    for (path, file) in [("[a]", "a"), ("[slug]", "sub/[slug]")] {
+        let edits = actions(&project, "edit", json!({"path": path, "old_string": "x"}));
+        let expected = project.places.resolve(file);
+        assert!(
+            matches!(&edits[..], [Action::Edit { path, .. }] if *path == expected),
+            "{edits:?}"
+        );
+    }
+}
+
+#[test]
 fn a_write_is_of_the_file_or_the_tool_behind_its_path() {
     let write = |path, expected| {
         check("write", json!({"path": path, "content": "{\"paths\":[\"a\"]}"}), expected)
