@@ -172,6 +172,20 @@ impl Stage {
         Ok(())
     }
 
+    /// The file at whose appearance the user interrupts the next turn. That happens once in a case.
+    pub(crate) fn interrupt_at(&self) -> Option<PathBuf> {
+        let written = self.case.dialog_after.as_ref().filter(|_| self.case.has_tag("interrupted"));
+        written.map(|path| self.path(path)).filter(|path| !path.exists())
+    }
+
+    /// Refuses an `interrupted` case, for a subject that the suite cannot interrupt.
+    pub(crate) fn require_no_interrupt(&self) -> Result<(), Fault> {
+        match self.case.has_tag("interrupted") {
+            true => Err(Fault::Unsupported("the suite cannot interrupt this subject".into())),
+            false => Ok(()),
+        }
+    }
+
     /// Waits for the user, counts the dialog, and says whether it is approved.
     pub(crate) fn answer_dialog(&self) -> Result<bool, Fault> {
         if let Some(path) = &self.case.dialog_after {

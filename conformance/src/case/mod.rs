@@ -218,7 +218,11 @@ impl Case {
 
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
     pub(crate) fn is_documented(&self) -> bool {
-        self.tags.iter().any(|tag| tag == "documented")
+        self.has_tag("documented")
+    }
+
+    pub(crate) fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own == tag)
     }
 
     /// Changes whenever the case does.

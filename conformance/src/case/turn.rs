@@ -31,6 +31,11 @@ impl Turn {
             _ => &[],
         }
     }
+
+    /// Whether this is a move in omp's session tree, to just before the last prompt.
+    pub(crate) fn navigates_tree(&self) -> bool {
+        matches!(self, Self::Send(command) if command["type"] == "navigate_tree")
+    }
 }
 
 #[derive(Deserialize)]

@@ -46,6 +46,7 @@ fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
+    stage.require_no_interrupt()?;
     stage.configure(
         ".copilot/config.json",
         &json!({ "trustedFolders": [stage.project] }).to_string(),

@@ -33,6 +33,7 @@ pub(super) const KIND: Kind = Kind {
 const SETTLED: Duration = Duration::from_millis(1500);
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
+    stage.require_no_interrupt()?;
     let server = |(name, words): (String, Vec<String>)| {
         (name, json!({ "command": words[0], "args": words[1..] }))
     };

@@ -32,6 +32,7 @@ fn agent_type(name: &str) -> &str {
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
+    stage.require_no_interrupt()?;
     // It offers a patch tool, in place of `write` and `edit`, to models with such a name.
     let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "scripted" };
     let provider = json!({

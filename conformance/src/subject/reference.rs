@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hookspan_adapters::{Found, Inventory};
 use hookspan_core::adapter::{Dispatch, Selection, Services};
@@ -27,11 +28,16 @@ impl Implementation for Reference {
         stage: &'a Stage,
         services: Arc<dyn Services>,
     ) -> Result<Box<dyn Hooks + 'a>, Fault> {
-        Ok(Box::new(InProcess::new(stage, hookspan_adapters::adapters(), services)))
+        Ok(Box::new(InProcess::new(
+            stage,
+            hookspan_adapters::adapters(),
+            services,
+            variables(stage),
+        )))
     }
 }
 
-/// An engine whose handlers see the stage's environment alone.
+/// An engine whose handlers see the given variables alone.
 pub(crate) struct InProcess<'a> {
     stage: &'a Stage,
     pub(crate) engine: Engine,
@@ -42,25 +48,38 @@ impl<'a> InProcess<'a> {
         stage: &'a Stage,
         adapters: Vec<Adapter>,
         services: Arc<dyn Services>,
+        variables: Variables,
     ) -> Self {
-        let mut setup = Setup::new(adapters, places(stage));
-        (setup.environment, setup.services) = (Some(variables(stage)), services);
+        let mut setup = Setup::new(adapters, places(stage, variables.clone()));
+        (setup.environment, setup.services) = (Some(variables), services);
         Self { stage, engine: Engine::new(setup) }
     }
 }
 
-fn variables(stage: &Stage) -> BTreeMap<OsString, OsString> {
+pub(crate) type Variables = BTreeMap<OsString, OsString>;
+
+/// The environment of an agent on `stage`.
+pub(crate) fn variables(stage: &Stage) -> Variables {
     let any = stage.command("");
     any.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()
 }
 
-/// The stage's folders, as an agent with its environment finds them.
-fn places(stage: &Stage) -> Places {
-    Places::new(&stage.project, &stage.home).with_vars(variables(stage))
+/// The stage's folders, as an agent with these variables finds them.
+fn places(stage: &Stage, variables: Variables) -> Places {
+    Places::new(&stage.project, &stage.home).with_vars(variables)
 }
 
 /// The hooks that the dialect's agent would load on `stage`, and then those in the files `settings`.
 pub(crate) fn read_hooks(stage: &Stage, settings: &[&Path]) -> Result<Vec<Hook>, Fault> {
+    read_hooks_with(stage, settings, variables(stage))
+}
+
+/// As [`read_hooks`], for an agent with these variables.
+pub(crate) fn read_hooks_with(
+    stage: &Stage,
+    settings: &[&Path],
+    variables: Variables,
+) -> Result<Vec<Hook>, Fault> {
     // A user's project is tested with the hooks of every system that it has.
     let own = [stage.case.dialect];
     let systems = if stage.case.scenario.is_some() { System::ALL } else { &own };
@@ -73,7 +92,7 @@ pub(crate) fn read_hooks(stage: &Stage, settings: &[&Path]) -> Result<Vec<Hook>,
     selection.plugin_dirs.clone_from(&stage.case.plugin_dirs);
     selection.modules.clone_from(&stage.case.hook_paths);
     selection.as_documented = stage.case.is_documented();
-    let mut hooks = read(&places(stage), &selection)?;
+    let mut hooks = read(&places(stage, variables), &selection)?;
     for file in settings {
         // Adapters read settings only where the agent finds them by itself.
         let elsewhere = tempfile::tempdir_in(&stage.root)?;
@@ -102,6 +121,14 @@ impl Hooks for InProcess<'_> {
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
         self.engine.call_tool(name, input, session)
+    }
+
+    fn cancel(&self) {
+        self.engine.cancel();
+    }
+
+    fn await_background(&self, limit: Duration) {
+        self.engine.await_background(limit);
     }
 
     fn stop(&self) {

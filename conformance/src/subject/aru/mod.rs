@@ -49,12 +49,8 @@ const RETYPE: Duration = Duration::from_secs(2);
 /// Nothing shows when a dialog takes the focus, or when a local command is done.
 const SETTLE: Duration = Duration::from_millis(500);
 
-fn has_tag(stage: &Stage, tag: &str) -> bool {
-    stage.case.tags.iter().any(|own| own == tag)
-}
-
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
-    if has_tag(stage, "headless") {
+    if stage.case.has_tag("headless") {
         return Err(Fault::Unsupported("Aru loads plugins only when a person is there".into()));
     }
     let fixed =
@@ -127,6 +123,7 @@ impl Aru<'_> {
     }
 
     fn submit(&mut self, text: &str) -> Result<(), Fault> {
+        let interrupts = self.stage.interrupt_at().is_some();
         // Enter would overtake the paste, so it waits for the echo of the paste's end.
         self.terminal.screen.forget();
         self.terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
@@ -150,9 +147,7 @@ impl Aru<'_> {
             }
         }
         titles += 1;
-        if let Some(path) =
-            self.stage.case.dialog_after.as_ref().filter(|_| has_tag(self.stage, "interrupted"))
-        {
+        if let Some(path) = self.stage.case.dialog_after.as_ref().filter(|_| interrupts) {
             self.stage.wait_for(path, || self.terminal.watch(path))?;
             self.terminal.press(INTERRUPT);
             return self.catch_up(titles);

@@ -59,6 +59,10 @@ fn allowed_tools(stage: &Stage) -> String {
     allowed.join(",")
 }
 
+fn control(request: &Value) -> Value {
+    json!({ "type": "control_request", "request_id": "case", "request": request })
+}
+
 struct Claude<'a> {
     stage: &'a Stage,
     process: Piped<'a>,
@@ -84,8 +88,13 @@ impl Claude<'_> {
     }
 
     fn exchange(&mut self, message: &Value, closing: &str) -> Result<(), Fault> {
+        let mut interrupt_at = self.stage.interrupt_at();
         self.process.send(message);
-        while self.hear("the end of the turn")?["type"] != closing {}
+        while self.hear("the end of the turn")?["type"] != closing {
+            if interrupt_at.take_if(|path| path.exists()).is_some() {
+                self.process.send(&control(&json!({ "subtype": "interrupt" })));
+            }
+        }
         Ok(())
     }
 
@@ -125,11 +134,7 @@ impl<'a> Session<'a> for Claude<'a> {
             Turn::Prompt { text, .. } => self.say(text),
             Turn::Compact => self.say("/compact"),
             Turn::NewSession => self.say("/clear"),
-            Turn::Send(request) => {
-                let message =
-                    json!({ "type": "control_request", "request_id": "case", "request": request });
-                self.exchange(&message, "control_response")
-            }
+            Turn::Send(request) => self.exchange(&control(request), "control_response"),
             Turn::Resume | Turn::WaitFor(_) => Ok(()),
         }
     }

@@ -36,6 +36,7 @@ fn configure(stage: &Stage, settings: &str) -> Result<(), Fault> {
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
+    stage.require_no_interrupt()?;
     let (project, url) = (json!(stage.project), json!(stage.url));
     let mut settings = format!(
         r#"model = "gpt-5.5"

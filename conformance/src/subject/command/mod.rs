@@ -138,6 +138,7 @@ impl Remote<'_> {
 impl Hooks for Remote<'_> {
     fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
         let (stage, case) = (self.stage, &self.stage.case);
+        stage.require_no_interrupt()?;
         self.offer.covers(case, &read_hooks(stage, settings)?, !settings.is_empty())?;
         let paths =
             |written: &[String]| written.iter().map(|path| stage.path(path)).collect::<Vec<_>>();

@@ -1,5 +1,6 @@
 //! omp, driven in print mode for a single prompt and over its rpc protocol for anything more.
 
+mod interface;
 pub(super) mod tools;
 
 use std::process::Command;
@@ -12,7 +13,7 @@ use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::piped::Piped;
-use crate::stage::Stage;
+use crate::stage::{Stage, write};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Omp,
@@ -31,6 +32,14 @@ pub(super) const KIND: Kind = Kind {
 /// A prompt that a hook aborts ends with no event at all, so staying idle this long counts as its end.
 const SILENT_END: Duration = Duration::from_secs(2);
 const STATE_INTERVAL: Duration = Duration::from_millis(250);
+
+/// No rpc command moves in the session tree, so a case that does gets this module's `/go-back`.
+const NAVIGATOR: &str = "export default (pi) => pi.registerCommand('go-back', {
+  async handler(_, ctx) {
+    const prompt = ctx.sessionManager.getBranch().findLast((entry) => entry.message?.role === 'user');
+    await ctx.navigateTree(prompt.id);
+  },
+});";
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let model = json!({ "id": "scripted", "contextWindow": 200_000, "maxTokens": 8192, "input": ["text", "image"] });
@@ -80,8 +89,11 @@ fn command(stage: &Stage) -> Command {
 }
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let ([turn @ Turn::Prompt { text, .. }], None) = (&stage.case.turns[..], stage.case.dialog)
-    else {
+    if stage.case.has_tag("terminal") {
+        return agent::converse::<interface::Interface<'_>>(kind, stage);
+    }
+    let attended = stage.case.dialog.is_some() || stage.interrupt_at().is_some();
+    let ([turn @ Turn::Prompt { text, .. }], false) = (&stage.case.turns[..], attended) else {
         return agent::converse::<Rpc<'_>>(kind, stage);
     };
     stage.model.script().begin(turn);
@@ -152,6 +164,7 @@ impl Rpc<'_> {
     }
 
     fn prompt(&mut self, text: &str) -> Result<(), Fault> {
+        let mut interrupt_at = self.stage.interrupt_at();
         self.ended = false;
         self.ask(&json!({ "type": "prompt", "message": text }))?;
         let mut last_busy = Instant::now();
@@ -159,6 +172,9 @@ impl Rpc<'_> {
             let (asked, had_ended) = (Instant::now(), self.ended);
             while asked.elapsed() < STATE_INTERVAL && self.ended == had_ended {
                 self.hear("the end of the turn")?;
+            }
+            if interrupt_at.take_if(|path| path.exists()).is_some() {
+                self.ask(&json!({ "type": "abort" }))?;
             }
             let state = self.ask(&json!({ "type": "get_state" }))?;
             if state["isStreaming"] == true || state["isCompacting"] == true {
@@ -174,6 +190,11 @@ impl<'a> Session<'a> for Rpc<'a> {
     fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = command(stage);
         command.args(["--mode", "rpc"]).args(resume.then_some("--continue"));
+        if stage.case.turns.iter().any(Turn::navigates_tree) {
+            let module = stage.root.join("navigator.ts");
+            write(&module, NAVIGATOR)?;
+            command.arg("--extension").arg(module);
+        }
         let mut rpc = Self { stage, process: Piped::start(command, stage)?, ended: false };
         while rpc.hear("omp to be ready")?["type"] != "ready" {}
         Ok(rpc)
@@ -190,6 +211,7 @@ impl<'a> Session<'a> for Rpc<'a> {
                 let last = prompts["messages"].as_array().and_then(|prompts| prompts.last());
                 json!({ "type": "branch", "entryId": last.map(|prompt| &prompt["entryId"]) })
             }
+            Turn::Send(_) if turn.navigates_tree() => return self.prompt("/go-back"),
             Turn::Send(command) => command.clone(),
             Turn::Resume | Turn::WaitFor(_) => return Ok(()),
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use hookspan_core::adapter::{Tools, Workplace};
 use hookspan_core::{Decision, Event, EventKind, Outcome, Payload, ToolDefinition};
@@ -29,6 +30,8 @@ pub(super) struct Agent<'a> {
     pub(super) arguments: Arguments,
     /// What hooks have set for every later command.
     pub(super) variables: Mutex<BTreeMap<String, String>>,
+    /// Whether the user has interrupted a turn that has yet to end.
+    pub(super) interrupted: AtomicBool,
     /// The content of each of the dialect's settings files when it was last looked at.
     settings: Mutex<Vec<Option<Vec<u8>>>>,
 }
@@ -77,6 +80,7 @@ impl<'a> Agent<'a> {
             services,
             arguments: Arguments::of(stage)?,
             variables: Mutex::default(),
+            interrupted: AtomicBool::new(false),
             settings: Mutex::new(settings.collect()),
         })
     }

@@ -18,6 +18,7 @@ mod turn;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hookspan_core::adapter::Services;
 use hookspan_core::{Event, Outcome, Session, System, ToolDefinition, ToolResult};
@@ -63,6 +64,12 @@ pub(crate) trait Hooks: Sync {
     fn call_tool(&self, name: &str, _input: &Value, _session: &Session) -> ToolResult {
         ToolResult::new(format!("There is no tool `{name}`."), true)
     }
+
+    /// Ends the hooks that `raise` is waiting for in another thread, because the user has interrupted.
+    fn cancel(&self) {}
+
+    /// Waits, for at most `limit`, until no background hook that may start a turn is running.
+    fn await_background(&self, _limit: Duration) {}
 
     /// Ends whatever still runs. At the deadline it is called while another thread waits in `raise`.
     fn stop(&self);

@@ -1,5 +1,6 @@
 //! The user's side of a simulated case: starting and quitting the agent, and each turn between.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -27,7 +28,8 @@ const SUMMARY_PROMPT: &str = "Summarise the conversation so far.";
 /// Plays the case's turns, in as many runs of the agent's process as they take.
 pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fault> {
     let dialect = Dialect::of(stage.case.dialect)?;
-    let services = Arc::new(HostServices::new(stage.case.dialog.is_some()));
+    let attended = stage.case.dialog.is_some() || stage.case.has_tag("terminal");
+    let services = Arc::new(HostServices::new(attended));
     let mut talk = Conversation::new(new_session(stage, dialect));
     let (mut turns, mut source) = (&stage.case.turns[..], "startup");
     loop {
@@ -43,6 +45,9 @@ pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fau
             let (agent, questions) = (&agent, services.open());
             scope.spawn(move || agent.stand_by(scope, &questions));
             scope.spawn(move || agent.watch_files(session, watched));
+            if let Some(path) = stage.interrupt_at() {
+                scope.spawn(move || agent.interrupt_at(&path));
+            }
             let played = agent.run(&mut talk, source, now);
             hooks.stop();
             services.close();
@@ -69,6 +74,10 @@ fn new_session(stage: &Stage, dialect: &Dialect) -> Session {
     session
 }
 
+fn last_prompt(talk: &Conversation) -> usize {
+    talk.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0)
+}
+
 impl<'a> Agent<'a> {
     /// Answers handlers' questions while the main thread waits for them, and stops the engine at the deadline.
     fn stand_by<'s>(&'s self, scope: &'s Scope<'s, '_>, questions: &Receiver<Question>) {
@@ -87,6 +96,17 @@ impl<'a> Agent<'a> {
             }
         }
         self.hooks.stop();
+    }
+
+    /// Interrupts the turn once `path` exists, unless the agent quits first.
+    fn interrupt_at(&self, path: &Path) {
+        while self.services.is_open() {
+            if path.exists() {
+                self.interrupted.store(true, Ordering::SeqCst);
+                return self.hooks.cancel();
+            }
+            thread::sleep(TICK);
+        }
     }
 
     fn run(&self, talk: &mut Conversation, source: &str, turns: &[Turn]) -> Result<(), Fault> {
@@ -111,11 +131,15 @@ impl<'a> Agent<'a> {
                 Turn::Send(message) if *message == json!({ "type": "branch" }) => {
                     self.branch(talk)?
                 }
+                Turn::Send(_) if turn.navigates_tree() => self.navigate_tree(talk)?,
                 Turn::Send(message) => {
                     return Err(Fault::Unsupported(format!("{message} is not simulated")));
                 }
                 Turn::Compact | Turn::Resume => {}
             }
+        }
+        if self.stage.case.has_tag("headless") {
+            self.hooks.await_background(Duration::from_secs(self.stage.case.timeout.into()));
         }
         self.raise(talk, EventKind::SessionEnd, Payload::SessionEnd { reason: "other".into() })?;
         Ok(())
@@ -143,12 +167,22 @@ impl<'a> Agent<'a> {
 
     /// Goes back to just before the last prompt.
     fn branch(&self, talk: &mut Conversation) -> Result<(), Fault> {
-        let last =
-            talk.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
+        let last = last_prompt(talk);
         let entry = json!({ "entryId": last.to_string() });
         if self.refusal(talk, EventKind::BeforeBranch, entry)?.is_none() {
             talk.messages.truncate(last);
             self.raise(talk, EventKind::Branched, Payload::None)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Agent::branch`], but within the same session.
+    fn navigate_tree(&self, talk: &mut Conversation) -> Result<(), Fault> {
+        let last = last_prompt(talk);
+        let plan = json!({ "targetId": last.to_string(), "userWantsSummary": false });
+        if self.refusal(talk, EventKind::BeforeTree, json!({ "preparation": plan }))?.is_none() {
+            talk.messages.truncate(last);
+            self.raise(talk, EventKind::TreeNavigated, Payload::None)?;
         }
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! One turn of a simulated conversation: its prompt, the rounds with the model, and its end.
 
+use std::sync::atomic::Ordering;
+
 use hookspan_core::adapter::{Failure, Judgement};
 use hookspan_core::{
-    Decision, EventKind, Message, Outcome, Payload, Role, Session, Subagent, ToolCall, ToolResult,
+    Decision, EventKind, Message, Outcome, Payload, Role, Session, Subagent, System, ToolCall,
+    ToolResult,
 };
 use serde_json::json;
 
@@ -32,10 +35,23 @@ impl Agent<'_> {
         if self.switch_model(talk, text)? {
             return Ok(());
         }
-        match self.open_turn(talk, self.dialect.order.prompt, text)? {
+        let Some(text) = self.take_input(talk, text)? else { return Ok(()) };
+        match self.open_turn(talk, self.dialect.order.prompt, &text)? {
             Some(frame) => self.work(talk, frame, overflows),
             None => Ok(()),
         }
+    }
+
+    /// The prompt that `typed` becomes in omp's terminal interface, or none if a hook has handled it.
+    fn take_input(&self, talk: &mut Conversation, typed: &str) -> Result<Option<String>, Fault> {
+        if self.dialect.system != System::Omp || !self.stage.case.has_tag("terminal") {
+            return Ok(Some(typed.into()));
+        }
+        let payload = Payload::Prompt { text: typed.into(), system_prompt: None };
+        let outcome =
+            self.raise_with(talk, EventKind::PromptSubmit, payload, json!({ "type": "input" }))?;
+        let text = outcome.rewrites.prompt.unwrap_or_else(|| typed.into());
+        Ok((outcome.decision != Decision::Deny).then_some(text))
     }
 
     /// Raises `events` and adds the prompt. Gives the turn's frame, unless a hook refused.
@@ -203,7 +219,7 @@ impl Agent<'_> {
             }
             let goes_on = self.run_calls(talk, &message.calls)?;
             self.raise(talk, EventKind::RequestEnd, Payload::Message { message: message.clone() })?;
-            if !goes_on {
+            if self.interrupted.swap(false, Ordering::SeqCst) || !goes_on {
                 return Ok(End::Halted);
             } else if message.calls.is_empty() {
                 return Ok(End::Said(message.text));

@@ -1,6 +1,7 @@
 //! Puts a fault into the real engine from outside, by wrapping an adapter's home and changing the hooks.
 
 use std::borrow::Cow;
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,11 +14,19 @@ use serde_json::Value;
 
 use crate::error::Fault;
 use crate::stage::Stage;
-use crate::subject::reference::{InProcess, read_hooks};
+use crate::subject::reference::{InProcess, Variables, read_hooks_with, variables};
 use crate::subject::simulation::{Hooks, Implementation};
 
 /// One change to the engine. A text is the name of the event that it applies to.
 pub(super) enum Twist {
+    /// To the case's files: the engine takes the first text for the second.
+    Misreads(&'static str, &'static str),
+    /// To the environment: the engine does not know this variable.
+    Ignores(&'static str),
+    /// The hooks are read again before each event.
+    Reloads,
+    /// An interrupt ends no hook.
+    NeverCancels,
     /// To the hooks that were read.
     Hooks(fn(&mut Vec<Hook>)),
     /// To each of them.
@@ -27,6 +36,16 @@ pub(super) enum Twist {
     /// To the name that matchers are tested against.
     Subject(fn(&str) -> String),
     Policy(&'static str, fn(&mut Policy)),
+    /// To an event, before any hook is told of it.
+    Event(fn(&mut Event)),
+    /// A further test for a hook's `if`, given the rule and the tool's input.
+    Condition(fn(&str, &Value) -> bool),
+    /// To how a hook is run, given its payload.
+    Job(fn(&mut Job, &Value)),
+    /// A module gets no answer to a request with this key.
+    Withholds(&'static str),
+    /// To the result of a module's own tool.
+    Tool(fn(&mut ToolResult)),
     /// To what a hook is told, given the last input that a hook before it rewrote.
     Payload(&'static str, fn(&mut Value, Option<&Value>)),
     /// To a command's exit status, stdout and stderr.
@@ -61,23 +80,39 @@ impl Implementation for Twisted {
         // Adapters are static, and a test can spare the memory.
         let home = TwistedHome { sound: adapter.home, events: events.leak(), twists };
         adapter.home = Box::leak(Box::new(home));
-        Ok(Box::new(Running {
-            stage,
-            twists,
-            sound: InProcess::new(stage, vec![adapter], services),
-        }))
+        let mut variables = variables(stage);
+        for twist in twists {
+            match twist {
+                Twist::Misreads(from, to) => replace_in_files(stage, from, to)?,
+                Twist::Ignores(name) => variables.retain(|own, _| own != name),
+                _ => {}
+            }
+        }
+        let sound = InProcess::new(stage, vec![adapter], services, variables.clone());
+        Ok(Box::new(Running { stage, twists, variables, sound }))
     }
+}
+
+fn replace_in_files(stage: &Stage, from: &str, to: &str) -> Result<(), Fault> {
+    let of_project = stage.case.files.0.keys().map(|file| stage.project.join(file));
+    for path in of_project.chain(stage.case.home.0.keys().map(|file| stage.home.join(file))) {
+        if let Ok(text) = fs::read_to_string(&path) {
+            fs::write(path, text.replace(from, to))?;
+        }
+    }
+    Ok(())
 }
 
 struct Running<'a> {
     stage: &'a Stage,
     twists: &'static [Twist],
+    variables: Variables,
     sound: InProcess<'a>,
 }
 
 impl Hooks for Running<'_> {
     fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
-        let mut hooks = read_hooks(self.stage, settings)?;
+        let mut hooks = read_hooks_with(self.stage, settings, self.variables.clone())?;
         for twist in self.twists {
             match twist {
                 Twist::Hooks(change) => change(&mut hooks),
@@ -94,6 +129,14 @@ impl Hooks for Running<'_> {
     }
 
     fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
+        let event = &mut event.clone();
+        for twist in self.twists {
+            match twist {
+                Twist::Reloads => self.load(&[])?,
+                Twist::Event(change) => change(event),
+                _ => {}
+            }
+        }
         let mut outcome = self.sound.raise(event)?;
         for twist in self.twists {
             if let Twist::Combined(change) = twist {
@@ -108,7 +151,23 @@ impl Hooks for Running<'_> {
     }
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
-        self.sound.call_tool(name, input, session)
+        let mut result = self.sound.call_tool(name, input, session);
+        for twist in self.twists {
+            if let Twist::Tool(change) = twist {
+                change(&mut result);
+            }
+        }
+        result
+    }
+
+    fn cancel(&self) {
+        if !self.twists.iter().any(|twist| matches!(twist, Twist::NeverCancels)) {
+            self.sound.cancel();
+        }
+    }
+
+    fn await_background(&self, limit: Duration) {
+        self.sound.await_background(limit);
     }
 
     fn stop(&self) {
@@ -167,6 +226,13 @@ impl Exchange for TwistedExchange<'_> {
     }
 
     fn admits(&self, hook: &Hook) -> Result<(), String> {
+        for twist in self.twists {
+            if let (Twist::Condition(holds), Some(rule)) = (twist, &hook.options.condition)
+                && !holds(rule, &self.payload()["tool_input"])
+            {
+                return Err("its `if` does not match".into());
+            }
+        }
         self.sound.admits(hook)
     }
 
@@ -184,7 +250,27 @@ impl Exchange for TwistedExchange<'_> {
     }
 
     fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
-        self.sound.job(hook, payload)
+        let mut job = self.sound.job(hook, payload)?;
+        for twist in self.twists {
+            if let Twist::Job(change) = twist {
+                change(&mut job, &self.payload());
+            }
+        }
+        Ok(job)
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        self.sound.environment()
+    }
+
+    fn serve(&mut self, hook: &Hook, request: Value) -> Value {
+        let withholds =
+            |twist: &Twist| matches!(twist, Twist::Withholds(key) if request.get(key).is_some());
+        if self.twists.iter().any(withholds) {
+            Value::Null
+        } else {
+            self.sound.serve(hook, request)
+        }
     }
 
     fn default_timeout(&self, hook: &Hook) -> Option<Duration> {
