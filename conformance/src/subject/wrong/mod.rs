@@ -1,4 +1,4 @@
-//! Proof that the suite can fail: engines with one deliberate fault each, and the group that must catch it.
+//! Proof that the suite can fail: engines with one deliberate fault each, and the cases that must catch it.
 
 mod table;
 mod twist;
@@ -23,10 +23,12 @@ fn status(runner: &Runner, case: &Case) -> Status {
     runner.run(std::slice::from_ref(case), 1, &|_| {})[0].status
 }
 
-/// The first case of the engine's group that it fails, and that the engine without its fault passes.
+/// The first of the engine's cases that it fails, and that the engine without its fault passes.
 fn catcher(wrong: &Wrong, sound: &Runner) -> Option<String> {
-    let suite = Suite::load(None, None, &[format!("{}/", wrong.group)]).unwrap();
-    let mut cases: Vec<_> = suite.cases().iter().filter(|case| !case.is_documented()).collect();
+    let suite = Suite::load(None, None, &[wrong.cases.into()]).unwrap();
+    let is_named = |id: &str| id == wrong.cases || id.starts_with(&format!("{}/", wrong.cases));
+    let cases = suite.cases().iter().filter(|case| is_named(&case.id) && !case.is_documented());
+    let mut cases: Vec<_> = cases.collect();
     // Those whose names are most like the fault's go first, which only saves time.
     let likeness = |case: &Case| {
         let name = case.id.rsplit('/').next().unwrap_or_default();
@@ -41,12 +43,12 @@ fn catcher(wrong: &Wrong, sound: &Runner) -> Option<String> {
 }
 
 #[test]
-fn each_wrong_engine_is_caught_by_its_group() {
+fn each_wrong_engine_is_caught_by_its_cases() {
     let sound = runner(&[]);
     let missed: Vec<_> = std::thread::scope(|scope| {
         let hunts = WRONG.chunks(WRONG.len().div_ceil(sound.usual_jobs())).map(|part| {
             let missed = part.iter().filter(|wrong| catcher(wrong, &sound).is_none());
-            scope.spawn(|| missed.map(|wrong| (wrong.group, wrong.name)).collect::<Vec<_>>())
+            scope.spawn(|| missed.map(|wrong| (wrong.cases, wrong.name)).collect::<Vec<_>>())
         });
         hunts.collect::<Vec<_>>().into_iter().flat_map(|hunt| hunt.join().unwrap()).collect()
     });

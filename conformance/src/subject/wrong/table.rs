@@ -1,27 +1,36 @@
 //! The wrong engines.
 
-use hookspan_core::{Decision, EventKind, Matcher, Order, Outcome, Policy, Tie};
-use serde_json::{Number, Value};
+use std::fs;
+use std::path::Path;
 
-use super::twist::Twist::{self, Combined, Exit, Hook, Hooks, Payload, Subject};
+use hookspan_core::adapter::{Job, Launch};
+use hookspan_core::{Decision, EventKind, Matcher, Order, Outcome, OwnerKind, Policy, Tie};
+use serde_json::{Number, Value, json};
+
+use super::twist::Twist::{
+    self, Combined, Condition, Exit, Hook, Hooks, Ignores, Misreads, Payload, Subject, Withholds,
+};
 
 /// An engine with one fault.
 pub(super) struct Wrong {
-    /// The group of cases that must catch it.
-    pub(super) group: &'static str,
+    /// The group of cases, or the one case, that must catch it.
+    pub(super) cases: &'static str,
     pub(super) name: &'static str,
     pub(super) twists: &'static [Twist],
 }
 
 macro_rules! wrong {
-    ($($group:literal { $($name:literal: $($twist:expr),+;)* })*) => {
-        &[$($(Wrong { group: $group, name: $name, twists: &[$($twist),+] },)*)*]
+    ($($cases:literal { $($name:literal: $($twist:expr),+;)* })*) => {
+        &[$($(Wrong { cases: $cases, name: $name, twists: &[$($twist),+] },)*)*]
     };
 }
 
 const CLAUDE: &str = "PreToolUse";
+const AFTER: &str = "PostToolUse";
 const OMP: &str = "tool_call";
 const ARU: &str = "tool.execute.before";
+/// A word that means nothing to any agent.
+const UNKNOWN: &str = "unknown";
 
 pub(super) static WRONG: &[Wrong] = wrong! {
     "claude/exit-codes" {
@@ -129,7 +138,247 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     "aru/matchers" {
         "a guard gets a foreign tool name": Payload(ARU, |payload, _| capitalise(&mut payload["data"]["tool_name"]));
     }
+
+    // Places from which hooks load.
+    "claude/places/skill-guard-starts-with-the-skill" {
+        "a skill has no hooks": Hooks(|hooks| hooks.retain(|hook| owner(hook) != Some(OwnerKind::Skill)));
+        "a skill's hooks run from the start": Hook(|hook| hook.origin.owner = None);
+    }
+    "claude/places/command-guard-starts-with-the-command" {
+        "a command has no hooks": Hooks(|hooks| hooks.retain(|hook| owner(hook) != Some(OwnerKind::Command)));
+    }
+    "claude/places/agent-guard-holds-inside-the-agent" {
+        "an agent has no hooks": Hooks(|hooks| hooks.retain(|hook| owner(hook) != Some(OwnerKind::Agent)));
+    }
+    "claude/places/marketplace-entry-guards" {
+        "a marketplace's entry has no hooks": Misreads("entryDeclarations", UNKNOWN);
+    }
+    "claude/places/local-marketplace-needs-no-install" {
+        "only an installed plugin runs": Misreads("extraKnownMarketplaces", UNKNOWN);
+    }
+    "claude/places/config-dir-names-the-profile" {
+        "the user's folder never moves": Ignores("CLAUDE_CONFIG_DIR");
+    }
+    "claude/places/managed-hooks-add-up" {
+        "managed settings are not read": Ignores("HOOKSPAN_CLAUDE_MANAGED_DIR");
+    }
+    "claude/places/managed-only-stops-the-others" {
+        "managed settings stop no other hook": Misreads("allowManagedHooksOnly", UNKNOWN);
+    }
+    "claude/output/deny-rule-outranks-allow" {
+        "deny rules are left behind": Misreads("\"deny\"", "\"unknown\"");
+    }
+    "omp/places/both-settings-json-lists-load" {
+        "settings.json lists no modules": Misreads("\"extensions\"", "\"unknown\"");
+    }
+    "omp/places/config-yaml-lists-a-module" {
+        "config.yaml lists no modules": Misreads("extensions:", "unknown:");
+    }
+    "omp/places/profile-has-its-own-hooks" {
+        "there are no profiles": Ignores("OMP_PROFILE");
+    }
+
+    // What a hook sees.
+    "claude/handlers/if-looks-through-wrappers" {
+        "a rule sees only the first program": Condition(|rule, input| {
+            rule.starts_with(&format!("Bash({}", text(&input["command"]).split(' ').next().unwrap()))
+        });
+    }
+    "claude/handlers/if-ignores-case-and-follows-links" {
+        "a path rule minds the case": Condition(|_, input| {
+            !text(&input["file_path"]).rsplit('/').next().unwrap().contains(char::is_uppercase)
+        });
+        "a path rule follows no link": Condition(|_, input| {
+            !Path::new(text(&input["file_path"])).ancestors().take(2).any(Path::is_symlink)
+        });
+    }
+    "claude/doors/read-of-a-file-that-omp-finds-by-name" {
+        "a guard is shown the bare name": Payload(CLAUDE, |payload, _| drop_folders(&mut payload["tool_input"]["file_path"]));
+    }
+    "claude/doors/edit-of-an-oddly-spelled-file" {
+        "a colon ends a file's name": Payload(CLAUDE, |payload, _| {
+            change(&mut payload["tool_input"]["file_path"], |path| path.split(':').next().unwrap().into());
+        });
+    }
+    "claude/doors/edit-of-a-file-in-brackets" {
+        "brackets are no part of a file's name": Payload(CLAUDE, |payload, _| {
+            change(&mut payload["tool_input"]["file_path"], |path| path.replace(['[', ']'], ""));
+        });
+    }
+    "omp/payloads/cd-does-not-move-paths" {
+        "a path is shown from its own folder": Payload(OMP, |payload, _| drop_folders(&mut payload["input"]["path"]));
+    }
+    "aru/payloads/cd-does-not-move-paths" {
+        "a path is shown from its own folder": Payload(ARU, |payload, _| drop_folders(&mut payload["data"]["args"]["file_path"]));
+    }
+    "claude/payloads/changes-come-with-their-diff" {
+        "the diff is empty": Payload(AFTER, |payload, _| payload["tool_response"]["structuredPatch"] = json!([]));
+    }
+    "claude/payloads/duration-is-that-of-the-call" {
+        "every call takes no time": Payload(AFTER, |payload, _| payload["duration_ms"] = 0.into());
+    }
+    "claude/payloads/mode-and-duration" {
+        "the permission mode is blank": Payload(AFTER, |payload, _| payload["permission_mode"] = "".into());
+    }
+    "claude/payloads/failure-names-its-kind" {
+        "every failure is unknown": Payload("StopFailure", |payload, _| payload["error"] = UNKNOWN.into());
+    }
+    "claude/handlers/transcript-has-results-and-usage" {
+        "the transcript has no results": Twist::Job(|_, payload| hide_in_transcript(payload, "toolUseResult"));
+        "the transcript has no tokens": Twist::Job(|_, payload| hide_in_transcript(payload, "input_tokens"));
+        "the transcript is gone": Twist::Job(|_, payload| drop(fs::remove_file(text(&payload["transcript_path"]))));
+    }
+    "claude/matchers/task-matches-the-agent-tool" {
+        "the agent tool has its former name": Payload(CLAUDE, |payload, _| {
+            change(&mut payload["tool_name"], |name| name.replace("Agent", "Task"));
+        });
+    }
+    "omp/payloads/messages-name-the-model" {
+        "messages name no provider": Payload("context", |payload, _| {
+            let messages = payload["messages"].as_array_mut().unwrap();
+            messages.iter_mut().for_each(|message| message["provider"] = "".into());
+        });
+    }
+    "omp/api/session-is-described" {
+        "a module is told nothing of the session": Withholds("about");
+        "the size of the context is unknown": Twist::Event(|event| event.session.context_window = None);
+    }
+    "omp/api/yes-does-not-end-the-handler" {
+        "the user's yes runs the call": Withholds("dialog"), Twist::Outcome(OMP, |outcome| if blocks(outcome) {
+            outcome.decision = Decision::Ask;
+        });
+    }
+    "omp/api/select-can-block" {
+        "nobody is asked to select": Withholds("dialog");
+    }
+    "omp/api/tool-returns-an-image" {
+        "a tool returns text alone": Twist::Tool(|result| result.images.clear());
+    }
+
+    // How a hook runs.
+    "claude/environment/plugin-gets-its-options" {
+        "a plugin's options are in no variable": Twist::Job(|job, _| unset(job, "CLAUDE_PLUGIN_OPTION_"));
+    }
+    "claude/environment/streams-have-no-path" {
+        "stdin is a pipe": Twist::Job(use_pipes);
+    }
+    "claude/environment/output-to-a-path-is-lost" {
+        "stdout and stderr are pipes": Twist::Job(use_pipes);
+    }
+    "claude/handlers/file-changed-sets-variables" {
+        "a changed file sets no variables": Twist::Outcome("FileChanged", |outcome| outcome.rewrites.env.clear());
+    }
+    "claude/handlers/cwd-changed-sets-variables" {
+        "a cd sets no variables": Twist::Outcome("CwdChanged", |outcome| outcome.rewrites.env.clear());
+    }
+    "claude/handlers/https-trusts-an-extra-authority" {
+        "only public authorities are trusted": Ignores("NODE_EXTRA_CA_CERTS");
+    }
+    "claude/handlers/http-to-this-machine-takes-no-proxy" {
+        // The engine does not know this spelling for the same address.
+        "this machine takes the proxy too": Twist::Job(|job, _| if let Job::Http { url, .. } = job {
+            *url = url.replace("127.0.0.1", "127.1");
+        });
+    }
+    "claude/handlers/mcp-server-lasts-the-session" {
+        // Servers are told apart by their arguments.
+        "each call gets a new server": Twist::Job(|job, payload| if let Job::Mcp { server, .. } = job {
+            server.args.push(payload["tool_use_id"].to_string());
+        });
+    }
+    "claude/handlers/disabled-mcp-server-is-not-started" {
+        "no server is switched off": Misreads("disabledMcpjsonServers", UNKNOWN);
+    }
+    "claude/handlers/headless-run-waits-for-a-rewake" {
+        "a rewake is not awaited": Hook(|hook| hook.options.background = hook.options.rewake.take());
+    }
+    "claude/output/permission-is-refused" {
+        "no hook refuses permission": Twist::Outcome("PermissionRequest", |outcome| *outcome = Outcome::default());
+    }
+    "claude/output/pre-compact-has-no-specific-output" {
+        "a void answer is plain text": Exit(|_, stdout, _| if stdout.contains("\"PreCompact\"") { stdout.insert(0, '>') });
+    }
+    "claude/dead/missing-script" {
+        "a missing script blocks": Exit(|code, _, _| exchange(code, 127, 2));
+    }
+    "claude/exit-codes/exit-2-drops-the-prompt" {
+        "a prompt is dropped in silence": Combined(|event, outcome| if event.kind == EventKind::PromptSubmit {
+            (outcome.reason, outcome.notices) = (None, Vec::new());
+        });
+    }
+    "claude/lifecycle/interrupt-ends-a-running-hook" {
+        "a hook outlasts an interrupt": Twist::NeverCancels;
+    }
+
+    // A module's imports and its life.
+    "omp/loading/missing-export-drops-the-module" {
+        "any name can be imported": Misreads("{ absent }", "* as absent");
+    }
+    "omp/loading/require-in-a-package-of-es-modules" {
+        "an ES module has no require": Misreads("require(", "unknown(");
+    }
+    "aru/loading/guard-imports-a-dependency-of-aru" {
+        "a guard that lacks a package of Aru's is skipped": Misreads("import pathspec", "import unknown"),
+            Combined(|_, outcome| if outcome.reason.as_ref().is_some_and(|why| why.contains("ModuleNotFoundError")) {
+                *outcome = Outcome::default();
+            });
+    }
+    "omp/state/removed-module-still-guards" {
+        "a module ends with its file": Twist::Reloads;
+    }
+    "omp/state/added-module-resets-nothing" {
+        "a new module restarts the others": Twist::Reloads;
+    }
+    "aru/state/removed-plugin-still-guards" {
+        "a plugin ends with its file": Twist::Reloads;
+    }
+
+    // omp's terminal interface and its session tree.
+    "omp/lifecycle/typed-text-is-rewritten" {
+        "typed text never chains": Twist::Policy("input", |policy| policy.chains = false);
+    }
+    "omp/lifecycle/handled-input-starts-no-turn" {
+        "handled input is sent too": Twist::Outcome("input", |outcome| outcome.decision = Decision::None);
+    }
+    "omp/lifecycle/cancelled-tree-move-keeps-the-history" {
+        "no move can be cancelled": Twist::Outcome("session_before_tree", |outcome| outcome.decision = Decision::None);
+    }
 };
+
+fn owner(hook: &hookspan_core::Hook) -> Option<OwnerKind> {
+    hook.origin.owner.as_ref().map(|owner| owner.kind)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn change(value: &mut Value, how: fn(&str) -> String) {
+    if let Value::String(old) = value {
+        *old = how(old);
+    }
+}
+
+fn drop_folders(path: &mut Value) {
+    change(path, |path| path.rsplit('/').next().unwrap().into());
+}
+
+fn hide_in_transcript(payload: &Value, key: &str) {
+    let path = text(&payload["transcript_path"]);
+    fs::write(path, fs::read_to_string(path).unwrap().replace(key, UNKNOWN)).unwrap();
+}
+
+fn unset(job: &mut Job, prefix: &str) {
+    if let Job::Process(Launch { env, .. }) = job {
+        env.retain(|(name, _)| !name.starts_with(prefix));
+    }
+}
+
+fn use_pipes(job: &mut Job, _payload: &Value) {
+    if let Job::Process(launch) = job {
+        launch.sockets = false;
+    }
+}
 
 fn exchange(code: &mut Option<i32>, from: i32, to: i32) {
     *code = code.map(|code| if code == from { to } else { code });
