@@ -26,7 +26,7 @@ const OWN_KEYS: [&str; 9] = [
 
 /// The conversation and all else that the case needs, if it can be played with others.
 fn setting(case: &Case) -> Option<String> {
-    let watches = case.tags.iter().any(|tag| tag == TAG) && case.dialect == System::Claude;
+    let watches = case.has_tag(TAG) && case.dialect == System::Claude;
     let reads_trace = case.expect.iter().all(|one| matches!(one.probe, Probe::Trace { .. }));
     let mut source = case.source().as_object()?.clone();
     let has_plain_hooks =

@@ -281,12 +281,15 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
     Ok(())
 }
 
+/// By a file's path at home: the path of its copy, and the copy's text.
+type HomeFiles = BTreeMap<String, (String, String)>;
+
 /// The copy's hooks as they would be at home, and its files by their paths there.
 pub(super) fn homeward(
     part: &Part,
     hooks: &[(Hook, Scan)],
     places: &Places,
-) -> Result<(Vec<Hook>, BTreeMap<String, (String, String)>), Fault> {
+) -> Result<(Vec<Hook>, HomeFiles), Fault> {
     let of_modules = hooks.iter().flat_map(|(hook, scan)| {
         hook.module().map(|module| &module.path).into_iter().chain(&scan.imports)
     });
