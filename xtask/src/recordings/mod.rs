@@ -85,13 +85,18 @@ pub(crate) fn drift(suite: &Suite, pinned: &Tool, other: &Tool) -> Result<(Vec<S
             let given =
                 json!(Probe::new(pinned.name, suite, &Given::new())?.play(other)?).to_string();
             let mut given =
-                serde_json::from_str(&given.replace(other.version(), pinned.version()))?;
+                serde_json::from_str(&with_version(&given, other.version(), pinned.version()))?;
             varies.mask(&mut given);
             fields::changes(&recorded, &given)
         }
         false => under_host(suite, &CLAUDE, other)?,
     };
     Ok((fields::summary(&differences), differences.iter().any(Difference::was_at_home)))
+}
+
+/// An agent that names its own version has not changed by that. Claude Code spells it with hyphens in `AI_AGENT`.
+fn with_version(text: &str, own: &str, pinned: &str) -> String {
+    text.replace(own, pinned).replace(&own.replace('.', "-"), &pinned.replace('.', "-"))
 }
 
 fn recording(home: &Tool) -> Result<Given> {
@@ -143,4 +148,14 @@ fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
     };
     let path = install::path_with(&[&AGENTS[..], &[&BUN, &RIPGREP]].concat())?;
     Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_agents_own_version_is_no_change_in_either_spelling() {
+        let given = "2.1.350 claude-code_2-1-350_harness 2.1.35";
+        let pinned = "2.1.358 claude-code_2-1-358_harness 2.1.35";
+        assert_eq!(super::with_version(given, "2.1.350", "2.1.358"), pinned);
+    }
 }
