@@ -1,3 +1,5 @@
+//! Tests of the checks on Aru plugins.
+
 use crate::check::sample::codes;
 
 const BEFORE: &str = "tool.execute.before";

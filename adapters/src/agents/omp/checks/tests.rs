@@ -1,3 +1,5 @@
+//! Tests of the checks on omp modules.
+
 use crate::check::sample::codes;
 
 fn module(event: &str, body: &str) -> String {

@@ -1,3 +1,5 @@
+//! Tests of the checks on a Claude hook's command.
+
 use serde_json::json;
 
 use super::spelt_at;
