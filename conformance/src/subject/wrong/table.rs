@@ -165,6 +165,9 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     "claude/places/managed-only-stops-the-others" {
         "managed settings stop no other hook": Misreads("allowManagedHooksOnly", UNKNOWN);
     }
+    "claude/places/managed-switch-stops-every-hook" {
+        "managed settings cannot switch hooks off": Misreads("disableAllHooks", UNKNOWN);
+    }
     "claude/output/deny-rule-outranks-allow" {
         "deny rules are left behind": Misreads("\"deny\"", "\"unknown\"");
     }
