@@ -77,6 +77,17 @@ impl<'a> Terminal<'a> {
         Ok(())
     }
 
+    /// Types the `keys` that end the agent called `name`. An exit that is no success is a fault.
+    pub(crate) fn quit(mut self, keys: &str, name: &str) -> Result<(), Fault> {
+        self.press(keys);
+        let status = self.wait_for_exit()?;
+        if status.success() {
+            Ok(())
+        } else {
+            Err(Fault::Quit(format!("{name} crashed ({status})")))
+        }
+    }
+
     pub(crate) fn wait_for_exit(mut self) -> Result<ExitStatus, Fault> {
         loop {
             match self.watch("the subject to exit") {
@@ -85,6 +96,11 @@ impl<'a> Terminal<'a> {
             }
         }
     }
+}
+
+/// The keys by which a terminal tells that `text` is pasted.
+pub(crate) fn pasted(text: &str) -> String {
+    format!("\x1b[200~{text}\x1b[201~")
 }
 
 /// The text drawn since it was last forgotten, without escape sequences or runs of spaces.

@@ -138,7 +138,7 @@ pub(super) fn custom_agents(case: &Case) -> BTreeSet<String> {
 
 /// Refuses a case that needs an agent with nobody behind it.
 pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
-    match stage.case.tags.iter().any(|tag| tag == "headless") {
+    match stage.case.has_tag("headless") {
         true => Err(Fault::Unsupported("the suite stands in for a person on this agent".into())),
         false => Ok(()),
     }

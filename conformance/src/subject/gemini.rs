@@ -13,7 +13,7 @@ use crate::error::Fault;
 use crate::model::{Request, Tools, View};
 use crate::piped::Piped;
 use crate::stage::Stage;
-use crate::terminal::Terminal;
+use crate::terminal::{Terminal, pasted};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Gemini,
@@ -103,7 +103,7 @@ impl Gemini<'_> {
         self.terminal.screen.forget();
         // Gemini draws its input box before it takes keys, so the line may have to be typed anew.
         while !self.terminal.screen.shows(start) {
-            self.terminal.press(&format!("\x15\x1b[200~{text}\x1b[201~"));
+            self.terminal.press(&format!("\x15{}", pasted(text)));
             let typed = Instant::now();
             while !self.terminal.screen.shows(start) && typed.elapsed() < SETTLED * 4 {
                 self.terminal.watch(&format!("`{start}` on the screen"))?;

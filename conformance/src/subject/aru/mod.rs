@@ -12,7 +12,7 @@ use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::stage::Stage;
-use crate::terminal::Terminal;
+use crate::terminal::{Terminal, pasted};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Aru,
@@ -126,7 +126,7 @@ impl Aru<'_> {
         let interrupts = self.stage.interrupt_at().is_some();
         // Enter would overtake the paste, so it waits for the echo of the paste's end.
         self.terminal.screen.forget();
-        self.terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
+        self.terminal.press(&pasted(text));
         let word = text.split_whitespace().last().unwrap_or_default();
         self.terminal
             .wait_for(&word[word.char_indices().rev().nth(5).map_or(0, |(at, _)| at)..])?;
@@ -256,9 +256,7 @@ impl<'a> Session<'a> for Aru<'a> {
         self.terminal.watch(awaited)
     }
 
-    fn quit(mut self) -> Result<(), Fault> {
-        self.terminal.press(QUIT);
-        let status = self.terminal.wait_for_exit()?;
-        if status.success() { Ok(()) } else { Err(Fault::Quit(format!("aru crashed ({status})"))) }
+    fn quit(self) -> Result<(), Fault> {
+        self.terminal.quit(QUIT, "aru")
     }
 }

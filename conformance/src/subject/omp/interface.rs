@@ -7,7 +7,7 @@ use crate::case::Turn;
 use crate::error::Fault;
 use crate::stage::Stage;
 use crate::subject::agent::{Kind, Session};
-use crate::terminal::Terminal;
+use crate::terminal::{Terminal, pasted};
 
 /// The window's title holds this while omp waits for the user, and a spinner while it works.
 const IDLE: &str = "π >";
@@ -27,7 +27,7 @@ impl Interface<'_> {
     fn submit(&mut self, text: &str) -> Result<(), Fault> {
         // Enter would overtake the paste, so it waits for the echo of the last word.
         self.terminal.screen.forget();
-        self.terminal.press(&format!("\x1b[200~{text}\x1b[201~"));
+        self.terminal.press(&pasted(text));
         self.terminal.wait_for(text.split_whitespace().last().unwrap_or_default())?;
         let before = self.requests();
         self.terminal.press(ENTER);
@@ -65,9 +65,7 @@ impl<'a> Session<'a> for Interface<'a> {
         self.terminal.watch(awaited)
     }
 
-    fn quit(mut self) -> Result<(), Fault> {
-        self.terminal.press(QUIT);
-        let status = self.terminal.wait_for_exit()?;
-        if status.success() { Ok(()) } else { Err(Fault::Quit(format!("omp crashed ({status})"))) }
+    fn quit(self) -> Result<(), Fault> {
+        self.terminal.quit(QUIT, "omp")
     }
 }
