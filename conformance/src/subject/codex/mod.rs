@@ -38,8 +38,9 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
     stage.require_no_interrupt()?;
     let (project, url) = (json!(stage.project), json!(stage.url));
+    let model = tools::model_setting(&stage.case);
     let mut settings = format!(
-        r#"model = "gpt-5.5"
+        r#"{model}
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false

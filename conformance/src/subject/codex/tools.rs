@@ -3,7 +3,7 @@
 use hookspan_core::System;
 use serde_json::{Value, json};
 
-use crate::case::{Action, Call, Step};
+use crate::case::{Action, Call, Case, Step};
 use crate::model::{Request, Role, Tools, View};
 use crate::subject::patch::{envelope, shell};
 
@@ -11,6 +11,11 @@ use crate::subject::patch::{envelope, shell};
 pub(crate) enum CodexTools {
     OfModel,
     OfHooks,
+}
+
+/// The line of `config.toml` that chooses the model for a case.
+pub(super) fn model_setting(_case: &Case) -> String {
+    r#"model = "gpt-5.5""#.into()
 }
 
 /// Codex's name for a type of subagent.
