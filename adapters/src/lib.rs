@@ -37,6 +37,7 @@ mod disk;
 mod fire;
 #[cfg(test)]
 mod fixture;
+mod git;
 mod host_only;
 mod installed;
 pub mod log;
@@ -45,6 +46,7 @@ pub mod migrate;
 mod module;
 mod own_files;
 mod project;
+mod state;
 mod status;
 mod syntax;
 

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use hookspan_core::{Places, Scope, System, engine::check_runtime};
+use hookspan_core::{Places, Scope, System, adapter::Damage, engine::check_runtime};
 
 use crate::{
-    agents::adapter,
+    agents::{adapter, table},
+    command::entry_line,
     module::shim,
     project::{
+        accepted::Acceptance,
         copies,
         detached::{self, Record},
         events,
@@ -19,8 +21,9 @@ use crate::{
         inventory::{Inventory, identity},
         manifest::{self, Manifest},
         staged::{Change, Staged},
-        stored,
+        stored, worktree,
     },
+    syntax::code,
 };
 
 /// The state of one bridge.
@@ -72,7 +75,8 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
                 return None;
             }
             if !is_registered(places, host, scope) {
-                return None;
+                status.problems.push(worktree::missing_bridge(host, scope, places)?);
+                return Some(status);
             }
             status.problems.push(missing_manifest(host, scope).to_string());
             return Some(status);
@@ -88,27 +92,17 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         adapter(host).host.register(&manifest.registration(&file, places), &mut staged);
     let changes = registered.and_then(|_| staged.changes());
     let loaded = copies::loaded(host, scope, places);
-    for Change { path, before, .. } in
-        changes.map_err(|fault| status.problems.push(fault.to_string())).unwrap_or_default()
-    {
-        let (list, state) = match before {
-            _ if loaded.as_ref().is_some_and(|(first, _)| first.file == path) => continue,
-            None if path.ends_with(".sh") => (&mut status.problems, "has lost its launcher"),
-            None => (&mut status.problems, "is missing, so no bridged hook runs"),
-            Some(_) if manifest.revision > manifest::REVISION => {
-                status.warnings.push(format!(
-                    "{path}: a newer hookspan has written the registration, so this one cannot check it. {}",
-                    stored::UPGRADE
-                ));
-                continue;
-            }
-            Some(text) if shim::is_released(&path, &text) => {
-                (&mut status.warnings, "is an earlier release's, which tells hooks less")
-            }
-            Some(_) => (&mut status.problems, "is not as this version writes it"),
-        };
-        list.push(format!("{path}: the registration {state}. {again}"));
+    let mut changes =
+        changes.map_err(|fault| status.problems.push(fault.to_string())).unwrap_or_default();
+    changes.retain(|change| loaded.as_ref().is_none_or(|(first, _)| first.file != change.path));
+    for change in &changes {
+        status.add_stale_file(change, &manifest, &again);
     }
+    status.warnings.extend(adapter(host).host.warnings(scope, places));
+    let records = Acceptance::all(host, scope, places);
+    status
+        .problems
+        .extend(BTreeSet::from_iter(records.iter().filter_map(|one| one.problem(host, scope))));
     if let Some(why) = adapter(host).host.unapproved(scope, places) {
         let way_out = adapter(host).host.how_to_approve().unwrap_or_default();
         status.problems.push(format!("{why}. {way_out}"));
@@ -128,14 +122,16 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         inventory.hooks.iter().map(|found| &found.hook),
         |spec| check_runtime(spec, places),
     ));
+    let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
+    status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));
     status.rows = graded(places, &manifest, &inventory);
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
     }
     status.problems.extend(status.rows.iter().filter(|row| row.is_finding()).map(unaccepted));
-    status
-        .problems
-        .extend(events::unregistered(&manifest, &status.rows).into_iter().map(|(_, why)| why));
+    status.problems.extend(
+        events::unregistered(&manifest, &status.rows, places).into_iter().map(|(_, why)| why),
+    );
     for copy in copies::at_host(host, inventory.hooks.iter().map(|found| &found.hook), places) {
         status.problems.push(format!(
             "{}: this is a copy of a bridged hook, so that runs twice. {again}",
@@ -155,6 +151,57 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         .problems
         .extend(status.detached.iter().filter_map(|&system| drift(places, &manifest, system)));
     Some(status)
+}
+
+impl Status {
+    /// Reports a file of the registration that this version would write in another way.
+    fn add_stale_file(&mut self, change: &Change, manifest: &Manifest, again: &str) {
+        let Change { path, before, after } = change;
+        let is_older = manifest.revision < manifest::REVISION;
+        let is_launcher = path.ends_with(".sh");
+        let is_whole = |text: &String| code::syntax_error(path, text).is_none();
+        match before {
+            // An earlier release had no launcher, or had it in another place.
+            _ if is_older && is_launcher => {}
+            _ if is_older && after.is_none() => {}
+            None if is_launcher => {
+                self.problems.push(format!("{path}: the registration has lost its launcher. {again}"));
+            }
+            None => self.problems.push(format!(
+                "{path}: the registration is missing, so no bridged hook runs. {again}"
+            )),
+            Some(_) if manifest.revision > manifest::REVISION => self.warnings.push(format!(
+                "{path}: a newer hookspan has written the registration, so this one cannot check it. {}",
+                stored::UPGRADE
+            )),
+            Some(text) if is_older && is_registration(text, self.host) && is_whole(text) => {
+                let (is_grave, lack) = what_older_lacks(self.host);
+                let list = if is_grave { &mut self.problems } else { &mut self.warnings };
+                list.push(format!("{path}: the registration is an earlier release's, {lack}. {again}"));
+            }
+            Some(_) => self.problems.push(format!(
+                "{path}: the registration is not as this version writes it. {again}"
+            )),
+        }
+    }
+}
+
+fn is_registration(text: &str, host: System) -> bool {
+    shim::is_shim(text) || text.contains(&entry_line::mark(host))
+}
+
+/// What an earlier release's registration lacks, and whether a guard can be off for it on a sound machine.
+fn what_older_lacks(host: System) -> (bool, &'static str) {
+    match table(host) {
+        Some(table) if table.surroundings.sandbox.is_some() => {
+            (true, "whose launcher the model can rewrite to leave its sandbox")
+        }
+        Some(table) if !table.launching.uses_sh => {
+            (true, "under which a call runs if the shell prints something as it starts")
+        }
+        Some(_) => (false, "under which a call runs if the binary is damaged"),
+        None => (false, "which tells hooks less"),
+    }
 }
 
 /// Says so if a detached system's own files are still there and have moved on.

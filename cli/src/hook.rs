@@ -8,12 +8,16 @@ use std::{
     time::Duration,
 };
 
-use hookspan_adapters::{bridge::Address, find_project};
+use hookspan_adapters::{
+    bridge::{Address, Ending},
+    find_project,
+};
 use hookspan_core::{Places, System};
 
 use crate::project;
 
 const FAILED: u8 = 2;
+const REFUSED: u8 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -32,6 +36,9 @@ pub(crate) struct Args {
     /// Fail once this time is up, for an agent that lets a call run when its own limit is reached
     #[arg(long, value_name = "SECONDS")]
     within: Option<u64>,
+    /// Print the answer between two marks, as a registered line expects, and exit with 2 on a refusal
+    #[arg(long)]
+    framed: bool,
 }
 
 /// Every failure exits 2, as a usage error does: a registered line turns that into a block, and a shim
@@ -51,14 +58,20 @@ pub(crate) fn run(args: &Args) -> ExitCode {
                 process::exit(FAILED.into())
             })?;
         }
-        if args.mcp { address.serve_tools() } else { address.serve() }
+        match (args.mcp, args.framed) {
+            (true, _) => address.serve_tools().map(|()| Ending::Answered),
+            (false, true) => address.serve_framed(),
+            (false, false) => address.serve().map(|()| Ending::Answered),
+        }
     };
     serve().map_or_else(
         |error| {
             complain(&error.to_string());
             ExitCode::from(FAILED)
         },
-        |()| ExitCode::SUCCESS,
+        |ending| {
+            if ending == Ending::Refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS }
+        },
     )
 }
 

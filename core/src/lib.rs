@@ -52,7 +52,7 @@ pub use loss::{Grade, Loss};
 pub use matcher::Matcher;
 pub use message::{Message, Role, Usage};
 pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
-pub use places::{Places, absolute};
+pub use places::{Places, absolute, copy_of};
 pub use policy::{Order, Policy, Tie, combine};
 pub use system::{Scope, System};
 

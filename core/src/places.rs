@@ -17,12 +17,14 @@ pub struct Places {
     pub home: PathBuf,
     /// The agent's environment, where it is not this process's.
     vars: Option<Arc<BTreeMap<OsString, OsString>>>,
+    /// The files and folders that are read from a copy, and the folder that holds their copies.
+    copied: Option<Arc<(Vec<PathBuf>, PathBuf)>>,
 }
 
 impl Places {
     /// Both paths must be absolute.
     pub fn new(project: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
-        Self { project: project.into(), home: home.into(), vars: None }
+        Self { project: project.into(), home: home.into(), vars: None, copied: None }
     }
 
     /// The same places, for an agent that has this whole environment.
@@ -33,6 +35,14 @@ impl Places {
     ) -> Self {
         let vars = vars.into_iter().map(|(name, value)| (name.into(), value.into()));
         self.vars = Some(Arc::new(vars.collect()));
+        self
+    }
+
+    /// The same places, where `paths` and all below them [resolve](Places::resolve) to their
+    /// [copies](copy_of) in `folder`.
+    #[must_use]
+    pub fn with_copies(mut self, paths: Vec<PathBuf>, folder: PathBuf) -> Self {
+        self.copied = Some(Arc::new((paths, folder)));
         self
     }
 
@@ -48,7 +58,13 @@ impl Places {
     /// The file that a portable path names: `~/…` is under the home folder, and any other
     /// relative path is under the project.
     pub fn resolve(&self, portable: &str) -> PathBuf {
-        absolute(portable, &self.project, &self.home)
+        let path = absolute(portable, &self.project, &self.home);
+        match self.copied.as_deref() {
+            Some((paths, folder)) if paths.iter().any(|copied| path.starts_with(copied)) => {
+                copy_of(&path, folder)
+            }
+            _ => path,
+        }
     }
 
     /// The spelling of `path` that stays true in another checkout and for another user.
@@ -62,6 +78,11 @@ impl Places {
             (None, None) => path.to_string_lossy().into_owned(),
         }
     }
+}
+
+/// Where the copy of the absolute `path` lies in `folder`, which mirrors the whole file system.
+pub fn copy_of(path: &Path, folder: &Path) -> PathBuf {
+    folder.join(path.strip_prefix("/").unwrap_or(path))
 }
 
 /// `path` made absolute against `base`, with `~`, `.`, `..` and `//` resolved as text.

@@ -12,9 +12,9 @@ type Imports = BTreeMap<Module, BTreeSet<Module>>;
 
 /// A module of the adapters may use those of its own and of earlier layers. The last are the commands.
 const LAYERS: [&[&str]; 6] = [
-    &["disk", "installed", "log", "loss", "own_files", "syntax"],
+    &["disk", "git", "installed", "log", "loss", "own_files", "syntax"],
     &["module"],
-    &["command", "host_only"],
+    &["command", "host_only", "state"],
     &["agents"],
     &["project"],
     &["bridge", "check", "fire", "migrate", "status"],

@@ -10,6 +10,12 @@ mod opencode;
 
 use hookspan_core::{Adapter, System};
 
+use crate::command::table::HostTable;
+
+/// The agents that start a process for each event.
+pub(crate) static TABLES: [&HostTable; 4] =
+    [&claude::TABLE.host, &codex::TABLE.host, &copilot::TABLE, &gemini::TABLE];
+
 pub(crate) static ADAPTERS: [&Adapter; System::ALL.len()] = [
     &claude::ADAPTER,
     &aru::ADAPTER,
@@ -26,6 +32,11 @@ pub fn adapter(system: System) -> &'static Adapter {
         .into_iter()
         .find(|adapter| adapter.system == system)
         .expect("every system has an adapter")
+}
+
+/// The table of an agent that starts a process for each event.
+pub(crate) fn table(system: System) -> Option<&'static HostTable> {
+    TABLES.into_iter().find(|table| table.system == system)
 }
 
 /// Every adapter, as an [engine](hookspan_core::engine::Setup::new) takes them.

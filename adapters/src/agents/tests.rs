@@ -5,14 +5,11 @@ use std::{fs, process::Command};
 use hookspan_core::{Decision, Scope, adapter::Registration};
 use serde_json::{Value, json};
 
-use super::{claude, codex, copilot, gemini};
+use super::TABLES;
 use crate::{
-    command::{answer::Answer, launcher, table::HostTable},
+    command::{answer::Answer, entry_line, launcher},
     fixture::Project,
 };
-
-static TABLES: [&HostTable; 4] =
-    [&claude::TABLE.host, &codex::TABLE.host, &copilot::TABLE, &gemini::TABLE];
 
 #[test]
 fn an_answer_is_read_as_it_was_written() {
@@ -59,11 +56,13 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
             launchers.iter().flat_map(|text| [(text, "/nonexistent"), (text, "/bin/sh")])
         {
             match text {
-                Some(text) => project.write(&launcher::path(&bridge), text),
-                None => drop(fs::remove_file(project.places.resolve(&launcher::path(&bridge)))),
+                Some(text) => project.write(&launcher::path(table, &bridge), text),
+                None => {
+                    drop(fs::remove_file(project.places.resolve(&launcher::path(table, &bridge))))
+                }
             }
             for row in table.registered(None) {
-                let handler = launcher::handler(table, &bridge, row);
+                let handler = entry_line::handler(table, &bridge, row);
                 let run = |off: &str| {
                     let mut shell = Command::new("/bin/sh");
                     shell

@@ -2,11 +2,17 @@
 
 mod linger;
 mod notices;
+mod one_event;
+mod protection;
 mod sources;
 mod stream;
+mod variables;
 
 use std::{
-    io::{self, Read, Write},
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    io,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -14,19 +20,22 @@ use std::{
 };
 
 use hookspan_core::{
-    ActionKind, Event, EventKind, Fault, Outcome, Places, Scope, Session, System, ToolDefinition,
-    ToolResult,
-    adapter::{Dispatch, Failure, HostSession, Link, Transport},
-    engine::{Engine, Setup, serve_tools},
+    ActionKind, Decision, Event, EventKind, Fault, Outcome, Places, Policy, Scope, Session, System,
+    ToolCall, ToolDefinition, ToolResult,
+    adapter::{Dispatch, Failure, HostSession, Link},
+    combine,
+    engine::{Engine, Setup, State, serve_tools},
 };
 use serde_json::Value;
 
+pub use self::one_event::Ending;
 use self::sources::Sources;
 use crate::{
-    agents::{adapter, adapters},
-    command::answer::printed,
+    agents::{adapter, adapters, table},
+    command::{agent_process, table::Switch},
     log::{Entry, Log, MOST_SKIPPED},
-    project::manifest,
+    project::{accepted::Acceptance, manifest},
+    state::{self, kept::Kept, modules::OpenSessions},
 };
 
 /// The largest message from an agent. Past it the event fails closed.
@@ -64,48 +73,70 @@ impl Address {
     ///
     /// An error means that an event got no answer, and the caller must make the host block.
     pub fn serve(self) -> io::Result<()> {
-        let host = adapter(self.host).host;
-        if host.transport() == Transport::Stream {
-            return stream::serve(self);
+        self.serve_as(false).map(drop)
+    }
+
+    /// As [`Address::serve`], for a registered line: the answer stands between two marks.
+    pub fn serve_framed(self) -> io::Result<Ending> {
+        self.serve_as(true)
+    }
+
+    fn serve_as(self, is_framed: bool) -> io::Result<Ending> {
+        match table(self.host) {
+            Some(table) => one_event::serve(self, table, is_framed),
+            None => stream::serve(self).map(|()| Ending::Answered),
         }
-        let mut bytes = Vec::new();
-        io::stdin().take(MESSAGE_LIMIT + 1).read_to_end(&mut bytes)?;
-        let bridge = Bridge::new(self, &host.open(Arc::new(NoLink)));
-        let is_child = linger::is_child();
-        let answer = if !is_child && bridge.ready() == Ok(true) && bridge.sources().has_background {
-            serde_json::from_str(&linger::ask_child(&bytes)?)?
-        } else {
-            read_message(bytes)
-                .and_then(|message| bridge.answer(message))
-                .map_err(io::Error::other)?
-        };
-        let text = if is_child { format!("{answer}\n") } else { printed(&answer) };
-        io::stdout().write_all(text.as_bytes())?;
-        if is_child {
-            bridge.engine.await_all();
-        }
-        Ok(())
     }
 
     /// Serves the modules' own tools over MCP on this process's stdio.
-    pub fn serve_tools(self) -> io::Result<()> {
+    pub fn serve_tools(mut self) -> io::Result<()> {
+        self.spell_project_like(&env::current_dir()?);
         let session = Session::new("", &self.places.project);
         let host = adapter(self.host).host;
         let agent = host.open(Arc::new(NoLink));
-        // The session's worker must be started by a hook then, so another one lists the tools and ends.
-        let apart = host
-            .hides_environment_from_servers()
-            .then(|| Bridge::sharing(self.clone(), &agent, false));
-        let listed = apart.map(|apart| apart.tools(&session));
-        serve_tools(Arc::new(Bridge { listed, ..Bridge::new(self, &agent) }), session)
+        let mut bridge = self.for_tools(&agent, |_| None);
+        if host.hides_environment_from_servers() {
+            // The session's worker must be started by a hook then, so another one lists the tools and ends.
+            let apart = Bridge::with(self, &agent, None, false, |setup| {
+                setup.state = bridge.state.clone();
+            });
+            bridge.listed = Some(apart.tools(&session));
+        }
+        serve_tools(Arc::new(bridge), session)
+    }
+
+    /// The bridge whose modules take a call of their own tools.
+    fn for_tools(
+        &self,
+        agent: &Arc<dyn HostSession>,
+        modules: impl FnOnce(OpenSessions) -> Option<String>,
+    ) -> Bridge {
+        let Some(table) = table(self.host) else { return Bridge::new(self.clone(), agent) };
+        let state = state::of_session(table, "");
+        let modules = modules(self.open_sessions(&state)).unwrap_or_default();
+        let switch = table.surroundings.shared_switch.and_then(|look| look());
+        Bridge::for_event(self.clone(), agent, Seat { state, modules, switch, environment: None })
+    }
+
+    fn open_sessions(&self, state: &State) -> OpenSessions {
+        OpenSessions::of(state, self.scope)
+    }
+
+    /// Spells the project's folder as the session's folder `cwd` does, or else without links. A
+    /// guard compares the paths of calls with it as text.
+    fn spell_project_like(&mut self, cwd: &Path) {
+        let Ok(real) = self.places.project.canonicalize() else { return };
+        let is_project = |above: &&Path| above.canonicalize().is_ok_and(|above| above == real);
+        let spelt = cwd.ancestors().filter(|above| above.is_absolute()).find(is_project);
+        self.places.project = spelt.map_or_else(|| real.clone(), Path::to_owned);
     }
 }
 
-fn read_message(bytes: Vec<u8>) -> Result<Value, String> {
+fn read_message(bytes: &[u8]) -> Result<Value, String> {
     if bytes.len() as u64 > MESSAGE_LIMIT {
         return Err(format!("the event is larger than {} MiB", MESSAGE_LIMIT >> 20));
     }
-    hookspan_core::json::parse(&bytes).map_err(|error| format!("the event cannot be read: {error}"))
+    hookspan_core::json::parse(bytes).map_err(|error| format!("the event cannot be read: {error}"))
 }
 
 /// The link of a host that starts a process for each event.
@@ -125,30 +156,121 @@ struct Bridge {
     agent: Arc<dyn HostSession>,
     engine: Engine,
     off: bool,
+    /// Whether `HOOKSPAN_OFF` is set somewhere, and cannot be told to be meant for this session.
+    is_switch_ignored: bool,
+    /// What the user has accepted, under a host with a sandbox.
+    acceptance: Option<Acceptance>,
+    /// The session's state, if each event has a process of its own.
+    state: Option<State>,
     sources: Mutex<Sources>,
     /// The modules' tools, if they are known without the worker.
     listed: Option<Vec<ToolDefinition>>,
 }
 
+/// What is particular to the session that one event is from.
+struct Seat {
+    state: State,
+    /// The name of its modules, where the agent's process has several sets of them.
+    modules: String,
+    /// What the agent's windows say of `HOOKSPAN_OFF`, where this process's variable is not the session's.
+    switch: Option<Switch>,
+    /// The environment of its hooks, where that is not this process's.
+    environment: Option<BTreeMap<OsString, OsString>>,
+}
+
 impl Bridge {
+    /// For a host whose shim keeps this process for the session.
     fn new(address: Address, agent: &Arc<dyn HostSession>) -> Self {
-        Self::sharing(address, agent, true)
+        Self::with(address, agent, None, true, |_| {})
     }
 
-    /// `shares` says whether its workers are those of the agent's other events.
-    fn sharing(address: Address, agent: &Arc<dyn HostSession>, shares: bool) -> Self {
-        let mut setup = Setup::new(adapters(), address.places.clone());
-        (setup.services, setup.modules_last) = (Arc::clone(agent) as _, shares);
-        if let Transport::PerEvent { pid_variable } = adapter(address.host).host.transport()
-            && shares
-        {
-            let named = std::env::var(pid_variable).ok().and_then(|pid| pid.parse().ok());
-            setup.agent_pid = named.unwrap_or_else(std::os::unix::process::parent_id);
-            setup.worker_key = Some(manifest::path(address.host, address.scope));
+    /// For a host that starts a process for each event.
+    fn for_event(address: Address, agent: &Arc<dyn HostSession>, seat: Seat) -> Self {
+        let worker_key =
+            format!("{} {}", manifest::path(address.host, address.scope), seat.modules);
+        let agent_pid = table(address.host).map(agent_process::id);
+        let mut bridge = Self::with(address, agent, seat.environment, true, |setup| {
+            setup.agent_pid = agent_pid.unwrap_or(setup.agent_pid);
+            setup.worker_key = Some(worker_key);
+            setup.state = Some(seat.state);
+        });
+        if let Some(switch) = seat.switch {
+            bridge.off = switch == Switch::All;
+            bridge.is_switch_ignored = switch == Switch::Some;
         }
-        let off = std::env::var_os("HOOKSPAN_OFF").is_some_and(|value| value == "1");
-        let (agent, engine) = (Arc::clone(agent), Engine::new(setup));
-        Self { address, agent, engine, off, sources: Mutex::default(), listed: None }
+        bridge
+    }
+
+    /// `modules_last` says whether its modules are those of the agent's other events.
+    fn with(
+        mut address: Address,
+        agent: &Arc<dyn HostSession>,
+        mut environment: Option<BTreeMap<OsString, OsString>>,
+        modules_last: bool,
+        complete: impl FnOnce(&mut Setup),
+    ) -> Self {
+        if let Some(environment) = &environment {
+            address.places = address.places.with_vars(environment);
+        }
+        let start = env::current_dir().unwrap_or_else(|_| address.places.project.clone());
+        let acceptance = Acceptance::of(address.host, address.scope, &address.places, &start);
+        let mut places = address.places.clone();
+        if let Some(acceptance) = &acceptance {
+            address.places.project = acceptance.project().into();
+            places = acceptance.places_for_hooks();
+            if let Some(cache) = acceptance.python_cache() {
+                let all = environment.get_or_insert_with(|| env::vars_os().collect());
+                all.insert("PYTHONPYCACHEPREFIX".into(), cache.into());
+            }
+        }
+        let mut setup = Setup::new(adapters(), places);
+        setup.services = Arc::clone(agent) as _;
+        setup.modules_last = modules_last;
+        setup.environment = environment;
+        complete(&mut setup);
+        Self {
+            off: address.places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1"),
+            is_switch_ignored: false,
+            state: setup.state.clone(),
+            engine: Engine::new(setup),
+            agent: Arc::clone(agent),
+            sources: Mutex::default(),
+            listed: None,
+            acceptance,
+            address,
+        }
+    }
+
+    /// Fails if the hooks' code has changed while they ran.
+    fn check_after_run(&self) -> Result<(), Fault> {
+        self.acceptance.iter().filter(|_| !self.off).try_for_each(Acceptance::check_after_run)
+    }
+
+    /// Adds to what the hooks have said of an event what the bridge itself must do with it.
+    fn complete(&self, event: &Event, mut outcome: Outcome) -> Outcome {
+        if let (EventKind::BeforeTool, Some(call)) = (event.kind, event.call())
+            && outcome.decision < Decision::Ask
+        {
+            let changed =
+                outcome.rewrites.input.clone().map(|input| ToolCall::new(&call.name, input));
+            let hooks = self.sources().hooks();
+            let question = protection::question(
+                &self.address,
+                &hooks,
+                event,
+                changed.as_ref().unwrap_or(call),
+            );
+            outcome = combine(&Policy::GROUPS, [outcome].into_iter().chain(question));
+        }
+        if event.kind == EventKind::SessionStart && event.session.subagent.is_none() {
+            // At home, what a hook has set stays set when the session is resumed or compacted.
+            let topic = format!("variables {} {}", self.address.host, self.address.scope);
+            let kept = Kept::about(&self.address.places, &event.session.id, &topic);
+            if let Err(error) = kept.merge(&mut outcome.rewrites.env) {
+                outcome.notices.push(format!("hookspan: a resumed session will lack the variables that hooks have set: {error}"));
+            }
+        }
+        outcome
     }
 
     /// A panic is a failure like any other: it must close gates, not skip them.
@@ -163,7 +285,11 @@ impl Bridge {
 
     /// Whether there are hooks to run, which are read if they are stale. The error is why they cannot be known.
     fn ready(&self) -> Result<bool, String> {
-        if self.off { Ok(false) } else { self.sources().refresh(&self.address, &self.engine) }
+        if self.off {
+            Ok(false)
+        } else {
+            self.sources().refresh(&self.address, &self.engine, self.acceptance.as_ref())
+        }
     }
 }
 
@@ -184,6 +310,9 @@ impl Dispatch for Bridge {
                 Vec::new(),
             ),
         };
+        if ready == Ok(true) {
+            outcome = self.complete(event, outcome);
+        }
         if let Some(log) = log.filter(|_| ready != Ok(false))
             && let Some(entry) = Entry::new(places.project.clone(), *scope, event, &outcome, &runs)
         {
@@ -223,6 +352,11 @@ impl Dispatch for Bridge {
     }
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
+        if self.listed.is_some() {
+            // Each session has modules of its own, and the accepted hooks may have changed since the last call.
+            let bridge = self.address.for_tools(&self.agent, |sessions| sessions.called_modules());
+            return bridge.call_tool(name, input, session);
+        }
         match self.ready() {
             Ok(true) => self.engine.call_tool(name, input, session),
             Ok(false) => ToolResult::new("hookspan is off, and so are the modules' tools.", true),

@@ -24,6 +24,14 @@ impl Bridge {
             _ => Vec::new(),
         };
         notices.extend(self.sources().take_news());
+        let unaccepted = self.sources().unaccepted.clone();
+        notices.extend(unaccepted.filter(|notice| self.engine.is_first_time(notice)));
+        if event.kind == EventKind::SessionStart && self.is_switch_ignored {
+            notices.push(format!(
+                "the hooks run in this session. HOOKSPAN_OFF=1 is set for some window, and {} does not say for which. To work without them, start it with HOOKSPAN_OFF=1 and --no-daemon.",
+                self.address.host.title()
+            ));
+        }
         notices.iter().map(|notice| format!("hookspan: {notice}")).collect()
     }
 
@@ -43,9 +51,11 @@ impl Bridge {
         let mut kinds =
             adapter(manifest.host).host.capabilities().events.iter().map(|row| row.kind);
         kinds.find(|&kind| {
-            !registered.contains(&kind) && self.engine.listens(kind, &event.session)
+            (kind.fails_closed() || kind.follows_tool())
+                && !registered.contains(&kind)
+                && self.engine.listens(kind, &event.session)
         })?;
-        let lacking = events::unregistered(&manifest, &self.graded()?.1);
+        let lacking = events::unregistered(&manifest, &self.graded()?.1, &self.address.places);
         lacking.into_iter().find_map(|(is_gate, why)| is_gate.then_some(why))
     }
 
@@ -64,7 +74,7 @@ impl Bridge {
         let version = version.and_then(|version| health::unconfirmed(host, &version));
         let version = version.filter(|notice| self.engine.is_first_time(notice));
         let lacking =
-            self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows));
+            self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows, places));
         let lacking = lacking.into_iter().flatten().map(|(_, why)| why);
         let loaded =
             copies::loaded(host, scope, places).map(|(first, why)| format!("{first}: {why}"));

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::Path,
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
@@ -12,7 +13,9 @@ use hookspan_core::{Fault, Hook, Scope, engine::Engine};
 use super::Address;
 use crate::{
     agents::adapter,
+    git,
     project::{
+        accepted::{self, Acceptance},
         health,
         inventory::{Found, Inventory},
         manifest::{self, Manifest, undo_mark},
@@ -30,22 +33,38 @@ pub(super) struct Sources {
     last: Option<(Instant, Result<bool, String>)>,
     /// The last manifest that could be read.
     manifest: Option<Manifest>,
-    /// The file of each hook in the engine.
-    files: Vec<String>,
+    /// The hooks in the engine.
+    hooks: Arc<[Hook]>,
+    /// What the user must be told if those are the accepted hooks, and the checkout has others.
+    pub(super) unaccepted: Option<String>,
     /// Whether any of them runs in the background.
     pub(super) has_background: bool,
     /// What has become of the manifest, and whether the user is yet to be told.
     news: Option<(String, bool)>,
 }
 
+/// What a bridge's files hold.
+enum Reading {
+    Undone,
+    /// A file is being saved, so the hooks stay as they were.
+    Unfinished,
+    Hooks(Box<Manifest>, Vec<Hook>),
+}
+
 impl Sources {
     /// Reads the hooks if they are stale, and says whether there are any to run.
-    pub(super) fn refresh(&mut self, address: &Address, engine: &Engine) -> Result<bool, String> {
+    pub(super) fn refresh(
+        &mut self,
+        address: &Address,
+        engine: &Engine,
+        acceptance: Option<&Acceptance>,
+    ) -> Result<bool, String> {
         if let Some((_, state)) = self.last.as_ref().filter(|(at, _)| at.elapsed() <= FRESH_FOR) {
             return state.clone();
         }
         let mut lasts = true;
-        let state = self.read(address, engine, &mut lasts).map_err(|fault| fault.to_string());
+        let state =
+            self.load(address, engine, acceptance, &mut lasts).map_err(|fault| fault.to_string());
         self.last = (lasts && state.is_ok()).then(|| (Instant::now(), state.clone()));
         state
     }
@@ -56,6 +75,10 @@ impl Sources {
 
     pub(super) fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_ref()
+    }
+
+    pub(super) fn hooks(&self) -> Arc<[Hook]> {
+        Arc::clone(&self.hooks)
     }
 
     pub(super) fn may_have_modules(&self) -> bool {
@@ -79,15 +102,55 @@ impl Sources {
         }
     }
 
+    /// Gives the engine the hooks that are to run, and says whether there are any.
+    fn load(
+        &mut self,
+        address: &Address,
+        engine: &Engine,
+        acceptance: Option<&Acceptance>,
+        lasts: &mut bool,
+    ) -> Result<bool, Fault> {
+        let was_accepted = acceptance.is_some_and(|one| one.accepted().is_some());
+        let now = match self.read(address, engine, lasts) {
+            // A real undo removes the record of the accepted hooks.
+            Ok(Reading::Undone) if was_accepted => {
+                Err(health::missing_manifest(address.host, address.scope))
+            }
+            Ok(Reading::Undone) => return Ok(false),
+            Ok(Reading::Unfinished) => return Ok(true),
+            Ok(Reading::Hooks(manifest, hooks)) => Ok((*manifest, hooks)),
+            Err(fault) => Err(fault),
+        };
+        let hooks = match acceptance {
+            None => now?.1,
+            Some(acceptance) => {
+                if !was_accepted && now.is_ok() {
+                    require_registration(address)?;
+                }
+                let chosen = acceptance.choose(now)?;
+                self.manifest = Some(chosen.manifest);
+                self.unaccepted = chosen.notice;
+                chosen.hooks
+            }
+        };
+        self.hooks = hooks.clone().into();
+        self.has_background = hooks.iter().any(|hook| hook.options.in_background());
+        let has_configured = hooks.iter().any(|hook| hook.module().is_none());
+        engine.load_beside(hooks, if has_configured { later_hooks(address) } else { Vec::new() });
+        Ok(true)
+    }
+
     /// Clears `lasts` where a file seems to be half written, so that the next event reads again.
     fn read(
         &mut self,
         address: &Address,
         engine: &Engine,
         lasts: &mut bool,
-    ) -> Result<bool, Fault> {
+    ) -> Result<Reading, Fault> {
         self.read_manifest(address)?;
-        let (Some(manifest), places) = (&self.manifest, &address.places) else { return Ok(false) };
+        let (Some(manifest), places) = (&self.manifest, &address.places) else {
+            return Ok(Reading::Undone);
+        };
         let began = Instant::now();
         let (inventory, emptied) = loop {
             let inventory = Inventory::at_hook_time(places, manifest);
@@ -98,7 +161,7 @@ impl Sources {
             let present = inventory.looked.iter().filter(|looked| looked.exists);
             let emptied: Vec<_> =
                 present.map(|looked| &looked.path).filter(is_empty).cloned().collect();
-            let is_odd = !emptied.is_empty() || inventory.hooks.len() < self.files.len().max(1);
+            let is_odd = !emptied.is_empty() || inventory.hooks.len() < self.hooks.len().max(1);
             let is_saving = || looked().any(|file| was_just_changed(&places.resolve(file)));
             if !(is_odd && began.elapsed() < SAVING && is_saving()) {
                 break (inventory, emptied);
@@ -107,8 +170,8 @@ impl Sources {
         };
         *lasts = emptied.is_empty();
         // Nobody means an empty file, so its hooks stay until it has something in it.
-        if emptied.iter().any(|file| self.files.contains(file)) {
-            return Ok(true);
+        if emptied.iter().any(|file| self.hooks.iter().any(|hook| hook.origin.file == *file)) {
+            return Ok(Reading::Unfinished);
         }
         let lasting = || engine.lasting_systems();
         let fault = health::source_fault(places, manifest, &inventory, &[])
@@ -116,12 +179,8 @@ impl Sources {
         if let Some(fault) = fault {
             return Err(fault);
         }
-        let hooks: Vec<_> = inventory.hooks.into_iter().map(Found::into_runnable).collect();
-        self.files = hooks.iter().map(|hook| hook.origin.file.clone()).collect();
-        self.has_background = hooks.iter().any(|hook| hook.options.in_background());
-        let has_configured = hooks.iter().any(|hook| hook.module().is_none());
-        engine.load_beside(hooks, if has_configured { later_hooks(address) } else { Vec::new() });
-        Ok(true)
+        let hooks = inventory.hooks.into_iter().map(Found::into_runnable).collect();
+        Ok(Reading::Hooks(manifest.clone().into(), hooks))
     }
 
     /// Leaves no manifest if the bridge was undone, and the last one if it has gone in another way.
@@ -136,6 +195,8 @@ impl Sources {
                 mark().map(fs::remove_file);
             }
             self.news = None;
+        } else if let Some(borrowed) = accepted::borrowed_manifest(host, scope, places) {
+            self.manifest = Some(borrowed);
         } else if mark().is_some() && !health::is_registered(places, host, scope) {
             self.manifest = None;
             self.announce(format!("{file} was undone, so its hooks no longer run."));
@@ -148,6 +209,20 @@ impl Sources {
         }
         Ok(())
     }
+}
+
+/// A session goes on calling a bridge that was undone, and must not accept a manifest that the model then writes.
+fn require_registration(&Address { host, scope, ref places }: &Address) -> Result<(), Fault> {
+    let is_borrowed = scope == Scope::Project
+        && git::in_first_checkout(&places.project).is_some()
+        && adapter(host).host.calls_first_checkout(places);
+    if is_borrowed || health::is_registered(places, host, scope) {
+        return Ok(());
+    }
+    let cause = format!("this bridge is not registered with {}", host.title());
+    let way_out =
+        format!("Run `hookspan migrate --to {host} --scope {scope}`, or start a new session.");
+    Err(Fault::new(manifest::path(host, scope), cause, way_out))
 }
 
 /// Whether a file, or the folder of one that is not there, was changed a moment ago.
@@ -164,9 +239,18 @@ fn later_hooks(&Address { host, scope, ref places }: &Address) -> Vec<Hook> {
         files.first().is_some_and(|file| places.resolve(file).is_file())
     };
     let later = Scope::ALL.iter().filter(|&&other| other > scope && registered(other));
-    let manifests = later.filter_map(|&other| Manifest::load(places, host, other).ok()?);
-    manifests
-        .flat_map(|manifest| Inventory::at_hook_time(places, &manifest).hooks)
-        .map(|found| found.hook)
-        .collect()
+    let hooks_of = |&other: &Scope| {
+        // The model must not be able to make a hook seem to be another bridge's.
+        if let Some(acceptance) = Acceptance::of(host, other, places, &places.project) {
+            match acceptance.accepted() {
+                Some((_, hooks)) => return Some(hooks),
+                None if !health::is_registered(places, host, other) => return None,
+                None => {}
+            }
+        }
+        let manifest = Manifest::load(places, host, other).ok()??;
+        let found = Inventory::at_hook_time(places, &manifest).hooks;
+        Some(found.into_iter().map(|found| found.hook).collect())
+    };
+    later.filter_map(hooks_of).flatten().collect()
 }

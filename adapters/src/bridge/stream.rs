@@ -171,7 +171,7 @@ impl Server {
                 _ => drop(stdin.skip_until(b'\n')),
             }
             let id = leading_id(&line);
-            match (read_message(line), id) {
+            match (read_message(&line), id) {
                 (Ok(frame), _) if frame.get("ask").is_some() => self.shim.settle(frame),
                 (Ok(mut frame @ Value::Object(_)), _) => {
                     return Ok(Some((frame["id"].take(), frame["message"].take())));

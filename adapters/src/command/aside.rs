@@ -6,13 +6,15 @@ use serde_json::{Value, json};
 
 use crate::syntax::document::Node;
 
+pub(crate) const KEYS: [&str; 2] = ["bash", "timeoutSec"];
+
 /// The key and the value for a handler of its type, if the host would run that.
 pub(crate) fn key_for(handler: &Node) -> Option<(&'static str, Value)> {
     match handler.get("type")?.as_str()? {
         // The host runs this in place of `command`.
-        "command" => Some(("bash", json!(": hookspan runs this hook"))),
+        "command" => Some((KEYS[0], json!(": hookspan runs this hook"))),
         // The host gives up before it sends anything, and goes on.
-        "http" => Some(("timeoutSec", json!(1e-9))),
+        "http" => Some((KEYS[1], json!(1e-9))),
         _ => None,
     }
 }

@@ -11,7 +11,13 @@ pub(crate) fn is_copy(copy: &Hook, original: &Hook, places: &Places) -> bool {
     (&copy.event, copy.origin.scope) == (&original.event, original.origin.scope)
         && matches_alike
         && original.options.condition.is_none()
-        && code(copy, places).is_some_and(|copied| Some(copied) == code(original, places))
+        && (is_same_command(copy, original)
+            || code(copy, places).is_some_and(|copied| Some(copied) == code(original, places)))
+}
+
+/// A copy that was made by hand still names the original's script.
+fn is_same_command(copy: &Hook, original: &Hook) -> bool {
+    matches!(copy.handler, Handler::Command { .. }) && copy.handler == original.handler
 }
 
 /// The words of a command, with the content of each such script in place of its path.

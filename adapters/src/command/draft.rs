@@ -9,13 +9,21 @@ use super::{answer::Answer, table::Row};
 pub(crate) struct Draft {
     row: &'static Row,
     pub answer: Answer,
+    /// Whether a hook has changed the call. The answer also has a new input to give a command its variables.
+    pub is_call_changed: bool,
     context: Vec<String>,
     notices: Vec<String>,
 }
 
 impl Draft {
     pub(crate) fn new(row: &'static Row) -> Self {
-        Self { row, answer: Answer::default(), context: Vec::new(), notices: Vec::new() }
+        Self {
+            row,
+            answer: Answer::default(),
+            is_call_changed: false,
+            context: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 
     /// Takes what every outcome may hold: context, notices and a halt.

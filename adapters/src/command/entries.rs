@@ -8,8 +8,8 @@ use hookspan_core::{
 };
 
 use super::{
+    entry_line,
     handler::{Flaw, others},
-    launcher,
     table::Table,
 };
 use crate::syntax::{
@@ -92,7 +92,7 @@ impl<'a> Entries<'a> {
         };
         let matcher = group.get("matcher").and_then(Node::as_str);
         let group_extra = others(group, &["matcher", "hooks"]);
-        for node in handlers.iter().filter(|node| !launcher::is_own(node)) {
+        for node in handlers.iter().filter(|node| !entry_line::is_own(node)) {
             match (self.table.loading.handler)(node, self.origin_of(node)) {
                 Ok(mut hook) => {
                     hook.event = Some(event.into());
@@ -156,7 +156,7 @@ pub(crate) fn kill_if(reading: &mut Reading, why: &str, test: impl Fn(&Hook) -> 
 pub(crate) fn handlers_within<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
     let marks = ["type", "command", "url", "prompt"];
     if node.get("hooks").is_none() && marks.iter().any(|key| node.get(key).is_some()) {
-        found.extend((!launcher::is_own(node)).then_some(node));
+        found.extend((!entry_line::is_own(node)).then_some(node));
     } else {
         node.items().unwrap_or_default().iter().for_each(|item| handlers_within(item, found));
         node.members().iter().for_each(|member| handlers_within(&member.value, found));

@@ -114,6 +114,11 @@ impl<'a> Incoming<'a> {
         if reaches_model {
             self.show_late();
         }
+        if self.row.keys.notice.is_some()
+            && let Some(notices) = notes::take_notices(self.table, &self.session)
+        {
+            self.draft.notify(notices);
+        }
         self.draft.finish()
     }
 
@@ -250,6 +255,7 @@ impl<'a> Incoming<'a> {
         export: impl FnOnce(&BTreeMap<String, String>, &Value) -> std::io::Result<Option<Value>>,
     ) {
         let (mut outcome, call) = self.gate(Kind::BeforeTool, call);
+        let is_changed_at_gate = outcome.rewrites.input.is_some();
         let input = outcome.rewrites.input.as_ref().unwrap_or(&call.input);
         if let Some(command) =
             input["command"].as_str().filter(|_| is_shell && outcome.decision < Decision::Defer)
@@ -263,6 +269,7 @@ impl<'a> Incoming<'a> {
             if let Some(new) = shell.rewrites.command.take().filter(|new| new != command) {
                 shell.rewrites.input.insert(input.clone())["command"] = new.into();
             }
+            self.draft.is_call_changed = shell.rewrites.input.is_some();
             match export(&shell.rewrites.env, shell.rewrites.input.as_ref().unwrap_or(input)) {
                 Ok(new) => shell.rewrites.input = new.or(shell.rewrites.input),
                 Err(why) => {
@@ -272,6 +279,7 @@ impl<'a> Incoming<'a> {
             }
             outcome = combine(&Policy::GROUPS, [outcome, shell]);
         }
+        self.draft.is_call_changed |= is_changed_at_gate;
         self.draft.decide(&mut outcome);
         if self.draft.answer.decision < Decision::Defer {
             self.draft.answer.input = outcome.rewrites.input;

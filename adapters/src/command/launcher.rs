@@ -1,164 +1,148 @@
-//! The line that an agent runs for each event, and the launcher that it calls.
-//!
-//! An agent may approve a line by its text, so all that can change between releases is in the launcher.
+//! The launcher: a shell script that chooses the binary, runs it, and answers in its place if it fails.
 
-use std::{fmt::Write, time::Duration};
+use std::fmt::Write;
 
-use hookspan_core::{Decision, EventKind, System, adapter::Registration};
-use serde_json::{Value, json};
+use hookspan_core::{EventKind, Scope, adapter::Registration};
 
 use super::{
-    answer::{Answer, printed},
-    table::{HostTable, Missing, Row},
+    answer::printed,
+    reply::MARK,
+    table::{HostTable, Missing, Row, Sandbox},
 };
-use crate::syntax::{document::Node, shell::quoted};
 
-/// Each handler has its home's own limit, and some homes have none.
-const TIME_AT_A_GATE: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// For an agent that lets a call run once that time is up: the bridge gives up a minute sooner.
+/// For an agent that lets a call run once a gate's time is up: the bridge gives up a minute sooner.
 pub(crate) const WITHIN: &str = " --within 86340";
 
 /// The variable in which a launcher passes on the id of the process that started it.
 pub(crate) const PARENT_VARIABLE: &str = "HOOKSPAN_AGENT_PID";
 
-/// What every line that is registered with `host` holds, and no other. The first release knows it too.
-pub(crate) fn mark(host: System) -> String {
-    format!(" hook --host {host} --manifest ")
+/// The folder of the records of accepted hooks, below a sandboxed agent's folder for the user.
+pub(crate) const ACCEPTED_FOLDER: &str = "hookspan/accepted";
+
+/// The portable path of the launcher.
+pub(crate) fn path(table: &HostTable, bridge: &Registration<'_>) -> String {
+    match &table.surroundings.sandbox {
+        Some(sandbox) if bridge.scope == Scope::Project => sandbox.launcher.into(),
+        _ => beside_manifest(bridge),
+    }
 }
 
-/// Whether a handler is one of hookspan's own.
-pub(crate) fn is_own(handler: &Node) -> bool {
-    let command = handler.get("command").and_then(Node::as_str).unwrap_or_default();
-    command.contains(" hook --host ")
-        && System::ALL.iter().any(|&host| command.contains(&mark(host)))
-}
-
-/// The portable path of the launcher, which lies beside the manifest.
-pub(crate) fn path(bridge: &Registration<'_>) -> String {
+/// Where the launcher lies unless a sandbox leaves that open to the model.
+pub(crate) fn beside_manifest(bridge: &Registration<'_>) -> String {
     format!("{}sh", bridge.manifest.trim_end_matches("json"))
-}
-
-/// The shell code that must run first, and then the arguments that name the bridge.
-pub(crate) fn address(table: &HostTable, bridge: &Registration<'_>) -> (String, String) {
-    let ((first, base), rest) = match bridge.manifest.strip_prefix("~/") {
-        Some(rest) => ((String::new(), r#""$HOME"/"#.into()), rest),
-        None if bridge.manifest.starts_with('/') => (Default::default(), bridge.manifest),
-        None => {
-            let (first, project) = (table.launching.project)(bridge);
-            ((first, project + "/"), bridge.manifest)
-        }
-    };
-    (first, format!("{}{base}{}", mark(table.system), shlex::try_quote(rest).unwrap_or_default()))
-}
-
-/// The handler that is registered for the event of `row`.
-pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> Value {
-    let (missing, launching) = (row.bridge.map(|(missing, _)| missing), &table.launching);
-    let (event, (first, address)) = (row.spec.name, address(table, bridge));
-    // Without a launcher, as after an undo, the binary decides. Status 2 is right only where it
-    // blocks: anywhere else it would keep a turn going or cancel a compaction.
-    let refusal = missing.filter(|_| !launching.has_on_failure).and_then(|missing| {
-        failure_answer(table, row, missing, "hookspan is missing or broken. See `hookspan status`.")
-            .filter(|_| missing != Missing::Warns)
-    });
-    let otherwise = match (missing, refusal) {
-        (Some(Missing::Blocks), _) => r#"[ "$HOOKSPAN_OFF" = 1 ] || exit 2"#.into(),
-        (_, Some(answer)) => format!(r#"[ "$HOOKSPAN_OFF" = 1 ] || echo '{answer}'"#),
-        _ => r#"[ "$HOOKSPAN_OFF" = 1 ]"#.to_owned(),
-    };
-    let line = format!(
-        r#"{first}e={event}; set --{address}; (l=${{5%json}}sh; [ -f "$l" ] && . "$l"; "${{HOOKSPAN_BIN:-hookspan}}" "$@") || {otherwise}"#
-    );
-    let command =
-        if launching.uses_sh { line } else { format!("exec /bin/sh -c {}", quoted(&line)) };
-    let mut handler = json!({"type": "command", "command": command});
-    let fails_closed =
-        matches!(missing, Some(Missing::Blocks | Missing::Denies | Missing::Withholds));
-    let limit = match row.spec.kind {
-        EventKind::SessionEnd | EventKind::Interrupt => Some(launching.time_at_end),
-        EventKind::Stop | EventKind::BeforeCompaction => Some(TIME_AT_A_GATE),
-        _ => fails_closed.then_some(TIME_AT_A_GATE),
-    };
-    if let Some(limit) = limit {
-        handler["timeout"] = (limit.div_duration_f64(launching.timeout_unit) as u64).into();
-    }
-    if fails_closed && launching.has_on_failure {
-        handler["onFailure"] = "block".into();
-    }
-    (launching.complete)(row, &mut handler);
-    handler
-}
-
-/// The JSON that stands in for the bridge's answer when that has failed, where JSON does.
-fn failure_answer(table: &HostTable, row: &Row, missing: Missing, why: &str) -> Option<Value> {
-    let (event, text) = (row.spec.name, Some(why.to_owned()));
-    let answer = match missing {
-        Missing::Denies => Answer { decision: Decision::Deny, reason: text, ..Answer::default() },
-        Missing::Warns => Answer { notice: text, ..Answer::default() },
-        Missing::Withholds => return Some((table.launching.withhold)(event, why)),
-        Missing::Blocks | Missing::Passes => return None,
-    };
-    Some(row.keys.write(event, answer))
 }
 
 /// The launcher's text, which is the same in every project and at every scope.
 pub(crate) fn script(table: &HostTable) -> String {
-    let (title, arguments) = (table.system.title(), table.launching.arguments);
-    let why = format!(
-        "hookspan is missing or broken, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
-    );
-    let print = |row, missing, why| {
-        Some(format!("echo '{}'", printed(&failure_answer(table, row, missing, why)?).trim_end()))
+    let title = table.system.title();
+    let arguments = table.launching.arguments;
+    let off = when_off(table);
+    // A process that several windows share has the variables of the first, so there the binary decides.
+    let (off_first, off_last) = match table.surroundings.shared_switch {
+        Some(_) => ("", off.as_str()),
+        None => (off.as_str(), ""),
     };
-    let (mut gates, mut off, mut failures) = (Vec::new(), String::new(), String::new());
-    for (row, (missing, _)) in table.rows.iter().filter_map(|row| Some((row, row.bridge?))) {
-        let event = row.spec.name;
-        if row.spec.kind == EventKind::SessionStart {
-            let said = print(
-                row,
-                Missing::Warns,
-                "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.",
-            );
-            let said = said.unwrap_or_default();
-            off = format!(r#"[ "$e" != {event} ] || {said}"#);
-        }
-        let code = match print(row, missing, &why) {
-            Some(code) => code,
-            None if missing == Missing::Passes => continue,
-            None => {
-                gates.push(event);
-                format!("echo '{why}' >&2; exit 2")
-            }
-        };
-        writeln!(failures, "  {event}) {code} ;;").ok();
-    }
-    // A case needs a pattern.
-    let gates = if gates.is_empty() { "''".into() } else { gates.join("|") };
+    let accepted = table.surroundings.sandbox.as_ref().map(accepted_binary).unwrap_or_default();
+    let stranger = for_stranger(table);
+    let failures = failures(table);
     let script = format!(
         r#"# hookspan shim: starts the bridge for {title}'s event $e. `hookspan migrate` writes this file.
 # Each line ends in a comment, so that it works with CRLF line ends too.
-if [ "$HOOKSPAN_OFF" = 1 ]; then
-  {off}
-  exit 0
-fi
-export {PARENT_VARIABLE}="$PPID"
+# A session that began before an upgrade gives no mark in $m, and takes no status but 0.
+answer() {{ printf %s "$m$2$m"; [ "$m" ] || [ -z "$2" ] || exit 0; exit "$1"; }}
+{off_first}export {PARENT_VARIABLE}="$PPID"
 b=${{HOOKSPAN_BIN:-hookspan}}
+p=${{5%/.hookspan/*}}
 # A project's own bridge takes the project's own binary.
 case ${{HOOKSPAN_BIN:+named}}:$5 in named:* | *.user.json) ;; *)
-  p=${{5%/.hookspan/*}}
   for f in "$p"/.venv/bin/hookspan "$p"/node_modules/hookspan/../@hookspan/*/hookspan; do
     [ -x "$f" ] && b=$f && break
   done
 esac
-command -v "$b" >/dev/null && case $e in
-  {gates}) exec "$b" "$@"{arguments} ;;
-  *) "$b" "$@"{arguments} && exit 0 ;;
-esac
-case $e in
+{accepted}if command -v "$b" >/dev/null; then
+  a=$("$b" "$@"{arguments} --framed)
+  s=$?
+  case $a in *{MARK}*{MARK}*) a=${{a#*{MARK}}}; answer "$s" "${{a%{MARK}*}}" ;; esac
+{stranger}fi
+{off_last}case $e in
 {failures}esac
-exit 0
+answer 0 ''
 "#
     );
     script.replace('\n', " #\n")
+}
+
+/// The code that ends the launcher with `why` as a message for the user if the session is starting.
+fn tell_at_start(table: &HostTable, why: &str) -> String {
+    let start = table.rows.iter().find(|row| row.spec.kind == EventKind::SessionStart);
+    let tell = |row: &Row| {
+        let notice = failure_text(table, row, Missing::Warns, why);
+        format!(r#"[ "$e" != {} ] || answer 0 '{notice}'; "#, row.spec.name)
+    };
+    start.map(tell).unwrap_or_default() + "answer 0 ''"
+}
+
+fn when_off(table: &HostTable) -> String {
+    let tell = tell_at_start(table, "HOOKSPAN_OFF=1: the hooks that hookspan carries are off.");
+    format!("if [ \"$HOOKSPAN_OFF\" = 1 ]; then\n  {tell}\nfi\n")
+}
+
+/// Somebody who uses an agent that nobody migrated to needs no binary.
+fn for_stranger(table: &HostTable) -> String {
+    let Some(test) = table.launching.from_stranger else { return String::new() };
+    let title = table.system.title();
+    let why = format!("The hooks that hookspan carries for {title} do not run in this agent.");
+    let notice = serde_json::json!({"systemMessage": why});
+    format!(
+        "elif {test}; then\n  case $e in [Ss]essionStart) answer 0 '{notice}' ;; esac\n  answer 0 ''\n"
+    )
+}
+
+/// The code that swaps a binary which the model may have written for the accepted one.
+fn accepted_binary(sandbox: &Sandbox) -> String {
+    let folder = sandbox.user_folder_in_shell;
+    format!(
+        r#"# The model can write in the checkout, so the binary that was accepted replaces one from there.
+cd -P .
+n=project
+case $5 in *.user.json) n=user; p=$PWD ;; esac
+k={folder}/{ACCEPTED_FOLDER}$p/.hookspan-$n
+if [ -f "$k/record.json" ] && f=$(command -v "$b"); then
+  r=$p
+  until [ -z "$r" ] || [ -e "$r/.git/HEAD" ] || [ -f "$r/.git" -a -s "$r/.git" ]; do r=${{r%/*}}; done
+  case $f in "${{r:-$p}}"/* | [!/]*) b=$k/hookspan ;; esac
+  w=$PWD
+  cd -P "${{f%/*}}/" 2>/dev/null && case $PWD/ in "${{r:-$p}}"/*) b=$k/hookspan ;; esac
+  cd "$w"
+fi
+[ "$e" != mcp ] || exec "$b" "$@"
+"#
+    )
+}
+
+fn failure_text(table: &HostTable, row: &Row, missing: Missing, why: &str) -> String {
+    let answer = table.failure_answer(row, missing, why).unwrap_or_default();
+    printed(&answer).trim_end().into()
+}
+
+/// A branch of `case` for each event on which a failure must be told.
+fn failures(table: &HostTable) -> String {
+    let title = table.system.title();
+    let why = format!(
+        "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
+    );
+    let mut branches = String::new();
+    for row in table.rows {
+        let Some((missing, _)) = row.bridge.filter(|(missing, _)| *missing != Missing::Passes)
+        else {
+            continue;
+        };
+        let text = failure_text(table, row, missing, &why);
+        let code = match table.refuses_failure_by_status(row) {
+            true => format!("echo '{why}' >&2; answer 2 '{text}'"),
+            false => format!("answer 0 '{text}'"),
+        };
+        writeln!(branches, "  {}) {code} ;;", row.spec.name).ok();
+    }
+    branches
 }

@@ -1,10 +1,13 @@
 //! What the agents that run commands from a settings file have in common. Each gives a [`table::Table`].
 
+pub(crate) mod agent_process;
 pub(crate) mod answer;
 pub(crate) mod aside;
+pub(crate) mod changes;
 pub(crate) mod copies;
 pub(crate) mod draft;
 pub(crate) mod entries;
+pub(crate) mod entry_line;
 pub(crate) mod exports;
 pub(crate) mod fields;
 pub(crate) mod file;
@@ -20,6 +23,7 @@ pub(crate) mod patch;
 pub(crate) mod payload;
 pub(crate) mod program;
 pub(crate) mod register;
+pub(crate) mod reply;
 pub(crate) mod run;
 pub(crate) mod sample;
 pub(crate) mod sender;

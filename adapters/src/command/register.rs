@@ -9,13 +9,12 @@ use hookspan_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{launcher, table::HostTable};
+use super::{entry_line, launcher, table::HostTable};
 use crate::{
     module::shim,
     syntax::{
         document::Node,
         splice::{Editor, is_blank},
-        text::digest,
     },
 };
 
@@ -50,20 +49,12 @@ pub(crate) fn register(
     let mut editor =
         (table.launching.open)(file, bridge.scope, text.as_deref().unwrap_or_default())?;
     let all = || table.registered(None).map(|row| row.spec.name);
-    if bridge.events.is_none() {
-        let present = all()
-            .map(|event| Some(own_entry(table, &editor, bridge, Some(event))?.handler.to_value()));
-        if table.launching.released.contains(&&*digest(&json!(Vec::from_iter(present)).to_string()))
-        {
-            return Ok(());
-        }
-    }
     if own_entry(table, &editor, bridge, None).is_none() {
         let paths = all().map(|event| vec!["hooks", event]).chain([vec!["hooks"], vec![]]);
         receipt.insert(file.into(), before(&editor, text.as_deref(), paths));
     }
     for row in table.registered(bridge.events) {
-        let (event, handler) = (row.spec.name, launcher::handler(table, bridge, row));
+        let (event, handler) = (row.spec.name, entry_line::handler(table, bridge, row));
         match own_entry(table, &editor, bridge, Some(event)) {
             Some(entry) if entry.handler.to_value() == handler => {}
             Some(entry) => editor.replace(entry.handler.span.clone(), &handler)?,
@@ -79,7 +70,11 @@ pub(crate) fn register(
     if text.as_ref() != Some(&editor.document.text) {
         files.write(file, editor.document.text);
     }
-    shim::install(&launcher::path(bridge), &launcher::script(table), files)
+    let script = launcher::path(table, bridge);
+    if script != launcher::beside_manifest(bridge) {
+        shim::remove(&launcher::beside_manifest(bridge), files)?;
+    }
+    shim::install(&script, &launcher::script(table), files)
 }
 
 /// Removes the launcher and the entries. `is_other` tells the receipt's files that hold no entries.
@@ -101,7 +96,8 @@ pub(crate) fn unregister(
             store(editor, gone, before, files);
         }
     }
-    shim::remove(&launcher::path(bridge), files)
+    shim::remove(&launcher::beside_manifest(bridge), files)?;
+    shim::remove(&launcher::path(table, bridge), files)
 }
 
 /// Removes the entries of one event or of all. If there were any, says whether nothing is left of the file.
@@ -135,7 +131,7 @@ fn own_entry<'a>(
     event: Option<&str>,
 ) -> Option<Entry<'a>> {
     // In the home folder, the user's and the project's bridge share a file.
-    let marks = [&launcher::mark(table.system), bridge.manifest.rsplit('/').next()?];
+    let marks = [&entry_line::mark(table.system), bridge.manifest.rsplit('/').next()?];
     let is_ours = |node: &&Node| {
         let command = node.get("command").and_then(Node::as_str).unwrap_or_default();
         marks.iter().all(|mark| command.contains(mark))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hookspan_core::{Origin, Places, Scope};
 use serde_json::Value;
 
-use super::launcher;
+use super::entry_line;
 use crate::{
     disk,
     syntax::document::{Document, Node},
@@ -47,7 +47,7 @@ pub(crate) fn handlers(document: &Document) -> impl Iterator<Item = &Node> {
     let all = entries.flat_map(|entry| {
         entry.get("hooks").and_then(Node::items).unwrap_or(std::slice::from_ref(entry))
     });
-    all.filter(|handler| handler.is_object() && !launcher::is_own(handler))
+    all.filter(|handler| handler.is_object() && !entry_line::is_own(handler))
 }
 
 /// The place of each handler in `file`, with what it runs.

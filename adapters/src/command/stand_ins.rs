@@ -3,15 +3,10 @@
 
 use std::{io, path::Path, process, time::SystemTime};
 
-use hookspan_core::{Decision, EventKind as Kind, Outcome, ToolCall};
+use hookspan_core::{Decision, EventKind as Kind, Outcome, ToolCall, engine::Note};
 
-use super::{
-    exports,
-    incoming::Incoming,
-    notes::{self, Note},
-    payload::uuid,
-};
-use crate::syntax::shell::quoted;
+use super::{exports, incoming::Incoming, notes, payload::uuid};
+use crate::{state, syntax::shell::quoted};
 
 /// Ends the line that gives a command its variables, and by which that is known again.
 const SOURCED: &str = " # hookspan\n";
@@ -19,7 +14,7 @@ const SOURCED: &str = " # hookspan\n";
 impl Incoming<'_> {
     /// The note about `topic` in this session.
     pub(crate) fn note(&self, topic: &str) -> io::Result<Note> {
-        Note::about(self.table, &format!("{topic} {}", self.session.id))
+        state::of_session(self.table, &self.session.id).note(topic)
     }
 
     /// Raises the session's start, and keeps the variables that hooks set for every later command.
@@ -40,17 +35,19 @@ impl Incoming<'_> {
         is_shell: bool,
         is_exempt: fn(&str) -> bool,
     ) {
-        let (table, fixed) = (self.table, self.note("variables").ok().and_then(|note| note.read()));
+        let state = state::of_session(self.table, &self.session.id);
+        let fixed = self.note("variables").ok().and_then(|note| note.read());
         self.before_tool(call, is_shell, |variables, input| {
             let script = fixed.unwrap_or_default() + &exports::script(variables);
             let command = input["command"].as_str().unwrap_or_default();
             if script.is_empty() || is_exempt(command) {
                 return Ok(None);
             }
-            let (note, mut input) = (Note::about(table, &script)?, input.clone());
+            let note = state.note(&script)?;
+            let mut input = input.clone();
             note.write(&script)?;
             input["command"] =
-                format!(". {}{SOURCED}{command}", quoted(&note.0.to_string_lossy())).into();
+                format!(". {}{SOURCED}{command}", quoted(&note.path().to_string_lossy())).into();
             Ok(Some(input))
         });
     }
@@ -61,7 +58,9 @@ impl Incoming<'_> {
             call.input["command"].as_str().and_then(|text| text.split_once(SOURCED))
             && self.row.spec.kind != Kind::BeforeTool
             && let Some([_, file]) = shlex::split(line).as_deref()
-            && self.note("variables").is_ok_and(|own| own.0.parent() == Path::new(file).parent())
+            && self
+                .note("variables")
+                .is_ok_and(|own| own.path().parent() == Path::new(file).parent())
             && line == format!(". {}", quoted(file))
         {
             call.input["command"] = rest.to_owned().into();

@@ -2,17 +2,21 @@
 
 use std::{
     ops::{Deref, Range},
+    path::PathBuf,
     time::Duration,
 };
 
 use hookspan_core::{
-    Diagnostic, Effect, EventKind as Kind, Fault, Hook, Origin, Places, Policy, Rule, Scope,
-    System,
+    Decision, Diagnostic, Effect, EventKind as Kind, Fault, Hook, Origin, Places, Policy, Rule,
+    Scope, System,
     adapter::{Damage, EventSpec, Reading, Registration},
 };
 use serde_json::Value;
 
-use super::{answer::Keys, handler::Flaw};
+use super::{
+    answer::{Answer, Keys},
+    handler::Flaw,
+};
 use crate::syntax::{
     document::{Document, Node, Unparsed},
     splice::Editor,
@@ -24,6 +28,49 @@ pub(crate) struct HostTable {
     pub rows: &'static [Row],
     pub names: Names,
     pub launching: Launching,
+    pub surroundings: Surroundings,
+}
+
+/// What the bridge must know about the agent's files and processes.
+pub(crate) struct Surroundings {
+    /// The files and folders that decide which hooks run, below a project or the home folder.
+    pub hook_settings: &'static [&'static str],
+    /// Whether it keeps some of its own variables from hooks.
+    pub withholds_variables: bool,
+    /// Whether it loads hooks at the root of a repository alone, wherever it is started.
+    pub loads_at_root: bool,
+    /// For an agent whose windows may share one process: what their `HOOKSPAN_OFF` says, if they do now.
+    pub shared_switch: Option<fn() -> Option<Switch>>,
+    pub sandbox: Option<Sandbox>,
+}
+
+impl Surroundings {
+    pub(crate) const USUAL: Self = Self {
+        hook_settings: &[],
+        withholds_variables: false,
+        loads_at_root: false,
+        shared_switch: None,
+        sandbox: None,
+    };
+}
+
+/// Which of an agent's open windows were started with `HOOKSPAN_OFF=1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Switch {
+    None,
+    Some,
+    All,
+}
+
+/// For an agent that runs the model's commands in a sandbox and its hooks outside it: where the
+/// model cannot write.
+pub(crate) struct Sandbox {
+    /// The launcher of a project's bridge.
+    pub launcher: &'static str,
+    /// The agent's folder for this user.
+    pub user_folder: fn(&Places) -> PathBuf,
+    /// The same, as the shell finds it.
+    pub user_folder_in_shell: &'static str,
 }
 
 /// One agent whose own hooks are read too.
@@ -104,8 +151,14 @@ pub(crate) struct Launching {
     pub withhold: fn(&str, &str) -> Value,
     /// The variable that holds the id of the agent's process.
     pub pid_variable: &'static str,
-    /// The digests of whole registrations that earlier releases wrote, which still work.
-    pub released: &'static [&'static str],
+    /// The variable that names the event, if a payload does not.
+    pub event_variable: Option<&'static str>,
+    /// The events on which exit status 2 refuses, even if stdout holds more than the answer.
+    pub refuses_by_status: &'static [Kind],
+    /// Whether the agent then reads stderr alone.
+    pub drops_answer_with_status: bool,
+    /// A shell test for an event on stdin from another agent that loads this one's hooks.
+    pub from_stranger: Option<&'static str>,
 }
 
 /// What `check` knows of the agent, and the rules under which it reports.
@@ -128,9 +181,37 @@ impl HostTable {
         self.rows.iter().find(|row| row.spec.name == name)
     }
 
+    /// The JSON that stands in for the bridge's answer when that has failed, where JSON does.
+    pub(crate) fn failure_answer(&self, row: &Row, missing: Missing, why: &str) -> Option<Value> {
+        let event = row.spec.name;
+        let text = Some(why.to_owned());
+        let answer = match missing {
+            Missing::Denies => {
+                Answer { decision: Decision::Deny, reason: text, ..Answer::default() }
+            }
+            Missing::Warns => Answer { notice: text, ..Answer::default() },
+            Missing::Withholds => return Some((self.launching.withhold)(event, why)),
+            Missing::Blocks | Missing::Passes => return None,
+        };
+        Some(row.keys.write(event, answer))
+    }
+
+    /// Whether a bridge that has failed on this event exits with status 2.
+    pub(crate) fn refuses_failure_by_status(&self, row: &Row) -> bool {
+        matches!(row.bridge, Some((Missing::Blocks, _)))
+            || row.fails_closed() && self.launching.refuses_by_status.contains(&row.spec.kind)
+    }
+
     /// The rows for which a bridge is registered if its hooks need these kinds of event, or any.
     pub(crate) fn registered(&self, needed: Option<&[Kind]>) -> impl Iterator<Item = &'static Row> {
-        let always = [Kind::SessionStart, Kind::PromptSubmit, Kind::BeforeTool];
+        // Beside the gate before a tool, these come at most once a turn and so cost little.
+        let always = [
+            Kind::SessionStart,
+            Kind::PromptSubmit,
+            Kind::BeforeTool,
+            Kind::Stop,
+            Kind::SessionEnd,
+        ];
         let is_needed =
             move |kind| always.contains(&kind) || needed.is_none_or(|all| all.contains(&kind));
         self.rows.iter().filter(move |row| row.raises().any(is_needed))
@@ -278,6 +359,11 @@ impl Row {
     /// Whether an answer on this event can have `effect`.
     pub(crate) fn can(&self, effect: Effect) -> bool {
         self.spec.effects.contains(&effect)
+    }
+
+    /// Whether a bridge that has failed here must keep things from going ahead.
+    pub(crate) fn fails_closed(&self) -> bool {
+        matches!(self.bridge, Some((Missing::Blocks | Missing::Denies | Missing::Withholds, _)))
     }
 
     /// The kinds of event that a bridge raises here.

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Handler, Hook, absolute};
+use hookspan_core::{Handler, Hook, Places, absolute};
 
 use super::line::{self, Folders};
 use crate::{
@@ -47,10 +47,41 @@ pub(crate) struct Code {
     pub words: BTreeSet<String>,
     /// Whether no other code gets the payload.
     pub is_whole: bool,
+    /// The files of code that it runs, as far as they can be found.
+    pub files: BTreeSet<PathBuf>,
+}
+
+/// As [`read`], for a hook of any system and for modules too.
+pub(crate) fn read_any(hook: &Hook, places: &Places) -> Code {
+    let mut reader = Reader { folders: any_folders(hook, places), code: Code::default() };
+    match (&hook.handler, hook.module()) {
+        (_, Some(module)) => {
+            reader.code.is_whole = !module.by_name;
+            reader.file(places.resolve(&module.path));
+        }
+        (Handler::Command { .. }, _) => {
+            reader.code.is_whole = true;
+            reader.line(hook);
+        }
+        (other, _) => {
+            reader.code.is_whole = true;
+            reader.add(&serde_json::json!(other).to_string());
+        }
+    }
+    reader.code
+}
+
+/// The folders that the command of any system's hook may name.
+pub(crate) fn any_folders(hook: &Hook, places: &Places) -> Folders {
+    let plugin = hook.origin.plugin.as_ref().map(|plugin| places.resolve(&plugin.root));
+    let mut named = Vec::from_iter(plugin.map(|root| ("CLAUDE_PLUGIN_ROOT", root)));
+    // A command's output at the start of a path is nearly always the project's root.
+    named.extend(["CLAUDE_PROJECT_DIR", ""].map(|name| (name, places.project.clone())));
+    Folders { project: places.project.clone(), home: places.home.clone(), named }
 }
 
 pub(crate) fn read(hook: &Hook, folders: Folders) -> Code {
-    let mut reader = Reader { folders, seen: BTreeSet::new(), code: Code::default() };
+    let mut reader = Reader { folders, code: Code::default() };
     reader.code.is_whole = true;
     match &hook.handler {
         Handler::Command { .. } => reader.line(hook),
@@ -69,7 +100,6 @@ impl Code {
 
 struct Reader {
     folders: Folders,
-    seen: BTreeSet<PathBuf>,
     code: Code,
 }
 
@@ -160,10 +190,10 @@ impl Reader {
     }
 
     fn file(&mut self, path: PathBuf) {
-        if !self.seen.insert(path.clone()) {
+        if !self.code.files.insert(path.clone()) {
             return;
         }
-        let bytes = (self.seen.len() <= MAX_FILES).then(|| disk::read(&path, MAX_BYTES).ok());
+        let bytes = (self.code.files.len() <= MAX_FILES).then(|| disk::read(&path, MAX_BYTES).ok());
         let Some(bytes) = bytes.flatten().filter(|bytes| !bytes.contains(&0)) else {
             return self.code.is_whole = false;
         };

@@ -25,6 +25,7 @@ use crate::{
     agents::adapter,
     installed,
     project::{
+        accepted::Acceptance,
         grade::Row,
         health,
         manifest::{self, Manifest},
@@ -104,6 +105,10 @@ pub struct Plan {
     spent_folders: BTreeSet<String>,
     /// The marks that tell running sessions of an undo.
     undone: Vec<PathBuf>,
+    /// The hosts whose bridge is written or removed, and with it the record of its accepted hooks.
+    hosts: Vec<System>,
+    scope: Scope,
+    places: Places,
     _lock: File,
 }
 
@@ -115,6 +120,9 @@ impl Plan {
             staying: Vec::new(),
             unmoved: Vec::new(),
             undone: Vec::new(),
+            hosts: Vec::new(),
+            scope,
+            places: places.clone(),
             dead: Vec::new(),
             warnings: Vec::new(),
             notes: Vec::new(),
@@ -130,7 +138,28 @@ impl Plan {
         self.staged.commit(&self.changes, &self.spent_folders)?;
         // Without its mark, a running session goes on guarding until it ends.
         self.undone.iter().for_each(|mark| drop(File::create(mark)));
-        Ok(())
+        self.hosts.iter().try_for_each(|&host| self.accept(host))
+    }
+
+    /// Notes that `host`'s bridge is written, which accepts what has changed in its hooks.
+    fn writes_bridge(&mut self, host: System) {
+        self.hosts.push(host);
+        let records = Acceptance::all(host, self.scope, &self.places);
+        let changed = records.iter().filter_map(|one| one.unaccepted_files(host, self.scope));
+        for files in BTreeSet::from_iter(changed) {
+            self.notes
+                .push(format!("This accepts for {} what has changed in {files}.", host.title()));
+        }
+    }
+
+    fn accept(&self, host: System) -> Result<(), Fault> {
+        let manifest = Manifest::load(&self.places, host, self.scope).ok().flatten();
+        let is_bridged = manifest.is_some_and(|manifest| manifest.carries_hooks());
+        if !is_bridged {
+            return Acceptance::forget(host, self.scope, &self.places);
+        }
+        let records = Acceptance::all(host, self.scope, &self.places);
+        records.iter().try_for_each(|record| record.accept_current(host, self.scope))
     }
 }
 

@@ -37,6 +37,7 @@ impl Move<'_> {
         let (host, file) = (adapter(target).host, manifest::path(target, scope));
         self.manifest.require_no_newer()?;
         self.manifest.revision = manifest::REVISION;
+        self.plan.writes_bridge(target);
         let first_row = self.plan.rows.len();
         if loads.is_empty() {
             self.regrade()?;

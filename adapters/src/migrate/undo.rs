@@ -54,10 +54,12 @@ fn undo_one(
                 fault.place, fault.cause
             ));
             plan.undone.extend(manifest::undo_mark(places, target, scope));
+            plan.hosts.push(target);
             return host
                 .unregister(&Manifest::new(target, scope).registration(&file, places), files);
         }
     };
+    let before = manifest.clone();
     let carried_loaded = manifest.registration(&file, places).carries_loaded;
     manifest.via.retain(|_, via| {
         via.retain(|source| !sources.is_empty() && !sources.contains(source.as_str()));
@@ -96,6 +98,11 @@ fn undo_one(
     }
     plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
     plan.spent_folders.extend(manifest.folders.iter().cloned());
+    let is_narrowed = manifest.carries_hooks() && manifest != before;
+    plan.hosts.extend((!manifest.carries_hooks()).then_some(target));
     manifest.save(files);
+    if is_narrowed {
+        plan.writes_bridge(target);
+    }
     Ok(())
 }

@@ -7,17 +7,12 @@ use std::{
 
 use hookspan_core::{Fault, adapter::Files};
 
-use crate::{
-    disk,
-    syntax::{code, text},
-};
+use crate::{disk, syntax::code};
 
 /// How the first comment of every shim starts. A module that only mentions these words is somebody's hook.
 const MARKERS: [&str; 2] = ["# hookspan shim:", "// hookspan shim:"];
 /// What may stand on a line before it: other comments, and what git leaves in a conflict.
 const LINE_LEADS: [&str; 5] = ["#", "//", "<<<<<<<", "=======", ">>>>>>>"];
-/// The [digests](digest) of the shims that earlier releases wrote, which still work.
-const RELEASED: [&str; 2] = ["0e2280bb19a33c56", "6f1284deaab82e22"];
 
 /// The part of a TypeScript shim that talks to the bridge.
 pub(crate) const LINK: &str = include_str!("link.ts");
@@ -72,17 +67,6 @@ pub(crate) fn is_shim(text: &str) -> bool {
 pub(crate) fn is_at(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     name.as_encoded_bytes().starts_with(b"hookspan") && is_shim(&disk::glance(path))
-}
-
-/// Of a shim's letters and digits, which no formatter changes.
-fn digest(text: &str) -> Option<String> {
-    Some(text::digest(&body(text)?.chars().filter(char::is_ascii_alphanumeric).collect::<String>()))
-}
-
-/// Whether the shim at `path` is one that an earlier release wrote.
-pub(crate) fn is_released(path: &str, text: &str) -> bool {
-    digest(text).is_some_and(|digest| RELEASED.contains(&&*digest))
-        && code::syntax_error(path, text).is_none()
 }
 
 /// The refusal to replace the file at `path`.

@@ -1,6 +1,6 @@
 //! The events that a bridge's hooks need, and those of them that its registration lacks.
 
-use hookspan_core::EventKind;
+use hookspan_core::{EventKind, Places};
 
 use super::{grade::Row, manifest::Manifest};
 use crate::{agents::adapter, loss::NOT_READABLE};
@@ -23,8 +23,12 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     kinds
 }
 
-/// For each handler that needs an event which the registration lacks: whether it is a gate, and a message.
-pub(crate) fn unregistered(manifest: &Manifest, rows: &[Row]) -> Vec<(bool, String)> {
+/// For each handler that needs an event which the registration lacks: whether a call could get past it, and a message.
+pub(crate) fn unregistered(
+    manifest: &Manifest,
+    rows: &[Row],
+    places: &Places,
+) -> Vec<(bool, String)> {
     let Some(registered) = &manifest.events else { return Vec::new() };
     let (host, scope) = (manifest.host, manifest.scope);
     let lacking = |row: &Row| {
@@ -37,7 +41,19 @@ pub(crate) fn unregistered(manifest: &Manifest, rows: &[Row]) -> Vec<(bool, Stri
             host.title(),
             row.hook.system,
         );
-        Some((row.gate && missing != [EventKind::SessionEnd], message))
+        let guards = |kind: &EventKind| {
+            kind.fails_closed() || kind.follows_tool() && may_redact(row, places)
+        };
+        Some((row.gate && missing.iter().any(guards), message))
     };
     rows.iter().filter_map(lacking).collect()
+}
+
+/// Whether a hook that runs after a call may keep the result from the model.
+fn may_redact(row: &Row, places: &Places) -> bool {
+    const WORDS: [&str; 5] =
+        ["updatedToolOutput", "updatedMCPToolOutput", "block", "continue", "2"];
+    let words = adapter(row.hook.system).source.words(&row.hook, places);
+    row.hook.module().is_some()
+        || words.is_none_or(|all| WORDS.iter().any(|word| all.contains(*word)))
 }

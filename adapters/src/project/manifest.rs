@@ -23,7 +23,7 @@ const REPAIR: &str = "Restore the file from version control; or run `hookspan mi
 const FOLLOWING_FORMAT: u32 = 3;
 
 /// Goes up with every change to a shim, a launcher or a registered line.
-pub(crate) const REVISION: u32 = 1;
+pub(crate) const REVISION: u32 = 2;
 
 /// The header values of stored http hooks, by the hook's number. They may be secrets, so they
 /// have a file of their own that only the user can read.

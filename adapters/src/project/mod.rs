@@ -1,5 +1,6 @@
 //! A project's hooks and bridges, as every command needs them.
 
+pub(crate) mod accepted;
 pub(crate) mod copies;
 pub(crate) mod detached;
 pub(crate) mod elsewhere;
@@ -13,3 +14,4 @@ pub(crate) mod reversal;
 pub(crate) mod root;
 pub(crate) mod staged;
 pub(crate) mod stored;
+pub(crate) mod worktree;

@@ -92,6 +92,17 @@ pub trait Host: Sync {
         None
     }
 
+    /// Whether the agent calls the bridge of the repository's first checkout, from the linked
+    /// worktree at `places`.
+    fn calls_first_checkout(&self, _places: &Places) -> bool {
+        false
+    }
+
+    /// What on this machine keeps a registration at `scope` from working in full, each with the way out.
+    fn warnings(&self, _scope: Scope, _places: &Places) -> Vec<String> {
+        Vec::new()
+    }
+
     /// How the agent and `hookspan hook` talk.
     fn transport(&self) -> Transport;
 

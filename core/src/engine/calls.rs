@@ -8,7 +8,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Setup, lock, private, worker::digest};
+use super::{Note, Setup, lock};
 use crate::{Action, Original};
 
 /// A call that the user refuses never ends, so the oldest are forgotten.
@@ -89,8 +89,8 @@ impl Calls {
 /// When a call began, and the text of each known file, or none if it was not there.
 type Record = (SystemTime, Vec<(PathBuf, Option<String>)>);
 
-fn record_name(setup: &Setup, key: &str) -> String {
-    format!("call-{}", digest((&setup.worker_key, key)))
+fn note(setup: &Setup, key: &str) -> io::Result<Note> {
+    setup.session_state().note(("call", &setup.worker_key, key))
 }
 
 /// Leaves a call for the process that answers the event after it.
@@ -103,16 +103,11 @@ fn store(setup: &Setup, key: &str, files: &Originals) -> io::Result<()> {
         .iter()
         .filter_map(|(path, original)| Some((path.clone(), text(original.as_ref()?))));
     let record: Record = (SystemTime::now(), known.collect());
-    fs::write(
-        private::agent_folder(setup)?.join(record_name(setup, key)),
-        serde_json::to_vec(&record)?,
-    )
+    note(setup, key)?.write(&serde_json::to_string(&record)?)
 }
 
 fn take(setup: &Setup, key: &str) -> Option<(Duration, Originals)> {
-    let file = private::agent_path(setup).ok()?.join(record_name(setup, key));
-    let (began, files): Record = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
-    fs::remove_file(file).ok();
+    let (began, files): Record = serde_json::from_str(&note(setup, key).ok()?.take()?).ok()?;
     let files = files
         .into_iter()
         .map(|(path, text)| (path, Some(text.map_or(Original::Absent, Original::Text))));

@@ -31,17 +31,21 @@ impl Context for HomeContext<'_> {
     }
 
     fn scratch(&self) -> io::Result<&Path> {
+        let root = || self.shared.setup.session_state().root();
         if let Some(scratch) = self.shared.scratch.get() {
-            private::restore(&self.shared.setup, scratch.path())?;
+            if !scratch.path().is_dir() {
+                root()?;
+                private::restore(scratch.path())?;
+            }
             return Ok(scratch.path());
         }
-        let made = private::scratch(&self.shared.setup)?;
+        let made = private::scratch(&root()?)?;
         Ok(self.shared.scratch.get_or_init(|| made).path())
     }
 
     fn shared_folder(&self) -> Option<io::Result<PathBuf>> {
         let setup = &self.shared.setup;
-        setup.worker_key.is_some().then(|| private::agent_folder(setup))
+        setup.worker_key.is_some().then(|| setup.session_state().folder())
     }
 
     fn services(&self) -> &dyn Services {

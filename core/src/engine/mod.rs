@@ -16,6 +16,7 @@ mod round;
 mod running;
 mod servers;
 mod setup;
+mod state;
 mod streaks;
 mod translate;
 mod worker;
@@ -41,9 +42,10 @@ use self::{
 };
 pub use self::{
     mcp::serve_tools,
-    private::private_folder,
+    private::{is_usable_base, private_folder, usual_base},
     program::{find_programs, is_executable},
     setup::Setup,
+    state::{Note, State},
     worker::{check_runtime, find_runtime},
 };
 use crate::{
@@ -185,10 +187,10 @@ impl Engine {
         self.lasting.batches(&self.shared.setup).iter().flatten().map(|hook| hook.system).collect()
     }
 
-    /// Whether no engine of the agent's process has been asked about `topic` before, so that the
+    /// Whether no engine of the session has been asked about `topic` before, so that the
     /// user is told of a thing once. Where that cannot be recorded, they are told again.
     pub fn is_first_time(&self, topic: &str) -> bool {
-        private::is_first_time(&self.shared.setup, &worker::digest(topic))
+        self.shared.setup.session_state().is_first_time(topic)
     }
 
     /// As [`Dispatch::dispatch`], and says what became of each hook.
@@ -359,6 +361,7 @@ impl Dispatch for Engine {
         self.workers().iter().for_each(|worker| worker.end());
         if self.shared.setup.modules_last {
             self.lasting.forget(&self.shared.setup);
+            self.shared.setup.session_state().clear();
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ffi::OsString, sync::Arc};
 
+use super::{State, private};
 use crate::{Adapter, Places, System, adapter::Services};
 
 /// What an [`Engine`](super::Engine) is made from.
@@ -20,6 +21,8 @@ pub struct Setup {
     /// Set this when a new process answers each event: workers then outlive the engine, and are
     /// shared by all engines with this key and `agent_pid`.
     pub worker_key: Option<String>,
+    /// The session's state, when a new process answers each event; by default one for `agent_pid`.
+    pub state: Option<State>,
     /// Whether a module that has been loaded stays until the session ends, with its state, although
     /// a later list of hooks lacks it or has others too. That is how agents treat their own.
     pub modules_last: bool,
@@ -37,6 +40,7 @@ impl Setup {
             environment: None,
             agent_pid: std::process::id(),
             worker_key: None,
+            state: None,
             modules_last: false,
         }
     }
@@ -46,6 +50,16 @@ impl Setup {
             Some(environment) => environment.get(std::ffi::OsStr::new(name)).cloned(),
             None => std::env::var_os(name),
         }
+    }
+
+    pub(super) fn session_state(&self) -> State {
+        let usual = || State::new(private::usual_base(&self.places), self.agent_pid, ());
+        self.state.clone().unwrap_or_else(usual)
+    }
+
+    /// What is recorded about the modules. It lasts as long as they do, which may be several sessions.
+    pub(super) fn module_state(&self) -> State {
+        self.session_state().sibling(("modules", &self.worker_key, &self.places.project))
     }
 
     pub(super) fn adapter(&self, system: System) -> Option<&Adapter> {

@@ -1,13 +1,8 @@
 //! How often in a row each system's hooks have kept each agent going, which their home may cap.
 
-use std::{
-    collections::HashMap,
-    fs::{self, File},
-    io::{self, Write},
-    sync::Mutex,
-};
+use std::{collections::HashMap, io, sync::Mutex};
 
-use super::{Setup, lock, private, worker::digest};
+use super::{Note, Setup, lock};
 use crate::{Event, EventKind, Outcome, Payload, System};
 
 #[derive(Default)]
@@ -22,9 +17,10 @@ impl Streaks {
         if fresh || event.kind == EventKind::BeforeTool {
             let agent = agent_of(event);
             lock(&self.0).retain(|(_, other), _| *other != agent);
-            if let Some(name) = folder_name(setup, event) {
-                let _ =
-                    private::agent_path(setup).and_then(|all| fs::remove_dir_all(all.join(name)));
+            for &system in System::SOURCES {
+                if let Some(Ok(tally)) = tally(setup, system, event) {
+                    tally.take();
+                }
             }
         }
     }
@@ -47,25 +43,21 @@ impl Streaks {
 
     /// Adds a round, and gives their number.
     fn count(&self, setup: &Setup, system: System, event: &Event) -> io::Result<u64> {
-        let Some(name) = folder_name(setup, event) else {
+        let Some(tally) = tally(setup, system, event).transpose()? else {
             let mut streaks = lock(&self.0);
             let streak = streaks.entry((system, agent_of(event))).or_default();
             *streak += 1;
             return Ok(*streak);
         };
-        let folder = private::agent_folder(setup)?.join(name);
-        fs::create_dir_all(&folder)?;
-        let mut tally =
-            File::options().create(true).append(true).open(folder.join(system.name()))?;
-        tally.write_all(b"|")?;
-        Ok(tally.metadata()?.len())
+        tally.append("|")?;
+        Ok(tally.path().metadata()?.len())
     }
 }
 
-/// Where the rounds are counted, if a new process answers each event.
-fn folder_name(setup: &Setup, event: &Event) -> Option<String> {
+/// The note with one byte for each round, if a new process answers each event.
+fn tally(setup: &Setup, system: System, event: &Event) -> Option<io::Result<Note>> {
     let whose = (setup.worker_key.as_ref()?, &event.session.id, agent_of(event));
-    Some(format!("rounds-{}", digest(whose)))
+    Some(setup.session_state().note(("rounds", system, whose)))
 }
 
 /// The subagent that an event concerns; `None` is the main agent.

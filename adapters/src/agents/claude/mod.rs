@@ -17,7 +17,7 @@ use self::{
     source::{handler, rules, settings, strays},
 };
 use crate::command::{
-    table::{Checking, HostTable, Launching, Loading, Names, Table},
+    table::{Checking, HostTable, Launching, Loading, Names, Surroundings, Table},
     write,
 };
 
@@ -50,7 +50,21 @@ pub(super) static TABLE: Table = Table {
             complete: |_, _| {},
             withhold: start::withhold,
             pid_variable: "CLAUDE_PID",
-            released: &["84c3c31a10ddf219", "0b8a54dc0fcbfae3", "28ddf1f011c266c9"],
+            event_variable: None,
+            // Its `/bin/sh` reads no start-up file, and status 2 would put the whole line into the reason.
+            refuses_by_status: &[],
+            drops_answer_with_status: true,
+            from_stranger: Some(
+                r#"[ -z "$CLAUDE_CODE_SESSION_ID" ] && grep -q '"cursor_version"'"#,
+            ),
+        },
+        surroundings: Surroundings {
+            hook_settings: &[
+                ".claude/settings.json",
+                ".claude/settings.local.json",
+                ".claude/hooks",
+            ],
+            ..Surroundings::USUAL
         },
     },
     loading: Loading {

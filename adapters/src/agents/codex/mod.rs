@@ -10,13 +10,13 @@ mod tools;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, System};
+use hookspan_core::{Adapter, EventKind as Kind, System};
 use serde_json::json;
 
-use self::host::{capabilities, start};
+use self::host::{capabilities, start, windows};
 use crate::command::{
-    launcher,
-    table::{Checking, HostTable, Launching, Loading, Names, Table},
+    agent_process, launcher,
+    table::{Checking, HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
     write,
 };
 
@@ -43,7 +43,35 @@ pub(super) static TABLE: Table = Table {
             complete: start::lift_context_limit,
             withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
             pid_variable: launcher::PARENT_VARIABLE,
-            released: &[],
+            event_variable: None,
+            refuses_by_status: &[
+                Kind::PromptSubmit,
+                Kind::BeforeTool,
+                Kind::PermissionAsked,
+                Kind::AfterTool,
+                Kind::Stop,
+                Kind::SubagentStop,
+            ],
+            drops_answer_with_status: true,
+            from_stranger: None,
+        },
+        surroundings: Surroundings {
+            hook_settings: &[
+                ".codex/hooks.json",
+                ".codex/config.toml",
+                ".codex/hooks",
+                start::LAUNCHER,
+                ".codex/hookspan",
+            ],
+            shared_switch: Some(|| windows::switch(agent_process::id(&TABLE))),
+            sandbox: Some(Sandbox {
+                launcher: start::LAUNCHER,
+                user_folder: |places| {
+                    places.var("CODEX_HOME").map_or_else(|| places.home.join(".codex"), Into::into)
+                },
+                user_folder_in_shell: "${CODEX_HOME:-$HOME/.codex}",
+            }),
+            ..Surroundings::USUAL
         },
     },
     loading: Loading {

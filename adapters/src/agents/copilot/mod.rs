@@ -8,14 +8,14 @@ mod transcript;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, System};
+use hookspan_core::{Adapter, EventKind as Kind, System};
 use serde_json::json;
 
 use crate::{
     command::{
         host::{CommandHost, Loading},
         launcher,
-        table::{HostTable, Launching, Names},
+        table::{HostTable, Launching, Names, Surroundings},
     },
     host_only::HostOnly,
     syntax::splice::Editor,
@@ -52,15 +52,34 @@ pub(super) static TABLE: HostTable = HostTable {
     launching: Launching {
         file: settings::file,
         open: |file, _, text| Editor::open(file, text),
-        project: |_| (String::new(), r#""$COPILOT_PROJECT_DIR""#.into()),
+        project: settings::project,
         arguments: launcher::WITHIN,
         uses_sh: false,
         timeout_unit: Duration::from_secs(1),
         time_at_end: Duration::from_secs(30),
         has_on_failure: false,
-        complete: |row, handler| handler["env"] = json!({events::VARIABLE: row.spec.name}),
+        // The bash that Copilot starts would read the `BASH_ENV` file, and a word from that would spoil the answer.
+        complete: |row, handler| {
+            handler["env"] = json!({events::VARIABLE: row.spec.name, "BASH_ENV": ""});
+        },
         withhold: |_, why| json!({"modifiedResult": events::result(&format!("Result withheld: {why}"), true)}),
         pid_variable: launcher::PARENT_VARIABLE,
-        released: &[],
+        event_variable: Some(events::VARIABLE),
+        refuses_by_status: &[Kind::BeforeTool],
+        drops_answer_with_status: false,
+        from_stranger: Some(r#"[ -z "$COPILOT_CLI" ] && grep -q '"hook_event_name"'"#),
+    },
+    surroundings: Surroundings {
+        // `disableAllHooks` in Claude Code's files counts here too.
+        hook_settings: &[
+            ".github/copilot/settings.json",
+            ".github/copilot/settings.local.json",
+            ".copilot/settings.json",
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+        ],
+        withholds_variables: true,
+        loads_at_root: true,
+        ..Surroundings::USUAL
     },
 };

@@ -1,5 +1,7 @@
 //! Copilot CLI's files: the bridge's own, the other hooks, trust, and the Claude settings that it loads too.
 
+use std::path::Path;
+
 use hookspan_core::{
     Fault, Origin, Places, Scope,
     adapter::{Files, Registration},
@@ -9,10 +11,11 @@ use serde_json::{Value, json};
 use super::TABLE;
 use crate::{
     command::{
-        aside, launcher,
+        aside, entry_line, launcher,
         settings::{self, handlers, setting},
+        tools::word,
     },
-    disk,
+    disk, git,
     module::shim,
     syntax::{
         document::{Document, Node},
@@ -24,22 +27,49 @@ pub(super) fn user_folder(places: Option<&Places>) -> String {
     settings::moved_folder(places, "COPILOT_HOME", "").unwrap_or_else(|| "~/.copilot".into())
 }
 
+/// The way from the repository's root down to the project, if that is a package in it. Copilot
+/// loads hooks and settings at the root alone.
+fn package(places: Option<&Places>) -> Option<&Path> {
+    git::below_root(&places?.project)
+}
+
+/// The portable path of `file` at the repository's root.
+fn at_root(file: &str, places: Option<&Places>) -> String {
+    "../".repeat(package(places).map_or(0, |below| below.iter().count())) + file
+}
+
 pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
+    // Each package has a file of its own, which is named after it.
+    let part = |below: &Path| format!("-{}", below.to_string_lossy().replace('/', "+"));
+    let stem = format!(".github/hooks/hookspan{}", package(places).map(part).unwrap_or_default());
     Some(match scope {
         Scope::User => format!("{}/hooks/hookspan.json", user_folder(places)),
-        Scope::Local => ".github/hooks/hookspan.local.json".into(),
-        _ => ".github/hooks/hookspan.json".into(),
+        Scope::Local => at_root(&format!("{stem}.local.json"), places),
+        _ => at_root(&format!("{stem}.json"), places),
     })
 }
 
-/// Copilot's own settings at a scope, and those of Claude Code that it loads.
-fn settings_files(scope: Scope, places: Option<&Places>) -> (String, Option<&'static str>) {
+/// The project's folder as a word of the shell. VS Code runs the line too, without Copilot's variable.
+pub(super) fn project(bridge: &Registration<'_>) -> (String, String) {
+    let down = package(bridge.places).map(|below| format!("/{}", word(&below.to_string_lossy())));
+    (String::new(), format!(r#""${{COPILOT_PROJECT_DIR:-$PWD}}"{}"#, down.unwrap_or_default()))
+}
+
+/// Copilot's own settings at a scope.
+fn own_settings(scope: Scope, places: Option<&Places>) -> String {
     match scope {
-        Scope::User => (format!("{}/settings.json", user_folder(places)), None),
-        Scope::Local => {
-            (".github/copilot/settings.local.json".into(), Some(".claude/settings.local.json"))
-        }
-        _ => (".github/copilot/settings.json".into(), Some(".claude/settings.json")),
+        Scope::User => format!("{}/settings.json", user_folder(places)),
+        Scope::Local => at_root(".github/copilot/settings.local.json", places),
+        _ => at_root(".github/copilot/settings.json", places),
+    }
+}
+
+/// The settings of Claude Code at a scope, which Copilot loads too if they are at the repository's root.
+fn claude_settings(scope: Scope) -> Option<&'static str> {
+    match scope {
+        Scope::User => None,
+        Scope::Local => Some(".claude/settings.local.json"),
+        _ => Some(".claude/settings.json"),
     }
 }
 
@@ -51,10 +81,11 @@ pub(super) fn register(
     let path = file(bridge.scope, bridge.places).unwrap_or_default();
     let entries = TABLE
         .registered(bridge.events)
-        .map(|row| (row.spec.name, json!([launcher::handler(&TABLE, bridge, row)])));
+        .map(|row| (row.spec.name, json!([entry_line::handler(&TABLE, bridge, row)])));
     let wanted = json!({"version": 1, "hooks": entries.collect::<Value>()});
     let present = files.read(&path)?;
-    let is_ours = present.as_ref().is_none_or(|text| text.contains(&launcher::mark(TABLE.system)));
+    let is_ours =
+        present.as_ref().is_none_or(|text| text.contains(&entry_line::mark(TABLE.system)));
     // A team's formatter is left in peace.
     let is_same = present
         .and_then(|text| Document::parse(&path, text).ok())
@@ -65,10 +96,19 @@ pub(super) fn register(
         (false, true) => files.remove(&path),
         _ => {}
     }
-    if let Some(loaded) = settings_files(bridge.scope, None).1 {
-        set_aside(loaded, is_wanted && bridge.carries_loaded, files)?;
+    let is_package = bridge.scope != Scope::User && package(bridge.places).is_some();
+    // An earlier release wrote a package's file into the package, where Copilot never looks.
+    if let Some(misplaced) = file(bridge.scope, None).filter(|_| is_package)
+        && files
+            .read(&misplaced)?
+            .is_some_and(|text| text.contains(&entry_line::mark(TABLE.system)))
+    {
+        files.remove(&misplaced);
     }
-    let script = launcher::path(bridge);
+    if let Some(loaded) = claude_settings(bridge.scope) {
+        set_aside(loaded, is_wanted && bridge.carries_loaded && !is_package, files)?;
+    }
+    let script = launcher::path(&TABLE, bridge);
     if is_wanted {
         shim::install(&script, &launcher::script(&TABLE), files)
     } else {
@@ -77,9 +117,8 @@ pub(super) fn register(
 }
 
 pub(super) fn loaded_hooks(scope: Scope, places: &Places) -> Vec<Origin> {
-    let Some(document) =
-        settings_files(scope, None).1.and_then(|file| settings::read(places, file))
-    else {
+    let loaded = claude_settings(scope).filter(|_| package(Some(places)).is_none());
+    let Some(document) = loaded.and_then(|file| settings::read(places, file)) else {
         return Vec::new();
     };
     let running = handlers(&document)
@@ -94,14 +133,16 @@ pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> 
     let mut files = folder.map(|folder| disk::entries(places, &folder)).unwrap_or_default();
     files.retain(|file| file.ends_with(".json"));
     files.sort();
-    files.push(settings_files(scope, Some(places)).0);
+    files.push(own_settings(scope, Some(places)));
     files.iter().flat_map(|file| settings::commands(scope, places, file)).collect()
 }
 
 /// The last file that says so decides.
 pub(super) fn switched_off(places: &Places) -> Option<String> {
-    let files = Scope::ALL.iter().map(|&scope| settings_files(scope, Some(places)));
-    let files = files.flat_map(|(own, loaded)| loaded.map(String::from).into_iter().chain([own]));
+    let files = Scope::ALL.iter().flat_map(|&scope| {
+        let loaded = claude_settings(scope).map(|file| at_root(file, Some(places)));
+        loaded.into_iter().chain([own_settings(scope, Some(places))])
+    });
     let (file, is_off) = files
         .filter_map(|file| Some((file.clone(), setting(places, &file, "/disableAllHooks")?)))
         .next_back()?;

@@ -8,14 +8,14 @@ mod transcript;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, System};
+use hookspan_core::{Adapter, EventKind as Kind, System};
 use serde_json::json;
 
 use crate::{
     command::{
         host::CommandHost,
         launcher,
-        table::{HostTable, Launching, Names},
+        table::{HostTable, Launching, Names, Surroundings},
     },
     host_only::HostOnly,
     syntax::splice::Editor,
@@ -58,6 +58,14 @@ pub(super) static TABLE: HostTable = HostTable {
         complete: |_, handler| settings::complete(handler),
         withhold: |_, why| json!({"decision": "deny", "reason": why}),
         pid_variable: launcher::PARENT_VARIABLE,
-        released: &[],
+        event_variable: None,
+        refuses_by_status: &[Kind::PromptSubmit, Kind::BeforeTool, Kind::AfterTool],
+        drops_answer_with_status: false,
+        from_stranger: None,
+    },
+    surroundings: Surroundings {
+        hook_settings: &[".gemini/settings.json"],
+        withholds_variables: true,
+        ..Surroundings::USUAL
     },
 };

@@ -10,14 +10,23 @@ use crate::command::settings::{self, setting};
 /// The name under which Gemini shows the bridge's entries, and lets the user switch them off.
 const NAME: &str = "hookspan";
 
-/// Gemini pastes the value of `$X` and `${X:-y}` into a command as code. It leaves `${X-y}` to the shell.
+/// Gemini pastes the value of `$X` and `${X:-y}` into a command as code. It leaves `${X-y}` and
+/// `${X:=y}` to the shell.
 pub(super) fn complete(handler: &mut Value) {
-    let line = handler["command"].as_str().unwrap_or_default().replace(":-", "-");
+    let line = handler["command"].as_str().unwrap_or_default().replace(":-", ":=");
     let spell = |line: String, name| line.replace(&format!("${name}"), &format!("${{{name}-}}"));
-    handler["command"] = ["HOME", "HOOKSPAN_OFF", "l"].into_iter().fold(line, spell).into();
+    let names = ["HOME", "HOOKSPAN_OFF", "a", "l", "m", "s"];
+    handler["command"] = names.into_iter().fold(line, spell).into();
     handler["name"] = NAME.into();
-    // At the top level, the bash that Gemini starts reads `.bashrc`, and a word from that would void the answer.
-    handler["env"] = json!({"SHLVL": "1"});
+    handler["env"] = json!({
+        // The bash that Gemini starts would read `.bashrc` and the `BASH_ENV` file, and a word from
+        // either would spoil the answer.
+        "SHLVL": "1",
+        "BASH_ENV": "",
+        // In GitHub Actions, Gemini withholds every variable that an entry does not ask for.
+        "HOOKSPAN_BIN": "${HOOKSPAN_BIN:-}",
+        "HOOKSPAN_OFF": "${HOOKSPAN_OFF:-}",
+    });
 }
 
 fn user_folder(places: Option<&Places>) -> String {

@@ -7,10 +7,8 @@ use std::{
 
 use hookspan_core::{Hook, Scope, absolute, adapter::Scan};
 
-use super::{
-    mentions::{self, in_name, in_path},
-    take::{Taken, is_code},
-};
+use super::take::{Taken, is_code};
+use crate::syntax::mentions::{self, in_name, in_path};
 use crate::{disk, syntax::program::Language};
 
 /// How scripts spell the way up from a folder of hooks to the project.

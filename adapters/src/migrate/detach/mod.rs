@@ -1,6 +1,5 @@
 //! Writes the detached copy, keeps the user's edits to it, and removes it once nothing needs it.
 
-mod mentions;
 mod missing;
 mod take;
 

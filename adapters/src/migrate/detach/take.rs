@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{Handler, Hook, Places, Scope, adapter::Scan};
 
-use super::mentions::{self, Mention, in_path};
+use crate::syntax::mentions::{self, Mention, in_path};
 use crate::{disk, module::shim, own_files::FOLDER, syntax::program::Language};
 
 const MOST_FILES: usize = 2_000;

@@ -1,17 +1,11 @@
 //! Keeps a migration's writes inside its scope, whatever links and manifests came with a clone.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use hookspan_core::{Fault, Places};
 
 use super::Change;
-use crate::{disk, own_files::is_own};
-
-/// Far above the index of a very large repository.
-const INDEX_LIMIT: u64 = 512 << 20;
+use crate::{git, own_files::is_own};
 
 /// The real file that a change replaces, if the scope whose folder is `root` may touch it.
 pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Result<PathBuf, Fault> {
@@ -32,7 +26,8 @@ pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Resu
     if real.is_symlink() {
         let is_settings =
             change.path.ends_with(".json") && !is_own(&change.path) && change.after.is_some();
-        let is_users = || change.path.starts_with("~/") || !came_with_clone(&real);
+        // A link that the user made may lead anywhere; one that somebody else committed must not.
+        let is_users = || change.path.starts_with("~/") || !git::may_track(&real);
         match real.canonicalize() {
             Ok(target) if is_settings && (target.starts_with(&root) || is_users()) => real = target,
             _ => {
@@ -55,28 +50,4 @@ pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Resu
         );
     }
     Ok(real)
-}
-
-/// Whether git may track `link`, whose folder has no link in its path. A link that the user made
-/// may lead anywhere; one that somebody else committed must not.
-///
-/// Git is not run, since a repository's configuration can make it start programs. Its usual index
-/// spells out every path, and any other form of it counts as tracking everything.
-fn came_with_clone(link: &Path) -> bool {
-    let Some(top) = link.ancestors().skip(1).find(|up| up.join(".git").exists()) else {
-        return false;
-    };
-    let git = top.join(".git");
-    let index = match disk::read(&git.join("index"), INDEX_LIMIT) {
-        Ok(index) => index,
-        Err(error) => return !(git.is_dir() && disk::is_absent(&error)),
-    };
-    let mut beside = fs::read_dir(git).into_iter().flatten().flatten();
-    let is_split =
-        beside.any(|file| file.file_name().to_string_lossy().starts_with("sharedindex."));
-    let name = link.strip_prefix(top).unwrap_or(link).as_os_str().as_encoded_bytes();
-    // Version 4 leaves out what a path shares with the one before, and macOS ignores case.
-    is_split
-        || !matches!(index.get(4..8), Some([0, 0, 0, 2 | 3]))
-        || index.windows(name.len()).any(|spelt| spelt.eq_ignore_ascii_case(name))
 }

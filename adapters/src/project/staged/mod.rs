@@ -11,10 +11,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Fault, Places, Scope, adapter::Files};
+use hookspan_core::{Adapter, Fault, Places, Scope, adapter::Files};
 
 use super::stored;
-use crate::{agents::ADAPTERS, module::shim, own_files::is_own};
+use crate::{agents::ADAPTERS, git, module::shim, own_files::is_own};
 
 /// One file that changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -174,11 +174,24 @@ impl Staged {
         let is_moved = change.path.starts_with('/')
             && self.root == self.places.home
             && moved.any(|file| file == change.path);
-        confine::destination(
-            change,
-            if is_moved { Path::new("/") } else { &self.root },
-            &self.places,
-        )
+        let root = if is_moved { Path::new("/") } else { self.root_for(&change.path) };
+        confine::destination(change, root, &self.places)
+    }
+
+    /// The folder that `path` must stay in. An agent that loads hooks at a repository's root alone
+    /// needs a package's registration there, with the folders and the ignore file that go with it.
+    fn root_for(&self, path: &str) -> &Path {
+        let is_for = |file: String| {
+            let folder = Path::new(&file).parent().unwrap_or(Path::new(""));
+            file == path || folder.starts_with(path) || folder.join(".gitignore") == Path::new(path)
+        };
+        let registrations = |agent: &&Adapter| {
+            [Scope::Project, Scope::Local].map(|scope| agent.host.files_at(scope, &self.places))
+        };
+        let is_at_root = path.starts_with("../")
+            && self.root == self.places.project
+            && ADAPTERS.iter().flat_map(registrations).flatten().any(is_for);
+        git::root(&self.root).filter(|_| is_at_root).unwrap_or(&self.root)
     }
 
     /// Writes `changes`, or leaves everything as it was. Then removes those of `folders` that are empty.
@@ -210,10 +223,11 @@ impl Staged {
             destinations.iter().for_each(|to| drop(fs::remove_file(draft(to))));
         }
         for folder in if written.is_ok() { folders } else { &made }.iter().rev() {
+            let root = self.root_for(folder);
             let folder = self.places.resolve(folder);
             if folder
                 .canonicalize()
-                .is_ok_and(|real| self.root.canonicalize().is_ok_and(|root| real.starts_with(root)))
+                .is_ok_and(|real| root.canonicalize().is_ok_and(|root| real.starts_with(root)))
             {
                 let _ = fs::remove_dir(folder);
             }

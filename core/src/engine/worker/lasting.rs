@@ -1,11 +1,10 @@
 //! The modules that a session has loaded. As at home they stay, whatever becomes of their files.
 
-use std::{fs, io, path::PathBuf, sync::Mutex};
+use std::{io, sync::Mutex};
 
-use super::digest;
 use crate::{
     Hook,
-    engine::{Setup, lock, private},
+    engine::{Note, Setup, lock},
 };
 
 /// Batches of modules, oldest first. Each has a worker of its own, so that a new module does not
@@ -14,9 +13,8 @@ use crate::{
 pub(in crate::engine) struct Lasting(Mutex<Vec<Vec<Hook>>>);
 
 /// Where the batches are kept when each event has an engine of its own.
-fn record(setup: &Setup) -> Option<io::Result<PathBuf>> {
-    let key = digest((setup.worker_key.as_ref()?, &setup.places.project));
-    Some(private::agent_folder(setup).map(|folder| folder.join(format!("modules-{key}"))))
+fn record(setup: &Setup) -> Option<io::Result<Note>> {
+    setup.worker_key.is_some().then(|| setup.module_state().note("batches"))
 }
 
 impl Lasting {
@@ -24,8 +22,8 @@ impl Lasting {
     /// folder that cannot be used is reported when their worker is to start.
     pub(in crate::engine) fn batches(&self, setup: &Setup) -> Vec<Vec<Hook>> {
         let Some(record) = record(setup) else { return lock(&self.0).clone() };
-        let text = record.and_then(fs::read).unwrap_or_default();
-        serde_json::from_slice(&text).unwrap_or_default()
+        let text = record.ok().and_then(|note| note.read()).unwrap_or_default();
+        serde_json::from_str(&text).unwrap_or_default()
     }
 
     /// The batches so far, and one more for those of `modules` that are new.
@@ -43,18 +41,14 @@ impl Lasting {
         batches
     }
 
-    /// Forgets the batches, and all else that is recorded about the agent's session.
+    /// Forgets the batches, and all else that is recorded about the modules.
     pub(in crate::engine) fn forget(&self, setup: &Setup) {
         lock(&self.0).clear();
-        let _ = private::agent_path(setup).and_then(fs::remove_dir_all);
+        setup.module_state().clear();
     }
 
     fn keep(&self, setup: &Setup, batches: &[Vec<Hook>]) {
         let Some(record) = record(setup) else { return *lock(&self.0) = batches.into() };
-        let _ = record.and_then(|record| {
-            let draft = record.with_extension(std::process::id().to_string());
-            fs::write(&draft, serde_json::to_vec(batches)?)?;
-            fs::rename(draft, record)
-        });
+        let _ = record.and_then(|note| note.write(&serde_json::to_string(batches)?));
     }
 }

@@ -8,7 +8,6 @@ mod start;
 
 use std::{
     fs::{self, File},
-    hash::{DefaultHasher, Hash, Hasher},
     io::{self, ErrorKind},
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
@@ -27,7 +26,7 @@ pub(super) use self::{
     connection::{Call, Connection},
     lasting::Lasting,
 };
-use super::{Shared, group::Group, lock, private, running::INTERRUPTED};
+use super::{Note, Shared, group::Group, lock, running::INTERRUPTED, state::digest};
 use crate::{Event, Module, Session, adapter::WorkerSpec};
 
 /// How long a worker may take to start, to take a request, or to report a handler's timeout.
@@ -54,12 +53,6 @@ pub(super) struct Worker {
     warning: Mutex<Option<String>>,
 }
 
-pub(super) fn digest(what: impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    what.hash(&mut hasher);
-    format!("{:012x}", hasher.finish() >> 16)
-}
-
 impl Worker {
     pub(super) fn new(
         spec: &'static WorkerSpec,
@@ -81,7 +74,7 @@ impl Worker {
     }
 
     fn folder(&self) -> io::Result<PathBuf> {
-        Ok(private::private_folder(&self.shared.setup.places)?.join(&self.key))
+        Ok(self.shared.setup.session_state().root()?.join(&self.key))
     }
 
     /// A connection for one event, to a process that is started if need be.
@@ -142,17 +135,16 @@ impl Worker {
             patience.as_secs(),
             LOADING.0
         );
-        let _ = private::agent_folder(&self.shared.setup)
-            .and_then(|_| fs::write(self.hang_record()?, &cause));
+        let _ = self.hang_record().and_then(|note| note.write(&cause));
         cause
     }
 
-    /// The file that says why the modules, as they are now, are not loaded again.
-    fn hang_record(&self) -> io::Result<PathBuf> {
+    /// The note that says why the modules, as they are now, are not loaded again.
+    fn hang_record(&self) -> io::Result<Note> {
         let setup = &self.shared.setup;
         let saved = |module: &Module| setup.places.resolve(&module.path).metadata()?.modified();
         let times: Vec<_> = self.modules.iter().map(|module| saved(module).ok()).collect();
-        Ok(private::agent_path(setup)?.join(format!("hang-{}", digest((&self.key, times)))))
+        setup.module_state().note(("hang", &self.key, times))
     }
 
     /// Ends a worker that cannot be trusted any more, and says why `running` gave no answer.

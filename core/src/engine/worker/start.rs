@@ -16,7 +16,7 @@ use super::{PATIENCE, Worker, runtime};
 use crate::{
     Session,
     adapter::Launch,
-    engine::{group::Group, lock, log, private, process},
+    engine::{group::Group, lock, log, process},
 };
 
 impl Worker {
@@ -66,7 +66,7 @@ impl Worker {
 
     /// Fails if a module is known to hang, or has lost its file since the session loaded it.
     fn refuse_to_start(&self) -> io::Result<()> {
-        if let Ok(cause) = fs::read_to_string(self.hang_record()?) {
+        if let Some(cause) = self.hang_record()?.read() {
             return Err(io::Error::other(cause));
         }
         let setup = &self.shared.setup;
@@ -83,7 +83,8 @@ impl Worker {
     /// A guard that has lost its state may let through what it would have stopped.
     fn warn_of_restart(&self) {
         let setup = &self.shared.setup;
-        let has_run = || lock(&self.child).is_some() || !private::is_first_time(setup, &self.key);
+        let has_run =
+            || lock(&self.child).is_some() || !setup.module_state().is_first_time(&self.key);
         if setup.modules_last && has_run() {
             lock(&self.warning).get_or_insert_with(|| {
 format!("hookspan: the {} worker had ended. Its modules were loaded again, and have lost their state.", self.spec.runtime)

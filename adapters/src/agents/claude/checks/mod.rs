@@ -32,8 +32,8 @@ use crate::{
     command::{
         self,
         entries::Entries,
+        entry_line,
         file::read_file,
-        launcher,
         program::{Finding, Use},
         table::Row,
     },
@@ -386,12 +386,12 @@ impl<'a> Review<'a> {
             let mut earlier = Vec::new();
             for group in member.value.items().unwrap_or_default() {
                 let handlers = group.get("hooks").and_then(Node::items).unwrap_or_default();
-                if handlers.iter().all(launcher::is_own) {
+                if handlers.iter().all(entry_line::is_own) {
                     continue;
                 }
                 keys::check_group(&mut file_review, group);
                 matchers::check(&mut file_review, row, group);
-                for handler in handlers.iter().filter(|handler| !launcher::is_own(handler)) {
+                for handler in handlers.iter().filter(|handler| !entry_line::is_own(handler)) {
                     let entry = Entry { row, group, handler };
                     keys::check_handler(&mut file_review, &entry);
                     handlers::check(&mut file_review, &entry, &earlier);

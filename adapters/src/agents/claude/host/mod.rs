@@ -85,8 +85,8 @@ impl Host for Claude {
 
 impl HostSession for Process {
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        if let Some(sender) = other_agent::sender(&message) {
-            return Ok(other_agent::answer(sender, &message, hooks));
+        if other_agent::is_foreign(&message) {
+            return Ok(other_agent::answer(&message, hooks));
         }
         let Some(mut event) = Incoming::open(&TABLE, self, message, hooks)? else {
             return Ok(Value::Null);

@@ -7,7 +7,7 @@ use serde_json::ser::PrettyFormatter;
 use super::*;
 use crate::{
     agents::claude::source::settings,
-    command::{launcher, write},
+    command::{entry_line, write},
     fixture::Memory,
     syntax::document::Document,
 };
@@ -82,7 +82,7 @@ proptest! {
         let original = Memory(present.filter_map(|(file, text)| Some((file.into(), text?))).collect());
         let mut files = original.clone();
         let receipt = Claude.register(&bridge(&Value::Null, has_tools), &mut files).unwrap();
-        prop_assert_eq!(files.0[SETTINGS].matches(&launcher::mark(TABLE.system)).count(), 18);
+        prop_assert_eq!(files.0[SETTINGS].matches(&entry_line::mark(TABLE.system)).count(), 18);
         prop_assert_eq!(hooks_in(&files), hooks_in(&original));
 
         let once = files.clone();

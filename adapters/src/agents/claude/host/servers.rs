@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     agents::claude::{TABLE, source::folders},
     command::{
-        launcher::{address, mark},
+        entry_line::{address, mark},
         register::{self, Before, Receipt, before, prune, store},
         tools::server_name,
     },

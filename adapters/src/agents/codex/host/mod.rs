@@ -2,9 +2,12 @@
 
 mod calls;
 pub(super) mod capabilities;
+mod login_shell;
 mod program;
 pub(super) mod start;
 mod transcript;
+pub(super) mod windows;
+mod worktrees;
 
 use std::{env, sync::Arc};
 
@@ -14,13 +17,14 @@ use hookspan_core::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
         Source, Transport,
     },
+    engine::Note,
 };
 use serde_json::{Value, json};
 
 use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
-    command::{incoming::Incoming, notes::Note, register, sender},
+    command::{incoming::Incoming, register, sender},
     installed,
     syntax::document::Document,
 };
@@ -77,6 +81,9 @@ impl Host for Codex {
         if files(scope, None).is_empty() {
             return Some(format!("Codex has no settings at {scope} scope"));
         }
+        if let Some(why) = worktrees::unread(places).filter(|_| scope == Scope::Project) {
+            return Some(why);
+        }
         let problems = self.read(places, &Selection::default()).problems.into_iter();
         let switch = problems
             .map(|problem| problem.diagnostic)
@@ -99,7 +106,28 @@ impl Host for Codex {
     }
 
     fn unapproved(&self, scope: Scope, places: &Places) -> Option<String> {
-        program::unapproved(files(scope, Some(places)).first()?, places)
+        // Then there is nothing to approve, and the true cause is reported by `ignores`.
+        if scope == Scope::Project && worktrees::unread(places).is_some() {
+            return None;
+        }
+        let in_first_checkout = worktrees::hooks_file(places).filter(|_| scope == Scope::Project);
+        let file = in_first_checkout.or_else(|| files(scope, Some(places)).into_iter().next())?;
+        program::unapproved(&file, places)
+    }
+
+    fn calls_first_checkout(&self, places: &Places) -> bool {
+        places.resolve(".codex").is_dir() && worktrees::unread(places).is_none()
+    }
+
+    fn warnings(&self, scope: Scope, places: &Places) -> Vec<String> {
+        let printing = login_shell::printing(places).map(|shell| {
+            format!(
+                "{shell} prints as it starts, so Codex ignores all that a hook answers but a refusal: variables and messages are lost, and a call that a hook changes is blocked. {}",
+                login_shell::way_out(&shell)
+            )
+        });
+        let uncommitted = worktrees::uncommitted(places).filter(|_| scope == Scope::Project);
+        printing.into_iter().chain(uncommitted).collect()
     }
 
     fn transport(&self) -> Transport {
@@ -132,14 +160,17 @@ impl HostSession for Transcript {
             subagent.name = tools::core_agent(&subagent.name).into();
         }
         self.join(&event.message, &mut event.session);
-        let halt = Note::about(&TABLE, &format!("halt {}", event.text("turn_id")));
+        let halt = event.note(&format!("halt {}", event.text("turn_id")));
         match (event.row.spec.kind, halt.as_ref().ok().and_then(Note::read)) {
             (Kind::BeforeTool, Some(why)) => event.draft.block(why),
             (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
             // A subagent's task is not the user's prompt.
             (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
             (Kind::SessionStart, _) => event.session_start_sourcing(),
-            (Kind::BeforeTool, _) => calls::before(self, &mut event)?,
+            (Kind::BeforeTool, _) => {
+                calls::before(self, &mut event)?;
+                login_shell::guard_change(&mut event);
+            }
             (Kind::PermissionAsked, _) => {
                 calls::call(&mut event).map(|call| event.permission(call))?
             }

@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use crate::command::{
-    launcher::mark,
+    entry_line::mark,
     run::{self, Run},
 };
 

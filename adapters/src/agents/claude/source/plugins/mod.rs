@@ -148,7 +148,8 @@ impl<'a> Search<'a> {
                 Ok(Some((_, found))) if found.hooks.is_empty() && found.problems.is_empty() => {
                     (&rules::PLUGIN_MISSING, Damage::None, missing)
                 }
-                Ok(_) => (&rules::PLUGIN_MISSING, Damage::File, missing),
+                // Claude Code skips it, and runs the other hooks.
+                Ok(_) => (&rules::PLUGIN_MISSING, Damage::Entry, missing),
                 Err(why) => (&rules::NOT_READ, Damage::Unreadable, why),
             };
             let diagnostic = document.finding(rule, &member.key_span, why);

@@ -8,30 +8,30 @@ use std::{
 use hookspan_core::{Places, absolute};
 
 /// A path that passes through an agent's folder.
-pub(super) struct Mention<'a> {
+pub(crate) struct Mention<'a> {
     /// The bytes of the folder's name.
-    pub(super) name: Range<usize>,
+    pub(crate) name: Range<usize>,
     /// The path from that name on, as far as it is written out.
-    pub(super) written: &'a str,
+    pub(crate) written: &'a str,
     /// The same in the project, or in the home folder if the line leads there.
-    pub(super) path: PathBuf,
-    pub(super) in_comment: bool,
+    pub(crate) path: PathBuf,
+    pub(crate) in_comment: bool,
 }
 
-pub(super) fn in_name(c: char) -> bool {
+pub(crate) fn in_name(c: char) -> bool {
     c.is_alphanumeric() || "._-@+".contains(c)
 }
 
-pub(super) fn in_path(c: char) -> bool {
+pub(crate) fn in_path(c: char) -> bool {
     in_name(c) || c == '/'
 }
 
-pub(super) fn is_comment(line: &str) -> bool {
+pub(crate) fn is_comment(line: &str) -> bool {
     ["#", "//", "* ", "/*"].iter().any(|start| line.trim_start().starts_with(start))
 }
 
 /// The mentions of `folders` in `text`, in order.
-pub(super) fn find<'a>(text: &'a str, folders: &[&str], places: &Places) -> Vec<Mention<'a>> {
+pub(crate) fn find<'a>(text: &'a str, folders: &[&str], places: &Places) -> Vec<Mention<'a>> {
     let mut found = Vec::new();
     for (start, name) in folders.iter().flat_map(|folder| text.match_indices(folder)) {
         let (before, after) = (&text[..start], &text[start + name.len()..]);

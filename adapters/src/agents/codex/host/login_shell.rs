@@ -1,0 +1,48 @@
+//! Finds out whether the user's login shell prints as it starts.
+//!
+//! Codex starts every hook with that shell, and ignores an answer that follows other output.
+
+use std::time::Duration;
+
+use hookspan_core::Places;
+use nix::unistd::{Uid, User};
+
+use crate::command::{incoming::Incoming, run::Run};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The login shell's path, if it prints something before it runs a command.
+pub(super) fn printing(places: &Places) -> Option<String> {
+    let shell = User::from_uid(Uid::current()).ok()??.shell.to_str()?.to_owned();
+    let run = Run::start(places, &[&shell, "-c", "true"], "", PATIENCE).ok()?;
+    let mut lines = std::iter::from_fn(|| run.line().ok()?);
+    lines.any(|line| !line.trim().is_empty()).then_some(shell)
+}
+
+/// How to make `shell` quiet, as a sentence.
+pub(super) fn way_out(shell: &str) -> String {
+    format!(
+        "Make `{shell} -c true` print nothing, by moving the output from a file such as ~/.zshenv or $BASH_ENV to one for interactive shells, and start a new session."
+    )
+}
+
+/// Blocks a call that a hook has changed, if Codex would miss the change and run the original.
+pub(super) fn guard_change(event: &mut Incoming<'_>) {
+    if !event.draft.is_call_changed || event.draft.answer.input.is_none() {
+        return;
+    }
+    let note = event.note("printing shell").ok();
+    let shell = note.as_ref().and_then(|note| note.read()).unwrap_or_else(|| {
+        let found = printing(&Places::new(&event.session.cwd, "/")).unwrap_or_default();
+        // Without the note, the shell is tried again for the next call.
+        note.map(|note| note.write(&found));
+        found
+    });
+    if !shell.is_empty() {
+        event.draft.answer.input = None;
+        event.draft.block(format!(
+            "hookspan blocked this call because a hook has changed it, and Codex ignores the change when the login shell prints as it starts. Tell the user: {}",
+            way_out(&shell)
+        ));
+    }
+}

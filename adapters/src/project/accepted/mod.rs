@@ -1,0 +1,388 @@
+//! Keeps a sandboxed model from changing the hooks that run outside its sandbox.
+//!
+//! The hooks that a bridge finds at its first call count as accepted, and are recorded where the
+//! model cannot write. After a change in the checkout the bridge goes on running those, until the
+//! user accepts the change with `hookspan migrate`.
+
+mod record;
+mod scripts;
+mod settings;
+mod shelf;
+mod stamps;
+mod stand_in;
+
+use std::{
+    collections::BTreeSet,
+    io,
+    path::{Path, PathBuf},
+};
+
+use hookspan_core::{Fault, Hook, Places, Scope, System, copy_of};
+
+use self::{record::Record, shelf::Shelf};
+use super::{
+    inventory::{Found, Inventory},
+    manifest::Manifest,
+    worktree,
+};
+use crate::{command::aside, disk, state::is_temporary};
+
+const ACCEPT: &str = "Review the change, then accept it with `hookspan migrate` in a terminal of your own, or take it back.";
+const MOST_NAMED: usize = 5;
+
+/// One bridge's record, beside the checkout as it is now.
+pub(crate) struct Acceptance {
+    folder: PathBuf,
+    places: Places,
+    /// An error says why the record cannot be read.
+    record: Result<Option<Record>, Fault>,
+    /// The scripts that differ from the accepted ones.
+    changed_scripts: Vec<PathBuf>,
+}
+
+/// The hooks that are to run.
+pub(crate) struct Chosen {
+    pub(crate) manifest: Manifest,
+    pub(crate) hooks: Vec<Hook>,
+    /// What the user must be told, if these are not the hooks that the checkout has.
+    pub(crate) notice: Option<String>,
+}
+
+/// How the hooks that the checkout has now compare with the accepted ones.
+enum Comparison {
+    /// They are the same, although files of settings may have been touched.
+    Same,
+    /// They differ by something that the model cannot have done, such as a plugin's update.
+    ChangedElsewhere,
+    /// They differ because of these files.
+    Unaccepted(Vec<PathBuf>),
+}
+
+impl Acceptance {
+    /// That of a bridge whose host has a sandbox. The user's own bridge has one for each folder
+    /// in which a session is started, since the model could change what counts as the project.
+    pub(crate) fn of(host: System, scope: Scope, places: &Places, start: &Path) -> Option<Self> {
+        let key = if scope == Scope::User { start } else { &places.project };
+        Some(Self::at(Shelf::of(host, scope, places)?.folder(key), places))
+    }
+
+    fn at(folder: PathBuf, places: &Places) -> Self {
+        let record = Record::load(&folder).map_err(|error| {
+            let cause = format!("this record of accepted hooks cannot be read: {error}");
+            Fault::new(folder.display(), cause, "Write it anew with `hookspan migrate`.")
+        });
+        let mut acceptance =
+            Self { folder, places: places.clone(), record, changed_scripts: Vec::new() };
+        if let Ok(Some(record)) = &acceptance.record {
+            acceptance.places.project = record.levels.first().unwrap_or(&places.project).clone();
+            acceptance.changed_scripts = acceptance.changed_scripts(record);
+        }
+        acceptance
+    }
+
+    /// Those that exist for one bridge in the project of `places`.
+    pub(crate) fn all(host: System, scope: Scope, places: &Places) -> Vec<Self> {
+        let Some(shelf) = Shelf::of(host, scope, places) else { return Vec::new() };
+        let mut folders = shelf.folders_below(&places.project);
+        folders.retain(|folder| scope == Scope::User || *folder == shelf.folder(&places.project));
+        folders.into_iter().map(|folder| Self::at(folder, places)).collect()
+    }
+
+    /// Removes the records of a bridge that is undone.
+    pub(crate) fn forget(host: System, scope: Scope, places: &Places) -> Result<(), Fault> {
+        let Some(shelf) = Shelf::of(host, scope, places) else { return Ok(()) };
+        let folders = match scope {
+            Scope::User => shelf.folders_below(Path::new("/")),
+            _ => Self::all(host, scope, places).into_iter().map(|one| one.folder).collect(),
+        };
+        folders.iter().try_for_each(|folder| {
+            let fault = |error| Fault::new(folder.display(), error, "Remove that folder yourself.");
+            shelf.remove(folder).map_err(fault)
+        })
+    }
+
+    fn record(&self) -> Option<&Record> {
+        self.record.as_ref().ok()?.as_ref()
+    }
+
+    pub(crate) fn project(&self) -> &Path {
+        &self.places.project
+    }
+
+    /// The manifest and the hooks that were accepted, if any were.
+    pub(crate) fn accepted(&self) -> Option<(&Manifest, Vec<Hook>)> {
+        let record = self.record()?;
+        Some((&record.manifest, record.hooks.iter().map(|one| one.hook.clone()).collect()))
+    }
+
+    /// The places in which hooks run: settings come from the copy, and so does a folder that has changed.
+    pub(crate) fn places_for_hooks(&self) -> Places {
+        let Some(record) = self.record() else { return self.places.clone() };
+        let mut copied = settings::read_at_run_time(&record.levels);
+        copied.extend(self.changed_folders(record).into_iter().cloned());
+        self.places.clone().with_copies(copied, self.folder.join(record::COPIES))
+    }
+
+    /// The folder for Python's cache, if hooks might otherwise read one that the model has written.
+    pub(crate) fn python_cache(&self) -> Option<PathBuf> {
+        let scripts = self.record()?.scripts.keys();
+        let mut caches = scripts.map(|script| script.with_file_name(scripts::PYTHON_CACHE));
+        caches.any(|cache| cache.exists()).then(|| self.folder.join(scripts::PYTHON_CACHE))
+    }
+
+    fn changed_scripts(&self, record: &Record) -> Vec<PathBuf> {
+        let copies = self.folder.join(record::COPIES);
+        let now = record.watched.stamps();
+        let differing = stamps::differing(&record.scripts, &now);
+        // A checkout writes files anew without changing them.
+        let changed = differing.filter(|file| !is_same_file(file, &copy_of(file, &copies)));
+        changed.map(Path::to_owned).collect()
+    }
+
+    fn changed_folders<'a>(&self, record: &'a Record) -> BTreeSet<&'a PathBuf> {
+        let has_changed =
+            |folder: &&PathBuf| self.changed_scripts.iter().any(|file| file.starts_with(folder));
+        record.watched.folders.iter().filter(has_changed).collect()
+    }
+
+    /// Chooses between the accepted hooks and those that the checkout has `now`, which may be unreadable.
+    pub(crate) fn choose(
+        &self,
+        now: Result<(Manifest, Vec<Hook>), Fault>,
+    ) -> Result<Chosen, Fault> {
+        let as_they_are = |(manifest, hooks)| Chosen { manifest, hooks, notice: None };
+        let Some(record) = self.record.as_ref().map_err(Fault::clone)? else {
+            return self.accept_first(now?).map(as_they_are);
+        };
+        let stamps = settings::stamps(&record.levels);
+        match self.compare(record, now.as_ref().ok().map(|(_, hooks)| &hooks[..]), &stamps) {
+            Comparison::Unaccepted(files) => self.keep_to(record, &files),
+            Comparison::ChangedElsewhere => {
+                let now = now?;
+                self.accept(&now.0, &now.1).map(|()| as_they_are(now))
+            }
+            Comparison::Same => {
+                if stamps != record.settings {
+                    // If this fails, the files are compared again at the next event.
+                    self.update(|record| record.settings = stamps).ok();
+                }
+                now.map(as_they_are)
+            }
+        }
+    }
+
+    fn compare(
+        &self,
+        record: &Record,
+        now: Option<&[Hook]>,
+        stamps: &stamps::Stamps,
+    ) -> Comparison {
+        let touched: Vec<_> =
+            stamps::differing(&record.settings, stamps).map(Path::to_owned).collect();
+        let unaccepted = |also: Vec<PathBuf>| {
+            let all = BTreeSet::from_iter(self.changed_scripts.iter().cloned().chain(also));
+            Comparison::Unaccepted(all.into_iter().collect())
+        };
+        let Some(now) = now else {
+            let is_untouched = touched.is_empty() && self.changed_scripts.is_empty();
+            return if is_untouched { Comparison::Same } else { unaccepted(touched) };
+        };
+        let before: Vec<_> = record.hooks.iter().map(|one| &one.hook).collect();
+        let now: Vec<_> = now.iter().collect();
+        let [old, new] =
+            [&before, &now].map(|hooks| Vec::from_iter(hooks.iter().map(|one| essence(one))));
+        let run_differently = !touched.is_empty()
+            && settings::run_differently(&before, &self.places, &self.places_for_hooks());
+        if old == new && !run_differently {
+            return if self.changed_scripts.is_empty() {
+                Comparison::Same
+            } else {
+                unaccepted(Vec::new())
+            };
+        }
+        let is_exposed = |hook: &&Hook| self.is_writable(record, &self.file_of(hook));
+        let added = new.iter().filter(|hook| !old.contains(hook));
+        let differing: Vec<_> =
+            old.iter().filter(|hook| !new.contains(hook)).chain(added).collect();
+        let is_update = |hook: &&Hook| {
+            let has_plugin = |hooks: &[Hook]| {
+                let name =
+                    |hook: &Hook| hook.origin.plugin.as_ref().map(|plugin| plugin.name.clone());
+                name(hook).is_some() && hooks.iter().any(|other| name(other) == name(hook))
+            };
+            has_plugin(&old) && has_plugin(&new)
+        };
+        // Order matters too, and only a file that was touched can have changed that alone.
+        let is_by_others = !differing.is_empty()
+            && !differing.iter().any(is_exposed)
+            && (touched.is_empty() || differing.iter().all(is_update));
+        if is_by_others && !run_differently && self.changed_scripts.is_empty() {
+            return Comparison::ChangedElsewhere;
+        }
+        let exposed = differing.into_iter().filter(is_exposed).map(|hook| self.file_of(hook));
+        unaccepted(exposed.chain(touched).collect())
+    }
+
+    fn file_of(&self, hook: &Hook) -> PathBuf {
+        self.places.resolve(hook.module().map_or(&hook.origin.file, |module| &module.path))
+    }
+
+    /// Whether the sandbox of a session in this checkout lets the model write `path`.
+    fn is_writable(&self, record: &Record, path: &Path) -> bool {
+        record.levels.iter().any(|level| path.starts_with(level))
+            || is_temporary(path, &self.places) && !path.starts_with(&self.places.home)
+    }
+
+    fn named(&self, files: &[PathBuf]) -> String {
+        let mut names: Vec<_> =
+            files.iter().take(MOST_NAMED).map(|file| self.places.portable(file)).collect();
+        names.extend(
+            (files.len() > MOST_NAMED).then(|| format!("{} more", files.len() - MOST_NAMED)),
+        );
+        if names.is_empty() { "the list of hooks".into() } else { names.join(", ") }
+    }
+
+    fn keep_to(&self, record: &Record, changed: &[PathBuf]) -> Result<Chosen, Fault> {
+        let files = self.named(changed);
+        let folders = self.changed_folders(record);
+        let runnable = |accepted: &record::AcceptedHook| {
+            if accepted.folders.iter().all(|folder| !folders.contains(folder)) {
+                return Ok(accepted.hook.clone());
+            }
+            accepted.from_copy.clone().ok_or_else(|| {
+                let name = accepted.hook.handler.name();
+                let cause = format!(
+                    "changed since the hooks were accepted, and `{name}` cannot run from the accepted copy"
+                );
+                Fault::new(&files, cause, ACCEPT)
+            })
+        };
+        Ok(Chosen {
+            manifest: record.manifest.clone(),
+            hooks: record.hooks.iter().map(runnable).collect::<Result<_, _>>()?,
+            notice: Some(unaccepted_notice(&files, record.manifest.host)),
+        })
+    }
+
+    /// The message for `status`, if the checkout has hooks that nobody has accepted.
+    pub(crate) fn problem(&self, host: System, scope: Scope) -> Option<String> {
+        match (&self.record, self.unaccepted_files(host, scope)) {
+            (Err(fault), _) => Some(fault.to_string()),
+            (_, files) => files.map(|files| unaccepted_notice(&files, host)),
+        }
+    }
+
+    /// The files whose change nobody has accepted, as a phrase.
+    pub(crate) fn unaccepted_files(&self, host: System, scope: Scope) -> Option<String> {
+        let record = self.record()?;
+        let hooks = self.read_now(host, scope).map(|(_, hooks)| hooks);
+        match self.compare(record, hooks.as_deref(), &settings::stamps(&record.levels)) {
+            Comparison::Unaccepted(files) => Some(self.named(&files)),
+            _ => None,
+        }
+    }
+
+    fn read_now(&self, host: System, scope: Scope) -> Option<(Manifest, Vec<Hook>)> {
+        let own = Manifest::load(&self.places, host, scope).ok()?.filter(Manifest::carries_hooks);
+        let manifest = own.or_else(|| borrowed_manifest(host, scope, &self.places))?;
+        let hooks = Inventory::at_hook_time(&self.places, &manifest).hooks;
+        Some((manifest, hooks.into_iter().map(Found::into_runnable).collect()))
+    }
+
+    /// Accepts what the checkout has now.
+    pub(crate) fn accept_current(&self, host: System, scope: Scope) -> Result<(), Fault> {
+        self.read_now(host, scope)
+            .map_or(Ok(()), |(manifest, hooks)| self.accept(&manifest, &hooks))
+    }
+
+    fn accept(&self, manifest: &Manifest, hooks: &[Hook]) -> Result<(), Fault> {
+        let written = self.record().map(|old| old.written_by_hooks.clone()).unwrap_or_default();
+        let take = |_lock| Record::take(&self.folder, &self.places, manifest, hooks, written);
+        record::lock(&self.folder).and_then(take).map(drop).map_err(|error| self.unwritable(&error))
+    }
+
+    /// Several events may be the first at once, and one of them writes the record.
+    fn accept_first(&self, now: (Manifest, Vec<Hook>)) -> Result<(Manifest, Vec<Hook>), Fault> {
+        let take = |_lock| match Record::load(&self.folder)? {
+            Some(record) => Ok(record),
+            None => Record::take(&self.folder, &self.places, &now.0, &now.1, BTreeSet::new()),
+        };
+        record::lock(&self.folder).and_then(take).map_err(|error| self.unwritable(&error))?;
+        Ok(now)
+    }
+
+    fn unwritable(&self, error: &io::Error) -> Fault {
+        let cause = format!("the accepted hooks cannot be recorded: {error}");
+        Fault::new(
+            self.folder.display(),
+            cause,
+            "Make that folder writable, and work outside the sandbox.",
+        )
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Record)) -> io::Result<()> {
+        let _lock = record::lock(&self.folder)?;
+        let Some(mut record) = Record::load(&self.folder)? else { return Ok(()) };
+        change(&mut record);
+        record.save(&self.folder)
+    }
+
+    /// Looks at the scripts again once the hooks have run in place. Data that has changed meanwhile
+    /// is the hooks' own state. If code has, their answer cannot be trusted.
+    pub(crate) fn check_after_run(&self) -> Result<(), Fault> {
+        let first =
+            self.record().is_none().then(|| Record::load(&self.folder).ok()).flatten().flatten();
+        let Some(record) = self.record().or(first.as_ref()) else { return Ok(()) };
+        if !self.changed_scripts.is_empty() {
+            return Ok(());
+        }
+        let changed = self.changed_scripts(record).into_iter();
+        let (data, code): (Vec<_>, Vec<_>) =
+            changed.partition(|file| record.watched.data.contains(file));
+        if !data.is_empty() {
+            let learn = |record: &mut Record| {
+                record.watched.data.retain(|file| !data.contains(file));
+                record.scripts.retain(|file, _| !data.contains(file));
+                record.written_by_hooks.extend(data);
+            };
+            self.update(learn).map_err(|error| self.unwritable(&error))?;
+        }
+        match code.is_empty() {
+            true => Ok(()),
+            false => Err(Fault::new(self.named(&code), "changed while the hooks ran", ACCEPT)),
+        }
+    }
+}
+
+/// The manifest by which a worktree from before the migration is guarded: that of the first
+/// checkout, as it was accepted there.
+pub(crate) fn borrowed_manifest(host: System, scope: Scope, places: &Places) -> Option<Manifest> {
+    let first = worktree::first_checkout(scope, places)?;
+    let manifest = match Acceptance::of(host, scope, &first, &first.project)?.accepted() {
+        Some((accepted, _)) => accepted.clone(),
+        None => Manifest::load(&first, host, scope).ok()??,
+    };
+    Some(worktree::adapt(manifest, places))
+}
+
+fn unaccepted_notice(files: &str, host: System) -> String {
+    format!(
+        "{files}: changed since the hooks were accepted, so {} goes on running the accepted ones. {ACCEPT}",
+        host.title()
+    )
+}
+
+/// A hook without what changes when its file is formatted or gains another bridge.
+fn essence(hook: &Hook) -> Hook {
+    let mut hook = hook.clone();
+    hook.origin.line = None;
+    hook.extra.retain(|key, _| !aside::KEYS.contains(&key.as_str()));
+    hook
+}
+
+fn is_same_file(file: &Path, copy: &Path) -> bool {
+    let content = |path: &Path| {
+        Some((path.metadata().ok()?.permissions(), disk::read(path, record::COPY_LIMIT).ok()?))
+    };
+    content(copy).is_some_and(|copied| content(file) == Some(copied))
+}

@@ -1,0 +1,91 @@
+//! The files in a checkout that decide which hooks load, and how they run.
+
+use std::path::{Path, PathBuf};
+
+use hookspan_core::{Handler, Hook, Places, Scope, System};
+
+use super::stamps::{Stamp, Stamps};
+use crate::{
+    agents::{ADAPTERS, adapter, table},
+    disk,
+    own_files::{FOLDER, list_path},
+};
+
+/// The servers that `mcp_tool` handlers start.
+const SERVERS: &str = ".mcp.json";
+const ENDINGS: [&str; 5] = ["json", "jsonc", "toml", "yaml", "yml"];
+/// omp reads these, and their variables can move its folders.
+const VARIABLE_FILES: [&str; 2] = [".env", ".env.local"];
+
+/// The files and folders at a project's root in which some agent keeps hooks, and hookspan's own.
+pub(super) fn marks() -> impl Iterator<Item = &'static str> {
+    let checks = ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
+    checks.flat_map(|checks| checks.marks()).copied().chain([FOLDER])
+}
+
+/// The project and the folders above it, up to the root of its checkout.
+pub(super) fn levels(project: &Path) -> Vec<PathBuf> {
+    // While a command runs, the sandbox puts an empty `.git` into the session's folder.
+    let is_root = |folder: &Path| {
+        let git = folder.join(".git");
+        git.join("HEAD").exists()
+            || git.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+    };
+    let above = project.ancestors().position(is_root).unwrap_or(0);
+    project.ancestors().take(above + 1).map(Path::to_owned).collect()
+}
+
+/// The stamp of every file at these levels that may bear on the list of hooks.
+pub(super) fn stamps(levels: &[PathBuf]) -> Stamps {
+    let is_settings = |path: &PathBuf| {
+        path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
+    };
+    let mut files = Vec::new();
+    for level in levels {
+        for name in marks().chain([SERVERS]).chain(VARIABLE_FILES) {
+            let path = level.join(name);
+            match disk::list(&path) {
+                Ok(entries) => files.extend(entries.into_iter().filter(is_settings)),
+                Err(_) => files.push(path),
+            }
+        }
+    }
+    let stamped = |path: PathBuf| Some((path.clone(), Stamp::of(&path.metadata().ok()?)));
+    files.into_iter().filter_map(stamped).collect()
+}
+
+/// The files that are read again as a hook runs, such as for `env`. They are always read from the copy.
+pub(super) fn read_at_run_time(levels: &[PathBuf]) -> Vec<PathBuf> {
+    let homes = System::SOURCES.iter().filter_map(|&system| table(system));
+    let own = homes.flat_map(|table| table.surroundings.hook_settings).map(|name| name.to_string());
+    let names: Vec<_> = own
+        .filter(|name| name.ends_with(".json"))
+        .chain(detached_lists())
+        .chain([SERVERS.into()])
+        .collect();
+    levels.iter().flat_map(|level| names.iter().map(|name| level.join(name))).collect()
+}
+
+fn detached_lists() -> impl Iterator<Item = String> {
+    let homes = System::SOURCES.iter().filter(|&&system| table(system).is_some());
+    homes.flat_map(|&system| [Scope::Project, Scope::Local].map(|scope| list_path(system, scope)))
+}
+
+/// Whether `hooks` would run in another way with the files of `now` than with those of `accepted`.
+pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) -> bool {
+    let bearing = |places: &Places| {
+        let systems = System::SOURCES.iter().copied().filter(|&system| {
+            hooks.iter().any(|hook| hook.system == system && hook.module().is_none())
+        });
+        let of_system = |system| {
+            let source = adapter(system).source;
+            [Scope::Project, Scope::Local].map(|scope| source.write_copy(&[], scope, places).ok())
+        };
+        let starts_servers =
+            hooks.iter().any(|hook| matches!(hook.handler, Handler::McpTool { .. }));
+        let whole_files = detached_lists().chain(starts_servers.then(|| SERVERS.into()));
+        let texts = whole_files.map(|file| Some(disk::glance(&places.resolve(&file))));
+        systems.flat_map(of_system).chain(texts).collect::<Vec<_>>()
+    };
+    bearing(now) != bearing(accepted)
+}
