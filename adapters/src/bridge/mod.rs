@@ -4,6 +4,7 @@ mod linger;
 mod notices;
 mod one_event;
 mod protection;
+mod real_paths;
 mod sources;
 mod stream;
 mod variables;
@@ -66,6 +67,10 @@ impl Address {
             ));
         };
         *(if scope == Scope::User { &mut places.home } else { &mut places.project }) = root.into();
+        // A shim gives the folder as its agent spells it in calls. A registered line gives the shell's spelling.
+        if table(host).is_some() {
+            places.project = places.project.canonicalize().unwrap_or(places.project);
+        }
         Ok(Self { host, scope, places })
     }
 
@@ -89,8 +94,7 @@ impl Address {
     }
 
     /// Serves the modules' own tools over MCP on this process's stdio.
-    pub fn serve_tools(mut self) -> io::Result<()> {
-        self.spell_project_like(&env::current_dir()?);
+    pub fn serve_tools(self) -> io::Result<()> {
         let session = Session::new("", &self.places.project);
         let host = adapter(self.host).host;
         let agent = host.open(Arc::new(NoLink));
@@ -120,15 +124,6 @@ impl Address {
 
     fn open_sessions(&self, state: &State) -> OpenSessions {
         OpenSessions::of(state, self.scope)
-    }
-
-    /// Spells the project's folder as the session's folder `cwd` does, or else without links. A
-    /// guard compares the paths of calls with it as text.
-    fn spell_project_like(&mut self, cwd: &Path) {
-        let Ok(real) = self.places.project.canonicalize() else { return };
-        let is_project = |above: &&Path| above.canonicalize().is_ok_and(|above| above == real);
-        let spelt = cwd.ancestors().filter(|above| above.is_absolute()).find(is_project);
-        self.places.project = spelt.map_or_else(|| real.clone(), Path::to_owned);
     }
 }
 
@@ -337,10 +332,6 @@ impl Dispatch for Bridge {
 
     fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
         self.ready().map_or(true, |on| on && self.engine.watches(kinds, session))
-    }
-
-    fn is_bridged_to(&self, host: System) -> bool {
-        self.address.places.resolve(&manifest::path(host, self.address.scope)).is_file()
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {

@@ -10,7 +10,9 @@ use std::{
 use hookspan_core::{EventKind, Scope, System, engine::State};
 use serde_json::{Value, json};
 
-use super::{Address, Bridge, MESSAGE_LIMIT, NoLink, Seat, linger, read_message, variables};
+use super::{
+    Address, Bridge, MESSAGE_LIMIT, NoLink, Seat, linger, read_message, real_paths, variables,
+};
 use crate::{
     agents::adapter,
     command::{
@@ -41,7 +43,8 @@ pub(super) fn serve(
 ) -> io::Result<Ending> {
     let mut bytes = Vec::new();
     io::stdin().take(MESSAGE_LIMIT + 1).read_to_end(&mut bytes)?;
-    let message = read_message(&bytes).map_err(io::Error::other)?;
+    let mut message = read_message(&bytes).map_err(io::Error::other)?;
+    real_paths::resolve_link(&mut message, &address.places.project);
     let event = Heading::of(table, &message);
     let send = |answer: &Value| match linger::is_child() {
         true => writeln!(io::stdout(), "{answer}").map(|()| Ending::Answered),
@@ -119,15 +122,12 @@ impl Heading {
 }
 
 fn open_bridge(
-    mut address: Address,
+    address: Address,
     table: &HostTable,
     event: &Heading,
     state: State,
     sessions: Option<&OpenSessions>,
 ) -> Bridge {
-    // A sandbox's record holds real paths.
-    let cwd = if table.surroundings.sandbox.is_some() { "" } else { &event.cwd };
-    address.spell_project_like(Path::new(cwd));
     let agent = adapter(address.host).host.open(Arc::new(NoLink));
     let seat = Seat {
         switch: shared_switch(table, event, &state),
@@ -186,10 +186,9 @@ fn is_for_another_package(
     }
     let Ok(cwd) = Path::new(&event.cwd).canonicalize() else { return false };
     let Ok(note) = state.note("was in the package") else { return false };
-    let real = project.canonicalize().unwrap_or_else(|_| project.clone());
     // A session that has been here stays guarded when it moves.
     let was_here = note.read().is_some();
-    let is_here = cwd.starts_with(real);
+    let is_here = cwd.starts_with(project);
     if is_here && !was_here {
         note.write("").ok();
     }

@@ -166,24 +166,20 @@ fn a_missing_binary_blocks_a_call_and_names_the_way_out() {
 }
 
 #[test]
-fn another_agent_that_runs_the_registration_is_named_with_a_way_out_that_works() {
-    let claude = Claude::with_module(OMP_GUARD);
-    let write = json!({"tool_name": "Write", "tool_input": {"path": "a", "file_text": "b"}});
-    for (agent, key, variable) in [
-        ("Copilot CLI", "timestamp", "COPILOT_CLI"),
-        ("VS Code", "timestamp", "VSCODE_PID"),
-        ("Cursor", "cursor_version", "CURSOR_VERSION"),
-        ("another agent", "timestamp", "OTHER"),
-    ] {
-        let mut payload = write.clone();
-        payload[key] = "1".into();
-        let mut command = claude.command("PreToolUse", payload);
-        let said = answer_of(command.env(variable, "1"))["hookSpecificOutput"].take();
-        assert_eq!(said["permissionDecision"], "deny");
-        let advice = format!("start {agent} with HOOKSPAN_OFF=1");
-        assert_holds(said["permissionDecisionReason"].to_string(), &[&advice]);
-        assert_eq!(answer_of(command.env("HOOKSPAN_OFF", "1")), Value::Null);
+fn an_agent_that_runs_the_registration_is_left_alone_only_if_it_is_known() {
+    let write = json!({"tool_name": "Write", "tool_input": {"path": "a", "file_text": "b"}, "timestamp": "1"});
+    for (agent, variable) in [("Copilot CLI", "COPILOT_CLI"), ("VS Code", "VSCODE_PID")] {
+        let claude = Claude::with_module(OMP_GUARD);
+        let said = answer_of(claude.command("PreToolUse", write.clone()).env(variable, "1"));
+        assert_eq!(said["hookSpecificOutput"], Value::Null);
+        assert_holds(said.to_string(), &[&format!("do not run in {agent}")]);
     }
+    let claude = Claude::with_module(OMP_GUARD);
+    let mut command = claude.command("PreToolUse", write);
+    let said = answer_of(&mut command)["hookSpecificOutput"].take();
+    assert_eq!(said["permissionDecision"], "deny");
+    assert_holds(said["permissionDecisionReason"].to_string(), &["HOOKSPAN_OFF=1"]);
+    assert_eq!(answer_of(command.env("HOOKSPAN_OFF", "1")), Value::Null);
 }
 
 #[test]

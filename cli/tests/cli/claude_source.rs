@@ -14,7 +14,7 @@ fn a_hook_in_frontmatter_is_listed_and_checked_at_its_line() {
 }
 
 #[test]
-fn a_clone_that_lacks_an_enabled_plugin_is_not_ok_until_the_advice_is_followed() {
+fn a_clone_that_lacks_an_enabled_plugin_is_warned_until_the_advice_is_followed() {
     let (store, root) = ("~/.claude/plugins/installed_plugins.json", "~/.claude/plugins/cache/g");
     let enabled = |on: bool| json!({"enabledPlugins": {"guard@shop": on}}).to_string();
     let project = Project::with(&[
@@ -24,11 +24,11 @@ fn a_clone_that_lacks_an_enabled_plugin_is_not_ok_until_the_advice_is_followed()
     ]);
     project.run("migrate --from claude --to aru").success();
     std::fs::remove_dir_all(project.path("~/.claude")).unwrap();
-    let ran = project.run("status").failure();
+    let ran = project.run("status").success();
     let parts = ["`guard@shop` is enabled and not installed", ".claude/settings.local.json"];
     assert_holds(stdout(&ran) + &stderr(&ran), &parts);
     project.write(".claude/settings.local.json", enabled(false));
-    project.run("status").success();
+    assert!(!stdout(&project.run("status").success()).contains("guard@shop"));
 }
 
 #[test]

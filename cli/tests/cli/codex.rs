@@ -107,7 +107,9 @@ fn codex_is_never_sent_an_answer_on_which_it_would_run_the_call() {
                 .map(|_| nested(fields))
         });
         let project = guarded("Bash", &format!("echo '{}'", said.unwrap()));
-        let answer = stdout(&send(&project, HOOKS, ".", before("Bash", "ls")).success());
+        let refuses = sent.as_ref().is_some_and(|sent| sent.to_string().contains("deny"));
+        let ran = send(&project, HOOKS, ".", before("Bash", "ls"));
+        let answer = stdout(&ran.code(if refuses { 2 } else { 0 }));
         assert_eq!(serde_json::from_str::<Value>(&answer).ok(), sent);
     }
 }
@@ -121,7 +123,7 @@ fn a_hook_that_ends_the_turn_has_the_rest_of_that_turn_s_calls_refused() {
     let call = |command, turn: &str| {
         let mut payload = before("Bash", command);
         payload["turn_id"] = turn.into();
-        stdout(&send(&project, HOOKS, ".", payload).success())
+        stdout(&send(&project, HOOKS, ".", payload))
     };
     assert!(!call("stop", "1").contains("continue\":"));
     assert_holds(call("ls", "1"), &["deny", "enough"]);

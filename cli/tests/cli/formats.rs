@@ -6,7 +6,10 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::project::{Project, assert_holds, stdout};
+use crate::{
+    project::{Project, assert_holds, stdout},
+    window::{HOSTS, Window, is_stopped},
+};
 
 fn stored() -> Project {
     Project::copy_of("formats/1")
@@ -110,4 +113,75 @@ fn a_detached_copy_and_a_manifest_of_format_3_still_carry_their_hooks() {
     assert_holds(fired["hooks"].to_string(), &["claude says no", "omp says no"]);
     project.run("migrate --from aru --to claude,omp").success();
     assert!(project.has(".claude/hooks/guard.sh") && project.has(".omp/hooks/pre/guard.ts"));
+}
+
+/// What commit 158da9a wrote for one guard of each system, migrated to all seven hosts.
+fn second_release() -> [Project; 2] {
+    ["linked", "detached"].map(|kind| Project::copy_of(&format!("formats/2-158da9a/{kind}")))
+}
+
+fn assert_guards(project: &Project) {
+    for host in HOSTS.into_iter().chain(["claude"]) {
+        let window = Window::new(project, host);
+        assert!(is_stopped(&window.run("echo not-in-omp")), "{host}");
+        assert!(!is_stopped(&window.run("echo fine")), "{host}");
+    }
+}
+
+#[test]
+fn the_second_release_s_bridges_still_guard_and_can_be_undone() {
+    for project in second_release() {
+        project.run("test").success();
+        assert_guards(&project);
+        project.run("migrate --undo").success();
+        assert_eq!(project.read(".claude/settings.json"), project.read("settings-before.json"));
+        assert_eq!(project.read(".codex/hooks.json"), project.read("codex-hooks-before.json"));
+        let written =
+            [".hookspan", ".mcp.json", ".codex/config.toml", ".github", ".gemini", ".opencode"];
+        assert_eq!(written.iter().find(|path| project.has(path)), None);
+    }
+}
+
+#[test]
+fn status_sends_the_owners_of_the_second_release_s_bridges_to_migrate_which_renews_them() {
+    for project in second_release() {
+        let bridges = project.json("status", 1)["bridges"].take();
+        for host in HOSTS {
+            let bridge =
+                bridges.as_array().unwrap().iter().find(|one| one["target"] == host).unwrap();
+            assert_holds(
+                bridge["problems"].to_string(),
+                &["earlier release's", "hookspan migrate"],
+            );
+        }
+        project.write("~/old-entries.json", project.read(".gemini/settings.json"));
+        project.run("migrate").success();
+        assert!(!project.json("status", 1).to_string().contains("earlier release's"));
+        assert!(project.has(".codex/hookspan.sh") && !project.has(".hookspan/codex.sh"));
+        assert_guards(&project);
+
+        // A session that is running keeps its old lines, which now meet the new launcher.
+        let mut running = Window::new(&project, "gemini");
+        running.file = "~/old-entries.json".into();
+        assert!(is_stopped(&running.run("echo not-in-omp")) && !is_stopped(&running.run("true")));
+    }
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn the_second_release_s_registrations_still_guard_the_real_agents() {
+    let [linked, _] = second_release();
+    let test = "[[test]]\nname = 'a guard holds'\nrun = 'echo not-in-omp'\nexpect = 'denied'\n";
+    linked.write("hookspan-tests.toml", format!("format = 1\n{test}"));
+    linked.run("test --on claude,aru,codex,opencode,copilot,gemini").success();
+    linked.write("hookspan-tests.toml", format!("format = 1\n{}", test.replace("omp", "aru")));
+    linked.run("test --on omp").success();
+}
+
+#[test]
+fn the_second_release_s_log_still_opens() {
+    let project = Project::copy_of("formats/2-158da9a");
+    project.write("~/.local/state/hookspan/log.jsonl", project.read("log.jsonl"));
+    assert_eq!(project.json("log --all", 0)["entries"].as_array().unwrap().len(), 2);
+    assert_holds(stdout(&project.run("log --all --blocked").success()), &["omp says no"]);
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod accepted;
 mod action;
 mod check;
 mod claude_host;
@@ -18,6 +19,7 @@ mod formats;
 mod hook;
 mod hostile;
 mod hosts;
+mod left_alone;
 mod limits;
 mod log;
 mod migrate;
@@ -27,15 +29,19 @@ mod odd_text;
 mod omp_host;
 mod profile;
 mod project;
+mod protection;
 mod protocol;
 mod reading_limits;
 mod real_agents;
 mod registrations;
 mod round_trips;
 mod scenarios;
+mod sessions;
 mod status;
 mod stream;
+mod surroundings;
 mod terminal;
 mod transcript;
 mod trouble;
 mod upgrades;
+mod window;

@@ -24,7 +24,10 @@ fn events(project: &Project) -> Vec<String> {
 #[test]
 fn one_guard_is_registered_for_one_event_of_each_call_in_under_3000_bytes() {
     let project = migrated("");
-    assert_eq!(events(&project), ["PreToolUse", "UserPromptSubmit", "SessionStart", "SessionEnd"]);
+    assert_eq!(
+        events(&project),
+        ["PreToolUse", "UserPromptSubmit", "Stop", "SessionStart", "SessionEnd"]
+    );
     assert!(project.read(SETTINGS).len() <= 3000, "{}", project.read(SETTINGS).len());
     assert_eq!(events(&migrated("--all-events")).len(), 18);
 }

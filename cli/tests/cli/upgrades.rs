@@ -23,12 +23,12 @@ fn migrate_alone_brings_every_bridge_of_every_scope_up_to_date() {
     project.run("migrate").success();
     assert_eq!(project.tree(), fresh);
 
-    project.write(SETTINGS, settings("Stop", "", "true"));
+    project.write(SETTINGS, settings("Notification", "", "true"));
     assert_holds(
         stdout(&project.run("migrate").success()),
         &["Gemini CLI: 1 hook", ".gemini/settings.json"],
     );
-    assert_holds(project.read(".gemini/settings.json"), &["AfterAgent"]);
+    assert_holds(project.read(".gemini/settings.json"), &["Notification"]);
     assert_holds(stderr(&project.run("migrate --from claude").code(2)), &["there is no target"]);
 
     std::fs::remove_dir_all(project.path(".claude")).unwrap();

@@ -192,11 +192,6 @@ pub trait Dispatch {
         true
     }
 
-    /// Whether another agent has a bridge of the same scope.
-    fn is_bridged_to(&self, _host: System) -> bool {
-        false
-    }
-
     /// The tools that modules register.
     fn tools(&self, session: &Session) -> Vec<ToolDefinition>;
 

@@ -16,13 +16,16 @@ const LONGEST_BASE: usize = 56;
 
 /// Whether the private folder can be made in `base`, with room for the path of a socket.
 pub fn is_usable_base(base: &Path) -> bool {
-    base.is_absolute() && base.as_os_str().len() <= LONGEST_BASE && base.is_dir()
+    base.is_absolute() && base.as_os_str().len() <= LONGEST_BASE
 }
 
 /// The folder in which the private folder usually lies.
 pub fn usual_base(places: &Places) -> PathBuf {
     let named = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(|name| places.var(name));
-    named.map(PathBuf::from).find(|base| is_usable_base(base)).unwrap_or_else(|| "/tmp".into())
+    named
+        .map(PathBuf::from)
+        .find(|base| is_usable_base(base) && base.is_dir())
+        .unwrap_or_else(|| "/tmp".into())
 }
 
 /// The folder for hookspan's own state that only this user can open, made if need be. It does not

@@ -21,7 +21,7 @@ pub struct State {
 }
 
 impl State {
-    /// The state of the session that `key` names, below the existing folder `base`.
+    /// The state of the session that `key` names, below the folder `base`.
     pub fn new(base: PathBuf, agent_pid: u32, key: impl Hash) -> Self {
         Self { base, agent_pid, name: digest(key) }
     }

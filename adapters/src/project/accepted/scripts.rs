@@ -206,7 +206,8 @@ pub(super) fn is_in_package(path: &Path) -> bool {
 }
 
 fn is_code(path: &Path, file: &Metadata) -> bool {
-    file.permissions().mode() & 0o111 != 0
+    // On some file systems every file is executable.
+    file.permissions().mode() & 0o111 != 0 && path.extension().is_none()
         || has_ending(path, &CODE_ENDINGS)
         || has_name(path, &RUNTIME_SETTINGS)
         || is_in_package(path)

@@ -9,7 +9,7 @@ shift 2
 (
 	cd / || exit
 	while [ -e "$folder/alive-$$" ]; do
-		kill -0 "$owner" || rm -rf "$folder" "${folder%/*}/agent-$owner"
+		kill -0 "$owner" || rm -rf "$folder" "${folder%/*}/session-$owner"-*
 		sleep 1
 	done
 	[ "$$" -gt 1 ] && kill -s KILL -- "-$$"

@@ -147,7 +147,10 @@ fn narrowing_takes_out_the_entries_that_are_not_needed_and_is_undone_to_the_byte
     let hooks = settings["hooks"].as_object().unwrap().iter();
     let filled: Vec<_> =
         hooks.filter(|(_, groups)| groups[0].is_object()).map(|(event, _)| event).collect();
-    assert_eq!(filled, ["PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart"]);
+    assert_eq!(
+        filled,
+        ["Stop", "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SessionEnd"]
+    );
     Claude.unregister(&narrow, &mut files).unwrap();
     assert_eq!(files, original);
 }

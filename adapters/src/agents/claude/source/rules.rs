@@ -100,7 +100,7 @@ pub(crate) static HOOKS_DISABLED: Rule = Rule::new(
 pub(crate) static PLUGIN_MISSING: Rule = Rule::new(
     "claude-plugin-missing",
     Warning,
-    "None of this plugin's hooks run. The other hooks do, unless this is a folder that was named to `migrate`.",
+    "None of this plugin's hooks run.",
     "Install it with `claude plugin install`, or correct its path. To do without it, set it to false under `enabledPlugins` in .claude/settings.local.json.",
 );
 

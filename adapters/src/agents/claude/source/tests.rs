@@ -190,18 +190,18 @@ fn a_plugin_that_two_scopes_enable_belongs_to_both() {
 }
 
 #[test]
-fn a_plugin_that_is_not_installed_costs_the_source_unless_its_marketplace_shows_no_hook() {
+fn a_plugin_that_is_not_installed_costs_its_own_hooks_unless_its_marketplace_shows_no_hook() {
     let known = json!({"m": {"source": {"source": "github"}, "installLocation": "~/m"}});
     let catalog = json!({"plugins": [{"name": "p", "source": "./p"}]});
     let mut files = vec![(PROJECT, json!({"enabledPlugins": {"p@m": true}}).to_string())];
     let damage = |files: &[(&str, String)]| read_files(files, &[]).problems[0].damage;
-    assert_eq!(damage(&files), Damage::File);
+    assert_eq!(damage(&files), Damage::Entry);
     files.push(("~/.claude/plugins/known_marketplaces.json", known.to_string()));
     files.push(("~/m/.claude-plugin/marketplace.json", catalog.to_string()));
     files.push(("~/m/p/README.md", String::new()));
     assert_eq!(damage(&files), Damage::None);
     files.push(("~/m/p/hooks/hooks.json", with_stop("a")));
-    assert_eq!(damage(&files), Damage::File);
+    assert_eq!(damage(&files), Damage::Entry);
 }
 
 #[test]

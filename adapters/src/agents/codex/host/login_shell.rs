@@ -22,7 +22,7 @@ pub(super) fn printing(places: &Places) -> Option<String> {
 /// How to make `shell` quiet, as a sentence.
 pub(super) fn way_out(shell: &str) -> String {
     format!(
-        "Make `{shell} -c true` print nothing, by moving the output from a file such as ~/.zshenv or $BASH_ENV to one for interactive shells, and start a new session."
+        "Make `{shell} -c true` print nothing, by moving the output from a file such as ~/.zshenv or $BASH_ENV to one for interactive shells."
     )
 }
 
@@ -31,14 +31,7 @@ pub(super) fn guard_change(event: &mut Incoming<'_>) {
     if !event.draft.is_call_changed || event.draft.answer.input.is_none() {
         return;
     }
-    let note = event.note("printing shell").ok();
-    let shell = note.as_ref().and_then(|note| note.read()).unwrap_or_else(|| {
-        let found = printing(&Places::new(&event.session.cwd, "/")).unwrap_or_default();
-        // Without the note, the shell is tried again for the next call.
-        note.map(|note| note.write(&found));
-        found
-    });
-    if !shell.is_empty() {
+    if let Some(shell) = printing(&Places::new(&event.session.cwd, "/")) {
         event.draft.answer.input = None;
         event.draft.block(format!(
             "hookspan blocked this call because a hook has changed it, and Codex ignores the change when the login shell prints as it starts. Tell the user: {}",
