@@ -1,13 +1,15 @@
 //! Posts a payload to an http handler, through the proxy and with the certificates that Claude Code would use.
 
-use std::{ffi::OsString, net::IpAddr, path::Path, sync::Arc, time::Duration};
+use std::{ffi::OsString, io::Read, net::IpAddr, path::Path, sync::Arc, time::Duration};
 
+use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use ureq::{
-    Agent, Proxy,
-    http::Uri,
+    Agent, Body, Proxy,
+    http::{HeaderMap, HeaderName, HeaderValue, Response, Uri, header},
     tls::{Certificate, RootCerts, TlsConfig},
 };
+use url::Url;
 
 use super::{
     ending::Ending,
@@ -26,7 +28,16 @@ pub(super) fn post(
     timeout: Duration,
     var: Var<'_>,
 ) -> Ending {
-    let Ok(uri) = url.parse::<Uri>() else { return Ending::failed("the URL is not valid") };
+    let Some(uri) = address(url) else { return Ending::failed("the URL is not valid") };
+    let Some(headers) = header_map(headers, &uri) else {
+        return Ending::failed("a header's name is not valid");
+    };
+    // ureq refuses these two in Latin-1, where the hook's own agent sends them.
+    let is_refused = |name| headers.get(name).is_some_and(|value| value.to_str().is_err());
+    if is_refused(header::AUTHORIZATION) || is_refused(header::HOST) {
+        let cause = "it cannot send an Authorization or Host header with letters outside ASCII. Encode the hook's value";
+        return Ending::Broken(cause.into());
+    }
     let Ok(proxy) = proxy_for(&uri, var).as_deref().map(Proxy::new).transpose() else {
         let cause = "HTTPS_PROXY or HTTP_PROXY names a proxy that it cannot use. Correct that, or list the hook's host in NO_PROXY";
         return Ending::Broken(cause.into());
@@ -46,18 +57,14 @@ pub(super) fn post(
         .http_status_as_error(false)
         .timeout_global(Some(timeout));
     let mut request = config.build().new_agent().post(uri);
-    if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
-        request = request.content_type("application/json");
-    }
-    for (name, value) in headers {
+    for (name, value) in &headers {
         request = request.header(name, value);
     }
-    let body = request.send(payload).and_then(|mut response| {
+    let body = request.send(payload).and_then(|response| {
         if !response.status().is_success() {
             return Ok(Err(Failure::Error(format!("HTTP {}", response.status()))));
         }
-        let body = response.body_mut().with_config().limit(ANSWER_LIMIT as u64).read_to_vec()?;
-        Ok(Ok(String::from_utf8_lossy(&body).into_owned()))
+        text_of(response).map(Ok)
     });
     match body {
         Ok(body) => Ending::text(body),
@@ -72,6 +79,61 @@ pub(super) fn post(
         )),
         Err(other) => Ending::failed(format!("the request failed: {other}")),
     }
+}
+
+/// `url` as a browser reads it, with spaces, letters outside ASCII and `..` worked out.
+fn address(url: &str) -> Option<Uri> {
+    let mut url = Url::parse(url).ok()?;
+    url.set_fragment(None);
+    url.as_str().parse().ok()
+}
+
+/// The headers that Claude Code sends. Each name is sent once, and a user in the URL
+/// outranks `Authorization`.
+fn header_map(configured: &[(String, String)], uri: &Uri) -> Option<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/plain, */*"));
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    for (name, value) in configured {
+        // A value travels as Latin-1, without the characters that a header cannot hold.
+        let bytes = value.chars().filter_map(|character| u8::try_from(character).ok());
+        let bytes: Vec<_> =
+            bytes.filter(|&byte| byte == b'\t' || !byte.is_ascii_control()).collect();
+        let value = HeaderValue::from_bytes(bytes.trim_ascii()).ok()?;
+        headers.insert(HeaderName::try_from(name.trim()).ok()?, value);
+    }
+    headers.remove(header::CONTENT_LENGTH);
+    if uri.authority().is_some_and(|authority| authority.as_str().contains('@')) {
+        headers.remove(header::AUTHORIZATION);
+    }
+    Some(headers)
+}
+
+/// A response's body, unpacked and without a byte order mark. The limit holds for it in both forms.
+fn text_of(mut response: Response<Body>) -> Result<String, ureq::Error> {
+    let limit = ANSWER_LIMIT as u64;
+    let packed = response.body_mut().with_config().limit(limit).read_to_vec()?;
+    let packed = packed.as_slice();
+    let encoding = response.headers().get(header::CONTENT_ENCODING);
+    let encoding = encoding.map(|name| name.as_bytes().to_ascii_lowercase()).unwrap_or_default();
+    let reader: Box<dyn Read> = match (encoding.as_slice(), packed) {
+        (_, []) => Box::new(packed),
+        (b"gzip" | b"x-gzip" | b"compress" | b"x-compress" | b"deflate", [0x1f, 0x8b, ..]) => {
+            Box::new(MultiGzDecoder::new(packed))
+        }
+        // Some servers leave out zlib's header, whose first byte names method 8.
+        (b"deflate", [first, ..]) if first & 0x0f != 8 => Box::new(DeflateDecoder::new(packed)),
+        (b"gzip" | b"x-gzip" | b"compress" | b"x-compress" | b"deflate", _) => {
+            Box::new(ZlibDecoder::new(packed))
+        }
+        (b"br", _) => Box::new(brotli_decompressor::Decompressor::new(packed, 4096)),
+        _ => Box::new(packed),
+    };
+    let mut body = Vec::new();
+    if reader.take(limit + 1).read_to_end(&mut body)? > ANSWER_LIMIT {
+        return Err(ureq::Error::BodyExceedsLimit(limit));
+    }
+    Ok(String::from_utf8_lossy(&body).trim_start_matches('\u{feff}').into())
 }
 
 /// Mozilla's authorities, the system's, and those in the files that the environment names.

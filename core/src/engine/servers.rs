@@ -21,6 +21,9 @@ use tokio::{
 use super::{Shared, ending::Ending, group::Group, lock, mcp::runtime, process, running::GRACE};
 use crate::adapter::{Failure, Launch};
 
+/// How long a server has to start, unless `MCP_TIMEOUT` gives other milliseconds.
+const START_LIMIT: Duration = Duration::from_secs(30);
+
 /// By program and arguments. Each has a lock of its own, so that a slow start holds up no other.
 #[derive(Default)]
 pub(super) struct Servers(Mutex<HashMap<(String, Vec<String>), Slot>>);
@@ -37,8 +40,16 @@ fn failure(error: impl std::fmt::Display) -> Failure {
     Failure::Error(format!("the MCP server failed: {error}"))
 }
 
+fn start_limit(shared: &Shared, launch: &Launch) -> Duration {
+    const NAME: &str = "MCP_TIMEOUT";
+    let added = launch.env.iter().rfind(|(name, _)| name == NAME).map(|(_, value)| value.clone());
+    let set = added.or_else(|| shared.setup.var(NAME)?.into_string().ok());
+    set.and_then(|set| set.parse().ok()).map_or(START_LIMIT, Duration::from_millis)
+}
+
 impl Servers {
-    /// Calls one tool, on a server that is started if need be.
+    /// Calls one tool, on a server that is started if need be. `limit` is for the call alone: in the
+    /// hook's own agent the server starts with the session.
     pub(super) fn call(
         &self,
         shared: &Shared,
@@ -71,6 +82,7 @@ impl Servers {
 
 impl Server {
     fn start(shared: &Shared, launch: &Launch, limit: Duration) -> Result<Arc<Self>, Ending> {
+        let limit = limit.max(start_limit(shared, launch));
         let not_started = |error: io::Error| Ending::not_started(shared, launch, &error);
         let runtime = runtime().map_err(not_started)?;
         let mut command = process::command(&shared.setup, launch);
