@@ -1,6 +1,6 @@
 //! All the tools of an agent that is no home, as rows.
 
-use std::{path::PathBuf, sync::OnceLock};
+use std::sync::OnceLock;
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
@@ -43,14 +43,6 @@ pub(crate) fn mcp_name(server: &str, tool: &str) -> String {
 
 pub(crate) fn lacks(key: &str) -> String {
     format!("the required parameter `{key}` is missing")
-}
-
-/// Each path in a list or the one in a text, and for neither the session's own folder.
-pub(crate) fn searched(paths: &Value, at: Workplace<'_>) -> impl Iterator<Item = Option<PathBuf>> {
-    let paths: Vec<_> =
-        tools::texts(paths, "").iter().map(|path| Some(at.absolute(path))).collect();
-    let none = paths.is_empty().then_some(None);
-    paths.into_iter().chain(none)
 }
 
 impl Toolbox {

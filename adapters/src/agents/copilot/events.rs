@@ -8,7 +8,7 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{tools::TOOLS, transcript};
+use super::{context, tools::TOOLS, transcript};
 use crate::command::{
     answer::Keys,
     incoming::Incoming,
@@ -169,7 +169,8 @@ fn permission(event: &mut Incoming<'_>) {
 }
 
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (call, response) = (event.ended_call()?, event.response());
+    let call = event.ended_call()?;
+    let mut response = event.response();
     let shown =
         response["textResultForLlm"].as_str().map_or_else(|| event.text("error"), String::from);
     let (text, exit_code) = transcript::split_trailer(&shown);
@@ -178,11 +179,19 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
         response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0),
     );
     old.exit_code = exit_code;
-    let Some(new) = event.tool_ended(call, old) else { return Ok(()) };
-    if event.row.keys.result.is_some() {
-        event.draft.answer.result = Some(result(&(new.text + &shown[text.len()..]), new.is_error));
-    } else {
-        event.show_rewritten("result", text, Some(new.text));
+    let new = event.tool_ended(call, old);
+    if event.row.keys.result.is_none() {
+        event.show_rewritten("result", text, new.map(|new| new.text));
+        context::defer_overflow(event);
+        return Ok(());
+    }
+    let trailer = &shown[text.len()..];
+    let added = context::take_if_long(event).unwrap_or_default();
+    if let Some(new) = new {
+        event.draft.answer.result = Some(result(&(new.text + &added + trailer), new.is_error));
+    } else if !added.is_empty() {
+        response["textResultForLlm"] = [text, &added, trailer].concat().into();
+        event.draft.answer.result = Some(response);
     }
     Ok(())
 }

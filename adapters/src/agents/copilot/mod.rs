@@ -1,6 +1,7 @@
 //! Copilot CLI as a host: a file in `.github/hooks/` starts the bridge for each event.
 
 mod capabilities;
+mod context;
 mod events;
 mod settings;
 mod tools;

@@ -1,13 +1,13 @@
 //! Copilot CLI's tools.
 
-use std::sync::OnceLock;
+use std::{path::PathBuf, sync::OnceLock};
 
 use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
 use serde_json::Value;
 
 use crate::command::{
-    toolbox::{Toolbox, lacks, searched},
-    tools::Tool,
+    toolbox::{Toolbox, lacks},
+    tools::{Tool, texts},
 };
 
 pub(super) static TOOLS: Toolbox = Toolbox {
@@ -43,14 +43,79 @@ pub(super) static TOOLS: Toolbox = Toolbox {
 fn grep(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let (pattern, glob) =
         (input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?, input["glob"].as_str());
-    Ok(searched(&input["paths"], at)
+    Ok(searched(input, at)
+        .into_iter()
         .map(|path| Action::Grep { pattern: pattern.into(), path, glob: glob.map(String::from) })
         .collect())
 }
 
 fn glob(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
     let pattern = input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?;
-    Ok(searched(&input["paths"], at)
+    Ok(searched(input, at)
+        .into_iter()
         .map(|path| Action::Glob { pattern: pattern.into(), path })
         .collect())
+}
+
+/// Where a search looks; `None` is the session's folder. Copilot offers only `paths`, and takes
+/// `path` when that names nothing.
+fn searched(input: &Value, at: Workplace<'_>) -> Vec<Option<PathBuf>> {
+    for key in ["paths", "path"] {
+        let mut entries = texts(&input[key], "");
+        entries.retain(|entry| !entry.trim().is_empty());
+        if !entries.is_empty() {
+            return entries.iter().flat_map(|entry| paths_in(entry, at)).map(Some).collect();
+        }
+    }
+    vec![None]
+}
+
+/// Copilot splits an entry at its spaces if the whole is missing and every part is there.
+fn paths_in(entry: &str, at: Workplace<'_>) -> Vec<PathBuf> {
+    let whole = at.absolute(entry);
+    let parts: Vec<_> = entry.split_whitespace().map(|part| at.absolute(part)).collect();
+    // `missing/../a` is a path only as text, so the disk is asked about the entry as it is written.
+    let is_there = whole.exists() && (!entry.contains("..") || at.cwd.join(entry).exists());
+    if is_there || !parts.iter().all(|part| part.exists()) {
+        vec![whole]
+    } else if whole.exists() && parts.len() > 1 {
+        [vec![whole], parts].concat()
+    } else {
+        parts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hookspan_core::{ToolCall, adapter::Tools};
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixture::Project;
+
+    #[test]
+    fn a_search_is_shown_with_every_path_that_copilot_takes() {
+        let project =
+            Project::with(&[("private/a", ""), ("my/a", ""), ("my dir/a", ""), ("dir/a", "")]);
+        for (mut input, expected) in [
+            (json!({"path": "private"}), &["private"][..]),
+            (json!({"path": ["private"], "paths": [""]}), &["private"]),
+            (json!({"path": "private", "paths": "my"}), &["my"]),
+            (json!({"paths": ["my private"]}), &["my", "private"]),
+            (json!({"paths": "private my/../dir"}), &["dir", "private", "dir"]),
+            (json!({"paths": "my dir"}), &["my dir"]),
+            (json!({"paths": "private missing"}), &["private missing"]),
+        ] {
+            input["pattern"] = "x".into();
+            for tool in ["grep", "rg", "glob"] {
+                let found = TOOLS.analyse(&ToolCall::new(tool, input.clone()), project.at());
+                let paths = found.unwrap().actions.into_iter().filter_map(|action| match action {
+                    Action::Grep { path, .. } | Action::Glob { path, .. } => path,
+                    _ => None,
+                });
+                let shown: Vec<_> = paths.map(|path| project.places.portable(&path)).collect();
+                assert_eq!(shown, expected, "{tool} {input}");
+            }
+        }
+    }
 }
