@@ -4,6 +4,7 @@ use hookspan_core::{Decision, EventKind as Kind, ToolResult};
 use serde_json::Value;
 
 use super::{
+    long_result,
     tools::TOOLS,
     transcript::{bare, delegation, text},
 };
@@ -124,9 +125,26 @@ fn exit(event: &mut Incoming<'_>) -> Result<(), String> {
 fn serves_an_editor(event: &Incoming<'_>) -> bool {
     let listens = |kind| event.hooks.listens(kind, &event.session);
     (listens(Kind::BeforeTool) || listens(Kind::AfterTool))
-        && notes::agent_arguments(event.table)
-            .iter()
-            .any(|word| word == "--acp" || word == "--experimental-acp")
+        && asks_for_acp(&notes::agent_arguments(event.table))
+}
+
+/// Reads the two flags as Gemini's parser does: in any style of name, with a value after `=` or as
+/// the next word, negated by `--no-`, and with the last mention counting.
+fn asks_for_acp(arguments: &[String]) -> bool {
+    ["acp", "experimentalacp"].into_iter().any(|flag| {
+        let said = arguments.iter().enumerate().rev().find_map(|(index, word)| {
+            let option = word.strip_prefix("--")?;
+            let next = arguments.get(index + 1).map_or("", String::as_str);
+            let (name, value) = option.split_once('=').unwrap_or((option, next));
+            let name = name.replace(['-', '_'], "").to_lowercase();
+            if name == flag {
+                Some(value != "false")
+            } else {
+                (name.strip_prefix("no") == Some(flag)).then_some(false)
+            }
+        });
+        said == Some(true)
+    })
 }
 
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
@@ -136,13 +154,13 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let (output, exit_code) = bare(&call.name, &shown);
     let mut result = ToolResult::new(output, error.is_some() || exit_code > Some(0));
     result.exit_code = exit_code;
+    let tool = call.name.clone();
     if let Some(new) = event.tool_ended(call, result) {
+        let text = long_result::shortened(new.text, &tool, event);
         let status = exit_code.filter(|&code| code != 0).map(|code| format!("\nExit Code: {code}"));
-        event.draft.block(format!(
-            "a hook changed it to this:\n{}{}",
-            new.text,
-            status.unwrap_or_default()
-        ));
+        event
+            .draft
+            .block(format!("a hook changed it to this:\n{text}{}", status.unwrap_or_default()));
     }
     event.show_late();
     let halt = event.note("halt").ok().and_then(|note| note.take());
@@ -153,4 +171,30 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
         event.keep_context();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn acp_mode_is_known_in_every_spelling_of_its_flags() {
+        let asks =
+            |line: &str| asks_for_acp(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        for line in [
+            "--acp",
+            "--acp=true",
+            "--acp true -m x",
+            "--experimental-acp",
+            "--experimentalAcp",
+            "--experimentalAcp=true",
+            "--no-acp --acp",
+            "--experimental-acp --acp=false",
+        ] {
+            assert!(asks(line), "{line}");
+        }
+        for line in ["-p acp", "--acp=false", "--acp false", "--no-acp", "--acp --no-acp"] {
+            assert!(!asks(line), "{line}");
+        }
+    }
 }

@@ -2,6 +2,8 @@
 
 mod capabilities;
 mod events;
+mod long_result;
+mod path;
 mod settings;
 mod tools;
 mod transcript;

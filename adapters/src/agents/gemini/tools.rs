@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
 use serde_json::Value;
 
+use super::path;
 use crate::command::{
     toolbox::{Toolbox, lacks},
     tools::{Tool, texts},
@@ -16,6 +17,9 @@ const EDIT: Tool =
     Tool::new("replace", Kind::Edit, &["file_path", "old_string", "new_string", "allow_multiple"]);
 const GREP: Tool =
     Tool::new("grep_search", Kind::Grep, &["pattern", "dir_path", "include_pattern"]);
+/// Gemini takes this name without offering it, and reports the call under it.
+const OLD_GREP: Tool = Tool { name: "search_file_content", ..GREP };
+const GLOB: Tool = Tool::new("glob", Kind::Glob, &["pattern", "dir_path"]);
 
 pub(super) static TOOLS: Toolbox = Toolbox {
     rows: &[
@@ -23,8 +27,9 @@ pub(super) static TOOLS: Toolbox = Toolbox {
         WRITE,
         EDIT,
         GREP,
+        OLD_GREP,
+        GLOB,
         Tool::new("run_shell_command", Kind::Run, &["command", "dir_path", "", "is_background"]),
-        Tool::new("glob", Kind::Glob, &["pattern", "dir_path"]),
         Tool::new("google_web_search", Kind::WebSearch, &["query"]),
         Tool::new("invoke_agent", Kind::Delegate, &["prompt", "agent_name"]),
         Tool::new("activate_skill", Kind::Skill, &["name"]),
@@ -39,6 +44,8 @@ pub(super) static TOOLS: Toolbox = Toolbox {
         (WRITE.name, &[Kind::Write], |input, at| on_path(&WRITE, input, at)),
         (EDIT.name, &[Kind::Edit], |input, at| on_path(&EDIT, input, at)),
         (GREP.name, &[Kind::Grep], |input, at| on_path(&GREP, input, at)),
+        (OLD_GREP.name, &[Kind::Grep], |input, at| on_path(&OLD_GREP, input, at)),
+        (GLOB.name, &[Kind::Glob], |input, at| on_path(&GLOB, input, at)),
         ("read_many_files", &[Kind::Read], read_many),
         ("list_directory", &[Kind::Glob], |input, at| {
             Ok(vec![Action::Glob {
@@ -62,26 +69,23 @@ pub(super) static TOOLS: Toolbox = Toolbox {
     specs: OnceLock::new(),
 };
 
-/// Gemini drops a leading `@` and any NUL from a path, and decodes `file://` and `%2e`. For an edit
-/// it searches the project for a file that is not where the path says.
+/// What a call of `tool` does, with the path that Gemini makes of the one that it is given.
 fn on_path(tool: &Tool, input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
-    let path = input["file_path"].as_str().or(input["dir_path"].as_str()).unwrap_or_default();
-    let is_escape = |three: &[u8]| three[0] == b'%' && three[1..].iter().all(u8::is_ascii_hexdigit);
-    let is_sought = tool.kind == Kind::Edit
-        && input["old_string"] != ""
-        && !path.starts_with('/')
-        && !at.cwd.join(path).exists();
-    if is_sought
-        || path.starts_with('@')
-        || path.starts_with("file:")
-        || path.contains('\0')
-        || path.as_bytes().windows(3).any(is_escape)
-    {
-        return Err(
-            "Gemini may take its path for another. Give the full path, without escapes".into()
-        );
+    let mut action = tool.action(input, at).map_err(lacks)?;
+    let given = |key: &str| input[key].as_str().unwrap_or_default();
+    match &mut action {
+        Action::Read { path, .. } | Action::Write { path, .. } => {
+            *path = path::file(given("file_path"), at)?;
+        }
+        Action::Edit { path, old, .. } => {
+            *path = path::edited(given("file_path"), old.is_empty(), at)?;
+        }
+        Action::Grep { path: Some(path), .. } | Action::Glob { path: Some(path), .. } => {
+            *path = path::folder(given("dir_path"), at)?;
+        }
+        _ => {}
     }
-    Ok(vec![tool.action(input, at).map_err(lacks)?])
+    Ok(vec![action])
 }
 
 fn read_many(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
@@ -93,4 +97,73 @@ fn read_many(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
         .iter()
         .map(|path| Action::Read { path: at.absolute(path), first_line: None, lines: None })
         .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use hookspan_core::{ToolCall, adapter::Tools};
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixture::Project;
+
+    /// The path that hooks are shown when `tool` is given `path`, or why the call is blocked.
+    fn shown(tool: &str, path: &str) -> String {
+        let files = [("@types/g.d.ts", ""), ("100%added.md", ""), ("private/a", "")];
+        let project = Project::with(&files);
+        let path = path.replace("ROOT", &project.places.project.to_string_lossy());
+        let input = json!({
+            "file_path": path, "dir_path": path, "pattern": "x", "content": "x",
+            "old_string": "x", "new_string": "y",
+        });
+        match TOOLS.analyse(&ToolCall::new(tool, input), project.at()) {
+            Ok(found) => match &found.actions[..] {
+                [
+                    Action::Read { path, .. }
+                    | Action::Write { path, .. }
+                    | Action::Edit { path, .. }
+                    | Action::Grep { path: Some(path), .. }
+                    | Action::Glob { path: Some(path), .. },
+                ] => project.places.portable(path),
+                other => format!("{other:?}"),
+            },
+            Err(opaque) => opaque.why,
+        }
+    }
+
+    #[test]
+    fn a_file_is_shown_as_the_one_that_gemini_opens() {
+        for tool in ["read_file", "write_file", "replace"] {
+            for (given, meant) in [
+                ("@types/g.d.ts", "@types/g.d.ts"),
+                ("100%added.md", "100%added.md"),
+                ("ROOT/100%added.md", "100%added.md"),
+                ("@private/a", "private/a"),
+                ("@/private/a", "private/a"),
+                ("%70rivate/a", "private/a"),
+                ("ROOT/x/%2e%2e/private/a", "private/a"),
+                ("pri\0vate/a", "private/a"),
+            ] {
+                assert_eq!(shown(tool, given), meant, "{tool} {given}");
+            }
+        }
+        assert_eq!(shown("write_file", "@types/new.d.ts"), "@types/new.d.ts");
+        assert_eq!(shown("write_file", "50% of %61"), "50% of %61");
+        assert_eq!(shown("read_file", "ROOT/%/../%70rivate/a"), "private/a");
+        assert_eq!(shown("replace", "ROOT/private%2Fx/../a"), "private/a");
+    }
+
+    #[test]
+    fn a_search_is_shown_under_its_old_name_too_and_with_its_folder_decoded() {
+        for tool in ["grep_search", "search_file_content", "glob"] {
+            assert_eq!(shown(tool, "%70rivate"), "private");
+            assert_eq!(shown(tool, "@types"), "@types");
+        }
+    }
+
+    #[test]
+    fn a_path_that_may_mean_several_files_is_refused() {
+        assert!(shown("replace", "a").ends_with("Give the full path"));
+        assert!(shown("replace", "%2570rivate/a").ends_with("Give the path without escapes"));
+    }
 }
