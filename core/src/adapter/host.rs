@@ -220,6 +220,12 @@ pub trait Services: Send + Sync {
         Vec::new()
     }
 
+    /// As [`Services::history`], for a caller that deals with a failure itself. A host that fails to
+    /// answer `history` closes the event's gate, since a hook has then judged without the conversation.
+    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
+        Ok(self.history(session, skip))
+    }
+
     /// The last `count` messages of the conversation, oldest first.
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
         let mut all = self.history(session, 0);

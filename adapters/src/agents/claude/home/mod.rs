@@ -23,7 +23,7 @@ use std::{
 
 use hookspan_core::{
     Effect, Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
-    adapter::{Context, EventSpec, Exchange, Gap, Home, Job, Reply, Sample, Workplace},
+    adapter::{Context, EventSpec, Exchange, Failure, Gap, Home, Job, Reply, Sample, Workplace},
 };
 use serde_json::Value;
 
@@ -159,7 +159,12 @@ impl Exchange for OpenEvent<'_> {
             && let Err(error) = self.transcribe()
             && (reads("transcript_path") || reads("agent_transcript_path"))
         {
-            let way_out = "Make room in the folder for temporary files, or set TMPDIR to another";
+            let is_the_agent_s = error.get_ref().is_some_and(|cause| cause.is::<Failure>());
+            let way_out = if is_the_agent_s {
+                "Try again"
+            } else {
+                "Make room in the folder for temporary files, or set TMPDIR to another"
+            };
             return Ok(Job::Broken(format!("it cannot write the transcript: {error}. {way_out}")));
         }
         job::build(self, hook, payload)

@@ -80,7 +80,8 @@ fn extend_own(path: &Path, context: &dyn Context, session: &Session) -> io::Resu
         file.set_len(0)?;
         *progress = Progress::default();
     }
-    let messages = context.services().history(session, progress.messages);
+    let messages = context.services().try_history(session, progress.messages);
+    let messages = messages.map_err(io::Error::other)?;
     file.write_all(progress.add(&messages, session, context).as_bytes()).map(|()| progress.prompts)
 }
 
