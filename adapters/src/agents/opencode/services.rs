@@ -1,6 +1,6 @@
 //! What handlers get from opencode while they run, by way of the shim.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, fmt::Display, time::Duration};
 
 use hookspan_core::{
     Message, Outcome, Session,
@@ -18,22 +18,24 @@ use super::{
 const LOOKUP_LIMIT: Duration = Duration::from_secs(10);
 
 impl Process {
-    /// The conversation, or as much of its end as holds `count` messages.
+    /// As [`Process::fetch`]. A failure is noted, so that a gate does not pass on it.
     fn messages(&self, session: &Session, count: Option<usize>) -> Vec<Message> {
-        let request = json!({"op": "history", "agent": own_id(session), "count": count});
-        let reply = self.link.request(request, LOOKUP_LIMIT).map_err(|failure| failure.to_string());
-        let read = reply
-            .and_then(|reply| serde_json::from_value(reply).map_err(|error| error.to_string()));
-        let mut messages: Vec<Message> = match read {
-            Ok(messages) => messages,
-            Err(why) => {
-                return self.progress(own_id(session), |own| {
-                    own.failure =
-                        Some(format!("opencode did not give the conversation ({why}); try again"));
-                    own.history.clone()
-                });
-            }
+        self.fetch(session, count).unwrap_or_else(|failure| {
+            self.progress(own_id(session), |own| {
+                own.failure = Some(format!("{failure}; try again"));
+                own.history.clone()
+            })
+        })
+    }
+
+    /// The conversation, or as much of its end as holds `count` messages.
+    fn fetch(&self, session: &Session, count: Option<usize>) -> Result<Vec<Message>, Failure> {
+        let lost = |why: &dyn Display| {
+            Failure::Error(format!("opencode did not give the conversation ({why})"))
         };
+        let request = json!({"op": "history", "agent": own_id(session), "count": count});
+        let reply = self.link.request(request, LOOKUP_LIMIT).map_err(|why| lost(&why))?;
+        let mut messages: Vec<Message> = serde_json::from_value(reply).map_err(|why| lost(&why))?;
         let mut tools = HashMap::new();
         for message in &mut messages {
             tools.extend(message.calls.iter().map(|call| (call.id.clone(), call.name.clone())));
@@ -41,7 +43,7 @@ impl Process {
                 message.text = bare(tool, &message.text);
             }
         }
-        messages
+        Ok(messages)
     }
 }
 
@@ -60,6 +62,15 @@ impl Services for Process {
 
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
         self.messages(session, None).into_iter().skip(skip).collect()
+    }
+
+    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
+        let messages = self.fetch(session, None).or_else(|failure| {
+            // The hooks on a session's end may run once opencode has gone.
+            self.progress(own_id(session), |own| own.is_over.then(|| own.history.clone()))
+                .ok_or(failure)
+        })?;
+        Ok(messages.into_iter().skip(skip).collect())
     }
 
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {

@@ -32,6 +32,8 @@ pub(super) struct State {
 #[derive(Default)]
 pub(super) struct Progress {
     pub is_in_turn: bool,
+    /// Whether the hooks are being told of the session's end.
+    pub is_over: bool,
     /// Whether a hook has kept this turn going.
     pub is_continued: bool,
     /// A subagent's task.

@@ -51,10 +51,24 @@ pub(super) const CODE: &str = "execute";
 /// Beside those tools the code has `fetch`, of which opencode reports nothing.
 fn code(input: &Value, _: Workplace<'_>) -> Result<Vec<Action>, String> {
     let text = input["code"].as_str().ok_or_else(|| lacks("code"))?;
-    if text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "fetch") {
+    if may_fetch(text) {
         return Err("its code may fetch pages. Use the `webfetch` tool for that".into());
     }
     Ok(vec![Action::Other { name: CODE.into(), input: input.clone() }])
+}
+
+/// Whether `code` names `fetch`, other than in the name of a tool or in a sentence.
+fn may_fetch(code: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    code.match_indices("fetch").any(|(start, word)| {
+        let (before, after) = (&code[..start], &code[start + word.len()..]);
+        let chain = before.rsplit(|c| !in_word(c) && c != '.').next().unwrap_or_default();
+        let next = after.strip_prefix(' ').and_then(|rest| rest.split(|c| !in_word(c)).next());
+        // In code, only a cast puts another word right after a value that is used.
+        let is_prose = next.is_some_and(|next| !["", "as", "satisfies"].contains(&next));
+        let is_part = before.ends_with(in_word) || after.starts_with(in_word);
+        !is_part && !is_prose && !chain.starts_with("tools.")
+    })
 }
 
 /// The name by which the toolbox knows a tool. opencode joins a server's name and its tool's with `_`.
@@ -93,6 +107,9 @@ mod tests {
         let at = Workplace::new(Path::new("/p"), Path::new("/h"));
         let is_read = |code| TOOLS.analyse(&ToolCall::new(CODE, json!({"code": code})), at).is_ok();
         assert!(is_read("return tools.web.fetch_page({})"));
+        assert!(is_read("// First fetch the page.\nreturn tools.fetch.fetch({})"));
+        assert!(!is_read("return globalThis.fetch (url)"));
+        assert!(!is_read("return (fetch as any)(tools.url)"));
         assert!(!is_read("const get = fetch; return get(url)"));
     }
 }

@@ -1,6 +1,6 @@
 //! opencode's events about a session and its turns. It reports no start of a session, so a prompt stands in.
 
-use hookspan_core::{EventKind as Kind, Message, Payload, Role, adapter::Services};
+use hookspan_core::{ActionKind, EventKind as Kind, Message, Payload, Role, adapter::Services};
 
 use super::state::Answering;
 
@@ -11,6 +11,9 @@ impl Answering<'_> {
     pub(super) fn prompt(&mut self, text: String, is_first: bool) {
         if let Some(subagent) = self.session.subagent.clone() {
             self.progress(|own| (own.task, own.is_continued) = (text.clone(), false));
+            // opencode reads each `@path` in the task without a call. The subagent can make that call.
+            self.answer.drops_files =
+                self.hooks.watches(&[ActionKind::Read, ActionKind::Glob], &self.session);
             let last_message = String::new();
             self.raise(
                 Kind::SubagentStart,
@@ -74,6 +77,7 @@ impl Answering<'_> {
     fn close_sessions(&mut self, sessions: Vec<hookspan_core::Session>, reason: &str) {
         for session in sessions {
             let current = std::mem::replace(&mut self.session, session);
+            self.progress(|own| own.is_over = true);
             self.raise(Kind::SessionEnd, Payload::SessionEnd { reason: reason.into() });
             self.process.state().agents.remove(&self.session.id);
             self.session = current;

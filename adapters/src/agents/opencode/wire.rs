@@ -108,6 +108,8 @@ pub(super) struct Answer {
     pub resume: Option<String>,
     /// Ask the model no more in this turn, and why.
     pub halt: Option<String>,
+    /// Leave out the files that opencode has attached to a subagent's task.
+    pub drops_files: bool,
     /// Whether a hook may keep the turn from ending.
     pub gates_stop: bool,
 }

@@ -42,16 +42,22 @@ impl Shim {
     }
 
     /// The messages from `skip` on. The shim slices as Python does: a negative place counts from the end.
-    fn messages(&self, session: &Session, skip: i64) -> Vec<Message> {
+    fn messages(&self, session: &Session, skip: i64) -> Result<Vec<Message>, Failure> {
         let subagent = session.subagent.as_ref().map(|subagent| &subagent.id);
-        let reply = self.request(json!({"skip": skip, "subagent": subagent}), FACT_TIMEOUT);
-        reply.unwrap_or_else(|failure| {
+        match self.request(json!({"skip": skip, "subagent": subagent}), FACT_TIMEOUT) {
             // An agent that has gone runs no call, and the events that it left are still answered.
-            if failure.to_string() != AGENT_GONE {
-                self.lost_histories.fetch_add(1, Ordering::Relaxed);
-            }
-            Vec::new()
-        })
+            Err(failure) if failure.to_string() == AGENT_GONE => Ok(Vec::new()),
+            Err(why) => Err(Failure::Error(format!("Aru did not give the conversation ({why})"))),
+            messages => messages,
+        }
+    }
+
+    /// Counts a failure, so that a gate does not pass on it.
+    fn noting_failure(&self, messages: Result<Vec<Message>, Failure>) -> Vec<Message> {
+        if messages.is_err() {
+            self.lost_histories.fetch_add(1, Ordering::Relaxed);
+        }
+        messages.unwrap_or_default()
     }
 
     fn fact<T: DeserializeOwned>(&self, about: &str) -> Option<T> {
@@ -65,13 +71,17 @@ impl Services for Shim {
     }
 
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
+        self.noting_failure(self.try_history(session, skip))
+    }
+
+    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
         self.messages(session, i64::try_from(skip).unwrap_or(i64::MAX))
     }
 
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
         match i64::try_from(count).unwrap_or(i64::MAX) {
             0 => Vec::new(),
-            count => self.messages(session, -count),
+            count => self.noting_failure(self.messages(session, -count)),
         }
     }
 

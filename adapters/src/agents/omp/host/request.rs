@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use hookspan_core::{Decision, EventKind, Fields, Message, Payload, Role, ToolDefinition};
+use hookspan_core::{
+    ActionKind, Decision, EventKind, Fields, Message, Payload, Role, ToolDefinition,
+};
 use serde_json::{Value, json};
 
 use super::{Visit, call::result_of};
@@ -80,6 +82,9 @@ impl Visit<'_> {
     /// omp's `context`, the last point before a request at which it waits for its handlers.
     pub(super) fn history(&mut self, event: &Value) {
         self.progress(|own| own.calls.end_reply());
+        // omp reads each `@path` in a subagent's task without a call. The subagent can make that call.
+        self.answer.drops_files = self.session.subagent.is_some()
+            && self.hooks.watches(&[ActionKind::Read, ActionKind::Glob], &self.session);
         let wanted = self.listens(EventKind::History)
             || self.listens(EventKind::ToolBatch)
             || !self.progress(|own| own.overlays.is_empty());

@@ -26,16 +26,23 @@ fn agent(session: &Session) -> &str {
 }
 
 impl Process {
-    /// The messages that `request` asks for. A failure is noted, so that a gate does not pass on it.
-    fn messages(&self, mut request: Value, session: &Session) -> Value {
+    /// The messages that `request` asks for.
+    fn messages(&self, mut request: Value, session: &Session) -> Result<Value, Failure> {
         request["agent"] = json!(agent(session));
-        self.link.request(request, LOOKUP_LIMIT).unwrap_or_else(|failure| {
+        match self.link.request(request, LOOKUP_LIMIT) {
             // An agent that has gone runs no call, and the events that it left are still answered.
-            if failure.to_string() != AGENT_GONE {
-                let cause = format!("omp did not give the conversation ({failure}); try again");
-                self.progress(agent(session), |own| own.failures = (own.failures.0 + 1, cause));
-            }
-            Value::Null
+            Err(failure) if failure.to_string() == AGENT_GONE => Ok(Value::Null),
+            Err(why) => Err(Failure::Error(format!("omp did not give the conversation ({why})"))),
+            reply => reply,
+        }
+    }
+
+    /// Notes a failure, so that a gate does not pass on it.
+    fn noting_failure<T: Default>(&self, reply: Result<T, Failure>, session: &Session) -> T {
+        reply.unwrap_or_else(|failure| {
+            let cause = format!("{failure}; try again");
+            self.progress(agent(session), |own| own.failures = (own.failures.0 + 1, cause));
+            T::default()
         })
     }
 }
@@ -59,7 +66,11 @@ impl Services for Process {
     }
 
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        let reply = self.messages(json!({"op": "history", "skip": skip}), session);
+        self.noting_failure(self.try_history(session, skip), session)
+    }
+
+    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
+        let reply = self.messages(json!({"op": "history", "skip": skip}), session)?;
         let numbered = list(&reply).iter().zip(skip..);
         let read = |(one, index): (&Value, usize)| {
             let mut message = messages::read(one, Some(index));
@@ -69,12 +80,13 @@ impl Services for Process {
             }
             message
         };
-        numbered.map(read).collect()
+        Ok(numbered.map(read).collect())
     }
 
     fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
         // The first shim knows no `count`, and gives all.
         let reply = self.messages(json!({"op": "history", "skip": 0, "count": count}), session);
+        let reply = self.noting_failure(reply, session);
         let last = &list(&reply)[list(&reply).len().saturating_sub(count)..];
         last.iter().map(|one| messages::read(one, None)).collect()
     }

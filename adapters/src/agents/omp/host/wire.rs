@@ -94,6 +94,9 @@ pub(super) struct Answer {
     /// Make these changes to the event's messages, and return them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) overlay: Option<Value>,
+    /// Leave the files that omp has attached for an `@path` out of the event's messages.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) drops_files: bool,
     /// Give omp's shells these variables, in place of the last ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) env: Option<BTreeMap<String, String>>,

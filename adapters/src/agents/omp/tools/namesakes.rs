@@ -52,14 +52,24 @@ pub(super) fn find(
         if count == limit {
             return None;
         }
-        let name = entry.file_name().to_string_lossy();
-        for (index, ending) in by_name.get(&*path::plain_spaces(&name)).into_iter().flatten() {
-            if Path::new(&*path::plain_spaces(&entry.path().to_string_lossy())).ends_with(ending) {
-                found[*index].push(entry.path().to_owned());
+        let whole = entry.path().to_string_lossy();
+        let whole = path::plain_spaces(&whole);
+        let untagged = without_tag(&whole).filter(|_| search == Search::Edit);
+        for spelling in [&*whole].into_iter().chain(untagged.as_deref()) {
+            let name = spelling.rsplit('/').next().unwrap_or(spelling);
+            for (index, ending) in by_name.get(name).into_iter().flatten() {
+                if Path::new(spelling).ends_with(ending) {
+                    found[*index].push(entry.path().to_owned());
+                }
             }
         }
     }
     Some(found)
+}
+
+/// `a/[b]` for `a/[b#ABCD]`. A missing path has lost its tag by now, and omp searches with it.
+fn without_tag(path: &str) -> Option<String> {
+    Some(format!("{}]", path::before_tag(path.strip_suffix(']')?)?))
 }
 
 /// How the path of a file that stands in for `file` may end.

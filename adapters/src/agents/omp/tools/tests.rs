@@ -126,8 +126,19 @@ fn a_missing_file_is_the_one_that_omp_would_find() {
 
 #[test]
 fn brackets_are_part_of_an_edited_name_if_there_is_no_file_without_them() {
-    let project = Project::with(&[("a", ""), ("[a]", ""), ("sub/[slug]", "")]);
-    for (path, file) in [("[a]", "a"), ("[slug]", "sub/[slug]")] {
+    let project = Project::with(&[
+        ("a", ""),
+        ("[a]", ""),
+        ("sub/[slug]", ""),
+        ("[d#ABCD]", ""),
+        ("sub/[e/f#12ab]", ""),
+    ]);
+    for (path, file) in [
+        ("[a]", "a"),
+        ("[slug]", "sub/[slug]"),
+        ("[d#ABCD]", "[d#ABCD]"),
+        ("[e/f#12ab]", "sub/[e/f#12ab]"),
+    ] {
         let edits = actions(&project, "edit", json!({"path": path, "old_string": "x"}));
         let expected = project.places.resolve(file);
         assert!(

@@ -28,6 +28,7 @@ export type Answer = {
   notices?: string[];
   resume?: string;
   halt?: string;
+  drops_files?: boolean;
   gates_stop?: boolean;
 };
 /** What differs between the versions. */
@@ -216,7 +217,9 @@ export class Gate {
     if (!shared.seen.has(event)) shared.halts.delete(id);
     else if (shared.halts.has(id) && text === BLOCKED) return {};
     shared.seen.add(event);
-    const isFirst = async (): Promise<boolean> => (await this.version.history(await this.agent(id), 1)).length === 0;
+    // Without the history the session counts as new, so that the hooks on its start still run.
+    const isFirst = async (): Promise<boolean> =>
+      (await this.version.history(await this.agent(id), 1).catch(() => [])).length === 0;
     const answer = await this.ask(id, "prompt", async () => ({ text, is_first: await isFirst() }));
     if (answer.block) shared.halts.set(id, answer.block);
     return answer;

@@ -216,6 +216,7 @@ export function version1({ client, directory }: Fields): Fields {
       });
       const answer = await gate.prompt(id, info, textOf(parts.filter(isTyped)));
       if (answer.block) return void parts.splice(0, parts.length, part(BLOCKED, { ignored: true }));
+      if (answer.drops_files) parts.splice(0, parts.length, ...parts.filter(isTyped));
       if (answer.text != null) {
         const kept = parts.filter((one: Fields) => !isTyped(one));
         parts.splice(0, parts.length, { ...(parts.find(isTyped) ?? part("", {})), text: answer.text }, ...kept);

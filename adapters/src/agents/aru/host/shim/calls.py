@@ -10,6 +10,7 @@ from typing import Any
 
 from .answers import Json, aside, unavailable
 from .host import Host
+from .messages import plain_message
 from .runs import CALL, RUN, Call, Run, own_run, runtime
 
 
@@ -20,6 +21,7 @@ async def around_call(host: Host, inner: Any, model: Any, native: Any) -> Any:
     run, stage, outcome = own_run(True), "before", None
     CALL.set(call)
     try:
+        call.input = {**call.input, **texts_as_written(native, run)}
         text = await admit(host, call)
         failed = text is not None
         if text is None:
@@ -43,6 +45,18 @@ async def around_call(host: Host, inner: Any, model: Any, native: Any) -> Any:
     image = import_module("agno.media").Image
     images = [image(content=base64.b64decode(one["data"]), mime_type=one["media_type"]) for one in call.images]
     return True, timer, native, result(status="success", result=native.result, images=images or None)
+
+
+def texts_as_written(native: Any, run: Run | None) -> Json:
+    """The text arguments that Aru has parsed into other values, such as the command `true` or the pattern `None`."""
+    parsed = [key for key, value in (native.arguments or {}).items() if value is None or isinstance(value, bool)]
+    if not parsed or run is None or run.last is None:
+        return {}
+    calls = plain_message(set(), run.last)["calls"]
+    written: Json = next((one["input"] for one in calls if one["id"] == native.call_id), {})
+    offered = native.function.parameters.get("properties", {})
+    texts = [key for key in parsed if offered.get(key, {}).get("type") == "string"]
+    return {key: written[key] for key in texts if isinstance(written.get(key), str)}
 
 
 def around_row(host: Host, inner: Any, chat: Any, **row: Any) -> None:

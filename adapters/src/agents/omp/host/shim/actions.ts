@@ -35,7 +35,10 @@ export function act(answer: Answer, event: Fields, agent: Agent): unknown {
   }
   for (const folder of answer.watch ?? []) attempt(() => watchFolder(folder, agent));
   if (answer.idle_after) agent.idle = setTimeout(() => mention({ type: "idle" }, agent), answer.idle_after).unref();
-  return answer.overlay ? { messages: layOver(event.messages, answer.overlay) } : answer.result;
+  const result = answer.overlay ? { messages: layOver(event.messages, answer.overlay) } : answer.result;
+  if (!answer.drops_files) return result;
+  const { messages } = (result ?? event) as Fields;
+  return { messages: messages.filter((message: Fields) => message.role !== "fileMention") };
 }
 
 /** omp's terminal draws the conversation afresh once a prompt is dropped, so a notice waits for that. */

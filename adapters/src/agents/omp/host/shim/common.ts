@@ -26,6 +26,7 @@ export type Answer = {
   result?: unknown;
   assign?: { target: string; set: Fields; unset: string[] };
   overlay?: { prompts: Record<string, string>; remarks: Fields };
+  drops_files?: boolean;
   env?: Record<string, string>;
   context?: string;
   wake?: string;
