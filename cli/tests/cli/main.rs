@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod action;
+mod bridge;
 mod check;
 mod claude_host;
 mod claude_source;
@@ -20,17 +21,21 @@ mod hostile;
 mod hosts;
 mod limits;
 mod log;
+mod long_text;
+mod lost_history;
 mod migrate;
 mod migrate_safety;
 mod modules;
 mod odd_text;
 mod omp_host;
+mod ordinary_calls;
 mod profile;
 mod project;
 mod protocol;
 mod reading_limits;
 mod real_agents;
 mod registrations;
+mod remote_guards;
 mod round_trips;
 mod scenarios;
 mod status;
