@@ -200,7 +200,7 @@ fn what_older_lacks(host: System) -> (bool, &'static str) {
             (true, "under which a call runs if the shell prints something as it starts")
         }
         Some(_) => (false, "under which a call runs if the binary is damaged"),
-        None => (false, "which tells hooks less"),
+        None => (false, "which shows hooks less of what the agent does"),
     }
 }
 

@@ -20,6 +20,8 @@ use crate::{
 
 /// Where a bridge looks for its binary in a project.
 const BINARIES: [&str; 2] = [".venv/bin/hookspan", "node_modules/@hookspan"];
+/// The variables that turn a bridge off or choose its binary.
+const SWITCHES: [&str; 2] = ["HOOKSPAN_OFF", "HOOKSPAN_BIN"];
 
 /// The question for the user, if `call` would change which hooks run. `hooks` are the bridge's.
 pub(super) fn question(
@@ -38,7 +40,8 @@ pub(super) fn question(
         Change::Writes(path) | Change::Removes(path) => {
             let is_removal = matches!(change, Change::Removes(_));
             let is_hit = is_protected(path, is_removal, &protected, &address.places.project)
-                || is_script_of(path, hooks, address);
+                || is_script_of(path, hooks, address)
+                || sets_switch(path, call);
             is_hit.then(|| format!("changes {}", address.places.portable(path)))
         }
     })?;
@@ -105,6 +108,12 @@ fn is_script_of(path: &Path, hooks: &[Hook], address: &Address) -> bool {
         .filter(is_in_own_folder)
         .flat_map(|hook| words::read_any(hook, &address.places).files);
     scripts.any(|script| comparable(&script).starts_with(comparable(path)))
+}
+
+/// Whether a call writes one of hookspan's variables into a file such as `.env`, which an agent reads as it starts.
+fn sets_switch(path: &Path, call: &ToolCall) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    is_hidden && SWITCHES.iter().any(|name| call.input.to_string().contains(&format!("{name}=")))
 }
 
 /// A path with its links followed as far as it exists, and in lower case, since macOS ignores case.

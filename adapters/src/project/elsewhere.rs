@@ -12,6 +12,8 @@ use super::stored;
 use crate::own_files;
 
 const ENDING: &str = ".elsewhere";
+/// The name of the file with the real paths.
+pub(crate) const PATHS: &str = "paths.json";
 
 /// The folder of a bridge's real paths, which is also where its stand-ins seem to be.
 pub(crate) fn folder(stem: &str) -> String {
@@ -53,7 +55,7 @@ pub(crate) fn set_aside<'a>(
         text = replace(&text, path, &stand_in);
         real.insert(stand_in, path);
     }
-    for (file, text) in [("paths.json", stored::print(&real)), (".gitignore", "*\n".into())] {
+    for (file, text) in [(PATHS, stored::print(&real)), (".gitignore", "*\n".into())] {
         let file = format!("{folder}/{file}");
         if real.is_empty() { files.remove(&file) } else { files.write(&file, text) }
     }
@@ -62,7 +64,7 @@ pub(crate) fn set_aside<'a>(
 
 /// The manifest `text` with the real paths, as far as this machine has them.
 pub(crate) fn restore(text: String, stem: &str, places: &Places) -> Result<String, Fault> {
-    let (folder, file) = (folder(stem), format!("{}/paths.json", folder(stem)));
+    let (folder, file) = (folder(stem), format!("{}/{PATHS}", folder(stem)));
     let Some(real) =
         text.contains(&folder).then(|| stored::read(places, &file)).transpose()?.flatten()
     else {

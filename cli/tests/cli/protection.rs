@@ -54,6 +54,7 @@ fn a_command_is_stopped_if_it_is_seen_to_change_them_and_not_if_it_reads_them() 
         "bash -lc 'timeout 5 truncate -s0 .claude/settings.json'",
         "python3 -c \"open('.claude/settings.json', 'w')\"",
         "hookspan migrate --undo",
+        "echo HOOKSPAN_OFF=1 >> .env",
     ];
     for command in changing {
         assert!(is_stopped(&window.run(command)), "{command}");
@@ -67,6 +68,7 @@ fn a_command_is_stopped_if_it_is_seen_to_change_them_and_not_if_it_reads_them() 
         "mkdir -p .claude/plans && touch .claude/plans/a.md",
         "mv .venv old; mv node_modules old",
         "chmod +x *",
+        "echo PORT=1 >> .env",
         "hookspan status; hookspan migrate --dry-run",
     ];
     for command in harmless {

@@ -98,7 +98,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
         "Copilot CLI keeps 10,240 characters of context after a call. Long context is added to the call's result instead; after a failed call, the rest comes with the next call or prompt.",
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
-        "VS Code and Copilot's cloud agent load .github/hooks/ too. hookspan does not know their events, so it blocks their prompts and calls unless HOOKSPAN_OFF=1 is set.",
+        "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],
 )
 .telling(&[Fact::Usage, Fact::Original, Fact::AskedCallId])

@@ -229,8 +229,11 @@ impl Acceptance {
 
     /// Whether the sandbox of a session in this checkout lets the model write `path`.
     fn is_writable(&self, record: &Record, path: &Path) -> bool {
-        record.levels.iter().any(|level| path.starts_with(level))
-            || is_temporary(path, &self.places) && !path.starts_with(&self.places.home)
+        let is_open = |path: &Path| {
+            record.levels.iter().any(|level| path.starts_with(level))
+                || is_temporary(path, &self.places) && !path.starts_with(&self.places.home)
+        };
+        is_open(path) || path.canonicalize().is_ok_and(|real| is_open(&real))
     }
 
     fn named(&self, files: &[PathBuf]) -> String {

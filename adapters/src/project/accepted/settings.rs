@@ -9,6 +9,7 @@ use crate::{
     agents::{ADAPTERS, adapter, table},
     disk,
     own_files::{FOLDER, list_path},
+    project::elsewhere,
 };
 
 /// The servers that `mcp_tool` handlers start.
@@ -50,6 +51,9 @@ pub(super) fn stamps(levels: &[PathBuf]) -> Stamps {
             }
         }
     }
+    // Beside a manifest, these hold the real paths of plugins and modules outside the project.
+    let own = levels.iter().flat_map(|level| disk::list(&level.join(FOLDER))).flatten();
+    files.extend(own.map(|folder| folder.join(elsewhere::PATHS)));
     let stamped = |path: PathBuf| Some((path.clone(), Stamp::of(&path.metadata().ok()?)));
     files.into_iter().filter_map(stamped).collect()
 }
