@@ -1,15 +1,16 @@
 //! Migrates a case's hooks to another agent with the real `hookspan migrate`, and reads what it reports.
 
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use hookspan_core::{Grade, Scope, System};
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Case, Files};
+use crate::case::{Binary, Case, Files};
 use crate::error::Fault;
 use crate::excerpt::excerpt;
 use crate::piped::Piped;
-use crate::stage::Stage;
+use crate::stage::{BINARY_LINK, Stage, make_parent};
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
@@ -48,6 +49,68 @@ struct Migration {
     hooks: Vec<Moved>,
 }
 
+/// What `hookspan status` said where the agent was started.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Health {
+    #[serde(default)]
+    problems: Vec<String>,
+    #[serde(default)]
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct StatusReport {
+    bridges: Vec<Health>,
+    #[serde(flatten)]
+    of_project: Health,
+}
+
+/// Puts `binary` where the case wants a bridge to find it.
+pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
+    symlink(binary, stage.root.join(BINARY_LINK))?;
+    if stage.case.binary == Binary::Variable {
+        stage.env.push(("HOOKSPAN_BIN", binary.to_string_lossy().into()));
+        return Ok(());
+    }
+    let folder = stage.home.join(".local/bin");
+    let program = folder.join("hookspan");
+    // The case may have put a wrapper there.
+    if !program.exists() {
+        make_parent(&program)?;
+        symlink(binary, program)?;
+    }
+    for (_, path) in stage.env.iter_mut().filter(|(name, _)| *name == "PATH") {
+        *path = format!("{}:{path}", folder.display());
+    }
+    Ok(())
+}
+
+/// Runs `hookspan status`. Paths in its words start at the stage's folder, so that runs can be compared.
+pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
+    let mut command = stage.command(binary);
+    command.args(["status", "--format", "json"]);
+    // The agent's output is still to be judged, so this must stay out of it.
+    let shown = stage.output.take();
+    let (status, report) = Piped::start(command, stage)?.finish()?;
+    std::fs::write(stage.root.join("status.txt"), stage.output.take())?;
+    stage.output.add(shown.as_bytes());
+    let report = report.replace(&format!("{}/", stage.root.display()), "");
+    let report: StatusReport = serde_json::from_str(&report)
+        .map_err(|error| Fault::Broken(format!("cannot read the report of `status`: {error}")))?;
+    let mut health = report.of_project;
+    for bridge in report.bridges {
+        health.problems.extend(bridge.problems);
+        health.warnings.extend(bridge.warnings);
+    }
+    if status.success() != health.problems.is_empty() {
+        let count = health.problems.len();
+        return Err(Fault::Broken(format!(
+            "`status` lists {count} problems and ends with {status}"
+        )));
+    }
+    Ok(health)
+}
+
 /// The scopes in which the case has hooks.
 fn scopes(case: &Case) -> Vec<Scope> {
     let places = HOOK_PLACES
@@ -75,8 +138,9 @@ pub(crate) fn migrate(
 ) -> Result<Result<Vec<Moved>, String>, Fault> {
     let case = &stage.case;
     let mut moved = None::<Vec<Moved>>;
+    let folder = stage.folder(case.setup.migrate_in.as_deref().unwrap_or("."));
     for scope in scopes(case) {
-        let mut command = stage.command(binary);
+        let mut command = stage.command_in(binary, &folder);
         command.args([
             "migrate",
             "--from",

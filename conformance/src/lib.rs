@@ -33,6 +33,7 @@ mod report;
 mod requirement;
 mod runner;
 mod scenario;
+mod setup;
 #[cfg(test)]
 mod spec;
 mod stage;

@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use hookspan_core::System;
 
+use crate::case::Turn;
 use crate::error::Fault;
 use crate::journal::Journal;
 use crate::stage::Stage;
 use crate::subject::{self, Subject};
 
-use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, together, verdict};
+use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, setup, together, verdict};
+
+/// A sandbox leaves `/tmp` writable, so a project and a HOME that lie there would not be confined.
+const OUTSIDE_SANDBOXES: &str = "/var/tmp";
 
 /// A subject, ready to be judged.
 pub struct Runner {
@@ -127,7 +131,11 @@ impl Runner {
         let (joined, folder) = (together::joined(&members)?, tempfile::tempdir().ok()?);
         let mut stage =
             Stage::set(&joined, folder.path(), self.subject.tools(&joined).ok()?).ok()?;
-        self.subject.prepare(&mut stage).and_then(|()| self.subject.converse(&stage)).ok()?;
+        self.require_real_agent(&joined).ok()?;
+        self.subject.prepare(&mut stage).ok()?;
+        setup::run(&stage, &stage.case.setup.before_migration).ok()?;
+        setup::run(&stage, &stage.case.setup.after_migration).ok()?;
+        self.subject.converse(&stage).ok()?;
         let seconds = seconds(start.elapsed() / set.len() as u32);
         let passes = members.into_iter().enumerate().filter_map(|(place, case)| {
             let own = format!("{}{}", stage.trace().display(), together::trace_ending(place));
@@ -171,8 +179,13 @@ impl Runner {
             return Err(Fault::Unsupported(format!("home only: {reason}")));
         }
         let tools = self.subject.tools(case)?;
-        let folder =
-            tempfile::Builder::new().prefix("hookspan-").disable_cleanup(self.keep).tempdir()?;
+        self.require_real_agent(case)?;
+        let is_sandboxed = self.subject.system().is_some_and(|own| case.sandbox.contains(&own));
+        let parent = if is_sandboxed { OUTSIDE_SANDBOXES.into() } else { env::temp_dir() };
+        let folder = tempfile::Builder::new()
+            .prefix("hookspan-")
+            .disable_cleanup(self.keep)
+            .tempdir_in(parent)?;
         result.folder = self.keep.then(|| folder.path().into());
         let mut stage = Stage::set(case, folder.path(), tools)?;
         self.subject.prepare(&mut stage)?;
@@ -182,11 +195,13 @@ impl Runner {
                 .map(|before| (scenario, before))
         });
         let scenario = scenario.transpose()?;
+        setup::run(&stage, &stage.case.setup.before_migration)?;
         if let Some(host) = host
             && !self.bridge(&mut stage, host, result)?
         {
             return Ok(());
         }
+        setup::run(&stage, &stage.case.setup.after_migration)?;
         let ended = self.subject.converse(&stage);
         if self.keep {
             stage.save_records()?;
@@ -208,6 +223,9 @@ impl Runner {
         if stage.model.script().is_runaway() {
             return Err(Fault::Broken("the subject never stopped calling the model".into()));
         }
+        if host.is_some() && case.record_status {
+            result.health = Some(bridge::health(&stage, &self.binary)?);
+        }
         // A case for home alone may have no other positive control than the agent's words.
         let at_home = host.is_none() && (self.subject.is_original() || case.home_only.is_some());
         if let Some((scenario, before)) = scenario {
@@ -222,6 +240,20 @@ impl Runner {
         Ok(())
     }
 
+    /// Refuses a case whose circumstances only the drivers of the real agents can arrange.
+    fn require_real_agent(&self, case: &Case) -> Result<(), Fault> {
+        let has_second_session = case.turns.iter().any(|turn| matches!(turn, Turn::SecondSession));
+        let needs = [
+            ("start", case.start.is_some()),
+            ("login_shell", case.login_shell.is_some()),
+            ("second_session", has_second_session),
+        ];
+        match needs.iter().find(|(_, is_needed)| *is_needed && !self.subject.is_real_agent()) {
+            Some((key, _)) => Err(Fault::Unsupported(format!("`{key}` needs a real agent"))),
+            None => Ok(()),
+        }
+    }
+
     /// Migrates the case's hooks to `host`. Says whether the case is still to be played.
     fn bridge(
         &self,
@@ -229,7 +261,7 @@ impl Runner {
         host: System,
         result: &mut CaseResult,
     ) -> Result<bool, Fault> {
-        stage.env.push(("HOOKSPAN_BIN", self.binary.to_string_lossy().into()));
+        bridge::install(stage, &self.binary)?;
         if self.keep {
             stage
                 .env

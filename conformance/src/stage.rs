@@ -9,6 +9,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use hookspan_core::absolute;
 use serde_json::{Map, json};
 
 use crate::case::{Case, Dialog, Entry, Files};
@@ -19,12 +20,17 @@ use crate::process::{self, Output, TICK};
 /// How long a hook in the background gets to make the file that a case waits for.
 const FILE_PATIENCE: Duration = Duration::from_secs(45);
 
+/// The link in a stage's folder that leads to the binary, once the case is bridged.
+pub(crate) const BINARY_LINK: &str = "hookspan";
+
 /// A case laid out on disk. Dropping it ends every process that was started in it.
 pub(crate) struct Stage {
     /// The case, with its placeholders filled in.
     pub(crate) case: Case,
     pub(crate) root: PathBuf,
     pub(crate) project: PathBuf,
+    /// The folder in which the agent is started, by the path that the person took.
+    pub(crate) start: PathBuf,
     pub(crate) home: PathBuf,
     pub(crate) url: String,
     pub(crate) model: Model,
@@ -54,8 +60,11 @@ impl Stage {
         let url = format!("http://{}", listener.local_addr()?);
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let trace = text(&root.join("trace"));
+        let start = absolute(case.start.as_deref().unwrap_or("."), &project, &home);
         let places = [
             ("project", text(&project)),
+            ("start", text(&start)),
+            ("hookspan", text(&root.join(BINARY_LINK))),
             ("home", text(&home)),
             ("trace", trace.clone()),
             ("url", url.clone()),
@@ -70,7 +79,7 @@ impl Stage {
             ("LANG", "C.UTF-8".into()),
             ("DO_NOT_TRACK", "1".into()),
         ];
-        let model = Model::serve(listener, Script::new(&case, tools, &project), case.http.clone())?;
+        let model = Model::serve(listener, Script::new(&case, tools, &start), case.http.clone())?;
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
         let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
         let cache = root.join("cache");
@@ -78,6 +87,7 @@ impl Stage {
             case,
             root,
             project,
+            start,
             home,
             url,
             model,
@@ -143,15 +153,33 @@ impl Stage {
         if path.exists() { Ok(()) } else { write(&path, text) }
     }
 
-    /// A command that runs in the project and inherits nothing.
+    /// A folder as a case writes it, with `..` taken out and links kept.
+    pub(crate) fn folder(&self, written: &str) -> PathBuf {
+        absolute(written, &self.project, &self.home)
+    }
+
+    /// The folders that the person trusts: the project, unless the case lists them.
+    pub(crate) fn trusted_folders(&self) -> Vec<PathBuf> {
+        match &self.case.trusted {
+            Some(folders) => folders.iter().map(|folder| self.folder(folder)).collect(),
+            None => vec![self.project.clone()],
+        }
+    }
+
+    /// A command that runs where the agent is started, and inherits nothing.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
+        self.command_in(program, &self.start)
+    }
+
+    /// A command that runs in `folder` and inherits nothing.
+    pub(crate) fn command_in(&self, program: impl AsRef<Path>, folder: &Path) -> Command {
         let mut command = Command::new(program.as_ref());
-        command
-            .current_dir(&self.project)
-            .env_clear()
-            .envs(self.env.iter().cloned())
-            .envs(&self.case.env);
-        command.env(process::MARK, &self.root);
+        command.current_dir(folder).env_clear().envs(self.env.iter().cloned());
+        if self.case.start.is_some() {
+            // A shell passes on the path by which it entered the folder, links and all.
+            command.env("PWD", folder);
+        }
+        command.envs(&self.case.env).env(process::MARK, &self.root);
         command
     }
 

@@ -15,6 +15,7 @@ mod recordings;
 mod results;
 mod shell;
 mod ship;
+mod situations;
 mod suite;
 mod test;
 
@@ -34,6 +35,9 @@ usage: cargo xtask <chore>
                               a finished run too)
   matrix --new                play the cases that the baselines do not cover yet, in every cell
   matrix --stored             write those two pages from the stored results, and run nothing
+  situations [--resume] [--keep] [--jobs N] [--binary FILE] [SITUATION|AGENT]...
+                              play the sentinels in each situation of fixtures/situations, at home and on every
+                              other agent, and rewrite fixtures/baselines/situations.json
   drift AGENT[@VERSION] [ID]...
                               compare that version, or the newest, with the pinned one: cases (all, or those
                               whose id starts so), what hooks are given, and the model's tools
@@ -71,6 +75,7 @@ fn main() -> ExitCode {
             .map(|()| ExitCode::SUCCESS),
         Some(("matrix", [flag])) if flag == "--new" => matrix::play_new().map(exit_code),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("situations", rest)) => situations::run(rest).map(exit_code),
         Some(("fuzz", [seconds, targets @ ..])) => fuzz::parsers(seconds, targets).map(exit_code),
         Some(("mutants", rest)) => fuzz::mutants(rest).map(exit_code),
         Some(("bench", rest)) => bench::run(rest),

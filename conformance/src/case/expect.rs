@@ -132,6 +132,9 @@ fn texts(given: Option<Texts>) -> Result<Vec<String>, String> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Stored {
+    /// Only for whoever reads a report, which quotes the expectation as written.
+    #[serde(rename = "name")]
+    _name: Option<String>,
     exists: Option<String>,
     absent: Option<String>,
     file: Option<String>,

@@ -3,6 +3,7 @@
 mod expect;
 mod files;
 mod numbering;
+mod setup;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -13,12 +14,13 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
-use hookspan_core::System;
+use hookspan_core::{System, absolute};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::expect::{Expectation, Part, Probe, Test, Thread, Which};
 pub(crate) use self::files::{Entry, Files, stays_inside};
+pub(crate) use self::setup::{Binary, Setup};
 pub(crate) use self::step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
 pub(crate) use self::tests::sample;
@@ -65,6 +67,23 @@ pub struct Case {
     pub(crate) home: Files,
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(crate) setup: Setup,
+    /// The folder in which the agent is started, from the project.
+    pub(crate) start: Option<String>,
+    #[serde(default)]
+    pub(crate) binary: Binary,
+    pub(crate) login_shell: Option<String>,
+    /// The agents that are played in their own sandbox.
+    #[serde(default)]
+    pub(crate) sandbox: Vec<System>,
+    /// The folders whose trust the agent has stored, from the project.
+    pub(crate) trusted: Option<Vec<String>>,
+    /// Whether the person leaves out an agent's review of hooks.
+    #[serde(default)]
+    pub(crate) unapproved: bool,
+    #[serde(default)]
+    pub(crate) record_status: bool,
     #[serde(default)]
     pub(crate) hook_paths: Vec<String>,
     #[serde(default)]
@@ -260,6 +279,16 @@ impl Case {
         }
         if !files::stays_inside(&self.folder) {
             return Err(("folder", "`folder` must be a relative path without `..`".into()));
+        }
+        // The project may move aside, but only within the folder that is thrown away.
+        let work = Path::new("/work");
+        let is_inside = |path: &String| {
+            absolute(path, &work.join(&self.folder), Path::new("/")).starts_with(work)
+        };
+        for (key, folder) in [("start", &self.start), ("migrate", &self.setup.migrate_in)] {
+            if !folder.iter().all(is_inside) {
+                return Err((key, format!("`{key}` must name a folder in or beside the project")));
+            }
         }
         if self.judges.iter().any(|judge| judge.marker.is_empty() || judge.answers.is_empty()) {
             return Err(("judges", "a judge needs a marker and at least one answer".into()));

@@ -18,6 +18,8 @@ pub(crate) enum Turn {
     Compact,
     NewSession,
     Resume,
+    /// Opens another session beside this one, sends it a prompt, and ends it.
+    SecondSession,
     /// Waits until a file exists, for hooks that run in the background.
     WaitFor(String),
     /// A message in the home agent's own control protocol.
@@ -54,6 +56,7 @@ enum Control {
     Compact,
     NewSession,
     Resume,
+    SecondSession,
 }
 
 impl TryFrom<StoredTurn> for Turn {
@@ -68,6 +71,7 @@ impl TryFrom<StoredTurn> for Turn {
             Control::Compact => Self::Compact,
             Control::NewSession => Self::NewSession,
             Control::Resume => Self::Resume,
+            Control::SecondSession => Self::SecondSession,
         });
         let forms =
             [prompt, control, stored.wait_for.map(Self::WaitFor), stored.send.map(Self::Send)];

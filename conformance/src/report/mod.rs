@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::diff::Diff;
 pub use self::summary::{Summary, Totals};
-use crate::bridge::Moved;
+use crate::bridge::{Health, Moved};
 use crate::{Case, Level, Network, requirement};
 
 const SUITE_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -119,6 +119,9 @@ pub struct CaseResult {
     /// The grades and loss codes that `migrate` gave.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) migration: Vec<Moved>,
+    /// What `status` said after the conversation, if the case asks for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) health: Option<Health>,
 }
 
 impl CaseResult {
@@ -142,6 +145,7 @@ impl CaseResult {
             shared: false,
             folder: None,
             migration: Vec::new(),
+            health: None,
         }
     }
 

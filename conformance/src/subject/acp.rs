@@ -25,7 +25,7 @@ pub(super) struct Acp<'a> {
 
 impl<'a> Acp<'a> {
     fn open(&mut self, last: Option<String>) -> Result<(), Fault> {
-        let mut params = json!({ "cwd": self.stage.project, "mcpServers": [] });
+        let mut params = json!({ "cwd": self.stage.start, "mcpServers": [] });
         let method = if last.is_some() { "session/load" } else { "session/new" };
         last.iter().for_each(|id| params["sessionId"] = json!(id));
         let reply = self.request(method, params)?;
@@ -90,7 +90,7 @@ impl<'a> Session<'a> for Acp<'a> {
             Turn::Prompt { text, .. } => text,
             Turn::Compact => "/compact",
             Turn::NewSession => return self.open(None),
-            Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => return Ok(()),
+            Turn::Send(_) | Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => return Ok(()),
         };
         let params =
             json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });

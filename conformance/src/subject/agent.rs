@@ -5,12 +5,15 @@ use std::process::Command;
 
 use hookspan_core::{Places, System};
 
-use super::Subject;
 use super::programs::Programs;
+use super::{Subject, login_shell};
 use crate::case::{Action, Case, Step, Turn};
 use crate::error::{Error, Fault};
 use crate::model::Tools;
 use crate::stage::{Stage, write};
+
+/// The agents whose driver can switch their own sandbox on.
+const SANDBOXED: [System; 1] = [System::Codex];
 
 /// What differs between the agents.
 pub(super) struct Kind {
@@ -48,6 +51,10 @@ impl Subject for Agent {
         Some(self.kind.system)
     }
 
+    fn is_real_agent(&self) -> bool {
+        true
+    }
+
     fn version(&self) -> Option<String> {
         let places = Places::new("/", "/").with_vars([("PATH", self.programs.path())]);
         hookspan_adapters::adapter(self.kind.system).host.installed_version(&places)
@@ -73,6 +80,9 @@ impl Subject for Agent {
         if !self.kind.takes_timeouts && case.calls().iter().any(has_timeout) {
             return Err(Fault::Unsupported(format!("{system} has no time limit for a command")));
         }
+        if case.sandbox.contains(&system) && !SANDBOXED.contains(&system) {
+            return Err(Fault::Unsupported(format!("the suite knows no sandbox of {system}")));
+        }
         Ok((self.kind.tools)(case))
     }
 
@@ -81,6 +91,7 @@ impl Subject for Agent {
         stage.cache = self.programs.folder().join("cache");
         let cache = self.programs.folder().join("transpiled");
         stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
+        login_shell::prepare(stage, &self.programs.path())?;
         (self.kind.prepare)(stage)
     }
 
@@ -104,6 +115,13 @@ pub(super) trait Session<'a>: Sized {
     /// Keeps up with the agent for one tick.
     fn idle(&mut self, awaited: &str) -> Result<(), Fault>;
 
+    /// Plays `prompt` in another session, which then ends while this one stays open.
+    fn play_beside(&mut self, kind: &Kind, stage: &'a Stage, prompt: &Turn) -> Result<(), Fault> {
+        let mut second = Self::start(kind, stage, false)?;
+        second.play(prompt, None)?;
+        second.quit()
+    }
+
     /// Quits as a user would, so that hooks on the session's end run.
     fn quit(self) -> Result<(), Fault>;
 }
@@ -115,6 +133,11 @@ pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Res
         stage.model.script().begin(turn);
         match turn {
             Turn::WaitFor(path) => stage.wait_for(path, || session.idle(path))?,
+            Turn::SecondSession => {
+                let prompt = Turn::Prompt { text: "Say hello.".into(), replies: Vec::new() };
+                stage.model.script().begin(&prompt);
+                session.play_beside(kind, stage, &prompt)?;
+            }
             Turn::Resume | Turn::NewSession
                 if !kind.starts_afresh || matches!(turn, Turn::Resume) =>
             {
@@ -161,7 +184,7 @@ pub(super) fn disarm_bash(stage: &mut Stage, instead: &str) -> Result<(), Fault>
 
 /// The agent's command, with the arguments that the case has for it.
 pub(super) fn command(stage: &Stage, system: System) -> Command {
-    let mut command = stage.command(system.name());
+    let mut command = login_shell::command(stage, system.name());
     command.args(stage.case.args.get(&system).into_iter().flatten());
     command
 }

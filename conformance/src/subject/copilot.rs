@@ -49,7 +49,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.require_no_interrupt()?;
     stage.configure(
         ".copilot/config.json",
-        &json!({ "trustedFolders": [stage.project] }).to_string(),
+        &json!({ "trustedFolders": stage.trusted_folders() }).to_string(),
     )?;
     // It offers a patch tool, in place of `create` and `edit`, to models with such a name.
     let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "claude-sonnet-4.5" };

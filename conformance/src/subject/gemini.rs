@@ -1,5 +1,6 @@
 //! Gemini CLI: headless for one prompt, and otherwise in a terminal, since it runs no tool hook for an editor.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -55,12 +56,22 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let variables = [
         ("GEMINI_API_KEY", "dummy"),
         ("GOOGLE_GEMINI_BASE_URL", &stage.url),
-        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
         ("GEMINI_CLI_NO_RELAUNCH", "true"),
         ("NODE_COMPILE_CACHE", &stage.cache.to_string_lossy()),
     ];
     stage.env.extend(variables.map(|(name, value)| (name, value.into())));
-    Ok(())
+    trust(stage)
+}
+
+/// Stores the trust that the case lists, as Gemini's dialog does, and otherwise waives the question.
+fn trust(stage: &mut Stage) -> Result<(), Fault> {
+    if stage.case.trusted.is_none() {
+        stage.env.push(("GEMINI_CLI_TRUST_WORKSPACE", "true".into()));
+        return Ok(());
+    }
+    let rule = |folder: &PathBuf| (folder.to_string_lossy().into(), json!("TRUST_FOLDER"));
+    let rules: Map<_, _> = stage.trusted_folders().iter().map(rule).collect();
+    Ok(stage.configure(".gemini/trustedFolders.json", &json!(rules).to_string())?)
 }
 
 fn command(stage: &Stage) -> Command {
@@ -147,7 +158,7 @@ impl<'a> Session<'a> for Gemini<'a> {
             Turn::Prompt { text, .. } => text,
             Turn::Compact => "/compress",
             Turn::NewSession => "/clear",
-            Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => return Ok(()),
+            Turn::Send(_) | Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => return Ok(()),
         })?;
         // A prompt that comes while Gemini is still starting waits, and the title says "Ready" meanwhile.
         let (sent, is_prompt) = (Instant::now(), matches!(turn, Turn::Prompt { .. }));

@@ -8,6 +8,7 @@ mod codex;
 mod command;
 mod copilot;
 mod gemini;
+mod login_shell;
 mod omp;
 mod opencode;
 mod patch;
@@ -40,6 +41,11 @@ pub(crate) trait Subject: Sync {
     /// Its version, if it can tell.
     fn version(&self) -> Option<String> {
         None
+    }
+
+    /// Whether it is an installed agent that has a driver of its own, rather than a profile or a simulation.
+    fn is_real_agent(&self) -> bool {
+        false
     }
 
     /// Whether cases that only watch may share one start of it. An agent that confirms cases plays each alone.

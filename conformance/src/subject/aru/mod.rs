@@ -77,7 +77,7 @@ struct Aru<'a> {
 impl Aru<'_> {
     /// When the session was last saved, which is the last act of a turn.
     fn saved(&self) -> Option<SystemTime> {
-        let sessions = fs::read_dir(self.stage.project.join(".aru/sessions")).ok()?.flatten();
+        let sessions = fs::read_dir(self.stage.start.join(".aru/sessions")).ok()?.flatten();
         let sessions =
             sessions.filter(|file| file.path().extension().is_some_and(|kind| kind == "json"));
         sessions.filter_map(|file| file.metadata().ok()?.modified().ok()).max()
@@ -248,7 +248,11 @@ impl<'a> Session<'a> for Aru<'a> {
                 self.submit(text)
             }
             Turn::Send(_) => Err(Fault::Unsupported("Aru has no control protocol".into())),
-            Turn::Compact | Turn::NewSession | Turn::Resume | Turn::WaitFor(_) => Ok(()),
+            Turn::Compact
+            | Turn::NewSession
+            | Turn::Resume
+            | Turn::SecondSession
+            | Turn::WaitFor(_) => Ok(()),
         }
     }
 

@@ -135,7 +135,7 @@ impl<'a> Session<'a> for Claude<'a> {
             Turn::Compact => self.say("/compact"),
             Turn::NewSession => self.say("/clear"),
             Turn::Send(request) => self.exchange(&control(request), "control_response"),
-            Turn::Resume | Turn::WaitFor(_) => Ok(()),
+            Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => Ok(()),
         }
     }
 

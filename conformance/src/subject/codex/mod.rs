@@ -3,6 +3,7 @@
 pub(super) mod tools;
 
 use std::fs;
+use std::path::PathBuf;
 
 use hookspan_core::System;
 use serde_json::{Map, Value, json};
@@ -37,7 +38,7 @@ fn configure(stage: &Stage, settings: &str) -> Result<(), Fault> {
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     agent::require_person(stage)?;
     stage.require_no_interrupt()?;
-    let (project, url) = (json!(stage.project), json!(stage.url));
+    let url = json!(stage.url);
     let model = tools::model_setting(&stage.case);
     let mut settings = format!(
         r#"{model}
@@ -46,10 +47,12 @@ check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 features = {{ apps = false, plugins = false, shell_snapshot = false }}
-projects.{project}.trust_level = "trusted"
 model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }}
 "#
     );
+    for folder in stage.trusted_folders() {
+        settings += &format!("projects.{}.trust_level = \"trusted\"\n", json!(folder));
+    }
     for (name, words) in stage.mcp_servers() {
         let (command, args) = (json!(words[0]), json!(words[1..]));
         settings += &format!(
@@ -112,8 +115,13 @@ impl Codex<'_> {
         }
     }
 
+    /// Codex's terminal interface asks the system for its folder, and so gets it without links.
+    fn folder(&self) -> Result<PathBuf, Fault> {
+        Ok(self.stage.start.canonicalize()?)
+    }
+
     fn approve_hooks(&mut self) -> Result<(), Fault> {
-        let listed = self.request("hooks/list", json!({ "cwds": [self.stage.project] }))?;
+        let listed = self.request("hooks/list", json!({ "cwds": [self.folder()?] }))?;
         let approval = |hook: &Value| {
             Some((hook["key"].as_str()?.into(), json!({ "trusted_hash": hook["currentHash"] })))
         };
@@ -130,8 +138,10 @@ impl Codex<'_> {
     fn open_thread(&mut self, method: &str, mut params: Value) -> Result<(), Fault> {
         let is_granted = self.stage.case.permissions == Permissions::Granted;
         params["approvalPolicy"] = if is_granted { "never" } else { "untrusted" }.into();
-        (params["cwd"], params["sandbox"]) =
-            (json!(self.stage.project), "danger-full-access".into());
+        params["cwd"] = json!(self.folder()?);
+        let is_sandboxed = self.stage.case.sandbox.contains(&System::Codex);
+        params["sandbox"] =
+            if is_sandboxed { "workspace-write" } else { "danger-full-access" }.into();
         self.thread = self.request(method, params)?["thread"]["id"].take();
         Ok(fs::write(self.stage.root.join("thread"), self.thread.as_str().unwrap_or_default())?)
     }
@@ -161,7 +171,9 @@ impl<'a> Session<'a> for Codex<'a> {
             json!({ "clientInfo": { "name": "hookspan", "version": "0" } }),
         )?;
         codex.process.send(&json!({ "method": "initialized" }));
-        codex.approve_hooks()?;
+        if !stage.case.unapproved {
+            codex.approve_hooks()?;
+        }
         if resume {
             codex.open_thread(
                 "thread/resume",
@@ -182,12 +194,22 @@ impl<'a> Session<'a> for Codex<'a> {
             Turn::NewSession => {
                 self.open_thread("thread/start", json!({ "sessionStartSource": "clear" }))
             }
-            Turn::Send(_) | Turn::Resume | Turn::WaitFor(_) => Ok(()),
+            Turn::Send(_) | Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => Ok(()),
         }
     }
 
     fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
         self.hear(awaited).map(drop)
+    }
+
+    /// Codex's windows are threads of one server, and a thread ends when it is archived.
+    fn play_beside(&mut self, _: &Kind, stage: &'a Stage, prompt: &Turn) -> Result<(), Fault> {
+        let first = self.thread.clone();
+        self.open_thread("thread/start", json!({}))?;
+        self.play(prompt, None)?;
+        self.request("thread/archive", json!({ "threadId": self.thread }))?;
+        self.thread = first;
+        Ok(fs::write(stage.root.join("thread"), self.thread.as_str().unwrap_or_default())?)
     }
 
     fn quit(self) -> Result<(), Fault> {

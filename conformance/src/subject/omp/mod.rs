@@ -213,7 +213,7 @@ impl<'a> Session<'a> for Rpc<'a> {
             }
             Turn::Send(_) if turn.navigates_tree() => return self.prompt("/go-back"),
             Turn::Send(command) => command.clone(),
-            Turn::Resume | Turn::WaitFor(_) => return Ok(()),
+            Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => return Ok(()),
         };
         self.ask(&command).map(drop)
     }

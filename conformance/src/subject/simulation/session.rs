@@ -135,7 +135,7 @@ impl<'a> Agent<'a> {
                 Turn::Send(message) => {
                     return Err(Fault::Unsupported(format!("{message} is not simulated")));
                 }
-                Turn::Compact | Turn::Resume => {}
+                Turn::Compact | Turn::Resume | Turn::SecondSession => {}
             }
         }
         if self.stage.case.has_tag("headless") {
