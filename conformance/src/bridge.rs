@@ -77,7 +77,14 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
     // The case may have put a wrapper there.
     if !program.exists() {
         make_parent(&program)?;
-        symlink(binary, program)?;
+        // A copy, since a sandbox may hide a link's target. Another process writes it, because a file
+        // that this one has open while another job forks is "busy" to run.
+        let mut copy = stage.command_in("cp", &stage.root);
+        copy.arg(binary).arg(&program);
+        if !Piped::start(copy, stage)?.finish()?.0.success() {
+            let words = stage.output.last_words();
+            return Err(Fault::Broken(format!("cannot copy {}: {words}", binary.display())));
+        }
     }
     for (_, path) in stage.env.iter_mut().filter(|(name, _)| *name == "PATH") {
         *path = format!("{}:{path}", folder.display());

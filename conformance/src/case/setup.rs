@@ -45,6 +45,6 @@ pub(crate) enum Binary {
     /// `HOOKSPAN_BIN` names it.
     #[default]
     Variable,
-    /// It is in `~/.local/bin`, which is on `PATH`.
+    /// A copy is in `~/.local/bin`, which is on `PATH`.
     Path,
 }

@@ -6,14 +6,11 @@ use std::process::Command;
 use hookspan_core::{Places, System};
 
 use super::programs::Programs;
-use super::{Subject, login_shell};
+use super::{Subject, login_shell, sandbox};
 use crate::case::{Action, Case, Step, Turn};
 use crate::error::{Error, Fault};
 use crate::model::Tools;
 use crate::stage::{Stage, write};
-
-/// The agents whose driver can switch their own sandbox on.
-const SANDBOXED: [System; 1] = [System::Codex];
 
 /// What differs between the agents.
 pub(super) struct Kind {
@@ -80,9 +77,6 @@ impl Subject for Agent {
         if !self.kind.takes_timeouts && case.calls().iter().any(has_timeout) {
             return Err(Fault::Unsupported(format!("{system} has no time limit for a command")));
         }
-        if case.sandbox.contains(&system) && !SANDBOXED.contains(&system) {
-            return Err(Fault::Unsupported(format!("the suite knows no sandbox of {system}")));
-        }
         Ok((self.kind.tools)(case))
     }
 
@@ -91,6 +85,7 @@ impl Subject for Agent {
         stage.cache = self.programs.folder().join("cache");
         let cache = self.programs.folder().join("transpiled");
         stage.env.push(("BUN_RUNTIME_TRANSPILER_CACHE_PATH", cache.to_string_lossy().into()));
+        sandbox::require(&stage.case, self.kind.system, &self.programs)?;
         login_shell::prepare(stage, &self.programs.path())?;
         (self.kind.prepare)(stage)
     }

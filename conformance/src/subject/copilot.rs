@@ -31,11 +31,12 @@ pub(super) const KIND: Kind = Kind {
 
 /// Makes its shell read `BASH_ENV`. Copilot ignores it when an editor drives it.
 const BASH_ENV: &str = "--bash-env=on";
+/// Confines its commands. Copilot ignores this too when an editor drives it.
+const SANDBOX: &str = "--sandbox";
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let ([turn @ Turn::Prompt { text, .. }], true) =
-        (&stage.case.turns[..], stage.args.contains(&BASH_ENV))
-    else {
+    let is_headless = stage.args.contains(&BASH_ENV) || stage.args.contains(&SANDBOX);
+    let ([turn @ Turn::Prompt { text, .. }], true) = (&stage.case.turns[..], is_headless) else {
         return agent::converse::<Acp<'_>>(kind, stage);
     };
     stage.model.script().begin(turn);
@@ -64,6 +65,14 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     ];
     stage.env.extend(variables.map(|(name, value)| (name, value.into())));
     stage.args.push("--acp");
+    if stage.case.sandbox.contains(&System::Copilot) {
+        if !matches!(stage.case.turns[..], [Turn::Prompt { .. }]) {
+            return Err(Fault::Unsupported(
+                "Copilot's sandbox is played for one prompt only".into(),
+            ));
+        }
+        stage.args.push(SANDBOX);
+    }
     if stage.case.permissions == Permissions::Granted {
         stage.args.extend(["--allow-all-tools", "--allow-all-paths"]);
     }

@@ -39,7 +39,10 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         (name, json!({ "command": words[0], "args": words[1..] }))
     };
     let settings = json!({
-        "security": { "auth": { "selectedType": "gemini-api-key" } },
+        "security": {
+            "auth": { "selectedType": "gemini-api-key" },
+            "toolSandboxing": stage.case.sandbox.contains(&System::Gemini),
+        },
         "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
         "privacy": { "usageStatisticsEnabled": false },
         "telemetry": { "enabled": false },

@@ -15,6 +15,7 @@ mod patch;
 mod profile;
 mod programs;
 mod reference;
+mod sandbox;
 mod simulation;
 #[cfg(test)]
 mod wrong;

@@ -42,20 +42,28 @@ impl Situation {
         !self.not_applicable.contains_key(system) && !self.not_played.contains_key(system)
     }
 
-    /// Objects are merged, the situation's turns come first, and any other key replaces the case's.
+    /// Objects are merged. The situation's turns, steps and expectations go before the case's.
+    /// Any other key replaces the case's.
     pub(super) fn apply(&self, case: &Value) -> Value {
         let mut case = case.clone();
+        if let Some(steps) = self.case.get("steps") {
+            prepend(&mut case["turns"][0]["steps"], steps);
+        }
         for (key, value) in &self.case {
-            match (&mut case[key], value) {
-                (Value::Object(own), Value::Object(more)) => own.extend(more.clone()),
-                (Value::Array(own), Value::Array(first)) if key == "turns" => {
-                    own.splice(..0, first.clone());
-                }
-                (own, _) => *own = value.clone(),
+            match (key.as_str(), case.get_mut(key), value) {
+                ("steps", ..) => {}
+                ("turns" | "expect", Some(own), _) => prepend(own, value),
+                (_, Some(Value::Object(own)), Value::Object(more)) => own.extend(more.clone()),
+                _ => case[key] = value.clone(),
             }
         }
         case
     }
+}
+
+fn prepend(list: &mut Value, first: &Value) {
+    let items = [first, list].into_iter().filter_map(Value::as_array).flatten();
+    *list = items.cloned().collect();
 }
 
 /// Every situation by name, the plain one first.
@@ -75,6 +83,10 @@ pub(super) fn situations() -> Result<Vec<(String, Situation)>> {
 pub(super) fn sentinel_cases() -> Result<Vec<(String, Value)>> {
     let cases: Vec<(String, Value)> = read_all(&root().join(FOLDER).join("sentinels"))?;
     for (name, case) in &cases {
+        ensure!(
+            case["turns"][0].is_object(),
+            "{FOLDER}/sentinels/{name}.json: give the conversation as `turns`"
+        );
         let mut expectations = case["expect"].as_array().into_iter().flatten();
         ensure!(
             expectations.all(|one| one["name"].is_string()),

@@ -121,6 +121,10 @@ impl<'a> Session<'a> for Claude<'a> {
             command.args(["--permission-mode", "default"]);
         }
         command.args(["--allowedTools", &allowed_tools(stage)]);
+        if stage.case.sandbox.contains(&System::Claude) {
+            let settings = json!({ "sandbox": { "enabled": true, "failIfUnavailable": true } });
+            command.args(["--settings", &settings.to_string()]);
+        }
         if stage.case.dialog.is_some() {
             command.args(["--permission-prompt-tool", "stdio"]);
         }
