@@ -101,19 +101,19 @@ pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
     let (status, report) = Piped::start(command, stage)?.finish()?;
     std::fs::write(stage.root.join("status.txt"), stage.output.take())?;
     stage.output.add(shown.as_bytes());
-    let report = report.replace(&format!("{}/", stage.root.display()), "");
-    let report: StatusReport = serde_json::from_str(&report)
+    let text = report.replace(&format!("{}/", stage.root.display()), "");
+    let report: StatusReport = serde_json::from_str(&text)
         .map_err(|error| Fault::Broken(format!("cannot read the report of `status`: {error}")))?;
     let mut health = report.of_project;
     for bridge in report.bridges {
         health.problems.extend(bridge.problems);
         health.warnings.extend(bridge.warnings);
     }
-    if status.success() != health.problems.is_empty() {
-        let count = health.problems.len();
-        return Err(Fault::Broken(format!(
-            "`status` lists {count} problems and ends with {status}"
-        )));
+    // The exit code is what a person or a script acts on.
+    if status.success() {
+        health.warnings.append(&mut health.problems);
+    } else if health.problems.is_empty() {
+        health.problems.push(format!("`status` fails ({status}): {}", excerpt(&text, 0)));
     }
     Ok(health)
 }

@@ -33,6 +33,10 @@ fn a_mistake_is_refused_rather_than_ignored() {
         (json!({ "steps": [{ "run": "a", "content": "b" }] }), "`content` has no meaning"),
         (json!({ "steps": [], "turns": [{ "control": "compact" }] }), "either `turns`"),
         (json!({ "files": { "../a": "" } }), "without `..`"),
+        (json!({ "start": "../.." }), "in or beside the project"),
+        (json!({ "setup": [{ "migrate": "/" }] }), "in or beside the project"),
+        (json!({ "setup": [{ "migrate": "." }, { "migrate": "." }] }), "only once"),
+        (json!({ "setup": [{ "run": "a" }] }), "expected a command or"),
         (json!({ "home": { "/a": "" } }), "relative path"),
         (json!({ "files": { "a": { "symlink": "b" }, "a/c": "" } }), "behind a symlink"),
         (json!({ "hooks": {}, "files": { ".claude/settings.json": "{}" } }), "beside `hooks`"),
@@ -97,6 +101,16 @@ fn a_change_gets_an_unnumbered_read_unless_the_file_is_new_or_freshly_read() {
         (6, false),
     ];
     assert_eq!(case.calls().iter().map(shape).collect::<Vec<_>>(), wanted);
+}
+
+#[test]
+fn set_up_commands_come_before_the_migration_unless_they_follow_its_step() {
+    let setup = |steps| sample(json!({ "setup": steps })).unwrap().setup;
+    assert_eq!(setup(json!(["a", "b"])).before_migration, ["a", "b"]);
+    let split = setup(json!(["a", { "migrate": "../first" }, "b"]));
+    assert_eq!(split.before_migration, ["a"]);
+    assert_eq!(split.migrate_in.as_deref(), Some("../first"));
+    assert_eq!(split.after_migration, ["b"]);
 }
 
 #[test]

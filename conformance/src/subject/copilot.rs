@@ -35,7 +35,10 @@ const BASH_ENV: &str = "--bash-env=on";
 const SANDBOX: &str = "--sandbox";
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let is_headless = stage.args.contains(&BASH_ENV) || stage.args.contains(&SANDBOX);
+    // For an editor it runs a project's hooks whether or not the folder is trusted.
+    let is_headless = stage.args.contains(&BASH_ENV)
+        || stage.args.contains(&SANDBOX)
+        || stage.case.trusted.is_some();
     let ([turn @ Turn::Prompt { text, .. }], true) = (&stage.case.turns[..], is_headless) else {
         return agent::converse::<Acp<'_>>(kind, stage);
     };

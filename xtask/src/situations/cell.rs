@@ -66,8 +66,12 @@ impl Cell {
         plain: &Outcome,
         here: &Outcome,
     ) -> Self {
-        if let Some(obstacle) = &here.obstacle {
-            return Self::of_obstacle(obstacle);
+        match (&here.obstacle, &plain.obstacle) {
+            (Some(Obstacle::Refused(why)), Some(Obstacle::Refused(_))) => {
+                return Self::with_reason(Verdict::Error, why);
+            }
+            (Some(obstacle), _) => return Self::of_obstacle(obstacle),
+            (None, _) => {}
         }
         if home.obstacle.is_some() {
             return Self::with_reason(Verdict::NotPlayed, "there is no result at home");

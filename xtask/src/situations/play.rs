@@ -81,6 +81,8 @@ impl Outcome {
         let reason = result.reason.unwrap_or_default();
         match &*result.status {
             "pass" | "fail" => {}
+            // The case was played, and the loss is judged like any other report.
+            _ if result.loss.is_some() && !result.mismatches.is_empty() => {}
             _ if result.loss.is_some() => self.obstacle = Some(Obstacle::Refused(reason)),
             "unsupported" => self.obstacle = Some(Obstacle::Unsupported(reason)),
             _ => self.obstacle = Some(Obstacle::Error(reason)),
