@@ -38,6 +38,8 @@ usage: cargo xtask <chore>
   situations [--resume] [--keep] [--jobs N] [--binary FILE] [SITUATION|AGENT]...
                               play the sentinels in each situation of fixtures/situations, at home and on every
                               other agent, and rewrite fixtures/baselines/situations.json
+  situations --sample         play a few of those cells, and store nothing
+  situations --stored         print the table of the stored results, and run nothing
   drift AGENT[@VERSION] [ID]...
                               compare that version, or the newest, with the pinned one: cases (all, or those
                               whose id starts so), what hooks are given, and the model's tools
@@ -75,6 +77,9 @@ fn main() -> ExitCode {
             .map(|()| ExitCode::SUCCESS),
         Some(("matrix", [flag])) if flag == "--new" => matrix::play_new().map(exit_code),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
+        Some(("situations", [flag])) if flag == "--stored" => situations::section()
+            .and_then(|section| Ok(write!(io::stdout(), "{section}")?))
+            .map(|()| ExitCode::SUCCESS),
         Some(("situations", rest)) => situations::run(rest).map(exit_code),
         Some(("fuzz", [seconds, targets @ ..])) => fuzz::parsers(seconds, targets).map(exit_code),
         Some(("mutants", rest)) => fuzz::mutants(rest).map(exit_code),

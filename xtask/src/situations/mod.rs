@@ -32,6 +32,7 @@ const SAMPLE: [&str; 3] = ["codex", "linked-path", "bash-env-prints"];
 #[derive(Default)]
 struct Options {
     resume: bool,
+    sample: bool,
     binary: Option<PathBuf>,
     /// Arguments that are passed on to the suite.
     flags: Vec<String>,
@@ -47,6 +48,7 @@ impl Options {
             let mut value = || args.next().with_context(|| format!("`{arg}` needs a value"));
             match &*arg {
                 "--resume" => options.resume = true,
+                "--sample" => options.sample = true,
                 "--binary" => options.binary = Some(value()?.into()),
                 "--jobs" => options.flags.push(format!("--jobs={}", value()?)),
                 "--keep" => options.flags.push(arg),
@@ -97,10 +99,13 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
     let suite = match options.binary {
         Some(binary) => {
             let path = install::path_with(&[&agents[..], &[&BUN, &RIPGREP]].concat())?;
-            Suite { binary, path }
+            Suite { binary: std::path::absolute(binary)?, path }
         }
         None => Suite::build(&agents)?,
     };
+    if options.sample {
+        return sample(&suite);
+    }
     let folder = root().join(FOLDER);
     let suite = suite.copied_to(&folder)?;
     if !options.resume {
@@ -136,7 +141,7 @@ fn play(
     store: &mut dyn FnMut(&str, &Tool, Cell) -> Result<()>,
 ) -> Result<Failures> {
     let cases = data::sentinel_cases()?;
-    let count = data::sentinel_names(&cases).len();
+    let sentinels = data::sentinel_names(&cases);
     let player = Player { suite, cases: &cases, flags };
     let mut failures = Failures::default();
     let mut at_home = BTreeMap::new();
@@ -150,7 +155,7 @@ fn play(
         for (name, situation) in &selection.situations {
             let cell = judge(name, situation, agent, &at_home, &outcomes)?;
             let label = page::label(&cell).trim_matches('*');
-            say(format!("    {label:<12} {name}  {}", page::detail(&cell, count)).trim_end());
+            say(format!("    {label:<12} {name}  {}", page::detail(&cell, &sentinels)).trim_end());
             if cell.is_failure() {
                 failures.0.push(format!("{name} on {}", agent.name));
                 let seen = outcomes.get(name).into_iter().flat_map(|outcome| &outcome.missed);

@@ -28,7 +28,7 @@ pub(crate) fn section() -> Result<String> {
     for (name, _) in &situations {
         let mut agents_by_detail = BTreeMap::<String, Vec<&str>>::new();
         for agent in AGENTS {
-            let detail = results.get(name, agent.name).map(|cell| detail(cell, sentinels.len()));
+            let detail = results.get(name, agent.name).map(|cell| detail(cell, &sentinels));
             if let Some(detail) = detail.filter(|detail| !detail.is_empty()) {
                 agents_by_detail.entry(detail).or_default().push(agent.name);
             }
@@ -66,11 +66,12 @@ pub(super) fn label(cell: &Cell) -> &'static str {
     }
 }
 
-/// The missed sentinels, of which there are `count` in all, and the notes.
-pub(super) fn detail(cell: &Cell, count: usize) -> String {
-    let missed = match cell.missed.len() {
-        0 => None,
-        all if all == count => Some("Missed: every sentinel.".to_owned()),
+/// Which of `sentinels` are missed, and the notes.
+pub(super) fn detail(cell: &Cell, sentinels: &[&str]) -> String {
+    let is_missed = |name: &&str| cell.missed.iter().any(|missed| missed == name);
+    let missed = match cell.missed[..] {
+        [] => None,
+        _ if sentinels.iter().all(is_missed) => Some("Missed: every sentinel.".to_owned()),
         _ => Some(format!("Missed: {}.", cell.missed.join(", "))),
     };
     Vec::from_iter(missed.into_iter().chain(cell.notes.iter().cloned())).join(" ")
