@@ -31,11 +31,15 @@ pub(super) const KIND: Kind = Kind {
 
 /// Makes its shell read `BASH_ENV`. Copilot ignores it when an editor drives it.
 const BASH_ENV: &str = "--bash-env=on";
+/// Confines its commands. Copilot ignores this too when an editor drives it.
+const SANDBOX: &str = "--sandbox";
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    let ([turn @ Turn::Prompt { text, .. }], true) =
-        (&stage.case.turns[..], stage.args.contains(&BASH_ENV))
-    else {
+    // For an editor it runs a project's hooks whether or not the folder is trusted.
+    let is_headless = stage.args.contains(&BASH_ENV)
+        || stage.args.contains(&SANDBOX)
+        || stage.case.trusted.is_some();
+    let ([turn @ Turn::Prompt { text, .. }], true) = (&stage.case.turns[..], is_headless) else {
         return agent::converse::<Acp<'_>>(kind, stage);
     };
     stage.model.script().begin(turn);
@@ -49,7 +53,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.require_no_interrupt()?;
     stage.configure(
         ".copilot/config.json",
-        &json!({ "trustedFolders": [stage.project] }).to_string(),
+        &json!({ "trustedFolders": stage.trusted_folders() }).to_string(),
     )?;
     // It offers a patch tool, in place of `create` and `edit`, to models with such a name.
     let model = if needs_patches(&stage.case) { "gpt-5.5" } else { "claude-sonnet-4.5" };
@@ -64,6 +68,14 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     ];
     stage.env.extend(variables.map(|(name, value)| (name, value.into())));
     stage.args.push("--acp");
+    if stage.case.sandbox.contains(&System::Copilot) {
+        if !matches!(stage.case.turns[..], [Turn::Prompt { .. }]) {
+            return Err(Fault::Unsupported(
+                "Copilot's sandbox is played for one prompt only".into(),
+            ));
+        }
+        stage.args.push(SANDBOX);
+    }
     if stage.case.permissions == Permissions::Granted {
         stage.args.extend(["--allow-all-tools", "--allow-all-paths"]);
     }

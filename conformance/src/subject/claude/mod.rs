@@ -121,6 +121,10 @@ impl<'a> Session<'a> for Claude<'a> {
             command.args(["--permission-mode", "default"]);
         }
         command.args(["--allowedTools", &allowed_tools(stage)]);
+        if stage.case.sandbox.contains(&System::Claude) {
+            let settings = json!({ "sandbox": { "enabled": true, "failIfUnavailable": true } });
+            command.args(["--settings", &settings.to_string()]);
+        }
         if stage.case.dialog.is_some() {
             command.args(["--permission-prompt-tool", "stdio"]);
         }
@@ -135,7 +139,7 @@ impl<'a> Session<'a> for Claude<'a> {
             Turn::Compact => self.say("/compact"),
             Turn::NewSession => self.say("/clear"),
             Turn::Send(request) => self.exchange(&control(request), "control_response"),
-            Turn::Resume | Turn::WaitFor(_) => Ok(()),
+            Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => Ok(()),
         }
     }
 
