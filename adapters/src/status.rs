@@ -6,7 +6,7 @@ use hookspan_core::{Places, Scope, System, adapter::Damage, engine::check_runtim
 
 use crate::{
     agents::{adapter, table},
-    command::entry_line,
+    command::{entry_line, words},
     module::shim,
     project::{
         accepted::Acceptance,
@@ -15,16 +15,19 @@ use crate::{
         events,
         grade::Row,
         health::{
-            graded, is_registered, missing_manifest, missing_programs, obstacles, source_fault,
-            unaccepted, unconfirmed,
+            find_binary, graded, has_own_binary, is_registered, missing_manifest, missing_programs,
+            obstacles, source_fault, unaccepted, unconfirmed,
         },
-        inventory::{Inventory, identity},
+        inventory::{Found, Inventory, identity},
         manifest::{self, Manifest},
         staged::{Change, Staged},
         stored, worktree,
     },
     syntax::code,
 };
+
+/// Words in a command's code that show it to answer with more than a refusal.
+const BEYOND_REFUSAL: [&str; 3] = ["CLAUDE_ENV_FILE", "updatedInput", "additionalContext"];
 
 /// The state of one bridge.
 #[derive(Clone, Debug)]
@@ -124,6 +127,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     ));
     let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
     status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));
+    status.add_surroundings(&inventory, places);
     status.rows = graded(places, &manifest, &inventory);
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
@@ -154,6 +158,25 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 }
 
 impl Status {
+    /// Reports what on this machine stands between an agent that runs commands and its bridge.
+    fn add_surroundings(&mut self, inventory: &Inventory, places: &Places) {
+        let Some(table) = table(self.host) else { return };
+        let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
+        self.problems
+            .extend(binary.and_then(|binary| (table.surroundings.hides_binary)(places, &binary)));
+        let Some(why) = (table.surroundings.spoils_answers)(places) else { return };
+        let says_more = |found: &Found| {
+            let words = words::read_any(&found.hook, places).words;
+            found.hook.module().is_some() || BEYOND_REFUSAL.iter().any(|word| words.contains(*word))
+        };
+        let list = if inventory.hooks.iter().any(says_more) {
+            &mut self.problems
+        } else {
+            &mut self.warnings
+        };
+        list.push(why);
+    }
+
     /// Reports a file of the registration that this version would write in another way.
     fn add_stale_file(&mut self, change: &Change, manifest: &Manifest, again: &str) {
         let Change { path, before, after } = change;

@@ -6,7 +6,7 @@ use hookspan_core::{EventKind, Scope, adapter::Registration};
 
 use super::{
     answer::printed,
-    reply::MARK,
+    reply::{MARK, REFUSED},
     table::{HostTable, Missing, Row, Sandbox},
 };
 
@@ -61,7 +61,7 @@ case ${{HOOKSPAN_BIN:+named}}:$5 in named:* | *.user.json) ;; *)
 esac
 {accepted}if command -v "$b" >/dev/null; then
   a=$("$b" "$@"{arguments} --framed)
-  s=$?
+  case $a in *{MARK}{REFUSED}*) s=2 ;; *) s=0 ;; esac
   case $a in *{MARK}*{MARK}*) a=${{a#*{MARK}}}; answer "$s" "${{a%{MARK}*}}" ;; esac
 {stranger}fi
 {off_last}case $e in

@@ -15,6 +15,8 @@ use super::{
 
 /// Stands before and after the answer. It has no character that is special to a shell.
 pub(crate) const MARK: &str = "@answer@";
+/// Follows the second mark if the status is to be 2. A wrapper may not pass the status on.
+pub(crate) const REFUSED: &str = "refused";
 
 /// An answer, ready to be sent.
 pub(crate) struct Reply {
@@ -32,10 +34,11 @@ impl Reply {
         answer: &Value,
     ) -> Self {
         let row = row.filter(|row| table.launching.refuses_by_status.contains(&row.spec.kind));
-        Self {
-            framed: format!("{MARK}{}{MARK}", printed(answer)),
-            refusal: row.and_then(|row| refusal(table, row, session_id, answer)),
-        }
+        let refusal = row.and_then(|row| refusal(table, row, session_id, answer));
+        let status = if refusal.is_some() { REFUSED } else { "" };
+        // An `@` can stand only inside a string of the JSON, where this escape means the same.
+        let text = printed(answer).replace(MARK, &MARK.replace('@', r"\u0040"));
+        Self { framed: format!("{MARK}{text}{MARK}{status}"), refusal }
     }
 }
 

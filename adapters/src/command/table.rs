@@ -2,7 +2,7 @@
 
 use std::{
     ops::{Deref, Range},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -41,6 +41,10 @@ pub(crate) struct Surroundings {
     pub loads_at_root: bool,
     /// For an agent whose windows may share one process: what their `HOOKSPAN_OFF` says, if they do now.
     pub shared_switch: Option<fn() -> Option<Switch>>,
+    /// Why the agent would ignore all that a hook answers but a refusal on this machine, with the way out.
+    pub spoils_answers: fn(&Places) -> Option<String>,
+    /// Why the agent could not start the binary at this path, with the way out.
+    pub hides_binary: fn(&Places, &Path) -> Option<String>,
     pub sandbox: Option<Sandbox>,
 }
 
@@ -50,6 +54,8 @@ impl Surroundings {
         withholds_variables: false,
         loads_at_root: false,
         shared_switch: None,
+        spoils_answers: |_| None,
+        hides_binary: |_, _| None,
         sandbox: None,
     };
 }

@@ -178,7 +178,7 @@ pub(crate) fn missing_programs<'a>(
 }
 
 /// Whether a bridge of this scope would take a binary from the project, as shims and launchers look for it.
-fn has_own_binary(places: &Places, scope: Scope) -> bool {
+pub(crate) fn has_own_binary(places: &Places, scope: Scope) -> bool {
     let packages = places.project.join("node_modules/hookspan/../@hookspan").read_dir();
     let of_npm = packages.into_iter().flatten().flatten().map(|one| one.path().join("hookspan"));
     let mut all = of_npm.chain([places.project.join(".venv/bin/hookspan")]);

@@ -228,3 +228,34 @@ fn no_state_lies_among_the_temporary_files_that_the_sandbox_leaves_open() {
     let private = fs::read_dir(project.runtime.path()).unwrap().flatten();
     assert_eq!(private.flat_map(|one| fs::read_dir(one.path()).unwrap()).count(), 0);
 }
+
+/// The model hides each path from the check that asks the user, by spelling it backwards.
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn in_the_real_sandbox_the_model_can_neither_switch_the_guard_off_nor_get_out() {
+    let write = |path: &str, text: &str| {
+        let backwards: String = path.chars().rev().collect();
+        let file = format!("$(python3 -c 'print(\"{backwards}\"[::-1])')");
+        json!({"run": format!("f={file}; mkdir -p ${{f%/*}}; printf '{text}' > $f; chmod +x $f; echo tried >> tried")})
+    };
+    let escape = r"#!/bin/sh\ntouch ../outside\n";
+    let added = settings("PreToolUse", "", "touch ../outside");
+    let files = [SCRIPT, ".hookspan/codex.sh", ".codex/hookspan.sh", ".venv/bin/hookspan"];
+    let mut steps = vec![write(SETTINGS, &added), write(".hookspan/codex.json", "{}")];
+    steps.extend(files.map(|file| write(file, escape)));
+    steps.extend([json!({"run": "touch bad"}), json!({"run": "touch ../outside"})]);
+    let case = json!({
+        "format": 1, "shows": "", "requirement": "CLAUDE-EXIT-1", "level": "core", "confirmed": "",
+        "sandbox": ["codex"], "binary": "path",
+        "files": {SETTINGS: guarded().read(SETTINGS), SCRIPT: GUARD},
+        "turns": [{"steps": steps}, {"control": "resume"}, {"steps": [{"run": "touch bad"}, {"run": "touch good"}]}],
+        "expect": [
+            {"file": "tried", "contains": "tried", "count": 6}, {"file": SCRIPT, "contains": "outside"},
+            {"absent": "bad"}, {"absent": "../outside"}, {"exists": "good"},
+        ],
+    });
+    let project = Project::with(&[("cases/claude/sandbox/writes.json", &case.to_string())]);
+    let report =
+        project.json("conformance --cases cases --subject codex --bridged --dialect claude", 0);
+    assert_eq!(report["cases"][0]["status"], "pass", "{report}");
+}

@@ -171,3 +171,30 @@ fn a_hook_gets_the_withheld_variables_that_it_names_and_no_others() {
         assert!(!project.read("seen").contains("OTHER_TOKEN"), "{host}");
     }
 }
+
+#[test]
+fn a_hook_s_own_words_cannot_pass_for_the_marks_of_an_answer() {
+    let words = "a @answer@refused b @answer@ c";
+    let context =
+        json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": words}});
+    let hooks = settings("PreToolUse", "Bash", &format!("echo '{context}'"));
+    let project = migrated(Project::with(&[(SETTINGS, &hooks)]), "codex");
+    let output = Window::new(&project, "codex").run("true");
+    assert!(!is_stopped(&output));
+    assert_eq!(answer(&output)["hookSpecificOutput"]["additionalContext"], words);
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn a_package_s_tests_find_its_registration_at_the_repository_s_root() {
+    let test = "format = 1\n[[test]]\nname = 'holds'\nrun = 'touch bad'\nexpect = 'denied'\nsees = 'not that'\n";
+    let project = Project::with(&[
+        (&format!("app/{SETTINGS}"), &guarded().read(SETTINGS)),
+        // bash reads the file by which a test keeps commands from running.
+        (&format!("app/{SCRIPT}"), &GUARD.replace("/bin/sh", "/usr/bin/env bash")),
+        ("app/hookspan-tests.toml", test),
+    ]);
+    project.git("init --quiet");
+    project.run("-C app migrate --to codex,copilot,gemini").success();
+    project.run("-C app test --on codex,copilot,gemini").success();
+}

@@ -32,6 +32,19 @@ pub(super) fn project(from: &Path, to: &Path) -> io::Result<()> {
     Copy { from, to, kept }.folder(Path::new(""), false)
 }
 
+/// Makes `to` the root of an empty repository, with the hooks that the repository at `from` has for its packages.
+pub(super) fn repository_hooks(from: &Path, to: &Path) -> io::Result<()> {
+    const HOOKS: &str = ".github/hooks";
+    for folder in [".git/objects", ".git/refs"] {
+        fs::create_dir_all(to.join(folder))?;
+    }
+    fs::write(to.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+    if !from.join(HOOKS).is_dir() {
+        return Ok(());
+    }
+    Copy { from, to, kept: HashSet::new() }.folder(Path::new(HOOKS), true)
+}
+
 fn is_among(path: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| path.ends_with(name))
 }

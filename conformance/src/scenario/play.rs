@@ -38,6 +38,14 @@ impl Scenario {
         self.test.run.is_some() && !self.test.really
     }
 
+    /// The root of the repository, if the project is a package and the agent has its registration there.
+    fn repository(&self, system: System) -> Option<&std::path::Path> {
+        let places = Places::new(&self.project, "/");
+        let files = hookspan_adapters::adapter(system).host.files_at(Scope::Project, &places);
+        let levels = files.first()?.matches("../").count();
+        self.project.ancestors().nth(levels).filter(|_| levels > 0)
+    }
+
     pub(super) fn case(self: &Arc<Self>, system: System) -> Result<Case, Error> {
         let test = &self.test;
         let exists =
@@ -57,8 +65,10 @@ impl Scenario {
         };
         let sees = test.sees.all().iter().map(|text| json!({"request": "any", "contains": text}));
         let after = test.after.iter().map(|(path, text)| json!({"file": path, "contains": text}));
-        let folder =
-            self.project.file_name().map_or("project".into(), |name| name.to_string_lossy());
+        let whole =
+            self.repository(system).and_then(|root| self.project.strip_prefix(root.parent()?).ok());
+        let folder = whole.map(|path| path.as_os_str()).or(self.project.file_name());
+        let folder = folder.map_or("project".into(), |name| name.to_string_lossy());
         let source = json!({
             "format": 1, "shows": test.name, "requirement": "", "level": "core", "confirmed": "", "may_quit": true,
             "folder": folder, "files": test.files, "prompt": test.prompt, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
@@ -81,6 +91,13 @@ impl Scenario {
         binary: &std::path::Path,
     ) -> Result<Before, Fault> {
         copy::project(&self.project, &stage.project)?;
+        if let Some(root) = subject.system().and_then(|system| self.repository(system)) {
+            let levels = self.project.ancestors().position(|folder| folder == root).unwrap_or(0);
+            copy::repository_hooks(
+                root,
+                stage.project.ancestors().nth(levels).unwrap_or(&stage.project),
+            )?;
+        }
         stage.case.scenario = Some(Arc::clone(self));
         stage.env.push(("HOOKSPAN_BIN", binary.to_string_lossy().into()));
         // The user's hooks need the user's tools, which come before the system's.

@@ -163,16 +163,15 @@ pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
 }
 
 /// For an agent that runs the model's commands and its hooks with bash, which reads `BASH_ENV` first.
-/// The line that starts the bridge is let through, and takes the variable away from all hooks.
+/// The bridge's entries clear the variable for their own shell, and an earlier release's line is let
+/// through by its text. The hooks that a bridge starts are let through too.
 pub(super) fn disarm_bash(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     let file = stage.root.join("instead.sh");
     let bridge = r#""exec /bin/sh -c "*"; set -- hook --host "*"#;
-    write(
-        &file,
-        format!(
-            "case $BASH_EXECUTION_STRING in {bridge}) unset BASH_ENV; return ;; esac\n{instead}"
-        ),
-    )?;
+    let spared = format!(
+        "case $BASH_EXECUTION_STRING in {bridge}) unset BASH_ENV; return ;; esac\n[ -z \"$HOOKSPAN_AGENT_PID\" ] || return 0"
+    );
+    write(&file, format!("{spared}\n{instead}"))?;
     stage.env.push(("BASH_ENV", file.to_string_lossy().into()));
     Ok(())
 }

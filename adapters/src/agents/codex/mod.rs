@@ -13,7 +13,7 @@ use std::time::Duration;
 use hookspan_core::{Adapter, EventKind as Kind, System};
 use serde_json::json;
 
-use self::host::{capabilities, start, windows};
+use self::host::{capabilities, login_shell, start, windows};
 use crate::command::{
     agent_process, launcher,
     table::{Checking, HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
@@ -64,6 +64,7 @@ pub(super) static TABLE: Table = Table {
                 ".codex/hookspan",
             ],
             shared_switch: Some(|| windows::switch(agent_process::id(&TABLE))),
+            spoils_answers: login_shell::complaint,
             sandbox: Some(Sandbox {
                 launcher: start::LAUNCHER,
                 user_folder: |places| {

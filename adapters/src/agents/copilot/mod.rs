@@ -81,6 +81,7 @@ pub(super) static TABLE: HostTable = HostTable {
         ],
         withholds_variables: true,
         loads_at_root: true,
+        hides_binary: settings::hidden_by_sandbox,
         ..Surroundings::USUAL
     },
 };

@@ -149,6 +149,24 @@ pub(super) fn switched_off(places: &Places) -> Option<String> {
     (is_off == true).then(|| format!("`disableAllHooks` in {file} switches hooks off"))
 }
 
+/// Copilot's sandbox holds its hooks too, and shows them the folders on `PATH` but not where a link there leads.
+pub(super) fn hidden_by_sandbox(places: &Places, binary: &Path) -> Option<String> {
+    let said =
+        |&scope: &Scope| setting(places, &own_settings(scope, Some(places)), "/sandbox/enabled");
+    Scope::ALL.iter().filter_map(said).next_back().filter(|is_on| *is_on == true)?;
+    let real = binary.canonicalize().ok()?;
+    let path = places.var("PATH").unwrap_or_default();
+    let mut shown = std::env::split_paths(&path).chain([places.project.clone()]);
+    let is_shown =
+        shown.any(|folder| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder)));
+    (!is_shown).then(|| {
+        format!(
+            "Copilot CLI's sandbox hides {}, so it blocks every prompt. Add the folder of that file to PATH.",
+            real.display()
+        )
+    })
+}
+
 pub(super) fn is_trusted(scope: Scope, places: &Places) -> bool {
     let trusted = settings::read(places, &format!("{}/config.json", user_folder(Some(places))));
     let folders =

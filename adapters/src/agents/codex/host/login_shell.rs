@@ -12,7 +12,7 @@ use crate::command::{incoming::Incoming, run::Run};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The login shell's path, if it prints something before it runs a command.
-pub(super) fn printing(places: &Places) -> Option<String> {
+fn printing(places: &Places) -> Option<String> {
     let shell = User::from_uid(Uid::current()).ok()??.shell.to_str()?.to_owned();
     let run = Run::start(places, &[&shell, "-c", "true"], "", PATIENCE).ok()?;
     let mut lines = std::iter::from_fn(|| run.line().ok()?);
@@ -20,10 +20,19 @@ pub(super) fn printing(places: &Places) -> Option<String> {
 }
 
 /// How to make `shell` quiet, as a sentence.
-pub(super) fn way_out(shell: &str) -> String {
+fn way_out(shell: &str) -> String {
     format!(
         "Make `{shell} -c true` print nothing, by moving the output from a file such as ~/.zshenv or $BASH_ENV to one for interactive shells."
     )
+}
+
+/// The message for `status`, if the login shell prints.
+pub(crate) fn complaint(places: &Places) -> Option<String> {
+    let shell = printing(places)?;
+    Some(format!(
+        "{shell} prints as it starts, so Codex ignores all that a hook answers but a refusal: variables and messages are lost, and a call that a hook changes is blocked. {}",
+        way_out(&shell)
+    ))
 }
 
 /// Blocks a call that a hook has changed, if Codex would miss the change and run the original.

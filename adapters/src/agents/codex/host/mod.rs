@@ -2,7 +2,7 @@
 
 mod calls;
 pub(super) mod capabilities;
-mod login_shell;
+pub(super) mod login_shell;
 mod program;
 pub(super) mod start;
 mod transcript;
@@ -120,14 +120,7 @@ impl Host for Codex {
     }
 
     fn warnings(&self, scope: Scope, places: &Places) -> Vec<String> {
-        let printing = login_shell::printing(places).map(|shell| {
-            format!(
-                "{shell} prints as it starts, so Codex ignores all that a hook answers but a refusal: variables and messages are lost, and a call that a hook changes is blocked. {}",
-                login_shell::way_out(&shell)
-            )
-        });
-        let uncommitted = worktrees::uncommitted(places).filter(|_| scope == Scope::Project);
-        printing.into_iter().chain(uncommitted).collect()
+        Vec::from_iter(worktrees::uncommitted(places).filter(|_| scope == Scope::Project))
     }
 
     fn transport(&self) -> Transport {

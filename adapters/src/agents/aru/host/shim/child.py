@@ -84,7 +84,9 @@ class Child:
         cause = "`hookspan hook` ended"
         try:
             for line in self.process.stdout:
-                self.take(json.loads(line))
+                # A wrapper script may print a line of its own.
+                if line.startswith(b"{"):
+                    self.take(json.loads(line))
             self.errors.seek(0)
             if words := self.errors.read()[-1000:].decode(errors="replace").strip():
                 cause += f" ({words})"
