@@ -30,8 +30,8 @@ usage: cargo xtask <chore>
   test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
-                              target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
-                              a finished run too)
+                              target/matrix/matrix.html (a cell reads claude-on-omp, and gpt-5.5 is Codex's sample
+                              on that model; --resume keeps the passes of a finished run too)
   matrix --new                play the cases that the baselines do not cover yet, in every cell
   matrix --stored             write those two pages from the stored results, and run nothing
   drift AGENT[@VERSION] [ID]...

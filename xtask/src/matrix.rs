@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use crate::install::{AGENTS, OPENCODE, PEERS};
 use crate::results::{self, Run};
 use crate::shell::{self, Failures, root, say};
-use crate::suite::{Cell, Suite, plain_baseline};
+use crate::suite::{Cell, DIRECT_MODEL, Suite, direct_model_baseline, plain_baseline};
 
 const FOLDER: &str = "target/matrix";
 /// The cases that have been played in each of their cells. A baseline does not list those that pass.
@@ -46,8 +46,22 @@ pub(crate) fn play_new() -> Result<Failures> {
             play(suite.plain(peer)?.args(ids), &plain_baseline(peer))?;
         }
     }
+    if !among(list(&mut suite.on_direct_model()?)?).is_empty() {
+        play_direct_model(&suite, &mut failures)?;
+    }
     cover_all(&suite)?;
     write_pages(&suite).map(|()| failures)
+}
+
+fn play_direct_model(suite: &Suite, failures: &mut Failures) -> Result<()> {
+    say(&format!("==> a sample on codex with {DIRECT_MODEL}"));
+    play(&mut suite.on_direct_model()?, &direct_model_baseline())?;
+    report(DIRECT_MODEL.into(), &direct_model_run(suite)?, failures);
+    Ok(())
+}
+
+fn direct_model_run(suite: &Suite) -> Result<Run> {
+    Run::read(suite.on_direct_model()?, &direct_model_baseline())
 }
 
 fn cover_all(suite: &Suite) -> Result<()> {
@@ -55,26 +69,30 @@ fn cover_all(suite: &Suite) -> Result<()> {
 }
 
 fn note_failures(suite: &Suite, cell: Cell, failures: &mut Failures) -> Result<()> {
-    let run = Run::read(suite.on(cell)?, &cell.baseline())?;
+    report(cell.name(), &Run::read(suite.on(cell)?, &cell.baseline())?, failures);
+    Ok(())
+}
+
+fn report(name: String, run: &Run, failures: &mut Failures) {
     say(&format!("    {run}"));
     run.failing.iter().for_each(|(id, status)| say(&format!("    {status} {id}")));
-    failures.0.extend(run.failing.keys().next().map(|_| cell.name()));
-    Ok(())
+    failures.0.extend(run.failing.keys().next().map(|_| name));
 }
 
 /// An interrupted run is taken up where it stopped; after a finished one, only `--resume` keeps the passes.
 pub(crate) fn run(args: &[String]) -> Result<Failures> {
     let (resume, names): (Vec<_>, Vec<_>) = args.iter().partition(|arg| *arg == "--resume");
-    if let Some(unknown) = names.iter().find(|name| !Cell::all().any(|cell| cell.name() == ***name))
-    {
+    let is_known = |name: &str| name == DIRECT_MODEL || Cell::all().any(|cell| cell.name() == name);
+    if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
         bail!("there is no cell `{unknown}`; a cell reads DIALECT-on-AGENT, such as claude-on-omp");
     }
     let cells: Vec<_> =
         Cell::all().filter(|cell| names.is_empty() || names.contains(&&cell.name())).collect();
-    let agents: Vec<_> = AGENTS
-        .into_iter()
-        .filter(|agent| cells.iter().any(|cell| cell.agent.name == agent.name))
-        .collect();
+    let has_direct_model = names.is_empty() || names.iter().any(|name| *name == DIRECT_MODEL);
+    let is_played = |name: &str| {
+        cells.iter().any(|cell| cell.agent.name == name) || has_direct_model && name == "codex"
+    };
+    let agents: Vec<_> = AGENTS.into_iter().filter(|agent| is_played(agent.name)).collect();
     let folder = root().join(FOLDER);
     let suite = Suite::build(&agents)?.copied_to(&folder)?;
     let unfinished = folder.join("unfinished");
@@ -91,6 +109,9 @@ pub(crate) fn run(args: &[String]) -> Result<Failures> {
         let report = play(command.arg("--resume").arg(file(cell, "jsonl")), &cell.baseline())?;
         fs::write(file(cell, "json"), report)?;
         note_failures(&suite, cell, &mut failures)?;
+    }
+    if has_direct_model {
+        play_direct_model(&suite, &mut failures)?;
     }
     if names.is_empty() {
         for peer in PEERS.into_iter().chain([&OPENCODE]) {
@@ -131,7 +152,8 @@ pub(crate) fn write_pages(suite: &Suite) -> Result<()> {
     let runs: Result<Vec<_>> = Cell::all().map(bridged).collect();
     let plain: Result<Vec<_>> =
         Cell::all().filter(|cell| cell.has_plain_run()).map(plain).collect();
-    Ok(fs::write(root().join("docs/results.md"), results::page(&runs?, &plain?))?)
+    let page = results::page(&runs?, &plain?, &direct_model_run(suite)?);
+    Ok(fs::write(root().join("docs/results.md"), page)?)
 }
 
 fn file(cell: Cell, extension: &str) -> PathBuf {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::install::{AGENTS, CLAUDE, OPENCODE, SOURCES, Tool};
 use crate::shell::{self, root};
-use crate::suite::Cell;
+use crate::suite::{Cell, DIRECT_MODEL};
 
 /// What the last run of some cases gave.
 #[derive(Clone, Deserialize)]
@@ -114,8 +114,9 @@ fn compared(agent: &Tool, bridged: &Run, plain: Option<&Run>) -> String {
     format!("| {} {} | {whole} | {core} |\n", agent.system(), agent.version())
 }
 
-/// `runs` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan.
-pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)]) -> String {
+/// `runs` holds every cell, in the order of `Cell::all`. `plain` holds the runs without hookspan,
+/// and `direct` the sample on the model of Codex's that calls its tools directly.
+pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)], direct: &Run) -> String {
     let on =
         |agent: &'static Tool| runs.iter().filter(move |(cell, _)| cell.agent.name == agent.name);
     let dialects = SOURCES.map(|dialect| format!("Hooks of {}", dialect.name)).join(" | ");
@@ -142,6 +143,8 @@ pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)]) -> String {
     let failures = runs.iter().flat_map(|(cell, run)| {
         run.failing.iter().map(|(id, note)| format!("- `{id}` on {}: {note}\n", cell.agent.name))
     });
+    let on_model = |(id, note)| format!("- `{id}` on codex with {DIRECT_MODEL}: {note}\n");
+    let failures = failures.chain(direct.failing.iter().map(on_model));
     let failures = Some(failures.collect::<String>())
         .filter(|list| !list.is_empty())
         .unwrap_or_else(|| "None.\n".into());
@@ -150,6 +153,8 @@ pub(crate) fn page(runs: &[(Cell, Run)], plain: &[(&Tool, Run)]) -> String {
         dialects = dialects,
         beside = beside,
         scores = scores,
+        model = DIRECT_MODEL,
+        direct = direct,
         unsupported = unsupported,
         failures = failures
     )
@@ -168,7 +173,8 @@ mod tests {
         let cases = ["a", "b", "c", "d", "e"].map(String::from).into();
         let run = Run { cases, ..Run::deserialize(baseline).unwrap() };
         let cells: Vec<_> = Cell::all().map(|cell| (cell, run.clone())).collect();
-        let page = page(&cells, &[(AGENTS[6], run)]);
+        let page = page(&cells, &[(AGENTS[6], run.clone())], &run);
+        assert!(page.contains("scores 50% (1 of 2)") && page.contains("`b` on codex with gpt-5.5"));
         assert_eq!(page.matches("| 50% (1 of 2); 20% of all 5").count(), 20);
         assert_eq!(page.matches("| sample: 50% (1 of 2); 20% of all 5").count(), 12);
         assert_eq!(page.matches("| 1 | `a-loss` 1, `no-such-event` 1 |").count(), 28);

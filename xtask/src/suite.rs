@@ -10,6 +10,9 @@ use serde_json::Value;
 use crate::install::{self, AGENTS, BUN, CLAUDE, PEERS, RIPGREP, SOURCES, Tool};
 use crate::shell::{self, cargo, command, root};
 
+/// The model of [`Suite::on_direct_model`]. The cells play Codex on its default model.
+pub(crate) const DIRECT_MODEL: &str = "gpt-5.5";
+
 /// A built binary, and the `PATH` to run it with.
 pub(crate) struct Suite {
     pub(crate) binary: PathBuf,
@@ -70,6 +73,16 @@ impl Suite {
         Ok(command)
     }
 
+    /// A sample of Claude Code's cases on the one model of Codex's that calls its tools directly.
+    pub(crate) fn on_direct_model(&self) -> Result<Command> {
+        let mut command = self.command();
+        command.args(["--subject", "codex", "--dialect", "claude", "--bridged"]);
+        command.env("HOOKSPAN_CONFORMANCE_CODEX_MODEL", DIRECT_MODEL);
+        let file = root().join(format!("fixtures/samples/{DIRECT_MODEL}.txt"));
+        command.args(std::fs::read_to_string(file)?.lines());
+        Ok(command)
+    }
+
     /// Claude Code's `core` cases on an agent without hookspan. opencode reads none of them, so a sample is enough.
     pub(crate) fn plain(&self, agent: &Tool) -> Result<Command> {
         let mut command = self.command();
@@ -89,6 +102,11 @@ impl Suite {
         };
         Ok(command)
     }
+}
+
+/// The baseline of [`Suite::on_direct_model`], relative to the root.
+pub(crate) fn direct_model_baseline() -> PathBuf {
+    format!("fixtures/baselines/claude-on-codex-{DIRECT_MODEL}.json").into()
 }
 
 /// The baseline of [`Suite::plain`], relative to the root.

@@ -72,9 +72,15 @@ impl Request {
             Some(Part::System) => self.system.clone(),
             Some(Part::Messages) => messages(false),
             Some(Part::Assistant) => messages(true),
-            Some(Part::Tools) => self.body["tools"].to_string(),
+            Some(Part::Tools) => declared_tools(&self.body).cloned().collect::<Value>().to_string(),
         }
     }
+}
+
+/// The tools in a request's body. The Responses API also takes them among the messages.
+pub(super) fn declared_tools(body: &Value) -> impl Iterator<Item = &Value> {
+    let added = items(&body["input"]).iter().filter(|item| item["type"] == "additional_tools");
+    [body].into_iter().chain(added).flat_map(|holder| items(&holder["tools"]))
 }
 
 /// The items of a list, and none for anything else.

@@ -2,14 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::request::{content_text, items};
+use super::request::{Message, content_text, declared_tools, items};
 use super::{Answer, Api, Request, Role};
 use crate::case::Call;
 
 pub(super) const API: Api = Api { path_end: "/responses", read, whole, stream };
 
+/// The name of a tool, or of a namespace and the tools in it.
+fn names(tool: &Value) -> impl Iterator<Item = String> {
+    [tool].into_iter().chain(items(&tool["tools"])).map(|tool| content_text(&tool["name"]))
+}
+
+/// A message between agents. The real API would have encrypted a part of it.
+fn mail(item: &Value) -> String {
+    items(&item["content"])
+        .iter()
+        .filter_map(|part| part["text"].as_str().or(part["encrypted_content"].as_str()))
+        .collect()
+}
+
 fn read(body: Value) -> Request {
-    let tools = items(&body["tools"]).iter().map(|tool| content_text(&tool["name"])).collect();
+    let tools = declared_tools(&body).flat_map(names).collect();
     let mut request =
         Request { tools, system: content_text(&body["instructions"]), ..Request::default() };
     if let Some(text) = body["input"].as_str() {
@@ -27,6 +40,15 @@ fn read(body: Value) -> Request {
             (Some("function_call_output" | "custom_tool_call_output"), _) => {
                 request.push(Role::Result { id, error: None }, content_text(&item["output"]));
             }
+            (Some("additional_tools"), _) => {}
+            (Some("agent_message"), _) => match request.messages.last_mut() {
+                // A subagent's report arrives behind the result of the call that waited for it.
+                Some(Message { role: Role::Result { .. }, text }) => {
+                    text.push('\n');
+                    text.push_str(&mail(item));
+                }
+                _ => request.push(Role::User, mail(item)),
+            },
             (_, Some("system" | "developer")) if request.messages.is_empty() => {
                 request.system += &text;
             }

@@ -13,9 +13,63 @@ pub(crate) enum CodexTools {
     OfHooks,
 }
 
-/// The line of `config.toml` that chooses the model for a case.
-pub(super) fn model_setting(_case: &Case) -> String {
-    r#"model = "gpt-5.5""#.into()
+/// Names a model to play in place of Codex's default.
+const MODEL_VARIABLE: &str = "HOOKSPAN_CONFORMANCE_CODEX_MODEL";
+/// The one model that calls its tools directly, and the tag of the cases that hold on it alone.
+const DIRECT_MODEL: &str = "gpt-5.5";
+/// The tool through which most models call the others, from JavaScript.
+const EXEC: &str = "exec";
+/// The namespace of those models' tools for subagents, which a script cannot call.
+const COLLABORATION: &str = "collaboration";
+const PATIENCE_MS: u32 = 120_000;
+
+/// The line of `config.toml` that chooses the model. It is empty for Codex's default.
+pub(super) fn model_setting(case: &Case) -> String {
+    let tagged = case.has_tag(DIRECT_MODEL).then(|| DIRECT_MODEL.to_owned());
+    let model = tagged.or_else(|| std::env::var(MODEL_VARIABLE).ok());
+    model.map(|name| format!("model = {}", json!(name))).unwrap_or_default()
+}
+
+/// `call` as a script that makes it and prints its result, if only a script is offered that tool.
+fn scripted(call: Call) -> Call {
+    let print = match &*call.name {
+        "exec_command" | "write_stdin" => {
+            "const { output, ...status } = result;\ntext(status);\ntext(output);"
+        }
+        "apply_patch" | "view_image" => "text(result);",
+        name if name.starts_with("mcp__") => {
+            "for (const part of result.content) text(part.text ?? part);"
+        }
+        _ => return call,
+    };
+    let name = call.name.replace('.', "__").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let options = json!({ "yield_time_ms": PATIENCE_MS });
+    let input = call.input;
+    let script =
+        format!("// @exec: {options}\nconst result = await tools.{name}({input});\n{print}");
+    Call { name: EXEC.into(), input: script.into() }
+}
+
+/// The call that starts a subagent, in the form that this request offers.
+fn spawn(step: &Step, task: &str, agent: Option<&str>, request: &Request) -> Call {
+    let mut input = json!({ "message": task, "agent_type": agent.map(agent_type) });
+    if !request.offers(COLLABORATION) {
+        return Call::new("multi_agent_v1.spawn_agent", input);
+    }
+    input["task_name"] = format!("task_{}", step.number.unwrap_or_default()).into();
+    input["fork_turns"] = "none".into();
+    Call::new("collaboration.spawn_agent", input)
+}
+
+/// Whether a subagent that was started through `collaboration` has yet to report.
+fn awaits_report(request: &Request) -> bool {
+    let started = request.messages.iter().filter_map(|message| {
+        let result: Value = serde_json::from_str(message.text.lines().next()?).ok()?;
+        let is_result = matches!(message.role, Role::Result { .. });
+        result["task_name"].as_str().filter(|_| is_result).map(String::from)
+    });
+    let heard = request.text(None);
+    started.into_iter().any(|name| !heard.contains(&format!("Sender: {name}\n")))
 }
 
 /// Codex's name for a type of subagent.
@@ -61,10 +115,9 @@ impl CodexTools {
             },
         }
     }
-}
 
-impl Tools for CodexTools {
-    fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
+    /// The calls for a step, as a model without scripts makes them.
+    fn direct_calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
         let (None, Some(action)) = (step.via.get(&System::Codex), &step.action) else {
             return step
                 .via
@@ -88,14 +141,7 @@ impl Tools for CodexTools {
                 &[".", "-name", pattern.rsplit('/').next().unwrap_or(pattern)],
             )),
             Action::Delegate { task, agent, .. } => {
-                let agent = agent.as_deref().map(agent_type);
-                self.native(
-                    &Call::new(
-                        "multi_agent_v1.spawn_agent",
-                        json!({ "message": task, "agent_type": agent }),
-                    ),
-                    view,
-                )
+                self.native(&spawn(step, task, agent.as_deref(), view.request), view)
             }
             Action::Mcp { server, tool, input } => {
                 named(format!("mcp__{}.{tool}", server.replace('-', "_")), input)
@@ -104,12 +150,23 @@ impl Tools for CodexTools {
             Action::Tool(call) => named(format!("mcp__hookspan.{}", call.name), &call.input),
         }]
     }
+}
+
+impl Tools for CodexTools {
+    fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
+        let calls = self.direct_calls(step, view);
+        if view.request.offers(EXEC) { calls.into_iter().map(scripted).collect() } else { calls }
+    }
 
     /// A subagent starts in the background, and the model asks for its report.
     fn follow_up(&self, request: &Request) -> Option<Call> {
+        if awaits_report(request) {
+            let input = json!({ "timeout_ms": PATIENCE_MS });
+            return Some(Call::new("collaboration.wait_agent", input));
+        }
         let last = request.messages.iter().rfind(|one| matches!(one.role, Role::Result { .. }))?;
         let started: Value = serde_json::from_str(&last.text).ok()?;
-        let input = json!({ "targets": [started.get("agent_id")?], "timeout_ms": 120_000 });
+        let input = json!({ "targets": [started.get("agent_id")?], "timeout_ms": PATIENCE_MS });
         Some(Call::new("multi_agent_v1.wait_agent", input))
     }
 }
