@@ -2,6 +2,7 @@
 
 mod adopt;
 mod cases;
+mod defaults;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -162,6 +163,9 @@ fn compare(
         Ok(Section::of_lines(title, &lines, is_worse))
     });
     add("Tools that the model is offered", &|title| tools::compare(title, suites, agents));
+    if pinned.name == "codex" {
+        add("The default model and features", &|title| defaults::compare(title, suites, agents));
+    }
     Findings { sections, is_whole: filters.is_empty() }
 }
 
