@@ -36,7 +36,7 @@ usage: cargo xtask <chore>
   matrix --stored             write those two pages from the stored results, and run nothing
   drift AGENT[@VERSION] [ID]...
                               compare that version, or the newest, with the pinned one: cases (all, or those
-                              whose id starts so), what hooks are given, and the model's tools
+                              whose id starts so), what hooks are given, the model's tools, and Codex's defaults
   drift AGENT@VERSION --adopt list it as confirmed, after a whole run in which nothing got worse
   differ --subject AGENT [--rules] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
@@ -49,7 +49,8 @@ usage: cargo xtask <chore>
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on a release build; with no arguments, also rewrite
-                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory)
+                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory;
+                              a name such as codex is that agent's row of agents)
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
   dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite

@@ -8,6 +8,8 @@ use super::race::{Process, Side, medians};
 use super::scene::{ARU_GUARD, CLAUDE_GUARD, Call, OMP_GUARD, Scene};
 use super::table::Row;
 
+pub(super) const HOSTS: [&str; 7] =
+    ["claude", "aru", "omp", "codex", "opencode", "copilot", "gemini"];
 const CALLS: usize = 50;
 const ROUNDS: usize = 5;
 
@@ -46,15 +48,15 @@ fn case(dialect: &str) -> String {
     case.to_string()
 }
 
+/// Measures the agents that the bench names. Codex plays its default model.
 pub(super) fn fifty_calls(bench: &Bench) -> Result<Vec<Row>> {
-    let names = ["claude", "aru", "omp", "codex", "opencode", "copilot", "gemini"];
-    let cases = names.map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
+    let cases = HOSTS.map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
     let scene = Scene::new(bench, &cases.each_ref().map(|(name, text)| (&**name, &**text)))?;
     let input = scene.message("claude", &Call::of("ls"));
     let guard = Process { command: scene.shell(CLAUDE_GUARD), input, prints: "" };
     let [command] = medians(200, [guard.side()])?;
     let mut rows = Vec::new();
-    for host in names {
+    for host in bench.hosts.iter().copied() {
         let dialect = if host == "claude" { "omp" } else { "claude" };
         let [own, bridged] = medians(ROUNDS, [host, dialect].map(|one| run(&scene, one, host)))?;
         // A module's own time is next to nothing; a command's is that of its shell.

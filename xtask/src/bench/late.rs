@@ -23,8 +23,10 @@ fn records(host: &str, number: usize) -> String {
             {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": "a"}]}},
         ]),
         "codex" => json!([
-            {"type": "response_item", "payload": {"type": "function_call", "name": "exec_command", "call_id": id, "arguments": r#"{"cmd": "ls"}"#}},
-            {"type": "response_item", "payload": {"type": "function_call_output", "call_id": id, "output": "a"}},
+            {"type": "event_msg", "payload": {"item": {"type": "CommandExecution", "id": format!("exec-{number}"), "command": ["ls"], "aggregated_output": "a"}}},
+            {"type": "response_item", "payload": {"type": "custom_tool_call_output", "call_id": id, "output": "Script completed\nOutput:\na"}},
+            // The next call's script is under way.
+            {"type": "response_item", "payload": {"type": "custom_tool_call", "name": "exec", "call_id": format!("call-{}", number + 1), "input": "await tools.exec_command({cmd: 'ls'})"}},
         ]),
         "copilot" => json!([
             {"type": "assistant.message", "data": {"toolRequests": [{"name": "bash", "toolCallId": id, "arguments": input}]}},
@@ -64,7 +66,8 @@ fn session<'a>(scene: &'a Scene<'_>, host: &'a str, calls: usize) -> Result<Side
     Ok(Box::new(move || {
         let number = numbers.next().unwrap_or_default();
         record.write_all(records(host, number).as_bytes())?;
-        event["tool_use_id"] = format!("call-{number}").into();
+        let maker = if host == "codex" { "exec" } else { "call" };
+        event["tool_use_id"] = format!("{maker}-{number}").into();
         let mut bridge = scene.bridge(host, "the guard objects");
         bridge.command.env("HOOKSPAN_EVENT", "preToolUse");
         bridge.input = event.to_string();

@@ -41,21 +41,29 @@ const GROUPS: [(&str, Measure); 8] = [
 struct Bench {
     binary: PathBuf,
     path: OsString,
+    /// The real agents to measure.
+    hosts: Vec<&'static str>,
 }
 
-/// Measures the named groups; with none named, measures all and rewrites the page.
+/// Measures the named groups, where an agent's name stands for its row of `agents`.
+/// With none named, measures all and rewrites the page.
 pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
     let (binary, names) = match args {
         [flag, file, rest @ ..] if flag == "--binary" => (Some(file), rest),
         _ => (None, args),
     };
-    if let Some(unknown) = names.iter().find(|name| !GROUPS.iter().any(|(own, _)| own == name)) {
-        bail!("cannot measure `{unknown}`; choose from {}", GROUPS.map(|(own, _)| own).join(", "));
+    let known = [&GROUPS.map(|(own, _)| own)[..], &agents::HOSTS].concat();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("cannot measure `{unknown}`; choose from {}", known.join(", "));
     }
-    let wanted = |group: &str| names.is_empty() || names.iter().any(|name| name == group);
-    let agents = if wanted("agents") { &AGENTS[..] } else { &[] };
+    let is_named = |own: &str| names.is_empty() || names.iter().any(|name| name == own);
+    let hosts: Vec<_> =
+        agents::HOSTS.into_iter().filter(|host| is_named("agents") || is_named(host)).collect();
+    let wanted = |group: &str| is_named(group) || group == "agents" && !hosts.is_empty();
+    let agents = AGENTS.into_iter().filter(|agent| hosts.contains(&agent.name));
     let bench = Bench {
-        path: install::path_with(&[agents, &[&BUN]].concat())?,
+        path: install::path_with(&agents.chain([&BUN]).collect::<Vec<_>>())?,
+        hosts: hosts.clone(),
         binary: match binary {
             Some(file) => std::fs::canonicalize(file).with_context(|| file.clone())?,
             None => suite::build_binary("release")?,
