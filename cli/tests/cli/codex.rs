@@ -12,14 +12,21 @@ use serde_json::{Value, json};
 use crate::project::{OMP_GUARD, Project, assert_holds, settings, stderr, stdout};
 
 const CLAUDE: &str = ".claude/settings.json";
-const HOOKS: &str = ".codex/hooks.json";
+pub(crate) const HOOKS: &str = ".codex/hooks.json";
 const CONFIG: &str = ".codex/config.toml";
 
 /// Runs the line that is registered in `file` as Codex would in `folder`.
-fn send(project: &Project, file: &str, folder: &str, mut payload: Value) -> Assert {
+pub(crate) fn send(project: &Project, file: &str, folder: &str, mut payload: Value) -> Assert {
     let hooks: Value = serde_json::from_str(&project.read(file)).unwrap();
     let groups = hooks["hooks"][payload["hook_event_name"].as_str().unwrap()].as_array().unwrap();
     (payload["session_id"], payload["cwd"]) = ("s".into(), json!(project.path(folder)));
+    // The record shows that the call asks for no terminal.
+    let call =
+        json!({"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": "{}"});
+    project.write("~/record", format!("{}\n", json!({"type": "response_item", "payload": call})));
+    if payload.get("transcript_path").is_none() {
+        payload["transcript_path"] = json!(project.path("~/record"));
+    }
     let mut shell = project.program("/bin/sh");
     shell.args(["-c", groups.last().unwrap()["hooks"][0]["command"].as_str().unwrap()]);
     shell.current_dir(project.path(folder));
@@ -29,7 +36,7 @@ fn send(project: &Project, file: &str, folder: &str, mut payload: Value) -> Asse
         .assert()
 }
 
-fn before(tool: &str, command: &str) -> Value {
+pub(crate) fn before(tool: &str, command: &str) -> Value {
     json!({"hook_event_name": "PreToolUse", "turn_id": "t", "tool_name": tool, "tool_input": {"command": command}, "tool_use_id": "c"})
 }
 
@@ -40,7 +47,7 @@ fn patch(path: &str) -> Value {
     )
 }
 
-fn guarded(matcher: &str, command: &str) -> Project {
+pub(crate) fn guarded(matcher: &str, command: &str) -> Project {
     let project = Project::with(&[(CLAUDE, &settings("PreToolUse", matcher, command))]);
     project.run("migrate --from claude --to codex --allow-weaker").success();
     project

@@ -7,6 +7,7 @@ mod check;
 mod claude_host;
 mod claude_source;
 mod codex;
+mod codex_scripts;
 mod conformance;
 mod detach;
 mod diff;

@@ -38,7 +38,7 @@ fn scripted(call: Call) -> Call {
         }
         "apply_patch" | "view_image" => "text(result);",
         name if name.starts_with("mcp__") => {
-            "for (const part of result.content) text(part.text ?? part);"
+            "for (const part of result.content) part.type === 'image' ? image(part) : text(part.text);"
         }
         _ => return call,
     };

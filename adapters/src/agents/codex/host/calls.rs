@@ -1,46 +1,98 @@
 //! Codex's events about a call: before it, at its approval, and after it.
 
-use hookspan_core::{ActionKind, EventKind as Kind, ToolCall, ToolResult};
-use serde_json::Value;
+use hookspan_core::{ActionKind, Decision, EventKind as Kind, ToolCall, ToolResult};
+use serde_json::{Value, json};
 
-use super::transcript::{Transcript, split_header};
+use super::{
+    history::{is_in_script, split_header},
+    terminal::{self, Terminal},
+    transcript::Transcript,
+};
 use crate::{
-    agents::codex::tools::{WORKDIR, shell},
-    command::incoming::Incoming,
+    agents::codex::tools::{AGENT_TYPE, FOLLOW_UP, SPAWN, WORKDIR, shell, shell_patch},
+    command::{incoming::Incoming, notes::Note},
 };
 
-/// The call as the model made it, with its folder in its input.
+const SCRIPT_ENDED: &str = "The last call of your script did run. A hook changed its result, which Codex can only hand over as an error: the text after `Script error:` is that result. Do not repeat the call, and go on with what the script had left to do.";
+
+/// The call as the model made it, with its folder or its type of subagent in its input.
 pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
     let mut call = event.call()?;
+    if call.name == FOLLOW_UP
+        && let Some(kind) = type_note(event, &call.input["target"]).as_ref().and_then(Note::read)
+    {
+        call.input[AGENT_TYPE] = kind.into();
+    }
     if !matches!(&*call.name, "Bash" | "apply_patch") || !call.input.is_object() {
         return Ok(call);
     }
     if event.session.cwd.as_os_str() != event.text("cwd").as_str() {
         call.input[WORKDIR] = event.text("cwd").into();
     }
+    let checked =
+        call.input["command"].as_str().filter(|_| event.row.spec.kind != Kind::BeforeTool);
+    if let Some(command) = checked.and_then(|text| text.strip_prefix(&shell::terminal_check())) {
+        call.input["command"] = command.into();
+    }
     event.hide_sourcing(&mut call);
     Ok(call)
 }
 
+/// Where the type of the subagent with this name is kept, since a further task does not give it.
+fn type_note(event: &Incoming<'_>, name: &Value) -> Option<Note> {
+    event.note(&format!("subagent {}", name.as_str()?.rsplit('/').next()?)).ok()
+}
+
 pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Result<(), String> {
     let call = call(event)?;
-    let (is_shell, hooks, session) = (call.name == "Bash", event.hooks, &event.session);
-    if is_shell
-        && hooks.listens(Kind::BeforeTool, session)
-        && hooks.watches(&[ActionKind::Run], session)
-        && transcript.has_terminal(&call.id)
-    {
-        let why = "hookspan blocked this call because no hook would see what is typed into its terminal. Run it without `tty`.";
-        event.draft.block(why.into());
+    if is_in_script(&call.id) {
+        transcript.foresee_call(&call);
+    }
+    let is_shell = call.name == "Bash";
+    let command = call.input["command"].as_str().unwrap_or_default();
+    // Codex starts no shell for a patch that it applies itself.
+    let is_guarded = is_shell
+        && event.hooks.listens(Kind::BeforeTool, &event.session)
+        && event.hooks.watches(&[ActionKind::Run], &event.session)
+        && !shell_patch::is_patch(command);
+    let terminal =
+        if is_guarded { terminal::asked_for(&call.id, transcript, event) } else { Terminal::No };
+    if terminal == Terminal::Yes {
+        event.draft.block(shell::NO_TERMINAL.into());
         return Ok(());
     }
-    let is_built_in = is_shell || call.name == "apply_patch";
+    let unchecked = (terminal == Terminal::Unknown).then(|| json!({"command": command}));
+    let added = match &*call.name {
+        "Bash" | "apply_patch" => Some(WORKDIR),
+        FOLLOW_UP => Some(AGENT_TYPE),
+        _ => None,
+    };
+    let spawned = (call.name == SPAWN).then(|| call.input.clone());
     // Behind another command, Codex would no longer report a patch.
-    event.before_tool_sourcing(call, is_shell, shell::is_patch);
-    if let Some(Value::Object(input)) = event.draft.answer.input.as_mut().filter(|_| is_built_in) {
-        input.shift_remove(WORKDIR);
+    event.before_tool_sourcing(call, is_shell, shell_patch::is_patch);
+    let answer = &mut event.draft.answer;
+    if answer.decision >= Decision::Defer {
+        return Ok(());
     }
-    Ok(())
+    if let (Some(Value::Object(input)), Some(key)) = (&mut answer.input, added) {
+        input.shift_remove(key);
+    }
+    if let Some(original) = unchecked {
+        let input = answer.input.get_or_insert(original);
+        if let Some(command) = input["command"].as_str().filter(|new| !shell_patch::is_patch(new)) {
+            input["command"] = (shell::terminal_check() + command).into();
+        }
+    }
+    match spawned {
+        Some(input) => keep_type(event, event.draft.answer.input.as_ref().unwrap_or(&input)),
+        None => Ok(()),
+    }
+}
+
+fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), String> {
+    let Some(note) = type_note(event, &spawn["task_name"]) else { return Ok(()) };
+    note.write(spawn[AGENT_TYPE].as_str().unwrap_or("default"))
+        .map_err(|error| format!("it cannot keep the type of the subagent: {error}"))
 }
 
 pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result<(), String> {
@@ -60,13 +112,27 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
     result.exit_code = (call.name == "Bash").then(|| transcript.exit_code(&call.id)).flatten();
     result.is_error |= result.exit_code.is_some_and(|code| code != 0);
     let code = result.exit_code.filter(|&code| code != 0);
-    if let Some(new) = event.tool_ended(call, result) {
-        // The reason of a block takes the result's place, and must not be blank.
-        let status =
-            code.map(|code| format!("\nProcess exited with code {code}")).unwrap_or_default();
-        event.draft.block(
-            if new.text.trim().is_empty() { "(no output)".into() } else { new.text } + &status,
-        );
+    // A patch in the shell is a call of its own, under the command's.
+    let is_scripted = is_in_script(&call.id) || is_in_script(&event.text("parent_tool_use_id"));
+    let is_silent = call.name == "apply_patch" && is_in_script(&call.id);
+    let is_text = |block: &Value| block["type"] == "text";
+    let is_all_text = matches!(&*call.name, "Bash" | "apply_patch")
+        || response["content"].as_array().is_some_and(|blocks| blocks.iter().all(is_text));
+    let Some(new) = event.tool_ended(call, result) else { return Ok(()) };
+    // A block throws in a script, so it is kept for a result that the script must not get.
+    match new.text.strip_prefix(text.trim_end()) {
+        Some(added) if is_scripted && is_all_text => event.draft.show(added.trim().into()),
+        None if is_silent => event.draft.show(new.text),
+        _ => {
+            // The reason of a block takes the result's place, and must not be blank.
+            let status =
+                code.map(|code| format!("\nProcess exited with code {code}")).unwrap_or_default();
+            let shown = if new.text.trim().is_empty() { "(no output)".into() } else { new.text };
+            event.draft.block(shown + &status);
+            if is_scripted {
+                event.draft.show(SCRIPT_ENDED.into());
+            }
+        }
     }
     Ok(())
 }

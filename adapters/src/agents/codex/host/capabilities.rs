@@ -28,7 +28,7 @@ losses! {
         "Codex takes no approval before a call, so it may still ask the user.",
         "Approve calls in a hook on the permission request.";
     NO_TERMINAL: "codex-no-terminal", Stricter,
-        "No hook sees what the model types into a running command, so a command that asks for a terminal is blocked.",
+        "No hook sees what the model types into a running command, so a command that asks for a terminal is refused. Where the transcript does not rule one out, a check for it runs before the command, and Codex's rules that allow the command no longer cover the call.",
         "Have the model run the command without `tty`.";
     TURN_GOES_ON: "codex-turn-goes-on", Weaker,
         "No hook on a call can end Codex's turn. The model is asked again and told why, and all its further calls in that turn are refused.",
@@ -45,6 +45,12 @@ losses! {
     EARLY_OUTPUT: "codex-early-output-unseen", Weaker,
         "What a command prints while it still runs after the model's wait, usually 10 s, reaches the model before any hook.",
         "Block commands that may print a secret before they run.";
+    SCRIPT_ENDED: "codex-result-ends-script", Adapted,
+        "Codex's default model calls its tools from a script, which can be kept from a result only by an error. So a replaced result ends the script, and the model is told why. Text that is only added arrives beside the result.",
+        "Change a result only when it holds something that the model must not see.";
+    TASK_ENCRYPTED: "codex-subagent-task-encrypted", Weaker,
+        "Codex's default model has its API encrypt the task that it gives a subagent. The hook runs and sees the type of subagent, but may not be able to read or change the task.",
+        "Decide on the type of subagent, or guard the subagent's own calls.";
     REPORT_UNSEEN: "codex-subagent-report-unseen", Weaker,
         "Codex's call that starts a subagent returns at once, so its result is not the subagent's report.",
         "Listen for the subagent's stop.";
@@ -111,6 +117,9 @@ const AFTER_TOOL: &[Limit] = limits![
     EARLY_OUTPUT if REWRITES, Action(Run), REPLACES;
     EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
     EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::Python);
+    SCRIPT_ENDED if REWRITES, REPLACES;
+    SCRIPT_ENDED if REWRITES, Handler(HandlerKind::TypeScript);
+    SCRIPT_ENDED if REWRITES, Handler(HandlerKind::Python);
     REPORT_UNSEEN if Action(Delegate), NoAction(Other);
     TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
     TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
@@ -138,6 +147,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
                 ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
                 NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
+                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Mentions(&["prompt", "message"]);
                 SHELL_READS if Action(Read), NoAction(Run);
                 SHELL_SEARCHES if Action(Grep), NoAction(Run);
                 SHELL_SEARCHES if Action(Glob), NoAction(Run);
@@ -189,7 +199,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
         "No hook sees Codex's web search, which runs on the model's side.",
         "Of two Codex hooks that rewrite the same input, such as the bridges of two scopes, the last to finish wins.",
-        "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and a command with a terminal is not told from one without.",
+        "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and every guarded command starts with a check for a terminal.",
     ],
 )
 .telling(&[Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::Original, Fact::RequestSettings, Fact::PastCalls]);

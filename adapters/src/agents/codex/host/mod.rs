@@ -2,8 +2,10 @@
 
 mod calls;
 pub(super) mod capabilities;
+mod history;
 mod program;
 pub(super) mod start;
+mod terminal;
 mod transcript;
 
 use std::{env, sync::Arc};

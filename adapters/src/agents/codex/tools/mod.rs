@@ -3,7 +3,9 @@
 //! A call that works in another folder than the session's has that as `workdir` in its input. Codex's
 //! own hooks are told it as `cwd`.
 
+pub(super) mod script;
 pub(super) mod shell;
+pub(super) mod shell_patch;
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
@@ -19,19 +21,29 @@ use crate::command::{
 
 pub(super) const WORKDIR: &str = "workdir";
 const CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
+const RUN_AND_CHANGES: &[Kind] = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
 const SHELL: Tool = Tool::new("Bash", Kind::Run, &["command", WORKDIR]);
 
-/// The last six are no tools of Codex's. They stand for what other agents' tools do.
+/// Start a subagent, and give one a further task, on the models that call their tools from a script.
+pub(super) const SPAWN: &str = "collaborationspawn_agent";
+pub(super) const FOLLOW_UP: &str = "collaborationfollowup_task";
+pub(super) const AGENT_TYPE: &str = "agent_type";
+
+/// An action is shown as the first tool of its kind. Those that [`TABLE`] lacks stand for what other
+/// agents' tools do.
 static MAPPED: &[Tool] = &[
     SHELL,
     Tool::new("view_image", Kind::Read, &["path"]),
-    Tool::new("spawn_agent", Kind::Delegate, &["message", "agent_type"]),
+    Tool::new("spawn_agent", Kind::Delegate, &["message", AGENT_TYPE]),
+    Tool::new(SPAWN, Kind::Delegate, &["message", AGENT_TYPE]),
+    Tool::new(FOLLOW_UP, Kind::Delegate, &["message", AGENT_TYPE]),
     Tool::new("web_search", Kind::WebSearch, &["query"]),
     Tool::new("skill", Kind::Skill, &["name", "arguments"]),
     Tool::new("enter_plan", Kind::EnterPlan, &[]),
     Tool::new("exit_plan", Kind::ExitPlan, &["plan"]),
     Tool::new("update_plan", Kind::Todos, &["plan"]),
-    Tool::new("request_user_input", Kind::Question, &["question"]),
+    Tool::new("request_user_input", Kind::Question, &["questions", "question"]),
+    Tool::new("request_user_input_async", Kind::Question, &["questions", "title"]),
 ];
 
 static TABLE: &[ToolSpec] = &[
@@ -39,6 +51,23 @@ static TABLE: &[ToolSpec] = &[
     ToolSpec::new("apply_patch", CHANGES),
     ToolSpec::new("view_image", &[Kind::Read]),
     ToolSpec::new("spawn_agent", &[Kind::Delegate]),
+    ToolSpec::new(SPAWN, &[Kind::Delegate]),
+    ToolSpec::new(FOLLOW_UP, &[Kind::Delegate]),
+    ToolSpec::new("request_user_input", &[Kind::Question]),
+    ToolSpec::new("request_user_input_async", &[Kind::Question]),
+    ToolSpec::new("collaborationinterrupt_agent", &[Kind::Other]),
+    ToolSpec::new("collaborationlist_agents", &[Kind::Other]),
+    ToolSpec::new("collaborationsend_message", &[Kind::Other]),
+    ToolSpec::new("collaborationwait_agent", &[Kind::Other]),
+    ToolSpec::new("clockcurr_time", &[Kind::Other]),
+    ToolSpec::new("clocksleep", &[Kind::Other]),
+    ToolSpec::new("create_goal", &[Kind::Other]),
+    ToolSpec::new("get_goal", &[Kind::Other]),
+    ToolSpec::new("update_goal", &[Kind::Other]),
+    ToolSpec::new("list_mcp_resource_templates", &[Kind::Other]),
+    ToolSpec::new("list_mcp_resources", &[Kind::Other]),
+    ToolSpec::new("read_mcp_resource", &[Kind::Other]),
+    ToolSpec::new("send_message_to_user_async", &[Kind::Other]),
     ToolSpec::new("multi_agent_v1wait_agent", &[Kind::Other]),
     ToolSpec::new("list_agent_models", &[Kind::Other]),
 ];
@@ -58,7 +87,8 @@ pub(super) fn own_agent(name: &str) -> &str {
 pub(super) fn aliases(tool: &str) -> &'static [&'static str] {
     match tool {
         "apply_patch" => &["Edit", "Write"],
-        "spawn_agent" => &["Agent"],
+        // Another agent's call is shown as `spawn_agent`, also to a hook written for the default model.
+        "spawn_agent" => &["Agent", SPAWN],
         _ => &[],
     }
 }
@@ -88,16 +118,11 @@ impl Tools for Codex {
         let mapped = MAPPED.iter().find(|tool| tool.name == call.name);
         let actions =
             match mapped.map(|tool| tool.action(&call.input, at)).transpose().map_err(lacks)? {
-                Some(Action::Run { command, .. }) if shell::hides_patch(&command) => {
-                    let kinds = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
-                    return Err(Opaque::new(
-                        kinds,
-                        "it runs `apply_patch` from the shell. Call that tool itself".into(),
-                    ));
-                }
                 Some(run @ Action::Run { .. }) => {
                     let command = call.input["command"].as_str().unwrap_or_default();
-                    [run].into_iter().chain(shell::reads(command, there)).collect()
+                    let changes = shell_patch::changes(command, there)
+                        .map_err(|why| Opaque::new(RUN_AND_CHANGES, why))?;
+                    [run].into_iter().chain(shell::reads(command, there)).chain(changes).collect()
                 }
                 Some(Action::Delegate { task, agent }) => {
                     let agent = core_agent(agent.as_deref().unwrap_or("default"));
@@ -141,7 +166,7 @@ impl Tools for Codex {
             Kind::Write | Kind::Edit | Kind::Delete | Kind::Move => {
                 &["apply_patch", "Edit", "Write"]
             }
-            Kind::Delegate => &["spawn_agent", "Agent"],
+            Kind::Delegate => &["spawn_agent", "Agent", SPAWN],
             Kind::Mcp => &["mcp__"],
             _ => MAPPED
                 .iter()
