@@ -31,8 +31,8 @@ usage: cargo xtask <chore>
   test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
-                              target/matrix/matrix.html (a cell reads claude-on-omp; --resume keeps the passes of
-                              a finished run too)
+                              target/matrix/matrix.html (a cell reads claude-on-omp, and gpt-5.5 is Codex's sample
+                              on that model; --resume keeps the passes of a finished run too)
   matrix --new                play the cases that the baselines do not cover yet, in every cell
   matrix --stored             write those two pages from the stored results, and run nothing
   situations [--resume] [--keep] [--jobs N] [--binary FILE] [SITUATION|AGENT]...
@@ -42,7 +42,7 @@ usage: cargo xtask <chore>
   situations --stored         print the table of the stored results, and run nothing
   drift AGENT[@VERSION] [ID]...
                               compare that version, or the newest, with the pinned one: cases (all, or those
-                              whose id starts so), what hooks are given, and the model's tools
+                              whose id starts so), what hooks are given, the model's tools, and Codex's defaults
   drift AGENT@VERSION --adopt list it as confirmed, after a whole run in which nothing got worse
   differ --subject AGENT [--rules] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
@@ -55,7 +55,8 @@ usage: cargo xtask <chore>
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [GROUP]...
                               measure speed and memory on a release build; with no arguments, also rewrite
-                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory)
+                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory;
+                              a name such as codex is that agent's row of agents)
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
   dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite

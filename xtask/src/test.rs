@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP, SEMVER};
 use crate::shell::{self, Failures, cargo, root};
 use crate::suite::{Cell, Suite};
-use crate::{browser, lint, recordings};
+use crate::{browser, lint, recordings, situations};
 
 /// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
 const SAMPLE: usize = 4;
@@ -58,6 +58,7 @@ pub(crate) fn run(with_agents: bool) -> Result<Failures> {
         shell::say(&format!("    FAILED: {error:#}"));
         failures.0.push("HTML report".into());
     }
+    failures.0.extend(situations::sample(&suite)?.0);
     // The agents that are no sources are slow to start, so they play fewer dialects.
     let is_among = |cell: Cell, dialects: &[&str]| {
         !cell.is_host_only() || dialects.contains(&cell.dialect.name)

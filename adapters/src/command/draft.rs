@@ -9,7 +9,7 @@ use super::{answer::Answer, table::Row};
 pub(crate) struct Draft {
     row: &'static Row,
     pub answer: Answer,
-    /// Whether a hook has changed the call. The answer also has a new input to give a command its variables.
+    /// Whether the call must not run as it was. A new input that only gives a command its variables does not count.
     pub is_call_changed: bool,
     context: Vec<String>,
     notices: Vec<String>,

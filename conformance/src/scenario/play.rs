@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use hookspan_adapters::{Inventory, adapter};
 use hookspan_core::adapter::Selection;
-use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, System};
+use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, Scope, System};
 use serde_json::json;
 
 use super::{copy, disarm};
@@ -41,7 +41,7 @@ impl Scenario {
     /// The root of the repository, if the project is a package and the agent has its registration there.
     fn repository(&self, system: System) -> Option<&std::path::Path> {
         let places = Places::new(&self.project, "/");
-        let files = hookspan_adapters::adapter(system).host.files_at(Scope::Project, &places);
+        let files = adapter(system).host.files_at(Scope::Project, &places);
         let levels = files.first()?.matches("../").count();
         self.project.ancestors().nth(levels).filter(|_| levels > 0)
     }

@@ -43,7 +43,7 @@ pub(super) fn guard_change(event: &mut Incoming<'_>) {
     if let Some(shell) = printing(&Places::new(&event.session.cwd, "/")) {
         event.draft.answer.input = None;
         event.draft.block(format!(
-            "hookspan blocked this call because a hook has changed it, and Codex ignores the change when the login shell prints as it starts. Tell the user: {}",
+            "hookspan blocked this call because it must be changed before it runs, and Codex ignores the change when the login shell prints as it starts. Tell the user: {}",
             way_out(&shell)
         ));
     }

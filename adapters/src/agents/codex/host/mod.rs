@@ -2,9 +2,11 @@
 
 mod calls;
 pub(super) mod capabilities;
+mod history;
 pub(super) mod login_shell;
 mod program;
 pub(super) mod start;
+mod terminal;
 mod transcript;
 pub(super) mod windows;
 mod worktrees;
