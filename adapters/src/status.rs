@@ -162,8 +162,7 @@ impl Status {
     fn add_surroundings(&mut self, inventory: &Inventory, places: &Places) {
         let Some(table) = table(self.host) else { return };
         let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
-        self.problems
-            .extend(binary.and_then(|binary| (table.surroundings.hides_binary)(places, &binary)));
+        self.problems.extend((table.surroundings.obstacle)(places, self.scope, binary.as_deref()));
         let Some(why) = (table.surroundings.spoils_answers)(places) else { return };
         let says_more = |found: &Found| {
             let words = words::read_any(&found.hook, places).words;

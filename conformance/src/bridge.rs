@@ -11,6 +11,7 @@ use crate::error::Fault;
 use crate::excerpt::excerpt;
 use crate::piped::Piped;
 use crate::stage::{BINARY_LINK, Stage, make_parent};
+use crate::subject::login_shell;
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
@@ -94,7 +95,7 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
 
 /// Runs `hookspan status`. Paths in its words start at the stage's folder, so that runs can be compared.
 pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
-    let mut command = stage.command(binary);
+    let mut command = login_shell::command(stage, &binary.to_string_lossy());
     command.args(["status", "--format", "json"]);
     // The agent's output is still to be judged, so this must stay out of it.
     let shown = stage.output.take();

@@ -5,14 +5,12 @@ mod notices;
 mod one_event;
 mod protection;
 mod real_paths;
+mod setup;
 mod sources;
 mod stream;
 mod variables;
 
 use std::{
-    collections::BTreeMap,
-    env,
-    ffi::OsString,
     io,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
@@ -25,15 +23,14 @@ use hookspan_core::{
     ToolCall, ToolDefinition, ToolResult,
     adapter::{Dispatch, Failure, HostSession, Link},
     combine,
-    engine::{Engine, Setup, State, serve_tools},
+    engine::{Engine, State, serve_tools},
 };
 use serde_json::Value;
 
 pub use self::one_event::Ending;
-use self::sources::Sources;
+use self::{setup::SessionSetup, sources::Sources};
 use crate::{
-    agents::{adapter, adapters, table},
-    command::{agent_process, table::Switch},
+    agents::{adapter, table},
     log::{Entry, Log, MOST_SKIPPED},
     project::{accepted::Acceptance, manifest},
     state::{self, kept::Kept, modules::OpenSessions},
@@ -119,7 +116,11 @@ impl Address {
         let state = state::of_session(table, "");
         let modules = modules(self.open_sessions(&state)).unwrap_or_default();
         let switch = table.surroundings.shared_switch.and_then(|look| look());
-        Bridge::for_event(self.clone(), agent, Seat { state, modules, switch, environment: None })
+        Bridge::for_event(
+            self.clone(),
+            agent,
+            SessionSetup { state, modules, switch, environment: None },
+        )
     }
 
     fn open_sessions(&self, state: &State) -> OpenSessions {
@@ -162,80 +163,7 @@ struct Bridge {
     listed: Option<Vec<ToolDefinition>>,
 }
 
-/// What is particular to the session that one event is from.
-struct Seat {
-    state: State,
-    /// The name of its modules, where the agent's process has several sets of them.
-    modules: String,
-    /// What the agent's windows say of `HOOKSPAN_OFF`, where this process's variable is not the session's.
-    switch: Option<Switch>,
-    /// The environment of its hooks, where that is not this process's.
-    environment: Option<BTreeMap<OsString, OsString>>,
-}
-
 impl Bridge {
-    /// For a host whose shim keeps this process for the session.
-    fn new(address: Address, agent: &Arc<dyn HostSession>) -> Self {
-        Self::with(address, agent, None, true, |_| {})
-    }
-
-    /// For a host that starts a process for each event.
-    fn for_event(address: Address, agent: &Arc<dyn HostSession>, seat: Seat) -> Self {
-        let worker_key =
-            format!("{} {}", manifest::path(address.host, address.scope), seat.modules);
-        let agent_pid = table(address.host).map(agent_process::id);
-        let mut bridge = Self::with(address, agent, seat.environment, true, |setup| {
-            setup.agent_pid = agent_pid.unwrap_or(setup.agent_pid);
-            setup.worker_key = Some(worker_key);
-            setup.state = Some(seat.state);
-        });
-        if let Some(switch) = seat.switch {
-            bridge.off = switch == Switch::All;
-            bridge.is_switch_ignored = switch == Switch::Some;
-        }
-        bridge
-    }
-
-    /// `modules_last` says whether its modules are those of the agent's other events.
-    fn with(
-        mut address: Address,
-        agent: &Arc<dyn HostSession>,
-        mut environment: Option<BTreeMap<OsString, OsString>>,
-        modules_last: bool,
-        complete: impl FnOnce(&mut Setup),
-    ) -> Self {
-        if let Some(environment) = &environment {
-            address.places = address.places.with_vars(environment);
-        }
-        let start = env::current_dir().unwrap_or_else(|_| address.places.project.clone());
-        let acceptance = Acceptance::of(address.host, address.scope, &address.places, &start);
-        let mut places = address.places.clone();
-        if let Some(acceptance) = &acceptance {
-            address.places.project = acceptance.project().into();
-            places = acceptance.places_for_hooks();
-            if let Some(cache) = acceptance.python_cache() {
-                let all = environment.get_or_insert_with(|| env::vars_os().collect());
-                all.insert("PYTHONPYCACHEPREFIX".into(), cache.into());
-            }
-        }
-        let mut setup = Setup::new(adapters(), places);
-        setup.services = Arc::clone(agent) as _;
-        setup.modules_last = modules_last;
-        setup.environment = environment;
-        complete(&mut setup);
-        Self {
-            off: address.places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1"),
-            is_switch_ignored: false,
-            state: setup.state.clone(),
-            engine: Engine::new(setup),
-            agent: Arc::clone(agent),
-            sources: Mutex::default(),
-            listed: None,
-            acceptance,
-            address,
-        }
-    }
-
     /// Fails if the hooks' code has changed while they ran.
     fn check_after_run(&self) -> Result<(), Fault> {
         self.acceptance.iter().filter(|_| !self.off).try_for_each(Acceptance::check_after_run)

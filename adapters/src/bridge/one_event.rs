@@ -11,7 +11,8 @@ use hookspan_core::{EventKind, Scope, System, engine::State};
 use serde_json::{Value, json};
 
 use super::{
-    Address, Bridge, MESSAGE_LIMIT, NoLink, Seat, linger, read_message, real_paths, variables,
+    Address, Bridge, MESSAGE_LIMIT, NoLink, SessionSetup, linger, read_message, real_paths,
+    variables,
 };
 use crate::{
     agents::adapter,
@@ -129,13 +130,13 @@ fn open_bridge(
     sessions: Option<&OpenSessions>,
 ) -> Bridge {
     let agent = adapter(address.host).host.open(Arc::new(NoLink));
-    let seat = Seat {
+    let session = SessionSetup {
         switch: shared_switch(table, event, &state),
         modules: sessions.map(|all| all.modules(&event.session_id)).unwrap_or_default(),
         environment: variables::for_hooks(table, &address),
         state,
     };
-    Bridge::for_event(address, &agent, seat)
+    Bridge::for_event(address, &agent, session)
 }
 
 /// What `HOOKSPAN_OFF` says for this session, if its agent's process has other windows too.
@@ -164,7 +165,7 @@ fn shared_switch(table: &HostTable, event: &Heading, state: &State) -> Option<Sw
     }
     Some(match (is_off, windows) {
         (true, _) => Switch::All,
-        (false, Switch::None) if !is_inherited => Switch::None,
+        (false, Switch::None) => Switch::None,
         (false, _) => Switch::Some,
     })
 }

@@ -79,7 +79,8 @@ pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -
 
 fn line(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> String {
     let (first, address) = address(table, bridge);
-    let start = format!("{first}e={}; m={MARK}; set --{address}", row.spec.name);
+    // Where `/bin/sh` is bash, it takes these options from `SHELLOPTS`.
+    let start = format!("set +eu; {first}e={}; m={MARK}; set --{address}", row.spec.name);
     // Without a launcher, as after an undo, the binary decides.
     let launcher = call_launcher(table, bridge);
     let ask = format!(r#"a=$({launcher}; "${{HOOKSPAN_BIN:-hookspan}}" "$@" --framed); s=$?"#);

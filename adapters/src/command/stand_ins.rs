@@ -8,8 +8,9 @@ use hookspan_core::{Decision, EventKind as Kind, Outcome, ToolCall, engine::Note
 use super::{exports, incoming::Incoming, notes, payload::uuid};
 use crate::{state, syntax::shell::quoted};
 
-/// Ends the line that gives a command its variables, and by which that is known again.
-const SOURCED: &str = " # hookspan\n";
+/// Ends the line that gives a command its variables, and by which that is known again. It is an
+/// argument, since Codex applies none of its rules for commands to a script that has a comment.
+const SOURCED: &str = " hookspan\n";
 
 impl Incoming<'_> {
     /// The note about `topic` in this session.

@@ -43,8 +43,8 @@ pub(crate) struct Surroundings {
     pub shared_switch: Option<fn() -> Option<Switch>>,
     /// Why the agent would ignore all that a hook answers but a refusal on this machine, with the way out.
     pub spoils_answers: fn(&Places) -> Option<String>,
-    /// Why the agent could not start the binary at this path, with the way out.
-    pub hides_binary: fn(&Places, &Path) -> Option<String>,
+    /// Why the agent cannot reach a bridge of this scope, or its binary at this path, with the way out.
+    pub obstacle: fn(&Places, Scope, Option<&Path>) -> Option<String>,
     pub sandbox: Option<Sandbox>,
 }
 
@@ -55,7 +55,7 @@ impl Surroundings {
         loads_at_root: false,
         shared_switch: None,
         spoils_answers: |_| None,
-        hides_binary: |_, _| None,
+        obstacle: |_, _, _| None,
         sandbox: None,
     };
 }

@@ -78,9 +78,10 @@ export class Link<Answer> {
     });
     if (child.stdout) {
       createInterface({ input: child.stdout }).on("line", (text: string) => {
-        // A wrapper script may print a line of its own, but a broken answer leaves a gate waiting.
-        if (!text.startsWith("{")) return;
-        const line: Fields | undefined = attempt(() => JSON.parse(text));
+        // A wrapper script may print words of its own, but a broken answer leaves a gate waiting.
+        const start = text.indexOf('{"');
+        if (start < 0 && !text.startsWith("{")) return;
+        const line: Fields | undefined = attempt(() => JSON.parse(text.slice(Math.max(start, 0))));
         if (!line) return end("wrote a line that is not JSON");
         waiting.get(line.id)?.(line);
         waiting.delete(line.id);

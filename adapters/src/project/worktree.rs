@@ -39,7 +39,7 @@ pub(crate) fn missing_bridge(host: System, scope: Scope, places: &Places) -> Opt
     let agent = adapter(host).host;
     (manifest.carries_hooks() && !agent.calls_first_checkout(places)).then(|| {
         format!(
-            "{} is in the first checkout, {}, and not in this worktree, so {} runs no hook here. Commit the bridge there and merge it into this branch, or run `hookspan migrate --to {host}` here.",
+            "{} is in the first checkout, {}, and not in this worktree, so {} does not call hookspan here. Commit the bridge there and merge it into this branch, or run `hookspan migrate --to {host}` here.",
             manifest::path(host, scope),
             first.project.display(),
             host.title()

@@ -80,7 +80,7 @@ fn a_worktree_from_before_the_migration_is_guarded_under_codex_and_reported_unde
 
     let report = project.json("-C ../tree status", 1);
     assert_eq!(report["bridges"].as_array().unwrap().len(), 1);
-    assert_holds(report.to_string(), &["Gemini CLI runs no hook here"]);
+    assert_holds(report.to_string(), &["Gemini CLI does not call hookspan here"]);
     assert_holds(project.json("status", 1).to_string(), &[".codex/hooks.json is not committed"]);
 }
 

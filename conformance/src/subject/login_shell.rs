@@ -34,7 +34,7 @@ pub(super) fn prepare(stage: &mut Stage, path: &str) -> Result<(), Fault> {
 }
 
 /// `program`, in a mount namespace of its own if the case names a login shell.
-pub(super) fn command(stage: &Stage, program: &str) -> Command {
+pub(crate) fn command(stage: &Stage, program: &str) -> Command {
     if stage.case.login_shell.is_none() {
         return stage.command(program);
     }

@@ -8,7 +8,7 @@ mod codex;
 mod command;
 mod copilot;
 mod gemini;
-mod login_shell;
+pub(crate) mod login_shell;
 mod omp;
 mod opencode;
 mod patch;

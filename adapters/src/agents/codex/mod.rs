@@ -13,7 +13,7 @@ use std::time::Duration;
 use hookspan_core::{Adapter, EventKind as Kind, System};
 use serde_json::json;
 
-use self::host::{capabilities, login_shell, start, windows};
+use self::host::{capabilities, login_shell, start, windows, worktrees};
 use crate::command::{
     agent_process, launcher,
     table::{Checking, HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
@@ -65,6 +65,7 @@ pub(super) static TABLE: Table = Table {
             ],
             shared_switch: Some(|| windows::switch(agent_process::id(&TABLE))),
             spoils_answers: login_shell::complaint,
+            obstacle: |places, scope, _| worktrees::unread(scope, places).map(|why| why + "."),
             sandbox: Some(Sandbox {
                 launcher: start::LAUNCHER,
                 user_folder: |places| {

@@ -81,7 +81,7 @@ pub(super) static TABLE: HostTable = HostTable {
         ],
         withholds_variables: true,
         loads_at_root: true,
-        hides_binary: settings::hidden_by_sandbox,
+        obstacle: |places, _, binary| settings::hidden_by_sandbox(places, binary?),
         ..Surroundings::USUAL
     },
 };

@@ -4,6 +4,7 @@
 //! model cannot write. After a change in the checkout the bridge goes on running those, until the
 //! user accepts the change with `hookspan migrate`.
 
+mod compare;
 mod record;
 mod scripts;
 mod settings;
@@ -19,13 +20,18 @@ use std::{
 
 use hookspan_core::{Fault, Hook, Places, Scope, System, copy_of};
 
-use self::{record::Record, shelf::Shelf};
+use self::{
+    compare::{Checkout, Comparison},
+    record::Record,
+    shelf::Shelf,
+    stamps::Stamps,
+};
 use super::{
     inventory::{Found, Inventory},
     manifest::Manifest,
     worktree,
 };
-use crate::{command::aside, disk, state::is_temporary};
+use crate::disk;
 
 const ACCEPT: &str = "Review the change, then accept it with `hookspan migrate` in a terminal of your own, or take it back.";
 const MOST_NAMED: usize = 5;
@@ -46,16 +52,6 @@ pub(crate) struct Chosen {
     pub(crate) hooks: Vec<Hook>,
     /// What the user must be told, if these are not the hooks that the checkout has.
     pub(crate) notice: Option<String>,
-}
-
-/// How the hooks that the checkout has now compare with the accepted ones.
-enum Comparison {
-    /// They are the same, although files of settings may have been touched.
-    Same,
-    /// They differ by something that the model cannot have done, such as a plugin's update.
-    ChangedElsewhere,
-    /// They differ because of these files.
-    Unaccepted(Vec<PathBuf>),
 }
 
 impl Acceptance {
@@ -171,69 +167,15 @@ impl Acceptance {
         }
     }
 
-    fn compare(
-        &self,
-        record: &Record,
-        now: Option<&[Hook]>,
-        stamps: &stamps::Stamps,
-    ) -> Comparison {
-        let touched: Vec<_> =
-            stamps::differing(&record.settings, stamps).map(Path::to_owned).collect();
-        let unaccepted = |also: Vec<PathBuf>| {
-            let all = BTreeSet::from_iter(self.changed_scripts.iter().cloned().chain(also));
-            Comparison::Unaccepted(all.into_iter().collect())
+    fn compare(&self, record: &Record, now: Option<&[Hook]>, settings: &Stamps) -> Comparison {
+        let checkout = Checkout {
+            record,
+            places: &self.places,
+            accepted_places: self.places_for_hooks(),
+            changed_scripts: &self.changed_scripts,
+            settings,
         };
-        let Some(now) = now else {
-            let is_untouched = touched.is_empty() && self.changed_scripts.is_empty();
-            return if is_untouched { Comparison::Same } else { unaccepted(touched) };
-        };
-        let before: Vec<_> = record.hooks.iter().map(|one| &one.hook).collect();
-        let now: Vec<_> = now.iter().collect();
-        let [old, new] =
-            [&before, &now].map(|hooks| Vec::from_iter(hooks.iter().map(|one| essence(one))));
-        let run_differently = !touched.is_empty()
-            && settings::run_differently(&before, &self.places, &self.places_for_hooks());
-        if old == new && !run_differently {
-            return if self.changed_scripts.is_empty() {
-                Comparison::Same
-            } else {
-                unaccepted(Vec::new())
-            };
-        }
-        let is_exposed = |hook: &&Hook| self.is_writable(record, &self.file_of(hook));
-        let added = new.iter().filter(|hook| !old.contains(hook));
-        let differing: Vec<_> =
-            old.iter().filter(|hook| !new.contains(hook)).chain(added).collect();
-        let is_update = |hook: &&Hook| {
-            let has_plugin = |hooks: &[Hook]| {
-                let name =
-                    |hook: &Hook| hook.origin.plugin.as_ref().map(|plugin| plugin.name.clone());
-                name(hook).is_some() && hooks.iter().any(|other| name(other) == name(hook))
-            };
-            has_plugin(&old) && has_plugin(&new)
-        };
-        // Order matters too, and only a file that was touched can have changed that alone.
-        let is_by_others = !differing.is_empty()
-            && !differing.iter().any(is_exposed)
-            && (touched.is_empty() || differing.iter().all(is_update));
-        if is_by_others && !run_differently && self.changed_scripts.is_empty() {
-            return Comparison::ChangedElsewhere;
-        }
-        let exposed = differing.into_iter().filter(is_exposed).map(|hook| self.file_of(hook));
-        unaccepted(exposed.chain(touched).collect())
-    }
-
-    fn file_of(&self, hook: &Hook) -> PathBuf {
-        self.places.resolve(hook.module().map_or(&hook.origin.file, |module| &module.path))
-    }
-
-    /// Whether the sandbox of a session in this checkout lets the model write `path`.
-    fn is_writable(&self, record: &Record, path: &Path) -> bool {
-        let is_open = |path: &Path| {
-            record.levels.iter().any(|level| path.starts_with(level))
-                || is_temporary(path, &self.places) && !path.starts_with(&self.places.home)
-        };
-        is_open(path) || path.canonicalize().is_ok_and(|real| is_open(&real))
+        checkout.compare(now)
     }
 
     fn named(&self, files: &[PathBuf]) -> String {
@@ -373,14 +315,6 @@ fn unaccepted_notice(files: &str, host: System) -> String {
         "{files}: changed since the hooks were accepted, so {} goes on running the accepted ones. {ACCEPT}",
         host.title()
     )
-}
-
-/// A hook without what changes when its file is formatted or gains another bridge.
-fn essence(hook: &Hook) -> Hook {
-    let mut hook = hook.clone();
-    hook.origin.line = None;
-    hook.extra.retain(|key, _| !aside::KEYS.contains(&key.as_str()));
-    hook
 }
 
 fn is_same_file(file: &Path, copy: &Path) -> bool {

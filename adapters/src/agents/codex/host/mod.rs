@@ -9,7 +9,7 @@ pub(super) mod start;
 mod terminal;
 mod transcript;
 pub(super) mod windows;
-mod worktrees;
+pub(super) mod worktrees;
 
 use std::{env, sync::Arc};
 
@@ -83,7 +83,7 @@ impl Host for Codex {
         if files(scope, None).is_empty() {
             return Some(format!("Codex has no settings at {scope} scope"));
         }
-        if let Some(why) = worktrees::unread(places).filter(|_| scope == Scope::Project) {
+        if let Some(why) = worktrees::unread(scope, places) {
             return Some(why);
         }
         let problems = self.read(places, &Selection::default()).problems.into_iter();
@@ -109,7 +109,7 @@ impl Host for Codex {
 
     fn unapproved(&self, scope: Scope, places: &Places) -> Option<String> {
         // Then there is nothing to approve, and the true cause is reported by `ignores`.
-        if scope == Scope::Project && worktrees::unread(places).is_some() {
+        if worktrees::unread(scope, places).is_some() {
             return None;
         }
         let in_first_checkout = worktrees::hooks_file(places).filter(|_| scope == Scope::Project);
@@ -118,7 +118,7 @@ impl Host for Codex {
     }
 
     fn calls_first_checkout(&self, places: &Places) -> bool {
-        places.resolve(".codex").is_dir() && worktrees::unread(places).is_none()
+        places.resolve(".codex").is_dir() && worktrees::unread(Scope::Project, places).is_none()
     }
 
     fn warnings(&self, scope: Scope, places: &Places) -> Vec<String> {

@@ -16,8 +16,10 @@ pub(crate) fn switch(agent: u32) -> Option<Switch> {
     let is_off = |id: &u32| {
         agent_process::environment(*id).get(OsStr::new("HOOKSPAN_OFF")).is_some_and(|is| is == "1")
     };
-    let (off, on): (Vec<_>, Vec<_>) = windows().partition(is_off);
+    let (off, on): (Vec<_>, Vec<_>) = windows().partition(&is_off);
     Some(match (off.is_empty(), on.is_empty()) {
+        // No window can be seen, so the daemon's own variable may be this one's.
+        (true, true) if is_off(&agent) => Switch::Some,
         (true, _) => Switch::None,
         (false, true) => Switch::All,
         (false, false) => Switch::Some,

@@ -3,7 +3,7 @@
 //! It reads the `.codex/hooks.json` of the repository's first checkout, and only if the worktree
 //! has a `.codex` folder of its own.
 
-use hookspan_core::{Places, System};
+use hookspan_core::{Places, Scope, System};
 
 use crate::{command::entry_line, disk, git};
 
@@ -15,8 +15,8 @@ pub(super) fn hooks_file(places: &Places) -> Option<String> {
 }
 
 /// Why Codex would not call a bridge that is registered in this worktree, as a phrase.
-pub(super) fn unread(places: &Places) -> Option<String> {
-    let first = git::in_first_checkout(&places.project)?;
+pub(crate) fn unread(scope: Scope, places: &Places) -> Option<String> {
+    let first = git::in_first_checkout(&places.project).filter(|_| scope == Scope::Project)?;
     let is_bridged = disk::glance(&first.join(HOOKS)).contains(&entry_line::mark(System::Codex));
     (!is_bridged).then(|| {
         format!(

@@ -84,9 +84,9 @@ class Child:
         cause = "`hookspan hook` ended"
         try:
             for line in self.process.stdout:
-                # A wrapper script may print a line of its own.
-                if line.startswith(b"{"):
-                    self.take(json.loads(line))
+                # A wrapper script may print words of its own, with or without a line end.
+                if (start := line.find(b'{"')) >= 0:
+                    self.take(json.loads(line[start:]))
             self.errors.seek(0)
             if words := self.errors.read()[-1000:].decode(errors="replace").strip():
                 cause += f" ({words})"
