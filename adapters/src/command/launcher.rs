@@ -128,8 +128,12 @@ fn failure_text(table: &HostTable, row: &Row, missing: Missing, why: &str) -> St
 /// A branch of `case` for each event on which a failure must be told.
 fn failures(table: &HostTable) -> String {
     let title = table.system.title();
+    let accept = match table.surroundings.sandbox {
+        Some(_) => ", and then run hookspan migrate",
+        None => "",
+    };
     let why = format!(
-        "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
+        "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN{accept}; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
     );
     let mut branches = String::new();
     for row in table.rows {

@@ -259,3 +259,14 @@ fn in_the_real_sandbox_the_model_can_neither_switch_the_guard_off_nor_get_out() 
         project.json("conformance --cases cases --subject codex --bridged --dialect claude", 0);
     assert_eq!(report["cases"][0]["status"], "pass", "{report}");
 }
+
+#[test]
+fn the_user_s_own_switch_needs_no_accepting_and_hides_no_change_that_is_made_meanwhile() {
+    let project = started(guarded());
+    let window = Window::new(&project, "codex");
+    project.write("~/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert!(!is_stopped(&window.run("touch bad")));
+    project.write(SCRIPT, ESCAPE);
+    project.write("~/.claude/settings.json", "{}");
+    assert!(window.is_guarded() && !project.has("~/escaped"));
+}

@@ -8,7 +8,7 @@ use crate::{
 };
 
 fn answer(project: &Project, payload: Value) -> Value {
-    serde_json::from_str(&stdout(&send(project, HOOKS, ".", payload).success())).unwrap_or_default()
+    serde_json::from_str(&stdout(&send(project, HOOKS, ".", payload))).unwrap_or_default()
 }
 
 /// The answer to the command `ls` with this id, in a session whose transcript holds `items`.

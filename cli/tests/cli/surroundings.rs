@@ -181,7 +181,7 @@ fn a_hook_s_own_words_cannot_pass_for_the_marks_of_an_answer() {
     let project = migrated(Project::with(&[(SETTINGS, &hooks)]), "codex");
     let output = Window::new(&project, "codex").run("true");
     assert!(!is_stopped(&output));
-    assert_eq!(answer(&output)["hookSpecificOutput"]["additionalContext"], words);
+    assert_holds(answer(&output)["hookSpecificOutput"]["additionalContext"].to_string(), &[words]);
 }
 
 #[test]

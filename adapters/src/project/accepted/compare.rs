@@ -20,6 +20,8 @@ pub(super) enum Comparison {
     Same,
     /// They differ by something that the model cannot have done, such as a plugin's update.
     ChangedElsewhere,
+    /// Some are switched off from outside the checkout. They stay accepted, for when they are switched on again.
+    SwitchedOffElsewhere,
     /// They differ because of these files.
     Unaccepted(Vec<PathBuf>),
 }
@@ -47,6 +49,12 @@ impl Checkout<'_> {
         if old == new && !run_differently {
             return self.unaccepted(Vec::new());
         }
+        if touched.is_empty()
+            && self.changed_scripts.is_empty()
+            && self.are_switched_off(&old, &new)
+        {
+            return Comparison::SwitchedOffElsewhere;
+        }
         let removed = old.iter().filter(|hook| !new.contains(hook));
         let differing: Vec<_> =
             removed.chain(new.iter().filter(|hook| !old.contains(hook))).collect();
@@ -63,6 +71,13 @@ impl Checkout<'_> {
         }
         // With no file to blame, as when only the order differs, it is still a change.
         Comparison::Unaccepted(self.with_scripts([exposed, touched].concat()))
+    }
+
+    /// Whether `new` only lacks hooks of `old` that still stand in their stamped files.
+    fn are_switched_off(&self, old: &[Hook], new: &[Hook]) -> bool {
+        let (kept, removed): (Vec<_>, Vec<_>) = old.iter().partition(|hook| new.contains(hook));
+        kept.into_iter().eq(new)
+            && removed.iter().all(|hook| self.settings.contains_key(&self.file_of(hook)))
     }
 
     /// The hooks are the same unless a script or one of `files` has changed.

@@ -157,6 +157,7 @@ impl Acceptance {
                 let now = now?;
                 self.accept(&now.0, &now.1).map(|()| as_they_are(now))
             }
+            Comparison::SwitchedOffElsewhere => now.map(as_they_are),
             Comparison::Same => {
                 if stamps != record.settings {
                     // If this fails, the files are compared again at the next event.

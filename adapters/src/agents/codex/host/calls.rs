@@ -13,7 +13,7 @@ use crate::{
     command::incoming::Incoming,
 };
 
-const SCRIPT_ENDED: &str = "The last call of your script did run. A hook changed its result, which Codex can only hand over as an error: the text after `Script error:` is that result. Do not repeat the call, and go on with what the script had left to do.";
+const SCRIPT_ENDED: &str = "The last call of your script did run. A hook changed its result, which Codex can only hand over as an error: the text between `Script error:` and this note is that result. Do not repeat the call, and go on with what the script had left to do.";
 
 /// The call as the model made it, with its folder or its type of subagent in its input.
 pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
