@@ -384,6 +384,9 @@ fn status_fails_until_codex_reports_each_entry_as_trusted() {
     status().success();
     project.run("migrate --from claude --to codex --all-events").success();
     assert_holds(stdout(&status().code(1)), &["has not approved 10 of the 13"]);
+    // No approval would help here.
+    project.write(".codex/config.toml", "features.hooks = false\n");
+    assert_holds(stdout(&status().code(1)), &["does not load this file", "`features.hooks`"]);
 }
 
 #[test]

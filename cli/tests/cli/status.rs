@@ -205,6 +205,25 @@ fn answer(shim: &mut Shim, project: &Project, mut about: Value, event: Value) ->
 }
 
 #[test]
+fn the_switch_of_opencode_1_raises_no_alarm_under_version_2() {
+    let project = bridged("true");
+    project.run("migrate --from claude --to opencode").success();
+    project.write("~/opencode/opencode", "#!/bin/sh\n");
+    for (name, version, code) in [("opencode-ai", "1.19.5", 1), ("@opencode/cli", "2.2.5", 0)] {
+        project.write(
+            "~/opencode/package.json",
+            json!({"name": name, "version": version}).to_string(),
+        );
+        let mut status = project.command(&["status"]);
+        status
+            .env("PATH", project.path("~/opencode"))
+            .env("OPENCODE_PURE", "1")
+            .assert()
+            .code(code);
+    }
+}
+
+#[test]
 fn a_version_that_the_suite_has_not_confirmed_is_named_by_status_and_as_a_session_starts() {
     let project = bridged("true");
     for (version, is_new) in [("18.2.3", false), ("99.0.0", true)] {

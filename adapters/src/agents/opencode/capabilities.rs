@@ -99,7 +99,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     ],
     limits![CONTEXT_LATER if When::Background],
     &[
-        "opencode loads no plugin with --pure or OPENCODE_PURE.",
+        "Version 1 loads no plugin with --pure or OPENCODE_PURE.",
         "No hook sees a file that you attach to a prompt, or a command that you run with `!`.",
         "Version 2 runs plugins in its background service, which must find `hookspan`: restart it after changing PATH, HOOKSPAN_BIN or HOOKSPAN_OFF.",
     ],

@@ -52,11 +52,13 @@ pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
 }
 
 /// The variable that keeps opencode from loading the shim of `scope`.
-pub(super) fn switched_off(scope: Scope, places: &Places) -> Option<String> {
+pub(super) fn switched_off(scope: Scope, places: &Places, version: Option<&str>) -> Option<String> {
+    let of_version_1 =
+        version.is_none_or(|version| !version.starts_with("2.")).then_some("OPENCODE_PURE");
     let of_project = (scope != Scope::User).then_some("OPENCODE_DISABLE_PROJECT_CONFIG");
     let is_on = |name: &&str| {
         places.var(name).is_some_and(|is| is == "1" || is.eq_ignore_ascii_case("true"))
     };
-    let name = ["OPENCODE_PURE"].into_iter().chain(of_project).find(is_on)?;
+    let name = of_version_1.into_iter().chain(of_project).find(is_on)?;
     Some(format!("{name} keeps opencode from loading the plugin"))
 }

@@ -73,7 +73,7 @@ impl Host for Opencode {
     }
 
     fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
-        files::switched_off(scope, places)
+        files::switched_off(scope, places, self.installed_version(places).as_deref())
     }
 
     fn transport(&self) -> Transport {

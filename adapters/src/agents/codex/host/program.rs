@@ -48,17 +48,21 @@ pub(super) fn unapproved(file: &str, places: &Places) -> Option<String> {
             ));
         }
     };
-    let is_trusted = |hook: &&Value| {
+    let is_ours = |hook: &&Value| {
         hook["sourcePath"]
             .as_str()
             .is_some_and(|source| Path::new(source).canonicalize().ok() == path.canonicalize().ok())
             && hook["command"].as_str().is_some_and(|command| command.contains(&mark))
-            && hook["trustStatus"] == "trusted"
-            && hook["enabled"] != false
     };
+    let loaded: Vec<&Value> = listed.as_array().into_iter().flatten().filter(is_ours).collect();
     let written = crate::disk::glance(&path).matches(&mark).count();
-    let skipped =
-        written.saturating_sub(listed.as_array().into_iter().flatten().filter(is_trusted).count());
+    if written > 0 && loaded.is_empty() {
+        return Some(format!(
+            "{file}: Codex does not load this file here. It does not trust the folder, or `features.hooks` is false in a config.toml"
+        ));
+    }
+    let is_trusted = |hook: &&Value| hook["trustStatus"] == "trusted" && hook["enabled"] != false;
+    let skipped = written.saturating_sub(loaded.into_iter().filter(is_trusted).count());
     (skipped > 0).then(|| format!("{file}: Codex has not approved {skipped} of the {written} entries, or has them switched off"))
 }
 
