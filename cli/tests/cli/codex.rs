@@ -378,12 +378,12 @@ fn status_fails_until_codex_reports_each_entry_as_trusted() {
         format!("{quiet}projects.{}.trust_level = 'trusted'\n", json!(project.root)),
     );
     let status = || project.command(&["status"]).env("PATH", isolated(&project)).assert();
-    assert_holds(stdout(&status().code(1)), &["has not approved 3 of the 3", "/hooks"]);
+    assert_holds(stdout(&status().code(1)), &["has not approved 5 of the 5", "/hooks"]);
     assert!(!project.read("~/.codex/config.toml").contains("trusted_hash"));
     approve(&project);
     status().success();
     project.run("migrate --from claude --to codex --all-events").success();
-    assert_holds(stdout(&status().code(1)), &["has not approved 10 of the 13"]);
+    assert_holds(stdout(&status().code(1)), &["has not approved 8 of the 13"]);
     // No approval would help here.
     project.write(".codex/config.toml", "features.hooks = false\n");
     assert_holds(stdout(&status().code(1)), &["does not load this file", "`features.hooks`"]);

@@ -234,9 +234,11 @@ fn the_ways_out_that_arus_shim_names_work() {
         "claude",
         json!({
             "hooks": guard,
+            // It stands for the person. The model's own `migrate` would need their approval.
+            "files": {"undo.sh": [format!("'{BINARY}' migrate --to aru --undo && sleep 2")]},
             "steps": [
                 {"write": "before"},
-                {"run": format!("'{BINARY}' migrate --to aru --undo && sleep 2")},
+                {"run": "sh undo.sh"},
                 {"write": "after"},
             ],
             "expect": [{"absent": "before"}, {"absent": ".aru/plugins/hookspan.py"}, {"exists": "after"}],

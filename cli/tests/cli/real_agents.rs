@@ -206,3 +206,20 @@ fn a_projects_bridge_takes_the_projects_binary_and_the_users_bridge_never_does()
         assert_holds(stdout(&project.run(&line).success()), &["3 of 3 passed"]);
     }
 }
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn under_copilot_a_test_tells_the_hooks_shells_from_the_model_s() {
+    let project = Project::copy_of("formats/2-158da9a/linked");
+    let outside = project.path("~/ran");
+    let test = |run: &str, expect| {
+        format!("[[test]]\nname = '{expect}'\nrun = '{run}'\nexpect = '{expect}'\n")
+    };
+    let allowed = test(&format!("touch {}", outside.display()), "allowed");
+    project.write(
+        "hookspan-tests.toml",
+        format!("format = 1\n{}{allowed}", test("echo not-in-claude", "denied")),
+    );
+    project.run("test --on copilot").success();
+    assert!(!outside.exists());
+}

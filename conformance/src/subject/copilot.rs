@@ -24,13 +24,18 @@ pub(super) const KIND: Kind = Kind {
     prepare,
     disarm: |stage, instead| {
         stage.args.push(BASH_ENV);
-        agent::disarm_bash(stage, instead)
+        agent::disarm_bash(stage, &format!("{LET_HOOKS_THROUGH}\n{instead}"))
     },
     converse,
 };
 
 /// Makes its shell read `BASH_ENV`. Copilot ignores it when an editor drives it.
 const BASH_ENV: &str = "--bash-env=on";
+
+/// Copilot starts its own hooks and Claude Code's with bash too. They get the first variable, and
+/// the model's commands get the second.
+const LET_HOOKS_THROUGH: &str =
+    r#"[ -z "$COPILOT_PROJECT_DIR" ] || [ -n "$COPILOT_AGENT_SESSION_ID" ] || return 0"#;
 /// Confines its commands. Copilot ignores this too when an editor drives it.
 const SANDBOX: &str = "--sandbox";
 
