@@ -179,6 +179,25 @@ pub(crate) fn migrate(
     Ok(moved.ok_or_else(|| excerpt(&printed, 0)))
 }
 
+/// Accepts the hooks as they are now, as a person does after an edit. Without a bridge there is nothing to accept.
+pub(crate) fn accept(stage: &Stage) -> Result<(), Fault> {
+    let binary = stage.root.join(BINARY_LINK);
+    if !binary.exists() {
+        return Ok(());
+    }
+    let mut command = stage.command_in(&binary, &stage.project);
+    command.args(["migrate", "--allow-weaker"]);
+    // The agent's output is still to be judged, so this must stay out of it.
+    let shown = stage.output.take();
+    let (status, report) = Piped::start(command, stage)?.finish()?;
+    let printed = report + &stage.output.take();
+    stage.output.add(shown.as_bytes());
+    match status.success() {
+        true => Ok(()),
+        false => Err(Fault::Broken(format!("`migrate` accepts nothing: {}", excerpt(&printed, 0)))),
+    }
+}
+
 /// The first reported loss that the case names as an excuse.
 pub(crate) fn excuse<'a>(moved: &'a [Moved], case: &Case, host: System) -> Option<&'a str> {
     moved.iter().flat_map(|hook| &hook.losses).map(|loss| &*loss.code).find(|code| {

@@ -98,6 +98,9 @@ pub struct Case {
     pub(crate) dialog_after: Option<String>,
     #[serde(default)]
     pub(crate) may_quit: bool,
+    /// The hooks in the project change before a resume, which a person must accept under Codex.
+    #[serde(default)]
+    pub(crate) changes_hooks: bool,
     #[serde(default = "default_timeout")]
     pub(crate) timeout: u32,
     prompt: Option<String>,

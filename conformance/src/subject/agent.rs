@@ -137,6 +137,9 @@ pub(super) fn converse<'a, S: Session<'a>>(kind: &Kind, stage: &'a Stage) -> Res
                 if !kind.starts_afresh || matches!(turn, Turn::Resume) =>
             {
                 session.quit()?;
+                if stage.case.changes_hooks && kind.system == System::Codex {
+                    crate::bridge::accept(stage)?;
+                }
                 session = S::start(kind, stage, matches!(turn, Turn::Resume))?;
             }
             _ => session.play(turn, stage.case.turns.get(index + 1))?,

@@ -275,9 +275,9 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "a cd sets no variables": Twist::Outcome("CwdChanged", |outcome| outcome.rewrites.env.clear());
     }
     "claude/handlers/http-to-this-machine-takes-no-proxy" {
-        // The engine does not know this spelling for the same address.
+        // This address reaches this machine too, and the engine does not count it as loopback.
         "this machine takes the proxy too": Twist::Job(|job, _| if let Job::Http { url, .. } = job {
-            *url = url.replace("127.0.0.1", "127.1");
+            *url = url.replace("127.0.0.1", "0.0.0.0");
         });
     }
     "claude/handlers/mcp-server-lasts-the-session" {

@@ -18,9 +18,6 @@ losses! {
     MCP_HANDLER: "codex-mcp-handler", Inert,
         "hookspan does not call the MCP servers in Codex's settings, so this handler always fails.",
         "Use a command that calls the server.";
-    EDITS_WAIT: "codex-edit-needs-accepting", Exact,
-        "The hook runs as it is now. A later change to it in the checkout takes effect only once you accept it, since the model could have made it.",
-        "Run `hookspan migrate` after a change to your hooks.";
     START_NOT_STOPPED: "codex-start-not-stopped", Weaker,
         "Under Codex a hook at the session's start can stop the first turn. No other agent lets it.",
         "Stop the turn from UserPromptSubmit.";
@@ -197,10 +194,10 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
-        EDITS_WAIT;
     ],
     &[
         "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
+        "A change to your hooks in the checkout takes effect once you accept it with `hookspan migrate`, since the model could have made it.",
         "No hook sees Codex's web search, which runs on the model's side.",
         "Of two Codex hooks that rewrite the same input, such as the bridges of two scopes, the last to finish wins.",
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and every guarded command starts with a check for a terminal.",
