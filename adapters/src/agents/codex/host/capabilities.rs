@@ -45,7 +45,7 @@ losses! {
     EARLY_OUTPUT: "codex-early-output-unseen", Weaker,
         "What a command prints while it still runs after the model's wait, usually 10 s, reaches the model before any hook.",
         "Block commands that may print a secret before they run.";
-    SCRIPT_ENDED: "codex-result-ends-script", Adapted,
+    SCRIPT_ENDED: "codex-result-ends-script", Stricter,
         "Codex's default model calls its tools from a script, which can be kept from a result only by an error. So a replaced result ends the script, and the model is told why. Text that is only added arrives beside the result.",
         "Change a result only when it holds something that the model must not see.";
     TASK_ENCRYPTED: "codex-subagent-task-encrypted", Weaker,
