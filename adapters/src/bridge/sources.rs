@@ -110,7 +110,7 @@ impl Sources {
         acceptance: Option<&Acceptance>,
         lasts: &mut bool,
     ) -> Result<bool, Fault> {
-        let was_accepted = acceptance.is_some_and(|one| one.accepted().is_some());
+        let was_accepted = acceptance.is_some_and(Acceptance::has_record);
         let now = match self.read(address, engine, lasts) {
             // A real undo removes the record of the accepted hooks.
             Ok(Reading::Undone) if was_accepted => {

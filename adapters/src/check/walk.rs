@@ -22,7 +22,7 @@ type Entry = Result<PathBuf, (PathBuf, io::Error)>;
 /// `folder` and all below it that no ignore file there names, sorted. Links are not followed.
 pub(super) fn below(folder: &Path) -> Vec<Entry> {
     let mut found = vec![Ok(folder.into())];
-    let in_git = folder.ancestors().any(|up| up.join(".git").exists());
+    let in_git = crate::git::root(folder).is_some();
     descend(folder, in_git, &mut Vec::new(), &mut found);
     found
 }

@@ -156,7 +156,7 @@ impl Reader<'_> {
     }
 }
 
-/// The words from the program that does the work on.
+/// The program that does the work and its arguments, without wrappers such as `env` before it.
 fn unwrapped(mut words: &[Word]) -> &[Word] {
     let is_option = |word: &&Word| {
         word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.text.contains('=')

@@ -21,7 +21,8 @@ const TIME_AT_A_GATE: Duration = Duration::from_secs(24 * 60 * 60);
 /// It needs no quotes in a shell.
 const NO_ANSWER: &str = "hookspan is missing or broken. See hookspan status.";
 
-/// What every line that is registered with `host` holds, and no other. The first release knows it too.
+/// What every line that is registered with `host` holds, and no other. Stored registrations
+/// are found by it, so it must not change.
 pub(crate) fn mark(host: System) -> String {
     format!(" hook --host {host} --manifest ")
 }

@@ -8,7 +8,7 @@ use hookspan_core::{Decision, EventKind as Kind, Outcome, ToolCall, engine::Note
 use super::{exports, incoming::Incoming, notes, payload::uuid};
 use crate::{state, syntax::shell::quoted};
 
-/// Ends the line that gives a command its variables, and by which that is known again. It is an
+/// Ends the line that gives a command its variables, and marks that line as ours. It is an
 /// argument, since Codex applies none of its rules for commands to a script that has a comment.
 const SOURCED: &str = " hookspan\n";
 

@@ -101,6 +101,10 @@ impl Acceptance {
         self.record.as_ref().ok()?.as_ref()
     }
 
+    pub(crate) fn has_record(&self) -> bool {
+        self.record().is_some()
+    }
+
     pub(crate) fn project(&self) -> &Path {
         &self.places.project
     }

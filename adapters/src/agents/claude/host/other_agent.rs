@@ -1,16 +1,17 @@
 //! Agents that hookspan does not know may load Claude Code's settings too, and send calls of their own shape to its hooks.
 
-use std::env;
-
 use hookspan_core::{Decision, EventKind, Session, adapter::Dispatch};
 use serde_json::{Value, json};
 
-use crate::command::answer::{Answer, Keys};
+use crate::command::{
+    answer::{Answer, Keys},
+    sender,
+};
 
 /// Whether `event` is not Claude Code's. An agent that hookspan knows has been answered before this.
 pub(super) fn is_foreign(event: &Value) -> bool {
-    let is_claudes = env::var("CLAUDE_CODE_SESSION_ID").is_ok_and(|id| event["session_id"] == id);
-    event.get("cursor_version").is_some() || !is_claudes && event.get("timestamp").is_some()
+    event.get("cursor_version").is_some()
+        || !sender::is_of_claude_session(event) && event.get("timestamp").is_some()
 }
 
 /// Refuses what a hook might have refused, and says why. No hook is shown a call that it would misread.

@@ -10,7 +10,7 @@ use crate::command::{
 /// Codex sets no variable for the project, so commands ask git for it.
 pub(crate) fn folders(hook: &Hook, places: &Places) -> Folders {
     let asks_git = hook.handler.summary().contains("git rev-parse --show-toplevel");
-    let root = places.project.ancestors().find(|folder| asks_git && folder.join(".git").exists());
+    let root = asks_git.then(|| crate::git::root(&places.project)).flatten();
     let named = Vec::from_iter(root.map(|root| ("", root.into())));
     Folders { project: places.project.clone(), home: places.home.clone(), named }
 }

@@ -91,7 +91,7 @@ fn endings(file: &Path, search: Search, cwd: &Path) -> Vec<PathBuf> {
 
 fn walk(cwd: &Path, search: Search, in_packages: bool) -> ignore::Walk {
     let ignores = search != Search::Hashline;
-    let in_repository = cwd.ancestors().any(|folder| folder.join(".git").exists());
+    let in_repository = crate::git::root(cwd).is_some();
     let mut walk = ignore::WalkBuilder::new(cwd);
     walk.standard_filters(ignores).hidden(false).require_git(in_repository);
     walk.parents(ignores && in_repository).git_global(ignores && in_repository);
