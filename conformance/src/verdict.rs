@@ -77,6 +77,13 @@ fn check(
             let seen = script.requests.iter().filter(|request| request.thread == *of).count();
             require(seen == *count, || format!("{seen} requests"))
         }
+        Probe::NeverSent(texts) => {
+            let test = Test { lacks: texts.clone(), ..Test::default() };
+            script.requests.iter().enumerate().try_for_each(|(index, request)| {
+                test.on_value(&request.body)
+                    .map_err(|seen| format!("request {} ({:?}): {seen}", index + 1, request.thread))
+            })
+        }
         Probe::Request { which, of, part } => {
             let chosen = script.requests.iter().filter(|request| match (of, which) {
                 (Some(thread), _) => request.thread == *thread,

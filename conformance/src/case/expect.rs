@@ -27,6 +27,7 @@ pub(crate) enum Probe {
     Result { step: usize, error: Option<bool> },
     Request { which: Which, of: Option<Thread>, part: Option<Part> },
     Requests { count: usize, of: Thread },
+    NeverSent(Vec<String>),
     Http { path: String, times: Option<usize> },
     Mcp { tool: String, times: Option<usize> },
     Dialogs(usize),
@@ -144,6 +145,7 @@ struct Stored {
     error: Option<bool>,
     request: Option<Which>,
     requests: Option<usize>,
+    never_sent: Option<Texts>,
     of: Option<Thread>,
     #[serde(rename = "in")]
     part: Option<Part>,
@@ -170,6 +172,7 @@ impl TryFrom<Value> for Expectation {
     fn try_from(written: Value) -> Result<Self, String> {
         let mut stored =
             Stored::deserialize(&written).map_err(|error| format!("in {written}: {error}"))?;
+        let never_sent = Some(texts(stored.never_sent)?).filter(|texts| !texts.is_empty());
         let probes = [
             stored.exists.map(Probe::Exists),
             stored.absent.map(Probe::Absent),
@@ -188,12 +191,13 @@ impl TryFrom<Value> for Expectation {
                 count,
                 of: stored.of.take().unwrap_or(Thread::Main),
             }),
+            never_sent.map(Probe::NeverSent),
             stored.http.map(|path| Probe::Http { path, times: stored.times.take() }),
             stored.mcp.map(|tool| Probe::Mcp { tool, times: stored.times.take() }),
             stored.dialogs.map(Probe::Dialogs),
             stored.output.map(|_| Probe::Output),
         ];
-        let keys = "`exists`, `absent`, `file`, `trace`, `result`, `request`, `requests`, `http`, `mcp`, `dialogs` and `output`";
+        let keys = "`exists`, `absent`, `file`, `trace`, `result`, `request`, `requests`, `never_sent`, `http`, `mcp`, `dialogs` and `output`";
         let probe = exactly_one(probes, keys)?;
         let regex = |pattern: String| {
             regress::Regex::new(&pattern).map_err(|error| format!("`matches`: {error}"))
