@@ -19,8 +19,8 @@ use std::{
 };
 
 use hookspan_core::{
-    ActionKind, Decision, Event, EventKind, Fault, Outcome, Places, Policy, Scope, Session, System,
-    ToolCall, ToolDefinition, ToolResult,
+    ActionKind, Decision, Event, EventKind, Fault, Loss, Outcome, Places, Policy, Scope, Session,
+    System, ToolCall, ToolDefinition, ToolResult,
     adapter::{Dispatch, Failure, HostSession, Link},
     combine,
     engine::{Engine, State, serve_tools},
@@ -32,7 +32,7 @@ use self::{setup::SessionSetup, sources::Sources};
 use crate::{
     agents::{adapter, table},
     log::{Entry, Log, MOST_SKIPPED},
-    project::{accepted::Acceptance, manifest},
+    project::{accepted::Acceptance, grade, manifest},
     state::{self, kept::Kept, modules::OpenSessions},
 };
 
@@ -260,6 +260,17 @@ impl Dispatch for Bridge {
 
     fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
         self.ready().map_or(true, |on| on && self.engine.watches(kinds, session))
+    }
+
+    fn may_suffer(&self, loss: &Loss) -> bool {
+        let Address { host, ref places, .. } = self.address;
+        self.ready().map_or(true, |on| {
+            on && self
+                .sources()
+                .hooks()
+                .iter()
+                .any(|hook| grade::may_suffer(hook, loss, host, places))
+        })
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {

@@ -209,9 +209,11 @@ impl<'a> Incoming<'a> {
             if let Some(appended) = outcome.rewrites.system_prompt {
                 self.draft.show(appended.trim().into());
             }
-            match outcome.rewrites.prompt {
-                Some(new) if self.row.keys.prompt.is_some() => self.draft.answer.prompt = Some(new),
-                new => self.show_rewritten("prompt", &text, new),
+            let Some(new) = outcome.rewrites.prompt else { continue };
+            if self.row.keys.prompt.is_some() {
+                self.draft.answer.prompt = Some(new);
+            } else if self.change_prompt("", &text, new) {
+                return Ok(());
             }
         }
         self.agent.foresee(Message::new(Role::User, &text));
@@ -222,20 +224,14 @@ impl<'a> Incoming<'a> {
 
     fn slash_command(&mut self) {
         let (name, arguments) = (self.text("command_name"), self.text("command_args"));
+        let command = format!("/{name} ");
         let payload = Payload::SlashCommand { name, arguments: arguments.clone() };
         let mut outcome = self.raise(Kind::SlashCommand, payload);
-        if !self.draft.decide(&mut outcome) {
-            self.show_rewritten("command's arguments", &arguments, outcome.rewrites.prompt);
+        if !self.draft.decide(&mut outcome)
+            && let Some(new) = outcome.rewrites.prompt
+        {
+            self.change_prompt(&command, &arguments, new);
         }
-    }
-
-    /// Shows the model a change that the agent cannot make.
-    pub(crate) fn show_rewritten(&mut self, what: &str, old: &str, new: Option<String>) {
-        let Some(new) = new else { return };
-        self.draft.show(match new.strip_prefix(old) {
-            Some(added) => added.trim().into(),
-            None => format!("A hook changed the {what} to this:\n{new}"),
-        });
     }
 
     /// Raises an event about a call. The outcome has a new input only if that differs.

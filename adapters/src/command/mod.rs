@@ -3,6 +3,7 @@
 pub(crate) mod agent_process;
 pub(crate) mod answer;
 pub(crate) mod aside;
+pub(crate) mod changed_text;
 pub(crate) mod changes;
 pub(crate) mod copies;
 pub(crate) mod draft;

@@ -10,7 +10,8 @@ use crate::{state, syntax::shell::quoted};
 
 /// Ends the line that gives a command its variables, and marks that line as ours. It is an
 /// argument, since Codex applies none of its rules for commands to a script that has a comment.
-const SOURCED: &str = " hookspan\n";
+/// The command does not run if the file cannot be read.
+const SOURCED: &str = " hookspan || exit 1\n";
 
 impl Incoming<'_> {
     /// The note about `topic` in this session.
@@ -29,19 +30,20 @@ impl Incoming<'_> {
     }
 
     /// Decides on a call. A command reads its variables from a private file, so that no value
-    /// reaches the conversation, unless it `is_exempt`.
+    /// reaches the conversation. `complete` gets that file's code and the command, and gives the
+    /// code to run; with none, the command stays as it is.
     pub(crate) fn before_tool_sourcing(
         &mut self,
         call: ToolCall,
         is_shell: bool,
-        is_exempt: fn(&str) -> bool,
+        complete: impl FnOnce(String, &str) -> String,
     ) {
         let state = state::of_session(self.table, &self.session.id);
         let fixed = self.note("variables").ok().and_then(|note| note.read());
         self.before_tool(call, is_shell, |variables, input| {
-            let script = fixed.unwrap_or_default() + &exports::script(variables);
             let command = input["command"].as_str().unwrap_or_default();
-            if script.is_empty() || is_exempt(command) {
+            let script = complete(fixed.unwrap_or_default() + &exports::script(variables), command);
+            if script.is_empty() {
                 return Ok(None);
             }
             let note = state.note(&script)?;
@@ -91,7 +93,7 @@ impl Incoming<'_> {
     /// Decides on a call that has no id. It gets one, which [`Incoming::ended_call`] finds again.
     pub(crate) fn before_unnumbered(&mut self, is_shell: bool) -> Result<ToolCall, String> {
         let mut call = self.call()?.with_id(new_id());
-        self.before_tool_sourcing(call.clone(), is_shell, |_| false);
+        self.before_tool_sourcing(call.clone(), is_shell, |variables, _| variables);
         call.input = self.draft.answer.input.clone().unwrap_or(call.input);
         let is_awaited = [Kind::AfterTool, Kind::ToolFailed]
             .iter()

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
-    ActionKind, Event, EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System,
-    ToolDefinition, ToolResult,
+    ActionKind, Event, EventKind, Fault, Loss, Message, Origin, Outcome, Places, Scope, Session,
+    System, ToolDefinition, ToolResult,
 };
 
 /// One system's agent, as a place where other systems' hooks run.
@@ -189,6 +189,12 @@ pub trait Dispatch {
     /// Whether any hook may be shown one of these kinds of action, so that costly work on a call can
     /// be left out.
     fn watches(&self, _kinds: &[ActionKind], _session: &Session) -> bool {
+        true
+    }
+
+    /// Whether the host's table gives `loss` to any hook, or would if its code could be read. A host
+    /// takes a precaution that has a cost only for the hooks whose grade names it.
+    fn may_suffer(&self, _loss: &Loss) -> bool {
         true
     }
 

@@ -66,13 +66,20 @@ pub(super) static ROWS: [Row; 35] = [
     Row::new("PostToolBatch", Kind::ToolBatch, EndsTurn, &[AddContext, Halt])
         .told(&["tool_calls"])
         .answered(&Keys::CONTEXT)
-        .bridged(Passes, &[Kind::MessageEnd, Kind::RequestEnd, Kind::RequestStart]),
+        // Here and before a compaction, a failed call's result can still be kept from the model.
+        .bridged(
+            Passes,
+            &[Kind::MessageEnd, Kind::RequestEnd, Kind::RequestStart, Kind::ToolFailed],
+        ),
     Row::new("UserPromptSubmit", Kind::PromptSubmit, DropsPrompt, PROMPT)
         .told(&["prompt"])
         .showing_stdout()
         .policy(Policy::CONCURRENT.until_first_block().within(Duration::from_secs(30)))
         .answered(&Keys::BLOCK_AND_CONTEXT)
-        .bridged(Blocks, &[Kind::SystemPrompt, Kind::RequestStart, Kind::MessageEnd]),
+        .bridged(
+            Blocks,
+            &[Kind::SystemPrompt, Kind::RequestStart, Kind::MessageEnd, Kind::AfterTool],
+        ),
     Row::new("UserPromptExpansion", Kind::SlashCommand, DropsPrompt, PROMPT)
         .on("command_name")
         .told(&["expansion_type command_name command_args command_source prompt"])
@@ -116,7 +123,7 @@ pub(super) static ROWS: [Row; 35] = [
         .told(&["trigger custom_instructions"])
         .showing_stdout()
         .answered(&SUMMARY)
-        .bridged(Warns, &[]),
+        .bridged(Warns, &[Kind::ToolFailed]),
     Row::observer("PostCompact", Kind::AfterCompaction)
         .on("trigger")
         .told(&["trigger compact_summary"])

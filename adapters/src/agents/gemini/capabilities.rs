@@ -23,9 +23,9 @@ losses! {
     REFUSES_FIRST: "gemini-refuses-first", Stricter,
         "Gemini's file tools refuse `.env`, `.git` and `node_modules` by themselves. No hook sees such a call, and the model is given Gemini's reason.",
         "Do not count on the hook for a record of those attempts.";
-    PROMPT_NOT_REWRITTEN: "gemini-prompt-not-rewritten", Weaker,
-        "Gemini lets no hook change the prompt: the model sees the original, with the new text beside it.",
-        "If the original must not reach the model, block the prompt instead.";
+    PROMPT_NOT_REWRITTEN: "gemini-prompt-not-rewritten", Stricter,
+        "Gemini lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
+        "Send the text that is shown instead.";
     RESULT_IS_AN_ERROR: "gemini-result-is-an-error", Adapted,
         "A changed result reaches the model as an error that holds the new text.",
         "Change a result only where that is needed.";

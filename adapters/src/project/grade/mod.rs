@@ -110,6 +110,14 @@ impl Row {
     }
 }
 
+/// Whether a handler of the runnable `hook` has `loss` under `target`, or cannot be read to rule that out.
+pub(crate) fn may_suffer(hook: &Hook, loss: &Loss, target: System, places: &Places) -> bool {
+    let scan = hook.module().map(|_| adapter(hook.system).source.scan(hook, places));
+    let rows = rows(hook, &scan.unwrap_or_default(), target, places);
+    let mut losses = rows.iter().flat_map(|row| &row.losses);
+    losses.any(|(found, _)| [loss, &NOT_READABLE, &DOES_NOT_LOAD].contains(found))
+}
+
 /// A row for each handler of `hook`. `scan` is empty unless it is a module.
 pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) -> Vec<Row> {
     let (home, host) = (adapter(hook.system), adapter(target));

@@ -1,7 +1,7 @@
 //! What Claude Code can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    ActionKind, Effect, EventKind as Kind,
+    ActionKind, Effect, EventKind as Kind, HandlerKind,
     adapter::{Capabilities, Capability, Fact, Limit, When},
 };
 
@@ -23,18 +23,21 @@ losses! {
     NESTED_SKILL: "claude-nested-skill", Inert,
         "Claude Code loads a skill of a sub-folder once it works there. No bridge carries the hooks of such a skill.",
         "Move the skill to the project's own .claude/skills.";
-    FAILED_RESULT_KEPT: "claude-failed-result-kept", Weaker,
-        "Claude Code lets no hook change a failed call's result: the model sees all that a command printed before it exited with an error.",
-        "Block such calls before they run. A handler that is not meant for failures can return early on them.";
+    FAILED_RESULT_KEPT: "claude-failed-result-kept", Stricter,
+        "Claude Code lets no hook change a failed call's result, so a command's output passes the hook as its shell exits. That is not possible in the sandbox, after `exec` or the command's own exit trap, or for an MCP or web tool. If the hook takes text out of such a result, the conversation is stopped until you clear it.",
+        "Have the hook change a failed result only when it holds something that the model must not see.";
+    LATE_OUTPUT: "claude-late-output", Adapted,
+        "The hook runs again for a call when the model reads its saved output, or is told of it by a notification. A notification that the hook changes waits for the next prompt or call.",
+        "If the hook counts or logs calls, expect those.";
     RESULT_KEEPS_FRAME: "claude-result-keeps-frame", Adapted,
         "A changed result cannot be marked as an error, and after an edit, a write or a failed file tool the new text comes beside Claude Code's own sentence.",
         "Say in the text itself that something went wrong.";
     SYSTEM_PROMPT_APPENDED: "claude-system-prompt-appended", Adapted,
         "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
         "To remove or replace text of the system prompt, start Claude Code with --system-prompt.";
-    PROMPT_NOT_REWRITTEN: "claude-prompt-not-rewritten", Weaker,
-        "Claude Code lets no hook change the prompt: the model sees the original, with the new text beside it.",
-        "If the original must not reach the model, block the prompt instead.";
+    PROMPT_NOT_REWRITTEN: "claude-prompt-not-rewritten", Stricter,
+        "Claude Code lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
+        "Send the text that is shown instead.";
     SHELL_ENV_SOURCED: "claude-shell-env-sourced", Adapted,
         "The hook runs before the permission check, and its variables reach the command through a private file, which commands that run at the same time share.",
         "Do not let the variables depend on the command.";
@@ -44,9 +47,12 @@ losses! {
     STOP_CAPPED: "claude-stop-capped", Adapted,
         "Claude Code ends the turn after eight continuations in a row without a tool call.",
         "Raise CLAUDE_CODE_STOP_HOOK_BLOCK_CAP.";
-    DIALOG_RACES_HOOK: "claude-dialog-races-hook", Weaker,
-        "Claude Code opens its dialog while the hook runs, and the first answer counts: a quick user or a program can overrule the hook.",
-        "Refuse calls in a hook that runs before the tool.";
+    DIALOG_RACES_HOOK: "claude-dialog-races-hook", Stricter,
+        "Claude Code opens its dialog even if the hook approves the call, and closes it when that answer arrives. A quick user or a program can refuse first.",
+        "Approve calls in a hook that runs before the tool.";
+    ASKED_EARLY: "claude-approval-asked-early", Stricter,
+        "Claude Code opens its dialog without waiting for the hook, so the hook is asked before the call. It may then be asked about a call that Claude Code would have run without a dialog.",
+        "Allow such calls under `permissions.allow` in Claude Code's settings.";
     NO_DIALOG: "claude-no-dialog", Stricter,
         "Claude Code cannot show a module's own dialog. If the dialog is the handler's last step, Claude Code asks the module's question in its own approval dialog. Any other dialog blocks the call and shows the question.",
         "Make the dialog the handler's last step, and call it in the handler itself.";
@@ -62,6 +68,12 @@ losses! {
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
+
+const AFTER_SUCCESS: &[Limit] = limits![
+    RESULT_KEEPS_FRAME if REWRITES;
+    LATE_OUTPUT if REWRITES, When::Action(ActionKind::Run);
+    LATE_OUTPUT if REWRITES, When::Action(ActionKind::Delegate);
+];
 
 /// The calls whose failure shows their output. A file tool's says only why it failed.
 const AFTER_FAILURE: &[Limit] = limits![
@@ -98,8 +110,9 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             Kind::PermissionAsked,
             "PermissionRequest",
             limits![
-                DIALOG_RACES_HOOK if When::Effect(Effect::Block);
                 DIALOG_RACES_HOOK if When::Effect(Effect::Allow);
+                ASKED_EARLY if When::Effect(Effect::Block), When::Mentions(&["deny", "2"]);
+                ASKED_EARLY if When::Effect(Effect::Block), When::Handler(HandlerKind::Python);
             ],
         ),
         Capability::new(
@@ -112,7 +125,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             "PreToolUse and CLAUDE_ENV_FILE",
             limits![SHELL_ENV_SOURCED],
         ),
-        Capability::new(Kind::AfterTool, "PostToolUse", limits![RESULT_KEEPS_FRAME if REWRITES]),
+        Capability::new(Kind::AfterTool, "PostToolUse", AFTER_SUCCESS),
         Capability::new(Kind::ToolFailed, "PostToolUseFailure", AFTER_FAILURE),
         Capability::new(
             Kind::Stop,

@@ -1,7 +1,10 @@
 //! Claude Code as a host: its hook payloads as events, one process for each.
 
 mod agent;
+mod approval;
 pub(super) mod capabilities;
+mod failed_command;
+mod late_output;
 mod other_agent;
 mod records;
 #[cfg(test)]
@@ -10,11 +13,12 @@ mod result;
 mod servers;
 mod shell_env;
 pub(super) mod start;
+mod stopped;
 
 use std::{env, io, path::Path, sync::Arc};
 
 use hookspan_core::{
-    EventKind as Kind, Fault, Message, Payload, Places, Role, Scope, ToolResult,
+    Decision, EventKind as Kind, Fault, Message, Payload, Places, Role, Scope, ToolResult,
     adapter::{Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport},
 };
 use serde_json::{Value, json};
@@ -22,6 +26,8 @@ use serde_json::{Value, json};
 use self::{agent::Process, shell_env::Exports};
 use super::{Claude, TABLE, source::policy, tools::results};
 use crate::command::{
+    changed_text::only_adds,
+    exports::script,
     incoming::{Agent, Incoming, call_in},
     register,
 };
@@ -88,13 +94,20 @@ impl HostSession for Process {
         if other_agent::is_foreign(&message) {
             return Ok(other_agent::answer(&message, hooks));
         }
+        if failed_command::is_from_trap(&message) {
+            return failed_command::answer_trap(self, &message, hooks).map(|()| Value::Null);
+        }
         let Some(mut event) = Incoming::open(&TABLE, self, message, hooks)? else {
             return Ok(Value::Null);
         };
         self.join(&event.message, &mut event.session);
+        if stopped::refuse(&mut event) || late_output::hold_notification(&mut event) {
+            return Ok(event.finish());
+        }
         let exports = Exports::of(&event.session.id);
         match event.row.spec.kind {
             Kind::SessionStart => {
+                stopped::inherit(&event).map_err(cannot_stop)?;
                 let variables = event.session_start();
                 if let Some((file, exports)) = env::var_os("CLAUDE_ENV_FILE").zip(exports)
                     && let Err(error) = exports.install(Path::new(&file), &variables)
@@ -106,18 +119,16 @@ impl HostSession for Process {
                 event.handle()?;
                 exports.inspect(|exports| exports.remove());
             }
-            Kind::BeforeTool => {
+            Kind::BeforeTool => before_tool(self, &mut event, exports)?,
+            Kind::PermissionAsked => {
                 let call = event.call()?;
-                let is_shell = matches!(call.name.as_str(), "Bash" | "Monitor");
-                event.before_tool(call, is_shell, |variables, _| match exports {
-                    Some(exports) => exports.set(variables).map(|()| None),
-                    None if variables.is_empty() => Ok(None),
-                    None => Err(io::Error::other("HOME is not set")),
-                });
+                if let Some(answer) = approval::kept_answer(&event, &call) {
+                    return Ok(answer);
+                }
+                event.permission(call);
             }
-            Kind::PermissionAsked => event.call().map(|call| event.permission(call))?,
             Kind::AfterTool => after_tool(&mut event)?,
-            Kind::ToolFailed => tool_failed(&mut event)?,
+            Kind::ToolFailed => tool_failed(self, &mut event)?,
             Kind::ToolBatch => batch(self, &mut event),
             _ => event.handle()?,
         }
@@ -125,36 +136,81 @@ impl HostSession for Process {
     }
 }
 
+fn before_tool(
+    agent: &Process,
+    event: &mut Incoming<'_>,
+    exports: Option<Exports>,
+) -> Result<(), String> {
+    let call = event.call()?;
+    let is_shell = matches!(call.name.as_str(), "Bash" | "Monitor");
+    // Without the trap, a result that a hook changes stops the session.
+    let trap = if is_shell { failed_command::trap(event).unwrap_or_default() } else { None };
+    let is_approval_guarded = approval::is_guarded(event);
+    let copy = (trap.is_some() || is_approval_guarded).then(|| call.clone());
+    event.before_tool(call, is_shell, |variables, _| {
+        let code = script(variables) + trap.as_deref().unwrap_or_default();
+        let written = exports
+            .map_or_else(|| Err(io::Error::other("HOME is not set")), |exports| exports.set(&code));
+        if variables.is_empty() { Ok(None) } else { written.map(|()| None) }
+    });
+    let Some(mut call) = copy else { return Ok(()) };
+    call.input = event.draft.answer.input.clone().unwrap_or(call.input);
+    if is_approval_guarded {
+        approval::decide_early(agent, event, &call)?;
+    }
+    if trap.is_some() && event.draft.answer.decision < Decision::Defer {
+        failed_command::remember(event, call.input).ok();
+    }
+    Ok(())
+}
+
 fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, mut old) = (event.call()?, event.response());
-    let result = result::succeeded(&call.name, &event.message, &old);
+    let mut result = result::succeeded(&call.name, &event.message, &old);
+    // Claude Code takes some exit statuses for success, such as that of `grep` without a match.
+    if failed_command::replay(event, &call, &result.text) {
+        return Ok(());
+    }
+    late_output::remember(event, &call, &old)
+        .map_err(|error| format!("it cannot keep track of the call's later output: {error}"))?;
     results::keep_shape(&call.name, &mut old);
+    let filtered = late_output::in_file(event, &call, &result.text);
+    let is_filtered = filtered.is_some();
+    result.text = filtered.unwrap_or(result.text);
     let (outcome, raised) =
         event.raise_and_return(Kind::AfterTool, Payload::ToolResult { call, result });
-    if let Payload::ToolResult { call, result: ToolResult { text, .. } } = raised.payload
-        && let Some(new) = outcome.rewrites.result.filter(|new| new.text != text || new.is_error)
-    {
-        let replacement = results::replacement(&call, &old, &new.text);
+    let Payload::ToolResult { call, result: ToolResult { text, .. } } = raised.payload else {
+        return Ok(());
+    };
+    let changed = outcome.rewrites.result.filter(|new| new.text != text || new.is_error);
+    if let Some(new) = changed.map(|new| new.text).or_else(|| is_filtered.then(|| text.clone())) {
+        let replacement = results::replacement(&call, &old, &new);
         event.draft.answer.result = Some(replacement.response);
         if !replacement.shows_text {
-            event.show_rewritten("result", &text, Some(new.text));
+            event.show_rewritten("result", &text, Some(new));
         }
     }
     Ok(())
 }
 
-fn tool_failed(event: &mut Incoming<'_>) -> Result<(), String> {
+fn tool_failed(agent: &Process, event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, result) = (event.call()?, result::failed(&event.message));
-    let text = &result.text.clone();
-    let outcome = event.raise(Kind::ToolFailed, Payload::ToolResult { call, result });
-    let new = outcome.rewrites.result.map(|result| result.text);
-    if new.as_ref().is_some_and(|new| !new.contains(text.as_str())) {
-        event.draft.notify(
-            "A hook changed the result of a failed call, which Claude Code does not allow: the model sees the original.".into(),
-        );
+    if failed_command::replay(event, &call, &result.text) {
+        return Ok(());
     }
-    event.show_rewritten("result", text, new);
+    // A file tool's error is Claude Code's own sentence about what the model asked for.
+    let shows_output = !matches!(&*call.name, "Read" | "Write" | "Edit" | "Glob" | "Grep");
+    let old = result.text.clone();
+    let new = event.tool_ended(call, result).map(|new| new.text);
+    if shows_output && new.as_ref().is_some_and(|new| !only_adds(&old, new)) {
+        return stopped::stop(agent, event).map_err(cannot_stop);
+    }
+    event.show_rewritten("result", &old, new);
     Ok(())
+}
+
+fn cannot_stop(error: io::Error) -> String {
+    format!("it cannot record that this conversation must not be sent: {error}")
 }
 
 fn batch(agent: &Process, event: &mut Incoming<'_>) {

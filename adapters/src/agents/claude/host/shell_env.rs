@@ -46,13 +46,11 @@ impl Exports {
         file.write_all(text.as_bytes())
     }
 
-    /// Sets the variables of the next command.
-    pub(super) fn set(&self, variables: &BTreeMap<String, String>) -> io::Result<()> {
-        let script = script(variables);
+    /// Sets the shell code that runs before the next command.
+    pub(super) fn set(&self, script: &str) -> io::Result<()> {
         match fs::read_to_string(&self.0) {
             Ok(present) if present == script => Ok(()),
-            Ok(_) => self.replace(&script),
-            Err(_) if script.is_empty() => Ok(()),
+            Ok(_) => self.replace(script),
             Err(_) => {
                 Err(io::Error::other("this session began before the migration; start a new one"))
             }
@@ -89,9 +87,9 @@ mod tests {
         };
         let value = "'$(echo no)\n\\é";
         let variables = [("SPAN_A".into(), value.into()), ("B;echo no;C".into(), "x".into())];
-        exports.set(&variables.into()).unwrap();
+        exports.set(&script(&variables.into())).unwrap();
         assert_eq!(seen(), value.as_bytes());
-        exports.set(&BTreeMap::new()).unwrap();
+        exports.set("").unwrap();
         assert_eq!(seen(), b"");
     }
 }

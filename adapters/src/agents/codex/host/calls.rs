@@ -4,6 +4,8 @@ use hookspan_core::{ActionKind, Decision, EventKind as Kind, ToolCall, ToolResul
 use serde_json::{Value, json};
 
 use super::{
+    capabilities::TASK_ENCRYPTED,
+    held_output,
     history::{is_in_script, split_header},
     terminal::{self, Terminal},
     transcript::Transcript,
@@ -13,7 +15,11 @@ use crate::{
     command::incoming::Incoming,
 };
 
-const SCRIPT_ENDED: &str = "The last call of your script did run. A hook changed its result, which Codex can only hand over as an error: the text between `Script error:` and this note is that result. Do not repeat the call, and go on with what the script had left to do.";
+const SCRIPT_ENDED: &str = "The last call of your script did run. Its result has passed through hooks, and Codex can only hand that over as an error: the text between `Script error:` and this note is that result. Do not repeat the call, and go on with what the script had left to do.";
+
+const NO_SUBAGENT: &str = "hookspan blocked this call because the subagent's task is encrypted, and a hook must read it. Do the work yourself, without a subagent.";
+/// How the text starts that Codex gives hooks in place of a long output.
+const CUT: &str = "Warning: truncated output";
 
 /// The call as the model made it, with its folder or its type of subagent in its input.
 pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
@@ -48,13 +54,19 @@ pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Resul
     if is_in_script(&call.id) {
         transcript.foresee_call(&call);
     }
+    if has_encrypted_task(&call) && event.hooks.may_suffer(&TASK_ENCRYPTED) {
+        event.draft.block(NO_SUBAGENT.into());
+        return Ok(());
+    }
     let is_shell = call.name == "Bash";
     let command = call.input["command"].as_str().unwrap_or_default();
     // Codex starts no shell for a patch that it applies itself.
-    let is_guarded = is_shell
-        && event.hooks.listens(Kind::BeforeTool, &event.session)
-        && event.hooks.watches(&[ActionKind::Run], &event.session)
-        && !shell_patch::is_patch(command);
+    let is_command = is_shell && !shell_patch::is_patch(command);
+    let is_held = is_command && held_output::is_needed(event);
+    let is_guarded = is_held
+        || is_command
+            && event.hooks.listens(Kind::BeforeTool, &event.session)
+            && event.hooks.watches(&[ActionKind::Run], &event.session);
     let terminal =
         if is_guarded { terminal::asked_for(&call.id, transcript, event) } else { Terminal::No };
     if terminal == Terminal::Yes {
@@ -68,12 +80,20 @@ pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Resul
         _ => None,
     };
     let spawned = (call.name == SPAWN).then(|| call.input.clone());
-    // Behind another command, Codex would no longer report a patch.
-    event.before_tool_sourcing(call, is_shell, shell_patch::is_patch);
-    let answer = &mut event.draft.answer;
-    if answer.decision >= Decision::Defer {
+    event.before_tool_sourcing(call, is_shell, |variables, command| match command {
+        // Behind another command, Codex would no longer report a patch.
+        _ if shell_patch::is_patch(command) => String::new(),
+        _ if is_held => variables + &held_output::script(command),
+        _ => variables,
+    });
+    if event.draft.answer.decision >= Decision::Defer {
         return Ok(());
     }
+    if is_held {
+        event.draft.is_call_changed = true;
+        held_output::explain(event);
+    }
+    let answer = &mut event.draft.answer;
     if let (Some(Value::Object(input)), Some(key)) = (&mut answer.input, added) {
         input.shift_remove(key);
     }
@@ -88,6 +108,12 @@ pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Resul
         Some(input) => keep_type(event, event.draft.answer.input.as_ref().unwrap_or(&input)),
         None => Ok(()),
     }
+}
+
+/// Whether the call gives a subagent a task that OpenAI's API has encrypted, as a Fernet token.
+fn has_encrypted_task(call: &ToolCall) -> bool {
+    let task = call.input["message"].as_str().unwrap_or_default();
+    [SPAWN, FOLLOW_UP].contains(&&*call.name) && task.starts_with("gAAAA") && !task.contains(' ')
 }
 
 fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), String> {
@@ -119,10 +145,15 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
     let is_text = |block: &Value| block["type"] == "text";
     let is_all_text = matches!(&*call.name, "Bash" | "apply_patch")
         || response["content"].as_array().is_some_and(|blocks| blocks.iter().all(is_text));
-    let Some(new) = event.tool_ended(call, result) else { return Ok(()) };
+    // A script would get all of a long output, and so the part that no hook has seen.
+    let is_cut = is_scripted && text.starts_with(CUT) && held_output::is_needed(event);
+    let unchanged = is_cut.then(|| result.clone());
+    let Some(new) = event.tool_ended(call, result).or(unchanged) else { return Ok(()) };
     // A block throws in a script, so it is kept for a result that the script must not get.
     match new.text.strip_prefix(text.trim_end()) {
-        Some(added) if is_scripted && is_all_text => event.draft.show(added.trim().into()),
+        Some(added) if is_scripted && is_all_text && !is_cut => {
+            event.draft.show(added.trim().into())
+        }
         None if is_silent => event.draft.show(new.text),
         _ => {
             // The reason of a block takes the result's place, and must not be blank.

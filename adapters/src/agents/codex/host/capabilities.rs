@@ -1,7 +1,7 @@
 //! What Codex can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    ActionKind::{Delegate, Edit, Fetch, Glob, Grep, Other, Read, Run, WebSearch, Write},
+    ActionKind::{Delegate, Edit, Fetch, Glob, Grep, Mcp, Other, Read, Run, WebSearch, Write},
     Effect, EventKind as Kind, HandlerKind,
     adapter::{
         Capabilities, Capability, Fact, Limit, When,
@@ -42,27 +42,27 @@ losses! {
     WEB_SEARCH_UNSEEN: "codex-web-search-unseen", Weaker,
         "Codex's web search runs on the model's side, where no hook sees it.",
         "Set `web_search = \"disabled\"` in Codex's `config.toml`.";
-    EARLY_OUTPUT: "codex-early-output-unseen", Weaker,
-        "What a command prints while it still runs after the model's wait, usually 10 s, reaches the model before any hook.",
-        "Block commands that may print a secret before they run.";
+    OUTPUT_HELD: "codex-output-held", Stricter,
+        "Codex would show the model a running command's output before any hook, so that output is held back until the command ends. This takes a line before each command, and Codex's rules that allow the command no longer cover the call. Output that is too long for Codex to show to a hook is cut for the model's script too.",
+        "To watch a command that keeps running, have the model redirect its output to a file.";
     SCRIPT_ENDED: "codex-result-ends-script", Stricter,
         "Codex's default model calls its tools from a script, which can be kept from a result only by an error. So a replaced result ends the script, and the model is told why. Text that is only added arrives beside the result.",
         "Change a result only when it holds something that the model must not see.";
-    TASK_ENCRYPTED: "codex-subagent-task-encrypted", Weaker,
-        "Codex's default model has its API encrypt the task that it gives a subagent. The hook runs and sees the type of subagent, but may not be able to read or change the task.",
-        "Decide on the type of subagent, or guard the subagent's own calls.";
+    TASK_ENCRYPTED: "codex-subagent-task-encrypted", Stricter,
+        "Codex's default model has its API encrypt the task that it gives a subagent. The hook could not read such a task, so the call is blocked, and the model is told to do the work itself.",
+        "Decide on the type of subagent alone, or guard the subagent's own calls.";
     REPORT_UNSEEN: "codex-subagent-report-unseen", Weaker,
         "Codex's call that starts a subagent returns at once, so its result is not the subagent's report.",
         "Listen for the subagent's stop.";
     FAILURE_UNSEEN: "codex-failure-unseen", Weaker,
-        "Codex reports a shell command that fails, but not a patch or another call that fails.",
-        "Look for calls that are never followed by a result.";
+        "Codex reports a shell command that fails, but not a patch or an MCP call that fails. Their errors reach the model unchanged.",
+        "Refuse MCP calls whose error may hold a secret in a hook that runs before the tool.";
     APPROVAL_NOT_REWRITTEN: "codex-approval-not-rewritten", Stricter,
         "Codex takes no changed input with an approval, so the call is refused.",
         "Change the input in a hook that runs before the tool.";
-    PROMPT_NOT_REWRITTEN: "codex-prompt-not-rewritten", Weaker,
-        "Codex lets no hook change the prompt: the model sees the original, with the new text beside it.",
-        "If the original must not reach the model, block the prompt instead.";
+    PROMPT_NOT_REWRITTEN: "codex-prompt-not-rewritten", Stricter,
+        "Codex lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
+        "Send the text that is shown instead.";
     SYSTEM_PROMPT_APPENDED: "codex-system-prompt-appended", Adapted,
         "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
         "To replace the system prompt, set `model_instructions_file` in Codex's settings.";
@@ -105,6 +105,10 @@ const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
 /// A command can change a result only through one of these keys.
 const REPLACES: When = Mentions(&["updatedToolOutput"]);
+const REFUSES: When = Mentions(&["2", "deny", "block", "ask", "updatedInput"]);
+/// With `grep`, a hook reads the task without naming its field.
+const READS_TASK: When = Mentions(&["prompt", "message", "tasks", "grep"]);
+const NAMES_SUBAGENT_TOOL: When = Mentions(&["Agent", "Task", "task", "delegate_task"]);
 const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
 const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
@@ -114,9 +118,12 @@ const AFTER_TOOL: &[Limit] = limits![
     SHELL_SEARCHES if Action(Glob), NoAction(Run);
     SHELL_SEARCHES if Action(Fetch), NoAction(Run);
     WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other);
-    EARLY_OUTPUT if REWRITES, Action(Run), REPLACES;
-    EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
-    EARLY_OUTPUT if REWRITES, Action(Run), Handler(HandlerKind::Python);
+    OUTPUT_HELD if REWRITES, Action(Run), REPLACES;
+    OUTPUT_HELD if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Action(Run), Handler(HandlerKind::Python);
+    OUTPUT_HELD if REWRITES, Action(Read), REPLACES;
+    OUTPUT_HELD if REWRITES, Action(Read), Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Action(Read), Handler(HandlerKind::Python);
     SCRIPT_ENDED if REWRITES, REPLACES;
     SCRIPT_ENDED if REWRITES, Handler(HandlerKind::TypeScript);
     SCRIPT_ENDED if REWRITES, Handler(HandlerKind::Python);
@@ -147,7 +154,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
                 ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
                 NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
-                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Mentions(&["prompt", "message"]);
+                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), READS_TASK, REFUSES;
+                TASK_ENCRYPTED if Action(Delegate), NAMES_SUBAGENT_TOOL, READS_TASK, REFUSES;
+                TASK_ENCRYPTED if Action(Delegate), NAMES_SUBAGENT_TOOL, Handler(HandlerKind::Python), When::Effect(Effect::Block);
+                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Handler(HandlerKind::Prompt);
+                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Handler(HandlerKind::Agent);
                 SHELL_READS if Action(Read), NoAction(Run);
                 SHELL_SEARCHES if Action(Grep), NoAction(Run);
                 SHELL_SEARCHES if Action(Glob), NoAction(Run);
@@ -170,7 +181,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(
             Kind::ToolFailed,
             "PostToolUse and the transcript",
-            limits![FAILURE_UNSEEN if Action(Edit); FAILURE_UNSEEN if Action(Write); FAILURE_UNSEEN if NoAction(Run)],
+            limits![FAILURE_UNSEEN if Action(Edit); FAILURE_UNSEEN if Action(Write); FAILURE_UNSEEN if Action(Mcp); FAILURE_UNSEEN if NoAction(Run)],
         ),
         Capability::new(Kind::RequestStart, "PreModelRequest", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::RequestEnd, "PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),

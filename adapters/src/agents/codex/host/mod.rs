@@ -2,6 +2,7 @@
 
 mod calls;
 pub(super) mod capabilities;
+mod held_output;
 mod history;
 pub(super) mod login_shell;
 mod program;

@@ -1,0 +1,77 @@
+//! Stops a session whose conversation holds a result that a hook took text out of.
+//!
+//! Claude Code would send that result with every later request. So the turn ends before the next
+//! request, and prompts and compactions are refused until the conversation is cleared.
+
+use std::{
+    env, io,
+    ops::RangeInclusive,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use hookspan_core::{EventKind as Kind, Places, Role, adapter::Services};
+
+use super::agent::Process;
+use crate::{command::incoming::Incoming, state::kept::Kept};
+
+const WHY: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear to start afresh.";
+/// How many seconds Claude Code's time of a reply may differ from the transcript's.
+const SLACK: u64 = 3;
+/// How many messages may follow the last reply.
+const MOST_RESULTS: usize = 64;
+
+/// A record that outlasts the process, since a session may be resumed.
+pub(super) fn kept(about: &str, topic: &str) -> Kept {
+    Kept::about(&Places::new("/", env::home_dir().unwrap_or_default()), about, topic)
+}
+
+fn mark(event: &Incoming<'_>) -> Kept {
+    kept(&event.session.id, "stopped")
+}
+
+/// When the project's stopped sessions had their last reply. A fork does not name its parent, and
+/// is known by that time.
+fn last_replies() -> (Kept, Vec<RangeInclusive<u64>>) {
+    let file = kept(&env::var("CLAUDE_PROJECT_DIR").unwrap_or_default(), "stopped at");
+    let times = file.read().and_then(|text| serde_json::from_str(&text).ok());
+    (file, times.unwrap_or_default())
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+pub(super) fn stop(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
+    mark(event).write("")?;
+    let messages = agent.recent(&event.session, MOST_RESULTS);
+    let reply = messages.iter().rfind(|message| message.role == Role::Assistant);
+    let time = reply.and_then(|reply| reply.time).map_or_else(now, |millis| millis / 1000);
+    let (file, mut times) = last_replies();
+    times.push(time.saturating_sub(SLACK)..=time + SLACK);
+    file.write(&serde_json::to_string(&times)?)
+}
+
+/// At the start of a session, stops it if it is the fork of a stopped one.
+pub(super) fn inherit(event: &Incoming<'_>) -> io::Result<()> {
+    let is_fork = event.message["source"] == "fork";
+    let Some(age) = event.message["seconds_since_last_response"].as_f64().filter(|_| is_fork)
+    else {
+        return Ok(());
+    };
+    let last_reply = now().saturating_sub(age as u64);
+    let (_, times) = last_replies();
+    if times.iter().any(|time| time.contains(&last_reply)) { mark(event).write("") } else { Ok(()) }
+}
+
+/// Refuses an event that leads to a request if the session is stopped, and says whether it did.
+pub(super) fn refuse(event: &mut Incoming<'_>) -> bool {
+    let leads_to_request = matches!(
+        event.row.spec.kind,
+        Kind::ToolBatch | Kind::PromptSubmit | Kind::BeforeCompaction
+    );
+    let is_refused = leads_to_request && mark(event).read().is_some();
+    if is_refused {
+        event.draft.block(WHY.into());
+    }
+    is_refused
+}

@@ -1,0 +1,55 @@
+//! What becomes of a prompt or a result that hooks have changed, where the agent cannot replace it.
+
+use super::incoming::Incoming;
+use crate::syntax::text::digest;
+
+/// Whether `new` still holds all of `old`, so that sending `old` reveals nothing that a hook took out.
+pub(crate) fn only_adds(old: &str, new: &str) -> bool {
+    let mut new_words = new.split_whitespace();
+    new.contains(old) || old.split_whitespace().all(|word| new_words.any(|kept| kept == word))
+}
+
+impl Incoming<'_> {
+    /// Shows the model a change that the agent cannot make.
+    pub(crate) fn show_rewritten(&mut self, what: &str, old: &str, new: Option<String>) {
+        let Some(new) = new else { return };
+        self.draft.show(match new.strip_prefix(old) {
+            Some(added) => added.trim().into(),
+            None => format!("A hook changed the {what} to this:\n{new}"),
+        });
+    }
+
+    /// Takes the hooks' new text for a prompt, and says whether the prompt is blocked. Added text becomes
+    /// context. If text was taken out, the person is shown what to send, which starts with `command`.
+    pub(super) fn change_prompt(&mut self, command: &str, old: &str, new: String) -> bool {
+        let suggestion = |text: &str| self.note(&format!("suggested {}", digest(text.trim())));
+        // A hook may change its own output again, and the person could then never send anything.
+        let was_suggested = suggestion(old).is_ok_and(|note| note.read().is_some());
+        if was_suggested || only_adds(old, &new) {
+            self.show_rewritten("prompt", old, Some(new));
+            return false;
+        }
+        // Without the note, such a hook blocks the suggestion too.
+        suggestion(&new).and_then(|note| note.write("")).ok();
+        self.draft.block(format!(
+            "A hook changed this prompt, and {} would send the original. Nothing was sent. Send this instead:\n\n{command}{new}",
+            self.table.system.title()
+        ));
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_may_be_added_anywhere_but_no_word_may_go() {
+        for new in ["use KEY now!", "<q>use KEY now</q>", "use KEY (a key)\nnow", "use  KEY now"] {
+            assert!(only_adds("use KEY now", new), "{new}");
+        }
+        for new in ["use [key] now", "use now", "", "use K EY now", "now KEY use"] {
+            assert!(!only_adds("use KEY now", new), "{new}");
+        }
+    }
+}
