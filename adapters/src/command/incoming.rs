@@ -160,7 +160,7 @@ impl<'a> Incoming<'a> {
         if self.row.raises().all(|listed| listed != kind) {
             return (Outcome::default(), event);
         }
-        let mut outcome = self.hooks.dispatch(&event);
+        let mut outcome = self.dispatch_with_other_scopes(&event);
         self.draft.take(&mut outcome);
         if !matches!(kind, Kind::Stop | Kind::SubagentStop)
             && let Some(going) = outcome.keep_going.take()

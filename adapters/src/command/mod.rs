@@ -20,6 +20,7 @@ pub(crate) mod launcher;
 pub(crate) mod line;
 pub(crate) mod notes;
 pub(crate) mod obstacles;
+pub(crate) mod other_scopes;
 pub(crate) mod patch;
 pub(crate) mod payload;
 pub(crate) mod program;

@@ -37,6 +37,8 @@ pub(crate) struct Surroundings {
     pub hook_settings: &'static [&'static str],
     /// Whether it keeps some of its own variables from hooks.
     pub withholds_variables: bool,
+    /// Whether a bridge may put code before a command that no hook has changed.
+    pub adds_to_commands: bool,
     /// Whether it loads hooks at the root of a repository alone, wherever it is started.
     pub loads_at_root: bool,
     /// For an agent whose windows may share one process: what their `HOOKSPAN_OFF` says, if they do now.
@@ -52,6 +54,7 @@ impl Surroundings {
     pub(crate) const USUAL: Self = Self {
         hook_settings: &[],
         withholds_variables: false,
+        adds_to_commands: false,
         loads_at_root: false,
         shared_switch: None,
         spoils_answers: |_| None,

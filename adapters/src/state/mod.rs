@@ -25,6 +25,11 @@ pub(crate) fn of_session(table: &HostTable, session_id: &str) -> State {
     State::new(base(table), agent_process::id(table), (bridge, session_id))
 }
 
+/// The state that the bridges of all scopes share for one session.
+pub(crate) fn shared(table: &HostTable, session_id: &str) -> State {
+    State::new(base(table), agent_process::id(table), ("shared", session_id))
+}
+
 /// The state holds code that runs outside the agent's sandbox, so it must lie where the model cannot write.
 fn base(table: &HostTable) -> PathBuf {
     let places = Places::new("/", env::home_dir().unwrap_or_default());

@@ -80,8 +80,12 @@ fn run_on_call(
     let mut rewritten: Option<ToolCall> = None;
     let mut outcomes = Vec::new();
     let original = result.as_mut().and_then(|result| result.original.take());
+    let is_command = matches!(actions.first(), Some(Action::Run { .. }));
+    let mut all_allow = !approximate;
     for (index, mut action) in actions.into_iter().enumerate() {
         let kind = action.kind();
+        // Whoever allows a command allows what it looks at.
+        let needs_consent = !(is_command && follows_from_command(&action));
         let filled_in = moved_to.is_some_and(|cwd| fill_in_folder(&mut action, cwd));
         if let Some(result) = &mut result {
             result.original = original.clone().or_else(|| originals.of(&action));
@@ -137,17 +141,24 @@ fn run_on_call(
             if let Payload::ToolResult { result: shown, .. } = view.payload {
                 result = Some(outcome.rewrites.result.clone().unwrap_or(shown));
             }
+            all_allow &= outcome.decision == Decision::Allow || !needs_consent;
             outcomes.push(outcome);
         }
     }
-    let all_allow =
-        !approximate && outcomes.iter().all(|outcome| outcome.decision == Decision::Allow);
     let mut outcome = combine(&Policy::GROUPS, outcomes);
     if outcome.decision == Decision::Allow && !all_allow {
         (outcome.decision, outcome.reason) = (Decision::None, None);
     }
     outcome.rewrites.input = rewritten.map(|call| call.input);
     outcome
+}
+
+/// Whether `action`, listed after a command, only spells out what that command looks at.
+fn follows_from_command(action: &Action) -> bool {
+    matches!(
+        action,
+        Action::Read { .. } | Action::Grep { .. } | Action::Glob { .. } | Action::Fetch { .. }
+    )
 }
 
 /// The folder in which an action works, which is the agent's own where it names none.
@@ -184,9 +195,8 @@ fn reread(
     if home.analyse(shown, at).is_ok_and(|before| before.actions == after) {
         return Ok(None);
     }
-    // The files that a command reads follow from the command.
     if let [Action::Run { .. }, rest @ ..] = &after[..]
-        && rest.iter().all(|action| matches!(action, Action::Read { .. }))
+        && rest.iter().all(follows_from_command)
     {
         after.truncate(1);
     }

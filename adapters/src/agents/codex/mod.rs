@@ -63,6 +63,7 @@ pub(super) static TABLE: Table = Table {
                 start::LAUNCHER,
                 ".codex/hookspan",
             ],
+            adds_to_commands: true,
             shared_switch: Some(|| windows::switch(agent_process::id(&TABLE))),
             spoils_answers: login_shell::complaint,
             obstacle: |places, scope, _| worktrees::unread(scope, places).map(|why| why + "."),

@@ -162,6 +162,12 @@ impl Services for Process {
     }
 }
 
+/// The project and the home folder of the Claude Code that started this process.
+pub(super) fn places() -> Places {
+    let project = env::var_os("CLAUDE_PROJECT_DIR").unwrap_or_else(|| "/".into());
+    Places::new(project, env::home_dir().unwrap_or_default())
+}
+
 fn provider() -> &'static str {
     let is_on = |name| env::var(name).is_ok_and(|value| matches!(&*value, "1" | "true"));
     let clouds = [

@@ -3,14 +3,17 @@
 //! Claude Code opens its dialog while those hooks run, and the first answer counts. It does not say
 //! beforehand whether it will ask, so that is predicted. Where it asks unexpectedly, the hooks run then.
 
-use std::{env, io, path::Path};
+use std::{io, path::Path};
 
 use hookspan_core::{
     Decision, EventKind as Kind, Places, ToolCall, adapter::Workplace, engine::Note,
 };
 use serde_json::{Value, json};
 
-use super::{agent::Process, capabilities::ASKED_EARLY};
+use super::{
+    agent::{Process, places},
+    capabilities::ASKED_EARLY,
+};
 use crate::{
     agents::claude::{TABLE, home::condition, source::settings},
     command::{incoming::Incoming, notes, payload::uuid},
@@ -87,13 +90,11 @@ pub(super) fn kept_answer(event: &Incoming<'_>, call: &ToolCall) -> Option<Value
 }
 
 fn may_ask(event: &Incoming<'_>, call: &ToolCall) -> bool {
-    let cwd = &event.session.cwd;
-    let project = env::var_os("CLAUDE_PROJECT_DIR").map_or_else(|| cwd.clone(), Into::into);
-    let places = Places::new(project, env::home_dir().unwrap_or_default());
+    let places = places();
     let mut rules = Rules::load(&places);
     rules.allow.extend(allowed_by_arguments(&notes::agent_arguments(&TABLE)));
     let mode = event.session.permission_mode.as_deref().unwrap_or_default();
-    rules.may_ask(call, mode, Workplace::new(cwd, &places.home), &places.project)
+    rules.may_ask(call, mode, Workplace::new(&event.session.cwd, &places.home), &places.project)
 }
 
 /// The rules that follow `--allowedTools`.

@@ -8,13 +8,20 @@ use std::io;
 use hookspan_core::{EventKind as Kind, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use super::{capabilities::LATE_OUTPUT, stopped::kept};
-use crate::command::{changed_text::only_adds, incoming::Incoming};
+use super::{agent::places, capabilities::LATE_OUTPUT};
+use crate::{
+    command::{changed_text::only_adds, incoming::Incoming},
+    state::kept::Kept,
+};
 
 /// The fields of a response that name such a file or task.
 const PLACES: [&str; 5] =
     ["backgroundOutputPath", "persistedOutputPath", "outputFile", "taskId", "agentId"];
-const TOPIC: &str = "late output";
+
+/// Where the call is kept that has left a file or task. A resumed session may still read that file.
+fn origin(name: &str) -> Kept {
+    Kept::about(&places(), name, "late output")
+}
 
 /// Keeps `call` under the names of the files and tasks in its response.
 pub(super) fn remember(event: &Incoming<'_>, call: &ToolCall, response: &Value) -> io::Result<()> {
@@ -24,7 +31,7 @@ pub(super) fn remember(event: &Incoming<'_>, call: &ToolCall, response: &Value) 
         return Ok(());
     }
     let record = json!(call).to_string();
-    names.into_iter().try_for_each(|name| kept(last_part(name), TOPIC).write(&record))
+    names.into_iter().try_for_each(|name| origin(last_part(name)).write(&record))
 }
 
 /// The names of those files are random, so they are known however the model spells the path.
@@ -34,7 +41,7 @@ fn last_part(path: &str) -> &str {
 
 /// Runs the hooks on `text` as output of the call that is kept under `name`, and gives it if they change it.
 fn filter(event: &mut Incoming<'_>, name: &str, text: &str) -> Option<String> {
-    let call: ToolCall = serde_json::from_str(&kept(name, TOPIC).read()?).ok()?;
+    let call: ToolCall = serde_json::from_str(&origin(name).read()?).ok()?;
     event.tool_ended(call, ToolResult::new(text, false)).map(|new| new.text)
 }
 

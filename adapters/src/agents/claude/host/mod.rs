@@ -19,17 +19,23 @@ use std::{env, io, path::Path, sync::Arc};
 
 use hookspan_core::{
     Decision, EventKind as Kind, Fault, Message, Payload, Places, Role, Scope, ToolResult,
-    adapter::{Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport},
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Source,
+        Transport,
+    },
 };
 use serde_json::{Value, json};
 
-use self::{agent::Process, shell_env::Exports};
+use self::{
+    agent::{Process, places},
+    shell_env::Exports,
+};
 use super::{Claude, TABLE, source::policy, tools::results};
 use crate::command::{
     changed_text::only_adds,
     exports::script,
     incoming::{Agent, Incoming, call_in},
-    register,
+    register, words,
 };
 
 fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
@@ -108,6 +114,7 @@ impl HostSession for Process {
         match event.row.spec.kind {
             Kind::SessionStart => {
                 stopped::inherit(&event).map_err(cannot_stop)?;
+                event.join_other_scopes()?;
                 let variables = event.session_start();
                 if let Some((file, exports)) = env::var_os("CLAUDE_ENV_FILE").zip(exports)
                     && let Err(error) = exports.install(Path::new(&file), &variables)
@@ -184,6 +191,11 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
     };
     let changed = outcome.rewrites.result.filter(|new| new.text != text || new.is_error);
     if let Some(new) = changed.map(|new| new.text).or_else(|| is_filtered.then(|| text.clone())) {
+        // Claude Code takes the last replacement alone, which would undo a redaction by its own hook.
+        if !is_filtered && only_adds(&text, &new) && has_own_redactor(&places()) {
+            event.show_rewritten("result", &text, Some(new));
+            return Ok(());
+        }
         let replacement = results::replacement(&call, &old, &new);
         event.draft.answer.result = Some(replacement.response);
         if !replacement.shows_text {
@@ -191,6 +203,14 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn has_own_redactor(places: &Places) -> bool {
+    let hooks = Claude.read(places, &Selection::default()).hooks;
+    hooks.iter().filter(|hook| hook.event.as_deref() == Some("PostToolUse")).any(|hook| {
+        let code = words::read_any(hook, places);
+        code.may_name("updatedToolOutput") || code.may_name("updatedMCPToolOutput")
+    })
 }
 
 fn tool_failed(agent: &Process, event: &mut Incoming<'_>) -> Result<(), String> {

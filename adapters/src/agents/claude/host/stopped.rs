@@ -4,35 +4,31 @@
 //! request, and prompts and compactions are refused until the conversation is cleared.
 
 use std::{
-    env, io,
+    io,
     ops::RangeInclusive,
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use hookspan_core::{EventKind as Kind, Places, Role, adapter::Services};
+use hookspan_core::{EventKind as Kind, Role, adapter::Services};
 
-use super::agent::Process;
+use super::agent::{Process, places};
 use crate::{command::incoming::Incoming, state::kept::Kept};
 
-const WHY: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear to start afresh.";
+const WHY: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
 /// How many seconds Claude Code's time of a reply may differ from the transcript's.
 const SLACK: u64 = 3;
 /// How many messages may follow the last reply.
 const MOST_RESULTS: usize = 64;
 
-/// A record that outlasts the process, since a session may be resumed.
-pub(super) fn kept(about: &str, topic: &str) -> Kept {
-    Kept::about(&Places::new("/", env::home_dir().unwrap_or_default()), about, topic)
-}
-
 fn mark(event: &Incoming<'_>) -> Kept {
-    kept(&event.session.id, "stopped")
+    Kept::about(&places(), &event.session.id, "stopped")
 }
 
 /// When the project's stopped sessions had their last reply. A fork does not name its parent, and
 /// is known by that time.
 fn last_replies() -> (Kept, Vec<RangeInclusive<u64>>) {
-    let file = kept(&env::var("CLAUDE_PROJECT_DIR").unwrap_or_default(), "stopped at");
+    let places = places();
+    let file = Kept::about(&places, &places.project.to_string_lossy(), "stopped at");
     let times = file.read().and_then(|text| serde_json::from_str(&text).ok());
     (file, times.unwrap_or_default())
 }

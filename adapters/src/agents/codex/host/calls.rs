@@ -149,11 +149,10 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
     let is_cut = is_scripted && text.starts_with(CUT) && held_output::is_needed(event);
     let unchanged = is_cut.then(|| result.clone());
     let Some(new) = event.tool_ended(call, result).or(unchanged) else { return Ok(()) };
-    // A block throws in a script, so it is kept for a result that the script must not get.
+    // A block throws in a script, and would repeat what one of Codex's own hooks takes out.
+    // So it is kept for a result that the model must not get.
     match new.text.strip_prefix(text.trim_end()) {
-        Some(added) if is_scripted && is_all_text && !is_cut => {
-            event.draft.show(added.trim().into())
-        }
+        Some(added) if is_all_text && !is_cut => event.draft.show(added.trim().into()),
         None if is_silent => event.draft.show(new.text),
         _ => {
             // The reason of a block takes the result's place, and must not be blank.

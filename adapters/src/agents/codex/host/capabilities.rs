@@ -34,10 +34,10 @@ losses! {
         "No hook on a call can end Codex's turn. The model is asked again and told why, and all its further calls in that turn are refused.",
         "Block the call or replace its result, if the model must not act on it.";
     SHELL_READS: "codex-reads-through-shell", Weaker,
-        "Codex reads files with shell commands. The hook sees a file that is named to `cat`, `sed`, `grep` and the like, and not one that a pattern, a variable or a script reaches.",
+        "Codex reads files with shell commands. The hook sees a file that is named to `cat`, `sed`, `grep` and the like, and not one that a variable or a script reaches.",
         "Have the hook look at shell commands too.";
     SHELL_SEARCHES: "codex-searches-through-shell", Weaker,
-        "Codex searches files and fetches pages with shell commands, which this hook is not shown.",
+        "Codex searches files and fetches pages with shell commands. The hook sees what is named to `rg`, `grep`, `find`, `curl` and `wget`, and not what another program or a script does.",
         "Have the hook look at shell commands too.";
     WEB_SEARCH_UNSEEN: "codex-web-search-unseen", Weaker,
         "Codex's web search runs on the model's side, where no hook sees it.",
@@ -79,7 +79,7 @@ losses! {
         "The handler's MCP server is started anew for each event, so it remembers nothing.",
         "Have the server keep its state in a file.";
     READ_IS_A_COMMAND: "codex-read-is-a-command", Stricter,
-        "Codex reads and searches with shell commands, so a hook on commands sees those too. One that also listens for reads runs for the command, and again for each file.",
+        "Codex reads and searches with shell commands, so a hook on commands sees those too. One that also listens for reads or searches runs for the command, and again for each of those.",
         "If the hook counts or logs calls, expect those.";
     OTHER_ORDER: "codex-other-order", Weaker,
         "Codex reports a session's start with its next prompt, its end only on quitting, and a subagent's start after the result of the call that starts it.",

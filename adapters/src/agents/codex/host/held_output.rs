@@ -14,9 +14,19 @@ const END: &str = "hookspan-end-of-output";
 /// Far more than Codex keeps of a command's output.
 const MOST_BYTES: u32 = 16 << 20;
 
-/// Whether a hook may change the result of a command.
+/// Whether a hook of any scope may change the result of a command. Codex takes the new command of
+/// one bridge alone, so once one holds output back, all do for the rest of the session.
 pub(super) fn is_needed(event: &Incoming<'_>) -> bool {
-    event.hooks.listens(Kind::AfterTool, &event.session) && event.hooks.may_suffer(&OUTPUT_HELD)
+    let note = event.shared_note("output is held");
+    if note.as_ref().is_ok_and(|note| note.read().is_some()) {
+        return true;
+    }
+    let is_needed = event.hooks.listens(Kind::AfterTool, &event.session)
+        && event.hooks.may_suffer(&OUTPUT_HELD);
+    if is_needed {
+        note.and_then(|note| note.write("")).ok();
+    }
+    is_needed
 }
 
 /// Shell code that runs `command`, prints its output at the end, and exits with its status.
@@ -37,7 +47,7 @@ exit "$hookspan_status"
 /// Tells each of the session's agents once why a running command shows nothing.
 pub(super) fn explain(event: &mut Incoming<'_>) {
     let agent = event.session.subagent.as_ref().map_or("", |subagent| &subagent.id);
-    let Ok(note) = event.note(&format!("knows of held output {agent}")) else { return };
+    let Ok(note) = event.shared_note(&format!("knows of held output {agent}")) else { return };
     if note.read().is_none() && note.write("").is_ok() {
         event.draft.show(TOLD.into());
     }

@@ -162,7 +162,12 @@ impl HostSession for Transcript {
             (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
             // A subagent's task is not the user's prompt.
             (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
-            (Kind::SessionStart, _) => event.session_start_sourcing(),
+            (Kind::SessionStart, _) => {
+                event.join_other_scopes()?;
+                // The bridge of another scope must know by the first command.
+                held_output::is_needed(&event);
+                event.session_start_sourcing();
+            }
             (Kind::BeforeTool, _) => {
                 calls::before(self, &mut event)?;
                 login_shell::guard_change(&mut event);

@@ -4,6 +4,7 @@
 //! own hooks are told it as `cwd`.
 
 pub(super) mod script;
+mod searches;
 pub(super) mod shell;
 pub(super) mod shell_patch;
 
@@ -47,7 +48,7 @@ static MAPPED: &[Tool] = &[
 ];
 
 static TABLE: &[ToolSpec] = &[
-    ToolSpec::new("Bash", &[Kind::Run, Kind::Read]),
+    ToolSpec::new("Bash", &[Kind::Run, Kind::Read, Kind::Grep, Kind::Glob, Kind::Fetch]),
     ToolSpec::new("apply_patch", CHANGES),
     ToolSpec::new("view_image", &[Kind::Read]),
     ToolSpec::new("spawn_agent", &[Kind::Delegate]),
