@@ -85,6 +85,9 @@ losses! {
     ONLY_PROMPT_AND_REPLY: "only-prompt-and-reply", Weaker,
         "The host reports only a turn's prompt and its last reply, and no message or request between them.",
         "Listen for calls and their results instead.";
+    NEW_MESSAGES_ONLY: "new-messages-only", Weaker,
+        "The host lets no hook change the history. The hook is shown each prompt and each result as it arrives, and its change to that message is taken as a changed prompt or result. Other changes are dropped.",
+        "Change each message by itself, whatever came before it.";
     LOADED_BY_HOST: "loaded-by-host", Stricter,
         "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",
         "Migrate that scope too, or remove the hooks that are named.";

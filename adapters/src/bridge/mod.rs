@@ -1,6 +1,7 @@
 //! `hookspan hook`: runs the hooks of one manifest under its host.
 
 mod linger;
+mod new_messages;
 mod notices;
 mod one_event;
 mod protection;
@@ -185,6 +186,10 @@ impl Bridge {
             );
             outcome = combine(&Policy::GROUPS, [outcome].into_iter().chain(question));
         }
+        if outcome.decision < Decision::Ask && self.filters_new_messages(event.kind, &event.session)
+        {
+            self.filter_new_message(event, &mut outcome);
+        }
         if event.kind == EventKind::SessionStart && event.session.subagent.is_none() {
             // At home, what a hook has set stays set when the session is resumed or compacted.
             let topic = format!("variables {} {}", self.address.host, self.address.scope);
@@ -251,7 +256,8 @@ impl Dispatch for Bridge {
         kind == EventKind::SessionStart
             || match self.ready() {
                 Ok(on) => {
-                    on && self.engine.listens(kind, session)
+                    on && (self.engine.listens(kind, session)
+                        || self.filters_new_messages(kind, session))
                         || kind.fails_closed() && self.sources().has_news()
                 }
                 Err(_) => kind.fails_closed() || kind.follows_tool(),

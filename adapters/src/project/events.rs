@@ -1,9 +1,20 @@
 //! The events that a bridge's hooks need, and those of them that its registration lacks.
 
-use hookspan_core::{EventKind, Places};
+use hookspan_core::{EventKind, Places, System};
 
 use super::{grade::Row, manifest::Manifest};
-use crate::{agents::adapter, loss::NOT_READABLE};
+use crate::{
+    agents::{adapter, table},
+    loss::NOT_READABLE,
+};
+
+/// The events whose new message is shown to the hooks on the history, if `host` cannot change that.
+pub(crate) fn in_place_of_history(host: System) -> &'static [EventKind] {
+    match table(host) {
+        Some(_) => &[EventKind::PromptSubmit, EventKind::AfterTool, EventKind::ToolFailed],
+        None => &[],
+    }
+}
 
 /// The kinds of event that one handler needs and its host has.
 pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
@@ -18,6 +29,11 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     let host = adapter(row.target).host.capabilities();
     let mut kinds: Vec<_> =
         specs.map(|spec| spec.kind).filter(|&kind| host.event(kind).is_some()).collect();
+    let stand_ins = in_place_of_history(row.target);
+    if !stand_ins.is_empty() && kinds.contains(&EventKind::History) {
+        kinds.retain(|&kind| kind != EventKind::History);
+        kinds.extend(stand_ins);
+    }
     // A module's worker ends with the session.
     kinds.extend(module.map(|_| EventKind::SessionEnd));
     kinds

@@ -38,6 +38,7 @@ mod protection;
 mod protocol;
 mod reading_limits;
 mod real_agents;
+mod redaction;
 mod registrations;
 mod remote_guards;
 mod round_trips;

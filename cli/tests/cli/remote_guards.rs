@@ -118,3 +118,14 @@ fn the_start_of_an_mcp_server_does_not_count_against_the_handler_s_timeout() {
     let handler = json!({"type": "mcp_tool", "server": "guard", "tool": "check", "timeout": 2});
     assert_holds(fire(&project, handler).to_string(), &[r#""decision":"deny""#, "not today"]);
 }
+
+#[test]
+fn a_guard_on_an_mcp_server_that_hookspan_cannot_reach_blocks() {
+    let servers = json!({"mcpServers": {"guard": {"type": "http", "url": "http://localhost:9/"}}});
+    let project = Project::with(&[(".mcp.json", &servers.to_string())]);
+    let handler = |server| json!({"type": "mcp_tool", "server": server, "tool": "check"});
+    let fired = fire(&project, handler("guard"));
+    assert_holds(fired.to_string(), &[r#""decision":"deny""#, "is remote"]);
+    // Claude Code lets the call run when it knows no such server.
+    assert_eq!(fire(&project, handler("unknown"))["decision"], "none");
+}

@@ -219,6 +219,17 @@ pub enum Job {
     Broken(String),
 }
 
+impl Job {
+    /// For a handler that works at home and that hookspan cannot run. A guard on calls then blocks,
+    /// and any other hook just fails, so that one which only keeps a record withholds no result.
+    pub fn out_of_reach(kind: EventKind, cause: String) -> Result<Self, String> {
+        match kind {
+            EventKind::BeforeTool | EventKind::PermissionAsked => Ok(Self::Broken(cause)),
+            _ => Err(cause),
+        }
+    }
+}
+
 /// A process to start.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

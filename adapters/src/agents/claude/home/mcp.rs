@@ -122,6 +122,11 @@ pub(crate) fn job(
     let config = match find(server, hook, open.context.places(), open.run_settings()) {
         Ok(server) => server.config,
         Err(Missing::Unreadable(cause)) => return Ok(Job::Broken(cause)),
+        Err(remote @ Missing::Remote(_)) => {
+            let cause =
+                format!("{}: {remote}. Give it a `command`, or use an http handler", hook.origin);
+            return Job::out_of_reach(open.event.kind, cause);
+        }
         Err(missing) => return Err(missing.to_string()),
     };
     let folders = match environment::folders(open, hook) {

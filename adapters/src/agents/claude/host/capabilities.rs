@@ -5,7 +5,7 @@ use hookspan_core::{
     adapter::{Capabilities, Capability, Fact, Limit, When},
 };
 
-use crate::loss::{limits, losses};
+use crate::loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, limits, losses};
 
 losses! {
     PRIVATE_VARIABLE: "claude-private-variable", Weaker,
@@ -15,7 +15,7 @@ losses! {
         "The hook may use a sensitive option of its plugin, which Claude Code keeps with your credentials and hookspan does not read.",
         "Set CLAUDE_PLUGIN_OPTION_NAME, with the option's name in capitals, in the agent's environment.";
     MCP_SERVER_OUT_OF_REACH: "claude-mcp-server-out-of-reach", Inert,
-        "hookspan calls only MCP servers that it can start as a process, so this handler always fails.",
+        "hookspan calls only MCP servers that it can start as a process, so this handler cannot run. Before a call or an approval, that blocks the call.",
         "Configure the server with a `command` in .mcp.json, or use an http handler.";
     MCP_SERVER_TWICE: "claude-mcp-server-twice", Adapted,
         "hookspan starts the MCP server for its hooks and keeps it for the session. The model's own calls go to the agent's instance of it.",
@@ -69,6 +69,14 @@ losses! {
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 
+/// Aru's plugins are shown only the turns before the current one, and so no new message.
+const ON_HISTORY: &[Limit] = limits![
+    NO_SUCH_EVENT if When::Handler(HandlerKind::Python);
+    NEW_MESSAGES_ONLY if When::Handler(HandlerKind::TypeScript);
+    FAILED_RESULT_KEPT if REWRITES, When::Handler(HandlerKind::TypeScript);
+    LATE_OUTPUT if REWRITES, When::Handler(HandlerKind::TypeScript);
+];
+
 const AFTER_SUCCESS: &[Limit] = limits![
     RESULT_KEEPS_FRAME if REWRITES;
     LATE_OUTPUT if REWRITES, When::Action(ActionKind::Run);
@@ -104,6 +112,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             "UserPromptExpansion",
             limits![PROMPT_NOT_REWRITTEN if REWRITES],
         ),
+        Capability::new(Kind::History, "UserPromptSubmit and the events after a call", ON_HISTORY),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])]),
         Capability::new(
@@ -159,8 +168,8 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
         "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
-        "When a file that the model has read changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
-        "Claude Code starts all hooks of an event together, so of two that rewrite the same input or result, such as the bridges of two scopes, the last to finish wins.",
+        "When a file that the model has edited changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
+        "If one of Claude Code's own hooks and a bridged one both rewrite an input, or both take text out of a result, the last to finish wins.",
         "Modules read the conversation from Claude Code's transcript, so with --no-session-persistence they see only the current event's messages.",
     ],
 ).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original, Fact::RequestedTools, Fact::RequestSettings, Fact::PastCalls]);

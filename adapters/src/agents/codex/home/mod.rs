@@ -142,7 +142,11 @@ impl Exchange for OpenEvent<'_> {
 
     fn job(&self, hook: &Hook, _: &str) -> Result<Job, String> {
         let Handler::Command { command, .. } = &hook.handler else {
-            return Err("hookspan calls no MCP tool for a Codex hook".into());
+            let cause = format!(
+                "{}: hookspan calls no MCP tool for a Codex hook. Use a command that calls the server",
+                hook.origin
+            );
+            return Job::out_of_reach(self.event.kind, cause);
         };
         // Codex takes the user's own shell, and starts it in the session's folder.
         let shells = self.context.var("SHELL").into_iter().chain(["/bin/bash".into()]);

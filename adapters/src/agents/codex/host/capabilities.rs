@@ -11,12 +11,12 @@ use hookspan_core::{
 
 use crate::{
     command::words::ASYNC_KEY,
-    loss::{limits, losses},
+    loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, limits, losses},
 };
 
 losses! {
     MCP_HANDLER: "codex-mcp-handler", Inert,
-        "hookspan does not call the MCP servers in Codex's settings, so this handler always fails.",
+        "hookspan does not call the MCP servers in Codex's settings, so this handler cannot run. Before a call or an approval, that blocks the call.",
         "Use a command that calls the server.";
     START_NOT_STOPPED: "codex-start-not-stopped", Weaker,
         "Under Codex a hook at the session's start can stop the first turn. No other agent lets it.",
@@ -112,6 +112,13 @@ const NAMES_SUBAGENT_TOOL: When = Mentions(&["Agent", "Task", "task", "delegate_
 const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
 const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
+/// Aru's plugins are shown only the turns before the current one, and so no new message.
+const ON_HISTORY: &[Limit] = limits![
+    NO_SUCH_EVENT if Handler(HandlerKind::Python);
+    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Handler(HandlerKind::TypeScript);
+];
+
 const AFTER_TOOL: &[Limit] = limits![
     SHELL_READS if Action(Read), NoAction(Run);
     SHELL_SEARCHES if Action(Grep), NoAction(Run);
@@ -146,6 +153,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
             ],
         ),
+        Capability::new(Kind::History, "UserPromptSubmit and PostToolUse", ON_HISTORY),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,
@@ -210,7 +218,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
         "A change to your hooks in the checkout takes effect once you accept it with `hookspan migrate`, since the model could have made it.",
         "No hook sees Codex's web search, which runs on the model's side.",
-        "Of two Codex hooks that rewrite the same input, such as the bridges of two scopes, the last to finish wins.",
+        "If one of Codex's own hooks and the bridge both rewrite an input, the last to finish wins. If both replace a result, the model gets both texts.",
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and every guarded command starts with a check for a terminal.",
     ],
 )
