@@ -1,6 +1,8 @@
 //! Reads what git's own files say about a checkout.
 //!
-//! Git is never run, since a repository's configuration can make it start programs.
+//! A bridge asks this between events, so git itself is not run. Only [`tracking`] runs it.
+
+pub(crate) mod tracking;
 
 use std::{
     fs,

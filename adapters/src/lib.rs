@@ -59,6 +59,7 @@ pub use crate::{
         inventory::{Found, Inventory},
         model::Model,
         root::find_project,
+        secrets,
     },
     status::{Status, status},
 };

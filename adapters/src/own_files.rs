@@ -5,6 +5,11 @@ use hookspan_core::{Scope, System};
 /// The folder of the bridges' own files, in a project or in the home folder.
 pub(crate) const FOLDER: &str = ".hookspan";
 
+/// The portable path of that folder at `scope`, with a slash at its end.
+pub(crate) fn folder(scope: Scope) -> String {
+    if scope == Scope::User { format!("~/{FOLDER}/") } else { format!("{FOLDER}/") }
+}
+
 /// Whether a portable path is in that folder.
 pub(crate) fn is_own(path: &str) -> bool {
     path.trim_start_matches("~/").strip_prefix(FOLDER).is_some_and(|rest| rest.starts_with('/'))

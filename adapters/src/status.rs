@@ -23,7 +23,7 @@ use crate::{
         staged::{Change, Staged},
         stored, worktree,
     },
-    syntax::code,
+    syntax::{code, text::is_same_text},
 };
 
 /// Words in a command's code that show it to answer with more than a refusal.
@@ -178,7 +178,7 @@ impl Status {
 
     /// Reports a file of the registration that this version would write in another way.
     fn add_stale_file(&mut self, change: &Change, manifest: &Manifest, again: &str) {
-        let Change { path, before, after } = change;
+        let Change { path, before, after, .. } = change;
         let is_older = manifest.revision < manifest::REVISION;
         let is_launcher = path.ends_with(".sh");
         let is_whole = |text: &String| code::syntax_error(path, text).is_none();
@@ -247,7 +247,8 @@ fn drift_from_stored(places: &Places, manifest: &Manifest, system: System) -> Op
         .find(|hook| !manifest.links.contains_key(&system) && !kept.contains(&identity(hook)));
     let read = |path| stored::read(places, path).ok().flatten();
     let mut copies = manifest.copies.get(&system).into_iter().flatten();
-    let edited =
-        copies.find(|(home, copy)| read(home).is_some_and(|text| Some(text) != read(copy)));
+    let edited = copies.find(|(home, copy)| {
+        read(home).is_some_and(|text| !is_same_text(&text, &read(copy).unwrap_or_default()))
+    });
     new.map(|hook| hook.origin.file).or(edited.map(|(home, _)| home.clone()))
 }

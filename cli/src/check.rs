@@ -16,8 +16,6 @@ use crate::{
     report,
 };
 
-const MOST_ROUNDS: usize = 4;
-
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -50,16 +48,10 @@ pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Res
     request.selection = project.selection(&args.sources.extras)?;
     request.ignored.clone_from(&args.ignore);
     let places = &project.places;
-    let (mut findings, mut fixed) = (check::check(places, &request), Vec::new());
-    // One fix can lay another finding bare: the hooks under a misspelt event are not looked at.
-    for _ in 0..if args.fix { MOST_ROUNDS } else { 0 } {
-        let round = check::fix(places, &findings.diagnostics)?;
-        if round.is_empty() {
-            break;
-        }
-        fixed.extend(round);
-        findings = check::check(places, &request);
-    }
+    let (findings, fixed) = match args.fix {
+        true => check::fix(places, &request)?,
+        false => (check::check(places, &request), Vec::new()),
+    };
     match format {
         Format::Text | Format::Markdown => {
             let line = |one: &Diagnostic| {

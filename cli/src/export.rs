@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use hookspan_adapters::Model;
-use hookspan_core::{Handler, Scope};
+use hookspan_adapters::{Model, secrets};
+use hookspan_core::{Handler, Hook, Scope};
 
 use crate::{
     output,
@@ -40,13 +40,13 @@ pub(crate) fn run(project: &Project, args: &Args) -> anyhow::Result<ExitCode> {
             "The model holds private hooks too. Before you share it, export with `--scope project`.",
         );
     }
-    if model
-        .hooks
-        .iter()
-        .any(|hook| matches!(&hook.handler, Handler::Http { headers, .. } if !headers.is_empty()))
-    {
+    let may_hold_secret = |hook: &Hook| match &hook.handler {
+        Handler::Http { url, headers, .. } => !headers.is_empty() || secrets::hide(url) != *url,
+        other => secrets::hide(&other.summary()) != other.summary(),
+    };
+    if model.hooks.iter().any(may_hold_secret) {
         output::warn(
-            "The model holds http headers as they are written in your settings. Keep it as private as those.",
+            "The model holds passwords or http headers as they are written in your settings. Keep it as private as those.",
         );
     }
     output::print_raw(model.to_json().as_bytes()).map(|()| ExitCode::SUCCESS)

@@ -3,12 +3,12 @@
 use std::{io::Read, process::ExitCode};
 
 use anyhow::{Context, bail};
-use hookspan_adapters::{Fired, Shot, fire};
+use hookspan_adapters::{Fired, Shot, fire, secrets::Known};
 use hookspan_core::{Decision, Outcome, adapter::Reply, engine::Run};
 use serde_json::{Value, json};
 
 use crate::{
-    output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, harmless, paint},
+    output::{self, BAD, BOLD, DIM, DOUBTFUL, GOOD, Masking, PLAIN, harmless, paint},
     project::{self, Project, Sources},
     report,
 };
@@ -53,6 +53,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         (args.event, args.tool, args.result, args.failed);
     let inventory = project.inventory(&args.sources)?;
     let fired = fire(&project.places, &inventory, &shot)?;
+    output::mask(Masking::Only(Known::of(&inventory, &project.places)));
     if inventory.hooks.is_empty() {
         output::warn(&project::nothing_found(&inventory));
     }
@@ -221,7 +222,7 @@ fn field(label: &str, text: &str) -> String {
     let mut lines: Vec<_> = text
         .lines()
         .take(SHOWN_LINES)
-        .map(|line| harmless(&line.chars().take(400).collect::<String>()))
+        .map(|line| harmless(&output::masked(line).chars().take(400).collect::<String>()))
         .collect();
     let more = text.lines().count().saturating_sub(SHOWN_LINES);
     if more > 0 {

@@ -7,7 +7,7 @@ use std::{path::Path, process::ExitCode};
 use anyhow::ensure;
 use hookspan_adapters::{
     Row,
-    migrate::{self, Change, Plan, Request, Source},
+    migrate::{self, Change, Kept, Plan, Request, Source},
 };
 use hookspan_core::{
     Hook, Scope, System,
@@ -77,6 +77,7 @@ struct Report {
     warnings: Vec<String>,
     notes: Vec<String>,
     changes: Vec<Change>,
+    kept: Vec<Kept>,
 }
 
 impl Report {
@@ -84,14 +85,21 @@ impl Report {
         if !dry_run {
             plan.apply()?;
         }
+        self.add(plan);
+        Ok(())
+    }
+
+    fn add(&mut self, plan: Plan) {
         self.rows.extend(plan.rows);
         self.staying.extend(plan.staying);
         self.unmoved.extend(plan.unmoved);
         self.dead.extend(plan.dead);
         self.warnings.extend(plan.warnings);
+        // Two scopes may have the same to say.
+        self.notes.retain(|note| !plan.notes.contains(note));
         self.notes.extend(plan.notes);
         self.changes.extend(plan.changes);
-        Ok(())
+        self.kept.extend(plan.kept);
     }
 }
 
@@ -144,7 +152,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     } else {
         request.selection = project.selection(&args.extras)?;
         if request.to.is_empty() {
-            refresh(project, &args, request, &mut plan)?;
+            refresh(project, &args, &request, &mut plan)?;
         } else {
             plan.carry_out(migrate::plan(&project.places, &request)?, args.dry_run)?;
         }
@@ -172,22 +180,17 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
 fn refresh(
     project: &Project,
     args: &Args,
-    mut request: Request,
+    request: &Request,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let way_out =
         "Name the agents that are to run the hooks with `--to SYSTEM`, or take `--to all`.";
     let adds = args.from.is_some() || args.detach || request.selection != Default::default();
     ensure!(!adds, "there is no target. {way_out}");
-    let mut is_bridged = false;
-    for &scope in args.scope.as_ref().map_or(Scope::ALL, std::slice::from_ref) {
-        request.scope = scope;
-        if let Some(plan) = migrate::refresh(&project.places, &request)? {
-            is_bridged = true;
-            report.carry_out(plan, args.dry_run)?;
-        }
-    }
-    ensure!(is_bridged, "there is no bridge to bring up to date. {way_out}");
+    let scopes = args.scope.as_ref().map_or(Scope::ALL, std::slice::from_ref);
+    let plans = migrate::refresh(&project.places, request, scopes, args.dry_run)?;
+    ensure!(!plans.is_empty(), "there is no bridge to bring up to date. {way_out}");
+    plans.into_iter().for_each(|plan| report.add(plan));
     Ok(())
 }
 
@@ -203,6 +206,7 @@ fn to_json(plan: &Report, dry_run: bool) -> Value {
         "not_hooks": plan.unmoved.iter().filter(|one| one.hook_of.is_none()).map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
         "dead": report::dead_json(&plan.dead),
         "files": plan.changes.iter().map(file).collect::<Vec<_>>(),
+        "kept": plan.kept.iter().map(|kept| json!({"path": kept.path, "from": kept.from})).collect::<Vec<_>>(),
         "written": !dry_run,
         "warnings": plan.warnings,
         "notes": plan.notes,
@@ -235,8 +239,11 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
     } else {
         summary::decisions(&plan.rows) + &summary::remarks(plan)
     };
+    // A warning or a note says where each kept file is.
+    let is_kept = |change: &&Change| plan.kept.iter().any(|kept| kept.path == change.path);
+    let changes = || plan.changes.iter().filter(|change| !is_kept(change));
     let files = ["create", "update", "remove"].into_iter().filter_map(|done| {
-        let changes = plan.changes.iter().filter(|change| verb(change) == done);
+        let changes = changes().filter(|change| verb(change) == done);
         let names: Vec<_> = changes.map(|change| output::name(&change.path)).collect();
         (!names.is_empty()).then(|| output::wrapped(&format!("{done} {}", names.join(", ")), "  "))
     });
@@ -248,7 +255,7 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
             "\nEverything is up to date.\n"
         };
     }
-    for change in plan.changes.iter().filter(|_| dry_run) {
+    for change in changes().filter(|_| dry_run) {
         let coloured = |line: &str| match line.as_bytes().first() {
             Some(b'+') => paint(GOOD, line) + "\n",
             Some(b'-') => paint(BAD, line) + "\n",

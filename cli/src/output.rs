@@ -2,11 +2,13 @@
 
 use std::{
     io::{self, ErrorKind, Write},
-    sync::LazyLock,
+    sync::{LazyLock, Mutex, PoisonError},
 };
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
+use hookspan_adapters::secrets::{self, Known};
+use serde_json::Value;
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -17,6 +19,41 @@ pub(crate) const PLAIN: Style = Style::new();
 
 /// The columns of a report.
 const WIDTH: usize = 100;
+
+/// What is masked in all that is printed, except for [raw](print_raw) bytes.
+pub(crate) enum Masking {
+    /// The command reads no project.
+    Off,
+    /// Whatever looks like a password.
+    ByPattern,
+    /// The project's own secrets alone. A pattern would also mask a made-up key that the user
+    /// gives to a redactor, which would then seem to work.
+    Only(Known),
+}
+
+static MASKING: Mutex<Masking> = Mutex::new(Masking::Off);
+
+pub(crate) fn mask(masking: Masking) {
+    *MASKING.lock().unwrap_or_else(PoisonError::into_inner) = masking;
+}
+
+/// A text is masked before it is cut or broken into lines, after which a secret would not be known.
+pub(crate) fn masked(text: &str) -> String {
+    match &*MASKING.lock().unwrap_or_else(PoisonError::into_inner) {
+        Masking::Off => text.into(),
+        Masking::ByPattern => secrets::hide(text),
+        Masking::Only(known) => known.hide(text),
+    }
+}
+
+fn mask_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = masked(text),
+        Value::Array(items) => items.iter_mut().for_each(mask_strings),
+        Value::Object(members) => members.values_mut().for_each(mask_strings),
+        _ => {}
+    }
+}
 
 /// `text` in a style.
 pub(crate) fn paint(style: Style, text: &str) -> String {
@@ -53,7 +90,7 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
     // A payload may have millions of words, of which no more than these can show.
     let words =
         text.split(|c: char| c.is_whitespace() && !is_obeyed(c)).filter(|word| !word.is_empty());
-    let line = harmless(&words.take(width).collect::<Vec<_>>().join(" "));
+    let line = harmless(&masked(&words.take(width).collect::<Vec<_>>().join(" ")));
     if line.chars().count() <= width {
         line
     } else {
@@ -63,7 +100,8 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
 
 /// `text` as lines that start with `indent` and fit the report's width. What is in backticks stays on one.
 pub(crate) fn wrapped(text: &str, indent: &str) -> String {
-    let (text, mut is_quoted) = (harmless(text), false);
+    let text = harmless(&masked(text));
+    let mut is_quoted = false;
     let words = text.split(|c: char| {
         is_quoted ^= c == '`';
         c == '\n' || c.is_whitespace() && !is_quoted
@@ -131,6 +169,7 @@ fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
 
 /// Prints styled text.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    let text = masked(text);
     if !text.contains(is_obeyed) {
         return print_raw(text.as_bytes());
     }
@@ -145,7 +184,9 @@ pub(crate) fn print_raw(bytes: &[u8]) -> anyhow::Result<()> {
     forgive_pipe(io::stdout().lock().write_all(bytes))
 }
 
-pub(crate) fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
+pub(crate) fn print_json(value: &Value) -> anyhow::Result<()> {
+    let mut value = value.clone();
+    mask_strings(&mut value);
     print_raw(format!("{value:#}\n").as_bytes())
 }
 
@@ -171,6 +212,7 @@ fn complain(label: &str, message: &str) {
 /// A message may quote a whole file. Its ends hold the place and the way out.
 fn abridged(line: &str) -> String {
     const END: usize = 1000;
+    let line = &masked(line);
     if line.len() <= 2 * END {
         return harmless(line);
     }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use hookspan_adapters::{Inventory, find_project};
+use hookspan_adapters::{Inventory, find_project, migrate};
 use hookspan_core::{
     Places, System, absolute,
     adapter::{Damage, Selection},
 };
 
-use crate::output;
+use crate::output::{self, Masking};
 
 // Hooks that an agent would not find by itself.
 #[derive(clap::Args)]
@@ -71,7 +71,10 @@ impl Project {
         let home = home();
         let home = home.canonicalize().unwrap_or(home);
         let root = if directory.is_some() { &project } else { find_project(&project, &home) };
-        Ok(Self { places: Places::new(root, home), start: project })
+        let places = Places::new(root, home);
+        migrate::clear_leftovers(&places);
+        output::mask(Masking::ByPattern);
+        Ok(Self { places, start: project })
     }
 
     /// A path from the command line, in its portable spelling. As with `git -C` it starts at the

@@ -1,7 +1,7 @@
 //! Shows graded hooks: a table, worst first, and then each loss once.
 
 use clap::builder::styling::Style;
-use hookspan_adapters::Row;
+use hookspan_adapters::{Row, secrets};
 use hookspan_core::{
     Grade, Hook, Loss,
     adapter::{Dead, Unmoved},
@@ -31,7 +31,8 @@ pub(crate) fn when(event: &str, hook: &Hook) -> String {
 /// What a hook runs, unless its place says so already. A long command keeps its script's name.
 pub(crate) fn what(hook: &Hook) -> String {
     const WIDTH: usize = 32;
-    let (summary, name) = (hook.handler.summary(), hook.handler.name());
+    let summary = secrets::hide(&hook.handler.summary());
+    let name = hook.handler.name();
     let (head, script) = (clipped(&summary, WIDTH), summary.find(&name));
     match script.filter(|_| !head.contains(&name)) {
         _ if summary == hook.origin.file => String::new(),
@@ -125,7 +126,7 @@ pub(crate) fn row_json(row: &Row) -> Value {
 pub(crate) fn hook_json(hook: &Hook, event: &str, line: Option<u32>) -> Value {
     json!({
         "event": event, "source": hook.origin.file, "line": line, "system": hook.system, "scope": hook.origin.scope,
-        "matcher": hook.matcher, "handler": hook.handler.summary(), "owner": hook.origin.owner,
+        "matcher": hook.matcher, "handler": secrets::hide(&hook.handler.summary()), "owner": hook.origin.owner,
     })
 }
 

@@ -1,10 +1,15 @@
 //! `hookspan test`.
 
-use std::{fs::File, io::Write, path::PathBuf, process::ExitCode};
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
-use hookspan_adapters::Inventory;
+use hookspan_adapters::{Inventory, secrets::Known};
 use hookspan_conformance::{CaseResult, Network, Runner, Scenarios, Status};
 use hookspan_core::{
     Scope, System,
@@ -13,7 +18,7 @@ use hookspan_core::{
 use serde_json::json;
 
 use crate::{
-    output::{self, BAD, DIM, GOOD, harmless, paint},
+    output::{self, BAD, DIM, GOOD, Masking, harmless, paint},
     project::{self, Project},
 };
 
@@ -67,8 +72,10 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     }
     let first = places.portable(&paths[0]);
     if args.init {
-        let written = File::create_new(&paths[0])
-            .and_then(|mut file| file.write_all(Scenarios::starter(&inventory, places).as_bytes()));
+        let written = File::create_new(&paths[0]).and_then(|mut file| {
+            let text = Scenarios::starter(&inventory, places);
+            file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(&paths[0])))
+        });
         written.map_err(|error| {
             anyhow::anyhow!(
                 "{first}: cannot be written: {error}. Name another file after `--init`."
@@ -99,6 +106,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         Err(_) => Runner::new(subject, &binary),
     };
     let runners: Vec<_> = args.on.iter().map(runner).collect::<Result<_, _>>()?;
+    output::mask(Masking::Only(Known::of(&inventory, places)));
     let mut results = Vec::new();
     for runner in runners {
         let played = scenarios.run(&runner.keep(args.keep), home, &|_| {})?;

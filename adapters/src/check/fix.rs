@@ -9,12 +9,19 @@ use std::{
 
 use hookspan_core::{Diagnostic, Fault, Places, Position, Scope, System, adapter::Files};
 
-use crate::{agents::adapter, project::staged::Staged, syntax::spelling};
+use crate::{
+    agents::adapter,
+    project::staged::{Staged, transaction::Transaction},
+    syntax::{spelling, toml_editor},
+};
 
 /// Corrects what it can of `diagnostics`, in the project's own files, and gives those that it has corrected.
-pub fn fix(places: &Places, diagnostics: &[Diagnostic]) -> Result<Vec<Diagnostic>, Fault> {
+pub(super) fn correct(
+    places: &Places,
+    diagnostics: &[Diagnostic],
+    transaction: &mut Transaction,
+) -> Result<Vec<Diagnostic>, Fault> {
     let mut staged = Staged::new(places, Scope::Project);
-    let _lock = staged.lock()?;
     let root = places.project.canonicalize().unwrap_or_else(|_| places.project.clone());
     let is_own =
         |file: &str| places.resolve(file).canonicalize().is_ok_and(|real| real.starts_with(&root));
@@ -37,10 +44,10 @@ pub fn fix(places: &Places, diagnostics: &[Diagnostic]) -> Result<Vec<Diagnostic
         }
         staged.write(file, text);
     }
-    staged.commit(&staged.changes()?, &BTreeSet::new())?;
+    staged.commit(&staged.changes()?, &BTreeSet::new(), transaction)?;
     for one in diagnostics.iter().filter(|one| one.rule.code == "claude-script-not-executable") {
         if let Some(script) = one.script.as_deref().filter(|script| is_own(script)) {
-            make_runnable(script, places)?;
+            make_runnable(script, places, transaction)?;
             fixed.push(one.clone());
         }
     }
@@ -92,13 +99,22 @@ fn respell_event(one: &Diagnostic, text: &str) -> Option<String> {
             .flat_map(|system| adapter(system).home.events())
             .map(|spec| spec.name)
     };
-    replace(text, &one.position, |key| {
-        let wrong = key.trim_matches(['"', '\'']);
-        let right = spelling::nearest(wrong, events())?;
-        let rival = spelling::nearest(wrong, events().filter(|name| *name != right));
-        let is_taken = text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == right);
-        (rival.is_none() && !is_taken).then(|| key.replace(wrong, right))
-    })
+    let wrong = text[span(text, &one.position)?].trim_matches(['"', '\'']);
+    let right = spelling::nearest(wrong, events())?;
+    let rival = spelling::nearest(wrong, events().filter(|name| *name != right));
+    let is_taken = text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == right);
+    if rival.is_some() || is_taken {
+        return None;
+    }
+    if !one.file.ends_with(".toml") {
+        return replace(text, &one.position, |key| Some(key.replace(wrong, right)));
+    }
+    // TOML spells the event again in the header of each of its groups and handlers.
+    let renamed = toml_editor::edit(&one.file, text, |document| {
+        toml_editor::rename(document, "hooks", wrong, right);
+        Ok(())
+    });
+    renamed.ok()
 }
 
 fn recase_tools(one: &Diagnostic, text: &str) -> Option<String> {
@@ -128,11 +144,15 @@ fn quote_variable(one: &Diagnostic, text: &str) -> Option<String> {
 }
 
 /// Lets those run it who can read it.
-fn make_runnable(script: &str, places: &Places) -> Result<(), Fault> {
+fn make_runnable(
+    script: &str,
+    places: &Places,
+    transaction: &mut Transaction,
+) -> Result<(), Fault> {
     let path = places.resolve(script);
     let set = path.metadata().and_then(|found| {
         let mode = found.permissions().mode();
-        fs::set_permissions(&path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+        transaction.set_mode(&path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
     });
     set.map_err(|error| {
         Fault::new(script, format!("its mode cannot be changed: {error}"), "Run `chmod +x` on it.")

@@ -19,10 +19,34 @@ use hookspan_core::{
 };
 
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
-pub use self::fix::fix;
 use self::silence::Silence;
-use crate::own_files;
 pub use crate::syntax::text::text_of;
+use crate::{
+    own_files,
+    project::staged::transaction::{self, Transaction},
+};
+
+/// One fix can lay another finding bare: the hooks under a misspelt event are not looked at.
+const MOST_ROUNDS: usize = 4;
+
+/// Corrects the findings that have one right answer, in the project's own files: all or none.
+/// It gives what is still found then, and what it has corrected.
+pub fn fix(places: &Places, request: &Request) -> Result<(Findings, Vec<Diagnostic>), Fault> {
+    let _lock = transaction::lock(&places.project)?;
+    Transaction::run(|transaction| {
+        let mut findings = check(places, request);
+        let mut fixed = Vec::new();
+        for _ in 0..MOST_ROUNDS {
+            let round = fix::correct(places, &findings.diagnostics, transaction)?;
+            if round.is_empty() {
+                break;
+            }
+            fixed.extend(round);
+            findings = check(places, request);
+        }
+        Ok((findings, fixed))
+    })
+}
 
 /// What to check.
 #[derive(Clone, Debug, Default)]

@@ -9,6 +9,8 @@ use hookspan_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::syntax::secrets;
+
 /// In characters.
 const LONGEST_TEXT: usize = 400;
 /// Of the hooks that an event passed over. All of them would slow each event, and soon fill the log.
@@ -175,12 +177,14 @@ fn reason(run: &Run) -> Option<String> {
     let going = outcome.keep_going.as_ref().map(|going| &going.message);
     let said = stderr.or(outcome.reason.as_ref()).or(outcome.halt.as_ref()).or(going)?;
     let said = said.split("\n\nOriginal prompt: ").next().unwrap_or(said);
-    let own = || cut(&said.replace(&run.hook.handler.summary(), &run.hook.handler.name()));
+    let own = || {
+        cut(&secrets::hide(&said.replace(&run.hook.handler.summary(), &run.hook.handler.name())))
+    };
     own_cause(outcome)
         .or_else(|| failure(run))
         .or_else(|| Some(own()).filter(|own| !own.is_empty()))
 }
 
 fn cut(text: &str) -> String {
-    text.trim().chars().take(LONGEST_TEXT).collect()
+    secrets::hide_in_urls(text.trim()).chars().take(LONGEST_TEXT).collect()
 }

@@ -17,11 +17,12 @@ use super::{
 use crate::{
     agents::adapter,
     project::{
-        detached::{Part, Record},
+        detached::{Part, Record, record_path},
         inventory::{Found, Inventory, Location, detached_for},
-        manifest::Manifest,
+        manifest::{self, Manifest},
         model::{Model, require_imports},
-        staged::Staged,
+        staged::{Staged, transaction::Transaction},
+        withheld,
     },
 };
 
@@ -40,6 +41,8 @@ pub(super) struct Load {
     pub(super) stored: Vec<Hook>,
     /// The text of the stored modules' files, by their paths at home.
     pub(super) files: BTreeMap<String, String>,
+    /// Whether the stored ones come from a file that git keeps out.
+    pub(super) is_private: bool,
     /// All of them, each with what its text tells.
     pub(super) hooks: Vec<(Hook, Scan)>,
     /// The values of `--from` that lead to them.
@@ -126,6 +129,9 @@ fn from_agents(
             Location::Stored(_) => stored.push(*found),
         }
     }
+    for found in stored.iter().filter(|found| is_private(found, plan)) {
+        loads.entry(found.hook.system).or_default().is_private = true;
+    }
     store(Model::of_some(stored.into_iter(), places)?, &mut loads);
     if request.detach {
         let all: Vec<_> = chosen.iter().map(|found| &found.hook).collect();
@@ -134,6 +140,23 @@ fn from_agents(
         make_copy(&detaching, &request.to, &mut loads, plan)?;
     }
     Ok(loads)
+}
+
+/// Whether git keeps out any of the text of a hook that is about to be stored.
+fn is_private(found: &Found, plan: &Plan) -> bool {
+    let Location::Stored(copies) = &found.location else {
+        return plan.is_private(&found.hook.origin.file);
+    };
+    let hides_it = |&host: &System| {
+        let manifest = Manifest::load(&plan.places, host, plan.scope).ok().flatten();
+        manifest.filter(|manifest| manifest.hooks.contains(&found.hook)).is_some_and(|manifest| {
+            manifest.private.contains(&found.hook.system)
+                || plan.is_private(&manifest::path(host, plan.scope))
+        })
+    };
+    withheld::has_secret(&found.hook)
+        || System::ALL.iter().any(hides_it)
+        || copies.values().any(|copy| plan.is_private(copy))
 }
 
 /// The hooks of `systems`. A detached copy stands for its system's own files, unless those are asked for.
@@ -185,6 +208,10 @@ fn make_copy(
             load.follows = true;
         }
     }
+    // It has the names and the digests of the copies, and serves nobody who lacks them all.
+    let mut copies = record.systems.values().flat_map(|part| part.files.keys());
+    let is_private = !record.systems.is_empty() && copies.all(|copy| plan.private.contains(copy));
+    plan.set_private(&record_path(detaching.scope), is_private);
     record.save(detaching.scope, &mut plan.staged);
     Ok(())
 }
@@ -241,7 +268,7 @@ fn from_file(
     for (path, text) in model.files.values().flatten() {
         staged.write(&super::copy_path("modules", path, file)?, text.clone());
     }
-    staged.commit(&staged.changes()?, &BTreeSet::new())?;
+    Transaction::run(|writes| staged.commit(&staged.changes()?, &BTreeSet::new(), writes))?;
     let beside = Places::new(
         folder.path().join("modules"),
         folder.path().join("modules").join(super::HOME_COPIES),
@@ -272,6 +299,7 @@ fn from_file(
         let load = loads.entry(hook.system).or_default();
         load.hooks.push((hook.clone(), scan));
         load.via.insert(VIA_FILE.into());
+        load.is_private = plan.is_private(file);
     }
     // Only the chosen modules' files come along: the others may be private.
     for (system, files) in &mut model.files {

@@ -2,7 +2,9 @@
 
 mod detach;
 mod ignore;
+mod keep;
 mod load;
+mod remaining;
 mod target;
 mod undo;
 
@@ -19,17 +21,21 @@ use hookspan_core::{
 };
 
 use self::target::Move;
-pub use self::undo::undo;
+pub use self::{keep::Kept, undo::undo};
 pub use crate::project::staged::Change;
 use crate::{
     agents::adapter,
+    git::tracking::Tracking,
     installed,
     project::{
         accepted::Acceptance,
         grade::Row,
         health,
         manifest::{self, Manifest},
-        staged::Staged,
+        staged::{
+            Staged,
+            transaction::{self, Transaction},
+        },
     },
 };
 
@@ -100,7 +106,17 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// The files that change.
     pub changes: Vec<Change>,
+    /// Those of them that save what the others take away.
+    pub kept: Vec<Kept>,
     staged: Staged,
+    /// Each manifest that is written or removed, as it will be.
+    manifests: BTreeMap<System, Manifest>,
+    /// The model that the request names.
+    model: Option<String>,
+    tracking: Tracking,
+    /// The files and folders that git must ignore, and the copies that it need not ignore any more.
+    private: BTreeSet<String>,
+    public: BTreeSet<String>,
     /// Folders that go if they end up empty.
     spent_folders: BTreeSet<String>,
     /// The marks that tell running sessions of an undo.
@@ -109,13 +125,29 @@ pub struct Plan {
     hosts: Vec<System>,
     scope: Scope,
     places: Places,
-    _lock: File,
+    /// There is none while the caller holds it.
+    _lock: Option<File>,
 }
 
 impl Plan {
-    fn new(places: &Places, scope: Scope) -> Result<Self, Fault> {
+    fn new(places: &Places, request: &Request) -> Result<Self, Fault> {
+        let mut plan = Self::unlocked(places, request.scope);
+        plan._lock = Some(plan.staged.lock()?);
+        if let Source::File(model) = &request.from {
+            plan.model = Some(model.clone());
+        }
+        Ok(plan)
+    }
+
+    fn unlocked(places: &Places, scope: Scope) -> Self {
         let staged = Staged::new(places, scope);
-        Ok(Self {
+        Self {
+            kept: Vec::new(),
+            manifests: BTreeMap::new(),
+            model: None,
+            tracking: Tracking::new(places, staged.root()),
+            private: BTreeSet::new(),
+            public: BTreeSet::new(),
             rows: Vec::new(),
             staying: Vec::new(),
             unmoved: Vec::new(),
@@ -128,17 +160,48 @@ impl Plan {
             notes: Vec::new(),
             changes: Vec::new(),
             spent_folders: BTreeSet::new(),
-            _lock: staged.lock()?,
+            _lock: None,
             staged,
-        })
+        }
     }
 
     /// Writes every change, or none.
     pub fn apply(&self) -> Result<(), Fault> {
-        self.staged.commit(&self.changes, &self.spent_folders)?;
+        Transaction::run(|transaction| {
+            self.staged.commit(&self.changes, &self.spent_folders, transaction)?;
+            self.accept_all()
+        })?;
         // Without its mark, a running session goes on guarding until it ends.
         self.undone.iter().for_each(|mark| drop(File::create(mark)));
+        Ok(())
+    }
+
+    fn accept_all(&self) -> Result<(), Fault> {
         self.hosts.iter().try_for_each(|&host| self.accept(host))
+    }
+
+    fn save(&mut self, manifest: Manifest) {
+        self.manifests.insert(manifest.host, manifest.clone());
+        manifest.save(&mut self.staged);
+    }
+
+    /// Whether git keeps the file at a portable path out.
+    fn is_private(&self, path: &str) -> bool {
+        self.tracking.is_private(&self.places.resolve(path))
+    }
+
+    /// Has git ignore a copy, or stop ignoring it.
+    fn set_private(&mut self, path: &str, is_private: bool) {
+        if is_private { &mut self.private } else { &mut self.public }.insert(path.into());
+    }
+
+    /// Saves what would be lost, hides what is private, and lists the changes.
+    fn settle(&mut self) -> Result<(), Fault> {
+        keep::hooks::keep_lost(self)?;
+        keep::registrations::keep_edited(self)?;
+        ignore::settle(self)?;
+        self.changes = self.staged.changes()?;
+        Ok(())
     }
 
     /// Notes that `host`'s bridge is written, which accepts what has changed in its hooks.
@@ -183,10 +246,11 @@ pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
 
 /// Plans a migration. Nothing is written, and no hook code runs.
 pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
-    let mut plan = Plan::new(places, request.scope)?;
+    let mut plan = Plan::new(places, request)?;
     let loads = load::gather(places, request, &mut plan)?;
+    let stored: Vec<_> = loads.values().flat_map(|load| load.stored.iter().cloned()).collect();
     for &target in request.to.iter().collect::<BTreeSet<_>>() {
-        let manifest = Manifest::load(places, target, request.scope)?
+        let manifest = Manifest::load_with(places, target, request.scope, &stored)?
             .unwrap_or_else(|| Manifest::new(target, request.scope));
         Move { places, request, plan: &mut plan, manifest }.make(&loads)?;
     }
@@ -202,21 +266,49 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
         }
     }
     detach::release(places, request.scope, &mut plan)?;
-    finish(plan, places, request.scope)
+    finish(&mut plan, places, request.scope)?;
+    Ok(plan)
 }
 
-/// Plans to write every bridge of the request's scope anew, for the hooks that it carries now.
-/// There is no plan if that scope has no bridge. The request's source and targets do not count.
-pub fn refresh(places: &Places, request: &Request) -> Result<Option<Plan>, Fault> {
-    let has_manifest =
-        |host: &&System| places.resolve(&manifest::path(**host, request.scope)).exists();
-    let hosts: Vec<_> = System::ALL.iter().filter(has_manifest).collect();
-    if hosts.is_empty() {
-        return Ok(None);
-    }
-    let (mut plan, mut request) = (Plan::new(places, request.scope)?, request.clone());
+/// Writes every bridge of `scopes` anew, for the hooks that it carries now: all of them or none.
+/// It gives the plan of each scope that has a bridge. The request's source, targets and scope do not count.
+pub fn refresh(
+    places: &Places,
+    request: &Request,
+    scopes: &[Scope],
+    dry_run: bool,
+) -> Result<Vec<Plan>, Fault> {
+    let is_bridged = |scope: &Scope| {
+        System::ALL.iter().any(|&host| places.resolve(&manifest::path(host, *scope)).exists())
+    };
+    let scopes = scopes.iter().copied().filter(is_bridged);
+    let mut plans: Vec<_> = scopes.map(|scope| Plan::unlocked(places, scope)).collect();
+    let roots: BTreeSet<_> = plans.iter().map(|plan| plan.staged.root()).collect();
+    let _locks = roots.into_iter().map(transaction::lock).collect::<Result<Vec<_>, _>>()?;
+    Transaction::run(|transaction| {
+        // Scopes share files, so each is planned on what the last has written.
+        for plan in &mut plans {
+            renew(places, request, plan)?;
+            if !dry_run {
+                plan.staged.commit(&plan.changes, &plan.spent_folders, transaction)?;
+            }
+        }
+        plans.iter().filter(|_| !dry_run).try_for_each(Plan::accept_all)
+    })?;
+    Ok(plans)
+}
+
+/// Removes the drafts that a killed command has left in the project or the home folder.
+pub fn clear_leftovers(places: &Places) {
+    transaction::clear_leftovers(&places.project);
+    transaction::clear_leftovers(&places.home);
+}
+
+fn renew(places: &Places, request: &Request, plan: &mut Plan) -> Result<(), Fault> {
+    let mut request = request.clone();
+    request.scope = plan.scope;
     let all_events = request.all_events;
-    for &host in hosts {
+    for &host in System::ALL {
         let manifest = Manifest::load(places, host, request.scope)?;
         let Some(manifest) = manifest.filter(Manifest::carries_hooks) else { continue };
         if let Err(newer) = manifest.require_no_newer() {
@@ -224,20 +316,20 @@ pub fn refresh(places: &Places, request: &Request) -> Result<Option<Plan>, Fault
             continue;
         }
         request.all_events = all_events || manifest.events.is_none();
-        Move { places, request: &request, plan: &mut plan, manifest }.make(&BTreeMap::new())?;
+        Move { places, request: &request, plan, manifest }.make(&BTreeMap::new())?;
     }
-    finish(plan, places, request.scope).map(Some)
+    finish(plan, places, request.scope)
 }
 
-fn finish(mut plan: Plan, places: &Places, scope: Scope) -> Result<Plan, Fault> {
+fn finish(plan: &mut Plan, places: &Places, scope: Scope) -> Result<(), Fault> {
     let abroad: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !abroad.is_empty() {
         plan.warnings.extend(health::missing_programs(places, scope, abroad, find_runtime));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
-    plan.changes = plan.staged.changes()?;
-    Ok(plan)
+    plan.settle()?;
+    plan.tracking.require_answers()
 }
 
 /// Where the copy of the file at `path` goes under `base`. `source` is the file to blame.

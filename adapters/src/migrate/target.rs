@@ -9,11 +9,12 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{
-    Plan, Request, Source, copy_path, detach, ignore,
+    Plan, Request, Source, copy_path, detach,
     load::{self, Load},
 };
 use crate::{
     agents::adapter,
+    own_files::list_path,
     project::{
         copies,
         detached::{self, Part},
@@ -22,6 +23,7 @@ use crate::{
         manifest::{self, Manifest},
         reversal::Recorder,
     },
+    syntax::text::is_same_text,
 };
 
 pub(super) struct Move<'a> {
@@ -39,6 +41,7 @@ impl Move<'_> {
         self.manifest.revision = manifest::REVISION;
         self.plan.writes_bridge(target);
         let first_row = self.plan.rows.len();
+        let earlier_returns = self.manifest.returned.len();
         if loads.is_empty() {
             self.regrade()?;
         }
@@ -109,9 +112,6 @@ impl Move<'_> {
                 }
             }
             plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
-            if scope == Scope::Local {
-                plan.warnings.extend(ignore::add(target, &mut plan.staged));
-            }
         }
         // A folder that another bridge made is shared: whichever is undone last removes it.
         let others =
@@ -135,7 +135,13 @@ impl Move<'_> {
         plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
         plan.spent_folders.extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
         manifest.folders.extend(folders);
-        manifest.save(&mut plan.staged);
+        // A path of this machine has no place in a file that a team commits.
+        manifest.models.extend(plan.model.clone().filter(|model| !model.starts_with('/')));
+        for reversal in &mut manifest.returned[earlier_returns..] {
+            let has_text = !reversal.replaced_text().trim().is_empty();
+            reversal.private = has_text && plan.is_private(&reversal.path);
+        }
+        plan.save(manifest);
         Ok(())
     }
 
@@ -207,6 +213,7 @@ impl Move<'_> {
         manifest.links.extend(link.map(|link| (system, link)));
         manifest.hooks.extend(load.stored.iter().cloned());
         manifest.hooks.sort_by_key(|hook| hook.system);
+        manifest.private.extend(load.is_private.then_some(system));
         for (path, text) in &load.files {
             let copy = copy_path(&stem, path, path)?;
             if !earlier_copies.contains_key(path)
@@ -219,6 +226,8 @@ impl Move<'_> {
                 ));
             }
             files.write(&copy, text.clone());
+            let kind = if load.is_private { &mut self.plan.private } else { &mut self.plan.public };
+            kind.insert(copy.clone());
             manifest.copies.entry(system).or_default().insert(path.clone(), copy);
         }
         manifest.via.entry(system).or_default().extend(load.via.iter().cloned());
@@ -241,7 +250,18 @@ impl Move<'_> {
             return Ok(());
         }
         let scope = self.manifest.scope;
-        home.source.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)
+        let earlier = self.manifest.returned.len();
+        home.source.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)?;
+        if load.is_private {
+            self.keep_private_from(earlier);
+        }
+        Ok(())
+    }
+
+    /// Keeps git from the files that were written at the target's home, from the `first` write on.
+    fn keep_private_from(&mut self, first: usize) {
+        let written = self.manifest.returned[first..].iter();
+        self.plan.private.extend(written.map(|reversal| reversal.path.clone()));
     }
 
     /// Writes the detached copy of the target's own hooks back, unless the target has hooks again.
@@ -258,16 +278,26 @@ impl Move<'_> {
         let (hooks, files) = detach::homeward(part, &load.hooks, self.places)?;
         for (home, (copy, _)) in &files {
             self.plan.staged.take_mode(home, &self.places.resolve(copy));
+            if self.plan.is_private(copy) && !self.places.resolve(home).exists() {
+                self.plan.private.insert(home.clone());
+            }
         }
         let mut recorder = self.recorder(&load.via, file)?;
         for (home, (copy, text)) in files {
-            if recorder.read(&home)?.is_some_and(|present| present != text) {
+            if recorder.read(&home)?.is_some_and(|present| !is_same_text(&present, &text)) {
                 let cause = format!("it differs from its detached copy, {copy}");
                 return Err(Fault::new(home, cause, "Rename or remove it, then migrate again."));
             }
-            recorder.write(&home, text);
+            if recorder.read(&home)?.is_none() {
+                recorder.write(&home, text);
+            }
         }
-        adapter(host).source.write(&hooks, &BTreeMap::new(), scope, &mut recorder)
+        let earlier = recorder.reversals.len();
+        adapter(host).source.write(&hooks, &BTreeMap::new(), scope, &mut recorder)?;
+        if self.plan.is_private(&list_path(host, scope)) {
+            self.keep_private_from(earlier);
+        }
+        Ok(())
     }
 
     /// Takes out of the target's own files the copies of hooks that the bridge is about to run.
@@ -283,7 +313,14 @@ impl Move<'_> {
         self.plan.warnings.extend(copies.iter().map(|copy| {
             format!("{} is a copy of a hook that is now bridged, so it is taken out. `--undo` puts it back.", copy.origin)
         }));
-        source.remove(copies, &mut self.recorder(&load.via, file)?)
+        let mut recorder = self.recorder(&load.via, file)?;
+        for copy in copies {
+            source.remove(std::slice::from_ref(copy), &mut recorder)?;
+            if let Some(reversal) = recorder.reversals.last_mut() {
+                reversal.taken.push(copy.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Where to change the target's own hooks, so that undoing the sources `via` takes that back.

@@ -1,16 +1,17 @@
 //! Plans the removal of what migrations wrote.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{Fault, Places, Scope, System};
 use serde_json::Value;
 
-use super::{Plan, Request, Source, detach, ignore, load::VIA_FILE};
+use super::{Plan, Request, Source, detach, keep, load::VIA_FILE};
 use crate::{
     agents::adapter,
     project::{
         elsewhere,
         manifest::{self, Manifest},
+        reversal::Reversal,
         stored,
     },
 };
@@ -18,7 +19,7 @@ use crate::{
 /// Plans to undo the migrations from the request's source to its targets; with no source, all of
 /// them, and with no target, to every agent.
 pub fn undo(places: &Places, request: &Request) -> Result<Plan, Fault> {
-    let mut plan = Plan::new(places, request.scope)?;
+    let mut plan = Plan::new(places, request)?;
     let sources: BTreeSet<&str> = match &request.from {
         Source::Systems(systems) => systems.iter().map(|system| system.name()).collect(),
         Source::File(_) => BTreeSet::from([VIA_FILE]),
@@ -28,10 +29,7 @@ pub fn undo(places: &Places, request: &Request) -> Result<Plan, Fault> {
         undo_one(places, target, request.scope, &sources, &mut plan)?;
     }
     detach::release(places, request.scope, &mut plan)?;
-    if request.scope == Scope::Local {
-        ignore::keep_for_copy(&mut plan.staged)?;
-    }
-    plan.changes = plan.staged.changes()?;
+    plan.settle()?;
     Ok(plan)
 }
 
@@ -42,8 +40,9 @@ fn undo_one(
     sources: &BTreeSet<&str>,
     plan: &mut Plan,
 ) -> Result<(), Fault> {
-    let (host, file, files) =
-        (adapter(target).host, manifest::path(target, scope), &mut plan.staged);
+    let host = adapter(target).host;
+    let file = manifest::path(target, scope);
+    let files = &mut plan.staged;
     let mut manifest = match Manifest::load(places, target, scope) {
         Ok(manifest) => manifest.unwrap_or_else(|| Manifest::new(target, scope)),
         Err(fault) if fault.way_out == stored::UPGRADE => return Err(fault),
@@ -77,21 +76,16 @@ fn undo_one(
     }
     if takes_back {
         for reversal in std::mem::take(&mut manifest.returned).iter().rev() {
-            if !reversal.apply(files)? {
-                plan.warnings.push(format!(
-                    "{} has changed since hooks were written to it, so they stay there.",
-                    reversal.path
-                ));
-            }
+            take_back(reversal, target, plan)?;
         }
     }
     let registration = manifest.registration(&file, places);
     if manifest.carries_hooks() && (takes_back || carried_loaded != registration.carries_loaded) {
         manifest.require_no_newer()?;
-        manifest.receipt = host.register(&registration, files)?;
+        manifest.receipt = host.register(&registration, &mut plan.staged)?;
     }
-    if scope == Scope::Local && !manifest.carries_hooks() {
-        ignore::remove(target, files)?;
+    if manifest.via.values().all(|via| !via.contains(VIA_FILE)) {
+        manifest.models.clear();
     }
     if !manifest.carries_hooks() {
         plan.undone.extend(manifest::undo_mark(places, target, scope));
@@ -100,9 +94,30 @@ fn undo_one(
     plan.spent_folders.extend(manifest.folders.iter().cloned());
     let is_narrowed = manifest.carries_hooks() && manifest != before;
     plan.hosts.extend((!manifest.carries_hooks()).then_some(target));
-    manifest.save(files);
+    plan.save(manifest);
     if is_narrowed {
         plan.writes_bridge(target);
     }
+    Ok(())
+}
+
+/// Undoes one change to `host`'s own hooks, even if their file has been edited since.
+fn take_back(reversal: &Reversal, host: System, plan: &mut Plan) -> Result<(), Fault> {
+    if reversal.apply(&mut plan.staged)? {
+        return Ok(());
+    }
+    if !reversal.taken.is_empty() {
+        let source = adapter(host).source;
+        return source.write(&reversal.taken, &BTreeMap::new(), plan.scope, &mut plan.staged);
+    }
+    let replaced = reversal.replaced_text();
+    if !replaced.trim().is_empty() {
+        let why = "has changed, so the text that was taken out of it cannot be put back";
+        return keep::text(&reversal.path, replaced, why, plan);
+    }
+    plan.warnings.push(format!(
+        "{} has changed since hooks were written to it, so they stay there.",
+        reversal.path
+    ));
     Ok(())
 }

@@ -89,8 +89,16 @@ fn below<'a>(path: &'a str, root: &str) -> Option<&'a str> {
 impl Record {
     /// Without a file, no system is detached.
     pub(crate) fn load(places: &Places, scope: Scope) -> Result<Self, Fault> {
+        Self::read(scope, |file| stored::read(places, file))
+    }
+
+    /// The same from the text that `read` gives.
+    pub(crate) fn read(
+        scope: Scope,
+        read: impl Fn(&str) -> Result<Option<String>, Fault>,
+    ) -> Result<Self, Fault> {
         let file = record_path(scope);
-        let Some(text) = stored::read(places, &file)? else {
+        let Some(text) = read(&file)? else {
             return Ok(Self { format: FORMAT, systems: BTreeMap::new() });
         };
         let record: Self = stored::parse(&file, &text, "record of copies", FORMAT, REPAIR)?;
@@ -204,8 +212,8 @@ impl Part {
         new.map(|hook| hook.origin.file).or_else(|| {
             self.files.iter().find_map(|(copy, digests)| {
                 let home = self.home_path(copy)?;
-                let now = text::digest(&stored::read(places, &home).ok()??);
-                (now != *digests.home.as_ref()?).then_some(home)
+                let now = stored::read(places, &home).ok()??;
+                (!text::has_digest(&now, digests.home.as_ref()?)).then_some(home)
             })
         })
     }

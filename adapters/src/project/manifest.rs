@@ -6,27 +6,34 @@ use std::{
 };
 
 use hookspan_core::{
-    EventKind, Fault, Handler, Hook, Places, Scope, System,
+    EventKind, Fault, Fields, Handler, Hook, Places, Scope, System,
     adapter::{Files, Registration, Selection},
     engine::private_folder,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{elsewhere, reversal::Reversal, stored};
+use super::{
+    elsewhere,
+    reversal::Reversal,
+    stored,
+    withheld::{self, Withheld},
+};
 use crate::{agents::adapter, own_files, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
-/// The format of a manifest that follows the detached copy, and the newest. An earlier release would
+/// The format of a manifest that follows the detached copy. An earlier release would
 /// find no hooks in it, so it must refuse it.
 const FOLLOWING_FORMAT: u32 = 3;
+/// The newest format: that of a manifest with hooks in a private file, or with headers of its own.
+const WITHHOLDING_FORMAT: u32 = 4;
 
 /// Goes up with every change to a shim, a launcher or a registered line.
 pub(crate) const REVISION: u32 = 2;
 
-/// The header values of stored http hooks, by the hook's number. They may be secrets, so they
-/// have a file of their own that only the user can read.
+/// The header values of stored http hooks, by the hook's number, as formats 1 to 3 have them in a
+/// file of their own.
 type Headers = BTreeMap<usize, BTreeMap<String, String>>;
 
 /// One host's bridge at one scope.
@@ -47,6 +54,15 @@ pub(crate) struct Manifest {
     /// Hooks that are stored here. A module's path is the one that it had at home.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) hooks: Vec<Hook>,
+    /// The stored hooks that are in the private file, by their place among all. Loading puts them into `hooks`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    withheld: BTreeMap<usize, String>,
+    /// The systems whose stored hooks come from a file that git does not track.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) private: BTreeSet<System>,
+    /// The models that `--from` has named, which may still have the stored hooks.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) models: BTreeSet<String>,
     /// For each system, the files of its stored modules: the path at home, and the copy.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) copies: BTreeMap<System, BTreeMap<String, String>>,
@@ -69,6 +85,9 @@ pub(crate) struct Manifest {
     /// The folders that migrations made.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) folders: BTreeSet<String>,
+    /// The keys that somebody else has added.
+    #[serde(flatten)]
+    pub(crate) added: Fields,
 }
 
 /// The portable path of a bridge's files, without an ending.
@@ -81,7 +100,12 @@ pub(crate) fn path(host: System, scope: Scope) -> String {
     stem(host, scope) + ".json"
 }
 
-pub(crate) fn headers_path(host: System, scope: Scope) -> String {
+/// The portable path of the file with what the manifest withholds.
+pub(crate) fn private_path(host: System, scope: Scope) -> String {
+    stem(host, scope) + withheld::ENDING
+}
+
+fn headers_path(host: System, scope: Scope) -> String {
     stem(host, scope) + ".headers.json"
 }
 
@@ -95,6 +119,9 @@ impl Manifest {
             links: BTreeMap::new(),
             follows: BTreeSet::new(),
             hooks: Vec::new(),
+            withheld: BTreeMap::new(),
+            private: BTreeSet::new(),
+            models: BTreeSet::new(),
             copies: BTreeMap::new(),
             via: BTreeMap::new(),
             accepted: BTreeMap::new(),
@@ -103,15 +130,27 @@ impl Manifest {
             receipt: Value::Null,
             returned: Vec::new(),
             folders: BTreeSet::new(),
+            added: Fields::new(),
         }
     }
 
     /// The manifest on the disk, if there is one.
     pub(crate) fn load(places: &Places, host: System, scope: Scope) -> Result<Option<Self>, Fault> {
+        Self::load_with(places, host, scope, &[])
+    }
+
+    /// The same, where `at_hand` may supply the private hooks that this machine lacks.
+    pub(crate) fn load_with(
+        places: &Places,
+        host: System,
+        scope: Scope,
+        at_hand: &[Hook],
+    ) -> Result<Option<Self>, Fault> {
         let file = path(host, scope);
         let Some(text) = stored::read(places, &file)? else { return Ok(None) };
         let text = elsewhere::restore(text, &stem(host, scope), places)?;
-        let mut manifest: Self = stored::parse(&file, &text, "manifest", FOLLOWING_FORMAT, REPAIR)?;
+        let mut manifest: Self =
+            stored::parse(&file, &text, "manifest", WITHHOLDING_FORMAT, REPAIR)?;
         if (manifest.host, manifest.scope) != (host, scope) {
             let cause =
                 format!("this is the manifest of {} at {} scope", manifest.host, manifest.scope);
@@ -125,7 +164,7 @@ impl Manifest {
         {
             return Err(Fault::new(file, format!("the copy `{stray}` is not under {own}"), REPAIR));
         }
-        if headers(&mut manifest.hooks).next().is_some() {
+        if manifest.format < WITHHOLDING_FORMAT && headers(&mut manifest.hooks).next().is_some() {
             let file = headers_path(host, scope);
             let missing = || {
                 Fault::new(&file, "the header values of the stored http hooks are missing", REPAIR)
@@ -136,29 +175,71 @@ impl Manifest {
                 *headers = values.remove(&number).ok_or_else(missing)?;
             }
         }
+        if !manifest.withheld.is_empty() || manifest.returned.iter().any(|one| one.private) {
+            manifest.add_withheld(places, at_hand)?;
+        }
         Ok(Some(manifest))
+    }
+
+    fn add_withheld(&mut self, places: &Places, at_hand: &[Hook]) -> Result<(), Fault> {
+        let Self { host, scope, .. } = *self;
+        let file = private_path(host, scope);
+        let private = Withheld::load(places, &file)?;
+        let at_hand = at_hand.iter().filter(|hook| self.withholds(hook)).cloned();
+        let mut hooks = withheld::by_name(at_hand.collect());
+        hooks.extend(withheld::by_name(private.hooks));
+        for (at, name) in std::mem::take(&mut self.withheld) {
+            let cause = "the bridge stores hooks that are kept out of git, and they are not here";
+            let way_out = format!(
+                "Get that file from a teammate, or run `hookspan migrate --from FILE --to {host} --scope {scope}` with their model."
+            );
+            let hook = hooks.remove(&name).ok_or_else(|| Fault::new(&file, cause, way_out))?;
+            self.hooks.insert(at.min(self.hooks.len()), hook);
+        }
+        for stand_in in &mut self.returned {
+            if let Some(whole) = private.returned.iter().find(|one| one.stand_in() == *stand_in) {
+                *stand_in = whole.clone();
+            }
+        }
+        Ok(())
+    }
+
+    fn withholds(&self, hook: &Hook) -> bool {
+        self.private.contains(&hook.system) || withheld::has_secret(hook)
+    }
+
+    /// Takes out all that must not reach a repository.
+    fn withhold(&mut self) -> Withheld {
+        let mut private = Withheld::default();
+        let mut numbers = Vec::new();
+        for (number, hook) in std::mem::take(&mut self.hooks).into_iter().enumerate() {
+            if self.withholds(&hook) {
+                numbers.push(number);
+                private.hooks.push(hook);
+            } else {
+                self.hooks.push(hook);
+            }
+        }
+        self.withheld = numbers.into_iter().zip(withheld::names(&private.hooks)).collect();
+        for reversal in self.returned.iter_mut().filter(|one| one.private) {
+            private.returned.push(reversal.clone());
+            *reversal = reversal.stand_in();
+        }
+        private
     }
 
     /// Writes the manifest, or removes it if it has nothing left to say.
     pub(crate) fn save(mut self, files: &mut dyn Files) {
+        let is_needed = self.carries_hooks() || !self.returned.is_empty();
+        self.withhold().save(&private_path(self.host, self.scope), files);
+        files.remove(&headers_path(self.host, self.scope));
+        let has_headers = headers(&mut self.hooks).next().is_some();
         self.format = match self.follows.is_empty() {
+            _ if has_headers || !self.withheld.is_empty() => WITHHOLDING_FORMAT,
             true => stored::format_for(self.via.keys().copied().chain([self.host])),
             false => FOLLOWING_FORMAT,
         };
-        let values: Headers = headers(&mut self.hooks)
-            .map(|(number, headers)| {
-                let values = headers.clone();
-                headers.values_mut().for_each(String::clear);
-                (number, values)
-            })
-            .collect();
-        let (file, headers_file) =
-            (path(self.host, self.scope), headers_path(self.host, self.scope));
-        if values.is_empty() {
-            files.remove(&headers_file)
-        } else {
-            files.write(&headers_file, stored::print(&values))
-        }
+        let file = path(self.host, self.scope);
         let named =
             self.links.values().flat_map(|link| link.plugin_dirs.iter().chain(&link.modules));
         let plugins = self.hooks.iter().filter_map(|hook| Some(&hook.origin.plugin.as_ref()?.root));
@@ -169,11 +250,7 @@ impl Manifest {
             &stem(self.host, self.scope),
             files,
         );
-        if self.carries_hooks() || !self.returned.is_empty() {
-            files.write(&file, text)
-        } else {
-            files.remove(&file)
-        }
+        if is_needed { files.write(&file, text) } else { files.remove(&file) }
     }
 
     /// Refuses to take a teammate's newer files back to those of this version.
@@ -215,6 +292,7 @@ impl Manifest {
     pub(crate) fn forget(&mut self, system: System, files: &mut dyn Files) {
         self.links.remove(&system);
         self.follows.remove(&system);
+        self.private.remove(&system);
         self.hooks.retain(|hook| hook.system != system);
         self.copies
             .remove(&system)
@@ -231,7 +309,7 @@ pub(crate) fn followed(
 ) -> BTreeSet<System> {
     let follows = |&host: &System| {
         let text = read(&path(host, scope)).transpose()?.unwrap_or_default();
-        let manifest = stored::parse::<Manifest>("", &text, "", FOLLOWING_FORMAT, "");
+        let manifest = stored::parse::<Manifest>("", &text, "", WITHHOLDING_FORMAT, "");
         Some(manifest.map_or_else(|_| System::ALL.iter().copied().collect(), |one| one.follows))
     };
     System::ALL.iter().filter_map(follows).flatten().collect()

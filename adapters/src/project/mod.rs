@@ -12,6 +12,8 @@ pub(crate) mod manifest;
 pub(crate) mod model;
 pub(crate) mod reversal;
 pub(crate) mod root;
+pub mod secrets;
 pub(crate) mod staged;
 pub(crate) mod stored;
+pub(crate) mod withheld;
 pub(crate) mod worktree;

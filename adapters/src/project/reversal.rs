@@ -2,20 +2,26 @@
 
 use std::time::{Duration, Instant};
 
-use hookspan_core::{Fault, Places, adapter::Files};
+use hookspan_core::{Fault, Hook, Places, adapter::Files};
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use crate::syntax::text;
 
 /// How to undo one write.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reversal {
     pub(crate) path: String,
     /// The digest of the file as it was written.
     written: String,
     /// Stretches of characters as start and end, and what stood there; `None` if the file was new.
     splices: Option<Vec<(usize, usize, String)>>,
+    /// The hooks that the write took out, for when the file has changed and `splices` no longer fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) taken: Vec<Hook>,
+    /// Whether git does not track the file, so that a manifest must hold none of its text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) private: bool,
 }
 
 impl Reversal {
@@ -36,19 +42,38 @@ impl Reversal {
                 })
                 .collect()
         });
-        Self { path: path.into(), written: text::digest(after), splices }
+        Self {
+            path: path.into(),
+            written: text::digest(after),
+            splices,
+            taken: Vec::new(),
+            private: false,
+        }
+    }
+
+    /// The text that the write has replaced.
+    pub(crate) fn replaced_text(&self) -> String {
+        self.splices.iter().flatten().map(|(.., old)| old.as_str()).collect()
+    }
+
+    /// What stands for a private one in a manifest. It changes nothing.
+    pub(crate) fn stand_in(&self) -> Self {
+        Self { splices: Some(Vec::new()), taken: Vec::new(), ..self.clone() }
     }
 
     /// Undoes the write, unless the file has changed since. Returns whether it did.
     pub(crate) fn apply(&self, files: &mut dyn Files) -> Result<bool, Fault> {
-        let Some(text) = files.read(&self.path)?.filter(|text| text::digest(text) == self.written)
-        else {
-            return Ok(false);
-        };
+        let is_unchanged = |text: &String| text::has_digest(text, &self.written);
+        let Some(mut text) = files.read(&self.path)?.filter(is_unchanged) else { return Ok(false) };
         let Some(splices) = &self.splices else {
             files.remove(&self.path);
             return Ok(true);
         };
+        // A checkout may have changed the line ends, and with them every offset.
+        let is_converted = text::digest(&text) != self.written;
+        if is_converted {
+            text = with_other_line_ends(&text);
+        }
         let mut text: Vec<char> = text.chars().collect();
         for (start, end, old) in splices.iter().rev() {
             if text.get(*start..*end).is_none() {
@@ -56,9 +81,14 @@ impl Reversal {
             }
             text.splice(*start..*end, old.chars());
         }
-        files.write(&self.path, text.into_iter().collect());
+        let text = String::from_iter(text);
+        files.write(&self.path, if is_converted { with_other_line_ends(&text) } else { text });
         Ok(true)
     }
+}
+
+fn with_other_line_ends(text: &str) -> String {
+    if text.contains("\r\n") { text.replace("\r\n", "\n") } else { text.replace('\n', "\r\n") }
 }
 
 /// Passes writes on, and records how to undo each.

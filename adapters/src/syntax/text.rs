@@ -26,6 +26,17 @@ pub(crate) fn digest(text: &str) -> String {
     format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
 }
 
+/// Whether two texts differ in their line ends at most, which git may change at a checkout.
+pub(crate) fn is_same_text(one: &str, other: &str) -> bool {
+    one.replace("\r\n", "\n") == other.replace("\r\n", "\n")
+}
+
+/// Whether `recorded` is the [`digest`] of `text` with either kind of line end.
+pub(crate) fn has_digest(text: &str, recorded: &str) -> bool {
+    let with_lf = text.replace("\r\n", "\n");
+    [text, &with_lf, &with_lf.replace('\n', "\r\n")].iter().any(|form| digest(form) == recorded)
+}
+
 /// `text` with each `${…}` replaced that `lookup` has a value for.
 pub(crate) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
     let (mut done, mut rest) = (String::new(), text);

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::Range};
 
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
-use hookspan_adapters::check::text_of;
+use hookspan_adapters::{check::text_of, secrets};
 use hookspan_core::{Diagnostic, Places, Position, Severity};
 
 use crate::output;
@@ -67,7 +67,7 @@ impl Files<'_> {
         label: Option<&'static str>,
     ) -> Element<'static> {
         let lines = self.lines.entry(file.into()).or_insert_with(|| {
-            let text = text_of(&self.places.resolve(file)).unwrap_or_default();
+            let text = secrets::blot(&text_of(&self.places.resolve(file)).unwrap_or_default());
             text.trim_start_matches('\u{feff}').lines().map(String::from).collect()
         });
         let (name, number, column) = (output::name(file), at.line as usize, at.column as usize);

@@ -21,6 +21,11 @@ fn migrate_alone_brings_every_bridge_of_every_scope_up_to_date() {
         project.write(shim, project.read(shim).lines().next().unwrap());
     }
     project.run("migrate").success();
+    // What was left of each shim is kept, as any edit is.
+    for folder in [".hookspan", "~/.hookspan"] {
+        std::fs::remove_dir_all(project.path(&format!("{folder}/kept"))).unwrap();
+        std::fs::remove_file(project.path(&format!("{folder}/.gitignore"))).unwrap();
+    }
     assert_eq!(project.tree(), fresh);
 
     project.write(SETTINGS, settings("Notification", "", "true"));

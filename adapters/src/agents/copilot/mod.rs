@@ -3,6 +3,7 @@
 mod capabilities;
 mod context;
 mod events;
+mod own_file;
 mod settings;
 mod tools;
 mod transcript;

@@ -6,9 +6,8 @@ use hookspan_core::{
     Fault, Origin, Places, Scope,
     adapter::{Files, Registration},
 };
-use serde_json::{Value, json};
 
-use super::TABLE;
+use super::{TABLE, own_file};
 use crate::{
     command::{
         aside, entry_line, launcher,
@@ -17,10 +16,7 @@ use crate::{
     },
     disk, git,
     module::shim,
-    syntax::{
-        document::{Document, Node},
-        splice::Editor,
-    },
+    syntax::{document::Node, splice::Editor},
 };
 
 pub(super) fn user_folder(places: Option<&Places>) -> String {
@@ -79,31 +75,15 @@ pub(super) fn register(
     files: &mut dyn Files,
 ) -> Result<(), Fault> {
     let path = file(bridge.scope, bridge.places).unwrap_or_default();
-    let entries = TABLE
-        .registered(bridge.events)
-        .map(|row| (row.spec.name, json!([entry_line::handler(&TABLE, bridge, row)])));
-    let wanted = json!({"version": 1, "hooks": entries.collect::<Value>()});
-    let present = files.read(&path)?;
-    let is_ours =
-        present.as_ref().is_none_or(|text| text.contains(&entry_line::mark(TABLE.system)));
-    // A team's formatter is left in peace.
-    let is_same = present
-        .and_then(|text| Document::parse(&path, text).ok())
-        .is_some_and(|is| is.root.to_value() == wanted);
-    match (is_wanted, is_ours) {
-        (true, false) => return Err(shim::not_ours(&path)),
-        (true, true) if !is_same => files.write(&path, format!("{wanted:#}\n")),
-        (false, true) => files.remove(&path),
-        _ => {}
+    let mut entries = Vec::new();
+    for row in TABLE.registered(bridge.events).filter(|_| is_wanted) {
+        entries.push((row.spec.name, entry_line::handler(&TABLE, bridge, row)));
     }
+    own_file::set_entries(&path, &entries, files)?;
     let is_package = bridge.scope != Scope::User && package(bridge.places).is_some();
     // An earlier release wrote a package's file into the package, where Copilot never looks.
-    if let Some(misplaced) = file(bridge.scope, None).filter(|_| is_package)
-        && files
-            .read(&misplaced)?
-            .is_some_and(|text| text.contains(&entry_line::mark(TABLE.system)))
-    {
-        files.remove(&misplaced);
+    if let Some(misplaced) = file(bridge.scope, None).filter(|_| is_package) {
+        own_file::set_entries(&misplaced, &[], files)?;
     }
     if let Some(loaded) = claude_settings(bridge.scope) {
         set_aside(loaded, is_wanted && bridge.carries_loaded && !is_package, files)?;

@@ -1,6 +1,7 @@
 //! Writes the detached copy, keeps the user's edits to it, and removes it once nothing needs it.
 
 mod missing;
+mod spare;
 mod take;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,10 +11,11 @@ use hookspan_core::{
     adapter::{Files, Looked, Scan},
 };
 
-use self::take::Taken;
-use super::Plan;
+use self::{spare::Worth, take::Taken};
+use super::{Plan, keep, remaining};
 use crate::{
-    agents::adapter,
+    agents::{adapter, table},
+    git::tracking::Tracking,
     loss::NOT_DETACHED,
     own_files::{FOLDER, list_path},
     project::{
@@ -23,8 +25,10 @@ use crate::{
         model::require_imports,
         stored,
     },
-    syntax::text::digest,
+    syntax::text::{digest, has_digest, is_same_text},
 };
+
+const OUTDATED: &str = "had text that its original no longer has";
 
 /// A hook of the copy.
 pub(super) struct Copied {
@@ -89,7 +93,8 @@ impl Detaching<'_> {
         let Self { places, scope, .. } = *self;
         let settings = self.looked.iter().map(|looked| places.resolve(&looked.path)).collect();
         let folders = self.folders();
-        let mut taken = Taken::new(places, scope, &folders, &settings);
+        let tracking = Tracking::new(places, plan.staged.root());
+        let mut taken = Taken::new(places, scope, &tracking, &folders, &settings);
         for (hook, scan) in hooks {
             require_imports(scan)?;
             taken.add(hook, scan);
@@ -124,10 +129,29 @@ impl Detaching<'_> {
         };
         let first = hooks.iter().map(|(hook, _)| hook).find(|hook| hook.module().is_none());
         first.inspect(|hook| plan.staged.take_mode(&list, &places.resolve(&hook.origin.file)));
+        let mut private = taken.private_copies();
+        private.retain(|copy| !is_reserved(copy));
+        // The list has text from the hooks' settings, and the variables of the scope's own.
+        let settings = table(system).and_then(|table| (table.launching.file)(scope, Some(places)));
+        let origins = hooks.iter().map(|(hook, _)| &hook.origin).filter(|it| it.plugin.is_none());
+        let mut sources = origins.map(|origin| &origin.file).chain(&settings);
+        let is_module = |file: &String| {
+            hooks.iter().any(|(it, _)| it.module().is_some_and(|it| it.path == *file))
+        };
+        if sources
+            .any(|file| !is_module(file) && places.resolve(file).is_file() && plan.is_private(file))
+        {
+            private.insert(list.clone());
+        }
+        tracking.require_answers()?;
         let mut texts = BTreeMap::from([(list, (text, None))]);
         let mut changed = Vec::new();
         for (home, text) in &taken.texts {
             let Some(copy) = taken.copy_of(home) else { continue };
+            if let Some(last) = calls_its_copy(text, &copy, &earlier, plan)? {
+                part.files.insert(copy, Digests { copy: last, home: Some(digest(text)) });
+                continue;
+            }
             let pointed = taken.pointed_file(home, text);
             changed.extend((pointed != *text).then(|| copy.clone()));
             plan.staged.take_mode(&copy, home);
@@ -138,13 +162,17 @@ impl Detaching<'_> {
         }
         for (copy, (text, home)) in texts {
             part.files.insert(copy.clone(), Digests { copy: digest(&text), home });
-            merge(&copy, text, &earlier, &part, plan)?;
-        }
-        // What has no original any more exists nowhere else, and stays.
-        for copy in earlier.files.keys().filter(|copy| !part.files.contains_key(*copy)) {
-            if is_spare(copy, &earlier, places) {
-                remove(copy, record, plan);
+            merge(&copy, text.clone(), &earlier, &part, plan)?;
+            // The user's edits to a private copy are private too.
+            if !private.contains(&copy) && plan.staged.read(&copy)? == Some(text) {
+                plan.set_private(&copy, false);
             }
+        }
+        plan.private.extend(private);
+        // What has no original any more exists nowhere else, and stays.
+        let callers = remaining::hooks_at_home(system, plan);
+        for copy in earlier.files.keys().filter(|copy| !part.files.contains_key(*copy)) {
+            remove(copy, spare::worth(copy, &earlier, &callers, plan), record, plan)?;
         }
         plan.notes.push(format!(
             "{}'s hooks are now listed in {}. From now on, edit that and the copies beside it.",
@@ -199,6 +227,23 @@ fn in_the_way(home: &str, copy: &str) -> Fault {
     Fault::new(home, cause, "Rename one of them, then detach again.")
 }
 
+/// If an original now just runs its copy, that must stay as it is. Gives its recorded digest then.
+fn calls_its_copy(
+    original: &str,
+    copy: &str,
+    earlier: &Part,
+    plan: &mut Plan,
+) -> Result<Option<String>, Fault> {
+    let Some((last, present)) = earlier.files.get(copy).zip(plan.staged.read(copy)?) else {
+        return Ok(None);
+    };
+    if present == original || !spare::now_calls(original, copy, &earlier.home_text(&present)) {
+        return Ok(None);
+    }
+    plan.warnings.push(format!("{copy} stays as it is, since its original now names it."));
+    Ok(Some(last.copy.clone()))
+}
+
 /// Writes a file of the copy, unless only the user has changed it since the last time.
 fn merge(
     copy: &str,
@@ -210,10 +255,17 @@ fn merge(
     let present = plan.staged.read(copy)?.filter(|present| *present != text);
     match (present, earlier.files.get(copy)) {
         (None, _) => plan.staged.write(copy, text),
-        (Some(present), Some(last)) if digest(&present) == last.copy => {
+        (Some(_), Some(last)) if digest(&text) == last.copy => {}
+        (Some(present), Some(last)) if has_digest(&present, &last.copy) => {
+            // Where the original has only gained lines, the new text has all of the old.
+            let mut lines = text.lines().map(|line| line.trim_end_matches(','));
+            if !present.lines().all(|old| lines.any(|line| line == old.trim_end_matches(','))) {
+                keep::text(copy, present, OUTDATED, plan)?;
+            }
             plan.staged.write(copy, text)
         }
-        (Some(_), Some(last)) if digest(&text) == last.copy => {}
+        (Some(_), Some(last)) if has_digest(&text, &last.copy) => {}
+        (Some(present), _) if is_same_text(&present, &text) => {}
         (Some(_), Some(_)) => {
             let cause = "both this copy and its original have changed since the last `--detach`";
             let way_out = "Make them the same, or remove the one that you do not want.";
@@ -226,23 +278,18 @@ fn merge(
     Ok(())
 }
 
-/// Whether nothing is lost with a file of the copy: it is not edited, and its original is there.
-fn is_spare(copy: &str, part: &Part, places: &Places) -> bool {
-    let Some(Digests { copy: written, home }) = part.files.get(copy) else { return false };
-    let is_unedited =
-        stored::read(places, copy).is_ok_and(|it| it.is_none_or(|it| digest(&it) == *written));
-    is_unedited
-        && (home.is_none()
-            || part.home_path(copy).is_some_and(|home| places.resolve(&home).exists()))
-}
-
-/// Removes a file, unless another system's part of `record` has it too.
-fn remove(copy: &str, record: &Record, plan: &mut Plan) {
-    if record.systems.values().all(|part| !part.files.contains_key(copy)) {
-        plan.staged.remove(copy);
-        let folders = copy.match_indices('/').map(|(end, _)| &copy[..end]);
-        plan.spent_folders.extend(folders.filter(|up| !up.ends_with(FOLDER)).map(String::from));
+/// Removes a file, unless it is needed or another system's part of `record` has it too.
+fn remove(copy: &str, worth: Worth, record: &Record, plan: &mut Plan) -> Result<(), Fault> {
+    match worth {
+        _ if record.systems.values().any(|part| part.files.contains_key(copy)) => return Ok(()),
+        Worth::Needed => return Ok(()),
+        Worth::Outdated(text) => keep::text(copy, text, OUTDATED, plan)?,
+        Worth::Spare => {}
     }
+    plan.staged.remove(copy);
+    let folders = copy.match_indices('/').map(|(end, _)| &copy[..end]);
+    plan.spent_folders.extend(folders.filter(|up| !up.ends_with(FOLDER)).map(String::from));
+    Ok(())
 }
 
 /// Removes each part of the copy that loses its last bridge in this plan, if nothing is lost with it.
@@ -254,19 +301,27 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
     for &system in before.difference(&after) {
         let Some(part) = record.systems.remove(&system) else { continue };
         // Hooks that were brought home go with the same undo.
-        let is_at_home =
-            |hook: &&Hook| plan.staged.read(&hook.origin.file).is_ok_and(|it| it.is_some());
-        let at_home = detached::at_home(system, scope, places);
-        let at_home: BTreeSet<_> = at_home.iter().filter(is_at_home).map(fingerprint).collect();
+        let callers = remaining::hooks_at_home(system, plan);
+        let at_home: BTreeSet<_> = callers.iter().map(fingerprint).collect();
         let hooks = part.read(system, scope, places).unwrap_or_default().hooks;
         let mut entries =
             hooks.iter().filter(|it| it.module().is_none() && it.origin.plugin.is_none());
-        let goes = |file: &String| plan.staged.read(file).is_ok_and(|text| text.is_none());
+        let worths =
+            part.files.keys().map(|copy| (copy, spare::worth(copy, &part, &callers, plan)));
+        let worths: Vec<_> = worths.collect();
         if entries.all(|hook| at_home.contains(&fingerprint(&part.home_hook(hook))))
-            && part.files.keys().all(|copy| is_spare(copy, &part, places))
-            && !part.files.keys().filter_map(|copy| part.home_path(copy)).any(|home| goes(&home))
+            && worths.iter().all(|(_, worth)| !matches!(worth, Worth::Needed))
         {
-            part.files.keys().for_each(|copy| remove(copy, &record, plan));
+            let list = list_path(system, scope);
+            let text = stored::read(places, &list)?;
+            if let Some(text) =
+                text.filter(|it| !spare::has_settings_at_home(system, it, &hooks, plan))
+            {
+                keep::text(&list, text, OUTDATED, plan)?;
+            }
+            for (copy, worth) in worths {
+                remove(copy, worth, &record, plan)?;
+            }
             record.save(scope, &mut plan.staged);
         } else {
             plan.warnings.push(format!(

@@ -11,7 +11,9 @@ use std::{
 use hookspan_core::{Handler, Hook, Places, Scope, adapter::Scan};
 
 use crate::syntax::mentions::{self, Mention, in_path};
-use crate::{disk, module::shim, own_files::FOLDER, syntax::program::Language};
+use crate::{
+    disk, git::tracking::Tracking, module::shim, own_files::FOLDER, syntax::program::Language,
+};
 
 const MOST_FILES: usize = 2_000;
 const MOST_BYTES: u64 = 4 << 20;
@@ -25,6 +27,7 @@ const PACKAGE_MARKS: [&str; 2] = ["package.json", "pyproject.toml"];
 pub(super) struct Taken<'a> {
     pub(super) places: &'a Places,
     pub(super) scope: Scope,
+    tracking: &'a Tracking,
     /// The names of the folders that are being left.
     pub(super) folders: &'a [&'a str],
     /// What the agents read by themselves. It is never taken, nor is a folder that holds it.
@@ -53,11 +56,12 @@ impl<'a> Taken<'a> {
     pub(super) fn new(
         places: &'a Places,
         scope: Scope,
+        tracking: &'a Tracking,
         folders: &'a [&'a str],
         settings: &'a BTreeSet<PathBuf>,
     ) -> Self {
         let (roots, plugins, texts, left) = Default::default();
-        Self { places, scope, folders, settings, roots, plugins, texts, left }
+        Self { places, scope, tracking, folders, settings, roots, plugins, texts, left }
     }
 
     /// The project, or for the user's hooks the home folder.
@@ -223,15 +227,36 @@ impl<'a> Taken<'a> {
         self.left.insert(path.into(), why.into());
     }
 
-    /// Whether git ignores this very path. Where it ignores a whole agent's folder, nothing in that is more private than the rest.
+    /// Whether git keeps out this very path. Where it ignores a whole agent's folder, nothing in that is more private than the rest.
     fn is_ignored(&self, path: &Path) -> bool {
-        let mut above = path.ancestors().skip(1).take_while(|up| up.starts_with(self.top()));
-        let verdict = above.find_map(|up| {
-            let rules = disk::ignore_rules(up, ".gitignore");
-            let verdict = rules.matched(path, path.is_dir());
-            (!verdict.is_none()).then(|| verdict.is_ignore())
-        });
-        verdict == Some(true)
+        let is_in_private = || path.parent().is_some_and(|up| self.tracking.is_private(up));
+        // What becomes of a link depends on where it leads.
+        let stands_out = || !path.is_symlink() && !is_in_private();
+        self.tracking.is_private(path) && (self.tracking.has_own_rule(path) || stands_out())
+    }
+
+    /// The copies that git must ignore, by their portable paths. Some are of folders, and of files
+    /// that are not taken, which a hook or the user may yet put there.
+    pub(super) fn private_copies(&self) -> BTreeSet<String> {
+        let mut copies = BTreeSet::new();
+        for (root, copy) in &self.roots {
+            let known = self.texts.keys().chain(self.left.keys()).filter(|it| it.starts_with(root));
+            let paths = known.flat_map(|it| it.ancestors().take_while(|up| up.starts_with(root)));
+            for path in paths.filter(|path| self.tracking.is_private(path)) {
+                let rest = path.strip_prefix(root).into_iter().flatten();
+                copies
+                    .insert(rest.fold(copy.clone(), |up, part| format!("{up}/{}", part.display())));
+            }
+        }
+        // A script that climbs to a folder of logs now arrives beside its copy.
+        let entries = self.folders.iter().flat_map(|folder| disk::list(&self.top().join(folder)));
+        for entry in entries.flatten().filter(|entry| !self.settings.contains(entry)) {
+            let is_named = self.texts.values().any(|text| text.contains(name(&entry)));
+            if is_named && self.tracking.is_private(&entry) {
+                copies.insert(self.portable_copy(Path::new(name(&entry))));
+            }
+        }
+        copies
     }
 
     fn is_plugins(&self, path: &Path) -> bool {

@@ -26,6 +26,8 @@ const BINARY: &str = "hookspan";
 pub(super) const COPIES: &str = "files";
 /// A larger file is watched and not copied.
 pub(super) const COPY_LIMIT: u64 = 16 << 20;
+/// How the names of `tempfile` start.
+const DRAFT_PREFIX: &[u8] = b".tmp";
 const RECORD_LIMIT: u64 = 64 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,8 +126,20 @@ pub(super) fn lock(folder: &Path) -> io::Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let lock = File::open(folder)?;
     // Some network file systems have no locks; there, the record is still replaced whole.
-    let _ = lock.lock();
+    if lock.lock().is_ok() {
+        remove_drafts(folder)?;
+    }
     Ok(lock)
+}
+
+/// Removes what a killed writer has left, which may hold copies of the settings.
+fn remove_drafts(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX) {
+            fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()))?;
+        }
+    }
+    Ok(())
 }
 
 fn replace_copies(folder: &Path, files: &BTreeSet<&Path>, project: &Path) -> io::Result<()> {
@@ -163,4 +177,19 @@ fn keep_binary(folder: &Path, checkout: &Path) -> io::Result<()> {
         symlink(&running, &draft)?;
     }
     fs::rename(draft, kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_writer_removes_the_drafts_of_one_that_was_killed() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(FILE), "{}").unwrap();
+        tempfile::NamedTempFile::new_in(&folder).unwrap().keep().unwrap();
+        fs::write(tempfile::tempdir_in(&folder).unwrap().keep().join("a"), "").unwrap();
+        lock(folder.path()).unwrap();
+        assert_eq!(disk::list(folder.path()).unwrap(), [folder.path().join(FILE)]);
+    }
 }

@@ -1,20 +1,28 @@
 //! The files that a migration changes: staged in memory, and written all or none.
 
 mod confine;
-mod mask;
+pub(crate) mod transaction;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File, OpenOptions},
-    io::{self, Write},
-    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    fs::File,
+    io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Adapter, Fault, Places, Scope, adapter::Files};
+use hookspan_core::{Adapter, Fault, Places, Scope, System, adapter::Files};
 
-use super::stored;
-use crate::{agents::ADAPTERS, git, module::shim, own_files::is_own};
+use self::transaction::{Transaction, UNCHANGED};
+use super::{stored, withheld};
+use crate::{
+    agents::ADAPTERS,
+    disk, git,
+    log::Log,
+    module::shim,
+    own_files::{self, is_own},
+    syntax::secrets,
+};
 
 /// One file that changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,31 +34,47 @@ pub struct Change {
     pub before: Option<String>,
     /// Its text afterwards; `None` if it is removed.
     pub after: Option<String>,
+    is_private: bool,
 }
 
 impl Change {
-    /// The texts before and after, fit for a report: header values and variables are masked. There
-    /// are none for a file that holds only secrets, or for a shim, which is the same everywhere.
+    /// The texts before and after, fit for a report: what may be a secret is masked. There are
+    /// none for a private file, or for a shim, which is the same everywhere.
     pub fn shown(&self) -> Option<(String, String)> {
         let texts = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
-        if self.is_secret() || texts.iter().any(|text| shim::is_shim(text)) {
+        if self.is_private || texts.iter().any(|text| shim::is_shim(text)) {
             return None;
         }
-        Some(
-            texts
-                .map(
-                    |text| {
-                        if self.path.ends_with(".json") { mask::secrets(text) } else { text.into() }
-                    },
-                )
-                .into(),
-        )
+        Some(texts.map(|text| secrets::hide_in_file(text.trim_start_matches('\u{feff}'))).into())
     }
 
-    /// Whether the file holds nothing but header values.
-    fn is_secret(&self) -> bool {
-        is_own(&self.path) && self.path.ends_with(".headers.json")
+    /// Whether it lets git see something: it takes lines out of an ignore file, and adds none.
+    fn uncovers(&self) -> bool {
+        let before = self.before.as_deref().unwrap_or_default();
+        let mut after = self.after.as_deref().unwrap_or_default().lines();
+        self.is_ignore_file() && after.all(|line| before.lines().any(|old| old == line))
     }
+
+    fn is_ignore_file(&self) -> bool {
+        self.path.rsplit('/').next() == Some(".gitignore")
+    }
+}
+
+/// Whether a file is there for a bridge's secrets alone.
+fn holds_secrets(path: &str) -> bool {
+    is_own(path) && [withheld::ENDING, ".headers.json"].iter().any(|end| path.ends_with(end))
+}
+
+fn is_manifest(path: &str) -> bool {
+    let stem = path.strip_suffix(".json").unwrap_or_default();
+    let is_hosts =
+        |host: &System| Scope::ALL.iter().any(|&scope| own_files::stem(host.name(), scope) == stem);
+    System::ALL.iter().any(is_hosts)
+}
+
+/// The portable path of the folder, beside the log, for the files that another release wrote.
+pub(crate) fn backup_folder(places: &Places) -> Option<String> {
+    places.home.is_dir().then(|| places.portable(&Log::of(places).folder().join("kept")))
 }
 
 /// Changes that have not reached the disk.
@@ -62,6 +86,10 @@ pub(crate) struct Staged {
     files: Vec<(String, Option<String>)>,
     /// The modes of the new files that are copies.
     modes: BTreeMap<String, u32>,
+    /// The files that save what other changes take away.
+    first: BTreeSet<String>,
+    /// The files and folders whose text no report shows.
+    hidden: BTreeSet<String>,
 }
 
 impl Files for Staged {
@@ -93,6 +121,8 @@ impl Staged {
             root: root.clone(),
             files: Vec::new(),
             modes: BTreeMap::new(),
+            first: BTreeSet::new(),
+            hidden: BTreeSet::new(),
         }
     }
 
@@ -103,8 +133,53 @@ impl Staged {
         }
     }
 
+    /// If `path` is new, it will be as runnable as `original`, and closed to everybody else.
+    pub(crate) fn restrict(&mut self, path: &str, original: &Path) {
+        let mode = original.metadata().map_or(0, |found| found.permissions().mode());
+        self.modes.insert(path.into(), mode & 0o700 | 0o600);
+    }
+
+    /// Writes a file before anything else is changed. No report shows its text.
+    pub(crate) fn write_first(&mut self, path: &str, text: String) {
+        self.write(path, text);
+        self.first.insert(path.into());
+        self.hide(path);
+    }
+
+    /// Keeps the text of a file, or of all in a folder, out of reports.
+    pub(crate) fn hide(&mut self, path: &str) {
+        self.hidden.insert(path.into());
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether the file at `path` will differ from what is on the disk.
+    pub(crate) fn is_touched(&self, path: &str) -> bool {
+        let staged = self.files.iter().find(|(staged, _)| staged == path);
+        staged.is_some_and(|(_, text)| stored::read(&self.places, path).ok().as_ref() != Some(text))
+    }
+
+    /// Whether there will be a file at `path`, or below it.
+    pub(crate) fn will_exist(&self, path: &str) -> bool {
+        if let Some((_, text)) = self.files.iter().find(|(staged, _)| staged == path) {
+            return text.is_some();
+        }
+        let is_below = |(staged, text): &(String, Option<String>)| {
+            text.is_some() && Path::new(staged).starts_with(path)
+        };
+        match self.places.resolve(path).symlink_metadata() {
+            _ if self.files.iter().any(is_below) => true,
+            Ok(found) if found.is_dir() => {
+                disk::entries(&self.places, path).iter().any(|entry| self.will_exist(entry))
+            }
+            found => found.is_ok(),
+        }
+    }
+
     fn mode(&self, change: &Change) -> u32 {
-        let usual = if change.is_secret() { 0o600 } else { 0o666 };
+        let usual = if holds_secrets(&change.path) { 0o600 } else { 0o666 };
         self.modes.get(&change.path).copied().unwrap_or(usual)
     }
 
@@ -117,16 +192,7 @@ impl Staged {
 
     /// Keeps every other migration out of this scope's folder until the result is dropped.
     pub(crate) fn lock(&self) -> Result<File, Fault> {
-        let folder = File::open(&self.root).map_err(|error| {
-            Fault::new(
-                self.root.display(),
-                format!("cannot be opened: {error}"),
-                "Name a folder that exists.",
-            )
-        })?;
-        // Some network file systems have no locks; there, each file is still replaced whole.
-        let _ = folder.lock();
-        Ok(folder)
+        transaction::lock(&self.root)
     }
 
     /// The folders above the staged files and `also` that `made` names or that do not exist yet.
@@ -145,24 +211,33 @@ impl Staged {
     }
 
     /// What differs from the disk, in an order that is safe to stop at any point: a registration
-    /// never outlives its manifest, nor precedes it.
+    /// never outlives its manifest, nor precedes it, and git never sees a private file.
     pub(crate) fn changes(&self) -> Result<Vec<Change>, Fault> {
         let mut changes = Vec::new();
         for (path, after) in &self.files {
+            let is_hidden = self.hidden.iter().any(|hidden| Path::new(path).starts_with(hidden));
             let change = Change {
                 path: path.clone(),
                 before: stored::read(&self.places, path)?,
                 after: after.clone(),
+                is_private: is_hidden || holds_secrets(path),
             };
             if change.before != change.after {
                 self.destination(&change)?;
                 changes.push(change);
             }
         }
-        changes.sort_by_key(|change| match (is_own(&change.path), change.after.is_some()) {
-            (true, true) => 0,
-            (false, _) => 1,
-            (true, false) => 2,
+        changes.sort_by_key(|change| match change {
+            _ if change.uncovers() => 8,
+            _ if change.is_ignore_file() => 0,
+            _ if self.first.contains(&change.path) => 1,
+            _ if !is_own(&change.path) => 4,
+            // While a manifest is there, an undo that was killed can be repeated.
+            _ if change.after.is_none() && holds_secrets(&change.path) => 7,
+            _ if change.after.is_none() && is_manifest(&change.path) => 6,
+            _ if change.after.is_none() => 5,
+            _ if change.before.is_none() => 2,
+            _ => 3,
         });
         Ok(changes)
     }
@@ -174,8 +249,13 @@ impl Staged {
         let is_moved = change.path.starts_with('/')
             && self.root == self.places.home
             && moved.any(|file| file == change.path);
-        let root = if is_moved { Path::new("/") } else { self.root_for(&change.path) };
+        let is_outside = is_moved || self.is_backup(&change.path);
+        let root = if is_outside { Path::new("/") } else { self.root_for(&change.path) };
         confine::destination(change, root, &self.places)
+    }
+
+    fn is_backup(&self, path: &str) -> bool {
+        self.first.contains(path) && !is_own(path)
     }
 
     /// The folder that `path` must stay in. An agent that loads hooks at a repository's root alone
@@ -194,77 +274,42 @@ impl Staged {
         git::root(&self.root).filter(|_| is_at_root).unwrap_or(&self.root)
     }
 
-    /// Writes `changes`, or leaves everything as it was. Then removes those of `folders` that are empty.
+    /// Writes `changes`. Those of `folders` that are empty go when the transaction ends.
     pub(crate) fn commit(
         &self,
         changes: &[Change],
         folders: &BTreeSet<String>,
+        transaction: &mut Transaction,
     ) -> Result<(), Fault> {
-        let destinations =
-            changes.iter().map(|change| self.destination(change)).collect::<Result<Vec<_>, _>>()?;
-        let made = self.new_folders("", &BTreeSet::new());
-        let steps = || changes.iter().zip(&destinations);
-        let mut done = 0;
-        let written = steps().try_for_each(|(change, to)| {
-            prepare(to, change.after.as_deref(), self.mode(change)).map_err(|error| (change, error))
-        });
-        let written = written.and_then(|()| {
-            steps().try_for_each(|(change, to)| {
-                place(to, change.after.is_some())
-                    .map(|()| done += 1)
-                    .map_err(|error| (change, error))
-            })
-        });
-        if written.is_err() {
-            for (change, to) in steps().take(done) {
-                let _ = prepare(to, change.before.as_deref(), self.mode(change))
-                    .and_then(|()| place(to, change.before.is_some()));
-            }
-            destinations.iter().for_each(|to| drop(fs::remove_file(draft(to))));
+        let unwritable = |change: &Change, error: io::Error| {
+            let way_out = format!("{UNCHANGED} Correct that, then try again.");
+            Fault::new(&change.path, format!("cannot be written: {error}"), way_out)
+        };
+        // A full disk shows while the drafts are written, before any file has changed.
+        let mut steps = Vec::new();
+        for change in changes {
+            let file = self.destination(change)?;
+            let write = |text| transaction.draft(&self.root, text, self.mode(change));
+            let draft = change.after.as_deref().map(write).transpose();
+            steps.push((change, file, draft.map_err(|error| unwritable(change, error))?));
         }
-        for folder in if written.is_ok() { folders } else { &made }.iter().rev() {
-            let root = self.root_for(folder);
+        for (change, file, draft) in steps {
+            let folder_mode = if self.is_backup(&change.path) { 0o700 } else { 0o777 };
+            let done = match draft {
+                Some(draft) => transaction
+                    .make_folders(file.parent().unwrap_or(&file), folder_mode)
+                    .and_then(|()| transaction.place(&self.root, &draft, &file)),
+                None => transaction.remove(&self.root, &file),
+            };
+            done.map_err(|error| unwritable(change, error))?;
+        }
+        for folder in folders {
+            let root = self.root_for(folder).canonicalize().ok();
             let folder = self.places.resolve(folder);
-            if folder
-                .canonicalize()
-                .is_ok_and(|real| root.canonicalize().is_ok_and(|root| real.starts_with(root)))
-            {
-                let _ = fs::remove_dir(folder);
+            if folder.canonicalize().ok().zip(root).is_some_and(|(it, root)| it.starts_with(root)) {
+                transaction.remove_if_empty(folder);
             }
         }
-        written.map_err(|(change, error)| {
-            Fault::new(
-                &change.path,
-                format!("cannot be written: {error}"),
-                "Nothing was changed. Correct that, then migrate again.",
-            )
-        })
+        Ok(())
     }
-}
-
-/// A file's next version. Agents skip its name, and the next migration replaces one that a kill left behind.
-fn draft(file: &Path) -> PathBuf {
-    file.with_file_name(format!(
-        ".{}.hookspan-draft",
-        file.file_name().unwrap_or_default().to_string_lossy()
-    ))
-}
-
-fn prepare(file: &Path, text: Option<&str>, mode: u32) -> io::Result<()> {
-    let Some(text) = text else { return Ok(()) };
-    let (draft, replaced) = (draft(file), file.metadata().ok());
-    fs::create_dir_all(file.parent().unwrap_or(file))?;
-    let _ = fs::remove_file(&draft);
-    let mode = if replaced.is_some() { 0o600 } else { mode };
-    let mut open = OpenOptions::new().write(true).create_new(true).mode(mode).open(draft)?;
-    open.write_all(text.as_bytes())?;
-    if let Some(replaced) = replaced {
-        open.set_permissions(replaced.permissions())?;
-        open.sync_all()?;
-    }
-    Ok(())
-}
-
-fn place(file: &Path, exists: bool) -> io::Result<()> {
-    if exists { fs::rename(draft(file), file) } else { fs::remove_file(file) }
 }

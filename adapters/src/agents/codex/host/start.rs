@@ -1,12 +1,11 @@
 //! What is Codex's own in the lines that start the bridge, and the entry for the modules' tools.
 
-use std::ops::Range;
-
 use hookspan_core::{
     Fault,
     adapter::{Files, Registration},
 };
 use serde_json::{Value, json};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::{
     agents::codex::{TABLE, source},
@@ -18,8 +17,10 @@ use crate::{
         tools::{server_name, word},
     },
     git,
-    syntax::document::Document,
+    syntax::toml_editor,
 };
+
+const SERVERS: &str = "mcp_servers";
 
 /// A project's launcher lies in the folder that Codex's sandbox keeps read-only.
 pub(crate) const LAUNCHER: &str = ".codex/hookspan.sh";
@@ -77,44 +78,98 @@ pub(super) fn serve_tools(
     ];
     let present = files.read(&file)?;
     let text = present.as_deref().unwrap_or_default();
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let entry = format!(
-        "\n[mcp_servers.{name}]\ncommand = \"/bin/sh\"\nargs = {}\nenv_vars = {}\n",
-        json!(["-c", script]),
-        json!(passed)
-    )
-    .replace('\n', newline);
-    let mut new = text.to_owned();
-    match (own_entry(text, name, newline), wanted) {
-        (None, false) => return Ok(()),
-        (None, true) => {
-            new += &entry;
-            receipt.entry(file.clone()).or_default().blank = present.filter(String::is_empty);
-        }
-        (Some(old), true) => new.replace_range(old, &entry),
-        (Some(old), false) => {
-            new.replace_range(old, "");
-            let was_blank = receipt.remove(&file).is_some_and(|before| before.blank.is_some());
-            if new.is_empty() && !was_blank {
-                files.remove(&file);
-            } else {
-                files.write(&file, new);
-            }
-            return Ok(());
-        }
+    let was_there = text.contains(&entry_line::mark(TABLE.system));
+    if !wanted && !was_there {
+        return Ok(());
     }
-    Document::parse_toml(&file, new.clone()).map_err(|why| Fault::from(&TABLE.diagnose(why)))?;
-    files.write(&file, new);
+    let new = toml_editor::edit(&file, text, |document| {
+        if wanted {
+            return put_server(document, name, &script, &passed)
+                .map_err(|cause| Fault::new(&file, cause, "Rename or remove it, then try again."));
+        }
+        let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
+        if let Some(servers) = servers.filter(|servers| servers.get(name).is_some_and(is_own)) {
+            servers.remove(name);
+        }
+        Ok(())
+    })?;
+    if wanted && !was_there {
+        receipt.entry(file.clone()).or_default().blank = present.filter(String::is_empty);
+    }
+    let was_blank = !wanted && receipt.remove(&file).is_some_and(|before| before.blank.is_some());
+    if new.is_empty() && !was_blank {
+        files.remove(&file);
+    } else {
+        files.write(&file, new);
+    }
     Ok(())
 }
 
-/// The bytes of the entry that any release of hookspan has written for the server `name`.
-fn own_entry(text: &str, name: &str, newline: &str) -> Option<Range<usize>> {
-    const LINES: usize = 5;
-    let start = text.find(&format!("{newline}[mcp_servers.{name}]{newline}"))?;
-    let lines: Vec<_> = text[start..].split_inclusive('\n').take(LINES).collect();
-    let [_, _, _, args, variables] = lines[..] else { return None };
-    let is_own =
-        args.contains(&entry_line::mark(TABLE.system)) && variables.starts_with("env_vars");
-    is_own.then(|| start..start + lines.concat().len())
+/// Whether any release of hookspan has written this entry.
+fn is_own(server: &Item) -> bool {
+    texts(server.get("args")).iter().any(|arg| arg.contains(&entry_line::mark(TABLE.system)))
+}
+
+fn texts(list: Option<&Item>) -> Vec<String> {
+    let items = list.and_then(Item::as_array).into_iter().flatten();
+    items.filter_map(|item| Some(item.as_str()?.to_owned())).collect()
+}
+
+/// Adds the entry or brings it up to date. The keys and variables that the user has added stay.
+fn put_server(
+    document: &mut DocumentMut,
+    name: &str,
+    script: &str,
+    passed: &[&str],
+) -> Result<(), String> {
+    if document.get(SERVERS).and_then(|servers| servers.get(name)).is_none() {
+        add_table(document, name);
+    } else if !is_own(&document[SERVERS][name]) {
+        return Err(format!("an MCP server named `{name}` is there, and is not hookspan's"));
+    }
+    let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
+    let server = servers.and_then(|servers| servers.get_mut(name)?.as_table_like_mut());
+    let server = server.ok_or_else(|| format!("`{SERVERS}` is not a table"))?;
+    let mut variables = texts(server.get("env_vars"));
+    let lacking: Vec<_> =
+        passed.iter().filter(|name| !variables.contains(&name.to_string())).collect();
+    variables.extend(lacking.iter().map(|name| name.to_string()));
+    if server.get("command").and_then(Item::as_str) != Some("/bin/sh") {
+        set(server, "command", json!("/bin/sh"));
+    }
+    if texts(server.get("args")) != ["-c", script] {
+        set(server, "args", json!(["-c", script]));
+    }
+    if !lacking.is_empty() {
+        set(server, "env_vars", json!(variables));
+    }
+    Ok(())
+}
+
+/// Adds an empty table for a server at the very end, below any comments that are there.
+fn add_table(document: &mut DocumentMut, name: &str) {
+    let mut server = Table::new();
+    server.set_position(Some(isize::MAX));
+    if !document.get(SERVERS).is_some_and(Item::is_value) {
+        let comments = document.trailing().as_str().unwrap_or_default();
+        server.decor_mut().set_prefix(format!("{comments}\n"));
+        document.set_trailing("");
+    }
+    let mut implied = Table::new();
+    implied.set_implicit(true);
+    if let Some(servers) = document.entry(SERVERS).or_insert(implied.into()).as_table_like_mut() {
+        servers.insert(name, server.into());
+    }
+}
+
+/// Texts and lists of them are spelt in TOML as in JSON.
+fn set(server: &mut dyn TableLike, key: &str, value: Value) {
+    let Ok(mut new) = value.to_string().parse::<toml_edit::Value>() else { return };
+    match server.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        None => drop(server.insert(key, new.into())),
+    }
 }

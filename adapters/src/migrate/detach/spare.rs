@@ -1,0 +1,88 @@
+//! Decides whether a file of the detached copy may go.
+
+use hookspan_core::{Hook, System, adapter::Files};
+use serde_json::Value;
+
+use crate::{
+    agents::adapter,
+    migrate::{Plan, remaining},
+    own_files::FOLDER,
+    project::{
+        detached::{self, Digests, Part},
+        stored,
+    },
+    syntax::{document::Document, mentions, text::has_digest},
+};
+
+/// What would be lost with a file of the copy.
+pub(super) enum Worth {
+    /// Nothing: its original has the same text.
+    Spare,
+    /// This text, since the original has moved on.
+    Outdated(String),
+    /// The user's edits, the only text of a hook, or something that a hook at home runs.
+    Needed,
+}
+
+/// `callers` are the hooks that will be at home.
+pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> Worth {
+    let text = match stored::read(&plan.places, copy) {
+        Ok(Some(text)) => text,
+        Ok(None) => return Worth::Spare,
+        Err(_) => return Worth::Needed,
+    };
+    let Some(Digests { copy: written, home: copied }) = part.files.get(copy) else {
+        return Worth::Needed;
+    };
+    let is_called = |hook: &Hook| hook.handler.summary().contains(copy.trim_start_matches("~/"));
+    if !has_digest(&text, written) || callers.iter().any(is_called) {
+        return Worth::Needed;
+    }
+    // The list of hooks has no one original.
+    let Some(copied) = copied else { return Worth::Spare };
+    let Some(home) = part.home_path(copy) else { return Worth::Needed };
+    let Ok(Some(original)) = plan.staged.read(&home) else { return Worth::Needed };
+    if remaining::leads_to(&home, copy, plan) || now_calls(&original, copy, &part.home_text(&text))
+    {
+        return Worth::Needed;
+    }
+    match has_digest(&original, copied) {
+        true => Worth::Spare,
+        false if original.contains(FOLDER) => Worth::Needed,
+        false => Worth::Outdated(text),
+    }
+}
+
+/// Whether the text of an original names its own `copy`, which its `earlier` text did not.
+pub(super) fn now_calls(original: &str, copy: &str, earlier: &str) -> bool {
+    let name = copy.rsplit('/').next().unwrap_or(copy);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let calls = |text: &str| {
+        let mut code = text.lines().filter(|line| !mentions::is_comment(line));
+        code.any(|line| line.split_once(FOLDER).is_some_and(|(_, rest)| rest.contains(stem)))
+    };
+    calls(original) && !calls(earlier)
+}
+
+/// Whether the settings in a `list` of hooks, such as `env` or a module's options, are at home too.
+pub(super) fn has_settings_at_home(
+    system: System,
+    list: &str,
+    hooks: &[Hook],
+    plan: &Plan,
+) -> bool {
+    if adapter(system).home.worker().is_some() {
+        let options = |hook: &Hook| hook.module()?.options.clone();
+        let at_home = detached::at_home(system, plan.scope, &plan.places);
+        let at_home: Vec<_> = at_home.iter().filter_map(options).collect();
+        return hooks.iter().filter_map(options).all(|one| at_home.contains(&one));
+    }
+    let parse = |text: String| Some(Document::parse("", text).ok()?.root.to_value());
+    let at_home = adapter(system).source.write_copy(&[], plan.scope, &plan.places);
+    match (parse(list.into()), at_home.ok().and_then(parse)) {
+        (Some(Value::Object(listed)), Some(at_home)) => {
+            listed.iter().all(|(key, value)| key == "hooks" || at_home[key] == *value)
+        }
+        _ => false,
+    }
+}
