@@ -16,9 +16,12 @@ use crate::disk;
 /// Far above the index of a very large repository.
 const INDEX_LIMIT: u64 = 512 << 20;
 
-/// The root of the checkout that holds `path`.
+/// The root of the checkout that holds `path`. An empty `.git`, as a sandbox leaves it, is none.
 pub(crate) fn root(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
+    path.ancestors().find(|folder| {
+        let git = folder.join(".git");
+        git.join("HEAD").exists() || git.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+    })
 }
 
 /// The way from the root of its checkout down to `folder`, unless that is the root or in no checkout.

@@ -88,6 +88,9 @@ losses! {
     NEW_MESSAGES_ONLY: "new-messages-only", Weaker,
         "The host lets no hook change the history. The hook is shown each prompt and each result as it arrives, and its change to that message is taken as a changed prompt or result. Other changes are dropped.",
         "Change each message by itself, whatever came before it.";
+    WEB_SEARCH_OFF: "web-search-off", Stricter,
+        "The host's web search runs on the model's side, where this guard cannot see it, and it opens pages too. So `migrate` switches it off in the host's settings, and `--undo` puts the setting back.",
+        "Have the model fetch pages with `curl`, which the guard sees.";
     LOADED_BY_HOST: "loaded-by-host", Stricter,
         "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",
         "Migrate that scope too, or remove the hooks that are named.";

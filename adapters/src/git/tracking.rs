@@ -18,6 +18,7 @@ use std::{
 
 use hookspan_core::{Fault, Places, engine::is_executable};
 
+use super::root;
 use crate::{disk, syntax::text::is_same_text};
 
 /// Git waits for ever on an ignore file that is a pipe.
@@ -38,10 +39,9 @@ pub(crate) struct Tracking {
     failure: OnceCell<Fault>,
 }
 
-/// The root of the checkout that holds `path`. An empty `.git`, as a sandbox makes it, is none.
+/// The root of the checkout in which `path` is an entry. A nested checkout is an entry of the outer one.
 fn checkout(path: &Path) -> Option<&Path> {
-    let is_root = |up: &&Path| up.join(".git/HEAD").exists() || up.join(".git").is_file();
-    path.ancestors().skip(1).find(is_root)
+    root(path.parent()?)
 }
 
 /// `path` with the links resolved in as much of it as exists.
@@ -55,8 +55,7 @@ fn real(path: &Path) -> PathBuf {
 
 impl Tracking {
     pub(crate) fn new(places: &Places, folder: &Path) -> Self {
-        let inside = folder.join(".git");
-        let top = checkout(&inside).unwrap_or(folder).into();
+        let top = root(folder).unwrap_or(folder).into();
         Self { places: places.clone(), top, known: RefCell::default(), failure: OnceCell::new() }
     }
 
@@ -167,8 +166,7 @@ impl Tracking {
 
     /// The `git` on `PATH`, but none that came with the project.
     fn program(&self) -> io::Result<PathBuf> {
-        let inside = self.places.project.join(".git");
-        let project = real(checkout(&inside).unwrap_or(&self.places.project));
+        let project = real(root(&self.places.project).unwrap_or(&self.places.project));
         let is_projects = |file: &Path| {
             real(file).starts_with(&project) && !self.places.home.starts_with(&project)
         };

@@ -90,13 +90,14 @@ impl Move<'_> {
         }
         if manifest.carries_hooks() {
             manifest.events = None;
-            if !request.all_events && host.registered_events(&[]).is_some() {
+            if host.registered_events(&[]).is_some() {
                 // The bridge may carry more than this migration names.
-                let all =
+                let earlier =
                     health::graded(places, &manifest, &Inventory::of_bridge(places, &manifest));
-                let needed: Vec<_> =
-                    all.iter().chain(&plan.rows[first_row..]).flat_map(events::needed).collect();
-                manifest.events = host.registered_events(&needed);
+                let all = || earlier.iter().chain(&plan.rows[first_row..]);
+                let needed: Vec<_> = all().flat_map(events::needed).collect();
+                manifest.events = host.registered_events(&needed).filter(|_| !request.all_events);
+                manifest.guards_web = all().any(events::guards_web);
             }
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;

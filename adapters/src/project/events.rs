@@ -5,7 +5,7 @@ use hookspan_core::{EventKind, Places, System};
 use super::{grade::Row, manifest::Manifest};
 use crate::{
     agents::{adapter, table},
-    loss::NOT_READABLE,
+    loss::{NOT_READABLE, WEB_SEARCH_OFF},
 };
 
 /// The events whose new message is shown to the hooks on the history, if `host` cannot change that.
@@ -39,15 +39,28 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     kinds
 }
 
-/// For each handler that needs an event which the registration lacks: whether a call could get past it, and a message.
+/// Whether the handler needs its host's web search switched off.
+pub(crate) fn guards_web(row: &Row) -> bool {
+    row.losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF)
+}
+
+/// For each handler that needs something which the registration lacks: whether a call could get past it, and a message.
 pub(crate) fn unregistered(
     manifest: &Manifest,
     rows: &[Row],
     places: &Places,
 ) -> Vec<(bool, String)> {
-    let Some(registered) = &manifest.events else { return Vec::new() };
     let (host, scope) = (manifest.host, manifest.scope);
+    let past_search = rows.iter().filter(|row| guards_web(row) && !manifest.guards_web).map(|row| {
+        let message = format!(
+            "{}: {}'s web search gets past this guard. Run `hookspan migrate` to switch that search off.",
+            row.place(),
+            host.title()
+        );
+        (true, message)
+    });
     let lacking = |row: &Row| {
+        let registered = manifest.events.as_ref()?;
         let mut missing = needed(row);
         missing.retain(|kind| !registered.contains(kind));
         let message = format!(
@@ -62,7 +75,7 @@ pub(crate) fn unregistered(
         };
         Some((row.gate && missing.iter().any(guards), message))
     };
-    rows.iter().filter_map(lacking).collect()
+    rows.iter().filter_map(lacking).chain(past_search).collect()
 }
 
 /// Whether a hook that runs after a call may keep the result from the model.

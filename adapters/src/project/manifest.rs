@@ -74,6 +74,9 @@ pub(crate) struct Manifest {
     pub(crate) accepted: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_tools: bool,
+    /// Whether the registration switches the host's web search off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) guards_web: bool,
     /// The kinds of event that the registration raises, unless it raises all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) events: Option<Vec<EventKind>>,
@@ -126,6 +129,7 @@ impl Manifest {
             via: BTreeMap::new(),
             accepted: BTreeMap::new(),
             has_tools: false,
+            guards_web: false,
             events: None,
             receipt: Value::Null,
             returned: Vec::new(),
@@ -278,6 +282,7 @@ impl Manifest {
         places: &'a Places,
     ) -> Registration<'a> {
         let mut registration = Registration::new(self.scope, file, self.has_tools, &self.receipt);
+        registration.guards_web = self.guards_web;
         registration.events = self.events.as_deref();
         // Hooks from a file are not those that the system's own settings hold.
         registration.carries_loaded = adapter(self.host).host.also_loads().is_some_and(|system| {

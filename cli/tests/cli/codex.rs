@@ -209,7 +209,7 @@ fn a_scope_or_a_setting_under_which_codex_runs_no_hook_is_a_finding() {
 }
 
 #[test]
-fn a_guard_on_what_codex_does_without_a_tool_is_weaker_even_beside_a_tool_that_it_has() {
+fn a_hook_on_what_codex_does_without_a_tool_is_weaker_even_beside_a_tool_that_it_has() {
     for (matcher, loss) in [
         ("Edit|Read", "codex-reads-through-shell"),
         ("Edit|Grep", "codex-searches-through-shell"),
@@ -217,7 +217,7 @@ fn a_guard_on_what_codex_does_without_a_tool_is_weaker_even_beside_a_tool_that_i
         ("Edit|WebFetch", "codex-searches-through-shell"),
         ("Edit|WebSearch", "codex-web-search-unseen"),
     ] {
-        let project = Project::with(&[(CLAUDE, &settings("PreToolUse", matcher, "exit 2"))]);
+        let project = Project::with(&[(CLAUDE, &settings("PreToolUse", matcher, "cat >> log"))]);
         let losses = &project.json("migrate --from claude --to codex", 1)["hooks"][0]["losses"];
         assert_eq!(losses[0]["code"], loss, "{matcher}");
     }
@@ -402,4 +402,25 @@ fn the_example_guard_holds_in_real_codex_and_a_test_s_command_never_runs() {
     );
     assert_holds(stdout(&project.run("test --on codex").success()), &["3 passed"]);
     assert!(!project.has("ran"));
+}
+
+#[test]
+fn a_guard_on_the_web_switches_the_search_off_until_it_is_undone() {
+    const CONFIG: &str = ".codex/config.toml";
+    let own = "# Mine.\r\nweb_search  =  'live' # fresh\r\n\r\n[features]\r\napps = false";
+    for matcher in ["WebFetch", "WebSearch"] {
+        for config in [None, Some(""), Some("# Mine.\n[features]\n"), Some(own)] {
+            let project = Project::with(&[(
+                ".claude/settings.json",
+                &settings("PreToolUse", matcher, "exit 2"),
+            )]);
+            config.inspect(|text| project.write(CONFIG, text));
+            project.run("migrate --to codex --allow-weaker").success();
+            assert_holds(project.read(CONFIG), &[r#"= "disabled""#]);
+            project.run("migrate --undo").success();
+            assert_eq!(project.has(CONFIG).then(|| project.read(CONFIG)).as_deref(), config);
+        }
+    }
+    assert!(!guarded("Bash", "exit 2").has(CONFIG));
+    assert!(!guarded("WebSearch", "cat >> log").has(CONFIG));
 }

@@ -220,3 +220,11 @@ fn a_bridge_gives_up_before_the_host_would_let_the_call_run() {
     assert_holds(stdout(&ran), &[r#""decision":"deny""#]);
     assert_holds(stderr(&ran), &["no answer within 1 s"]);
 }
+
+#[test]
+fn an_empty_git_folder_above_the_project_is_not_taken_for_its_repository() {
+    let project = guarded();
+    std::fs::create_dir(project.path("../.git")).unwrap();
+    project.run("migrate --to copilot").success();
+    assert!(project.has(".github/hooks/hookspan.json") && !project.has("../.github"));
+}

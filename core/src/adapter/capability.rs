@@ -103,6 +103,8 @@ impl Limit {
 pub enum When {
     /// Its answer may have this effect.
     Effect(Effect),
+    /// Whether it may refuse. For a command, that takes a word for a refusal in its code.
+    Refuses(bool),
     /// It may be shown this kind of action.
     Action(ActionKind),
     /// Its matcher names this subject, and is not one that matches everything.

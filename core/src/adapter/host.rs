@@ -120,6 +120,8 @@ pub struct Registration<'a> {
     pub manifest: &'a str,
     /// Whether a module that it carries registers tools, or may.
     pub has_tools: bool,
+    /// Whether it carries a guard on the web that a search of the agent's would get past.
+    pub guards_web: bool,
     /// The receipt of the registration that is in place; null if there is none.
     pub receipt: &'a Value,
     /// Where the agent's folders are, if the environment may have moved them.
@@ -137,6 +139,7 @@ impl<'a> Registration<'a> {
             scope,
             manifest,
             has_tools,
+            guards_web: false,
             receipt,
             places: None,
             events: None,

@@ -3,14 +3,14 @@
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OwnerKind,
-    Places,
+    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OnFailure,
+    OwnerKind, Places,
     adapter::{EventSpec, Fact, Gap, Limit, Listener, When},
 };
 
 use crate::loss::{
     DEAD_AT_HOME, FIELD_MISSING, FIELD_UNCHECKED, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL,
-    OWNER_UNKNOWN, SOME_EVENTS, UNKNOWN_EVENT,
+    OWNER_UNKNOWN, SOME_EVENTS, UNKNOWN_EVENT, WEB_SEARCH_OFF,
 };
 
 /// One handler on its way from home to a host.
@@ -67,14 +67,16 @@ impl Grading<'_> {
             {
                 return (gate, vec![(&NO_SUCH_SUBJECT, format!("it has {}", subjects.join(", ")))]);
             }
-            if spec.kind.concerns_tool() && !self.sees_a_tool(spec) {
-                return (gate, vec![(&NO_SUCH_TOOL, String::new())]);
-            }
             let limits = capability.limits.iter().chain(table.limits);
             let suffered =
                 limits.filter(|limit| limit.when.iter().all(|when| self.holds(*when, spec)));
             let suffered = suffered.filter(|limit| !self.is_idle_note(limit, spec));
             losses.extend(suffered.map(|limit| (limit.loss, String::new())));
+            // The host has that search, although no hook can be shown it.
+            let guards_search = losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF);
+            if spec.kind.concerns_tool() && !self.sees_a_tool(spec) && !guards_search {
+                return (gate, vec![(&NO_SUCH_TOOL, String::new())]);
+            }
         }
         if missing.len() == specs.len() {
             return (gate, vec![(&NO_SUCH_EVENT, String::new())]);
@@ -157,6 +159,14 @@ impl Grading<'_> {
         possible && spec.effects.contains(&effect)
     }
 
+    fn may_refuse(&self, spec: &EventSpec) -> bool {
+        const REFUSALS: [&str; 5] = ["2", "deny", "block", "ask", "defer"];
+        self.may(Effect::Block, spec)
+            && (self.hook.handler.kind() != HandlerKind::Command
+                || self.hook.options.on_failure == Some(OnFailure::Block)
+                || REFUSALS.iter().any(|word| self.may_mention(word)))
+    }
+
     /// Whether `limit` is only a note, on an answer whose key is nowhere in a command's code.
     fn is_idle_note(&self, limit: &Limit, spec: &EventSpec) -> bool {
         let key = |when: &When| match when {
@@ -174,6 +184,7 @@ impl Grading<'_> {
     fn holds(&self, when: When, spec: &EventSpec) -> bool {
         match when {
             When::Effect(effect) => self.may(effect, spec),
+            When::Refuses(wanted) => self.may_refuse(spec) == wanted,
             When::Action(kind) if spec.kind == EventKind::ShellEnv => kind == ActionKind::Run,
             When::Action(kind) => spec.kind.concerns_tool() && self.sees(kind, spec),
             When::NoAction(kind) => spec.kind.concerns_tool() && !self.sees(kind, spec),

@@ -120,8 +120,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             "PermissionRequest",
             limits![
                 DIALOG_RACES_HOOK if When::Effect(Effect::Allow);
-                ASKED_EARLY if When::Effect(Effect::Block), When::Mentions(&["deny", "2"]);
-                ASKED_EARLY if When::Effect(Effect::Block), When::Handler(HandlerKind::Python);
+                ASKED_EARLY if When::Refuses(true);
             ],
         ),
         Capability::new(

@@ -11,7 +11,7 @@ use hookspan_core::{
 
 use crate::{
     command::words::ASYNC_KEY,
-    loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, limits, losses},
+    loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, WEB_SEARCH_OFF, limits, losses},
 };
 
 losses! {
@@ -40,7 +40,7 @@ losses! {
         "Codex searches files and fetches pages with shell commands. The hook sees what is named to `rg`, `grep`, `find`, `curl` and `wget`, and not what another program or a script does.",
         "Have the hook look at shell commands too.";
     WEB_SEARCH_UNSEEN: "codex-web-search-unseen", Weaker,
-        "Codex's web search runs on the model's side, where no hook sees it.",
+        "Codex's web search runs on the model's side, where no hook sees it. It stays on, since this hook refuses nothing.",
         "Set `web_search = \"disabled\"` in Codex's `config.toml`.";
     OUTPUT_HELD: "codex-output-held", Stricter,
         "Codex would show the model a running command's output before any hook, so that output is held back until the command ends. This takes a line before each command, and Codex's rules that allow the command no longer cover the call. Output that is too long for Codex to show to a hook is cut for the model's script too.",
@@ -105,10 +105,11 @@ const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
 /// A command can change a result only through one of these keys.
 const REPLACES: When = Mentions(&["updatedToolOutput"]);
-const REFUSES: When = Mentions(&["2", "deny", "block", "ask", "updatedInput"]);
+const REFUSES: When = When::Refuses(true);
 /// With `grep`, a hook reads the task without naming its field.
-const READS_TASK: When = Mentions(&["prompt", "message", "tasks", "grep"]);
+const READS_TASK: When = Mentions(&["prompt", "message", "task", "tasks", "grep"]);
 const NAMES_SUBAGENT_TOOL: When = Mentions(&["Agent", "Task", "task", "delegate_task"]);
+const NAMES_WEB_TOOL: When = Mentions(&["WebFetch", "WebSearch", "web_fetch", "web_search"]);
 const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
 const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
@@ -164,14 +165,17 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
                 NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
                 TASK_ENCRYPTED if Action(Delegate), NoAction(Other), READS_TASK, REFUSES;
                 TASK_ENCRYPTED if Action(Delegate), NAMES_SUBAGENT_TOOL, READS_TASK, REFUSES;
-                TASK_ENCRYPTED if Action(Delegate), NAMES_SUBAGENT_TOOL, Handler(HandlerKind::Python), When::Effect(Effect::Block);
+                TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Mentions(&["updatedInput"]);
                 TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Handler(HandlerKind::Prompt);
                 TASK_ENCRYPTED if Action(Delegate), NoAction(Other), Handler(HandlerKind::Agent);
                 SHELL_READS if Action(Read), NoAction(Run);
                 SHELL_SEARCHES if Action(Grep), NoAction(Run);
                 SHELL_SEARCHES if Action(Glob), NoAction(Run);
                 SHELL_SEARCHES if Action(Fetch), NoAction(Run);
-                WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other);
+                WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other), When::Refuses(false);
+                WEB_SEARCH_OFF if Action(WebSearch), NoAction(Other), REFUSES;
+                WEB_SEARCH_OFF if Action(Fetch), NoAction(Other), REFUSES;
+                WEB_SEARCH_OFF if Action(Fetch), NAMES_WEB_TOOL, REFUSES;
                 TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
                 TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
             ],
@@ -217,7 +221,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
         "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
         "A change to your hooks in the checkout takes effect once you accept it with `hookspan migrate`, since the model could have made it.",
-        "No hook sees Codex's web search, which runs on the model's side.",
+        "No hook sees Codex's web search, which runs on the model's side. Under a guard on the web it is switched off, unless you start Codex with --search.",
         "If one of Codex's own hooks and the bridge both rewrite an input, the last to finish wins. If both replace a result, the model gets both texts.",
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and every guarded command starts with a check for a terminal.",
     ],

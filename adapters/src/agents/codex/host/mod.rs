@@ -9,6 +9,7 @@ mod program;
 pub(super) mod start;
 mod terminal;
 mod transcript;
+mod web_search;
 pub(super) mod windows;
 pub(super) mod worktrees;
 
@@ -71,13 +72,13 @@ impl Host for Codex {
         }
         let mut receipt = register::receipt(bridge);
         register::register(&TABLE, bridge, files, &mut receipt)?;
-        start::serve_tools(bridge, bridge.has_tools, files, &mut receipt)?;
+        start::configure(bridge, true, files, &mut receipt)?;
         Ok(json!(receipt))
     }
 
     fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
         register::unregister(&TABLE, bridge, files, |file| file.ends_with(".toml"))?;
-        start::serve_tools(bridge, false, files, &mut register::receipt(bridge))
+        start::configure(bridge, false, files, &mut register::receipt(bridge))
     }
 
     fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {

@@ -1,4 +1,4 @@
-//! What is Codex's own in the lines that start the bridge, and the entry for the modules' tools.
+//! What is Codex's own in the lines that start the bridge, and what the bridge needs in `config.toml`.
 
 use hookspan_core::{
     Fault,
@@ -7,6 +7,7 @@ use hookspan_core::{
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use super::web_search;
 use crate::{
     agents::codex::{TABLE, source},
     command::{
@@ -52,10 +53,11 @@ pub(crate) fn lift_context_limit(row: &Row, handler: &mut Value) {
     }
 }
 
-/// Puts the MCP server at the end of `config.toml` if it is `wanted`, and otherwise takes it out.
-pub(super) fn serve_tools(
+/// Gives `config.toml` the MCP server and the setting for web search that the bridge needs while it
+/// `is_registered`, and takes out those that it does not.
+pub(super) fn configure(
     bridge: &Registration<'_>,
-    wanted: bool,
+    is_registered: bool,
     files: &mut dyn Files,
     receipt: &mut Receipt,
 ) -> Result<(), Fault> {
@@ -78,12 +80,17 @@ pub(super) fn serve_tools(
     ];
     let present = files.read(&file)?;
     let text = present.as_deref().unwrap_or_default();
-    let was_there = text.contains(&entry_line::mark(TABLE.system));
+    let was_there =
+        text.contains(&entry_line::mark(TABLE.system)) || text.contains(web_search::MARK);
+    let has_tools = is_registered && bridge.has_tools;
+    let guards_web = is_registered && bridge.guards_web;
+    let wanted = has_tools || guards_web;
     if !wanted && !was_there {
         return Ok(());
     }
     let new = toml_editor::edit(&file, text, |document| {
-        if wanted {
+        web_search::settle(document, guards_web);
+        if has_tools {
             return put_server(document, name, &script, &passed)
                 .map_err(|cause| Fault::new(&file, cause, "Rename or remove it, then try again."));
         }
