@@ -291,6 +291,9 @@ pub enum Failure {
     /// It could not start, or reported an error.
     #[error("{0}")]
     Error(String),
+    /// hookspan could not put the question at all. That is its own failure, so a gate stays closed.
+    #[error("{0}")]
+    Unavailable(String),
 }
 
 /// The program that hosts a system's modules. `docs/architecture.md` has its protocol.

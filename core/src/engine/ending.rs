@@ -27,7 +27,10 @@ pub(super) struct Later {
 
 impl Ending {
     pub(super) fn text(text: Result<String, Failure>) -> Self {
-        Self::Replied(text.map_or_else(Reply::Failed, Reply::Text))
+        match text {
+            Err(Failure::Unavailable(cause)) => Self::Broken(cause),
+            text => Self::Replied(text.map_or_else(Reply::Failed, Reply::Text)),
+        }
     }
 
     /// The handler's own failure.
