@@ -20,8 +20,8 @@ use crate::{
 
 /// Where a bridge looks for its binary in a project.
 const BINARIES: [&str; 2] = [".venv/bin/hookspan", "node_modules/@hookspan"];
-/// The variables that turn a bridge off or choose its binary.
-const SWITCHES: [&str; 2] = ["HOOKSPAN_OFF", "HOOKSPAN_BIN"];
+/// The variables that turn a bridge off, wholly or in part, or choose its binary.
+const SWITCHES: [&str; 3] = ["HOOKSPAN_OFF", "HOOKSPAN_JUDGE", "HOOKSPAN_BIN"];
 
 /// The question for the user, if `call` would change which hooks run. `hooks` are the bridge's.
 pub(super) fn question(
