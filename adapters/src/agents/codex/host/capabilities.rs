@@ -72,9 +72,9 @@ losses! {
     SUMMARY_NOT_CHANGED: "codex-summary-not-changed", Weaker,
         "The hook can cancel a compaction, but cannot add instructions or change the summary.",
         "Add context at the session's start after the compaction.";
-    JUDGED_APART: "codex-judged-apart", Weaker,
-        "The question goes to the session's model through `codex exec`. That model has tools, in a read-only sandbox, and their calls pass no hook.",
-        "Keep secrets out of the project's folder, and give the hook a few more seconds.";
+    JUDGED_APART: "codex-judged-apart", Adapted,
+        "The question goes to the session's model in a second run of Codex. The model of an `agent` handler runs its commands in a read-only sandbox.",
+        "Do in a command hook what must write or use the network.";
     SERVER_RESTARTS: "codex-mcp-server-restarts", Weaker,
         "The handler's MCP server is started anew for each event, so it remembers nothing.",
         "Have the server keep its state in a file.";
