@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap, env, ffi::OsString, fs, os::unix::ffi::OsStrExt, process::Command,
+    sync::OnceLock,
 };
 
 use super::table::HostTable;
@@ -24,6 +25,15 @@ pub(crate) fn environment(id: u32) -> BTreeMap<OsString, OsString> {
         Some((name.into(), value.into()))
     };
     words(id, "environ", "-Eww").iter().filter_map(variable).collect()
+}
+
+/// The variables with which the agent was started, if it keeps some from its hooks.
+pub(crate) fn withheld_environment(table: &HostTable) -> &'static BTreeMap<OsString, OsString> {
+    static READ: OnceLock<BTreeMap<OsString, OsString>> = OnceLock::new();
+    READ.get_or_init(|| match table.surroundings.withholds_variables {
+        true => environment(id(table)),
+        false => BTreeMap::new(),
+    })
 }
 
 /// The words in a process's `file` under `/proc`, or else those that `ps` prints with `flags`.

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use super::{
     incoming::{Agent, Incoming},
-    notes, register, run,
+    judge::{self, Inquiry},
+    notes, register,
     table::HostTable,
 };
 use crate::installed;
@@ -40,8 +41,10 @@ pub(crate) struct CommandHost {
     pub answer: fn(&mut Incoming<'_>) -> Result<(), String>,
     /// A transcript's last messages, so many at most, last first.
     pub messages: fn(&Path, &Session, usize) -> Vec<Message>,
-    /// The command that reads a question and prints the model's answer; empty if there is none.
-    pub judge: &'static [&'static str],
+    /// Puts a handler's question to the agent's model.
+    pub judge: fn(&Inquiry<'_>) -> Result<String, Failure>,
+    /// The tools that the model of an `agent` handler may call.
+    pub judge_tools: &'static [&'static str],
 }
 
 /// For an agent that also loads another's settings, and has a file of its own for the bridge.
@@ -149,7 +152,9 @@ impl HostSession for Process {
         let Some(mut event) = Incoming::open(self.host.table, self, message, hooks)? else {
             return Ok(Value::Null);
         };
-        (self.host.answer)(&mut event)?;
+        if judge::admit(&mut event, self.host.judge_tools)? {
+            (self.host.answer)(&mut event)?;
+        }
         if event.row.keys.context.is_none() {
             event.keep_context();
         }
@@ -166,13 +171,7 @@ impl Services for Process {
         session: &Session,
         limit: Duration,
     ) -> Result<String, Failure> {
-        match self.host.judge {
-            [] => Err(Failure::Error(format!(
-                "{} lets no hook ask its model",
-                self.host.table.system.title()
-            ))),
-            words => run::judge(words, question, session, limit),
-        }
+        (self.host.judge)(&Inquiry::new(self.host.table, question, session, limit)?)
     }
 
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {

@@ -17,9 +17,9 @@ use crate::{
 };
 
 losses! {
-    NO_MODEL: "copilot-no-model", Inert,
-        "Copilot CLI gives hooks no way to its model, so this handler always fails, which blocks nothing.",
-        "Use a command that asks a model itself.";
+    JUDGED_APART: "copilot-judged-apart", Adapted,
+        "The question goes to a second run of `copilot`, and counts as a request of its own. The model of an `agent` handler can read and search, and runs only the commands that need no approval.",
+        "Do in a command hook what needs other commands.";
     TURN_GOES_ON: "copilot-turn-goes-on", Weaker,
         "No hook on a call can end Copilot's turn. The model is told why, and all its further calls in that turn are refused.",
         "Block the call or replace its result, if the model must not act on it.";
@@ -87,8 +87,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::Notification, "notification", &[]),
     ],
     limits![
-        NO_MODEL if Handler(HandlerKind::Prompt);
-        NO_MODEL if Handler(HandlerKind::Agent);
+        JUDGED_APART if Handler(HandlerKind::Prompt);
+        JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;

@@ -3,6 +3,7 @@
 mod capabilities;
 mod context;
 mod events;
+mod judge;
 mod settings;
 mod tools;
 mod transcript;
@@ -43,7 +44,8 @@ static HOST: CommandHost = CommandHost {
     translate: events::translate,
     answer: events::answer,
     messages: transcript::messages,
-    judge: &[],
+    judge: judge::ask,
+    judge_tools: judge::TOOLS,
 };
 
 pub(super) static TABLE: HostTable = HostTable {

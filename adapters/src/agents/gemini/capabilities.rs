@@ -32,9 +32,9 @@ losses! {
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
         "Gemini does not say who makes a call, so hookspan infers it. When several subagents run at once, hooks are told that every call is the first one's.",
         "Do not let one kind of subagent do more than another.";
-    JUDGED_APART: "gemini-judged-apart", Weaker,
-        "The question goes to a new run of `gemini`, which leaves a session behind. Its model may read files, and those calls pass no hook.",
-        "Keep secrets out of the project's folder, and give the hook a few more seconds.";
+    JUDGED_APART: "gemini-judged-apart", Adapted,
+        "The question goes to a second run of `gemini`, which takes some seconds to start. The model of an `agent` handler can read and search, and runs only the commands that Gemini's policies allow.",
+        "Allow the commands that it needs in Gemini's policies.";
     COMPACTION_OBSERVED: "gemini-compaction-observed", Weaker,
         "Only a compaction that the user asks for is reported, with no start of a session after it. The hook cannot cancel or guide it.",
         "Use the hook only to keep a record.";

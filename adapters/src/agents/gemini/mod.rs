@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod events;
+mod judge;
 mod long_result;
 mod path;
 mod settings;
@@ -40,7 +41,8 @@ static HOST: CommandHost = CommandHost {
     translate: events::translate,
     answer: events::answer,
     messages: transcript::messages,
-    judge: &["gemini", "--approval-mode", "default", "--prompt", " "],
+    judge: judge::ask,
+    judge_tools: judge::TOOLS,
 };
 
 pub(super) static TABLE: HostTable = HostTable {

@@ -29,7 +29,7 @@ pub(super) fn complete(handler: &mut Value) {
     });
 }
 
-fn user_folder(places: Option<&Places>) -> String {
+pub(super) fn user_folder(places: Option<&Places>) -> String {
     settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini")
         .unwrap_or_else(|| "~/.gemini".into())
 }

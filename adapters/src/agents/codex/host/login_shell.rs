@@ -7,14 +7,17 @@ use std::time::Duration;
 use hookspan_core::Places;
 use nix::unistd::{Uid, User};
 
-use crate::command::{incoming::Incoming, run::Run};
+use crate::command::{
+    incoming::Incoming,
+    run::{self, Run},
+};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The login shell's path, if it prints something before it runs a command.
 fn printing(places: &Places) -> Option<String> {
     let shell = User::from_uid(Uid::current()).ok()??.shell.to_str()?.to_owned();
-    let run = Run::start(places, &[&shell, "-c", "true"], "", PATIENCE).ok()?;
+    let run = Run::start(run::command(places, &shell).ok()?.args(["-c", "true"]), PATIENCE).ok()?;
     let mut lines = std::iter::from_fn(|| run.line().ok()?);
     lines.any(|line| !line.trim().is_empty()).then_some(shell)
 }

@@ -3,6 +3,7 @@
 mod calls;
 pub(super) mod capabilities;
 mod history;
+mod judge;
 pub(super) mod login_shell;
 mod program;
 pub(super) mod start;
@@ -26,7 +27,7 @@ use serde_json::{Value, json};
 use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
-    command::{incoming::Incoming, register, sender},
+    command::{incoming::Incoming, judge::admit, register, sender},
     installed,
     syntax::document::Document,
 };
@@ -155,6 +156,9 @@ impl HostSession for Transcript {
             subagent.name = tools::core_agent(&subagent.name).into();
         }
         self.join(&event.message, &mut event.session);
+        if !admit(&mut event, judge::TOOLS)? {
+            return Ok(event.finish());
+        }
         let halt = event.note(&format!("halt {}", event.text("turn_id")));
         match (event.row.spec.kind, halt.as_ref().ok().and_then(Note::read)) {
             (Kind::BeforeTool, Some(why)) => event.draft.block(why),

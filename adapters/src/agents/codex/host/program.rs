@@ -1,11 +1,8 @@
-//! Asks the installed Codex: which hooks it has approved, and what its model says.
+//! Asks the installed Codex's server, for one thing which hooks it has approved.
 
 use std::{io, path::Path, time::Duration};
 
-use hookspan_core::{
-    Places, Session, System,
-    adapter::{Failure, Judgement},
-};
+use hookspan_core::{Places, System};
 use serde_json::{Value, json};
 
 use crate::command::{
@@ -15,26 +12,40 @@ use crate::command::{
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-fn hooks(places: &Places) -> io::Result<Value> {
+/// Opens the conversation with a `codex app-server`.
+pub(super) fn greet(server: &mut Run) -> io::Result<()> {
     let client = json!({"clientInfo": {"name": "hookspan", "version": env!("CARGO_PKG_VERSION")}});
-    let requests = [
-        json!({"id": 1, "method": "initialize", "params": client}),
-        json!({"method": "initialized"}),
-        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [places.project.to_string_lossy()]}}),
-    ];
-    let run = Run::start(
-        places,
-        &["codex", "app-server"],
-        &requests.map(|one| format!("{one}\n")).concat(),
-        PATIENCE,
-    )?;
-    while let Some(line) = run.line()? {
-        let message: Value = serde_json::from_str(&line).unwrap_or_default();
-        if message["id"] == 2 {
-            return Ok(message["result"]["data"][0]["hooks"].clone());
+    request(server, "initialize", client)?;
+    server.send(&format!("{}\n", json!({"method": "initialized"})))
+}
+
+/// The server's answer to one request. What it says meanwhile is dropped.
+pub(super) fn request(server: &mut Run, method: &str, params: Value) -> io::Result<Value> {
+    server.send(&format!("{}\n", json!({"id": method, "method": method, "params": params})))?;
+    while let Some(line) = server.line()? {
+        let mut message: Value = serde_json::from_str(&line).unwrap_or_default();
+        if message["id"] != method {
+            continue;
         }
+        return match message["error"]["message"].as_str() {
+            Some(why) => Err(io::Error::other(format!("`codex app-server` refused: {why}"))),
+            None => Ok(message["result"].take()),
+        };
     }
     Err(io::Error::other("`codex app-server` gave no answer"))
+}
+
+/// The hooks that Codex loads in `folder`.
+pub(super) fn listed_hooks(server: &mut Run, folder: &Path) -> io::Result<Value> {
+    let listed = request(server, "hooks/list", json!({"cwds": [folder.to_string_lossy()]}))?;
+    Ok(listed["data"][0]["hooks"].clone())
+}
+
+fn hooks(places: &Places) -> io::Result<Value> {
+    let mut command = run::command(places, "codex")?;
+    let mut server = Run::start(command.arg("app-server"), PATIENCE)?;
+    greet(&mut server)?;
+    listed_hooks(&mut server, &places.project)
 }
 
 /// Why not all of hookspan's entries in `file` are known to be approved.
@@ -64,24 +75,4 @@ pub(super) fn unapproved(file: &str, places: &Places) -> Option<String> {
     let is_trusted = |hook: &&Value| hook["trustStatus"] == "trusted" && hook["enabled"] != false;
     let skipped = written.saturating_sub(loaded.into_iter().filter(is_trusted).count());
     (skipped > 0).then(|| format!("{file}: Codex has not approved {skipped} of the {written} entries, or has them switched off"))
-}
-
-/// Puts a question to the session's model, in a run of Codex that has no hooks and cannot write.
-pub(super) fn judge(
-    question: &Judgement,
-    session: &Session,
-    limit: Duration,
-) -> Result<String, Failure> {
-    let mut args = vec![
-        "codex",
-        "exec",
-        "--ephemeral",
-        "--skip-git-repo-check",
-        "--disable",
-        "hooks",
-        "--sandbox",
-        "read-only",
-    ];
-    args.extend(session.model.iter().flat_map(|model| ["--model", model]));
-    run::judge(&args, question, session, limit)
 }

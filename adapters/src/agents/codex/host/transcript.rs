@@ -13,7 +13,7 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{history, program};
+use super::{history, judge};
 use crate::{
     agents::codex::TABLE,
     command::{incoming::Agent, notes},
@@ -118,7 +118,7 @@ impl Services for Transcript {
         session: &Session,
         limit: Duration,
     ) -> Result<String, Failure> {
-        program::judge(question, session, limit)
+        judge::ask(question, session, limit)
     }
 
     fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
