@@ -3,6 +3,7 @@
 pub(crate) mod agent_process;
 pub(crate) mod answer;
 pub(crate) mod aside;
+pub(crate) mod changed_text;
 pub(crate) mod changes;
 pub(crate) mod copies;
 pub(crate) mod draft;
@@ -20,6 +21,7 @@ pub(crate) mod launcher;
 pub(crate) mod line;
 pub(crate) mod notes;
 pub(crate) mod obstacles;
+pub(crate) mod other_scopes;
 pub(crate) mod patch;
 pub(crate) mod payload;
 pub(crate) mod program;
