@@ -6,12 +6,10 @@ use super::line;
 use crate::syntax::{
     mentions::in_path,
     program::Language,
-    shell::{Command, Script, Word},
+    shell::{Command, Script},
+    wrappers::unwrapped,
 };
 
-/// Programs that run the rest of their words.
-const WRAPPERS: [&str; 9] =
-    ["command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs"];
 /// Programs that change each file that they are given.
 const WRITERS: [&str; 6] = ["chmod", "shred", "sponge", "tee", "touch", "truncate"];
 const REMOVERS: [&str; 3] = ["rm", "rmdir", "unlink"];
@@ -85,9 +83,10 @@ impl Reader<'_> {
     }
 
     fn command(&mut self, command: &Command, depth: usize) {
-        let Some((program, arguments)) = unwrapped(&command.words).split_first() else { return };
-        let name = program.text.rsplit('/').next().unwrap_or_default();
-        let arguments: Vec<_> = arguments.iter().map(|word| word.text.as_str()).collect();
+        let words = unwrapped(&command.words).words;
+        let Some((program, arguments)) = words.split_first() else { return };
+        let name = program.rsplit('/').next().unwrap_or_default();
+        let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
         let (flags, files): (Vec<&str>, Vec<&str>) =
             arguments.iter().partition(|word| word.starts_with('-'));
         let is_in_place = |flag: &&str| {
@@ -156,15 +155,27 @@ impl Reader<'_> {
     }
 }
 
-/// The program that does the work and its arguments, without wrappers such as `env` before it.
-fn unwrapped(mut words: &[Word]) -> &[Word] {
-    let is_option = |word: &&Word| {
-        word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.text.contains('=')
-    };
-    while let Some((_, rest)) =
-        words.split_first().filter(|(first, _)| WRAPPERS.contains(&&*first.text))
-    {
-        words = &rest[rest.iter().take_while(is_option).count()..];
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removal_is_seen_through_wrappers_and_their_options() {
+        let root = Path::new("/project");
+        for wrapper in [
+            "/usr/bin/env",
+            "env -u A B=1",
+            "sudo -u x",
+            "sudo -Eu x -- nice -n 5",
+            "timeout -s KILL 5",
+            "stdbuf -o L setsid",
+            "flock lock",
+        ] {
+            let found = of_command(&format!("{wrapper} rm a"), root, root, root);
+            assert_eq!(found, [Change::Removes(root.join("a"))], "{wrapper}");
+        }
+        let scripted = of_command("flock lock -c 'true; rm a'", root, root, root);
+        assert_eq!(scripted, [Change::Removes(root.join("a"))]);
+        assert_eq!(of_command("command -v rm a", root, root, root), []);
     }
-    words
 }

@@ -11,4 +11,5 @@ pub(crate) mod spelling;
 pub(crate) mod splice;
 pub(crate) mod target;
 pub(crate) mod text;
+pub(crate) mod wrappers;
 pub(crate) mod yaml;

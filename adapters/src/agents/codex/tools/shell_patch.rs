@@ -15,24 +15,15 @@ use super::shell::name;
 use crate::{
     command::line,
     disk,
-    syntax::shell::{Command, OPEN, Script, Word, assigned},
+    syntax::{
+        shell::{Command, OPEN, Script, Word},
+        wrappers::{Unwrapped, unwrapped},
+    },
 };
 
 const PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
 const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 const INTERPRETERS: [&str; 6] = ["bun", "node", "perl", "python", "python3", "ruby"];
-/// Programs that run the rest of their words, each with its options that take a value.
-const WRAPPERS: [(&str, &[&str]); 9] = [
-    ("command", &[]),
-    ("env", &["-u", "-C", "--chdir"]),
-    ("exec", &["-a"]),
-    ("nice", &["-n"]),
-    ("nohup", &[]),
-    ("sudo", &["-u", "-g", "-D", "--chdir"]),
-    ("time", &["-f", "-o"]),
-    ("timeout", &["-s", "-k"]),
-    ("xargs", &["-I", "-a", "-d"]),
-];
 /// Of shells that start shells.
 const MOST_DEPTH: usize = 4;
 const UNSEEN: &str = "the patch that it gives to `apply_patch`, or the folder for it, is not written out. Call that tool itself";
@@ -84,21 +75,21 @@ fn of_script(
     let script = Script::parse(text);
     let mut actions = Vec::new();
     for (index, command) in script.commands.iter().enumerate() {
-        let (words, is_direct) = unwrapped(&command.words);
+        let Unwrapped { words, is_direct } = unwrapped(&command.words);
         let Some((program, arguments)) = words.split_first() else { continue };
-        let program = name(&program.text);
+        let program = name(program);
         let folder = || folder_of(&script, index, start, home).filter(|_| is_direct);
         let input = || input_of(&script, index, folder().as_deref(), home);
         if PROGRAMS.contains(&program) {
-            let given = arguments.first().map(|word| word.text.clone()).or_else(input);
+            let given = arguments.first().cloned().or_else(input);
             let given = given.filter(|text| is_literal(text)).ok_or(UNSEEN)?;
             let folder = folder().ok_or(UNSEEN)?;
             actions.extend(patch::actions(&given, Workplace::new(&folder, home))?);
         } else if let Some(inner) = inner_script(program, arguments, input) {
             actions.extend(of_script(&inner, folder().as_deref(), home, depth + 1)?);
         } else if INTERPRETERS.contains(&program) {
-            let mut texts = arguments.iter().chain(command.input().map(|(_, word)| word));
-            if texts.any(|word| names_it(&word.text) && word.text.contains("*** Begin Patch")) {
+            let mut texts = arguments.iter().chain(command.input().map(|(_, word)| &word.text));
+            if texts.any(|text| names_it(text) && text.contains("*** Begin Patch")) {
                 return Err(UNSEEN.into());
             }
         } else if program.starts_with(OPEN) && text.contains("*** Begin Patch") {
@@ -114,37 +105,13 @@ fn is_literal(patch: &str) -> bool {
     !patch.contains(OPEN) && headers.all(|line| !line.contains(['`', '\\']))
 }
 
-/// The words from the program that really runs, and whether it keeps its folder and arguments.
-fn unwrapped(mut words: &[Word]) -> (&[Word], bool) {
-    let mut is_direct = true;
-    while let [first, rest @ ..] = words
-        && let Some((wrapper, valued)) = WRAPPERS.iter().find(|(own, _)| *own == name(&first.text))
-    {
-        is_direct &= *wrapper != "xargs";
-        words = rest;
-        while let [word, rest @ ..] = words {
-            let text = word.text.as_str();
-            if *wrapper == "command" && matches!(text, "-v" | "-V") {
-                return (&[], is_direct);
-            }
-            let is_own = text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-            if !is_own && assigned(text).is_none() {
-                break;
-            }
-            is_direct &= !["-C", "-D", "--chdir"].iter().any(|option| text.starts_with(option));
-            words = if valued.contains(&text) { rest.get(1..).unwrap_or_default() } else { rest };
-        }
-    }
-    (words, is_direct)
-}
-
 /// The shell text that a shell or `eval` is given to run.
 fn inner_script(
     program: &str,
-    arguments: &[Word],
+    arguments: &[String],
     input: impl FnOnce() -> Option<String>,
 ) -> Option<String> {
-    let mut texts = arguments.iter().map(|word| word.text.as_str());
+    let mut texts = arguments.iter().map(String::as_str);
     if program == "eval" {
         return Some(texts.collect::<Vec<_>>().join(" "));
     } else if !SHELLS.contains(&program) {

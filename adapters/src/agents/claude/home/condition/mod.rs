@@ -2,13 +2,13 @@
 
 mod line;
 mod path;
-mod wrappers;
 
 use std::path::Path;
 
 use hookspan_core::{ToolCall, adapter::Workplace};
 
-use self::{line::Line, wrappers::Inner};
+use self::line::Line;
+use crate::syntax::wrappers::{self, Inner};
 
 /// Past this many wrappers around one command, the hook runs.
 const MAX_WRAPPERS: usize = 16;

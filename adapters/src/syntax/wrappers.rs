@@ -1,4 +1,6 @@
-//! Programs that run the rest of their line, and that a rule looks through.
+//! Programs that run the rest of their line, such as `env` and `sudo`.
+
+use super::shell::{Word, assigned};
 
 struct Wrapper {
     name: &'static str,
@@ -51,7 +53,7 @@ static WRAPPERS: &[Wrapper] = &[
 ];
 
 /// What a simple command runs in its turn.
-pub(super) enum Inner {
+pub(crate) enum Inner {
     /// It is no wrapper.
     Nothing,
     Command(Vec<String>),
@@ -59,7 +61,7 @@ pub(super) enum Inner {
     Unknown,
 }
 
-pub(super) fn unwrap(words: &[String]) -> Inner {
+pub(crate) fn unwrap(words: &[String]) -> Inner {
     let Some((program, mut rest)) = words.split_first() else { return Inner::Nothing };
     let name = program.rsplit('/').next();
     let Some(wrapper) = WRAPPERS.iter().find(|one| Some(one.name) == name) else {
@@ -97,4 +99,34 @@ pub(super) fn unwrap(words: &[String]) -> Inner {
         };
     }
     Inner::Command(rest.into())
+}
+
+/// A simple command without the wrappers around it.
+pub(crate) struct Unwrapped {
+    /// The program that does the work, and its arguments.
+    pub words: Vec<String>,
+    /// Whether it runs in the same folder, with these arguments alone.
+    pub is_direct: bool,
+}
+
+pub(crate) fn unwrapped(words: &[Word]) -> Unwrapped {
+    let mut words: Vec<_> = words.iter().map(|word| word.text.clone()).collect();
+    let mut is_direct = true;
+    loop {
+        let mut inner = match unwrap(&words) {
+            Inner::Nothing => return Unwrapped { words, is_direct },
+            Inner::Command(inner) => inner,
+            // One of its words is a whole script.
+            Inner::Unknown => match words.iter().find(|word| word.contains(char::is_whitespace)) {
+                Some(script) => vec!["sh".into(), "-c".into(), script.clone()],
+                None => Vec::new(),
+            },
+        };
+        let mut own = words.iter().take_while(|word| Some(*word) != inner.first());
+        let moves =
+            |word: &String| ["-C", "-D", "--chdir", "--wd"].iter().any(|one| word.starts_with(one));
+        is_direct &= !words[0].ends_with("xargs") && !own.any(moves);
+        inner.drain(..inner.iter().take_while(|word| assigned(word).is_some()).count());
+        words = inner;
+    }
 }
