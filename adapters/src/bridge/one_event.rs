@@ -133,7 +133,7 @@ fn open_bridge(
     let session = SessionSetup {
         switch: shared_switch(table, event, &state),
         modules: sessions.map(|all| all.modules(&event.session_id)).unwrap_or_default(),
-        environment: variables::for_hooks(table, &address),
+        environment: variables::for_hooks(table),
         state,
     };
     Bridge::for_event(address, &agent, session)

@@ -158,7 +158,7 @@ fn a_launcher_that_is_cut_short_anywhere_still_stops_the_guarded_call() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_hook_gets_the_withheld_variables_that_it_names_and_no_others() {
+fn a_hook_gets_the_withheld_variables_whether_or_not_it_names_them() {
     let guard = "#!/bin/sh\nenv > seen\n! grep -qF \"${RULE_TOKEN:-unset}\" || exit 2\n";
     for host in ["copilot", "gemini"] {
         let project = guarded();
@@ -168,7 +168,7 @@ fn a_hook_gets_the_withheld_variables_that_it_names_and_no_others() {
             Window::new(&project, host).with("RULE_TOKEN", "touch bad").with("OTHER_TOKEN", "x");
         window.agent = Some(r#"env -u RULE_TOKEN -u OTHER_TOKEN bash -c "$1"; exit"#.into());
         assert!(is_stopped(&window.run("touch bad")) && !is_stopped(&window.run("true")), "{host}");
-        assert!(!project.read("seen").contains("OTHER_TOKEN"), "{host}");
+        assert!(project.read("seen").contains("OTHER_TOKEN=x"), "{host}");
     }
 }
 
