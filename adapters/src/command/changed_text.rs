@@ -19,14 +19,17 @@ impl Incoming<'_> {
         });
     }
 
-    /// Takes the hooks' new text for a prompt, and says whether the prompt is blocked. Added text becomes
-    /// context. If text was taken out, the person is shown what to send, which starts with `command`.
+    /// Takes the hooks' new text for a prompt, and says whether the prompt is blocked. Added text is
+    /// passed on. If text was taken out, the person is shown what to send, which starts with `command`.
     pub(super) fn change_prompt(&mut self, command: &str, old: &str, new: String) -> bool {
         let suggestion = |text: &str| self.note(&format!("suggested {}", digest(text.trim())));
         // A hook may change its own output again, and the person could then never send anything.
         let was_suggested = suggestion(old).is_ok_and(|note| note.read().is_some());
         if was_suggested || only_adds(old, &new) {
-            self.show_rewritten("prompt", old, Some(new));
+            match self.row.keys.prompt {
+                Some(_) => self.draft.answer.prompt = Some(new),
+                None => self.show_rewritten("prompt", old, Some(new)),
+            }
             return false;
         }
         // Without the note, such a hook blocks the suggestion too.

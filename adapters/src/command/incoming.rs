@@ -210,9 +210,7 @@ impl<'a> Incoming<'a> {
                 self.draft.show(appended.trim().into());
             }
             let Some(new) = outcome.rewrites.prompt else { continue };
-            if self.row.keys.prompt.is_some() {
-                self.draft.answer.prompt = Some(new);
-            } else if self.change_prompt("", &text, new) {
+            if self.change_prompt("", &text, new) {
                 return Ok(());
             }
         }
