@@ -51,7 +51,11 @@ impl Incoming<'_> {
     pub(super) fn dispatch_with_other_scopes(&self, event: &Event) -> Outcome {
         let meeting = match &event.payload {
             Payload::Tool { call } if event.kind == Kind::BeforeTool => {
-                Meeting::begin(self, ON_CALLS, || call.id.clone())
+                // Where the agent gives a call no id, each bridge makes up its own.
+                let has_id = self.message[self.table.names.call_id].is_string();
+                let key =
+                    || if has_id { call.id.clone() } else { uuid(&(&call.name, &call.input)) };
+                Meeting::begin(self, ON_CALLS, key)
             }
             Payload::ToolResult { result, .. } => {
                 Meeting::begin(self, ON_RESULTS, || digest(&result.text))

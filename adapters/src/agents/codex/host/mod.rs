@@ -157,7 +157,13 @@ impl HostSession for Transcript {
             subagent.name = tools::core_agent(&subagent.name).into();
         }
         self.join(&event.message, &mut event.session);
-        if !admit(&mut event, judge::TOOLS)? {
+        let is_admitted = admit(&mut event, judge::TOOLS)?;
+        if event.row.spec.kind == Kind::SessionStart {
+            event.join_other_scopes()?;
+            // The bridge of another scope must know by the first command.
+            held_output::is_needed(&event);
+        }
+        if !is_admitted {
             return Ok(event.finish());
         }
         let halt = event.note(&format!("halt {}", event.text("turn_id")));
@@ -167,9 +173,6 @@ impl HostSession for Transcript {
             // A subagent's task is not the user's prompt.
             (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
             (Kind::SessionStart, _) => {
-                event.join_other_scopes()?;
-                // The bridge of another scope must know by the first command.
-                held_output::is_needed(&event);
                 event.session_start_sourcing();
             }
             (Kind::BeforeTool, _) => {
