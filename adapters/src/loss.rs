@@ -88,9 +88,6 @@ losses! {
     LOADED_BY_HOST: "loaded-by-host", Stricter,
         "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",
         "Migrate that scope too, or remove the hooks that are named.";
-    LATE_OUTPUT: "late-output-unseen", Weaker,
-        "The model fetches the output of a command in the background with another tool, which this hook does not listen for.",
-        "Have the hook look at the result of every tool.";
     SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
         "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
         "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";

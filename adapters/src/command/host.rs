@@ -36,6 +36,8 @@ pub(crate) struct CommandHost {
     pub is_trusted: fn(Scope, &Places) -> bool,
     pub how_to_trust: &'static str,
     pub loading: Option<Loading>,
+    /// Whether it starts the bridges of all scopes at the same time, so that none sees another's answer.
+    pub runs_scopes_at_once: bool,
     /// Gives a payload the usual keys, or says why it is not this agent's.
     pub translate: fn(&mut Value) -> Result<(), String>,
     pub answer: fn(&mut Incoming<'_>) -> Result<(), String>,
@@ -152,7 +154,11 @@ impl HostSession for Process {
         let Some(mut event) = Incoming::open(self.host.table, self, message, hooks)? else {
             return Ok(Value::Null);
         };
-        if judge::admit(&mut event, self.host.judge_tools)? {
+        let is_admitted = judge::admit(&mut event, self.host.judge_tools)?;
+        if self.host.runs_scopes_at_once && event.row.spec.kind == EventKind::SessionStart {
+            event.join_other_scopes()?;
+        }
+        if is_admitted {
             (self.host.answer)(&mut event)?;
         }
         if event.row.keys.context.is_none() {

@@ -17,6 +17,7 @@ pub(crate) mod handler;
 pub(crate) mod host;
 pub(crate) mod incoming;
 pub(crate) mod judge;
+pub(crate) mod late_output;
 pub(crate) mod launcher;
 pub(crate) mod line;
 pub(crate) mod notes;

@@ -91,9 +91,14 @@ impl Incoming<'_> {
     }
 
     /// Decides on a call that has no id. It gets one, which [`Incoming::ended_call`] finds again.
-    pub(crate) fn before_unnumbered(&mut self, is_shell: bool) -> Result<ToolCall, String> {
+    /// A command runs the shell's `code` first.
+    pub(crate) fn before_unnumbered(
+        &mut self,
+        is_shell: bool,
+        code: &str,
+    ) -> Result<ToolCall, String> {
         let mut call = self.call()?.with_id(new_id());
-        self.before_tool_sourcing(call.clone(), is_shell, |variables, _| variables);
+        self.before_tool_sourcing(call.clone(), is_shell, |variables, _| variables + code);
         call.input = self.draft.answer.input.clone().unwrap_or(call.input);
         let is_awaited = [Kind::AfterTool, Kind::ToolFailed]
             .iter()
@@ -144,6 +149,6 @@ impl Incoming<'_> {
     }
 }
 
-fn new_id() -> String {
+pub(crate) fn new_id() -> String {
     format!("call_{}", uuid(&(process::id(), SystemTime::now())))
 }

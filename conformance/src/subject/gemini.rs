@@ -9,7 +9,7 @@ use serde_json::{Map, json};
 
 use super::agent::{self, Kind, Session};
 use super::patch::shell;
-use crate::case::{Action, Call, Change, Permissions, Step, Turn};
+use crate::case::{Action, Call, Change, Part, Permissions, Step, Turn};
 use crate::error::Fault;
 use crate::model::{Request, Tools, View};
 use crate::piped::Piped;
@@ -184,9 +184,10 @@ impl<'a> Session<'a> for Gemini<'a> {
 struct GeminiTools;
 
 impl Tools for GeminiTools {
-    fn calls(&self, step: &Step, _: &View<'_>) -> Vec<Call> {
+    fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call> {
         let (None, Some(action)) = (step.via.get(&System::Gemini), &step.action) else {
-            return step.via.get(&System::Gemini).cloned().into_iter().collect();
+            let own = step.via.get(&System::Gemini).cloned();
+            return own.map(|call| with_process_id(call, view.request)).into_iter().collect();
         };
         vec![match action {
             Action::Run { command, .. } => run(command),
@@ -222,6 +223,17 @@ impl Tools for GeminiTools {
         };
         Some(Call::new("complete_task", json!({ "result": result })))
     }
+}
+
+/// Puts the id of the last command that went into the background in place of `{{pid}}`.
+fn with_process_id(mut call: Call, request: &Request) -> Call {
+    if call.input["pid"] == "{{pid}}" {
+        let text = request.text(Some(Part::Messages));
+        let rest = text.rsplit("PID: ").next().unwrap_or_default();
+        let digits: String = rest.chars().take_while(char::is_ascii_digit).collect();
+        call.input["pid"] = json!(digits.parse::<u32>().ok());
+    }
+    call
 }
 
 fn run(command: &str) -> Call {

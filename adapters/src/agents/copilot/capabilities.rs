@@ -11,8 +11,8 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, LATE_OUTPUT, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY,
-        SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -26,6 +26,12 @@ losses! {
     FAILED_RESULT_KEPT: "copilot-failed-result-kept", Weaker,
         "Copilot lets no hook change the error of an MCP, web or file tool. The output of a command that fails can be changed.",
         "Block calls whose error may hold a secret before they run.";
+    OUTPUT_HELD: "copilot-output-held", Stricter,
+        "Copilot asks no hook about the output of a command that ends after its call. So a command is awaited for up to ten minutes, and then the model must stop it. One in the background prints into a file that the hook sees when the model reads it. That takes a line before the command, and Copilot's rules that allow it no longer cover the call.",
+        "Have the model start servers and very long commands in the background.";
+    PROMPT_NOT_REWRITTEN: "copilot-prompt-not-rewritten", Stricter,
+        "After a compaction Copilot sends the original of a changed prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds is sent.",
+        "Send the text that is shown instead.";
     EVERY_APPROVAL: "copilot-every-approval", Stricter,
         "Copilot runs the hook even for calls that are already approved. If the hook changes the input, the call is refused.",
         "Decide in a hook that runs before the tool.";
@@ -54,7 +60,10 @@ const HALTS: When = When::Effect(Effect::Halt);
 const ON_RESULTS: &[Limit] = limits![
     WRITE_ONLY_CREATES if Action(ActionKind::Write), When::NoAction(ActionKind::Edit);
     TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
-    LATE_OUTPUT if REWRITES, Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
+    TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Mentions(&["updatedToolOutput"]);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::Python);
 ];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
@@ -62,7 +71,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Includes("compact"); SESSION_EVENTS if When::Includes("clear")]).only(&["startup", "resume"]),
         Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
-        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
+        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![PROMPT_NOT_REWRITTEN if REWRITES; SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
         Capability::new(Kind::SystemPrompt, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,
@@ -72,6 +81,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
                 ASKS_IN_A_TERMINAL if When::Effect(Effect::Ask), Mentions(&["ask"]);
                 UNKNOWN_TOOL_SEEN if Action(ActionKind::Other);
                 TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
+                TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
             ],
         ),
         Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if Mentions(&["interrupt"])]),
@@ -97,6 +107,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
         "Copilot CLI keeps 10,240 characters of context after a call. Long context is added to the call's result instead; after a failed call, the rest comes with the next call or prompt.",
+        "A command that outlasts ten minutes in the foreground, and ends before the model has stopped it, shows the rest of its output to no hook.",
+        "Copilot CLI names a session after its first prompt, even a blocked one. The bridge then refuses the model's queries for the names of sessions; a project without a bridge does not.",
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],

@@ -8,9 +8,10 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{context, tools::TOOLS, transcript};
+use super::{background, context, long_output, session_names, tools::TOOLS, transcript};
 use crate::command::{
     answer::Keys,
+    changed_text::only_adds,
     incoming::Incoming,
     sender,
     table::{Missing::*, Row},
@@ -108,8 +109,12 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
             halt.ok().and_then(|note| note.take());
             event.handle()?;
             event.draft.answer.halt.take().into_iter().for_each(|why| event.draft.block(why));
-            return Ok(());
+            return session_names::after_prompt(event)
+                .map_err(|error| format!("it cannot keep the session's state: {error}"));
         }
+        (Kind::BeforeTool | Kind::Stop | Kind::SubagentStop, None)
+            if background::insists_on_stop(event) => {}
+        (Kind::BeforeTool, None) if session_names::refuses_query(event) => {}
         (Kind::BeforeTool, Some(why)) => event.draft.block(why),
         (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
         (Kind::SessionStart, _) => event.session_start_sourcing(),
@@ -132,7 +137,11 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
 
 /// A request for permission has only a part of its call, so the call is kept under that part.
 fn before(event: &mut Incoming<'_>) -> Result<(), String> {
-    let call = event.before_unnumbered(event.message["toolName"] == "bash")?;
+    let is_shell = event.message["toolName"] == "bash";
+    let call = match is_shell && background::is_filtered(event) {
+        true => background::before(event)?,
+        false => event.before_unnumbered(is_shell, "")?,
+    };
     if !event.hooks.listens(Kind::PermissionAsked, &event.session) {
         return Ok(());
     }
@@ -171,29 +180,60 @@ fn permission(event: &mut Incoming<'_>) {
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let call = event.ended_call()?;
     let mut response = event.response();
-    let shown =
-        response["textResultForLlm"].as_str().map_or_else(|| event.text("error"), String::from);
-    let (text, exit_code) = transcript::split_trailer(&shown);
-    let mut old = ToolResult::new(
-        text,
-        response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0),
-    );
-    old.exit_code = exit_code;
-    let new = event.tool_ended(call, old);
-    if event.row.keys.result.is_none() {
-        event.show_rewritten("result", text, new.map(|new| new.text));
-        context::defer_overflow(event);
+    let Some(shown) = response["textResultForLlm"].as_str().map(String::from) else {
+        failed(event, call);
         return Ok(());
+    };
+    let lost = |error| format!("it cannot pass on the call's output: {error}");
+    let shell = call.input["shellId"].as_str().unwrap_or_default().to_owned();
+    let is_late = call.name == "read_bash" && background::is_filtered(event);
+    let mut whole = shown.clone();
+    if is_late {
+        whole = background::with_held(event, &shell, &shown).map_err(lost)?;
+    } else if call.name == "bash" {
+        background::after(event, &call, &shown).map_err(lost)?;
     }
-    let trailer = &shown[text.len()..];
+    let (text, exit_code) = transcript::split_trailer(&whole);
+    let trailer = &whole[text.len()..];
+    let saved = long_output::saved(text).map_err(lost)?;
+    let text = saved.as_ref().map_or(text, |saved| &saved.text);
+    let has_failed = response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0);
+    let mut old = ToolResult::new(text, has_failed);
+    old.exit_code = exit_code;
+    let new = match is_late {
+        true => event.output_fetched("bash", &background::shell_key(event, &shell), call, old),
+        false => event.tool_ended(call, old),
+    };
     let added = context::take_if_long(event).unwrap_or_default();
+    let has_unseen_end =
+        saved.as_ref().is_some_and(|saved| saved.is_cut) && background::is_filtered(event);
+    let shorten = |text: String| match saved.is_some() || is_late {
+        true => long_output::shortened(text, saved.as_ref()).map_err(lost),
+        false => Ok(text),
+    };
     if let Some(new) = new {
-        event.draft.answer.result = Some(result(&(new.text + &added + trailer), new.is_error));
+        event.draft.answer.result =
+            Some(result(&(shorten(new.text)? + &added + trailer), new.is_error));
+    } else if whole != shown || has_unseen_end {
+        response["textResultForLlm"] = (shorten(text.into())? + &added + trailer).into();
+        event.draft.answer.result = Some(response);
     } else if !added.is_empty() {
-        response["textResultForLlm"] = [text, &added, trailer].concat().into();
+        response["textResultForLlm"] =
+            [&shown[..shown.len() - trailer.len()], &added, trailer].concat().into();
         event.draft.answer.result = Some(response);
     }
     Ok(())
+}
+
+/// Copilot takes no new text for the error of a call.
+fn failed(event: &mut Incoming<'_>, call: ToolCall) {
+    let error = event.text("error");
+    let new = event.tool_ended(call, ToolResult::new(&error, true)).map(|new| new.text);
+    if new.as_ref().is_some_and(|new| !only_adds(&error, new)) {
+        event.draft.notify("hookspan: a hook took text out of this call's error, but Copilot CLI has sent the model all of it.".into());
+    }
+    event.show_rewritten("result", &error, new);
+    context::defer_overflow(event);
 }
 
 pub(super) fn result(text: &str, is_error: bool) -> Value {

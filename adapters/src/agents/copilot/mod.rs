@@ -1,9 +1,12 @@
 //! Copilot CLI as a host: a file in `.github/hooks/` starts the bridge for each event.
 
+mod background;
 mod capabilities;
 mod context;
 mod events;
 mod judge;
+mod long_output;
+mod session_names;
 mod settings;
 mod tools;
 mod transcript;
@@ -41,6 +44,7 @@ static HOST: CommandHost = CommandHost {
         hooks: settings::loaded_hooks,
         register: settings::register,
     }),
+    runs_scopes_at_once: false,
     translate: events::translate,
     answer: events::answer,
     messages: transcript::messages,

@@ -11,8 +11,8 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, LATE_OUTPUT, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY,
-        SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -29,9 +29,15 @@ losses! {
     RESULT_IS_AN_ERROR: "gemini-result-is-an-error", Adapted,
         "A changed result reaches the model as an error that holds the new text.",
         "Change a result only where that is needed.";
+    LATE_OUTPUT: "gemini-late-output", Adapted,
+        "The hook runs again for a command in the background each time that the model fetches its output.",
+        "If the hook counts or logs calls, expect those.";
+    CALLER_UNKNOWN: "gemini-caller-unknown", Stricter,
+        "Gemini does not say who makes a call. When several kinds of agent are at work, the hook is asked about each, and a refusal for one holds for all.",
+        "Have the model start one kind of subagent at a time.";
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
-        "Gemini does not say who makes a call, so hookspan infers it. When several subagents run at once, hooks are told that every call is the first one's.",
-        "Do not let one kind of subagent do more than another.";
+        "Gemini does not say who has made a call, so hookspan infers it. When several agents are at work, the hook is told that every result is the first one's.",
+        "Treat the results of all agents alike.";
     JUDGED_APART: "gemini-judged-apart", Adapted,
         "The question goes to a second run of `gemini`, which takes some seconds to start. The model of an `agent` handler can read and search, and runs only the commands that Gemini's policies allow.",
         "Allow the commands that it needs in Gemini's policies.";
@@ -41,6 +47,8 @@ losses! {
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
+const RUNS: When = When::Action(ActionKind::Run);
+const NAMES_CALLER: When = Mentions(&["agent_id", "agent_type"]);
 const ON_PROMPTS: &[Limit] = limits![
     PROMPT_NOT_REWRITTEN if REWRITES;
     SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
@@ -52,10 +60,14 @@ const ON_CALLS: &[Limit] = limits![
     REFUSES_FIRST if When::Action(ActionKind::Write);
     REFUSES_FIRST if When::Action(ActionKind::Edit);
     ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
+    CALLER_UNKNOWN if NAMES_CALLER;
 ];
 const ON_RESULTS: &[Limit] = limits![
     RESULT_IS_AN_ERROR if REWRITES;
-    LATE_OUTPUT if REWRITES, When::Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
+    SUBAGENT_INFERRED if NAMES_CALLER;
+    LATE_OUTPUT if REWRITES, RUNS, Mentions(&["updatedToolOutput"]);
+    LATE_OUTPUT if REWRITES, RUNS, Handler(HandlerKind::TypeScript);
+    LATE_OUTPUT if REWRITES, RUNS, Handler(HandlerKind::Python);
 ];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
 
@@ -80,7 +92,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
-        SUBAGENT_INFERRED if Mentions(&["agent_id", "agent_type"]);
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;

@@ -1,17 +1,18 @@
 //! Gemini CLI's events: a row for each, their payloads under the usual keys, and their answers.
 
-use hookspan_core::{Decision, EventKind as Kind, ToolResult};
+use hookspan_core::{Decision, Event, EventKind as Kind, Payload, Subagent, ToolCall, ToolResult};
 use serde_json::Value;
 
 use super::{
-    long_result,
-    tools::TOOLS,
-    transcript::{bare, delegation, text},
+    capabilities::CALLER_UNKNOWN,
+    commands, long_result,
+    transcript::{bare, callers, text},
 };
 use crate::command::{
     answer::Keys,
     incoming::Incoming,
     notes, sender,
+    stand_ins::new_id,
     table::{Missing::*, Row},
     toolbox::mcp_name,
 };
@@ -54,10 +55,9 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
             sender::guess(event)
         ));
     }
-    if let Some(task) = delegation(event) {
-        let name = task["args"]["agent_name"].as_str().unwrap_or_default();
-        (event["agent_id"], event["agent_type"]) =
-            (task["id"].clone(), TOOLS.core_agent(name).into());
+    if let Some(Some(subagent)) = callers(event).into_iter().next() {
+        event["agent_id"] = subagent.id.into();
+        event["agent_type"] = subagent.name.into();
     }
     let mcp = &event["mcp_context"];
     if let Some((server, tool)) = mcp["server_name"].as_str().zip(mcp["tool_name"].as_str()) {
@@ -72,7 +72,8 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
 
 pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
     let lost = |error| format!("it cannot end the turn: {error}");
-    match event.row.spec.kind {
+    let kind = event.row.spec.kind;
+    match kind {
         // That is how a subagent says that it is done.
         _ if event.message["tool_name"] == "complete_task" => {}
         // Gemini reports this before every request, whether it compacts or not.
@@ -87,9 +88,14 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
             // The call that was to deliver this halt never ran.
             event.note("halt").ok().and_then(|note| note.take());
             event.handle()?;
+            // With a halt, Gemini would keep even a blocked prompt in the history.
+            if event.draft.answer.reason.is_some() {
+                event.draft.answer.halt.take().into_iter().for_each(|why| event.draft.notify(why));
+            }
         }
+        Kind::BeforeTool if commands::refuses(event) || is_refused_for_another(event) => {}
         Kind::BeforeTool => {
-            event.before_unnumbered(event.message["tool_name"] == "run_shell_command")?;
+            event.before_unnumbered(event.message["tool_name"] == commands::SHELL, "")?;
             // A halt there would keep the call from running.
             if let Some(why) = event.draft.answer.halt.clone().filter(|_| event.draft.answer.reason.is_none()) {
                 event.draft.answer.halt = None;
@@ -101,13 +107,31 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         _ => event.handle()?,
     }
     // A refusal is all that the model is then shown.
-    if event.row.spec.kind.concerns_tool()
+    if kind.concerns_tool()
         && let Some(reason) = event.draft.answer.reason.take()
     {
         event.draft.answer.reason =
             Some([vec![reason], event.draft.take_context()].concat().join("\n\n"));
     }
     Ok(())
+}
+
+/// Refuses a call that a hook would refuse to any other agent that may have made it.
+fn is_refused_for_another(event: &mut Incoming<'_>) -> bool {
+    let mut others = callers(&event.message);
+    let name = |subagent: &Option<Subagent>| subagent.as_ref().map(|one| one.name.clone());
+    others.retain(|other| name(other) != name(&event.session.subagent));
+    if others.is_empty() || event.session.judging || !event.hooks.may_suffer(&CALLER_UNKNOWN) {
+        return false;
+    }
+    let call = ToolCall::new(event.text("tool_name"), event.message["tool_input"].clone());
+    others.into_iter().any(|subagent| {
+        let mut session = event.session.clone();
+        session.subagent = subagent;
+        let payload = Payload::Tool { call: call.clone().with_id(new_id()) };
+        let asked = Event::new(Kind::BeforeTool, event.table.system, session, payload);
+        event.draft.decide(&mut event.hooks.dispatch(&asked))
+    })
 }
 
 /// In a terminal Gemini reports its exit twice.
@@ -155,7 +179,7 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let mut result = ToolResult::new(output, error.is_some() || exit_code > Some(0));
     result.exit_code = exit_code;
     let tool = call.name.clone();
-    if let Some(new) = event.tool_ended(call, result) {
+    if let Some(new) = commands::ended(event, call, result) {
         let text = long_result::shortened(new.text, &tool, event);
         let status = exit_code.filter(|&code| code != 0).map(|code| format!("\nExit Code: {code}"));
         event

@@ -6,10 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Places, Scope};
-
 use super::settings;
-use crate::command::{incoming::Incoming, settings::setting};
+use crate::command::incoming::Incoming;
 
 /// How many characters Gemini shows of a command's or an MCP tool's output, unless a setting says otherwise.
 const OUTPUT_CHARACTERS: usize = 40_000;
@@ -37,11 +35,8 @@ pub(super) fn shortened(text: String, tool: &str, event: &Incoming<'_>) -> Strin
 
 /// `None` if the settings switch this limit off.
 fn output_limit(event: &Incoming<'_>) -> Option<usize> {
-    let places = Places::new(&event.session.cwd, std::env::home_dir().unwrap_or_default());
-    let set = [Scope::Project, Scope::User].into_iter().find_map(|scope| {
-        let file = settings::file(scope, Some(&places))?;
-        setting(&places, &file, "/tools/truncateToolOutputThreshold")?.as_i64()
-    });
+    let set = settings::value(&event.session.cwd, "/tools/truncateToolOutputThreshold");
+    let set = set.and_then(|set| set.as_i64());
     set.map_or(Some(OUTPUT_CHARACTERS), |set| usize::try_from(set).ok().filter(|&limit| limit > 0))
 }
 

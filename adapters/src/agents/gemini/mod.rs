@@ -1,6 +1,7 @@
 //! Gemini CLI as a host: entries in its `settings.json` start the bridge for each event.
 
 mod capabilities;
+mod commands;
 mod events;
 mod judge;
 mod long_result;
@@ -38,6 +39,7 @@ static HOST: CommandHost = CommandHost {
     is_trusted: settings::is_trusted,
     how_to_trust: "Gemini CLI skips all hooks in silence until you trust the folder, even with --skip-trust: start `gemini` there and trust it, or set GEMINI_CLI_TRUST_WORKSPACE=true. `hookspan status` shows whether that is done.",
     loading: None,
+    runs_scopes_at_once: true,
     translate: events::translate,
     answer: events::answer,
     messages: transcript::messages,

@@ -42,6 +42,14 @@ pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
     }
 }
 
+/// The setting at a JSON pointer, for a session in `project`.
+pub(super) fn value(project: &Path, pointer: &str) -> Option<Value> {
+    let places = Places::new(project, std::env::home_dir().unwrap_or_default());
+    [Scope::Project, Scope::User]
+        .into_iter()
+        .find_map(|scope| setting(&places, &file(scope, Some(&places))?, pointer))
+}
+
 pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
     file(scope, Some(places))
         .map(|file| settings::commands(scope, places, &file))

@@ -2,9 +2,10 @@
 
 use std::{collections::HashSet, path::Path};
 
-use hookspan_core::{Message, Role, Session, ToolCall, Usage};
+use hookspan_core::{Message, Role, Session, Subagent, ToolCall, Usage};
 use serde_json::Value;
 
+use super::tools::TOOLS;
 use crate::{
     command::tools::texts,
     syntax::records::{backwards, milliseconds},
@@ -75,11 +76,23 @@ fn usage(tokens: &Value) -> Usage {
     usage
 }
 
-/// The call of `invoke_agent` that is under way, if the event's call is none of the main agent's own.
-pub(super) fn delegation(event: &Value) -> Option<Value> {
-    let (tool, path) = (event.get("tool_name")?, event["transcript_path"].as_str()?);
-    let reply = backwards(Path::new(path), &["gemini"]).next()?;
-    let mut open = reply["toolCalls"].as_array()?.iter().filter(|call| call["result"].is_null());
-    let is_own = open.clone().any(|call| call["name"] == *tool);
-    open.find(|call| call["name"] == "invoke_agent" && !is_own).cloned()
+/// The agents that may have made the event's call, the likeliest first. `None` is the main agent.
+pub(super) fn callers(event: &Value) -> Vec<Option<Subagent>> {
+    let path = event["transcript_path"].as_str().filter(|_| event.get("tool_name").is_some());
+    let reply = path.and_then(|path| backwards(Path::new(path), &["gemini"]).next());
+    let calls = reply.as_ref().and_then(|reply| reply["toolCalls"].as_array());
+    let open = calls.into_iter().flatten().filter(|call| call["result"].is_null());
+    let alike: Vec<_> = open.clone().filter(|call| call["name"] == event["tool_name"]).collect();
+    // Gemini's subagents start none of their own.
+    if event["tool_name"] == "invoke_agent"
+        || alike.iter().any(|call| call["args"] == event["tool_input"])
+    {
+        return vec![None];
+    }
+    let subagents = open.filter(|call| call["name"] == "invoke_agent").map(|call| {
+        let name = TOOLS.core_agent(call["args"]["agent_name"].as_str().unwrap_or_default());
+        Some(Subagent::new(text(&call["id"]), name.into()))
+    });
+    // Gemini or a hook may have changed the arguments of the main agent's call.
+    (!alike.is_empty()).then_some(None).into_iter().chain(subagents).collect()
 }
