@@ -16,7 +16,12 @@ fn guarded() -> Project {
 }
 
 /// The last line that the bridge prints for an event.
-fn answer(project: &Project, host: &str, name: &str, mut event: Value) -> Value {
+fn answer(project: &Project, host: &str, name: &str, event: Value) -> Value {
+    lines(project, host, name, event, &std::env::var("PATH").unwrap()).pop().unwrap_or_default()
+}
+
+/// Every line that it prints, with this `PATH`.
+fn lines(project: &Project, host: &str, name: &str, mut event: Value, path: &str) -> Vec<Value> {
     let common = match host {
         "gemini" => {
             json!({"session_id": "s", "timestamp": "2026-01-01T00:00:00.000Z", "hook_event_name": name})
@@ -29,10 +34,11 @@ fn answer(project: &Project, host: &str, name: &str, mut event: Value) -> Value 
         project.command(&["hook", "--host", host, "--manifest", &format!(".hookspan/{host}.json")]);
     let ran = Command::from_std(hook)
         .env("HOOKSPAN_EVENT", name)
+        .env("PATH", path)
         .write_stdin(event.to_string())
         .assert()
         .success();
-    stdout(&ran).lines().last().map_or(Value::Null, |line| serde_json::from_str(line).unwrap())
+    stdout(&ran).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[test]
@@ -219,4 +225,121 @@ fn a_bridge_gives_up_before_the_host_would_let_the_call_run() {
         .assert();
     assert_holds(stdout(&ran), &[r#""decision":"deny""#]);
     assert_holds(stderr(&ran), &["no answer within 1 s"]);
+}
+
+/// A project with a hook that takes `KEY` out of a command's result, migrated to Copilot CLI.
+fn with_redactor() -> Project {
+    let hook = r#"grep -q KEY || exit 0; echo '{"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": {"stdout": "[hidden]", "stderr": "", "interrupted": false}}}'"#;
+    let project = Project::with(&[(CLAUDE, &settings("PostToolUse", "Bash", hook))]);
+    project.run("migrate --to copilot").success();
+    project
+}
+
+fn copilot_call(tool: &str, input: Value) -> Value {
+    json!({"toolName": tool, "toolArgs": input})
+}
+
+fn copilot_result(text: &str) -> Value {
+    let mut event = copilot_call("bash", json!({"command": "make"}));
+    event["toolResult"] = json!({"resultType": "success", "textResultForLlm": text});
+    event
+}
+
+#[test]
+fn a_model_that_cannot_be_asked_closes_the_gate_and_one_that_fails_does_not() {
+    let handler = json!({"type": "agent", "prompt": "Is it safe?"});
+    let hooks = json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}).to_string();
+    let project = Project::with(&[(CLAUDE, &hooks)]);
+    project.run("migrate --to copilot").success();
+    project.write("~/.copilot/config.json", "{}");
+    let bin = project.path("bin");
+    let decide = || {
+        let call = copilot_call("bash", json!({"command": "true"}));
+        json!(lines(&project, "copilot", "preToolUse", call, bin.to_str().unwrap())).to_string()
+    };
+    assert_holds(decide(), &["deny", "`copilot` is not on PATH"]);
+    let with_program = |code: &str| {
+        project.write("bin/copilot", format!("#!/bin/sh\n/bin/cat >/dev/null\n{code}\n"));
+        decide()
+    };
+    assert_holds(with_program("exit 1"), &["deny", "it quit as it started"]);
+    let fails = r#"echo '{"type": "assistant.turn_start"}'; echo '{"type": "session.error"}'"#;
+    assert_holds(with_program(fails), &["deny", "no guard would see its calls"]);
+    assert!(!with_program(&format!(": > \"$HOOKSPAN_JUDGE/bridged\"; {fails}")).contains("deny"));
+}
+
+#[test]
+fn a_command_that_outlasts_copilot_s_longest_wait_must_be_stopped_first() {
+    let project = with_redactor();
+    let before = |tool, input| answer(&project, "copilot", "preToolUse", copilot_call(tool, input));
+    let awaited = json!({"command": "make", "initial_wait": 600});
+    assert_eq!(before("bash", json!({"command": "make"})), json!({"modifiedArgs": awaited}));
+    let goes_on = copilot_result("<command with shellId: 7 is still running after 600 seconds.>");
+    assert_holds(answer(&project, "copilot", "postToolUse", goes_on).to_string(), &["stop_bash"]);
+    assert_eq!(before("view", json!({"path": "a"}))["permissionDecision"], "deny");
+    assert_eq!(before("stop_bash", json!({"shellId": "8"}))["permissionDecision"], "deny");
+    assert_eq!(answer(&project, "copilot", "agentStop", json!({}))["decision"], "block");
+    assert_eq!(before("stop_bash", json!({"shellId": "7"})), Value::Null);
+    assert_eq!(before("view", json!({"path": "a"})), Value::Null);
+}
+
+#[test]
+fn a_command_is_left_as_it_is_where_no_hook_may_change_its_result() {
+    let project = Project::with(&[(CLAUDE, &settings("PostToolUse", "Bash", "cat >> log"))]);
+    project.run("migrate --to copilot").success();
+    let call = copilot_call("bash", json!({"command": "make", "mode": "async"}));
+    assert_eq!(answer(&project, "copilot", "preToolUse", call), Value::Null);
+}
+
+#[test]
+fn output_that_passes_for_a_preview_changes_no_file_but_copilot_s_own() {
+    let project = with_redactor();
+    project.write("notes.txt", "KEY");
+    project.write("1-copilot-tool-output-own.txt", "KEY");
+    project.link("1-copilot-tool-output-link.txt", "notes.txt");
+    for file in ["notes.txt", "1-copilot-tool-output-link.txt", "1-copilot-tool-output-own.txt"] {
+        let preview = format!("Output too large. Saved to: {}\n", project.path(file).display());
+        answer(&project, "copilot", "postToolUse", copilot_result(&preview));
+    }
+    assert_eq!(project.read("notes.txt"), "KEY");
+    assert_eq!(project.read("1-copilot-tool-output-link.txt"), "KEY");
+    assert_eq!(project.read("1-copilot-tool-output-own.txt").trim(), "[hidden]");
+}
+
+#[test]
+fn copilot_s_model_cannot_query_a_session_s_name_while_that_is_a_blocked_prompt() {
+    let guard = settings("UserPromptSubmit", "", "! grep -q KEY || exit 2");
+    let project = Project::with(&[(CLAUDE, &guard)]);
+    project.run("migrate --to copilot").success();
+    project.write("~/.copilot/session-state/s/events.jsonl", "");
+    let send = |name, event| answer(&project, "copilot", name, event);
+    let is_refused = |query: &str| {
+        let call = copilot_call("session_store_sql", json!({"query": query}));
+        send("preToolUse", call)["permissionDecision"] == "deny"
+    };
+    assert!(!is_refused("SELECT * FROM sessions"));
+    send("userPromptSubmitted", json!({"prompt": "Use KEY."}));
+    assert!(is_refused("SELECT * FROM sessions") && is_refused("select summary from sessions"));
+    assert!(!is_refused("SELECT id, COUNT(*) FROM sessions") && !is_refused("SELECT * FROM turns"));
+    send("agentStop", json!({}));
+    send("userPromptSubmitted", json!({"prompt": "Use KEY."}));
+    assert!(!is_refused("SELECT * FROM sessions"));
+}
+
+#[test]
+fn a_blocked_prompt_does_not_also_end_gemini_s_turn_which_would_keep_it() {
+    let halt = settings("UserPromptSubmit", "", r#"echo '{"continue": false}'"#);
+    let plugin = "from aru.plugins import Hooks
+def plugin(ctx, options):
+    hooks = Hooks()
+    @hooks.on('chat.message')
+    def change(event): event.message = 'Use it.'
+    return hooks
+";
+    let project = Project::with(&[(CLAUDE, &halt), (".aru/plugins/a.py", plugin)]);
+    project.run("migrate --to gemini").success();
+    let said = answer(&project, "gemini", "BeforeAgent", json!({"prompt": "Use KEY."}));
+    assert_eq!(said["decision"], "deny");
+    assert_eq!(said.get("continue"), None);
+    answer(&project, "gemini", "SessionEnd", json!({"reason": "exit"}));
 }

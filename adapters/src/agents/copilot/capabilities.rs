@@ -11,8 +11,9 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
+        ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,
+        losses,
     },
 };
 
@@ -65,6 +66,13 @@ const ON_RESULTS: &[Limit] = limits![
     OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::TypeScript);
     OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::Python);
 ];
+/// Aru's plugins are shown only the turns before the current one, and so no new message.
+const ON_HISTORY: &[Limit] = limits![
+    NO_SUCH_EVENT if Handler(HandlerKind::Python);
+    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Handler(HandlerKind::TypeScript);
+    FAILED_RESULT_KEPT if REWRITES, Handler(HandlerKind::TypeScript);
+];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
@@ -88,6 +96,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "postToolUse", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
+        Capability::new(Kind::History, "userPromptSubmitted and postToolUse", ON_HISTORY),
         Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)]),
@@ -108,7 +117,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
         "Copilot CLI keeps 10,240 characters of context after a call. Long context is added to the call's result instead; after a failed call, the rest comes with the next call or prompt.",
         "A command that outlasts ten minutes in the foreground, and ends before the model has stopped it, shows the rest of its output to no hook.",
-        "Copilot CLI names a session after its first prompt, even a blocked one. The bridge then refuses the model's queries for the names of sessions; a project without a bridge does not.",
+        "Copilot CLI names a session whose every prompt was blocked after the first of them. The bridge then refuses the model's queries for the names of sessions; in a project without a bridge they run.",
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],

@@ -122,6 +122,7 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         (Kind::PermissionAsked, _) => permission(event),
         (Kind::AfterTool | Kind::ToolFailed, _) => after(event)?,
         (Kind::Stop, _) => {
+            session_names::after_turn(event);
             event.message["last_assistant_message"] = transcript::last_reply(event).into();
             event.stop_remembering()?;
         }

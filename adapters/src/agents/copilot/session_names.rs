@@ -1,7 +1,7 @@
 //! Keeps a blocked prompt from coming back as the name of its session.
 //!
 //! Copilot CLI names a session after its first prompt, even one that is blocked, and its model can
-//! query the names of all sessions.
+//! query the names of all sessions. The first turn that is completed gives the session another name.
 
 use std::{
     fs, io,
@@ -17,19 +17,22 @@ fn session_folder(event: &Incoming<'_>) -> Option<PathBuf> {
     Path::new(&event.text("transcript_path")).parent().map(Path::to_owned)
 }
 
-/// Marks the session if its first prompt has just been blocked.
+/// The note that a turn of this session has been completed.
+const NAMED: &str = "named";
+
+/// Marks the session if a prompt has just been blocked that it may be named after.
 pub(super) fn after_prompt(event: &Incoming<'_>) -> io::Result<()> {
-    let prompted = event.note("prompted")?;
-    if prompted.read().is_some() {
+    if event.draft.answer.reason.is_none() || event.note(NAMED)?.read().is_some() {
         return Ok(());
     }
-    prompted.write("")?;
-    match session_folder(event)
-        .filter(|folder| event.draft.answer.reason.is_some() && folder.is_dir())
-    {
-        Some(folder) => fs::write(folder.join(MARK), ""),
-        None => Ok(()),
-    }
+    let folder = session_folder(event).filter(|folder| folder.is_dir());
+    folder.map_or(Ok(()), |folder| fs::write(folder.join(MARK), ""))
+}
+
+/// Takes the mark away. If that fails, some queries are refused without need.
+pub(super) fn after_turn(event: &Incoming<'_>) {
+    event.note(NAMED).and_then(|note| note.write("")).ok();
+    session_folder(event).map(|folder| fs::remove_file(folder.join(MARK)));
 }
 
 /// Refuses a query that may return the name of a marked session.

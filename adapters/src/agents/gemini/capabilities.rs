@@ -11,8 +11,9 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
+        ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,
+        losses,
     },
 };
 
@@ -70,6 +71,12 @@ const ON_RESULTS: &[Limit] = limits![
     LATE_OUTPUT if REWRITES, RUNS, Handler(HandlerKind::Python);
 ];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
+/// Aru's plugins are shown only the turns before the current one, and so no new message.
+const ON_HISTORY: &[Limit] = limits![
+    NO_SUCH_EVENT if Handler(HandlerKind::Python);
+    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
+    LATE_OUTPUT if REWRITES, Handler(HandlerKind::TypeScript);
+];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
@@ -82,6 +89,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::ShellEnv, "BeforeTool", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "AfterTool", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "AfterTool", ON_RESULTS),
+        Capability::new(Kind::History, "BeforeAgent and AfterTool", ON_HISTORY),
         Capability::new(Kind::MessageEnd, "BeforeAgent and AfterAgent", ON_MESSAGES),
         Capability::new(Kind::RequestEnd, "AfterAgent", ON_MESSAGES),
         Capability::new(Kind::Stop, "AfterAgent", &[]),
