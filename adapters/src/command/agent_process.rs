@@ -24,7 +24,9 @@ pub(crate) fn environment(id: u32) -> BTreeMap<OsString, OsString> {
         let (name, value) = word.to_str()?.split_once('=')?;
         Some((name.into(), value.into()))
     };
-    words(id, "environ", "-Eww").iter().filter_map(variable).collect()
+    // `ps` prints the arguments first, and a prompt among them must not pass for variables.
+    let skipped = if cfg!(target_os = "linux") { 0 } else { arguments(id).len() };
+    words(id, "environ", "-Eww").iter().skip(skipped).filter_map(variable).collect()
 }
 
 /// The variables with which the agent was started, if it keeps some from its hooks.
