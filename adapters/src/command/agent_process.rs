@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap, env, ffi::OsString, fs, os::unix::ffi::OsStrExt, process::Command,
+    sync::OnceLock,
 };
 
 use super::table::HostTable;
@@ -23,7 +24,18 @@ pub(crate) fn environment(id: u32) -> BTreeMap<OsString, OsString> {
         let (name, value) = word.to_str()?.split_once('=')?;
         Some((name.into(), value.into()))
     };
-    words(id, "environ", "-Eww").iter().filter_map(variable).collect()
+    // `ps` prints the arguments first, and a prompt among them must not pass for variables.
+    let skipped = if cfg!(target_os = "linux") { 0 } else { arguments(id).len() };
+    words(id, "environ", "-Eww").iter().skip(skipped).filter_map(variable).collect()
+}
+
+/// The variables with which the agent was started, if it keeps some from its hooks.
+pub(crate) fn withheld_environment(table: &HostTable) -> &'static BTreeMap<OsString, OsString> {
+    static READ: OnceLock<BTreeMap<OsString, OsString>> = OnceLock::new();
+    READ.get_or_init(|| match table.surroundings.withholds_variables {
+        true => environment(id(table)),
+        false => BTreeMap::new(),
+    })
 }
 
 /// The words in a process's `file` under `/proc`, or else those that `ps` prints with `flags`.

@@ -13,4 +13,5 @@ pub(crate) mod splice;
 pub(crate) mod target;
 pub(crate) mod text;
 pub(crate) mod toml_editor;
+pub(crate) mod wrappers;
 pub(crate) mod yaml;

@@ -11,21 +11,28 @@ use hookspan_core::{
 use crate::{
     command::words::ASYNC_KEY,
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, LATE_OUTPUT, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY,
-        SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
+        ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,
+        losses,
     },
 };
 
 losses! {
-    NO_MODEL: "copilot-no-model", Inert,
-        "Copilot CLI gives hooks no way to its model, so this handler always fails, which blocks nothing.",
-        "Use a command that asks a model itself.";
+    JUDGED_APART: "copilot-judged-apart", Adapted,
+        "The question goes to a second run of `copilot`, and counts as a request of its own. The model of an `agent` handler can read and search, and runs only the commands that need no approval.",
+        "Do in a command hook what needs other commands.";
     TURN_GOES_ON: "copilot-turn-goes-on", Weaker,
         "No hook on a call can end Copilot's turn. The model is told why, and all its further calls in that turn are refused.",
         "Block the call or replace its result, if the model must not act on it.";
     FAILED_RESULT_KEPT: "copilot-failed-result-kept", Weaker,
         "Copilot lets no hook change the error of an MCP, web or file tool. The output of a command that fails can be changed.",
         "Block calls whose error may hold a secret before they run.";
+    OUTPUT_HELD: "copilot-output-held", Stricter,
+        "Copilot asks no hook about the output of a command that ends after its call. So a command is awaited for up to ten minutes, and then the model must stop it. One in the background prints into a file that the hook sees when the model reads it. That takes a line before the command, and Copilot's rules that allow it no longer cover the call.",
+        "Have the model start servers and very long commands in the background.";
+    PROMPT_NOT_REWRITTEN: "copilot-prompt-not-rewritten", Stricter,
+        "After a compaction Copilot sends the original of a changed prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds is sent.",
+        "Send the text that is shown instead.";
     EVERY_APPROVAL: "copilot-every-approval", Stricter,
         "Copilot runs the hook even for calls that are already approved. If the hook changes the input, the call is refused.",
         "Decide in a hook that runs before the tool.";
@@ -54,7 +61,17 @@ const HALTS: When = When::Effect(Effect::Halt);
 const ON_RESULTS: &[Limit] = limits![
     WRITE_ONLY_CREATES if Action(ActionKind::Write), When::NoAction(ActionKind::Edit);
     TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
-    LATE_OUTPUT if REWRITES, Action(ActionKind::Run), When::NoAction(ActionKind::Other), Mentions(&["updatedToolOutput", "content", "result"]);
+    TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Mentions(&["updatedToolOutput"]);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::Python);
+];
+/// Aru's plugins are shown only the turns before the current one, and so no new message.
+const ON_HISTORY: &[Limit] = limits![
+    NO_SUCH_EVENT if Handler(HandlerKind::Python);
+    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
+    OUTPUT_HELD if REWRITES, Handler(HandlerKind::TypeScript);
+    FAILED_RESULT_KEPT if REWRITES, Handler(HandlerKind::TypeScript);
 ];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
@@ -62,7 +79,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Includes("compact"); SESSION_EVENTS if When::Includes("clear")]).only(&["startup", "resume"]),
         Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
-        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
+        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![PROMPT_NOT_REWRITTEN if REWRITES; SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
         Capability::new(Kind::SystemPrompt, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,
@@ -72,12 +89,14 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
                 ASKS_IN_A_TERMINAL if When::Effect(Effect::Ask), Mentions(&["ask"]);
                 UNKNOWN_TOOL_SEEN if Action(ActionKind::Other);
                 TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
+                TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
             ],
         ),
         Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if Mentions(&["interrupt"])]),
         Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "postToolUse", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
+        Capability::new(Kind::History, "userPromptSubmitted and postToolUse", ON_HISTORY),
         Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)]),
@@ -87,8 +106,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::Notification, "notification", &[]),
     ],
     limits![
-        NO_MODEL if Handler(HandlerKind::Prompt);
-        NO_MODEL if Handler(HandlerKind::Agent);
+        JUDGED_APART if Handler(HandlerKind::Prompt);
+        JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
         DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
@@ -97,6 +116,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
     &[
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
         "Copilot CLI keeps 10,240 characters of context after a call. Long context is added to the call's result instead; after a failed call, the rest comes with the next call or prompt.",
+        "A command that outlasts ten minutes in the foreground, and ends before the model has stopped it, shows the rest of its output to no hook.",
+        "Copilot CLI names a session whose every prompt was blocked after the first of them. The bridge then refuses the model's queries for the names of sessions; in a project without a bridge they run.",
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],

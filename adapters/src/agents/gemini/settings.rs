@@ -29,7 +29,7 @@ pub(super) fn complete(handler: &mut Value) {
     });
 }
 
-fn user_folder(places: Option<&Places>) -> String {
+pub(super) fn user_folder(places: Option<&Places>) -> String {
     settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini")
         .unwrap_or_else(|| "~/.gemini".into())
 }
@@ -40,6 +40,14 @@ pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
         Scope::Project => Some(".gemini/settings.json".into()),
         _ => None,
     }
+}
+
+/// The setting at a JSON pointer, for a session in `project`.
+pub(super) fn value(project: &Path, pointer: &str) -> Option<Value> {
+    let places = Places::new(project, std::env::home_dir().unwrap_or_default());
+    [Scope::Project, Scope::User]
+        .into_iter()
+        .find_map(|scope| setting(&places, &file(scope, Some(&places))?, pointer))
 }
 
 pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> {

@@ -4,6 +4,7 @@ mod calls;
 pub(super) mod capabilities;
 mod held_output;
 mod history;
+mod judge;
 pub(super) mod login_shell;
 mod program;
 pub(super) mod start;
@@ -28,7 +29,7 @@ use serde_json::{Value, json};
 use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
-    command::{incoming::Incoming, register, sender},
+    command::{incoming::Incoming, judge::admit, register, sender},
     installed,
     syntax::document::Document,
 };
@@ -157,6 +158,15 @@ impl HostSession for Transcript {
             subagent.name = tools::core_agent(&subagent.name).into();
         }
         self.join(&event.message, &mut event.session);
+        let is_admitted = admit(&mut event, judge::TOOLS)?;
+        if event.row.spec.kind == Kind::SessionStart {
+            event.join_other_scopes()?;
+            // The bridge of another scope must know by the first command.
+            held_output::is_needed(&event);
+        }
+        if !is_admitted {
+            return Ok(event.finish());
+        }
         let halt = event.note(&format!("halt {}", event.text("turn_id")));
         match (event.row.spec.kind, halt.as_ref().ok().and_then(Note::read)) {
             (Kind::BeforeTool, Some(why)) => event.draft.block(why),
@@ -164,9 +174,6 @@ impl HostSession for Transcript {
             // A subagent's task is not the user's prompt.
             (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
             (Kind::SessionStart, _) => {
-                event.join_other_scopes()?;
-                // The bridge of another scope must know by the first command.
-                held_output::is_needed(&event);
                 event.session_start_sourcing();
             }
             (Kind::BeforeTool, _) => {
