@@ -105,6 +105,8 @@ pub enum When {
     Effect(Effect),
     /// Whether it may refuse. For a command, that takes a word for a refusal in its code.
     Refuses(bool),
+    /// It may replace a result. For a command, that takes one of its home's words for that in its code.
+    ReplacesResult,
     /// It may be shown this kind of action.
     Action(ActionKind),
     /// Its matcher names this subject, and is not one that matches everything.

@@ -45,6 +45,11 @@ pub trait Home: Sync {
         None
     }
 
+    /// The words of which a handler's code must hold one to replace a result. With none, any code may.
+    fn result_words(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What its hooks are given at home and not everywhere else.
     fn gaps(&self) -> &'static [Gap] {
         &[]

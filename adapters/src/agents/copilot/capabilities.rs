@@ -62,9 +62,7 @@ const ON_RESULTS: &[Limit] = limits![
     WRITE_ONLY_CREATES if Action(ActionKind::Write), When::NoAction(ActionKind::Edit);
     TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
     TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
-    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Mentions(&["updatedToolOutput"]);
-    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::TypeScript);
-    OUTPUT_HELD if REWRITES, Action(ActionKind::Run), Handler(HandlerKind::Python);
+    OUTPUT_HELD if Action(ActionKind::Run), When::ReplacesResult;
 ];
 /// Aru's plugins are shown only the turns before the current one, and so no new message.
 const ON_HISTORY: &[Limit] = limits![

@@ -39,7 +39,7 @@ losses! {
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
         "Gemini does not say who has made a call, so hookspan infers it. When several agents are at work, the hook is told that every result is the first one's.",
         "Treat the results of all agents alike.";
-    JUDGED_APART: "gemini-judged-apart", Adapted,
+    JUDGED_APART: "gemini-judged-apart", Stricter,
         "The question goes to a second run of `gemini`, which takes some seconds to start. The model of an `agent` handler can read and search, and runs only the commands that Gemini's policies allow.",
         "Allow the commands that it needs in Gemini's policies.";
     COMPACTION_OBSERVED: "gemini-compaction-observed", Weaker,
@@ -66,9 +66,7 @@ const ON_CALLS: &[Limit] = limits![
 const ON_RESULTS: &[Limit] = limits![
     RESULT_IS_AN_ERROR if REWRITES;
     SUBAGENT_INFERRED if NAMES_CALLER;
-    LATE_OUTPUT if REWRITES, RUNS, Mentions(&["updatedToolOutput"]);
-    LATE_OUTPUT if REWRITES, RUNS, Handler(HandlerKind::TypeScript);
-    LATE_OUTPUT if REWRITES, RUNS, Handler(HandlerKind::Python);
+    LATE_OUTPUT if RUNS, When::ReplacesResult;
 ];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
 /// Aru's plugins are shown only the turns before the current one, and so no new message.

@@ -184,6 +184,11 @@ impl Grading<'_> {
     fn holds(&self, when: When, spec: &EventSpec) -> bool {
         match when {
             When::Effect(effect) => self.may(effect, spec),
+            When::ReplacesResult => {
+                let words = self.home.home.result_words();
+                self.may(Effect::Rewrite, spec)
+                    && (words.is_empty() || words.iter().any(|word| self.may_mention(word)))
+            }
             When::Refuses(wanted) => self.may_refuse(spec) == wanted,
             When::Action(kind) if spec.kind == EventKind::ShellEnv => kind == ActionKind::Run,
             When::Action(kind) => spec.kind.concerns_tool() && self.sees(kind, spec),

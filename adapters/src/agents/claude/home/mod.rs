@@ -41,6 +41,10 @@ impl Home for Claude {
         &events::SPECS
     }
 
+    fn result_words(&self) -> &'static [&'static str] {
+        &["updatedToolOutput", "updatedMCPToolOutput"]
+    }
+
     fn open<'a>(
         &self,
         spec: &'static EventSpec,

@@ -37,6 +37,10 @@ impl Home for Codex {
         &events::SPECS
     }
 
+    fn result_words(&self) -> &'static [&'static str] {
+        &["2", "block", "continue"]
+    }
+
     fn open<'a>(
         &self,
         spec: &'static EventSpec,

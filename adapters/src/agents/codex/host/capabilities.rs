@@ -103,8 +103,6 @@ losses! {
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 const HALTS: When = When::Effect(Effect::Halt);
-/// A command can change a result only through one of these keys.
-const REPLACES: When = Mentions(&["updatedToolOutput"]);
 const REFUSES: When = When::Refuses(true);
 /// With `grep`, a hook reads the task without naming its field.
 const READS_TASK: When = Mentions(&["prompt", "message", "task", "tasks", "grep"]);
@@ -126,15 +124,9 @@ const AFTER_TOOL: &[Limit] = limits![
     SHELL_SEARCHES if Action(Glob), NoAction(Run);
     SHELL_SEARCHES if Action(Fetch), NoAction(Run);
     WEB_SEARCH_UNSEEN if Action(WebSearch), NoAction(Other);
-    OUTPUT_HELD if REWRITES, Action(Run), REPLACES;
-    OUTPUT_HELD if REWRITES, Action(Run), Handler(HandlerKind::TypeScript);
-    OUTPUT_HELD if REWRITES, Action(Run), Handler(HandlerKind::Python);
-    OUTPUT_HELD if REWRITES, Action(Read), REPLACES;
-    OUTPUT_HELD if REWRITES, Action(Read), Handler(HandlerKind::TypeScript);
-    OUTPUT_HELD if REWRITES, Action(Read), Handler(HandlerKind::Python);
-    SCRIPT_ENDED if REWRITES, REPLACES;
-    SCRIPT_ENDED if REWRITES, Handler(HandlerKind::TypeScript);
-    SCRIPT_ENDED if REWRITES, Handler(HandlerKind::Python);
+    OUTPUT_HELD if Action(Run), When::ReplacesResult;
+    OUTPUT_HELD if Action(Read), When::ReplacesResult;
+    SCRIPT_ENDED if When::ReplacesResult;
     REPORT_UNSEEN if Action(Delegate), NoAction(Other);
     TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
     TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use hookspan_core::Action;
 
-use super::shell::name;
 use crate::syntax::shell::Command;
 
 /// The options of `grep` and `rg` that a value follows.
@@ -28,8 +27,9 @@ const WITH_VALUE: [&str; 17] = [
     "--type",
 ];
 
-/// What `command` searches or fetches. `resolve` gives the paths that a word names.
+/// What `command`, which runs `program`, searches or fetches. `resolve` gives the paths that a word names.
 pub(super) fn actions(
+    program: &str,
     command: &Command,
     is_fed: bool,
     resolve: impl Fn(&str) -> Vec<PathBuf>,
@@ -47,7 +47,7 @@ pub(super) fn actions(
         let action = |path| Action::Glob { pattern: pattern.clone(), path };
         places(named).into_iter().map(action).collect()
     };
-    match name(command.program()) {
+    match program {
         "curl" | "wget" => {
             let is_url = |word: &&&str| word.starts_with("http://") || word.starts_with("https://");
             words.iter().filter(is_url).map(|url| Action::Fetch { url: (*url).into() }).collect()

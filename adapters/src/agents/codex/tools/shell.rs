@@ -47,7 +47,7 @@ pub(super) fn reads(text: &str, at: Workplace<'_>) -> Vec<Action> {
         });
         paths.extend(named.filter(|path| program == "cat" || path.is_file()));
         let is_fed = script.feeder(command).is_some() || command.input().is_some();
-        searches.extend(searches::actions(command, is_fed, files));
+        searches.extend(searches::actions(program, command, is_fed, files));
         if command.program() == "cd" {
             base = command.arguments().first().and_then(|word| files(&word.text).pop());
         }
