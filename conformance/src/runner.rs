@@ -247,6 +247,7 @@ impl Runner {
             ("start", case.start.is_some()),
             ("login_shell", case.login_shell.is_some()),
             ("second_session", has_second_session),
+            ("real-agent", case.has_tag("real-agent")),
         ];
         match needs.iter().find(|(_, is_needed)| *is_needed && !self.subject.is_real_agent()) {
             Some((key, _)) => Err(Fault::Unsupported(format!("`{key}` needs a real agent"))),

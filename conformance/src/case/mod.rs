@@ -243,6 +243,11 @@ impl Case {
         self.has_tag("documented")
     }
 
+    /// Whether it looks at every request, so that an agent must also make those for a title.
+    pub(crate) fn watches_all_requests(&self) -> bool {
+        self.expect.iter().any(|expectation| matches!(expectation.probe, Probe::NeverSent(_)))
+    }
+
     pub(crate) fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|own| own == tag)
     }

@@ -45,13 +45,18 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     let servers: Map<_, _> = stage.mcp_servers().into_iter().map(server).collect();
     let helper = |name| (name, json!({ "mode": "subagent", "description": "A helper." }));
     let mut agents: Map<_, _> = agent::custom_agents(&stage.case).into_iter().map(helper).collect();
-    agents.insert("title".into(), json!({ "disable": true }));
+    if !stage.case.watches_all_requests() {
+        agents.insert("title".into(), json!({ "disable": true }));
+    }
     let asked = if stage.case.permissions == Permissions::Granted { "allow" } else { "ask" };
-    let settings = json!({
+    let mut settings = json!({
         "model": format!("scripted/{model}"), "provider": { "scripted": provider }, "enabled_providers": ["scripted"],
         "autoupdate": false, "share": "disabled", "snapshot": false, "mcp": servers, "agent": agents,
         "permission": { "bash": asked, "edit": asked, "read": "allow", "external_directory": "allow", "doom_loop": "allow" },
     });
+    if stage.case.has_tag("default-approvals") {
+        settings["permission"] = json!({});
+    }
     stage.configure(".config/opencode/opencode.json", &settings.to_string())?;
     // Before it loads a plugin, version 1 waits for an npm install: a minute, without a network.
     stage.env.push(("npm_config_offline", "true".into()));

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::SILENT_END;
+use super::silent_end;
 use crate::case::Turn;
 use crate::error::Fault;
 use crate::stage::Stage;
@@ -36,7 +36,9 @@ impl Interface<'_> {
             self.terminal.watch("the end of the turn")?;
             if !self.terminal.screen.is_titled(IDLE) {
                 (last_busy, has_worked) = (Instant::now(), true);
-            } else if has_worked && self.requests() > before || last_busy.elapsed() > SILENT_END {
+            } else if has_worked && self.requests() > before
+                || last_busy.elapsed() > silent_end(self.stage)
+            {
                 return Ok(());
             }
         }

@@ -13,7 +13,7 @@ use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::piped::Piped;
-use crate::stage::{Stage, write};
+use crate::stage::{BINARY_LINK, Stage, write};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Omp,
@@ -29,8 +29,10 @@ pub(super) const KIND: Kind = Kind {
     converse,
 };
 
-/// A prompt that a hook aborts ends with no event at all, so staying idle this long counts as its end.
+/// A prompt that a module aborts ends with no event at all, so staying idle this long counts as its end.
 const SILENT_END: Duration = Duration::from_secs(2);
+/// A bridge runs the hooks on a prompt before omp has it, and so omp looks idle meanwhile.
+const BRIDGED_SILENT_END: Duration = Duration::from_secs(8);
 const STATE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// No rpc command moves in the session tree, so a case that does gets this module's `/go-back`.
@@ -49,7 +51,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     // omp asks the model without waiting for its MCP servers.
     stage.model.script().awaited = stage.mcp_listed();
     let asks = stage.case.permissions == Permissions::Asked;
-    let config = json!({
+    let mut config = json!({
         "tools": { "approvalMode": if asks { "always-ask" } else { "yolo" } },
         "edit": { "mode": stage.case.edit_mode },
         "async": { "enabled": false },
@@ -57,6 +59,9 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         "modelRoles": { "default": "mock/scripted" },
         "startup": { "checkUpdate": false },
     });
+    if stage.case.has_tag("default-approvals") {
+        config["tools"] = json!({});
+    }
     // JSON is YAML.
     let models = json!({ "providers": { "mock": provider } });
     for folder in user_folders(stage) {
@@ -76,6 +81,10 @@ fn user_folders(stage: &Stage) -> Vec<String> {
     roots.map(|root| format!("{root}/agent")).collect()
 }
 
+fn silent_end(stage: &Stage) -> Duration {
+    if stage.root.join(BINARY_LINK).exists() { BRIDGED_SILENT_END } else { SILENT_END }
+}
+
 fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     stage.env.push(("PI_SHELL_PREFIX", instead.into()));
     Ok(())
@@ -83,7 +92,8 @@ fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
 
 fn command(stage: &Stage) -> Command {
     let mut command = agent::command(stage, System::Omp);
-    command.args(["--model", "mock/scripted", "--no-title", "--no-lsp"]);
+    command.args(["--model", "mock/scripted", "--no-lsp"]);
+    command.args((!stage.case.watches_all_requests()).then_some("--no-title"));
     command.args(stage.case.hook_paths.iter().flat_map(|path| ["--hook", path]));
     command
 }
@@ -179,7 +189,7 @@ impl Rpc<'_> {
             let state = self.ask(&json!({ "type": "get_state" }))?;
             if state["isStreaming"] == true || state["isCompacting"] == true {
                 last_busy = Instant::now();
-            } else if self.ended || last_busy.elapsed() > SILENT_END {
+            } else if self.ended || last_busy.elapsed() > silent_end(self.stage) {
                 return Ok(());
             }
         }
