@@ -13,7 +13,7 @@ const SHIM: &str = ".omp/hooks/pre/hookspan.ts";
 /// terminal. A script has `emit`, `session`, `ctx` and `state`, and prints what it finds.
 const STAND_IN: &str = r#"
 const handlers = {};
-const state = { idle: true, notices: [], prompts: [], entriesRead: 0 };
+const state = { idle: true, notices: [], prompts: [], titles: [], entriesRead: 0 };
 const sessionManager = { getSessionId: () => "s", getEntries: () => (state.entriesRead++, []), getLeafEntry() {} };
 const session = {
   sessionManager,
@@ -21,6 +21,9 @@ const session = {
   prompt: async (text) => state.prompts.push(text),
   promptCustomMessage: async (message) => state.prompts.push(message.details.name),
   abort: async () => {},
+  steer() {}, followUp() {}, sendUserMessage() {},
+  maybeStartTitleGeneration: (text) => state.titles.push(text),
+  yieldQueue: { enqueueWithReceipt: async (_kind, entry) => entry.result },
 };
 const ctx = {
   cwd: process.cwd(), mode: "tui", hasUI: true, sessionManager, isIdle: () => state.idle,
@@ -89,9 +92,28 @@ fn a_command_or_skill_is_gated_under_its_full_name() {
     let project = bridged("UserPromptExpansion", "ops:ship|secret", "exit 2");
     let body = "for (const text of ['/ship now', '/other', 'ship']) await session.prompt(text);
         for (const name of ['secret', 'open'])
-          await session.promptCustomMessage({ customType: 'skill-prompt', details: { name } });
+          await session.promptCustomMessage({ customType: 'skill-prompt', content: '', details: { name } });
         return state.prompts";
     assert_eq!(play(&project, &[], body), json!(["/other", "ship", "open"]));
+}
+
+#[test]
+fn no_title_is_asked_for_a_blocked_prompt() {
+    let project = bridged("UserPromptSubmit", "", "! grep -q KEY-4711 || exit 2");
+    let body = "for (const text of ['KEY-4711', 'hello']) {
+          session.maybeStartTitleGeneration(text); await session.prompt(text); }
+        return [state.titles, state.prompts]";
+    assert_eq!(play(&project, &[], body), json!([["hello"], ["hello"]]));
+}
+
+#[test]
+fn without_the_binary_a_prompt_is_dropped_and_the_output_of_a_job_is_withheld() {
+    let project = bridged("PostToolUse", "Bash", "true");
+    let body = "await session.prompt('hello'); const job = { jobId: 'a', result: 'KEY-4711' };
+        return [state.prompts, await session.yieldQueue.enqueueWithReceipt('async-result', job)]";
+    let seen = play(&project, &[("HOOKSPAN_BIN", "/nonexistent/hookspan")], body);
+    assert_eq!(seen[0], json!([]));
+    assert_holds(seen[1].as_str().unwrap(), &["hookspan withheld this result"]);
 }
 
 #[test]
@@ -135,14 +157,19 @@ fn an_answer_that_is_empty_or_broken_blocks() {
 }
 
 #[test]
-fn a_permission_guard_is_weaker_where_omp_never_asks() {
+fn a_permission_guard_is_told_apart_by_whether_the_user_has_chosen_that_omp_never_asks() {
     let guard = settings("PermissionRequest", "Write", "true");
-    for (mode, code) in [("yolo", 1), ("write", 1), ("always-ask", 0)] {
-        let config = format!("tools: {{approvalMode: {mode}}}");
+    let codes = ["omp-never-asks", "omp-asked-before-call"];
+    for (config, expected) in [
+        ("tools: {approvalMode: yolo}", [true, false]),
+        ("tools: {approvalMode: write}", [true, false]),
+        ("tools: {approvalMode: always-ask}", [false, false]),
+        ("tools: {}", [false, true]),
+    ] {
         let project =
-            Project::with(&[(".claude/settings.json", &guard), (".omp/config.yml", &config)]);
-        let report = project.json("migrate --from claude --to omp --dry-run", code).to_string();
-        assert_eq!(report.contains("omp-never-asks"), code == 1, "{mode}");
+            Project::with(&[(".claude/settings.json", &guard), (".omp/config.yml", config)]);
+        let report = project.json("migrate --from claude --to omp --dry-run", 0).to_string();
+        assert_eq!(codes.map(|code| report.contains(code)), expected, "{config}");
     }
 }
 

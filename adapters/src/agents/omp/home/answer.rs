@@ -18,6 +18,10 @@ use crate::agents::omp::{
 /// How often in a row `{continue: true}` is honoured.
 const CONTINUE_CAP: u32 = 8;
 
+/// Why a compaction is cancelled. At home no model would have been sent the conversation as it stands.
+const SUMMARY_CHANGED: &str = "supplies the summary or takes text out of what is summarised. This \
+    agent would summarise the original, so hookspan cancelled the compaction. Start a new session instead";
+
 /// What the worker saw a handler do. `worker/call.ts` writes it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,6 +41,8 @@ struct Report {
     /// What it has at home and failed for want of here.
     lacks: Option<String>,
     interrupted: bool,
+    /// Whether it took text out of the messages that a compaction is about.
+    abridged: bool,
     /// Whether it was given up at a dialog.
     unasked: bool,
 }
@@ -220,6 +226,11 @@ impl<'a> Chain<'a> {
                 };
                 let going = wish.map(|(message, cap)| KeepGoing::new(message.into(), cap));
                 outcome.keep_going = going.or(outcome.keep_going.take());
+            }
+            ("session_before_compact" | "session.compacting", _)
+                if report.abridged || returned["compaction"].is_object() =>
+            {
+                refuse(true, SUMMARY_CHANGED);
             }
             ("session.compacting", _) => {
                 outcome

@@ -1,6 +1,6 @@
 //! A tool call under omp, from its gates through approval to its result.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hookspan_core::{
     Decision, EventKind, Fields, Image, Outcome, Payload, ToolCall, ToolResult,
@@ -9,9 +9,12 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::{Visit, numbering, version, wire::Assignment};
-use crate::agents::omp::{
-    messages::{content_text, list, text, with_text},
-    tools::{self, BARE_DEVICES},
+use crate::{
+    agents::omp::{
+        messages::{content_text, list, text, with_text},
+        tools::{self, BARE_DEVICES, OmpTools},
+    },
+    module::approval::is_usually_asked,
 };
 
 /// The calls that one session has under way.
@@ -20,6 +23,8 @@ pub(super) struct Calls {
     /// By id and tool, as hooks are to see them afterwards: rewritten, pinned and without the
     /// variables that hooks added.
     running: HashMap<(String, String), ToolCall>,
+    /// The ids of those that permission hooks have passed although omp was not going to ask.
+    consented: HashSet<String>,
     /// Whether an `ast_edit` has been let through and has not shown its preview yet.
     previewing: bool,
     /// Previews of `ast_edit`, each with the files that it would change and those that its gates
@@ -33,6 +38,7 @@ impl Calls {
     /// Forgets the calls that never ran.
     pub(super) fn end_reply(&mut self) {
         self.running.clear();
+        self.consented.clear();
         self.previewing = false;
     }
 }
@@ -119,6 +125,10 @@ impl Visit<'_> {
         let mut call = event.into_call().unwrap_or_default();
         let rewritten = self.rewrite(&mut call, &mut outcome);
         match outcome.decision {
+            Decision::None if self.asks_in_omps_place(&call) => {
+                let rewritten_again = self.ask_permission_hooks(&mut call)?;
+                Ok((call, rewritten || rewritten_again))
+            }
             Decision::None | Decision::Allow => Ok((call, rewritten)),
             Decision::Ask => {
                 let rewritten_again = self.ask_user(&mut call, reason(&outcome))?;
@@ -131,6 +141,32 @@ impl Visit<'_> {
             }
             _ => Err(reason(&outcome)),
         }
+    }
+
+    /// Whether omp would run `call` unasked without the user having chosen that: on its defaults, or
+    /// in a subagent. A permission hook that refuses the call would then never be heard.
+    fn asks_in_omps_place(&self, call: &ToolCall) -> bool {
+        let is_exempt_as_subagent = self.session.subagent.is_some()
+            && match self.agent.approval_mode.as_deref() {
+                Some("always-ask") => true,
+                Some("write") => !["write", "edit", "ast_edit"].contains(&&*call.name),
+                _ => false,
+            };
+        (self.agent.has_default_approvals || is_exempt_as_subagent)
+            && !self.agent.has_tool_policy
+            && self.listens(EventKind::PermissionAsked)
+            && is_usually_asked(&OmpTools, call, self.at())
+    }
+
+    /// Whether the permission hooks have changed the call, or why they refuse it. No dialog opens.
+    fn ask_permission_hooks(&mut self, call: &mut ToolCall) -> Result<bool, String> {
+        let mut outcome =
+            self.consult(EventKind::PermissionAsked, Payload::Tool { call: call.clone() });
+        if outcome.decision > Decision::Ask {
+            return Err(reason(&outcome));
+        }
+        self.progress(|own| own.calls.consented.insert(call.id.clone()));
+        Ok(self.rewrite(call, &mut outcome))
     }
 
     /// Gives the call the outcome's input, and says whether that is another.
@@ -187,6 +223,10 @@ impl Visit<'_> {
     }
 
     pub(super) fn approval_requested(&mut self, event: &Value) {
+        // On any setting, omp asks about the few commands that it deems dangerous.
+        if self.progress(|own| own.calls.consented.contains(text(&event["toolCallId"]))) {
+            return;
+        }
         let outcome = self.permission_asked(&self.awaiting_approval(event));
         if outcome.decision > Decision::Ask {
             if self.agent.has_ui {
@@ -281,7 +321,7 @@ impl Visit<'_> {
         let input = Some(event["input"].take()).filter(|_| remembered.is_none());
         let call = remembered.unwrap_or_else(|| self.call_of(&event, input.unwrap_or_default()));
         let failed = event["isError"] == true;
-        let calls = match device(&call) {
+        let mut calls = match device(&call) {
             _ if wraps(&call) || call.name == "yield" => return,
             Some("resolve") if !failed => self.resolve(),
             Some("reject") if !failed => return drop(self.resolve()),
@@ -289,13 +329,17 @@ impl Visit<'_> {
             _ => vec![call],
         };
         let whole = content_text(&event["content"]);
+        let own_calls = calls.len();
+        let origins = calls.first().map(|call| self.origins(call, &whole, &event["details"]));
+        calls.extend(origins.into_iter().flatten());
         event["content"] = with_text(&event["content"], "");
         let (mut result, trailer) = result_of(text(&event["toolName"]), &whole, &event);
         let trailer = trailer.to_owned();
         let numbered = Some(whole).filter(|_| event["toolName"] == "read");
         let mut changed = false;
-        for call in calls {
-            let kind = if failed { EventKind::ToolFailed } else { EventKind::AfterTool };
+        for (index, call) in calls.into_iter().enumerate() {
+            let has_failed = failed && index < own_calls;
+            let kind = if has_failed { EventKind::ToolFailed } else { EventKind::AfterTool };
             let (mut outcome, raised) = self.lend(kind, Payload::ToolResult { call, result });
             self.answer.context.append(&mut outcome.context);
             let Payload::ToolResult { result: shown, .. } = raised.payload else { return };

@@ -36,21 +36,21 @@ losses! {
     APPROVAL_NOT_GRANTED: "omp-approval-not-granted", Stricter,
         "The hook can refuse an approval but not grant one or change its input: omp still asks the user. In an unattended run, the model gets the hook's reason as well as omp's. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
-    NEVER_ASKS: "omp-never-asks", Weaker,
-        "As it is set up here, omp runs these calls without asking for approval, so the hook runs only when another hook answers `ask`.",
-        "Set `tools.approvalMode: always-ask` in omp's settings, or refuse the calls in a hook that runs before each tool.";
+    NEVER_ASKS: "omp-never-asks", Adapted,
+        "You have set omp to run these calls without approval. As at home in such a mode, the hook then runs only when another hook answers `ask`.",
+        "Take `tools.approvalMode` out of omp's settings, or set it to `always-ask`.";
+    ASKED_BEFORE_CALL: "omp-asked-before-call", Stricter,
+        "On its defaults omp asks for no approval. So that a refusal holds, the hook runs before every command, change to a file, web or MCP call and read outside the project. What it does not refuse runs without a dialog.",
+        "Set `tools.approvalMode` in omp's settings, or allow a tool under `tools.approval`.";
+    OUTPUT_LATER: "omp-background-output-later", Adapted,
+        "The hook runs again, as for the same call, when the model gets the output of a job or a service, or reads output that omp has saved.",
+        "If the hook counts or logs calls, expect those.";
     DEFER_BLOCKS: "omp-defer-blocks", Adapted,
         "`defer` blocks the call and ends the turn. On resuming, the model has to make the call again.",
         "Ask the model to retry when you resume.";
     HALT_ABORTS: "omp-halt-aborts", Adapted,
         "A hook ends the turn by aborting it, after which omp's print mode exits with status 1.",
         "Allow for that status in scripts.";
-    PROMPT_OVERLAID: "omp-prompt-overlaid", Adapted,
-        "A rewritten prompt is swapped in for each request. omp's session file keeps the original, and so does a resumed session and the request for a title.",
-        "Block the prompt instead, where its text must never leave the machine.";
-    SLASH_EXPANDED: "omp-slash-expanded", Adapted,
-        "omp expands the command by its own rules, so prompt hooks then see the expanded text.",
-        "";
     SUBAGENT_YIELD: "omp-subagent-yield", Adapted,
         "The hook runs when the subagent calls `yield`, and its objection reaches the subagent as that call's error.",
         "";
@@ -91,7 +91,7 @@ losses! {
         "The handler runs around each compaction that the host calls automatic. The host does not say why or how it compacts.",
         "Do not depend on the event's `reason` and `action`.";
     EVENT_PARTIAL: "omp-event-partial", Weaker,
-        "Outside omp this event lacks a part: a provider request holds only the model's parameters, and a compaction cannot be given its summary or prompt.",
+        "Outside omp this event lacks a part: a provider request holds only the model's parameters, so text cannot be taken out of it. A compaction is cancelled if the handler supplies its summary or takes text out of it.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";
 }
 
@@ -99,15 +99,19 @@ const RUNS: When = When::Action(ActionKind::Run);
 const EDITS: When = When::Action(ActionKind::Edit);
 const HALTS: When = When::Effect(Effect::Halt);
 
-const NEVER: When = When::Configured(|at| !asks_for_approval(at));
-const NOT_FOR_FILES: When = When::Configured(|at| approval_mode(at) == "write");
+const BY_DEFAULT: When = When::Configured(|at| approval_mode(at).is_none());
+const NEVER: When = When::Configured(|at| approval_mode(at).is_some_and(|mode| mode == "yolo"));
+const NOT_FOR_FILES: When =
+    When::Configured(|at| approval_mode(at).is_some_and(|mode| mode == "write"));
+const UNASKED: When = When::Configured(|at| !asks_for_approval(at));
 
 fn asks_for_approval(places: &Places) -> bool {
-    approval_mode(places) != "yolo"
+    approval_mode(places).is_some_and(|mode| mode != "yolo")
 }
 
 const AFTER_TOOL: &[Limit] = limits![
     RESULT_TEXT if RUNS;
+    OUTPUT_LATER if RUNS;
     RESULT_TEXT if When::Action(ActionKind::Read);
     CODE_AS_COMMAND if RUNS;
     EDIT_AS_HUNKS if EDITS;
@@ -124,12 +128,8 @@ static EVENTS: &[Capability] = &[
     )
     .only(&["other", "clear"]),
     Capability::new(ConfigLoaded, "`session_start`", &[]),
-    Capability::new(
-        PromptSubmit,
-        "`before_agent_start`",
-        limits![PROMPT_OVERLAID if When::Effect(Effect::Rewrite)],
-    ),
-    Capability::new(SlashCommand, "the session's `prompt`", limits![SLASH_EXPANDED]),
+    Capability::new(PromptSubmit, "the session's `prompt`", &[]),
+    Capability::new(SlashCommand, "the session's `prompt`", &[]),
     Capability::new(SystemPrompt, "`before_agent_start`", &[]),
     Capability::new(History, "`context`", &[]),
     Capability::new(ModelParams, "`before_provider_request`", &[]),
@@ -141,7 +141,7 @@ static EVENTS: &[Capability] = &[
             CODE_AS_COMMAND if RUNS;
             EDIT_AS_HUNKS if EDITS;
             ASK_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ask"]);
-            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Mentions(&["allow", "approve"]), NEVER;
+            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Mentions(&["allow", "approve"]), UNASKED;
             ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), When::Configured(asks_for_approval);
             DEFER_BLOCKS if When::Effect(Effect::Defer), When::Mentions(&["defer"]);
             HALT_ABORTS if HALTS;
@@ -152,6 +152,7 @@ static EVENTS: &[Capability] = &[
         "`tool_approval_requested`",
         limits![
             APPROVAL_NOT_GRANTED if When::Effect(Effect::Allow);
+            ASKED_BEFORE_CALL if BY_DEFAULT;
             NEVER_ASKS if NEVER;
             NEVER_ASKS if EDITS, NOT_FOR_FILES;
             NEVER_ASKS if When::Action(ActionKind::Write), NOT_FOR_FILES;
@@ -188,7 +189,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         "omp finds a project's hooks only when it starts in the project's top folder, and none with `--no-extensions`.",
         "Each of omp's profiles has its own user hooks. A user-scope bridge runs in those for which `hookspan migrate` was run, with `OMP_PROFILE` set.",
         "When a file is missing and several others have its name, a guard cannot be shown the one that omp would open, so the call is blocked.",
-        "An isolated subagent gets the hooks that its own checkout holds.",
+        "An isolated subagent gets the hooks that its own checkout holds, or else those of the project. Since omp 18.3 it gets only the former, so commit the bridge.",
         "When one of omp's own hooks returns a new input, no other hook sees it. One that returns an empty object cancels an earlier rewrite of an `edit`.",
     ],
 )

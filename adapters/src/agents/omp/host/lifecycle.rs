@@ -94,7 +94,7 @@ impl Visit<'_> {
     }
 
     pub(super) fn before_compaction(&mut self, event: &Value) {
-        // The summariser reads the stored conversation, in which prompts are not rewritten.
+        // The summariser reads the stored conversation, which lacks what hooks said after batches of calls.
         if !self.progress(|own| own.overlays.is_empty()) {
             if !self.has_whole_event() {
                 return;

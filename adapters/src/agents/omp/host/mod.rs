@@ -2,6 +2,7 @@
 
 mod call;
 pub(super) mod capabilities;
+mod late;
 mod lifecycle;
 mod numbering;
 pub(super) mod register;
@@ -32,6 +33,7 @@ use self::{
     wire::{Agent, Answer, Incoming},
 };
 use super::messages::text;
+use crate::module::origins::Origins;
 
 pub(super) struct OmpHost;
 
@@ -96,6 +98,8 @@ struct State {
     version: Option<String>,
     /// Whether each tool that has been called comes with omp.
     built_in: HashMap<String, bool>,
+    /// All sessions share omp's jobs, services and artifacts.
+    origins: Origins,
 }
 
 /// What one of omp's sessions has under way.
@@ -166,6 +170,7 @@ impl Visit<'_> {
             "tool_approval_requested" => self.approval_requested(event),
             "tool_approval_resolved" => self.approval_resolved(event),
             "own_tool" => self.own_tool(event),
+            "late_output" => self.late_output(event),
             "turn_end" => self.request_end(event),
             "session_shutdown" => self.shutdown(),
             // A judge's run is gated, and is no part of the conversation.
@@ -180,6 +185,7 @@ impl Visit<'_> {
             "auto_compaction_end" => self.progress(|own| own.compaction.automatic = false),
             "file" => self.file_changed(text(&event["path"]).as_ref()),
             "input" => self.input(text(&event["text"])),
+            "submit" => self.submit(event),
             "before_agent_start" => self.prompt(event),
             "session_stop" => self.stop(event),
             "agent_end" => self.turn_over(event),

@@ -15,12 +15,14 @@ use crate::{
 };
 
 /// The shim's sources. The first one opens with the line by which a shim is known.
-const PARTS: [&str; 7] = [
+const PARTS: [&str; 9] = [
     include_str!("shim.ts"),
     shim::LINK,
     include_str!("shim/common.ts"),
     include_str!("shim/bridge.ts"),
     include_str!("shim/session.ts"),
+    include_str!("shim/watch.ts"),
+    include_str!("shim/isolation.ts"),
     include_str!("shim/actions.ts"),
     include_str!("shim/services.ts"),
 ];

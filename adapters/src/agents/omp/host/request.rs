@@ -8,7 +8,7 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::{Visit, call::result_of};
-use crate::agents::omp::messages::{self, content_text, list, text, with_text};
+use crate::agents::omp::messages::{self, content_text, list, text};
 
 /// Each parameter's name in the core, and its places in the providers' requests.
 const PARAMETERS: [(&str, &[&str]); 4] = [
@@ -38,8 +38,6 @@ const SCHEMAS: [&str; 4] =
 /// Changes to the conversation that omp cannot store, and that are made again for each request.
 #[derive(Default)]
 pub(super) struct Overlays {
-    /// Prompts, by their original text.
-    prompts: HashMap<String, String>,
     /// What hooks said about a batch of calls, by the id of its last call.
     remarks: HashMap<String, String>,
     /// The last call of the last batch that hooks have seen.
@@ -47,29 +45,21 @@ pub(super) struct Overlays {
 }
 
 impl Overlays {
-    pub(super) fn reword(&mut self, prompt: &str, new: Option<String>) {
-        self.prompts.extend(new.map(|new| (prompt.into(), new)));
-    }
-
     pub(super) fn is_empty(&self) -> bool {
-        self.prompts.is_empty() && self.remarks.is_empty()
+        self.remarks.is_empty()
     }
 
     /// The changes, for the shim to make.
     fn for_shim(&self) -> Option<Value> {
         let said = |text: &String| messages::write(&Message::new(Role::User, text));
         let remarks: Value = self.remarks.iter().map(|(id, text)| (id, said(text))).collect();
-        (!self.is_empty()).then(|| json!({"prompts": self.prompts, "remarks": remarks}))
+        // Shims of earlier releases look for `prompts`.
+        (!self.is_empty()).then(|| json!({"prompts": {}, "remarks": remarks}))
     }
 
     pub(super) fn lay_over(&self, messages: &[Value]) -> Vec<Value> {
         let mut changed = Vec::new();
-        for mut message in messages.iter().cloned() {
-            if message["role"] == "user"
-                && let Some(new) = self.prompts.get(&content_text(&message["content"]))
-            {
-                message["content"] = with_text(&message["content"], new);
-            }
+        for message in messages.iter().cloned() {
             let remark = self.remarks.get(text(&message["toolCallId"]));
             changed.push(message);
             changed.extend(remark.map(|said| messages::write(&Message::new(Role::User, said))));

@@ -6,7 +6,9 @@ import { attempt, type Fields } from "../../../module/link.ts";
 import { act } from "./shim/actions.ts";
 import { unavailable } from "./shim/bridge.ts";
 import { type Agent, type Answer, type Omp, shared } from "./shim/common.ts";
+import { hasOwnCopy, passOnToCheckouts } from "./shim/isolation.ts";
 import { ask, setting } from "./shim/session.ts";
+import { vetOwnCommand } from "./shim/watch.ts";
 
 /** Events on which omp waits for an answer. */
 const AWAITED = `session_start session_switch session_branch input before_agent_start context
@@ -21,7 +23,7 @@ const LEGS = 25;
 const LEG_MS = 25_000;
 
 export default function hookspan(pi: Omp): void {
-  const agent: Agent = { pi, ctx: undefined, warned: new Set() };
+  const agent: Agent = { pi, ctx: undefined, admitted: 0, warned: new Set() };
   if (process.env.HOOKSPAN_OFF === "1") {
     const notices = ["hookspan is off (HOOKSPAN_OFF=1): the hooks that it carries do not run."];
     pi.on("session_start", (event: Fields, ctx: Omp) => act({ notices }, event, { ...agent, ctx }));
@@ -53,11 +55,14 @@ export default function hookspan(pi: Omp): void {
     const key = `${event.type} ${event.toolName} ${event.toolCallId}`;
     const fail = (error: unknown): Answer => unavailable(event.type, error, agent);
     if (first) agent.ctx = ctx;
+    if (attempt(() => hasOwnCopy(agent))) return undefined;
+    if (first && event.type === "before_agent_start") attempt(() => passOnToCheckouts(pi));
     if (event.type === "turn_start" && !shared.mayGrow) FREQUENT.forEach(fill);
     if (["input", "turn_start", "agent_end"].includes(event.type)) clearTimeout(agent.idle);
-    // A command in a watched session is seen when it is submitted.
-    if (event.type === "input" && agent.session) return undefined;
-    const answering = first ? ask(event, agent).catch(fail) : underWay.get(key);
+    // Any other line in a watched session is seen when it is submitted.
+    const begin = (): Promise<Answer> | undefined =>
+      event.type === "input" && agent.session ? vetOwnCommand(event.text, agent) : ask(event, agent);
+    const answering = first ? begin()?.catch(fail) : underWay.get(key);
     if (!answering) return undefined;
     underWay.delete(key);
     const limit = attempt(() => setting(pi, "extensionHandlers.toolCallTimeoutMs"));

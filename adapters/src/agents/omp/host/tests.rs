@@ -142,6 +142,58 @@ fn a_continuation_is_no_prompt() {
 }
 
 #[test]
+fn a_prompt_is_changed_before_omp_has_it_and_is_put_to_the_hooks_once() {
+    let mut omp =
+        Omp::new(EventKind::PromptSubmit, |it| it.rewrites.prompt = Some("Note.\n/fix ***".into()));
+    let typed = json!({"type": "submit", "text": "/fix KEY"});
+    assert_eq!(omp.send(typed.clone()), json!({"result": {"text": "Note.\n/fix ***"}}));
+    omp.agent["commands"] = json!(["fix"]);
+    assert_eq!(omp.send(typed), json!({"result": {"text": "/fix ***"}, "context": "Note."}));
+    omp.agent["is_admitted"] = true.into();
+    omp.send(json!({"type": "before_agent_start", "prompt": "Fix ***"}));
+    assert_eq!(omp.seen.borrow().len(), 2);
+}
+
+#[test]
+fn a_prompt_that_omp_already_has_can_be_added_to_and_is_blocked_if_text_is_taken_out() {
+    let omp =
+        Omp::new(EventKind::PromptSubmit, |it| it.rewrites.prompt = Some("use *** Note.".into()));
+    let start = |prompt| omp.send(json!({"type": "before_agent_start", "prompt": prompt}));
+    assert_eq!(start("use ***")["result"]["message"]["content"], "Note.");
+    let blocked = start("use KEY");
+    assert_eq!(blocked["abort"], true);
+    assert!(blocked["notices"][0].as_str().unwrap().ends_with("instead:\n\nuse *** Note."));
+}
+
+#[test]
+fn the_output_of_a_job_is_the_result_of_the_call_that_started_it() {
+    let omp =
+        Omp::new(EventKind::AfterTool, |it| it.rewrites.result = Some(ToolResult::new("x", false)));
+    let command = json!({"command": "env", "async": true});
+    omp.result("bash", &command, "started", json!({"async": {"jobId": "bg_1"}}));
+    let ended = json!({"type": "late_output", "job": {"id": "bg_1"}, "text": "KEY"});
+    assert_eq!(omp.send(ended)["result"]["text"], "x");
+    let wait = json!({"op": "wait"});
+    omp.result("hub", &wait, "KEY", json!({"jobs": [{"id": "bg_1", "resultText": "KEY"}]}));
+    assert_eq!(omp.inputs(), [command.clone(), command.clone(), wait, command]);
+}
+
+#[test]
+fn permission_hooks_hear_once_of_what_omp_runs_unasked_unless_the_user_has_chosen_that() {
+    let mut omp = Omp::new(EventKind::PermissionAsked, |_| {});
+    let command = json!({"command": "touch a"});
+    omp.call("bash", &command);
+    omp.agent["has_default_approvals"] = true.into();
+    omp.call("read", &json!({"path": "a"}));
+    assert_eq!(omp.inputs().len(), 0);
+    omp.call("bash", &command);
+    omp.send(json!({"type": "tool_approval_requested", "toolCallId": "1", "toolName": "bash"}));
+    omp.agent["has_tool_policy"] = true.into();
+    omp.call("bash", &command);
+    assert_eq!(omp.inputs(), [command]);
+}
+
+#[test]
 fn a_subagent_has_no_session_events_or_prompts_of_its_own() {
     for kind in [EventKind::SessionStart, EventKind::PromptSubmit, EventKind::SessionEnd] {
         let mut omp = Omp::new(kind, |_| {});

@@ -17,9 +17,12 @@ const BACKGROUND_LIMIT: Duration = Duration::from_secs(600);
 /// What omp puts before a subagent's task.
 const TASK_OPENING: &str = "Complete assignment thoroughly:\n\n";
 
-const UNWATCHED: &str = "hookspan cannot watch this version of omp for commands, so the hooks of a \
-    typed command or skill may not run, and Esc does not end a hook. Upgrade hookspan, then run \
-    `hookspan migrate --to omp` again.";
+const UNWATCHED: &str = "hookspan cannot watch this version of omp. The hooks of a typed command or \
+    skill may not run, no hook sees the request for a title or the output of a job in the background, \
+    and Esc does not end a hook. Upgrade hookspan, then run `hookspan migrate --to omp` again.";
+
+const NOT_REWRITTEN: &str =
+    "A hook changed this prompt, but omp would have kept the original. Send this instead:";
 
 /// Where one session's turn stands.
 #[derive(Default)]
@@ -32,6 +35,8 @@ pub(super) struct Turn {
     pub(super) resumed_with: Option<String>,
     /// While a stop waits for background hooks, what they want the model to go on with.
     pub(super) awaited: Option<Vec<String>>,
+    /// The system prompt that hooks were last given.
+    prepared: Option<SystemPrompt>,
     /// A subagent's task, once it has begun.
     task: Option<String>,
     /// Whether hooks have kept a subagent going.
@@ -40,6 +45,18 @@ pub(super) struct Turn {
     stopped: bool,
     /// Context from the end of a turn, which waits for the next prompt.
     pub(super) parting: Vec<String>,
+}
+
+/// A system prompt before and after its hooks.
+#[derive(Clone)]
+struct SystemPrompt {
+    original: String,
+    changed: String,
+}
+
+fn system_prompt_of(event: &Value) -> String {
+    let parts: Vec<_> = list(&event["systemPrompt"]).iter().map(text).collect();
+    parts.join("\n\n")
 }
 
 fn objection(outcome: &Outcome) -> Option<String> {
@@ -89,45 +106,136 @@ impl Visit<'_> {
         }
     }
 
+    /// A prompt as it was typed. omp has not seen it yet, so it stores and sends only what the hooks leave.
+    pub(super) fn submit(&mut self, event: &Value) {
+        let typed = text(&event["text"]);
+        let mut original = system_prompt_of(event);
+        // Until the next turn starts, omp reports the system prompt as the hooks left it for the last.
+        if let Some(last) = self.progress(|own| own.turn.prepared.clone())
+            && last.changed == original
+        {
+            original = last.original;
+        }
+        // A turn may be under way, which a hook that refuses this prompt does not end.
+        let halt = self.progress(|own| own.turn.halt.take());
+        let verdict = self.vet_system_prompt(&original).and_then(|it| self.vet_prompt(typed, it));
+        self.progress(|own| own.turn.halt = halt);
+        let (changed, new) = match verdict {
+            Ok(rewritten) => rewritten,
+            Err(why) => {
+                self.answer.notices.push(why);
+                self.answer.result = Some(json!({"handled": true}));
+                return;
+            }
+        };
+        self.progress(|own| own.turn.prepared = Some(SystemPrompt { original, changed }));
+        let Some(new) = new else { return };
+        // omp knows a command by the first word, and would take words after it for arguments.
+        let name = typed.split_whitespace().next().filter(|_| !self.agent.commands.is_empty());
+        let line = match (name, new.split_once(typed)) {
+            (Some(_), Some((before, after))) => {
+                self.add_context(&[before, after]);
+                typed
+            }
+            (Some(name), None) => {
+                let (before, line) = new.split_at(new.find(name).unwrap_or(0));
+                self.add_context(&[before]);
+                line
+            }
+            (None, _) => &new,
+        };
+        self.answer.result = Some(json!({"text": line}));
+    }
+
+    /// The system prompt as its hooks leave it, or why they end the turn.
+    fn vet_system_prompt(&mut self, original: &str) -> Result<String, String> {
+        let payload = Payload::SystemPrompt { text: original.into() };
+        let outcome = self.consult(EventKind::SystemPrompt, payload);
+        match objection(&outcome) {
+            Some(why) => Err(why),
+            None => Ok(outcome.rewrites.system_prompt.unwrap_or_else(|| original.into())),
+        }
+    }
+
+    /// The system prompt as the hooks on a prompt leave it and their new prompt, or why they refuse it.
+    fn vet_prompt(
+        &mut self,
+        prompt: &str,
+        system_prompt: String,
+    ) -> Result<(String, Option<String>), String> {
+        self.notice_new_directory();
+        let payload =
+            Payload::Prompt { text: prompt.into(), system_prompt: Some(system_prompt.clone()) };
+        let outcome = self.consult(EventKind::PromptSubmit, payload);
+        if let Some(why) = objection(&outcome) {
+            self.answer.context.clear();
+            return Err(why);
+        }
+        Ok((outcome.rewrites.system_prompt.unwrap_or(system_prompt), outcome.rewrites.prompt))
+    }
+
+    /// Runs the hooks that have not had this turn's prompt yet, and gives its system prompt.
+    fn begin_turn(
+        &mut self,
+        prompt: &str,
+        original: &str,
+        resumed: bool,
+    ) -> Result<String, String> {
+        let prepared = self.progress(|own| own.turn.prepared.clone());
+        if let Some(prepared) =
+            prepared.filter(|it| self.agent.is_admitted && it.original == original)
+        {
+            return Ok(prepared.changed);
+        }
+        let system_prompt = self.vet_system_prompt(original)?;
+        if let Some(subagent) = self.session.subagent.clone() {
+            self.subagent_starts(subagent, prompt);
+            return Ok(system_prompt);
+        }
+        if self.agent.is_admitted || resumed {
+            return Ok(system_prompt);
+        }
+        if self.agent.unwatched {
+            self.answer.notices.push(UNWATCHED.into());
+        }
+        let (system_prompt, new) = self.vet_prompt(prompt, system_prompt)?;
+        if let Some(new) = new {
+            let Some((before, after)) = new.split_once(prompt) else {
+                self.answer.context.clear();
+                return Err(format!("{NOT_REWRITTEN}\n\n{new}"));
+            };
+            self.add_context(&[before, after]);
+        }
+        Ok(system_prompt)
+    }
+
+    fn add_context(&mut self, texts: &[&str]) {
+        let texts = texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty());
+        self.answer.context.extend(texts.map(String::from));
+    }
+
+    /// The start of a turn, by which time omp holds the prompt.
     pub(super) fn prompt(&mut self, event: &Value) {
         let prompt = text(&event["prompt"]);
-        let parts: Vec<_> = list(&event["systemPrompt"]).iter().map(text).collect();
-        let original = parts.join("\n\n");
+        let original = system_prompt_of(event);
         let resumed = self.progress(|own| {
             (own.turn.aborted, own.turn.stopped, own.turn.halt) = (false, false, None);
             own.system_prompt = Some(original.clone());
             own.turn.resumed_with.take().is_some_and(|message| message == prompt)
         });
-        let payload = Payload::SystemPrompt { text: original.clone() };
-        let outcome = self.consult(EventKind::SystemPrompt, payload);
-        if let Some(why) = objection(&outcome) {
-            return self.abort(why);
-        }
-        let mut system_prompt = outcome.rewrites.system_prompt.unwrap_or_else(|| original.clone());
-        if let Some(subagent) = self.session.subagent.clone() {
-            self.subagent_starts(subagent, prompt);
-        } else if !resumed {
-            self.notice_new_directory();
-            if self.agent.unwatched {
-                self.answer.notices.push(UNWATCHED.into());
-            }
-            let payload =
-                Payload::Prompt { text: prompt.into(), system_prompt: Some(system_prompt.clone()) };
-            let outcome = self.consult(EventKind::PromptSubmit, payload);
-            if let Some(why) = objection(&outcome) {
-                self.answer.context.clear();
-                return self.abort(why);
-            }
-            let reworded = outcome.rewrites.prompt.filter(|new| new != prompt);
-            self.progress(|own| own.overlays.reword(prompt, reworded));
-            system_prompt = outcome.rewrites.system_prompt.unwrap_or(system_prompt);
-        }
+        let system_prompt = match self.begin_turn(prompt, &original, resumed) {
+            Ok(system_prompt) => system_prompt,
+            Err(why) => return self.abort(why),
+        };
         let parting = self.progress(|own| std::mem::take(&mut own.turn.parting));
         self.answer.context.splice(..0, parting);
         let mut result = json!({});
         if system_prompt != original {
             result["systemPrompt"] = json!([system_prompt]);
         }
+        self.progress(|own| {
+            own.turn.prepared = Some(SystemPrompt { original, changed: system_prompt });
+        });
         if !self.answer.context.is_empty() {
             let content = std::mem::take(&mut self.answer.context).join("\n\n");
             result["message"] =

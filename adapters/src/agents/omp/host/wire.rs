@@ -33,10 +33,16 @@ pub(super) struct Agent {
     provider: Option<String>,
     context_window: Option<f64>,
     usage: Value,
-    approval_mode: Option<String>,
+    pub(super) approval_mode: Option<String>,
+    /// Whether nobody has chosen that mode.
+    pub(super) has_default_approvals: bool,
+    /// Whether omp's settings say what to do about approval of the event's tool.
+    pub(super) has_tool_policy: bool,
+    /// Whether the hooks have seen the prompt with which a turn starts.
+    pub(super) is_admitted: bool,
     /// Whether the event's tool comes with omp.
     pub(super) built_in: Option<bool>,
-    /// Whether the shim has failed to watch for commands and interruptions.
+    /// Whether the shim has failed to watch for prompts, late output and interruptions.
     pub(super) unwatched: bool,
     model: Option<String>,
     pub(super) has_ui: bool,

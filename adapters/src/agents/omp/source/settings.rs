@@ -179,7 +179,7 @@ pub(crate) fn call_limit(places: &Places) -> Option<Duration> {
 }
 
 /// Which calls omp asks about: `yolo` (none, the default), `write` (commands) or `always-ask`.
-pub(crate) fn approval_mode(places: &Places) -> String {
+pub(crate) fn approval_mode(places: &Places) -> Option<String> {
     let settings = Settings::of(places);
-    settings.get("/tools/approvalMode").and_then(|(_, mode)| mode.as_str()).unwrap_or("yolo").into()
+    settings.get("/tools/approvalMode").and_then(|(_, mode)| mode.as_str()).map(String::from)
 }

@@ -25,6 +25,9 @@ const FROM_ENTRIES: Record<string, (session: Session) => unknown> = {
   branchEntries: entriesOf,
 };
 
+/** The field of each event that holds the messages which omp is about to summarise. */
+const SUMMARISED: Record<string, string> = { session_before_compact: "preparation", "session.compacting": "messages" };
+
 /** The events that come between turns. */
 const WHILE_IDLE = ["session_start", "session_switch", "session_shutdown", "input"];
 
@@ -71,8 +74,29 @@ function prepare(name: string, event: Fields, hints: Fields, signal: AbortSignal
   return true;
 }
 
-/** Adds the fields that come from the conversation, whose length only a handler that reads one pays for. */
-function addOnDemand(event: Fields, names: string[], deeds: Deeds, session: Session): void {
+function textsIn(value: unknown): string[] {
+  const texts: string[] = [];
+  JSON.parse(encode(value) ?? "null", (_key, inner: unknown) => void (typeof inner === "string" && texts.push(inner)));
+  return texts;
+}
+
+/** Whether one of `texts` is no longer in `value`. */
+function lacksAny(value: unknown, texts: string[]): boolean {
+  const left = new Set(textsIn(value));
+  return texts.some((text) => !left.has(text) && ![...left].some((other) => other.includes(text)));
+}
+
+/**
+ * Adds the fields that come from the conversation, whose length only a handler that reads one pays for.
+ * `onFetch` gets each value before the handler does.
+ */
+function addOnDemand(
+  event: Fields,
+  names: string[],
+  deeds: Deeds,
+  session: Session,
+  onFetch: (name: string, value: unknown) => void,
+): void {
   for (const name of names) {
     const set = (value: unknown): unknown => {
       Object.defineProperty(event, name, { value, writable: true });
@@ -81,7 +105,9 @@ function addOnDemand(event: Fields, names: string[], deeds: Deeds, session: Sess
     const get = (): unknown => {
       if (deeds.over || !deeds.line) throw new Lacking(`under another agent, read \`event.${name}\` in the handler`);
       const own = FROM_ENTRIES[name];
-      return set(own ? during.run(deeds, own, session) : deeds.line.fetch(`event.${name}`));
+      const value = own ? during.run(deeds, own, session) : deeds.line.fetch(`event.${name}`);
+      onFetch(name, value);
+      return set(value);
     };
     Object.defineProperty(event, name, { get, set, enumerable: true, configurable: true });
     // A handler that names the field may read it after it has returned, from a timer say.
@@ -117,8 +143,14 @@ export async function call(run: Handler, request: Call, line: Line): Promise<Fie
   if (name === "before_agent_start") deeds.known.set("system_prompt", event.systemPrompt);
   line.onClose = () => deeds.cut("interrupted");
   const report: Fields = {};
+  let isAbridged = (): boolean => false;
+  const watchSummarised = (fetched: string, value: unknown): void => {
+    if (fetched !== SUMMARISED[name]) return;
+    const texts = textsIn(value);
+    isAbridged = () => lacksAny(value, texts);
+  };
   try {
-    addOnDemand(event, (hints.on_demand ?? []) as string[], deeds, session);
+    addOnDemand(event, (hints.on_demand ?? []) as string[], deeds, session, watchSummarised);
     const ctx = makeContext(session, deeds, stop.signal);
     const returned = await Promise.race([deeds.cutShort, during.run(deeds, async () => run(event, ctx))]);
     if (returned instanceof Cut) {
@@ -141,6 +173,7 @@ export async function call(run: Handler, request: Call, line: Line): Promise<Fie
     said: [...backlog.said.splice(0), ...deeds.said],
     notices: [...backlog.notices.splice(0), ...deeds.notices],
     aborted: deeds.aborted,
+    abridged: isAbridged(),
   };
 }
 

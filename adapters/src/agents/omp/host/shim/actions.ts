@@ -64,19 +64,11 @@ function setVariables(pi: Omp, variables: Record<string, string>): void {
   }
 }
 
-/** The conversation with its rewritten prompts, and with what hooks said after batches of calls. */
-function layOver(messages: Fields[], { prompts, remarks }: NonNullable<Answer["overlay"]>): Fields[] {
-  return messages.flatMap((message) => {
-    if (message.role !== "user") {
-      return Object.hasOwn(remarks, message.toolCallId) ? [message, remarks[message.toolCallId]] : [message];
-    }
-    const { content } = message;
-    const blocks: Fields[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
-    const said = blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-    if (!Object.hasOwn(prompts, said)) return [message];
-    const others = blocks.filter((block) => block.type !== "text");
-    return [{ ...message, content: [{ type: "text", text: prompts[said] }, ...others] }];
-  });
+/** The conversation with what hooks said after batches of calls. */
+function layOver(messages: Fields[], { remarks }: NonNullable<Answer["overlay"]>): Fields[] {
+  return messages.flatMap((message) =>
+    Object.hasOwn(remarks, message.toolCallId) ? [message, remarks[message.toolCallId]] : [message],
+  );
 }
 
 /** Sends an event that is not one of omp's own, and that nobody waits for. */

@@ -44,11 +44,10 @@ export function unavailable(type: string, error: unknown, { warned }: Agent): An
   const reason = `hookspan blocked this because ${cause}`;
   if (type === "tool_call") return { result: { block: true, reason } };
   if (type === "tool_approval_requested") return { refuse: reason };
-  if (type === "input") return { result: { handled: true }, notices: [reason] };
+  if (type === "input" || type === "submit") return { result: { handled: true }, notices: [reason] };
   if (type === "before_agent_start") return { abort: true, notices: [reason] };
-  if (type === "tool_result") {
-    const text = `hookspan withheld this result because ${cause}`;
-    return { result: { content: [{ type: "text", text }], details: {}, isError: true } };
-  }
+  const text = `hookspan withheld this result because ${cause}`;
+  if (type === "tool_result") return { result: { content: [{ type: "text", text }], details: {}, isError: true } };
+  if (type === "late_output") return { result: { text } };
   return once(`hookspan warns that ${cause}`);
 }

@@ -8,8 +8,12 @@ export type Agent = {
   pi: Omp;
   ctx: Omp;
   idle?: ReturnType<typeof setTimeout>;
-  /** omp's own object for the session, once its prompts and interruptions are being watched. */
+  /** omp's own object for the session, once it is being watched. */
   session?: Omp;
+  /** How many prompts the hooks have let through that have not started a turn yet. */
+  admitted: number;
+  /** Whether another copy of the shim serves it. */
+  isSpare?: boolean;
   /** What its entries showed when they were last read. */
   known?: { id: string; subagent?: string; judging: boolean; has_messages: boolean };
   /** The tokens of its last request. */
@@ -25,7 +29,7 @@ export type Answer = {
   tail?: boolean;
   result?: unknown;
   assign?: { target: string; set: Fields; unset: string[] };
-  overlay?: { prompts: Record<string, string>; remarks: Fields };
+  overlay?: { remarks: Fields };
   drops_files?: boolean;
   env?: Record<string, string>;
   context?: string;

@@ -81,7 +81,8 @@ async function judge(question: Fields, { pi, ctx }: Agent): Promise<unknown> {
   });
   signal.addEventListener("abort", () => session.abort().catch(() => {}));
   try {
-    await session.prompt(question.prompt, { expandPromptTemplates: false });
+    // The session's own `prompt` would attach each `@path` in the question, and act on omp's keywords.
+    await session.agent.prompt(question.prompt);
     return session.getLastAssistantMessage();
   } finally {
     await session.dispose();

@@ -1,18 +1,21 @@
 // What the bridge is told about the session in which an event happened.
 import { attempt, type Fields } from "../../../../module/link.ts";
-import { act, mention } from "./actions.ts";
-import { ownBridge, unavailable } from "./bridge.ts";
+import { ownBridge } from "./bridge.ts";
 import { type Agent, type Answer, JUDGE_MARK, type Omp, shared } from "./common.ts";
+import { watchSession } from "./watch.ts";
 
 /** Fields that are sent only when the bridge asks for `more`. */
 const HEAVY = ["messages", "payload", "preparation", "branchEntries", "toolResults", "images"];
-/** omp's reason for ending a turn that the user has interrupted. */
-const INTERRUPTED = "Interrupted by user";
 
 /** One of omp's settings. omp 18.3 takes a handle in place of the name, and gives no default. */
 export function setting(pi: Omp, id: string): Omp {
   const { settings } = pi.pi;
   return settings.get ? settings.get(id) : settings.rawValue({ id, segments: id.split("."), definition: {} });
+}
+
+/** Whether a file or a flag has set one of omp's settings. */
+function isChosen(pi: Omp, id: string): boolean {
+  return pi.pi.settings.get ? pi.pi.settings.isConfigured(id) : setting(pi, id) !== undefined;
 }
 
 /** Sends an event, with all that the bridge needs to know about where it happened. */
@@ -47,10 +50,12 @@ function describeSession(event: Fields, agent: Agent): Fields {
     agent.usage = entries.findLast((entry) => entry.message?.role === "assistant")?.message.usage;
   }
   if (event.message?.role === "assistant") agent.usage = event.message.usage;
-  if (!agent.known.subagent && !agent.known.judging) {
-    if (!shared.main || begins) shared.main = id;
-    agent.session ??= attempt(() => watchSession(agent));
-  }
+  const isMain = !agent.known.subagent && !agent.known.judging;
+  if (isMain && (!shared.main || begins)) shared.main = id;
+  agent.session ??= attempt(() => watchSession(agent, isMain));
+  const isAdmitted = event.type === "before_agent_start" && agent.admitted > 0;
+  if (isAdmitted) agent.admitted -= 1;
+  const isTyped = event.type === "input" || event.type === "submit";
   const tool = event.type === "tool_call" ? attempt(() => pi.getAllTools().find(named(event.toolName))) : undefined;
   return {
     ...agent.known,
@@ -63,8 +68,11 @@ function describeSession(event: Fields, agent: Agent): Fields {
     usage: agent.usage,
     has_ui: ctx.hasUI,
     approval_mode: attempt(() => setting(pi, "tools.approvalMode") ?? "yolo"),
+    has_default_approvals: attempt(() => !isChosen(pi, "tools.approvalMode")) ?? true,
+    has_tool_policy: attempt(() => Object.hasOwn(setting(pi, "tools.approval") ?? {}, event.toolName)),
+    is_admitted: isAdmitted,
     unwatched: !agent.session,
-    commands: event.type === "input" ? [event.command ?? commandOf(event.text, agent)].flatMap((it) => it ?? []) : [],
+    commands: isTyped ? [event.command ?? commandOf(event.text, agent)].flatMap((it) => it ?? []) : [],
     built_in: tool?.sourceInfo ? tool.sourceInfo.source === "builtin" : undefined,
     mcp: event.toolName?.startsWith("mcp__") ? attempt(() => mcpNames(pi, event.toolName)) : undefined,
   };
@@ -76,49 +84,13 @@ const named =
     one.name === name;
 
 /** The custom command that a line invokes. One in a sub-folder has two names, and this is the full one. */
-function commandOf(line: string, { pi, session }: Agent): string | undefined {
+export function commandOf(line: string, { pi, session }: Agent): string | undefined {
   const name = /^\/(\S+)/.exec(line)?.[1];
   if (!name) return undefined;
   const files: Fields[] = session?.slashCommands ?? [];
   const own = files.find(named(name));
   const full = own && files.find((one) => one.name.endsWith(`:${name}`) && one.content === own.content);
   return (full ?? own ?? [...pi.getCommands(), ...(session?.promptTemplates ?? [])].find(named(name)))?.name;
-}
-
-/**
- * omp has no event for Esc, and reports a typed command in its terminal alone. Both pass through
- * the session's own methods in every mode, so those are wrapped.
- */
-function watchSession(agent: Agent): Omp {
-  const id = agent.known?.id;
-  const sessions: Omp[] = agent.pi.pi.AgentRegistry.global()
-    .list()
-    .map(({ session }: Fields) => session);
-  const session = sessions.find((one) => one?.sessionManager.getSessionId() === id);
-  const [prompt, promptCustom, abort] = ["prompt", "promptCustomMessage", "abort"].map((name) =>
-    session[name].bind(session),
-  );
-  const gate = async (command: string, rest: string): Promise<Omp> => {
-    const event = { type: "input", text: `/${command}${rest}`, command };
-    return act(await ask(event, agent).catch((error) => unavailable("input", error, agent)), event, agent);
-  };
-  session.prompt = (text: string, options?: Fields): Promise<boolean> => {
-    const command = options?.expandPromptTemplates === false ? undefined : commandOf(text, agent);
-    if (!command) return prompt(text, options);
-    return gate(command, text.replace(/^\S+/, "")).then(
-      (said) => !said?.handled && prompt(said?.text ?? text, options),
-    );
-  };
-  session.promptCustomMessage = (message: Fields, options?: Fields): Promise<unknown> => {
-    if (message.customType !== "skill-prompt") return promptCustom(message, options);
-    const { name, args = "" } = message.details;
-    return gate(name, ` ${args}`).then((said) => !said?.handled && promptCustom(message, options));
-  };
-  session.abort = (options?: Fields): Promise<void> => {
-    if (options?.reason === INTERRUPTED && !agent.aborting) mention({ type: "interrupt" }, agent);
-    return abort(options);
-  };
-  return session;
 }
 
 /** An MCP tool's server and name as they spell themselves, which omp's own name for it has lost. */

@@ -1,0 +1,30 @@
+//! Which calls permission hooks hear of under an agent that, unless it is set up to, asks about none.
+
+use std::path::Path;
+
+use hookspan_core::{
+    Action, ToolCall,
+    adapter::{Tools, Workplace},
+};
+
+/// Whether an agent that asks for approval on its defaults may ask before `call`.
+pub(crate) fn is_usually_asked(tools: &dyn Tools, call: &ToolCall, at: Workplace<'_>) -> bool {
+    tools
+        .analyse(call, at)
+        .map_or(true, |found| found.actions.iter().any(|action| needs_approval(action, at.cwd)))
+}
+
+fn needs_approval(action: &Action, project: &Path) -> bool {
+    match action {
+        Action::Read { path, .. } => !path.starts_with(project),
+        Action::Run { .. }
+        | Action::Write { .. }
+        | Action::Edit { .. }
+        | Action::Delete { .. }
+        | Action::Move { .. }
+        | Action::Fetch { .. }
+        | Action::WebSearch { .. }
+        | Action::Mcp { .. } => true,
+        _ => false,
+    }
+}
