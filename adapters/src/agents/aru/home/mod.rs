@@ -1,19 +1,24 @@
 //! Aru as a home: what a plugin's changes and exceptions mean.
 
+mod attachments;
 pub(super) mod events;
 mod payload;
 mod sample;
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+};
 
 use hookspan_core::{
-    Decision, Effect, Event, Fields, Hook, Message, Outcome, Payload, Rewrites, Role, ToolCall,
-    ToolResult,
+    Decision, Effect, Event, EventKind, Fields, Hook, Message, Outcome, Payload, Rewrites, Role,
+    ToolCall, ToolResult,
     adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Reply, Sample, Tools, WorkerSpec},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::attachments::Attachments;
 use super::{Aru, host::wire::Function, source::installation, tools::results};
 
 macro_rules! worker_files {
@@ -60,6 +65,8 @@ static GAPS: &[Gap] = &[
     Gap::new("branch").on(BUS),
     Gap::new("task").on(BUS).unless(Fact::SubagentTask),
 ];
+const HISTORY_CHANGED: &str = "hookspan cancelled this compaction: a plugin takes text out of the \
+    history, and this agent would summarise the original. Start a new session instead.";
 const BUS: &[&str] = &[events::BUS];
 
 impl Home for Aru {
@@ -80,7 +87,12 @@ impl Home for Aru {
         if matches!(topic, "chat.message" | "turn.start" | "turn.end") {
             shown["history"] = payload::history(event, context).into();
         }
-        Some(Box::new(Chain { spec, topic, event, context, shown, over: false }))
+        let mut attachments = Attachments::default();
+        if let ("chat.message", Payload::Prompt { text, .. }) = (topic, &event.payload) {
+            attachments = Attachments::of(text, &event.session.cwd);
+            shown["data"]["message"] = format!("{}{text}", attachments.text).into();
+        }
+        Some(Box::new(Chain { spec, topic, event, context, shown, attachments, over: false }))
     }
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
@@ -134,6 +146,7 @@ struct Chain<'a> {
     context: &'a dyn Context,
     /// The event's `data`, and for some the session's `history`.
     shown: Value,
+    attachments: Attachments,
     /// Whether a handler has ended the event by other means than a block.
     over: bool,
 }
@@ -163,6 +176,10 @@ impl Exchange for Chain<'_> {
         let mut outcome = Outcome::default();
         if let Some(data) = answer.data.take() {
             let before = std::mem::replace(&mut self.shown["data"], data.into());
+            if self.event.kind == EventKind::BeforeCompaction && !self.keeps_all_of(&before) {
+                self.stop(&mut outcome, HISTORY_CHANGED.into());
+                return outcome;
+            }
             if before != self.shown["data"] && !self.spec.effects.is_empty() {
                 outcome.rewrites = self.rewrites(&before, &mut answer, documented);
             }
@@ -195,6 +212,14 @@ impl Exchange for Chain<'_> {
 impl Chain<'_> {
     fn text(&self, key: &str) -> Option<String> {
         self.shown["data"].get(key).map(text_of)
+    }
+
+    /// Whether every text of the history in `before` is still in the data.
+    fn keeps_all_of(&self, before: &Value) -> bool {
+        let now = texts_in(&self.shown["data"]["history"]);
+        let known: HashSet<_> = now.iter().collect();
+        let is_kept = |old: &&str| known.contains(old) || now.iter().any(|new| new.contains(old));
+        texts_in(&before["history"]).iter().all(is_kept)
     }
 
     /// Ends the event: what was about to happen does not, and a result gives way to `reason`.
@@ -288,7 +313,10 @@ impl Chain<'_> {
                     new
                 });
             }
-            ("chat.message", _) => rewrites.prompt = changed("message").map(text_of),
+            ("chat.message", _) => {
+                let message = changed("message").map(text_of);
+                rewrites.prompt = message.map(|message| self.attachments.prompt_in(&message));
+            }
             ("command.execute.before", _) => rewrites.prompt = changed("command_args").map(text_of),
             ("chat.system.transform", _) => {
                 rewrites.system_prompt = changed("system_prompt").map(text_of)
@@ -331,6 +359,15 @@ impl Chain<'_> {
             _ => {}
         }
         rewrites
+    }
+}
+
+fn texts_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -20,6 +20,9 @@ losses! {
     FAILURE_FROM_TEXT: "aru-failure-from-text", Adapted,
         "Aru flags no result as an error, so hookspan infers a failure from the result's wording.",
         "Start the failure messages of your own tools with `Error: `.";
+    SAVED_OUTPUT: "aru-saved-output", Adapted,
+        "The hook runs again, as for the same call, when the model reads output that Aru has saved in `.aru/truncated`.",
+        "If the hook counts or logs calls, expect those.";
     PLAIN_COMMAND: "aru-plain-command", Adapted,
         "Aru sends a custom command to the model as typed, so the hook runs for any `/name` that is not built in.",
         "Name the command in the hook's matcher.";
@@ -56,9 +59,9 @@ losses! {
     TURN_SPLIT: "aru-turn-split", Adapted,
         "Aru joins all that the model said in an earlier turn into one message. Elsewhere each reply is a message of its own.",
         "Let the plugin go through all the messages of a turn.";
-    COMPACTION_INPUT: "aru-compaction-input", Weaker,
-        "The plugin can stop a compaction elsewhere, but its changes to the history to be summarised are dropped.",
-        "Change the history in `chat.messages.transform`.";
+    COMPACTION_INPUT: "aru-compaction-input", Stricter,
+        "No other agent takes a changed history for a summary. If the plugin takes text out of it, the compaction is cancelled; what it only adds is dropped.",
+        "Take the text out in `chat.message` and `tool.execute.after`, before it is in the history.";
     CONFIG_CHANGES: "aru-config-changes", Weaker,
         "Changes to Aru's configuration mean nothing to another agent, and reach only other plugins.",
         "Put the setting in that agent's own configuration.";
@@ -108,7 +111,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::PermissionGranted, DIALOG, &[]),
         Capability::new(Kind::PermissionDenied, DIALOG, limits![REFUSED_BY_USER]),
         Capability::new(Kind::ShellEnv, "shell.env", &[]),
-        Capability::new(Kind::AfterTool, TOOL_CALL, limits![FAILURE_FROM_TEXT]),
+        Capability::new(Kind::AfterTool, TOOL_CALL, limits![FAILURE_FROM_TEXT; SAVED_OUTPUT if When::Action(ActionKind::Run)]),
         Capability::new(Kind::ToolFailed, TOOL_CALL, limits![FAILURE_FROM_TEXT]),
         Capability::new(Kind::ToolBatch, TOOL_CALL, &[]),
         Capability::new(Kind::Stop, "the model's last reply", &[]),

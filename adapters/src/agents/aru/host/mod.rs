@@ -6,7 +6,10 @@ mod services;
 pub(super) mod shim;
 pub(super) mod wire;
 
-use std::{path::PathBuf, sync::atomic::Ordering};
+use std::{
+    path::PathBuf,
+    sync::{Mutex, PoisonError, atomic::Ordering},
+};
 
 use hookspan_core::{
     Action, Decision, Event, EventKind as Kind, Outcome, Payload, Policy, Session, System,
@@ -21,6 +24,13 @@ use self::wire::{Answer, Envelope, Finished, Report, functions};
 use super::{
     Aru,
     tools::{results, shared_agent_name},
+};
+use crate::module::origins::{Origins, SavedOutput};
+
+const SAVED: SavedOutput = SavedOutput {
+    folders: &[".aru/truncated"],
+    readers: &["read_file", "read_files", "grep_search"],
+    shell: "bash",
 };
 
 /// The reports that the shim sends only when a hook listens, because they are large or frequent.
@@ -45,7 +55,7 @@ impl HostSession for Shim {
             subagent.name = shared_agent_name(&subagent.name);
         }
         let lost = self.lost_histories.load(Ordering::Relaxed);
-        let answer = Moment { hooks, session }.answer(report);
+        let answer = Moment { hooks, session, origins: &self.origins }.answer(report);
         // A guard that was shown an empty conversation has not really been asked.
         if self.lost_histories.load(Ordering::Relaxed) != lost {
             return Err("Aru did not give them the conversation; try again".into());
@@ -58,6 +68,7 @@ impl HostSession for Shim {
 struct Moment<'a> {
     hooks: &'a dyn Dispatch,
     session: Session,
+    origins: &'a Mutex<Origins>,
 }
 
 impl Moment<'_> {
@@ -245,10 +256,18 @@ impl Moment<'_> {
     fn after(&self, Finished { call, result: old, raised }: Finished) -> Answer {
         let result = results::read(&call.name, &old, raised);
         let (frame, mut failed) = (results::Frame::of(&call.name, &old, &result), result.is_error);
+        let origins =
+            self.origins.lock().unwrap_or_else(PoisonError::into_inner).follow(&SAVED, &call, &old);
         drop(old);
+        let unchanged = (!origins.is_empty()).then(|| result.clone());
         let changed = if failed { Vec::new() } else { self.changed_files(&call) };
         let kind = if failed { Kind::ToolFailed } else { Kind::AfterTool };
         let mut outcome = self.raise(kind, Payload::ToolResult { call, result });
+        for call in origins {
+            let result = outcome.rewrites.result.clone().or(unchanged.clone()).unwrap_or_default();
+            let seen = self.raise(kind, Payload::ToolResult { call, result });
+            outcome = combine(&Policy::GROUPS, [outcome, seen]);
+        }
         for path in changed {
             let seen =
                 self.raise(Kind::FileChanged, Payload::File { path, cause: "change".into() });

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc, OnceLock,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -16,24 +16,30 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::wire::{Answer, Function};
-use crate::module::AGENT_GONE;
+use crate::module::{AGENT_GONE, origins::Origins};
 
 /// How long the shim may take to hand over what it already holds.
 const FACT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A dialog stays open until the person answers it or interrupts the turn.
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// One Aru process. The shim holds all its state, so that a restarted bridge loses none.
+/// One Aru process. The shim holds its state, so that a restarted bridge can carry on.
 pub(in crate::agents::aru) struct Shim {
     link: Arc<dyn Link>,
     pub(super) version: OnceLock<String>,
     /// How often the shim has failed to give the conversation.
     pub(super) lost_histories: AtomicU64,
+    pub(super) origins: Mutex<Origins>,
 }
 
 impl Shim {
     pub(in crate::agents::aru) fn new(link: Arc<dyn Link>) -> Self {
-        Self { link, version: OnceLock::new(), lost_histories: AtomicU64::new(0) }
+        Self {
+            link,
+            version: OnceLock::new(),
+            lost_histories: AtomicU64::new(0),
+            origins: Mutex::default(),
+        }
     }
 
     fn request<T: DeserializeOwned>(&self, request: Value, limit: Duration) -> Result<T, Failure> {

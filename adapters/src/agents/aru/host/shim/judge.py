@@ -20,6 +20,8 @@ async def verdict_on(question: Json) -> str:
         system_message=question["system"],
         tools=gated(tools) if question["tools"] else None,
         telemetry=False,
+        # agno would fill in `{names}` in the question, which quotes other people's text.
+        resolve_in_context=False,
     )
     # Aru decides when to compact from the size of the last request, which must not be this one.
     usage = vars(import_module("aru.cache_patch"))
