@@ -1,12 +1,30 @@
 //! opencode's events about a call: before it, at its approval, and after it.
 
-use hookspan_core::{Decision, EventKind as Kind, Payload, ToolCall, ToolResult};
+use hookspan_core::{
+    Decision, EventKind as Kind, Payload, ToolCall, ToolResult, adapter::Workplace,
+};
 
 use super::{
     state::{Answering, Running},
     tools,
-    wire::Finished,
+    wire::{Dialog, Finished},
 };
+use crate::module::{approval::is_usually_asked, origins::SavedOutput};
+
+/// Version 2 also writes there what a command in the background prints.
+const SAVED: SavedOutput = SavedOutput {
+    folders: &["opencode/tool-output", "opencode/shell"],
+    readers: &["read", "grep"],
+    shell: "bash",
+};
+
+/// The call that a dialog is about. Code makes its calls side by side under one id.
+fn asked_about<'a>(running: &'a mut [Running], dialog: &Dialog) -> Option<&'a mut Running> {
+    let candidates = running.iter_mut().filter(|one| one.call.id == dialog.id);
+    candidates.min_by_key(|one| {
+        (dialog.action.as_ref() != Some(&one.tool), one.tool == tools::CODE, one.is_asked)
+    })
+}
 
 impl Answering<'_> {
     pub(super) fn before(&mut self, mut call: ToolCall, servers: &[String]) {
@@ -22,7 +40,8 @@ impl Answering<'_> {
         }
         self.answer.input = (call.input != original).then(|| call.input.clone());
         let is_granted = outcome.decision == Decision::Allow;
-        self.progress(|own| own.running.push(Running { tool, call, is_granted }));
+        self.progress(|own| own.running.push(Running { tool, call, is_granted, is_asked: false }));
+        self.answer.hears_dialogs = self.listens(&[Kind::PermissionAsked]);
     }
 
     /// Gives a command its variables, and says whether it may run.
@@ -42,14 +61,20 @@ impl Answering<'_> {
         !self.is_refused(&mut outcome)
     }
 
-    pub(super) fn permission(&mut self, id: &str) {
+    pub(super) fn permission(&mut self, dialog: &Dialog) {
+        let home = std::env::home_dir().unwrap_or_default();
+        let at = Workplace::new(&self.session.cwd, &home);
         let asked = self.progress(|own| {
-            let running = own.running.iter().rfind(|one| one.call.id == id)?;
-            Some((running.call.clone(), running.is_granted))
+            let running = asked_about(&mut own.running, dialog)?;
+            if dialog.is_unasked && !is_usually_asked(&tools::TOOLS, &running.call, at) {
+                return None;
+            }
+            let was_asked = std::mem::replace(&mut running.is_asked, true);
+            Some((running.call.clone(), running.is_granted, was_asked))
         });
-        let Some((call, is_granted)) = asked else { return };
+        let Some((call, is_granted, was_asked)) = asked else { return };
         self.answer.allow = is_granted;
-        if is_granted {
+        if is_granted || was_asked {
             return;
         }
         let mut outcome = self.raise(Kind::PermissionAsked, Payload::Tool { call: call.clone() });
@@ -60,9 +85,13 @@ impl Answering<'_> {
         } else if outcome.decision != Decision::Ask && !self.is_refused(&mut outcome) {
             self.answer.allow = outcome.decision == Decision::Allow;
         }
-        if self.answer.block.is_some() {
-            self.progress(|own| own.running.retain(|one| one.call.id != id));
-        }
+        self.progress(|own| {
+            let Some(index) = own.running.iter().position(|one| one.call == call) else { return };
+            own.running[index].is_granted = self.answer.allow;
+            if self.answer.block.is_some() {
+                own.running.remove(index);
+            }
+        });
     }
 
     /// `ended` has the id, the input and opencode's name of a call.
@@ -82,15 +111,16 @@ impl Answering<'_> {
             ToolResult::new(bare(&ended.name, &finished.text), finished.is_error || code.is_some());
         result.exit_code = finished.exit_code;
         let kind = if result.is_error { Kind::ToolFailed } else { Kind::AfterTool };
-        let outcome =
-            self.raise(kind, Payload::ToolResult { call: call.clone(), result: result.clone() });
-        if let Some(new) = outcome.rewrites.result.filter(|new| new.text != result.text) {
-            let status = code.map(|code| format!("\nExited with code {code}")).unwrap_or_default();
-            self.answer.text = Some(
-                if new.text.trim().is_empty() { NO_OUTPUT.into() } else { new.text.clone() }
-                    + &status,
-            );
-            result = new;
+        let origins = self.process.state().origins.follow(&SAVED, &call, &finished.text);
+        for shown in [call.clone()].into_iter().chain(origins) {
+            let outcome =
+                self.raise(kind, Payload::ToolResult { call: shown, result: result.clone() });
+            if let Some(new) = outcome.rewrites.result.filter(|new| new.text != result.text) {
+                let status = code.map(|code| format!("\nExited with code {code}"));
+                let text = if new.text.trim().is_empty() { NO_OUTPUT } else { &new.text };
+                self.answer.text = Some(format!("{text}{}", status.unwrap_or_default()));
+                result = new;
+            }
         }
         self.show_result_context(&call.id);
         if self.listens(&[Kind::ToolBatch]) {

@@ -11,9 +11,12 @@ use hookspan_core::{
 use crate::loss::{CONTEXT_LATER, NEVER_ASKS, SYSTEM_PROMPT_APPENDED, limits, losses};
 
 losses! {
-    DIALOG_RACES_HOOK: "opencode-dialog-races-hook", Weaker,
-        "Version 1 opens its dialog while the hook runs, and the first answer counts: a quick user or `opencode run` can overrule the hook.",
-        "Refuse calls in a hook that runs before the tool.";
+    DIALOG_STILL_OPENS: "opencode-dialog-still-opens", Stricter,
+        "Version 1 opens its dialog although the hook allows the call, and closes it a moment later. A quick refusal, as by `opencode run`, overrules the hook. The hook's own refusal holds.",
+        "Allow the call under `permission` in opencode's settings.";
+    ASKED_BEFORE_CALL: "opencode-asked-before-call", Stricter,
+        "On its defaults opencode asks about few calls. So that a refusal holds, the hook also runs before every command, change to a file, web or MCP call that no rule of yours allows. What it does not refuse runs without a dialog.",
+        "Allow the calls under `permission` in opencode's settings.";
     APPROVAL_NOT_REWRITTEN: "opencode-approval-not-rewritten", Stricter,
         "opencode takes no changed input with an approval, so the call is refused.",
         "Change the input in a hook that runs before the tool.";
@@ -24,11 +27,11 @@ losses! {
         "Code in version 2's `execute` can fetch pages unseen, so code that names `fetch` is blocked.",
         "Have the model use `webfetch`.";
     OUTPUT_LATER: "opencode-background-output-later", Adapted,
-        "In version 2 the hook runs twice for a command in the background: as it starts, and with its output. It sees that again in a resumed session.",
+        "The hook runs again, as for the same call, when the model reads output that opencode has saved, and in version 2 when a job in the background ends. It sees a job's output again in a resumed session.",
         "If the hook counts or logs calls, expect those.";
-    SUMMARY_NOT_REWRITTEN: "opencode-summary-not-rewritten", Weaker,
-        "The hook can cancel a compaction or add instructions, but cannot change what is summarised or supply the summary.",
-        "Add instructions for the summary instead.";
+    HISTORY_KEEPS_ORDER: "opencode-history-keeps-order", Adapted,
+        "The hook can change and remove messages, but not move them or change their role. One that it adds is sent as the user's text. It does not see images or the model's reasoning, which go or stay with their message.",
+        "Add only messages of the user's.";
     SESSION_BY_PROMPT: "opencode-session-by-prompt", Adapted,
         "A session starts with its first prompt. It ends with a prompt in another session, or when opencode or its background service closes.",
         "Do not rely on the time of these events.";
@@ -80,13 +83,18 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(
             Kind::PermissionAsked,
             "`permission.asked`, `evaluate`",
-            limits![DIALOG_RACES_HOOK; APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"])],
+            limits![
+                ASKED_BEFORE_CALL;
+                DIALOG_STILL_OPENS if When::Effect(Effect::Allow);
+                APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"]);
+            ],
         ),
         Capability::new(Kind::ShellEnv, "`shell.env`, `create.before`", &[]),
         Capability::new(Kind::AfterTool, "`execute.after`", AFTER_TOOL),
         Capability::new(Kind::ToolFailed, "`execute.after`, and the next request", AFTER_TOOL),
         Capability::new(Kind::ToolBatch, "the next request", AFTER_TOOL),
         Capability::new(Kind::RequestStart, "`messages.transform`, `context`", limits![REPORTED_AFTERWARDS]),
+        Capability::new(Kind::History, "`messages.transform`, `context`", limits![HISTORY_KEEPS_ORDER]),
         Capability::new(Kind::RequestEnd, "the next request", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::MessageEnd, "the prompt and the next request", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::Stop, "`session.status`, `idle`", &[]),
@@ -94,13 +102,14 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::Interrupt, "`session.error`, `execution.interrupted`", limits![ABORT_AS_INTERRUPT]),
         Capability::new(Kind::SubagentStart, "a subagent's prompt", &[]),
         Capability::new(Kind::SubagentStop, "the end of `task`, `idle`", &[]),
-        Capability::new(Kind::BeforeCompaction, "`session.compacting`, `compaction`", limits![SUMMARY_NOT_REWRITTEN if REWRITES]),
+        Capability::new(Kind::BeforeCompaction, "`session.compacting`, `compaction`", &[]),
         Capability::new(Kind::AfterCompaction, "`session.compacted`, `compaction.ended`", &[]),
     ],
     limits![CONTEXT_LATER if When::Background],
     &[
         "Version 1 loads no plugin with --pure or OPENCODE_PURE.",
-        "No hook sees a file that you attach to a prompt, or a command that you run with `!`.",
+        "No hook sees a command that you run with `!`. A file that you attach is seen only by Aru's `chat.message`, and only if the prompt names it with `@`.",
+        "In version 1 a permission hook races the dialog of a plugin's own tool, if that asks under another name than its own. A refusal that comes too late withholds the result.",
         "Version 2 runs plugins in its background service, which must find `hookspan`: restart it after changing PATH, HOOKSPAN_BIN or HOOKSPAN_OFF.",
     ],
 )

@@ -3,6 +3,7 @@
 mod calls;
 mod capabilities;
 mod files;
+mod places;
 mod services;
 mod state;
 mod tools;
@@ -30,10 +31,15 @@ static OWN: HostOnly = HostOnly { system: System::Opencode, own_hooks: files::pl
 pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Opencode, &OWN, &tools::TOOLS, &OWN, &Opencode, capabilities::LOSSES);
 
-const SHIM: [&str; 5] = [
+const SHIM: [&str; 10] = [
     include_str!("shim.ts"),
     shim::LINK,
     include_str!("shim/gate.ts"),
+    include_str!("shim/rules.ts"),
+    include_str!("shim/consent.ts"),
+    include_str!("shim/revision.ts"),
+    include_str!("shim/goals.ts"),
+    include_str!("shim/late.ts"),
     include_str!("shim/version1.ts"),
     include_str!("shim/version2.ts"),
 ];
@@ -93,8 +99,9 @@ impl HostSession for Process {
         match event {
             Happening::Prompt { text, is_first } => answering.prompt(text, is_first),
             Happening::Request => answering.request(),
+            Happening::History { messages } => answering.history(messages),
             Happening::Before { call, servers } => answering.before(call, &servers),
-            Happening::Permission { id } => answering.permission(&id),
+            Happening::Permission(dialog) => answering.permission(&dialog),
             Happening::After { call, result } => answering.after(&call, result),
             Happening::Stop => answering.stop(),
             Happening::Failed { error } => answering.failed(error),

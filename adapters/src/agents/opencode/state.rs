@@ -12,6 +12,7 @@ use hookspan_core::{
 };
 
 use super::wire::{Agent, Answer};
+use crate::module::origins::Origins;
 
 /// One opencode, in one project.
 pub(super) struct Process {
@@ -26,6 +27,7 @@ pub(super) struct State {
     pub open: Vec<Session>,
     /// By the id of opencode's session.
     pub agents: HashMap<String, Progress>,
+    pub origins: Origins,
 }
 
 /// How far one of opencode's sessions has come.
@@ -59,6 +61,8 @@ pub(super) struct Running {
     pub tool: String,
     pub call: ToolCall,
     pub is_granted: bool,
+    /// Whether the permission hooks have had it. opencode may ask more than once about a call.
+    pub is_asked: bool,
 }
 
 impl Process {

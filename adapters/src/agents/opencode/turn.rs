@@ -2,14 +2,21 @@
 
 use hookspan_core::{ActionKind, EventKind as Kind, Message, Payload, Role, adapter::Services};
 
-use super::state::Answering;
+use super::{places, state::Answering};
 
 /// Of one reply, as far as its end is reported.
 const MOST_CALLS: usize = 64;
 
 impl Answering<'_> {
-    pub(super) fn prompt(&mut self, text: String, is_first: bool) {
+    pub(super) fn prompt(&mut self, mut text: String, is_first: bool) {
         if let Some(subagent) = self.session.subagent.clone() {
+            if !self.is_delegated(&text) {
+                self.command_for_subagent(&text);
+                if self.answer.block.is_some() {
+                    return;
+                }
+                text = self.answer.text.clone().unwrap_or(text);
+            }
             self.progress(|own| (own.task, own.is_continued) = (text.clone(), false));
             // opencode reads each `@path` in the task without a call. The subagent can make that call.
             self.answer.drops_files =
@@ -40,8 +47,31 @@ impl Answering<'_> {
         let system = Some(system.trim().to_owned()).filter(|added| !added.is_empty());
         self.progress(|own| (own.is_in_turn, own.is_continued, own.system) = (true, false, system));
         self.answer.text = (sent != text).then(|| sent.clone());
+        // A file whose mention a hook has taken out is not attached either.
+        let mut mentions = text.split_whitespace().filter(|word| word.starts_with('@'));
+        self.answer.drops_files = mentions.any(|mention| !sent.contains(mention));
         self.show_context();
         self.raise(Kind::MessageEnd, Payload::Message { message: Message::new(Role::User, sent) });
+    }
+
+    /// Whether a call that is under way has given a subagent this task.
+    fn is_delegated(&self, task: &str) -> bool {
+        let state = self.process.state();
+        let mut calls = state.agents.values().flat_map(|own| &own.running);
+        calls
+            .any(|one| one.call.input["prompt"].as_str().is_some_and(|it| task.contains(it.trim())))
+    }
+
+    /// Version 2 gives a command that is marked `subtask` straight to a subagent. It is still the user's prompt.
+    fn command_for_subagent(&mut self, text: &str) {
+        let subagent = self.session.subagent.take();
+        self.open_session(self.process.recent(&self.session, 1).is_empty());
+        let payload = Payload::Prompt { text: text.into(), system_prompt: None };
+        let mut outcome = self.raise(Kind::PromptSubmit, payload);
+        if !self.is_refused(&mut outcome) {
+            self.answer.text = outcome.rewrites.prompt;
+        }
+        self.session.subagent = subagent;
     }
 
     /// A prompt in another session ends those that are idle, as leaving one does in other agents.
@@ -116,8 +146,19 @@ impl Answering<'_> {
         self.raise(Kind::RequestStart, Payload::None);
         self.answer.system = self.progress(|own| own.system.clone());
         self.answer.gates_stop = self.listens(&[Kind::Stop]);
+        self.answer.wants_history = self.listens(&[Kind::History]);
         self.show_context();
         self.progress(|own| own.context.splice(..0, waiting).count());
+    }
+
+    pub(super) fn history(&mut self, messages: Vec<Message>) {
+        let mut outcome =
+            self.raise(Kind::History, Payload::History { messages: messages.clone() });
+        self.is_refused(&mut outcome);
+        if let Some(changed) = &mut outcome.rewrites.history {
+            places::restore(changed, &messages);
+        }
+        self.answer.history = outcome.rewrites.history;
     }
 
     fn reply_ended(&mut self, reply: Message, results: Vec<Message>) {

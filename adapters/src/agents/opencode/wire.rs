@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use hookspan_core::{Session, Subagent, ToolCall, Usage};
+use hookspan_core::{Message, Session, Subagent, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -55,15 +55,16 @@ pub(super) enum Happening {
     },
     /// The model is about to be asked.
     Request,
+    /// The conversation of that request.
+    History {
+        messages: Vec<Message>,
+    },
     /// `servers` are the names of the MCP servers.
     Before {
         call: ToolCall,
         servers: Vec<String>,
     },
-    /// The user is asked about the call with this id.
-    Permission {
-        id: String,
-    },
+    Permission(Dialog),
     After {
         call: ToolCall,
         result: Finished,
@@ -79,6 +80,18 @@ pub(super) enum Happening {
     },
     /// opencode is closing.
     End,
+}
+
+/// The user is asked about a call, or would be by an agent that asks on its defaults.
+#[derive(Deserialize)]
+pub(super) struct Dialog {
+    /// The call's id, which the calls that code makes share.
+    pub id: String,
+    /// The permission, which for such a call is the name of its tool.
+    pub action: Option<String>,
+    /// Whether opencode's defaults allow the call, so that no dialog opens.
+    #[serde(default)]
+    pub is_unasked: bool,
 }
 
 #[derive(Deserialize)]
@@ -108,8 +121,14 @@ pub(super) struct Answer {
     pub resume: Option<String>,
     /// Ask the model no more in this turn, and why.
     pub halt: Option<String>,
-    /// Leave out the files that opencode has attached to a subagent's task.
+    /// Leave out the files that opencode has attached to the prompt or to a subagent's task.
     pub drops_files: bool,
     /// Whether a hook may keep the turn from ending.
     pub gates_stop: bool,
+    /// Whether a hook listens for dialogs.
+    pub hears_dialogs: bool,
+    /// Whether a hook listens for the conversation of this request.
+    pub wants_history: bool,
+    /// In place of that conversation.
+    pub history: Option<Vec<Message>>,
 }

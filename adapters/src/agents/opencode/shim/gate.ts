@@ -30,6 +30,9 @@ export type Answer = {
   halt?: string;
   drops_files?: boolean;
   gates_stop?: boolean;
+  hears_dialogs?: boolean;
+  wants_history?: boolean;
+  history?: Fields[];
 };
 /** What differs between the versions. */
 export type Version = {
@@ -67,6 +70,13 @@ export const shared: {
 export const BLOCKED = "(A hook blocked this prompt.)";
 
 export const joined = (...texts: (string | undefined)[]): string => texts.filter(Boolean).join("\n\n");
+
+/** The body of a reply from the server of version 1. */
+export async function data(request: Promise<Untyped>): Promise<Untyped> {
+  const reply = await request;
+  if (reply.error) throw new Error(JSON.stringify(reply.error));
+  return reply.data;
+}
 
 export const textOf = (parts: Fields[] | undefined): string =>
   (parts ?? []).flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
@@ -198,7 +208,8 @@ export class Gate {
     // The next start would not load this file either.
     if (!existsSync(ownFile())) return this.once(`hookspan's hooks no longer run: ${ownFile()} has been removed.`);
     const cause = cannotRun("opencode", error);
-    if (["prompt", "before", "permission"].includes(type)) return { block: `hookspan blocked this because ${cause}` };
+    if (["prompt", "before", "permission", "history"].includes(type))
+      return { block: `hookspan blocked this because ${cause}` };
     if (type === "after") return { text: `hookspan withheld this result because ${cause}` };
     return this.once(`hookspan warns that ${cause}`);
   }

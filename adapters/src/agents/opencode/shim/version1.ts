@@ -1,13 +1,15 @@
 // The shim's hooks in version 1, where a plugin changes the objects that it is given.
-import type { Fields, Untyped } from "../../../module/link.ts";
-import { type Agent, type Answer, BLOCKED, Gate, heedHalt, joined, shared, textOf, usageOf } from "./gate.ts";
+import type { Fields } from "../../../module/link.ts";
+import { Consent } from "./consent.ts";
+import { type Agent, BLOCKED, data, Gate, heedHalt, joined, shared, textOf, usageOf } from "./gate.ts";
+import { type Form, revise, withText } from "./revision.ts";
 
-/** The body of a reply from opencode's own server. */
-async function data(request: Promise<Untyped>): Promise<Untyped> {
-  const reply = await request;
-  if (reply.error) throw new Error(JSON.stringify(reply.error));
-  return reply.data;
-}
+/** How opencode's own error begins for a call that has not run to its end. */
+const NOT_RUN = /^(Error: )?(The user (rejected|has specified)|Tool execution aborted)/;
+
+/** What the model is told of a call that was interrupted: all that it had printed by then. */
+const partialOutput = ({ status, metadata }: Fields): string | undefined =>
+  status === "error" && metadata?.interrupted && typeof metadata.output === "string" ? metadata.output : undefined;
 
 /** One of opencode's messages, as the core's: a reply is followed by the results of its calls. */
 function messagesOf1({ info, parts }: Fields): Fields[] {
@@ -33,7 +35,31 @@ function messagesOf1({ info, parts }: Fields): Fields[] {
   ];
 }
 
-export function version1({ client, directory }: Fields): Fields {
+const FORM_1: Form = {
+  read: (message) =>
+    messagesOf1(message).map((one) => {
+      const part = message.parts.find(({ callID }: Fields) => callID && callID === one.call_id);
+      return { ...one, text: (part && partialOutput(part.state)) ?? one.text };
+    }),
+  write({ info, parts }, said, results) {
+    if (!said) return [];
+    const revised = (part: Fields): Fields[] => {
+      if (part.type !== "tool") return [part];
+      const call = said.calls.find(({ id }: Fields) => id === part.callID);
+      const text = results.get(part.callID);
+      const ended =
+        text === undefined ? {} : { [part.state.status === "error" ? "error" : "output"]: text, metadata: {} };
+      return call ? [{ ...part, state: { ...part.state, ...ended, input: call.input } }] : [];
+    };
+    return [{ info, parts: withText(parts.flatMap(revised), said.text, { id: "prt_hookspan" }) }];
+  },
+  make: (text, { info }) => ({
+    info: { id: `${info.id}h`, sessionID: info.sessionID, role: "user", time: info.time },
+    parts: [{ id: "prt_hookspan", type: "text", text }],
+  }),
+};
+
+export function version1({ client, directory, worktree }: Fields): Fields {
   /** By session: its last prompt, whose agent and model a message of ours must keep. */
   const prompts = new Map<string, Fields>();
   /** By session, while its turn lasts: whether a hook gates the end, and whether the model has finished. */
@@ -85,6 +111,16 @@ export function version1({ client, directory }: Fields): Fields {
     },
   });
 
+  const consent = new Consent(gate, client, { directory, worktree });
+
+  /** Throws if a permission hook refuses a call that the user was quicker to approve. */
+  const heedRefusal = async (callID: string): Promise<void> => {
+    const why = await consent.refusal(callID);
+    if (!why) return;
+    running.delete(callID);
+    throw new Error(why);
+  };
+
   /** Shows the hooks a result, and gives the text for the model if they have changed or added to it. */
   const after = async (id: string, call: Fields, result: Fields): Promise<string | undefined> => {
     running.delete(call.id);
@@ -92,19 +128,45 @@ export function version1({ client, directory }: Fields): Fields {
     return text == null && !context ? undefined : joined(text ?? result.text, context);
   };
 
-  /** Changes a stored result, for this request and all later ones. */
-  const amend = async (part: Fields, text: string): Promise<void> => {
-    part.state[part.state.status === "error" ? "error" : "output"] = text;
+  const store = async (part: Fields): Promise<void> => {
     const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`;
     await data(client._client.patch({ url, body: part, headers: { "Content-Type": "application/json" } }));
   };
 
-  /** A call that fails gets no hook of its own, so it is shown to the hooks before anything is sent on. */
-  const showFailures = async (parts: Fields[]): Promise<void> => {
+  /** Changes a stored result, for this request and all later ones. */
+  const amend = async (part: Fields, text: string): Promise<void> => {
+    part.state[part.state.status === "error" ? "error" : "output"] = text;
+    await store(part);
+  };
+
+  const addContext = async ({ info, parts }: Fields, text: string): Promise<void> => {
+    const last = parts.findLast((part: Fields) => part.type === "tool");
+    const { sessionID, id: messageID } = info;
+    if (last) await amend(last, joined(last.state.output ?? last.state.error, text));
+    else parts.push({ id: "prt_hookspan", sessionID, messageID, type: "text", text, synthetic: true });
+  };
+
+  /** The sessions that have made a request in this process. */
+  const continued = new Set<string>();
+
+  /** A call that fails or is interrupted gets no hook of its own, so it is shown to the hooks before anything is sent on. */
+  const showFailures = async (id: string, messages: Fields[]): Promise<void> => {
+    // An earlier process may have ended between a reply's calls and the next request.
+    const unsent = continued.has(id) ? undefined : messages.findLast(({ info }) => info.role === "assistant");
+    continued.add(id);
+    const parts: Fields[] = messages.flatMap((one) => one.parts);
     for (const part of parts.filter((one) => one.type === "tool" && one.state.status === "error")) {
-      const { call } = running.get(part.callID) ?? {};
-      const text = call && (await after(part.sessionID, call, { text: part.state.error, is_error: true }));
-      if (text) await amend(part, text);
+      const { state, callID } = part;
+      const call = { id: callID, name: part.tool, input: state.input };
+      const partial = partialOutput(state);
+      if (partial !== undefined && !state.metadata.hookspan) {
+        const output = (await after(id, call, { text: partial })) ?? partial;
+        state.metadata = { ...state.metadata, output, hookspan: true };
+        await store(part);
+      } else if (running.has(callID) || (part.messageID === unsent?.info.id && !NOT_RUN.test(state.error))) {
+        const text = await after(id, running.get(callID)?.call ?? call, { text: state.error, is_error: true });
+        if (text) await amend(part, text);
+      }
     }
   };
 
@@ -151,18 +213,6 @@ export function version1({ client, directory }: Fields): Fields {
       await client._client.delete({ url: `/session/${id}/message/${part.messageID}/part/${part.id}` });
   };
 
-  const decide = async ({ id, sessionID, tool }: Fields): Promise<void> => {
-    const answer: Answer = await gate.ask(sessionID, "permission", () => ({ id: tool?.callID ?? "" }));
-    if (!answer.block && !answer.allow) return;
-    const body = answer.block ? { reply: "reject", message: answer.block } : { reply: "once" };
-    await client._client.post({
-      url: `/permission/${id}/reply`,
-      body,
-      headers: { "Content-Type": "application/json" },
-    });
-  };
-
-  const asked = new Map<string, string>();
   const subagents = new Set<string>();
 
   const observe = async (type: string, about: Fields): Promise<void> => {
@@ -185,11 +235,10 @@ export function version1({ client, directory }: Fields): Fields {
         return { summary: last.findLast((one) => one.role === "assistant")?.text ?? "" };
       });
     } else if (type === "permission.asked") {
-      asked.set(about.id, about.tool?.callID);
-      await decide(about);
+      await consent.opened(about);
     } else if (type === "permission.replied") {
-      if (about.reply === "reject") running.delete(asked.get(about.requestID) ?? "");
-      asked.delete(about.requestID);
+      const call = consent.closed(about);
+      if (call && about.reply === "reject") running.delete(call);
     }
   };
 
@@ -214,12 +263,16 @@ export function version1({ client, directory }: Fields): Fields {
         provider: info.model.providerID,
         subagent: subagent && info.agent,
       });
-      const answer = await gate.prompt(id, info, textOf(parts.filter(isTyped)));
+      // A command that is marked `subtask` has its text in a part of that type.
+      const subtask = parts.find((one: Fields) => one.type === "subtask");
+      const answer = await gate.prompt(id, info, joined(subtask?.prompt, textOf(parts.filter(isTyped))));
       if (answer.block) return void parts.splice(0, parts.length, part(BLOCKED, { ignored: true }));
-      if (answer.drops_files) parts.splice(0, parts.length, ...parts.filter(isTyped));
+      if (answer.drops_files) parts.splice(0, parts.length, ...(subtask ? [subtask] : parts.filter(isTyped)));
       if (answer.text != null) {
         const kept = parts.filter((one: Fields) => !isTyped(one));
-        parts.splice(0, parts.length, { ...(parts.find(isTyped) ?? part("", {})), text: answer.text }, ...kept);
+        if (subtask) subtask.prompt = answer.text;
+        const typed = subtask ? [] : [{ ...(parts.find(isTyped) ?? part("", {})), text: answer.text }];
+        parts.splice(0, parts.length, ...typed, ...kept);
       }
       if (answer.context) parts.push(part(answer.context, { synthetic: true }));
     },
@@ -227,24 +280,13 @@ export function version1({ client, directory }: Fields): Fields {
     "experimental.chat.messages.transform": async (_: Fields, { messages }: Fields) => {
       const id = messages.at(-1)?.info.sessionID;
       if (!id) return;
-      if (running.size > 0) await showFailures(messages.flatMap((one: Fields) => one.parts));
+      await showFailures(id, messages);
       if (compacting.delete(id) || shared.halts.has(id)) return;
-      const { context, system, gates_stop } = await gate.ask(id, "request");
+      const { context, system, gates_stop, wants_history } = await gate.ask(id, "request");
       turns.set(id, { isGated: gates_stop });
       systems.set(id, system);
-      if (!context) return;
-      const { info, parts } = messages.at(-1);
-      const last = parts.findLast((part: Fields) => part.type === "tool");
-      if (last) await amend(last, joined(last.state.output ?? last.state.error, context));
-      else
-        parts.push({
-          id: "prt_hookspan",
-          sessionID: id,
-          messageID: info.id,
-          type: "text",
-          text: context,
-          synthetic: true,
-        });
+      if (context) await addContext(messages.at(-1), context);
+      if (wants_history) await revise(gate, id, messages, FORM_1);
     },
 
     "experimental.chat.system.transform": async ({ sessionID }: Fields, { system }: Fields) => {
@@ -259,17 +301,23 @@ export function version1({ client, directory }: Fields): Fields {
       // It stands for a call of a tool that is not there.
       if (tool === "invalid") return;
       const call = { id: callID, name: tool, input: args };
-      const { input, env } = await gate.before(sessionID, call);
+      const { input, env, hears_dialogs } = await gate.before(sessionID, call);
       // The tool keeps the object that it was given.
       for (const key of input ? Object.keys(args) : []) delete args[key];
       Object.assign(args, input);
+      if (hears_dialogs) await consent.before(sessionID, prompts.get(sessionID)?.agent, call);
       running.set(callID, { call, env });
     },
 
-    "shell.env": async ({ callID }: Fields, { env }: Fields) => void Object.assign(env, running.get(callID)?.env),
+    "shell.env": async ({ callID }: Fields, { env }: Fields) => {
+      // This comes between the dialog and the command.
+      await heedRefusal(callID);
+      Object.assign(env, running.get(callID)?.env);
+    },
 
     "tool.execute.after": async ({ tool, sessionID, callID, args }: Fields, output: Fields) => {
       if (tool === "invalid" || !output) return;
+      await heedRefusal(callID);
       const call = { id: callID, name: tool, input: args };
       if (tool === "task" && output.output.includes('state="completed"')) {
         output.output = await stopSubagent(output.metadata.sessionId, output.output);

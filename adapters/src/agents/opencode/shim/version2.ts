@@ -1,11 +1,16 @@
 // The shim's hooks in version 2.
 import type { Fields } from "../../../module/link.ts";
 import { type Agent, BLOCKED, Gate, heedHalt, joined, shared, textOf, usageOf } from "./gate.ts";
+import { Goals } from "./goals.ts";
+import { LateOutput } from "./late.ts";
+import { type Form, revise, withText } from "./revision.ts";
+import { isAllowedByDefault } from "./rules.ts";
 
 /** What version 2 puts before a subagent's task. */
 const PREAMBLE = "You are a subagent spawned by another session.\n";
 
-const BACKGROUND = /^(<shell id="([^"]*)".*? command="(.*?)"[^\n]*>\n)(.*)\n<\/shell>/s;
+/** A judge looks into things. It changes no file, starts no agent, and moves no session or worktree. */
+const NOT_FOR_JUDGES = ["edit", "subagent", "question", "opencode_session_*", "opencode_worktree_*"];
 
 const contentText = (content: string | Fields[] | undefined): string =>
   typeof content === "string" ? content : textOf(content);
@@ -40,14 +45,59 @@ function messagesOf2(message: Fields): Fields[] {
   ];
 }
 
+function resultText({ type, value }: Fields): string {
+  if (type === "content") return textOf(value);
+  return typeof value === "string" ? value : (value?.error?.message ?? JSON.stringify(value));
+}
+
+/** The messages of a request, which are not in the form of the stored ones. */
+const FORM_2: Form = {
+  read({ role, content }) {
+    const of = (type: string): Fields[] => content.filter((part: Fields) => part.type === type);
+    const calls = of("tool-call").map(({ id, name, input }) => ({ id, name, input }));
+    if (role !== "tool") return [{ role, text: textOf(content), calls }];
+    return of("tool-result").map(({ id, result }) => ({
+      role,
+      text: resultText(result),
+      call_id: id,
+      is_error: result.type === "error",
+    }));
+  },
+  write(message, said, results) {
+    const isResult = message.role === "tool";
+    if (!isResult && !said) return [];
+    const revised = (part: Fields): Fields[] => {
+      if (part.type === "tool-call") {
+        const call = said?.calls.find(({ id }: Fields) => id === part.id);
+        return call ? [{ ...part, input: call.input }] : [];
+      }
+      if (part.type !== "tool-result" || !isResult) return [part];
+      const value = results.get(part.id);
+      if (value === resultText(part.result)) return [part];
+      const type = part.result.type === "error" ? "error" : "text";
+      return value === undefined ? [] : [{ ...part, result: { type, value } }];
+    };
+    const parts = message.content.flatMap(revised);
+    const content = said ? withText(parts, said.text) : parts;
+    return content.length > 0 ? [{ ...message, content }] : [];
+  },
+  make: (text) => ({ role: "user", content: [{ type: "text", text }] }),
+};
+
 export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   /** The variables for each command that has been let through. */
   const variables = new Map<string, Record<string, string>>();
   /** The calls of `execute` that are under way, and those that were refused. */
   const [scripts, refused] = [new Set<string>(), new Set<string>()];
 
-  const history = async ({ id }: Pick<Agent, "id">): Promise<Fields[]> =>
-    (await ctx.session.context({ sessionID: id })).flatMap(messagesOf2);
+  const late = new LateOutput();
+  const goals = new Goals();
+
+  // A `prompt` handler sends this to the model.
+  const history = async ({ id }: Pick<Agent, "id">): Promise<Fields[]> => {
+    const messages: Fields[] = (await ctx.session.context({ sessionID: id })).flatMap(messagesOf2);
+    return messages.map((one) => (one.role === "user" ? { ...one, text: goals.vetted(late.vetted(one.text)) } : one));
+  };
   const show = (id: string, text: string, resume: boolean): Promise<unknown> =>
     ctx.session.synthetic({ sessionID: id, text, resume, description: resume ? text : undefined });
 
@@ -73,7 +123,7 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
       const text = joined(question.system, question.prompt);
       if (!question.tools)
         return (await (ctx.experimental.generate ?? ctx.generate).text({ prompt: text, model })).text;
-      const permissions = ["edit", "subagent", "question"].map((action) => ({ action, resource: "*", effect: "deny" }));
+      const permissions = NOT_FOR_JUDGES.map((action) => ({ action, resource: "*", effect: "deny" }));
       const { id } = await ctx.session.create({ parentID: agent.id, title: "A hook's question", model, permissions });
       shared.judges.add(id);
       const timer = setTimeout(() => ctx.session.interrupt({ sessionID: id }).catch(() => {}), question.milliseconds);
@@ -88,21 +138,25 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     },
   });
 
-  /** The output of a command in the background arrives as a message, which is shown to the hooks once. */
-  const outputs = new Map<string, Promise<string>>();
-  const showOutputs = async ({ sessionID, messages }: Fields): Promise<void> => {
-    for (const [index, message] of (messages as Fields[]).entries()) {
-      const text = message.role === "user" ? textOf(message.content) : "";
-      const [, head, id, command, output] = BACKGROUND.exec(text) ?? [];
-      if (!id) continue;
-      const ended = { call: { id, name: "shell", input: { command, background: true } }, result: { text: output } };
-      const show = async (): Promise<string> => {
-        const answer = await gate.ask(sessionID, "after", () => ended);
-        return joined(answer.text == null ? text : `${head}${answer.text}\n</shell>`, answer.context);
-      };
-      if (!outputs.has(text)) outputs.set(text, show());
-      messages[index] = { ...message, content: [{ type: "text", text: await outputs.get(text) }] };
-    }
+  /** Puts to the hooks what opencode has added to the conversation by itself. Gives any reason to end the turn. */
+  const vet = async (id: string, messages: Fields[]): Promise<string | undefined> => {
+    await late.apply(gate, id, messages);
+    return await goals.apply(gate, id, messages);
+  };
+
+  /** Whether a hook listens for dialogs, as of the last call. */
+  let hearsDialogs = false;
+  /** Whether a call is allowed for no better reason than that the user has written no rule for it. */
+  const isUnasked = async ({ sessionID, agent, action, resources }: Fields): Promise<boolean> => {
+    const session = await ctx.session.get({ sessionID });
+    const name = agent ?? session.agent ?? "build";
+    const { data: info } = await ctx.agent.get({ agentID: name });
+    const rules = [...info.permissions, ...(session.permissions ?? [])].map((rule: Fields) => ({
+      permission: rule.action,
+      pattern: rule.resource,
+      action: rule.effect,
+    }));
+    return resources.some((pattern: string) => isAllowedByDefault({ permission: action, pattern }, rules, name));
   };
 
   const hooks: [Fields, string, (event: Fields) => Promise<void>][] = [];
@@ -112,7 +166,9 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   on(ctx.tool, "execute.before", async (event) => {
     const isOffered = (await ctx.tool.list()).some((tool: Fields) => tool.id === event.tool);
     if (!isOffered && event.tool !== "execute") throw new Error(`No tool named "${event.tool}" is available.`);
-    const { input, env } = await gate.before(event.sessionID, { id: event.id, name: event.tool, input: event.input });
+    const call = { id: event.id, name: event.tool, input: event.input };
+    const { input, env, hears_dialogs } = await gate.before(event.sessionID, call);
+    hearsDialogs = hears_dialogs === true;
     event.input = input ?? event.input;
     if (event.tool === "shell" && env) variables.set(event.input.command, env);
     if (event.tool === "execute") scripts.add(event.id);
@@ -123,7 +179,8 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     const answer = await gate.prompt(id, event, prompt.text.replace(PREAMBLE, ""));
     await showNotices(id);
     if (answer.block) return void Object.assign(prompt, { text: BLOCKED, files: [], agents: [], skills: [] });
-    prompt.text = answer.text ?? prompt.text;
+    if (answer.drops_files) prompt.files = [];
+    if (answer.text != null) prompt.text = `${prompt.text.startsWith(PREAMBLE) ? PREAMBLE : ""}${answer.text}`;
     if (answer.context) await show(id, answer.context, false);
   });
 
@@ -155,7 +212,8 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   on(ctx.session, "context", async ({ sessionID: id, model, messages, system }) => {
     heedHalt(id);
     await gate.learn(id, { model: model.id, provider: model.providerID });
-    await showOutputs({ sessionID: id, messages });
+    const refusal = await vet(id, messages);
+    if (refusal) throw new Error(refusal);
     const answer = await gate.ask(id, "request");
     heedHalt(id);
     const said = (text: string | undefined): Fields[] =>
@@ -168,6 +226,8 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
     const all = kept.flatMap((message: Fields) => [message, ...said(remarks.get(callOf(message) ?? ""))]);
     messages.splice(0, messages.length, ...all, ...said(last ? undefined : answer.context));
     if (answer.system) system.push({ type: "text", text: answer.system });
+    if (answer.wants_history) await revise(gate, id, messages, FORM_2);
+    heedHalt(id);
   });
 
   on(ctx.session, "experimental.idle", async ({ sessionID: id }) => {
@@ -176,18 +236,21 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   });
 
   on(ctx.permission, "evaluate", async (event) => {
-    if (event.effect !== "ask" || !event.source?.id) return;
-    const { block, allow } = await gate.ask(event.sessionID, "permission", () => ({ id: event.source.id }));
+    if (!event.source?.id) return;
+    const is_unasked = event.effect === "allow" && hearsDialogs && (await isUnasked(event).catch(() => true));
+    if (event.effect !== "ask" && !is_unasked) return;
+    const dialog = { id: event.source.id, action: event.action, is_unasked };
+    const { block, allow } = await gate.ask(event.sessionID, "permission", () => dialog);
     if (block) refused.add(event.source.id);
     if (block || allow) Object.assign(event, { effect: block ? "deny" : "allow", message: block ?? undefined });
   });
 
   on(ctx.shell, "create.before", async ({ command, env }) => void Object.assign(env, variables.get(command)));
 
-  on(ctx.session, "generate", showOutputs);
+  on(ctx.session, "generate", async ({ sessionID, messages }) => void (await vet(sessionID, messages)));
 
   on(ctx.session, "compaction", async ({ sessionID: id, system, messages }) => {
-    await showOutputs({ sessionID: id, messages });
+    await vet(id, messages);
     const { block, context } = await gate.ask(id, "compacting");
     if (block) throw new Error(block);
     if (context) system.push({ type: "text", text: context });
