@@ -34,6 +34,8 @@ impl Incoming<'_> {
         }
         // Without the note, such a hook blocks the suggestion too.
         suggestion(&new).and_then(|note| note.write("")).ok();
+        // A prompt that also ends the turn would stay in the conversation.
+        self.draft.answer.halt = None;
         self.draft.block(format!(
             "A hook changed this prompt, and {} would send the original. Nothing was sent. Send this instead:\n\n{command}{new}",
             self.table.system.title()

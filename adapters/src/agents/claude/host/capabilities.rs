@@ -38,6 +38,9 @@ losses! {
     PROMPT_NOT_REWRITTEN: "claude-prompt-not-rewritten", Stricter,
         "Claude Code lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
         "Send the text that is shown instead.";
+    SIDE_QUESTION: "claude-side-question-unseen", Weaker,
+        "Claude Code sends a question that you ask with `/btw` to the model without any event, so the hook cannot change it.",
+        "Keep secrets out of `/btw`.";
     SHELL_ENV_SOURCED: "claude-shell-env-sourced", Adapted,
         "The hook runs before the permission check, and its variables reach the command through a private file, which commands that run at the same time share.",
         "Do not let the variables depend on the command.";
@@ -103,6 +106,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             "UserPromptSubmit",
             limits![
                 PROMPT_NOT_REWRITTEN if REWRITES;
+                SIDE_QUESTION if REWRITES;
                 SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
                 SYSTEM_PROMPT_APPENDED if When::Mentions(&["systemPrompt"]);
             ],

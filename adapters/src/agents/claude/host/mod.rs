@@ -126,6 +126,10 @@ impl HostSession for Process {
                 event.handle()?;
                 exports.inspect(|exports| exports.remove());
             }
+            Kind::PromptSubmit => {
+                event.handle()?;
+                stopped::after_prompt(&mut event).map_err(cannot_stop)?;
+            }
             Kind::BeforeTool => before_tool(self, &mut event, exports)?,
             Kind::PermissionAsked => {
                 let call = event.call()?;

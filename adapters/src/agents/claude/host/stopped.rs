@@ -1,6 +1,6 @@
-//! Stops a session whose conversation holds a result that a hook took text out of.
+//! Stops a session that holds text which a hook keeps from the model: a failed call's result, or a goal.
 //!
-//! Claude Code would send that result with every later request. So the turn ends before the next
+//! Claude Code would send that text with later requests. So the turn ends before the next
 //! request, and prompts and compactions are refused until the conversation is cleared.
 
 use std::{
@@ -14,7 +14,8 @@ use hookspan_core::{EventKind as Kind, Role, adapter::Services};
 use super::agent::{Process, places};
 use crate::{command::incoming::Incoming, state::kept::Kept};
 
-const WHY: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
+const FOR_A_RESULT: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
+const FOR_A_GOAL: &str = "hookspan stopped this conversation. Claude Code has kept a goal whose prompt was blocked, and would send it to the model. It has not been sent. Run /clear.";
 /// How many seconds Claude Code's time of a reply may differ from the transcript's.
 const SLACK: u64 = 3;
 /// How many messages may follow the last reply.
@@ -38,13 +39,22 @@ fn now() -> u64 {
 }
 
 pub(super) fn stop(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
-    mark(event).write("")?;
+    mark(event).write(FOR_A_RESULT)?;
     let messages = agent.recent(&event.session, MOST_RESULTS);
     let reply = messages.iter().rfind(|message| message.role == Role::Assistant);
     let time = reply.and_then(|reply| reply.time).map_or_else(now, |millis| millis / 1000);
     let (file, mut times) = last_replies();
     times.push(time.saturating_sub(SLACK)..=time + SLACK);
     file.write(&serde_json::to_string(&times)?)
+}
+
+/// Stops the session if the prompt that was just blocked is `/goal`, which has taken effect already.
+pub(super) fn after_prompt(event: &mut Incoming<'_>) -> io::Result<()> {
+    if event.draft.answer.reason.is_none() || !event.text("prompt").starts_with("/goal ") {
+        return Ok(());
+    }
+    event.draft.notify(FOR_A_GOAL.into());
+    mark(event).write(FOR_A_GOAL)
 }
 
 /// At the start of a session, stops it if it is the fork of a stopped one.
@@ -56,7 +66,11 @@ pub(super) fn inherit(event: &Incoming<'_>) -> io::Result<()> {
     };
     let last_reply = now().saturating_sub(age as u64);
     let (_, times) = last_replies();
-    if times.iter().any(|time| time.contains(&last_reply)) { mark(event).write("") } else { Ok(()) }
+    if times.iter().any(|time| time.contains(&last_reply)) {
+        mark(event).write(FOR_A_RESULT)
+    } else {
+        Ok(())
+    }
 }
 
 /// Refuses an event that leads to a request if the session is stopped, and says whether it did.
@@ -65,9 +79,7 @@ pub(super) fn refuse(event: &mut Incoming<'_>) -> bool {
         event.row.spec.kind,
         Kind::ToolBatch | Kind::PromptSubmit | Kind::BeforeCompaction
     );
-    let is_refused = leads_to_request && mark(event).read().is_some();
-    if is_refused {
-        event.draft.block(WHY.into());
-    }
-    is_refused
+    let Some(why) = leads_to_request.then(|| mark(event).read()).flatten() else { return false };
+    event.draft.block(why);
+    true
 }
