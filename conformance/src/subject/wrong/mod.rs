@@ -62,7 +62,8 @@ fn an_engine_that_runs_no_hooks_passes_no_case() {
             || case.turns.iter().any(|turn| matches!(turn, Turn::WaitFor(_)))
     };
     let suite = Suite::load(None, None, &[]).unwrap();
-    let cases = suite.cases().iter().cloned();
+    // No engine can play a case for real agents.
+    let cases = suite.cases().iter().filter(|case| !case.has_tag("real-agent")).cloned();
     let cases: Vec<_> =
         cases.map(|case| if waits(&case) { case.within(FUTILE_WAIT) } else { case }).collect();
     let runner = runner(&[Twist::Hooks(Vec::clear)]);
