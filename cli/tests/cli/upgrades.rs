@@ -72,5 +72,5 @@ fn the_revision_goes_up_with_every_change_to_the_generated_files() {
     let all = "find . -type f ! -path './.hookspan/*.json' | LC_ALL=C sort | xargs cat | cksum | cut -d' ' -f1";
     let sum = stdout(&project.program("/bin/sh").args(["-c", all]).assert().success());
     let manifest: Value = serde_json::from_str(&project.read(".hookspan/omp.json")).unwrap();
-    assert_eq!((&manifest["revision"], sum.trim()), (&json!(2), "3428842594"));
+    assert_eq!((&manifest["revision"], sum.trim()), (&json!(2), "437519032"));
 }

@@ -5,6 +5,9 @@ from importlib import import_module
 from .answers import Json
 from .runs import RUN, Run, runtime
 
+# Claude Code offers the model of an agent handler nothing like these.
+NOT_FOR_A_JUDGE = ("memory_search", "web_fetch", "web_search")
+
 
 async def verdict_on(question: Json) -> str:
     aru = import_module("aru.runtime")
@@ -13,7 +16,8 @@ async def verdict_on(question: Json) -> str:
     RUN.set(run)
     aliases = ctx.config.model_aliases or {}
     model = aliases.get(question["model"]) or ctx.session.model_ref
-    tools = import_module("aru.tools.delegate")._DEFAULT_SUBAGENT_TOOLS
+    usual = import_module("aru.tools.delegate")._DEFAULT_SUBAGENT_TOOLS
+    tools = [tool for tool in usual if getattr(tool, "__name__", "") not in NOT_FOR_A_JUDGE]
     gated = import_module("aru.agent_factory")._wrap_tools_with_hooks
     agent = import_module("agno.agent").Agent(
         model=import_module("aru.providers").create_model(model, use_reasoning=False),
