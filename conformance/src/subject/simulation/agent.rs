@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use hookspan_core::adapter::{Tools, Workplace};
-use hookspan_core::{Decision, Event, EventKind, Outcome, Payload, ToolDefinition};
+use hookspan_core::{ActionKind, Decision, Event, EventKind, Outcome, Payload, ToolDefinition};
 use serde_json::{Value, json};
 
 use super::Hooks;
@@ -168,14 +168,18 @@ impl<'a> Agent<'a> {
 
     /// A request's frame before any hook has seen it.
     pub(super) fn frame(&self, talk: &Conversation) -> Frame {
-        let built_in =
-            self.tools().table().iter().filter(|tool| tool.name != CLOSING_TOOL).map(|tool| {
-                ToolDefinition::new(
-                    tool.name.into(),
-                    "A built-in tool.".into(),
-                    json!({ "type": "object" }),
-                )
-            });
+        let offered = self.tools().table().iter().filter(|tool| {
+            // A judge starts no subagent.
+            let is_withheld = talk.session.judging && tool.kinds.contains(&ActionKind::Delegate);
+            tool.name != CLOSING_TOOL && !is_withheld
+        });
+        let built_in = offered.map(|tool| {
+            ToolDefinition::new(
+                tool.name.into(),
+                "A built-in tool.".into(),
+                json!({ "type": "object" }),
+            )
+        });
         let tools = built_in.chain(self.hooks.tools(&talk.session)).collect();
         Frame::new(SYSTEM_PROMPT, talk.session.model.as_deref().unwrap_or_default(), tools)
     }
