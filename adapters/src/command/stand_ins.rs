@@ -11,7 +11,7 @@ use crate::{state, syntax::shell::quoted};
 /// Ends the line that gives a command its variables, and marks that line as ours. It is an
 /// argument, since Codex applies none of its rules for commands to a script that has a comment.
 /// The command does not run if the file cannot be read.
-const SOURCED: &str = " hookspan || exit 1\n";
+pub(crate) const SOURCED: &str = " hookspan || exit 1\n";
 
 impl Incoming<'_> {
     /// The note about `topic` in this session.

@@ -53,6 +53,7 @@ pub(super) fn unnamed(
         !losses.any(|loss| {
             let detail = match loss["code"].as_str() {
                 Some(code) if code.ends_with("system-prompt-appended") => "systemPrompt",
+                Some("new-messages-only") => "messages",
                 _ => loss["detail"].as_str().unwrap_or_default(),
             };
             let mut named = detail.split(", ").map(|field| field.trim_matches('`'));

@@ -8,6 +8,7 @@ use std::path::Path;
 use hookspan_core::{Message, Role, ToolCall, Usage};
 use serde_json::{Value, json};
 
+use crate::command::stand_ins::SOURCED;
 use crate::{
     agents::codex::tools::shell::terminal_check,
     syntax::records::{backwards, milliseconds},
@@ -168,8 +169,9 @@ fn nested(record: &Value) -> Option<(ToolCall, Message)> {
 /// A command without what the bridge has put before it: the check for a terminal, and its variables.
 fn as_written(command: &str) -> &str {
     let command = command.strip_prefix(&terminal_check()).unwrap_or(command);
-    let is_sourcing = |line: &str| line.starts_with(". ") && line.ends_with(" hookspan");
-    command.split_once('\n').filter(|(line, _)| is_sourcing(line)).map_or(command, |(_, rest)| rest)
+    let sourcing = command.split_once(SOURCED);
+    let is_ours = |(line, _): &(&str, &str)| line.starts_with(". '") && !line.contains('\n');
+    sourcing.filter(is_ours).map_or(command, |(_, rest)| rest)
 }
 
 /// A recorded change to one file, as its part of a patch.
