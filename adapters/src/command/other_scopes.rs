@@ -5,7 +5,7 @@
 
 use std::{
     collections::HashSet,
-    env, io, thread,
+    io, thread,
     time::{Duration, Instant},
 };
 
@@ -26,11 +26,6 @@ const ON_RESULTS: &str = "bridges on results";
 const MASK: &str = "[removed by a hook]";
 const CONFLICT: &str = "hookspan blocked this call because hooks of two scopes changed it in different ways. Keep such hooks in one scope.";
 
-/// The bridges of two scopes differ in their arguments alone.
-fn own_name() -> String {
-    uuid(&env::args_os().skip(1).collect::<Vec<_>>())
-}
-
 impl Incoming<'_> {
     /// The note about `topic` that the session's bridges share.
     pub(crate) fn shared_note(&self, topic: &str) -> io::Result<Note> {
@@ -40,7 +35,8 @@ impl Incoming<'_> {
     /// Makes this bridge known to the others, at the start of a session.
     pub(crate) fn join_other_scopes(&self) -> Result<(), String> {
         let join = |list| {
-            let joined = self.shared_note(list).and_then(|note| note.append(&(own_name() + "\n")));
+            let joined =
+                self.shared_note(list).and_then(|note| note.append(&(state::bridge_name() + "\n")));
             joined.map_err(|error| format!("it cannot keep the session's state: {error}"))
         };
         join(ON_CALLS)?;
@@ -88,7 +84,7 @@ impl Meeting {
     /// `None` if no other bridge is on `list`.
     fn begin(event: &Incoming<'_>, list: &str, key: impl FnOnce() -> String) -> Option<Self> {
         let listed = event.shared_note(list).ok()?.read()?;
-        let own_name = own_name();
+        let own_name = state::bridge_name();
         let names: HashSet<_> = listed.lines().filter(|name| *name != own_name).collect();
         let key = (!names.is_empty()).then(key)?;
         let note = |name: &str| event.shared_note(&format!("{list} {key} {name}")).ok();

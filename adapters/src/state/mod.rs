@@ -16,7 +16,12 @@ use hookspan_core::{
     engine::{State, is_usable_base, usual_base},
 };
 
-use crate::command::{agent_process, table::HostTable};
+use crate::command::{agent_process, payload::uuid, table::HostTable};
+
+/// A name for this process's bridge. The bridges of two scopes differ in their arguments alone.
+pub(crate) fn bridge_name() -> String {
+    uuid(&env::args_os().skip(1).collect::<Vec<_>>())
+}
 
 /// The state that this process's bridge has for one session.
 pub(crate) fn of_session(table: &HostTable, session_id: &str) -> State {

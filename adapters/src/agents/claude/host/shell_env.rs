@@ -15,6 +15,7 @@ use std::{
 
 use crate::{
     command::{exports::script, payload},
+    state,
     syntax::shell::quoted,
 };
 
@@ -26,8 +27,7 @@ impl Exports {
     pub(super) fn of(session: &str) -> Option<Self> {
         let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let config = config.or_else(|| Some(env::home_dir()?.join(".claude")))?;
-        // The bridges of two scopes differ in their arguments alone.
-        let bridge = payload::uuid(&env::args_os().skip(1).collect::<Vec<_>>());
+        let bridge = state::bridge_name();
         let folder = config.join("session-env").join(payload::file_name(session));
         Some(Self(folder.join(format!("hookspan-{bridge}.env"))))
     }

@@ -161,7 +161,7 @@ impl HostSession for Transcript {
         let is_admitted = admit(&mut event, judge::TOOLS)?;
         if event.row.spec.kind == Kind::SessionStart {
             event.join_other_scopes()?;
-            // The bridge of another scope must know by the first command.
+            // Asking leaves a note, from which the bridges of other scopes know before the first command.
             held_output::is_needed(&event);
         }
         if !is_admitted {
