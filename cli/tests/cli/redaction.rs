@@ -111,3 +111,23 @@ fn an_encrypted_task_is_refused_only_where_a_guard_reads_tasks() {
     assert!(!is_refused(reader, "Read the notes"));
     assert!(!is_refused("cat >> log", "gAAAAABpZ3J5cHRlZA=="));
 }
+
+#[test]
+fn a_blocked_goal_stops_the_session_and_its_fork_and_no_other() {
+    let project = migrated(prompt_plugin("event.message.replace('KEY', 'K')"), "claude");
+    let reply = json!({"type": "assistant", "timestamp": "2026-01-01T00:00:00.000Z", "message": {"id": "m", "content": "done"}});
+    project.write("transcript", format!("{reply}\n"));
+    let replied = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_767_225_600);
+    let mut window =
+        Window::new(&project, "claude").with("CLAUDE_PID", std::process::id().to_string());
+    let goal = json!({"prompt": "/goal use KEY", "transcript_path": project.path("transcript")});
+    assert!(is_stopped(&window.send("UserPromptSubmit", goal)));
+    assert!(is_stopped(&window.prompt()));
+    for (session, is_its_fork) in [("fork", true), ("another fork", false)] {
+        window.session = session;
+        let age = if is_its_fork { replied.elapsed().unwrap().as_secs() } else { 0 };
+        window.send("SessionStart", json!({"source": "fork", "seconds_since_last_response": age}));
+        assert_eq!(is_stopped(&window.prompt()), is_its_fork, "{session}");
+    }
+    window.send("SessionEnd", json!({"reason": "other"}));
+}

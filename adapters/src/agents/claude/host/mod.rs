@@ -128,7 +128,7 @@ impl HostSession for Process {
             }
             Kind::PromptSubmit => {
                 event.handle()?;
-                stopped::after_prompt(&mut event).map_err(cannot_stop)?;
+                stopped::after_prompt(self, &mut event).map_err(cannot_stop)?;
             }
             Kind::BeforeTool => before_tool(self, &mut event, exports)?,
             Kind::PermissionAsked => {
@@ -227,7 +227,7 @@ fn tool_failed(agent: &Process, event: &mut Incoming<'_>) -> Result<(), String> 
     let old = result.text.clone();
     let new = event.tool_ended(call, result).map(|new| new.text);
     if shows_output && new.as_ref().is_some_and(|new| !only_adds(&old, new)) {
-        return stopped::stop(agent, event).map_err(cannot_stop);
+        return stopped::after_failure(agent, event).map_err(cannot_stop);
     }
     event.show_rewritten("result", &old, new);
     Ok(())

@@ -16,6 +16,7 @@ use crate::{command::incoming::Incoming, state::kept::Kept};
 
 const FOR_A_RESULT: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
 const FOR_A_GOAL: &str = "hookspan stopped this conversation. Claude Code has kept a goal whose prompt was blocked, and would send it to the model. It has not been sent. Run /clear.";
+const FOR_A_FORK: &str = "hookspan stopped this conversation. It is a fork of one that holds text which a hook keeps from the model. Run /clear before anything else: /btw would send it.";
 /// How many seconds Claude Code's time of a reply may differ from the transcript's.
 const SLACK: u64 = 3;
 /// How many messages may follow the last reply.
@@ -38,8 +39,13 @@ fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
-pub(super) fn stop(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
-    mark(event).write(FOR_A_RESULT)?;
+/// Stops the session whose last call has failed with a result that must not be sent.
+pub(super) fn after_failure(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
+    stop(agent, event, FOR_A_RESULT)
+}
+
+fn stop(agent: &Process, event: &Incoming<'_>, why: &str) -> io::Result<()> {
+    mark(event).write(why)?;
     let messages = agent.recent(&event.session, MOST_RESULTS);
     let reply = messages.iter().rfind(|message| message.role == Role::Assistant);
     let time = reply.and_then(|reply| reply.time).map_or_else(now, |millis| millis / 1000);
@@ -49,12 +55,12 @@ pub(super) fn stop(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
 }
 
 /// Stops the session if the prompt that was just blocked is `/goal`, which has taken effect already.
-pub(super) fn after_prompt(event: &mut Incoming<'_>) -> io::Result<()> {
+pub(super) fn after_prompt(agent: &Process, event: &mut Incoming<'_>) -> io::Result<()> {
     if event.draft.answer.reason.is_none() || !event.text("prompt").starts_with("/goal ") {
         return Ok(());
     }
     event.draft.notify(FOR_A_GOAL.into());
-    mark(event).write(FOR_A_GOAL)
+    stop(agent, event, FOR_A_GOAL)
 }
 
 /// At the start of a session, stops it if it is the fork of a stopped one.
@@ -67,7 +73,7 @@ pub(super) fn inherit(event: &Incoming<'_>) -> io::Result<()> {
     let last_reply = now().saturating_sub(age as u64);
     let (_, times) = last_replies();
     if times.iter().any(|time| time.contains(&last_reply)) {
-        mark(event).write(FOR_A_RESULT)
+        mark(event).write(FOR_A_FORK)
     } else {
         Ok(())
     }
