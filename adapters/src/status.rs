@@ -6,12 +6,12 @@ use hookspan_core::{Places, Scope, System, adapter::Damage, engine::check_runtim
 
 use crate::{
     agents::{adapter, table},
-    command::{entry_line, words},
+    command::{registration::entry_line, source::words},
     module::shim,
     project::{
         accepted::Acceptance,
-        copies,
-        detached::{self, Record},
+        copies, detached,
+        detached::Record,
         events,
         grade::Row,
         health::{
@@ -19,7 +19,8 @@ use crate::{
             obstacles, source_fault, unaccepted, unconfirmed,
         },
         inventory::{Found, Inventory, identity},
-        manifest::{self, Manifest},
+        manifest,
+        manifest::Manifest,
         staged::{Change, Staged},
         stored, worktree,
     },

@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use super::TABLES;
 use crate::{
-    command::{answer::Answer, entry_line, launcher},
+    command::{
+        answer::Answer,
+        registration::{entry_line, launcher},
+    },
     fixture::Project,
 };
 

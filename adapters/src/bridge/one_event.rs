@@ -18,13 +18,13 @@ use crate::{
     agents::adapter,
     command::{
         answer::printed,
-        reply::Reply,
-        sender,
+        host::{reply::Reply, sender},
         table::{HostTable, Switch},
     },
     git,
     project::manifest,
-    state::{self, kept::Kept, modules::OpenSessions},
+    state,
+    state::{kept::Kept, modules::OpenSessions},
 };
 
 /// How the process ends.

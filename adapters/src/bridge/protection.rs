@@ -12,8 +12,8 @@ use super::Address;
 use crate::{
     agents::{adapter, table},
     command::{
-        changes::{self, Change},
-        words,
+        source::words,
+        tools::{changes, changes::Change},
     },
     own_files::FOLDER,
 };

@@ -15,7 +15,7 @@ use hookspan_core::{
 use super::{Address, Bridge};
 use crate::{
     agents::{adapters, table},
-    command::{agent_process, table::Switch},
+    command::{host::agent_process, table::Switch},
     project::{accepted::Acceptance, manifest},
 };
 

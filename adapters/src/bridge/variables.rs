@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, env, ffi::OsString};
 
-use crate::command::{agent_process, table::HostTable};
+use crate::command::{host::agent_process, table::HostTable};
 
 /// The entries clear it for the shell that starts the bridge, where its file could spoil the answer.
 const CLEARED: &str = "BASH_ENV";

@@ -1,40 +1,12 @@
-//! What the agents that run commands from a settings file have in common. Each gives a [`table::Table`].
+//! Code shared by the agents that run shell commands from a settings file. Each agent describes itself in a [`table`].
 
-pub(crate) mod agent_process;
 pub(crate) mod answer;
-pub(crate) mod aside;
-pub(crate) mod changed_text;
-pub(crate) mod changes;
-pub(crate) mod copies;
-pub(crate) mod draft;
-pub(crate) mod entries;
-pub(crate) mod entry_line;
-pub(crate) mod exports;
 pub(crate) mod fields;
-pub(crate) mod file;
 pub(crate) mod guards;
-pub(crate) mod handler;
+pub(crate) mod home;
 pub(crate) mod host;
-pub(crate) mod incoming;
-pub(crate) mod judge;
-pub(crate) mod late_output;
-pub(crate) mod launcher;
-pub(crate) mod line;
-pub(crate) mod notes;
-pub(crate) mod obstacles;
-pub(crate) mod other_scopes;
-pub(crate) mod patch;
-pub(crate) mod payload;
 pub(crate) mod program;
-pub(crate) mod register;
-pub(crate) mod reply;
-pub(crate) mod run;
-pub(crate) mod sample;
-pub(crate) mod sender;
-pub(crate) mod settings;
-pub(crate) mod stand_ins;
+pub(crate) mod registration;
+pub(crate) mod source;
 pub(crate) mod table;
-pub(crate) mod toolbox;
 pub(crate) mod tools;
-pub(crate) mod words;
-pub(crate) mod write;

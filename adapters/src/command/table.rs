@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::{
     answer::{Answer, Keys},
-    handler::Flaw,
+    source::handler::Flaw,
 };
 use crate::syntax::{
     document::{Document, Node, Unparsed},

@@ -5,7 +5,7 @@ use hookspan_core::{
     adapter::{Selection, Unmoved},
 };
 
-use crate::{agents::adapter, command::copies::is_copy};
+use crate::{agents::adapter, command::source::copies::is_copy};
 
 /// Whether `hook` is a copy of one of `others`.
 pub(crate) fn is_among<'a>(

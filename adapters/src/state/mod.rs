@@ -16,7 +16,7 @@ use hookspan_core::{
     engine::{State, is_usable_base, usual_base},
 };
 
-use crate::command::{agent_process, payload::uuid, table::HostTable};
+use crate::command::{home::payload::uuid, host::agent_process, table::HostTable};
 
 /// A name for this process's bridge. The bridges of two scopes differ in their arguments alone.
 pub(crate) fn bridge_name() -> String {

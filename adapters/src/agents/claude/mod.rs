@@ -17,8 +17,8 @@ use self::{
     source::{handler, rules, settings, strays},
 };
 use crate::command::{
+    source::write,
     table::{Checking, HostTable, Launching, Loading, Names, Surroundings, Table},
-    write,
 };
 
 /// Implements every part of the adapter.

@@ -10,10 +10,9 @@ use hookspan_core::{
 use super::{Codex, TABLE, home::outcome, rules, source::code, tools};
 use crate::{
     command::{
-        fields,
-        file::read_alone,
-        guards,
+        fields, guards,
         program::{Finding, Use, serves_other_events, without_computed},
+        source::file::read_alone,
     },
     own_files::is_own,
     syntax::{

@@ -15,9 +15,10 @@ use serde_json::json;
 
 use self::host::{capabilities, login_shell, start, windows, worktrees};
 use crate::command::{
-    agent_process, launcher,
+    host::agent_process,
+    registration::launcher,
+    source::write,
     table::{Checking, HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
-    write,
 };
 
 /// Implements every part of the adapter.

@@ -9,7 +9,7 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::words::ASYNC_KEY,
+    command::source::words::ASYNC_KEY,
     loss::{
         CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
         ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,

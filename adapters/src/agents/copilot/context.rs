@@ -1,6 +1,6 @@
 //! Gets long context to the model after a call, where Copilot CLI cuts it off without a word.
 
-use crate::command::incoming::Incoming;
+use crate::command::host::incoming::Incoming;
 
 /// What Copilot keeps of the context of all hooks together, in UTF-16 units.
 const ROOM: usize = 10_240;

@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use super::{background, context, long_output, session_names, tools::TOOLS, transcript};
 use crate::command::{
     answer::Keys,
-    changed_text::only_adds,
-    incoming::Incoming,
-    sender,
+    host::{changed_text::only_adds, incoming::Incoming, sender},
     table::{Missing::*, Row},
 };
 

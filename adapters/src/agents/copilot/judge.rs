@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::settings;
 use crate::{
     command::{
-        judge::{Inquiry, Progress},
-        settings::setting,
+        host::judge::{Inquiry, Progress},
+        source::settings::setting,
     },
     disk,
 };

@@ -19,8 +19,8 @@ use serde_json::json;
 
 use crate::{
     command::{
-        host::{CommandHost, Loading},
-        launcher,
+        host::agent::{CommandHost, Loading},
+        registration::launcher,
         table::{HostTable, Launching, Names, Surroundings},
     },
     host_only::HostOnly,

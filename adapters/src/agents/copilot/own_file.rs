@@ -6,7 +6,7 @@ use hookspan_core::{Fault, System, adapter::Files};
 use serde_json::{Value, json};
 
 use crate::{
-    command::entry_line,
+    command::registration::entry_line,
     module::shim,
     syntax::{document::Node, splice::Editor},
 };

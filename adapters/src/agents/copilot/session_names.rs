@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{command::incoming::Incoming, disk};
+use crate::{command::host::incoming::Incoming, disk};
 
 /// An empty file in the folder of such a session, which so lasts as long as the session.
 const MARK: &str = "hookspan-blocked-first-prompt";

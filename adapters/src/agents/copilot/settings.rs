@@ -10,9 +10,12 @@ use hookspan_core::{
 use super::{TABLE, own_file};
 use crate::{
     command::{
-        aside, entry_line, launcher,
-        settings::{self, handlers, setting},
-        tools::word,
+        registration::{entry_line, launcher},
+        source::{
+            aside, settings,
+            settings::{handlers, setting},
+        },
+        tools::rows::word,
     },
     disk, git,
     module::shim,

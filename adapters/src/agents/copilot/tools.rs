@@ -5,9 +5,9 @@ use std::{path::PathBuf, sync::OnceLock};
 use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
 use serde_json::Value;
 
-use crate::command::{
+use crate::command::tools::{
+    rows::{Tool, texts},
     toolbox::{Toolbox, lacks},
-    tools::{Tool, texts},
 };
 
 pub(super) static TOOLS: Toolbox = Toolbox {

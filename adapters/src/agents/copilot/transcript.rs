@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::settings;
 use crate::{
-    command::{incoming::Incoming, payload::file_name, toolbox::mcp_name},
+    command::{home::payload::file_name, host::incoming::Incoming, tools::toolbox::mcp_name},
     syntax::records::{awaited, backwards, milliseconds},
 };
 

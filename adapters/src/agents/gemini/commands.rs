@@ -3,7 +3,7 @@
 use hookspan_core::{ToolCall, ToolResult};
 
 use super::{capabilities::LATE_OUTPUT, settings};
-use crate::command::incoming::Incoming;
+use crate::command::host::incoming::Incoming;
 
 pub(super) const SHELL: &str = "run_shell_command";
 

@@ -10,11 +10,9 @@ use super::{
 };
 use crate::command::{
     answer::Keys,
-    incoming::Incoming,
-    notes, sender,
-    stand_ins::new_id,
+    host::{incoming::Incoming, notes, sender, stand_ins::new_id},
     table::{Missing::*, Row},
-    toolbox::mcp_name,
+    tools::toolbox::mcp_name,
 };
 
 const NOTICE: Keys = Keys { halt: None, ..Keys::PLAIN };

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use super::{settings, tools};
 use crate::command::{
-    judge::{Inquiry, Progress},
-    payload::uuid,
-    settings::setting,
-    tools::texts,
+    home::payload::uuid,
+    host::judge::{Inquiry, Progress},
+    source::settings::setting,
+    tools::rows::texts,
 };
 
 /// A headless Gemini offers the shell only for commands that the user's policies allow.

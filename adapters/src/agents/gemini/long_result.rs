@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::settings;
-use crate::command::incoming::Incoming;
+use crate::command::host::incoming::Incoming;
 
 /// How many characters Gemini shows of a command's or an MCP tool's output, unless a setting says otherwise.
 const OUTPUT_CHARACTERS: usize = 40_000;

@@ -17,8 +17,8 @@ use serde_json::json;
 
 use crate::{
     command::{
-        host::CommandHost,
-        launcher,
+        host::agent::CommandHost,
+        registration::launcher,
         table::{HostTable, Launching, Names, Surroundings},
     },
     host_only::HostOnly,

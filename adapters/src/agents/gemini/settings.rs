@@ -5,7 +5,7 @@ use std::path::Path;
 use hookspan_core::{Origin, Places, Scope};
 use serde_json::{Value, json};
 
-use crate::command::settings::{self, setting};
+use crate::command::source::{settings, settings::setting};
 
 /// The name under which Gemini shows the bridge's entries, and lets the user switch them off.
 const NAME: &str = "hookspan";

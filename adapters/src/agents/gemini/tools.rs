@@ -6,9 +6,9 @@ use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
 use serde_json::Value;
 
 use super::path;
-use crate::command::{
+use crate::command::tools::{
+    rows::{Tool, texts},
     toolbox::{Toolbox, lacks},
-    tools::{Tool, texts},
 };
 
 const READ: Tool = Tool::new("read_file", Kind::Read, &["file_path", "start_line"]);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::tools::TOOLS;
 use crate::{
-    command::tools::texts,
+    command::tools::rows::texts,
     syntax::records::{backwards, milliseconds},
 };
 

@@ -2,7 +2,7 @@
 
 use hookspan_core::{Origin, Places, Scope};
 
-use crate::{command::settings, disk, module::shim, syntax::document::Node};
+use crate::{command::source::settings, disk, module::shim, syntax::document::Node};
 
 fn folder(scope: Scope, places: Option<&Places>) -> String {
     match scope {

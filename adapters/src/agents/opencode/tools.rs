@@ -8,9 +8,9 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use crate::command::{
+use crate::command::tools::{
+    rows::Tool,
     toolbox::{Toolbox, lacks, mcp_name},
-    tools::Tool,
 };
 
 pub(super) static TOOLS: Toolbox = Toolbox {

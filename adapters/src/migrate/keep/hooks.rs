@@ -7,15 +7,17 @@ use serde_json::json;
 
 use crate::{
     agents::adapter,
-    command::aside,
+    command::source::aside,
     migrate::{Plan, remaining},
     project::{
-        detached::{self, Record},
+        detached,
+        detached::Record,
         inventory::{Found, Location},
-        manifest::{self, Manifest},
+        manifest,
+        manifest::Manifest,
         model::Model,
-        stored,
-        withheld::{self, Withheld},
+        stored, withheld,
+        withheld::Withheld,
     },
 };
 

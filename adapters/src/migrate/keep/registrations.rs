@@ -11,12 +11,13 @@ use serde_json::Value;
 
 use crate::{
     agents::adapter,
-    command::entry_line::mark,
+    command::registration::entry_line::mark,
     migrate::Plan,
     module::shim,
     own_files::is_own,
     project::{
-        manifest::{self, Manifest},
+        manifest,
+        manifest::Manifest,
         staged::{Change, backup_folder},
     },
     syntax::{document::Document, text::is_same_text},

@@ -7,12 +7,8 @@ use std::{
 
 use hookspan_core::{Hook, Places};
 
-use super::{
-    record::Record,
-    settings,
-    stamps::{self, Stamps},
-};
-use crate::{command::aside, state::is_temporary};
+use super::{record::Record, settings, stamps, stamps::Stamps};
+use crate::{command::source::aside, state::is_temporary};
 
 /// How the hooks that the checkout has now compare with the accepted ones.
 pub(super) enum Comparison {

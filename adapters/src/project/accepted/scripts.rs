@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     agents::ADAPTERS,
-    command::words::{self, Code},
+    command::source::{words, words::Code},
     disk,
     own_files::FOLDER,
     syntax::mentions,

@@ -9,7 +9,7 @@ use hookspan_core::{Places, Scope, System, copy_of};
 use ignore::WalkBuilder;
 
 use super::record;
-use crate::{agents::table, command::launcher::ACCEPTED_FOLDER};
+use crate::{agents::table, command::registration::launcher::ACCEPTED_FOLDER};
 
 const PREFIX: &str = ".hookspan-";
 

@@ -7,9 +7,9 @@ use std::{
 
 use hookspan_core::{Handler, Hook, OnFailure, Places, copy_of};
 
-use super::scripts::{self, HookCode};
+use super::{scripts, scripts::HookCode};
 use crate::{
-    command::{line, words},
+    command::source::{line, words},
     syntax::shell::{Script, quoted},
 };
 

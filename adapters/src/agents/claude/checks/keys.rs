@@ -14,7 +14,7 @@ use crate::{
         TABLE, events,
         source::{rules, settings},
     },
-    command::{entries::handlers_within, table::Objection},
+    command::{source::entries::handlers_within, table::Objection},
     syntax::{
         document::{Member, Node, Shape},
         spelling,

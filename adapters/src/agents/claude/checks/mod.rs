@@ -29,18 +29,18 @@ use super::{
     source::{frontmatter, plugins, rules, run_settings::RunSettings, settings, strays},
 };
 use crate::{
+    command,
     command::{
-        self,
-        entries::Entries,
-        entry_line,
-        file::read_file,
         program::{Finding, Use},
+        registration::entry_line,
+        source::{entries::Entries, file::read_file},
         table::Row,
     },
     own_files::list_path,
     syntax::{
         culprit::name_character,
-        document::{self, Document, Node},
+        document,
+        document::{Document, Node},
         program::Program,
     },
 };

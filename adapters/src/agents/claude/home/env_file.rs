@@ -16,7 +16,7 @@ use hookspan_core::{EventKind, Hook};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{OpenEvent, environment};
-use crate::command::payload;
+use crate::command::home::payload;
 
 /// The files may hold any code, such as a version manager's set-up.
 const TIME_LIMIT: Duration = Duration::from_secs(10);

@@ -31,7 +31,7 @@ use super::{
     Claude, TABLE, events,
     source::{code, run_settings::RunSettings},
 };
-use crate::command::{payload::uuid, table::Row};
+use crate::command::{home::payload::uuid, table::Row};
 
 /// How many prompts this process has seen, which gives each turn a `prompt_id` of its own.
 static PROMPTS: AtomicU64 = AtomicU64::new(0);

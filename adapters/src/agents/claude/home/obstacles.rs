@@ -7,7 +7,7 @@ use hookspan_core::{Fault, Handler, Hook, Places};
 use super::mcp;
 use crate::{
     agents::claude::source::{code, options, run_settings::RunSettings},
-    command::{line, obstacles::Search},
+    command::source::{line, obstacles::Search},
 };
 
 pub(crate) fn find(hook: &Hook, places: &Places) -> Vec<Fault> {

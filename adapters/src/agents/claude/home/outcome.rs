@@ -9,13 +9,10 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{
-    OpenEvent, payload,
-    stdout::{self, Output},
-};
+use super::{OpenEvent, payload, stdout, stdout::Output};
 use crate::{
     agents::claude::{Claude, events::STOP_CAP, tools::results},
-    command::{answer::Keys, payload::uuid, table::Objection, tools::mcp_parts},
+    command::{answer::Keys, home::payload::uuid, table::Objection, tools::rows::mcp_parts},
 };
 
 /// Longer context is saved to a file, of which the model sees the start. In characters.

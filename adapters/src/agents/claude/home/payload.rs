@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 
 use super::{OpenEvent, mcp, transcript};
 use crate::{
-    agents::claude::{
-        source::folders,
-        tools::{self, results},
-    },
+    agents::claude::{source::folders, tools, tools::results},
     command::{
-        payload::{self, permission_mode, present_fields},
+        home::{
+            payload,
+            payload::{permission_mode, present_fields},
+        },
         table::Row,
-        tools::mcp_parts,
+        tools::rows::mcp_parts,
     },
 };
 

@@ -6,7 +6,7 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use crate::{command::sample, syntax::text::text_of};
+use crate::{command::home::sample, syntax::text::text_of};
 
 pub(super) fn event(spec: &EventSpec, given: Sample<'_>) -> Event {
     let kind = spec.kind;

@@ -19,7 +19,10 @@ use serde_json::Value;
 use super::records;
 use crate::{
     agents::claude::TABLE,
-    command::{incoming::Agent, notes, payload},
+    command::{
+        home::payload,
+        host::{incoming::Agent, notes},
+    },
     disk,
 };
 

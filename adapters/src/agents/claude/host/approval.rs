@@ -16,7 +16,10 @@ use super::{
 };
 use crate::{
     agents::claude::{TABLE, home::condition, source::settings},
-    command::{incoming::Incoming, notes, payload::uuid},
+    command::{
+        home::payload::uuid,
+        host::{incoming::Incoming, notes},
+    },
     syntax::{document, shell::Script},
 };
 

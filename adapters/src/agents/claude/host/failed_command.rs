@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use super::{agent::Process, capabilities::FAILED_RESULT_KEPT};
 use crate::{
     agents::claude::TABLE,
-    command::{answer::Keys, incoming::Incoming},
+    command::{answer::Keys, host::incoming::Incoming},
     state,
     syntax::shell::quoted,
 };

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{agent::places, capabilities::LATE_OUTPUT};
 use crate::{
-    command::{changed_text::only_adds, incoming::Incoming},
+    command::host::{changed_text::only_adds, incoming::Incoming},
     state::kept::Kept,
 };
 

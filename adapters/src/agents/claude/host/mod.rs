@@ -32,10 +32,13 @@ use self::{
 };
 use super::{Claude, TABLE, source::policy, tools::results};
 use crate::command::{
-    changed_text::only_adds,
-    exports::script,
-    incoming::{Agent, Incoming, call_in},
-    register, words,
+    host::{
+        changed_text::only_adds,
+        exports::script,
+        incoming::{Agent, Incoming, call_in},
+    },
+    registration::register,
+    source::words,
 };
 
 fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::command::{
     answer::{Answer, Keys},
-    sender,
+    host::sender,
 };
 
 /// Whether `event` is not Claude Code's. An agent that hookspan knows has been answered before this.

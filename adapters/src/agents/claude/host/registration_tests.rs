@@ -7,7 +7,7 @@ use serde_json::ser::PrettyFormatter;
 use super::*;
 use crate::{
     agents::claude::source::settings,
-    command::{entry_line, write},
+    command::{registration::entry_line, source::write},
     fixture::Memory,
     syntax::document::Document,
 };

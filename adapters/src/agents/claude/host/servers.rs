@@ -9,9 +9,12 @@ use serde_json::{Value, json};
 use crate::{
     agents::claude::{TABLE, source::folders},
     command::{
-        entry_line::{address, mark},
-        register::{self, Before, Receipt, before, prune, store},
-        tools::server_name,
+        registration::{
+            entry_line::{address, mark},
+            register,
+            register::{Before, Receipt, before, prune, store},
+        },
+        tools::rows::server_name,
     },
     syntax::{document::Node, splice::Editor},
 };

@@ -14,7 +14,7 @@ use std::{
 };
 
 use crate::{
-    command::{exports::script, payload},
+    command::{home::payload, host::exports::script},
     state,
     syntax::shell::quoted,
 };

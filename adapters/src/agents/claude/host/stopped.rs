@@ -12,7 +12,7 @@ use std::{
 use hookspan_core::{EventKind as Kind, Role, adapter::Services};
 
 use super::agent::{Process, places};
-use crate::{command::incoming::Incoming, state::kept::Kept};
+use crate::{command::host::incoming::Incoming, state::kept::Kept};
 
 const FOR_A_RESULT: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
 const FOR_A_GOAL: &str = "hookspan stopped this conversation. Claude Code has kept a goal whose prompt was blocked, and would send it to the model. It has not been sent. Run /clear.";

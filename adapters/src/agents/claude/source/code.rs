@@ -3,10 +3,7 @@
 use hookspan_core::{Hook, Places};
 
 use super::frontmatter;
-use crate::command::{
-    line::Folders,
-    words::{self, Code},
-};
+use crate::command::source::{line::Folders, words, words::Code};
 
 /// The folders that a hook's command may name.
 pub(crate) fn folders(hook: &Hook, places: &Places) -> Folders {

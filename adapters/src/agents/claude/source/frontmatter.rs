@@ -11,16 +11,15 @@ use hookspan_core::{
     adapter::{Damage, Looked, Problem, Reading, Selection, Unmoved},
 };
 
-use super::{
-    folders,
-    settings::{self, Layer},
-    strays,
-};
+use super::{folders, settings, settings::Layer, strays};
 use crate::{
     agents::claude::TABLE,
-    command::entries::{self, Entries},
+    command::source::{entries, entries::Entries},
     disk,
-    syntax::document::{self, Document, Node},
+    syntax::{
+        document,
+        document::{Document, Node},
+    },
 };
 
 /// Most frontmatter ends within this many bytes, and hooks are read again about once a second.

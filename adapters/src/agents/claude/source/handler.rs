@@ -4,7 +4,7 @@ use hookspan_core::{Fields, Handler, Hook, OnFailure, Options, Origin, System};
 use serde_json::Value;
 
 use crate::{
-    command::handler::{Flaw, Form},
+    command::source::handler::{Flaw, Form},
     syntax::document::Node,
 };
 

@@ -25,7 +25,7 @@ use super::{
     home::{gaps, obstacles},
 };
 use crate::{
-    command::{entries, file::read_alone, write},
+    command::source::{entries, file::read_alone, write},
     disk,
 };
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{folders, rules, strays};
 use crate::{
     agents::claude::TABLE,
-    command::{
+    command::source::{
         entries::Entries,
         file::{is_kept, read_file},
     },

@@ -5,7 +5,10 @@ use hookspan_core::adapter::Damage;
 use super::rules;
 use crate::{
     agents::claude::TABLE,
-    command::{entries::Entries, handler::Flaw, table::Cost},
+    command::{
+        source::{entries::Entries, handler::Flaw},
+        table::Cost,
+    },
     syntax::document::{Member, Node},
 };
 

@@ -12,7 +12,7 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::Claude;
-use crate::command::tools::{self, Tool};
+use crate::command::tools::{rows, rows::Tool};
 
 /// The first of a kind is the one that hooks are shown.
 static MAPPED: &[Tool] = &[
@@ -159,7 +159,7 @@ impl Tools for Claude {
         let old = action(original, at).map_err(|_| cannot())?;
         match (&old, new) {
             _ if original.name != "NotebookEdit" || old == *new => {
-                tools::rewritten(original, &old, new, |action| call(action, at)).ok_or_else(cannot)
+                rows::rewritten(original, &old, new, |action| call(action, at)).ok_or_else(cannot)
             }
             (Action::Edit { old: was, .. }, Action::Edit { path, old, new, .. }) if was == old => {
                 let mut input = original.input.clone();
@@ -200,7 +200,7 @@ fn action(call: &ToolCall, at: Workplace<'_>) -> Result<Action, &'static str> {
         ("AskUserQuestion", _) => {
             Action::Question { text: each("questions", "question").join("\n") }
         }
-        _ => tools::unlisted(call),
+        _ => rows::unlisted(call),
     })
 }
 
@@ -224,7 +224,7 @@ fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
                 json!({"question": text, "header": "", "options": [], "multiSelect": false});
             (ToolCall::new("AskUserQuestion", json!({})), ("questions", json!([question])))
         }
-        (call, _) => return call.or_else(|| tools::unlisted_call(action)),
+        (call, _) => return call.or_else(|| rows::unlisted_call(action)),
     };
     call.input[key] = value;
     Some(call)

@@ -4,7 +4,7 @@ use hookspan_core::{Original, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use super::diff;
-use crate::{command::tools::mcp_parts, syntax::text::text_of};
+use crate::{command::tools::rows::mcp_parts, syntax::text::text_of};
 
 /// The `tool_response` of a call, without the fields whose values are not known.
 pub(crate) fn of_result(call: &ToolCall, result: &ToolResult) -> Value {

@@ -13,7 +13,11 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::{Codex, TABLE, events, host::capabilities, source::code, tools};
-use crate::command::{payload::subject, sample, table::Row, words};
+use crate::command::{
+    home::{payload::subject, sample},
+    source::words,
+    table::Row,
+};
 
 const REQUESTS: &[&str] = &["PreModelRequest", "PostModelRequest"];
 

@@ -6,9 +6,12 @@ use serde_json::{Value, json};
 use crate::{
     agents::codex::tools::{WORKDIR, own_agent},
     command::{
-        payload::{self, permission_mode, present_fields},
+        home::{
+            payload,
+            payload::{permission_mode, present_fields},
+        },
         table::Row,
-        tools::mcp_parts,
+        tools::rows::mcp_parts,
     },
 };
 

@@ -7,12 +7,13 @@ use super::{
     capabilities::TASK_ENCRYPTED,
     held_output,
     history::{is_in_script, split_header},
-    terminal::{self, Terminal},
+    terminal,
+    terminal::Terminal,
     transcript::Transcript,
 };
 use crate::{
     agents::codex::tools::{AGENT_TYPE, FOLLOW_UP, SPAWN, WORKDIR, shell, shell_patch},
-    command::incoming::Incoming,
+    command::host::incoming::Incoming,
 };
 
 const SCRIPT_ENDED: &str = "The last call of your script did run. Its result has passed through hooks, and Codex can only hand that over as an error: the text between `Script error:` and this note is that result. Do not repeat the call, and go on with what the script had left to do.";

@@ -10,7 +10,7 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::words::ASYNC_KEY,
+    command::source::words::ASYNC_KEY,
     loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, WEB_SEARCH_OFF, limits, losses},
 };
 

@@ -6,7 +6,7 @@
 use hookspan_core::EventKind as Kind;
 
 use super::capabilities::OUTPUT_HELD;
-use crate::{command::incoming::Incoming, syntax::shell::quoted};
+use crate::{command::host::incoming::Incoming, syntax::shell::quoted};
 
 const TOLD: &str = "Hooks filter the output of commands here, so a command shows no output until it has ended. To watch one that keeps running, such as a server, redirect its output to a file and read that with another command.";
 /// Marks the end of the output, since a process that the command leaves behind keeps the pipe open.

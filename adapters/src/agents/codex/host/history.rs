@@ -8,9 +8,9 @@ use std::path::Path;
 use hookspan_core::{Message, Role, ToolCall, Usage};
 use serde_json::{Value, json};
 
-use crate::command::stand_ins::SOURCED;
 use crate::{
     agents::codex::tools::shell::terminal_check,
+    command::host::stand_ins::SOURCED,
     syntax::records::{backwards, milliseconds},
 };
 

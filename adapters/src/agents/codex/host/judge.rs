@@ -12,9 +12,11 @@ use super::program::{greet, listed_hooks, request};
 use crate::{
     agents::codex::TABLE,
     command::{
-        entry_line::mark,
-        judge::{Inquiry, Progress, TIME_TO_START},
-        run::Run,
+        host::{
+            judge::{Inquiry, Progress, TIME_TO_START},
+            run::Run,
+        },
+        registration::entry_line::mark,
     },
 };
 

@@ -7,10 +7,7 @@ use std::time::Duration;
 use hookspan_core::Places;
 use nix::unistd::{Uid, User};
 
-use crate::command::{
-    incoming::Incoming,
-    run::{self, Run},
-};
+use crate::command::host::{incoming::Incoming, run, run::Run};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 

@@ -29,7 +29,10 @@ use serde_json::{Value, json};
 use self::transcript::Transcript;
 use super::{Codex, TABLE, rules, source, tools};
 use crate::{
-    command::{incoming::Incoming, judge::admit, register, sender},
+    command::{
+        host::{incoming::Incoming, judge::admit, sender},
+        registration::register,
+    },
     installed,
     syntax::document::Document,
 };

@@ -6,8 +6,8 @@ use hookspan_core::{Places, System};
 use serde_json::{Value, json};
 
 use crate::command::{
-    entry_line::mark,
-    run::{self, Run},
+    host::{run, run::Run},
+    registration::entry_line::mark,
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -11,11 +11,11 @@ use super::web_search;
 use crate::{
     agents::codex::{TABLE, source},
     command::{
-        entry_line::{self, address},
-        launcher::PARENT_VARIABLE,
-        register::Receipt,
+        registration::{
+            entry_line, entry_line::address, launcher::PARENT_VARIABLE, register::Receipt,
+        },
         table::Row,
-        tools::{server_name, word},
+        tools::rows::{server_name, word},
     },
     git,
     syntax::toml_editor,

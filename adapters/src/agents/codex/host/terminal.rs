@@ -16,7 +16,7 @@ use super::{
     history::{EXEC, WAIT, arguments, is_in_script, is_notification, text},
     transcript::{Transcript, glance},
 };
-use crate::{agents::codex::tools::script, command::incoming::Incoming};
+use crate::{agents::codex::tools::script, command::host::incoming::Incoming};
 
 /// Whether a call asks for a terminal.
 #[derive(Clone, Copy, PartialEq)]

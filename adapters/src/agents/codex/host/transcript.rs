@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::{history, judge};
 use crate::{
     agents::codex::TABLE,
-    command::{incoming::Agent, notes},
+    command::host::{incoming::Agent, notes},
     disk,
     syntax::records::backwards,
 };

@@ -4,7 +4,7 @@
 
 use std::{ffi::OsStr, fs, os::unix::fs::MetadataExt};
 
-use crate::command::{agent_process, table::Switch};
+use crate::command::{host::agent_process, table::Switch};
 
 /// A `codex` with one of these arguments is no window of the daemon.
 const NO_WINDOW: [&str; 4] = ["app-server", "exec", "mcp-server", "--no-daemon"];

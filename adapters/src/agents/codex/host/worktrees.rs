@@ -5,7 +5,7 @@
 
 use hookspan_core::{Places, Scope, System};
 
-use crate::{command::entry_line, disk, git};
+use crate::{command::registration::entry_line, disk, git};
 
 const HOOKS: &str = ".codex/hooks.json";
 

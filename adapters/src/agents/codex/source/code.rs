@@ -2,10 +2,7 @@
 
 use hookspan_core::{Fault, Hook, Places};
 
-use crate::command::{
-    line::{self, Folders},
-    obstacles::Search,
-};
+use crate::command::source::{line, line::Folders, obstacles::Search};
 
 /// Codex sets no variable for the project, so commands ask git for it.
 pub(crate) fn folders(hook: &Hook, places: &Places) -> Folders {

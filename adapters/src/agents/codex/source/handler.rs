@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     agents::codex::{TABLE, rules},
     command::{
-        handler::{Flaw, Form},
+        source::handler::{Flaw, Form},
         table::Cost,
     },
     syntax::document::Node,

@@ -15,8 +15,9 @@ use hookspan_core::{
 
 use super::{Codex, TABLE, rules};
 use crate::{
-    command::{
-        entries::{self, Entries},
+    command::source::{
+        entries,
+        entries::Entries,
         file::{read_alone, read_file},
         words, write,
     },

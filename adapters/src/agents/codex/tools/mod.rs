@@ -15,9 +15,9 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use super::Codex;
-use crate::command::{
-    patch,
-    tools::{self, Tool, word},
+use crate::command::tools::{
+    patch, rows,
+    rows::{Tool, word},
 };
 
 pub(super) const WORKDIR: &str = "workdir";
@@ -110,7 +110,7 @@ impl Tools for Codex {
 
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
         let Some(spec) = TABLE.iter().find(|spec| spec.name == call.name) else {
-            return Ok(tools::unlisted(call).into());
+            return Ok(rows::unlisted(call).into());
         };
         let lacks =
             |key| Opaque::new(spec.kinds, format!("the required parameter `{key}` is missing"));
@@ -135,7 +135,7 @@ impl Tools for Codex {
                     hookspan_core::patch::actions(text, there)
                         .map_err(|why| Opaque::new(CHANGES, why))?
                 }
-                None => vec![tools::unlisted(call)],
+                None => vec![rows::unlisted(call)],
             };
         Ok(Analysis::new(actions, false))
     }
@@ -217,7 +217,7 @@ impl Tools for Codex {
                     .into()
             }
             _ => {
-                return tools::rewritten(original, &old, new, |action| call(action, at))
+                return rows::rewritten(original, &old, new, |action| call(action, at))
                     .ok_or_else(cannot);
             }
         };
@@ -234,6 +234,6 @@ fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
             &Action::Delegate { task: task.clone(), agent: Some(own_agent(name).into()) },
             at,
         )),
-        _ => mapped.map(|tool| tool.call(action, at)).or_else(|| tools::unlisted_call(action)),
+        _ => mapped.map(|tool| tool.call(action, at)).or_else(|| rows::unlisted_call(action)),
     }
 }

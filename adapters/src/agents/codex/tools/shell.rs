@@ -6,7 +6,7 @@ use hookspan_core::{Action, adapter::Workplace};
 
 use super::searches;
 use crate::{
-    command::line,
+    command::source::line,
     syntax::shell::{Script, Word},
 };
 

@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::shell::name;
 use crate::{
-    command::line,
+    command::source::line,
     disk,
     syntax::{
         shell::{Command, OPEN, Script, Word},

@@ -11,12 +11,9 @@ use hookspan_core::{
     engine::is_executable,
 };
 
-use super::{
-    Entry, FileReview, Site, habits, judge,
-    scripts::{self, Scripts},
-};
+use super::{Entry, FileReview, Site, habits, judge, scripts, scripts::Scripts};
 use crate::{
-    command::{line, program::Use, table::Objection},
+    command::{program::Use, source::line, table::Objection},
     syntax::{
         document::Node,
         program::{Language, Program},

@@ -18,7 +18,7 @@ use serde_json::json;
 use self::record::Progress;
 pub(crate) use self::record::as_claude;
 use crate::{
-    command::payload::{self, file_name},
+    command::home::{payload, payload::file_name},
     syntax::text::digest,
 };
 

@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 use crate::{
     agents::claude::{
         Claude,
-        home::environment::{self, VERSION},
+        home::{environment, environment::VERSION},
         tools::results,
     },
-    command::payload::{permission_mode, present_fields, uuid},
+    command::home::payload::{permission_mode, present_fields, uuid},
     disk,
 };
 

@@ -14,10 +14,7 @@ use crate::{
         TABLE,
         source::{frontmatter, rules, strays},
     },
-    command::{
-        entries::{self, Entries},
-        file::read_file,
-    },
+    command::source::{entries, entries::Entries, file::read_file},
     syntax::document::{Document, Node},
 };
 

@@ -21,8 +21,11 @@ pub(crate) use self::{
 };
 use super::{folders, rules, settings::Layer};
 use crate::{
-    command::entries,
-    syntax::document::{self, Member, Node},
+    command::source::entries,
+    syntax::{
+        document,
+        document::{Member, Node},
+    },
 };
 
 pub(crate) const MANIFEST: &str = ".claude-plugin/plugin.json";

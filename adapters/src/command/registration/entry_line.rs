@@ -9,11 +9,13 @@ use std::time::Duration;
 use hookspan_core::{EventKind, Scope, System, adapter::Registration};
 use serde_json::{Value, json};
 
-use super::{
-    reply::MARK,
-    table::{HostTable, Missing, Row},
+use crate::{
+    command::{
+        host::reply::MARK,
+        table::{HostTable, Missing, Row},
+    },
+    syntax::{document::Node, shell::quoted},
 };
-use crate::syntax::{document::Node, shell::quoted};
 
 /// Each handler has its home's own limit, and some homes have none.
 const TIME_AT_A_GATE: Duration = Duration::from_secs(24 * 60 * 60);

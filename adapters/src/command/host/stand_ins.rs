@@ -5,8 +5,8 @@ use std::{io, path::Path, process, time::SystemTime};
 
 use hookspan_core::{Decision, EventKind as Kind, Outcome, ToolCall, engine::Note};
 
-use super::{exports, incoming::Incoming, notes, payload::uuid};
-use crate::{state, syntax::shell::quoted};
+use super::{exports, incoming::Incoming, notes};
+use crate::{command::home::payload::uuid, state, syntax::shell::quoted};
 
 /// Ends the line that gives a command its variables, and marks that line as ours. It is an
 /// argument, since Codex applies none of its rules for commands to a script that has a comment.

@@ -7,9 +7,9 @@
 use hookspan_core::{Decision, EventKind as Kind};
 use serde_json::Value;
 
-use super::{
+use super::notes;
+use crate::command::{
     answer::printed,
-    notes,
     table::{HostTable, Row},
 };
 

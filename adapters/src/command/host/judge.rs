@@ -21,15 +21,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{
-    agent_process,
-    incoming::Incoming,
-    notes,
-    payload::uuid,
-    run::{self, Run},
-    table::HostTable,
+use super::{agent_process, incoming::Incoming, notes, run, run::Run};
+use crate::{
+    command::{home::payload::uuid, table::HostTable},
+    state,
 };
-use crate::state;
 
 /// Names the folder of an [`Inquiry`] to the bridges in the second run.
 const VARIABLE: &str = "HOOKSPAN_JUDGE";

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use hookspan_core::{Origin, Places, Scope};
 use serde_json::Value;
 
-use super::entry_line;
 use crate::{
+    command::registration::entry_line,
     disk,
     syntax::document::{Document, Node},
 };

@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use super::table::HostTable;
+use crate::command::table::HostTable;
 
 pub(crate) fn id(table: &HostTable) -> u32 {
     let named = env::var(table.launching.pid_variable).ok().and_then(|pid| pid.parse().ok());

@@ -7,14 +7,13 @@ use hookspan_core::{
     adapter::{Damage, Dead, Problem, Reading},
 };
 
-use super::{
-    entry_line,
-    handler::{Flaw, others},
-    table::Table,
-};
-use crate::syntax::{
-    document::{Document, Node},
-    spelling,
+use super::handler::{Flaw, others};
+use crate::{
+    command::{registration::entry_line, table::Table},
+    syntax::{
+        document::{Document, Node},
+        spelling,
+    },
 };
 
 /// Reads the entries of one file.

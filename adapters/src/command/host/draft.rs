@@ -3,7 +3,7 @@
 use hookspan_core::{Decision, Outcome};
 use serde_json::Value;
 
-use super::{answer::Answer, table::Row};
+use crate::command::{answer::Answer, table::Row};
 
 /// An answer under construction.
 pub(crate) struct Draft {

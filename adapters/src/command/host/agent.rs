@@ -17,11 +17,14 @@ use serde_json::{Value, json};
 
 use super::{
     incoming::{Agent, Incoming},
-    judge::{self, Inquiry},
-    notes, register,
-    table::HostTable,
+    judge,
+    judge::Inquiry,
+    notes,
 };
-use crate::installed;
+use crate::{
+    command::{registration::register, table::HostTable},
+    installed,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) struct CommandHost {

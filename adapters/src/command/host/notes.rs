@@ -4,8 +4,8 @@ use std::io;
 
 use hookspan_core::{Outcome, Session};
 
-use super::{agent_process, table::HostTable};
-use crate::state;
+use super::agent_process;
+use crate::{command::table::HostTable, state};
 
 const FOR_THE_MODEL: &str = "late context";
 const FOR_THE_USER: &str = "late notices";

@@ -6,10 +6,12 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::table::Table;
-use crate::syntax::{
-    document::{Document, Node},
-    splice::Editor,
+use crate::{
+    command::table::Table,
+    syntax::{
+        document::{Document, Node},
+        splice::Editor,
+    },
 };
 
 /// Opens `file` for editing and gives its hooks, unless the agent would drop it.
@@ -167,7 +169,8 @@ fn native(hook: &Hook) -> Result<Value, Fault> {
         "asyncRewake": hook.options.rewake,
         "statusMessage": hook.options.status_message,
     });
-    let written = [own, options].into_iter().flat_map(super::payload::present_fields);
+    let written =
+        [own, options].into_iter().flat_map(crate::command::home::payload::present_fields);
     let mut fields: Fields = written.collect();
     fill(&mut fields, &hook.extra);
     Ok(fields.into())

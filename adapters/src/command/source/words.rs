@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{Handler, Hook, Places, absolute};
 
-use super::line::{self, Folders};
+use super::{line, line::Folders};
 use crate::{
     disk,
     syntax::{

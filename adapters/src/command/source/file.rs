@@ -5,8 +5,11 @@ use hookspan_core::{
     adapter::{Damage, Looked, Problem, Reading},
 };
 
-use super::{entries, table::Table};
-use crate::syntax::document::{self, Document};
+use super::entries;
+use crate::{
+    command::table::Table,
+    syntax::{document, document::Document},
+};
 
 /// Adds to `all` what `read` finds in `file`, and returns the file if the agent keeps it.
 pub(crate) fn read_file(

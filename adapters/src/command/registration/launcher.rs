@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use hookspan_core::{EventKind, Scope, adapter::Registration};
 
-use super::{
+use crate::command::{
     answer::printed,
-    reply::{MARK, REFUSED},
+    host::reply::{MARK, REFUSED},
     table::{HostTable, Missing, Row, Sandbox},
 };
 

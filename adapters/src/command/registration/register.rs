@@ -9,8 +9,9 @@ use hookspan_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{entry_line, launcher, table::HostTable};
+use super::{entry_line, launcher};
 use crate::{
+    command::table::HostTable,
     module::shim,
     syntax::{
         document::Node,

@@ -8,10 +8,7 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{
-    patch,
-    tools::{self, Tool},
-};
+use super::{patch, rows, rows::Tool};
 
 const CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
 
@@ -87,7 +84,7 @@ impl Tools for Toolbox {
 
     fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
         let Some(spec) = self.table().iter().find(|spec| spec.name == call.name) else {
-            return Ok(tools::unlisted(call).into());
+            return Ok(rows::unlisted(call).into());
         };
         let read = |at: Workplace<'_>| {
             if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
@@ -97,9 +94,8 @@ impl Tools for Toolbox {
                 hookspan_core::patch::actions(text.unwrap_or_default(), at)
             } else {
                 let found = self.row(call, at).transpose().map_err(lacks);
-                found.map(|found| {
-                    vec![found.map_or_else(|| tools::unlisted(call), |(_, does)| does)]
-                })
+                found
+                    .map(|found| vec![found.map_or_else(|| rows::unlisted(call), |(_, does)| does)])
             }
         };
         let mut actions = read(at).map_err(|why| Opaque::new(spec.kinds, why))?;
@@ -161,9 +157,9 @@ impl Tools for Toolbox {
                 Some(row.call(&Action::Delegate { task: task.clone(), agent }, at))
             }
             (Some(row), _) if row.kind == action.kind() => Some(row.call(action, at)),
-            _ => tools::unlisted_call(action),
+            _ => rows::unlisted_call(action),
         };
-        let input = tools::rewritten(call, &old, new, spell).ok_or_else(cannot)?;
+        let input = rows::rewritten(call, &old, new, spell).ok_or_else(cannot)?;
         // What the tool has no key for must not be dropped in silence. A time limit may be.
         let mut does = analyse(&ToolCall::new(&call.name, input.clone()))?.actions;
         if let ([Action::Run { timeout, .. }], Action::Run { timeout: wanted, .. }) =

@@ -10,11 +10,8 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{
-    draft::Draft,
-    notes,
-    table::{HostTable, Row},
-};
+use super::{draft::Draft, notes};
+use crate::command::table::{HostTable, Row};
 
 /// The agent's process, whose transcript may lag behind its events.
 pub(crate) trait Agent: Services {

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::line;
-use crate::syntax::{
-    mentions::in_path,
-    program::Language,
-    shell::{Command, Script},
-    wrappers::unwrapped,
+use crate::{
+    command::source::line,
+    syntax::{
+        mentions::in_path,
+        program::Language,
+        shell::{Command, Script},
+        wrappers::unwrapped,
+    },
 };
 
 /// Programs that change each file that they are given.

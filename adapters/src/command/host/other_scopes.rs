@@ -12,8 +12,8 @@ use std::{
 use hookspan_core::{Decision, Event, EventKind as Kind, Outcome, Payload, engine::Note};
 use serde_json::{Value, json};
 
-use super::{incoming::Incoming, payload::uuid};
-use crate::{state, syntax::text::digest};
+use super::incoming::Incoming;
+use crate::{command::home::payload::uuid, state, syntax::text::digest};
 
 /// A bridge that has not begun on an event by then was not given it.
 const TO_BEGIN: Duration = Duration::from_secs(3);

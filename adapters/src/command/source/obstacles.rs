@@ -10,7 +10,7 @@ use hookspan_core::{
     engine::{find_programs, is_executable},
 };
 
-use super::line::{self, Folders};
+use super::{line, line::Folders};
 use crate::{
     disk,
     syntax::{

@@ -1,0 +1,4 @@
+//! Builds the payloads that an agent's own hooks expect.
+
+pub(crate) mod payload;
+pub(crate) mod sample;

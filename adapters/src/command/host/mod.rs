@@ -1,0 +1,16 @@
+//! Answers the events that an agent sends to the bridge.
+
+pub(crate) mod agent;
+pub(crate) mod agent_process;
+pub(crate) mod changed_text;
+pub(crate) mod draft;
+pub(crate) mod exports;
+pub(crate) mod incoming;
+pub(crate) mod judge;
+pub(crate) mod late_output;
+pub(crate) mod notes;
+pub(crate) mod other_scopes;
+pub(crate) mod reply;
+pub(crate) mod run;
+pub(crate) mod sender;
+pub(crate) mod stand_ins;

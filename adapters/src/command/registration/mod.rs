@@ -1,0 +1,5 @@
+//! Registers the bridge in an agent's settings.
+
+pub(crate) mod entry_line;
+pub(crate) mod launcher;
+pub(crate) mod register;

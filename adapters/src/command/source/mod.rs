@@ -1,0 +1,12 @@
+//! Reads and writes the hooks in an agent's settings files.
+
+pub(crate) mod aside;
+pub(crate) mod copies;
+pub(crate) mod entries;
+pub(crate) mod file;
+pub(crate) mod handler;
+pub(crate) mod line;
+pub(crate) mod obstacles;
+pub(crate) mod settings;
+pub(crate) mod words;
+pub(crate) mod write;
