@@ -30,6 +30,10 @@ impl Source for HostOnly {
         reading
     }
 
+    fn locations(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     fn write(
         &self,
         _: &[Hook],

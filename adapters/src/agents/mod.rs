@@ -1,11 +1,11 @@
 //! One folder for each agent, and the list of them all.
 
-mod aru;
-mod claude;
-mod codex;
+pub(crate) mod aru;
+pub(crate) mod claude;
+pub(crate) mod codex;
 mod copilot;
 mod gemini;
-mod omp;
+pub(crate) mod omp;
 mod opencode;
 
 use hookspan_core::{Adapter, System};

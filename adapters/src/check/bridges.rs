@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
     Diagnostic, Fault, Places, Position, Rule, Scope, Severity, System,
-    adapter::{Checked, Reading, Selection},
+    adapter::{Reading, Selection},
 };
 
+use super::{linter::Checked, systems::linter};
 use crate::{
     agents::adapter,
     module::shim,
@@ -63,7 +64,7 @@ pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Sele
                 BTreeMap::new()
             });
         for (system, part) in parts.into_iter().filter(|(system, _)| systems.contains(system)) {
-            let (list, agent) = (list_path(system, scope), adapter(system));
+            let list = list_path(system, scope);
             let reading = part.read(system, scope, places).unwrap_or_else(|fault| {
                 checked.diagnostics.push(broken(list.clone(), fault));
                 Reading::default()
@@ -76,9 +77,7 @@ pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Sele
                 selection.as_documented |= hook.module().is_some_and(|module| module.as_documented);
                 files.insert(hook.origin.file.clone());
             }
-            for (file, checks) in
-                files.iter().filter_map(|file| Some((file, agent.source.checks()?)))
-            {
+            for (file, checks) in files.iter().filter_map(|file| Some((file, linter(system)?))) {
                 let found = checks.file(file, places, &selection);
                 checked.diagnostics.extend(found.diagnostics);
                 checked.files.extend(found.files);

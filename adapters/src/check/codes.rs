@@ -32,9 +32,9 @@ pub struct Explanation {
 
 /// Every rule of every system, by code.
 pub fn rules() -> Vec<&'static Rule> {
-    let systems = crate::agents::ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
-    let mut all: Vec<_> = systems
-        .flat_map(|checks| checks.rules())
+    let mut all: Vec<_> = super::systems::LINTERS
+        .iter()
+        .flat_map(|(_, linter)| linter.rules())
         .chain([&super::bridges::BROKEN, &super::bridges::NEEDED])
         .collect();
     all.sort_by_key(|rule| rule.code);

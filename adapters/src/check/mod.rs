@@ -1,11 +1,18 @@
 //! Finding dead and doubtful hooks, in a project or in named files, without running any.
 
+mod aru;
 mod bridges;
+mod claude;
 mod codes;
+mod codex;
 mod fix;
+mod linter;
+mod omp;
 #[cfg(test)]
 pub(crate) mod sample;
+mod script;
 mod silence;
+mod systems;
 mod walk;
 
 use std::{
@@ -13,13 +20,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{
-    Diagnostic, Fault, Places, System,
-    adapter::{Checks, Claim, Selection},
-};
+use hookspan_core::{Diagnostic, Fault, Places, System, adapter::Selection};
 
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
-use self::silence::Silence;
+use self::{
+    linter::{Claim, Linter},
+    silence::Silence,
+};
 pub use crate::syntax::text::text_of;
 use crate::{
     own_files,
@@ -79,12 +86,15 @@ pub struct Findings {
 /// Checks a project, or the paths of `request`.
 pub fn check(places: &Places, request: &Request) -> Findings {
     let wanted = |system| request.systems.is_empty() || request.systems.contains(&system);
-    let adapters = crate::agents::ADAPTERS.iter().filter(|adapter| wanted(adapter.system));
     let mut run = Run {
         places,
         selection: &request.selection,
         hosts: System::ALL.iter().copied().filter(|&system| wanted(system)).collect(),
-        systems: adapters.filter_map(|adapter| adapter.source.checks()).collect(),
+        systems: systems::LINTERS
+            .iter()
+            .filter(|(system, _)| wanted(*system))
+            .map(|(_, linter)| *linter)
+            .collect(),
         projects: BTreeMap::new(),
         findings: Findings::default(),
     };
@@ -116,7 +126,7 @@ struct Project {
 struct Run<'a> {
     places: &'a Places,
     selection: &'a Selection,
-    systems: Vec<&'static dyn Checks>,
+    systems: Vec<&'static dyn Linter>,
     /// Whose bridges are checked.
     hosts: Vec<System>,
     projects: BTreeMap<PathBuf, Project>,
@@ -178,7 +188,7 @@ impl Run<'_> {
     }
 
     fn is_mark(&self, path: &Path) -> bool {
-        let marks = self.systems.iter().flat_map(|system| system.marks());
+        let marks = self.hosts.iter().flat_map(|&system| crate::adapter(system).source.locations());
         marks.chain(&[own_files::FOLDER]).any(|mark| path.ends_with(mark))
     }
 

@@ -1,11 +1,8 @@
 //! Code shared by the agents that run shell commands from a settings file. Each agent describes itself in a [`table`].
 
 pub(crate) mod answer;
-pub(crate) mod fields;
-pub(crate) mod guards;
 pub(crate) mod home;
 pub(crate) mod host;
-pub(crate) mod program;
 pub(crate) mod registration;
 pub(crate) mod source;
 pub(crate) mod table;

@@ -86,7 +86,6 @@ pub(crate) struct Sandbox {
 pub(crate) struct Table {
     pub host: HostTable,
     pub loading: Loading,
-    pub checking: Checking,
 }
 
 impl Deref for Table {
@@ -168,20 +167,6 @@ pub(crate) struct Launching {
     pub drops_answer_with_status: bool,
     /// A shell test for an event on stdin from another agent that loads this one's hooks.
     pub from_stranger: Option<&'static str>,
-}
-
-/// What `check` knows of the agent, and the rules under which it reports.
-pub(crate) struct Checking {
-    /// The fields that any payload may have, with spaces between.
-    pub common_fields: &'static str,
-    /// The input of each tool whose input is known in full.
-    pub inputs: &'static [(&'static str, &'static str)],
-    /// Every name that a matcher on a tool event can fit, bar those of MCP tools.
-    pub tool_names: fn() -> Vec<&'static str>,
-    pub unknown_field: &'static Rule,
-    pub exit_1: &'static Rule,
-    pub cannot_block: &'static Rule,
-    pub reason_on_stdout: &'static Rule,
 }
 
 impl HostTable {

@@ -231,9 +231,9 @@ impl Plan {
 pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
     let reason = |system: System| {
         let agent = adapter(system);
-        let own = match (agent.host.marks(), agent.source.checks()) {
-            ([], Some(checks)) => checks.marks(),
-            (marks, _) => marks,
+        let own = match agent.host.marks() {
+            [] => agent.source.locations(),
+            marks => marks,
         };
         let manifest = manifest::path(system, Scope::Project);
         let mark =

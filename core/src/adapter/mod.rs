@@ -5,7 +5,6 @@
 //! other systems' hooks and acts on the outcome. Its [`Tools`] serve both of the latter.
 
 mod capability;
-mod checks;
 mod dialog;
 mod fact;
 mod home;
@@ -14,7 +13,6 @@ mod source;
 mod tools;
 
 pub use capability::{Capabilities, Capability, Limit, When};
-pub use checks::{Checked, Checks, Claim};
 pub use dialog::{Answer, Question};
 pub use fact::{Fact, Gap};
 pub use home::{

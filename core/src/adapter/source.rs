@@ -49,10 +49,8 @@ pub trait Source: Sync {
         Reading::default()
     }
 
-    /// What finds the faults in this system's files.
-    fn checks(&self) -> Option<&'static dyn super::Checks> {
-        None
-    }
+    /// The files and folders at a project's root in which this system keeps hooks.
+    fn locations(&self) -> &'static [&'static str];
 
     /// Writes hooks of this system where its agent finds them at `scope`, keeping all that is
     /// there. `modules` holds the text of modules and their imports, by the portable paths that

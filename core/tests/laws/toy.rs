@@ -143,6 +143,10 @@ impl Home for Toy {
 }
 
 impl Source for Toy {
+    fn locations(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     unused! {
         fn read(&Places, &Selection) -> Reading;
         fn write(&[Hook], &BTreeMap<String, String>, Scope, &mut dyn Files) -> Result<(), Fault>;

@@ -1,7 +1,7 @@
 //! The readers of `check`: shell, Python, JavaScript, modules and settings.
 
-use hookspan_adapters::adapter;
-use hookspan_core::{System, adapter::Selection};
+use hookspan_adapters::check;
+use hookspan_core::System;
 use serde_json::json;
 
 use crate::{
@@ -36,8 +36,9 @@ pub fn programs(data: &[u8]) {
     let text = if kind == "command" { &settings } else { text };
     let project = Project::with(&[(SETTINGS, settings.as_bytes()), (file, text.as_bytes())]);
 
-    let checks = adapter(system).source.checks().expect("every system has checks");
-    let checked = checks.project(&project.places, &Selection::default());
+    let mut request = check::Request::default();
+    request.systems.push(system);
+    let checked = check::check(&project.places, &request);
     let is_seen =
         checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty();
     // The marker starts a comment, at the top or after the end of a header.
@@ -52,7 +53,7 @@ pub fn programs(data: &[u8]) {
         });
     assert!(is_seen || is_own, "only hookspan's own files are left out");
     for found in checked.diagnostics.iter().filter(|found| found.file == file) {
-        assert!(checks.rules().contains(&found.rule), "{found:?}");
+        assert!(check::rules().contains(&found.rule), "{found:?}");
         let line = text.split('\n').nth(found.position.line as usize - 1);
         let end = (found.position.column + found.position.width) as usize;
         assert!(line.is_some_and(|line| end <= line.chars().count() + 1), "{found:?}");

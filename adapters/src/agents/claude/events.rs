@@ -16,7 +16,7 @@ use crate::command::{
 /// How many times in a row a hook may keep a turn going.
 pub(super) const STOP_CAP: u32 = 8;
 
-pub(super) const COMMON_FIELDS: &str = "session_id transcript_path cwd hook_event_name prompt_id \
+pub(crate) const COMMON_FIELDS: &str = "session_id transcript_path cwd hook_event_name prompt_id \
     permission_mode model effort context_window agent_id agent_type";
 const CALL: &str = "tool_name tool_input tool_use_id mcp_server";
 const STOPPED: &str = "stop_hook_active last_assistant_message background_tasks session_crons";
@@ -31,7 +31,7 @@ const RESULT: Keys =
 /// All that a hook prints there, JSON or not, is added to the summary's instructions.
 const SUMMARY: Keys = Keys { context: Some("/instructions"), ..Keys::BLOCK };
 
-pub(super) static SPECS: [EventSpec; 35] = table::specs(&ROWS);
+pub(crate) static SPECS: [EventSpec; 35] = table::specs(&ROWS);
 
 pub(super) static ROWS: [Row; 35] = [
     Row::new(

@@ -1,33 +1,31 @@
 //! Claude Code: handlers in settings files, which are told about events as JSON.
 
-mod checks;
-mod events;
-mod home;
+pub(crate) mod events;
+pub(crate) mod home;
 mod host;
-mod source;
-mod tools;
+pub(crate) mod source;
+pub(crate) mod tools;
 
 use std::time::Duration;
 
 use hookspan_core::{Adapter, System};
 
 use self::{
-    checks::{fields, guards, matchers},
     host::{capabilities, start},
     source::{handler, rules, settings, strays},
 };
 use crate::command::{
     source::write,
-    table::{Checking, HostTable, Launching, Loading, Names, Surroundings, Table},
+    table::{HostTable, Launching, Loading, Names, Surroundings, Table},
 };
 
 /// Implements every part of the adapter.
-struct Claude;
+pub(crate) struct Claude;
 
 pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Claude, &Claude, &Claude, &Claude, &Claude, capabilities::LOSSES);
 
-pub(super) static TABLE: Table = Table {
+pub(crate) static TABLE: Table = Table {
     host: HostTable {
         system: System::Claude,
         rows: &events::ROWS,
@@ -74,14 +72,5 @@ pub(super) static TABLE: Table = Table {
         is_lenient: false,
         unparsed: rules::of_unparsed,
         unknown_event: &rules::UNKNOWN_EVENT,
-    },
-    checking: Checking {
-        common_fields: events::COMMON_FIELDS,
-        inputs: fields::INPUTS,
-        tool_names: matchers::tool_names,
-        unknown_field: &fields::UNKNOWN,
-        exit_1: &guards::EXIT_1,
-        cannot_block: &guards::CANNOT_BLOCK,
-        reason_on_stdout: &guards::REASON_ON_STDOUT,
     },
 };

@@ -1,12 +1,11 @@
 //! Codex: commands in `hooks.json` and `config.toml`, which are told about events as JSON.
 
-mod checks;
-mod events;
-mod home;
+pub(crate) mod events;
+pub(crate) mod home;
 mod host;
-mod rules;
-mod source;
-mod tools;
+pub(crate) mod rules;
+pub(crate) mod source;
+pub(crate) mod tools;
 
 use std::time::Duration;
 
@@ -18,16 +17,16 @@ use crate::command::{
     host::agent_process,
     registration::launcher,
     source::write,
-    table::{Checking, HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
+    table::{HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
 };
 
 /// Implements every part of the adapter.
-struct Codex;
+pub(crate) struct Codex;
 
 pub(crate) static ADAPTER: Adapter =
     Adapter::new(System::Codex, &Codex, &Codex, &Codex, &Codex, capabilities::LOSSES);
 
-pub(super) static TABLE: Table = Table {
+pub(crate) static TABLE: Table = Table {
     host: HostTable {
         system: System::Codex,
         rows: &events::ROWS,
@@ -85,19 +84,5 @@ pub(super) static TABLE: Table = Table {
         is_lenient: true,
         unparsed: rules::of_unparsed,
         unknown_event: &rules::UNKNOWN_EVENT,
-    },
-    checking: Checking {
-        common_fields: "session_id transcript_path cwd hook_event_name",
-        inputs: &[
-            ("Bash", "command description"),
-            ("apply_patch", "command"),
-            ("Edit", "command"),
-            ("Write", "command"),
-        ],
-        tool_names: tools::names,
-        unknown_field: &rules::UNKNOWN_FIELD,
-        exit_1: &rules::EXIT_1,
-        cannot_block: &rules::CANNOT_BLOCK,
-        reason_on_stdout: &rules::REASON_ON_STDOUT,
     },
 };

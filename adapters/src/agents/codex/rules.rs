@@ -4,11 +4,11 @@ use hookspan_core::{Rule, Severity::*};
 
 use crate::syntax::document::{Cause, Unparsed};
 
-pub(super) fn of_unparsed(unparsed: &Unparsed) -> &'static Rule {
+pub(crate) fn of_unparsed(unparsed: &Unparsed) -> &'static Rule {
     if unparsed.cause == Cause::PastALimit { &PAST_A_LIMIT } else { &INVALID_FILE }
 }
 
-pub(super) static ALL: &[&Rule] = &[
+pub(crate) static ALL: &[&Rule] = &[
     &INVALID_FILE,
     &PAST_A_LIMIT,
     &SKIPPED,
@@ -25,98 +25,98 @@ pub(super) static ALL: &[&Rule] = &[
     &REASON_ON_STDOUT,
 ];
 
-pub(super) static INVALID_FILE: Rule = Rule::new(
+pub(crate) static INVALID_FILE: Rule = Rule::new(
     "codex-invalid-file",
     Error,
     "Codex loads no hook from this file, and with a broken config.toml it does not start.",
     "Correct it. hooks.json must be plain JSON in UTF-8, without comments or a byte order mark.",
 );
 
-pub(super) static PAST_A_LIMIT: Rule = Rule::new(
+pub(crate) static PAST_A_LIMIT: Rule = Rule::new(
     "codex-file-past-a-limit",
     Warning,
     "hookspan reads nothing from this file, and a bridge that needs it blocks.",
     "Move what is not a setting out of it.",
 );
 
-pub(super) static SKIPPED: Rule = Rule::new(
+pub(crate) static SKIPPED: Rule = Rule::new(
     "codex-skipped-hook",
     Error,
     "Codex skips this entry, so it never fires.",
     "Correct or remove it. Codex runs handlers of the types `command` and `mcp_tool`.",
 );
 
-pub(super) static UNKNOWN_EVENT: Rule = Rule::new(
+pub(crate) static UNKNOWN_EVENT: Rule = Rule::new(
     "codex-unknown-event",
     Error,
     "Unless a newer Codex has this event, its hooks never fire.",
     "Check the spelling: event names are case-sensitive.",
 );
 
-pub(super) static HOOKS_DISABLED: Rule = Rule::new(
+pub(crate) static HOOKS_DISABLED: Rule = Rule::new(
     "codex-hooks-disabled",
     Warning,
     "Codex runs no hook.",
     "Remove this setting to turn them back on.",
 );
 
-pub(super) static CANNOT_START: Rule = Rule::new(
+pub(crate) static CANNOT_START: Rule = Rule::new(
     "codex-cannot-start",
     Warning,
     "The hook fails, and Codex goes ahead without it.",
     "Restore or install what is named, or correct the command.",
 );
 
-pub(super) static UNKNOWN_NAME: Rule = Rule::new(
+pub(crate) static UNKNOWN_NAME: Rule = Rule::new(
     "codex-unknown-name",
     Warning,
     "No built-in tool of Codex fits the matcher, so the hooks never fire for what it means.",
     "Match `Bash` for commands and for reading files, and `apply_patch` for changes to files.",
 );
 
-pub(super) static IGNORED_KEY: Rule = Rule::new(
+pub(crate) static IGNORED_KEY: Rule = Rule::new(
     "codex-ignored-key",
     Warning,
     "This key is Claude Code's. Codex passes over it, and runs the command as if it were not there.",
     "Do in the command what the key was meant to do.",
 );
 
-pub(super) static UNKNOWN_FIELD: Rule = Rule::new(
+pub(crate) static UNKNOWN_FIELD: Rule = Rule::new(
     "codex-unknown-field",
     Warning,
     "The value is always missing, so a guard that tests it lets everything through.",
     "Use a field that the event has. The files of a change are in the patch, which is `tool_input.command`.",
 );
 
-pub(super) static UNSET_VARIABLE: Rule = Rule::new(
+pub(crate) static UNSET_VARIABLE: Rule = Rule::new(
     "codex-unset-variable",
     Warning,
     "Codex does not set this variable, so a path that starts with it leads nowhere.",
     "Use \"$(git rev-parse --show-toplevel)\".",
 );
 
-pub(super) static VOID_ANSWER: Rule = Rule::new(
+pub(crate) static VOID_ANSWER: Rule = Rule::new(
     "codex-void-answer",
     Warning,
     "Codex takes the hook to have failed, drops the whole answer and goes ahead.",
     "Print only the keys and words that the event takes. Before a call, Codex has no `ask`, and `deny` needs a reason.",
 );
 
-pub(super) static EXIT_1: Rule = Rule::new(
+pub(crate) static EXIT_1: Rule = Rule::new(
     "codex-exit-1",
     Warning,
     "Codex takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
     "Exit with status 2, with the reason on stderr.",
 );
 
-pub(super) static CANNOT_BLOCK: Rule = Rule::new(
+pub(crate) static CANNOT_BLOCK: Rule = Rule::new(
     "codex-cannot-block",
     Warning,
     "What the hook means to stop goes ahead.",
     "Guard calls on PreToolUse, and prompts on UserPromptSubmit.",
 );
 
-pub(super) static REASON_ON_STDOUT: Rule = Rule::new(
+pub(crate) static REASON_ON_STDOUT: Rule = Rule::new(
     "codex-reason-on-stdout",
     Warning,
     "Without text on stderr, Codex takes exit status 2 for a failed hook and goes ahead.",

@@ -1,17 +1,16 @@
 //! omp: TypeScript modules that register handlers with `pi.on`.
 
-mod checks;
-mod home;
+pub(crate) mod home;
 mod host;
 mod messages;
-mod source;
-mod tools;
+pub(crate) mod source;
+pub(crate) mod tools;
 
 use std::collections::BTreeMap;
 
 use hookspan_core::{
     Adapter, Fault, Hook, Places, Scope, System,
-    adapter::{Checks, Files, Reading, Scan, Selection, Source},
+    adapter::{Files, Reading, Scan, Selection, Source},
 };
 
 use self::{
@@ -45,8 +44,8 @@ impl Source for OmpSource {
         hook.module().map(|module| scan::obstacles(&module.path, places)).unwrap_or_default()
     }
 
-    fn checks(&self) -> Option<&'static dyn Checks> {
-        Some(&OmpSource)
+    fn locations(&self) -> &'static [&'static str] {
+        &[".omp"]
     }
 
     fn write(

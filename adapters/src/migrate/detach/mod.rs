@@ -72,7 +72,7 @@ impl Detaching<'_> {
     /// The agents' folders that are being left: the systems' own, and any that holds one of the hooks.
     fn folders(&self) -> Vec<&'static str> {
         let marks = |&system: &System| {
-            let marks = adapter(system).source.checks().map_or(&[][..], |checks| checks.marks());
+            let marks = adapter(system).source.locations();
             marks.iter().filter(move |mark| {
                 let holds = |hook: &Hook| hook.origin.file.split('/').any(|part| part == **mark);
                 let is_folder = mark.starts_with('.') && !mark.ends_with("-plugin");

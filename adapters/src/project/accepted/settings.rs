@@ -20,8 +20,7 @@ const VARIABLE_FILES: [&str; 2] = [".env", ".env.local"];
 
 /// The files and folders at a project's root in which some agent keeps hooks, and hookspan's own.
 pub(super) fn marks() -> impl Iterator<Item = &'static str> {
-    let checks = ADAPTERS.iter().filter_map(|adapter| adapter.source.checks());
-    checks.flat_map(|checks| checks.marks()).copied().chain([FOLDER])
+    ADAPTERS.iter().flat_map(|adapter| adapter.source.locations()).copied().chain([FOLDER])
 }
 
 /// The project and the folders above it, up to the root of its checkout.

@@ -1,7 +1,7 @@
 //! Aru as a home: what a plugin's changes and exceptions mean.
 
 mod attachments;
-pub(super) mod events;
+pub(crate) mod events;
 mod payload;
 mod sample;
 

@@ -14,10 +14,10 @@ use crate::{disk, module::shim};
 const MOST_ENTRIES: usize = 1000;
 
 /// The key of [`Hook::extra`] that keeps a listed path's spelling, where it is not `./PATH`.
-pub(in crate::agents::aru) const SPELLING: &str = "entry";
+pub(crate) const SPELLING: &str = "entry";
 
 /// A scope's configuration files. Aru reads the first that parses.
-pub(in crate::agents::aru) fn config_files(scope: Scope) -> [&'static str; 2] {
+pub(crate) fn config_files(scope: Scope) -> [&'static str; 2] {
     match scope {
         Scope::User => ["~/.aru/aru.json", "~/.aru/config.json"],
         _ => ["aru.json", ".aru/config.json"],

@@ -1,10 +1,10 @@
 //! Finds the plugins that Aru would load, in its order.
 
-pub(super) mod installation;
+pub(crate) mod installation;
 mod installed;
 mod list;
-pub(super) mod rules;
-pub(super) mod scan;
+pub(crate) mod rules;
+pub(crate) mod scan;
 mod write;
 
 use std::{
@@ -14,21 +14,21 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Fault, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
-    adapter::{Checks, Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
+    adapter::{Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
 };
 
-pub(super) use self::list::{SPELLING, config_files};
+pub(crate) use self::list::{SPELLING, config_files};
 use super::{Aru, home};
 use crate::{disk, module::shim};
 
 /// The folders that are searched after the installed packages, in order.
-pub(super) const FOLDERS: [(Scope, &str); 4] = [
+pub(crate) const FOLDERS: [(Scope, &str); 4] = [
     (Scope::User, "~/.agents/plugins"),
     (Scope::User, "~/.aru/plugins"),
     (Scope::Project, ".agents/plugins"),
     (Scope::Project, ".aru/plugins"),
 ];
-pub(super) const PACKAGES: &str = "~/.aru/plugins/cache/packages";
+pub(crate) const PACKAGES: &str = "~/.aru/plugins/cache/packages";
 
 impl Source for Aru {
     fn read(&self, places: &Places, selection: &Selection) -> Reading {
@@ -65,8 +65,8 @@ impl Source for Aru {
         hook.module().map(missing).unwrap_or_default()
     }
 
-    fn checks(&self) -> Option<&'static dyn Checks> {
-        Some(&Aru)
+    fn locations(&self) -> &'static [&'static str] {
+        &[".aru", ".agents", "aru.json"]
     }
 
     fn write(

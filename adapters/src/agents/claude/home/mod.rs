@@ -1,6 +1,6 @@
 //! Claude Code as a home: what its hooks are told on one event, and how they run.
 
-pub(super) mod condition;
+pub(crate) mod condition;
 mod env_file;
 mod environment;
 pub(super) mod gaps;
@@ -10,7 +10,7 @@ pub(super) mod obstacles;
 mod outcome;
 pub(super) mod payload;
 mod sample;
-pub(super) mod stdout;
+pub(crate) mod stdout;
 pub(super) mod transcript;
 
 use std::{

@@ -5,7 +5,7 @@ pub(crate) mod folders;
 pub(crate) mod frontmatter;
 pub(crate) mod handler;
 pub(super) mod options;
-pub(super) mod plugins;
+pub(crate) mod plugins;
 pub(super) mod policy;
 pub(crate) mod rules;
 pub(crate) mod run_settings;
@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
     Fault, Hook, Origin, Places, Scope,
-    adapter::{Checks, Damage, Files, Problem, Reading, Selection, Source, Unmoved},
+    adapter::{Damage, Files, Problem, Reading, Selection, Source, Unmoved},
 };
 
 use self::{policy::Spared, settings::Layer};
@@ -60,8 +60,8 @@ impl Source for Claude {
         read_alone(&TABLE, file, scope, places)
     }
 
-    fn checks(&self) -> Option<&'static dyn Checks> {
-        Some(&Claude)
+    fn locations(&self) -> &'static [&'static str] {
+        &[".claude", ".claude-plugin"]
     }
 
     fn write(

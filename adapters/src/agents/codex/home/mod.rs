@@ -1,6 +1,6 @@
 //! Codex as a home: what its hooks are told on one event, and how they run.
 
-pub(super) mod outcome;
+pub(crate) mod outcome;
 mod payload;
 
 use std::{borrow::Cow, path::Path};

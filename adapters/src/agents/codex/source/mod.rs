@@ -1,6 +1,6 @@
 //! Finds the hooks that Codex would load, in `hooks.json` and `config.toml`.
 
-pub(super) mod code;
+pub(crate) mod code;
 pub(super) mod handler;
 
 use std::{
@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{
     Fault, Fields, Hook, Origin, Places, Scope, System,
-    adapter::{Checks, Damage, Files, Problem, Reading, Selection, Source, Unmoved},
+    adapter::{Damage, Files, Problem, Reading, Selection, Source, Unmoved},
 };
 
 use super::{Codex, TABLE, rules};
@@ -108,8 +108,8 @@ impl Source for Codex {
         read_alone(&TABLE, file, scope, places)
     }
 
-    fn checks(&self) -> Option<&'static dyn Checks> {
-        Some(&Codex)
+    fn locations(&self) -> &'static [&'static str] {
+        &[".codex"]
     }
 
     fn write(

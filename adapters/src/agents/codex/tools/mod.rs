@@ -95,7 +95,7 @@ pub(super) fn aliases(tool: &str) -> &'static [&'static str] {
 }
 
 /// Every name that a matcher on a tool event can fit, bar those of MCP tools.
-pub(super) fn names() -> Vec<&'static str> {
+pub(crate) fn names() -> Vec<&'static str> {
     TABLE.iter().flat_map(|tool| [&[tool.name], aliases(tool.name)].concat()).collect()
 }
 

@@ -3,7 +3,7 @@
 mod answer;
 mod details;
 mod dialog;
-pub(super) mod events;
+pub(crate) mod events;
 mod gaps;
 mod history;
 mod last_dialog;

@@ -29,7 +29,7 @@ pub(super) fn children(folder: &Path) -> Vec<(String, PathBuf, FileType)> {
     children
 }
 
-pub(in crate::agents::omp) fn is_module(name: &str) -> bool {
+pub(crate) fn is_module(name: &str) -> bool {
     !name.starts_with('.') && (name.ends_with(".ts") || name.ends_with(".js"))
 }
 

@@ -1,15 +1,15 @@
 //! Finding the modules that omp would load, in its order. `docs/spec/omp.md` lists the places.
 
 mod entries;
-pub(super) mod folders;
+pub(crate) mod folders;
 mod marketplaces;
 mod plugins;
-pub(super) mod rules;
-pub(super) mod scan;
-pub(super) mod settings;
+pub(crate) mod rules;
+pub(crate) mod scan;
+pub(crate) mod settings;
 #[cfg(test)]
 mod tests;
-pub(super) mod write;
+pub(crate) mod write;
 
 use std::{
     collections::HashSet,
@@ -21,7 +21,7 @@ use hookspan_core::{
     adapter::{Damage, Dead, Looked, Problem, Reading, Selection},
 };
 
-pub(super) use self::entries::is_module;
+pub(crate) use self::entries::is_module;
 use self::{
     entries::{children, entry_points, extension_id, is_ignored},
     folders::Folders,
@@ -35,7 +35,7 @@ const PHASES: [&str; 2] = ["pre", "post"];
 /// Endings of modules that omp skips.
 const NEAR_MISSES: [&str; 5] = [".mjs", ".cjs", ".mts", ".cts", ".tsx"];
 
-pub(super) fn read(places: &Places, selection: &Selection) -> Reading {
+pub(crate) fn read(places: &Places, selection: &Selection) -> Reading {
     let (folders, mut reading) = (Folders::of(places), Reading::default());
     let settings = Settings::read(places, &folders, &mut reading);
     settings.note_approval_rules(&mut reading);

@@ -75,7 +75,7 @@ static TABLE: &[ToolSpec] = table! {
         => &[Other],
 };
 
-pub(super) struct OmpTools;
+pub(crate) struct OmpTools;
 
 impl Tools for OmpTools {
     fn table(&self) -> &'static [ToolSpec] {

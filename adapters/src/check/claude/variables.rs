@@ -4,7 +4,7 @@ use hookspan_core::{Rule, Severity::Warning};
 
 use crate::{
     agents::claude::source::run_settings::RunSettings,
-    command::program::{Finding, Use},
+    check::script::program::{Finding, Use},
     syntax::program::{Program, Variable},
 };
 
@@ -112,7 +112,7 @@ fn why_empty(Variable { name, .. }: &Variable, uses: &[Use], is_inline: bool) ->
 
 #[cfg(test)]
 mod tests {
-    use crate::agents::claude::checks::sample::{command, script};
+    use crate::check::claude::sample::{command, script};
 
     #[test]
     fn no_variable_carries_the_event() {

@@ -10,12 +10,14 @@ use std::{
 use hookspan_core::{
     Diagnostic, Places, Position, Rule,
     Severity::{Error, Warning},
-    adapter::Checked,
 };
 
 use crate::{
     agents::claude::source::run_settings::RunSettings,
-    command::program::{Finding, Use},
+    check::{
+        linter::Checked,
+        script::program::{Finding, Use},
+    },
     syntax::{
         program::{Language, MAX_BYTES, Program},
         text::text_of,
@@ -169,9 +171,9 @@ impl Script {
 mod tests {
     use serde_json::json;
 
-    use crate::{
-        agents::claude::checks::sample::{script, with_files},
-        check::sample::findings,
+    use crate::check::{
+        claude::sample::{script, with_files},
+        sample::findings,
     };
 
     #[test]

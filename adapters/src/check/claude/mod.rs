@@ -20,18 +20,23 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Origin, Places, Plugin, Position, Rule, Scope, System,
-    adapter::{Checked, Checks, Claim, Looked, Reading, Selection, Source},
+    adapter::{Looked, Reading, Selection, Source},
 };
 
 use self::scripts::Scripts;
 use super::{
-    Claude, TABLE, events,
-    source::{frontmatter, plugins, rules, run_settings::RunSettings, settings, strays},
+    linter::{Checked, Claim, Linter},
+    script::{
+        self,
+        program::{Checking, Finding, Use},
+    },
 };
 use crate::{
-    command,
+    agents::claude::{
+        Claude, TABLE, events,
+        source::{frontmatter, plugins, rules, run_settings::RunSettings, settings, strays},
+    },
     command::{
-        program::{Finding, Use},
         registration::entry_line,
         source::{entries::Entries, file::read_file},
         table::Row,
@@ -43,6 +48,17 @@ use crate::{
         document::{Document, Node},
         program::Program,
     },
+};
+
+static CHECKING: Checking = Checking {
+    table: &TABLE,
+    common_fields: events::COMMON_FIELDS,
+    inputs: fields::INPUTS,
+    tool_names: matchers::tool_names,
+    unknown_field: &fields::UNKNOWN,
+    exit_1: &guards::EXIT_1,
+    cannot_block: &guards::CANNOT_BLOCK,
+    reason_on_stdout: &guards::REASON_ON_STDOUT,
 };
 
 static READING: &[&Rule] = &[
@@ -67,7 +83,9 @@ const OTHER_AGENTS: &str = ".agent .agents .amazonq .augment .codebuddy .codex .
     .copilot .cursor .cursor-plugin .devin .factory .gemini .github .grok .junie .kimi .kiro .opencode \
     .qoder .qwen .trae .vscode .windsurf .zed";
 
-impl Checks for Claude {
+pub(super) struct ClaudeLinter;
+
+impl Linter for ClaudeLinter {
     fn rules(&self) -> Vec<&'static Rule> {
         [
             READING,
@@ -85,10 +103,6 @@ impl Checks for Claude {
         .concat()
     }
 
-    fn marks(&self) -> &'static [&'static str] {
-        &[".claude", ".claude-plugin"]
-    }
-
     fn project(&self, places: &Places, selection: &Selection) -> Checked {
         let mut selection = selection.clone();
         // A plugin's own repository is checked as that plugin.
@@ -97,7 +111,7 @@ impl Checks for Claude {
         {
             selection.plugin_dirs.push(".".into());
         }
-        let reading = self.read(places, &selection);
+        let reading = Claude.read(places, &selection);
         let mut review = Review::new(places, RunSettings::load(places));
         let project = Some(places.project.clone()).filter(|project| *project != places.home);
         let settings = settings::files(places).unwrap_or_default();
@@ -169,7 +183,7 @@ impl Checks for Claude {
             let mut review = Review::new(places, RunSettings::load(places));
             let project = Some(places.project.clone());
             review.read(file, &Site { scope, project, whole: true, ..Site::alone() });
-            return review.finish(self.read_copy(file, scope, places));
+            return review.finish(Claude.read_copy(file, scope, places));
         }
         let mut review = Review::new(places, RunSettings::default());
         let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -208,8 +222,8 @@ fn judge(
     is_inline: bool,
 ) -> Vec<Finding> {
     let mut found = variables::check(program, uses, run_settings, is_inline);
-    found.extend(command::guards::check(&TABLE.checking, program, uses));
-    found.extend(command::fields::check(&TABLE, program, uses));
+    found.extend(script::guards::check(&CHECKING, program, uses));
+    found.extend(script::fields::check(&CHECKING, program, uses));
     found.extend(answers::check(program, uses));
     found.extend(habits::check(program, uses));
     found

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use hookspan_core::{
     Diagnostic, Places, Position, Rule, Scope,
     Severity::{Error, Warning},
-    adapter::Checked,
 };
 
 use super::{Entry, FileReview};
@@ -14,6 +13,7 @@ use crate::{
         TABLE, events,
         source::{rules, settings},
     },
+    check::linter::Checked,
     command::{source::entries::handlers_within, table::Objection},
     syntax::{
         document::{Member, Node, Shape},
@@ -224,7 +224,7 @@ pub(super) fn check_unread_files(places: &Places, checked: &mut Checked) {
 mod tests {
     use serde_json::json;
 
-    use crate::{agents::claude::checks::sample::handler, check::sample::codes};
+    use crate::check::{claude::sample::handler, sample::codes};
 
     const GROUPS: &str = r#"[{"hooks": [{"type": "command", "command": "true"}]}]"#;
 

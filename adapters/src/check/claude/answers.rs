@@ -6,10 +6,8 @@ use serde_json::Value;
 use super::guards::CANNOT_BLOCK;
 use crate::{
     agents::claude::home::stdout::Output,
-    command::{
-        program::{Finding, Use, serves_other_events, without_computed},
-        table::{Objection, Row},
-    },
+    check::script::program::{Finding, Use, serves_other_events, without_computed},
+    command::table::{Objection, Row},
     syntax::program::{Answer, Program},
 };
 
@@ -90,7 +88,7 @@ fn judge(json: &Value, row: &Row) -> Option<(&'static Rule, String)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::agents::claude::checks::sample::{command, script};
+    use crate::check::claude::sample::{command, script};
 
     /// Prints `json` in each way that is understood.
     fn check(event: &str, json: &str, expected: &str) {

@@ -185,9 +185,9 @@ fn check_arguments(review: &mut FileReview<'_>, entry: &Entry<'_>) {
 mod tests {
     use serde_json::{Value, json};
 
-    use crate::{
-        agents::claude::checks::sample::{handler, with_files},
-        check::sample::codes,
+    use crate::check::{
+        claude::sample::{handler, with_files},
+        sample::codes,
     };
 
     fn with(event: &str, matcher: &str, key: &str, value: Value) -> String {

@@ -11,26 +11,23 @@ use std::path::Path;
 use hookspan_core::{
     Diagnostic, Module, Places, Position, Rule,
     Severity::{Error, Warning},
-    adapter::{Checked, Checks, Claim, Reading, Selection, Source},
+    adapter::{Reading, Selection, Source},
 };
 use ruff_python_ast::StmtFunctionDef;
 use ruff_text_size::TextRange;
 
-use super::{
-    Aru,
-    source::{
-        self, rules,
-        scan::{self, registrations::Registrations, syntax::Tree},
-    },
-};
+use super::linter::{Checked, Claim, Linter};
 use crate::{
+    agents::aru::{
+        Aru, source,
+        source::{
+            rules, scan,
+            scan::{registrations::Registrations, syntax::Tree},
+        },
+    },
     disk,
     module::shim::is_shim,
-    syntax::{
-        code::{self, Unread},
-        culprit::name_encoding,
-        text::text_of,
-    },
+    syntax::{code, code::Unread, culprit::name_encoding, text::text_of},
 };
 
 static MISPLACED: Rule = Rule::new(
@@ -68,17 +65,15 @@ static LOADING: &[&Rule] = &[
 /// Folders in which people expect Aru to look.
 const UNSEARCHED: [&str; 4] = [".aru", ".aru/hooks", ".aru/plugin", ".claude/plugins"];
 
-impl Checks for Aru {
+pub(super) struct AruLinter;
+
+impl Linter for AruLinter {
     fn rules(&self) -> Vec<&'static Rule> {
         [LOADING, answers::RULES, names::RULES, reads::RULES].concat()
     }
 
-    fn marks(&self) -> &'static [&'static str] {
-        &[".aru", ".agents", "aru.json"]
-    }
-
     fn project(&self, places: &Places, selection: &Selection) -> Checked {
-        let reading = self.read(places, selection);
+        let reading = Aru.read(places, selection);
         let mut checked = Checked::default();
         for module in reading.hooks.iter().filter_map(|hook| hook.module()) {
             check_plugin(module, places, &mut checked);

@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use super::{
-    program::{Finding, Use, serves_other_events},
-    table::{Checking, Objection},
-};
-use crate::syntax::program::Program;
+use super::program::{Checking, Finding, Use, serves_other_events};
+use crate::{command::table::Objection, syntax::program::Program};
 
 const REFUSALS: &[&str] =
     &["block", "deny", "denied", "refus", "forbid", "not allowed", "protect", "reject", "prohibit"];

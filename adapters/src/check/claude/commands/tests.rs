@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::spelt_at;
-use crate::agents::claude::checks::sample::{command, handler, with_files};
+use crate::check::claude::sample::{command, handler, with_files};
 
 fn check(lines: &[&str], expected: &str) {
     for line in lines {

@@ -2,13 +2,13 @@
 
 use hookspan_core::Matcher;
 
-use super::{
-    program::{Finding, Use, serves_other_events},
-    table::{Checking, Row, Table},
-};
-use crate::syntax::{
-    program::{Program, Read},
-    spelling,
+use super::program::{Checking, Finding, Use, serves_other_events};
+use crate::{
+    command::table::Row,
+    syntax::{
+        program::{Program, Read},
+        spelling,
+    },
 };
 
 /// Names that people guess, and the field that each means.
@@ -57,12 +57,12 @@ fn meant(key: &str, known: &[&'static str]) -> Option<&'static str> {
     guess.map(|(_, field)| *field).or_else(|| spelling::nearest(key, known.iter().copied()))
 }
 
-pub(crate) fn check(table: &Table, program: &Program, uses: &[Use]) -> Vec<Finding> {
-    let (known, is_general) = (&table.checking, serves_other_events(program, uses));
+pub(crate) fn check(known: &Checking, program: &Program, uses: &[Use]) -> Vec<Finding> {
+    let is_general = serves_other_events(program, uses);
     let top = match is_general {
-        true => {
-            union(table.rows.iter().map(|row| event_fields(known, row)).filter(Option::is_some))
-        }
+        true => union(
+            known.table.rows.iter().map(|row| event_fields(known, row)).filter(Option::is_some),
+        ),
         false => union(uses.iter().map(|one| event_fields(known, one.row))),
     };
     let Some(top) = top else { return Vec::new() };

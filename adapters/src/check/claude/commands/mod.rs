@@ -13,7 +13,8 @@ use hookspan_core::{
 
 use super::{Entry, FileReview, Site, habits, judge, scripts, scripts::Scripts};
 use crate::{
-    command::{program::Use, source::line, table::Objection},
+    check::script::program::Use,
+    command::{source::line, table::Objection},
     syntax::{
         document::Node,
         program::{Language, Program},

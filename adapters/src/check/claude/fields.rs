@@ -30,11 +30,14 @@ mod tests {
     use serde_json::Value;
 
     use crate::{
-        agents::claude::{
-            TABLE,
-            checks::sample::{command, script},
+        agents::claude::TABLE,
+        check::{
+            claude::{
+                CHECKING,
+                sample::{command, script},
+            },
+            script::fields::{event_fields, input_fields},
         },
-        command::fields::{event_fields, input_fields},
     };
 
     #[test]
@@ -52,17 +55,17 @@ mod tests {
             });
             let event = payload["hook_event_name"].as_str().unwrap();
             seen.entry(event).or_default().extend(keys(payload));
-            if let Some(known) = input_fields(&TABLE.checking, payload["tool_name"].as_str()) {
+            if let Some(known) = input_fields(&CHECKING, payload["tool_name"].as_str()) {
                 let input = keys(&payload["tool_input"]);
                 assert!(input.iter().all(|key| known.contains(&key.as_str())), "{input:?}");
             }
         }
         // The recordings have no MCP call that fails or needs approval, and no notice with a title.
         let unrecorded = |key: &str| {
-            TABLE.checking.common_fields.contains(key) || ["mcp_server", "title"].contains(&key)
+            CHECKING.common_fields.contains(key) || ["mcp_server", "title"].contains(&key)
         };
         for (event, seen) in seen {
-            let known: BTreeSet<_> = event_fields(&TABLE.checking, TABLE.row(event).unwrap())
+            let known: BTreeSet<_> = event_fields(&CHECKING, TABLE.row(event).unwrap())
                 .expect(event)
                 .into_iter()
                 .map(String::from)

@@ -9,17 +9,19 @@ mod tests;
 
 use std::path::Path;
 
-use hookspan_core::{
-    Places, Rule,
-    adapter::{Checked, Checks, Claim, Selection},
-};
+use hookspan_core::{Places, Rule, adapter::Selection};
 
-use super::{
-    OmpSource,
-    home::events::EVENTS,
-    source::{self, rules, scan},
+use super::linter::{Checked, Claim, Linter};
+use crate::{
+    agents::omp::{
+        home::events::EVENTS,
+        source,
+        source::{rules, scan},
+    },
+    module::shim::is_shim,
+    own_files::is_own,
+    syntax::culprit::name_encoding,
 };
-use crate::{module::shim::is_shim, own_files::is_own, syntax::culprit::name_encoding};
 
 static READING: &[&Rule] = &[
     &rules::BAD_CONFIG,
@@ -35,13 +37,11 @@ static READING: &[&Rule] = &[
     &rules::NOT_READ,
 ];
 
-impl Checks for OmpSource {
+pub(super) struct OmpLinter;
+
+impl Linter for OmpLinter {
     fn rules(&self) -> Vec<&'static Rule> {
         [READING, folders::RULES, handlers::RULES].concat()
-    }
-
-    fn marks(&self) -> &'static [&'static str] {
-        &[".omp"]
     }
 
     fn project(&self, places: &Places, selection: &Selection) -> Checked {

@@ -5,7 +5,7 @@ use std::{ops::Range, path::Path};
 use hookspan_core::{Rule, Severity::Warning};
 
 use crate::{
-    command::program::{Finding, Use},
+    check::script::program::{Finding, Use},
     disk,
     syntax::{
         program::{Language, Program},
@@ -135,7 +135,7 @@ pub(crate) fn requires_in_module(path: &Path, text: &str) -> bool {
 mod tests {
     use serde_json::json;
 
-    use crate::agents::claude::checks::sample::{command, script, with_files};
+    use crate::check::claude::sample::{command, script, with_files};
 
     #[test]
     fn a_hooks_own_streams_have_no_path() {

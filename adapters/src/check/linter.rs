@@ -2,16 +2,12 @@
 
 use std::path::Path;
 
-use super::Selection;
-use crate::{Diagnostic, Places, Rule};
+use hookspan_core::{Diagnostic, Places, Rule, adapter::Selection};
 
 /// One system's part of `hookspan check`.
-pub trait Checks: Sync {
+pub(super) trait Linter: Sync {
     /// Every rule that reading, scanning or checking this system's files can raise.
     fn rules(&self) -> Vec<&'static Rule>;
-
-    /// The names of this system's files and folders at the root of a project.
-    fn marks(&self) -> &'static [&'static str];
 
     /// Checks all that the agent would look at in a project, at every scope.
     fn project(&self, places: &Places, selection: &Selection) -> Checked;
@@ -25,8 +21,7 @@ pub trait Checks: Sync {
 
 /// How sure a system is that a file is one of its own. Later variants are surer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Claim {
+pub(super) enum Claim {
     /// It is not.
     None,
     /// Its suffix fits.
@@ -39,10 +34,9 @@ pub enum Claim {
 
 /// The result of a check.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Checked {
+pub(super) struct Checked {
     /// What is wrong.
     pub diagnostics: Vec<Diagnostic>,
-    /// The files that were judged, as [portable paths](Places::resolve).
+    /// The files that were judged, as portable paths.
     pub files: Vec<String>,
 }

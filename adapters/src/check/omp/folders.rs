@@ -3,11 +3,11 @@
 use hookspan_core::{
     Diagnostic, Places, Position, Rule,
     Severity::{Error, Warning},
-    adapter::{Checked, Reading},
+    adapter::Reading,
 };
 
 use super::looks_like_a_module;
-use crate::{agents::omp::source::rules, disk, syntax::text::text_of};
+use crate::{agents::omp::source::rules, check::linter::Checked, disk, syntax::text::text_of};
 
 pub(super) static RULES: &[&Rule] = &[&HIDDEN, &ORDER];
 

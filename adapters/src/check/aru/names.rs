@@ -12,7 +12,7 @@ use ruff_text_size::Ranged;
 use super::Plugin;
 use crate::{
     agents::aru::{
-        home::events::{self, EVENTS},
+        home::{events, events::EVENTS},
         source::scan::{registrations::Registration, syntax::Tree},
     },
     syntax::spelling,

@@ -29,7 +29,7 @@ pub(crate) static REASON_ON_STDOUT: Rule = Rule::new(
 mod tests {
     use serde_json::json;
 
-    use crate::agents::claude::checks::sample::{command, handler, script};
+    use crate::check::claude::sample::{command, handler, script};
 
     #[test]
     fn a_guard_that_exits_1_stops_nothing() {

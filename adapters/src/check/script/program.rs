@@ -5,8 +5,25 @@ use std::ops::Range;
 use hookspan_core::Rule;
 use serde_json::Value;
 
-use super::table::Row;
-use crate::syntax::program::{COMPUTED, Program};
+use crate::{
+    command::table::{Row, Table},
+    syntax::program::{COMPUTED, Program},
+};
+
+/// What the shared rules need to know about an agent, and the codes under which they report.
+pub(crate) struct Checking {
+    pub table: &'static Table,
+    /// The fields that any payload may have, with spaces between.
+    pub common_fields: &'static str,
+    /// The input of each tool whose input is known in full.
+    pub inputs: &'static [(&'static str, &'static str)],
+    /// Every name that a matcher on a tool event can fit, except those of MCP tools.
+    pub tool_names: fn() -> Vec<&'static str>,
+    pub unknown_field: &'static Rule,
+    pub exit_1: &'static Rule,
+    pub cannot_block: &'static Rule,
+    pub reason_on_stdout: &'static Rule,
+}
 
 /// A hook that gives a program its payload and takes its status and output.
 #[derive(Clone, Debug)]

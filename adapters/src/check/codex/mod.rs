@@ -4,16 +4,19 @@ use std::{ops::Range, path::Path};
 
 use hookspan_core::{
     Diagnostic, Handler, Hook, OnFailure, Places, Position, Rule, Scope,
-    adapter::{Checked, Checks, Claim, Home, Reading, Selection, Source},
+    adapter::{Home, Reading, Selection, Source},
 };
 
-use super::{Codex, TABLE, home::outcome, rules, source::code, tools};
-use crate::{
-    command::{
+use super::{
+    linter::{Checked, Claim, Linter},
+    script::{
         fields, guards,
-        program::{Finding, Use, serves_other_events, without_computed},
-        source::file::read_alone,
+        program::{Checking, Finding, Use, serves_other_events, without_computed},
     },
+};
+use crate::{
+    agents::codex::{Codex, TABLE, home::outcome, rules, source::code, tools},
+    command::source::file::read_alone,
     own_files::is_own,
     syntax::{
         culprit::name_character,
@@ -24,17 +27,31 @@ use crate::{
     },
 };
 
-impl Checks for Codex {
+static CHECKING: Checking = Checking {
+    table: &TABLE,
+    common_fields: "session_id transcript_path cwd hook_event_name",
+    inputs: &[
+        ("Bash", "command description"),
+        ("apply_patch", "command"),
+        ("Edit", "command"),
+        ("Write", "command"),
+    ],
+    tool_names: tools::names,
+    unknown_field: &rules::UNKNOWN_FIELD,
+    exit_1: &rules::EXIT_1,
+    cannot_block: &rules::CANNOT_BLOCK,
+    reason_on_stdout: &rules::REASON_ON_STDOUT,
+};
+
+pub(super) struct CodexLinter;
+
+impl Linter for CodexLinter {
     fn rules(&self) -> Vec<&'static Rule> {
         rules::ALL.into()
     }
 
-    fn marks(&self) -> &'static [&'static str] {
-        &[".codex"]
-    }
-
     fn project(&self, places: &Places, selection: &Selection) -> Checked {
-        review(self.read(places, selection), places, true)
+        review(Codex.read(places, selection), places, true)
     }
 
     fn claim(&self, path: &Path, _: &dyn Fn() -> String) -> Claim {
@@ -133,7 +150,7 @@ fn programs(hook: &Hook, places: &Places) -> Option<Vec<(Option<String>, Program
 fn of_program(program: &Program, usage: Use) -> Vec<Finding> {
     let (row, uses) = (usage.row, [usage]);
     let mut found =
-        [guards::check(&TABLE.checking, program, &uses), fields::check(&TABLE, program, &uses)]
+        [guards::check(&CHECKING, program, &uses), fields::check(&CHECKING, program, &uses)]
             .concat();
     let mut report = |rule, span: &Range<usize>, why| found.push((rule, span.clone(), why));
     for one in

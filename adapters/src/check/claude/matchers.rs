@@ -294,7 +294,7 @@ impl Subjects {
 
 #[cfg(test)]
 mod tests {
-    use crate::agents::claude::checks::sample::command;
+    use crate::check::claude::sample::command;
 
     fn check(event: &str, matchers: &[&str], expected: &str) {
         for matcher in matchers {
