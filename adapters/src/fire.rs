@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Decision, Event, EventKind, Fault, Outcome, Payload, Places, Session, System, ToolResult,
-    adapter::{EventSpec, Gap, Sample},
+    adapter::{EventSpec, Gap, Home, Sample},
     engine::{Engine, Run, Setup},
 };
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::{
 /// An event to make up.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Shot {
+pub struct FireRequest {
     /// The event, as one of the systems names it.
     pub event: String,
     /// That system; by default the one that has such an event.
@@ -30,7 +30,7 @@ pub struct Shot {
     pub failed: bool,
 }
 
-/// What came of a [`Shot`].
+/// What came of a [`FireRequest`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fired {
@@ -76,12 +76,13 @@ impl Fired {
 }
 
 /// Runs the inventory's hooks on the event.
-pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired, Fault> {
-    let (system, spec) = find_event(shot, inventory)?;
+pub fn fire(places: &Places, inventory: &Inventory, request: &FireRequest) -> Result<Fired, Fault> {
+    let (home, spec) = find_event(request, inventory)?;
     let session = Session::new("00000000-0000-4000-8000-000000000000", &places.project);
-    let sample = Sample::new(&session, places, shot.tool.as_deref(), shot.input.as_ref());
-    let mut event = adapter(system).home.sample(spec, sample);
-    if let (Payload::ToolResult { result, .. }, Some(text)) = (&mut event.payload, &shot.result) {
+    let sample = Sample::new(&session, places, request.tool.as_deref(), request.input.as_ref());
+    let mut event = home.sample(spec, sample);
+    if let (Payload::ToolResult { result, .. }, Some(text)) = (&mut event.payload, &request.result)
+    {
         *result = ToolResult::new(text, result.is_error);
     }
     let engine = Engine::new(Setup::new(adapters(), places.clone()));
@@ -90,38 +91,39 @@ pub fn fire(places: &Places, inventory: &Inventory, shot: &Shot) -> Result<Fired
     );
     let (outcome, runs) = engine.trace(&event);
     let tool = event.call().map(|call| call.name.as_str());
-    let strikes = |gap: &&Gap| {
+    let applies = |gap: &&Gap| {
         // A dead name reaches the handlers of the live events of its kind.
-        let mut raised = adapter(system)
-            .home
+        let mut raised = home
             .events()
             .iter()
             .filter(|other| other.name == spec.name || spec.dead && other.kind == spec.kind);
         raised.any(|spec| gap.is_on(spec.name, |name| tool == Some(name)))
     };
-    let left_out =
-        adapter(system).home.gaps().iter().filter(strikes).map(|gap| gap.field).collect();
+    let left_out = home.gaps().iter().filter(applies).map(|gap| gap.field).collect();
     Ok(Fired { event, runs, outcome, left_out })
 }
 
-fn find_event(shot: &Shot, inventory: &Inventory) -> Result<(System, &'static EventSpec), Fault> {
-    let mut systems = shot.system.map_or_else(|| System::SOURCES.to_vec(), |system| vec![system]);
+fn find_event(
+    request: &FireRequest,
+    inventory: &Inventory,
+) -> Result<(&'static dyn Home, &'static EventSpec), Fault> {
+    let mut systems =
+        request.system.map_or_else(|| System::SOURCES.to_vec(), |system| vec![system]);
     // Of two systems that share the event's name, one that has hooks here is meant.
     systems.sort_by_key(|&system| inventory.hooks.iter().all(|found| found.hook.system != system));
     let all = || {
-        systems.iter().flat_map(|&system| {
-            adapter(system).home.events().iter().map(move |spec| (system, spec))
-        })
+        let homes = systems.iter().filter_map(|&system| adapter(system).home());
+        homes.flat_map(|home| home.events().iter().map(move |spec| (home, spec)))
     };
-    let named = || all().filter(|(_, spec)| spec.name == shot.event);
-    let wanted = if shot.failed { EventKind::ToolFailed } else { EventKind::AfterTool };
-    let by_result = named().all(|(_, spec)| spec.kind.follows_tool()) || shot.failed;
+    let named = || all().filter(|(_, spec)| spec.name == request.event);
+    let wanted = if request.failed { EventKind::ToolFailed } else { EventKind::AfterTool };
+    let by_result = named().all(|(_, spec)| spec.kind.follows_tool()) || request.failed;
     named()
         .find(|(_, spec)| by_result && spec.kind == wanted)
         .or_else(|| named().next())
         .ok_or_else(|| {
             let plain = |name: &str| name.to_lowercase().replace(['_', '.', '-'], "");
-            let way_out = match all().find(|(_, spec)| plain(spec.name) == plain(&shot.event)) {
+            let way_out = match all().find(|(_, spec)| plain(spec.name) == plain(&request.event)) {
                 Some((_, spec)) => format!("Did you mean `{}`?", spec.name),
                 None => {
                     let names: std::collections::BTreeSet<_> =
@@ -130,10 +132,11 @@ fn find_event(shot: &Shot, inventory: &Inventory) -> Result<(System, &'static Ev
                 }
             };
             Fault::new(
-                &shot.event,
+                &request.event,
                 format!(
                     "{} no such event",
-                    shot.system
+                    request
+                        .system
                         .map_or("there is".into(), |system| format!("{} has", system.title()))
                 ),
                 way_out,

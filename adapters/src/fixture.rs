@@ -1,6 +1,6 @@
 //! What tests put their files in: a throwaway project on the disk, or a map in memory.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt};
+use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, sync::LazyLock};
 
 use hookspan_core::{
     Fault, Places,
@@ -57,5 +57,10 @@ impl Files for Memory {
 
     fn remove(&mut self, path: &str) {
         self.0.remove(path);
+    }
+
+    fn places(&self) -> &Places {
+        static NOWHERE: LazyLock<Places> = LazyLock::new(|| Places::new("/project", "/home/me"));
+        &NOWHERE
     }
 }

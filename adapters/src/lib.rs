@@ -38,7 +38,6 @@ mod fire;
 #[cfg(test)]
 mod fixture;
 mod git;
-mod host_only;
 mod installed;
 pub mod log;
 mod loss;
@@ -52,7 +51,7 @@ mod syntax;
 
 pub use crate::{
     agents::{adapter, adapters},
-    fire::{Fired, Shot, fire},
+    fire::{FireRequest, Fired, fire},
     project::{
         grade::Row,
         health::find_binary,

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use hookspan_core::{Places, Scope, System, adapter::Damage, engine::check_runtime};
+use hookspan_core::{
+    Places, Scope, System,
+    adapter::{AnswerWords, Damage},
+    engine::check_runtime,
+};
 
 use crate::{
     agents::{adapter, table},
@@ -26,9 +30,6 @@ use crate::{
     },
     syntax::{code, text::is_same_text},
 };
-
-/// Words in a command's code that show it to answer with more than a refusal.
-const BEYOND_REFUSAL: [&str; 3] = ["CLAUDE_ENV_FILE", "updatedInput", "additionalContext"];
 
 /// The state of one bridge.
 #[derive(Clone, Debug)]
@@ -166,8 +167,10 @@ impl Status {
         self.problems.extend((table.surroundings.obstacle)(places, self.scope, binary.as_deref()));
         let Some(why) = (table.surroundings.spoils_answers)(places) else { return };
         let says_more = |found: &Found| {
+            let Some(settings) = adapter(found.hook.system).settings() else { return true };
+            let AnswerWords { rewrite_input, add_context, .. } = settings.answer_words();
             let words = words::read_any(&found.hook, places).words;
-            found.hook.module().is_some() || BEYOND_REFUSAL.iter().any(|word| words.contains(*word))
+            rewrite_input.iter().chain(*add_context).any(|word| words.contains(*word))
         };
         let list = if inventory.hooks.iter().any(says_more) {
             &mut self.problems

@@ -3,7 +3,7 @@
 use std::{io::Read, process::ExitCode};
 
 use anyhow::{Context, bail};
-use hookspan_adapters::{Fired, Shot, fire, secrets::Known};
+use hookspan_adapters::{FireRequest, Fired, fire, secrets::Known};
 use hookspan_core::{Decision, Outcome, adapter::Reply, engine::Run};
 use serde_json::{Value, json};
 
@@ -46,21 +46,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<ExitCode> {
-    let mut shot = Shot::default();
-    shot.input = args.input.map(read_input).transpose()?;
-    shot.system = <[_; 1]>::try_from(args.sources.from.as_slice()).ok().map(|[system]| system);
-    (shot.event, shot.tool, shot.result, shot.failed) =
+    let mut request = FireRequest::default();
+    request.input = args.input.map(read_input).transpose()?;
+    request.system = <[_; 1]>::try_from(args.sources.from.as_slice()).ok().map(|[system]| system);
+    (request.event, request.tool, request.result, request.failed) =
         (args.event, args.tool, args.result, args.failed);
     let inventory = project.inventory(&args.sources)?;
-    let fired = fire(&project.places, &inventory, &shot)?;
+    let fired = fire(&project.places, &inventory, &request)?;
     output::mask(Masking::Only(Known::of(&inventory, &project.places)));
     if inventory.hooks.is_empty() {
         output::warn(&project::nothing_found(&inventory));
     }
     if json {
-        output::print_json(&to_json(&shot, &fired))?
+        output::print_json(&to_json(&request, &fired))?
     } else {
-        output::print(&to_text(&shot, &fired))?
+        output::print(&to_text(&request, &fired))?
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -113,7 +113,7 @@ fn parts(outcome: &Outcome) -> Vec<(&'static str, &'static str, Value)> {
     parts
 }
 
-fn to_json(shot: &Shot, fired: &Fired) -> Value {
+fn to_json(request: &FireRequest, fired: &Fired) -> Value {
     let outcome_json = |outcome: &Outcome| {
         parts(outcome).into_iter().map(|(key, _, value)| (key, value)).collect::<Value>()
     };
@@ -138,7 +138,7 @@ fn to_json(shot: &Shot, fired: &Fired) -> Value {
         report::merge(&mut value, outcome_json(&run.outcome));
         value
     };
-    let mut value = json!({"event": shot.event, "system": fired.event.system, "decision": fired.decision(), "reason": null});
+    let mut value = json!({"event": request.event, "system": fired.event.system, "decision": fired.decision(), "reason": null});
     report::merge(&mut value, outcome_json(&fired.outcome));
     report::merge(
         &mut value,
@@ -147,13 +147,13 @@ fn to_json(shot: &Shot, fired: &Fired) -> Value {
     value
 }
 
-fn to_text(shot: &Shot, fired: &Fired) -> String {
+fn to_text(request: &FireRequest, fired: &Fired) -> String {
     let call = fired
         .event
         .call()
         .map(|call| format!(" {} {}", call.name, output::clipped(&call.input.to_string(), 100)));
     let mut text =
-        format!("{}{}\n\n", paint(BOLD, &shot.event), harmless(&call.unwrap_or_default()));
+        format!("{}{}\n\n", paint(BOLD, &request.event), harmless(&call.unwrap_or_default()));
     text.extend(fired.runs.iter().map(run_text));
     if fired.runs.is_empty() {
         text += "No hook listens for this event.\n\n";

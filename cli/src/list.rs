@@ -38,9 +38,9 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
             report::merge(&mut hook, json!({"loaded_by": found.loaded_by, "uses": scan.uses}));
             hook
         });
-        let looked: Vec<_> = inventory.looked.iter().map(|looked| &looked.path).collect();
+        let searched: Vec<_> = inventory.searched.iter().map(|searched| &searched.path).collect();
         output::print_json(
-            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "not_sources": report::unread_json(&inventory.unmoved), "looked": looked}),
+            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "not_sources": report::unread_json(&inventory.unbridged), "looked": searched}),
         )?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -61,7 +61,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         false => output::table(["HOME", "EVENT", "RUNS", "SOURCE", "LOADED BY"], &rows),
     };
     let unread =
-        inventory.unmoved.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
+        inventory.unbridged.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
     let unread = report::section("Staying behind:", unread);
     output::print(&(listed + &report::dead_text(&inventory.dead) + &unread))?;
     Ok(ExitCode::SUCCESS)

@@ -11,7 +11,7 @@ use hookspan_adapters::{
 };
 use hookspan_core::{
     Hook, Scope, System,
-    adapter::{Dead, Unmoved},
+    adapter::{DeadHook, UnbridgedGuard},
 };
 use serde_json::{Value, json};
 use similar::TextDiff;
@@ -72,8 +72,8 @@ pub(crate) struct Args {
 struct Report {
     rows: Vec<Row>,
     staying: Vec<Hook>,
-    unmoved: Vec<Unmoved>,
-    dead: Vec<Dead>,
+    unbridged: Vec<UnbridgedGuard>,
+    dead: Vec<DeadHook>,
     warnings: Vec<String>,
     notes: Vec<String>,
     changes: Vec<Change>,
@@ -92,7 +92,7 @@ impl Report {
     fn add(&mut self, plan: Plan) {
         self.rows.extend(plan.rows);
         self.staying.extend(plan.staying);
-        self.unmoved.extend(plan.unmoved);
+        self.unbridged.extend(plan.unbridged);
         self.dead.extend(plan.dead);
         self.warnings.extend(plan.warnings);
         // Two scopes may have the same to say.
@@ -202,8 +202,8 @@ fn to_json(plan: &Report, dry_run: bool) -> Value {
     json!({
         "hooks": plan.rows.iter().map(report::row_json).collect::<Vec<_>>(),
         "staying": staying.collect::<Vec<_>>(),
-        "not_sources": report::unread_json(&plan.unmoved),
-        "not_hooks": plan.unmoved.iter().filter(|one| one.hook_of.is_none()).map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
+        "not_sources": report::unread_json(&plan.unbridged),
+        "not_hooks": plan.unbridged.iter().filter(|one| one.hook_of.is_none()).map(|one| json!({"source": one.origin.file, "line": one.origin.line, "what": one.what})).collect::<Vec<_>>(),
         "dead": report::dead_json(&plan.dead),
         "files": plan.changes.iter().map(file).collect::<Vec<_>>(),
         "kept": plan.kept.iter().map(|kept| json!({"path": kept.path, "from": kept.from})).collect::<Vec<_>>(),
@@ -227,8 +227,8 @@ fn details(plan: &Report) -> String {
             hook.origin.scope
         )
     });
-    let unmoved = plan.unmoved.iter().map(report::unmoved_line);
-    text += &report::section("Staying behind:", staying.chain(unmoved));
+    let unbridged = plan.unbridged.iter().map(report::unmoved_line);
+    text += &report::section("Staying behind:", staying.chain(unbridged));
     text + &report::section("Note:", plan.notes.iter().map(|note| output::wrapped(note, "  ")))
 }
 

@@ -131,6 +131,7 @@ impl Project {
 
 /// The sentence for an inventory without hooks.
 pub(crate) fn nothing_found(inventory: &Inventory) -> String {
-    let looked: Vec<_> = inventory.looked.iter().map(|looked| looked.path.as_str()).collect();
-    format!("No hooks were found. Looked in {}.", looked.join(", "))
+    let searched: Vec<_> =
+        inventory.searched.iter().map(|searched| searched.path.as_str()).collect();
+    format!("No hooks were found. SearchedPath in {}.", searched.join(", "))
 }

@@ -4,7 +4,7 @@ use clap::builder::styling::Style;
 use hookspan_adapters::{Row, secrets};
 use hookspan_core::{
     Grade, Hook, Loss,
-    adapter::{Dead, Unmoved},
+    adapter::{DeadHook, UnbridgedGuard},
 };
 use serde_json::{Value, json};
 
@@ -137,11 +137,11 @@ pub(crate) fn merge(value: &mut Value, more: Value) {
     }
 }
 
-pub(crate) fn dead_json(dead: &[Dead]) -> Vec<Value> {
+pub(crate) fn dead_json(dead: &[DeadHook]) -> Vec<Value> {
     dead.iter().map(|dead| json!({"event": dead.event, "source": dead.origin.file, "line": dead.origin.line, "why": dead.why})).collect()
 }
 
-pub(crate) fn dead_text(dead: &[Dead]) -> String {
+pub(crate) fn dead_text(dead: &[DeadHook]) -> String {
     let lines = dead.iter().map(|dead| {
         format!("  {}: {}\n", place(&dead.origin.file, dead.origin.line), harmless(&dead.why))
     });
@@ -155,7 +155,7 @@ pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> Strin
 }
 
 /// A line of a section, for a guard that no bridge carries.
-pub(crate) fn unmoved_line(one: &Unmoved) -> String {
+pub(crate) fn unmoved_line(one: &UnbridgedGuard) -> String {
     let why = match one.hook_of {
         Some(system) => format!("a hook of {}, which cannot be migrated yet", system.title()),
         None => "not a hook, so it cannot be migrated".into(),
@@ -164,11 +164,11 @@ pub(crate) fn unmoved_line(one: &Unmoved) -> String {
 }
 
 /// The hooks of the agents that are no sources.
-pub(crate) fn unread_json(unmoved: &[Unmoved]) -> Value {
-    let hook = |one: &Unmoved| {
+pub(crate) fn unread_json(unbridged: &[UnbridgedGuard]) -> Value {
+    let hook = |one: &UnbridgedGuard| {
         Some(
             json!({"system": one.hook_of?, "source": one.origin.file, "line": one.origin.line, "what": one.what}),
         )
     };
-    unmoved.iter().filter_map(hook).collect()
+    unbridged.iter().filter_map(hook).collect()
 }

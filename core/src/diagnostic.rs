@@ -7,7 +7,6 @@ use serde::Serialize;
 /// How sure a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Severity {
     /// Worth knowing.
     Note,
@@ -30,7 +29,6 @@ impl Severity {
 
 /// One kind of finding, with a code that never changes its meaning.
 #[derive(Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rule {
     /// Lower-case words joined by hyphens.
     pub code: &'static str,
@@ -42,21 +40,8 @@ pub struct Rule {
     pub fix: &'static str,
 }
 
-impl Rule {
-    /// A row for a table of rules.
-    pub const fn new(
-        code: &'static str,
-        severity: Severity,
-        consequence: &'static str,
-        fix: &'static str,
-    ) -> Self {
-        Self { code, severity, consequence, fix }
-    }
-}
-
 /// A stretch of a text file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Position {
     /// Counted from 1.
     pub line: u32,
@@ -69,6 +54,11 @@ pub struct Position {
 impl Position {
     /// The start of a file.
     pub const START: Self = Self { line: 1, column: 1, width: 0 };
+
+    /// The start of a line, or of the file if the line is unknown.
+    pub fn of_line(line: Option<u32>) -> Self {
+        Self { line: line.unwrap_or(1), ..Self::START }
+    }
 
     /// Where the bytes `span` are in `text`.
     pub fn of(text: &str, span: Range<usize>) -> Self {
@@ -87,7 +77,6 @@ impl Position {
 
 /// A finding at a place.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Diagnostic {
     /// Which kind.
     pub rule: &'static Rule,
@@ -179,7 +168,12 @@ mod tests {
 
     #[test]
     fn a_finding_and_its_fault_name_the_place_the_cause_and_the_way_out() {
-        static RULE: Rule = Rule::new("a-rule", Severity::Error, "It is dropped.", "Mend it.");
+        static RULE: Rule = Rule {
+            code: "a-rule",
+            severity: Severity::Error,
+            consequence: "It is dropped.",
+            fix: "Mend it.",
+        };
         let found = Diagnostic::new(&RULE, "a.json", Position::of("\nab", 2..3), "`b` is wrong");
         let expected = "a.json:2:2: `b` is wrong. It is dropped. Mend it.";
         assert_eq!(found.to_string(), expected);

@@ -14,7 +14,7 @@ type Imports = BTreeMap<Module, BTreeSet<Module>>;
 const LAYERS: [&[&str]; 6] = [
     &["disk", "git", "installed", "log", "loss", "own_files", "syntax"],
     &["module"],
-    &["command", "host_only", "state"],
+    &["command", "state"],
     &["agents"],
     &["project"],
     &["bridge", "check", "fire", "migrate", "status"],

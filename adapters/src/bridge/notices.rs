@@ -94,14 +94,11 @@ impl Bridge {
             && self.tools(session).iter().all(|tool| tool.name != name);
         let (_, rows) = is_new.then(|| self.graded())??;
         let misses = |row: &&Row| {
-            let mut specs = adapter(row.hook.system).home.events().iter();
+            let mut specs = adapter(row.hook.system).events().iter();
             row.gate
                 && specs.any(|spec| spec.name == row.event && spec.kind == EventKind::BeforeTool)
                 && (row.hook.module().is_some()
-                    || !adapter(row.hook.system)
-                        .home
-                        .matcher(row.hook.matcher.as_deref())
-                        .matches(name))
+                    || !adapter(row.hook.system).matcher(&row.hook).matches(name))
         };
         let guards: BTreeSet<_> = rows.iter().filter(misses).map(Row::place).collect();
         (!guards.is_empty()).then(|| {

@@ -82,9 +82,9 @@ impl Sources {
     }
 
     pub(super) fn may_have_modules(&self) -> bool {
-        self.manifest.as_ref().is_none_or(|manifest| {
-            manifest.systems().any(|one| adapter(one).home.worker().is_some())
-        })
+        self.manifest
+            .as_ref()
+            .is_none_or(|manifest| manifest.systems().any(|one| adapter(one).worker().is_some()))
     }
 
     pub(super) fn has_news(&self) -> bool {
@@ -154,15 +154,15 @@ impl Sources {
         let began = Instant::now();
         let (inventory, emptied) = loop {
             let inventory = Inventory::at_hook_time(places, manifest);
-            let looked = || inventory.looked.iter().map(|looked| &looked.path);
+            let searched = || inventory.searched.iter().map(|searched| &searched.path);
             let is_empty = |file: &&String| {
                 places.resolve(file).metadata().is_ok_and(|it| it.is_file() && it.len() == 0)
             };
-            let present = inventory.looked.iter().filter(|looked| looked.exists);
+            let present = inventory.searched.iter().filter(|searched| searched.exists);
             let emptied: Vec<_> =
-                present.map(|looked| &looked.path).filter(is_empty).cloned().collect();
+                present.map(|searched| &searched.path).filter(is_empty).cloned().collect();
             let is_odd = !emptied.is_empty() || inventory.hooks.len() < self.hooks.len().max(1);
-            let is_saving = || looked().any(|file| was_just_changed(&places.resolve(file)));
+            let is_saving = || searched().any(|file| was_just_changed(&places.resolve(file)));
             if !(is_odd && began.elapsed() < SAVING && is_saving()) {
                 break (inventory, emptied);
             }

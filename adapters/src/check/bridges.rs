@@ -22,19 +22,19 @@ use crate::{
     syntax::code,
 };
 
-pub(super) static BROKEN: Rule = Rule::new(
-    "bridge-file-broken",
-    Severity::Error,
-    "The agent skips a broken shim, so no bridged hook runs; with a broken manifest, every call is blocked.",
-    "Resolve the conflict or restore the file, then run `hookspan migrate` again.",
-);
+pub(super) static BROKEN: Rule = Rule {
+    code: "bridge-file-broken",
+    severity: Severity::Error,
+    consequence: "The agent skips a broken shim, so no bridged hook runs; with a broken manifest, every call is blocked.",
+    fix: "Resolve the conflict or restore the file, then run `hookspan migrate` again.",
+};
 
-pub(super) static NEEDED: Rule = Rule::new(
-    "bridge-needed",
-    Severity::Warning,
-    "Copilot CLI runs a project's Claude Code hooks by itself, with other keys in the payload. A guard then blocks every call, or none.",
-    "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.",
-);
+pub(super) static NEEDED: Rule = Rule {
+    code: "bridge-needed",
+    severity: Severity::Warning,
+    consequence: "Copilot CLI runs a project's Claude Code hooks by itself, with other keys in the payload. A guard then blocks every call, or none.",
+    fix: "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.",
+};
 
 /// The finding for hooks that `host` misreads, if the project has files of that agent or a bridge to it.
 fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
@@ -70,7 +70,7 @@ pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Sele
                 Reading::default()
             });
             let mut selection = selection.clone();
-            let mut files: BTreeSet<_> = reading.looked.into_iter().map(|one| one.path).collect();
+            let mut files: BTreeSet<_> = reading.searched.into_iter().map(|one| one.path).collect();
             for hook in
                 reading.hooks.iter().filter(|hook| hook.module().is_none_or(|it| !it.by_name))
             {

@@ -94,10 +94,7 @@ fn span(text: &str, at: &Position) -> Option<Range<usize>> {
 /// Not if two events are near, or the file has the right one already: of two equal keys only one counts.
 fn respell_event(one: &Diagnostic, text: &str) -> Option<String> {
     let events = || {
-        system(one)
-            .into_iter()
-            .flat_map(|system| adapter(system).home.events())
-            .map(|spec| spec.name)
+        system(one).into_iter().flat_map(|system| adapter(system).events()).map(|spec| spec.name)
     };
     let wrong = text[span(text, &one.position)?].trim_matches(['"', '\'']);
     let right = spelling::nearest(wrong, events())?;

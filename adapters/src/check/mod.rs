@@ -188,7 +188,7 @@ impl Run<'_> {
     }
 
     fn is_mark(&self, path: &Path) -> bool {
-        let marks = self.hosts.iter().flat_map(|&system| crate::adapter(system).source.locations());
+        let marks = self.hosts.iter().flat_map(|&system| crate::adapter(system).locations());
         marks.chain(&[own_files::FOLDER]).any(|mark| path.ends_with(mark))
     }
 

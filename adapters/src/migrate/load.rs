@@ -63,11 +63,12 @@ pub(super) fn gather(
         Source::Systems(systems) if systems.is_empty() => {
             from_agents(places, System::ALL, request, plan)
         }
-        Source::Systems(systems) => match systems.iter().find(|one| !System::SOURCES.contains(one))
-        {
-            Some(&host) => Err(crate::host_only::no_source(host)),
-            None => from_agents(places, systems, request, plan),
-        },
+        Source::Systems(systems) => {
+            for &system in systems {
+                adapter(system).source()?;
+            }
+            from_agents(places, systems, request, plan)
+        }
     }
 }
 
@@ -88,17 +89,18 @@ fn from_agents(
     let (chosen, others): (Vec<&Found>, Vec<&Found>) =
         inventory.hooks.iter().partition(|found| found.hook.origin.scope == request.scope);
     plan.staying = others.into_iter().map(|found| found.hook.clone()).collect();
-    plan.unmoved
-        .extend(inventory.unmoved.iter().filter(|one| one.origin.scope == request.scope).cloned());
+    plan.unbridged.extend(
+        inventory.unbridged.iter().filter(|one| one.origin.scope == request.scope).cloned(),
+    );
     plan.warnings.extend(inventory.problems.iter().map(|problem| problem.diagnostic.to_string()));
     plan.dead
         .extend(inventory.dead.iter().filter(|dead| dead.origin.scope == request.scope).cloned());
     if chosen.is_empty() {
-        let looked = inventory.looked.iter().filter(|looked| looked.scope == request.scope);
-        let looked: Vec<_> = looked.map(|looked| looked.path.as_str()).collect();
+        let searched = inventory.searched.iter().filter(|searched| searched.scope == request.scope);
+        let searched: Vec<_> = searched.map(|searched| searched.path.as_str()).collect();
         return Err(nothing_found(
             places.project.display().to_string(),
-            &looked,
+            &searched,
             request.scope,
             plan,
         ));
@@ -136,7 +138,7 @@ fn from_agents(
     if request.detach {
         let all: Vec<_> = chosen.iter().map(|found| &found.hook).collect();
         let detaching =
-            Detaching { places, scope: request.scope, all: &all, looked: &inventory.looked };
+            Detaching { places, scope: request.scope, all: &all, searched: &inventory.searched };
         make_copy(&detaching, &request.to, &mut loads, plan)?;
     }
     Ok(loads)
@@ -291,10 +293,7 @@ fn from_file(
             )?));
             there.module_mut().into_iter().for_each(|module| *module = copy.clone());
         }
-        let scan = there
-            .module()
-            .map(|_| adapter(hook.system).source.scan(&there, &beside))
-            .unwrap_or_default();
+        let scan = adapter(hook.system).scan(&there, &beside);
         require_imports(&scan)?;
         let load = loads.entry(hook.system).or_default();
         load.hooks.push((hook.clone(), scan));
@@ -324,15 +323,15 @@ fn store(mut model: Model, loads: &mut BTreeMap<System, Load>) {
     }
 }
 
-fn nothing_found(place: String, looked: &[&str], scope: Scope, plan: &Plan) -> Fault {
-    let mut way_out = match looked {
+fn nothing_found(place: String, searched: &[&str], scope: Scope, plan: &Plan) -> Fault {
+    let mut way_out = match searched {
         [] => String::new(),
-        looked => format!("Looked in {}. ", looked.join(", ")),
+        searched => format!("SearchedPath in {}. ", searched.join(", ")),
     };
     for dead in &plan.dead {
         way_out += &format!("{} does not load at home: {}. ", dead.origin, dead.why);
     }
-    if let Some((one, system)) = plan.unmoved.iter().find_map(|one| Some((one, one.hook_of?))) {
+    if let Some((one, system)) = plan.unbridged.iter().find_map(|one| Some((one, one.hook_of?))) {
         way_out += &format!(
             "{} is a hook of {}, which cannot be migrated yet. ",
             one.origin,

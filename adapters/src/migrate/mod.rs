@@ -16,7 +16,7 @@ use std::{
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
-    adapter::{Dead, Selection, Unmoved},
+    adapter::{DeadHook, Selection, UnbridgedGuard},
     engine::find_runtime,
 };
 
@@ -97,9 +97,9 @@ pub struct Plan {
     /// Hooks of other scopes, which stay behind.
     pub staying: Vec<Hook>,
     /// The guards that no bridge carries, which stay behind too.
-    pub unmoved: Vec<Unmoved>,
+    pub unbridged: Vec<UnbridgedGuard>,
     /// What is written down and does not load at home.
-    pub dead: Vec<Dead>,
+    pub dead: Vec<DeadHook>,
     /// What the user should put right.
     pub warnings: Vec<String>,
     /// What the user should know.
@@ -150,7 +150,7 @@ impl Plan {
             public: BTreeSet::new(),
             rows: Vec::new(),
             staying: Vec::new(),
-            unmoved: Vec::new(),
+            unbridged: Vec::new(),
             undone: Vec::new(),
             hosts: Vec::new(),
             scope,
@@ -232,7 +232,7 @@ pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
     let reason = |system: System| {
         let agent = adapter(system);
         let own = match agent.host.marks() {
-            [] => agent.source.locations(),
+            [] => agent.locations(),
             marks => marks,
         };
         let manifest = manifest::path(system, Scope::Project);

@@ -30,7 +30,7 @@ impl Files for Trial<'_> {
         self.has_written = true;
     }
 
-    fn places(&self) -> Option<&Places> {
+    fn places(&self) -> &Places {
         self.staged.places()
     }
 }
@@ -51,7 +51,7 @@ pub(super) fn hooks_at_home(system: System, plan: &Plan) -> Vec<Hook> {
         }
         // An agent's writer adds only the hooks that its file lacks.
         let mut trial = Trial { staged: &plan.staged, has_written: false };
-        let source = adapter(system).source;
+        let Ok(source) = adapter(system).source() else { return false };
         let tried = source.write(slice::from_ref(hook), &BTreeMap::new(), plan.scope, &mut trial);
         tried.is_ok() && !trial.has_written
     };

@@ -49,7 +49,7 @@ impl Move<'_> {
         self.remove_copies(&copies::at_host(target, coming(), self.places), loads, &file)?;
         self.plan.warnings.extend(copies::repeated(target, coming(), self.places));
         let mut originals = Vec::new();
-        if loads.keys().any(|&system| adapter(system).source.imports() == Some(target)) {
+        if loads.keys().any(|&system| adapter(system).imports() == Some(target)) {
             originals = copies::own_hooks(target, self.places);
         }
         for (&system, load) in loads {
@@ -243,7 +243,7 @@ impl Move<'_> {
         if let Some(part) = &load.from_copy {
             return self.bring_copy_home(part, load, file);
         }
-        let present = home.source.read(self.places, &Selection::default()).hooks;
+        let present = home.read(self.places, &Selection::default()).hooks;
         let present: HashSet<_> = present.iter().map(identity).collect();
         let absent: Vec<_> =
             load.stored.iter().filter(|hook| !present.contains(&identity(hook))).cloned().collect();
@@ -252,7 +252,7 @@ impl Move<'_> {
         }
         let scope = self.manifest.scope;
         let earlier = self.manifest.returned.len();
-        home.source.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)?;
+        home.source()?.write(&absent, &load.files, scope, &mut self.recorder(&load.via, file)?)?;
         if load.is_private {
             self.keep_private_from(earlier);
         }
@@ -294,7 +294,7 @@ impl Move<'_> {
             }
         }
         let earlier = recorder.reversals.len();
-        adapter(host).source.write(&hooks, &BTreeMap::new(), scope, &mut recorder)?;
+        adapter(host).source()?.write(&hooks, &BTreeMap::new(), scope, &mut recorder)?;
         if self.plan.is_private(&list_path(host, scope)) {
             self.keep_private_from(earlier);
         }
@@ -308,7 +308,7 @@ impl Move<'_> {
         loads: &BTreeMap<System, Load>,
         file: &str,
     ) -> Result<(), Fault> {
-        let source = adapter(self.manifest.host).source;
+        let Some(source) = adapter(self.manifest.host).settings() else { return Ok(()) };
         let load = source.imports().and_then(|from| loads.get(&from));
         let Some(load) = load.filter(|_| !copies.is_empty()) else { return Ok(()) };
         self.plan.warnings.extend(copies.iter().map(|copy| {

@@ -107,7 +107,7 @@ fn take_back(reversal: &Reversal, host: System, plan: &mut Plan) -> Result<(), F
         return Ok(());
     }
     if !reversal.taken.is_empty() {
-        let source = adapter(host).source;
+        let source = adapter(host).source()?;
         return source.write(&reversal.taken, &BTreeMap::new(), plan.scope, &mut plan.staged);
     }
     let replaced = reversal.replaced_text();

@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Handler, Hook, Origin, Places, Scope, System,
-    adapter::{Selection, Unmoved},
+    adapter::{Selection, UnbridgedGuard},
 };
 
 use crate::{agents::adapter, command::source::copies::is_copy};
@@ -13,7 +13,7 @@ pub(crate) fn is_among<'a>(
     others: impl IntoIterator<Item = &'a Hook>,
     places: &Places,
 ) -> bool {
-    adapter(hook.system).source.imports().is_some_and(|from| {
+    adapter(hook.system).imports().is_some_and(|from| {
         others.into_iter().any(|other| other.system == from && is_copy(hook, other, places))
     })
 }
@@ -22,7 +22,7 @@ pub(crate) fn is_among<'a>(
 pub(crate) fn own_hooks(system: System, places: &Places) -> Vec<Hook> {
     let mut selection = Selection::default();
     selection.at_hook_time = true;
-    adapter(system).source.read(places, &selection).hooks
+    adapter(system).read(places, &selection).hooks
 }
 
 /// The copies of `bridged` hooks in the host's own files.
@@ -31,7 +31,7 @@ pub(crate) fn at_host<'a>(
     bridged: impl Iterator<Item = &'a Hook> + Clone,
     places: &Places,
 ) -> Vec<Hook> {
-    let own = adapter(host).source.imports().map(|_| own_hooks(host, places));
+    let own = adapter(host).imports().map(|_| own_hooks(host, places));
     own.into_iter().flatten().filter(|hook| is_among(hook, bridged.clone(), places)).collect()
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn repeated<'a>(
     bridged: impl Iterator<Item = &'a Hook> + Clone,
     places: &Places,
 ) -> Vec<String> {
-    let is_repeat = |own: &Unmoved| {
+    let is_repeat = |own: &UnbridgedGuard| {
         let command = own
             .what
             .replace(&format!("{}_PROJECT_DIR", host.name().to_uppercase()), "CLAUDE_PROJECT_DIR");
@@ -52,9 +52,9 @@ pub(crate) fn repeated<'a>(
     };
     let mut own = Vec::new();
     if !System::SOURCES.contains(&host) {
-        own = adapter(host).source.read(places, &Selection::default()).unmoved;
+        own = adapter(host).read(places, &Selection::default()).unbridged;
     }
-    let said = |own: Unmoved| {
+    let said = |own: UnbridgedGuard| {
         format!(
             "{}: this is a copy of a bridged hook, so that runs twice. Remove the copy.",
             own.origin

@@ -76,7 +76,7 @@ pub(crate) fn fingerprint(hook: &Hook) -> String {
 
 /// The hooks that `system` loads by itself at `scope`.
 pub(crate) fn at_home(system: System, scope: Scope, places: &Places) -> Vec<Hook> {
-    let mut hooks = adapter(system).source.read(places, &Selection::default()).hooks;
+    let mut hooks = adapter(system).read(places, &Selection::default()).hooks;
     hooks.retain(|hook| hook.origin.scope == scope);
     hooks
 }
@@ -135,9 +135,9 @@ impl Part {
     ) -> Result<Reading, Fault> {
         let (agent, file) = (adapter(system), list_path(system, scope));
         let gone = || Fault::new(&file, "the list of the detached hooks is gone", REPAIR);
-        if agent.home.worker().is_none() {
-            let mut reading = agent.source.read_copy(&file, scope, places);
-            if !reading.looked.iter().any(|looked| looked.exists) {
+        if let Some(settings) = agent.settings() {
+            let mut reading = settings.read_copy(&file, scope, places);
+            if !reading.searched.iter().any(|searched| searched.exists) {
                 return Err(gone());
             }
             self.add_plugins(system, scope, places, &mut reading);
@@ -165,7 +165,7 @@ impl Part {
         let mut selection = Selection::default();
         selection.plugin_dirs = self.plugins.iter().map(|plugin| plugin.root.clone()).collect();
         (selection.scope, selection.at_hook_time) = (Some(scope), true);
-        let found = adapter(system).source.read(places, &selection);
+        let found = adapter(system).read(places, &selection);
         let owner = |file: &str| {
             let holds = |one: &&Plugin| places.resolve(file).starts_with(places.resolve(&one.root));
             self.plugins.iter().find(holds)

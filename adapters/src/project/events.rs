@@ -24,7 +24,7 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     let module = row.hook.module();
     let may_be_any = row.losses.iter().any(|(loss, _)| **loss == NOT_READABLE);
     let is_live = |is_dead: bool| !is_dead || module.is_some_and(|module| module.as_documented);
-    let specs = adapter(row.hook.system).home.events().iter();
+    let specs = adapter(row.hook.system).events().iter();
     let specs = specs.filter(|spec| (may_be_any || spec.name == row.event) && is_live(spec.dead));
     let host = adapter(row.target).host.capabilities();
     let mut kinds: Vec<_> =
@@ -80,9 +80,9 @@ pub(crate) fn unregistered(
 
 /// Whether a hook that runs after a call may keep the result from the model.
 fn may_redact(row: &Row, places: &Places) -> bool {
-    const WORDS: [&str; 5] =
-        ["updatedToolOutput", "updatedMCPToolOutput", "block", "continue", "2"];
-    let words = adapter(row.hook.system).source.words(&row.hook, places);
-    row.hook.module().is_some()
-        || words.is_none_or(|all| WORDS.iter().any(|word| all.contains(*word)))
+    let Some(settings) = adapter(row.hook.system).settings() else { return true };
+    let hiding = settings.answer_words().hide_result;
+    settings
+        .words(&row.hook, places)
+        .is_none_or(|all| hiding.iter().any(|word| all.contains(*word)))
 }

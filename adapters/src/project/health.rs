@@ -110,11 +110,11 @@ pub(crate) fn source_fault(
         }
         let mut selection = selection.clone();
         selection.scope = Some(scope);
-        let mut looked = adapter(system).source.read(places, &selection).looked;
-        looked.retain(|looked| looked.scope == scope);
+        let mut searched = adapter(system).read(places, &selection).searched;
+        searched.retain(|searched| searched.scope == scope);
         // hookspan's own shim keeps a folder alive, but then the hooks were taken out on purpose.
-        if !looked.iter().any(|looked| looked.exists) {
-            let paths: Vec<_> = looked.iter().map(|looked| looked.path.as_str()).collect();
+        if !searched.iter().any(|searched| searched.exists) {
+            let paths: Vec<_> = searched.iter().map(|searched| searched.path.as_str()).collect();
             let cause = format!("the source of the bridged {} hooks is gone", system.title());
             return Some(Fault::new(paths.join(", "), cause, undo(&format!("--from {system} "))));
         }
@@ -166,8 +166,7 @@ pub(crate) fn missing_programs<'a>(
 ) -> Vec<String> {
     let systems: BTreeSet<_> =
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
-    let runtimes =
-        systems.into_iter().filter_map(|system| find(adapter(system).home.worker()?).err());
+    let runtimes = systems.into_iter().filter_map(|system| find(adapter(system).worker()?).err());
     let binary = (find_binary().is_none() && !has_own_binary(places, scope)).then(|| {
         "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
     });

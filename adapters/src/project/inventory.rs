@@ -9,7 +9,7 @@ use std::{
 
 use hookspan_core::{
     Fault, Hook, Places, Scope, System,
-    adapter::{Damage, Dead, Looked, Problem, Reading, Scan, Selection, Unmoved},
+    adapter::{Damage, DeadHook, Problem, Reading, Scan, SearchedPath, Selection, UnbridgedGuard},
 };
 
 use super::{
@@ -26,13 +26,13 @@ pub struct Inventory {
     /// The hooks that load, in run order. One that several agents load is here once.
     pub hooks: Vec<Found>,
     /// What is written down and does not load at home.
-    pub dead: Vec<Dead>,
+    pub dead: Vec<DeadHook>,
     /// What is wrong with the files.
     pub problems: Vec<Problem>,
     /// Where hooks were looked for.
-    pub looked: Vec<Looked>,
+    pub searched: Vec<SearchedPath>,
     /// The guards beside the hooks that are no hooks.
-    pub unmoved: Vec<Unmoved>,
+    pub unbridged: Vec<UnbridgedGuard>,
     /// Why a detached copy that a bridge follows cannot be read.
     broken_copy: Option<Fault>,
 }
@@ -76,15 +76,15 @@ impl Found {
 
     /// What a module's text tells; for any other hook, nothing.
     pub fn scan(&self, places: &Places) -> Scan {
-        self.hook
-            .module()
-            .map(|_| adapter(self.hook.system).source.scan(&self.runnable(), places))
-            .unwrap_or_default()
+        adapter(self.hook.system).scan(&self.runnable(), places)
     }
 
     /// What would keep it from starting on this machine. No hook code runs.
     pub fn obstacles(&self, places: &Places) -> Vec<Fault> {
-        adapter(self.hook.system).source.obstacles(&self.runnable(), places)
+        match adapter(self.hook.system).source() {
+            Ok(source) => source.obstacles(&self.runnable(), places),
+            Err(fault) => vec![fault],
+        }
     }
 }
 
@@ -176,11 +176,8 @@ impl Inventory {
 
     /// Leaves out each hook that an importer has copied from another that is here, or is the host's own.
     pub(crate) fn without_copies(mut self, places: &Places, host: Option<System>) -> Self {
-        let sources: BTreeSet<_> = self
-            .hooks
-            .iter()
-            .filter_map(|found| adapter(found.hook.system).source.imports())
-            .collect();
+        let sources: BTreeSet<_> =
+            self.hooks.iter().filter_map(|found| adapter(found.hook.system).imports()).collect();
         let here = self
             .hooks
             .iter()
@@ -246,7 +243,7 @@ impl Inventory {
         only: Option<Scope>,
         agent: System,
     ) {
-        let reading = adapter(system).source.read(places, selection);
+        let reading = adapter(system).read(places, selection);
         self.absorb(reading, only, &Location::Home(selection.clone()), &[agent]);
     }
 
@@ -266,10 +263,13 @@ impl Inventory {
             &mut self.problems,
             reading.problems.into_iter().filter(|problem| wanted(problem.scope)),
         );
-        extend(&mut self.looked, reading.looked.into_iter().filter(|looked| wanted(looked.scope)));
         extend(
-            &mut self.unmoved,
-            reading.unmoved.into_iter().filter(|one| wanted(one.origin.scope)),
+            &mut self.searched,
+            reading.searched.into_iter().filter(|searched| wanted(searched.scope)),
+        );
+        extend(
+            &mut self.unbridged,
+            reading.unbridged.into_iter().filter(|one| wanted(one.origin.scope)),
         );
     }
 

@@ -102,7 +102,7 @@ impl Model {
             .ok_or_else(|| Fault::new(file, "there is no such system or file", way_out))?;
         let model: Self = stored::parse(file, &text, "model", NEWEST_FORMAT, way_out)?;
         for hook in &model.hooks {
-            let has_worker = crate::agents::adapter(hook.system).home.worker().is_some();
+            let has_worker = crate::agents::adapter(hook.system).worker().is_some();
             let cause = match hook.module() {
                 Some(_) if !has_worker => format!(
                     "{} has no modules, yet `{}` is given as one",

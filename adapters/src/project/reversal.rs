@@ -115,7 +115,7 @@ impl Files for Recorder<'_> {
         self.files.remove(path);
     }
 
-    fn places(&self) -> Option<&Places> {
+    fn places(&self) -> &Places {
         self.files.places()
     }
 }

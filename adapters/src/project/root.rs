@@ -9,7 +9,7 @@ use crate::{agents::ADAPTERS, own_files};
 pub fn find_project<'a>(start: &'a Path, home: &Path) -> &'a Path {
     let marks: Vec<_> = ADAPTERS
         .iter()
-        .flat_map(|adapter| adapter.source.locations())
+        .flat_map(|adapter| adapter.locations())
         .chain(&[own_files::FOLDER])
         .collect();
     for folder in start.ancestors().take_while(|folder| !home.starts_with(folder)) {

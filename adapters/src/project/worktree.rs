@@ -27,7 +27,7 @@ pub(crate) fn adapt(mut manifest: Manifest, places: &Places) -> Manifest {
 }
 
 fn has_hooks(system: System, selection: &Selection, places: &Places) -> bool {
-    let reading = adapter(system).source.read(places, selection);
+    let reading = adapter(system).read(places, selection);
     reading.hooks.iter().any(|hook| hook.origin.scope == Scope::Project)
         || reading.problems.iter().any(|problem| problem.scope == Scope::Project)
 }

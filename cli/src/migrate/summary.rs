@@ -85,13 +85,13 @@ pub(super) fn remarks(report: &Report) -> String {
         let all = count(report.staying.len(), "hook");
         format!("Staying behind: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
     });
-    let files = report.unmoved.iter().map(|one| one.origin.file.clone());
-    let unmoved = (!report.unmoved.is_empty()).then(|| {
-        let all = count(report.unmoved.len(), "guard");
+    let files = report.unbridged.iter().map(|one| one.origin.file.clone());
+    let unbridged = (!report.unbridged.is_empty()).then(|| {
+        let all = count(report.unbridged.len(), "guard");
         format!("Staying behind: {all} that cannot be migrated, in {}.", listed(files, MOST_NAMED))
     });
     let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
-    let all = dead.into_iter().chain(staying).chain(unmoved).chain(notes);
+    let all = dead.into_iter().chain(staying).chain(unbridged).chain(notes);
     let text: String = all.map(|remark| wrapped(&remark, "")).collect();
     if text.is_empty() { text } else { format!("\n{text}") }
 }

@@ -59,7 +59,7 @@ fn every_event_of_every_system_can_be_fired() {
     let project = Project::new();
     for adapter in hookspan_adapters::adapters() {
         let names: std::collections::BTreeSet<_> =
-            adapter.home.events().iter().map(|spec| spec.name).collect();
+            adapter.events().iter().map(|spec| spec.name).collect();
         for name in names {
             assert_eq!(
                 project.json(&format!("fire {name} --from {}", adapter.system), 0)["decision"],

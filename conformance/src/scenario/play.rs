@@ -179,7 +179,7 @@ impl Scenario {
         let matcher = Matcher::new(hook.matcher.as_deref());
         let sees =
             calls.iter().any(|(call, kind)| call.is_some() && matcher.may_see(*kind, home.tools));
-        let mut specs = home.home.events().iter().filter(|spec| spec.name == event);
+        let mut specs = home.events().iter().filter(|spec| spec.name == event);
         hook.origin.owner.is_none()
             && !hook.options.in_background()
             && specs.any(|spec| match spec.kind {

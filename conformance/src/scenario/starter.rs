@@ -72,11 +72,11 @@ const PATTERNS: [Pattern; 8] = [
 pub(super) fn text(inventory: &Inventory, places: &Places) -> String {
     let mut handlers = Vec::new();
     for found in &inventory.hooks {
-        let configured = found
-            .hook
-            .event
-            .iter()
-            .map(|event| Listener::new(event, found.hook.origin.line.unwrap_or(1)));
+        let configured = found.hook.event.iter().map(|event| Listener {
+            event: event.into(),
+            line: found.hook.origin.line.unwrap_or(1),
+            ..Listener::default()
+        });
         handlers.extend(
             configured.chain(found.scan(places).listeners).map(|listener| (&found.hook, listener)),
         );
@@ -89,8 +89,7 @@ pub(super) fn text(inventory: &Inventory, places: &Places) -> String {
             let home = adapter(hook.system);
             let names = listener.tools.as_ref().map(|tools| tools.join("|"));
             let matcher = Matcher::new(names.as_deref().or(hook.matcher.as_deref()));
-            home.home
-                .events()
+            home.events()
                 .iter()
                 .any(|spec| spec.name == listener.event && spec.kind == pattern.event)
                 && pattern.action.is_none_or(|kind| matcher.may_see(kind, home.tools))

@@ -20,40 +20,111 @@ pub use home::{
 };
 pub use host::{Dispatch, Host, HostSession, Link, Registration, Services, Transport};
 pub use source::{
-    Damage, Dead, Files, Listener, Looked, Problem, Reading, Scan, Selection, Source, Unmoved,
+    AnswerWords, Damage, DeadHook, Files, HookForm, Listener, Problem, Reading, Scan, SearchedPath,
+    Selection, SettingsSource, Source, UnbridgedGuard,
 };
 pub use tools::{Analysis, Opaque, ToolSpec, Tools, Workplace};
 
-use crate::{Loss, System};
+use crate::{Fault, Hook, Loss, Matcher, Origin, Places, Scope, System};
 
 /// One hook system, in all its parts.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Adapter {
     /// Which system.
     pub system: System,
-    /// Its files.
-    pub source: &'static dyn Source,
+    /// What hookspan can do with the hooks that were written for it.
+    pub own_hooks: OwnHooks,
     /// Its tools.
     pub tools: &'static dyn Tools,
-    /// Its hooks' protocol.
-    pub home: &'static dyn Home,
     /// Its agent.
     pub host: &'static dyn Host,
     /// Every loss that any of its parts can report.
     pub losses: &'static [&'static Loss],
 }
 
-impl Adapter {
-    /// Puts the parts together.
-    pub const fn new(
-        system: System,
+/// What hookspan can do with a system's own hooks.
+#[derive(Clone, Copy)]
+pub enum OwnHooks {
+    /// It can read them and run them under other agents.
+    Portable {
+        /// Their files.
         source: &'static dyn Source,
-        tools: &'static dyn Tools,
+        /// Their protocol.
         home: &'static dyn Home,
-        host: &'static dyn Host,
-        losses: &'static [&'static Loss],
-    ) -> Self {
-        Self { system, source, tools, home, host, losses }
+    },
+    /// It can only list them. The function gives each one's place, and its command or name.
+    Listed(fn(Scope, &Places) -> Vec<(Origin, String)>),
+}
+
+impl Adapter {
+    /// Its files, or the refusal to migrate hooks that can only be listed.
+    pub fn source(&self) -> Result<&'static dyn Source, Fault> {
+        if let OwnHooks::Portable { source, .. } = self.own_hooks {
+            return Ok(source);
+        }
+        let names: Vec<_> = System::SOURCES.iter().map(|system| system.name()).collect();
+        let way_out = format!("Take hooks from {}.", names.join(", "));
+        Err(Fault::new(self.system.title(), "its own hooks cannot be migrated yet", way_out))
+    }
+
+    /// Its hooks' protocol, if hookspan can run them.
+    pub fn home(&self) -> Option<&'static dyn Home> {
+        match self.own_hooks {
+            OwnHooks::Portable { home, .. } => Some(home),
+            OwnHooks::Listed(_) => None,
+        }
+    }
+
+    /// Its files, if its hooks are entries in settings files.
+    pub fn settings(&self) -> Option<&'static dyn SettingsSource> {
+        match self.source().ok()?.form() {
+            HookForm::Settings(settings) => Some(settings),
+            HookForm::Modules(_) => None,
+        }
+    }
+
+    /// As [`Source::read`]. Hooks that can only be listed are reported as unbridged.
+    pub fn read(&self, places: &Places, selection: &Selection) -> Reading {
+        let list = match self.own_hooks {
+            OwnHooks::Portable { source, .. } => return source.read(places, selection),
+            OwnHooks::Listed(list) => list,
+        };
+        let hooks = Scope::ALL.iter().flat_map(|&scope| list(scope, places));
+        let guard = |(origin, what)| UnbridgedGuard { origin, what, hook_of: Some(self.system) };
+        Reading { unbridged: hooks.map(guard).collect(), ..Reading::default() }
+    }
+
+    /// What a module's text tells about it. The scan of any other hook is empty.
+    pub fn scan(&self, hook: &Hook, places: &Places) -> Scan {
+        match (self.source().map(Source::form), hook.module()) {
+            (Ok(HookForm::Modules(scan)), Some(module)) => scan(module, places),
+            _ => Scan::default(),
+        }
+    }
+
+    /// The files and folders at a project's root that hold hooks which hookspan can run.
+    pub fn locations(&self) -> &'static [&'static str] {
+        self.source().map_or(&[], Source::locations)
+    }
+
+    /// The events on which hookspan can run its hooks.
+    pub fn events(&self) -> &'static [EventSpec] {
+        self.home().map_or(&[], Home::events)
+    }
+
+    /// The system whose hooks the agent's own importer copies into its files.
+    pub fn imports(&self) -> Option<System> {
+        self.settings()?.imports()
+    }
+
+    /// The worker that runs its modules, if it has modules.
+    pub fn worker(&self) -> Option<&'static WorkerSpec> {
+        self.home()?.worker()
+    }
+
+    /// The matcher of `hook`, under this system's rules.
+    pub fn matcher(&self, hook: &Hook) -> Matcher {
+        let written = hook.matcher.as_deref();
+        self.home().map_or_else(|| Matcher::new(written), |home| home.matcher(written))
     }
 }

@@ -4,53 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Effect, EventKind, Fault, Hook, Loss, Origin, Places, Scope, System};
+use crate::{
+    Diagnostic, Effect, EventKind, Fault, Hook, Loss, Module, Origin, Places, Scope, System,
+};
 
 /// Reads and writes one system's own hooks.
 pub trait Source: Sync {
+    /// The files and folders at a project's root in which this system keeps hooks.
+    fn locations(&self) -> &'static [&'static str];
+
+    /// Whether its hooks are modules or entries in settings files.
+    fn form(&self) -> HookForm;
+
     /// The hooks that the agent would load, of every scope, in run order, and without hookspan's
     /// own registration. This runs at hook time too, so it does not parse modules.
     fn read(&self, places: &Places, selection: &Selection) -> Reading;
 
-    /// What can be told about a module without running it.
-    fn scan(&self, _hook: &Hook, _places: &Places) -> Scan {
-        Scan::default()
-    }
-
     /// What would keep a hook from starting on this machine, found without running it.
-    fn obstacles(&self, _hook: &Hook, _places: &Places) -> Vec<Fault> {
-        Vec::new()
-    }
-
-    /// The names in the code of a hook that is no module, or `None` if not all of it can be read.
-    fn words(&self, _hook: &Hook, _places: &Places) -> Option<BTreeSet<String>> {
-        None
-    }
-
-    /// The system whose hooks the agent's own importer copies into its files.
-    fn imports(&self) -> Option<System> {
-        None
-    }
-
-    /// Takes such copies out of the agent's files, so that the originals can be bridged in their place.
-    fn remove(&self, _copies: &[Hook], _files: &mut dyn Files) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    /// The text of a file for `hooks`, which are no modules, and for the settings of `scope` that bear on
-    /// them. It is in this system's form, and is kept where its agent does not look.
-    fn write_copy(&self, hooks: &[Hook], _scope: Scope, _places: &Places) -> Result<String, Fault> {
-        let place = hooks.first().map(|hook| hook.origin.to_string()).unwrap_or_default();
-        Err(Fault::new(place, "these hooks cannot be detached", "Migrate them without `--detach`."))
-    }
-
-    /// The hooks of such a file.
-    fn read_copy(&self, _file: &str, _scope: Scope, _places: &Places) -> Reading {
-        Reading::default()
-    }
-
-    /// The files and folders at a project's root in which this system keeps hooks.
-    fn locations(&self) -> &'static [&'static str];
+    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault>;
 
     /// Writes hooks of this system where its agent finds them at `scope`, keeping all that is
     /// there. `modules` holds the text of modules and their imports, by the portable paths that
@@ -64,6 +35,50 @@ pub trait Source: Sync {
     ) -> Result<(), Fault>;
 }
 
+/// How a system's hooks are written down.
+#[derive(Clone, Copy)]
+pub enum HookForm {
+    /// As modules of code. The function reads one without running it.
+    Modules(fn(&Module, &Places) -> Scan),
+    /// As entries in settings files.
+    Settings(&'static dyn SettingsSource),
+}
+
+/// The operations that only apply to hooks in settings files.
+pub trait SettingsSource: Sync {
+    /// The names in the code that a hook runs, or `None` if some of that code cannot be read.
+    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>>;
+
+    /// Which of those names show what a hook may answer.
+    fn answer_words(&self) -> &'static AnswerWords;
+
+    /// The system whose hooks the agent's own importer copies into its files.
+    fn imports(&self) -> Option<System>;
+
+    /// Removes hooks from the agent's files.
+    fn remove(&self, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault>;
+
+    /// The text of a detached copy of `hooks`, with the settings of `scope` that affect them.
+    fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault>;
+
+    /// The hooks in a detached copy.
+    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading;
+}
+
+/// For each kind of answer, the words of which a hook's code needs at least one to give it.
+pub struct AnswerWords {
+    /// Refusing a call or a prompt.
+    pub refuse: &'static [&'static str],
+    /// Ending the turn.
+    pub halt: &'static [&'static str],
+    /// Changing a call's input.
+    pub rewrite_input: &'static [&'static str],
+    /// Keeping a tool's result from the model.
+    pub hide_result: &'static [&'static str],
+    /// Adding context for the model, or variables for its commands.
+    pub add_context: &'static [&'static str],
+}
+
 /// The files that a migration is about to change, by [portable path](Places::resolve). Nothing
 /// reaches the disk until all of them are ready.
 pub trait Files {
@@ -73,13 +88,11 @@ pub trait Files {
     fn write(&mut self, path: &str, text: String);
     /// Removes the file.
     fn remove(&mut self, path: &str);
-    /// Where the agents' folders are, if the environment may have moved them.
-    fn places(&self) -> Option<&Places> {
-        None
-    }
+    /// Where the project and the agents' folders are.
+    fn places(&self) -> &Places;
 }
 
-/// What is read beside the hooks that an agent finds by itself.
+/// Plugins and modules to read in addition to those that an agent finds by itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -103,25 +116,23 @@ pub struct Selection {
 
 /// What was found in one system's files.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Reading {
     /// The hooks that load.
     pub hooks: Vec<Hook>,
     /// Handlers and modules that are written down and that the agent does not load.
-    pub dead: Vec<Dead>,
+    pub dead: Vec<DeadHook>,
     /// What is wrong with the files.
     pub problems: Vec<Problem>,
     /// Every file and folder in which hooks were looked for.
-    pub looked: Vec<Looked>,
-    /// The guards that no bridge carries.
-    pub unmoved: Vec<Unmoved>,
+    pub searched: Vec<SearchedPath>,
+    /// The protections that no bridge carries.
+    pub unbridged: Vec<UnbridgedGuard>,
 }
 
-/// A guard that no bridge carries: one that is no hook, such as a permission rule, or a hook of an
-/// agent that is no source.
+/// A protection that no bridge carries: a permission rule or the like, or a hook of an agent whose
+/// hooks cannot be migrated.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Unmoved {
+pub struct UnbridgedGuard {
     /// Where it is written.
     pub origin: Origin,
     /// What it is, as a phrase that quotes it.
@@ -130,22 +141,9 @@ pub struct Unmoved {
     pub hook_of: Option<System>,
 }
 
-impl Unmoved {
-    /// A guard that stays behind.
-    pub fn new(origin: Origin, what: String) -> Self {
-        Self { origin, what, hook_of: None }
-    }
-
-    /// A hook of an agent that is no source.
-    pub fn hook(system: System, origin: Origin, what: String) -> Self {
-        Self { origin, what, hook_of: Some(system) }
-    }
-}
-
-/// A hook that is dead at home.
+/// A hook that its own agent does not load.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Dead {
+pub struct DeadHook {
     /// Where it is written.
     pub origin: Origin,
     /// Its event, as written.
@@ -154,16 +152,8 @@ pub struct Dead {
     pub why: String,
 }
 
-impl Dead {
-    /// A hook that does not load.
-    pub fn new(origin: Origin, event: Option<String>, why: String) -> Self {
-        Self { origin, event, why }
-    }
-}
-
 /// A finding made while reading.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Problem {
     /// Whose file it is in.
     pub scope: Scope,
@@ -171,13 +161,6 @@ pub struct Problem {
     pub damage: Damage,
     /// What and where.
     pub diagnostic: Diagnostic,
-}
-
-impl Problem {
-    /// A finding.
-    pub fn new(scope: Scope, damage: Damage, diagnostic: Diagnostic) -> Self {
-        Self { scope, damage, diagnostic }
-    }
 }
 
 /// How much a [`Problem`] costs. Later variants cost more.
@@ -196,8 +179,7 @@ pub enum Damage {
 
 /// A place where hooks were looked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Looked {
+pub struct SearchedPath {
     /// Whose it is.
     pub scope: Scope,
     /// The file or folder, as a portable path.
@@ -206,16 +188,8 @@ pub struct Looked {
     pub exists: bool,
 }
 
-impl Looked {
-    /// A place that was looked in.
-    pub fn new(scope: Scope, path: String, exists: bool) -> Self {
-        Self { scope, path, exists }
-    }
-}
-
 /// What a module's text tells about it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Scan {
     /// The handlers that it registers, in order.
     pub listeners: Vec<Listener>,
@@ -237,9 +211,8 @@ pub struct Scan {
     pub unread: Vec<Diagnostic>,
 }
 
-/// One handler that a module registers.
+/// One handler that a module registers. By default, nothing about it is ruled out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Listener {
     /// The event, as its home names it.
     pub event: String,
@@ -258,24 +231,4 @@ pub struct Listener {
     pub losses: Vec<(&'static Loss, String)>,
     /// The names in its code and in the functions that it reaches, where those can be told.
     pub words: Option<BTreeSet<String>>,
-}
-
-impl Listener {
-    /// A handler about which nothing more is known.
-    pub fn new(event: impl Into<String>, line: u32) -> Self {
-        Self { event: event.into(), line, ..Self::default() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_new_listener_rules_nothing_out() {
-        let Listener { event, line, effects, tools, kinds, skips_failures, .. } =
-            Listener::new("input", 3);
-        assert_eq!((&*event, line), ("input", 3));
-        assert_eq!((effects, tools, kinds, skips_failures), (None, None, None, false));
-    }
 }

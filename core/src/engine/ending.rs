@@ -5,7 +5,7 @@ use std::{io, sync::Arc, thread};
 use super::{Shared, context::HomeContext, log, process, running::Expected};
 use crate::{
     Adapter, Event, Hook,
-    adapter::{EventSpec, Failure, Launch, Reply},
+    adapter::{EventSpec, Failure, Home, Launch, Reply},
     combine,
 };
 
@@ -58,7 +58,7 @@ impl Later {
     /// Waits on a thread of its own, and hands the outcome to the host.
     pub(super) fn deliver_to(
         self,
-        home: Adapter,
+        home: &'static dyn Home,
         host: Adapter,
         spec: &'static EventSpec,
         event: Event,
@@ -78,7 +78,7 @@ impl Later {
                 }
             };
             let context = HomeContext { shared: &shared, host: &host };
-            if let Some(mut exchange) = home.home.open(spec, &event, &context) {
+            if let Some(mut exchange) = home.open(spec, &event, &context) {
                 let outcome = combine(&spec.policy, [exchange.interpret(&hook, reply)]);
                 log::late(&shared, &hook, &outcome);
                 shared.setup.services.deliver(&event.session, outcome);

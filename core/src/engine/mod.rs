@@ -51,7 +51,7 @@ pub use self::{
 use crate::{
     ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Policy,
     Rewrites, Session, System, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Reply, Workplace},
+    adapter::{Dispatch, Home, Reply, Workplace},
     combine,
 };
 
@@ -99,6 +99,7 @@ struct Shared {
 /// One system's configured hooks, or a batch of its modules.
 struct Group {
     adapter: Adapter,
+    home: &'static dyn Home,
     entries: Vec<Entry>,
     worker: Option<Arc<Worker>>,
 }
@@ -112,7 +113,7 @@ struct Entry {
 
 impl Entry {
     fn matcher(&self, home: &Adapter) -> &Matcher {
-        self.matcher.get_or_init(|| home.home.matcher(self.hook.matcher.as_deref()))
+        self.matcher.get_or_init(|| home.matcher(&self.hook))
     }
 
     fn may_see(&self, kinds: &[ActionKind], home: &Adapter) -> bool {
@@ -168,7 +169,7 @@ impl Engine {
             let adapter = *self.shared.setup.adapter(system)?;
             let modules: Vec<_> =
                 entries.iter().filter_map(|entry| entry.hook.module().cloned()).collect();
-            let worker = adapter.home.worker().filter(|_| !modules.is_empty()).map(|spec| {
+            let worker = adapter.worker().filter(|_| !modules.is_empty()).map(|spec| {
                 let running = groups.iter().filter(|old| old.adapter.system == system);
                 let same =
                     running.filter_map(|old| old.worker.clone()).find(|old| old.hosts(&modules));
@@ -176,7 +177,7 @@ impl Engine {
                     Arc::new(Worker::new(spec, modules, Arc::clone(&self.shared)))
                 })
             });
-            Some(Group { adapter, entries, worker })
+            Some(Group { adapter, home: adapter.home()?, entries, worker })
         };
         let loaded = by_system.into_iter().filter_map(group).collect();
         *groups = loaded;

@@ -39,7 +39,7 @@ pub(super) struct Round<'a> {
 }
 
 fn specs(group: &Group, kind: EventKind) -> impl Iterator<Item = &'static EventSpec> + use<> {
-    group.adapter.home.events().iter().filter(move |spec| spec.kind == kind)
+    group.adapter.events().iter().filter(move |spec| spec.kind == kind)
 }
 
 fn configured<'a>(group: &'a Group, spec: &'a EventSpec) -> impl Iterator<Item = &'a Entry> {
@@ -74,7 +74,6 @@ pub(super) fn guards(group: &Group, kinds: &[ActionKind], session: &Session) -> 
 pub(super) fn watches(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
     let mut specs = group
         .adapter
-        .home
         .events()
         .iter()
         .filter(|spec| spec.kind.concerns_tool() || spec.kind == EventKind::ToolBatch);
@@ -125,7 +124,7 @@ impl<'a> Round<'a> {
             }
             carry_over(&mut event, outcomes.last());
             let context = HomeContext { shared: self.shared, host: self.host };
-            if let Some(mut exchange) = self.group.adapter.home.open(spec, &event, &context) {
+            if let Some(mut exchange) = self.group.home.open(spec, &event, &context) {
                 let mut step =
                     Step { round: self, spec, event: &event, exchange: exchange.as_mut() };
                 outcomes.push(match &mut connection {
@@ -366,7 +365,7 @@ impl<'a> Step<'_, 'a, '_> {
             }
             Ending::Later(later) => {
                 later.deliver_to(
-                    self.round.group.adapter,
+                    self.round.group.home,
                     *self.round.host,
                     self.spec,
                     self.event.clone(),

@@ -10,6 +10,7 @@ use hookspan_core::adapter::{
     HostSession, Job, Judgement, Link, Opaque, Reading, Registration, Reply, Sample, Selection,
     Services, Source, ToolSpec, Tools, Transport, Workplace,
 };
+use hookspan_core::adapter::{HookForm, OwnHooks};
 use hookspan_core::engine::{Engine, Setup};
 use hookspan_core::{
     Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Origin, Outcome,
@@ -68,8 +69,16 @@ pub(crate) fn run(row: Row, acts: &[Act], prompt: &str) -> (Outcome, Vec<String>
         hook
     };
     let shown = Arc::new(Shown::default());
-    let mut setup =
-        Setup::new([Adapter::new(system, &Toy, &Toy, &Toy, &Toy, &[])], Places::new("/p", "/h"));
+    let mut setup = Setup::new(
+        [Adapter {
+            system,
+            own_hooks: OwnHooks::Portable { source: &Toy, home: &Toy },
+            tools: &Toy,
+            host: &Toy,
+            losses: &[],
+        }],
+        Places::new("/p", "/h"),
+    );
     (setup.services, setup.environment) = (shown.clone(), Some(BTreeMap::new()));
     let engine = Engine::new(setup);
     engine.load(acts.iter().enumerate().map(hook).collect());
@@ -143,11 +152,10 @@ impl Home for Toy {
 }
 
 impl Source for Toy {
-    fn locations(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     unused! {
+        fn locations() -> &'static [&'static str];
+        fn form() -> HookForm;
+        fn obstacles(&Hook, &Places) -> Vec<Fault>;
         fn read(&Places, &Selection) -> Reading;
         fn write(&[Hook], &BTreeMap<String, String>, Scope, &mut dyn Files) -> Result<(), Fault>;
     }

@@ -23,12 +23,16 @@ pub fn answers(data: &[u8]) {
     let (home, rest) = first_line(&text);
     let (name, rest) = first_line(rest);
     let home = adapter(*pick(home, System::SOURCES, |one| one.name()));
-    let spec = pick(name, home.home.events(), |spec| spec.name);
+    let spec = pick(name, home.events(), |spec| spec.name);
     let fields = overlaid(Value::Null, rest);
     let printed = if fields.is_null() { rest.into() } else { fields.to_string() };
     Project::shared(|project| {
         let event = project.event(home, spec, None);
-        let Some(mut exchange) = home.home.open(spec, &event, project) else { return };
+        let Some(mut exchange) =
+            home.home().expect("a source has a home").open(spec, &event, project)
+        else {
+            return;
+        };
         let mut outcome = |handler: Handler, reply: Reply| {
             let hook = Hook::new(home.system, handler, Origin::new(Scope::Project, "f"));
             let outcome = combine(&spec.policy, [exchange.interpret(&hook, reply)]);

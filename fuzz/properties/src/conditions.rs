@@ -57,12 +57,16 @@ pub fn conditions(data: &[u8]) {
     Project::shared(|project| {
         let runs = |rule: &str, tool: &str, text: &str| {
             let input = json!({"command": text, "file_path": text, "pattern": text, "url": text});
-            let spec = pick("PreToolUse", claude.home.events(), |spec| spec.name);
+            let spec = pick("PreToolUse", claude.events(), |spec| spec.name);
             let event = project.event(claude, spec, Some((tool, &input)));
             let handler = Handler::Command { command: "true".into(), args: None };
             let mut hook = Hook::new(System::Claude, handler, Origin::new(Scope::Project, "f"));
             hook.options.condition = Some(rule.into());
-            claude.home.open(spec, &event, project).is_some_and(|event| event.admits(&hook).is_ok())
+            claude
+                .home()
+                .expect("a source has a home")
+                .open(spec, &event, project)
+                .is_some_and(|event| event.admits(&hook).is_ok())
         };
         if runs(rule, tool, text) && !rule.is_empty() {
             assert!(rule.starts_with(tool) || tool == "Agent", "a rule names its tool");

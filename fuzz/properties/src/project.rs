@@ -50,7 +50,9 @@ impl Project {
         call: Option<(&str, &Value)>,
     ) -> Event {
         let (session, (tool, input)) = (&Session::new("s", &self.places.project), call.unzip());
-        home.home.sample(spec, Sample::new(session, &self.places, tool, input))
+        home.home()
+            .expect("a source has a home")
+            .sample(spec, Sample::new(session, &self.places, tool, input))
     }
 }
 

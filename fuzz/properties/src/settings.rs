@@ -1,8 +1,10 @@
 //! Reading Claude Code's settings, and editing them in place.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use hookspan_adapters::adapter;
+use hookspan_core::Places;
 use hookspan_core::{
     Fault, Scope, System,
     adapter::{Files, Registration},
@@ -24,6 +26,11 @@ impl Files for Memory {
 
     fn remove(&mut self, path: &str) {
         self.0.remove(path);
+    }
+
+    fn places(&self) -> &Places {
+        static NOWHERE: LazyLock<Places> = LazyLock::new(|| Places::new("/project", "/home/me"));
+        &NOWHERE
     }
 }
 

@@ -14,13 +14,7 @@ pub(crate) type Cells = BTreeMap<(System, String, System), Row>;
 
 pub(crate) fn events(home: System) -> Vec<&'static str> {
     let mut seen = BTreeSet::new();
-    adapter(home)
-        .home
-        .events()
-        .iter()
-        .map(|spec| spec.name)
-        .filter(|name| seen.insert(*name))
-        .collect()
+    adapter(home).events().iter().map(|spec| spec.name).filter(|name| seen.insert(*name)).collect()
 }
 
 /// A command is graded by the words in its code, so this one has the word for each answer.
@@ -117,7 +111,7 @@ pub(crate) fn page(host: System, cells: &Cells) -> String {
                 }
             }
         }
-        let gaps = adapter(home).home.gaps().iter();
+        let gaps = adapter(home).home().into_iter().flat_map(|home| home.gaps());
         let gaps = gaps.filter(|gap| gap.unless.is_none_or(|fact| !table.facts.contains(&fact)));
         let fields: BTreeSet<_> = gaps.map(|gap| format!("`{}`", gap.field)).collect();
         let lists = [

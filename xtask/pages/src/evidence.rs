@@ -54,7 +54,7 @@ fn cases(home: System) -> BTreeMap<String, Vec<&'static str>> {
             .replace("\\\"", "\"")
             .replace('\'', "\"");
         let listens = |event: &&str| {
-            hooks.contains(&format!("\"{event}\":")) && adapter(home).home.worker().is_none()
+            hooks.contains(&format!("\"{event}\":")) && adapter(home).worker().is_none()
                 || hooks.contains(&format!("on(\"{event}\""))
         };
         let scored =

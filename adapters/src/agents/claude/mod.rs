@@ -8,7 +8,7 @@ pub(crate) mod tools;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, System};
+use hookspan_core::{Adapter, System, adapter::OwnHooks};
 
 use self::{
     host::{capabilities, start},
@@ -22,8 +22,13 @@ use crate::command::{
 /// Implements every part of the adapter.
 pub(crate) struct Claude;
 
-pub(crate) static ADAPTER: Adapter =
-    Adapter::new(System::Claude, &Claude, &Claude, &Claude, &Claude, capabilities::LOSSES);
+pub(crate) static ADAPTER: Adapter = Adapter {
+    system: System::Claude,
+    own_hooks: OwnHooks::Portable { source: &Claude, home: &Claude },
+    tools: &Claude,
+    host: &Claude,
+    losses: capabilities::LOSSES,
+};
 
 pub(crate) static TABLE: Table = Table {
     host: HostTable {

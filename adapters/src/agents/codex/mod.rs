@@ -9,7 +9,7 @@ pub(crate) mod tools;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, EventKind as Kind, System};
+use hookspan_core::{Adapter, EventKind as Kind, System, adapter::OwnHooks};
 use serde_json::json;
 
 use self::host::{capabilities, login_shell, start, windows, worktrees};
@@ -23,8 +23,13 @@ use crate::command::{
 /// Implements every part of the adapter.
 pub(crate) struct Codex;
 
-pub(crate) static ADAPTER: Adapter =
-    Adapter::new(System::Codex, &Codex, &Codex, &Codex, &Codex, capabilities::LOSSES);
+pub(crate) static ADAPTER: Adapter = Adapter {
+    system: System::Codex,
+    own_hooks: OwnHooks::Portable { source: &Codex, home: &Codex },
+    tools: &Codex,
+    host: &Codex,
+    losses: capabilities::LOSSES,
+};
 
 pub(crate) static TABLE: Table = Table {
     host: HostTable {

@@ -12,7 +12,7 @@ mod transcript;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, EventKind as Kind, System};
+use hookspan_core::{Adapter, EventKind as Kind, System, adapter::OwnHooks};
 use serde_json::json;
 
 use crate::{
@@ -21,14 +21,16 @@ use crate::{
         registration::launcher,
         table::{HostTable, Launching, Names, Surroundings},
     },
-    host_only::HostOnly,
     syntax::splice::Editor,
 };
 
-pub(crate) static ADAPTER: Adapter =
-    Adapter::new(System::Gemini, &OWN, &tools::TOOLS, &OWN, &HOST, capabilities::LOSSES);
-
-static OWN: HostOnly = HostOnly { system: System::Gemini, own_hooks: settings::own_hooks };
+pub(crate) static ADAPTER: Adapter = Adapter {
+    system: System::Gemini,
+    own_hooks: OwnHooks::Listed(settings::own_hooks),
+    tools: &tools::TOOLS,
+    host: &HOST,
+    losses: capabilities::LOSSES,
+};
 
 static HOST: CommandHost = CommandHost {
     table: &TABLE,

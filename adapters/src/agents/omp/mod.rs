@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{
     Adapter, Fault, Hook, Places, Scope, System,
-    adapter::{Files, Reading, Scan, Selection, Source},
+    adapter::{Files, HookForm, OwnHooks, Reading, Selection, Source},
 };
 
 use self::{
@@ -20,14 +20,13 @@ use self::{
 #[cfg(test)]
 use crate::fixture::Project;
 
-pub(crate) static ADAPTER: Adapter = Adapter::new(
-    System::Omp,
-    &OmpSource,
-    &tools::OmpTools,
-    &home::OmpHome,
-    &host::OmpHost,
-    capabilities::LOSSES,
-);
+pub(crate) static ADAPTER: Adapter = Adapter {
+    system: System::Omp,
+    own_hooks: OwnHooks::Portable { source: &OmpSource, home: &home::OmpHome },
+    tools: &tools::OmpTools,
+    host: &host::OmpHost,
+    losses: capabilities::LOSSES,
+};
 
 struct OmpSource;
 
@@ -36,8 +35,8 @@ impl Source for OmpSource {
         source::read(places, selection)
     }
 
-    fn scan(&self, hook: &Hook, places: &Places) -> Scan {
-        hook.module().map(|module| scan::scan(&module.path, places)).unwrap_or_default()
+    fn form(&self) -> HookForm {
+        HookForm::Modules(|module, places| scan::scan(&module.path, places))
     }
 
     fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {

@@ -14,7 +14,9 @@ use std::sync::Arc;
 
 use hookspan_core::{
     Adapter, Fault, Places, Scope, System,
-    adapter::{Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport},
+    adapter::{
+        Capabilities, Dispatch, Files, Host, HostSession, Link, OwnHooks, Registration, Transport,
+    },
 };
 use serde_json::{Value, json};
 
@@ -22,14 +24,17 @@ use self::{
     state::{Answering, Process},
     wire::{Agent, Happening, Incoming},
 };
-use crate::{host_only::HostOnly, installed, module::shim};
+use crate::{installed, module::shim};
 
 struct Opencode;
 
-static OWN: HostOnly = HostOnly { system: System::Opencode, own_hooks: files::plugins };
-
-pub(crate) static ADAPTER: Adapter =
-    Adapter::new(System::Opencode, &OWN, &tools::TOOLS, &OWN, &Opencode, capabilities::LOSSES);
+pub(crate) static ADAPTER: Adapter = Adapter {
+    system: System::Opencode,
+    own_hooks: OwnHooks::Listed(files::plugins),
+    tools: &tools::TOOLS,
+    host: &Opencode,
+    losses: capabilities::LOSSES,
+};
 
 const SHIM: [&str; 10] = [
     include_str!("shim.ts"),

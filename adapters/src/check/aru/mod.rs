@@ -30,19 +30,19 @@ use crate::{
     syntax::{code, code::Unread, culprit::name_encoding, text::text_of},
 };
 
-static MISPLACED: Rule = Rule::new(
-    "aru-misplaced-plugin",
-    Error,
-    "Aru does not look for plugins there, so its hooks never fire.",
-    "Move it directly into `.aru/plugins/`, or list it under \"plugins\" in aru.json.",
-);
+static MISPLACED: Rule = Rule {
+    code: "aru-misplaced-plugin",
+    severity: Error,
+    consequence: "Aru does not look for plugins there, so its hooks never fire.",
+    fix: "Move it directly into `.aru/plugins/`, or list it under \"plugins\" in aru.json.",
+};
 
-static LIST_REPLACED: Rule = Rule::new(
-    "aru-list-replaced",
-    Warning,
-    "The project's list replaces the user's, so this plugin does not load in this project.",
-    "Move the plugin to `~/.aru/plugins/`, which always loads.",
-);
+static LIST_REPLACED: Rule = Rule {
+    code: "aru-list-replaced",
+    severity: Warning,
+    consequence: "The project's list replaces the user's, so this plugin does not load in this project.",
+    fix: "Move the plugin to `~/.aru/plugins/`, which always loads.",
+};
 
 static LOADING: &[&Rule] = &[
     &rules::CONFIG_UNREADABLE,
@@ -80,8 +80,8 @@ impl Linter for AruLinter {
         }
         checked.files.extend(reading.dead.iter().map(|dead| dead.origin.file.clone()));
         check_places(&reading, places, &mut checked);
-        let looked = reading.looked.into_iter().map(|looked| looked.path);
-        checked.files.extend(looked.filter(|path| places.resolve(path).is_file()));
+        let searched = reading.searched.into_iter().map(|searched| searched.path);
+        checked.files.extend(searched.filter(|path| places.resolve(path).is_file()));
         let problems = reading.problems.into_iter().map(|problem| problem.diagnostic);
         checked.diagnostics.extend(problems.map(|problem| name_encoding(problem, false, places)));
         checked

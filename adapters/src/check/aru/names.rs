@@ -20,33 +20,33 @@ use crate::{
 
 pub(super) static RULES: &[&Rule] = &[&UNKNOWN, &DEAD, &BUS_ONLY, &LATE_IMPORT];
 
-static UNKNOWN: Rule = Rule::new(
-    "aru-unknown-hook",
-    Error,
-    "The plugin loads, and this handler is never called.",
-    "Use one of Aru's hooks, such as `tool.execute.before`, `chat.message` or `event`.",
-);
+static UNKNOWN: Rule = Rule {
+    code: "aru-unknown-hook",
+    severity: Error,
+    consequence: "The plugin loads, and this handler is never called.",
+    fix: "Use one of Aru's hooks, such as `tool.execute.before`, `chat.message` or `event`.",
+};
 
-static DEAD: Rule = Rule::new(
-    "aru-dead-hook",
-    Error,
-    "Aru accepts the name and never calls the handler, whatever its manual says.",
-    "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. No hook can change the list of tools. `migrate --as-documented` raises the manual's events under other agents.",
-);
+static DEAD: Rule = Rule {
+    code: "aru-dead-hook",
+    severity: Error,
+    consequence: "Aru accepts the name and never calls the handler, whatever its manual says.",
+    fix: "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. No hook can change the list of tools. `migrate --as-documented` raises the manual's events under other agents.",
+};
 
-static BUS_ONLY: Rule = Rule::new(
-    "aru-bus-only-hook",
-    Error,
-    "Aru publishes this event on its bus and never calls a handler under its name.",
-    r#"Register for "event", and test event["event_type"]."#,
-);
+static BUS_ONLY: Rule = Rule {
+    code: "aru-bus-only-hook",
+    severity: Error,
+    consequence: "Aru publishes this event on its bus and never calls a handler under its name.",
+    fix: r#"Register for "event", and test event["event_type"]."#,
+};
 
-static LATE_IMPORT: Rule = Rule::new(
-    "aru-late-import",
-    Warning,
-    "A plugin's folder is importable only while its top level runs, so this import fails.",
-    "Move the import to the top of the file.",
-);
+static LATE_IMPORT: Rule = Rule {
+    code: "aru-late-import",
+    severity: Warning,
+    consequence: "A plugin's folder is importable only while its top level runs, so this import fails.",
+    fix: "Move the import to the top of the file.",
+};
 
 /// Returns whether the hook fires.
 pub(super) fn check_hook(plugin: &mut Plugin<'_>, registration: &Registration<'_>) -> bool {

@@ -16,26 +16,26 @@ use crate::{
 
 pub(super) static RULES: &[&Rule] = &[&UNKNOWN_FIELD, &UNKNOWN_NAME, &WRONG_ARGUMENT];
 
-static UNKNOWN_FIELD: Rule = Rule::new(
-    "aru-unknown-field",
-    Warning,
-    "Reading it gives nothing or raises an error that Aru passes over, and writing it changes nothing.",
-    "Use the form that the message names. `migrate --as-documented` makes the manual's spellings work under other agents.",
-);
+static UNKNOWN_FIELD: Rule = Rule {
+    code: "aru-unknown-field",
+    severity: Warning,
+    consequence: "Reading it gives nothing or raises an error that Aru passes over, and writing it changes nothing.",
+    fix: "Use the form that the message names. `migrate --as-documented` makes the manual's spellings work under other agents.",
+};
 
-static UNKNOWN_NAME: Rule = Rule::new(
-    "aru-unknown-name",
-    Warning,
-    "No event has this name, so what depends on the comparison never happens.",
-    "Use Aru's names: bash, read_file, write_file, edit_file. Custom and MCP tools reach only the bus event `tool.called`.",
-);
+static UNKNOWN_NAME: Rule = Rule {
+    code: "aru-unknown-name",
+    severity: Warning,
+    consequence: "No event has this name, so what depends on the comparison never happens.",
+    fix: "Use Aru's names: bash, read_file, write_file, edit_file. Custom and MCP tools reach only the bus event `tool.called`.",
+};
 
-static WRONG_ARGUMENT: Rule = Rule::new(
-    "aru-wrong-argument",
-    Warning,
-    "The value is always missing, so a guard that tests it lets everything through.",
-    "Use the tool's own argument: a file is in `file_path`, a command in `command`.",
-);
+static WRONG_ARGUMENT: Rule = Rule {
+    code: "aru-wrong-argument",
+    severity: Warning,
+    consequence: "The value is always missing, so a guard that tests it lets everything through.",
+    fix: "Use the tool's own argument: a file is in `file_path`, a command in `command`.",
+};
 
 /// What every event object has, whether or not its data holds the key behind it.
 const MEMBERS: &str = "data get hook";

@@ -13,19 +13,19 @@ use crate::{
 
 pub(crate) static RULES: &[&Rule] = &[&MISPLACED, &VOID];
 
-static MISPLACED: Rule = Rule::new(
-    "claude-misplaced-decision",
-    Warning,
-    "Claude Code ignores the key at this level, so the answer decides nothing.",
-    r#"Write {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}; `decision`, `reason` and `continue` go at the top."#,
-);
+static MISPLACED: Rule = Rule {
+    code: "claude-misplaced-decision",
+    severity: Warning,
+    consequence: "Claude Code ignores the key at this level, so the answer decides nothing.",
+    fix: r#"Write {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}; `decision`, `reason` and `continue` go at the top."#,
+};
 
-static VOID: Rule = Rule::new(
-    "claude-void-answer",
-    Warning,
-    "Claude Code throws the whole answer away, a refusal included, and goes ahead.",
-    "Print one JSON object and nothing else, with the exact names and values that the event takes.",
-);
+static VOID: Rule = Rule {
+    code: "claude-void-answer",
+    severity: Warning,
+    consequence: "Claude Code throws the whole answer away, a refusal included, and goes ahead.",
+    fix: "Print one JSON object and nothing else, with the exact names and values that the event takes.",
+};
 
 /// Keys that count only inside `hookSpecificOutput`.
 const INNER: [&str; 6] = [

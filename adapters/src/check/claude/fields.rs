@@ -4,12 +4,12 @@ use hookspan_core::{Rule, Severity::Warning};
 
 pub(crate) static RULES: &[&Rule] = &[&UNKNOWN];
 
-pub(crate) static UNKNOWN: Rule = Rule::new(
-    "claude-unknown-field",
-    Warning,
-    "The value is always missing, so a guard that tests it lets everything through.",
-    "Use a field that the event has: `hookspan fire EVENT --format json` shows a payload.",
-);
+pub(crate) static UNKNOWN: Rule = Rule {
+    code: "claude-unknown-field",
+    severity: Warning,
+    consequence: "The value is always missing, so a guard that tests it lets everything through.",
+    fix: "Use a field that the event has: `hookspan fire EVENT --format json` shows a payload.",
+};
 
 /// The input of each tool whose input is known in full.
 pub(crate) const INPUTS: &[(&str, &str)] = &[

@@ -15,26 +15,26 @@ use crate::{
 
 pub(crate) static RULES: &[&Rule] = &[&DEVICE, &OLD_NAME, &REQUIRE];
 
-static DEVICE: Rule = Rule::new(
-    "claude-stream-by-path",
-    Warning,
-    "A hook's streams are sockets, which Linux does not open by a path: the hook gets no payload, or loses its message.",
-    "Read descriptor 0 (`cat`, `sys.stdin`, `readFileSync(0)`), and write with `>&2`.",
-);
+static DEVICE: Rule = Rule {
+    code: "claude-stream-by-path",
+    severity: Warning,
+    consequence: "A hook's streams are sockets, which Linux does not open by a path: the hook gets no payload, or loses its message.",
+    fix: "Read descriptor 0 (`cat`, `sys.stdin`, `readFileSync(0)`), and write with `>&2`.",
+};
 
-static OLD_NAME: Rule = Rule::new(
-    "claude-old-tool-name",
-    Warning,
-    "A matcher still takes `Task`, but `tool_name` is `Agent`, so this test never holds.",
-    "Test for `Agent`.",
-);
+static OLD_NAME: Rule = Rule {
+    code: "claude-old-tool-name",
+    severity: Warning,
+    consequence: "A matcher still takes `Task`, but `tool_name` is `Agent`, so this test never holds.",
+    fix: "Test for `Agent`.",
+};
 
-pub(crate) static REQUIRE: Rule = Rule::new(
-    "claude-require-in-module",
-    Warning,
-    "Node runs this file as an ES module, which has no `require`: it fails, and Claude Code goes ahead without it.",
-    "Rename it to .cjs, or use `import`.",
-);
+pub(crate) static REQUIRE: Rule = Rule {
+    code: "claude-require-in-module",
+    severity: Warning,
+    consequence: "Node runs this file as an ES module, which has no `require`: it fails, and Claude Code goes ahead without it.",
+    fix: "Rename it to .cjs, or use `import`.",
+};
 
 const DEVICES: [&str; 3] = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 

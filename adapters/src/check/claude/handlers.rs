@@ -14,47 +14,47 @@ use crate::{
 pub(super) static RULES: &[&Rule] =
     &[&MILLISECONDS, &DEAD_CONDITION, &WRONG_EVENT, &URL_NOT_ALLOWED, &UNEXPANDED, &MERGED];
 
-static MILLISECONDS: Rule = Rule::new(
-    "claude-timeout-in-milliseconds",
-    Warning,
-    "A timeout is in seconds, so a hook that hangs holds the session for that long.",
-    "Divide it by 1000.",
-);
+static MILLISECONDS: Rule = Rule {
+    code: "claude-timeout-in-milliseconds",
+    severity: Warning,
+    consequence: "A timeout is in seconds, so a hook that hangs holds the session for that long.",
+    fix: "Divide it by 1000.",
+};
 
-static DEAD_CONDITION: Rule = Rule::new(
-    "claude-dead-condition",
-    Error,
-    "No call can satisfy this `if`, so the hook never fires.",
-    "Give one permission rule, such as `Bash(git *)`, for a tool that the matcher lets through.",
-);
+static DEAD_CONDITION: Rule = Rule {
+    code: "claude-dead-condition",
+    severity: Error,
+    consequence: "No call can satisfy this `if`, so the hook never fires.",
+    fix: "Give one permission rule, such as `Bash(git *)`, for a tool that the matcher lets through.",
+};
 
-static WRONG_EVENT: Rule = Rule::new(
-    "claude-unsupported-handler",
-    Error,
-    "Claude Code skips this type of handler on this event.",
-    "Use a command handler.",
-);
+static WRONG_EVENT: Rule = Rule {
+    code: "claude-unsupported-handler",
+    severity: Error,
+    consequence: "Claude Code skips this type of handler on this event.",
+    fix: "Use a command handler.",
+};
 
-static URL_NOT_ALLOWED: Rule = Rule::new(
-    "claude-url-not-allowed",
-    Error,
-    "Claude Code sends nothing to a URL that allowedHttpHookUrls does not list.",
-    "Add the URL to that list.",
-);
+static URL_NOT_ALLOWED: Rule = Rule {
+    code: "claude-url-not-allowed",
+    severity: Error,
+    consequence: "Claude Code sends nothing to a URL that allowedHttpHookUrls does not list.",
+    fix: "Add the URL to that list.",
+};
 
-static UNEXPANDED: Rule = Rule::new(
-    "claude-unexpanded-variable",
-    Warning,
-    "The variable's value is not filled in.",
-    "In `args` write ${CLAUDE_PROJECT_DIR} with braces; list a header's variables in allowedEnvVars; write a URL out.",
-);
+static UNEXPANDED: Rule = Rule {
+    code: "claude-unexpanded-variable",
+    severity: Warning,
+    consequence: "The variable's value is not filled in.",
+    fix: "In `args` write ${CLAUDE_PROJECT_DIR} with braces; list a header's variables in allowedEnvVars; write a URL out.",
+};
 
-static MERGED: Rule = Rule::new(
-    "claude-merged-handler",
-    Warning,
-    "Claude Code runs equal commands once, with the options of the last.",
-    "Remove one of the two, or make the commands differ.",
-);
+static MERGED: Rule = Rule {
+    code: "claude-merged-handler",
+    severity: Warning,
+    consequence: "Claude Code runs equal commands once, with the options of the last.",
+    fix: "Remove one of the two, or make the commands differ.",
+};
 
 /// `earlier` holds the handlers before this one under the same event.
 pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[Entry<'_>]) {

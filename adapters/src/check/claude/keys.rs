@@ -24,33 +24,33 @@ use crate::{
 
 pub(super) static RULES: &[&Rule] = &[&DUPLICATE, &NO_WRAPPER, &IGNORED, &UNREAD_FILE];
 
-static DUPLICATE: Rule = Rule::new(
-    "claude-duplicate-key",
-    Error,
-    "Of two equal keys Claude Code keeps the later, so the hooks under this one never fire.",
-    "Merge the two into one.",
-);
+static DUPLICATE: Rule = Rule {
+    code: "claude-duplicate-key",
+    severity: Error,
+    consequence: "Of two equal keys Claude Code keeps the later, so the hooks under this one never fire.",
+    fix: "Merge the two into one.",
+};
 
-static NO_WRAPPER: Rule = Rule::new(
-    "claude-missing-wrapper",
-    Error,
-    "Claude Code reads events only under the key `hooks`, so these hooks never fire.",
-    r#"Write {"hooks": {"Event": […]}}."#,
-);
+static NO_WRAPPER: Rule = Rule {
+    code: "claude-missing-wrapper",
+    severity: Error,
+    consequence: "Claude Code reads events only under the key `hooks`, so these hooks never fire.",
+    fix: r#"Write {"hooks": {"Event": […]}}."#,
+};
 
-pub(super) static IGNORED: Rule = Rule::new(
-    "claude-ignored-key",
-    Warning,
-    "The key has no effect here, and Claude Code does not say so.",
-    "Move it to where it belongs, correct its name, or remove it.",
-);
+pub(super) static IGNORED: Rule = Rule {
+    code: "claude-ignored-key",
+    severity: Warning,
+    consequence: "The key has no effect here, and Claude Code does not say so.",
+    fix: "Move it to where it belongs, correct its name, or remove it.",
+};
 
-static UNREAD_FILE: Rule = Rule::new(
-    "claude-unread-file",
-    Warning,
-    "Claude Code does not look for hooks in this file.",
-    "Move the hooks into .claude/settings.json.",
-);
+static UNREAD_FILE: Rule = Rule {
+    code: "claude-unread-file",
+    severity: Warning,
+    consequence: "Claude Code does not look for hooks in this file.",
+    fix: "Move the hooks into .claude/settings.json.",
+};
 
 const COMMON: &[&str] = &["type", "if", "timeout", "statusMessage", "once"];
 

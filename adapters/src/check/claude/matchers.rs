@@ -16,47 +16,47 @@ use crate::{
 pub(crate) static RULES: &[&Rule] =
     &[&INVALID_REGEX, &PERMISSION_RULE, &DEAD, &DOUBTFUL, &IGNORED, &MATCHES_ALL];
 
-static INVALID_REGEX: Rule = Rule::new(
-    "claude-invalid-regex",
-    Error,
-    "A matcher that is not a valid regex matches nothing, so these hooks never fire.",
-    "Write exact names with `|` between them, or a JavaScript regex; `.*` stands for any text.",
-);
+static INVALID_REGEX: Rule = Rule {
+    code: "claude-invalid-regex",
+    severity: Error,
+    consequence: "A matcher that is not a valid regex matches nothing, so these hooks never fire.",
+    fix: "Write exact names with `|` between them, or a JavaScript regex; `.*` stands for any text.",
+};
 
-static PERMISSION_RULE: Rule = Rule::new(
-    "claude-permission-matcher",
-    Error,
-    "A matcher is tested against the tool's name alone, so these hooks never fire.",
-    r#"Give the tool's name as the matcher, and the rule as "if" on the handler."#,
-);
+static PERMISSION_RULE: Rule = Rule {
+    code: "claude-permission-matcher",
+    severity: Error,
+    consequence: "A matcher is tested against the tool's name alone, so these hooks never fire.",
+    fix: r#"Give the tool's name as the matcher, and the rule as "if" on the handler."#,
+};
 
-static DEAD: Rule = Rule::new(
-    "claude-dead-matcher",
-    Error,
-    "Nothing that this event reports fits the matcher, so these hooks never fire.",
-    "Use the exact, case-sensitive names, with `|` between them.",
-);
+static DEAD: Rule = Rule {
+    code: "claude-dead-matcher",
+    severity: Error,
+    consequence: "Nothing that this event reports fits the matcher, so these hooks never fire.",
+    fix: "Use the exact, case-sensitive names, with `|` between them.",
+};
 
-static DOUBTFUL: Rule = Rule::new(
-    "claude-unknown-name",
-    Warning,
-    "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
-    "Use the exact, case-sensitive name.",
-);
+static DOUBTFUL: Rule = Rule {
+    code: "claude-unknown-name",
+    severity: Warning,
+    consequence: "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
+    fix: "Use the exact, case-sensitive name.",
+};
 
-static IGNORED: Rule = Rule::new(
-    "claude-ignored-matcher",
-    Warning,
-    "The hooks run every time, whatever the matcher says.",
-    "Remove the matcher, and filter inside the hook.",
-);
+static IGNORED: Rule = Rule {
+    code: "claude-ignored-matcher",
+    severity: Warning,
+    consequence: "The hooks run every time, whatever the matcher says.",
+    fix: "Remove the matcher, and filter inside the hook.",
+};
 
-static MATCHES_ALL: Rule = Rule::new(
-    "claude-matches-everything",
-    Warning,
-    "An empty alternative in a regex fits every name, so the hooks run every time.",
-    "Remove the stray `|`.",
-);
+static MATCHES_ALL: Rule = Rule {
+    code: "claude-matches-everything",
+    severity: Warning,
+    consequence: "An empty alternative in a regex fits every name, so the hooks run every time.",
+    fix: "Remove the stray `|`.",
+};
 
 /// The values of what an event's matcher tests, and whether there can be no others.
 const SUBJECTS: &[(&[&str], &[&str], bool)] = &[

@@ -20,7 +20,7 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Origin, Places, Plugin, Position, Rule, Scope, System,
-    adapter::{Looked, Reading, Selection, Source},
+    adapter::{Reading, SearchedPath, Selection, SettingsSource, Source},
 };
 
 use self::scripts::Scripts;
@@ -115,7 +115,9 @@ impl Linter for ClaudeLinter {
         let mut review = Review::new(places, RunSettings::load(places));
         let project = Some(places.project.clone()).filter(|project| *project != places.home);
         let settings = settings::files(places).unwrap_or_default();
-        for Looked { scope, path: file, .. } in reading.looked.iter().filter(|one| one.exists) {
+        for SearchedPath { scope, path: file, .. } in
+            reading.searched.iter().filter(|one| one.exists)
+        {
             let site = || Site { scope: *scope, whole: true, ..Site::alone() };
             let mut owners: Vec<_> = origins(file, &reading).flat_map(|one| &one.plugin).collect();
             owners.dedup();

@@ -70,7 +70,7 @@ impl Linter for CodexLinter {
 /// `in_project` says whether the hooks' scripts must be here too.
 fn review(reading: Reading, places: &Places, in_project: bool) -> Checked {
     let mut checked = Checked::default();
-    checked.files.extend(reading.looked.into_iter().filter(|one| one.exists).map(|one| one.path));
+    checked.files.extend(reading.searched.into_iter().filter(|one| one.exists).map(|one| one.path));
     checked
         .diagnostics
         .extend(reading.problems.into_iter().map(|one| name_character(one.diagnostic, places)));

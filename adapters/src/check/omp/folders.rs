@@ -11,19 +11,19 @@ use crate::{agents::omp::source::rules, check::linter::Checked, disk, syntax::te
 
 pub(super) static RULES: &[&Rule] = &[&HIDDEN, &ORDER];
 
-static HIDDEN: Rule = Rule::new(
-    "omp-hidden-module",
-    Error,
-    "omp passes over the module without a word, so its handlers never fire.",
-    "Rename it, or take it out of the .gitignore that names it.",
-);
+static HIDDEN: Rule = Rule {
+    code: "omp-hidden-module",
+    severity: Error,
+    consequence: "omp passes over the module without a word, so its handlers never fire.",
+    fix: "Rename it, or take it out of the .gitignore that names it.",
+};
 
-static ORDER: Rule = Rule::new(
-    "omp-folder-order",
-    Warning,
-    "omp loads `pre/` and `post/` in the file system's order, which names do not decide and another checkout may change. hookspan sorts by name.",
-    "Put the handlers in one file, or move the files to `.omp/extensions/`, which is sorted.",
-);
+static ORDER: Rule = Rule {
+    code: "omp-folder-order",
+    severity: Warning,
+    consequence: "omp loads `pre/` and `post/` in the file system's order, which names do not decide and another checkout may change. hookspan sorts by name.",
+    fix: "Put the handlers in one file, or move the files to `.omp/extensions/`, which is sorted.",
+};
 
 /// Folders in which people expect omp to look.
 const UNSEARCHED: [&str; 9] = [

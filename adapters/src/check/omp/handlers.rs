@@ -27,54 +27,54 @@ pub(super) static RULES: &[&Rule] = &[
     &FATAL,
 ];
 
-static UNKNOWN_EVENT: Rule = Rule::new(
-    "omp-unknown-event",
-    Error,
-    "omp accepts any name in `pi.on`, and never calls this handler.",
-    "Use one of omp's events, such as `tool_call`, `tool_result` or `session_stop`.",
-);
+static UNKNOWN_EVENT: Rule = Rule {
+    code: "omp-unknown-event",
+    severity: Error,
+    consequence: "omp accepts any name in `pi.on`, and never calls this handler.",
+    fix: "Use one of omp's events, such as `tool_call`, `tool_result` or `session_stop`.",
+};
 
-static LIMITED_EVENT: Rule = Rule::new(
-    "omp-limited-event",
-    Warning,
-    "In other modes or versions the handler is never called.",
-    "To refuse a prompt in every mode, call `ctx.abort()` in `before_agent_start`; guard subagents on `tool_call`.",
-);
+static LIMITED_EVENT: Rule = Rule {
+    code: "omp-limited-event",
+    severity: Warning,
+    consequence: "In other modes or versions the handler is never called.",
+    fix: "To refuse a prompt in every mode, call `ctx.abort()` in `before_agent_start`; guard subagents on `tool_call`.",
+};
 
-static UNKNOWN_TOOL: Rule = Rule::new(
-    "omp-unknown-tool",
-    Warning,
-    "No call has this name, so what depends on the comparison never happens.",
-    "Use omp's lower-case names: bash, read, write, edit, grep, glob, mcp__server_tool.",
-);
+static UNKNOWN_TOOL: Rule = Rule {
+    code: "omp-unknown-tool",
+    severity: Warning,
+    consequence: "No call has this name, so what depends on the comparison never happens.",
+    fix: "Use omp's lower-case names: bash, read, write, edit, grep, glob, mcp__server_tool.",
+};
 
-static UNKNOWN_FIELD: Rule = Rule::new(
-    "omp-unknown-field",
-    Warning,
-    "The value is always undefined, so a guard that tests it lets everything through or throws.",
-    "Read `event.toolName` and `event.input`; a file is in `input.path`.",
-);
+static UNKNOWN_FIELD: Rule = Rule {
+    code: "omp-unknown-field",
+    severity: Warning,
+    consequence: "The value is always undefined, so a guard that tests it lets everything through or throws.",
+    fix: "Read `event.toolName` and `event.input`; a file is in `input.path`.",
+};
 
-static IGNORED_ANSWER: Rule = Rule::new(
-    "omp-ignored-answer",
-    Warning,
-    "omp does not act on this, and goes ahead.",
-    "Return what the event reads: `{ block: true, reason }` or `{ input }` from `tool_call`, `{ content: [{ type: \"text\", text }] }` from `tool_result`.",
-);
+static IGNORED_ANSWER: Rule = Rule {
+    code: "omp-ignored-answer",
+    severity: Warning,
+    consequence: "omp does not act on this, and goes ahead.",
+    fix: "Return what the event reads: `{ block: true, reason }` or `{ input }` from `tool_call`, `{ content: [{ type: \"text\", text }] }` from `tool_result`.",
+};
 
-static EDIT_PATH: Rule = Rule::new(
-    "omp-edit-trusts-path",
-    Warning,
-    "An edit's files are named in its text. `path` is absent for several files or a move, and the model can send one of its own, so edits get past this guard.",
-    "Also look for the file's name in `event.input.input`.",
-);
+static EDIT_PATH: Rule = Rule {
+    code: "omp-edit-trusts-path",
+    severity: Warning,
+    consequence: "An edit's files are named in its text. `path` is absent for several files or a move, and the model can send one of its own, so edits get past this guard.",
+    fix: "Also look for the file's name in `event.input.input`.",
+};
 
-static FATAL: Rule = Rule::new(
-    "omp-fatal-call",
-    Warning,
-    "The module fails to load, or takes omp down, instead of doing what was meant.",
-    "Act from inside a handler, call methods as `pi.on(…)`, and block by returning `{ block: true }`.",
-);
+static FATAL: Rule = Rule {
+    code: "omp-fatal-call",
+    severity: Warning,
+    consequence: "The module fails to load, or takes omp down, instead of doing what was meant.",
+    fix: "Act from inside a handler, call methods as `pi.on(…)`, and block by returning `{ block: true }`.",
+};
 
 /// The methods of `pi` that work only once the session has started.
 const NEED_A_SESSION: &str = "sendMessage sendUserMessage appendEntry getActiveTools getAllTools \

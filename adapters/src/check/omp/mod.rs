@@ -51,8 +51,8 @@ impl Linter for OmpLinter {
         check_modules(&modules.collect::<Vec<_>>(), places, &mut checked);
         folders::check(&reading, places, &mut checked);
         let dead = reading.dead.into_iter().map(|dead| dead.origin.file);
-        let looked = reading.looked.into_iter().map(|looked| looked.path);
-        checked.files.extend(dead.chain(looked.filter(|path| places.resolve(path).is_file())));
+        let searched = reading.searched.into_iter().map(|searched| searched.path);
+        checked.files.extend(dead.chain(searched.filter(|path| places.resolve(path).is_file())));
         checked.diagnostics.extend(reading.problems.into_iter().map(|problem| problem.diagnostic));
         checked
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hookspan_core::{
     Hook, Origin, Rule,
-    adapter::{Damage, Dead, Problem, Reading},
+    adapter::{Damage, DeadHook, Problem, Reading},
 };
 
 use super::handler::{Flaw, others};
@@ -70,7 +70,7 @@ impl<'a> Entries<'a> {
         message: String,
     ) {
         let diagnostic = self.document.finding(rule, span, message);
-        self.found.problems.push(Problem::new(self.origin.scope, damage, diagnostic));
+        self.found.problems.push(Problem { scope: self.origin.scope, damage, diagnostic });
     }
 
     /// What was found. If any finding costs the whole file, all its hooks are dead.
@@ -110,7 +110,7 @@ impl<'a> Entries<'a> {
         handlers_within(node, &mut lost);
         for handler in lost {
             let (origin, event) = (self.origin_of(handler), event.map(String::from));
-            self.found.dead.push(Dead::new(origin, event, why.into()));
+            self.found.dead.push(DeadHook { origin, event, why: why.into() });
         }
     }
 
@@ -136,8 +136,8 @@ pub(crate) fn absorb(all: &mut Reading, found: Reading) {
     }
     all.dead.extend(found.dead);
     all.problems.extend(found.problems);
-    all.looked.extend(found.looked);
-    all.unmoved.extend(found.unmoved);
+    all.searched.extend(found.searched);
+    all.unbridged.extend(found.unbridged);
 }
 
 /// Turns every hook of `reading` into a dead one.
@@ -147,7 +147,7 @@ pub(crate) fn kill(reading: &mut Reading, why: &str) {
 
 /// Turns the hooks that pass `test` into dead ones.
 pub(crate) fn kill_if(reading: &mut Reading, why: &str, test: impl Fn(&Hook) -> bool) {
-    let dead = |hook: Hook| Dead::new(hook.origin, hook.event, why.into());
+    let dead = |hook: Hook| DeadHook { origin: hook.origin, event: hook.event, why: why.into() };
     reading.dead.extend(reading.hooks.extract_if(.., |hook| test(hook)).map(dead));
 }
 

@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Places, Scope,
-    adapter::{Damage, Looked, Problem, Reading},
+    adapter::{Damage, Problem, Reading, SearchedPath},
 };
 
 use super::entries;
@@ -21,7 +21,7 @@ pub(crate) fn read_file(
     read: impl Fn(&Document) -> Reading,
 ) -> Option<Document> {
     let text = document::read_text(&places.resolve(file), file);
-    all.looked.push(Looked::new(scope, file.into(), !matches!(text, Ok(None))));
+    all.searched.push(SearchedPath { scope, path: file.into(), exists: !matches!(text, Ok(None)) });
     let is_toml = file.ends_with(".toml");
     let parse = if is_toml { Document::parse_toml } else { Document::parse };
     let unparsed = match text.transpose()? {
@@ -44,7 +44,11 @@ pub(crate) fn read_file(
             }
         },
     };
-    all.problems.push(Problem::new(scope, Damage::Unreadable, table.diagnose(unparsed)));
+    all.problems.push(Problem {
+        scope,
+        damage: Damage::Unreadable,
+        diagnostic: table.diagnose(unparsed),
+    });
     None
 }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Handler, Hook, Places, absolute};
+use hookspan_core::{Handler, Hook, Places, absolute, adapter::AnswerWords};
 
 use super::{line, line::Folders};
 use crate::{
@@ -19,6 +19,15 @@ use crate::{
 
 /// The word that stands for `async` as a key of an answer.
 pub(crate) const ASYNC_KEY: &str = "\"async\"";
+
+/// Claude Code and Codex take the same answers. `2` is the exit status that refuses.
+pub(crate) static ANSWER_WORDS: AnswerWords = AnswerWords {
+    refuse: &["2", "deny", "block", "ask", "defer"],
+    halt: &["continue"],
+    rewrite_input: &["updatedInput"],
+    hide_result: &["updatedToolOutput", "updatedMCPToolOutput", "block", "continue", "2"],
+    add_context: &["additionalContext", "CLAUDE_ENV_FILE"],
+};
 
 const MAX_FILES: usize = 200;
 const MAX_BYTES: u64 = 4 << 20;

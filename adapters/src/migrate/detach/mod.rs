@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
     Fault, Hook, Origin, Places, Scope, System,
-    adapter::{Files, Looked, Scan},
+    adapter::{Files, Scan, SearchedPath},
 };
 
 use self::{spare::Worth, take::Taken};
@@ -65,14 +65,14 @@ pub(super) struct Detaching<'a> {
     pub(super) scope: Scope,
     /// Every hook that is being detached, of all systems.
     pub(super) all: &'a [&'a Hook],
-    pub(super) looked: &'a [Looked],
+    pub(super) searched: &'a [SearchedPath],
 }
 
 impl Detaching<'_> {
     /// The agents' folders that are being left: the systems' own, and any that holds one of the hooks.
     fn folders(&self) -> Vec<&'static str> {
         let marks = |&system: &System| {
-            let marks = adapter(system).source.locations();
+            let marks = adapter(system).locations();
             marks.iter().filter(move |mark| {
                 let holds = |hook: &Hook| hook.origin.file.split('/').any(|part| part == **mark);
                 let is_folder = mark.starts_with('.') && !mark.ends_with("-plugin");
@@ -91,7 +91,8 @@ impl Detaching<'_> {
         plan: &mut Plan,
     ) -> Result<Vec<Copied>, Fault> {
         let Self { places, scope, .. } = *self;
-        let settings = self.looked.iter().map(|looked| places.resolve(&looked.path)).collect();
+        let settings =
+            self.searched.iter().map(|searched| places.resolve(&searched.path)).collect();
         let folders = self.folders();
         let tracking = Tracking::new(places, plan.staged.root());
         let mut taken = Taken::new(places, scope, &tracking, &folders, &settings);
@@ -123,9 +124,9 @@ impl Detaching<'_> {
 
         let listed = copies.iter().map(|one| one.hook.clone());
         let listed: Vec<_> = listed.filter(|hook| hook.origin.plugin.is_none()).collect();
-        let text = match adapter(system).home.worker() {
-            Some(_) => detached::list_modules(&listed),
-            None => adapter(system).source.write_copy(&listed, scope, places)?,
+        let text = match adapter(system).settings() {
+            Some(settings) => settings.write_copy(&listed, scope, places)?,
+            None => detached::list_modules(&listed),
         };
         let first = hooks.iter().map(|(hook, _)| hook).find(|hook| hook.module().is_none());
         first.inspect(|hook| plan.staged.take_mode(&list, &places.resolve(&hook.origin.file)));

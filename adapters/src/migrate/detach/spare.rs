@@ -71,14 +71,14 @@ pub(super) fn has_settings_at_home(
     hooks: &[Hook],
     plan: &Plan,
 ) -> bool {
-    if adapter(system).home.worker().is_some() {
+    let Some(settings) = adapter(system).settings() else {
         let options = |hook: &Hook| hook.module()?.options.clone();
         let at_home = detached::at_home(system, plan.scope, &plan.places);
         let at_home: Vec<_> = at_home.iter().filter_map(options).collect();
         return hooks.iter().filter_map(options).all(|one| at_home.contains(&one));
-    }
+    };
     let parse = |text: String| Some(Document::parse("", text).ok()?.root.to_value());
-    let at_home = adapter(system).source.write_copy(&[], plan.scope, &plan.places);
+    let at_home = settings.write_copy(&[], plan.scope, &plan.places);
     match (parse(list.into()), at_home.ok().and_then(parse)) {
         (Some(Value::Object(listed)), Some(at_home)) => {
             listed.iter().all(|(key, value)| key == "hooks" || at_home[key] == *value)

@@ -161,8 +161,8 @@ fn keep_of_bridge(
         leaving
             .extend(going.into_iter().map(|hook| found(hook, Location::Home(Default::default()))));
         // The settings that list those hooks are no loss of their own.
-        let looked = adapter(earlier.host).source.read(&plan.places, &Default::default()).looked;
-        let is_list = |path: &&String| looked.iter().any(|one| one.path == **path);
+        let searched = adapter(earlier.host).read(&plan.places, &Default::default()).searched;
+        let is_list = |path: &&String| searched.iter().any(|one| one.path == **path);
         let written = earlier.returned.iter().map(|one| &one.path).filter(|path| !is_list(path));
         files.extend(written.filter(|path| !plan.staged.will_exist(path)));
     }

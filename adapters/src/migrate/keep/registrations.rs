@@ -42,8 +42,8 @@ impl Files for Fresh<'_> {
         self.files.remove(path);
     }
 
-    fn places(&self) -> Option<&Places> {
-        Some(self.places)
+    fn places(&self) -> &Places {
+        self.places
     }
 }
 

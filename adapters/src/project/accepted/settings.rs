@@ -20,7 +20,7 @@ const VARIABLE_FILES: [&str; 2] = [".env", ".env.local"];
 
 /// The files and folders at a project's root in which some agent keeps hooks, and hookspan's own.
 pub(super) fn marks() -> impl Iterator<Item = &'static str> {
-    ADAPTERS.iter().flat_map(|adapter| adapter.source.locations()).copied().chain([FOLDER])
+    ADAPTERS.iter().flat_map(|adapter| adapter.locations()).copied().chain([FOLDER])
 }
 
 /// The project and the folders above it, up to the root of its checkout.
@@ -81,8 +81,8 @@ pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) 
             hooks.iter().any(|hook| hook.system == system && hook.module().is_none())
         });
         let of_system = |system| {
-            let source = adapter(system).source;
-            [Scope::Project, Scope::Local].map(|scope| source.write_copy(&[], scope, places).ok())
+            let copy = |scope| adapter(system).settings()?.write_copy(&[], scope, places).ok();
+            [Scope::Project, Scope::Local].map(copy)
         };
         let starts_servers =
             hooks.iter().any(|hook| matches!(hook.handler, Handler::McpTool { .. }));

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 use hookspan_core::{
     ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OnFailure,
     OwnerKind, Places,
-    adapter::{EventSpec, Fact, Gap, Limit, Listener, When},
+    adapter::{AnswerWords, EventSpec, Fact, Gap, Limit, Listener, When},
 };
 
 use crate::loss::{
@@ -93,14 +93,14 @@ impl Grading<'_> {
     /// The loss of the fields that the host cannot tell and the handler may read.
     fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
         let (told, filter) = (self.host.host.capabilities().facts, self.tool_filter(spec));
-        let strikes = |gap: &&Gap| {
+        let applies = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
                 && gap.is_on(spec.name, |tool| filter.matches(tool))
                 && (gap.beside.is_empty() || gap.beside.iter().any(|name| self.may_mention(name)))
                 && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
         };
         let fields: BTreeSet<_> =
-            self.home.home.gaps().iter().filter(strikes).map(|gap| gap.field).collect();
+            self.home.home()?.gaps().iter().filter(applies).map(|gap| gap.field).collect();
         let fields = Vec::from_iter(fields).join(", ");
         (!fields.is_empty()).then(|| {
             (if self.words().is_some() { &FIELD_MISSING } else { &FIELD_UNCHECKED }, fields)
@@ -110,9 +110,10 @@ impl Grading<'_> {
     fn words(&self) -> Option<&BTreeSet<String>> {
         match self.hook.module() {
             Some(_) => self.listener.words.as_ref(),
-            None => {
-                self.words.get_or_init(|| self.home.source.words(self.hook, self.places)).as_ref()
-            }
+            None => self
+                .words
+                .get_or_init(|| self.home.settings()?.words(self.hook, self.places))
+                .as_ref(),
         }
     }
 
@@ -122,13 +123,8 @@ impl Grading<'_> {
 
     /// The rows of the home's table that reach this handler, or why none does.
     fn live_specs(&self) -> Result<Vec<&'static EventSpec>, (&'static Loss, String)> {
-        let mut specs: Vec<_> = self
-            .home
-            .home
-            .events()
-            .iter()
-            .filter(|spec| spec.name == self.listener.event)
-            .collect();
+        let mut specs: Vec<_> =
+            self.home.events().iter().filter(|spec| spec.name == self.listener.event).collect();
         if specs.is_empty() {
             return Err((&UNKNOWN_EVENT, String::new()));
         }
@@ -160,32 +156,38 @@ impl Grading<'_> {
     }
 
     fn may_refuse(&self, spec: &EventSpec) -> bool {
-        const REFUSALS: [&str; 5] = ["2", "deny", "block", "ask", "defer"];
         self.may(Effect::Block, spec)
             && (self.hook.handler.kind() != HandlerKind::Command
                 || self.hook.options.on_failure == Some(OnFailure::Block)
-                || REFUSALS.iter().any(|word| self.may_mention(word)))
+                || self.may_answer(|words| words.refuse))
     }
 
     /// Whether `limit` is only a note, on an answer whose key is nowhere in a command's code.
     fn is_idle_note(&self, limit: &Limit, spec: &EventSpec) -> bool {
-        let key = |when: &When| match when {
-            When::Effect(Effect::Halt) => Some("continue"),
+        let is_never_given = |when: &When| match when {
+            When::Effect(Effect::Halt) => !self.may_answer(|words| words.halt),
             When::Effect(Effect::Rewrite) if spec.kind == EventKind::BeforeTool => {
-                Some("updatedInput")
+                !self.may_answer(|words| words.rewrite_input)
             }
-            _ => None,
+            _ => false,
         };
         limit.loss.grade == Grade::Adapted
             && self.hook.handler.kind() == HandlerKind::Command
-            && limit.when.iter().filter_map(key).any(|key| !self.may_mention(key))
+            && limit.when.iter().any(is_never_given)
+    }
+
+    /// Whether a command's code may contain one of the words that a kind of answer needs.
+    fn may_answer(&self, needed: fn(&AnswerWords) -> &[&'static str]) -> bool {
+        self.home.settings().is_none_or(|settings| {
+            needed(settings.answer_words()).iter().any(|word| self.may_mention(word))
+        })
     }
 
     fn holds(&self, when: When, spec: &EventSpec) -> bool {
         match when {
             When::Effect(effect) => self.may(effect, spec),
             When::ReplacesResult => {
-                let words = self.home.home.result_words();
+                let words = self.home.home().map(|home| home.result_words()).unwrap_or_default();
                 self.may(Effect::Rewrite, spec)
                     && (words.is_empty() || words.iter().any(|word| self.may_mention(word)))
             }

@@ -31,7 +31,7 @@ pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, pla
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
         let home = row.hook.system;
         if others.iter().any(|other| other.via.contains_key(&home)) {
-            let specs = adapter(home).home.events().iter().filter(|spec| spec.name == row.event);
+            let specs = adapter(home).events().iter().filter(|spec| spec.name == row.event);
             let loss = |spec: &EventSpec| match spec.policy.order {
                 Order::InOrder => Some(&SCOPES_OUT_OF_ORDER),
                 _ => (spec.effects.contains(&Effect::Block) && !spec.policy.block_ends)
@@ -112,8 +112,7 @@ impl Row {
 
 /// Whether a handler of the runnable `hook` has `loss` under `target`, or cannot be read to rule that out.
 pub(crate) fn may_suffer(hook: &Hook, loss: &Loss, target: System, places: &Places) -> bool {
-    let scan = hook.module().map(|_| adapter(hook.system).source.scan(hook, places));
-    let rows = rows(hook, &scan.unwrap_or_default(), target, places);
+    let rows = rows(hook, &adapter(hook.system).scan(hook, places), target, places);
     let mut losses = rows.iter().flat_map(|row| &row.losses);
     losses.any(|(found, _)| [loss, &NOT_READABLE, &DOES_NOT_LOAD].contains(found))
 }
@@ -122,7 +121,8 @@ pub(crate) fn may_suffer(hook: &Hook, loss: &Loss, target: System, places: &Plac
 pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) -> Vec<Row> {
     let (home, host) = (adapter(hook.system), adapter(target));
     let abroad = hook.system != target;
-    let mut everywhere = if abroad { home.home.losses(hook, places) } else { Vec::new() };
+    let mut everywhere =
+        home.home().filter(|_| abroad).map(|home| home.losses(hook, places)).unwrap_or_default();
     everywhere.extend(scan.losses.iter().filter(|_| abroad).cloned());
     let row = |event: &str, line, gate, mut losses: Vec<(&'static Loss, String)>| {
         if !losses.iter().any(|(loss, _)| loss.grade == Grade::Inert) {
@@ -138,7 +138,7 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         let grading = Grading {
             hook,
             listener,
-            matcher: home.home.matcher(hook.matcher.as_deref()),
+            matcher: home.matcher(hook),
             home,
             host,
             places,
@@ -148,7 +148,10 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
         row(&listener.event, line, gate, losses)
     };
     if let Some(event) = &hook.event {
-        return vec![handler(&Listener::new(event, 0), hook.origin.line)];
+        return vec![handler(
+            &Listener { event: event.into(), line: 0, ..Listener::default() },
+            hook.origin.line,
+        )];
     }
     if let Some(error) = scan.errors.first() {
         let place = format!("{}:{}: {}", error.file, error.position.line, error.message);

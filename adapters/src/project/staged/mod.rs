@@ -108,8 +108,8 @@ impl Files for Staged {
         self.stage(path, None);
     }
 
-    fn places(&self) -> Option<&Places> {
-        Some(&self.places)
+    fn places(&self) -> &Places {
+        &self.places
     }
 }
 

@@ -215,7 +215,8 @@ pub(crate) fn is_own_trouble(error: &io::Error) -> bool {
 mod tests {
     use super::*;
 
-    static RULE: Rule = Rule::new("any", hookspan_core::Severity::Error, "", "");
+    static RULE: Rule =
+        Rule { code: "any", severity: hookspan_core::Severity::Error, consequence: "", fix: "" };
 
     #[test]
     fn a_finding_is_placed_by_characters_on_a_line_of_any_length() {

@@ -151,7 +151,7 @@ impl Hooks for Remote<'_> {
     }
 
     fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
-        let home = hookspan_adapters::adapter(event.system).home;
+        let home = hookspan_adapters::adapter(event.system);
         let (mut event, mut outcomes) = (event.clone(), Vec::<Outcome>::new());
         let (kind, documented) = (event.kind, self.stage.case.is_documented());
         for spec in

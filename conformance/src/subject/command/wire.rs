@@ -37,7 +37,7 @@ impl Surroundings {
 
     /// What the hooks of `spec` are told at home, or none if `event` does not raise it.
     pub(super) fn payload(&self, spec: &'static EventSpec, event: &Event) -> Option<Value> {
-        let mut payload = self.adapter.home.open(spec, event, self)?.payload().into_owned();
+        let mut payload = self.adapter.home()?.open(spec, event, self)?.payload().into_owned();
         let fields = payload.as_object_mut()?;
         fields.shift_remove(PRIVATE);
         let listed = fields.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();

@@ -29,7 +29,7 @@ impl TryFrom<String> for Event {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let events = hookspan_adapters::adapter(System::Claude).home.events();
+        let events = hookspan_adapters::adapter(System::Claude).events();
         among(name, &events.iter().map(|event| event.name).collect::<Vec<_>>()).map(Self)
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hookspan_core::adapter::OwnHooks;
 use hookspan_core::adapter::{
     Context, EventSpec, Exchange, Home, Job, Reply, Sample, Services, WorkerSpec,
 };
@@ -66,7 +67,10 @@ impl Implementation for Twisted {
         services: Arc<dyn Services>,
     ) -> Result<Box<dyn Hooks + 'a>, Fault> {
         let (mut adapter, twists) = (*hookspan_adapters::adapter(stage.case.dialect), self.0);
-        let mut events = adapter.home.events().to_vec();
+        let OwnHooks::Portable { home, .. } = &mut adapter.own_hooks else {
+            unreachable!("every dialect can be run")
+        };
+        let mut events = home.events().to_vec();
         for (spec, twist) in
             (0..events.len()).flat_map(|row| twists.iter().map(move |one| (row, one)))
         {
@@ -78,8 +82,7 @@ impl Implementation for Twisted {
             }
         }
         // Adapters are static, and a test can spare the memory.
-        let home = TwistedHome { sound: adapter.home, events: events.leak(), twists };
-        adapter.home = Box::leak(Box::new(home));
+        *home = Box::leak(Box::new(TwistedHome { sound: *home, events: events.leak(), twists }));
         let mut variables = variables(stage);
         for twist in twists {
             match twist {

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use hookspan_core::{
     Diagnostic, Handler, Hook, Origin, Position, Scope, System, absolute,
-    adapter::{Damage, Dead, Looked, Unmoved},
+    adapter::{Damage, DeadHook, SearchedPath, UnbridgedGuard},
 };
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ impl Reader<'_> {
         for file in config_files(scope) {
             let path = self.places.resolve(file);
             let exists = path.is_file();
-            self.reading.looked.push(Looked::new(scope, file.into(), exists));
+            self.reading.searched.push(SearchedPath { scope, path: file.into(), exists });
             if !exists {
                 continue;
             }
@@ -76,9 +76,11 @@ impl Reader<'_> {
                 let (mut origin, at) =
                     (Origin::new(scope, file), text.find("\"permission\"").unwrap_or(0));
                 origin.line = Some(Position::of(&text, at..at).line);
-                self.reading
-                    .unmoved
-                    .push(Unmoved::new(origin, "the `permission` rules that deny or ask".into()));
+                self.reading.unbridged.push(UnbridgedGuard {
+                    origin,
+                    what: "the `permission` rules that deny or ask".into(),
+                    hook_of: None,
+                });
             }
             return match config.get_mut("plugins")?.take() {
                 Value::Array(entries) => Some(List { scope, file, text, entries }),
@@ -103,7 +105,7 @@ impl Reader<'_> {
             let mut origin = Origin::new(list.scope, list.file);
             origin.line = Some(position.line);
             let why = format!("the list in {} replaces the one that names `{name}`", by.file);
-            self.reading.dead.push(Dead::new(origin, None, why));
+            self.reading.dead.push(DeadHook { origin, event: None, why });
         }
     }
 

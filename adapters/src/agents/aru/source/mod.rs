@@ -14,7 +14,9 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Fault, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
-    adapter::{Damage, Dead, Files, Looked, Problem, Reading, Scan, Selection, Source},
+    adapter::{
+        Damage, DeadHook, Files, HookForm, Problem, Reading, SearchedPath, Selection, Source,
+    },
 };
 
 pub(crate) use self::list::{SPELLING, config_files};
@@ -56,8 +58,8 @@ impl Source for Aru {
         reader.reading
     }
 
-    fn scan(&self, hook: &Hook, places: &Places) -> Scan {
-        hook.module().map(|module| scan::scan(module, places)).unwrap_or_default()
+    fn form(&self) -> HookForm {
+        HookForm::Modules(scan::scan)
     }
 
     fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
@@ -94,7 +96,7 @@ fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
 
 impl Reader<'_> {
     fn report(&mut self, scope: Scope, damage: Damage, diagnostic: Diagnostic) {
-        self.reading.problems.push(Problem::new(scope, damage, diagnostic));
+        self.reading.problems.push(Problem { scope, damage, diagnostic });
     }
 
     fn skip(&mut self, origin: Origin, rule: &'static Rule, position: Position, why: String) {
@@ -103,7 +105,7 @@ impl Reader<'_> {
             Damage::Entry,
             Diagnostic::new(rule, &origin.file, position, &why),
         );
-        self.reading.dead.push(Dead::new(origin, None, why));
+        self.reading.dead.push(DeadHook { origin, event: None, why });
     }
 
     fn module(&self, path: String) -> Module {
@@ -114,7 +116,11 @@ impl Reader<'_> {
 
     fn look_in(&mut self, scope: Scope, folder: &str) -> Vec<PathBuf> {
         let entries = disk::list(&self.places.resolve(folder));
-        self.reading.looked.push(Looked::new(scope, folder.into(), entries.is_ok()));
+        self.reading.searched.push(SearchedPath {
+            scope,
+            path: folder.into(),
+            exists: entries.is_ok(),
+        });
         if let Some(error) = entries.as_ref().err().filter(|error| !disk::is_absent(error)) {
             let found =
                 Diagnostic::new(&rules::UNREADABLE, folder, Position::START, error.to_string());

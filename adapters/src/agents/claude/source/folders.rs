@@ -89,5 +89,5 @@ pub(crate) fn try_list(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub(crate) fn unreadable(path: &Path, error: &io::Error, scope: Scope, places: &Places) -> Problem {
     let why = format!("it cannot be read: {error}");
     let found = Diagnostic::new(&rules::NOT_READ, places.portable(path), Position::START, why);
-    Problem::new(scope, Damage::Unreadable, found)
+    Problem { scope, damage: Damage::Unreadable, diagnostic: found }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use hookspan_core::{
     Hook, Origin, Owner, OwnerKind, Places, Plugin, Scope,
-    adapter::{Damage, Looked, Problem, Reading, Selection, Unmoved},
+    adapter::{Damage, Problem, Reading, SearchedPath, Selection, UnbridgedGuard},
 };
 
 use super::{folders, settings, settings::Layer, strays};
@@ -160,7 +160,11 @@ fn nested_folders(places: &Places, all: &mut Reading) -> Vec<PathBuf> {
         count += 1;
         if count > MAX_FOLDERS {
             let what = format!("any skills in folders past the first {MAX_FOLDERS}");
-            all.unmoved.push(Unmoved::new(Origin::new(Scope::Project, "."), what));
+            all.unbridged.push(UnbridgedGuard {
+                origin: Origin::new(Scope::Project, "."),
+                what,
+                hook_of: None,
+            });
             break;
         }
         for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
@@ -197,13 +201,18 @@ impl Definition {
             return Some((self.name.clone(), found));
         }
         let file = places.portable(&self.path);
-        all.looked.extend(has_hooks.then(|| Looked::new(self.scope, file.clone(), true)));
+        all.searched.extend(has_hooks.then(|| SearchedPath {
+            scope: self.scope,
+            path: file.clone(),
+            exists: true,
+        }));
         let document = match Document::parse_frontmatter(&file, text) {
             Ok(document) => document,
             Err(unparsed) => {
                 let is_ours = unparsed.cause == document::Cause::PastALimit;
                 let damage = if is_ours { Damage::Unreadable } else { Damage::Entry };
-                let problem = Problem::new(self.scope, damage, TABLE.diagnose(unparsed));
+                let problem =
+                    Problem { scope: self.scope, damage, diagnostic: TABLE.diagnose(unparsed) };
                 found.problems.extend(has_hooks.then_some(problem));
                 return Some((self.name.clone(), found));
             }

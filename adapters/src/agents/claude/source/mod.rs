@@ -15,8 +15,11 @@ pub(crate) mod strays;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    Fault, Hook, Origin, Places, Scope,
-    adapter::{Damage, Files, Problem, Reading, Selection, Source, Unmoved},
+    Fault, Hook, Origin, Places, Scope, System,
+    adapter::{
+        AnswerWords, Damage, Files, HookForm, Problem, Reading, Selection, SettingsSource, Source,
+        UnbridgedGuard,
+    },
 };
 
 use self::{policy::Spared, settings::Layer};
@@ -25,7 +28,7 @@ use super::{
     home::{gaps, obstacles},
 };
 use crate::{
-    command::source::{entries, file::read_alone, write},
+    command::source::{entries, file::read_alone, words, write},
     disk,
 };
 
@@ -46,18 +49,8 @@ impl Source for Claude {
         obstacles::find(hook, places)
     }
 
-    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
-        let mut code = code::read(hook, places);
-        gaps::drop_namesakes(&mut code.words);
-        code.is_whole.then_some(code.words)
-    }
-
-    fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault> {
-        write::apart(&TABLE, hooks, scope, run_settings::of_scope(scope, places))
-    }
-
-    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
-        read_alone(&TABLE, file, scope, places)
+    fn form(&self) -> HookForm {
+        HookForm::Settings(&Claude)
     }
 
     fn locations(&self) -> &'static [&'static str] {
@@ -96,6 +89,34 @@ impl Source for Claude {
     }
 }
 
+impl SettingsSource for Claude {
+    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
+        let mut code = code::read(hook, places);
+        gaps::drop_namesakes(&mut code.words);
+        code.is_whole.then_some(code.words)
+    }
+
+    fn answer_words(&self) -> &'static AnswerWords {
+        &words::ANSWER_WORDS
+    }
+
+    fn imports(&self) -> Option<System> {
+        None
+    }
+
+    fn remove(&self, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
+        write::remove(&TABLE, hooks, files)
+    }
+
+    fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault> {
+        write::apart(&TABLE, hooks, scope, run_settings::of_scope(scope, places))
+    }
+
+    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
+        read_alone(&TABLE, file, scope, places)
+    }
+}
+
 fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
     let Some(switch) = policy::switch(layers) else { return };
     let managed = folders::managed(places);
@@ -117,14 +138,14 @@ fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
     let message = format!("{} is set", switch.key);
     let Layer { scope, document, .. } = switch.layer;
     let diagnostic = document.finding(&rules::HOOKS_DISABLED, &switch.node.span, message);
-    all.problems.push(Problem::new(*scope, Damage::None, diagnostic));
+    all.problems.push(Problem { scope: *scope, damage: Damage::None, diagnostic });
 }
 
 /// Whether Claude Code uses its copy of what a server sent depends on who is logged in.
 fn name_served_hooks(places: &Places, all: &mut Reading) {
     let mut name = |path: &std::path::Path, what: &str| {
         let origin = Origin::new(Scope::User, places.portable(path));
-        all.unmoved.push(Unmoved::new(origin, what.into()));
+        all.unbridged.push(UnbridgedGuard { origin, what: what.into(), hook_of: None });
     };
     let settings = folders::user(places).join("remote-settings.json");
     if disk::glance(&settings).contains("\"hooks\"") {

@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{
     Origin, Places, Scope,
-    adapter::{Damage, Reading, Unmoved},
+    adapter::{Damage, Reading, UnbridgedGuard},
 };
 use serde_json::Value;
 
@@ -164,28 +164,28 @@ fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
     }
     let mut found = entries.finish();
     if is_kept(&found) {
-        found.unmoved = other_guards(document, &origin);
+        found.unbridged = other_guards(document, &origin);
     }
     found
 }
 
 /// What restricts the agent in a settings file without being a hook.
-fn other_guards(document: &Document, origin: &Origin) -> Vec<Unmoved> {
-    let unmoved = |node: &Node, what: String| {
+fn other_guards(document: &Document, origin: &Origin) -> Vec<UnbridgedGuard> {
+    let unbridged = |node: &Node, what: String| {
         let mut origin = origin.clone();
         origin.line = Some(document.line(node));
-        Unmoved::new(origin, what)
+        UnbridgedGuard { origin, what, hook_of: None }
     };
     let at = |section: &str, key: &str| document.root.get(section)?.get(key);
     let mut found = Vec::new();
     for list in ["deny", "ask"] {
         for node in at("permissions", list).and_then(Node::items).unwrap_or_default() {
             let rule = node.as_str().map(|rule| format!("the {list} rule `{rule}`"));
-            found.extend(rule.map(|what| unmoved(node, what)));
+            found.extend(rule.map(|what| unbridged(node, what)));
         }
     }
     let sandbox = at("sandbox", "enabled").filter(|on| on.scalar() == Some(&Value::Bool(true)));
-    found.extend(sandbox.map(|node| unmoved(node, "the sandbox for commands".into())));
+    found.extend(sandbox.map(|node| unbridged(node, "the sandbox for commands".into())));
     found
 }
 

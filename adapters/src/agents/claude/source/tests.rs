@@ -213,7 +213,7 @@ fn guards_that_are_no_hooks_are_named_as_staying_behind() {
     let module = json!({"modules": ["./a.ts"]});
     let files = [(PROJECT, settings.to_string()), ("p/hooks/hooks.json", module.to_string())];
     let reading = read_files(&files, &["p"]);
-    let named: Vec<_> = reading.unmoved.iter().map(|one| one.what.as_str()).collect();
+    let named: Vec<_> = reading.unbridged.iter().map(|one| one.what.as_str()).collect();
     let expected = [
         "the deny rule `Read(./.env)`",
         "the ask rule `Bash(git push *)`",

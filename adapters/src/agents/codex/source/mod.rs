@@ -10,7 +10,10 @@ use std::{
 
 use hookspan_core::{
     Fault, Fields, Hook, Origin, Places, Scope, System,
-    adapter::{Damage, Files, Problem, Reading, Selection, Source, Unmoved},
+    adapter::{
+        AnswerWords, Damage, Files, HookForm, Problem, Reading, Selection, SettingsSource, Source,
+        UnbridgedGuard,
+    },
 };
 
 use super::{Codex, TABLE, rules};
@@ -65,12 +68,19 @@ impl Source for Codex {
             if let Some(node) = flag("hooks").or_else(|| flag("codex_hooks")) {
                 let found =
                     document.finding(&rules::HOOKS_DISABLED, &node.span, "hooks are switched off");
-                switch =
-                    (node.to_value() == false).then(|| Problem::new(scope, Damage::None, found));
+                switch = (node.to_value() == false).then(|| Problem {
+                    scope,
+                    damage: Damage::None,
+                    diagnostic: found,
+                });
             }
             for plugin in document.root.get("plugins").map(Node::members).unwrap_or_default() {
                 let what = format!("any hooks of the plugin `{}`", plugin.key);
-                all.unmoved.push(Unmoved::new(Origin::new(scope, &file), what));
+                all.unbridged.push(UnbridgedGuard {
+                    origin: Origin::new(scope, &file),
+                    what,
+                    hook_of: None,
+                });
             }
         }
         if let Some(switch) = switch {
@@ -87,25 +97,8 @@ impl Source for Codex {
         code::obstacles(hook, places)
     }
 
-    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
-        let code = words::read(hook, code::folders(hook, places));
-        code.is_whole.then_some(code.words)
-    }
-
-    fn imports(&self) -> Option<System> {
-        Some(System::Claude)
-    }
-
-    fn remove(&self, copies: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
-        write::remove(&TABLE, copies, files)
-    }
-
-    fn write_copy(&self, hooks: &[Hook], scope: Scope, _: &Places) -> Result<String, Fault> {
-        write::apart(&TABLE, hooks, scope, Fields::new())
-    }
-
-    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
-        read_alone(&TABLE, file, scope, places)
+    fn form(&self) -> HookForm {
+        HookForm::Settings(&Codex)
     }
 
     fn locations(&self) -> &'static [&'static str] {
@@ -120,6 +113,33 @@ impl Source for Codex {
         files: &mut dyn Files,
     ) -> Result<(), Fault> {
         write::write(&TABLE, hooks, scope, files)
+    }
+}
+
+impl SettingsSource for Codex {
+    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
+        let code = words::read(hook, code::folders(hook, places));
+        code.is_whole.then_some(code.words)
+    }
+
+    fn answer_words(&self) -> &'static AnswerWords {
+        &words::ANSWER_WORDS
+    }
+
+    fn imports(&self) -> Option<System> {
+        Some(System::Claude)
+    }
+
+    fn remove(&self, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
+        write::remove(&TABLE, hooks, files)
+    }
+
+    fn write_copy(&self, hooks: &[Hook], scope: Scope, _: &Places) -> Result<String, Fault> {
+        write::apart(&TABLE, hooks, scope, Fields::new())
+    }
+
+    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
+        read_alone(&TABLE, file, scope, places)
     }
 }
 
@@ -166,10 +186,11 @@ fn name_other_files(places: &Places, all: &mut Reading) {
         above.chain(MANAGED.map(|name| (Scope::User, Path::new("/etc/codex").join(name))))
     {
         if TABLE.rows.iter().any(|row| disk::glance(&path).contains(row.spec.name)) {
-            all.unmoved.push(Unmoved::new(
-                Origin::new(scope, places.portable(&path)),
-                "the hooks in this file".into(),
-            ));
+            all.unbridged.push(UnbridgedGuard {
+                origin: Origin::new(scope, places.portable(&path)),
+                what: "the hooks in this file".into(),
+                hook_of: None,
+            });
         }
     }
 }

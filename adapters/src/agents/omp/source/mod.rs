@@ -18,7 +18,7 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
-    adapter::{Damage, Dead, Looked, Problem, Reading, Selection},
+    adapter::{Damage, DeadHook, Problem, Reading, SearchedPath, Selection},
 };
 
 pub(crate) use self::entries::is_module;
@@ -116,7 +116,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn look(&mut self, scope: Scope, path: &Path) {
-        self.reading.looked.push(Looked::new(scope, self.places.portable(path), path.exists()));
+        self.reading.searched.push(SearchedPath {
+            scope,
+            path: self.places.portable(path),
+            exists: path.exists(),
+        });
     }
 
     /// The project's `.omp` and the user's. The project's modules hide the user's.
@@ -230,7 +234,7 @@ impl Search<'_> {
             let message = format!("`{portable}` is not there");
             let diagnostic =
                 Diagnostic::new(&rules::MISSING_MODULE, portable, Position::START, message);
-            self.reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
+            self.reading.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
         } else if path.is_dir() {
             entries::below(&path, entries::ENDINGS)
                 .iter()
@@ -294,14 +298,14 @@ impl Search<'_> {
 
     fn skip(&mut self, scope: Scope, path: &Path, rule: &'static Rule, why: &str) {
         let diagnostic = Diagnostic::new(rule, self.places.portable(path), Position::START, why);
-        self.reading.problems.push(Problem::new(scope, Damage::Entry, diagnostic));
+        self.reading.problems.push(Problem { scope, damage: Damage::Entry, diagnostic });
         self.mark_dead(scope, path, why);
     }
 
     fn mark_dead(&mut self, scope: Scope, path: &Path, why: &str) {
         if !shim::is_at(path) {
             let origin = Origin::new(scope, self.places.portable(path));
-            self.reading.dead.push(Dead::new(origin, None, why.into()));
+            self.reading.dead.push(DeadHook { origin, event: None, why: why.into() });
         }
     }
 }

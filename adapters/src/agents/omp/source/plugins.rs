@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hookspan_core::{
     Places, Scope, absolute,
-    adapter::{Looked, Reading},
+    adapter::{Reading, SearchedPath},
 };
 use serde_json::Value;
 
@@ -81,7 +81,7 @@ fn in_folder(
     if !root.join("node_modules").exists() {
         return Vec::new();
     }
-    reading.looked.push(Looked::new(scope, places.portable(root), true));
+    reading.searched.push(SearchedPath { scope, path: places.portable(root), exists: true });
     let mut load = |path: PathBuf| load_or_report(&path, scope, places, reading);
     let (package, lock) =
         (load(root.join("package.json")), load(root.join("omp-plugins.lock.json")));

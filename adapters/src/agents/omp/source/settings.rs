@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use hookspan_core::{
     Diagnostic, Origin, Places, Position, Scope,
-    adapter::{Damage, Looked, Problem, Reading, Unmoved},
+    adapter::{Damage, Problem, Reading, SearchedPath, UnbridgedGuard},
     json,
 };
 use serde_json::Value;
@@ -42,7 +42,11 @@ impl Settings {
         let mut own = |scope, path: &Path| {
             let origin = Origin::new(scope, places.portable(path));
             if path.exists() || path.ends_with("config.yml") {
-                reading.looked.push(Looked::new(scope, origin.file.clone(), path.exists()));
+                reading.searched.push(SearchedPath {
+                    scope,
+                    path: origin.file.clone(),
+                    exists: path.exists(),
+                });
             }
             (origin, load_or_report(path, scope, places, reading))
         };
@@ -118,7 +122,11 @@ impl Settings {
             let commands = commands.map(|rule| (text(&rule["match"]), text(&rule["approval"])));
             for (subject, policy) in tools.chain(commands).filter(|(_, it)| *it != "allow") {
                 let what = format!("the approval rule `{subject}: {policy}`");
-                reading.unmoved.push(Unmoved::new(origin.clone(), what));
+                reading.unbridged.push(UnbridgedGuard {
+                    origin: origin.clone(),
+                    what,
+                    hook_of: None,
+                });
             }
         }
     }
@@ -167,7 +175,7 @@ pub(crate) fn load_or_report(
 ) -> Value {
     load(path).unwrap_or_else(|(position, why)| {
         let diagnostic = Diagnostic::new(&rules::BAD_CONFIG, places.portable(path), position, why);
-        reading.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
+        reading.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
         Value::Null
     })
 }

@@ -138,6 +138,6 @@ fn approval_rules_are_listed_as_staying_behind() {
                  bash: {patterns: [{match: 'rm *', approval: prompt}]}";
     let project = Project::with(&[(".omp/config.yml", rules)]);
     let reading = read(&project.places, &Selection::default());
-    let listed: Vec<_> = reading.unmoved.iter().map(|guard| &*guard.what).collect();
+    let listed: Vec<_> = reading.unbridged.iter().map(|guard| &*guard.what).collect();
     assert_eq!(listed, ["the approval rule `eval: deny`", "the approval rule `rm *: prompt`"]);
 }

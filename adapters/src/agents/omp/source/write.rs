@@ -20,9 +20,8 @@ pub(crate) fn write(
 ) -> Result<(), Fault> {
     let entries: Vec<_> = hooks.iter().filter_map(Hook::module).collect();
     let Some(first) = entries.first() else { return Ok(()) };
-    let users = files.places().map(|places| places.portable(&Folders::of_user(places).agent));
-    let users = users.as_deref().unwrap_or("~/.omp/agent");
-    let roots = [(Scope::Project, ".omp"), (Scope::User, users), (Scope::User, "~/.omp/agent")];
+    let users = files.places().portable(&Folders::of_user(files.places()).agent);
+    let roots = [(Scope::Project, ".omp"), (Scope::User, &*users), (Scope::User, "~/.omp/agent")];
     let Some((_, root)) = roots.iter().find(|(own, _)| *own == scope) else {
         let cause = "omp has no place for one person's modules inside a project";
         return Err(Fault::new(&first.path, cause, "Use `--scope user` or `--scope project`."));

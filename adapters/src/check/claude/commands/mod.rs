@@ -26,47 +26,47 @@ use crate::{
 pub(super) static RULES: &[&Rule] =
     &[&PLUGIN_ROOT, &UNQUOTED, &RELATIVE, &BROKEN, &ASYNC_GATE, &HIDDEN_STATUS];
 
-static PLUGIN_ROOT: Rule = Rule::new(
-    "claude-plugin-root-in-settings",
-    Error,
-    "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
-    r#"Use "$CLAUDE_PROJECT_DIR"."#,
-);
+static PLUGIN_ROOT: Rule = Rule {
+    code: "claude-plugin-root-in-settings",
+    severity: Error,
+    consequence: "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
+    fix: r#"Use "$CLAUDE_PROJECT_DIR"."#,
+};
 
-static UNQUOTED: Rule = Rule::new(
-    "claude-unquoted-path",
-    Warning,
-    "In a folder with a space in its path the command falls apart, and the hook does not run.",
-    r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#,
-);
+static UNQUOTED: Rule = Rule {
+    code: "claude-unquoted-path",
+    severity: Warning,
+    consequence: "In a folder with a space in its path the command falls apart, and the hook does not run.",
+    fix: r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#,
+};
 
-static RELATIVE: Rule = Rule::new(
-    "claude-relative-path",
-    Warning,
-    "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
-    r#"Start the path with "$CLAUDE_PROJECT_DIR"/, or in a plugin with "${CLAUDE_PLUGIN_ROOT}"/."#,
-);
+static RELATIVE: Rule = Rule {
+    code: "claude-relative-path",
+    severity: Warning,
+    consequence: "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
+    fix: r#"Start the path with "$CLAUDE_PROJECT_DIR"/, or in a plugin with "${CLAUDE_PLUGIN_ROOT}"/."#,
+};
 
-static BROKEN: Rule = Rule::new(
-    "claude-broken-command",
-    Warning,
-    "An empty command does nothing. One that the shell cannot parse exits with status 2, which blocks every time.",
-    "Complete the command, or move it to a script.",
-);
+static BROKEN: Rule = Rule {
+    code: "claude-broken-command",
+    severity: Warning,
+    consequence: "An empty command does nothing. One that the shell cannot parse exits with status 2, which blocks every time.",
+    fix: "Complete the command, or move it to a script.",
+};
 
-static ASYNC_GATE: Rule = Rule::new(
-    "claude-async-gate",
-    Warning,
-    "Claude Code does not wait for an async hook, so it cannot block or change anything.",
-    "Remove `async` if the hook is a guard.",
-);
+static ASYNC_GATE: Rule = Rule {
+    code: "claude-async-gate",
+    severity: Warning,
+    consequence: "Claude Code does not wait for an async hook, so it cannot block or change anything.",
+    fix: "Remove `async` if the hook is a guard.",
+};
 
-static HIDDEN_STATUS: Rule = Rule::new(
-    "claude-hidden-status",
-    Warning,
-    "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
-    "Make the script the last command of the line.",
-);
+static HIDDEN_STATUS: Rule = Rule {
+    code: "claude-hidden-status",
+    severity: Warning,
+    consequence: "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
+    fix: "Make the script the last command of the line.",
+};
 
 /// Of one line. Each may be a finding, whose place takes a pass over the line.
 const MAX_COMMANDS: usize = 1000;

@@ -159,8 +159,11 @@ impl Scanner<'_> {
         self.top_level(tree);
         let risky = effects::risky_names(tree);
         for registration in &found.handlers {
-            let mut listener =
-                Listener::new(registration.event, self.position(registration.range).line);
+            let mut listener = Listener {
+                event: registration.event.into(),
+                line: self.position(registration.range).line,
+                ..Listener::default()
+            };
             // A handler made by some other function may call whatever that function was given.
             let handler = registration.handler.filter(|handler| {
                 tree.functions().all(|outer| {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hookspan_core::{
     Origin, OwnerKind, Places, Plugin, Scope, absolute,
-    adapter::{Damage, Looked, Problem, Reading, Unmoved},
+    adapter::{Damage, Problem, Reading, SearchedPath, UnbridgedGuard},
 };
 use serde_json::Value;
 
@@ -117,7 +117,11 @@ impl Contents<'_> {
         strays::read_events(&mut entries, hooks);
         let is_loose = entry.get("strict").and_then(Node::scalar) == Some(&Value::Bool(false));
         entries::absorb(found, entries.finish());
-        found.looked.push(Looked::new(self.scope, record.file.clone(), true));
+        found.searched.push(SearchedPath {
+            scope: self.scope,
+            path: record.file.clone(),
+            exists: true,
+        });
         if has_manifest && is_loose {
             entries::kill(found, "an entry with `\"strict\": false` conflicts with plugin.json");
         }
@@ -183,7 +187,7 @@ pub(crate) fn read_hooks_file(document: &Document, origin: &Origin) -> Reading {
         let mut origin = origin.clone();
         origin.line = Some(document.line(module));
         let what = format!("the mod {}, which runs inside Claude Code", module.to_value());
-        found.unmoved.push(Unmoved::new(origin, what));
+        found.unbridged.push(UnbridgedGuard { origin, what, hook_of: None });
     }
     found
 }

@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{
     Diagnostic, Places, Plugin, Position, Scope,
-    adapter::{Damage, Looked, Problem, Reading, Selection},
+    adapter::{Damage, Problem, Reading, SearchedPath, Selection},
 };
 use serde_json::Value;
 
@@ -77,8 +77,12 @@ impl<'a> Search<'a> {
         if !root.is_dir() {
             let why = "there is no plugin folder here";
             let diagnostic = Diagnostic::new(&rules::PLUGIN_MISSING, folder, Position::START, why);
-            self.all.looked.push(Looked::new(scope, folder.into(), false));
-            return self.all.problems.push(Problem::new(scope, Damage::Unreadable, diagnostic));
+            self.all.searched.push(SearchedPath { scope, path: folder.into(), exists: false });
+            return self.all.problems.push(Problem {
+                scope,
+                damage: Damage::Unreadable,
+                diagnostic,
+            });
         }
         let is_plugin = [MANIFEST, "hooks", "skills"].iter().any(|part| root.join(part).exists());
         let mut roots = Vec::new();
@@ -156,7 +160,7 @@ impl<'a> Search<'a> {
                 Err(why) => (&rules::NOT_READ, Damage::Unreadable, why),
             };
             let diagnostic = document.finding(rule, &member.key_span, why);
-            self.all.problems.push(Problem::new(scope, damage, diagnostic));
+            self.all.problems.push(Problem { scope, damage, diagnostic });
         }
     }
 }

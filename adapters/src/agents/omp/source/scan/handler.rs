@@ -45,7 +45,8 @@ impl<'a> Handler<'a> {
     }
 
     pub(super) fn listener(&self, of_pi: &[Use<'_>], tracer: &Tracer<'a>) -> Listener {
-        let mut listener = Listener::new(self.event, self.line);
+        let mut listener =
+            Listener { event: self.event.into(), line: self.line, ..Listener::default() };
         let words = tracer.words(&self.reach);
         listener.losses.extend(losses::of_event(self.event, &words));
         let Some((file, function)) = self.function else { return listener };
