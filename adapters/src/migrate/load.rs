@@ -326,7 +326,7 @@ fn store(mut model: Model, loads: &mut BTreeMap<System, Load>) {
 fn nothing_found(place: String, searched: &[&str], scope: Scope, plan: &Plan) -> Fault {
     let mut way_out = match searched {
         [] => String::new(),
-        searched => format!("SearchedPath in {}. ", searched.join(", ")),
+        searched => format!("Looked in {}. ", searched.join(", ")),
     };
     for dead in &plan.dead {
         way_out += &format!("{} does not load at home: {}. ", dead.origin, dead.why);
