@@ -133,5 +133,5 @@ impl Project {
 pub(crate) fn nothing_found(inventory: &Inventory) -> String {
     let searched: Vec<_> =
         inventory.searched.iter().map(|searched| searched.path.as_str()).collect();
-    format!("No hooks were found. SearchedPath in {}.", searched.join(", "))
+    format!("No hooks were found. Looked in {}.", searched.join(", "))
 }
