@@ -18,6 +18,9 @@ pub(crate) struct Editor {
     parse: Parse,
 }
 
+/// The bytes to replace, and their new text.
+type Edit = (Range<usize>, String);
+
 type Parse = fn(&str, String) -> Result<Document, Unparsed>;
 
 impl Editor {
@@ -34,7 +37,8 @@ impl Editor {
     fn open_as(file: &str, text: &str, parse: Parse) -> Result<Self, Fault> {
         let text = if is_blank(text) { "{}\n" } else { text };
         let document = parse(file, text.into())?;
-        let indent = match children(&document.root).first() {
+        let first = children(&document.root).next();
+        let indent = match first {
             Some(first) if text[..first.start].trim_end_matches([' ', '\t']).ends_with('\n') => {
                 Some(margin(text, first.start).to_owned())
             }
@@ -95,21 +99,27 @@ impl Editor {
         self.splice(range, &text)
     }
 
-    /// Appends a member to the object that `pick` finds, if it finds one. Says whether it did.
-    pub(crate) fn append_where(
-        &mut self,
-        pick: impl Fn(&Document) -> Option<(&Node, &'static str, Value)>,
-    ) -> Result<bool, Fault> {
-        let Some((node, key, value)) = pick(&self.document) else { return Ok(false) };
-        let (range, text) = self.appending(node, Some(key), &value);
-        self.splice(range, &text).map(|()| true)
+    /// Appends `values` to the list at `path`, which is made if it is missing.
+    pub(crate) fn append_all(&mut self, path: &[&str], values: Vec<Value>) -> Result<(), Fault> {
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Ok(()) };
+        self.append(path, None, first)?;
+        // The list has an item now, so each of the others is an insertion at its end.
+        let Some(list) = self.find(path) else { return Ok(()) };
+        let edits = values.map(|value| self.appending(list, None, &value)).collect();
+        self.apply(edits)
+    }
+
+    /// The edit that appends a member to the object `node`.
+    pub(crate) fn member_edit(&self, node: &Node, key: &str, value: &Value) -> Edit {
+        self.appending(node, Some(key), value)
     }
 
     /// The bytes to replace, and with what, so that the container `node` ends with `value`.
-    fn appending(&self, node: &Node, key: Option<&str>, value: &Value) -> (Range<usize>, String) {
+    fn appending(&self, node: &Node, key: Option<&str>, value: &Value) -> Edit {
         let text = &self.document.text;
-        let outer = margin(text, node.span.start);
-        let last = children(node).pop();
+        let outer = if self.indent.is_some() { margin(text, node.span.start) } else { "" };
+        let last = children(node).next_back();
         // An object that stands on one line stays on it.
         if let (Some(last), Some(key), false) = (&last, key, value.is_object() || value.is_array())
             && !text[node.span.clone()].contains('\n')
@@ -117,7 +127,9 @@ impl Editor {
             return (last.end..last.end, format!(", {}: {value}", Value::from(key)));
         }
         let inner = match &last {
-            Some(last) if text[node.span.start..last.start].contains('\n') => {
+            Some(last)
+                if self.indent.is_some() && text[node.span.start..last.start].contains('\n') =>
+            {
                 margin(text, last.start).to_owned()
             }
             _ => format!("{outer}{}", self.indent.as_deref().unwrap_or_default()),
@@ -146,10 +158,28 @@ impl Editor {
         }
     }
 
+    /// The edit that removes the member of the object `node` whose value is at `span`.
+    pub(crate) fn removal_edit(&self, node: &Node, span: &Range<usize>) -> Option<Edit> {
+        Some((cut(&self.document.text, node, span)?, String::new()))
+    }
+
     fn splice(&mut self, range: Range<usize>, with: &str) -> Result<(), Fault> {
-        let mut text = std::mem::take(&mut self.document.text);
-        text.replace_range(range, with);
-        self.document = (self.parse)(&self.document.file, text)?;
+        self.apply(vec![(range, with.into())])
+    }
+
+    /// Makes edits that do not overlap, and parses the file once. Insertions at one place keep their order.
+    pub(crate) fn apply(&mut self, mut edits: Vec<Edit>) -> Result<(), Fault> {
+        edits.sort_by_key(|(range, _)| range.start);
+        let old = &self.document.text;
+        let mut new = String::with_capacity(old.len());
+        let mut copied = 0;
+        for (range, text) in edits {
+            new += &old[copied..range.start];
+            new += &text;
+            copied = range.end;
+        }
+        new += &old[copied..];
+        self.document = (self.parse)(&self.document.file, new)?;
         Ok(())
     }
 
@@ -174,14 +204,10 @@ pub(crate) fn is_blank(text: &str) -> bool {
 }
 
 /// The bytes of each item, or of each member with its key.
-fn children(node: &Node) -> Vec<Range<usize>> {
-    match &node.shape {
-        Shape::Object(members) => {
-            members.iter().map(|member| member.key_span.start..member.value.span.end).collect()
-        }
-        Shape::Array(items) => items.iter().map(|item| item.span.clone()).collect(),
-        Shape::Scalar(_) => Vec::new(),
-    }
+fn children(node: &Node) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    let members = if let Shape::Object(members) = &node.shape { &members[..] } else { &[] };
+    let items = node.items().unwrap_or_default().iter().map(|item| item.span.clone());
+    members.iter().map(|member| member.key_span.start..member.value.span.end).chain(items)
 }
 
 fn inside(node: &Node) -> Range<usize> {
@@ -190,7 +216,7 @@ fn inside(node: &Node) -> Range<usize> {
 
 /// The bytes to delete so that the value at `span` is gone, with its key and one comma.
 fn cut(text: &str, node: &Node, span: &Range<usize>) -> Option<Range<usize>> {
-    let all = children(node);
+    let all: Vec<_> = children(node).collect();
     let index = all.iter().position(|child| child.contains(&span.start))?;
     let value = match &node.shape {
         Shape::Object(members) => &members[index].value,

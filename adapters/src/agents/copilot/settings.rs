@@ -168,24 +168,16 @@ fn set_aside(file: &str, is_wanted: bool, files: &mut dyn Files) -> Result<(), F
     let may_have = |text: &String| text.contains("hookspan runs") || text.contains("timeoutSec");
     let Some(text) = text.filter(|text| is_wanted || may_have(text)) else { return Ok(()) };
     let mut editor = Editor::open(file, &text)?;
-    let mut is_changed = false;
-    while is_wanted
-        && editor.append_where(|document| {
-            let keyed = handlers(document).filter_map(|node| Some((node, aside::key_for(node)?)));
-            let mut lacking = keyed.filter(|(node, (key, _))| node.get(key).is_none());
-            lacking.next().map(|(node, (key, value))| (node, key, value))
-        })?
-    {
-        is_changed = true;
-    }
-    let first = |editor: &Editor| {
-        Some(handlers(&editor.document).find_map(aside::found_in)?.1.span.clone())
+    let edit = |handler: &Node| {
+        if !is_wanted {
+            return editor.removal_edit(handler, &aside::found_in(handler)?.1.span);
+        }
+        let (key, value) = aside::key_for(handler)?;
+        handler.get(key).is_none().then(|| editor.member_edit(handler, key, &value))
     };
-    while let Some(span) = first(&editor).filter(|_| !is_wanted) {
-        editor.remove(&span)?;
-        is_changed = true;
-    }
-    if is_changed {
+    let edits: Vec<_> = handlers(&editor.document).filter_map(edit).collect();
+    if !edits.is_empty() {
+        editor.apply(edits)?;
         files.write(file, editor.document.text);
     }
     Ok(())

@@ -85,16 +85,20 @@ fn added(
     if groups.is_empty() {
         return Ok(None);
     }
+    let mut events: Vec<(&str, Vec<Value>)> = Vec::new();
     for (first, handlers) in groups {
         let mut group = Fields::new();
         group.extend(first.matcher.iter().map(|matcher| ("matcher".into(), json!(matcher))));
         group.insert("hooks".into(), handlers.into());
         fill(&mut group, &first.group_extra);
-        editor.append(
-            &["hooks", first.event.as_deref().unwrap_or_default()],
-            None,
-            group.into(),
-        )?;
+        let event = first.event.as_deref().unwrap_or_default();
+        match events.iter_mut().find(|(known, _)| *known == event) {
+            Some((_, groups)) => groups.push(group.into()),
+            None => events.push((event, vec![group.into()])),
+        }
+    }
+    for (event, groups) in events {
+        editor.append_all(&["hooks", event], groups)?;
     }
     // An export may have been edited by hand, and one bad gate would cost the whole file.
     open(table, file, scope, &editor.document.text)?;
