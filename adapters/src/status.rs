@@ -187,7 +187,7 @@ impl Status {
         let is_launcher = path.ends_with(".sh");
         let is_whole = |text: &String| code::syntax_error(path, text).is_none();
         match before {
-            // An earlier release had no launcher, or had it in another place.
+            // A registration of a lower revision may have no launcher, or have it in another place.
             _ if is_older && is_launcher => {}
             _ if is_older && after.is_none() => {}
             None if is_launcher => {
@@ -201,7 +201,7 @@ impl Status {
                 stored::UPGRADE
             )),
             Some(text) if is_older && is_registration(text, self.host) && is_whole(text) => {
-                let (is_grave, lack) = what_older_lacks(self.host);
+                let (is_grave, lack) = what_older_lacks(self.host, manifest.revision);
                 let list = if is_grave { &mut self.problems } else { &mut self.warnings };
                 list.push(format!("{path}: the registration is an earlier release's, {lack}. {again}"));
             }
@@ -217,8 +217,10 @@ fn is_registration(text: &str, host: System) -> bool {
 }
 
 /// What an earlier release's registration lacks, and whether a guard can be off for it on a sound machine.
-fn what_older_lacks(host: System) -> (bool, &'static str) {
+fn what_older_lacks(host: System, revision: u32) -> (bool, &'static str) {
     match table(host) {
+        // The faults below were corrected in revision 2.
+        _ if revision >= 2 => (false, "which lacks the later corrections"),
         Some(table) if table.surroundings.sandbox.is_some() => {
             (true, "whose launcher the model can rewrite to leave its sandbox")
         }

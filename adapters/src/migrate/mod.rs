@@ -315,7 +315,7 @@ fn renew(places: &Places, request: &Request, plan: &mut Plan) -> Result<(), Faul
             plan.warnings.push(format!("{newer} The bridge is left as it is."));
             continue;
         }
-        request.all_events = all_events || manifest.events.is_none();
+        request.all_events = all_events || manifest.wants_all_events();
         Move { places, request: &request, plan, manifest }.make(&BTreeMap::new())?;
     }
     finish(plan, places, request.scope)

@@ -23,11 +23,8 @@ use crate::{agents::adapter, own_files, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
-/// The format of a manifest that follows the detached copy. An earlier release would
-/// find no hooks in it, so it must refuse it.
-const FOLLOWING_FORMAT: u32 = 3;
-/// The newest format: that of a manifest with hooks in a private file, or with headers of its own.
-const WITHHOLDING_FORMAT: u32 = 4;
+/// The format that is written. All earlier ones are read too.
+const FORMAT: u32 = 4;
 
 /// Goes up with every change to a shim, a launcher or a registered line.
 pub(crate) const REVISION: u32 = 2;
@@ -115,7 +112,7 @@ fn headers_path(host: System, scope: Scope) -> String {
 impl Manifest {
     pub(crate) fn new(host: System, scope: Scope) -> Self {
         Self {
-            format: stored::format_for([host]),
+            format: FORMAT,
             revision: REVISION,
             host,
             scope,
@@ -153,8 +150,7 @@ impl Manifest {
         let file = path(host, scope);
         let Some(text) = stored::read(places, &file)? else { return Ok(None) };
         let text = elsewhere::restore(text, &stem(host, scope), places)?;
-        let mut manifest: Self =
-            stored::parse(&file, &text, "manifest", WITHHOLDING_FORMAT, REPAIR)?;
+        let mut manifest: Self = stored::parse(&file, &text, "manifest", FORMAT, REPAIR)?;
         if (manifest.host, manifest.scope) != (host, scope) {
             let cause =
                 format!("this is the manifest of {} at {} scope", manifest.host, manifest.scope);
@@ -168,7 +164,7 @@ impl Manifest {
         {
             return Err(Fault::new(file, format!("the copy `{stray}` is not under {own}"), REPAIR));
         }
-        if manifest.format < WITHHOLDING_FORMAT && headers(&mut manifest.hooks).next().is_some() {
+        if manifest.format <= 3 && headers(&mut manifest.hooks).next().is_some() {
             let file = headers_path(host, scope);
             let missing = || {
                 Fault::new(&file, "the header values of the stored http hooks are missing", REPAIR)
@@ -237,12 +233,7 @@ impl Manifest {
         let is_needed = self.carries_hooks() || !self.returned.is_empty();
         self.withhold().save(&private_path(self.host, self.scope), files);
         files.remove(&headers_path(self.host, self.scope));
-        let has_headers = headers(&mut self.hooks).next().is_some();
-        self.format = match self.follows.is_empty() {
-            _ if has_headers || !self.withheld.is_empty() => WITHHOLDING_FORMAT,
-            true => stored::format_for(self.via.keys().copied().chain([self.host])),
-            false => FOLLOWING_FORMAT,
-        };
+        self.format = FORMAT;
         let file = path(self.host, self.scope);
         let named =
             self.links.values().flat_map(|link| link.plugin_dirs.iter().chain(&link.modules));
@@ -262,6 +253,11 @@ impl Manifest {
         let cause = "a newer hookspan has written this bridge, and this one would undo its changes";
         let fault = || Fault::new(path(self.host, self.scope), cause, stored::UPGRADE);
         if self.revision > REVISION { Err(fault()) } else { Ok(()) }
+    }
+
+    /// Whether the user asked for `--all-events`. Before revision 1 there was no such choice.
+    pub(crate) fn wants_all_events(&self) -> bool {
+        self.revision > 0 && self.events.is_none()
     }
 
     /// Whether there is anything for a registration to run.
@@ -314,7 +310,7 @@ pub(crate) fn followed(
 ) -> BTreeSet<System> {
     let follows = |&host: &System| {
         let text = read(&path(host, scope)).transpose()?.unwrap_or_default();
-        let manifest = stored::parse::<Manifest>("", &text, "", WITHHOLDING_FORMAT, "");
+        let manifest = stored::parse::<Manifest>("", &text, "", FORMAT, "");
         Some(manifest.map_or_else(|_| System::ALL.iter().copied().collect(), |one| one.follows))
     };
     System::ALL.iter().filter_map(follows).flatten().collect()

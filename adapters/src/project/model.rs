@@ -11,7 +11,7 @@ use super::{
     stored,
 };
 
-const NEWEST_FORMAT: u32 = 2;
+const FORMAT: u32 = 2;
 
 /// A set of hooks that stands alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,8 +53,12 @@ impl Model {
         hooks: impl Iterator<Item = &'a Found>,
         places: &Places,
     ) -> Result<Self, Fault> {
-        let mut model =
-            Self { format: 1, hooks: Vec::new(), files: BTreeMap::new(), modules: BTreeMap::new() };
+        let mut model = Self {
+            format: FORMAT,
+            hooks: Vec::new(),
+            files: BTreeMap::new(),
+            modules: BTreeMap::new(),
+        };
         for found in hooks {
             model.hooks.push(found.hook.clone());
             let Some(module) = found.hook.module().filter(|module| !module.by_name) else {
@@ -87,7 +91,6 @@ impl Model {
                 Outline { events, incomplete: scan.incomplete, uses: scan.uses, tools: scan.tools };
             model.modules.insert(module.path.clone(), outline);
         }
-        model.format = stored::format_for(model.hooks.iter().map(|hook| hook.system));
         Ok(model)
     }
 
@@ -100,7 +103,7 @@ impl Model {
         );
         let text = stored::read(places, file)?
             .ok_or_else(|| Fault::new(file, "there is no such system or file", way_out))?;
-        let model: Self = stored::parse(file, &text, "model", NEWEST_FORMAT, way_out)?;
+        let model: Self = stored::parse(file, &text, "model", FORMAT, way_out)?;
         for hook in &model.hooks {
             let has_worker = crate::agents::adapter(hook.system).worker().is_some();
             let cause = match hook.module() {

@@ -1,6 +1,6 @@
 //! Reading and printing the versioned JSON files that hookspan stores.
 
-use hookspan_core::{Fault, Places, System};
+use hookspan_core::{Fault, Places};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::disk;
@@ -10,11 +10,6 @@ const SIZE_LIMIT: u64 = 64 << 20;
 
 /// The way out of a format that is too new, which nothing may touch.
 pub(crate) const UPGRADE: &str = "Upgrade hookspan.";
-
-/// The lowest format that can name these systems. A release that lacks one then refuses the file by its number.
-pub(crate) fn format_for(systems: impl IntoIterator<Item = System>) -> u32 {
-    if systems.into_iter().all(|system| system <= System::Omp) { 1 } else { 2 }
-}
 
 /// The text of a file, or `None` if there is none.
 pub(crate) fn read(places: &Places, file: &str) -> Result<Option<String>, Fault> {

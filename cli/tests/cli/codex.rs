@@ -166,7 +166,7 @@ fn every_byte_of_codex_s_files_survives_a_migration_and_its_undoing() {
             project.read(CONFIG).starts_with(config)
                 && project.read(CONFIG).contains("[mcp_servers.hookspan]")
         );
-        assert_holds(project.read(".hookspan/codex.json"), &[r#""format": 2"#]);
+        assert_holds(project.read(".hookspan/codex.json"), &[r#""format": 4"#]);
         assert_eq!(project.json("migrate --from omp --to codex", 0)["files"], json!([]));
         project.run("migrate --undo").success();
         assert_eq!(project.tree(), tree);

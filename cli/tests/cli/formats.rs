@@ -4,12 +4,15 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     project::{Project, assert_holds, stdout},
     window::{HOSTS, Window, is_stopped},
 };
+
+const SETTINGS: &str = ".claude/settings.json";
+const SHIM: &str = ".omp/hooks/pre/hookspan.ts";
 
 fn stored() -> Project {
     Project::copy_of("formats/1")
@@ -74,6 +77,39 @@ fn the_first_release_s_bridges_still_carry_their_hooks_and_can_be_undone() {
         let written =
             [".hookspan", ".mcp.json", ".omp/hooks/pre/hookspan.ts", ".aru/plugins/hookspan.py"];
         assert!(written.iter().all(|path| !project.has(path)));
+    }
+}
+
+#[test]
+fn a_bare_migrate_renews_a_registration_from_before_events_were_chosen() {
+    for project in released() {
+        let events = || {
+            let settings: Value = serde_json::from_str(&project.read(SETTINGS)).unwrap();
+            settings["hooks"].as_object().unwrap().len()
+        };
+        let shim = project.read(SHIM) + "// my own line\n";
+        project.write(SHIM, &shim);
+        let before = events();
+        let report = project.json("migrate", 0);
+        assert!(events() < before / 2, "{} of {before} events are left", events());
+        assert!(is_stopped(&Window::new(&project, "claude").run("echo not-in-omp")));
+        assert!(!project.json("status", 0).to_string().contains("earlier release's"));
+        let kept = report["kept"].as_array().unwrap().iter().find(|one| one["from"] == SHIM);
+        assert_eq!(project.read(kept.unwrap()["path"].as_str().unwrap()), shim);
+    }
+}
+
+#[test]
+fn a_bare_migrate_keeps_all_events_where_the_user_asked_for_them() {
+    let [project, _] = second_release();
+    let manifest =
+        || serde_json::from_str::<Value>(&project.read(".hookspan/gemini.json")).unwrap();
+    let mut with_all_events = manifest();
+    with_all_events.as_object_mut().unwrap().remove("events").unwrap();
+    project.write(".hookspan/gemini.json", with_all_events.to_string());
+    for _ in 0..2 {
+        project.run("migrate").success();
+        assert_eq!(manifest().get("events"), None);
     }
 }
 

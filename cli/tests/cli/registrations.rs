@@ -78,7 +78,7 @@ fn migrating_again_narrows_a_registration_of_the_first_release() {
     project.run("migrate --to claude --allow-weaker").success();
     assert!(events(&project).len() < before && project.has(".hookspan/claude.sh"));
     let manifest: Value = serde_json::from_str(&project.read(".hookspan/claude.json")).unwrap();
-    assert_eq!(manifest["format"], json!(1));
+    assert_eq!(manifest["format"], json!(4));
     project.run("migrate --undo").success();
     assert_eq!(project.read(SETTINGS), project.read("settings-before.json"));
 }
