@@ -16,7 +16,8 @@ macro_rules! limits {
     };
 }
 
-pub(crate) use {limits, losses};
+pub(crate) use limits;
+pub(crate) use losses;
 
 losses! {
     NO_SUCH_EVENT: "no-such-event", Inert,
@@ -36,7 +37,7 @@ losses! {
         "Correct the name; if a newer agent has the event, upgrade hookspan.";
     DEAD_AT_HOME: "dead-at-home", Inert,
         "The hook never fires under its own agent either.",
-        "`hookspan check` names the working form. If Aru's manual promises this one, migrate with `--as-documented`.";
+        "`hookspan check` names the working form. If the agent's manual promises this event, migrate with `--as-documented`.";
     DOES_NOT_LOAD: "does-not-load", Inert,
         "The module fails to load, so none of its handlers run, at home or elsewhere.",
         "Correct it; a linked migration picks the change up by itself.";

@@ -4,7 +4,7 @@ mod summary;
 
 use std::{path::Path, process::ExitCode};
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use hookspan_adapters::{
     Row,
     migrate::{self, Change, Kept, Plan, Request, Source},
@@ -109,11 +109,10 @@ enum Target {
     One(System),
 }
 
-fn target(text: &str) -> Result<Target, String> {
-    if text == "all" {
-        Ok(Target::All)
-    } else {
-        text.parse().map(Target::One).map_err(|why| why + " or all")
+fn target(text: &str) -> anyhow::Result<Target> {
+    match text {
+        "all" => Ok(Target::All),
+        name => name.parse().map(Target::One).map_err(|error| anyhow!("{error} or all")),
     }
 }
 

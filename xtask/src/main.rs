@@ -1,5 +1,7 @@
 //! The project's chores: `cargo xtask <chore>`.
 
+#[cfg(test)]
+mod agent_names;
 mod api;
 mod bench;
 mod browser;

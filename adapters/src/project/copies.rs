@@ -35,20 +35,20 @@ pub(crate) fn at_host<'a>(
     own.into_iter().flatten().filter(|hook| is_among(hook, bridged.clone(), places)).collect()
 }
 
-/// A sentence for each hook of a host that is no source which has the command of a `bridged` one, as
-/// after the host's importer has run.
+/// A warning for each of the host's own hooks that has the same command as a `bridged` one, as
+/// after the host's importer has run. It covers the hosts whose hooks hookspan can only list.
 pub(crate) fn repeated<'a>(
     host: System,
     bridged: impl Iterator<Item = &'a Hook> + Clone,
     places: &Places,
 ) -> Vec<String> {
+    // The importer renames the variable that holds the project's folder.
+    let variable = |system: System| format!("{}_PROJECT_DIR", system.name().to_uppercase());
     let is_repeat = |own: &UnbridgedGuard| {
-        let command = own
-            .what
-            .replace(&format!("{}_PROJECT_DIR", host.name().to_uppercase()), "CLAUDE_PROJECT_DIR");
-        bridged.clone().any(
-            |hook| matches!(&hook.handler, Handler::Command { command: is, .. } if *is == command),
-        )
+        bridged.clone().any(|hook| {
+            let Handler::Command { command, .. } = &hook.handler else { return false };
+            *command == own.what.replace(&variable(host), &variable(hook.system))
+        })
     };
     let mut own = Vec::new();
     if !System::SOURCES.contains(&host) {

@@ -158,11 +158,11 @@ pub(crate) fn unaccepted(row: &Row) -> String {
 }
 
 /// A warning for each program that these hooks need under a bridge and that is not there.
-pub(crate) fn missing_programs<'a>(
+pub(crate) fn missing_programs<'a, E: ToString>(
     places: &Places,
     scope: Scope,
     hooks: impl IntoIterator<Item = &'a Hook>,
-    find: impl Fn(&WorkerSpec) -> Result<PathBuf, String>,
+    find: impl Fn(&WorkerSpec) -> Result<PathBuf, E>,
 ) -> Vec<String> {
     let systems: BTreeSet<_> =
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
@@ -171,6 +171,7 @@ pub(crate) fn missing_programs<'a>(
         "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
     });
     runtimes
+        .map(|error| error.to_string())
         .chain(binary)
         .map(|what: String| format!("{what}. Until then, tool calls and prompts are blocked."))
         .collect()

@@ -24,7 +24,7 @@ pub trait Host: Sync {
     }
 
     /// The files and folders at a project's root by which the agent is known to be in use there.
-    /// With none, its [locations](super::Source::locations) count.
+    /// With none, its [locations](super::Layout::locations) count.
     fn marks(&self) -> &'static [&'static str] {
         &[]
     }

@@ -20,8 +20,8 @@ pub use home::{
 };
 pub use host::{Dispatch, Host, HostSession, Link, Registration, Services, Transport};
 pub use source::{
-    AnswerWords, Damage, DeadHook, Files, HookForm, Listener, Problem, Reading, Scan, SearchedPath,
-    Selection, SettingsSource, Source, UnbridgedGuard,
+    AnswerWords, Damage, DeadHook, Files, HookForm, Layout, Listener, Problem, Reading, Scan,
+    SearchedPath, Selection, SettingsSource, Source, UnbridgedGuard,
 };
 pub use tools::{Analysis, Opaque, ToolSpec, Tools, Workplace};
 
@@ -75,9 +75,14 @@ impl Adapter {
         }
     }
 
+    /// Where and how its hooks are written down, if hookspan can run them.
+    pub fn layout(&self) -> Option<Layout> {
+        self.source().ok().map(Source::layout)
+    }
+
     /// Its files, if its hooks are entries in settings files.
     pub fn settings(&self) -> Option<&'static dyn SettingsSource> {
-        match self.source().ok()?.form() {
+        match self.layout()?.form {
             HookForm::Settings(settings) => Some(settings),
             HookForm::Modules(_) => None,
         }
@@ -96,15 +101,15 @@ impl Adapter {
 
     /// What a module's text tells about it. The scan of any other hook is empty.
     pub fn scan(&self, hook: &Hook, places: &Places) -> Scan {
-        match (self.source().map(Source::form), hook.module()) {
-            (Ok(HookForm::Modules(scan)), Some(module)) => scan(module, places),
+        match (self.layout().map(|layout| layout.form), hook.module()) {
+            (Some(HookForm::Modules(scan)), Some(module)) => scan(module, places),
             _ => Scan::default(),
         }
     }
 
     /// The files and folders at a project's root that hold hooks which hookspan can run.
     pub fn locations(&self) -> &'static [&'static str] {
-        self.source().map_or(&[], Source::locations)
+        self.layout().map_or(&[], |layout| layout.locations)
     }
 
     /// The events on which hookspan can run its hooks.

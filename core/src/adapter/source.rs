@@ -10,11 +10,8 @@ use crate::{
 
 /// Reads and writes one system's own hooks.
 pub trait Source: Sync {
-    /// The files and folders at a project's root in which this system keeps hooks.
-    fn locations(&self) -> &'static [&'static str];
-
-    /// Whether its hooks are modules or entries in settings files.
-    fn form(&self) -> HookForm;
+    /// Where and how its hooks are written down.
+    fn layout(&self) -> Layout;
 
     /// The hooks that the agent would load, of every scope, in run order, and without hookspan's
     /// own registration. This runs at hook time too, so it does not parse modules.
@@ -35,7 +32,20 @@ pub trait Source: Sync {
     ) -> Result<(), Fault>;
 }
 
-/// How a system's hooks are written down.
+/// Where and how a system's hooks are written down. Paths start at a project's root.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// The files and folders that hold hooks.
+    pub locations: &'static [&'static str],
+    /// The files with environment variables that affect which hooks load.
+    pub variable_files: &'static [&'static str],
+    /// The file that lists the MCP servers which its hooks can call.
+    pub server_file: Option<&'static str>,
+    /// Whether the hooks are modules or entries in settings files.
+    pub form: HookForm,
+}
+
+/// The two ways to write a hook down.
 #[derive(Clone, Copy)]
 pub enum HookForm {
     /// As modules of code. The function reads one without running it.

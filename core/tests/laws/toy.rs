@@ -10,7 +10,7 @@ use hookspan_core::adapter::{
     HostSession, Job, Judgement, Link, Opaque, Reading, Registration, Reply, Sample, Selection,
     Services, Source, ToolSpec, Tools, Transport, Workplace,
 };
-use hookspan_core::adapter::{HookForm, OwnHooks};
+use hookspan_core::adapter::{Layout, OwnHooks};
 use hookspan_core::engine::{Engine, Setup};
 use hookspan_core::{
     Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Origin, Outcome,
@@ -153,8 +153,7 @@ impl Home for Toy {
 
 impl Source for Toy {
     unused! {
-        fn locations() -> &'static [&'static str];
-        fn form() -> HookForm;
+        fn layout() -> Layout;
         fn obstacles(&Hook, &Places) -> Vec<Fault>;
         fn read(&Places, &Selection) -> Reading;
         fn write(&[Hook], &BTreeMap<String, String>, Scope, &mut dyn Files) -> Result<(), Fault>;

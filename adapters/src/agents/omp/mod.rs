@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use hookspan_core::{
     Adapter, Fault, Hook, Places, Scope, System,
-    adapter::{Files, HookForm, OwnHooks, Reading, Selection, Source},
+    adapter::{Files, HookForm, Layout, OwnHooks, Reading, Selection, Source},
 };
 
 use self::{
@@ -35,16 +35,17 @@ impl Source for OmpSource {
         source::read(places, selection)
     }
 
-    fn form(&self) -> HookForm {
-        HookForm::Modules(|module, places| scan::scan(&module.path, places))
-    }
-
     fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
         hook.module().map(|module| scan::obstacles(&module.path, places)).unwrap_or_default()
     }
 
-    fn locations(&self) -> &'static [&'static str] {
-        &[".omp"]
+    fn layout(&self) -> Layout {
+        Layout {
+            locations: &[".omp"],
+            variable_files: &[".env", ".env.local"],
+            server_file: None,
+            form: HookForm::Modules(|module, places| scan::scan(&module.path, places)),
+        }
     }
 
     fn write(

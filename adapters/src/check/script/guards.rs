@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::program::{Checking, Finding, Use, serves_other_events};
+use super::program::{Checking, Finding, Use, may_refuse_in_json, serves_other_events};
 use crate::{command::table::Objection, syntax::program::Program};
 
 const REFUSALS: &[&str] =
@@ -43,9 +43,9 @@ pub(crate) fn check(rules: &Checking, program: &Program, uses: &[Use]) -> Vec<Fi
             let is_refusal = match mentions(REFUSALS) {
                 true => {
                     !(lead.contains("decision")
-                        || program.may_refuse_in_json() && lead.contains("json"))
+                        || may_refuse_in_json(program) && lead.contains("json"))
                 }
-                false => !has_other_way && !program.may_refuse_in_json() && !mentions(FAILURES),
+                false => !has_other_way && !may_refuse_in_json(program) && !mentions(FAILURES),
             };
             if is_refusal {
                 found.push((rules.exit_1, span.clone(), "exit status 1 does not block".into()));

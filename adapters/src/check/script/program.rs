@@ -56,3 +56,9 @@ pub(crate) fn without_computed(json: &Value, event: &str) -> Value {
     };
     members.iter().filter_map(settle).collect()
 }
+
+/// Whether a program's text has the words of a JSON answer that refuses.
+pub(crate) fn may_refuse_in_json(program: &Program) -> bool {
+    let has = |word| program.text.contains(word);
+    has("permissionDecision") || has("decision") && (has("block") || has("deny"))
+}

@@ -5,14 +5,21 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    io,
     path::{Path, PathBuf},
 };
 
 use hookspan_core::{Handler, Hook, Places, Scope, adapter::Scan};
 
-use crate::syntax::mentions::{self, Mention, in_path};
 use crate::{
-    disk, git::tracking::Tracking, module::shim, own_files::FOLDER, syntax::program::Language,
+    disk,
+    git::tracking::Tracking,
+    module::shim,
+    own_files::FOLDER,
+    syntax::{
+        mentions::{self, Mention, in_path},
+        program::Language,
+    },
 };
 
 const MOST_FILES: usize = 2_000;
@@ -271,22 +278,22 @@ impl<'a> Taken<'a> {
                     self.follow(path, &text);
                 }
             }
-            Err(why) => drop(self.left.insert(path.into(), why)),
+            Err(error) => drop(self.left.insert(path.into(), error.to_string())),
         }
     }
 
-    fn text(&self, path: &Path) -> Result<String, String> {
+    fn text(&self, path: &Path) -> io::Result<String> {
         let real = |path: &Path| path.canonicalize().unwrap_or_default();
         // A link that came with a clone must not bring a private file into the repository.
         let is_within = |root: &Path| real(path).starts_with(real(root));
         let mut outside = self.roots.keys().filter(|root| !root.starts_with(self.top()));
         if !is_within(self.top()) && !outside.any(|root| is_within(root)) {
-            return Err("it is a link that leads elsewhere".into());
+            return Err(io::Error::other("it is a link that leads elsewhere"));
         } else if self.texts.len() >= MOST_FILES {
-            return Err(format!("there are more than {MOST_FILES} files"));
+            return Err(io::Error::other(format!("there are more than {MOST_FILES} files")));
         }
-        let bytes = disk::read(path, MOST_BYTES).map_err(|error| error.to_string())?;
-        String::from_utf8(bytes).map_err(|_| "it is not text".into())
+        let bytes = disk::read(path, MOST_BYTES)?;
+        String::from_utf8(bytes).map_err(|_| io::Error::other("it is not text"))
     }
 
     /// Takes what a script names: by a path through the agent's folder, or from a folder above itself.

@@ -7,31 +7,27 @@ use hookspan_core::{Handler, Hook, Places, Scope, System};
 use super::stamps::{Stamp, Stamps};
 use crate::{
     agents::{ADAPTERS, adapter, table},
-    disk,
+    disk, git,
     own_files::{FOLDER, list_path},
     project::elsewhere,
 };
 
-/// The servers that `mcp_tool` handlers start.
-const SERVERS: &str = ".mcp.json";
 const ENDINGS: [&str; 5] = ["json", "jsonc", "toml", "yaml", "yml"];
-/// omp reads these, and their variables can move its folders.
-const VARIABLE_FILES: [&str; 2] = [".env", ".env.local"];
 
 /// The files and folders at a project's root in which some agent keeps hooks, and hookspan's own.
 pub(super) fn marks() -> impl Iterator<Item = &'static str> {
     ADAPTERS.iter().flat_map(|adapter| adapter.locations()).copied().chain([FOLDER])
 }
 
+/// The files that list the servers which `mcp_tool` handlers start.
+fn server_files() -> impl Iterator<Item = String> {
+    ADAPTERS.iter().filter_map(|adapter| adapter.layout()?.server_file).map(String::from)
+}
+
 /// The project and the folders above it, up to the root of its checkout.
 pub(super) fn levels(project: &Path) -> Vec<PathBuf> {
-    // While a command runs, the sandbox puts an empty `.git` into the session's folder.
-    let is_root = |folder: &Path| {
-        let git = folder.join(".git");
-        git.join("HEAD").exists()
-            || git.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-    };
-    let above = project.ancestors().position(is_root).unwrap_or(0);
+    let root = git::root(project);
+    let above = project.ancestors().position(|folder| Some(folder) == root).unwrap_or(0);
     project.ancestors().take(above + 1).map(Path::to_owned).collect()
 }
 
@@ -40,9 +36,12 @@ pub(super) fn stamps(levels: &[PathBuf]) -> Stamps {
     let is_settings = |path: &PathBuf| {
         path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
     };
+    let layouts = ADAPTERS.iter().filter_map(|adapter| adapter.layout());
+    let others = layouts.flat_map(|it| it.variable_files.iter().copied().chain(it.server_file));
+    let names: Vec<_> = marks().chain(others).collect();
     let mut files = Vec::new();
     for level in levels {
-        for name in marks().chain([SERVERS]).chain(VARIABLE_FILES) {
+        for name in &names {
             let path = level.join(name);
             match disk::list(&path) {
                 Ok(entries) => files.extend(entries.into_iter().filter(is_settings)),
@@ -64,7 +63,7 @@ pub(super) fn read_at_run_time(levels: &[PathBuf]) -> Vec<PathBuf> {
     let names: Vec<_> = own
         .filter(|name| name.ends_with(".json"))
         .chain(detached_lists())
-        .chain([SERVERS.into()])
+        .chain(server_files())
         .collect();
     levels.iter().flat_map(|level| names.iter().map(|name| level.join(name))).collect()
 }
@@ -86,7 +85,7 @@ pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) 
         };
         let starts_servers =
             hooks.iter().any(|hook| matches!(hook.handler, Handler::McpTool { .. }));
-        let whole_files = detached_lists().chain(starts_servers.then(|| SERVERS.into()));
+        let whole_files = detached_lists().chain(server_files().filter(|_| starts_servers));
         let texts = whole_files.map(|file| Some(disk::glance(&places.resolve(&file))));
         systems.flat_map(of_system).chain(texts).collect::<Vec<_>>()
     };

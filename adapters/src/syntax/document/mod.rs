@@ -178,22 +178,30 @@ pub(crate) fn load(path: &Path) -> Option<Document> {
     Document::parse("", read_text(path, "").ok()??).ok()
 }
 
-/// As [`load`], with hookspan's own trouble as the error.
-pub(crate) fn try_load(path: &Path, places: &Places) -> Result<Option<Document>, String> {
+/// hookspan could not read a file that the agent itself can, as when it has run out of descriptors.
+#[derive(Debug, thiserror::Error)]
+#[error("{file} cannot be read: {cause}")]
+pub(crate) struct ReadError {
+    file: String,
+    cause: String,
+}
+
+/// As [`load`], but it fails where the agent would have read the file.
+pub(crate) fn try_load(path: &Path, places: &Places) -> Result<Option<Document>, ReadError> {
     let Some(text) = try_text(path)? else { return Ok(None) };
     match Document::parse(&places.portable(path), text) {
-        Err(found) if found.cause == Cause::PastALimit => {
-            Err(format!("{} cannot be read: {}", found.file, found.why))
+        Err(Unparsed { cause: Cause::PastALimit, file, why, .. }) => {
+            Err(ReadError { file, cause: why })
         }
         parsed => Ok(parsed.ok()),
     }
 }
 
-/// The text of a file that an agent could read, with hookspan's own trouble as the error.
-pub(crate) fn try_text(path: &Path) -> Result<Option<String>, String> {
+/// The text of a file, or `None` if the agent cannot read it either.
+pub(crate) fn try_text(path: &Path) -> Result<Option<String>, ReadError> {
     match disk::read(path, MAX_BYTES) {
         Err(error) if is_own_trouble(&error) => {
-            Err(format!("{} cannot be read: {error}", path.display()))
+            Err(ReadError { file: path.display().to_string(), cause: error.to_string() })
         }
         read => Ok(read.ok().and_then(|bytes| decode(bytes).ok())),
     }

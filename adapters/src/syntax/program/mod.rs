@@ -117,12 +117,6 @@ impl Program {
     pub(crate) fn exits_with(&self, status: u8) -> impl Iterator<Item = &Range<usize>> {
         self.exits.iter().filter(move |exit| exit.0 == status).map(|exit| &exit.1)
     }
-
-    /// Whether its text holds the makings of an answer that refuses.
-    pub(crate) fn may_refuse_in_json(&self) -> bool {
-        let has = |word| self.text.contains(word);
-        has("permissionDecision") || has("decision") && (has("block") || has("deny"))
-    }
 }
 
 /// What is known about a value in Python or JavaScript.

@@ -15,7 +15,8 @@ use std::{
 use hookspan_core::{
     Diagnostic, Fault, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
     adapter::{
-        Damage, DeadHook, Files, HookForm, Problem, Reading, SearchedPath, Selection, Source,
+        Damage, DeadHook, Files, HookForm, Layout, Problem, Reading, SearchedPath, Selection,
+        Source,
     },
 };
 
@@ -58,17 +59,18 @@ impl Source for Aru {
         reader.reading
     }
 
-    fn form(&self) -> HookForm {
-        HookForm::Modules(scan::scan)
-    }
-
     fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
         let missing = |module| installation::missing_imports(module, &home::WORKER, places);
         hook.module().map(missing).unwrap_or_default()
     }
 
-    fn locations(&self) -> &'static [&'static str] {
-        &[".aru", ".agents", "aru.json"]
+    fn layout(&self) -> Layout {
+        Layout {
+            locations: &[".aru", ".agents", "aru.json"],
+            variable_files: &[],
+            server_file: None,
+            form: HookForm::Modules(scan::scan),
+        }
     }
 
     fn write(

@@ -43,7 +43,8 @@ impl fmt::Display for Missing {
 }
 
 fn load(file: &str, places: &Places) -> Result<Option<Document>, Missing> {
-    document::try_load(&places.resolve(file), places).map_err(Missing::Unreadable)
+    document::try_load(&places.resolve(file), places)
+        .map_err(|error| Missing::Unreadable(error.to_string()))
 }
 
 fn at<'a>(document: &'a Option<Document>, path: &[&str]) -> Option<&'a Node> {

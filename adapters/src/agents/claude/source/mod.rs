@@ -17,8 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use hookspan_core::{
     Fault, Hook, Origin, Places, Scope, System,
     adapter::{
-        AnswerWords, Damage, Files, HookForm, Problem, Reading, Selection, SettingsSource, Source,
-        UnbridgedGuard,
+        AnswerWords, Damage, Files, HookForm, Layout, Problem, Reading, Selection, SettingsSource,
+        Source, UnbridgedGuard,
     },
 };
 
@@ -49,12 +49,13 @@ impl Source for Claude {
         obstacles::find(hook, places)
     }
 
-    fn form(&self) -> HookForm {
-        HookForm::Settings(&Claude)
-    }
-
-    fn locations(&self) -> &'static [&'static str] {
-        &[".claude", ".claude-plugin"]
+    fn layout(&self) -> Layout {
+        Layout {
+            locations: &[".claude", ".claude-plugin"],
+            variable_files: &[],
+            server_file: Some(".mcp.json"),
+            form: HookForm::Settings(&Claude),
+        }
     }
 
     fn write(

@@ -57,7 +57,7 @@ impl RunSettings {
         files.sort_by_key(|place| place.scope);
         for place in files.into_iter().chain(managed) {
             let text = document::try_text(&places.resolve(&place.file)).unwrap_or_else(|why| {
-                run_settings.trouble = Some(why);
+                run_settings.trouble = Some(why.to_string());
                 None
             });
             // Most files set none of these, and every handler's start waits for this.

@@ -11,8 +11,8 @@ use std::{
 use hookspan_core::{
     Fault, Fields, Hook, Origin, Places, Scope, System,
     adapter::{
-        AnswerWords, Damage, Files, HookForm, Problem, Reading, Selection, SettingsSource, Source,
-        UnbridgedGuard,
+        AnswerWords, Damage, Files, HookForm, Layout, Problem, Reading, Selection, SettingsSource,
+        Source, UnbridgedGuard,
     },
 };
 
@@ -97,12 +97,13 @@ impl Source for Codex {
         code::obstacles(hook, places)
     }
 
-    fn form(&self) -> HookForm {
-        HookForm::Settings(&Codex)
-    }
-
-    fn locations(&self) -> &'static [&'static str] {
-        &[".codex"]
+    fn layout(&self) -> Layout {
+        Layout {
+            locations: &[".codex"],
+            variable_files: &[],
+            server_file: None,
+            form: HookForm::Settings(&Codex),
+        }
     }
 
     fn write(

@@ -138,32 +138,40 @@ pub(crate) fn texts(value: &Value) -> Vec<String> {
     items.filter_map(Value::as_str).map(String::from).collect()
 }
 
-/// What a file of JSON or YAML holds, which is null if there is none; or where and why it cannot be read.
-pub(crate) fn load(path: &Path) -> Result<Value, (Position, String)> {
+/// Where and why a settings file cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub(crate) struct LoadError {
+    position: Position,
+    cause: String,
+}
+
+impl LoadError {
+    fn at_start(cause: impl ToString) -> Self {
+        Self { position: Position::START, cause: cause.to_string() }
+    }
+}
+
+/// What a JSON or YAML file holds, or null if there is no such file.
+pub(crate) fn load(path: &Path) -> Result<Value, LoadError> {
     let text = match disk::read(path, disk::SMALL) {
         Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
         Err(error) if disk::is_absent(&error) => return Ok(Value::Null),
-        Err(error) => return Err((Position::START, error.to_string())),
+        Err(error) => return Err(LoadError::at_start(error)),
     };
     let text = text.trim_start_matches('\u{feff}');
+    if path.ends_with("opencode.json") || path.ends_with("opencode.jsonc") {
+        let options = jsonc_parser::ParseOptions::default();
+        return jsonc_parser::parse_to_serde_value(text, &options).map_err(LoadError::at_start);
+    }
     if path.extension().is_some_and(|ending| ending == "json" || ending == "jsonc") {
-        let is_opencodes = path.file_stem().is_some_and(|stem| stem == "opencode");
-        return parse_json(text, is_opencodes).map_err(|why| (Position::START, why));
+        return json::parse(text.as_bytes()).map_err(LoadError::at_start);
     }
     yaml::parse(text).map_err(|error| {
         let start = text.char_indices().nth(error.marker().index());
         let start = start.map_or(text.len(), |(byte, _)| byte);
-        (Position::of(text, start..start), error.info().into())
+        LoadError { position: Position::of(text, start..start), cause: error.info().into() }
     })
-}
-
-fn parse_json(text: &str, with_comments: bool) -> Result<Value, String> {
-    if with_comments {
-        let options = jsonc_parser::ParseOptions::default();
-        jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| error.to_string())
-    } else {
-        json::parse(text.as_bytes()).map_err(|error| error.to_string())
-    }
 }
 
 /// As [`load`], for a file whose failure may hide modules.
@@ -173,8 +181,9 @@ pub(crate) fn load_or_report(
     places: &Places,
     reading: &mut Reading,
 ) -> Value {
-    load(path).unwrap_or_else(|(position, why)| {
-        let diagnostic = Diagnostic::new(&rules::BAD_CONFIG, places.portable(path), position, why);
+    load(path).unwrap_or_else(|LoadError { position, cause }| {
+        let diagnostic =
+            Diagnostic::new(&rules::BAD_CONFIG, places.portable(path), position, cause);
         reading.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
         Value::Null
     })

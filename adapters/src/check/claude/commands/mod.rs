@@ -13,7 +13,7 @@ use hookspan_core::{
 
 use super::{Entry, FileReview, Site, habits, judge, scripts, scripts::Scripts};
 use crate::{
-    check::script::program::Use,
+    check::script::program::{Use, may_refuse_in_json},
     command::{source::line, table::Objection},
     syntax::{
         document::Node,
@@ -146,7 +146,7 @@ struct Purpose {
 
 impl Purpose {
     fn take_in(&mut self, program: &Program, is_whole: bool) {
-        self.refuses |= program.exits_with(2).next().is_some() || program.may_refuse_in_json();
+        self.refuses |= program.exits_with(2).next().is_some() || may_refuse_in_json(program);
         self.only_observes |= is_whole && !program.computes_status;
     }
 }

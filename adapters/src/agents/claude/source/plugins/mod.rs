@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
                 }
                 // Claude Code skips it, and runs the other hooks.
                 Ok(_) => (&rules::PLUGIN_MISSING, Damage::Entry, missing),
-                Err(why) => (&rules::NOT_READ, Damage::Unreadable, why),
+                Err(error) => (&rules::NOT_READ, Damage::Unreadable, error.to_string()),
             };
             let diagnostic = document.finding(rule, &member.key_span, why);
             self.all.problems.push(Problem { scope, damage, diagnostic });

@@ -41,7 +41,7 @@ impl<'a> Store<'a> {
     }
 
     /// The plugin `id`, if it is anywhere on this machine. The error is hookspan's own trouble.
-    pub(super) fn find(&mut self, id: &str) -> Result<Option<Listed>, String> {
+    pub(super) fn find(&mut self, id: &str) -> Result<Option<Listed>, document::ReadError> {
         let places = self.places;
         let installed = self.once(&self.installed, "installed_plugins.json")?;
         let install = installed.as_ref().and_then(|list| nearest(&list.root, id, places));
@@ -73,7 +73,7 @@ impl<'a> Store<'a> {
         &self,
         cell: &OnceCell<Option<Rc<Document>>>,
         name: &str,
-    ) -> Result<Option<Rc<Document>>, String> {
+    ) -> Result<Option<Rc<Document>>, document::ReadError> {
         if let Some(document) = cell.get() {
             return Ok(document.clone());
         }
@@ -81,7 +81,7 @@ impl<'a> Store<'a> {
         Ok(cell.get_or_init(|| document.map(Rc::new)).clone())
     }
 
-    fn catalog(&mut self, folder: &Path) -> Result<Option<Rc<Document>>, String> {
+    fn catalog(&mut self, folder: &Path) -> Result<Option<Rc<Document>>, document::ReadError> {
         if !self.catalogs.contains_key(folder) {
             let catalog = document::try_load(&folder.join(CATALOG), self.places)?;
             self.catalogs.insert(folder.into(), catalog.map(Rc::new));
@@ -90,7 +90,7 @@ impl<'a> Store<'a> {
     }
 
     /// A marketplace's folder, and whether that is the marketplace itself and no copy.
-    fn marketplace(&self, name: &str) -> Result<Option<(PathBuf, bool)>, String> {
+    fn marketplace(&self, name: &str) -> Result<Option<(PathBuf, bool)>, document::ReadError> {
         let known = self.once(&self.known, "known_marketplaces.json")?;
         let known = known.as_ref().and_then(|known| known.root.get(name));
         let mut layers = self.layers.iter().rev();
