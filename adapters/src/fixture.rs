@@ -1,11 +1,16 @@
-//! What tests put their files in: a throwaway project on the disk, or a map in memory.
+//! What tests work on: a throwaway project on the disk, files in memory, and scripted hooks.
 
-use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, sync::LazyLock};
+use std::{
+    cell::RefCell, collections::BTreeMap, fs, os::unix::fs::PermissionsExt, sync::LazyLock,
+    time::Duration,
+};
 
 use hookspan_core::{
-    Fault, Places,
-    adapter::{Files, Workplace},
+    ActionKind, Event, EventKind, Fault, Loss, Outcome, Places, Session, ToolDefinition,
+    ToolResult,
+    adapter::{Dispatch, Files, Workplace},
 };
+use serde_json::Value;
 
 /// A project and a home folder for one test.
 pub(crate) struct Project {
@@ -40,6 +45,68 @@ impl Project {
     pub(crate) fn at(&self) -> Workplace<'_> {
         Workplace::new(&self.places.project, &self.places.home)
     }
+}
+
+/// Hooks that answer with a function, listen for the kinds that `listens` accepts, and record each event.
+pub(crate) struct Hooks {
+    pub(crate) answer: Box<dyn Fn(&Event) -> Outcome>,
+    pub(crate) listens: Box<dyn Fn(EventKind) -> bool>,
+    pub(crate) seen: RefCell<Vec<Event>>,
+}
+
+impl Hooks {
+    pub(crate) fn new(answer: impl Fn(&Event) -> Outcome + 'static) -> Self {
+        Self { answer: Box::new(answer), listens: Box::new(|_| true), seen: RefCell::default() }
+    }
+
+    /// Hooks on one kind of event alone, which give the outcome that `fill` makes.
+    pub(crate) fn on(kind: EventKind, fill: impl FnOnce(&mut Outcome)) -> Self {
+        let mut outcome = Outcome::default();
+        fill(&mut outcome);
+        let answer = move |event: &Event| {
+            if event.kind == kind { outcome.clone() } else { Outcome::default() }
+        };
+        Self { listens: Box::new(move |other| other == kind), ..Self::new(answer) }
+    }
+
+    pub(crate) fn kinds(&self) -> Vec<EventKind> {
+        self.seen.borrow().iter().map(|event| event.kind).collect()
+    }
+}
+
+impl Dispatch for Hooks {
+    fn dispatch(&self, event: &Event) -> Outcome {
+        if (self.listens)(event.kind) {
+            self.seen.borrow_mut().push(event.clone());
+        }
+        (self.answer)(event)
+    }
+
+    fn listens(&self, kind: EventKind, _: &Session) -> bool {
+        (self.listens)(kind)
+    }
+
+    fn watches(&self, _: &[ActionKind], _: &Session) -> bool {
+        true
+    }
+
+    fn may_suffer(&self, _: &Loss) -> bool {
+        true
+    }
+
+    fn tools(&self, _: &Session) -> Vec<ToolDefinition> {
+        Vec::new()
+    }
+
+    fn call_tool(&self, name: &str, _: &Value, _: &Session) -> ToolResult {
+        ToolResult::new(name, true)
+    }
+
+    fn end_session(&self) {}
+
+    fn cancel(&self) {}
+
+    fn await_background(&self, _: Duration) {}
 }
 
 /// Files by portable path.

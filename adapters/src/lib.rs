@@ -48,6 +48,7 @@ mod project;
 mod state;
 mod status;
 mod syntax;
+mod turn;
 
 pub use crate::{
     agents::{adapter, adapters},

@@ -93,8 +93,8 @@ impl<'a> Bridge<'a> {
             event["timestamp"] = "2026-01-01T00:00:00.000Z".into();
         } else if self.host == "codex" {
             event["turn_id"] = "t".into();
-            event["transcript_path"] = json!(self.project.path("~/record.jsonl"));
         }
+        event["transcript_path"] = json!(self.project.path("~/record.jsonl"));
         let mut command = assert_cmd::Command::from_std(self.command());
         let ran = command.env("HOOKSPAN_EVENT", name).write_stdin(event.to_string()).assert();
         let printed = stdout(&ran.success());

@@ -33,3 +33,22 @@ fn a_guard_that_may_read_the_transcript_does_not_pass_the_call_without_it() {
         assert_holds(objection.unwrap(), &["the database is locked", "Try again"]);
     }
 }
+
+#[test]
+fn a_module_that_reads_the_conversation_does_not_pass_the_call_without_it() {
+    let module = r#"export default (pi) => pi.on("tool_call", (_, ctx) => {
+        if (ctx.sessionManager.getEntries().length > 5) return { block: true };
+    });"#;
+    for host in ["opencode", "aru", "gemini"] {
+        let project = Project::with(&[(".omp/hooks/pre/guard.ts", module)]);
+        project.run(&format!("migrate --to {host} --allow-weaker")).success();
+        let name = if host == "gemini" { "run_shell_command" } else { "bash" };
+        let call = json!({"name": name, "input": {"command": "ls"}});
+        let mut bridge = Bridge::new(&project, host);
+        assert_eq!(bridge.objection(&call), None, "{host}");
+        bridge.history = Err("the database is locked");
+        // Gemini's conversation is in a file. A link to itself cannot be opened, even by root.
+        project.link("~/record.jsonl", "record.jsonl");
+        assert_holds(bridge.objection(&call).unwrap(), &["cannot run your hooks", "try again"]);
+    }
+}

@@ -10,8 +10,10 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Adapter, Gap, Services};
-use crate::{Effect, Event, EventKind, Hook, Loss, Matcher, Outcome, Places, Policy, Session};
+use super::{Adapter, Gap, Part, Services};
+use crate::{
+    Effect, Event, EventKind, Hook, Loss, Matcher, Message, Outcome, Places, Policy, Session,
+};
 
 /// One system's hook protocol.
 pub trait Home: Sync {
@@ -159,6 +161,16 @@ pub trait Context {
     }
     /// The host's services.
     fn services(&self) -> &dyn Services;
+    /// Fails the event, because its hooks have not been given something that they need.
+    fn fail(&self, why: Failure);
+    /// A part of the conversation. If the host cannot give it, the event [fails](Context::fail), so
+    /// that no guard passes a call on the strength of an empty conversation.
+    fn history(&self, session: &Session, part: Part) -> Vec<Message> {
+        self.services().history(session, part).unwrap_or_else(|why| {
+            self.fail(why);
+            Vec::new()
+        })
+    }
     /// The adapter in whose vocabulary the calls of histories and batches are.
     fn host(&self) -> &Adapter;
 }

@@ -191,15 +191,11 @@ pub trait Dispatch {
 
     /// Whether any hook may be shown one of these kinds of action, so that costly work on a call can
     /// be left out.
-    fn watches(&self, _kinds: &[ActionKind], _session: &Session) -> bool {
-        true
-    }
+    fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool;
 
     /// Whether the host's table gives `loss` to any hook, or would if its code could be read. A host
     /// takes a precaution that has a cost only for the hooks whose grade names it.
-    fn may_suffer(&self, _loss: &Loss) -> bool {
-        true
-    }
+    fn may_suffer(&self, loss: &Loss) -> bool;
 
     /// The tools that modules register.
     fn tools(&self, session: &Session) -> Vec<ToolDefinition>;
@@ -212,10 +208,10 @@ pub trait Dispatch {
 
     /// Ends the hooks that events are waiting for, because the user has interrupted the turn.
     /// Those events are blocked.
-    fn cancel(&self) {}
+    fn cancel(&self);
 
     /// Waits, for at most `limit`, until no background hook that may start a turn is running.
-    fn await_background(&self, _limit: Duration) {}
+    fn await_background(&self, limit: Duration);
 }
 
 /// What handlers need from the host while they run.
@@ -230,22 +226,8 @@ pub trait Services: Send + Sync {
         Err(Failure::Error("there is no model to ask here".into()))
     }
 
-    /// The conversation so far without its first `skip` messages. It only ever grows.
-    fn history(&self, _session: &Session, _skip: usize) -> Vec<Message> {
-        Vec::new()
-    }
-
-    /// As [`Services::history`], for a caller that deals with a failure itself. A host that fails to
-    /// answer `history` closes the event's gate, since a hook has then judged without the conversation.
-    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
-        Ok(self.history(session, skip))
-    }
-
-    /// The last `count` messages of the conversation, oldest first.
-    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        let mut all = self.history(session, 0);
-        all.split_off(all.len().saturating_sub(count))
-    }
+    /// A part of the conversation, oldest message first. The conversation only ever grows.
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure>;
 
     /// Whether a person is there to be asked, where the host can tell.
     fn is_attended(&self, _session: &Session) -> Option<bool> {
@@ -278,11 +260,47 @@ pub trait Services: Send + Sync {
     }
 
     /// Shows a line to the user while a handler runs; `None` takes it away.
-    fn show_status(&self, _session: &Session, _text: Option<&str>) {}
+    fn show_status(&self, session: &Session, text: Option<&str>);
 
     /// Takes the outcome of a hook that nobody waited for: its context goes to the model at the
     /// next chance, and `keep_going` starts a turn.
-    fn deliver(&self, _session: &Session, _outcome: Outcome) {}
+    fn deliver(&self, session: &Session, outcome: Outcome);
+}
+
+/// A part of a conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// All but this many messages at its start.
+    After(usize),
+    /// At most this many messages at its end.
+    Last(usize),
+}
+
+impl Part {
+    /// The whole conversation.
+    pub const ALL: Self = Self::After(0);
+
+    /// Cuts this part out of `messages`, which must hold at least all of it.
+    pub fn of<T>(self, mut messages: Vec<T>) -> Vec<T> {
+        let start = match self {
+            Self::After(count) => count.min(messages.len()),
+            Self::Last(count) => messages.len().saturating_sub(count),
+        };
+        messages.split_off(start)
+    }
+}
+
+/// The services where there is no agent: the conversation is empty, and nobody is shown anything.
+pub struct NoAgent;
+
+impl Services for NoAgent {
+    fn history(&self, _: &Session, _: Part) -> Result<Vec<Message>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
+
+    fn deliver(&self, _: &Session, _: Outcome) {}
 }
 
 /// The way back to a shim under [`Transport::Stream`].

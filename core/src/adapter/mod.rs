@@ -18,7 +18,9 @@ pub use fact::{Fact, Gap};
 pub use home::{
     Context, EventSpec, Exchange, Failure, Home, Job, Judgement, Launch, Reply, Sample, WorkerSpec,
 };
-pub use host::{Dispatch, Host, HostSession, Link, Registration, Services, Transport};
+pub use host::{
+    Dispatch, Host, HostSession, Link, NoAgent, Part, Registration, Services, Transport,
+};
 pub use source::{
     AnswerWords, Damage, DeadHook, Files, HookForm, Layout, Listener, Problem, Reading, Scan,
     SearchedPath, Selection, SettingsSource, Source, UnbridgedGuard,

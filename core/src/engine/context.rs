@@ -1,6 +1,7 @@
 //! What the engine gives to a home during an event.
 
 use std::{
+    cell::Cell,
     io,
     path::{Path, PathBuf},
 };
@@ -8,13 +9,21 @@ use std::{
 use super::{Shared, private};
 use crate::{
     Adapter, Places,
-    adapter::{Context, Services},
+    adapter::{Context, Failure, Services},
 };
 
 /// The engine and the host, as a home sees them.
 pub(super) struct HomeContext<'a> {
-    pub(super) shared: &'a Shared,
-    pub(super) host: &'a Adapter,
+    shared: &'a Shared,
+    host: &'a Adapter,
+    /// Why the event has failed, if it has.
+    pub(super) failure: Cell<Option<Failure>>,
+}
+
+impl<'a> HomeContext<'a> {
+    pub(super) fn new(shared: &'a Shared, host: &'a Adapter) -> Self {
+        Self { shared, host, failure: Cell::default() }
+    }
 }
 
 impl Context for HomeContext<'_> {
@@ -50,6 +59,10 @@ impl Context for HomeContext<'_> {
 
     fn services(&self) -> &dyn Services {
         self.shared.setup.services.as_ref()
+    }
+
+    fn fail(&self, why: Failure) {
+        self.failure.set(Some(why));
     }
 
     fn host(&self) -> &Adapter {

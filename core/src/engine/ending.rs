@@ -77,7 +77,7 @@ impl Later {
                     Ending::Later(rest) => finish = rest.finish,
                 }
             };
-            let context = HomeContext { shared: &shared, host: &host };
+            let context = HomeContext::new(&shared, &host);
             if let Some(mut exchange) = home.open(spec, &event, &context) {
                 let outcome = combine(&spec.policy, [exchange.interpret(&hook, reply)]);
                 log::late(&shared, &hook, &outcome);

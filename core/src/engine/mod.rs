@@ -49,7 +49,7 @@ pub use self::{
     worker::{check_runtime, find_runtime},
 };
 use crate::{
-    ActionKind, Adapter, Decision, Event, EventKind, Hook, Matcher, Outcome, Payload, Policy,
+    ActionKind, Adapter, Decision, Event, EventKind, Hook, Loss, Matcher, Outcome, Payload, Policy,
     Rewrites, Session, System, ToolDefinition, ToolResult,
     adapter::{Dispatch, Home, Reply, Workplace},
     combine,
@@ -336,6 +336,11 @@ impl Dispatch for Engine {
     fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
         self.follows_owners(EventKind::AfterTool)
             || self.groups().iter().any(|group| round::watches(group, kinds, session))
+    }
+
+    /// The engine does not grade hooks, so it assumes the worst.
+    fn may_suffer(&self, _: &Loss) -> bool {
+        true
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {

@@ -123,15 +123,21 @@ impl<'a> Round<'a> {
                 continue;
             }
             carry_over(&mut event, outcomes.last());
-            let context = HomeContext { shared: self.shared, host: self.host };
+            let context = HomeContext::new(self.shared, self.host);
             if let Some(mut exchange) = self.group.home.open(spec, &event, &context) {
                 let mut step =
                     Step { round: self, spec, event: &event, exchange: exchange.as_mut() };
-                outcomes.push(match &mut connection {
+                let outcome = match &mut connection {
                     Some(connection) if !handlers.is_empty() => {
                         step.run_modules(connection, &handlers)
                     }
                     _ => step.run_configured(),
+                };
+                outcomes.push(match context.failure.take() {
+                    Some(why) if outcome.decision != Decision::Deny => {
+                        cannot_run(event.kind, &format!("{why}; try again"))
+                    }
+                    _ => outcome,
                 });
             }
         }
@@ -355,11 +361,7 @@ impl<'a> Step<'_, 'a, '_> {
                 self.exchange.interpret(hook, reply)
             }
             Ending::Broken(cause) => {
-                let mut outcome = Outcome::unavailable(self.event.kind, &cause, true);
-                // This handler may be a redactor, so the conversation does not go out without it.
-                if self.event.kind == EventKind::History {
-                    outcome = Outcome::unavailable(EventKind::PromptSubmit, &cause, true);
-                }
+                let mut outcome = cannot_run(self.event.kind, &cause);
                 outcome.notices.retain(|_| cause != INTERRUPTED);
                 outcome
             }
@@ -399,6 +401,13 @@ impl<'a> Step<'_, 'a, '_> {
         });
         runs.last_mut()
     }
+}
+
+/// The outcome in place of a handler that hookspan could not run properly.
+fn cannot_run(kind: EventKind, cause: &str) -> Outcome {
+    // A handler on the history may be a redactor, so the conversation does not go out without it.
+    let kind = if kind == EventKind::History { EventKind::PromptSubmit } else { kind };
+    Outcome::unavailable(kind, cause, true)
 }
 
 /// What makes two handlers the same one, for a policy that merges duplicates.

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, ffi::OsString, sync::Arc};
 
 use super::{State, private};
-use crate::{Adapter, Places, System, adapter::Services};
+use crate::{
+    Adapter, Places, System,
+    adapter::{NoAgent, Services},
+};
 
 /// What an [`Engine`](super::Engine) is made from.
 #[non_exhaustive]
@@ -31,12 +34,10 @@ pub struct Setup {
 impl Setup {
     /// A set-up with the defaults.
     pub fn new(adapters: impl Into<Vec<Adapter>>, places: Places) -> Self {
-        struct Nothing;
-        impl Services for Nothing {}
         Self {
             adapters: adapters.into(),
             places,
-            services: Arc::new(Nothing),
+            services: Arc::new(NoAgent),
             environment: None,
             agent_pid: std::process::id(),
             worker_key: None,

@@ -1,20 +1,21 @@
 //! A toy hook system whose handlers are data, so that the real engine runs them without a process.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use hookspan_core::adapter::{
-    Analysis, Capabilities, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, Host,
-    HostSession, Job, Judgement, Link, Opaque, Reading, Registration, Reply, Sample, Selection,
-    Services, Source, ToolSpec, Tools, Transport, Workplace,
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    time::Duration,
 };
-use hookspan_core::adapter::{Layout, OwnHooks};
-use hookspan_core::engine::{Engine, Setup};
+
 use hookspan_core::{
-    Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Origin, Outcome,
-    Payload, Places, Policy, Scope, Session, System, ToolCall,
+    Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Message, Origin,
+    Outcome, Payload, Places, Policy, Scope, Session, System, ToolCall,
+    adapter::{
+        Analysis, Capabilities, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, Host,
+        HostSession, Job, Judgement, Layout, Link, Opaque, OwnHooks, Part, Reading, Registration,
+        Reply, Sample, Selection, Services, Source, ToolSpec, Tools, Transport, Workplace,
+    },
+    engine::{Engine, Setup},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -99,6 +100,14 @@ impl Services for Shown {
         self.0.lock().unwrap().push(text.clone());
         Ok(text)
     }
+
+    fn history(&self, _: &Session, _: Part) -> Result<Vec<Message>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
+
+    fn deliver(&self, _: &Session, _: Outcome) {}
 }
 
 /// The prompt as the handlers so far have left it.

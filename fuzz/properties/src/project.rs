@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use hookspan_adapters::adapter;
 use hookspan_core::{
     Adapter, Event, Places, Session, System,
-    adapter::{Context, EventSpec, Sample, Services, Workplace},
+    adapter::{Context, EventSpec, Failure, NoAgent, Sample, Services, Workplace},
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -56,8 +56,6 @@ impl Project {
     }
 }
 
-impl Services for Project {}
-
 impl Context for Project {
     fn places(&self) -> &Places {
         &self.places
@@ -77,7 +75,11 @@ impl Context for Project {
     }
 
     fn services(&self) -> &dyn Services {
-        self
+        &NoAgent
+    }
+
+    fn fail(&self, why: Failure) {
+        panic!("{why}");
     }
 
     fn host(&self) -> &Adapter {

@@ -3,16 +3,19 @@
 use std::{env, path::Path};
 
 use hookspan_core::{
-    Action, Decision, EventKind as Kind, Payload, ToolCall, ToolResult,
+    Action, Decision, EventKind as Kind, ToolCall, ToolResult,
     adapter::{Tools, Workplace},
 };
 use serde_json::{Value, json};
 
 use super::{background, context, long_output, session_names, tools::TOOLS, transcript};
-use crate::command::{
-    answer::Keys,
-    host::{changed_text::only_adds, incoming::Incoming, sender},
-    table::{Missing::*, Row},
+use crate::{
+    command::{
+        answer::Keys,
+        host::{incoming::Incoming, sender},
+        table::{Missing::*, Row},
+    },
+    turn::{End, only_adds},
 };
 
 /// A payload does not name its event, so each entry puts that in this variable.
@@ -106,7 +109,6 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         (Kind::PromptSubmit, _) => {
             halt.ok().and_then(|note| note.take());
             event.handle()?;
-            event.draft.answer.halt.take().into_iter().for_each(|why| event.draft.block(why));
             return session_names::after_prompt(event)
                 .map_err(|error| format!("it cannot keep the session's state: {error}"));
         }
@@ -127,7 +129,7 @@ pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         // In an editor this comes after every turn, so the modules must keep their state.
         (Kind::SessionEnd, _) if event.message["reason"] == "complete" => {
             transcript::last_reply(event);
-            event.raise(kind, Payload::SessionEnd { reason: "other".into() });
+            event.step(|turn| turn.session_ended(End::Closed));
         }
         _ => event.handle()?,
     }

@@ -1,6 +1,6 @@
 //! Gemini CLI's events: a row for each, their payloads under the usual keys, and their answers.
 
-use hookspan_core::{Decision, Event, EventKind as Kind, Payload, Subagent, ToolCall, ToolResult};
+use hookspan_core::{Decision, EventKind as Kind, Subagent, ToolCall, ToolResult};
 use serde_json::Value;
 
 use super::{
@@ -8,11 +8,16 @@ use super::{
     commands, long_result,
     transcript::{bare, callers, text},
 };
-use crate::command::{
-    answer::Keys,
-    host::{incoming::Incoming, notes, sender, stand_ins::new_id},
-    table::{Missing::*, Row},
-    tools::toolbox::mcp_name,
+use crate::{
+    command::{
+        answer::Keys,
+        host::{incoming::Incoming, notes, sender, stand_ins::new_id},
+        table::{Missing::*, Row},
+        tools::toolbox::mcp_name,
+    },
+    turn::{
+        Abilities, {self},
+    },
 };
 
 const NOTICE: Keys = Keys { halt: None, ..Keys::PLAIN };
@@ -126,9 +131,13 @@ fn is_refused_for_another(event: &mut Incoming<'_>) -> bool {
     others.into_iter().any(|subagent| {
         let mut session = event.session.clone();
         session.subagent = subagent;
-        let payload = Payload::Tool { call: call.clone().with_id(new_id()) };
-        let asked = Event::new(Kind::BeforeTool, event.table.system, session, payload);
-        event.draft.decide(&mut event.hooks.dispatch(&asked))
+        let call = call.clone().with_id(new_id());
+        let (checked, _) = turn::run(event.table.system, &session, event.hooks, |turn| {
+            turn.before_tool(call, Abilities::default())
+        });
+        let is_refused = checked.verdict.is_refusal();
+        event.draft.decide(checked.verdict);
+        is_refused
     })
 }
 

@@ -1,15 +1,14 @@
 //! opencode's events about a call: before it, at its approval, and after it.
 
-use hookspan_core::{
-    Decision, EventKind as Kind, Payload, ToolCall, ToolResult, adapter::Workplace,
-};
+use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::Workplace};
 
 use super::{
-    state::{Answering, Running},
+    incoming::{ABILITIES, Incoming},
+    state::Running,
     tools,
     wire::{Dialog, Finished},
 };
-use crate::module::{approval::is_usually_asked, origins::SavedOutput};
+use crate::turn::{Verdict, approval::is_usually_asked, origins::SavedOutput};
 
 /// Version 2 also writes there what a command in the background prints.
 const SAVED: SavedOutput = SavedOutput {
@@ -26,39 +25,28 @@ fn asked_about<'a>(running: &'a mut [Running], dialog: &Dialog) -> Option<&'a mu
     })
 }
 
-impl Answering<'_> {
+impl Incoming<'_> {
     pub(super) fn before(&mut self, mut call: ToolCall, servers: &[String]) {
         let name = tools::full_name(&call.name, servers);
         let tool = std::mem::replace(&mut call.name, name);
-        let mut outcome = self.raise(Kind::BeforeTool, Payload::Tool { call: call.clone() });
-        let original = call.input.clone();
-        call.input = outcome.rewrites.input.take().unwrap_or(call.input);
-        if self.is_refused(&mut outcome)
-            || matches!(&*tool, "bash" | "shell") && !self.shell(&mut call)
-        {
-            return self.show_result_context(&call.id);
+        let mut checked = self.step(|turn| turn.before_tool(call, ABILITIES));
+        if matches!(&*tool, "bash" | "shell") {
+            let cwd =
+                self.session.cwd.join(checked.input()["workdir"].as_str().unwrap_or_default());
+            let added =
+                self.step(|turn| turn.shell_of_call(&mut checked, cwd.components().collect()));
+            self.answer.env = self.process.progress(&self.session.id, |main| main.env.clone());
+            self.answer.env.extend(added.into_iter().flatten());
         }
-        self.answer.input = (call.input != original).then(|| call.input.clone());
-        let is_granted = outcome.decision == Decision::Allow;
+        if let Verdict::Block(reason) = checked.verdict {
+            self.answer.block = Some(reason);
+            return self.show_result_context(&checked.call.id);
+        }
+        self.answer.input.clone_from(&checked.new_input);
+        let is_granted = checked.verdict == Verdict::Allow;
+        let call = checked.into_call();
         self.progress(|own| own.running.push(Running { tool, call, is_granted, is_asked: false }));
         self.answer.hears_dialogs = self.listens(&[Kind::PermissionAsked]);
-    }
-
-    /// Gives a command its variables, and says whether it may run.
-    fn shell(&mut self, call: &mut ToolCall) -> bool {
-        let command = call.input["command"].as_str().unwrap_or_default().to_owned();
-        let cwd = self.session.cwd.join(call.input["workdir"].as_str().unwrap_or_default());
-        let payload =
-            Payload::ShellEnv { command, cwd: cwd.components().collect(), env: Default::default() };
-        let mut outcome = self.raise(Kind::ShellEnv, payload);
-        self.answer.env = self.process.progress(&self.session.id, |main| main.env.clone());
-        self.answer.env.append(&mut outcome.rewrites.env);
-        if let Some((command, input)) =
-            outcome.rewrites.command.take().zip(call.input.as_object_mut())
-        {
-            input.insert("command".into(), command.into());
-        }
-        !self.is_refused(&mut outcome)
     }
 
     pub(super) fn permission(&mut self, dialog: &Dialog) {
@@ -77,13 +65,9 @@ impl Answering<'_> {
         if is_granted || was_asked {
             return;
         }
-        let mut outcome = self.raise(Kind::PermissionAsked, Payload::Tool { call: call.clone() });
-        if outcome.rewrites.input.take().is_some_and(|new| new != call.input) {
-            self.answer.block = Some(
-                "A hook changed this call, which opencode does not take while it asks.".into(),
-            );
-        } else if outcome.decision != Decision::Ask && !self.is_refused(&mut outcome) {
-            self.answer.allow = outcome.decision == Decision::Allow;
+        match self.step(|turn| turn.permission(call.clone(), ABILITIES)).verdict {
+            Verdict::Block(reason) => self.answer.block = Some(reason),
+            verdict => self.answer.allow = verdict == Verdict::Allow,
         }
         self.progress(|own| {
             let Some(index) = own.running.iter().position(|one| one.call == call) else { return };
@@ -110,21 +94,17 @@ impl Answering<'_> {
         let mut result =
             ToolResult::new(bare(&ended.name, &finished.text), finished.is_error || code.is_some());
         result.exit_code = finished.exit_code;
-        let kind = if result.is_error { Kind::ToolFailed } else { Kind::AfterTool };
         let origins = self.process.state().origins.follow(&SAVED, &call, &finished.text);
-        for shown in [call.clone()].into_iter().chain(origins) {
-            let outcome =
-                self.raise(kind, Payload::ToolResult { call: shown, result: result.clone() });
-            if let Some(new) = outcome.rewrites.result.filter(|new| new.text != result.text) {
-                let status = code.map(|code| format!("\nExited with code {code}"));
-                let text = if new.text.trim().is_empty() { NO_OUTPUT } else { &new.text };
-                self.answer.text = Some(format!("{text}{}", status.unwrap_or_default()));
-                result = new;
-            }
+        let finished = self.step(|turn| turn.after_tool(call, result, origins));
+        if let Some(new) = finished.with_new_text() {
+            let status = code.map(|code| format!("\nExited with code {code}"));
+            let text = if new.text.trim().is_empty() { NO_OUTPUT } else { &new.text };
+            self.answer.text = Some(format!("{text}{}", status.unwrap_or_default()));
         }
-        self.show_result_context(&call.id);
+        self.show_result_context(&finished.call.id);
         if self.listens(&[Kind::ToolBatch]) {
-            self.progress(|own| own.batch.push((call, result)));
+            let result = finished.new_result.unwrap_or(finished.result);
+            self.progress(|own| own.batch.push((finished.call, result)));
         }
     }
 

@@ -3,11 +3,12 @@
 mod calls;
 mod capabilities;
 mod files;
+mod incoming;
 mod places;
 mod services;
 mod state;
 mod tools;
-mod turn;
+mod turns;
 mod wire;
 
 use std::sync::Arc;
@@ -21,8 +22,9 @@ use hookspan_core::{
 use serde_json::{Value, json};
 
 use self::{
-    state::{Answering, Process},
-    wire::{Agent, Happening, Incoming},
+    incoming::Incoming,
+    state::Process,
+    wire::{Agent, Envelope, Report},
 };
 use crate::{installed, module::shim};
 
@@ -98,27 +100,27 @@ impl Host for Opencode {
 
 impl HostSession for Process {
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Incoming { agent, event } = serde_json::from_value(message)
+        let Envelope { agent, event } = serde_json::from_value(message)
             .map_err(|error| format!("the shim's message cannot be read: {error}"))?;
-        let mut answering = Answering::new(self, hooks, &agent);
+        let mut incoming = Incoming::new(self, hooks, &agent);
         match event {
-            Happening::Prompt { text, is_first } => answering.prompt(text, is_first),
-            Happening::Request => answering.request(),
-            Happening::History { messages } => answering.history(messages),
-            Happening::Before { call, servers } => answering.before(call, &servers),
-            Happening::Permission(dialog) => answering.permission(&dialog),
-            Happening::After { call, result } => answering.after(&call, result),
-            Happening::Stop => answering.stop(),
-            Happening::Failed { error } => answering.failed(error),
-            Happening::Compacting => answering.compacting(),
-            Happening::Compacted { summary } => answering.compacted(summary),
-            Happening::End => answering.end(),
+            Report::Prompt { text, is_first } => incoming.prompt(text, is_first),
+            Report::Request => incoming.request(),
+            Report::History { messages } => incoming.history(messages),
+            Report::Before { call, servers } => incoming.before(call, &servers),
+            Report::Permission(dialog) => incoming.permission(&dialog),
+            Report::After { call, result } => incoming.after(&call, result),
+            Report::Stop => incoming.stop(),
+            Report::Failed { error } => incoming.failed(error),
+            Report::Compacting => incoming.compacting(),
+            Report::Compacted { summary } => incoming.compacted(summary),
+            Report::End => incoming.end(),
         }
-        Ok(json!(answering.answer))
+        Ok(json!(incoming.answer))
     }
 
     /// Version 2 may end its server without a word to the plugins.
     fn close(&self, hooks: &dyn Dispatch) {
-        Answering::new(self, hooks, &Agent::default()).end();
+        Incoming::new(self, hooks, &Agent::default()).end();
     }
 }

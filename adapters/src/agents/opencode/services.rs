@@ -1,41 +1,25 @@
 //! What handlers get from opencode while they run, by way of the shim.
 
-use std::{collections::HashMap, fmt::Display, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use hookspan_core::{
-    Message, Outcome, Session,
-    adapter::{Failure, Judgement, Services},
+    Message, Outcome, Session, System,
+    adapter::{Failure, Judgement, Part, Services},
 };
 use serde_json::json;
 
-use super::{
-    calls::bare,
-    state::{Process, own_id},
-    wire::Answer,
-};
-
-/// How long opencode has for what it only needs to look up.
-const LOOKUP_LIMIT: Duration = Duration::from_secs(10);
+use super::{calls::bare, state::Process, wire::Instructions};
+use crate::module::{self, own_id};
 
 impl Process {
-    /// As [`Process::fetch`]. A failure is noted, so that a gate does not pass on it.
-    fn messages(&self, session: &Session, count: Option<usize>) -> Vec<Message> {
-        self.fetch(session, count).unwrap_or_else(|failure| {
-            self.progress(own_id(session), |own| {
-                own.failure = Some(format!("{failure}; try again"));
-                own.history.clone()
-            })
-        })
-    }
-
-    /// The conversation, or as much of its end as holds `count` messages.
-    fn fetch(&self, session: &Session, count: Option<usize>) -> Result<Vec<Message>, Failure> {
-        let lost = |why: &dyn Display| {
-            Failure::Error(format!("opencode did not give the conversation ({why})"))
+    /// At least the messages of `part`.
+    fn fetch(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let count = match part {
+            Part::Last(count) if count < usize::MAX => Some(count),
+            _ => None,
         };
         let request = json!({"op": "history", "agent": own_id(session), "count": count});
-        let reply = self.link.request(request, LOOKUP_LIMIT).map_err(|why| lost(&why))?;
-        let mut messages: Vec<Message> = serde_json::from_value(reply).map_err(|why| lost(&why))?;
+        let mut messages: Vec<Message> = module::history(System::Opencode, &*self.link, request)?;
         let mut tools = HashMap::new();
         for message in &mut messages {
             tools.extend(message.calls.iter().map(|call| (call.id.clone(), call.name.clone())));
@@ -52,31 +36,24 @@ impl Services for Process {
         &self,
         question: &Judgement,
         session: &Session,
-        timeout: Duration,
+        limit: Duration,
     ) -> Result<String, Failure> {
-        let mut request = json!(question);
-        (request["op"], request["agent"]) = (json!("judge"), json!(own_id(session)));
-        request["milliseconds"] = json!(i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX));
-        Ok(self.link.request(request, timeout)?.as_str().unwrap_or_default().into())
+        let reply = module::judge(&*self.link, question, session, limit)?;
+        Ok(reply.as_str().unwrap_or_default().into())
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.messages(session, None).into_iter().skip(skip).collect()
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let fetched = self.fetch(session, part);
+        // The hooks on a session's end may run once opencode has gone.
+        let is_missing = !fetched.as_ref().is_ok_and(|messages| !messages.is_empty());
+        let kept = self.progress(own_id(session), |own| {
+            (own.is_over && is_missing).then(|| own.history.clone())
+        });
+        Ok(part.of(kept.map_or(fetched, Ok)?))
     }
 
-    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
-        let messages = self.fetch(session, None).or_else(|failure| {
-            // The hooks on a session's end may run once opencode has gone.
-            self.progress(own_id(session), |own| own.is_over.then(|| own.history.clone()))
-                .ok_or(failure)
-        })?;
-        Ok(messages.into_iter().skip(skip).collect())
-    }
-
-    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        let mut last = self.messages(session, Some(count));
-        last.split_off(last.len().saturating_sub(count))
-    }
+    /// A plugin has no status line to write to.
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
 
     fn agent_version(&self, _: &Session) -> Option<String> {
         self.state().version.clone()
@@ -86,7 +63,7 @@ impl Services for Process {
         self.progress(&session.id, |main| main.env.append(&mut outcome.rewrites.env));
         self.progress(own_id(session), |own| own.context.append(&mut outcome.context));
         let resume = outcome.keep_going.map(|going| going.message);
-        let answer = Answer { notices: outcome.notices, resume, ..Answer::default() };
+        let answer = Instructions { notices: outcome.notices, resume, ..Instructions::default() };
         self.link.notify(json!({"op": "act", "agent": own_id(session), "answer": answer}));
     }
 }

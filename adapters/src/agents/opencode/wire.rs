@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::tools::TOOLS;
 
 #[derive(Deserialize)]
-pub(super) struct Incoming {
+pub(super) struct Envelope {
     pub agent: Agent,
-    pub event: Happening,
+    pub event: Report,
 }
 
 /// One of opencode's sessions: a main one, a subagent's or a judge's.
@@ -47,7 +47,7 @@ impl Agent {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Happening {
+pub(super) enum Report {
     /// The user's prompt, or a subagent's task. `is_first` says that the session has no message yet.
     Prompt {
         text: String,
@@ -104,7 +104,7 @@ pub(super) struct Finished {
 
 /// What the shim is to do.
 #[derive(Default, Serialize)]
-pub(super) struct Answer {
+pub(super) struct Instructions {
     pub block: Option<String>,
     /// Approve the call without asking.
     pub allow: bool,

@@ -9,8 +9,8 @@ use std::{
 use hookspan_core::{
     EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System,
     adapter::{
-        Capabilities, Dispatch, Failure, Files, Host, HostSession, Judgement, Link, Registration,
-        Services, Transport,
+        Capabilities, Dispatch, Failure, Files, Host, HostSession, Judgement, Link, Part,
+        Registration, Services, Transport,
     },
 };
 use serde_json::{Value, json};
@@ -183,14 +183,15 @@ impl Services for Process {
         (self.host.judge)(&Inquiry::new(self.host.table, question, session, limit)?)
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.recent(session, usize::MAX).into_iter().skip(skip).collect()
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let Some(path) = self.transcript.get() else { return Ok(Vec::new()) };
+        super::transcript::history(path, part, |count| {
+            (self.host.messages)(path, session, count).into_iter().rev().collect()
+        })
     }
 
-    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        let last = self.transcript.get().map(|path| (self.host.messages)(path, session, count));
-        last.into_iter().flatten().rev().collect()
-    }
+    /// A hook's process cannot draw in the agent's window.
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
 
     fn deliver(&self, session: &Session, outcome: Outcome) {
         // Nobody is left to tell if this fails.

@@ -1,13 +1,7 @@
 //! What becomes of a prompt or a result that hooks have changed, where the agent cannot replace it.
 
 use super::incoming::Incoming;
-use crate::syntax::text::digest;
-
-/// Whether `new` still holds all of `old`, so that sending `old` reveals nothing that a hook took out.
-pub(crate) fn only_adds(old: &str, new: &str) -> bool {
-    let mut new_words = new.split_whitespace();
-    new.contains(old) || old.split_whitespace().all(|word| new_words.any(|kept| kept == word))
-}
+use crate::{syntax::text::digest, turn::only_adds};
 
 impl Incoming<'_> {
     /// Shows the model a change that the agent cannot make.
@@ -41,20 +35,5 @@ impl Incoming<'_> {
             self.table.system.title()
         ));
         true
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_may_be_added_anywhere_but_no_word_may_go() {
-        for new in ["use KEY now!", "<q>use KEY now</q>", "use KEY (a key)\nnow", "use  KEY now"] {
-            assert!(only_adds("use KEY now", new), "{new}");
-        }
-        for new in ["use [key] now", "use now", "", "use K EY now", "now KEY use"] {
-            assert!(!only_adds("use KEY now", new), "{new}");
-        }
     }
 }

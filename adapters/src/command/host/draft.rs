@@ -1,9 +1,12 @@
 //! The outcomes of one of an agent's events, gathered into the one answer that it reads.
 
-use hookspan_core::{Decision, Outcome};
+use hookspan_core::Decision;
 use serde_json::Value;
 
-use crate::command::{answer::Answer, table::Row};
+use crate::{
+    command::{answer::Answer, table::Row},
+    turn::{Extras, Verdict},
+};
 
 /// An answer under construction.
 pub(crate) struct Draft {
@@ -26,11 +29,10 @@ impl Draft {
         }
     }
 
-    /// Takes what every outcome may hold: context, notices and a halt.
-    pub(crate) fn take(&mut self, outcome: &mut Outcome) {
-        self.context.append(&mut outcome.context);
-        outcome.notices.drain(..).for_each(|notice| self.notify(notice));
-        self.answer.halt = outcome.halt.take().or(self.answer.halt.take());
+    pub(crate) fn add(&mut self, mut extras: Extras) {
+        self.context.append(&mut extras.context);
+        extras.notices.into_iter().for_each(|notice| self.notify(notice));
+        self.answer.halt = extras.halt.or(self.answer.halt.take());
     }
 
     /// Shows text to the model.
@@ -48,26 +50,25 @@ impl Draft {
     /// Refuses what the event is about, or objects to stopping.
     pub(crate) fn block(&mut self, reason: String) {
         if self.row.keys.decision.is_some() {
-            (self.answer.decision, self.answer.reason) = (Decision::Deny, Some(reason));
+            self.answer.decision = Decision::Deny;
+            self.answer.reason = Some(reason);
         } else {
             self.answer.halt = Some(reason);
         }
     }
 
-    /// Takes the decision of `outcome`, and says whether that keeps things from going ahead.
-    /// Where the event has no word for asking or waiting, it blocks.
-    pub(crate) fn decide(&mut self, outcome: &mut Outcome) -> bool {
-        let (refused, has_word) =
-            (outcome.decision > Decision::Allow, self.row.keys.word(outcome.decision).is_some());
-        if refused {
-            // An agent may pass over a refusal that has no reason.
-            let reason = outcome.reason.take().filter(|why| !why.trim().is_empty());
-            self.block(reason.unwrap_or_else(|| "Blocked by a hook".into()));
+    pub(crate) fn decide(&mut self, verdict: Verdict) {
+        let (decision, reason) = match verdict {
+            Verdict::Block(reason) => return self.block(reason),
+            Verdict::Pass => return,
+            Verdict::Allow => (Decision::Allow, None),
+            Verdict::Ask(reason) => (Decision::Ask, Some(reason)),
+            Verdict::Defer(reason) => (Decision::Defer, Some(reason)),
+        };
+        if self.row.keys.word(decision).is_some() {
+            self.answer.decision = decision;
+            self.answer.reason = reason;
         }
-        if has_word {
-            self.answer.decision = outcome.decision;
-        }
-        refused
     }
 
     /// Hands over the context so far, for an event that takes it in another field.

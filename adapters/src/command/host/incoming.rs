@@ -1,17 +1,19 @@
-//! One event from an agent, turned into the core's events and answered.
+//! Turns one of an agent's events into a step of the turn, and the step's verdict into the agent's answer.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, io};
 
 use hookspan_core::{
-    Decision, Event, EventKind as Kind, Message, Outcome, Payload, Policy, Role, Session, Subagent,
+    Decision, Event, EventKind as Kind, Message, Outcome, Payload, Role, Session, Subagent,
     ToolCall, ToolResult,
-    adapter::{Dispatch, Services},
-    combine,
+    adapter::{Dispatch, Part, Services},
 };
 use serde_json::Value;
 
 use super::{draft::Draft, notes};
-use crate::command::table::{HostTable, Row};
+use crate::{
+    command::table::{HostTable, Row},
+    turn::{Abilities, Blocked, CheckedCall, End, Extras, Prompt, Stop, Trigger, Turn, Verdict},
+};
 
 /// The agent's process, whose transcript may lag behind its events.
 pub(crate) trait Agent: Services {
@@ -61,36 +63,74 @@ impl<'a> Incoming<'a> {
         }))
     }
 
-    /// Raises the events that every agent reports in the same way.
+    /// Runs a step of the turn, and adds its extras to the answer. Only the kinds of event that the
+    /// row lists are dispatched, since the agent reports the others by themselves.
+    pub(crate) fn step<T>(&mut self, step: impl FnOnce(&mut Turn<'_>) -> T) -> T {
+        let dispatch = |event: &Event| match self.row.raises().any(|kind| kind == event.kind) {
+            true => self.dispatch_with_other_scopes(event),
+            false => Outcome::default(),
+        };
+        let turn = Turn {
+            host: self.table.system,
+            session: &self.session,
+            hooks: self.hooks,
+            dispatch: &dispatch,
+            extras: Extras::default(),
+        };
+        let (verdict, extras) = turn.run(step);
+        self.draft.add(extras);
+        verdict
+    }
+
+    /// What the agent's answer to this event has keys and words for.
+    fn abilities(&self) -> Abilities {
+        let keys = self.row.keys;
+        Abilities {
+            ask: keys.word(Decision::Ask).is_some(),
+            defer: keys.word(Decision::Defer).is_some(),
+            change_input: keys.input.is_some(),
+            halt: keys.halt.is_some(),
+        }
+    }
+
+    /// Answers the events that every agent reports in the same way.
     pub(crate) fn handle(&mut self) -> Result<(), String> {
         let kind = self.row.spec.kind;
+        let trigger =
+            if self.message["trigger"] == "auto" { Trigger::Agent } else { Trigger::User };
         match kind {
-            Kind::SessionEnd => self.session_end(),
+            Kind::SessionEnd => {
+                let is_replaced = matches!(self.text("reason").as_str(), "clear" | "resume");
+                self.step(|turn| {
+                    turn.session_ended(if is_replaced { End::Replaced } else { End::Exit });
+                });
+            }
             Kind::PromptSubmit => self.prompt()?,
             Kind::SlashCommand => self.slash_command(),
             Kind::Stop => self.stop(),
             Kind::SubagentStart | Kind::SubagentStop => self.subagent(kind),
             Kind::BeforeCompaction => {
-                let (trigger, text) = (self.text("trigger"), self.text("custom_instructions"));
-                let mut outcome = self.raise(kind, Payload::Compaction { trigger, text });
-                self.draft.decide(&mut outcome);
+                let instructions = self.text("custom_instructions");
+                let verdict = self.step(|turn| turn.before_compaction(trigger, instructions));
+                self.unless_blocked(verdict);
+            }
+            Kind::AfterCompaction => {
+                let summary = self.text("compact_summary");
+                self.step(|turn| turn.after_compaction(trigger, summary));
             }
             _ => {
-                let payload = self.observed(kind)?;
-                self.raise(kind, payload);
+                let payload = self.payload(kind)?;
+                self.step(|turn| turn.report(kind, payload));
             }
         }
         Ok(())
     }
 
-    fn observed(&mut self, kind: Kind) -> Result<Payload, String> {
+    /// The payload of an event that hooks can only watch.
+    fn payload(&mut self, kind: Kind) -> Result<Payload, String> {
         Ok(match kind {
             Kind::PermissionDenied => Payload::Tool { call: self.call()? },
             Kind::StopFailed => Payload::Failure { error: self.text("error") },
-            Kind::AfterCompaction => Payload::Compaction {
-                trigger: self.text("trigger"),
-                text: self.text("compact_summary"),
-            },
             Kind::Notification => Payload::Notification {
                 kind: self.text("notification_type"),
                 message: self.text("message"),
@@ -101,6 +141,10 @@ impl<'a> Incoming<'a> {
             },
             _ => Payload::None,
         })
+    }
+
+    fn unless_blocked<T>(&mut self, verdict: Result<T, Blocked>) -> Option<T> {
+        verdict.map_err(|Blocked(reason)| self.draft.block(reason)).ok()
     }
 
     /// The JSON to print, or null if there is nothing to say.
@@ -146,95 +190,50 @@ impl<'a> Incoming<'a> {
         self.message.get_mut(self.table.names.response).map(Value::take).unwrap_or_default()
     }
 
-    /// Dispatches an event, and returns what of its outcome depends on the event.
-    pub(crate) fn raise(&mut self, kind: Kind, payload: Payload) -> Outcome {
-        self.raise_and_return(kind, payload).0
+    /// The last `count` messages, for the bridge's own use. It does without them if they cannot be read.
+    pub(crate) fn last_messages(&self, count: usize) -> Vec<Message> {
+        self.agent.history(&self.session, Part::Last(count)).unwrap_or_default()
     }
 
-    /// As [`Incoming::raise`], and gives the payload back. A kind that the row does not list is left out.
-    pub(crate) fn raise_and_return(&mut self, kind: Kind, payload: Payload) -> (Outcome, Event) {
-        let event = Event::new(kind, self.table.system, self.session.clone(), payload);
-        if self.row.raises().all(|listed| listed != kind) {
-            return (Outcome::default(), event);
-        }
-        let mut outcome = self.dispatch_with_other_scopes(&event);
-        self.draft.take(&mut outcome);
-        if !matches!(kind, Kind::Stop | Kind::SubagentStop)
-            && let Some(going) = outcome.keep_going.take()
-        {
-            self.draft.show(going.message);
-        }
-        (outcome, event)
-    }
-
-    pub(crate) fn message_end(&mut self, message: Message) {
-        self.raise(Kind::MessageEnd, Payload::Message { message });
-    }
-
-    /// Gives the variables that hooks set for every later command.
+    /// Returns the variables that hooks set for every later command.
     pub(crate) fn session_start(&mut self) -> BTreeMap<String, String> {
         let source = self.text("source");
-        if source != "compact" {
-            self.raise(Kind::ConfigLoaded, Payload::None);
-        }
-        self.raise(Kind::SessionStart, Payload::SessionStart { source }).rewrites.env
-    }
-
-    fn session_end(&mut self) {
-        let reason = match self.text("reason").as_str() {
-            "clear" | "resume" => "clear",
-            _ => "other",
-        };
-        self.raise(Kind::SessionEnd, Payload::SessionEnd { reason: reason.into() });
-        // At home a module lives as long as the agent's process, through any number of sessions.
-        if reason != "clear" {
-            self.hooks.end_session();
-        }
+        self.step(|turn| {
+            if !matches!(source.as_str(), "compact" | "clear") {
+                turn.agent_started();
+            }
+            turn.session_started(&source);
+            turn.extras.env.clone()
+        })
     }
 
     fn prompt(&mut self) -> Result<(), String> {
         let text = self.message["prompt"].as_str().ok_or_else(|| lacks("prompt"))?.to_owned();
-        let steps = [
-            (Kind::SystemPrompt, Payload::SystemPrompt { text: String::new() }),
-            (Kind::PromptSubmit, Payload::Prompt { text: text.clone(), system_prompt: None }),
-        ];
-        for (kind, payload) in steps {
-            let mut outcome = self.raise(kind, payload);
-            if self.draft.decide(&mut outcome) {
-                return Ok(());
-            }
-            if let Some(appended) = outcome.rewrites.system_prompt {
-                self.draft.show(appended.trim().into());
-            }
-            let Some(new) = outcome.rewrites.prompt else { continue };
-            if self.change_prompt("", &text, new) {
-                return Ok(());
-            }
+        let can = self.abilities();
+        let verdict =
+            self.step(|turn| turn.prompt(&Prompt { text: &text, system_prompt: None }, can));
+        let Some(changes) = self.unless_blocked(verdict) else { return Ok(()) };
+        changes.system_prompt.into_iter().for_each(|added| self.draft.show(added));
+        if changes.text.is_some_and(|new| self.change_prompt("", &text, new)) {
+            return Ok(());
         }
-        self.agent.foresee(Message::new(Role::User, &text));
-        self.raise(Kind::RequestStart, Payload::None);
-        self.message_end(Message::new(Role::User, text));
+        let message = Message::new(Role::User, text);
+        self.agent.foresee(message.clone());
+        self.step(|turn| {
+            turn.request_started();
+            turn.message_ended(message);
+        });
         Ok(())
     }
 
     fn slash_command(&mut self) {
-        let (name, arguments) = (self.text("command_name"), self.text("command_args"));
-        let command = format!("/{name} ");
-        let payload = Payload::SlashCommand { name, arguments: arguments.clone() };
-        let mut outcome = self.raise(Kind::SlashCommand, payload);
-        if !self.draft.decide(&mut outcome)
-            && let Some(new) = outcome.rewrites.prompt
-        {
-            self.change_prompt(&command, &arguments, new);
+        let name = self.text("command_name");
+        let arguments = self.text("command_args");
+        let can = self.abilities();
+        let verdict = self.step(|turn| turn.slash_command(&name, &arguments, can));
+        if let Some(new) = self.unless_blocked(verdict).flatten() {
+            self.change_prompt(&format!("/{name} "), &arguments, new);
         }
-    }
-
-    /// Raises an event about a call. The outcome has a new input only if that differs.
-    fn gate(&mut self, kind: Kind, call: ToolCall) -> (Outcome, ToolCall) {
-        let (mut outcome, event) = self.raise_and_return(kind, Payload::Tool { call });
-        let call = event.into_call().unwrap_or_default();
-        outcome.rewrites.input.take_if(|new| *new == call.input);
-        (outcome, call)
     }
 
     /// Decides on a call. One that `is_shell` passes the hooks that set variables too, and `export`
@@ -243,105 +242,74 @@ impl<'a> Incoming<'a> {
         &mut self,
         call: ToolCall,
         is_shell: bool,
-        export: impl FnOnce(&BTreeMap<String, String>, &Value) -> std::io::Result<Option<Value>>,
+        export: impl FnOnce(&BTreeMap<String, String>, &Value) -> io::Result<Option<Value>>,
     ) {
-        let (mut outcome, call) = self.gate(Kind::BeforeTool, call);
-        let is_changed_at_gate = outcome.rewrites.input.is_some();
-        let input = outcome.rewrites.input.as_ref().unwrap_or(&call.input);
-        if let Some(command) =
-            input["command"].as_str().filter(|_| is_shell && outcome.decision < Decision::Defer)
-        {
-            let (cwd, env) = (self.session.cwd.clone(), BTreeMap::new());
-            let mut shell =
-                self.raise(Kind::ShellEnv, Payload::ShellEnv { command: command.into(), cwd, env });
-            if shell.decision == Decision::Allow {
-                shell.decision = Decision::None;
-            }
-            if let Some(new) = shell.rewrites.command.take().filter(|new| new != command) {
-                shell.rewrites.input.insert(input.clone())["command"] = new.into();
-            }
-            self.draft.is_call_changed = shell.rewrites.input.is_some();
-            match export(&shell.rewrites.env, shell.rewrites.input.as_ref().unwrap_or(input)) {
-                Ok(new) => shell.rewrites.input = new.or(shell.rewrites.input),
-                Err(why) => {
-                    let cause = format!("it cannot set their variables for the command: {why}");
-                    shell = Outcome::unavailable(Kind::ShellEnv, &cause, false);
-                }
-            }
-            outcome = combine(&Policy::GROUPS, [outcome, shell]);
+        let can = self.abilities();
+        let cwd = self.session.cwd.clone();
+        let mut checked = self.step(|turn| turn.before_tool(call, can));
+        let variables = self.step(|turn| is_shell.then(|| turn.shell_of_call(&mut checked, cwd)));
+        self.draft.is_call_changed = checked.new_input.is_some();
+        match variables.flatten().map(|variables| export(&variables, checked.input())) {
+            Some(Ok(Some(input))) => checked.new_input = Some(input),
+            Some(Err(why)) => checked.block(format!(
+                "hookspan blocked this because it cannot set your hooks' variables for the command: {why}"
+            )),
+            Some(Ok(None)) | None => {}
         }
-        self.draft.is_call_changed |= is_changed_at_gate;
-        self.draft.decide(&mut outcome);
-        if self.draft.answer.decision < Decision::Defer {
-            self.draft.answer.input = outcome.rewrites.input;
-        }
-    }
-
-    /// Raises the end of a call, and gives its result if the hooks have changed that.
-    pub(crate) fn tool_ended(&mut self, call: ToolCall, result: ToolResult) -> Option<ToolResult> {
-        let (text, kind) =
-            (result.text.clone(), if result.is_error { Kind::ToolFailed } else { Kind::AfterTool });
-        self.raise(kind, Payload::ToolResult { call, result })
-            .rewrites
-            .result
-            .filter(|new| new.text != text)
+        self.decide(checked);
     }
 
     /// Decides on a call for which the user is about to be asked.
     pub(crate) fn permission(&mut self, call: ToolCall) {
-        let (mut outcome, _) = self.gate(Kind::PermissionAsked, call);
-        let takes_input = outcome.decision == Decision::Allow && self.row.keys.input.is_some();
-        if outcome.rewrites.input.is_some() && !takes_input && outcome.decision < Decision::Defer {
-            let title = self.table.system.title();
-            self.draft.block(format!(
-                "A hook changed this call, which {title} does not take while it asks."
-            ));
-        } else if outcome.decision != Decision::Ask && !self.draft.decide(&mut outcome) {
-            self.draft.answer.input = outcome.rewrites.input;
+        let can = self.abilities();
+        let checked = self.step(|turn| turn.permission(call, can));
+        if !matches!(checked.verdict, Verdict::Ask(_)) {
+            self.decide(checked);
         }
+    }
+
+    fn decide(&mut self, checked: CheckedCall) {
+        self.draft.decide(checked.verdict);
+        self.draft.answer.input = checked.new_input;
+    }
+
+    /// Shows hooks the result of a call, and returns it if they have changed its text.
+    pub(crate) fn tool_ended(&mut self, call: ToolCall, result: ToolResult) -> Option<ToolResult> {
+        self.step(|turn| turn.after_tool(call, result, Vec::new())).with_new_text().cloned()
     }
 
     fn stop(&mut self) {
-        let last_message = self.text("last_assistant_message");
-        let message = Message::new(Role::Assistant, &last_message);
-        self.agent.expect(vec![message.clone()]);
+        let stop = self.stop_of(String::new());
+        let reply = Message::new(Role::Assistant, &stop.last_message);
+        self.agent.expect(vec![reply.clone()]);
         if self.hooks.listens(Kind::Stop, &self.session) {
-            self.session.usage =
-                self.agent.recent(&self.session, 1).pop().and_then(|last| last.usage);
+            self.session.usage = self.last_messages(1).pop().and_then(|last| last.usage);
         }
-        self.message_end(message.clone());
-        self.raise(Kind::RequestEnd, Payload::Message { message });
-        let continued = self.message["stop_hook_active"] == true;
-        let outcome = self.raise(Kind::Stop, Payload::Stop { continued, last_message });
-        if outcome.keep_going.is_some() {
-            self.raise(Kind::RequestStart, Payload::None);
-        }
-        self.keep_going(outcome);
+        let objection = self.step(|turn| {
+            turn.reply_ended(reply, Vec::new());
+            turn.stop(stop).inspect(|_| turn.request_started())
+        });
+        objection.into_iter().for_each(|message| self.draft.block(message));
     }
 
     fn subagent(&mut self, kind: Kind) {
-        // A compaction may end with the stop of a subagent that has no type, and is none.
-        let Some(subagent) = self.session.subagent.clone().filter(|one| !one.name.is_empty())
-        else {
+        // A compaction may end with the stop of a subagent that has no type, and is not a real one.
+        if self.session.subagent.as_ref().is_none_or(|subagent| subagent.name.is_empty()) {
             return;
-        };
-        let history = (kind == Kind::SubagentStop).then(|| self.agent.history(&self.session, 0));
-        let payload = Payload::Subagent {
-            subagent,
-            task: history.into_iter().flatten().next().map(|first| first.text).unwrap_or_default(),
-            continued: self.message["stop_hook_active"] == true,
-            last_message: self.text("last_assistant_message"),
-        };
-        let outcome = self.raise(kind, payload);
-        self.keep_going(outcome);
+        }
+        if kind == Kind::SubagentStart {
+            return self.step(|turn| turn.subagent_started(String::new()));
+        }
+        let first = self.last_messages(usize::MAX).into_iter().next();
+        let stop = self.stop_of(first.map(|message| message.text).unwrap_or_default());
+        if let Some(message) = self.step(|turn| turn.stop(stop)) {
+            self.draft.block(message);
+        }
     }
 
-    fn keep_going(&mut self, outcome: Outcome) {
-        if let Some(going) = outcome.keep_going {
-            let mut texts = self.draft.take_context();
-            texts.push(going.message);
-            self.draft.block(texts.join("\n\n"));
-        }
+    fn stop_of(&self, task: String) -> Stop {
+        let continued = self.message["stop_hook_active"] == true;
+        Stop { last_message: self.text("last_assistant_message"), continued, task }
     }
 }
 

@@ -26,14 +26,6 @@ impl Incoming<'_> {
         let kept = self.note(&format!("command {id}")).ok().and_then(|note| note.read());
         let command = kept.and_then(|text| serde_json::from_str(&text).ok());
         let command = command.unwrap_or_else(|| ToolCall::new(shell, json!({"command": ""})));
-        // A hook that changes results may not run for a failure, so the output is shown as a success.
-        let mut output = ToolResult::new(&result.text, false);
-        output.exit_code = result.exit_code.filter(|&code| code == 0);
-        let Some(new) = self.tool_ended(command, output) else {
-            return self.tool_ended(call, result);
-        };
-        let mut changed = result;
-        changed.text = new.text;
-        self.tool_ended(call, changed.clone()).or(Some(changed))
+        self.step(|turn| turn.after_tool(call, result, vec![command])).with_new_text().cloned()
     }
 }

@@ -14,3 +14,4 @@ pub(crate) mod reply;
 pub(crate) mod run;
 pub(crate) mod sender;
 pub(crate) mod stand_ins;
+pub(crate) mod transcript;

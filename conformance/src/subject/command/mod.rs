@@ -3,25 +3,36 @@
 mod needs;
 mod wire;
 
-use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
-use std::{env, iter};
+use std::{
+    env, iter,
+    path::Path,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
 
-use hookspan_core::adapter::Services;
-use hookspan_core::{Decision, Event, Outcome, Payload, Policy, combine};
+use hookspan_core::{
+    Decision, Event, Outcome, Payload, Policy,
+    adapter::{Context, Part, Services},
+    combine,
+};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::needs::Offer;
-use self::wire::{Answer, Surroundings};
-use super::reference::read_hooks;
-use super::simulation::{Hooks, Implementation};
-use crate::error::Fault;
-use crate::excerpt::excerpt;
-use crate::piped::{Heard, Piped};
-use crate::stage::Stage;
+use self::{
+    needs::Offer,
+    wire::{Answer, Surroundings},
+};
+use super::{
+    reference::read_hooks,
+    simulation::{Hooks, Implementation},
+};
+use crate::{
+    error::Fault,
+    excerpt::excerpt,
+    piped::{Heard, Piped},
+    stage::Stage,
+};
 
 /// The version of the protocol that this build speaks.
 const PROTOCOL: u64 = 1;
@@ -164,7 +175,7 @@ impl Hooks for Remote<'_> {
             let Some(payload) = self.surroundings.payload(spec, &event) else { continue };
             let history = match &event.payload {
                 Payload::History { messages } => messages.clone(),
-                _ => self.surroundings.history(&event.session),
+                _ => self.surroundings.history(&event.session, Part::ALL),
             };
             let request =
                 json!({ "op": "event", "name": spec.name, "payload": payload, "history": history });

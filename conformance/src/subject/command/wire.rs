@@ -1,13 +1,15 @@
 //! An event in its dialect's own form, and an engine's neutral answer.
 
-use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use hookspan_core::adapter::{Context, EventSpec, Services};
 use hookspan_core::{
-    Adapter, Decision, Event, Fields, KeepGoing, Message, Outcome, Places, Session, ToolResult,
+    Adapter, Decision, Event, Fields, KeepGoing, Message, Outcome, Places, ToolResult,
+    adapter::{Context, EventSpec, Failure, Services},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -46,10 +48,6 @@ impl Surroundings {
         }
         Some(payload)
     }
-
-    pub(super) fn history(&self, session: &Session) -> Vec<Message> {
-        self.services.history(session, 0)
-    }
 }
 
 impl Context for Surroundings {
@@ -71,6 +69,10 @@ impl Context for Surroundings {
 
     fn services(&self) -> &dyn Services {
         &*self.services
+    }
+
+    fn fail(&self, why: Failure) {
+        unreachable!("the simulated agent always has its conversation: {why}");
     }
 
     fn host(&self) -> &Adapter {

@@ -1,12 +1,20 @@
 //! What handlers can ask of the simulated agent. They may outlive any borrow of it.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{
+    collections::HashMap,
+    sync::{
+        Mutex,
+        mpsc::{Receiver, Sender, channel},
+    },
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
 
-use hookspan_core::adapter::{self, Answer, Failure, Judgement, Services};
-use hookspan_core::{Message, Outcome, Session, ToolDefinition};
+use hookspan_core::{
+    Message, Outcome, Session, ToolDefinition,
+    adapter::{
+        Answer, Failure, Judgement, Part, Services, {self},
+    },
+};
 
 use crate::lock;
 
@@ -99,9 +107,12 @@ impl Services for HostServices {
         answered.recv_timeout(timeout).unwrap_or(Err(Failure::Timeout(timeout)))
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        lock(&self.records).get(&key(session)).into_iter().flatten().skip(skip).cloned().collect()
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        Ok(part.of(lock(&self.records).get(&key(session)).cloned().unwrap_or_default()))
     }
+
+    /// No case looks at the status line.
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
 
     fn is_attended(&self, _session: &Session) -> Option<bool> {
         Some(self.attended)

@@ -1,4 +1,4 @@
-//! Aru as a host: the shim's reports become events, and their outcomes its answers.
+//! Aru as a host: turns the shim's reports into steps of the turn, and their verdicts into its answers.
 
 pub(super) mod capabilities;
 mod register;
@@ -8,24 +8,27 @@ pub(super) mod wire;
 
 use std::{
     path::PathBuf,
-    sync::{Mutex, PoisonError, atomic::Ordering},
+    sync::{PoisonError, atomic::Ordering},
 };
 
 use hookspan_core::{
-    Action, Decision, Event, EventKind as Kind, Outcome, Payload, Policy, Session, System,
-    ToolCall,
+    Action, EventKind as Kind, Payload, System, ToolCall,
     adapter::{Dispatch, HostSession, Tools, Workplace},
-    combine,
 };
 use serde_json::Value;
 
 pub(super) use self::services::Shim;
-use self::wire::{Answer, Envelope, Finished, Report, functions};
+use self::wire::{Envelope, Finished, Instructions, Notice, Report, functions};
 use super::{
     Aru,
     tools::{results, shared_agent_name},
 };
-use crate::module::origins::{Origins, SavedOutput};
+use crate::turn::{
+    self, Abilities, Blocked, End, Prompt, Shell, Stop, Trigger, Turn, origins::SavedOutput,
+};
+
+/// Aru cannot keep a call waiting, and would send a halted prompt with the next turn.
+const ABILITIES: Abilities = Abilities { ask: true, defer: false, change_input: true, halt: false };
 
 const SAVED: SavedOutput = SavedOutput {
     folders: &[".aru/truncated"],
@@ -54,280 +57,172 @@ impl HostSession for Shim {
         if let Some(subagent) = &mut session.subagent {
             subagent.name = shared_agent_name(&subagent.name);
         }
-        let lost = self.lost_histories.load(Ordering::Relaxed);
-        let answer = Moment { hooks, session, origins: &self.origins }.answer(report);
-        // A guard that was shown an empty conversation has not really been asked.
-        if self.lost_histories.load(Ordering::Relaxed) != lost {
-            return Err("Aru did not give them the conversation; try again".into());
-        }
-        Ok(answer.into())
+        let (answer, extras) =
+            turn::run(System::Aru, &session, hooks, |turn| self.step(turn, report));
+        Ok(answer.unwrap_or_else(Instructions::block).with_extras(extras).into())
     }
 }
 
-/// The hooks, at the place in the session where one report was made.
-struct Moment<'a> {
-    hooks: &'a dyn Dispatch,
-    session: Session,
-    origins: &'a Mutex<Origins>,
-}
-
-impl Moment<'_> {
-    fn raise(&self, kind: Kind, payload: Payload) -> Outcome {
-        self.hooks.dispatch(&Event::new(kind, System::Aru, self.session.clone(), payload))
-    }
-
-    fn notify(&self, kind: &str, message: String) -> Outcome {
-        self.raise(Kind::Notification, Payload::Notification { kind: kind.into(), message })
-    }
-
-    fn answer(&self, report: Report) -> Answer {
-        let trigger = |manual| String::from(if manual { "manual" } else { "auto" });
-        let outcome = match report {
-            Report::Load => {
-                return Answer::default().with("tools", functions(self.hooks.tools(&self.session)));
-            }
+impl Shim {
+    fn step(&self, turn: &mut Turn<'_>, report: Report) -> Result<Instructions, Blocked> {
+        let answer = Instructions::default();
+        let trigger = |manual| if manual { Trigger::User } else { Trigger::Agent };
+        Ok(match report {
+            Report::Load => answer.with("tools", functions(turn.hooks.tools(turn.session))),
             Report::Tool { name, input } => {
-                let result = self.hooks.call_tool(&name, &input, &self.session);
-                return Answer::default()
+                let result = turn.hooks.call_tool(&name, &input, turn.session);
+                let images = Some(result.images).filter(|images| !images.is_empty());
+                answer
                     .with("result", result.text)
-                    .with("images", result.images)
-                    .with("failed", result.is_error);
+                    .with("images", images)
+                    .with("failed", result.is_error)
             }
-            Report::SessionStart { resumed } => self.start(resumed),
-            Report::SessionEnd { last } => {
-                let reason = if last { "other" } else { "clear" }.into();
-                let outcome = self.raise(Kind::SessionEnd, Payload::SessionEnd { reason });
-                if last {
-                    self.hooks.end_session();
-                }
-                outcome
+            Report::Prompt { prompt, system_prompt } => {
+                check_prompt(turn, &prompt, &system_prompt)?
             }
-            Report::Prompt { prompt, system_prompt } => self.prompt(prompt, system_prompt),
             Report::Request => {
+                turn.request_started();
                 let wanted =
-                    ON_DEMAND.iter().filter(|row| self.hooks.listens(row.1, &self.session));
-                let wanted: Vec<_> = wanted.map(|row| row.0).collect();
-                let outcome = self.raise(Kind::RequestStart, Payload::None);
-                return Answer::from(outcome).with("wanted", wanted);
+                    ON_DEMAND.iter().filter(|(_, kind)| turn.hooks.listens(*kind, turn.session));
+                answer.with("wanted", Vec::from_iter(wanted.map(|(report, _)| report)))
             }
-            Report::History { messages } => {
-                self.raise(Kind::History, Payload::History { messages })
-            }
+            Report::History { messages } => answer.with("messages", turn.history(messages)),
             Report::Tools { tools } => {
-                let tools = tools.into_iter().map(Into::into).collect();
-                self.raise(Kind::ToolList, Payload::ToolList { tools })
+                let changed = turn.tool_list(tools.into_iter().map(Into::into).collect());
+                answer.with("tools", changed.map(functions))
             }
             Report::Params { mut params } => {
                 params.retain(|_, value| !value.is_null());
-                let payload = Payload::ModelParams { params: params.clone() };
-                let mut outcome = self.raise(Kind::ModelParams, payload);
-                params.append(&mut outcome.rewrites.params);
-                return Answer::from(outcome).with("params", params);
+                params.append(&mut turn.model_params(params.clone()));
+                answer.with("params", params)
             }
-            Report::Message { message } => {
-                self.raise(Kind::MessageEnd, Payload::Message { message })
+            Report::Before(call) => turn.before_tool(call, ABILITIES).into(),
+            Report::Permission(call) => turn.permission(call, ABILITIES).into(),
+            Report::Shell { command, cwd, env } => {
+                let shell = turn.shell(Shell { command, cwd: turn.session.cwd.join(cwd), env })?;
+                answer.with("command", shell.command).with("env", shell.env)
             }
-            Report::RequestEnd { message } => {
-                self.raise(Kind::RequestEnd, Payload::Message { message })
+            Report::After(finished) => self.after_tool(turn, finished),
+            Report::Stop { task, last_message, continued } => {
+                answer.with("keep_going", turn.stop(Stop { last_message, continued, task }))
             }
-            Report::Before(call) => self.raise(Kind::BeforeTool, Payload::Tool { call }),
-            Report::Permission(call) => self.raise(Kind::PermissionAsked, Payload::Tool { call }),
-            Report::Dialog { name } => {
-                self.notify("permission_prompt", format!("Aru needs your permission to use {name}"))
+            Report::Compacting { manual } => {
+                turn.before_compaction(trigger(manual), String::new())?;
+                answer
             }
-            Report::Answered { granted, call } => {
-                let kind = if granted { Kind::PermissionGranted } else { Kind::PermissionDenied };
-                self.raise(kind, Payload::Tool { call })
+            Report::Compacted { manual, summary } => {
+                turn.after_compaction(trigger(manual), summary);
+                answer
             }
-            Report::Shell { command, cwd, mut env } => {
-                let cwd = self.session.cwd.join(cwd);
-                let payload = Payload::ShellEnv { command, cwd, env: env.clone() };
-                let mut outcome = unasked(self.raise(Kind::ShellEnv, payload));
-                env.append(&mut outcome.rewrites.env);
-                return Answer::from(outcome).with("env", env);
+            Report::Notice(notice) => {
+                self.report(turn, notice);
+                answer
             }
-            Report::After(finished) => return self.after(finished),
-            Report::Batch { calls } => {
+        })
+    }
+
+    fn report(&self, turn: &mut Turn<'_>, notice: Notice) {
+        match notice {
+            Notice::SessionStart { resumed } => {
+                if !self.has_started.swap(true, Ordering::Relaxed) {
+                    turn.agent_started();
+                }
+                turn.session_started(if resumed { "resume" } else { "startup" });
+                let path = turn.session.cwd.join("AGENTS.md");
+                if path.is_file() {
+                    let payload = Payload::File { path, cause: "session_start".into() };
+                    turn.report(Kind::InstructionsLoaded, payload);
+                }
+            }
+            Notice::SessionEnd { last } => {
+                turn.session_ended(if last { End::Exit } else { End::Replaced });
+            }
+            Notice::Message { message } => turn.message_ended(message),
+            Notice::RequestEnd { message } => turn.request_ended(message),
+            Notice::Dialog { name } => turn.waiting_for_approval(&name),
+            Notice::Answered { granted, call } => turn.approval_answered(call, granted),
+            Notice::Batch { calls } => {
                 let read = |Finished { call, result, raised }| {
                     let result = results::read(&call.name, &result, raised);
                     (call, result)
                 };
-                let calls = calls.into_iter().map(read).collect();
-                let mut outcome = self.raise(Kind::ToolBatch, Payload::ToolBatch { calls });
-                if outcome.decision == Decision::Deny {
-                    outcome.halt = outcome.halt.or(Some(outcome.reason.take().unwrap_or_default()));
-                }
-                outcome
+                turn.batch_ended(calls.into_iter().map(read).collect());
             }
-            Report::SubagentStart { task } => {
-                let subagent = self.session.subagent.clone().unwrap_or_default();
-                let last_message = String::new();
-                let payload = Payload::Subagent { subagent, task, continued: false, last_message };
-                self.raise(Kind::SubagentStart, payload)
+            Notice::SubagentStart { task } => turn.subagent_started(task),
+            Notice::StopFailed { error, status } => turn.failed(&error, status),
+            Notice::Cancel => turn.hooks.cancel(),
+            Notice::Interrupt => turn.interrupted(),
+            Notice::Idle => turn.idle(),
+            Notice::Cwd { old, new } => {
+                turn.report(Kind::CwdChanged, Payload::CwdChanged { old, new })
             }
-            Report::Stop { task, last_message, continued } => match self.session.subagent.clone() {
-                Some(subagent) => {
-                    let payload = Payload::Subagent { subagent, task, continued, last_message };
-                    self.raise(Kind::SubagentStop, payload)
-                }
-                None => self.raise(Kind::Stop, Payload::Stop { continued, last_message }),
-            },
-            Report::StopFailed { error, status } => {
-                let error = match status.and_then(failure_kind) {
-                    Some(kind) => format!("{kind}: {error}"),
-                    None => error,
-                };
-                self.raise(Kind::StopFailed, Payload::Failure { error })
-            }
-            Report::Cancel => {
-                self.hooks.cancel();
-                Outcome::default()
-            }
-            Report::Interrupt => {
-                self.hooks.cancel();
-                self.raise(Kind::Interrupt, Payload::None)
-            }
-            Report::Idle => self.notify("idle_prompt", "Aru is waiting for your input".into()),
-            Report::Compacting { manual } => {
-                let payload = Payload::Compaction { trigger: trigger(manual), text: String::new() };
-                unasked(self.raise(Kind::BeforeCompaction, payload))
-            }
-            Report::Compacted { manual, summary } => {
-                let start = Payload::SessionStart { source: "compact".into() };
-                let done = Payload::Compaction { trigger: trigger(manual), text: summary };
-                let outcomes = [
-                    self.raise(Kind::SessionStart, start),
-                    self.raise(Kind::AfterCompaction, done),
-                ];
-                combine(&Policy::GROUPS, outcomes)
-            }
-            Report::Cwd { old, new } => {
-                self.raise(Kind::CwdChanged, Payload::CwdChanged { old, new })
-            }
-            Report::Worktree { path, made } => {
+            Notice::Worktree { path, made } => {
                 let kind = if made { Kind::WorktreeCreate } else { Kind::WorktreeRemove };
-                self.raise(kind, Payload::File { path, cause: "change".into() })
-            }
-        };
-        outcome.into()
-    }
-
-    fn start(&self, resumed: bool) -> Outcome {
-        let source = if resumed { "resume" } else { "startup" }.into();
-        let mut outcomes = vec![
-            self.raise(Kind::ConfigLoaded, Payload::None),
-            self.raise(Kind::SessionStart, Payload::SessionStart { source }),
-        ];
-        let path = self.session.cwd.join("AGENTS.md");
-        if path.is_file() {
-            let payload = Payload::File { path, cause: "session_start".into() };
-            outcomes.push(self.raise(Kind::InstructionsLoaded, payload));
-        }
-        combine(&Policy::GROUPS, outcomes)
-    }
-
-    fn prompt(&self, text: String, system_prompt: String) -> Outcome {
-        let shown = Some(system_prompt.clone());
-        let payload = Payload::Prompt { text: text.clone(), system_prompt: shown };
-        let mut outcome = self.raise(Kind::PromptSubmit, payload);
-        let refused =
-            |outcome: &Outcome| outcome.decision > Decision::Allow || outcome.halt.is_some();
-        if let Some((name, arguments)) =
-            slash_command(outcome.rewrites.prompt.as_ref().unwrap_or(&text))
-            && !refused(&outcome)
-        {
-            let payload = Payload::SlashCommand { name: name.into(), arguments: arguments.into() };
-            let mut command = self.raise(Kind::SlashCommand, payload);
-            command.rewrites.prompt = command.rewrites.prompt.map(|rest| format!("/{name} {rest}"));
-            outcome = combine(&Policy::GROUPS, [outcome, command]);
-        }
-        if !refused(&outcome) {
-            let text = outcome.rewrites.system_prompt.clone().unwrap_or(system_prompt);
-            let system = self.raise(Kind::SystemPrompt, Payload::SystemPrompt { text });
-            outcome = combine(&Policy::GROUPS, [outcome, system]);
-        }
-        if refused(&outcome) {
-            outcome.decision = Decision::Deny;
-            outcome.reason = outcome.halt.take().or(outcome.reason);
-        }
-        outcome
-    }
-
-    fn after(&self, Finished { call, result: old, raised }: Finished) -> Answer {
-        let result = results::read(&call.name, &old, raised);
-        let (frame, mut failed) = (results::Frame::of(&call.name, &old, &result), result.is_error);
-        let origins =
-            self.origins.lock().unwrap_or_else(PoisonError::into_inner).follow(&SAVED, &call, &old);
-        drop(old);
-        let unchanged = (!origins.is_empty()).then(|| result.clone());
-        let changed = if failed { Vec::new() } else { self.changed_files(&call) };
-        let kind = if failed { Kind::ToolFailed } else { Kind::AfterTool };
-        let mut outcome = self.raise(kind, Payload::ToolResult { call, result });
-        for call in origins {
-            let result = outcome.rewrites.result.clone().or(unchanged.clone()).unwrap_or_default();
-            let seen = self.raise(kind, Payload::ToolResult { call, result });
-            outcome = combine(&Policy::GROUPS, [outcome, seen]);
-        }
-        for path in changed {
-            let seen =
-                self.raise(Kind::FileChanged, Payload::File { path, cause: "change".into() });
-            outcome = combine(&Policy::GROUPS, [outcome, seen]);
-        }
-        let text = outcome.rewrites.result.take().map(|new| {
-            failed = new.is_error;
-            frame.around(new)
-        });
-        Answer::from(outcome).with("result", text).with("failed", failed)
-    }
-
-    fn changed_files(&self, call: &ToolCall) -> Vec<PathBuf> {
-        if !self.hooks.listens(Kind::FileChanged, &self.session) {
-            return Vec::new();
-        }
-        let at = Workplace::new(&self.session.cwd, &self.session.cwd);
-        let mut paths = Vec::new();
-        for action in Aru.analyse(call, at).map(|found| found.actions).unwrap_or_default() {
-            match action {
-                Action::Write { path, .. }
-                | Action::Edit { path, .. }
-                | Action::Delete { path } => {
-                    paths.push(path);
-                }
-                Action::Move { from, to } => paths.extend([from, to]),
-                _ => {}
+                turn.report(kind, Payload::File { path, cause: "change".into() });
             }
         }
-        paths.dedup();
-        paths
+    }
+
+    fn after_tool(&self, turn: &mut Turn<'_>, finished: Finished) -> Instructions {
+        let Finished { call, result: text, raised } = finished;
+        let result = results::read(&call.name, &text, raised);
+        let frame = results::Frame::of(&call.name, &text, &result);
+        let origins = self
+            .origins
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .follow(&SAVED, &call, &text);
+        drop(text);
+        let finished = turn.after_tool(call, result, origins);
+        if !finished.result.is_error {
+            for path in changed_files(turn, &finished.call) {
+                turn.report(Kind::FileChanged, Payload::File { path, cause: "change".into() });
+            }
+        }
+        let has_failed = finished.new_result.as_ref().unwrap_or(&finished.result).is_error;
+        let new_text = finished.new_result.map(|new| frame.around(new));
+        Instructions::default().with("result", new_text).with("failed", has_failed)
     }
 }
 
-/// The word by which every system knows why a request failed.
-fn failure_kind(status: u16) -> Option<&'static str> {
-    Some(match status {
-        401 | 403 => "authentication_failed",
-        402 => "billing_error",
-        429 => "rate_limit",
-        400..=499 => "invalid_request",
-        500.. => "server_error",
-        _ => return None,
-    })
-}
-
-/// The outcome at an event where Aru has no dialog, so that a question is a block.
-fn unasked(mut outcome: Outcome) -> Outcome {
-    if outcome.decision == Decision::Ask {
-        outcome.decision = Decision::Deny;
+/// Aru passes on every slash command but its own as an ordinary prompt.
+fn check_prompt(
+    turn: &mut Turn<'_>,
+    typed: &str,
+    system_prompt: &str,
+) -> Result<Instructions, Blocked> {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c))
+    };
+    let mut new_command = None;
+    if let Some((name, arguments)) = turn::slash_command(typed).filter(|(name, _)| is_name(name)) {
+        let new_arguments = turn.slash_command(name, arguments, ABILITIES)?;
+        new_command = new_arguments.map(|arguments| format!("/{name} {arguments}"));
     }
-    outcome
+    let text = new_command.as_deref().unwrap_or(typed);
+    let changes = turn.prompt(&Prompt { text, system_prompt: Some(system_prompt) }, ABILITIES)?;
+    Ok(Instructions::default()
+        .with("prompt", changes.text.or(new_command))
+        .with("system_prompt", changes.system_prompt))
 }
 
-/// The name and arguments of a command. Aru passes on all but its own as ordinary prompts.
-fn slash_command(prompt: &str) -> Option<(&str, &str)> {
-    let line = prompt.strip_prefix('/')?;
-    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let is_name = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
-    (is_name && !name.is_empty()).then(|| (name, arguments.trim()))
+fn changed_files(turn: &Turn<'_>, call: &ToolCall) -> Vec<PathBuf> {
+    if !turn.hooks.listens(Kind::FileChanged, turn.session) {
+        return Vec::new();
+    }
+    let at = Workplace::new(&turn.session.cwd, &turn.session.cwd);
+    let mut paths = Vec::new();
+    for action in Aru.analyse(call, at).map(|found| found.actions).unwrap_or_default() {
+        match action {
+            Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path } => {
+                paths.push(path);
+            }
+            Action::Move { from, to } => paths.extend([from, to]),
+            _ => {}
+        }
+    }
+    paths.dedup();
+    paths
 }
 
 #[cfg(test)]

@@ -1,25 +1,23 @@
 //! What handlers may ask of Aru, which its shim answers.
 
 use std::{
-    sync::{
-        Arc, Mutex, OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, Mutex, OnceLock, atomic::AtomicBool},
     time::Duration,
 };
 
 use hookspan_core::{
-    Message, Outcome, Session, ToolDefinition,
-    adapter::{self, Failure, Judgement, Link, Question, Services},
+    Message, Outcome, Session, System, ToolDefinition,
+    adapter::{self, Failure, Judgement, Link, Part, Question, Services},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, Function};
-use crate::module::{AGENT_GONE, origins::Origins};
+use super::wire::{Function, Instructions};
+use crate::{
+    module,
+    turn::{Extras, origins::Origins},
+};
 
-/// How long the shim may take to hand over what it already holds.
-const FACT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A dialog stays open until the person answers it or interrupts the turn.
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -27,8 +25,8 @@ const DIALOG_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 pub(in crate::agents::aru) struct Shim {
     link: Arc<dyn Link>,
     pub(super) version: OnceLock<String>,
-    /// How often the shim has failed to give the conversation.
-    pub(super) lost_histories: AtomicU64,
+    /// Whether the hooks have been told that Aru has started.
+    pub(super) has_started: AtomicBool,
     pub(super) origins: Mutex<Origins>,
 }
 
@@ -37,7 +35,7 @@ impl Shim {
         Self {
             link,
             version: OnceLock::new(),
-            lost_histories: AtomicU64::new(0),
+            has_started: AtomicBool::new(false),
             origins: Mutex::default(),
         }
     }
@@ -47,27 +45,8 @@ impl Shim {
             .map_err(|error| Failure::Error(format!("Aru's shim was not understood ({error})")))
     }
 
-    /// The messages from `skip` on. The shim slices as Python does: a negative place counts from the end.
-    fn messages(&self, session: &Session, skip: i64) -> Result<Vec<Message>, Failure> {
-        let subagent = session.subagent.as_ref().map(|subagent| &subagent.id);
-        match self.request(json!({"skip": skip, "subagent": subagent}), FACT_TIMEOUT) {
-            // An agent that has gone runs no call, and the events that it left are still answered.
-            Err(failure) if failure.to_string() == AGENT_GONE => Ok(Vec::new()),
-            Err(why) => Err(Failure::Error(format!("Aru did not give the conversation ({why})"))),
-            messages => messages,
-        }
-    }
-
-    /// Counts a failure, so that a gate does not pass on it.
-    fn noting_failure(&self, messages: Result<Vec<Message>, Failure>) -> Vec<Message> {
-        if messages.is_err() {
-            self.lost_histories.fetch_add(1, Ordering::Relaxed);
-        }
-        messages.unwrap_or_default()
-    }
-
     fn fact<T: DeserializeOwned>(&self, about: &str) -> Option<T> {
-        self.request(json!({"about": about}), FACT_TIMEOUT).ok()
+        self.request(json!({"about": about}), module::LOOKUP_LIMIT).ok()
     }
 }
 
@@ -76,19 +55,16 @@ impl Services for Shim {
         self.request(json!({"question": question, "seconds": limit.as_secs_f64()}), limit)
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.noting_failure(self.try_history(session, skip))
-    }
-
-    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
-        self.messages(session, i64::try_from(skip).unwrap_or(i64::MAX))
-    }
-
-    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        match i64::try_from(count).unwrap_or(i64::MAX) {
-            0 => Vec::new(),
-            count => self.noting_failure(self.messages(session, -count)),
-        }
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        // The shim slices as Python does: a negative place counts from the end.
+        let place = |count| i64::try_from(count).unwrap_or(i64::MAX);
+        let skip = match part {
+            Part::After(count) => place(count),
+            Part::Last(0) => return Ok(Vec::new()),
+            Part::Last(count) => -place(count),
+        };
+        let subagent = session.subagent.as_ref().map(|subagent| &subagent.id);
+        module::history(System::Aru, &*self.link, json!({"skip": skip, "subagent": subagent}))
     }
 
     fn is_attended(&self, _: &Session) -> Option<bool> {
@@ -124,6 +100,10 @@ impl Services for Shim {
     }
 
     fn deliver(&self, _: &Session, outcome: Outcome) {
-        self.link.notify(Answer::from(outcome).into());
+        let Outcome { context, notices, halt, rewrites, keep_going, .. } = outcome;
+        let answer =
+            Instructions::default().with("keep_going", keep_going.map(|going| going.message));
+        let extras = Extras { context, notices, halt, env: rewrites.env };
+        self.link.notify(answer.with_extras(extras).into());
     }
 }

@@ -2,21 +2,23 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use hookspan_core::{Decision, Fields, Message, Outcome, Session, ToolCall, ToolDefinition};
+use hookspan_core::{Fields, Message, Session, ToolCall, ToolDefinition};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::turn::{Blocked, CheckedCall, Extras, Verdict};
 
 /// A message from the shim.
 #[derive(Deserialize)]
 pub(crate) struct Envelope {
     pub(crate) session: Session,
-    /// Aru's version. The first shims do not tell it.
+    /// Aru's version. An old shim that `migrate` has not renewed leaves it out.
     pub(crate) version: Option<String>,
     #[serde(flatten)]
     pub(crate) report: Report,
 }
 
-/// What happened in Aru.
+/// What has happened in Aru, or is about to.
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Report {
@@ -24,12 +26,6 @@ pub(crate) enum Report {
     Tool {
         name: String,
         input: Value,
-    },
-    SessionStart {
-        resumed: bool,
-    },
-    SessionEnd {
-        last: bool,
     },
     Prompt {
         prompt: String,
@@ -45,14 +41,46 @@ pub(crate) enum Report {
     Params {
         params: Fields,
     },
+    Before(ToolCall),
+    Permission(ToolCall),
+    Shell {
+        command: String,
+        cwd: PathBuf,
+        env: BTreeMap<String, String>,
+    },
+    After(Finished),
+    Stop {
+        task: String,
+        last_message: String,
+        continued: bool,
+    },
+    Compacting {
+        manual: bool,
+    },
+    Compacted {
+        manual: bool,
+        summary: String,
+    },
+    #[serde(untagged)]
+    Notice(Notice),
+}
+
+/// A report that needs no verdict.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Notice {
+    SessionStart {
+        resumed: bool,
+    },
+    SessionEnd {
+        last: bool,
+    },
     Message {
         message: Message,
     },
     RequestEnd {
         message: Message,
     },
-    Before(ToolCall),
-    Permission(ToolCall),
     Dialog {
         name: String,
     },
@@ -61,39 +89,21 @@ pub(crate) enum Report {
         #[serde(flatten)]
         call: ToolCall,
     },
-    Shell {
-        command: String,
-        cwd: PathBuf,
-        env: BTreeMap<String, String>,
-    },
-    After(Finished),
     Batch {
         calls: Vec<Finished>,
     },
     SubagentStart {
         task: String,
     },
-    Stop {
-        task: String,
-        last_message: String,
-        continued: bool,
-    },
+    /// `status` is the HTTP status of the request that failed.
     StopFailed {
         error: String,
-        /// The HTTP status of the request that failed.
-        status: Option<u16>,
+        status: Option<u64>,
     },
     /// The user has cancelled what hooks are being run for.
     Cancel,
     Interrupt,
     Idle,
-    Compacting {
-        manual: bool,
-    },
-    Compacted {
-        manual: bool,
-        summary: String,
-    },
     Cwd {
         old: PathBuf,
         new: PathBuf,
@@ -136,53 +146,46 @@ impl From<Function> for ToolDefinition {
 /// What the shim is to do. A rewrite has the key under which the shim sent the value, so that it
 /// can show it to the next scope's bridge.
 #[derive(Default)]
-pub(crate) struct Answer(Fields);
+pub(crate) struct Instructions(Fields);
 
-impl Answer {
-    /// The same with `key`, unless the value is null or an empty list.
+impl Instructions {
+    pub(crate) fn block(Blocked(reason): Blocked) -> Self {
+        Self::default().with("block", reason)
+    }
+
+    /// The same with `key`, unless the value is null.
     pub(crate) fn with(mut self, key: &str, value: impl Serialize) -> Self {
-        match serde_json::json!(value) {
-            Value::Null => {}
-            Value::Array(items)
-                if items.is_empty() && matches!(key, "context" | "notices" | "images") => {}
-            value => drop(self.0.insert(key.into(), value)),
+        let value = serde_json::json!(value);
+        if !value.is_null() {
+            self.0.insert(key.into(), value);
         }
         self
     }
-}
 
-impl From<Outcome> for Answer {
-    fn from(mut outcome: Outcome) -> Self {
-        let reason = |default: &str| outcome.reason.clone().unwrap_or_else(|| default.into());
-        let answer = Self::default();
-        let answer = match outcome.decision {
-            Decision::None => answer,
-            Decision::Allow => answer.with("allow", true),
-            Decision::Ask => answer.with("ask", reason("A hook asks you to confirm this call.")),
-            Decision::Defer => {
-                answer.with("block", reason("A hook deferred this call.")).with("halt", "")
-            }
-            _ => answer.with("block", reason("Blocked by a hook.")),
-        };
-        outcome.notices.extend(outcome.halt.clone().filter(|why| !why.is_empty()));
-        let rewrites = outcome.rewrites;
-        answer
-            .with("halt", outcome.halt)
-            .with("context", outcome.context)
-            .with("notices", outcome.notices)
-            .with("keep_going", outcome.keep_going.map(|going| going.message))
-            .with("input", rewrites.input)
-            .with("prompt", rewrites.prompt)
-            .with("system_prompt", rewrites.system_prompt)
-            .with("messages", rewrites.history)
-            .with("tools", rewrites.tools.map(functions))
-            .with("command", rewrites.command)
-            .with("session_env", Some(rewrites.env).filter(|env| !env.is_empty()))
+    /// Aru does not say why a turn has ended, so the reason of a halt is a notice too.
+    pub(crate) fn with_extras(self, Extras { context, mut notices, halt, env }: Extras) -> Self {
+        notices.extend(halt.clone().filter(|why| !why.is_empty()));
+        self.with("halt", halt)
+            .with("context", (!context.is_empty()).then_some(context))
+            .with("notices", (!notices.is_empty()).then_some(notices))
+            .with("session_env", (!env.is_empty()).then_some(env))
     }
 }
 
-impl From<Answer> for Value {
-    fn from(answer: Answer) -> Self {
+impl From<CheckedCall> for Instructions {
+    fn from(checked: CheckedCall) -> Self {
+        let answer = Self::default().with("input", checked.new_input);
+        match checked.verdict {
+            Verdict::Pass => answer,
+            Verdict::Allow => answer.with("allow", true),
+            Verdict::Ask(reason) => answer.with("ask", reason),
+            Verdict::Defer(reason) | Verdict::Block(reason) => answer.with("block", reason),
+        }
+    }
+}
+
+impl From<Instructions> for Value {
+    fn from(answer: Instructions) -> Self {
         answer.0.into()
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use hookspan_core::{
     Effect, EventKind, Handler, Hook, Payload, Role,
-    adapter::{Job, Judgement, Launch},
+    adapter::{Job, Judgement, Launch, Part},
 };
 
 use super::{
@@ -142,7 +142,7 @@ fn conversation(open: &OpenEvent<'_>) -> String {
         session.subagent = Some(subagent.clone());
     }
     let mut text = String::new();
-    for message in open.context.services().history(&session, 0) {
+    for message in open.context.history(&session, Part::ALL) {
         let speaker = match message.role {
             Role::Assistant => "Assistant",
             Role::Tool => "Tool result",

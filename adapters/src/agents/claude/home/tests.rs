@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Mutex};
 
 use hookspan_core::{
     Adapter, Decision, Message, Origin, Scope, Session, System, ToolCall,
-    adapter::{Failure, Services},
+    adapter::{Failure, Part, Services},
 };
 use serde_json::json;
 
@@ -17,9 +17,13 @@ struct World {
 }
 
 impl Services for World {
-    fn history(&self, _: &Session, skip: usize) -> Vec<Message> {
-        self.history.lock().unwrap()[skip..].to_vec()
+    fn history(&self, _: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        Ok(part.of(self.history.lock().unwrap().clone()))
     }
+
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
+
+    fn deliver(&self, _: &Session, _: Outcome) {}
 }
 
 impl Context for World {
@@ -37,6 +41,10 @@ impl Context for World {
 
     fn services(&self) -> &dyn Services {
         self
+    }
+
+    fn fail(&self, why: Failure) {
+        panic!("{why}");
     }
 
     fn host(&self) -> &Adapter {

@@ -11,7 +11,7 @@ use std::{
 
 use hookspan_core::{
     Message, Outcome, Places, Role, Session, ToolDefinition,
-    adapter::{Answer, Failure, Question, Services},
+    adapter::{Answer, Failure, Part, Question, Services},
     engine::find_programs,
 };
 use serde_json::Value;
@@ -103,16 +103,17 @@ fn holds(written: &[Message], message: &Message) -> bool {
 }
 
 impl Services for Process {
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.recent(session, usize::MAX).into_iter().skip(skip).collect()
+    fn history(&self, _: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let transcript = self.caught_up();
+        crate::command::host::transcript::history(&transcript.path, part, |count| {
+            let mut all = records::last(&transcript.path, count);
+            all.extend(transcript.unwritten.iter().cloned());
+            all
+        })
     }
 
-    fn recent(&self, _: &Session, count: usize) -> Vec<Message> {
-        let transcript = self.caught_up();
-        let mut all = records::last(&transcript.path, count);
-        all.extend(transcript.unwritten.iter().cloned());
-        all.split_off(all.len().saturating_sub(count))
-    }
+    /// A hook's process cannot draw in the agent's window.
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
 
     fn is_attended(&self, _: &Session) -> Option<bool> {
         if env::var_os("CLAUDE_CODE_SESSION_ATTENDED")? != "0" {

@@ -9,10 +9,7 @@ use hookspan_core::{EventKind as Kind, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use super::{agent::places, capabilities::LATE_OUTPUT};
-use crate::{
-    command::host::{changed_text::only_adds, incoming::Incoming},
-    state::kept::Kept,
-};
+use crate::{command::host::incoming::Incoming, state::kept::Kept, turn::only_adds};
 
 /// The fields of a response that name such a file or task.
 const PLACES: [&str; 5] =
@@ -39,20 +36,18 @@ fn last_part(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
 
-/// Runs the hooks on `text` as output of the call that is kept under `name`, and gives it if they change it.
-fn filter(event: &mut Incoming<'_>, name: &str, text: &str) -> Option<String> {
-    let call: ToolCall = serde_json::from_str(&origin(name).read()?).ok()?;
-    event.tool_ended(call, ToolResult::new(text, false)).map(|new| new.text)
+fn kept_call(name: &str) -> Option<ToolCall> {
+    serde_json::from_str(&origin(name).read()?).ok()
 }
 
-/// The changed text, if `call` has read `text` from the saved output of another call.
-pub(super) fn in_file(event: &mut Incoming<'_>, call: &ToolCall, text: &str) -> Option<String> {
+/// The call whose saved output `call` reads.
+pub(super) fn read_by(call: &ToolCall) -> Option<ToolCall> {
     let path = match call.name.as_str() {
         "Read" => call.input["file_path"].as_str()?,
         "Grep" => call.input["path"].as_str()?,
         _ => return None,
     };
-    filter(event, last_part(path), text)
+    kept_call(last_part(path))
 }
 
 /// Holds back the notification of a task if hooks take text out of it, and says whether it did.
@@ -68,7 +63,8 @@ pub(super) fn hold_notification(event: &mut Incoming<'_>) -> bool {
     let (true, Some(task)) = (is_notification, between("task-id")) else { return false };
     let Some(output) = between("event").or_else(|| between("result")) else { return false };
     let old = output.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
-    let Some(new) = filter(event, task, &old) else { return false };
+    let new = kept_call(task).and_then(|call| event.tool_ended(call, ToolResult::new(&old, false)));
+    let Some(ToolResult { text: new, .. }) = new else { return false };
     if only_adds(&old, &new) {
         event.show_rewritten("task's output", &old, Some(new));
         return false;

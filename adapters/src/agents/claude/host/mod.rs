@@ -18,7 +18,7 @@ mod stopped;
 use std::{env, io, path::Path, sync::Arc};
 
 use hookspan_core::{
-    Decision, EventKind as Kind, Fault, Message, Payload, Places, Role, Scope, ToolResult,
+    Decision, EventKind as Kind, Fault, Message, Places, Role, Scope, ToolResult,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Source,
         Transport,
@@ -31,14 +31,16 @@ use self::{
     shell_env::Exports,
 };
 use super::{Claude, TABLE, source::policy, tools::results};
-use crate::command::{
-    host::{
-        changed_text::only_adds,
-        exports::script,
-        incoming::{Agent, Incoming, call_in},
+use crate::{
+    command::{
+        host::{
+            exports::script,
+            incoming::{Agent, Incoming, call_in},
+        },
+        registration::register,
+        source::words,
     },
-    registration::register,
-    source::words,
+    turn::{FinishedCall, only_adds},
 };
 
 fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
@@ -131,7 +133,7 @@ impl HostSession for Process {
             }
             Kind::PromptSubmit => {
                 event.handle()?;
-                stopped::after_prompt(self, &mut event).map_err(cannot_stop)?;
+                stopped::after_prompt(&mut event).map_err(cannot_stop)?;
             }
             Kind::BeforeTool => before_tool(self, &mut event, exports)?,
             Kind::PermissionAsked => {
@@ -142,7 +144,7 @@ impl HostSession for Process {
                 event.permission(call);
             }
             Kind::AfterTool => after_tool(&mut event)?,
-            Kind::ToolFailed => tool_failed(self, &mut event)?,
+            Kind::ToolFailed => tool_failed(&mut event)?,
             Kind::ToolBatch => batch(self, &mut event),
             _ => event.handle()?,
         }
@@ -180,7 +182,7 @@ fn before_tool(
 
 fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, mut old) = (event.call()?, event.response());
-    let mut result = result::succeeded(&call.name, &event.message, &old);
+    let result = result::succeeded(&call.name, &event.message, &old);
     // Claude Code takes some exit statuses for success, such as that of `grep` without a match.
     if failed_command::replay(event, &call, &result.text) {
         return Ok(());
@@ -188,18 +190,13 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
     late_output::remember(event, &call, &old)
         .map_err(|error| format!("it cannot keep track of the call's later output: {error}"))?;
     results::keep_shape(&call.name, &mut old);
-    let filtered = late_output::in_file(event, &call, &result.text);
-    let is_filtered = filtered.is_some();
-    result.text = filtered.unwrap_or(result.text);
-    let (outcome, raised) =
-        event.raise_and_return(Kind::AfterTool, Payload::ToolResult { call, result });
-    let Payload::ToolResult { call, result: ToolResult { text, .. } } = raised.payload else {
-        return Ok(());
-    };
-    let changed = outcome.rewrites.result.filter(|new| new.text != text || new.is_error);
-    if let Some(new) = changed.map(|new| new.text).or_else(|| is_filtered.then(|| text.clone())) {
+    let origins = Vec::from_iter(late_output::read_by(&call));
+    let is_late = !origins.is_empty();
+    let FinishedCall { call, result: ToolResult { text, .. }, new_result } =
+        event.step(|turn| turn.after_tool(call, result, origins));
+    if let Some(new) = new_result.map(|new| new.text) {
         // Claude Code takes the last replacement alone, which would undo a redaction by its own hook.
-        if !is_filtered && only_adds(&text, &new) && has_own_redactor(&places()) {
+        if !is_late && only_adds(&text, &new) && has_own_redactor(&places()) {
             event.show_rewritten("result", &text, Some(new));
             return Ok(());
         }
@@ -220,7 +217,7 @@ fn has_own_redactor(places: &Places) -> bool {
     })
 }
 
-fn tool_failed(agent: &Process, event: &mut Incoming<'_>) -> Result<(), String> {
+fn tool_failed(event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, result) = (event.call()?, result::failed(&event.message));
     if failed_command::replay(event, &call, &result.text) {
         return Ok(());
@@ -230,7 +227,7 @@ fn tool_failed(agent: &Process, event: &mut Incoming<'_>) -> Result<(), String> 
     let old = result.text.clone();
     let new = event.tool_ended(call, result).map(|new| new.text);
     if shows_output && new.as_ref().is_some_and(|new| !only_adds(&old, new)) {
-        return stopped::after_failure(agent, event).map_err(cannot_stop);
+        return stopped::after_failure(event).map_err(cannot_stop);
     }
     event.show_rewritten("result", &old, new);
     Ok(())
@@ -248,11 +245,11 @@ fn batch(agent: &Process, event: &mut Incoming<'_>) {
         result.call_id = entry["tool_use_id"].as_str().map(String::from);
         all.push(result);
     }
-    all.insert(0, message.clone());
-    agent.expect(all.clone());
-    all.into_iter().for_each(|one| event.message_end(one));
-    event.raise(Kind::RequestEnd, Payload::Message { message });
-    event.raise(Kind::RequestStart, Payload::None);
+    agent.expect([message.clone()].into_iter().chain(all.clone()).collect());
+    event.step(|turn| {
+        turn.reply_ended(message, all);
+        turn.request_started();
+    });
 }
 
 #[cfg(test)]

@@ -9,9 +9,9 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use hookspan_core::{EventKind as Kind, Role, adapter::Services};
+use hookspan_core::{EventKind as Kind, Role};
 
-use super::agent::{Process, places};
+use super::agent::places;
 use crate::{command::host::incoming::Incoming, state::kept::Kept};
 
 const FOR_A_RESULT: &str = "hookspan stopped this conversation. A hook took text out of the result of a failed call, and Claude Code would send the original to the model. It has not been sent. Run /clear before anything else: /btw would send it.";
@@ -40,13 +40,13 @@ fn now() -> u64 {
 }
 
 /// Stops the session whose last call has failed with a result that must not be sent.
-pub(super) fn after_failure(agent: &Process, event: &Incoming<'_>) -> io::Result<()> {
-    stop(agent, event, FOR_A_RESULT)
+pub(super) fn after_failure(event: &Incoming<'_>) -> io::Result<()> {
+    stop(event, FOR_A_RESULT)
 }
 
-fn stop(agent: &Process, event: &Incoming<'_>, why: &str) -> io::Result<()> {
+fn stop(event: &Incoming<'_>, why: &str) -> io::Result<()> {
     mark(event).write(why)?;
-    let messages = agent.recent(&event.session, MOST_RESULTS);
+    let messages = event.last_messages(MOST_RESULTS);
     let reply = messages.iter().rfind(|message| message.role == Role::Assistant);
     let time = reply.and_then(|reply| reply.time).map_or_else(now, |millis| millis / 1000);
     let (file, mut times) = last_replies();
@@ -55,12 +55,12 @@ fn stop(agent: &Process, event: &Incoming<'_>, why: &str) -> io::Result<()> {
 }
 
 /// Stops the session if the prompt that was just blocked is `/goal`, which has taken effect already.
-pub(super) fn after_prompt(agent: &Process, event: &mut Incoming<'_>) -> io::Result<()> {
+pub(super) fn after_prompt(event: &mut Incoming<'_>) -> io::Result<()> {
     if event.draft.answer.reason.is_none() || !event.text("prompt").starts_with("/goal ") {
         return Ok(());
     }
     event.draft.notify(FOR_A_GOAL.into());
-    stop(agent, event, FOR_A_GOAL)
+    stop(event, FOR_A_GOAL)
 }
 
 /// At the start of a session, stops it if it is the fork of a stopped one.

@@ -1,36 +1,19 @@
 //! Answers to payloads that Claude Code 2.1.358 sent.
 
-use hookspan_core::{Decision, Event, KeepGoing, Outcome, Session, ToolDefinition};
+use hookspan_core::{Decision, Event, KeepGoing, Outcome, Payload};
 
 use super::*;
+use crate::fixture::Hooks;
 
-struct Hooks<F>(F);
-
-impl<F: Fn(&Event) -> Outcome> Dispatch for Hooks<F> {
-    fn dispatch(&self, event: &Event) -> Outcome {
-        assert!(capabilities::CAPABILITIES.event(event.kind).is_some(), "{:?}", event.kind);
-        self.0(event)
-    }
-
-    fn listens(&self, _: Kind, _: &Session) -> bool {
-        true
-    }
-
-    fn tools(&self, _: &Session) -> Vec<ToolDefinition> {
-        Vec::new()
-    }
-
-    fn call_tool(&self, _: &str, _: &Value, _: &Session) -> ToolResult {
-        ToolResult::default()
-    }
-
-    fn end_session(&self) {}
-}
-
-fn answer(name: &str, mut message: Value, change: impl Fn(&Event, &mut Outcome)) -> Value {
+fn answer(
+    name: &str,
+    mut message: Value,
+    change: impl Fn(&Event, &mut Outcome) + 'static,
+) -> Value {
     (message["hook_event_name"], message["prompt"]) = (name.into(), "hi".into());
     (message["session_id"], message["cwd"]) = ("no-such-session".into(), "/p".into());
-    let hooks = Hooks(|event: &Event| {
+    let hooks = Hooks::new(move |event| {
+        assert!(capabilities::CAPABILITIES.event(event.kind).is_some(), "{:?}", event.kind);
         let mut outcome = Outcome::default();
         change(event, &mut outcome);
         outcome
@@ -77,7 +60,7 @@ fn a_refusal_without_a_reason_is_still_well_typed() {
 #[test]
 fn context_at_a_stop_forces_no_round_unless_a_hook_asks_for_one() {
     let say = |going: bool| {
-        answer("Stop", json!({}), |event, outcome| {
+        answer("Stop", json!({}), move |event, outcome| {
             if event.kind == Kind::Stop {
                 outcome.context.push("note".into());
                 outcome.keep_going = going.then(|| KeepGoing::new("more".into(), None));

@@ -17,10 +17,10 @@ pub(super) mod worktrees;
 use std::{env, sync::Arc};
 
 use hookspan_core::{
-    EventKind as Kind, Fault, Payload, Places, Role, Scope,
+    EventKind as Kind, Fault, Places, Scope,
     adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Services,
-        Source, Transport,
+        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Source,
+        Transport,
     },
     engine::Note,
 };
@@ -35,6 +35,7 @@ use crate::{
     },
     installed,
     syntax::document::Document,
+    turn,
 };
 
 /// Of one reply, as far as its end is reported.
@@ -187,7 +188,7 @@ impl HostSession for Transcript {
                 calls::call(&mut event).map(|call| event.permission(call))?
             }
             (Kind::AfterTool, _) => calls::after(self, &mut event)?,
-            (Kind::RequestStart, _) => next_request(self, &mut event),
+            (Kind::RequestStart, _) => next_request(&mut event),
             (Kind::AfterCompaction, _) => {
                 event.message["compact_summary"] = self.summary().unwrap_or_default();
                 event.handle()?;
@@ -206,21 +207,16 @@ impl HostSession for Transcript {
 }
 
 /// Reports the last reply with its results, and that another request begins.
-fn next_request(transcript: &Transcript, event: &mut Incoming<'_>) {
+fn next_request(event: &mut Incoming<'_>) {
     // Codex's own errands and its subagents make requests too.
     if event.message["kind"] != "sampling"
         || event.message["thread_id"] != event.message["session_id"]
     {
         return;
     }
-    let mut messages = transcript.recent(&event.session, MOST_CALLS * 2);
-    let results = messages.iter().rev().take_while(|message| message.role == Role::Tool).count();
-    let results = messages.split_off(messages.len() - results);
-    if let Some(reply) =
-        messages.pop().filter(|last| last.role == Role::Assistant && !results.is_empty())
-    {
-        [reply.clone()].into_iter().chain(results).for_each(|message| event.message_end(message));
-        event.raise(Kind::RequestEnd, Payload::Message { message: reply });
-    }
-    event.raise(Kind::RequestStart, Payload::None);
+    let last = turn::last_reply(event.last_messages(MOST_CALLS * 2));
+    event.step(|turn| {
+        last.into_iter().for_each(|(reply, results)| turn.reply_ended(reply, results));
+        turn.request_started();
+    });
 }

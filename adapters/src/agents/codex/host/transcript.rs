@@ -9,7 +9,7 @@ use std::{
 
 use hookspan_core::{
     Message, Outcome, Session, ToolCall,
-    adapter::{Answer, Failure, Judgement, Question, Services},
+    adapter::{Answer, Failure, Judgement, Part, Question, Services},
 };
 use serde_json::Value;
 
@@ -121,17 +121,19 @@ impl Services for Transcript {
         judge::ask(question, session, limit)
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.recent(session, usize::MAX).into_iter().skip(skip).collect()
+    fn history(&self, _: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let path = self.path().unwrap_or(Path::new(""));
+        crate::command::host::transcript::history(path, part, |count| {
+            let mut messages = history::recent(path, count);
+            if let Some(call) = self.pending.get() {
+                history::add_pending(&mut messages, call);
+            }
+            messages
+        })
     }
 
-    fn recent(&self, _: &Session, count: usize) -> Vec<Message> {
-        let mut messages = self.path().map(|path| history::recent(path, count)).unwrap_or_default();
-        if let Some(call) = self.pending.get() {
-            history::add_pending(&mut messages, call);
-        }
-        messages
-    }
+    /// A hook's process cannot draw in the agent's window.
+    fn show_status(&self, _: &Session, _: Option<&str>) {}
 
     fn is_attended(&self, _: &Session) -> Option<bool> {
         Some(self.about_session("/originator")? != "codex_exec")

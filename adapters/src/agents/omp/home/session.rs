@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use hookspan_core::{
     ActionKind, Event, EventKind, Message, Payload, Role, Session, ToolCall, ToolDefinition,
-    adapter::{Context, Tools},
+    adapter::{Context, Part, Tools},
 };
 use serde_json::{Value, json};
 
@@ -42,13 +42,13 @@ pub(super) fn tell(
 fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
     let (session, services) = (&event.session, context.services());
     let shown = |messages: &[Message]| history::shown(messages, event, context);
-    let conversation = || shown(&services.history(session, 0));
+    let conversation = || shown(&context.history(session, Part::ALL));
     match (about, &event.payload) {
         // Where that cannot be told, a guard that needs a dialog must not stand down.
         ("attended", _) => services.is_attended(session).unwrap_or(true).into(),
         // omp stores a reply only once its calls have been let through.
         ("history", Payload::Tool { call }) if event.kind == EventKind::BeforeTool => {
-            let all = services.history(session, 0);
+            let all = context.history(session, Part::ALL);
             let reply = all.iter().rposition(|one| one.calls.iter().any(|own| own.id == call.id));
             shown(&all[..reply.unwrap_or(all.len())]).into()
         }
@@ -62,11 +62,14 @@ fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
         ("system_prompt", _) => Vec::from_iter(services.system_prompt(session)).into(),
         ("tools", _) => tools(event, context).into(),
         ("tokens", _) => {
-            let last = || services.recent(session, SLACK).iter().rev().find_map(|one| one.usage);
+            let last = || {
+                context.history(session, Part::Last(SLACK)).iter().rev().find_map(|one| one.usage)
+            };
             let usage = session.usage.or_else(last);
             // Until a request has been answered omp too has only an estimate.
             let estimate = || {
-                let texts = services.history(session, 0).into_iter().map(|message| message.text);
+                let texts =
+                    context.history(session, Part::ALL).into_iter().map(|message| message.text);
                 let bytes: usize =
                     texts.chain(services.system_prompt(session)).map(|text| text.len()).sum();
                 (bytes as u64).div_ceil(BYTES_PER_TOKEN)
@@ -97,7 +100,7 @@ fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
             let answers = |result: &Message| {
                 message.calls.iter().any(|call| result.call_id.as_ref() == Some(&call.id))
             };
-            let recent = services.recent(session, message.calls.len() + SLACK);
+            let recent = context.history(session, Part::Last(message.calls.len() + SLACK));
             let results = recent.into_iter().filter(answers);
             let all: Vec<_> = [message.clone()].into_iter().chain(results).collect();
             shown(&all).split_off(1).into()
@@ -114,7 +117,7 @@ fn as_recorded(reply: &Message, session: &Session, context: &dyn Context) -> Mes
             && first(other) == first(reply)
             && (!reply.calls.is_empty() || other.text.trim().ends_with(reply.text.trim()))
     };
-    let recent = context.services().recent(session, reply.calls.len() + SLACK);
+    let recent = context.history(session, Part::Last(reply.calls.len() + SLACK));
     recent.into_iter().rfind(is_same).unwrap_or_else(|| reply.clone())
 }
 
@@ -122,7 +125,7 @@ fn as_recorded(reply: &Message, session: &Session, context: &dyn Context) -> Mes
 fn since(session: &Session, context: &dyn Context, opens: fn(&Message) -> bool) -> Vec<Message> {
     let mut count = SLACK;
     loop {
-        let mut recent = context.services().recent(session, count);
+        let mut recent = context.history(session, Part::Last(count));
         match recent.iter().rposition(opens) {
             Some(start) => return recent.split_off(start),
             None if recent.len() < count => return recent,

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use hookspan_core::{
     Adapter, Decision, Handler, Hook, Module, Origin, Outcome, Places, Scope, Session, System,
-    adapter::{Context, Home, Reply, Sample, Services},
+    adapter::{Context, Failure, Home, NoAgent, Reply, Sample, Services},
     combine,
 };
 use serde_json::{Value, json};
@@ -12,8 +12,6 @@ use serde_json::{Value, json};
 use super::{EVENTS, OmpHome};
 
 struct AtHome(Places);
-
-impl Services for AtHome {}
 
 impl Context for AtHome {
     fn places(&self) -> &Places {
@@ -33,7 +31,11 @@ impl Context for AtHome {
     }
 
     fn services(&self) -> &dyn Services {
-        self
+        &NoAgent
+    }
+
+    fn fail(&self, why: Failure) {
+        panic!("{why}");
     }
 
     fn host(&self) -> &Adapter {

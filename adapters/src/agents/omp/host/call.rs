@@ -3,19 +3,22 @@
 use std::collections::{HashMap, HashSet};
 
 use hookspan_core::{
-    Decision, EventKind, Fields, Image, Outcome, Payload, ToolCall, ToolResult,
+    EventKind, Fields, Image, ToolCall, ToolResult,
     adapter::{Answer, Question, Services},
 };
 use serde_json::{Value, json};
 
-use super::{Visit, numbering, version, wire::Assignment};
+use super::{ABILITIES, Incoming, numbering, version, wire::Assignment};
 use crate::{
     agents::omp::{
         messages::{content_text, list, text, with_text},
-        tools::{self, BARE_DEVICES, OmpTools},
+        tools,
+        tools::{BARE_DEVICES, OmpTools},
     },
-    module::approval::is_usually_asked,
+    turn::{Abilities, Blocked, CheckedCall, Shell, Verdict, approval::is_usually_asked},
 };
+
+const RESOLVE_LATER: &str = "Hooks must see the files of an `ast_edit` first: resolve it in a later reply, once its preview is there.";
 
 /// The calls that one session has under way.
 #[derive(Default)]
@@ -56,11 +59,7 @@ fn wraps(call: &ToolCall) -> bool {
     device(call).is_some_and(|name| !BARE_DEVICES.contains(&name))
 }
 
-fn reason(outcome: &Outcome) -> String {
-    outcome.reason.clone().unwrap_or_else(|| "A hook blocked this call.".into())
-}
-
-impl Visit<'_> {
+impl Incoming<'_> {
     fn call_of(&self, event: &Value, input: Value) -> ToolCall {
         let (id, name) = key(event);
         let name = self.agent.mcp.as_ref().map_or(name, |(s, tool)| tools::spelled_out(s, tool));
@@ -88,14 +87,18 @@ impl Visit<'_> {
         };
         match verdict {
             Ok(()) => self.progress(|own| own.calls.previewing |= previews),
-            Err(reason) => self.answer.result = Some(json!({"block": true, "reason": reason})),
+            Err(Blocked(reason)) => {
+                self.answer.result = Some(json!({"block": true, "reason": reason}))
+            }
         }
     }
 
-    fn gate_and_rewrite(&mut self, call: ToolCall, event: &Value) -> Result<(), String> {
+    fn gate_and_rewrite(&mut self, call: ToolCall, event: &Value) -> Result<(), Blocked> {
         let keys: Vec<_> =
             call.input.as_object().into_iter().flat_map(Fields::keys).cloned().collect();
-        let (call, rewritten) = self.gate(self.pinned(call))?;
+        let checked = self.gate(self.pinned(call))?;
+        let rewritten = checked.new_input.is_some();
+        let call = checked.into_call();
         let for_shell = match &*call.name {
             "bash" if call.input.is_object() => self.shell_fields(&call.input)?,
             _ => Fields::new(),
@@ -105,7 +108,9 @@ impl Visit<'_> {
         let Some(mut input) = input else { return Ok(()) };
         tools::unpin(&mut input);
         let Value::Object(mut set) = input else {
-            return Err("A hook replaced the input with something that is no object.".into());
+            return Err(Blocked(
+                "A hook replaced the input with something that is not an object.".into(),
+            ));
         };
         set.extend(for_shell);
         // A change in place survives whatever later handlers return, and leaves the model's
@@ -118,103 +123,88 @@ impl Visit<'_> {
         Ok(())
     }
 
-    /// The call as its gates leave it and whether they changed it, or why it must not run.
-    fn gate(&mut self, call: ToolCall) -> Result<(ToolCall, bool), String> {
-        let (mut outcome, event) = self.lend(EventKind::BeforeTool, Payload::Tool { call });
-        self.answer.context.append(&mut outcome.context);
-        let mut call = event.into_call().unwrap_or_default();
-        let rewritten = self.rewrite(&mut call, &mut outcome);
-        match outcome.decision {
-            Decision::None if self.asks_in_omps_place(&call) => {
-                let rewritten_again = self.ask_permission_hooks(&mut call)?;
-                Ok((call, rewritten || rewritten_again))
+    /// Puts a call to its hooks, and to the user if they ask for that.
+    fn gate(&mut self, call: ToolCall) -> Result<CheckedCall, Blocked> {
+        let can = Abilities { ask: self.agent.has_ui, ..ABILITIES };
+        let mut checked = self.step(|turn| turn.before_tool(call, can));
+        self.pin_new_input(&mut checked);
+        let call =
+            || ToolCall::new(&checked.call.name, checked.input().clone()).with_id(&checked.call.id);
+        let approved_input = match &checked.verdict {
+            Verdict::Block(reason) | Verdict::Defer(reason) => return Err(Blocked(reason.clone())),
+            Verdict::Ask(reason) => self.ask_user(call(), reason)?,
+            Verdict::Pass if self.hears_unasked_calls(&checked.call.name) => {
+                self.ask_permission_hooks(call())?
             }
-            Decision::None | Decision::Allow => Ok((call, rewritten)),
-            Decision::Ask => {
-                let rewritten_again = self.ask_user(&mut call, reason(&outcome))?;
-                Ok((call, rewritten || rewritten_again))
-            }
-            Decision::Defer => {
-                let why = "A hook deferred this call.".to_owned();
-                self.progress(|own| own.turn.halt = Some(why.clone()));
-                Err(outcome.reason.unwrap_or(why))
-            }
-            _ => Err(reason(&outcome)),
+            Verdict::Pass | Verdict::Allow => None,
+        };
+        if approved_input.is_some() {
+            checked.new_input = approved_input;
+            self.pin_new_input(&mut checked);
         }
+        Ok(checked)
     }
 
-    /// Whether omp would run `call` unasked without the user having chosen that: on its defaults, or
-    /// in a subagent. A permission hook that refuses the call would then never be heard.
-    fn asks_in_omps_place(&self, call: &ToolCall) -> bool {
+    fn pin_new_input(&self, checked: &mut CheckedCall) {
+        let CheckedCall { call, new_input, .. } = checked;
+        let pin = |input| self.pinned(ToolCall::new(&call.name, input).with_id(&call.id)).input;
+        *new_input = new_input.take().map(pin).filter(|input| *input != call.input);
+    }
+
+    /// Whether permission hooks must hear of calls that omp runs unasked although the user has not chosen
+    /// that: on its defaults, or in a subagent. A hook that refuses such a call would never be heard.
+    fn hears_unasked_calls(&self, tool: &str) -> bool {
         let is_exempt_as_subagent = self.session.subagent.is_some()
             && match self.agent.approval_mode.as_deref() {
                 Some("always-ask") => true,
-                Some("write") => !["write", "edit", "ast_edit"].contains(&&*call.name),
+                Some("write") => !["write", "edit", "ast_edit"].contains(&tool),
                 _ => false,
             };
         (self.agent.has_default_approvals || is_exempt_as_subagent)
             && !self.agent.has_tool_policy
             && self.listens(EventKind::PermissionAsked)
-            && is_usually_asked(&OmpTools, call, self.at())
     }
 
-    /// Whether the permission hooks have changed the call, or why they refuse it. No dialog opens.
-    fn ask_permission_hooks(&mut self, call: &mut ToolCall) -> Result<bool, String> {
-        let mut outcome =
-            self.consult(EventKind::PermissionAsked, Payload::Tool { call: call.clone() });
-        if outcome.decision > Decision::Ask {
-            return Err(reason(&outcome));
+    /// Returns the input that permission hooks have given the call. No dialog opens.
+    fn ask_permission_hooks(&mut self, call: ToolCall) -> Result<Option<Value>, Blocked> {
+        if !is_usually_asked(&OmpTools, &call, self.at()) {
+            return Ok(None);
         }
-        self.progress(|own| own.calls.consented.insert(call.id.clone()));
-        Ok(self.rewrite(call, &mut outcome))
-    }
-
-    /// Gives the call the outcome's input, and says whether that is another.
-    fn rewrite(&self, call: &mut ToolCall, outcome: &mut Outcome) -> bool {
-        let Some(input) = outcome.rewrites.input.take() else { return false };
-        let new = self.pinned(ToolCall::new(&call.name, input).with_id(&call.id));
-        std::mem::replace(call, new) != *call
-    }
-
-    /// Whether the approval came with a change to the call, or why there is none.
-    fn ask_user(&mut self, call: &mut ToolCall, why: String) -> Result<bool, String> {
-        if !self.agent.has_ui {
-            return Err(why);
+        let checked = self.step(|turn| turn.permission(call, ABILITIES));
+        if let Verdict::Block(reason) = checked.verdict {
+            return Err(Blocked(reason));
         }
-        let mut outcome = self.permission_asked(call);
-        match outcome.decision {
-            Decision::None | Decision::Ask => {}
-            Decision::Allow => return Ok(self.rewrite(call, &mut outcome)),
-            _ => return Err(reason(&outcome)),
+        self.progress(|own| own.calls.consented.insert(checked.call.id));
+        Ok(checked.new_input)
+    }
+
+    /// Returns the input that permission hooks have given the call, if they approve it in the user's place.
+    fn ask_user(&mut self, call: ToolCall, why: &str) -> Result<Option<Value>, Blocked> {
+        let CheckedCall { call, new_input, verdict } = self.permission(call, ABILITIES);
+        match verdict {
+            Verdict::Allow => return Ok(new_input),
+            Verdict::Block(reason) | Verdict::Defer(reason) => return Err(Blocked(reason)),
+            Verdict::Pass | Verdict::Ask(_) => {}
         }
         let mut shown = call.input.clone();
         tools::unpin(&mut shown);
         let title = format!("A hook asks before `{}` runs", call.name);
         let question = Question::Confirm { title, text: format!("{why}\n\n{shown}") };
         let answer = self.process.ask(&question, &self.session);
-        self.permission_answered(call.clone(), answer == Ok(Answer::Yes));
+        self.step(|turn| turn.approval_answered(call, answer == Ok(Answer::Yes)));
         match answer {
-            Ok(Answer::Yes) => Ok(false),
-            Ok(_) => Err(format!("The user refused this call: {why}")),
-            Err(failure) => Err(format!("The user gave no answer ({failure}): {why}")),
+            Ok(Answer::Yes) => Ok(None),
+            Ok(_) => Err(Blocked(format!("The user refused this call: {why}"))),
+            Err(failure) => Err(Blocked(format!("The user gave no answer ({failure}): {why}"))),
         }
     }
 
-    fn permission_asked(&mut self, call: &ToolCall) -> Outcome {
-        let outcome =
-            self.consult(EventKind::PermissionAsked, Payload::Tool { call: call.clone() });
-        if self.agent.has_ui && outcome.decision == Decision::None {
-            let message = format!("omp needs your permission to use {}", call.name);
-            let kind = "permission_prompt".into();
-            self.tell(EventKind::Notification, Payload::Notification { kind, message });
+    fn permission(&mut self, call: ToolCall, can: Abilities) -> CheckedCall {
+        let checked = self.step(|turn| turn.permission(call, can));
+        if self.agent.has_ui && checked.verdict == Verdict::Pass {
+            self.step(|turn| turn.waiting_for_approval(&checked.call.name));
         }
-        outcome
-    }
-
-    fn permission_answered(&mut self, call: ToolCall, approved: bool) {
-        let kind =
-            if approved { EventKind::PermissionGranted } else { EventKind::PermissionDenied };
-        self.tell(kind, Payload::Tool { call });
+        checked
     }
 
     /// The call that an approval is for. omp asks about a device's wrapper in place of its tool.
@@ -227,35 +217,31 @@ impl Visit<'_> {
         if self.progress(|own| own.calls.consented.contains(text(&event["toolCallId"]))) {
             return;
         }
-        let outcome = self.permission_asked(&self.awaiting_approval(event));
-        if outcome.decision > Decision::Ask {
-            if self.agent.has_ui {
-                self.answer.refuse = Some(reason(&outcome));
-            } else {
-                self.answer.context.push(reason(&outcome));
-            }
+        let can = Abilities { change_input: false, ..ABILITIES };
+        match self.permission(self.awaiting_approval(event), can).verdict {
+            Verdict::Block(reason) if self.agent.has_ui => self.answer.refuse = Some(reason),
+            Verdict::Block(reason) => self.answer.context.push(reason),
+            _ => {}
         }
     }
 
     pub(super) fn approval_resolved(&mut self, event: &Value) {
-        self.permission_answered(self.awaiting_approval(event), event["approved"] == true);
+        let call = self.awaiting_approval(event);
+        self.step(|turn| turn.approval_answered(call, event["approved"] == true));
     }
 
     /// The fields of a `bash` input that change for the shell alone.
-    fn shell_fields(&mut self, input: &Value) -> Result<Fields, String> {
-        let command = text(&input["command"]).into();
-        let cwd = self.at().absolute(text(&input["cwd"]));
-        let mut env = self.process.state().env.clone();
-        let outcome =
-            self.consult(EventKind::ShellEnv, Payload::ShellEnv { command, cwd, env: env.clone() });
-        if outcome.decision > Decision::Allow {
-            return Err(reason(&outcome));
-        }
+    fn shell_fields(&mut self, input: &Value) -> Result<Fields, Blocked> {
+        let shell = Shell {
+            command: text(&input["command"]).into(),
+            cwd: self.at().absolute(text(&input["cwd"])),
+            env: self.process.state().env.clone(),
+        };
+        let Shell { command, env, .. } = self.step(|turn| turn.shell(shell))?;
         let mut fields = Fields::new();
-        if let Some(command) = outcome.rewrites.command.filter(|new| input["command"] != *new) {
+        if command != text(&input["command"]) {
             fields.insert("command".into(), command.into());
         }
-        env.extend(outcome.rewrites.env);
         // A service has an `env` of its own in every version.
         let takes_env = self.agent.version.as_deref().is_none_or(version::bash_takes_env);
         if !takes_env && !input["name"].is_string() {
@@ -269,18 +255,18 @@ impl Visit<'_> {
     }
 
     /// Gates the files that a staged `ast_edit` found below the folders and patterns it named.
-    fn gate_staged(&mut self) -> Result<(), String> {
+    fn gate_staged(&mut self) -> Result<(), Blocked> {
         let (previewing, staged) =
             self.progress(|own| (own.calls.previewing, own.calls.staged.clone()));
         if previewing && self.listens(EventKind::BeforeTool) {
-            return Err("Hooks must see the files of an `ast_edit` first: resolve it in a later \
-                        reply, once its preview is there."
-                .into());
+            return Err(Blocked(RESOLVE_LATER.into()));
         }
         for (mut call, unseen) in staged.into_iter().filter(|(_, unseen)| !unseen.is_empty()) {
             call.input["paths"] = unseen.into();
-            if self.gate(call)?.1 {
-                return Err("A hook changed a staged `ast_edit`; use `edit` instead.".into());
+            if self.gate(call)?.new_input.is_some() {
+                return Err(Blocked(
+                    "A hook changed a staged `ast_edit`; use `edit` instead.".into(),
+                ));
             }
         }
         Ok(())
@@ -321,7 +307,7 @@ impl Visit<'_> {
         let input = Some(event["input"].take()).filter(|_| remembered.is_none());
         let call = remembered.unwrap_or_else(|| self.call_of(&event, input.unwrap_or_default()));
         let failed = event["isError"] == true;
-        let mut calls = match device(&call) {
+        let calls = match device(&call) {
             _ if wraps(&call) || call.name == "yield" => return,
             Some("resolve") if !failed => self.resolve(),
             Some("reject") if !failed => return drop(self.resolve()),
@@ -329,25 +315,18 @@ impl Visit<'_> {
             _ => vec![call],
         };
         let whole = content_text(&event["content"]);
-        let own_calls = calls.len();
         let origins = calls.first().map(|call| self.origins(call, &whole, &event["details"]));
-        calls.extend(origins.into_iter().flatten());
+        let mut origins = origins.unwrap_or_default();
         event["content"] = with_text(&event["content"], "");
         let (mut result, trailer) = result_of(text(&event["toolName"]), &whole, &event);
         let trailer = trailer.to_owned();
         let numbered = Some(whole).filter(|_| event["toolName"] == "read");
         let mut changed = false;
-        for (index, call) in calls.into_iter().enumerate() {
-            let has_failed = failed && index < own_calls;
-            let kind = if has_failed { EventKind::ToolFailed } else { EventKind::AfterTool };
-            let (mut outcome, raised) = self.lend(kind, Payload::ToolResult { call, result });
-            self.answer.context.append(&mut outcome.context);
-            let Payload::ToolResult { result: shown, .. } = raised.payload else { return };
-            let differs =
-                |new: &ToolResult| (&new.text, new.is_error) != (&shown.text, shown.is_error);
-            let new = outcome.rewrites.result.filter(differs);
-            changed |= new.is_some();
-            result = new.unwrap_or(shown);
+        for call in calls {
+            let finished =
+                self.step(|turn| turn.after_tool(call, result, std::mem::take(&mut origins)));
+            changed |= finished.new_result.is_some();
+            result = finished.new_result.unwrap_or(finished.result);
         }
         if changed {
             let content = if result.is_error == failed {

@@ -1,12 +1,12 @@
 //! Output that reaches the model after its call has ended: from a job, a service or an artifact.
 
-use hookspan_core::{EventKind, Payload, ToolCall, ToolResult};
+use hookspan_core::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use super::Visit;
+use super::Incoming;
 use crate::{
     agents::omp::messages::{list, text},
-    module::origins::{Origins, SavedOutput},
+    turn::origins::{Origins, SavedOutput},
 };
 
 const SAVED: SavedOutput =
@@ -40,7 +40,7 @@ fn followed(call: &ToolCall) -> Option<&str> {
     }
 }
 
-impl Visit<'_> {
+impl Incoming<'_> {
     /// Notes what `call` has started or saved, and gives the earlier calls whose output its result holds.
     pub(super) fn origins(&self, call: &ToolCall, result: &str, details: &Value) -> Vec<ToolCall> {
         let origins = &mut self.process.state().origins;
@@ -69,8 +69,8 @@ impl Visit<'_> {
         state.origins.follow(&SAVED, &call, output);
         drop(state);
         // The call itself has succeeded, whatever became of its job.
-        let payload = Payload::ToolResult { call, result: ToolResult::new(output, false) };
-        let outcome = self.consult(EventKind::AfterTool, payload);
-        self.answer.result = outcome.rewrites.result.map(|new| json!({"text": new.text}));
+        let result = ToolResult::new(output, false);
+        let finished = self.step(|turn| turn.after_tool(call, result, Vec::new()));
+        self.answer.result = finished.new_result.map(|new| json!({"text": new.text}));
     }
 }

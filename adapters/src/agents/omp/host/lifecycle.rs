@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Decision, EventKind, Payload};
+use hookspan_core::{EventKind, Payload};
 use serde_json::{Value, json};
 
-use super::{Visit, wire::Assignment};
-use crate::agents::omp::messages::{list, text};
+use super::{Incoming, wire::Assignment};
+use crate::{
+    agents::omp::messages::{list, text},
+    turn::{Blocked, End, Trigger},
+};
 
 /// omp's settings files, with the word for each.
 const SETTINGS: [(&str, &str); 2] =
@@ -20,7 +23,7 @@ pub(super) struct Compaction {
     instructions: Vec<String>,
 }
 
-impl Visit<'_> {
+impl Incoming<'_> {
     pub(super) fn start(&mut self) {
         self.answer.tools = self.hooks.tools(&self.session);
         if self.session.subagent.is_some() {
@@ -35,34 +38,36 @@ impl Visit<'_> {
                 .watch
                 .extend(files.iter().filter_map(|file| file.parent()).map(PathBuf::from));
         }
-        self.tell(EventKind::ConfigLoaded, Payload::None);
+        self.step(|turn| turn.agent_started());
         self.begin(if self.agent.has_messages { "resume" } else { "startup" });
     }
 
     fn begin(&mut self, source: &str) {
         self.process.state().main = Some(self.session.clone());
-        let outcome =
-            self.consult(EventKind::SessionStart, Payload::SessionStart { source: source.into() });
-        // No turn can start here, so an opening message goes with the first prompt.
-        self.answer.context.extend(outcome.keep_going.map(|going| going.message));
+        self.step(|turn| turn.session_started(source));
     }
 
     pub(super) fn switch(&mut self, reason: &str) {
         let previous = self.process.state().main.take();
         if let Some(previous) = previous {
             let next = std::mem::replace(&mut self.session, previous);
-            self.raise(EventKind::SessionEnd, Payload::SessionEnd { reason: "clear".into() });
+            self.end(End::Replaced);
             self.session = next;
         }
         self.begin(if reason == "new" { "clear" } else { reason });
+    }
+
+    fn end(&mut self, end: End) {
+        self.step(|turn| turn.session_ended(end));
+        // The next session must not get what was meant for this one.
+        self.answer.context.clear();
     }
 
     pub(super) fn shutdown(&mut self) {
         if self.session.subagent.is_some() {
             self.subagent_ends();
         } else if !self.agent.judging {
-            self.raise(EventKind::SessionEnd, Payload::SessionEnd { reason: "other".into() });
-            self.hooks.end_session();
+            self.end(End::Exit);
         }
         self.process.state().agents.remove(&self.agent.id);
     }
@@ -71,10 +76,8 @@ impl Visit<'_> {
         let before = self.process.state().main.replace(self.session.clone());
         if let Some(old) = before.map(|session| session.cwd).filter(|old| *old != self.session.cwd)
         {
-            self.tell(
-                EventKind::CwdChanged,
-                Payload::CwdChanged { old, new: self.session.cwd.clone() },
-            );
+            let payload = Payload::CwdChanged { old, new: self.session.cwd.clone() };
+            self.step(|turn| turn.report(EventKind::CwdChanged, payload));
         }
     }
 
@@ -85,12 +88,13 @@ impl Visit<'_> {
             None if path.parent() != Some(&self.session.cwd) || path.is_dir() => return,
             None => (EventKind::FileChanged, if path.exists() { "change" } else { "unlink" }),
         };
-        self.tell(kind, Payload::File { path: path.into(), cause: cause.into() });
+        self.step(|turn| {
+            turn.report(kind, Payload::File { path: path.into(), cause: cause.into() })
+        });
     }
 
-    fn compaction(&self, text: &str) -> Payload {
-        let trigger = if self.progress(|own| own.compaction.automatic) { "auto" } else { "manual" };
-        Payload::Compaction { trigger: trigger.into(), text: text.into() }
+    fn trigger(&self) -> Trigger {
+        if self.progress(|own| own.compaction.automatic) { Trigger::Agent } else { Trigger::User }
     }
 
     pub(super) fn before_compaction(&mut self, event: &Value) {
@@ -106,13 +110,16 @@ impl Visit<'_> {
             let set = set.into_iter().collect();
             self.answer.assign = Some(Assignment { target: "preparation", set, unset: Vec::new() });
         }
-        let payload = self.compaction(text(&event["customInstructions"]));
-        let outcome = self.raise(EventKind::BeforeCompaction, payload);
-        if outcome.decision > Decision::Allow {
-            self.answer.notices.extend(outcome.reason);
+        let trigger = self.trigger();
+        let instructions = text(&event["customInstructions"]).into();
+        if let Err(Blocked(reason)) =
+            self.step(|turn| turn.before_compaction(trigger, instructions))
+        {
+            self.answer.notices.push(reason);
             self.answer.result = Some(json!({"cancel": true}));
         }
-        self.progress(|own| own.compaction.instructions = outcome.context);
+        let for_summary = std::mem::take(&mut self.answer.context);
+        self.progress(|own| own.compaction.instructions = for_summary);
     }
 
     pub(super) fn compacting(&mut self) {
@@ -123,10 +130,8 @@ impl Visit<'_> {
     }
 
     pub(super) fn after_compaction(&mut self, event: &Value) {
-        if self.session.subagent.is_none() {
-            self.begin("compact");
-        }
-        let payload = self.compaction(text(&event["compactionEntry"]["summary"]));
-        self.tell(EventKind::AfterCompaction, payload);
+        let trigger = self.trigger();
+        let summary = text(&event["compactionEntry"]["summary"]).into();
+        self.step(|turn| turn.after_compaction(trigger, summary));
     }
 }

@@ -1,4 +1,4 @@
-//! omp as a host: the shim's messages become events, and outcomes become its instructions.
+//! omp as a host: turns the shim's messages into steps of the turn, and their verdicts into its instructions.
 
 mod call;
 pub(super) mod capabilities;
@@ -10,7 +10,7 @@ mod request;
 mod services;
 #[cfg(test)]
 mod tests;
-mod turn;
+mod turns;
 mod version;
 mod wire;
 
@@ -21,7 +21,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Decision, Event, EventKind, Fault, Outcome, Payload, Places, Scope, Session, System,
+    EventKind, Fault, Places, Scope, Session, System,
     adapter::{
         Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport, Workplace,
     },
@@ -30,10 +30,13 @@ use serde_json::Value;
 
 use self::{
     capabilities::CAPABILITIES,
-    wire::{Agent, Answer, Incoming},
+    wire::{Agent, Envelope, Instructions},
 };
 use super::messages::text;
-use crate::module::origins::Origins;
+use crate::turn::{self, Abilities, Turn, origins::Origins};
+
+/// omp cannot keep a call waiting, and would store a halted prompt.
+const ABILITIES: Abilities = Abilities { ask: true, defer: false, change_input: true, halt: false };
 
 pub(super) struct OmpHost;
 
@@ -106,13 +109,11 @@ struct State {
 #[derive(Default)]
 struct Progress {
     calls: call::Calls,
-    turn: turn::Turn,
+    turn: turns::TurnState,
     overlays: request::Overlays,
     compaction: lifecycle::Compaction,
     has_ui: bool,
     system_prompt: Option<String>,
-    /// How often omp has failed to give the history, and why it did last.
-    failures: (usize, String),
 }
 
 impl Process {
@@ -127,22 +128,23 @@ impl Process {
 
 impl HostSession for Process {
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Incoming { agent, event, whole, tail } = serde_json::from_value(message)
+        let Envelope { agent, event, whole, tail } = serde_json::from_value(message)
             .map_err(|error| format!("the shim's message is not understood ({error})"))?;
         self.progress(&agent.id, |own| own.has_ui = agent.has_ui);
         let mut state = self.state();
         state.version.clone_from(&agent.version);
         state.built_in.extend(agent.built_in.map(|is| (text(&event["toolName"]).into(), is)));
         drop(state);
-        let (session, answer) = (agent.session(), Answer::default());
-        let mut visit = Visit { process: self, hooks, agent, session, whole, tail, answer };
-        visit.handle(event)?;
-        serde_json::to_value(visit.answer).map_err(|error| error.to_string())
+        let session = agent.session();
+        let answer = Instructions::default();
+        let mut incoming = Incoming { process: self, hooks, agent, session, whole, tail, answer };
+        incoming.handle(event)?;
+        serde_json::to_value(incoming.answer).map_err(|error| error.to_string())
     }
 }
 
-/// The handling of one message.
-struct Visit<'a> {
+/// The event that is being answered.
+struct Incoming<'a> {
     process: &'a Process,
     hooks: &'a dyn Dispatch,
     agent: Agent,
@@ -151,10 +153,10 @@ struct Visit<'a> {
     whole: bool,
     /// Whether its messages are only those from the last reply on.
     tail: bool,
-    answer: Answer,
+    answer: Instructions,
 }
 
-impl Visit<'_> {
+impl Incoming<'_> {
     fn handle(&mut self, event: Value) -> Result<(), String> {
         // These two may be large, so their parts are moved and never copied.
         match text(&event["type"]) {
@@ -190,8 +192,8 @@ impl Visit<'_> {
             "session_stop" => self.stop(event),
             "agent_end" => self.turn_over(event),
             "interrupt" => self.hooks.cancel(),
-            "idle" => self.idle(),
-            "turn_start" => self.tell(EventKind::RequestStart, Payload::None),
+            "idle" => self.step(|turn| turn.idle()),
+            "turn_start" => self.step(|turn| turn.request_started()),
             "message_end" => self.message_end(event),
             "context" => self.history(event),
             "before_provider_request" => self.provider_request(event),
@@ -218,40 +220,14 @@ impl Visit<'_> {
         self.whole
     }
 
-    /// Runs an event's hooks, and takes over their notices, variables and wish to halt.
-    fn raise(&mut self, kind: EventKind, payload: Payload) -> Outcome {
-        self.lend(kind, payload).0
-    }
-
-    /// As [`Visit::raise`], and gives the payload back.
-    fn lend(&mut self, kind: EventKind, payload: Payload) -> (Outcome, Event) {
-        let event = Event::new(kind, System::Omp, self.session.clone(), payload);
-        let before = self.progress(|own| own.failures.0);
-        let mut outcome = self.hooks.dispatch(&event);
-        // The hooks have judged without a part of the conversation.
-        let (failures, cause) = self.progress(|own| own.failures.clone());
-        if failures != before && outcome.decision != Decision::Deny {
-            outcome = Outcome::unavailable(kind, &cause, true);
-        }
-        self.answer.notices.append(&mut outcome.notices);
-        if kind != EventKind::ShellEnv {
-            self.process.state().env.append(&mut outcome.rewrites.env);
-        }
-        if let Some(why) = &outcome.halt {
-            self.progress(|own| own.turn.halt = Some(why.clone()));
-        }
-        (outcome, event)
-    }
-
-    /// As [`Visit::raise`], and the hooks' context goes to the model at the next chance.
-    fn consult(&mut self, kind: EventKind, payload: Payload) -> Outcome {
-        let mut outcome = self.raise(kind, payload);
-        self.answer.context.append(&mut outcome.context);
-        outcome
-    }
-
-    /// As [`Visit::consult`], for an event that cannot be stopped or changed.
-    fn tell(&mut self, kind: EventKind, payload: Payload) {
-        self.consult(kind, payload);
+    /// Runs a step of the turn. Its context goes to the model at the next chance, and a halt takes
+    /// effect before the next request.
+    fn step<T>(&mut self, step: impl FnOnce(&mut Turn<'_>) -> T) -> T {
+        let (verdict, mut extras) = turn::run(System::Omp, &self.session, self.hooks, step);
+        self.answer.context.append(&mut extras.context);
+        self.answer.notices.append(&mut extras.notices);
+        self.process.state().env.append(&mut extras.env);
+        self.progress(|own| own.turn.halt = extras.halt.or(own.turn.halt.take()));
+        verdict
     }
 }

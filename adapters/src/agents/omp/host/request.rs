@@ -2,12 +2,10 @@
 
 use std::collections::HashMap;
 
-use hookspan_core::{
-    ActionKind, Decision, EventKind, Fields, Message, Payload, Role, ToolDefinition,
-};
+use hookspan_core::{ActionKind, EventKind, Fields, Message, Role, ToolDefinition};
 use serde_json::{Value, json};
 
-use super::{Visit, call::result_of};
+use super::{Incoming, call::result_of};
 use crate::agents::omp::messages::{self, content_text, list, text};
 
 /// Each parameter's name in the core, and its places in the providers' requests.
@@ -53,7 +51,7 @@ impl Overlays {
     fn for_shim(&self) -> Option<Value> {
         let said = |text: &String| messages::write(&Message::new(Role::User, text));
         let remarks: Value = self.remarks.iter().map(|(id, text)| (id, said(text))).collect();
-        // Shims of earlier releases look for `prompts`.
+        // A shim that `migrate` has not renewed looks for `prompts`.
         (!self.is_empty()).then(|| json!({"prompts": {}, "remarks": remarks}))
     }
 
@@ -68,7 +66,7 @@ impl Overlays {
     }
 }
 
-impl Visit<'_> {
+impl Incoming<'_> {
     /// omp's `context`, the last point before a request at which it waits for its handlers.
     pub(super) fn history(&mut self, event: &Value) {
         self.progress(|own| own.calls.end_reply());
@@ -78,7 +76,7 @@ impl Visit<'_> {
         let wanted = self.listens(EventKind::History)
             || self.listens(EventKind::ToolBatch)
             || !self.progress(|own| own.overlays.is_empty());
-        // Only a hook that reads the history is worth sending all of it. The first shim always does.
+        // Only a hook that reads the history is worth sending all of it. A shim that tells no version always does.
         let is_light = self.tail
             || !self.whole && self.agent.version.is_some() && !self.listens(EventKind::History);
         if is_light {
@@ -96,20 +94,22 @@ impl Visit<'_> {
             self.batch(originals);
             let mut messages = self.progress(|own| own.overlays.lay_over(originals));
             let read = messages.iter().enumerate().map(|(n, one)| messages::read(one, Some(n)));
-            let outcome =
-                self.raise(EventKind::History, Payload::History { messages: read.collect() });
-            if let Some(rewritten) = &outcome.rewrites.history {
+            let (rewritten, context) =
+                self.step(|turn| (turn.history(read.collect()), turn.take_context()));
+            if let Some(rewritten) = &rewritten {
                 messages = messages::merge(&messages, rewritten);
             }
-            let said = outcome.context.iter().map(|said| Message::new(Role::User, said));
+            let said = context.iter().map(|said| Message::new(Role::User, said));
             messages.extend(said.map(|message| messages::write(&message)));
             if messages != originals {
                 self.answer.result = Some(json!({"messages": messages}));
             }
-            if outcome.decision == Decision::Deny {
-                self.abort(outcome.reason.unwrap_or_else(|| "A hook ended the turn.".into()));
-            }
         }
+        self.abort_if_halted();
+    }
+
+    /// A halt waits until now, so that the calls of the last reply have their results.
+    fn abort_if_halted(&mut self) {
         if let Some(why) = self.progress(|own| own.turn.halt.take()) {
             self.progress(|own| own.turn.parting.push(why.clone()));
             self.abort(why);
@@ -133,16 +133,13 @@ impl Visit<'_> {
             let (result, _) = result_of(&call.name, &content_text(&result["content"]), result);
             Some((call, result))
         });
-        let outcome =
-            self.raise(EventKind::ToolBatch, Payload::ToolBatch { calls: calls.collect() });
-        self.progress(|own| {
-            if !outcome.context.is_empty() {
-                own.overlays.remarks.insert(last.into(), outcome.context.join("\n\n"));
-            }
-            if outcome.decision == Decision::Deny {
-                own.turn.halt = Some(outcome.reason.unwrap_or_default());
-            }
+        let context = self.step(|turn| {
+            turn.batch_ended(calls.collect());
+            turn.take_context()
         });
+        if !context.is_empty() {
+            self.progress(|own| own.overlays.remarks.insert(last.into(), context.join("\n\n")));
+        }
     }
 
     pub(super) fn provider_request(&mut self, event: &Value) {
@@ -155,21 +152,20 @@ impl Visit<'_> {
             Some(((*name).into(), places.iter().find_map(|place| request.pointer(place))?.clone()))
         });
         let params: Fields = set.collect();
-        let outcome = self.consult(EventKind::ModelParams, Payload::ModelParams { params });
-        for (name, value) in outcome.rewrites.params {
+        for (name, value) in self.step(|turn| turn.model_params(params)) {
             set_parameter(&mut request, &name, value);
         }
         let place = TOOL_LISTS.iter().find(|place| request.pointer(place).is_some());
         if let Some(offered) = place.and_then(|place| request.pointer_mut(place)) {
             let tools = list(offered).iter().map(definition).collect();
-            let outcome = self.consult(EventKind::ToolList, Payload::ToolList { tools });
-            if let Some(tools) = outcome.rewrites.tools {
+            if let Some(tools) = self.step(|turn| turn.tool_list(tools)) {
                 *offered = tools.iter().filter_map(|tool| redefined(list(offered), tool)).collect();
             }
         }
         if request != event["payload"] {
             self.answer.result = Some(request);
         }
+        self.abort_if_halted();
     }
 }
 

@@ -3,49 +3,19 @@
 use std::time::Duration;
 
 use hookspan_core::{
-    Message, Outcome, Session, ToolDefinition,
-    adapter::{self, Failure, Judgement, Question, Services},
+    Message, Outcome, Session, System, ToolDefinition,
+    adapter::{self, Failure, Judgement, Part, Question, Services},
 };
 use serde_json::{Value, json};
 
-use super::{Process, wire::Answer};
+use super::{Process, wire::Instructions};
 use crate::{
-    agents::omp::messages::{self, content_text, list, text},
-    module::AGENT_GONE,
+    agents::omp::messages::{self, content_text, text},
+    module::{self, LOOKUP_LIMIT, own_id},
 };
-
-/// How long omp has for what it only needs to look up.
-const LOOKUP_LIMIT: Duration = Duration::from_secs(10);
 
 /// How long the user has to answer a question: less than the shim waits.
 const DIALOG_LIMIT: Duration = Duration::from_secs(600);
-
-/// The id of omp's own session behind `session`.
-fn agent(session: &Session) -> &str {
-    session.subagent.as_ref().map_or(&session.id, |subagent| &subagent.id)
-}
-
-impl Process {
-    /// The messages that `request` asks for.
-    fn messages(&self, mut request: Value, session: &Session) -> Result<Value, Failure> {
-        request["agent"] = json!(agent(session));
-        match self.link.request(request, LOOKUP_LIMIT) {
-            // An agent that has gone runs no call, and the events that it left are still answered.
-            Err(failure) if failure.to_string() == AGENT_GONE => Ok(Value::Null),
-            Err(why) => Err(Failure::Error(format!("omp did not give the conversation ({why})"))),
-            reply => reply,
-        }
-    }
-
-    /// Notes a failure, so that a gate does not pass on it.
-    fn noting_failure<T: Default>(&self, reply: Result<T, Failure>, session: &Session) -> T {
-        reply.unwrap_or_else(|failure| {
-            let cause = format!("{failure}; try again");
-            self.progress(agent(session), |own| own.failures = (own.failures.0 + 1, cause));
-            T::default()
-        })
-    }
-}
 
 impl Services for Process {
     fn judge(
@@ -54,10 +24,7 @@ impl Services for Process {
         session: &Session,
         timeout: Duration,
     ) -> Result<String, Failure> {
-        let mut request = json!(question);
-        (request["op"], request["agent"]) = (json!("judge"), json!(agent(session)));
-        request["milliseconds"] = json!(u32::try_from(timeout.as_millis()).unwrap_or(u32::MAX));
-        let reply = self.link.request(request, timeout)?;
+        let reply = module::judge(&*self.link, question, session, timeout)?;
         match text(&reply["stopReason"]) {
             "aborted" => Err(Failure::Timeout(timeout)),
             "error" => Err(Failure::Error(text(&reply["errorMessage"]).into())),
@@ -65,38 +32,36 @@ impl Services for Process {
         }
     }
 
-    fn history(&self, session: &Session, skip: usize) -> Vec<Message> {
-        self.noting_failure(self.try_history(session, skip), session)
-    }
-
-    fn try_history(&self, session: &Session, skip: usize) -> Result<Vec<Message>, Failure> {
-        let reply = self.messages(json!({"op": "history", "skip": skip}), session)?;
-        let numbered = list(&reply).iter().zip(skip..);
-        let read = |(one, index): (&Value, usize)| {
-            let mut message = messages::read(one, Some(index));
+    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
+        let mut request = json!({"op": "history", "agent": own_id(session), "skip": 0});
+        match part {
+            Part::After(count) => request["skip"] = count.into(),
+            Part::Last(count) => request["count"] = count.into(),
+        }
+        let reply: Vec<Value> = module::history(System::Omp, &*self.link, request)?;
+        let read = |one: &Value, index| {
+            let mut message = messages::read(one, index);
             if one["toolName"] == "bash" {
                 let (result, _) = super::call::result_of("bash", &message.text, one);
                 message.text = result.text.trim_end_matches('\n').into();
             }
             message
         };
-        Ok(numbered.map(read).collect())
-    }
-
-    fn recent(&self, session: &Session, count: usize) -> Vec<Message> {
-        // The first shim knows no `count`, and gives all.
-        let reply = self.messages(json!({"op": "history", "skip": 0, "count": count}), session);
-        let reply = self.noting_failure(reply, session);
-        let last = &list(&reply)[list(&reply).len().saturating_sub(count)..];
-        last.iter().map(|one| messages::read(one, None)).collect()
+        Ok(match part {
+            Part::After(count) => {
+                reply.iter().zip(count..).map(|(one, index)| read(one, Some(index))).collect()
+            }
+            // A shim that `migrate` has not renewed gives the whole conversation.
+            Part::Last(_) => part.of(reply).iter().map(|one| read(one, None)).collect(),
+        })
     }
 
     fn is_attended(&self, session: &Session) -> Option<bool> {
-        Some(self.progress(agent(session), |own| own.has_ui))
+        Some(self.progress(own_id(session), |own| own.has_ui))
     }
 
     fn ask(&self, question: &Question, session: &Session) -> Result<adapter::Answer, Failure> {
-        if !self.progress(agent(session), |own| own.has_ui) {
+        if !self.progress(own_id(session), |own| own.has_ui) {
             return Ok(adapter::Answer::NobodyThere);
         }
         let mut request = match question {
@@ -111,7 +76,7 @@ impl Services for Process {
             }
             _ => return Err(Failure::Error("omp has no dialog for this question".into())),
         };
-        request["agent"] = json!(agent(session));
+        request["agent"] = json!(own_id(session));
         Ok(match self.link.request(request, DIALOG_LIMIT)? {
             Value::Bool(true) => adapter::Answer::Yes,
             Value::String(text) => adapter::Answer::Text(text),
@@ -120,11 +85,11 @@ impl Services for Process {
     }
 
     fn system_prompt(&self, session: &Session) -> Option<String> {
-        self.progress(agent(session), |own| own.system_prompt.clone())
+        self.progress(own_id(session), |own| own.system_prompt.clone())
     }
 
     fn offered_tools(&self, session: &Session) -> Option<Vec<ToolDefinition>> {
-        let request = json!({"op": "tools", "agent": agent(session)});
+        let request = json!({"op": "tools", "agent": own_id(session)});
         let tools = self.link.request(request, LOOKUP_LIMIT).ok()?;
         let definition = |tool: &Value| {
             let (name, description) = (text(&tool["name"]), text(&tool["description"]));
@@ -142,23 +107,23 @@ impl Services for Process {
     }
 
     fn show_status(&self, session: &Session, text: Option<&str>) {
-        self.link.notify(json!({"op": "status", "agent": agent(session), "text": text}));
+        self.link.notify(json!({"op": "status", "agent": own_id(session), "text": text}));
     }
 
     fn deliver(&self, session: &Session, mut outcome: Outcome) {
         self.state().env.append(&mut outcome.rewrites.env);
         let mut wake = outcome.keep_going.map(|going| going.message);
-        self.progress(agent(session), |own| match &mut own.turn.awaited {
+        self.progress(own_id(session), |own| match &mut own.turn.awaited {
             Some(messages) => messages.extend(wake.take()),
             None if wake.is_some() => own.turn.resumed_with.clone_from(&wake),
             None => {}
         });
-        let answer = Answer {
+        let answer = Instructions {
             context: outcome.context,
             notices: outcome.notices,
             wake,
-            ..Answer::default()
+            ..Instructions::default()
         };
-        self.link.notify(json!({"op": "act", "agent": agent(session), "answer": answer}));
+        self.link.notify(json!({"op": "act", "agent": own_id(session), "answer": answer}));
     }
 }

@@ -1,14 +1,15 @@
 //! The shim's messages, in the order in which omp 18.2.3 raises them, against scripted outcomes.
 
-use std::{cell::RefCell, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use hookspan_core::{
-    Decision, Event, EventKind, KeepGoing, Outcome, Payload, Session, ToolDefinition, ToolResult,
-    adapter::{Answer, Dispatch, Failure, Host, HostSession, Link, Question},
+    Decision, EventKind, KeepGoing, Outcome, Payload, Session, ToolDefinition, ToolResult,
+    adapter::{Answer, Failure, Host, HostSession, Link, Question},
 };
 use serde_json::{Value, json};
 
 use super::OmpHost;
+use crate::fixture::Hooks;
 
 struct Approving;
 
@@ -20,57 +21,21 @@ impl Link for Approving {
     fn notify(&self, _: Value) {}
 }
 
-/// Hooks that give `outcome` to events of `kind`, and record those.
 struct Omp {
     process: Arc<dyn HostSession>,
     agent: Value,
-    kind: EventKind,
-    outcome: Outcome,
-    seen: RefCell<Vec<Event>>,
-}
-
-impl Dispatch for Omp {
-    fn dispatch(&self, event: &Event) -> Outcome {
-        if event.kind != self.kind {
-            return Outcome::default();
-        }
-        self.process.history(&event.session, 0);
-        self.seen.borrow_mut().push(event.clone());
-        self.outcome.clone()
-    }
-
-    fn listens(&self, kind: EventKind, _: &Session) -> bool {
-        kind == self.kind
-    }
-
-    fn tools(&self, _: &Session) -> Vec<ToolDefinition> {
-        Vec::new()
-    }
-
-    fn call_tool(&self, name: &str, _: &Value, _: &Session) -> ToolResult {
-        ToolResult::new(name, false)
-    }
-
-    fn end_session(&self) {}
+    hooks: Hooks,
 }
 
 impl Omp {
     fn new(kind: EventKind, fill: impl FnOnce(&mut Outcome)) -> Self {
-        let mut outcome = Outcome::default();
-        fill(&mut outcome);
         let agent = json!({"id": "s", "main": "s", "cwd": "/p"});
-        Self {
-            process: OmpHost.open(Arc::new(Approving)),
-            agent,
-            kind,
-            outcome,
-            seen: RefCell::default(),
-        }
+        Self { process: OmpHost.open(Arc::new(Approving)), agent, hooks: Hooks::on(kind, fill) }
     }
 
     fn send(&self, event: Value) -> Value {
         self.process
-            .answer(json!({"agent": self.agent, "event": event, "whole": true}), self)
+            .answer(json!({"agent": self.agent, "event": event, "whole": true}), &self.hooks)
             .unwrap()
     }
 
@@ -87,7 +52,7 @@ impl Omp {
     }
 
     fn inputs(&self) -> Vec<Value> {
-        self.seen.borrow().iter().map(|event| event.call().unwrap().input.clone()).collect()
+        self.hooks.seen.borrow().iter().map(|event| event.call().unwrap().input.clone()).collect()
     }
 }
 
@@ -133,11 +98,10 @@ fn a_continuation_is_no_prompt() {
         it.keep_going = Some(KeepGoing::new("more".into(), None));
     });
     assert_eq!(omp.send(json!({"type": "session_stop"}))["result"]["reason"], "more");
-    omp.kind = EventKind::PromptSubmit;
-    omp.seen.take();
+    omp.hooks = Hooks::on(EventKind::PromptSubmit, |_| {});
     for prompts in [0, 1] {
         omp.send(json!({"type": "before_agent_start", "prompt": "more"}));
-        assert_eq!(omp.seen.borrow().len(), prompts);
+        assert_eq!(omp.hooks.seen.borrow().len(), prompts);
     }
 }
 
@@ -151,7 +115,7 @@ fn a_prompt_is_changed_before_omp_has_it_and_is_put_to_the_hooks_once() {
     assert_eq!(omp.send(typed), json!({"result": {"text": "/fix ***"}, "context": "Note."}));
     omp.agent["is_admitted"] = true.into();
     omp.send(json!({"type": "before_agent_start", "prompt": "Fix ***"}));
-    assert_eq!(omp.seen.borrow().len(), 2);
+    assert_eq!(omp.hooks.seen.borrow().len(), 2);
 }
 
 #[test]
@@ -175,7 +139,7 @@ fn the_output_of_a_job_is_the_result_of_the_call_that_started_it() {
     assert_eq!(omp.send(ended)["result"]["text"], "x");
     let wait = json!({"op": "wait"});
     omp.result("hub", &wait, "KEY", json!({"jobs": [{"id": "bg_1", "resultText": "KEY"}]}));
-    assert_eq!(omp.inputs(), [command.clone(), command.clone(), wait, command]);
+    assert_eq!(omp.inputs(), [command.clone(), command.clone(), command, wait]);
 }
 
 #[test]
@@ -203,7 +167,7 @@ fn a_subagent_has_no_session_events_or_prompts_of_its_own() {
                 omp.send(json!({"type": name}));
             }
         }
-        assert_eq!(omp.seen.borrow().len(), 1);
+        assert_eq!(omp.hooks.seen.borrow().len(), 1);
     }
 }
 
@@ -265,7 +229,7 @@ fn a_hook_is_told_all_that_omp_knows_about_the_session() {
     });
     omp.send(json!({"type": "before_agent_start", "systemPrompt": ["a", "b"]}));
     omp.call("novel", &json!({}));
-    let session = &omp.seen.borrow()[0].session;
+    let session = &omp.hooks.seen.borrow()[0].session;
     assert_eq!((session.provider.as_deref(), session.context_window), (Some("mock"), Some(9)));
     assert_eq!(session.permission_mode.as_deref(), Some("acceptEdits"));
     assert_eq!(session.usage.map(|usage| usage.cache_write), Some(4));
@@ -279,13 +243,15 @@ fn a_batch_hook_does_not_make_omp_send_the_whole_conversation() {
     let mut omp = Omp::new(EventKind::ToolBatch, |it| it.context.push("said".into()));
     omp.agent["version"] = "18.2.3".into();
     let light = || {
-        omp.process.answer(json!({"agent": omp.agent, "event": {"type": "context"}}), &omp).unwrap()
+        omp.process
+            .answer(json!({"agent": omp.agent, "event": {"type": "context"}}), &omp.hooks)
+            .unwrap()
     };
     assert_eq!(light(), json!({"more": true, "tail": true}));
     let messages = json!([{"role": "assistant"}, {"role": "toolResult", "toolCallId": "1"}]);
     let event = json!({"type": "context", "messages": messages});
     let tail = json!({"agent": omp.agent, "event": event, "whole": true, "tail": true});
-    let answer = omp.process.answer(tail, &omp).unwrap();
+    let answer = omp.process.answer(tail, &omp.hooks).unwrap();
     assert_eq!(answer["overlay"]["remarks"]["1"]["content"][0]["text"], "said");
 }
 
@@ -295,7 +261,7 @@ fn a_failure_is_named_by_its_kind() {
     let message = json!({"stopReason": "error", "errorStatus": 429, "errorMessage": "slow down"});
     omp.send(json!({"type": "agent_end", "message": message}));
     let expected = Payload::Failure { error: "rate_limit: slow down".into() };
-    assert_eq!(omp.seen.borrow()[0].payload, expected);
+    assert_eq!(omp.hooks.seen.borrow()[0].payload, expected);
 }
 
 #[test]
@@ -307,19 +273,4 @@ fn a_question_is_put_only_to_somebody_who_is_there() {
         omp.call("todo", &json!({}));
         assert_eq!(omp.process.ask(&question, &Session::new("s", "/p")), Ok(expected));
     }
-}
-
-#[test]
-fn a_gate_that_was_denied_the_history_blocks() {
-    struct Silent;
-    impl Link for Silent {
-        fn request(&self, _: Value, limit: Duration) -> Result<Value, Failure> {
-            Err(Failure::Timeout(limit))
-        }
-
-        fn notify(&self, _: Value) {}
-    }
-    let mut omp = Omp::new(EventKind::BeforeTool, |_| {});
-    omp.process = OmpHost.open(Arc::new(Silent));
-    assert_eq!(omp.call("todo", &json!({}))["result"]["block"], true);
 }

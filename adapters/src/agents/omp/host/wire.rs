@@ -10,7 +10,7 @@ use crate::agents::omp::tools::agent_in_core;
 
 /// One of omp's events.
 #[derive(Deserialize)]
-pub(super) struct Incoming {
+pub(super) struct Envelope {
     pub(super) agent: Agent,
     pub(super) event: Value,
     #[serde(default)]
@@ -28,7 +28,7 @@ pub(super) struct Agent {
     main: String,
     /// As omp spells it, which may be through a link.
     pub(super) cwd: PathBuf,
-    /// omp's version. A shim of the first release leaves it out, with the next five.
+    /// omp's version. A shim that `migrate` has not renewed leaves it out, with the next five.
     pub(super) version: Option<String>,
     provider: Option<String>,
     context_window: Option<f64>,
@@ -90,7 +90,7 @@ impl Agent {
 
 /// What the shim is to do.
 #[derive(Default, Serialize)]
-pub(super) struct Answer {
+pub(super) struct Instructions {
     /// Send the event again with its heavy fields.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) more: bool,

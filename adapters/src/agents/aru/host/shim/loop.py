@@ -71,6 +71,10 @@ async def around_request(host: Host, inner: Any, model: Any, **options: Any) -> 
             await prepare(host, run, model, options, usual)
         except Exception as error:
             host.merge({}, unavailable("request", repr(error)), {})
+        if run.halted:
+            # A hook has ended the turn, so the model is not asked.
+            vars(model).update(usual)
+            return
     try:
         async for item in inner(model, **options):
             yield item

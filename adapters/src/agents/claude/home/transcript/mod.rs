@@ -5,13 +5,18 @@ mod record;
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use hookspan_core::{Event, Message, Role, Session, adapter::Context};
+use hookspan_core::{
+    Event, Message, Role, Session,
+    adapter::{Context, Part},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -80,7 +85,7 @@ fn extend_own(path: &Path, context: &dyn Context, session: &Session) -> io::Resu
         file.set_len(0)?;
         *progress = Progress::default();
     }
-    let messages = context.services().try_history(session, progress.messages);
+    let messages = context.services().history(session, Part::After(progress.messages));
     let messages = messages.map_err(io::Error::other)?;
     file.write_all(progress.add(&messages, session, context).as_bytes()).map(|()| progress.prompts)
 }
@@ -99,7 +104,8 @@ fn extend_shared(path: &Path, context: &dyn Context, session: &Session) -> io::R
     let mark = |message: &Message| Some(digest(&json!(message).to_string()));
     let mut window = if settled.last.is_some() { FIRST_WINDOW } else { usize::MAX };
     let new = loop {
-        let mut messages = context.services().recent(session, window);
+        let mut messages =
+            context.services().history(session, Part::Last(window)).map_err(io::Error::other)?;
         match messages
             .iter()
             .rposition(|message| settled.last.is_some() && mark(message) == settled.last)

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use hookspan_core::{Decision, EventKind, Outcome, Payload, Subagent};
+use hookspan_core::{EventKind, Payload};
 use serde_json::{Value, json};
 
-use super::Visit;
-use crate::agents::omp::messages::{self, content_text, list, text};
+use super::{ABILITIES, Incoming};
+use crate::{
+    agents::omp::messages::{self, content_text, list, text},
+    turn::{self, Blocked, Prompt, PromptChanges, Stop},
+};
 
 /// How long omp waits for a prompt before hooks are told that it is idle.
 const IDLE_MILLISECONDS: u32 = 60_000;
@@ -26,7 +29,7 @@ const NOT_REWRITTEN: &str =
 
 /// Where one session's turn stands.
 #[derive(Default)]
-pub(super) struct Turn {
+pub(super) struct TurnState {
     /// Why it must end before the next request.
     pub(super) halt: Option<String>,
     /// Whether hookspan ended it, which is no interruption by the user.
@@ -59,51 +62,34 @@ fn system_prompt_of(event: &Value) -> String {
     parts.join("\n\n")
 }
 
-fn objection(outcome: &Outcome) -> Option<String> {
-    let blocked = (outcome.decision > Decision::Allow)
-        .then(|| outcome.reason.clone().unwrap_or_else(|| "A hook blocked this prompt.".into()));
-    blocked.or_else(|| outcome.halt.clone())
-}
-
-/// Why a request failed: a word for its kind, where the status tells one, and omp's sentence.
-fn failure(message: &Value) -> String {
-    let sentence = text(&message["errorMessage"]);
-    let kind = match message["errorStatus"].as_u64() {
-        Some(401 | 403) => "authentication_failed",
-        Some(402) => "billing_error",
-        Some(429) => "rate_limit",
-        Some(400..500) => "invalid_request",
-        Some(500..) => "server_error",
-        _ => return sentence.into(),
-    };
-    format!("{kind}: {sentence}")
-}
-
-impl Visit<'_> {
+impl Incoming<'_> {
     /// Ends the turn now.
     pub(super) fn abort(&mut self, why: String) {
-        self.progress(|own| (own.turn.halt, own.turn.aborted) = (None, true));
+        self.progress(|own| {
+            own.turn.halt = None;
+            own.turn.aborted = true;
+        });
         self.answer.notices.push(why);
         self.answer.abort = true;
     }
 
     /// A line that may invoke a command or a skill, before omp expands it.
     pub(super) fn input(&mut self, line: &str) {
-        let Some(command) = line.trim_start().strip_prefix('/') else { return };
-        let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
-        if !self.agent.commands.iter().any(|custom| custom == name) {
+        let is_custom = |name: &str| self.agent.commands.iter().any(|custom| custom == name);
+        let Some((name, arguments)) = turn::slash_command(line).filter(|(name, _)| is_custom(name))
+        else {
             return;
+        };
+        match self.step(|turn| turn.slash_command(name, arguments, ABILITIES)) {
+            Ok(None) => {}
+            Ok(Some(new)) => self.answer.result = Some(json!({"text": format!("/{name} {new}")})),
+            Err(blocked) => self.drop_prompt(blocked),
         }
-        let payload =
-            Payload::SlashCommand { name: name.into(), arguments: arguments.trim().into() };
-        let outcome = self.consult(EventKind::SlashCommand, payload);
-        if let Some(why) = objection(&outcome) {
-            self.answer.context.clear();
-            self.answer.notices.push(why);
-            self.answer.result = Some(json!({"handled": true}));
-        } else if let Some(arguments) = outcome.rewrites.prompt {
-            self.answer.result = Some(json!({"text": format!("/{name} {arguments}")}));
-        }
+    }
+
+    fn drop_prompt(&mut self, Blocked(reason): Blocked) {
+        self.answer.notices.push(reason);
+        self.answer.result = Some(json!({"handled": true}));
     }
 
     /// A prompt as it was typed. omp has not seen it yet, so it stores and sends only what the hooks leave.
@@ -116,20 +102,13 @@ impl Visit<'_> {
         {
             original = last.original;
         }
-        // A turn may be under way, which a hook that refuses this prompt does not end.
-        let halt = self.progress(|own| own.turn.halt.take());
-        let verdict = self.vet_system_prompt(&original).and_then(|it| self.vet_prompt(typed, it));
-        self.progress(|own| own.turn.halt = halt);
-        let (changed, new) = match verdict {
-            Ok(rewritten) => rewritten,
-            Err(why) => {
-                self.answer.notices.push(why);
-                self.answer.result = Some(json!({"handled": true}));
-                return;
-            }
+        let changes = match self.check_prompt(typed, &original) {
+            Ok(changes) => changes,
+            Err(blocked) => return self.drop_prompt(blocked),
         };
+        let changed = changes.system_prompt.unwrap_or_else(|| original.clone());
         self.progress(|own| own.turn.prepared = Some(SystemPrompt { original, changed }));
-        let Some(new) = new else { return };
+        let Some(new) = changes.text else { return };
         // omp knows a command by the first word, and would take words after it for arguments.
         let name = typed.split_whitespace().next().filter(|_| !self.agent.commands.is_empty());
         let line = match (name, new.split_once(typed)) {
@@ -147,66 +126,43 @@ impl Visit<'_> {
         self.answer.result = Some(json!({"text": line}));
     }
 
-    /// The system prompt as its hooks leave it, or why they end the turn.
-    fn vet_system_prompt(&mut self, original: &str) -> Result<String, String> {
-        let payload = Payload::SystemPrompt { text: original.into() };
-        let outcome = self.consult(EventKind::SystemPrompt, payload);
-        match objection(&outcome) {
-            Some(why) => Err(why),
-            None => Ok(outcome.rewrites.system_prompt.unwrap_or_else(|| original.into())),
-        }
-    }
-
-    /// The system prompt as the hooks on a prompt leave it and their new prompt, or why they refuse it.
-    fn vet_prompt(
-        &mut self,
-        prompt: &str,
-        system_prompt: String,
-    ) -> Result<(String, Option<String>), String> {
+    fn check_prompt(&mut self, text: &str, system_prompt: &str) -> Result<PromptChanges, Blocked> {
         self.notice_new_directory();
-        let payload =
-            Payload::Prompt { text: prompt.into(), system_prompt: Some(system_prompt.clone()) };
-        let outcome = self.consult(EventKind::PromptSubmit, payload);
-        if let Some(why) = objection(&outcome) {
-            self.answer.context.clear();
-            return Err(why);
-        }
-        Ok((outcome.rewrites.system_prompt.unwrap_or(system_prompt), outcome.rewrites.prompt))
+        self.step(|turn| {
+            turn.prompt(&Prompt { text, system_prompt: Some(system_prompt) }, ABILITIES)
+        })
     }
 
-    /// Runs the hooks that have not had this turn's prompt yet, and gives its system prompt.
+    /// Runs the hooks that have not had this turn's prompt yet. Returns the system prompt if they change it.
     fn begin_turn(
         &mut self,
         prompt: &str,
         original: &str,
         resumed: bool,
-    ) -> Result<String, String> {
+    ) -> Result<Option<String>, Blocked> {
         let prepared = self.progress(|own| own.turn.prepared.clone());
         if let Some(prepared) =
             prepared.filter(|it| self.agent.is_admitted && it.original == original)
         {
-            return Ok(prepared.changed);
+            return Ok(Some(prepared.changed));
         }
-        let system_prompt = self.vet_system_prompt(original)?;
-        if let Some(subagent) = self.session.subagent.clone() {
-            self.subagent_starts(subagent, prompt);
-            return Ok(system_prompt);
-        }
-        if self.agent.is_admitted || resumed {
-            return Ok(system_prompt);
+        if self.session.subagent.is_some() || self.agent.is_admitted || resumed {
+            let changed = self.step(|turn| turn.system_prompt(Some(original), ABILITIES))?;
+            self.start_subagent(prompt);
+            return Ok(changed);
         }
         if self.agent.unwatched {
             self.answer.notices.push(UNWATCHED.into());
         }
-        let (system_prompt, new) = self.vet_prompt(prompt, system_prompt)?;
-        if let Some(new) = new {
+        let changes = self.check_prompt(prompt, original)?;
+        if let Some(new) = changes.text {
             let Some((before, after)) = new.split_once(prompt) else {
                 self.answer.context.clear();
-                return Err(format!("{NOT_REWRITTEN}\n\n{new}"));
+                return Err(Blocked(format!("{NOT_REWRITTEN}\n\n{new}")));
             };
             self.add_context(&[before, after]);
         }
-        Ok(system_prompt)
+        Ok(changes.system_prompt)
     }
 
     fn add_context(&mut self, texts: &[&str]) {
@@ -219,13 +175,15 @@ impl Visit<'_> {
         let prompt = text(&event["prompt"]);
         let original = system_prompt_of(event);
         let resumed = self.progress(|own| {
-            (own.turn.aborted, own.turn.stopped, own.turn.halt) = (false, false, None);
+            own.turn.aborted = false;
+            own.turn.stopped = false;
+            own.turn.halt = None;
             own.system_prompt = Some(original.clone());
             own.turn.resumed_with.take().is_some_and(|message| message == prompt)
         });
         let system_prompt = match self.begin_turn(prompt, &original, resumed) {
-            Ok(system_prompt) => system_prompt,
-            Err(why) => return self.abort(why),
+            Ok(changed) => changed.unwrap_or_else(|| original.clone()),
+            Err(Blocked(reason)) => return self.abort(reason),
         };
         let parting = self.progress(|own| std::mem::take(&mut own.turn.parting));
         self.answer.context.splice(..0, parting);
@@ -244,16 +202,19 @@ impl Visit<'_> {
         self.answer.result = Some(result);
     }
 
-    /// What the model is to go on with, if the hooks want that.
-    fn continuation(&mut self, outcome: Outcome) -> Option<String> {
-        self.progress(|own| own.turn.halt = None);
-        self.answer.notices.extend(outcome.halt);
-        let Some(going) = outcome.keep_going else {
-            self.progress(|own| own.turn.parting.extend(outcome.context));
-            return None;
-        };
-        let texts: Vec<_> = [going.message].into_iter().chain(outcome.context).collect();
-        Some(texts.join("\n\n"))
+    /// Returns what the model is to go on with. If it may stop, the context waits for the next prompt.
+    fn check_stop(&mut self, stop: Stop) -> Option<String> {
+        let objection = self.step(|turn| turn.stop(stop));
+        let mut context = std::mem::take(&mut self.answer.context);
+        self.progress(|own| own.turn.parting.append(&mut context));
+        objection
+    }
+
+    /// The turn is over, so a halt has only its reason left to tell. Returns whether there was one.
+    fn report_halt(&mut self) -> bool {
+        let halt = self.progress(|own| own.turn.halt.take());
+        self.answer.notices.extend(halt.clone());
+        halt.is_some()
     }
 
     pub(super) fn stop(&mut self, event: &Value) {
@@ -261,14 +222,16 @@ impl Visit<'_> {
         if matches!(text(&last["stopReason"]), "error" | "aborted") {
             return;
         }
-        let continued = event["stop_hook_active"] == true;
-        let payload = Payload::Stop { continued, last_message: content_text(&last["content"]) };
-        let outcome = self.raise(EventKind::Stop, payload);
-        let halts = outcome.halt.is_some();
-        let message = self.continuation(outcome);
+        let mut objection = self.check_stop(Stop {
+            last_message: content_text(&last["content"]),
+            continued: event["stop_hook_active"] == true,
+            task: String::new(),
+        });
         // With nobody there, omp quits once the turn is over.
-        let quits = message.is_none() && !halts && !self.agent.has_ui;
-        if let Some(message) = if quits { self.await_waking() } else { message } {
+        if !self.report_halt() && objection.is_none() && !self.agent.has_ui {
+            objection = self.await_waking();
+        }
+        if let Some(message) = objection {
             self.answer.result = Some(json!({"decision": "block", "reason": message}));
             self.progress(|own| own.turn.resumed_with = Some(message));
         }
@@ -282,42 +245,47 @@ impl Visit<'_> {
         (!messages.is_empty()).then(|| messages.join("\n\n"))
     }
 
-    fn subagent_starts(&mut self, subagent: Subagent, task: &str) {
-        let task = task.strip_prefix(TASK_OPENING).unwrap_or(task);
-        if self.progress(|own| own.turn.task.replace(task.into())).is_none() {
-            let (task, last_message) = (task.into(), String::new());
-            let payload = Payload::Subagent { subagent, task, continued: false, last_message };
-            self.tell(EventKind::SubagentStart, payload);
+    /// In a subagent, the first prompt is its task.
+    fn start_subagent(&mut self, prompt: &str) {
+        let task = prompt.strip_prefix(TASK_OPENING).unwrap_or(prompt);
+        if self.session.subagent.is_some()
+            && self.progress(|own| own.turn.task.replace(task.into())).is_none()
+        {
+            self.step(|turn| turn.subagent_started(task.into()));
         }
     }
 
-    fn subagent_stops(&mut self, last_message: String) -> Option<Outcome> {
-        let subagent = self.session.subagent.clone()?;
-        let (stopped, task, continued) = self.progress(|own| {
-            let stopped = std::mem::replace(&mut own.turn.stopped, true);
-            (stopped, own.turn.task.clone().unwrap_or_default(), own.turn.continued)
-        });
-        let payload = Payload::Subagent { subagent, task, continued, last_message };
-        (!stopped).then(|| self.raise(EventKind::SubagentStop, payload))
+    /// Returns what the subagent is to go on with. Hooks that have let it stop are not asked again.
+    fn stop_subagent(&mut self, last_message: String) -> Option<String> {
+        self.session.subagent.as_ref()?;
+        let stop = self.progress(|own| {
+            let was_stopped = std::mem::replace(&mut own.turn.stopped, true);
+            let task = own.turn.task.clone().unwrap_or_default();
+            (!was_stopped).then_some(Stop { last_message, continued: own.turn.continued, task })
+        })?;
+        let objection = self.check_stop(stop);
+        self.report_halt();
+        objection
     }
 
     /// A subagent gets no `session_stop`. It ends by calling `yield`, and goes on if that is blocked.
-    pub(super) fn subagent_yields(&mut self, input: &Value) -> Result<(), String> {
+    pub(super) fn subagent_yields(&mut self, input: &Value) -> Result<(), Blocked> {
         let is_partial = input["type"].is_array();
         let said = [&input["data"], &input["error"], input].into_iter().find(|v| !v.is_null());
         let said = said.map(|said| said.as_str().map_or_else(|| said.to_string(), String::from));
-        let outcome = said.filter(|_| !is_partial).and_then(|said| self.subagent_stops(said));
-        let Some(message) = outcome.and_then(|outcome| self.continuation(outcome)) else {
-            return Ok(());
-        };
-        self.progress(|own| (own.turn.stopped, own.turn.continued) = (false, true));
-        Err(message)
+        let objection = said.filter(|_| !is_partial).and_then(|said| self.stop_subagent(said));
+        let Some(message) = objection else { return Ok(()) };
+        self.progress(|own| {
+            own.turn.stopped = false;
+            own.turn.continued = true;
+        });
+        Err(Blocked(message))
     }
 
     /// A subagent that is taken down without having yielded.
     pub(super) fn subagent_ends(&mut self) {
         if self.progress(|own| own.turn.task.is_some()) {
-            self.subagent_stops(String::new());
+            self.stop_subagent(String::new());
         }
     }
 
@@ -328,10 +296,12 @@ impl Visit<'_> {
         }
         match text(&event["message"]["stopReason"]) {
             "aborted" | "error" if ours => {}
-            "aborted" => return self.tell(EventKind::Interrupt, Payload::None),
+            "aborted" => return self.step(|turn| turn.report(EventKind::Interrupt, Payload::None)),
             "error" => {
-                let error = failure(&event["message"]);
-                self.tell(EventKind::StopFailed, Payload::Failure { error });
+                let message = &event["message"];
+                self.step(|turn| {
+                    turn.failed(text(&message["errorMessage"]), message["errorStatus"].as_u64())
+                });
             }
             _ => {}
         }
@@ -340,22 +310,17 @@ impl Visit<'_> {
         }
     }
 
-    pub(super) fn idle(&mut self) {
-        let (kind, message) = ("idle_prompt".into(), "omp is waiting for your input".into());
-        self.tell(EventKind::Notification, Payload::Notification { kind, message });
-    }
-
     pub(super) fn message_end(&mut self, event: &Value) {
         if event["message"]["role"] != "custom" {
             let message = messages::read(&event["message"], None);
-            self.tell(EventKind::MessageEnd, Payload::Message { message });
+            self.step(|turn| turn.message_ended(message));
         }
     }
 
     pub(super) fn request_end(&mut self, event: &Value) {
         if !self.agent.judging {
             let message = messages::read(&event["message"], None);
-            self.tell(EventKind::RequestEnd, Payload::Message { message });
+            self.step(|turn| turn.request_ended(message));
         }
     }
 }
