@@ -79,7 +79,12 @@ impl Fired {
 pub fn fire(places: &Places, inventory: &Inventory, request: &FireRequest) -> Result<Fired, Fault> {
     let (home, spec) = find_event(request, inventory)?;
     let session = Session::new("00000000-0000-4000-8000-000000000000", &places.project);
-    let sample = Sample::new(&session, places, request.tool.as_deref(), request.input.as_ref());
+    let sample = Sample {
+        session: &session,
+        places,
+        tool: request.tool.as_deref(),
+        input: request.input.as_ref(),
+    };
     let mut event = home.sample(spec, sample);
     if let (Payload::ToolResult { result, .. }, Some(text)) = (&mut event.payload, &request.result)
     {
@@ -94,12 +99,13 @@ pub fn fire(places: &Places, inventory: &Inventory, request: &FireRequest) -> Re
     let applies = |gap: &&Gap| {
         // A dead name reaches the handlers of the live events of its kind.
         let mut raised = home
-            .events()
+            .info()
+            .events
             .iter()
             .filter(|other| other.name == spec.name || spec.dead && other.kind == spec.kind);
         raised.any(|spec| gap.is_on(spec.name, |name| tool == Some(name)))
     };
-    let left_out = home.gaps().iter().filter(applies).map(|gap| gap.field).collect();
+    let left_out = home.info().gaps.iter().filter(applies).map(|gap| gap.field).collect();
     Ok(Fired { event, runs, outcome, left_out })
 }
 
@@ -113,7 +119,7 @@ fn find_event(
     systems.sort_by_key(|&system| inventory.hooks.iter().all(|found| found.hook.system != system));
     let all = || {
         let homes = systems.iter().filter_map(|&system| adapter(system).home());
-        homes.flat_map(|home| home.events().iter().map(move |spec| (home, spec)))
+        homes.flat_map(|home| home.info().events.iter().map(move |spec| (home, spec)))
     };
     let named = || all().filter(|(_, spec)| spec.name == request.event);
     let wanted = if request.failed { EventKind::ToolFailed } else { EventKind::AfterTool };

@@ -8,7 +8,7 @@ use std::{
 use hookspan_core::{
     ActionKind, Event, EventKind, Fault, Loss, Outcome, Places, Session, ToolDefinition,
     ToolResult,
-    adapter::{Dispatch, Files, Workplace},
+    adapter::{Dispatch, Files, PathBase},
 };
 use serde_json::Value;
 
@@ -42,8 +42,8 @@ impl Project {
         }
     }
 
-    pub(crate) fn at(&self) -> Workplace<'_> {
-        Workplace::new(&self.places.project, &self.places.home)
+    pub(crate) fn at(&self) -> PathBase<'_> {
+        PathBase::new(&self.places.project, &self.places.home)
     }
 }
 

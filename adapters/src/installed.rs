@@ -11,7 +11,7 @@ use hookspan_core::{Places, System, engine::find_programs};
 use crate::disk;
 
 /// The versions of an agent on which the suite has passed.
-pub(crate) fn confirmed(system: System) -> &'static [&'static str] {
+pub fn confirmed_versions(system: System) -> &'static [&'static str] {
     static ALL: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
         let mut all = BTreeMap::<_, Vec<_>>::new();
         for (name, version) in

@@ -53,6 +53,7 @@ mod turn;
 pub use crate::{
     agents::{adapter, adapters},
     fire::{FireRequest, Fired, fire},
+    installed::confirmed_versions,
     project::{
         grade::Row,
         health::find_binary,

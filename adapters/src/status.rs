@@ -103,14 +103,15 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     for change in &changes {
         status.add_stale_file(change, &manifest, &again);
     }
-    status.warnings.extend(adapter(host).host.warnings(scope, places));
+    status.warnings.extend(table(host).and_then(|table| (table.quirks.warning)(scope, places)));
     let records = Acceptance::all(host, scope, places);
     status
         .problems
         .extend(BTreeSet::from_iter(records.iter().filter_map(|one| one.problem(host, scope))));
-    if let Some(why) = adapter(host).host.unapproved(scope, places) {
-        let way_out = adapter(host).host.how_to_approve().unwrap_or_default();
-        status.problems.push(format!("{why}. {way_out}"));
+    if let Some(approval) = table(host).and_then(|table| table.settings.approval)
+        && let Some(why) = (approval.missing)(scope, places)
+    {
+        status.problems.push(format!("{why}. {}", approval.how));
     }
     let version = adapter(host).host.installed_version(places);
     status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
@@ -164,8 +165,8 @@ impl Status {
     fn add_surroundings(&mut self, inventory: &Inventory, places: &Places) {
         let Some(table) = table(self.host) else { return };
         let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
-        self.problems.extend((table.surroundings.obstacle)(places, self.scope, binary.as_deref()));
-        let Some(why) = (table.surroundings.spoils_answers)(places) else { return };
+        self.problems.extend((table.quirks.obstacle)(places, self.scope, binary.as_deref()));
+        let Some(why) = (table.quirks.spoils_answers)(places) else { return };
         let says_more = |found: &Found| {
             let Some(settings) = adapter(found.hook.system).settings() else { return true };
             let AnswerWords { rewrite_input, add_context, .. } = settings.answer_words();
@@ -221,7 +222,7 @@ fn what_older_lacks(host: System, revision: u32) -> (bool, &'static str) {
     match table(host) {
         // The faults below were corrected in revision 2.
         _ if revision >= 2 => (false, "which lacks the later corrections"),
-        Some(table) if table.surroundings.sandbox.is_some() => {
+        Some(table) if table.quirks.sandbox.is_some() => {
             (true, "whose launcher the model can rewrite to leave its sandbox")
         }
         Some(table) if !table.launching.uses_sh => {

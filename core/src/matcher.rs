@@ -122,7 +122,7 @@ mod tests {
     use super::*;
     use crate::{
         Action, ToolCall,
-        adapter::{Analysis, Opaque, ToolSpec, Workplace},
+        adapter::{Analysis, Opaque, PathBase, ToolSpec, ToolsInfo},
     };
 
     const TOOLS: [&str; 5] = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__srv__do-it"];
@@ -193,6 +193,10 @@ mod tests {
     struct Names;
 
     impl Tools for Names {
+        fn info(&self) -> ToolsInfo {
+            ToolsInfo::DEFAULT
+        }
+
         fn table(&self) -> &'static [ToolSpec] {
             &[ToolSpec { name: "Bash", kinds: &[ActionKind::Run] }]
         }
@@ -205,11 +209,11 @@ mod tests {
             }
         }
 
-        fn analyse(&self, _: &ToolCall, _: Workplace<'_>) -> Result<Analysis, Opaque> {
+        fn analyse(&self, _: &ToolCall, _: PathBase<'_>) -> Result<Analysis, Opaque> {
             unreachable!("a matcher reads names alone")
         }
 
-        fn present(&self, _: &Action, _: Workplace<'_>) -> Vec<ToolCall> {
+        fn present(&self, _: &Action, _: PathBase<'_>) -> Vec<ToolCall> {
             unreachable!("a matcher reads names alone")
         }
 
@@ -218,7 +222,7 @@ mod tests {
             _: &ToolCall,
             _: usize,
             _: &Action,
-            _: Workplace<'_>,
+            _: PathBase<'_>,
         ) -> Result<serde_json::Value, String> {
             unreachable!("a matcher reads names alone")
         }

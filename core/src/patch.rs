@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Action, adapter::Workplace};
+use crate::{Action, adapter::PathBase};
 
 /// Python ends a line at each of these too.
 const BREAKS: [char; 9] =
@@ -20,7 +20,7 @@ const ENVELOPE: [&str; 2] = ["*** Begin Patch", END];
 const PATH_LIMIT: usize = 4096;
 
 /// What a patch does, or a phrase that says why it cannot be understood.
-pub fn actions(patch: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     let mut section = Section::None;
     // A move that comes any later would claim rows which an agent applies to another file.
@@ -172,7 +172,7 @@ mod tests {
     use super::*;
 
     fn read(patch: &str) -> Result<Vec<Action>, String> {
-        actions(patch, Workplace { cwd: Path::new("/p"), home: Path::new("/h") })
+        actions(patch, PathBase { cwd: Path::new("/p"), home: Path::new("/h") })
     }
 
     fn edit(path: &str, old: &str, new: &str) -> Action {

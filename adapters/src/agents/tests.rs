@@ -3,12 +3,12 @@
 use std::{fs, process::Command};
 
 use hookspan_core::{Decision, Scope, adapter::Registration};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::TABLES;
 use crate::{
     command::{
-        answer::Answer,
+        answer::HookAnswer,
         registration::{entry_line, launcher},
     },
     fixture::Project,
@@ -20,7 +20,7 @@ fn an_answer_is_read_as_it_was_written() {
         let keys = row.keys;
         for decision in keys.words.iter().map(|(decision, _)| *decision).chain([Decision::None]) {
             let text = |key: Option<&str>| key.map(String::from);
-            let answer = Answer {
+            let answer = HookAnswer {
                 decision,
                 reason: text(keys.reason),
                 input: keys.input.map(|_| json!({"a": 1})),
@@ -30,12 +30,7 @@ fn an_answer_is_read_as_it_was_written() {
                 notice: text(keys.notice),
                 halt: text(keys.halt.map(|(_, why)| why)),
             };
-            assert_eq!(
-                keys.read(&keys.write(row.spec.name, answer.clone())),
-                answer,
-                "{}",
-                row.spec.name
-            );
+            assert_eq!(keys.read(&keys.write(row.name, answer.clone())), answer, "{}", row.name);
         }
     }
 }
@@ -45,8 +40,8 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
     for table in TABLES {
         let (manifest, script) =
             (format!(".hookspan/{}.json", table.system), launcher::script(table));
-        let bridge = Registration::new(Scope::Project, &manifest, false, &Value::Null);
         let project = Project::with(&[]);
+        let bridge = Registration::new(Scope::Project, &manifest, &project.places);
         // A shell that is given `hook` as its script fails, as a binary that refuses its arguments would.
         let launchers = [
             Some(script.replace('\n', "\r\n")),
@@ -78,7 +73,7 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
                     );
                     shell.envs([("HOOKSPAN_BIN", binary), ("HOOKSPAN_OFF", off)]).output().unwrap()
                 };
-                let (output, kind) = (run(""), row.spec.kind);
+                let (output, kind) = (run(""), row.kind);
                 let answer =
                     row.keys.read(&serde_json::from_slice(&output.stdout).unwrap_or_default());
                 let objects = output.status.code() == Some(2)
@@ -86,12 +81,8 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
                     || answer.result.is_some()
                     || !output.status.success() && handler["onFailure"] == "block";
                 let is_gate = kind.fails_closed() || kind == hookspan_core::EventKind::AfterTool;
-                assert_eq!(
-                    objects, is_gate,
-                    "{} {} {binary} {text:?}",
-                    table.system, row.spec.name
-                );
-                assert!(run("1").status.success(), "{}", row.spec.name);
+                assert_eq!(objects, is_gate, "{} {} {binary} {text:?}", table.system, row.name);
+                assert!(run("1").status.success(), "{}", row.name);
             }
         }
     }

@@ -97,7 +97,7 @@ impl Address {
         let host = adapter(self.host).host;
         let agent = host.open(Arc::new(NoLink));
         let mut bridge = self.for_tools(&agent, |_| None);
-        if host.hides_environment_from_servers() {
+        if table(self.host).is_some_and(|table| table.quirks.hides_variables_from_servers) {
             // The session's worker must be started by a hook then, so another one lists the tools and ends.
             let apart = Bridge::with(self, &agent, None, false, |setup| {
                 setup.state = bridge.state.clone();
@@ -116,7 +116,7 @@ impl Address {
         let Some(table) = table(self.host) else { return Bridge::new(self.clone(), agent) };
         let state = state::of_session(table, "");
         let modules = modules(self.open_sessions(&state)).unwrap_or_default();
-        let switch = table.surroundings.shared_switch.and_then(|look| look());
+        let switch = table.quirks.shared_switch.and_then(|look| look());
         Bridge::for_event(
             self.clone(),
             agent,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hookspan_core::{
     Action, Event, EventKind, ToolCall,
-    adapter::{Dispatch, Workplace},
+    adapter::{Dispatch, PathBase},
 };
 
 use super::{Address, Bridge};
@@ -49,7 +49,7 @@ impl Bridge {
         let registered = manifest.events.as_ref()?;
         // Asking the engine is quicker than reading the hooks' code.
         let mut kinds =
-            adapter(manifest.host).host.capabilities().events.iter().map(|row| row.kind);
+            adapter(manifest.host).host.info().capabilities.events.iter().map(|row| row.kind);
         kinds.find(|&kind| {
             (kind.fails_closed() || kind.follows_tool())
                 && !registered.contains(&kind)
@@ -87,7 +87,7 @@ impl Bridge {
         let (tools, name) = (adapter(host).tools, call.name.as_str());
         let is_unknown = |actions: &[Action]| matches!(actions, [Action::Other { .. }]);
         let is_new = tools.table().iter().all(|tool| tool.name != name)
-            && (tools.analyse(call, Workplace::new(&session.cwd, &places.home)))
+            && (tools.analyse(call, PathBase::new(&session.cwd, &places.home)))
                 .is_ok_and(|found| is_unknown(&found.actions))
             && self.engine.is_first_time(&format!("{scope} {} {name}", session.id))
             && self.agent.is_built_in(name, session) != Some(false)

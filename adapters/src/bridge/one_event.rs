@@ -18,7 +18,7 @@ use crate::{
     agents::adapter,
     command::{
         answer::printed,
-        host::{reply::Reply, sender},
+        host::reply::Reply,
         table::{HostTable, Switch},
     },
     git,
@@ -52,14 +52,14 @@ pub(super) fn serve(
         false if is_framed => send_framed(table, &event, answer),
         false => io::stdout().write_all(printed(answer).as_bytes()).map(|()| Ending::Answered),
     };
-    if let Some(agent) = sender::stranger(address.host, &message) {
-        return send(&for_stranger(&address, agent, &event));
+    if let Some(agent) = (table.quirks.other_sender)(&message) {
+        return send(&for_other_agent(&address, agent, &event));
     }
     let state = state::of_session(table, &event.session_id);
     if is_for_another_package(table, &address, &event, &state) {
         return send(&Value::Null);
     }
-    let sessions = table.surroundings.shared_switch.map(|_| address.open_sessions(&state));
+    let sessions = table.quirks.shared_switch.map(|_| address.open_sessions(&state));
     if let Some(sessions) = &sessions {
         event.record_in(sessions, &message)?;
     }
@@ -98,7 +98,7 @@ impl Heading {
         let name = named.or_else(|| text(table.names.event)).unwrap_or_default();
         // A subagent of Copilot's has an id of its own, and names its session as the parent.
         let keys = [table.names.session, "parentAgentId", "sessionId", "conversation_id"];
-        let starts = table.row(&name).is_some_and(|row| row.spec.kind == EventKind::SessionStart);
+        let starts = table.row(&name).is_some_and(|row| row.kind == EventKind::SessionStart);
         Self {
             session_id: keys.into_iter().find_map(text).unwrap_or_default(),
             cwd: text("cwd").unwrap_or_default(),
@@ -108,7 +108,7 @@ impl Heading {
     }
 
     fn kind(&self, table: &HostTable) -> Option<EventKind> {
-        table.row(&self.name).map(|row| row.spec.kind)
+        table.row(&self.name).map(|row| row.kind)
     }
 
     fn record_in(&self, sessions: &OpenSessions, message: &Value) -> io::Result<()> {
@@ -144,7 +144,7 @@ fn open_bridge(
 /// No event names its window. So a session is off if all windows were when it began, and only for
 /// as long as some window is.
 fn shared_switch(table: &HostTable, event: &Heading, state: &State) -> Option<Switch> {
-    let look = table.surroundings.shared_switch?;
+    let look = table.quirks.shared_switch?;
     let note = state.note("off").ok();
     let began_off = !event.is_start && note.as_ref().is_some_and(|note| note.read().is_some());
     let is_inherited = env::var_os("HOOKSPAN_OFF").is_some_and(|value| value == "1");
@@ -179,7 +179,7 @@ fn is_for_another_package(
     state: &State,
 ) -> bool {
     let project = &address.places.project;
-    if !table.surroundings.loads_at_root
+    if !table.quirks.loads_at_root
         || address.scope == Scope::User
         || git::below_root(project).is_none()
     {
@@ -197,7 +197,7 @@ fn is_for_another_package(
 }
 
 /// Lets an agent that nobody migrated to work as before, and tells it once that the hooks do not run.
-fn for_stranger(address: &Address, agent: &str, event: &Heading) -> Value {
+fn for_other_agent(address: &Address, agent: &str, event: &Heading) -> Value {
     let system = System::ALL.iter().copied().find(|system| system.title() == agent);
     let has_bridge = |host| address.places.resolve(&manifest::path(host, address.scope)).is_file();
     let told = Kept::about(&address.places, &event.session_id, "stranger");

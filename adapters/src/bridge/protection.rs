@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use hookspan_core::{
-    Action, Decision, Event, Hook, Outcome, Scope, System, ToolCall, adapter::Workplace,
+    Action, Decision, Event, Hook, Outcome, Scope, System, ToolCall, adapter::PathBase,
 };
 
 use super::Address;
@@ -53,7 +53,7 @@ pub(super) fn question(
 
 fn changes_of(address: &Address, event: &Event, call: &ToolCall) -> Vec<Change> {
     let places = &address.places;
-    let at = Workplace::new(&event.session.cwd, &places.home);
+    let at = PathBase::new(&event.session.cwd, &places.home);
     let actions = adapter(address.host).tools.analyse(call, at).map(|found| found.actions);
     let changes = |action| match action {
         Action::Write { path, .. } | Action::Edit { path, .. } => vec![Change::Writes(path)],
@@ -74,11 +74,11 @@ fn protected(address: &Address, hooks: &[Hook]) -> Vec<PathBuf> {
     let is_concerned =
         |system: &&System| *system == host || hooks.iter().any(|hook| hook.system == **system);
     let tables = System::ALL.iter().filter(is_concerned).filter_map(|&system| table(system));
-    let names = tables.flat_map(|table| table.surroundings.hook_settings).chain(&[FOLDER]);
+    let names = tables.flat_map(|table| table.settings.hook_files).chain(&[FOLDER]);
     let settings = names.flat_map(|name| [places.project.join(name), places.home.join(name)]);
     // The first file of each scope is the one that starts the bridge.
     let registrations = Scope::ALL.iter().filter_map(|&scope| {
-        adapter(*host).host.files_at(scope, places).first().map(|file| places.resolve(file))
+        adapter(*host).host.files(scope, places).first().map(|file| places.resolve(file))
     });
     settings.chain(registrations).chain(BINARIES.map(|name| places.project.join(name))).collect()
 }
@@ -98,8 +98,7 @@ fn is_protected(path: &Path, is_removal: bool, protected: &[PathBuf], project: &
 /// Whether `path` is a hook's script in the folder of the agent that the hook is for.
 fn is_script_of(path: &Path, hooks: &[Hook], address: &Address) -> bool {
     let is_in_own_folder = |hook: &&Hook| {
-        let mut settings =
-            table(hook.system).into_iter().flat_map(|one| one.surroundings.hook_settings);
+        let mut settings = table(hook.system).into_iter().flat_map(|one| one.settings.hook_files);
         let folder = settings.next().and_then(|file| file.split('/').next());
         folder.is_some_and(|folder| path.iter().any(|part| part == folder))
     };

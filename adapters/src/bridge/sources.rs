@@ -12,7 +12,7 @@ use hookspan_core::{Fault, Hook, Scope, engine::Engine};
 
 use super::Address;
 use crate::{
-    agents::adapter,
+    agents::{adapter, table},
     git,
     project::{
         accepted::{self, Acceptance},
@@ -215,7 +215,7 @@ impl Sources {
 fn require_registration(&Address { host, scope, ref places }: &Address) -> Result<(), Fault> {
     let is_borrowed = scope == Scope::Project
         && git::in_first_checkout(&places.project).is_some()
-        && adapter(host).host.calls_first_checkout(places);
+        && table(host).is_some_and(|table| (table.quirks.calls_first_checkout)(places));
     if is_borrowed || health::is_registered(places, host, scope) {
         return Ok(());
     }
@@ -235,7 +235,7 @@ fn was_just_changed(file: &Path) -> bool {
 /// home, so it must run in one bridge alone.
 fn later_hooks(&Address { host, scope, ref places }: &Address) -> Vec<Hook> {
     let registered = |scope| {
-        let files = adapter(host).host.files_at(scope, places);
+        let files = adapter(host).host.files(scope, places);
         files.first().is_some_and(|file| places.resolve(file).is_file())
     };
     let later = Scope::ALL.iter().filter(|&&other| other > scope && registered(other));

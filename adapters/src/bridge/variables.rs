@@ -12,7 +12,7 @@ const CLEARED: &str = "BASH_ENV";
 
 /// The whole environment for the hooks, if it is more than this process's.
 pub(super) fn for_hooks(table: &HostTable) -> Option<BTreeMap<OsString, OsString>> {
-    if !table.surroundings.withholds_variables {
+    if !table.quirks.withholds_variables {
         return None;
     }
     let mut all = agent_process::withheld_environment(table).clone();

@@ -39,7 +39,7 @@ pub(super) static NEEDED: Rule = Rule {
 /// The finding for hooks that `host` misreads, if the project has files of that agent or a bridge to it.
 fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
     let manifest = manifest::path(host, Scope::Project);
-    let mut marks = adapter(host).host.marks().iter().copied().chain([&*manifest]);
+    let mut marks = adapter(host).host.info().marks.iter().copied().chain([&*manifest]);
     let mark = marks.find(|mark| places.resolve(mark).exists())?;
     let (first, _) = copies::loaded(host, scope, places)?;
     let text = stored::read(places, &first.file).ok()??;
@@ -93,8 +93,7 @@ pub(super) fn check(places: &Places, hosts: impl Iterator<Item = System>) -> Che
     for (host, &scope) in hosts.flat_map(|host| Scope::ALL.iter().map(move |scope| (host, scope))) {
         checked.diagnostics.extend(misread(places, host, scope));
         let manifest = manifest::path(host, scope);
-        for file in adapter(host).host.files_at(scope, places).into_iter().chain([manifest.clone()])
-        {
+        for file in adapter(host).host.files(scope, places).into_iter().chain([manifest.clone()]) {
             let Ok(Some(text)) = stored::read(places, &file) else { continue };
             let error = match file == manifest {
                 true => Manifest::load(places, host, scope).err().map(|fault| (fault.cause, 0)),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 /// What a hook says, in terms that are the same for every agent.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Answer {
+pub(crate) struct HookAnswer {
     pub decision: Decision,
     pub reason: Option<String>,
     pub input: Option<Value>,
@@ -125,13 +125,13 @@ impl Keys {
     }
 
     /// The parts of `json` that the event has. Null and the empty text count as absent.
-    pub(crate) fn read(&self, json: &Value) -> Answer {
+    pub(crate) fn read(&self, json: &Value) -> HookAnswer {
         let value = |key: Option<&str>| json.pointer(key?).filter(|value| !value.is_null());
         let text = |key| value(key)?.as_str().filter(|text| !text.is_empty()).map(String::from);
         let said =
             self.words.iter().find(|(_, word)| value(self.decision).is_some_and(|is| is == word));
         let halt = self.halt.filter(|(flag, _)| json.pointer(flag) == Some(&Value::Bool(false)));
-        Answer {
+        HookAnswer {
             decision: said.map_or(Decision::None, |(decision, _)| *decision),
             reason: text(self.reason),
             input: value(self.input).cloned(),
@@ -144,7 +144,7 @@ impl Keys {
     }
 
     /// The JSON for the parts of `answer` that `event` has, or null if there are none.
-    pub(crate) fn write(&self, event: &str, answer: Answer) -> Value {
+    pub(crate) fn write(&self, event: &str, answer: HookAnswer) -> Value {
         let beside_input = self.beside_input.filter(|_| answer.input.is_some());
         let (flag, why) = self.halt.unzip();
         let progress = answer.notice.clone().filter(|_| self.has_progress);

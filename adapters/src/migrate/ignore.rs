@@ -153,7 +153,7 @@ fn require_untracked(change: &Change, plan: &Plan) -> Result<(), Fault> {
 /// The files in which a local bridge of each host is registered, if that is the scope.
 fn local_registrations(plan: &Plan) -> Vec<(System, String)> {
     let files = |&host: &System| {
-        let files = adapter(host).host.files_at(Scope::Local, &plan.places).into_iter();
+        let files = adapter(host).host.files(Scope::Local, &plan.places).into_iter();
         files
             .filter(|file| !file.starts_with("~/") && file.contains('/'))
             .map(move |file| (host, file))

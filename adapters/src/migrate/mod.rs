@@ -231,10 +231,7 @@ impl Plan {
 pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
     let reason = |system: System| {
         let agent = adapter(system);
-        let own = match agent.host.marks() {
-            [] => agent.locations(),
-            marks => marks,
-        };
+        let own = agent.host.info().marks;
         let manifest = manifest::path(system, Scope::Project);
         let mark =
             own.iter().copied().chain([&*manifest]).find(|mark| places.resolve(mark).exists());

@@ -13,7 +13,7 @@ use super::{
     load::{self, Load},
 };
 use crate::{
-    agents::adapter,
+    agents::{adapter, table},
     own_files::list_path,
     project::{
         copies,
@@ -90,18 +90,19 @@ impl Move<'_> {
         }
         if manifest.carries_hooks() {
             manifest.events = None;
-            if host.registered_events(&[]).is_some() {
+            if let Some(table) = table(target) {
                 // The bridge may carry more than this migration names.
                 let earlier =
                     health::graded(places, &manifest, &Inventory::of_bridge(places, &manifest));
                 let all = || earlier.iter().chain(&plan.rows[first_row..]);
                 let needed: Vec<_> = all().flat_map(events::needed).collect();
-                manifest.events = host.registered_events(&needed).filter(|_| !request.all_events);
+                manifest.events = (!request.all_events).then(|| table.reach(&needed));
                 manifest.guards_web = all().any(events::guards_web);
             }
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;
-            plan.warnings.extend(host.how_to_approve().map(String::from));
+            let approval = table(target).and_then(|table| table.settings.approval);
+            plan.warnings.extend(approval.map(|approval| approval.how.into()));
             if let Some((first, why)) = copies::loaded(target, scope, places) {
                 match manifest.registration(&file, places).carries_loaded {
                     true => plan.notes.push(format!(
@@ -112,7 +113,8 @@ impl Move<'_> {
                     false => plan.warnings.push(format!("{first}: {why}")),
                 }
             }
-            plan.notes.extend(host.capabilities().caveats.iter().map(|caveat| (*caveat).into()));
+            plan.notes
+                .extend(host.info().capabilities.caveats.iter().map(|caveat| (*caveat).into()));
         }
         // A folder that another bridge made is shared: whichever is undone last removes it.
         let others =
@@ -123,7 +125,7 @@ impl Move<'_> {
 
         let own = |folder: &String| {
             let files = host
-                .files_at(scope, places)
+                .files(scope, places)
                 .into_iter()
                 .chain([file.clone()])
                 .chain(manifest.returned.iter().map(|one| one.path.clone()));

@@ -5,7 +5,10 @@ use hookspan_core::{
     adapter::{Selection, UnbridgedGuard},
 };
 
-use crate::{agents::adapter, command::source::copies::is_copy};
+use crate::{
+    agents::{adapter, table},
+    command::source::copies::is_copy,
+};
 
 /// Whether `hook` is a copy of one of `others`.
 pub(crate) fn is_among<'a>(
@@ -65,8 +68,10 @@ pub(crate) fn repeated<'a>(
 
 /// The hooks that `host` runs by itself from another agent's settings, with payloads of its own.
 pub(crate) fn loaded(host: System, scope: Scope, places: &Places) -> Option<(Origin, String)> {
-    let (agent, title) = (adapter(host).host, host.title());
-    let (home, hooks) = (agent.also_loads()?, agent.loaded_hooks(scope, places));
+    let loaded = table(host)?.settings.also_loads?;
+    let title = host.title();
+    let home = loaded.system;
+    let hooks = (loaded.hooks)(scope, places);
     let what = match hooks.len() {
         1 => "this hook".into(),
         count => format!("this hook and {} more", count.checked_sub(1)?),

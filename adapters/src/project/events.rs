@@ -26,7 +26,7 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     let is_live = |is_dead: bool| !is_dead || module.is_some_and(|module| module.as_documented);
     let specs = adapter(row.hook.system).events().iter();
     let specs = specs.filter(|spec| (may_be_any || spec.name == row.event) && is_live(spec.dead));
-    let host = adapter(row.target).host.capabilities();
+    let host = adapter(row.target).host.info().capabilities;
     let mut kinds: Vec<_> =
         specs.map(|spec| spec.kind).filter(|&kind| host.event(kind).is_some()).collect();
     let stand_ins = in_place_of_history(row.target);

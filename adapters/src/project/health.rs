@@ -18,7 +18,7 @@ use super::{
     manifest::{self, Manifest},
     staged::Staged,
 };
-use crate::agents::adapter;
+use crate::{agents::adapter, installed::confirmed_versions};
 
 /// Whether the host's files hold a registration, whatever became of its manifest.
 pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
@@ -31,7 +31,7 @@ pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool
 
 /// The warning for a version of the agent on which the suite has not passed.
 pub(crate) fn unconfirmed(host: System, version: &str) -> Option<String> {
-    let confirmed = adapter(host).host.confirmed();
+    let confirmed = confirmed_versions(host);
     (!confirmed.contains(&version)).then(|| {
         format!("{} {version} is not a version that hookspan was confirmed on ({}). `hookspan test --on {host}` shows whether your guards hold there.", host.title(), confirmed.join(", "))
     })

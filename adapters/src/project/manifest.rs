@@ -19,7 +19,7 @@ use super::{
     stored,
     withheld::{self, Withheld},
 };
-use crate::{agents::adapter, own_files, syntax::text};
+use crate::{agents::table, own_files, syntax::text};
 
 const REPAIR: &str = "Restore the file from version control; or run `hookspan migrate --undo`, remove the file and migrate again.";
 
@@ -277,16 +277,23 @@ impl Manifest {
         file: &'a str,
         places: &'a Places,
     ) -> Registration<'a> {
-        let mut registration = Registration::new(self.scope, file, self.has_tools, &self.receipt);
-        registration.guards_web = self.guards_web;
-        registration.events = self.events.as_deref();
+        let loaded = table(self.host).and_then(|table| table.settings.also_loads);
         // Hooks from a file are not those that the system's own settings hold.
-        registration.carries_loaded = adapter(self.host).host.also_loads().is_some_and(|system| {
+        let carries_loaded = loaded.map(|loaded| loaded.system).is_some_and(|system| {
             self.links.contains_key(&system)
                 || self.follows.contains(&system)
                 || self.via.get(&system).is_some_and(|via| via.contains(system.name()))
         });
-        registration.at(places)
+        Registration {
+            scope: self.scope,
+            manifest: file,
+            places,
+            has_tools: self.has_tools,
+            guards_web: self.guards_web,
+            receipt: &self.receipt,
+            events: self.events.as_deref(),
+            carries_loaded,
+        }
     }
 
     /// Drops all that is carried for one system, and its copies.

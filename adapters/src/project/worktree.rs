@@ -3,7 +3,10 @@
 use hookspan_core::{Places, Scope, System, adapter::Selection};
 
 use super::manifest::{self, Manifest};
-use crate::{agents::adapter, git};
+use crate::{
+    agents::{adapter, table},
+    git,
+};
 
 /// The same project in the first checkout, if this one is in a linked worktree.
 pub(crate) fn first_checkout(scope: Scope, places: &Places) -> Option<Places> {
@@ -36,8 +39,8 @@ fn has_hooks(system: System, selection: &Selection, places: &Places) -> bool {
 pub(crate) fn missing_bridge(host: System, scope: Scope, places: &Places) -> Option<String> {
     let first = first_checkout(scope, places)?;
     let manifest = adapt(Manifest::load(&first, host, scope).ok()??, places);
-    let agent = adapter(host).host;
-    (manifest.carries_hooks() && !agent.calls_first_checkout(places)).then(|| {
+    let is_called = || table(host).is_some_and(|table| (table.quirks.calls_first_checkout)(places));
+    (manifest.carries_hooks() && !is_called()).then(|| {
         format!(
             "{} is in the first checkout, {}, and not in this worktree, so {} does not call hookspan here. Commit the bridge there and merge it into this branch, or run `hookspan migrate --to {host}` here.",
             manifest::path(host, scope),

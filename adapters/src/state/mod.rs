@@ -39,7 +39,7 @@ pub(crate) fn shared(table: &HostTable, session_id: &str) -> State {
 fn base(table: &HostTable) -> PathBuf {
     let places = Places::new("/", env::home_dir().unwrap_or_default());
     let usual = usual_base(&places);
-    match &table.surroundings.sandbox {
+    match &table.quirks.sandbox {
         Some(sandbox) if is_temporary(&usual, &places) => {
             let own = (sandbox.user_folder)(&places);
             if is_usable_base(&own) { own } else { "/var/tmp".into() }

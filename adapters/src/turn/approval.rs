@@ -4,11 +4,11 @@ use std::path::Path;
 
 use hookspan_core::{
     Action, ToolCall,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 
 /// Whether an agent that asks for approval on its defaults may ask before `call`.
-pub(crate) fn is_usually_asked(tools: &dyn Tools, call: &ToolCall, at: Workplace<'_>) -> bool {
+pub(crate) fn is_usually_asked(tools: &dyn Tools, call: &ToolCall, at: PathBase<'_>) -> bool {
     tools
         .analyse(call, at)
         .map_or(true, |found| found.actions.iter().any(|action| needs_approval(action, at.cwd)))

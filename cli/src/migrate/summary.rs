@@ -97,7 +97,7 @@ pub(super) fn remarks(report: &Report) -> String {
 }
 
 fn is_host_limit(note: &str) -> bool {
-    System::ALL.iter().any(|&host| adapter(host).host.capabilities().caveats.contains(&note))
+    System::ALL.iter().any(|&host| adapter(host).host.info().capabilities.caveats.contains(&note))
 }
 
 /// What to do once the files are written.

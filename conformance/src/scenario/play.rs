@@ -41,7 +41,7 @@ impl Scenario {
     /// The root of the repository, if the project is a package and the agent has its registration there.
     fn repository(&self, system: System) -> Option<&std::path::Path> {
         let places = Places::new(&self.project, "/");
-        let files = adapter(system).host.files_at(Scope::Project, &places);
+        let files = adapter(system).host.files(Scope::Project, &places);
         let levels = files.first()?.matches("../").count();
         self.project.ancestors().nth(levels).filter(|_| levels > 0)
     }

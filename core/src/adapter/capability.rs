@@ -7,7 +7,6 @@ use crate::{ActionKind, Effect, EventKind, HandlerKind, Loss, Places};
 
 /// All that a host can do.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Capabilities {
     /// The events that it raises. A hook on any other is inert.
     pub events: &'static [Capability],
@@ -23,29 +22,6 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// A host's table.
-    pub const fn new(
-        events: &'static [Capability],
-        limits: &'static [Limit],
-        caveats: &'static [&'static str],
-    ) -> Self {
-        Self { events, limits, caveats, facts: &[], offers_tools: true }
-    }
-
-    /// The same, for a host whose model is not offered the tools that modules register.
-    #[must_use]
-    pub const fn without_tools(mut self) -> Self {
-        self.offers_tools = false;
-        self
-    }
-
-    /// The same, for a host that tells these facts.
-    #[must_use]
-    pub const fn telling(mut self, facts: &'static [Fact]) -> Self {
-        self.facts = facts;
-        self
-    }
-
     /// The row for an event, if the host raises it.
     pub fn event(&self, kind: EventKind) -> Option<&'static Capability> {
         self.events.iter().find(|row| row.kind == kind)
@@ -54,7 +30,6 @@ impl Capabilities {
 
 /// One event that a host raises.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Capability {
     /// Which event.
     pub kind: EventKind,
@@ -82,7 +57,6 @@ impl Capability {
 
 /// A loss, and the hooks that suffer it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Limit {
     /// The loss.
     pub loss: &'static Loss,
@@ -99,7 +73,6 @@ impl Limit {
 
 /// A condition on a hook. What cannot be ruled out holds.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum When {
     /// Its answer may have this effect.
     Effect(Effect),
@@ -139,7 +112,13 @@ mod tests {
             Capability::new(EventKind::Stop, "stop", &[]),
             Capability::new(EventKind::BeforeTool, "call", &[]),
         ];
-        let table = Capabilities::new(&EVENTS, &[], &[]);
+        let table = Capabilities {
+            events: &EVENTS,
+            limits: &[],
+            caveats: &[],
+            facts: &[],
+            offers_tools: true,
+        };
         let means = |kind| table.event(kind).map(|row| row.means);
         assert_eq!((means(EventKind::BeforeTool), means(EventKind::Setup)), (Some("call"), None));
     }

@@ -2,7 +2,6 @@
 
 /// Something that one host can tell and another cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Fact {
     /// The model's name, on every event.
     Model,
@@ -44,7 +43,6 @@ pub enum Fact {
 
 /// Something that hooks are given at home and that hookspan cannot give them elsewhere.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Gap {
     /// The field, member or variable, such as `tool_response.userModified` or `ctx.compact`. A
     /// hook may read it if its code holds the last part. It covers all that is below it.

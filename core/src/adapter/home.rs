@@ -17,11 +17,8 @@ use crate::{
 
 /// One system's hook protocol.
 pub trait Home: Sync {
-    /// Every event name that the system accepts.
-    ///
-    /// A name may have several rows (`tool_result` reports both success and failure). Several
-    /// names may share a kind: an event of that kind raises each, in the order of this table.
-    fn events(&self) -> &'static [EventSpec];
+    /// The fixed facts about the protocol.
+    fn info(&self) -> HomeInfo;
 
     /// Begins one event for this system's hooks, or returns `None` if this occurrence does not
     /// raise `spec`. The event's own tool call is already in this system's vocabulary.
@@ -42,30 +39,29 @@ pub trait Home: Sync {
         Matcher::new(written)
     }
 
-    /// The program that hosts this system's modules.
-    fn worker(&self) -> Option<&'static WorkerSpec> {
-        None
-    }
+    /// What a hook loses under any host, each with the part of it that is the cause. The losses of
+    /// a module come from its [scan](super::Scan) instead.
+    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)>;
+}
 
-    /// The words of which a handler's code must hold one to replace a result. With none, any code may.
-    fn result_words(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What its hooks are given at home and not everywhere else.
-    fn gaps(&self) -> &'static [Gap] {
-        &[]
-    }
-
-    /// What a hook loses under any host, each with the part of it that is the cause.
-    fn losses(&self, _hook: &Hook, _places: &Places) -> Vec<(&'static Loss, String)> {
-        Vec::new()
-    }
+/// The fixed facts about one system's hook protocol.
+#[derive(Clone, Copy, Debug)]
+pub struct HomeInfo {
+    /// Every event name that the system accepts.
+    ///
+    /// A name may have several rows (`tool_result` reports both success and failure). Several
+    /// names may share a kind: an event of that kind raises each, in the order of this table.
+    pub events: &'static [EventSpec],
+    /// The program that hosts the system's modules, if it has modules.
+    pub worker: Option<&'static WorkerSpec>,
+    /// A handler can replace a result only if its code holds one of these words. With none, any can.
+    pub result_words: &'static [&'static str],
+    /// What its hooks are given at home and may not be given elsewhere.
+    pub gaps: &'static [Gap],
 }
 
 /// A row in a system's table of events.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct EventSpec {
     /// The name that hooks register.
     pub name: &'static str,
@@ -94,32 +90,10 @@ impl EventSpec {
     ) -> Self {
         Self { name, kind, policy, effects, uses_matcher: false, dead: false, subject: None }
     }
-
-    /// The same, with matchers tested.
-    #[must_use]
-    pub const fn matched(mut self) -> Self {
-        self.uses_matcher = true;
-        self
-    }
-
-    /// The same, but raised for one subject alone.
-    #[must_use]
-    pub const fn only_for(mut self, subject: &'static str) -> Self {
-        self.subject = Some(subject);
-        self
-    }
-
-    /// The same, but never raised at home.
-    #[must_use]
-    pub const fn dead(mut self) -> Self {
-        self.dead = true;
-        self
-    }
 }
 
 /// What a user asks `hookspan fire` to put in an event.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Sample<'a> {
     /// The session.
     pub session: &'a Session,
@@ -131,34 +105,18 @@ pub struct Sample<'a> {
     pub input: Option<&'a Value>,
 }
 
-impl<'a> Sample<'a> {
-    /// What to put in an event.
-    pub fn new(
-        session: &'a Session,
-        places: &'a Places,
-        tool: Option<&'a str>,
-        input: Option<&'a Value>,
-    ) -> Self {
-        Self { session, places, tool, input }
-    }
-}
-
 /// What the engine gives to a home during an event.
 pub trait Context {
     /// The project and the home folder.
     fn places(&self) -> &Places;
     /// A variable of the agent's environment.
-    fn var(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok()
-    }
+    fn var(&self, name: &str) -> Option<String>;
     /// The id of the agent's process.
     fn agent_pid(&self) -> u32;
     /// A private folder that lasts as long as the engine, made on first use.
     fn scratch(&self) -> io::Result<&Path>;
     /// Where each event has an engine of its own, a private folder that those of one agent share.
-    fn shared_folder(&self) -> Option<io::Result<PathBuf>> {
-        None
-    }
+    fn shared_folder(&self) -> Option<io::Result<PathBuf>>;
     /// The host's services.
     fn services(&self) -> &dyn Services;
     /// Fails the event, because its hooks have not been given something that they need.
@@ -178,14 +136,10 @@ pub trait Context {
 /// One event, while one system's hooks run on it.
 pub trait Exchange {
     /// The names that a matcher is tested against; one match is enough.
-    fn subjects(&self) -> Vec<Cow<'_, str>> {
-        Vec::new()
-    }
+    fn subjects(&self) -> Vec<Cow<'_, str>>;
 
     /// Whether a hook whose matcher matched runs, or a phrase that says why not.
-    fn admits(&self, _hook: &Hook) -> Result<(), String> {
-        Ok(())
-    }
+    fn admits(&self, hook: &Hook) -> Result<(), String>;
 
     /// What hooks are told. Under a policy that chains it is asked again for each hook, and shows
     /// the changes that [`Exchange::interpret`] has taken in.
@@ -193,24 +147,16 @@ pub trait Exchange {
 
     /// How to run a hook, or a phrase that says why it cannot start. `payload` is the line of
     /// JSON that it will get.
-    fn job(&self, _hook: &Hook, _payload: &str) -> Result<Job, String> {
-        Ok(Job::Module)
-    }
+    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String>;
 
     /// The variables that the system's settings add to the agent's own. Some steer http handlers.
-    fn environment(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
+    fn environment(&self) -> Vec<(String, String)>;
 
     /// The time limit of a hook that sets none, where it is not the policy's.
-    fn default_timeout(&self, _hook: &Hook) -> Option<Duration> {
-        None
-    }
+    fn default_timeout(&self, hook: &Hook) -> Option<Duration>;
 
     /// Answers what a module's worker asks for while `hook` runs, in a form that the two agree on.
-    fn serve(&mut self, _hook: &Hook, _request: Value) -> Value {
-        Value::Null
-    }
+    fn serve(&mut self, hook: &Hook, request: Value) -> Value;
 
     /// What a hook's reply means. Replies come in finishing order. A rewrite in the outcome is
     /// the whole value as it stands after this hook.
@@ -219,7 +165,6 @@ pub trait Exchange {
 
 /// How the engine is to run one handler.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's sentence covers its fields")]
 pub enum Job {
     /// Start a process with the payload and a newline on its stdin.
@@ -249,7 +194,6 @@ impl Job {
 
 /// A process to start.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Launch {
     /// The program.
     pub program: String,
@@ -275,7 +219,6 @@ impl Launch {
 
 /// A question for the host's model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Judgement {
     /// The system prompt, which says what form the answer must have.
     pub system: String,
@@ -287,16 +230,8 @@ pub struct Judgement {
     pub tools: bool,
 }
 
-impl Judgement {
-    /// A question.
-    pub fn new(system: String, prompt: String, model: Option<String>, tools: bool) -> Self {
-        Self { system, prompt, model, tools }
-    }
-}
-
 /// What came back from a handler.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's sentence covers its fields")]
 pub enum Reply {
     /// A process ended; `code` is `None` if a signal ended it.
@@ -311,7 +246,6 @@ pub enum Reply {
 
 /// Why a handler gave no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Failure {
     /// It ran out of time.
     #[error("timed out after {0:?}")]
@@ -326,7 +260,6 @@ pub enum Failure {
 
 /// The program that hosts a system's modules. `docs/architecture.md` has its protocol.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct WorkerSpec {
     /// The runtime and its least version, for messages.
     pub runtime: &'static str,
@@ -345,47 +278,4 @@ pub struct WorkerSpec {
     /// Whether it starts in the project, where a version manager finds the project's choice of runtime.
     /// Its private folder is then the last argument.
     pub in_project: bool,
-}
-
-impl WorkerSpec {
-    /// A worker, and how to start it.
-    pub const fn new(
-        runtime: &'static str,
-        variable: &'static str,
-        programs: &'static [&'static str],
-        args: &'static [&'static str],
-        files: &'static [(&'static str, &'static str)],
-    ) -> Self {
-        Self {
-            runtime,
-            variable,
-            programs,
-            args,
-            files,
-            prefers: None,
-            least_version: (0, 0),
-            in_project: false,
-        }
-    }
-
-    /// The same, with the runtime that `find` gives, if it gives one.
-    #[must_use]
-    pub const fn preferring(mut self, find: fn(&Places) -> Option<PathBuf>) -> Self {
-        self.prefers = Some(find);
-        self
-    }
-
-    /// The same, started in the project. The runtime must load nothing from there by itself.
-    #[must_use]
-    pub const fn started_in_project(mut self) -> Self {
-        self.in_project = true;
-        self
-    }
-
-    /// The same, for a runtime of at least this version.
-    #[must_use]
-    pub const fn at_least(mut self, major: u32, minor: u32) -> Self {
-        self.least_version = (major, minor);
-        self
-    }
 }

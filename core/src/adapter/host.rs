@@ -6,168 +6,81 @@ use serde_json::Value;
 
 use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
 use crate::{
-    ActionKind, Event, EventKind, Fault, Loss, Message, Origin, Outcome, Places, Scope, Session,
-    System, ToolDefinition, ToolResult,
+    ActionKind, Event, EventKind, Fault, Loss, Message, Outcome, Places, Scope, Session,
+    ToolDefinition, ToolResult,
 };
 
-/// One system's agent, as a place where other systems' hooks run.
+/// An agent under which other systems' hooks run.
 pub trait Host: Sync {
-    /// Which events it raises, and what it cannot do with their outcomes.
-    fn capabilities(&self) -> &'static Capabilities;
+    /// The fixed facts about the agent.
+    fn info(&self) -> HostInfo;
 
     /// The files that [`Host::register`] may write at `scope`, as portable paths.
-    fn files(&self, scope: Scope) -> Vec<String>;
+    fn files(&self, scope: Scope, places: &Places) -> Vec<String>;
 
-    /// As [`Host::files`], for an agent whose folders the environment of `places` may have moved.
-    fn files_at(&self, scope: Scope, _places: &Places) -> Vec<String> {
-        self.files(scope)
-    }
-
-    /// The files and folders at a project's root by which the agent is known to be in use there.
-    /// With none, its [locations](super::Layout::locations) count.
-    fn marks(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The system whose hooks the agent runs by itself, with payloads that they do not expect.
-    fn also_loads(&self) -> Option<System> {
-        None
-    }
-
-    /// The hooks that the agent runs that way at `scope`, which no bridge has made step aside.
-    fn loaded_hooks(&self, _scope: Scope, _places: &Places) -> Vec<Origin> {
-        Vec::new()
-    }
-
-    /// The agent's versions on which the suite has passed.
-    fn confirmed(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The version of the agent that is on `PATH`, if there is one and it can be told.
-    fn installed_version(&self, _places: &Places) -> Option<String> {
-        None
-    }
+    /// The version of the agent on `PATH`, if it can be found without starting the agent.
+    fn installed_version(&self, places: &Places) -> Option<String>;
 
     /// Makes the agent call `hookspan hook`. Doing it twice changes nothing, and a file that
     /// hookspan did not write is never replaced.
     ///
     /// Returns a receipt with whatever [`Host::unregister`] needs to restore every byte.
-    fn register(
-        &self,
-        registration: &Registration<'_>,
-        files: &mut dyn Files,
-    ) -> Result<Value, Fault>;
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault>;
 
     /// Undoes [`Host::register`], keeping what the user has changed since.
-    fn unregister(
-        &self,
-        registration: &Registration<'_>,
-        files: &mut dyn Files,
-    ) -> Result<(), Fault>;
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault>;
 
     /// Why the agent would not run a registration at `scope` although it is in place, as a phrase.
-    fn ignores(&self, _scope: Scope, _places: &Places) -> Option<String> {
-        None
-    }
-
-    /// All the kinds of event that a registration for `needed` raises, or `None` if every
-    /// registration raises all.
-    fn registered_events(&self, _needed: &[EventKind]) -> Option<Vec<EventKind>> {
-        None
-    }
-
-    /// Whether the agent starts an MCP server without the environment that it gives to hooks.
-    fn hides_environment_from_servers(&self) -> bool {
-        false
-    }
-
-    /// How the user approves a registration, as a sentence, if the agent needs that.
-    fn how_to_approve(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Why the registration at `scope` is not known to be approved, as a phrase. The agent may be asked.
-    fn unapproved(&self, _scope: Scope, _places: &Places) -> Option<String> {
-        None
-    }
-
-    /// Whether the agent calls the bridge of the repository's first checkout, from the linked
-    /// worktree at `places`.
-    fn calls_first_checkout(&self, _places: &Places) -> bool {
-        false
-    }
-
-    /// What on this machine keeps a registration at `scope` from working in full, each with the way out.
-    fn warnings(&self, _scope: Scope, _places: &Places) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// How the agent and `hookspan hook` talk.
-    fn transport(&self) -> Transport;
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String>;
 
     /// Begins answering the agent.
     fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession>;
 }
 
+/// The fixed facts about a host.
+#[derive(Clone, Copy, Debug)]
+pub struct HostInfo {
+    /// Which events it raises, and what it cannot do with their outcomes.
+    pub capabilities: &'static Capabilities,
+    /// The files and folders at a project's root which show that the agent is used there.
+    pub marks: &'static [&'static str],
+}
+
 /// A bridge to register.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Registration<'a> {
-    /// Whose it is.
+    /// The scope that it is for.
     pub scope: Scope,
     /// Its manifest, as a portable path.
     pub manifest: &'a str,
-    /// Whether a module that it carries registers tools, or may.
+    /// The project, the home folder, and the variables that can move the agent's folders.
+    pub places: &'a Places,
+    /// Whether one of its modules may register tools.
     pub has_tools: bool,
-    /// Whether it carries a guard on the web that a search of the agent's would get past.
+    /// Whether it has a guard on web access that the agent's own web search would bypass.
     pub guards_web: bool,
-    /// The receipt of the registration that is in place; null if there is none.
+    /// The receipt of the registration that is in place, or null if there is none.
     pub receipt: &'a Value,
-    /// Where the agent's folders are, if the environment may have moved them.
-    pub places: Option<&'a Places>,
-    /// The events that it must raise, from [`Host::registered_events`]; `None` means all.
+    /// The events that it must raise. `None` means all.
     pub events: Option<&'a [EventKind]>,
-    /// Whether it carries the hooks in the files of [`Host::also_loads`].
+    /// Whether it carries the hooks that the agent also loads by itself, from another agent's settings.
     pub carries_loaded: bool,
 }
 
 impl<'a> Registration<'a> {
-    /// A bridge.
-    pub fn new(scope: Scope, manifest: &'a str, has_tools: bool, receipt: &'a Value) -> Self {
+    /// A first registration for all events, without tools.
+    pub fn new(scope: Scope, manifest: &'a str, places: &'a Places) -> Self {
         Self {
             scope,
             manifest,
-            has_tools,
+            places,
+            has_tools: false,
             guards_web: false,
-            receipt,
-            places: None,
+            receipt: &Value::Null,
             events: None,
             carries_loaded: false,
         }
     }
-
-    /// The same, for the agent at `places`.
-    #[must_use]
-    pub fn at(mut self, places: &'a Places) -> Self {
-        self.places = Some(places);
-        self
-    }
-}
-
-/// How an agent and `hookspan hook` talk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Transport {
-    /// A shim keeps one child for the session and exchanges JSON Lines with it.
-    Stream,
-    /// The agent starts a process for each event: the message is its stdin, and the answer, unless
-    /// it is null, its stdout. Workers live as long as the process that the named variable holds
-    /// the id of, or else the parent.
-    PerEvent {
-        /// The variable that holds the id of the agent's process.
-        pid_variable: &'static str,
-    },
 }
 
 /// Answers one process of an agent. Messages may arrive on several threads at once.
@@ -177,7 +90,7 @@ pub trait HostSession: Services {
     /// An error means that the message was not understood; the caller then fails closed.
     fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String>;
 
-    /// Under [`Transport::Stream`], raises what is left to raise once the agent has gone.
+    /// Under a shim, raises what is left to raise once the agent has gone.
     fn close(&self, _hooks: &dyn Dispatch) {}
 }
 
@@ -303,7 +216,7 @@ impl Services for NoAgent {
     fn deliver(&self, _: &Session, _: Outcome) {}
 }
 
-/// The way back to a shim under [`Transport::Stream`].
+/// The way back to a shim, which keeps one bridge for the whole session.
 pub trait Link: Send + Sync {
     /// Asks the shim something and waits for its reply.
     fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure>;

@@ -16,16 +16,17 @@ pub use capability::{Capabilities, Capability, Limit, When};
 pub use dialog::{Answer, Question};
 pub use fact::{Fact, Gap};
 pub use home::{
-    Context, EventSpec, Exchange, Failure, Home, Job, Judgement, Launch, Reply, Sample, WorkerSpec,
+    Context, EventSpec, Exchange, Failure, Home, HomeInfo, Job, Judgement, Launch, Reply, Sample,
+    WorkerSpec,
 };
 pub use host::{
-    Dispatch, Host, HostSession, Link, NoAgent, Part, Registration, Services, Transport,
+    Dispatch, Host, HostInfo, HostSession, Link, NoAgent, Part, Registration, Services,
 };
 pub use source::{
     AnswerWords, Damage, DeadHook, Files, HookForm, Layout, Listener, Problem, Reading, Scan,
     SearchedPath, Selection, SettingsSource, Source, UnbridgedGuard,
 };
-pub use tools::{Analysis, Opaque, ToolSpec, Tools, Workplace};
+pub use tools::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo};
 
 use crate::{Fault, Hook, Loss, Matcher, Origin, Places, Scope, System};
 
@@ -116,7 +117,7 @@ impl Adapter {
 
     /// The events on which hookspan can run its hooks.
     pub fn events(&self) -> &'static [EventSpec] {
-        self.home().map_or(&[], Home::events)
+        self.home().map_or(&[], |home| home.info().events)
     }
 
     /// The system whose hooks the agent's own importer copies into its files.
@@ -126,7 +127,7 @@ impl Adapter {
 
     /// The worker that runs its modules, if it has modules.
     pub fn worker(&self) -> Option<&'static WorkerSpec> {
-        self.home()?.worker()
+        self.home()?.info().worker
     }
 
     /// The matcher of `hook`, under this system's rules.

@@ -14,27 +14,15 @@ pub trait Tools: Sync {
     /// Every built-in tool.
     fn table(&self) -> &'static [ToolSpec];
 
-    /// Whether a `cd` in the shell tool moves the agent, and so changes what later paths mean.
-    fn cd_lasts(&self) -> bool {
-        false
-    }
-
-    /// Whether the agent loads a project's hooks when it is started in a folder below the project.
-    fn starts_below(&self) -> bool {
-        false
-    }
-
-    /// Whether a tool's result tells what the file held before, and how long the call took.
-    fn reports_originals(&self) -> bool {
-        false
-    }
+    /// The fixed facts about how the agent's tools behave.
+    fn info(&self) -> ToolsInfo;
 
     /// What a call does. A tool that is not in the table is [`Action::Other`].
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque>;
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque>;
 
     /// The calls that this system's hooks must see for an action: one, or one for each path that
     /// it touches. The engine fills in the id, and shows [`Action::Other`] by itself.
-    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall>;
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall>;
 
     /// The tool names under which [`Tools::present`] shows a kind of action. For
     /// [`ActionKind::Mcp`] it is the prefix that such names share.
@@ -47,13 +35,29 @@ pub trait Tools: Sync {
         call: &ToolCall,
         index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String>;
+}
+
+/// The fixed facts about how an agent's tools behave.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolsInfo {
+    /// Whether a `cd` in the shell tool moves the agent, and so changes what later paths mean.
+    pub cd_lasts: bool,
+    /// Whether the agent loads a project's hooks when it is started in a folder below the project.
+    pub starts_below: bool,
+    /// Whether a tool's result tells what the file held before, and how long the call took.
+    pub reports_originals: bool,
+}
+
+impl ToolsInfo {
+    /// An agent that always works in the project's own folder, and reports only a result's text.
+    pub const DEFAULT: Self =
+        Self { cd_lasts: false, starts_below: false, reports_originals: false };
 }
 
 /// A row in a system's table of tools.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct ToolSpec {
     /// Its name.
     pub name: &'static str,
@@ -70,15 +74,14 @@ impl ToolSpec {
 
 /// The folders against which a call's paths are read.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Workplace<'a> {
+pub struct PathBase<'a> {
     /// The agent's directory.
     pub cwd: &'a Path,
     /// The user's home folder.
     pub home: &'a Path,
 }
 
-impl<'a> Workplace<'a> {
+impl<'a> PathBase<'a> {
     /// Both paths must be absolute.
     pub const fn new(cwd: &'a Path, home: &'a Path) -> Self {
         Self { cwd, home }
@@ -92,7 +95,6 @@ impl<'a> Workplace<'a> {
 
 /// What a call does.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Analysis {
     /// Its actions, in order.
     pub actions: Vec<Action>,
@@ -116,7 +118,6 @@ impl From<Action> for Analysis {
 
 /// A call that writes or runs something, and cannot be understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Opaque {
     /// What it may do. It is blocked if a gate listens for any of these.
     pub kinds: &'static [ActionKind],

@@ -51,7 +51,7 @@ pub use self::{
 use crate::{
     ActionKind, Adapter, Decision, Event, EventKind, Hook, Loss, Matcher, Outcome, Payload, Policy,
     Rewrites, Session, System, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Home, Reply, Workplace},
+    adapter::{Dispatch, Home, PathBase, Reply},
     combine,
 };
 
@@ -242,7 +242,7 @@ impl Engine {
         };
         self.streaks.end(&self.shared.setup, event);
         let (groups, since) = (self.groups(), self.shared.processes.interruptions());
-        let at = Workplace::new(&event.session.cwd, &self.shared.setup.places.home);
+        let at = PathBase::new(&event.session.cwd, &self.shared.setup.places.home);
         if self.follows_owners(event.kind) {
             self.shared.owners.before(event, host.tools, at);
         }
@@ -289,7 +289,7 @@ impl Engine {
                 .into_iter()
                 .any(|kind| round::listens(group, kind, session))
         };
-        !(self.shared.setup.worker_key.is_some() && host.tools.reports_originals())
+        !(self.shared.setup.worker_key.is_some() && host.tools.info().reports_originals)
             && self
                 .groups()
                 .iter()

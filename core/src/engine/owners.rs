@@ -8,7 +8,7 @@ use std::{collections::HashSet, sync::Mutex};
 use super::lock;
 use crate::{
     Action, Decision, Event, EventKind, Hook, Outcome, Owner, OwnerKind, Payload,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ fn key(hook: &Hook) -> String {
 
 impl Owners {
     /// Takes in what counts for the event's own hooks: a skill's `PostToolUse` hook sees its own call.
-    pub(super) fn before(&self, event: &Event, host: &dyn Tools, at: Workplace<'_>) {
+    pub(super) fn before(&self, event: &Event, host: &dyn Tools, at: PathBase<'_>) {
         match (&event.payload, event.kind) {
             (Payload::SessionStart { source }, _)
                 if source != "compact" && event.session.subagent.is_none() =>

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Action, Decision, Event, EventKind, Outcome, Payload, Policy, Session, ToolCall, ToolResult,
-    adapter::{Analysis, Tools, Workplace},
+    adapter::{Analysis, PathBase, Tools},
     combine,
 };
 
@@ -28,7 +28,7 @@ pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -
     // Where the agent is always at the project, hooks take paths to start there.
     let (mut session, project) =
         (Cow::Borrowed(&event.session), &round.shared.setup.places.project);
-    let moves = |tools: &dyn Tools| tools.cd_lasts() || tools.starts_below();
+    let moves = |tools: &dyn Tools| tools.info().cd_lasts || tools.info().starts_below;
     if moves(round.host.tools) && !moves(home.tools) && session.cwd != *project {
         session.to_mut().cwd.clone_from(project);
     }
@@ -53,8 +53,8 @@ fn run_on_call(
     originals: &Originals,
 ) -> Outcome {
     let (host, home) = (round.host.tools, round.group.adapter);
-    let at = Workplace { cwd: &event.session.cwd, home: &round.shared.setup.places.home };
-    let at_home = Workplace { cwd: &session.cwd, ..at };
+    let at = PathBase { cwd: &event.session.cwd, home: &round.shared.setup.places.home };
+    let at_home = PathBase { cwd: &session.cwd, ..at };
     let moved_to = Some(at.cwd).filter(|cwd| *cwd != at_home.cwd);
     let Analysis { actions, approximate } = match host.analyse(call, at) {
         Ok(analysis) => analysis,
@@ -185,7 +185,7 @@ fn reread(
     shown: &ToolCall,
     input: Value,
     kind: crate::ActionKind,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Option<Action>, String> {
     if kind == crate::ActionKind::Other {
         return Ok(Some(Action::Other { name: shown.name.clone(), input }));

@@ -8,12 +8,13 @@ use std::{
 };
 
 use hookspan_core::{
-    Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Message, Origin,
-    Outcome, Payload, Places, Policy, Scope, Session, System, ToolCall,
+    Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Loss, Message,
+    Origin, Outcome, Payload, Places, Policy, Scope, Session, System, ToolCall,
     adapter::{
-        Analysis, Capabilities, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, Host,
-        HostSession, Job, Judgement, Layout, Link, Opaque, OwnHooks, Part, Reading, Registration,
-        Reply, Sample, Selection, Services, Source, ToolSpec, Tools, Transport, Workplace,
+        Analysis, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, HomeInfo, Host,
+        HostInfo, HostSession, Job, Judgement, Layout, Link, Opaque, OwnHooks, Part, PathBase,
+        Reading, Registration, Reply, Sample, Selection, Services, Source, ToolSpec, Tools,
+        ToolsInfo,
     },
     engine::{Engine, Setup},
 };
@@ -120,7 +121,27 @@ impl Exchange for Text {
 
     fn job(&self, _: &Hook, payload: &str) -> Result<Job, String> {
         let prompt = payload.into();
-        Ok(Job::Judge(Judgement::new(String::new(), prompt, None, false)))
+        Ok(Job::Judge(Judgement { system: String::new(), prompt, model: None, tools: false }))
+    }
+
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        Vec::new()
+    }
+
+    fn admits(&self, _: &Hook) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn default_timeout(&self, _: &Hook) -> Option<Duration> {
+        None
+    }
+
+    fn serve(&mut self, _: &Hook, _: Value) -> Value {
+        Value::Null
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
@@ -143,8 +164,12 @@ macro_rules! unused {
 }
 
 impl Home for Toy {
-    fn events(&self) -> &'static [EventSpec] {
-        &EVENTS
+    fn info(&self) -> HomeInfo {
+        HomeInfo { events: &EVENTS, worker: None, result_words: &[], gaps: &[] }
+    }
+
+    fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {
+        Vec::new()
     }
 
     fn open<'a>(
@@ -170,22 +195,27 @@ impl Source for Toy {
 }
 
 impl Tools for Toy {
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo::DEFAULT
+    }
+
     unused! {
         fn table() -> &'static [ToolSpec];
-        fn analyse(&ToolCall, Workplace<'_>) -> Result<Analysis, Opaque>;
-        fn present(&Action, Workplace<'_>) -> Vec<ToolCall>;
+        fn analyse(&ToolCall, PathBase<'_>) -> Result<Analysis, Opaque>;
+        fn present(&Action, PathBase<'_>) -> Vec<ToolCall>;
         fn shown_as(ActionKind) -> &'static [&'static str];
-        fn rewrite(&ToolCall, usize, &Action, Workplace<'_>) -> Result<Value, String>;
+        fn rewrite(&ToolCall, usize, &Action, PathBase<'_>) -> Result<Value, String>;
     }
 }
 
 impl Host for Toy {
     unused! {
-        fn capabilities() -> &'static Capabilities;
-        fn files(Scope) -> Vec<String>;
+        fn info() -> HostInfo;
+        fn files(Scope, &Places) -> Vec<String>;
+        fn installed_version(&Places) -> Option<String>;
         fn register(&Registration<'_>, &mut dyn Files) -> Result<Value, Fault>;
         fn unregister(&Registration<'_>, &mut dyn Files) -> Result<(), Fault>;
-        fn transport() -> Transport;
+        fn ignores(Scope, &Places) -> Option<String>;
         fn open(Arc<dyn Link>) -> Arc<dyn HostSession>;
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use hookspan_adapters::adapter;
-use hookspan_core::{Action, ActionKind, Adapter, System, ToolCall, adapter::Workplace};
+use hookspan_core::{Action, ActionKind, Adapter, System, ToolCall, adapter::PathBase};
 use serde_json::json;
 
 use crate::{
@@ -50,7 +50,7 @@ pub fn calls(data: &[u8]) {
 }
 
 /// What a call does, if it is understood. Either way, a gate must get its chance.
-pub(crate) fn analysed(host: &Adapter, call: &ToolCall, at: Workplace<'_>) -> Option<Vec<Action>> {
+pub(crate) fn analysed(host: &Adapter, call: &ToolCall, at: PathBase<'_>) -> Option<Vec<Action>> {
     match host.tools.analyse(call, at) {
         Ok(analysis) => {
             assert_sound(&analysis.actions);
@@ -79,7 +79,7 @@ pub(crate) fn assert_rewritten(
     actions: &[Action],
     index: usize,
     new: &Action,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) {
     let Ok(input) = host.tools.rewrite(call, index, new, at) else { return };
     assert!(input.is_object() || input == call.input, "no agent takes {input} for {new:?}");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hookspan_core::{Action, adapter::Workplace, patch::actions};
+use hookspan_core::{Action, adapter::PathBase, patch::actions};
 
 use crate::calls::{assert_sound, files};
 
@@ -16,7 +16,7 @@ const BREAKS: [char; 10] =
 /// add there. The input is a patch.
 pub fn patch(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let at = Workplace::new(Path::new("/p"), Path::new("/h"));
+    let at = PathBase::new(Path::new("/p"), Path::new("/h"));
     let Ok(shown) = actions(&text, at) else { return };
     assert_sound(&shown);
     for Section { files: names, added, removed } in as_aru_reads(&text).unwrap_or_default() {

@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use hookspan_adapters::adapter;
 use hookspan_core::{
     Adapter, Event, Places, Session, System,
-    adapter::{Context, EventSpec, Failure, NoAgent, Sample, Services, Workplace},
+    adapter::{Context, EventSpec, Failure, NoAgent, PathBase, Sample, Services},
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -38,8 +38,8 @@ impl Project {
         SHARED.with(work);
     }
 
-    pub(crate) fn at(&self) -> Workplace<'_> {
-        Workplace::new(&self.places.project, &self.places.home)
+    pub(crate) fn at(&self) -> PathBase<'_> {
+        PathBase::new(&self.places.project, &self.places.home)
     }
 
     /// An event as `home`'s own agent raises it, about the shell tool unless `call` is given.
@@ -52,7 +52,7 @@ impl Project {
         let (session, (tool, input)) = (&Session::new("s", &self.places.project), call.unzip());
         home.home()
             .expect("a source has a home")
-            .sample(spec, Sample::new(session, &self.places, tool, input))
+            .sample(spec, Sample { session, places: &self.places, tool, input })
     }
 }
 
@@ -72,6 +72,10 @@ impl Context for Project {
     /// Without this folder there is no `CLAUDE_ENV_FILE`, which a shell would be started to read.
     fn scratch(&self) -> io::Result<&Path> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn shared_folder(&self) -> Option<io::Result<std::path::PathBuf>> {
+        None
     }
 
     fn services(&self) -> &dyn Services {

@@ -1,12 +1,10 @@
 //! Reading Claude Code's settings, and editing them in place.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use hookspan_adapters::adapter;
-use hookspan_core::Places;
 use hookspan_core::{
-    Fault, Scope, System,
+    Fault, Places, Scope, System,
     adapter::{Files, Registration},
     json,
 };
@@ -40,9 +38,11 @@ pub fn settings(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let host = adapter(System::Claude).host;
     let (scope, manifest) = (Scope::Project, ".hookspan/claude.json");
-    let first = Registration::new(scope, manifest, true, &Value::Null);
-    let before =
-        Memory(host.files(scope).into_iter().map(|file| (file, text.to_string())).collect());
+    let places = Places::new("/project", "/home");
+    let first = Registration { has_tools: true, ..Registration::new(scope, manifest, &places) };
+    let before = Memory(
+        host.files(scope, &places).into_iter().map(|file| (file, text.to_string())).collect(),
+    );
     let mut files = before.clone();
     let Ok(receipt) = host.register(&first, &mut files) else { return };
     let registered = files.clone();
@@ -52,7 +52,7 @@ pub fn settings(data: &[u8]) {
         assert!(settings["hooks"]["PreToolUse"].to_string().contains(manifest), "{written}");
     }
 
-    let again = Registration::new(scope, manifest, true, &receipt);
+    let again = Registration { receipt: &receipt, ..first };
     assert_eq!(host.register(&again, &mut files).as_ref(), Ok(&receipt));
     assert_eq!(files, registered);
     assert_eq!(host.unregister(&again, &mut files), Ok(()));

@@ -1,11 +1,15 @@
 //! The compatibility pages, which are what `migrate` reports for a hook on every event.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use anyhow::Result;
-use hookspan_adapters::migrate::{self, Request, Source};
-use hookspan_adapters::{Row, adapter};
+use hookspan_adapters::{
+    Row, adapter, confirmed_versions,
+    migrate::{self, Request, Source},
+};
 use hookspan_core::{Places, System};
 use serde_json::{Value, json};
 
@@ -76,7 +80,7 @@ A **source** is an agent whose hooks can be migrated, and a **host** one that ca
 pub(crate) fn index() -> String {
     let row = |&host: &System| {
         let source = if System::SOURCES.contains(&host) { "yes" } else { "no" };
-        let versions = adapter(host).host.confirmed().join(", ");
+        let versions = confirmed_versions(host).join(", ");
         format!("| [{}](compatibility/{host}.md) | {source} | {versions} |\n", host.title())
     };
     let rows: String = System::ALL.iter().map(row).collect();
@@ -86,7 +90,7 @@ pub(crate) fn index() -> String {
 }
 
 pub(crate) fn page(host: System, cells: &Cells) -> String {
-    let (title, table) = (host.title(), adapter(host).host.capabilities());
+    let (title, table) = (host.title(), adapter(host).host.info().capabilities);
     let mut page = format!(
         "# Hooks under {title}\n\nThis page is generated. [How to read it](../compatibility.md), and [what the codes mean](../losses.md).\n\n\
          ## Limits of {title}\n\nThese change no grade.\n\n"
@@ -111,7 +115,7 @@ pub(crate) fn page(host: System, cells: &Cells) -> String {
                 }
             }
         }
-        let gaps = adapter(home).home().into_iter().flat_map(|home| home.gaps());
+        let gaps = adapter(home).home().into_iter().flat_map(|home| home.info().gaps);
         let gaps = gaps.filter(|gap| gap.unless.is_none_or(|fact| !table.facts.contains(&fact)));
         let fields: BTreeSet<_> = gaps.map(|gap| format!("`{}`", gap.field)).collect();
         let lists = [

@@ -6,17 +6,18 @@ mod host;
 pub(crate) mod source;
 pub(crate) mod tools;
 
-use std::time::Duration;
-
-use hookspan_core::{Adapter, System, adapter::OwnHooks};
+use hookspan_core::{
+    Adapter, System,
+    adapter::{HostInfo, OwnHooks},
+};
 
 use self::{
-    host::{capabilities, start},
-    source::{handler, rules, settings, strays},
+    host::{capabilities, other_agent, servers, start},
+    source::{handler, policy, rules, settings, strays},
 };
 use crate::command::{
     source::write,
-    table::{HostTable, Launching, Loading, Names, Surroundings, Table},
+    table::{EntryForm, HostTable, Launching, Loading, Names, Quirks, ServerFile, Settings, Table},
 };
 
 /// Implements every part of the adapter.
@@ -26,49 +27,53 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     system: System::Claude,
     own_hooks: OwnHooks::Portable { source: &Claude, home: &Claude },
     tools: &Claude,
-    host: &Claude,
+    host: &TABLE.host,
     losses: capabilities::LOSSES,
 };
 
 pub(crate) static TABLE: Table = Table {
     host: HostTable {
         system: System::Claude,
+        info: HostInfo {
+            capabilities: &capabilities::CAPABILITIES,
+            marks: &[".claude", ".claude-plugin"],
+        },
         rows: &events::ROWS,
-        names: Names::USUAL,
-        launching: Launching {
-            file: |scope, places| {
-                Some(places.map_or_else(
-                    || settings::file(scope).into(),
-                    |at| settings::file_at(scope, at),
-                ))
-            },
-            open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
+        names: Names::DEFAULT,
+        installed_version: host::agent::installed_version,
+        open: host::open,
+        withhold: start::withhold,
+        settings: Settings {
+            file: |scope, places| Some(settings::file_at(scope, places)),
+            form: EntryForm::Groups(|file, scope, text| {
+                Ok(write::open(&TABLE, file, scope, text)?.0)
+            }),
             project: start::project,
+            hook_files: &[".claude/settings.json", ".claude/settings.local.json", ".claude/hooks"],
+            switched_off: |_, places| policy::switched_off(places),
+            servers: Some(ServerFile {
+                path: |scope, places| Some(servers::file(scope, places)),
+                is_one: servers::is_file,
+                register: servers::register,
+                unregister: servers::unregister,
+            }),
+            approval: None,
+            also_loads: None,
+        },
+        launching: Launching {
             arguments: r#" --project "$CLAUDE_PROJECT_DIR""#,
             uses_sh: true,
-            timeout_unit: Duration::from_secs(1),
-            // Without a limit of its own, a hook gets about 1.5 s there.
-            time_at_end: Duration::from_secs(30),
             has_on_failure: true,
-            complete: |_, _| {},
-            withhold: start::withhold,
             pid_variable: "CLAUDE_PID",
-            event_variable: None,
             // Its `/bin/sh` reads no start-up file, and status 2 would put the whole line into the reason.
             refuses_by_status: &[],
             drops_answer_with_status: true,
-            from_stranger: Some(
+            other_agent_test: Some(
                 r#"[ -z "$CLAUDE_CODE_SESSION_ID" ] && grep -q '"cursor_version"'"#,
             ),
+            ..Launching::DEFAULT
         },
-        surroundings: Surroundings {
-            hook_settings: &[
-                ".claude/settings.json",
-                ".claude/settings.local.json",
-                ".claude/hooks",
-            ],
-            ..Surroundings::USUAL
-        },
+        quirks: Quirks { other_sender: other_agent::known_sender, ..Quirks::NONE },
     },
     loading: Loading {
         read: settings::read,

@@ -9,15 +9,24 @@ pub(crate) mod tools;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, EventKind as Kind, System, adapter::OwnHooks};
+use hookspan_core::{
+    Adapter, EventKind as Kind, System,
+    adapter::{HostInfo, OwnHooks},
+};
 use serde_json::json;
 
-use self::host::{capabilities, login_shell, start, windows, worktrees};
-use crate::command::{
-    host::agent_process,
-    registration::launcher,
-    source::write,
-    table::{HostTable, Launching, Loading, Names, Sandbox, Surroundings, Table},
+use self::host::{capabilities, login_shell, program, start, windows, worktrees};
+use crate::{
+    command::{
+        host::agent_process,
+        registration::receipt,
+        source::write,
+        table::{
+            Approval, EntryForm, HostTable, Launching, Loading, Names, Quirks, Sandbox, ServerFile,
+            Settings, Table,
+        },
+    },
+    installed,
 };
 
 /// Implements every part of the adapter.
@@ -27,28 +36,52 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     system: System::Codex,
     own_hooks: OwnHooks::Portable { source: &Codex, home: &Codex },
     tools: &Codex,
-    host: &Codex,
+    host: &TABLE.host,
     losses: capabilities::LOSSES,
 };
+
+const HOW_TO_APPROVE: &str = "Codex skips a hook in silence until you approve it: start `codex` here, trust the folder, and approve hookspan's entries in `/hooks`. `hookspan status` shows whether that is done.";
 
 pub(crate) static TABLE: Table = Table {
     host: HostTable {
         system: System::Codex,
+        info: HostInfo { capabilities: &capabilities::CAPABILITIES, marks: &[".codex"] },
         rows: &events::ROWS,
-        names: Names::USUAL,
-        launching: Launching {
+        names: Names::DEFAULT,
+        installed_version: |places| installed::npm_version(places, "codex", &["@openai/codex"]),
+        open: host::open,
+        withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
+        settings: Settings {
             file: |scope, places| source::file(scope, places, "hooks.json"),
-            open: |file, scope, text| Ok(write::open(&TABLE, file, scope, text)?.0),
+            form: EntryForm::Groups(|file, scope, text| {
+                Ok(write::open(&TABLE, file, scope, text)?.0)
+            }),
             project: start::project,
-            arguments: "",
-            uses_sh: false,
-            timeout_unit: Duration::from_secs(1),
+            hook_files: &[
+                ".codex/hooks.json",
+                ".codex/config.toml",
+                ".codex/hooks",
+                start::LAUNCHER,
+                ".codex/hookspan",
+            ],
+            switched_off: |scope, places| {
+                worktrees::unread(scope, places).or_else(|| source::switched_off(places))
+            },
+            servers: Some(ServerFile {
+                path: |scope, places| source::file(scope, places, "config.toml"),
+                is_one: |file| file.ends_with(".toml"),
+                register: |bridge, files, receipt| start::configure(bridge, true, files, receipt),
+                unregister: |bridge, files| {
+                    start::configure(bridge, false, files, &mut receipt::of(bridge))
+                },
+            }),
+            approval: Some(Approval { how: HOW_TO_APPROVE, missing: program::unapproved }),
+            also_loads: None,
+        },
+        launching: Launching {
             time_at_end: Duration::from_secs(3),
             has_on_failure: true,
             complete: start::lift_context_limit,
-            withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
-            pid_variable: launcher::PARENT_VARIABLE,
-            event_variable: None,
             refuses_by_status: &[
                 Kind::PromptSubmit,
                 Kind::BeforeTool,
@@ -58,16 +91,12 @@ pub(crate) static TABLE: Table = Table {
                 Kind::SubagentStop,
             ],
             drops_answer_with_status: true,
-            from_stranger: None,
+            ..Launching::DEFAULT
         },
-        surroundings: Surroundings {
-            hook_settings: &[
-                ".codex/hooks.json",
-                ".codex/config.toml",
-                ".codex/hooks",
-                start::LAUNCHER,
-                ".codex/hookspan",
-            ],
+        quirks: Quirks {
+            hides_variables_from_servers: true,
+            calls_first_checkout: worktrees::calls_first_checkout,
+            warning: worktrees::uncommitted,
             adds_to_commands: true,
             shared_switch: Some(|| windows::switch(agent_process::id(&TABLE))),
             spoils_answers: login_shell::complaint,
@@ -79,7 +108,7 @@ pub(crate) static TABLE: Table = Table {
                 },
                 user_folder_in_shell: "${CODEX_HOME:-$HOME/.codex}",
             }),
-            ..Surroundings::USUAL
+            ..Quirks::NONE
         },
     },
     loading: Loading {

@@ -72,8 +72,8 @@ const ON_HISTORY: &[Limit] = limits![
     FAILED_RESULT_KEPT if REWRITES, Handler(HandlerKind::TypeScript);
 ];
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
+pub(super) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
         Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Includes("compact"); SESSION_EVENTS if When::Includes("clear")]).only(&["startup", "resume"]),
         Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
@@ -103,7 +103,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::BeforeCompaction, "preCompact", limits![COMPACTION_OBSERVED]),
         Capability::new(Kind::Notification, "notification", &[]),
     ],
-    limits![
+    limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
@@ -111,7 +111,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],
-    &[
+    caveats: &[
         "From a sub-folder Copilot CLI loads a project's hooks only in a git repository whose trust is saved; --trust-folder is not enough there.",
         "Copilot CLI keeps 10,240 characters of context after a call. Long context is added to the call's result instead; after a failed call, the rest comes with the next call or prompt.",
         "A command that outlasts ten minutes in the foreground, and ends before the model has stopped it, shows the rest of its output to no hook.",
@@ -119,6 +119,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],
-)
-.telling(&[Fact::Usage, Fact::Original, Fact::AskedCallId])
-.without_tools();
+    facts: &[Fact::Usage, Fact::Original, Fact::AskedCallId],
+    offers_tools: false,
+};

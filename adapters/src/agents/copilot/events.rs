@@ -4,7 +4,7 @@ use std::{env, path::Path};
 
 use hookspan_core::{
     Action, Decision, EventKind as Kind, ToolCall, ToolResult,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use crate::{
     command::{
         answer::Keys,
         host::{incoming::Incoming, sender},
-        table::{Missing::*, Row},
+        table::{IfBroken::*, Row},
     },
     turn::{End, only_adds},
 };
@@ -47,25 +47,73 @@ const APPROVAL: Keys = Keys {
 };
 
 pub(super) const ROWS: &[Row] = &[
-    Row::hosted("sessionStart", Kind::SessionStart, &CONTEXT, Warns, &[Kind::ConfigLoaded]),
-    Row::hosted(
-        "userPromptSubmitted",
-        Kind::PromptSubmit,
-        &PROMPT,
-        Denies,
-        &[Kind::SystemPrompt, Kind::MessageEnd],
-    ),
-    Row::hosted("preToolUse", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
-    Row::hosted("permissionRequest", Kind::PermissionAsked, &APPROVAL, Denies, &[]),
-    Row::hosted("postToolUse", Kind::AfterTool, &RESULT, Withholds, &[Kind::ToolFailed]),
-    Row::hosted("postToolUseFailure", Kind::ToolFailed, &CONTEXT, Warns, &[]),
-    Row::hosted("agentStop", Kind::Stop, &STOP, Warns, &[Kind::MessageEnd, Kind::RequestEnd]),
-    Row::hosted("subagentStart", Kind::SubagentStart, &CONTEXT, Passes, &[]),
-    Row::hosted("subagentStop", Kind::SubagentStop, &STOP, Passes, &[]),
-    Row::hosted("preCompact", Kind::BeforeCompaction, &PLAIN, Passes, &[]),
-    Row::hosted("notification", Kind::Notification, &PLAIN, Passes, &[]),
-    Row::hosted("sessionEnd", Kind::SessionEnd, &PLAIN, Passes, &[]),
+    Row {
+        name: "sessionStart",
+        kind: Kind::SessionStart,
+        keys: &CONTEXT,
+        if_broken: Warns,
+        also_raises: &[Kind::ConfigLoaded],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "userPromptSubmitted",
+        kind: Kind::PromptSubmit,
+        keys: &PROMPT,
+        if_broken: Denies,
+        also_raises: &[Kind::SystemPrompt, Kind::MessageEnd],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "preToolUse",
+        kind: Kind::BeforeTool,
+        keys: &CALL,
+        if_broken: Denies,
+        also_raises: &[Kind::ShellEnv],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "permissionRequest",
+        kind: Kind::PermissionAsked,
+        keys: &APPROVAL,
+        if_broken: Denies,
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "postToolUse",
+        kind: Kind::AfterTool,
+        keys: &RESULT,
+        if_broken: Withholds,
+        also_raises: &[Kind::ToolFailed],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "postToolUseFailure",
+        kind: Kind::ToolFailed,
+        keys: &CONTEXT,
+        if_broken: Warns,
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "agentStop",
+        kind: Kind::Stop,
+        keys: &STOP,
+        if_broken: Warns,
+        also_raises: &[Kind::MessageEnd, Kind::RequestEnd],
+        ..Row::DEFAULT
+    },
+    Row { name: "subagentStart", kind: Kind::SubagentStart, keys: &CONTEXT, ..Row::DEFAULT },
+    Row { name: "subagentStop", kind: Kind::SubagentStop, keys: &STOP, ..Row::DEFAULT },
+    Row { name: "preCompact", kind: Kind::BeforeCompaction, keys: &PLAIN, ..Row::DEFAULT },
+    Row { name: "notification", kind: Kind::Notification, keys: &PLAIN, ..Row::DEFAULT },
+    Row { name: "sessionEnd", kind: Kind::SessionEnd, keys: &PLAIN, ..Row::DEFAULT },
 ];
+
+/// The agent that sent `event`, if that is certainly another one. Copilot's own events have no name,
+/// and a number for their time.
+pub(super) fn other_sender(event: &Value) -> Option<&'static str> {
+    let is_vs_code = sender::is_timed_and_named(event) && env::var_os("COPILOT_CLI").is_none();
+    sender::cursor(event).or(is_vs_code.then_some(sender::VS_CODE))
+}
 
 pub(super) fn translate(event: &mut Value) -> Result<(), String> {
     if !event["timestamp"].is_number() {
@@ -100,7 +148,7 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
 }
 
 pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (kind, halt) = (event.row.spec.kind, event.note("halt"));
+    let (kind, halt) = (event.row.kind, event.note("halt"));
     let halted = halt.as_ref().ok().and_then(|note| note.read());
     match (kind, halted) {
         // A subagent's task is not the user's prompt, and its end has an event of its own.
@@ -146,7 +194,7 @@ fn before(event: &mut Incoming<'_>) -> Result<(), String> {
     if !event.hooks.listens(Kind::PermissionAsked, &event.session) {
         return Ok(());
     }
-    let found = TOOLS.analyse(&call, Workplace::new(&event.session.cwd, Path::new("/")));
+    let found = TOOLS.analyse(&call, PathBase::new(&event.session.cwd, Path::new("/")));
     for action in found.map(|found| found.actions).unwrap_or_default() {
         let part = match action {
             Action::Run { command: text, .. } | Action::Fetch { url: text } => text,

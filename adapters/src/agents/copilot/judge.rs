@@ -62,7 +62,7 @@ fn is_projects_bridge() -> bool {
 fn own_folder(inquiry: &Inquiry<'_>, places: &Places) -> io::Result<PathBuf> {
     let folder = inquiry.folder().join("copilot");
     fs::create_dir(&folder)?;
-    for path in disk::list(&places.resolve(&settings::user_folder(Some(places))))? {
+    for path in disk::list(&places.resolve(&settings::user_folder(places)))? {
         let name = path.file_name().unwrap_or_default();
         if !UNSHARED.iter().any(|start| name.to_string_lossy().starts_with(start)) {
             symlink(&path, folder.join(name))?;

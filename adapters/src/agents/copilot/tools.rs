@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::OnceLock};
 
-use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
+use hookspan_core::{Action, ActionKind as Kind, adapter::PathBase};
 use serde_json::Value;
 
 use crate::command::tools::{
@@ -40,7 +40,7 @@ pub(super) static TOOLS: Toolbox = Toolbox {
     specs: OnceLock::new(),
 };
 
-fn grep(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn grep(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let (pattern, glob) =
         (input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?, input["glob"].as_str());
     Ok(searched(input, at)
@@ -49,7 +49,7 @@ fn grep(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
         .collect())
 }
 
-fn glob(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn glob(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let pattern = input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?;
     Ok(searched(input, at)
         .into_iter()
@@ -59,7 +59,7 @@ fn glob(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
 
 /// Where a search looks; `None` is the session's folder. Copilot offers only `paths`, and takes
 /// `path` when that names nothing.
-fn searched(input: &Value, at: Workplace<'_>) -> Vec<Option<PathBuf>> {
+fn searched(input: &Value, at: PathBase<'_>) -> Vec<Option<PathBuf>> {
     for key in ["paths", "path"] {
         let mut entries = texts(&input[key], "");
         entries.retain(|entry| !entry.trim().is_empty());
@@ -71,7 +71,7 @@ fn searched(input: &Value, at: Workplace<'_>) -> Vec<Option<PathBuf>> {
 }
 
 /// Copilot splits an entry at its spaces if the whole is missing and every part is there.
-fn paths_in(entry: &str, at: Workplace<'_>) -> Vec<PathBuf> {
+fn paths_in(entry: &str, at: PathBase<'_>) -> Vec<PathBuf> {
     let whole = at.absolute(entry);
     let parts: Vec<_> = entry.split_whitespace().map(|part| at.absolute(part)).collect();
     // `missing/../a` is a path only as text, so the disk is asked about the entry as it is written.

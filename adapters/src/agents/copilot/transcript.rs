@@ -20,7 +20,7 @@ pub(super) fn path(session: &str) -> PathBuf {
     let places = Places::new("/", env::home_dir().unwrap_or_default());
     places.resolve(&format!(
         "{}/session-state/{}/events.jsonl",
-        settings::user_folder(Some(&places)),
+        settings::user_folder(&places),
         file_name(session)
     ))
 }

@@ -76,9 +76,14 @@ const ON_HISTORY: &[Limit] = limits![
     LATE_OUTPUT if REWRITES, Handler(HandlerKind::TypeScript);
 ];
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
-        Capability::new(Kind::SessionStart, "SessionStart", limits![COMPACTION_OBSERVED if When::Includes("compact")]).only(&["startup", "resume", "clear"]),
+pub(super) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
+        Capability::new(
+            Kind::SessionStart,
+            "SessionStart",
+            limits![COMPACTION_OBSERVED if When::Includes("compact")],
+        )
+        .only(&["startup", "resume", "clear"]),
         Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
         Capability::new(Kind::PromptSubmit, "BeforeAgent", ON_PROMPTS),
@@ -94,7 +99,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::BeforeCompaction, "PreCompress", limits![COMPACTION_OBSERVED]),
         Capability::new(Kind::Notification, "Notification", &[]),
     ],
-    limits![
+    limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
@@ -102,11 +107,11 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],
-    &[
+    caveats: &[
         "Started in a sub-folder, Gemini CLI does not load the project's hooks.",
         "In ACP mode, which editors use, Gemini CLI shows no call to any hook. hookspan blocks prompts there if a hook listens for calls, and the editor shows an empty turn.",
         "No hook sees a file that you attach with `@`. In context, Gemini writes `<` and `>` as `&lt;` and `&gt;`.",
     ],
-)
-.telling(&[Fact::Usage, Fact::Original])
-.without_tools();
+    facts: &[Fact::Usage, Fact::Original],
+    offers_tools: false,
+};

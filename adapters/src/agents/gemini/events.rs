@@ -12,12 +12,10 @@ use crate::{
     command::{
         answer::Keys,
         host::{incoming::Incoming, notes, sender, stand_ins::new_id},
-        table::{Missing::*, Row},
+        table::{IfBroken::*, Row},
         tools::toolbox::mcp_name,
     },
-    turn::{
-        Abilities, {self},
-    },
+    turn::{self, Abilities},
 };
 
 const NOTICE: Keys = Keys { halt: None, ..Keys::PLAIN };
@@ -28,27 +26,50 @@ const CALL: Keys = Keys { input: Some("/hookSpecificOutput/tool_input"), ..DENY 
 
 pub(super) const ROWS: &[Row] = &[
     // Its context waits for the prompt. A headless Gemini would make it a part of that.
-    Row::hosted("SessionStart", Kind::SessionStart, &NOTICE, Warns, &[Kind::ConfigLoaded]),
-    Row::hosted(
-        "BeforeAgent",
-        Kind::PromptSubmit,
-        &CONTEXT,
-        Denies,
-        &[Kind::SystemPrompt, Kind::MessageEnd],
-    ),
-    Row::hosted("BeforeTool", Kind::BeforeTool, &CALL, Denies, &[Kind::ShellEnv]),
+    Row {
+        name: "SessionStart",
+        kind: Kind::SessionStart,
+        keys: &NOTICE,
+        if_broken: Warns,
+        also_raises: &[Kind::ConfigLoaded],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "BeforeAgent",
+        kind: Kind::PromptSubmit,
+        keys: &CONTEXT,
+        if_broken: Denies,
+        also_raises: &[Kind::SystemPrompt, Kind::MessageEnd],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "BeforeTool",
+        kind: Kind::BeforeTool,
+        keys: &CALL,
+        if_broken: Denies,
+        also_raises: &[Kind::ShellEnv],
+        ..Row::DEFAULT
+    },
     // It is always registered, since it delivers the context and the halt of the hooks before a call.
-    Row::hosted(
-        "AfterTool",
-        Kind::AfterTool,
-        &CONTEXT,
-        Withholds,
-        &[Kind::ToolFailed, Kind::BeforeTool],
-    ),
-    Row::hosted("AfterAgent", Kind::Stop, &DENY, Warns, &[Kind::MessageEnd, Kind::RequestEnd]),
-    Row::hosted("PreCompress", Kind::BeforeCompaction, &NOTICE, Passes, &[]),
-    Row::hosted("Notification", Kind::Notification, &NOTICE, Passes, &[]),
-    Row::hosted("SessionEnd", Kind::SessionEnd, &NOTICE, Passes, &[]),
+    Row {
+        name: "AfterTool",
+        kind: Kind::AfterTool,
+        keys: &CONTEXT,
+        if_broken: Withholds,
+        also_raises: &[Kind::ToolFailed, Kind::BeforeTool],
+        ..Row::DEFAULT
+    },
+    Row {
+        name: "AfterAgent",
+        kind: Kind::Stop,
+        keys: &DENY,
+        if_broken: Warns,
+        also_raises: &[Kind::MessageEnd, Kind::RequestEnd],
+        ..Row::DEFAULT
+    },
+    Row { name: "PreCompress", kind: Kind::BeforeCompaction, keys: &NOTICE, ..Row::DEFAULT },
+    Row { name: "Notification", kind: Kind::Notification, keys: &NOTICE, ..Row::DEFAULT },
+    Row { name: "SessionEnd", kind: Kind::SessionEnd, keys: &NOTICE, ..Row::DEFAULT },
 ];
 
 pub(super) fn translate(event: &mut Value) -> Result<(), String> {
@@ -75,7 +96,7 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
 
 pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
     let lost = |error| format!("it cannot end the turn: {error}");
-    let kind = event.row.spec.kind;
+    let kind = event.row.kind;
     match kind {
         // That is how a subagent says that it is done.
         _ if event.message["tool_name"] == "complete_task" => {}

@@ -76,13 +76,13 @@ fn users_policies(inquiry: &Inquiry<'_>) -> Vec<String> {
     let places = inquiry.places();
     let mut paths: Vec<_> = inquiry.options(&["--policy"]).into_iter().map(String::from).collect();
     if paths.is_empty() {
-        let files = [Scope::User, Scope::Project].map(|scope| settings::file(scope, Some(&places)));
+        let files = [Scope::User, Scope::Project].map(|scope| settings::file(scope, &places));
         let lists =
             files.iter().flatten().filter_map(|file| setting(&places, file, "/policyPaths"));
         paths.extend(lists.flat_map(|list| texts(&list, "")));
     }
     if paths.is_empty() {
-        let usual = places.resolve(&settings::user_folder(Some(&places))).join("policies");
+        let usual = places.resolve(&settings::user_folder(&places)).join("policies");
         paths.push(usual.to_string_lossy().into());
     }
     paths

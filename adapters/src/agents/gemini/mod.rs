@@ -12,15 +12,22 @@ mod transcript;
 
 use std::time::Duration;
 
-use hookspan_core::{Adapter, EventKind as Kind, System, adapter::OwnHooks};
+use hookspan_core::{
+    Adapter, EventKind as Kind, System,
+    adapter::{HostInfo, OwnHooks},
+};
 use serde_json::json;
 
 use crate::{
     command::{
-        host::agent::CommandHost,
+        host::agent::{self, CommandHost},
         registration::launcher,
-        table::{HostTable, Launching, Names, Surroundings},
+        source::settings::untrusted,
+        table::{
+            Approval, EntryForm, HostTable, Launching, Names, ProjectFolder, Quirks, Settings,
+        },
     },
+    installed,
     syntax::splice::Editor,
 };
 
@@ -28,19 +35,12 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     system: System::Gemini,
     own_hooks: OwnHooks::Listed(settings::own_hooks),
     tools: &tools::TOOLS,
-    host: &HOST,
+    host: &TABLE,
     losses: capabilities::LOSSES,
 };
 
 static HOST: CommandHost = CommandHost {
     table: &TABLE,
-    capabilities: &capabilities::CAPABILITIES,
-    package: "@google/gemini-cli",
-    marks: &[".gemini", "GEMINI.md"],
-    switched_off: settings::switched_off,
-    is_trusted: settings::is_trusted,
-    how_to_trust: "Gemini CLI skips all hooks in silence until you trust the folder, even with --skip-trust: start `gemini` there and trust it, or set GEMINI_CLI_TRUST_WORKSPACE=true. `hookspan status` shows whether that is done.",
-    loading: None,
     runs_scopes_at_once: true,
     translate: events::translate,
     answer: events::answer,
@@ -49,31 +49,38 @@ static HOST: CommandHost = CommandHost {
     judge_tools: judge::TOOLS,
 };
 
+const HOW_TO_TRUST: &str = "Gemini CLI skips all hooks in silence until you trust the folder, even with --skip-trust: start `gemini` there and trust it, or set GEMINI_CLI_TRUST_WORKSPACE=true. `hookspan status` shows whether that is done.";
+
 pub(super) static TABLE: HostTable = HostTable {
     system: System::Gemini,
+    info: HostInfo { capabilities: &capabilities::CAPABILITIES, marks: &[".gemini", "GEMINI.md"] },
     rows: events::ROWS,
-    names: Names::USUAL,
-    launching: Launching {
+    names: Names::DEFAULT,
+    installed_version: |places| installed::npm_version(places, "gemini", &["@google/gemini-cli"]),
+    open: || agent::open(&HOST),
+    withhold: |_, why| json!({"decision": "deny", "reason": why}),
+    settings: Settings {
         file: settings::file,
-        open: |file, _, text| Editor::open_with_comments(file, text),
+        form: EntryForm::Groups(|file, _, text| Editor::open_with_comments(file, text)),
         // A hook starts in the project.
-        project: |_| (String::new(), r#""$(pwd)""#.into()),
+        project: |_| ProjectFolder { setup: String::new(), word: r#""$(pwd)""#.into() },
+        hook_files: &[".gemini/settings.json"],
+        switched_off: |_, places| settings::switched_off(places),
+        servers: None,
+        approval: Some(Approval {
+            how: HOW_TO_TRUST,
+            missing: |_, places| {
+                (!settings::is_trusted(places)).then(|| untrusted(System::Gemini, places))
+            },
+        }),
+        also_loads: None,
+    },
+    launching: Launching {
         arguments: launcher::WITHIN,
-        uses_sh: false,
         timeout_unit: Duration::from_millis(1),
-        time_at_end: Duration::from_secs(30),
-        has_on_failure: false,
         complete: |_, handler| settings::complete(handler),
-        withhold: |_, why| json!({"decision": "deny", "reason": why}),
-        pid_variable: launcher::PARENT_VARIABLE,
-        event_variable: None,
         refuses_by_status: &[Kind::PromptSubmit, Kind::BeforeTool, Kind::AfterTool],
-        drops_answer_with_status: false,
-        from_stranger: None,
+        ..Launching::DEFAULT
     },
-    surroundings: Surroundings {
-        hook_settings: &[".gemini/settings.json"],
-        withholds_variables: true,
-        ..Surroundings::USUAL
-    },
+    quirks: Quirks { withholds_variables: true, ..Quirks::NONE },
 };

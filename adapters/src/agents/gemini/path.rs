@@ -2,28 +2,28 @@
 
 use std::path::PathBuf;
 
-use hookspan_core::adapter::Workplace;
+use hookspan_core::adapter::PathBase;
 use percent_encoding::percent_decode_str;
 
 /// The file that is read or written.
-pub(super) fn file(given: &str, at: Workplace<'_>) -> Result<PathBuf, String> {
+pub(super) fn file(given: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
     folder(without_mention(&given.replace('\0', ""), at), at)
 }
 
 /// The folder that is searched.
-pub(super) fn folder(given: &str, at: Workplace<'_>) -> Result<PathBuf, String> {
+pub(super) fn folder(given: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
     decoded(&at.absolute(given).to_string_lossy(), at)
 }
 
 /// The file that is edited, or made if the edit `creates` it.
-pub(super) fn edited(given: &str, creates: bool, at: Workplace<'_>) -> Result<PathBuf, String> {
+pub(super) fn edited(given: &str, creates: bool, at: PathBase<'_>) -> Result<PathBuf, String> {
     if given.starts_with('/') {
         // Here alone Gemini decodes before it works out `..`.
         return decoded(&given.replace('\0', ""), at);
     }
     let path = file(given, at)?;
     // To Gemini `~` is a folder in the project.
-    let there = file(given, Workplace::new(at.cwd, &at.cwd.join("~")))?;
+    let there = file(given, PathBase::new(at.cwd, &at.cwd.join("~")))?;
     if !creates && !there.exists() {
         return Err(format!(
             "`{given}` is not there, so Gemini would search for a file of that name. Give the full path"
@@ -33,7 +33,7 @@ pub(super) fn edited(given: &str, creates: bool, at: Workplace<'_>) -> Result<Pa
 }
 
 /// Gemini drops a leading `@`, unless the project has something whose name starts that way.
-fn without_mention<'a>(given: &'a str, at: Workplace<'_>) -> &'a str {
+fn without_mention<'a>(given: &'a str, at: PathBase<'_>) -> &'a str {
     let Some(marked) = given.strip_prefix('@') else { return given };
     let rest = marked.trim_start_matches(['/', '\\']);
     let first = given.split(['/', '\\']).next().unwrap_or(given);
@@ -42,7 +42,7 @@ fn without_mention<'a>(given: &'a str, at: Workplace<'_>) -> &'a str {
 }
 
 /// Gemini decodes a path as a URL's, and some of its tools do so twice.
-fn decoded(path: &str, at: Workplace<'_>) -> Result<PathBuf, String> {
+fn decoded(path: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
     let once = at.absolute(&unescaped(path));
     let text = once.to_string_lossy();
     if unescaped(&text) != text {

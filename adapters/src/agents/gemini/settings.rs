@@ -29,12 +29,12 @@ pub(super) fn complete(handler: &mut Value) {
     });
 }
 
-pub(super) fn user_folder(places: Option<&Places>) -> String {
+pub(super) fn user_folder(places: &Places) -> String {
     settings::moved_folder(places, "GEMINI_CLI_HOME", ".gemini")
         .unwrap_or_else(|| "~/.gemini".into())
 }
 
-pub(super) fn file(scope: Scope, places: Option<&Places>) -> Option<String> {
+pub(super) fn file(scope: Scope, places: &Places) -> Option<String> {
     match scope {
         Scope::User => Some(format!("{}/settings.json", user_folder(places))),
         Scope::Project => Some(".gemini/settings.json".into()),
@@ -47,19 +47,17 @@ pub(super) fn value(project: &Path, pointer: &str) -> Option<Value> {
     let places = Places::new(project, std::env::home_dir().unwrap_or_default());
     [Scope::Project, Scope::User]
         .into_iter()
-        .find_map(|scope| setting(&places, &file(scope, Some(&places))?, pointer))
+        .find_map(|scope| setting(&places, &file(scope, &places)?, pointer))
 }
 
 pub(super) fn own_hooks(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
-    file(scope, Some(places))
-        .map(|file| settings::commands(scope, places, &file))
-        .unwrap_or_default()
+    file(scope, places).map(|file| settings::commands(scope, places, &file)).unwrap_or_default()
 }
 
 /// A project's `enabled` outranks the user's, and their lists add up.
 pub(super) fn switched_off(places: &Places) -> Option<String> {
     let files =
-        || [Scope::Project, Scope::User].into_iter().filter_map(|scope| file(scope, Some(places)));
+        || [Scope::Project, Scope::User].into_iter().filter_map(|scope| file(scope, places));
     let found = |key| files().filter_map(move |file| Some((setting(places, &file, key)?, file)));
     let off = found("/hooksConfig/enabled").next().filter(|(is_on, _)| *is_on == false);
     let names_us = |(names, _): &(Value, _)| {
@@ -70,8 +68,8 @@ pub(super) fn switched_off(places: &Places) -> Option<String> {
 }
 
 /// The user's own hooks need trust too. Of the rules that cover the project, the longest decides.
-pub(super) fn is_trusted(_: Scope, places: &Places) -> bool {
-    let (folder, said) = (user_folder(Some(places)), places.var("GEMINI_CLI_TRUST_WORKSPACE"));
+pub(super) fn is_trusted(places: &Places) -> bool {
+    let (folder, said) = (user_folder(places), places.var("GEMINI_CLI_TRUST_WORKSPACE"));
     if let Some(said) = said.filter(|said| said == "true" || said == "false") {
         return said == "true";
     }

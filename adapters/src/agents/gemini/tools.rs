@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use hookspan_core::{Action, ActionKind as Kind, adapter::Workplace};
+use hookspan_core::{Action, ActionKind as Kind, adapter::PathBase};
 use serde_json::Value;
 
 use super::path;
@@ -70,7 +70,7 @@ pub(super) static TOOLS: Toolbox = Toolbox {
 };
 
 /// What a call of `tool` does, with the path that Gemini makes of the one that it is given.
-fn on_path(tool: &Tool, input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn on_path(tool: &Tool, input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let mut action = tool.action(input, at).map_err(lacks)?;
     let given = |key: &str| input[key].as_str().unwrap_or_default();
     match &mut action {
@@ -88,7 +88,7 @@ fn on_path(tool: &Tool, input: &Value, at: Workplace<'_>) -> Result<Vec<Action>,
     Ok(vec![action])
 }
 
-fn read_many(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn read_many(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let paths = texts(&input["include"], "");
     if paths.is_empty() || paths.iter().any(|path| !at.cwd.join(path).is_file()) {
         return Err("it names more than files. Name each file, or use `read_file`".into());

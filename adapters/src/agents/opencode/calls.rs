@@ -1,6 +1,6 @@
 //! opencode's events about a call: before it, at its approval, and after it.
 
-use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::Workplace};
+use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::PathBase};
 
 use super::{
     incoming::{ABILITIES, Incoming},
@@ -51,7 +51,7 @@ impl Incoming<'_> {
 
     pub(super) fn permission(&mut self, dialog: &Dialog) {
         let home = std::env::home_dir().unwrap_or_default();
-        let at = Workplace::new(&self.session.cwd, &home);
+        let at = PathBase::new(&self.session.cwd, &home);
         let asked = self.progress(|own| {
             let running = asked_about(&mut own.running, dialog)?;
             if dialog.is_unasked && !is_usually_asked(&tools::TOOLS, &running.call, at) {

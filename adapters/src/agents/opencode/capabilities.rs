@@ -55,8 +55,8 @@ const AFTER_TOOL: &[Limit] = limits![
     HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
 ];
 
-pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
+pub(super) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
         Capability::new(Kind::SessionStart, "the first prompt", limits![SESSION_BY_PROMPT]),
         Capability::new(Kind::SessionEnd, "the plugin's end", limits![SESSION_BY_PROMPT]),
         Capability::new(Kind::ConfigLoaded, "the first prompt", limits![SESSION_BY_PROMPT]),
@@ -69,7 +69,11 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
                 HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
             ],
         ),
-        Capability::new(Kind::SystemPrompt, "`chat.message`, `prompt`", limits![SYSTEM_PROMPT_APPENDED]),
+        Capability::new(
+            Kind::SystemPrompt,
+            "`chat.message`, `prompt`",
+            limits![SYSTEM_PROMPT_APPENDED],
+        ),
         Capability::new(
             Kind::BeforeTool,
             "`execute.before`",
@@ -93,26 +97,49 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::AfterTool, "`execute.after`", AFTER_TOOL),
         Capability::new(Kind::ToolFailed, "`execute.after`, and the next request", AFTER_TOOL),
         Capability::new(Kind::ToolBatch, "the next request", AFTER_TOOL),
-        Capability::new(Kind::RequestStart, "`messages.transform`, `context`", limits![REPORTED_AFTERWARDS]),
-        Capability::new(Kind::History, "`messages.transform`, `context`", limits![HISTORY_KEEPS_ORDER]),
+        Capability::new(
+            Kind::RequestStart,
+            "`messages.transform`, `context`",
+            limits![REPORTED_AFTERWARDS],
+        ),
+        Capability::new(
+            Kind::History,
+            "`messages.transform`, `context`",
+            limits![HISTORY_KEEPS_ORDER],
+        ),
         Capability::new(Kind::RequestEnd, "the next request", limits![REPORTED_AFTERWARDS]),
-        Capability::new(Kind::MessageEnd, "the prompt and the next request", limits![REPORTED_AFTERWARDS]),
+        Capability::new(
+            Kind::MessageEnd,
+            "the prompt and the next request",
+            limits![REPORTED_AFTERWARDS],
+        ),
         Capability::new(Kind::Stop, "`session.status`, `idle`", &[]),
         Capability::new(Kind::StopFailed, "`session.error`, `execution.failed`", &[]),
-        Capability::new(Kind::Interrupt, "`session.error`, `execution.interrupted`", limits![ABORT_AS_INTERRUPT]),
+        Capability::new(
+            Kind::Interrupt,
+            "`session.error`, `execution.interrupted`",
+            limits![ABORT_AS_INTERRUPT],
+        ),
         Capability::new(Kind::SubagentStart, "a subagent's prompt", &[]),
         Capability::new(Kind::SubagentStop, "the end of `task`, `idle`", &[]),
         Capability::new(Kind::BeforeCompaction, "`session.compacting`, `compaction`", &[]),
         Capability::new(Kind::AfterCompaction, "`session.compacted`, `compaction.ended`", &[]),
     ],
-    limits![CONTEXT_LATER if When::Background],
-    &[
+    limits: limits![CONTEXT_LATER if When::Background],
+    caveats: &[
         "Version 1 loads no plugin with --pure or OPENCODE_PURE.",
         "No hook sees a command that you run with `!`. A file that you attach is seen only by Aru's `chat.message`, and only if the prompt names it with `@`.",
         "In version 1 a permission hook races the dialog of a plugin's own tool, if that asks under another name than its own. A refusal that comes too late withholds the result.",
         "Version 2 runs plugins in its background service, which must find `hookspan`: restart it after changing PATH, HOOKSPAN_BIN or HOOKSPAN_OFF.",
     ],
-)
-// A reply's tokens are known only after its calls have run, which is too late for a transcript.
-.telling(&[Fact::Model, Fact::Provider, Fact::Original, Fact::SubagentTask, Fact::AskedCallId, Fact::FailureKind])
-.without_tools();
+    // A reply's tokens are known only after its calls have run, which is too late for a transcript.
+    facts: &[
+        Fact::Model,
+        Fact::Provider,
+        Fact::Original,
+        Fact::SubagentTask,
+        Fact::AskedCallId,
+        Fact::FailureKind,
+    ],
+    offers_tools: false,
+};

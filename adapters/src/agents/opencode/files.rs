@@ -4,7 +4,7 @@ use hookspan_core::{Origin, Places, Scope};
 
 use crate::{command::source::settings, disk, module::shim, syntax::document::Node};
 
-fn folder(scope: Scope, places: Option<&Places>) -> String {
+fn folder(scope: Scope, places: &Places) -> String {
     match scope {
         Scope::User => settings::moved_folder(places, "XDG_CONFIG_HOME", "opencode")
             .unwrap_or_else(|| "~/.config/opencode".into()),
@@ -13,14 +13,14 @@ fn folder(scope: Scope, places: Option<&Places>) -> String {
 }
 
 /// The shim's portable path. It finds its manifest by its own name.
-pub(super) fn shim(scope: Scope, places: Option<&Places>) -> String {
+pub(super) fn shim(scope: Scope, places: &Places) -> String {
     let name = if scope == Scope::Project { String::new() } else { format!(".{scope}") };
     format!("{}/plugins/hookspan{name}.ts", folder(scope, places))
 }
 
 /// The plugins in opencode's folders, and those that its settings name.
 pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
-    let (folder, mut found) = (folder(scope, Some(places)), Vec::new());
+    let (folder, mut found) = (folder(scope, places), Vec::new());
     if scope == Scope::Local {
         return found;
     }

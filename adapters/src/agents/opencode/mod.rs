@@ -15,9 +15,7 @@ use std::sync::Arc;
 
 use hookspan_core::{
     Adapter, Fault, Places, Scope, System,
-    adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, OwnHooks, Registration, Transport,
-    },
+    adapter::{Dispatch, Files, Host, HostInfo, HostSession, Link, OwnHooks, Registration},
 };
 use serde_json::{Value, json};
 
@@ -52,24 +50,15 @@ const SHIM: [&str; 10] = [
 ];
 
 impl Host for Opencode {
-    fn capabilities(&self) -> &'static Capabilities {
-        &capabilities::CAPABILITIES
+    fn info(&self) -> HostInfo {
+        HostInfo {
+            capabilities: &capabilities::CAPABILITIES,
+            marks: &[".opencode", "opencode.json", "opencode.jsonc"],
+        }
     }
 
-    fn files(&self, scope: Scope) -> Vec<String> {
-        vec![files::shim(scope, None)]
-    }
-
-    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
-        vec![files::shim(scope, Some(places))]
-    }
-
-    fn marks(&self) -> &'static [&'static str] {
-        &[".opencode", "opencode.json", "opencode.jsonc"]
-    }
-
-    fn confirmed(&self) -> &'static [&'static str] {
-        installed::confirmed(System::Opencode)
+    fn files(&self, scope: Scope, places: &Places) -> Vec<String> {
+        vec![files::shim(scope, places)]
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {
@@ -87,10 +76,6 @@ impl Host for Opencode {
 
     fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
         files::switched_off(scope, places, self.installed_version(places).as_deref())
-    }
-
-    fn transport(&self) -> Transport {
-        Transport::Stream
     }
 
     fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {

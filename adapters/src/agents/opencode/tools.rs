@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use hookspan_core::{
     Action, ActionKind as Kind,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 use serde_json::Value;
 
@@ -49,7 +49,7 @@ pub(super) static TOOLS: Toolbox = Toolbox {
 pub(super) const CODE: &str = "execute";
 
 /// Beside those tools the code has `fetch`, of which opencode reports nothing.
-fn code(input: &Value, _: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn code(input: &Value, _: PathBase<'_>) -> Result<Vec<Action>, String> {
     let text = input["code"].as_str().ok_or_else(|| lacks("code"))?;
     if may_fetch(text) {
         return Err("its code may fetch pages. Use the `webfetch` tool for that".into());
@@ -104,7 +104,7 @@ mod tests {
 
     #[test]
     fn code_that_may_fetch_cannot_be_understood() {
-        let at = Workplace::new(Path::new("/p"), Path::new("/h"));
+        let at = PathBase::new(Path::new("/p"), Path::new("/h"));
         let is_read = |code| TOOLS.analyse(&ToolCall::new(CODE, json!({"code": code})), at).is_ok();
         assert!(is_read("return tools.web.fetch_page({})"));
         assert!(is_read("// First fetch the page.\nreturn tools.fetch.fetch({})"));

@@ -62,7 +62,7 @@ mod tests {
         }
         // The recordings have no MCP call that fails or needs approval, and no notice with a title.
         let unrecorded = |key: &str| {
-            CHECKING.common_fields.contains(key) || ["mcp_server", "title"].contains(&key)
+            CHECKING.common_fields.contains(&key) || ["mcp_server", "title"].contains(&key)
         };
         for (event, seen) in seen {
             let known: BTreeSet<_> = event_fields(&CHECKING, TABLE.row(event).unwrap())

@@ -79,7 +79,7 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[E
     }
     if let Some(node) = handler.get("type")
         && let Some(kind @ ("http" | "prompt" | "agent")) = node.as_str()
-        && row.spec.name == "SessionStart"
+        && row.name == "SessionStart"
     {
         review.report(&WRONG_EVENT, &node.span, format!("SessionStart takes no {kind} handler"));
     }
@@ -109,7 +109,7 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[E
 }
 
 fn dead_condition(rule: &str, entry: &Entry<'_>) -> Option<String> {
-    let event = entry.row.spec.name;
+    let event = entry.row.name;
     if rule.is_empty() || matches!(event, "PreSkillShellCommand" | "PostToolBatch") {
         return None;
     } else if entry.row.subject != Some("tool_name") {

@@ -177,7 +177,7 @@ pub(super) fn check_handler(review: &mut FileReview<'_>, entry: &Entry<'_>) {
                 if value.as_str() == Some("block")
                     && entry.row.objection == Objection::Continues =>
             {
-                format!("`onFailure` does nothing on {}", entry.row.spec.name)
+                format!("`onFailure` does nothing on {}", entry.row.name)
             }
             key if own.contains(&key) || COMMON.contains(&key) => continue,
             key => match spelling::nearest(key, handler_keys()) {

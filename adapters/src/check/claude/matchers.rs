@@ -134,7 +134,7 @@ pub(super) fn check(review: &mut FileReview<'_>, row: &Row, group: &Node) {
 }
 
 fn judge(row: &Row, written: &str) -> Option<(&'static Rule, String)> {
-    let (matcher, event) = (Matcher::new(Some(written)), row.spec.name);
+    let (matcher, event) = (Matcher::new(Some(written)), row.name);
     if matcher.is_everything() || matches!(written, ".*" | ".+" | "^.*$") {
         return None;
     }

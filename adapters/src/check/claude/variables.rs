@@ -96,7 +96,7 @@ fn is_wished(name: &str) -> bool {
 fn why_empty(Variable { name, .. }: &Variable, uses: &[Use], is_inline: bool) -> Option<String> {
     let always = |test: fn(&Use) -> bool| is_inline && !uses.is_empty() && uses.iter().all(test);
     match name.strip_prefix("CLAUDE_") {
-        Some("ENV_FILE") if always(|one| !WITH_ENV_FILE.contains(&one.row.spec.name)) => {
+        Some("ENV_FILE") if always(|one| !WITH_ENV_FILE.contains(&one.row.name)) => {
             Some(format!("`{name}` is not set on this event; it is on SessionStart"))
         }
         Some("PLUGIN_DATA") if always(|one| !one.in_plugin) => {

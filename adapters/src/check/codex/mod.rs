@@ -29,7 +29,7 @@ use crate::{
 
 static CHECKING: Checking = Checking {
     table: &TABLE,
-    common_fields: "session_id transcript_path cwd hook_event_name",
+    common_fields: &["session_id", "transcript_path", "cwd", "hook_event_name"],
     inputs: &[
         ("Bash", "command description"),
         ("apply_patch", "command"),
@@ -159,7 +159,7 @@ fn of_program(program: &Program, usage: Use) -> Vec<Finding> {
         report(&rules::UNSET_VARIABLE, &one.span, format!("Codex sets no variable `{}`", one.name));
     }
     for one in program.answers.iter().filter(|_| !serves_other_events(program, &uses)) {
-        let json = without_computed(&one.json, row.spec.name);
+        let json = without_computed(&one.json, row.name);
         // A computed reason or input is left out here, and is no fault.
         if let Some(why) = outcome::answer(row, &json)
             .err()

@@ -32,7 +32,7 @@ const GUESSES: &[(&str, &str)] = &[
 
 /// All the fields of a row's payload, if they are known.
 pub(crate) fn event_fields(known: &Checking, row: &Row) -> Option<Vec<&'static str>> {
-    row.fields.map(|_| row.field_names().chain(known.common_fields.split(' ')).collect())
+    row.fields.map(|_| row.field_names().chain(known.common_fields.iter().copied()).collect())
 }
 
 /// The keys of the input of every tool that `matcher` lets through, if all those are known.

@@ -23,7 +23,7 @@ const FAILURES: &[&str] = &[
 ];
 
 pub(crate) fn check(rules: &Checking, program: &Program, uses: &[Use]) -> Vec<Finding> {
-    let Some(event) = uses.first().map(|one| one.row.spec.name) else { return Vec::new() };
+    let Some(event) = uses.first().map(|one| one.row.name) else { return Vec::new() };
     let all = |test: &dyn Fn(Objection) -> bool| {
         uses.iter().all(|one| !one.in_background && test(one.row.objection))
     };

@@ -13,8 +13,8 @@ use crate::{
 /// What the shared rules need to know about an agent, and the codes under which they report.
 pub(crate) struct Checking {
     pub table: &'static Table,
-    /// The fields that any payload may have, with spaces between.
-    pub common_fields: &'static str,
+    /// The fields that any payload may have.
+    pub common_fields: &'static [&'static str],
     /// The input of each tool whose input is known in full.
     pub inputs: &'static [(&'static str, &'static str)],
     /// Every name that a matcher on a tool event can fit, except those of MCP tools.

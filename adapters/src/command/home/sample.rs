@@ -26,7 +26,12 @@ pub(crate) fn event(
         _ if kind.concerns_tool() => Payload::Tool { call: call(sample) },
         Kind::ToolBatch => Payload::ToolBatch {
             calls: vec![(
-                call(Sample::new(sample.session, sample.places, sample.tool, None)),
+                call(Sample {
+                    session: sample.session,
+                    places: sample.places,
+                    tool: sample.tool,
+                    input: None,
+                }),
                 result(false),
             )],
         },

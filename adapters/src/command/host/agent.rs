@@ -1,4 +1,4 @@
-//! The host for an agent that runs commands and is no source, put together from its table and a few functions.
+//! Answers one event of an agent.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,38 +7,21 @@ use std::{
 };
 
 use hookspan_core::{
-    EventKind, Fault, Message, Origin, Outcome, Places, Scope, Session, System,
-    adapter::{
-        Capabilities, Dispatch, Failure, Files, Host, HostSession, Judgement, Link, Part,
-        Registration, Services, Transport,
-    },
+    EventKind, Message, Outcome, Session,
+    adapter::{Dispatch, Failure, HostSession, Judgement, Part, Services},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     incoming::{Agent, Incoming},
-    judge,
-    judge::Inquiry,
+    judge::{self, Inquiry},
     notes,
 };
-use crate::{
-    command::{registration::register, table::HostTable},
-    installed,
-};
+use crate::command::table::HostTable;
 
 #[derive(Clone, Copy)]
 pub(crate) struct CommandHost {
     pub table: &'static HostTable,
-    pub capabilities: &'static Capabilities,
-    /// Its package on npm.
-    pub package: &'static str,
-    pub marks: &'static [&'static str],
-    /// The setting that switches the bridge's entries off, as a phrase.
-    pub switched_off: fn(&Places) -> Option<String>,
-    /// Whether the agent trusts the project enough to run hooks of this scope.
-    pub is_trusted: fn(Scope, &Places) -> bool,
-    pub how_to_trust: &'static str,
-    pub loading: Option<Loading>,
     /// Whether it starts the bridges of all scopes at the same time, so that none sees another's answer.
     pub runs_scopes_at_once: bool,
     /// Gives a payload the usual keys, or says why it is not this agent's.
@@ -52,92 +35,8 @@ pub(crate) struct CommandHost {
     pub judge_tools: &'static [&'static str],
 }
 
-/// For an agent that also loads another's settings, and has a file of its own for the bridge.
-#[derive(Clone, Copy)]
-pub(crate) struct Loading {
-    pub system: System,
-    pub hooks: fn(Scope, &Places) -> Vec<Origin>,
-    /// Puts the registration in place, or with `false` takes it out.
-    pub register: fn(&Registration<'_>, bool, &mut dyn Files) -> Result<(), Fault>,
-}
-
-impl Host for CommandHost {
-    fn capabilities(&self) -> &'static Capabilities {
-        self.capabilities
-    }
-
-    fn files(&self, scope: Scope) -> Vec<String> {
-        Vec::from_iter((self.table.launching.file)(scope, None))
-    }
-
-    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
-        Vec::from_iter((self.table.launching.file)(scope, Some(places)))
-    }
-
-    fn marks(&self) -> &'static [&'static str] {
-        self.marks
-    }
-
-    fn also_loads(&self) -> Option<System> {
-        self.loading.map(|loading| loading.system)
-    }
-
-    fn loaded_hooks(&self, scope: Scope, places: &Places) -> Vec<Origin> {
-        self.loading.map(|loading| (loading.hooks)(scope, places)).unwrap_or_default()
-    }
-
-    fn confirmed(&self) -> &'static [&'static str] {
-        installed::confirmed(self.table.system)
-    }
-
-    fn installed_version(&self, places: &Places) -> Option<String> {
-        installed::npm_version(places, self.table.system.name(), &[self.package])
-    }
-
-    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
-        if let Some(loading) = self.loading {
-            return (loading.register)(bridge, true, files).map(|()| Value::Null);
-        }
-        let mut receipt = register::receipt(bridge);
-        register::register(self.table, bridge, files, &mut receipt)?;
-        Ok(json!(receipt))
-    }
-
-    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
-        match self.loading {
-            Some(loading) => (loading.register)(bridge, false, files),
-            None => register::unregister(self.table, bridge, files, |_| false),
-        }
-    }
-
-    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
-        if self.files(scope).is_empty() {
-            return Some(format!("{} has no settings at {scope} scope", self.table.system.title()));
-        }
-        (self.switched_off)(places)
-    }
-
-    fn registered_events(&self, needed: &[EventKind]) -> Option<Vec<EventKind>> {
-        Some(self.table.reach(needed))
-    }
-
-    fn how_to_approve(&self) -> Option<&'static str> {
-        Some(self.how_to_trust)
-    }
-
-    fn unapproved(&self, scope: Scope, places: &Places) -> Option<String> {
-        let (folder, title) = (places.project.display(), self.table.system.title());
-        (!(self.is_trusted)(scope, places))
-            .then(|| format!("{folder}: {title} does not trust this folder"))
-    }
-
-    fn transport(&self) -> Transport {
-        Transport::PerEvent { pid_variable: self.table.launching.pid_variable }
-    }
-
-    fn open(&self, _link: Arc<dyn Link>) -> Arc<dyn HostSession> {
-        Arc::new(Process { host: *self, transcript: OnceLock::new() })
-    }
+pub(crate) fn open(host: &CommandHost) -> Arc<dyn HostSession> {
+    Arc::new(Process { host: *host, transcript: OnceLock::new() })
 }
 
 /// The agent that started this process.
@@ -158,7 +57,7 @@ impl HostSession for Process {
             return Ok(Value::Null);
         };
         let is_admitted = judge::admit(&mut event, self.host.judge_tools)?;
-        if self.host.runs_scopes_at_once && event.row.spec.kind == EventKind::SessionStart {
+        if self.host.runs_scopes_at_once && event.row.kind == EventKind::SessionStart {
             event.join_other_scopes()?;
         }
         if is_admitted {

@@ -32,7 +32,7 @@ pub(crate) fn environment(id: u32) -> BTreeMap<OsString, OsString> {
 /// The variables with which the agent was started, if it keeps some from its hooks.
 pub(crate) fn withheld_environment(table: &HostTable) -> &'static BTreeMap<OsString, OsString> {
     static READ: OnceLock<BTreeMap<OsString, OsString>> = OnceLock::new();
-    READ.get_or_init(|| match table.surroundings.withholds_variables {
+    READ.get_or_init(|| match table.quirks.withholds_variables {
         true => environment(id(table)),
         false => BTreeMap::new(),
     })

@@ -4,14 +4,14 @@ use hookspan_core::Decision;
 use serde_json::Value;
 
 use crate::{
-    command::{answer::Answer, table::Row},
+    command::{answer::HookAnswer, table::Row},
     turn::{Extras, Verdict},
 };
 
 /// An answer under construction.
 pub(crate) struct Draft {
     row: &'static Row,
-    pub answer: Answer,
+    pub answer: HookAnswer,
     /// Whether the call must not run as it was. A new input that only gives a command its variables does not count.
     pub is_call_changed: bool,
     context: Vec<String>,
@@ -22,7 +22,7 @@ impl Draft {
     pub(crate) fn new(row: &'static Row) -> Self {
         Self {
             row,
-            answer: Answer::default(),
+            answer: HookAnswer::default(),
             is_call_changed: false,
             context: Vec::new(),
             notices: Vec::new(),
@@ -85,6 +85,6 @@ impl Draft {
         let joined = |texts: Vec<String>, gap| (!texts.is_empty()).then(|| texts.join(gap));
         self.answer.context = joined(self.context, "\n\n");
         self.answer.notice = joined(self.notices, "\n");
-        self.row.keys.write(self.row.spec.name, self.answer)
+        self.row.keys.write(self.row.name, self.answer)
     }
 }

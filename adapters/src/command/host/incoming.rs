@@ -51,7 +51,7 @@ impl<'a> Incoming<'a> {
         session.skips_permissions = message["permission_mode"] == "bypassPermissions";
         session.subagent =
             word("agent_id").map(|id| Subagent::new(id, word("agent_type").unwrap_or_default()));
-        let row = table.row(&name).filter(|row| row.bridge.is_some());
+        let row = table.row(&name).filter(|row| row.is_bridged);
         Ok(row.map(|row| Self {
             table,
             agent,
@@ -95,7 +95,7 @@ impl<'a> Incoming<'a> {
 
     /// Answers the events that every agent reports in the same way.
     pub(crate) fn handle(&mut self) -> Result<(), String> {
-        let kind = self.row.spec.kind;
+        let kind = self.row.kind;
         let trigger =
             if self.message["trigger"] == "auto" { Trigger::Agent } else { Trigger::User };
         match kind {
@@ -149,7 +149,7 @@ impl<'a> Incoming<'a> {
 
     /// The JSON to print, or null if there is nothing to say.
     pub(crate) fn finish(mut self) -> Value {
-        let reaches_model = matches!(self.row.spec.kind, Kind::PromptSubmit | Kind::BeforeTool)
+        let reaches_model = matches!(self.row.kind, Kind::PromptSubmit | Kind::BeforeTool)
             && self.row.keys.context.is_some()
             && self.draft.answer.decision < Decision::Ask;
         if reaches_model {

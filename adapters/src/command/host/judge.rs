@@ -201,7 +201,7 @@ pub(crate) fn admit(event: &mut Incoming<'_>, tools: &[&str]) -> Result<bool, St
     let lost = |error: io::Error| format!("{VARIABLE} names no question that is open: {error}");
     let brief = fs::read(folder.join(BRIEF)).map_err(lost)?;
     let brief: Brief = serde_json::from_slice(&brief).map_err(|error| lost(error.into()))?;
-    let kind = event.row.spec.kind;
+    let kind = event.row.kind;
     if kind == EventKind::SessionStart || kind == EventKind::PromptSubmit {
         fs::write(folder.join(SIGN), event.text("transcript_path")).map_err(lost)?;
     }

@@ -62,7 +62,7 @@ impl Incoming<'_> {
         match (meeting, &event.payload) {
             (Some(meeting), Payload::Tool { call }) => {
                 outcome.rewrites.input.take_if(|new| *new == call.input);
-                meeting.agree_on_input(&mut outcome, self.table.surroundings.adds_to_commands);
+                meeting.agree_on_input(&mut outcome, self.table.quirks.adds_to_commands);
             }
             (Some(meeting), Payload::ToolResult { result, .. }) => {
                 let new = outcome.rewrites.result.as_mut().map(|new| &mut new.text);

@@ -33,7 +33,7 @@ impl Reply {
         session_id: &str,
         answer: &Value,
     ) -> Self {
-        let row = row.filter(|row| table.launching.refuses_by_status.contains(&row.spec.kind));
+        let row = row.filter(|row| table.launching.refuses_by_status.contains(&row.kind));
         let refusal = row.and_then(|row| refusal(table, row, session_id, answer));
         let status = if refusal.is_some() { REFUSED } else { "" };
         // An `@` can stand only inside a string of the JSON, where this escape means the same.
@@ -45,7 +45,7 @@ impl Reply {
 fn refusal(table: &HostTable, row: &Row, session_id: &str, answer: &Value) -> Option<String> {
     let last_line = answer.as_array().and_then(|lines| lines.last()).unwrap_or(answer);
     let said = row.keys.read(last_line);
-    let reason = match (row.spec.kind, said.halt) {
+    let reason = match (row.kind, said.halt) {
         // At the end of a turn, status 2 would keep it going.
         (Kind::Stop | Kind::SubagentStop, Some(_)) => return None,
         (Kind::PromptSubmit, Some(why)) => why,

@@ -1,37 +1,27 @@
-//! Tells which agent sent an event that was meant for another's hooks.
+//! Tells which agent sent an event, since some agents load the hooks that were registered for others.
 
 use std::env;
 
-use hookspan_core::System;
 use serde_json::Value;
 
-const UNKNOWN: &str = "another agent";
-const VS_CODE: &str = "VS Code";
+pub(crate) const UNKNOWN: &str = "another agent";
+pub(crate) const VS_CODE: &str = "VS Code";
 
-/// Whether `event` names the session of the Claude Code that started this process.
-pub(crate) fn is_of_claude_session(event: &Value) -> bool {
-    env::var("CLAUDE_CODE_SESSION_ID").is_ok_and(|id| event["session_id"] == id)
+/// Cursor's name, if `event` is Cursor's.
+pub(crate) fn cursor(event: &Value) -> Option<&'static str> {
+    event["cursor_version"].is_string().then_some("Cursor")
 }
 
-/// The agent that `event` is from, if it is positively known to be another than `host`.
-pub(crate) fn stranger(host: System, event: &Value) -> Option<&'static str> {
-    let is_set = |name| env::var_os(name).is_some();
-    // Copilot CLI's own events have a number there, and no name.
-    let is_timed_and_named = event["timestamp"].is_string() && event["hook_event_name"].is_string();
-    match host {
-        System::Claude | System::Copilot if event["cursor_version"].is_string() => Some("Cursor"),
-        System::Claude if is_timed_and_named && !is_of_claude_session(event) => {
-            Some(guess(event)).filter(|name| *name != UNKNOWN)
-        }
-        System::Copilot if is_timed_and_named && !is_set("COPILOT_CLI") => Some(VS_CODE),
-        _ => None,
-    }
+/// Whether `event` has its name and a time in text, as the events of VS Code and Gemini CLI do.
+pub(crate) fn is_timed_and_named(event: &Value) -> bool {
+    event["timestamp"].is_string() && event["hook_event_name"].is_string()
 }
 
 /// The agent that `event` seems to be from. Variables alone prove nothing, since any agent may have
-/// been started from another's shell, so ask only once the event is known to be a stranger's.
+/// been started from another's shell, so ask only once the event is known to come from another agent.
 pub(crate) fn guess(event: &Value) -> &'static str {
-    let (has, is_set) = (|key| event.get(key).is_some(), |name| env::var_os(name).is_some());
+    let has = |key| event.get(key).is_some();
+    let is_set = |name| env::var_os(name).is_some();
     if has("cursor_version") {
         "Cursor"
     } else if has("toolName") || has("timestamp") && is_set("COPILOT_CLI") {

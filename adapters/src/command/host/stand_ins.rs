@@ -59,7 +59,7 @@ impl Incoming<'_> {
     pub(crate) fn hide_sourcing(&self, call: &mut ToolCall) {
         if let Some((line, rest)) =
             call.input["command"].as_str().and_then(|text| text.split_once(SOURCED))
-            && self.row.spec.kind != Kind::BeforeTool
+            && self.row.kind != Kind::BeforeTool
             && let Some([_, file]) = shlex::split(line).as_deref()
             && self
                 .note("variables")

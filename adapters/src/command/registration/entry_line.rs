@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     command::{
         host::reply::MARK,
-        table::{HostTable, Missing, Row},
+        table::{HostTable, IfBroken, ProjectFolder, Row},
     },
     syntax::{document::Node, shell::quoted},
 };
@@ -38,21 +38,22 @@ pub(crate) fn is_own(handler: &Node) -> bool {
 
 /// The shell code that must run first, and then the arguments that name the bridge.
 pub(crate) fn address(table: &HostTable, bridge: &Registration<'_>) -> (String, String) {
-    let ((first, base), rest) = match bridge.manifest.strip_prefix("~/") {
-        Some(rest) => ((String::new(), r#""$HOME"/"#.into()), rest),
-        None if bridge.manifest.starts_with('/') => (Default::default(), bridge.manifest),
-        None => {
-            let (first, project) = (table.launching.project)(bridge);
-            ((first, project + "/"), bridge.manifest)
-        }
+    let (base, rest) = match bridge.manifest.strip_prefix("~/") {
+        Some(rest) => (ProjectFolder { setup: String::new(), word: r#""$HOME""#.into() }, rest),
+        None => match bridge.manifest.starts_with('/') {
+            true => (ProjectFolder::default(), bridge.manifest),
+            false => ((table.settings.project)(bridge), bridge.manifest),
+        },
     };
-    (first, format!("{}{base}{}", mark(table.system), shlex::try_quote(rest).unwrap_or_default()))
+    let slash = if base.word.is_empty() { "" } else { "/" };
+    let rest = shlex::try_quote(rest).unwrap_or_default();
+    (base.setup, format!("{}{}{slash}{rest}", mark(table.system), base.word))
 }
 
 /// The shell code that hands over to the launcher, if that is there. It follows the [`address`].
 pub(crate) fn call_launcher(table: &HostTable, bridge: &Registration<'_>) -> &'static str {
     // A sandbox's launcher is found together with the project.
-    match table.surroundings.sandbox.is_some() && bridge.scope == Scope::Project {
+    match table.quirks.sandbox.is_some() && bridge.scope == Scope::Project {
         true => r#"[ -f "$l" ] && . "$l""#,
         false => r#"l=${5%json}sh; [ -f "$l" ] && . "$l""#,
     }
@@ -65,7 +66,7 @@ pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -
     let command =
         if launching.uses_sh { line } else { format!("exec /bin/sh -c {}", quoted(&line)) };
     let mut handler = json!({"type": "command", "command": command});
-    let limit = match row.spec.kind {
+    let limit = match row.kind {
         EventKind::SessionEnd | EventKind::Interrupt => Some(launching.time_at_end),
         EventKind::Stop | EventKind::BeforeCompaction => Some(TIME_AT_A_GATE),
         _ => row.fails_closed().then_some(TIME_AT_A_GATE),
@@ -83,7 +84,7 @@ pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -
 fn line(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> String {
     let (first, address) = address(table, bridge);
     // Where `/bin/sh` is bash, it takes these options from `SHELLOPTS`.
-    let start = format!("set +eu; {first}e={}; m={MARK}; set --{address}", row.spec.name);
+    let start = format!("set +eu; {first}e={}; m={MARK}; set --{address}", row.name);
     // Without a launcher, as after an undo, the binary decides.
     let launcher = call_launcher(table, bridge);
     let ask = format!(r#"a=$({launcher}; "${{HOOKSPAN_BIN:-hookspan}}" "$@" --framed); s=$?"#);
@@ -94,14 +95,13 @@ fn line(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> String {
 /// What the line does when it has got no answer. Status 2 is right only where it blocks: anywhere
 /// else it would keep a turn going or cancel a compaction.
 fn without_answer(table: &HostTable, row: &Row) -> String {
-    let refusal = row.bridge.filter(|_| row.fails_closed());
-    match refusal.map(|(missing, _)| missing) {
-        Some(Missing::Blocks) => format!(" || {{ echo {NO_ANSWER} >&2; exit 2; }}"),
-        Some(missing) if !table.launching.has_on_failure => {
-            let answer = table.failure_answer(row, missing, NO_ANSWER).unwrap_or_default();
-            let status = if table.refuses_failure_by_status(row) { 2 } else { 0 };
-            format!(" || {{ echo '{answer}'; exit {status}; }}")
-        }
-        _ => String::new(),
+    if row.if_broken == IfBroken::Blocks {
+        format!(" || {{ echo {NO_ANSWER} >&2; exit 2; }}")
+    } else if row.fails_closed() && !table.launching.has_on_failure {
+        let answer = table.failure_answer(row, NO_ANSWER).unwrap_or_default();
+        let status = if table.refuses_failure_by_status(row) { 2 } else { 0 };
+        format!(" || {{ echo '{answer}'; exit {status}; }}")
+    } else {
+        String::new()
     }
 }

@@ -7,21 +7,18 @@ use hookspan_core::{EventKind, Scope, adapter::Registration};
 use crate::command::{
     answer::printed,
     host::reply::{MARK, REFUSED},
-    table::{HostTable, Missing, Row, Sandbox},
+    table::{HostTable, IfBroken, PARENT_VARIABLE, Row, Sandbox},
 };
 
 /// For an agent that lets a call run once a gate's time is up: the bridge gives up a minute sooner.
 pub(crate) const WITHIN: &str = " --within 86340";
-
-/// The variable in which a launcher passes on the id of the process that started it.
-pub(crate) const PARENT_VARIABLE: &str = "HOOKSPAN_AGENT_PID";
 
 /// The folder of the records of accepted hooks, below a sandboxed agent's folder for the user.
 pub(crate) const ACCEPTED_FOLDER: &str = "hookspan/accepted";
 
 /// The portable path of the launcher.
 pub(crate) fn path(table: &HostTable, bridge: &Registration<'_>) -> String {
-    match &table.surroundings.sandbox {
+    match &table.quirks.sandbox {
         Some(sandbox) if bridge.scope == Scope::Project => sandbox.launcher.into(),
         _ => beside_manifest(bridge),
     }
@@ -38,12 +35,12 @@ pub(crate) fn script(table: &HostTable) -> String {
     let arguments = table.launching.arguments;
     let off = when_off(table);
     // A process that several windows share has the variables of the first, so there the binary decides.
-    let (off_first, off_last) = match table.surroundings.shared_switch {
+    let (off_first, off_last) = match table.quirks.shared_switch {
         Some(_) => ("", off.as_str()),
         None => (off.as_str(), ""),
     };
-    let accepted = table.surroundings.sandbox.as_ref().map(accepted_binary).unwrap_or_default();
-    let stranger = for_stranger(table);
+    let accepted = table.quirks.sandbox.as_ref().map(accepted_binary).unwrap_or_default();
+    let other_agent = for_other_agent(table);
     let failures = failures(table);
     let script = format!(
         r#"# hookspan shim: starts the bridge for {title}'s event $e. `hookspan migrate` writes this file.
@@ -63,7 +60,7 @@ esac
   a=$("$b" "$@"{arguments} --framed)
   case $a in *{MARK}{REFUSED}*) s=2 ;; *) s=0 ;; esac
   case $a in *{MARK}*{MARK}*) a=${{a#*{MARK}}}; answer "$s" "${{a%{MARK}*}}" ;; esac
-{stranger}fi
+{other_agent}fi
 {off_last}case $e in
 {failures}esac
 answer 0 ''
@@ -74,10 +71,10 @@ answer 0 ''
 
 /// The code that ends the launcher with `why` as a message for the user if the session is starting.
 fn tell_at_start(table: &HostTable, why: &str) -> String {
-    let start = table.rows.iter().find(|row| row.spec.kind == EventKind::SessionStart);
+    let start = table.rows.iter().find(|row| row.kind == EventKind::SessionStart);
     let tell = |row: &Row| {
-        let notice = failure_text(table, row, Missing::Warns, why);
-        format!(r#"[ "$e" != {} ] || answer 0 '{notice}'; "#, row.spec.name)
+        let notice = failure_text(table, &Row { if_broken: IfBroken::Warns, ..*row }, why);
+        format!(r#"[ "$e" != {} ] || answer 0 '{notice}'; "#, row.name)
     };
     start.map(tell).unwrap_or_default() + "answer 0 ''"
 }
@@ -87,9 +84,9 @@ fn when_off(table: &HostTable) -> String {
     format!("if [ \"$HOOKSPAN_OFF\" = 1 ]; then\n  {tell}\nfi\n")
 }
 
-/// Somebody who uses an agent that nobody migrated to needs no binary.
-fn for_stranger(table: &HostTable) -> String {
-    let Some(test) = table.launching.from_stranger else { return String::new() };
+/// The code that lets another agent work without the binary, since nobody has migrated to that one.
+fn for_other_agent(table: &HostTable) -> String {
+    let Some(test) = table.launching.other_agent_test else { return String::new() };
     let title = table.system.title();
     let why = format!("The hooks that hookspan carries for {title} do not run in this agent.");
     let notice = serde_json::json!({"systemMessage": why});
@@ -120,15 +117,15 @@ fi
     )
 }
 
-fn failure_text(table: &HostTable, row: &Row, missing: Missing, why: &str) -> String {
-    let answer = table.failure_answer(row, missing, why).unwrap_or_default();
+fn failure_text(table: &HostTable, row: &Row, why: &str) -> String {
+    let answer = table.failure_answer(row, why).unwrap_or_default();
     printed(&answer).trim_end().into()
 }
 
 /// A branch of `case` for each event on which a failure must be told.
 fn failures(table: &HostTable) -> String {
     let title = table.system.title();
-    let accept = match table.surroundings.sandbox {
+    let accept = match table.quirks.sandbox {
         Some(_) => ", and then run hookspan migrate",
         None => "",
     };
@@ -136,17 +133,13 @@ fn failures(table: &HostTable) -> String {
         "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN{accept}; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
     );
     let mut branches = String::new();
-    for row in table.rows {
-        let Some((missing, _)) = row.bridge.filter(|(missing, _)| *missing != Missing::Passes)
-        else {
-            continue;
-        };
-        let text = failure_text(table, row, missing, &why);
+    for row in table.rows.iter().filter(|row| row.if_broken != IfBroken::Passes) {
+        let text = failure_text(table, row, &why);
         let code = match table.refuses_failure_by_status(row) {
             true => format!("echo '{why}' >&2; answer 2 '{text}'"),
             false => format!("answer 0 '{text}'"),
         };
-        writeln!(branches, "  {}) {code} ;;", row.spec.name).ok();
+        writeln!(branches, "  {}) {code} ;;", row.name).ok();
     }
     branches
 }

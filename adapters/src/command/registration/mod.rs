@@ -2,4 +2,5 @@
 
 pub(crate) mod entry_line;
 pub(crate) mod launcher;
-pub(crate) mod register;
+pub(crate) mod receipt;
+mod register;

@@ -1,61 +1,89 @@
-//! The entries that make an agent call the bridge, and taking them out again.
+//! Writes the entries that make an agent call the bridge, and takes them out again.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{ops::Range, sync::Arc};
 
 use hookspan_core::{
-    Fault, Scope,
-    adapter::{Files, Registration},
+    Fault, Places, Scope,
+    adapter::{Files, Host, HostInfo, HostSession, Link, Registration},
 };
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{entry_line, launcher};
+use super::{
+    entry_line, launcher,
+    receipt::{self, Before, Receipt, before, prune, store},
+};
 use crate::{
-    command::table::HostTable,
+    command::table::{EntryForm, HostTable},
     module::shim,
-    syntax::{
-        document::Node,
-        splice::{Editor, is_blank},
-    },
+    syntax::{document::Node, splice::Editor},
 };
 
-/// What each edited file was like, by portable path.
-pub(crate) type Receipt = BTreeMap<String, Before>;
+impl Host for HostTable {
+    fn info(&self) -> HostInfo {
+        self.info
+    }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Before {
-    /// The whole text of a file that was there and blank.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub blank: Option<String>,
-    /// The white space in each container that was there and empty, by its path of keys.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    empty: BTreeMap<String, String>,
-}
+    fn files(&self, scope: Scope, places: &Places) -> Vec<String> {
+        let servers = self.settings.servers.as_ref().and_then(|file| (file.path)(scope, places));
+        (self.settings.file)(scope, places).into_iter().chain(servers).collect()
+    }
 
-/// The receipt of the registration that is in place.
-pub(crate) fn receipt(bridge: &Registration<'_>) -> Receipt {
-    Receipt::deserialize(bridge.receipt).unwrap_or_default()
+    fn installed_version(&self, places: &Places) -> Option<String> {
+        (self.installed_version)(places)
+    }
+
+    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
+        let open = match self.settings.form {
+            EntryForm::Groups(open) => open,
+            EntryForm::Custom(write) => return write(bridge, true, files).map(|()| Value::Null),
+        };
+        let mut receipt = receipt::of(bridge);
+        add_entries(self, open, bridge, files, &mut receipt)?;
+        if let Some(servers) = &self.settings.servers {
+            (servers.register)(bridge, files, &mut receipt)?;
+        }
+        Ok(json!(receipt))
+    }
+
+    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+        if let EntryForm::Custom(write) = self.settings.form {
+            return write(bridge, false, files);
+        }
+        remove_entries(self, bridge, files)?;
+        self.settings.servers.as_ref().map_or(Ok(()), |servers| (servers.unregister)(bridge, files))
+    }
+
+    fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
+        if (self.settings.file)(scope, places).is_none() {
+            return Some(format!("{} has no settings at {scope} scope", self.system.title()));
+        }
+        (self.settings.switched_off)(scope, places)
+    }
+
+    fn open(&self, _: Arc<dyn Link>) -> Arc<dyn HostSession> {
+        (self.open)()
+    }
 }
 
 /// Writes the launcher, and an entry for each event that the bridge needs and for no other.
-pub(crate) fn register(
+fn add_entries(
     table: &HostTable,
+    open: fn(&str, Scope, &str) -> Result<Editor, Fault>,
     bridge: &Registration<'_>,
     files: &mut dyn Files,
     receipt: &mut Receipt,
 ) -> Result<(), Fault> {
-    let Some(file) = &(table.launching.file)(bridge.scope, bridge.places) else { return Ok(()) };
+    let Some(file) = &(table.settings.file)(bridge.scope, bridge.places) else { return Ok(()) };
     let text = files.read(file)?;
-    let mut editor =
-        (table.launching.open)(file, bridge.scope, text.as_deref().unwrap_or_default())?;
-    let all = || table.registered(None).map(|row| row.spec.name);
+    let mut editor = open(file, bridge.scope, text.as_deref().unwrap_or_default())?;
+    let all = || table.registered(None).map(|row| row.name);
     if own_entry(table, &editor, bridge, None).is_none() {
         let paths = all().map(|event| vec!["hooks", event]).chain([vec!["hooks"], vec![]]);
         receipt.insert(file.into(), before(&editor, text.as_deref(), paths));
     }
     for row in table.registered(bridge.events) {
-        let (event, handler) = (row.spec.name, entry_line::handler(table, bridge, row));
+        let event = row.name;
+        let handler = entry_line::handler(table, bridge, row);
         match own_entry(table, &editor, bridge, Some(event)) {
             Some(entry) if entry.handler.to_value() == handler => {}
             Some(entry) => editor.replace(entry.handler.span.clone(), &handler)?,
@@ -63,8 +91,7 @@ pub(crate) fn register(
         }
     }
     let was = receipt.get(file).cloned().unwrap_or_default();
-    for event in
-        all().filter(|event| table.registered(bridge.events).all(|row| row.spec.name != *event))
+    for event in all().filter(|event| table.registered(bridge.events).all(|row| row.name != *event))
     {
         remove_from(table, &mut editor, bridge, Some(event), &was)?;
     }
@@ -78,15 +105,15 @@ pub(crate) fn register(
     shim::install(&script, &launcher::script(table), files)
 }
 
-/// Removes the launcher and the entries. `is_other` tells the receipt's files that hold no entries.
-pub(crate) fn unregister(
+/// Removes the launcher and the entries.
+fn remove_entries(
     table: &HostTable,
     bridge: &Registration<'_>,
     files: &mut dyn Files,
-    is_other: impl Fn(&str) -> bool,
 ) -> Result<(), Fault> {
-    let Some(own) = (table.launching.file)(bridge.scope, bridge.places) else { return Ok(()) };
-    let mut receipt = receipt(bridge);
+    let Some(own) = (table.settings.file)(bridge.scope, bridge.places) else { return Ok(()) };
+    let is_other = |file: &str| table.settings.servers.as_ref().is_some_and(|it| (it.is_one)(file));
+    let mut receipt = receipt::of(bridge);
     // All of a user's profiles share one manifest, so none may keep its entries.
     receipt.retain(|file, _| !is_other(file) && (bridge.scope == Scope::User || *file == own));
     receipt.entry(own).or_default();
@@ -111,7 +138,8 @@ fn remove_from(
 ) -> Result<Option<bool>, Fault> {
     let mut gone = None;
     while let Some(entry) = own_entry(table, editor, bridge, event) {
-        let (event, span) = (entry.event.to_owned(), entry.removable);
+        let event = entry.event.to_owned();
+        let span = entry.removable;
         editor.remove(&span)?;
         gone = Some(prune(editor, &["hooks", &event], before)?);
     }
@@ -146,42 +174,4 @@ fn own_entry<'a>(
             Some(Entry { event: &member.key, handler, removable })
         })
     })
-}
-
-pub(crate) fn before<'a>(
-    editor: &Editor,
-    text: Option<&str>,
-    paths: impl IntoIterator<Item = Vec<&'a str>>,
-) -> Before {
-    match text {
-        Some(text) if !is_blank(text) => {
-            let blank = |path: Vec<&str>| Some((path.join("/"), editor.blank(&path)?.to_owned()));
-            Before { blank: None, empty: paths.into_iter().filter_map(blank).collect() }
-        }
-        _ => Before { blank: text.map(String::from), empty: BTreeMap::new() },
-    }
-}
-
-/// Takes away the containers along `path` that are empty and were not there before. Returns
-/// whether that leaves nothing of the file.
-pub(crate) fn prune(editor: &mut Editor, path: &[&str], before: &Before) -> Result<bool, Fault> {
-    for depth in (0..=path.len()).rev() {
-        let path = &path[..depth];
-        let Some(node) = editor.find(path).filter(|_| editor.blank(path).is_some()) else { break };
-        match before.empty.get(&path.join("/")) {
-            Some(blank) => return editor.set_blank(path, blank).map(|()| false),
-            None if depth == 0 => return Ok(true),
-            None => editor.remove(&node.span.clone())?,
-        }
-    }
-    Ok(false)
-}
-
-pub(crate) fn store(editor: Editor, gone: bool, before: &Before, files: &mut dyn Files) {
-    let file = editor.document.file;
-    match (gone, &before.blank) {
-        (false, _) => files.write(&file, editor.document.text),
-        (true, Some(blank)) => files.write(&file, blank.clone()),
-        (true, None) => files.remove(&file),
-    }
 }

@@ -37,7 +37,7 @@ impl<'a> Entries<'a> {
         for member in hooks.members() {
             let event = member.key.as_str();
             if self.table.row(event).is_none() {
-                let hint = spelling::hint(event, self.table.rows.iter().map(|row| row.spec.name));
+                let hint = spelling::hint(event, self.table.rows.iter().map(|row| row.name));
                 let message = format!("`{event}` is not an event that hookspan knows{hint}");
                 self.report(
                     self.table.loading.unknown_event,

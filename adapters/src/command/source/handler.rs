@@ -44,7 +44,10 @@ impl<'a> Form<'a> {
             return Err(Flaw::mistyped("a handler", "an object", node));
         }
         // That key is hookspan's, and no part of the hook.
-        Ok(Self { node, taken: Vec::from_iter(super::aside::found_in(node).map(|(key, _)| key)) })
+        Ok(Self {
+            node,
+            taken: Vec::from_iter(super::skip_keys::found_in(node).map(|(key, _)| key)),
+        })
     }
 
     /// The hook, with the fields that were not taken as its extra ones.

@@ -1,6 +1,5 @@
 //! Reads and writes the hooks in an agent's settings files.
 
-pub(crate) mod aside;
 pub(crate) mod copies;
 pub(crate) mod entries;
 pub(crate) mod file;
@@ -8,5 +7,6 @@ pub(crate) mod handler;
 pub(crate) mod line;
 pub(crate) mod obstacles;
 pub(crate) mod settings;
+pub(crate) mod skip_keys;
 pub(crate) mod words;
 pub(crate) mod write;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Origin, Places, Scope};
+use hookspan_core::{Origin, Places, Scope, System};
 use serde_json::Value;
 
 use crate::{
@@ -23,15 +23,20 @@ pub(crate) fn setting(places: &Places, file: &str, pointer: &str) -> Option<Valu
 }
 
 /// The portable path of `below` in the folder that a variable names.
-pub(crate) fn moved_folder(places: Option<&Places>, variable: &str, below: &str) -> Option<String> {
+pub(crate) fn moved_folder(places: &Places, variable: &str, below: &str) -> Option<String> {
     let folder =
-        Some(PathBuf::from(places?.var(variable)?)).filter(|folder| folder.is_absolute())?;
-    Some(places?.portable(&folder.join(below).components().collect::<PathBuf>()))
+        Some(PathBuf::from(places.var(variable)?)).filter(|folder| folder.is_absolute())?;
+    Some(places.portable(&folder.join(below).components().collect::<PathBuf>()))
 }
 
 /// Whether the project is in `folder`, or is that.
 pub(crate) fn holds(folder: impl AsRef<Path>, places: &Places) -> bool {
     folder.as_ref().canonicalize().is_ok_and(|folder| places.project.starts_with(folder))
+}
+
+/// The phrase for a project that `system` does not trust.
+pub(crate) fn untrusted(system: System, places: &Places) -> String {
+    format!("{}: {} does not trust this folder", places.project.display(), system.title())
 }
 
 pub(crate) fn origin(scope: Scope, document: &Document, node: &Node) -> Origin {

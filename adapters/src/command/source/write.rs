@@ -37,7 +37,7 @@ pub(crate) fn write(
     scope: Scope,
     files: &mut dyn Files,
 ) -> Result<(), Fault> {
-    let file = &(table.launching.file)(scope, Some(files.places())).ok_or_else(|| {
+    let file = &(table.settings.file)(scope, files.places()).ok_or_else(|| {
         let cause = format!("it has no hooks at {scope} scope");
         Fault::new(table.system.title(), cause, "Choose another `--scope`.")
     })?;

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use hookspan_core::{Action, adapter::Workplace, patch};
+use hookspan_core::{Action, adapter::PathBase, patch};
 
 /// A path as a model writes it: from the session's folder, if it is below that.
-pub(crate) fn spelt(path: &Path, at: Workplace<'_>) -> String {
+pub(crate) fn spelt(path: &Path, at: PathBase<'_>) -> String {
     let below = path.strip_prefix(at.cwd).ok().map(Path::to_string_lossy);
     let below = below.filter(|rest| !rest.is_empty() && !rest.starts_with(['-', '~', ' ']));
     below.unwrap_or_else(|| path.to_string_lossy()).into_owned()
 }
 
 /// The patch that does `actions`, if they all change files.
-pub(crate) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+pub(crate) fn text(actions: &[Action], at: PathBase<'_>) -> Option<String> {
     let rows = |sign: char, text: &str| {
         text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>()
     };
@@ -43,7 +43,7 @@ pub(crate) fn text(actions: &[Action], at: Workplace<'_>) -> Option<String> {
 }
 
 /// As [`text`], but only if reading it gives `actions` again. A patch ends each file with a line break.
-pub(crate) fn rewritten(actions: &[Action], at: Workplace<'_>) -> Option<String> {
+pub(crate) fn rewritten(actions: &[Action], at: PathBase<'_>) -> Option<String> {
     let mut meant = actions.to_vec();
     for action in &mut meant {
         match action {

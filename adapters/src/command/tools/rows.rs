@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use hookspan_core::{Action, ActionKind as Kind, Scope, ToolCall, adapter::Workplace};
+use hookspan_core::{Action, ActionKind as Kind, Scope, ToolCall, adapter::PathBase};
 use serde_json::{Value, json};
 
 /// The server and the tool in the name of an MCP tool.
@@ -35,7 +35,7 @@ impl Tool {
     }
 
     /// What a call with this input does, or the key that it lacks.
-    pub(crate) fn action(&self, input: &Value, at: Workplace<'_>) -> Result<Action, &'static str> {
+    pub(crate) fn action(&self, input: &Value, at: PathBase<'_>) -> Result<Action, &'static str> {
         let key = |index: usize| self.keys.get(index).copied().unwrap_or_default();
         let value = |index| if key(index).is_empty() { &Value::Null } else { &input[key(index)] };
         let maybe = |index| value(index).as_str().map(String::from);
@@ -75,7 +75,7 @@ impl Tool {
     }
 
     /// The call that does `action`, which is of this tool's kind.
-    pub(crate) fn call(&self, action: &Action, at: Workplace<'_>) -> ToolCall {
+    pub(crate) fn call(&self, action: &Action, at: PathBase<'_>) -> ToolCall {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let values = match action {
             Action::Run { command, cwd, timeout, background } => {

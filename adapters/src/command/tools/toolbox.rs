@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
 };
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ pub(crate) struct Toolbox {
 /// A tool, what it may do, and what a call does or why that cannot be told. Where it has a row too,
 /// that spells a rewritten call.
 pub(crate) type Special =
-    (&'static str, &'static [Kind], fn(&Value, Workplace<'_>) -> Result<Vec<Action>, String>);
+    (&'static str, &'static [Kind], fn(&Value, PathBase<'_>) -> Result<Vec<Action>, String>);
 
 /// The name under which a toolbox takes a call of an MCP tool.
 pub(crate) fn mcp_name(server: &str, tool: &str) -> String {
@@ -48,7 +48,7 @@ impl Toolbox {
     }
 
     /// The row that fits a call with what it does, or the key that the call lacks.
-    fn row(&self, call: &ToolCall, at: Workplace<'_>) -> Option<Result<(&Tool, Action), &str>> {
+    fn row(&self, call: &ToolCall, at: PathBase<'_>) -> Option<Result<(&Tool, Action), &str>> {
         let named = self.rows.iter().filter(|row| row.name == call.name);
         named.map(|row| Ok((row, row.action(&call.input, at)?))).reduce(Result::or)
     }
@@ -62,6 +62,10 @@ impl Toolbox {
 }
 
 impl Tools for Toolbox {
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo { starts_below: self.starts_below, ..ToolsInfo::DEFAULT }
+    }
+
     fn table(&self) -> &'static [ToolSpec] {
         self.specs.get_or_init(|| {
             let special = self.special.iter().map(|&(name, kinds, _)| (name, kinds));
@@ -78,15 +82,11 @@ impl Tools for Toolbox {
         })
     }
 
-    fn starts_below(&self) -> bool {
-        self.starts_below
-    }
-
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
         let Some(spec) = self.table().iter().find(|spec| spec.name == call.name) else {
             return Ok(rows::unlisted(call).into());
         };
-        let read = |at: Workplace<'_>| {
+        let read = |at: PathBase<'_>| {
             if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
                 read(&call.input, at)
             } else if let Some(pointer) = self.patch_in(call) {
@@ -111,7 +111,7 @@ impl Tools for Toolbox {
             .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
             .filter_map(Value::as_str)
             .any(climbs)
-            && read(Workplace::new(at.cwd, &at.cwd.join("~"))).as_ref() != Ok(&actions)
+            && read(PathBase::new(at.cwd, &at.cwd.join("~"))).as_ref() != Ok(&actions)
         {
             return Err(Opaque::new(spec.kinds, "a path starts with `~`. Spell it in full".into()));
         }
@@ -122,7 +122,7 @@ impl Tools for Toolbox {
     }
 
     /// No hook is written for these tools, so none is shown them.
-    fn present(&self, _: &Action, _: Workplace<'_>) -> Vec<ToolCall> {
+    fn present(&self, _: &Action, _: PathBase<'_>) -> Vec<ToolCall> {
         Vec::new()
     }
 
@@ -135,7 +135,7 @@ impl Tools for Toolbox {
         call: &ToolCall,
         index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String> {
         let cannot = || format!("{} cannot do what the hook changed the call to", call.name);
         let analyse = |call: &ToolCall| self.analyse(call, at).map_err(|opaque| opaque.why);

@@ -133,7 +133,7 @@ impl Detaching<'_> {
         let mut private = taken.private_copies();
         private.retain(|copy| !is_reserved(copy));
         // The list has text from the hooks' settings, and the variables of the scope's own.
-        let settings = table(system).and_then(|table| (table.launching.file)(scope, Some(places)));
+        let settings = table(system).and_then(|table| (table.settings.file)(scope, places));
         let origins = hooks.iter().map(|(hook, _)| &hook.origin).filter(|it| it.plugin.is_none());
         let mut sources = origins.map(|origin| &origin.file).chain(&settings);
         let is_module = |file: &String| {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     agents::adapter,
-    command::source::aside,
+    command::source::skip_keys,
     migrate::{Plan, remaining},
     project::{
         detached,
@@ -31,7 +31,7 @@ struct Survivors {
 /// All that makes up a hook, but for a module's text and wherever it is written down.
 fn content(hook: &Hook) -> String {
     let mut extra = hook.extra.clone();
-    extra.retain(|key, _| !aside::KEYS.contains(&key.as_str()));
+    extra.retain(|key, _| !skip_keys::KEYS.contains(&key.as_str()));
     let Hook { system, event, matcher, handler, options, group_extra, origin, .. } = hook;
     match hook.module() {
         Some(module) => json!([system, module.by_name.then_some(&module.path), module.options]),

@@ -51,7 +51,8 @@ fn fresh_files(plan: &Plan) -> Result<BTreeMap<String, String>, Fault> {
     let mut fresh = Fresh { places: &plan.places, files: BTreeMap::new() };
     for &host in System::ALL {
         let file = manifest::path(host, plan.scope);
-        let bridge = Registration::new(plan.scope, &file, true, &Value::Null).at(&plan.places);
+        let bridge =
+            Registration { has_tools: true, ..Registration::new(plan.scope, &file, &plan.places) };
         adapter(host).host.register(&bridge, &mut fresh)?;
     }
     Ok(fresh.files)
@@ -94,7 +95,7 @@ fn is_of_other_release(change: &Change, plan: &Plan) -> bool {
     plan.manifests.keys().any(|&host| {
         let is_hosts = change.path.contains(host.name())
             || change.before.as_ref().is_some_and(|text| text.contains(&mark(host)))
-            || adapter(host).host.files_at(plan.scope, &plan.places).contains(&change.path);
+            || adapter(host).host.files(plan.scope, &plan.places).contains(&change.path);
         let manifest = || Manifest::load(&plan.places, host, plan.scope).ok().flatten();
         is_hosts && manifest().is_some_and(|one| one.revision != manifest::REVISION)
     })

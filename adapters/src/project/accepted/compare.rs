@@ -7,8 +7,12 @@ use std::{
 
 use hookspan_core::{Hook, Places};
 
-use super::{record::Record, settings, stamps, stamps::Stamps};
-use crate::{command::source::aside, state::is_temporary};
+use super::{
+    record::Record,
+    settings,
+    stamps::{self, Stamps},
+};
+use crate::{command::source::skip_keys, state::is_temporary};
 
 /// How the hooks that the checkout has now compare with the accepted ones.
 pub(super) enum Comparison {
@@ -111,6 +115,6 @@ fn has_plugin_of(hook: &Hook, hooks: &[Hook]) -> bool {
 fn essence(hook: &Hook) -> Hook {
     let mut hook = hook.clone();
     hook.origin.line = None;
-    hook.extra.retain(|key, _| !aside::KEYS.contains(&key.as_str()));
+    hook.extra.retain(|key, _| !skip_keys::KEYS.contains(&key.as_str()));
     hook
 }

@@ -59,7 +59,7 @@ pub(super) fn stamps(levels: &[PathBuf]) -> Stamps {
 /// The files that are read again as a hook runs, such as for `env`. They are always read from the copy.
 pub(super) fn read_at_run_time(levels: &[PathBuf]) -> Vec<PathBuf> {
     let homes = System::SOURCES.iter().filter_map(|&system| table(system));
-    let own = homes.flat_map(|table| table.surroundings.hook_settings).map(|name| name.to_string());
+    let own = homes.flat_map(|table| table.settings.hook_files).map(|name| name.to_string());
     let names: Vec<_> = own
         .filter(|name| name.ends_with(".json"))
         .chain(detached_lists())

@@ -22,7 +22,7 @@ pub(super) struct Shelf {
 impl Shelf {
     /// There is none for a host without a sandbox.
     pub(super) fn of(host: System, scope: Scope, places: &Places) -> Option<Self> {
-        let sandbox = table(host)?.surroundings.sandbox.as_ref()?;
+        let sandbox = table(host)?.quirks.sandbox.as_ref()?;
         let root = (sandbox.user_folder)(places).join(ACCEPTED_FOLDER);
         Some(Self { root, name: format!("{PREFIX}{scope}") })
     }

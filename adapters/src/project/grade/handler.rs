@@ -39,7 +39,7 @@ impl Grading<'_> {
         if self.home.system == self.host.system {
             return (gate, Vec::new());
         }
-        let table = self.host.host.capabilities();
+        let table = self.host.host.info().capabilities;
         if let Some(owner) = &self.hook.origin.owner {
             let needed = match owner.kind {
                 OwnerKind::Skill => Fact::ActiveSkill,
@@ -92,7 +92,7 @@ impl Grading<'_> {
 
     /// The loss of the fields that the host cannot tell and the handler may read.
     fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
-        let (told, filter) = (self.host.host.capabilities().facts, self.tool_filter(spec));
+        let (told, filter) = (self.host.host.info().capabilities.facts, self.tool_filter(spec));
         let applies = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
                 && gap.is_on(spec.name, |tool| filter.matches(tool))
@@ -100,7 +100,7 @@ impl Grading<'_> {
                 && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
         };
         let fields: BTreeSet<_> =
-            self.home.home()?.gaps().iter().filter(applies).map(|gap| gap.field).collect();
+            self.home.home()?.info().gaps.iter().filter(applies).map(|gap| gap.field).collect();
         let fields = Vec::from_iter(fields).join(", ");
         (!fields.is_empty()).then(|| {
             (if self.words().is_some() { &FIELD_MISSING } else { &FIELD_UNCHECKED }, fields)
@@ -187,7 +187,8 @@ impl Grading<'_> {
         match when {
             When::Effect(effect) => self.may(effect, spec),
             When::ReplacesResult => {
-                let words = self.home.home().map(|home| home.result_words()).unwrap_or_default();
+                let words =
+                    self.home.home().map(|home| home.info().result_words).unwrap_or_default();
                 self.may(Effect::Rewrite, spec)
                     && (words.is_empty() || words.iter().any(|word| self.may_mention(word)))
             }
@@ -208,7 +209,6 @@ impl Grading<'_> {
             When::Mentions(names) => names.iter().any(|name| self.may_mention(name)),
             When::Rewakes => self.hook.options.rewake == Some(true),
             When::Background => self.hook.options.in_background(),
-            _ => true,
         }
     }
 

@@ -12,7 +12,7 @@ use hookspan_core::{
 use self::handler::Grading;
 use super::manifest::Manifest;
 use crate::{
-    agents::adapter,
+    agents::{adapter, table},
     loss::{
         BRIDGE_IGNORED, DOES_NOT_LOAD, LOADED_BY_HOST, NOT_DETACHED, NOT_READABLE, SCOPES_IN_TURN,
         SCOPES_OUT_OF_ORDER, TOOL_NOT_OFFERED,
@@ -24,8 +24,9 @@ use crate::{
 pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
     let ignored = adapter(host).host.ignores(scope, places);
     let others = Scope::ALL.iter().filter(|&&other| other != scope);
-    let loaded =
-        others.clone().find_map(|&other| adapter(host).host.loaded_hooks(other, places).pop());
+    let loaded = others
+        .clone()
+        .find_map(|&other| (table(host)?.settings.also_loads?.hooks)(other, places).pop());
     let others: Vec<_> =
         others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
@@ -160,7 +161,7 @@ pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) ->
     let mut rows: Vec<_> =
         scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
     let of_tools = || match abroad {
-        true if host.host.capabilities().offers_tools => scan.tool_losses.clone(),
+        true if host.host.info().capabilities.offers_tools => scan.tool_losses.clone(),
         true => vec![(&TOOL_NOT_OFFERED, String::new())],
         false => Vec::new(),
     };

@@ -245,7 +245,7 @@ impl Staged {
     fn destination(&self, change: &Change) -> Result<PathBuf, Fault> {
         // The user's own environment may have moved an agent's folder out of the home folder.
         let mut moved =
-            ADAPTERS.iter().flat_map(|agent| agent.host.files_at(Scope::User, &self.places));
+            ADAPTERS.iter().flat_map(|agent| agent.host.files(Scope::User, &self.places));
         let is_moved = change.path.starts_with('/')
             && self.root == self.places.home
             && moved.any(|file| file == change.path);
@@ -266,7 +266,7 @@ impl Staged {
             file == path || folder.starts_with(path) || folder.join(".gitignore") == Path::new(path)
         };
         let registrations = |agent: &&Adapter| {
-            [Scope::Project, Scope::Local].map(|scope| agent.host.files_at(scope, &self.places))
+            [Scope::Project, Scope::Local].map(|scope| agent.host.files(scope, &self.places))
         };
         let is_at_root = path.starts_with("../")
             && self.root == self.places.project

@@ -67,6 +67,10 @@ impl Context for Surroundings {
         Ok(&self.scratch)
     }
 
+    fn shared_folder(&self) -> Option<io::Result<std::path::PathBuf>> {
+        None
+    }
+
     fn services(&self) -> &dyn Services {
         &*self.services
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use hookspan_core::adapter::{Tools, Workplace};
+use hookspan_core::adapter::{PathBase, Tools};
 use hookspan_core::{ActionKind, Decision, Event, EventKind, Outcome, Payload, ToolDefinition};
 use serde_json::{Value, json};
 
@@ -162,8 +162,8 @@ impl<'a> Agent<'a> {
         hookspan_adapters::adapter(self.dialect.system).tools
     }
 
-    pub(super) fn workplace<'t>(&'t self, talk: &'t Conversation) -> Workplace<'t> {
-        Workplace::new(&talk.session.cwd, &self.stage.home)
+    pub(super) fn workplace<'t>(&'t self, talk: &'t Conversation) -> PathBase<'t> {
+        PathBase::new(&talk.session.cwd, &self.stage.home)
     }
 
     /// A request's frame before any hook has seen it.

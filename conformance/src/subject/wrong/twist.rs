@@ -1,22 +1,23 @@
 //! Puts a fault into the real engine from outside, by wrapping an adapter's home and changing the hooks.
 
-use std::borrow::Cow;
-use std::fs;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{borrow::Cow, fs, path::Path, sync::Arc, time::Duration};
 
-use hookspan_core::adapter::OwnHooks;
-use hookspan_core::adapter::{
-    Context, EventSpec, Exchange, Home, Job, Reply, Sample, Services, WorkerSpec,
+use hookspan_core::{
+    Event, Hook, Loss, Outcome, Places, Policy, Session, ToolDefinition, ToolResult,
+    adapter::{
+        Context, EventSpec, Exchange, Home, HomeInfo, Job, OwnHooks, Reply, Sample, Services,
+    },
 };
-use hookspan_core::{Event, Hook, Outcome, Policy, Session, ToolDefinition, ToolResult};
 use serde_json::Value;
 
-use crate::error::Fault;
-use crate::stage::Stage;
-use crate::subject::reference::{InProcess, Variables, read_hooks_with, variables};
-use crate::subject::simulation::{Hooks, Implementation};
+use crate::{
+    error::Fault,
+    stage::Stage,
+    subject::{
+        reference::{InProcess, Variables, read_hooks_with, variables},
+        simulation::{Hooks, Implementation},
+    },
+};
 
 /// One change to the engine. A text is the name of the event that it applies to.
 pub(super) enum Twist {
@@ -70,7 +71,7 @@ impl Implementation for Twisted {
         let OwnHooks::Portable { home, .. } = &mut adapter.own_hooks else {
             unreachable!("every dialect can be run")
         };
-        let mut events = home.events().to_vec();
+        let mut events = home.info().events.to_vec();
         for (spec, twist) in
             (0..events.len()).flat_map(|row| twists.iter().map(move |one| (row, one)))
         {
@@ -185,8 +186,8 @@ struct TwistedHome {
 }
 
 impl Home for TwistedHome {
-    fn events(&self) -> &'static [EventSpec] {
-        self.events
+    fn info(&self) -> HomeInfo {
+        HomeInfo { events: self.events, ..self.sound.info() }
     }
 
     fn open<'a>(
@@ -197,7 +198,7 @@ impl Home for TwistedHome {
     ) -> Option<Box<dyn Exchange + 'a>> {
         // A home may know its rows by their address.
         let row = self.events.iter().position(|row| std::ptr::eq(row, spec))?;
-        let sound = self.sound.open(&self.sound.events()[row], event, context)?;
+        let sound = self.sound.open(&self.sound.info().events[row], event, context)?;
         Some(Box::new(TwistedExchange { sound, name: spec.name, twists: self.twists, input: None }))
     }
 
@@ -205,8 +206,8 @@ impl Home for TwistedHome {
         self.sound.sample(spec, sample)
     }
 
-    fn worker(&self) -> Option<&'static WorkerSpec> {
-        self.sound.worker()
+    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
+        self.sound.losses(hook, places)
     }
 }
 

@@ -21,12 +21,12 @@ macro_rules! events {
         events!(@rows [$($rows)* ($topic, row($topic, Kind::$kind, $effects))] $($rest)*);
     };
     (@rows [$($rows:tt)*] dead $topic:literal, $kind:ident, $effects:expr; $($rest:tt)*) => {
-        events!(@rows [$($rows)* ($topic, row($topic, Kind::$kind, $effects).dead())] $($rest)*);
+        events!(@rows [$($rows)* ($topic, dead_row($topic, Kind::$kind, $effects))] $($rest)*);
     };
     (@rows [$($rows:tt)*] bus $topic:literal, $kind:ident, $effects:expr; $($rest:tt)*) => {
         events!(
             @rows [$($rows)* ($topic, row(BUS, Kind::$kind, $effects))
-                ($topic, row($topic, Kind::$kind, $effects).dead())] $($rest)*
+                ($topic, dead_row($topic, Kind::$kind, $effects))] $($rest)*
         );
     };
     (@rows [$(($topic:literal, $row:expr))*]) => {
@@ -37,6 +37,10 @@ macro_rules! events {
 
 const fn row(name: &'static str, kind: Kind, effects: &'static [Effect]) -> EventSpec {
     EventSpec::new(name, kind, Policy::CHAIN, effects)
+}
+
+const fn dead_row(name: &'static str, kind: Kind, effects: &'static [Effect]) -> EventSpec {
+    EventSpec { dead: true, ..row(name, kind, effects) }
 }
 
 events! {

@@ -8,12 +8,16 @@ mod sample;
 use std::{
     borrow::Cow,
     collections::{BTreeMap, HashSet},
+    time::Duration,
 };
 
 use hookspan_core::{
-    Decision, Effect, Event, EventKind, Fields, Hook, Message, Outcome, Payload, Rewrites, Role,
-    ToolCall, ToolResult,
-    adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Reply, Sample, Tools, WorkerSpec},
+    Decision, Effect, Event, EventKind, Fields, Hook, Loss, Message, Outcome, Payload, Places,
+    Rewrites, Role, ToolCall, ToolResult,
+    adapter::{
+        Context, EventSpec, Exchange, Fact, Gap, Home, HomeInfo, Job, Reply, Sample, Tools,
+        WorkerSpec,
+    },
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -30,12 +34,12 @@ macro_rules! worker_files {
     };
 }
 
-pub(super) static WORKER: WorkerSpec = WorkerSpec::new(
-    "Python 3.11 or later",
-    "HOOKSPAN_PYTHON",
-    &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
-    &["-E", "-B", "-u"],
-    worker_files!(
+pub(super) static WORKER: WorkerSpec = WorkerSpec {
+    runtime: "Python 3.11 or later",
+    variable: "HOOKSPAN_PYTHON",
+    programs: &["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"],
+    args: &["-E", "-B", "-u"],
+    files: worker_files!(
         "__init__.py",
         "api.py",
         "documented.py",
@@ -45,10 +49,10 @@ pub(super) static WORKER: WorkerSpec = WorkerSpec::new(
         "server.py",
         "tools.py"
     ),
-)
-.preferring(installation::python)
-.at_least(3, 11)
-.started_in_project();
+    prefers: Some(installation::python),
+    least_version: (3, 11),
+    in_project: true,
+};
 
 static GAPS: &[Gap] = &[
     Gap::new("model_ref").unless(Fact::Model),
@@ -70,8 +74,12 @@ const HISTORY_CHANGED: &str = "hookspan cancelled this compaction: a plugin take
 const BUS: &[&str] = &[events::BUS];
 
 impl Home for Aru {
-    fn events(&self) -> &'static [EventSpec] {
-        events::EVENTS
+    fn info(&self) -> HomeInfo {
+        HomeInfo { events: events::EVENTS, worker: Some(&WORKER), result_words: &[], gaps: GAPS }
+    }
+
+    fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {
+        Vec::new()
     }
 
     fn open<'a>(
@@ -97,14 +105,6 @@ impl Home for Aru {
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
         sample::event(spec, sample)
-    }
-
-    fn worker(&self) -> Option<&'static WorkerSpec> {
-        Some(&WORKER)
-    }
-
-    fn gaps(&self) -> &'static [Gap] {
-        GAPS
     }
 }
 
@@ -158,6 +158,26 @@ impl Exchange for Chain<'_> {
 
     fn payload(&self) -> Cow<'_, Value> {
         Cow::Borrowed(&self.shown)
+    }
+
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        Vec::new()
+    }
+
+    fn job(&self, _: &Hook, _: &str) -> Result<Job, String> {
+        Ok(Job::Module)
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn default_timeout(&self, _: &Hook) -> Option<Duration> {
+        None
+    }
+
+    fn serve(&mut self, _: &Hook, _: Value) -> Value {
+        Value::Null
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Action, Event, Fields, Message, Payload, Role, System, ToolCall, ToolResult,
-    adapter::{Context, Part, Tools, Workplace},
+    adapter::{Context, Part, PathBase, Tools},
 };
 use serde_json::{Value, json};
 
@@ -15,8 +15,8 @@ use crate::{
     disk,
 };
 
-pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
-    Workplace::new(&event.session.cwd, &context.places().home)
+pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> PathBase<'a> {
+    PathBase::new(&event.session.cwd, &context.places().home)
 }
 
 /// What the handlers of `topic` are shown, or `None` if this occurrence does not raise it.
@@ -120,7 +120,7 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
 
 /// The line with which Aru confirms a change to a file. The host's own words follow it, since the
 /// model will see those, and so a redactor must.
-fn confirmation(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> String {
+fn confirmation(call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> String {
     let words = match call.name.as_str() {
         "write_file" => "Successfully wrote to",
         "edit_file" => "Edited",
@@ -135,7 +135,7 @@ fn confirmation(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Stri
 }
 
 /// The line end that a host has left off a file which was read.
-fn last_line_end(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> &'static str {
+fn last_line_end(call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> &'static str {
     let lacks_one = call.name == "read_file" && !result.is_error && !result.text.ends_with('\n');
     let path = call.input["file_path"].as_str().filter(|_| lacks_one);
     let file = path.and_then(|path| disk::read(&at.absolute(path), disk::SMALL).ok());
@@ -196,7 +196,7 @@ fn label(call: &ToolCall) -> String {
 }
 
 /// The category and subject under which Aru asks about a call, if it ever does.
-fn permission(call: &ToolCall, at: Workplace<'_>) -> Option<(&'static str, String)> {
+fn permission(call: &ToolCall, at: PathBase<'_>) -> Option<(&'static str, String)> {
     let mut paths = Vec::new();
     for action in Aru.analyse(call, at).ok()?.actions {
         match action {

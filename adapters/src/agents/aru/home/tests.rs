@@ -39,7 +39,7 @@ impl Project {
         let spec = events::EVENTS.iter().find(|row| row.name == name).unwrap();
         let session = Session::new("s", &self.places.project);
         let input = Some(&input).filter(|input| !input.is_null());
-        let sample = Sample::new(&session, &self.places, Some(tool), input);
+        let sample = Sample { session: &session, places: &self.places, tool: Some(tool), input };
         self.engine.dispatch(&Aru.sample(spec, sample))
     }
 }

@@ -75,8 +75,8 @@ const REQUEST: &str = "each request to the model";
 const DIALOG: &str = "the permission dialog";
 const COMPACTION: &str = "compaction";
 
-pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
+pub(crate) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
         Capability::new(Kind::SessionStart, "session.start, and compaction", &[])
             .only(&["startup", "resume", "compact"]),
         Capability::new(Kind::SessionEnd, "exit, and switching sessions", &[])
@@ -111,7 +111,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::PermissionGranted, DIALOG, &[]),
         Capability::new(Kind::PermissionDenied, DIALOG, limits![REFUSED_BY_USER]),
         Capability::new(Kind::ShellEnv, "shell.env", &[]),
-        Capability::new(Kind::AfterTool, TOOL_CALL, limits![FAILURE_FROM_TEXT; SAVED_OUTPUT if When::Action(ActionKind::Run)]),
+        Capability::new(
+            Kind::AfterTool,
+            TOOL_CALL,
+            limits![FAILURE_FROM_TEXT; SAVED_OUTPUT if When::Action(ActionKind::Run)],
+        ),
         Capability::new(Kind::ToolFailed, TOOL_CALL, limits![FAILURE_FROM_TEXT]),
         Capability::new(Kind::ToolBatch, TOOL_CALL, &[]),
         Capability::new(Kind::Stop, "the model's last reply", &[]),
@@ -132,18 +136,34 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         Capability::new(Kind::WorktreeCreate, "worktree.create", limits![WORKTREE_OBSERVED]),
         Capability::new(Kind::WorktreeRemove, "worktree.remove", limits![WORKTREE_OBSERVED]),
     ],
-    limits![
+    limits: limits![
         OWN_MODEL if When::Handler(HandlerKind::Prompt);
         OWN_MODEL if When::Handler(HandlerKind::Agent);
     ],
-    &[
+    caveats: &[
         "Aru loads plugins only in its full-screen interface: `aru \"prompt\"` and a piped prompt run no hooks at all.",
         "Aru looks for plugins only in the folder where it is started, not in the folders above it.",
     ],
-).telling(&[
-    Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::ContextWindow, Fact::FailureKind,
-    Fact::SystemPrompt, Fact::OfferedTools, Fact::RequestedTools, Fact::Original, Fact::Answers, Fact::SubagentTask, Fact::AskedCallId,
-    Fact::RequestSettings, Fact::PastCalls,
     // Aru loads `.claude/skills` and `.claude/agents`, but not `.claude/commands`.
-    Fact::ActiveSkill, Fact::ActiveAgent,
-]);
+    facts: &[
+        Fact::Model,
+        Fact::Provider,
+        Fact::PermissionMode,
+        Fact::Usage,
+        Fact::ContextWindow,
+        Fact::FailureKind,
+        Fact::SystemPrompt,
+        Fact::OfferedTools,
+        Fact::RequestedTools,
+        Fact::Original,
+        Fact::Answers,
+        Fact::SubagentTask,
+        Fact::AskedCallId,
+        Fact::RequestSettings,
+        Fact::PastCalls,
+        // Aru loads `.claude/skills` and `.claude/agents`, but not `.claude/commands`.
+        Fact::ActiveSkill,
+        Fact::ActiveAgent,
+    ],
+    offers_tools: true,
+};

@@ -13,11 +13,10 @@ use std::{
 
 use hookspan_core::{
     Action, EventKind as Kind, Payload, System, ToolCall,
-    adapter::{Dispatch, HostSession, Tools, Workplace},
+    adapter::{Dispatch, HostSession, PathBase, Tools},
 };
 use serde_json::Value;
 
-pub(super) use self::services::Shim;
 use self::wire::{Envelope, Finished, Instructions, Notice, Report, functions};
 use super::{
     Aru,
@@ -27,6 +26,7 @@ use crate::turn::{
     self, Abilities, Blocked, End, Prompt, Shell, Stop, Trigger, Turn, origins::SavedOutput,
 };
 
+pub(super) use self::services::Shim;
 /// Aru cannot keep a call waiting, and would send a halted prompt with the next turn.
 const ABILITIES: Abilities = Abilities { ask: true, defer: false, change_input: true, halt: false };
 
@@ -210,7 +210,7 @@ fn changed_files(turn: &Turn<'_>, call: &ToolCall) -> Vec<PathBuf> {
     if !turn.hooks.listens(Kind::FileChanged, turn.session) {
         return Vec::new();
     }
-    let at = Workplace::new(&turn.session.cwd, &turn.session.cwd);
+    let at = PathBase::new(&turn.session.cwd, &turn.session.cwd);
     let mut paths = Vec::new();
     for action in Aru.analyse(call, at).map(|found| found.actions).unwrap_or_default() {
         match action {

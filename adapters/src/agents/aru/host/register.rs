@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use hookspan_core::{
     Fault, Places, Scope,
-    adapter::{Capabilities, Files, Host, HostSession, Link, Registration, Transport},
+    adapter::{Files, Host, HostInfo, HostSession, Link, Registration},
     engine::find_programs,
 };
 use serde_json::Value;
@@ -25,21 +25,13 @@ fn shim_path(scope: Scope) -> &'static str {
 }
 
 impl Host for Aru {
-    fn capabilities(&self) -> &'static Capabilities {
-        &CAPABILITIES
+    fn info(&self) -> HostInfo {
+        // `.agents` is not among the marks, since many agents read it.
+        HostInfo { capabilities: &CAPABILITIES, marks: &[".aru", "aru.json"] }
     }
 
-    fn files(&self, scope: Scope) -> Vec<String> {
+    fn files(&self, scope: Scope, _: &Places) -> Vec<String> {
         vec![shim_path(scope).into()]
-    }
-
-    /// Many agents read `.agents`.
-    fn marks(&self) -> &'static [&'static str] {
-        &[".aru", "aru.json"]
-    }
-
-    fn confirmed(&self) -> &'static [&'static str] {
-        crate::installed::confirmed(hookspan_core::System::Aru)
     }
 
     /// pip, pipx and uv all put the program in `bin`, and the package's record in the `lib` beside it.
@@ -72,10 +64,6 @@ impl Host for Aru {
             .map(|folder| format!("{folder}/{name}"))
             .find(|file| places.resolve(file).exists())?;
         Some(format!("{hider} has the same name, and hides it"))
-    }
-
-    fn transport(&self) -> Transport {
-        Transport::Stream
     }
 
     fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {

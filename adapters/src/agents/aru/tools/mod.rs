@@ -9,7 +9,7 @@ use std::{
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
     patch,
 };
 use serde_json::{Value, json};
@@ -78,7 +78,7 @@ pub(super) fn own_agent_name(name: &str) -> &str {
 #[derive(Clone, Copy)]
 struct Arguments<'a> {
     input: &'a Value,
-    at: Workplace<'a>,
+    at: PathBase<'a>,
 }
 
 impl Arguments<'_> {
@@ -206,7 +206,7 @@ fn actions(name: &str, args: Arguments<'_>) -> Result<Vec<Action>, String> {
 }
 
 /// A path as a model would write it.
-fn spelled(path: &Path, at: Workplace<'_>) -> String {
+fn spelled(path: &Path, at: PathBase<'_>) -> String {
     match path.strip_prefix(at.cwd) {
         Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
         rest => rest.unwrap_or(path).to_string_lossy().into_owned(),
@@ -214,7 +214,7 @@ fn spelled(path: &Path, at: Workplace<'_>) -> String {
 }
 
 /// The call that does `action`, with Aru's defaults filled in.
-fn call_for(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
+fn call_for(action: &Action, at: PathBase<'_>) -> Option<ToolCall> {
     let folder = |path: &Option<PathBuf>| spelled(path.as_deref().unwrap_or(at.cwd), at);
     let (name, input) = match action {
         Action::Run { command, cwd, timeout, background } => {
@@ -290,7 +290,7 @@ fn call_for(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
 }
 
 /// A call's input with the defaults that Aru fills in before a plugin sees it.
-pub(super) fn with_defaults(call: &ToolCall, at: Workplace<'_>) -> Value {
+pub(super) fn with_defaults(call: &ToolCall, at: PathBase<'_>) -> Value {
     let first = Aru.analyse(call, at).ok().and_then(|found| found.actions.into_iter().next());
     let full = first.and_then(|action| call_for(&action, at)).filter(|full| full.name == call.name);
     match (full.map(|full| full.input), &call.input) {
@@ -303,14 +303,18 @@ pub(super) fn with_defaults(call: &ToolCall, at: Workplace<'_>) -> Value {
 }
 
 impl Tools for Aru {
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo::DEFAULT
+    }
+
     fn table(&self) -> &'static [ToolSpec] {
         TABLE
     }
 
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
         // Aru takes `~` for an ordinary folder name.
         let home = at.cwd.join("~");
-        let at = Workplace::new(at.cwd, &home);
+        let at = PathBase::new(at.cwd, &home);
         let name = call.name.as_str();
         match actions(name, Arguments { input: &call.input, at }) {
             Ok(actions) => Ok(Analysis::new(actions, name.starts_with("lsp_"))),
@@ -321,7 +325,7 @@ impl Tools for Aru {
         }
     }
 
-    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
         // Only `apply_patch` deletes and moves, and few guards read patches.
         let emptied = |path: &PathBuf| {
             call_for(&Action::Write { path: path.clone(), content: String::new() }, at)
@@ -359,7 +363,7 @@ impl Tools for Aru {
         call: &ToolCall,
         index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String> {
         let found = self.analyse(call, at).map_err(|opaque| opaque.why)?;
         let old = found.actions.get(index).ok_or("the call has no such part")?;

@@ -40,7 +40,7 @@ static WRITTEN: Mutex<BTreeMap<(PathBuf, String), Written>> = Mutex::new(BTreeMa
 
 fn name(open: &OpenEvent<'_>, hook: &Hook) -> String {
     let seed = (&open.event.session.id, hook.origin.to_string(), hook.handler.summary());
-    format!("{}-hook-{}.sh", open.row.spec.name.to_lowercase(), payload::uuid(&seed))
+    format!("{}-hook-{}.sh", open.row.name.to_lowercase(), payload::uuid(&seed))
 }
 
 /// Makes the file that `hook` may write to.

@@ -32,7 +32,7 @@ pub(crate) fn entrypoint(context: &dyn Context, session: &Session) -> &'static s
 pub(crate) fn shell(open: &OpenEvent<'_>) -> Launch {
     let (session, places) = (&open.event.session, open.context.places());
     // Claude Code loads a project's hooks only if it starts there, so their relative paths start there too.
-    let stays = session.cwd.is_dir() && !open.context.host().tools.starts_below();
+    let stays = session.cwd.is_dir() && !open.context.host().tools.info().starts_below;
     let cwd = if stays { &session.cwd } else { &places.project };
     let mut launch = Launch::new("/bin/sh", Vec::new(), cwd);
     launch.env.extend(open.run_settings().env.clone());

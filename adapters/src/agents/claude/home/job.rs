@@ -71,7 +71,7 @@ pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<
                     conversation(open)
                 );
             }
-            Ok(Job::Judge(Judgement::new(system, prompt, model.clone(), tools)))
+            Ok(Job::Judge(Judgement { system, prompt, model: model.clone(), tools }))
         }
         Handler::McpTool { server, tool, input } => {
             mcp::job(open, hook, server, tool, input.as_ref(), payload)

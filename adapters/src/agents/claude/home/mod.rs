@@ -23,7 +23,9 @@ use std::{
 
 use hookspan_core::{
     Effect, Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
-    adapter::{Context, EventSpec, Exchange, Failure, Gap, Home, Job, Reply, Sample, Workplace},
+    adapter::{
+        Context, EventSpec, Exchange, Failure, Home, HomeInfo, Job, PathBase, Reply, Sample,
+    },
 };
 use serde_json::Value;
 
@@ -37,12 +39,13 @@ use crate::command::{home::payload::uuid, table::Row};
 static PROMPTS: AtomicU64 = AtomicU64::new(0);
 
 impl Home for Claude {
-    fn events(&self) -> &'static [EventSpec] {
-        &events::SPECS
-    }
-
-    fn result_words(&self) -> &'static [&'static str] {
-        &["updatedToolOutput", "updatedMCPToolOutput"]
+    fn info(&self) -> HomeInfo {
+        HomeInfo {
+            events: &events::SPECS,
+            worker: None,
+            result_words: &["updatedToolOutput", "updatedMCPToolOutput"],
+            gaps: gaps::GAPS,
+        }
     }
 
     fn open<'a>(
@@ -76,10 +79,6 @@ impl Home for Claude {
     fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
         gaps::losses(hook, places)
     }
-
-    fn gaps(&self) -> &'static [Gap] {
-        gaps::GAPS
-    }
 }
 
 /// One occurrence of an event.
@@ -102,8 +101,8 @@ impl OpenEvent<'_> {
         self.run_settings().env.get(name).cloned().or_else(|| self.context.var(name))
     }
 
-    pub(super) fn workplace(&self) -> Workplace<'_> {
-        Workplace::new(&self.event.session.cwd, &self.context.places().home)
+    pub(super) fn workplace(&self) -> PathBase<'_> {
+        PathBase::new(&self.event.session.cwd, &self.context.places().home)
     }
 
     /// Gives the number of prompts so far.
@@ -133,7 +132,7 @@ impl Exchange for OpenEvent<'_> {
         let asks_model = matches!(hook.handler, Handler::Prompt { .. } | Handler::Agent { .. });
         let at_start = matches!(self.event.kind, EventKind::SessionStart | EventKind::Setup);
         if at_start && (asks_model || matches!(hook.handler, Handler::Http { .. })) {
-            return Err(format!("{} does not run this type of handler", self.row.spec.name));
+            return Err(format!("{} does not run this type of handler", self.row.name));
         }
         let Some(rule) = hook.options.condition.as_ref().filter(|rule| !rule.is_empty()) else {
             return Ok(());
@@ -184,6 +183,10 @@ impl Exchange for OpenEvent<'_> {
             Handler::Agent { .. } => Some(Duration::from_secs(60)),
             _ => None,
         }
+    }
+
+    fn serve(&mut self, _: &Hook, _: Value) -> Value {
+        Value::Null
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

@@ -59,7 +59,7 @@ impl Reader<'_> {
         match Output::read(stdout, row) {
             Output::Json(json) => {
                 objected = self.json(&json);
-                if row.spec.kind == EventKind::BeforeCompaction && code == Some(0) && !objected {
+                if row.kind == EventKind::BeforeCompaction && code == Some(0) && !objected {
                     self.outcome.context = vec![stdout.trim().into()];
                 }
                 if !objected && !matches!(code, Some(0 | 2)) && self.blocks_on_failure() {
@@ -70,7 +70,7 @@ impl Reader<'_> {
             Output::Invalid(why) => self.failed("failed", &why),
             Output::Plain(_) if code != Some(0) => self.failed("failed", &cut(stderr)),
             Output::Plain(text) if text.is_empty() || !row.shows_stdout => {}
-            Output::Plain(text) if row.spec.kind == EventKind::BeforeCompaction => {
+            Output::Plain(text) if row.kind == EventKind::BeforeCompaction => {
                 self.outcome.context.push(text.into());
             }
             Output::Plain(text) => {
@@ -105,8 +105,7 @@ impl Reader<'_> {
         let (common, own) = (Keys::BLOCK_AND_CONTEXT.read(json), row.keys.read(json));
         self.outcome.notices.extend(common.notice);
         if let Some(context) = &common.context {
-            let name =
-                if row.spec.kind.concerns_tool() { self.label() } else { row.spec.name.into() };
+            let name = if row.kind.concerns_tool() { self.label() } else { row.name.into() };
             let text = format!("{name} hook additional context: {}", self.capped(context));
             if row.objection == Objection::Continues {
                 self.keep_going(text);
@@ -115,7 +114,7 @@ impl Reader<'_> {
             }
         }
         let (mut objects, mut reason) = (common.decision == Decision::Deny, common.reason);
-        match row.spec.kind {
+        match row.kind {
             EventKind::BeforeTool => {
                 if !objects || own.decision == Decision::Deny {
                     reason = own.reason.or(reason);
@@ -169,7 +168,7 @@ impl Reader<'_> {
             Ok(_) => self.outcome.rewrites.input = Some(rewritten.input),
             Err(opaque) => self.deny(format!(
                 "{0} hook for {1} returned updatedInput that failed schema validation: {1} failed due to the following issue:\nThe{2}",
-                self.open.row.spec.name, call.name, opaque.why.trim_start_matches("the")
+                self.open.row.name, call.name, opaque.why.trim_start_matches("the")
             )),
         }
     }
@@ -214,7 +213,7 @@ impl Reader<'_> {
         self.hook.options.on_failure == Some(OnFailure::Block)
             && !self.hook.options.in_background()
             && !matches!(row.objection, Objection::Continues | Objection::Ignored)
-            && row.spec.kind != EventKind::TaskCompleted
+            && row.kind != EventKind::TaskCompleted
     }
 
     fn failed(&mut self, how: &str, detail: &str) {
@@ -223,7 +222,7 @@ impl Reader<'_> {
         let asked = self.blocks_on_failure();
         let detail_after =
             |gap| if detail.is_empty() { String::new() } else { format!("{gap}{detail}") };
-        if !asked && row.spec.kind != EventKind::WorktreeCreate {
+        if !asked && row.kind != EventKind::WorktreeCreate {
             let (label, detail) = (self.label(), detail_after(": "));
             self.outcome.failure =
                 Some(format!("{label} hook [{command}] {how}{}", detail.trim_end()));
@@ -235,7 +234,7 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, why: &str) {
-        let (name, label) = (self.open.row.spec.name, self.label());
+        let (name, label) = (self.open.row.name, self.label());
         match self.open.row.objection {
             Objection::BlocksCall => self.deny(format!("{label} hook error: {why}")),
             Objection::DropsPrompt => {
@@ -297,8 +296,8 @@ impl Reader<'_> {
         let OpenEvent { row, event, .. } = self.open;
         let named = event.kind.concerns_tool() || event.kind == EventKind::SessionStart;
         match payload::subject(row, event).filter(|_| named) {
-            Some(subject) => format!("{}:{subject}", row.spec.name),
-            None => row.spec.name.into(),
+            Some(subject) => format!("{}:{subject}", row.name),
+            None => row.name.into(),
         }
     }
 

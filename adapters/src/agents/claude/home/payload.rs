@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hookspan_core::{
     Event, EventKind, Fields, Payload, Places, System, ToolCall, ToolResult,
-    adapter::{Context, Workplace},
+    adapter::{Context, PathBase},
 };
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ pub(crate) fn build(open: &OpenEvent<'_>, prompt_id: &str) -> Value {
         "agent_type": subagent.map(|one| &one.name).or(open.run_settings().agent.as_ref()),
         "model": session.model.as_ref().filter(|_| has_model || is_compacted),
         "context_window": window.filter(|_| has_model),
-        "hook_event_name": row.spec.name,
+        "hook_event_name": row.name,
     }))
     .collect();
     if let Value::Object(own) = own_fields(event, context) {
@@ -128,7 +128,7 @@ fn text(path: &Path) -> Value {
 }
 
 fn own_fields(event: &Event, context: &dyn Context) -> Value {
-    let at = Workplace::new(&event.session.cwd, &context.places().home);
+    let at = PathBase::new(&event.session.cwd, &context.places().home);
     match &event.payload {
         Payload::SlashCommand { name, arguments } => json!({
             "expansion_type": "slash_command",
@@ -209,7 +209,7 @@ fn tool_fields(
     event: &Event,
     call: &ToolCall,
     result: Option<&ToolResult>,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Value {
     let mut fields = json!({"tool_name": call.name});
     fields["tool_input"] = tools::normalised(call, at);

@@ -33,7 +33,7 @@ impl<'a> Output<'a> {
     }
 
     fn checked(mut json: Value, row: &Row) -> Self {
-        let name = row.spec.name;
+        let name = row.name;
         let named = json.get("hookSpecificOutput").map(|specific| &specific["hookEventName"]);
         if WITHOUT_SPECIFIC.contains(&name) && named == Some(&name.into()) {
             return Self::Invalid(format!("an answer on {name} has no `hookSpecificOutput`"));
@@ -71,7 +71,7 @@ fn mistyped(json: &Value, row: &Row) -> Option<String> {
         ("/hookSpecificOutput", Type::Object),
         ("/hookSpecificOutput/additionalContext", Type::Text),
     ];
-    if row.spec.kind == EventKind::PermissionAsked {
+    if row.kind == EventKind::PermissionAsked {
         types.push(("/hookSpecificOutput/decision", Type::Object));
         types.push(("/hookSpecificOutput/decision/interrupt", Type::Flag));
     }

@@ -31,12 +31,20 @@ impl Context for World {
         &self.places
     }
 
+    fn var(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+
     fn agent_pid(&self) -> u32 {
         7
     }
 
     fn scratch(&self) -> io::Result<&Path> {
         Ok(self.folder.path())
+    }
+
+    fn shared_folder(&self) -> Option<io::Result<std::path::PathBuf>> {
+        None
     }
 
     fn services(&self) -> &dyn Services {
@@ -60,9 +68,9 @@ impl World {
     }
 
     fn during<T>(&self, name: &str, work: impl FnOnce(&mut dyn Exchange) -> T) -> T {
-        let spec = &TABLE.row(name).unwrap().spec;
+        let spec = events::SPECS.iter().find(|spec| spec.name == name).unwrap();
         let session = Session::new("s", &self.places.project);
-        let sample = Sample::new(&session, &self.places, None, None);
+        let sample = Sample { session: &session, places: &self.places, tool: None, input: None };
         let event = Claude.sample(spec, sample);
         work(Claude.open(spec, &event, self).unwrap().as_mut())
     }

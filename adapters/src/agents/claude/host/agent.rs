@@ -196,7 +196,7 @@ fn is_version(text: &str) -> bool {
 }
 
 /// The version on `PATH`, from where npm, Homebrew or Claude Code's own installer has put it.
-pub(super) fn installed_version(places: &Places) -> Option<String> {
+pub(crate) fn installed_version(places: &Places) -> Option<String> {
     let folders = places.var("PATH")?;
     let program = find_programs(Path::new("claude"), &folders).next()?.canonicalize().ok()?;
     let version = |path: &Path| {

@@ -6,7 +6,7 @@
 use std::{io, path::Path};
 
 use hookspan_core::{
-    Decision, EventKind as Kind, Places, ToolCall, adapter::Workplace, engine::Note,
+    Decision, EventKind as Kind, Places, ToolCall, adapter::PathBase, engine::Note,
 };
 use serde_json::{Value, json};
 
@@ -97,7 +97,7 @@ fn may_ask(event: &Incoming<'_>, call: &ToolCall) -> bool {
     let mut rules = Rules::load(&places);
     rules.allow.extend(allowed_by_arguments(&notes::agent_arguments(&TABLE)));
     let mode = event.session.permission_mode.as_deref().unwrap_or_default();
-    rules.may_ask(call, mode, Workplace::new(&event.session.cwd, &places.home), &places.project)
+    rules.may_ask(call, mode, PathBase::new(&event.session.cwd, &places.home), &places.project)
 }
 
 /// The rules that follow `--allowedTools`.
@@ -145,7 +145,7 @@ impl Rules {
         rules
     }
 
-    fn may_ask(&self, call: &ToolCall, mode: &str, at: Workplace<'_>, project: &Path) -> bool {
+    fn may_ask(&self, call: &ToolCall, mode: &str, at: PathBase<'_>, project: &Path) -> bool {
         let any_fits = |rules: &[String], call: &ToolCall| {
             rules.iter().any(|rule| {
                 let server = format!("{}__", rule.trim_end_matches("__*"));
@@ -195,7 +195,7 @@ mod tests {
         let arguments = ["-p", "--allowedTools", "Bash(git add *),mcp__a", "Edit(*.md)", "-c", "x"];
         let allow = allowed_by_arguments(&arguments.map(String::from));
         let rules = Rules { allow, ask: vec!["Bash(ls secret)".into()] };
-        let at = Workplace::new(Path::new("/p"), Path::new("/h"));
+        let at = PathBase::new(Path::new("/p"), Path::new("/h"));
         for (mode, tool, text, is_asked) in [
             ("default", "Bash", "git add a && ls", false),
             ("default", "Bash", "git add a && touch b", true),

@@ -96,8 +96,8 @@ const AFTER_FAILURE: &[Limit] = limits![
     FAILED_RESULT_KEPT if REWRITES, When::Action(ActionKind::Other);
 ];
 
-pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
+pub(crate) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
         Capability::new(Kind::SessionStart, "SessionStart", &[]),
         Capability::new(Kind::SessionEnd, "SessionEnd", &[]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
@@ -118,7 +118,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         ),
         Capability::new(Kind::History, "UserPromptSubmit and the events after a call", ON_HISTORY),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
-        Capability::new(Kind::BeforeTool, "PreToolUse", limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])]),
+        Capability::new(
+            Kind::BeforeTool,
+            "PreToolUse",
+            limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])],
+        ),
         Capability::new(
             Kind::PermissionAsked,
             "PermissionRequest",
@@ -167,12 +171,22 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
             limits![REPORTED_AFTERWARDS],
         ),
     ],
-    limits![CONTEXT_LATER if When::Background],
-    &[
+    limits: limits![CONTEXT_LATER if When::Background],
+    caveats: &[
         "Claude Code runs no hooks with --bare, --safe-mode or disableAllHooks.",
         "Started in a subfolder, Claude Code does not load the project's .claude/settings.json.",
         "When a file that the model has edited changes on disk, Claude Code shows it the changed lines and those around them, and no hook can redact that.",
         "If one of Claude Code's own hooks and a bridged one both rewrite an input, or both take text out of a result, the last to finish wins.",
         "Modules read the conversation from Claude Code's transcript, so with --no-session-persistence they see only the current event's messages.",
     ],
-).telling(&[Fact::Provider, Fact::Usage, Fact::FailureKind, Fact::Original, Fact::RequestedTools, Fact::RequestSettings, Fact::PastCalls]);
+    facts: &[
+        Fact::Provider,
+        Fact::Usage,
+        Fact::FailureKind,
+        Fact::Original,
+        Fact::RequestedTools,
+        Fact::RequestSettings,
+        Fact::PastCalls,
+    ],
+    offers_tools: true,
+};

@@ -59,7 +59,7 @@ pub(super) fn hold_notification(event: &mut Incoming<'_>) -> bool {
         Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
     };
     let is_notification =
-        event.row.spec.kind == Kind::PromptSubmit && prompt.starts_with("<task-notification>");
+        event.row.kind == Kind::PromptSubmit && prompt.starts_with("<task-notification>");
     let (true, Some(task)) = (is_notification, between("task-id")) else { return false };
     let Some(output) = between("event").or_else(|| between("result")) else { return false };
     let old = output.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");

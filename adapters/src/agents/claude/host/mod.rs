@@ -1,16 +1,16 @@
 //! Claude Code as a host: its hook payloads as events, one process for each.
 
-mod agent;
+pub(super) mod agent;
 mod approval;
 pub(super) mod capabilities;
 mod failed_command;
 mod late_output;
-mod other_agent;
+pub(super) mod other_agent;
 mod records;
 #[cfg(test)]
 mod registration_tests;
 mod result;
-mod servers;
+pub(super) mod servers;
 mod shell_env;
 pub(super) mod start;
 mod stopped;
@@ -18,86 +18,29 @@ mod stopped;
 use std::{env, io, path::Path, sync::Arc};
 
 use hookspan_core::{
-    Decision, EventKind as Kind, Fault, Message, Places, Role, Scope, ToolResult,
-    adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Selection, Source,
-        Transport,
-    },
+    Decision, EventKind as Kind, Message, Places, Role, ToolResult,
+    adapter::{Dispatch, HostSession, Selection, Source},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::{
     agent::{Process, places},
     shell_env::Exports,
 };
-use super::{Claude, TABLE, source::policy, tools::results};
+use super::{Claude, TABLE, tools::results};
 use crate::{
     command::{
         host::{
             exports::script,
             incoming::{Agent, Incoming, call_in},
         },
-        registration::register,
         source::words,
     },
     turn::{FinishedCall, only_adds},
 };
 
-fn files(scope: Scope, places: Option<&Places>) -> Vec<String> {
-    (TABLE.launching.file)(scope, places)
-        .into_iter()
-        .chain([servers::file(scope, places)])
-        .collect()
-}
-
-impl Host for Claude {
-    fn capabilities(&self) -> &'static Capabilities {
-        &capabilities::CAPABILITIES
-    }
-
-    fn files(&self, scope: Scope) -> Vec<String> {
-        files(scope, None)
-    }
-
-    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
-        files(scope, Some(places))
-    }
-
-    fn confirmed(&self) -> &'static [&'static str] {
-        crate::installed::confirmed(hookspan_core::System::Claude)
-    }
-
-    fn installed_version(&self, places: &Places) -> Option<String> {
-        agent::installed_version(places)
-    }
-
-    fn register(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<Value, Fault> {
-        let mut receipt = register::receipt(bridge);
-        register::register(&TABLE, bridge, files, &mut receipt)?;
-        servers::register(bridge, files, &mut receipt)?;
-        Ok(json!(receipt))
-    }
-
-    fn unregister(&self, bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
-        register::unregister(&TABLE, bridge, files, servers::is_file)?;
-        servers::unregister(bridge, files)
-    }
-
-    fn registered_events(&self, needed: &[Kind]) -> Option<Vec<Kind>> {
-        Some(TABLE.reach(needed))
-    }
-
-    fn ignores(&self, _scope: Scope, places: &Places) -> Option<String> {
-        policy::switched_off(places)
-    }
-
-    fn transport(&self) -> Transport {
-        Transport::PerEvent { pid_variable: TABLE.launching.pid_variable }
-    }
-
-    fn open(&self, _link: Arc<dyn Link>) -> Arc<dyn HostSession> {
-        Arc::new(Process::default())
-    }
+pub(super) fn open() -> Arc<dyn HostSession> {
+    Arc::new(Process::default())
 }
 
 impl HostSession for Process {
@@ -116,7 +59,7 @@ impl HostSession for Process {
             return Ok(event.finish());
         }
         let exports = Exports::of(&event.session.id);
-        match event.row.spec.kind {
+        match event.row.kind {
             Kind::SessionStart => {
                 stopped::inherit(&event).map_err(cannot_stop)?;
                 event.join_other_scopes()?;

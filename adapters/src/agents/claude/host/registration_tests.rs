@@ -1,7 +1,14 @@
 //! Edits of settings files keep every byte that is not theirs.
 
+use std::sync::LazyLock;
+
+use hookspan_core::{
+    Scope,
+    adapter::{Host, Registration},
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde::Serialize;
+use serde_json::json;
 use serde_json::ser::PrettyFormatter;
 
 use super::*;
@@ -19,7 +26,9 @@ fn holding(text: &str) -> Memory {
 }
 
 fn bridge(receipt: &Value, has_tools: bool) -> Registration<'_> {
-    Registration::new(Scope::Project, ".hookspan/claude.json", has_tools, receipt)
+    static PLACES: LazyLock<Places> = LazyLock::new(|| Places::new("/project", "/home"));
+    let first = Registration::new(Scope::Project, ".hookspan/claude.json", &PLACES);
+    Registration { has_tools, receipt, ..first }
 }
 
 fn hooks_in(files: &Memory) -> Vec<hookspan_core::Hook> {
@@ -81,15 +90,15 @@ proptest! {
         let present = [(SETTINGS, settings), (".mcp.json", servers)].into_iter();
         let original = Memory(present.filter_map(|(file, text)| Some((file.into(), text?))).collect());
         let mut files = original.clone();
-        let receipt = Claude.register(&bridge(&Value::Null, has_tools), &mut files).unwrap();
+        let receipt = TABLE.register(&bridge(&Value::Null, has_tools), &mut files).unwrap();
         prop_assert_eq!(files.0[SETTINGS].matches(&entry_line::mark(TABLE.system)).count(), 18);
         prop_assert_eq!(hooks_in(&files), hooks_in(&original));
 
         let once = files.clone();
-        prop_assert_eq!(&Claude.register(&bridge(&receipt, has_tools), &mut files).unwrap(), &receipt);
+        prop_assert_eq!(&TABLE.register(&bridge(&receipt, has_tools), &mut files).unwrap(), &receipt);
         prop_assert_eq!(&files, &once);
 
-        Claude.unregister(&bridge(&receipt, has_tools), &mut files).unwrap();
+        TABLE.unregister(&bridge(&receipt, has_tools), &mut files).unwrap();
         prop_assert_eq!(files, original);
     }
 }
@@ -97,12 +106,12 @@ proptest! {
 #[test]
 fn undoing_keeps_what_the_user_has_added_since() {
     let mut files = Memory::default();
-    let receipt = Claude.register(&bridge(&Value::Null, false), &mut files).unwrap();
+    let receipt = TABLE.register(&bridge(&Value::Null, false), &mut files).unwrap();
     let mut edited: Value = serde_json::from_str(&files.0[SETTINGS]).unwrap();
     let own = json!({"type": "command", "command": "mine"});
     edited["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(own.clone());
     let mut files = holding(&edited.to_string());
-    Claude.unregister(&bridge(&receipt, false), &mut files).unwrap();
+    TABLE.unregister(&bridge(&receipt, false), &mut files).unwrap();
     assert_eq!(files.0[SETTINGS], json!({"hooks": {"Stop": [{"hooks": [own]}]}}).to_string());
 }
 
@@ -110,11 +119,11 @@ fn undoing_keeps_what_the_user_has_added_since() {
 fn a_file_that_claude_code_would_drop_is_refused_with_its_position() {
     for (text, place) in [(r#"{"env": {"A": "1"},}"#, ":1:19"), ("{\n\"model\": 5}", ":2:10")] {
         let mut files = holding(text);
-        let fault = Claude.register(&bridge(&Value::Null, false), &mut files).unwrap_err();
+        let fault = TABLE.register(&bridge(&Value::Null, false), &mut files).unwrap_err();
         assert_eq!(fault.place, format!("{SETTINGS}{place}"));
         assert_eq!(files, holding(text));
     }
-    assert!(Claude.unregister(&bridge(&Value::Null, false), &mut holding("{,}")).is_err());
+    assert!(TABLE.unregister(&bridge(&Value::Null, false), &mut holding("{,}")).is_err());
 }
 
 #[test]
@@ -138,11 +147,11 @@ fn hooks_come_home_with_every_field_and_only_once() {
 fn narrowing_takes_out_the_entries_that_are_not_needed_and_is_undone_to_the_byte() {
     let original = holding("{\"hooks\": {\"Stop\": [ ]}}");
     let mut files = original.clone();
-    let receipt = Claude.register(&bridge(&Value::Null, false), &mut files).unwrap();
-    let events = Claude.registered_events(&[Kind::AfterTool]).unwrap();
+    let receipt = TABLE.register(&bridge(&Value::Null, false), &mut files).unwrap();
+    let events = TABLE.reach(&[Kind::AfterTool]);
     let mut narrow = bridge(&receipt, false);
     narrow.events = Some(&events);
-    Claude.register(&narrow, &mut files).unwrap();
+    TABLE.register(&narrow, &mut files).unwrap();
     let settings: Value = serde_json::from_str(&files.0[SETTINGS]).unwrap();
     let hooks = settings["hooks"].as_object().unwrap().iter();
     let filled: Vec<_> =
@@ -151,6 +160,6 @@ fn narrowing_takes_out_the_entries_that_are_not_needed_and_is_undone_to_the_byte
         filled,
         ["Stop", "PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionStart", "SessionEnd"]
     );
-    Claude.unregister(&narrow, &mut files).unwrap();
+    TABLE.unregister(&narrow, &mut files).unwrap();
     assert_eq!(files, original);
 }

@@ -11,8 +11,7 @@ use crate::{
     command::{
         registration::{
             entry_line::{address, mark},
-            register,
-            register::{Before, Receipt, before, prune, store},
+            receipt::{self, Before, Receipt, before, prune, store},
         },
         tools::rows::server_name,
     },
@@ -23,19 +22,19 @@ use crate::{
 ///
 /// Claude Code keeps a project's private servers in the home folder, which is outside the local
 /// scope; so that scope's entry, which only names its manifest, joins the project's.
-pub(super) fn file(scope: Scope, places: Option<&Places>) -> String {
+pub(crate) fn file(scope: Scope, places: &Places) -> String {
     match scope {
-        Scope::User => places.map_or_else(|| "~/.claude.json".into(), folders::state_file),
+        Scope::User => folders::state_file(places),
         _ => ".mcp.json".into(),
     }
 }
 
-pub(super) fn is_file(file: &str) -> bool {
+pub(crate) fn is_file(file: &str) -> bool {
     file.ends_with(".claude.json") || file == ".mcp.json"
 }
 
 /// Adds the entry if a module has tools, and otherwise takes away one that is there.
-pub(super) fn register(
+pub(crate) fn register(
     bridge: &Registration<'_>,
     files: &mut dyn Files,
     receipt: &mut Receipt,
@@ -47,8 +46,9 @@ pub(super) fn register(
     receipt.remove(&file).map_or(Ok(()), |before| remove_server(bridge, &file, files, &before))
 }
 
-pub(super) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
-    let (own, mut receipt) = (file(bridge.scope, bridge.places), register::receipt(bridge));
+pub(crate) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
+    let own = file(bridge.scope, bridge.places);
+    let mut receipt = receipt::of(bridge);
     receipt.retain(|file, _| is_file(file) && (bridge.scope == Scope::User || *file == own));
     if bridge.receipt.is_null() {
         receipt.entry(own).or_default();

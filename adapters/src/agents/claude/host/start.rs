@@ -3,18 +3,20 @@
 use hookspan_core::{Scope, adapter::Registration};
 use serde_json::{Value, json};
 
+use crate::command::table::ProjectFolder;
+
 const WITHHELD: &str = "Result withheld: hookspan is missing or broken.";
 
-pub(crate) fn project(bridge: &Registration<'_>) -> (String, String) {
+pub(crate) fn project(bridge: &Registration<'_>) -> ProjectFolder {
     if bridge.scope != Scope::Local {
-        return (String::new(), r#""$CLAUDE_PROJECT_DIR""#.into());
+        return ProjectFolder { setup: String::new(), word: r#""$CLAUDE_PROJECT_DIR""#.into() };
     }
     // Started in a subfolder, Claude Code still loads the local settings of the repository's root.
     let search = format!(
         r#"d=$CLAUDE_PROJECT_DIR; until [ -f "$d"/{} ] || [ "$d" = / ] || [ "$d" = . ]; do d=$(dirname "$d") || break; done; "#,
         bridge.manifest
     );
-    (search, r#""$d""#.into())
+    ProjectFolder { setup: search, word: r#""$d""#.into() }
 }
 
 /// One object has the shapes of Bash, Read and Grep; for any other tool the turn ends.

@@ -81,10 +81,8 @@ pub(super) fn inherit(event: &Incoming<'_>) -> io::Result<()> {
 
 /// Refuses an event that leads to a request if the session is stopped, and says whether it did.
 pub(super) fn refuse(event: &mut Incoming<'_>) -> bool {
-    let leads_to_request = matches!(
-        event.row.spec.kind,
-        Kind::ToolBatch | Kind::PromptSubmit | Kind::BeforeCompaction
-    );
+    let leads_to_request =
+        matches!(event.row.kind, Kind::ToolBatch | Kind::PromptSubmit | Kind::BeforeCompaction);
     let Some(why) = leads_to_request.then(|| mark(event).read()).flatten() else { return false };
     event.draft.block(why);
     true

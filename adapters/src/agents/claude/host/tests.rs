@@ -1,6 +1,7 @@
 //! Answers to payloads that Claude Code 2.1.358 sent.
 
 use hookspan_core::{Decision, Event, KeepGoing, Outcome, Payload};
+use serde_json::json;
 
 use super::*;
 use crate::fixture::Hooks;

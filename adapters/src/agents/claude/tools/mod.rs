@@ -7,7 +7,7 @@ use std::path::Path;
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
 };
 use serde_json::{Value, json};
 
@@ -71,7 +71,7 @@ static TABLE: &[ToolSpec] = &[
 ];
 
 /// A call's input as hooks are shown it: paths absolute, and defaults filled in.
-pub(super) fn normalised(call: &ToolCall, at: Workplace<'_>) -> Value {
+pub(super) fn normalised(call: &ToolCall, at: PathBase<'_>) -> Value {
     let mut input = call.input.clone();
     let Some(fields) = input.as_object_mut() else { return input };
     let key = match call.name.as_str() {
@@ -89,19 +89,15 @@ pub(super) fn normalised(call: &ToolCall, at: Workplace<'_>) -> Value {
 }
 
 impl Tools for Claude {
-    fn cd_lasts(&self) -> bool {
-        true
-    }
-
-    fn reports_originals(&self) -> bool {
-        true
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo { cd_lasts: true, reports_originals: true, ..ToolsInfo::DEFAULT }
     }
 
     fn table(&self) -> &'static [ToolSpec] {
         TABLE
     }
 
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
         let action = action(call, at).map_err(|field| {
             Opaque::new(
                 TABLE.iter().find(|row| row.name == call.name).map_or(&[], |row| row.kinds),
@@ -112,7 +108,7 @@ impl Tools for Claude {
         Ok(Analysis::new(vec![action], approximate))
     }
 
-    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
         // No tool deletes or moves, so guards on either of the two that change files see both.
         let touch = |path: &Path| {
             let edit = json!({"file_path": text(path), "old_string": "", "new_string": "", "replace_all": false});
@@ -153,7 +149,7 @@ impl Tools for Claude {
         original: &ToolCall,
         _index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String> {
         let cannot = || format!("{} cannot do what the hook changed the call to", original.name);
         let old = action(original, at).map_err(|_| cannot())?;
@@ -177,7 +173,7 @@ fn text(path: &Path) -> String {
 }
 
 /// What a call does, or the name of a field that it lacks.
-fn action(call: &ToolCall, at: Workplace<'_>) -> Result<Action, &'static str> {
+fn action(call: &ToolCall, at: PathBase<'_>) -> Result<Action, &'static str> {
     let input = &call.input;
     if let Some(tool) = MAPPED.iter().find(|tool| tool.name == call.name) {
         return tool.action(input, at);
@@ -205,7 +201,7 @@ fn action(call: &ToolCall, at: Workplace<'_>) -> Result<Action, &'static str> {
 }
 
 /// The one call that does `action`, if a tool can.
-fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
+fn call(action: &Action, at: PathBase<'_>) -> Option<ToolCall> {
     let mapped = MAPPED.iter().find(|tool| tool.kind == action.kind());
     let (mut call, (key, value)) = match (mapped.map(|tool| tool.call(action, at)), action) {
         // Other agents' searches show the lines, which Claude Code's does only when asked.

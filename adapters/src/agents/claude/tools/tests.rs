@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn at() -> Workplace<'static> {
-    Workplace::new(Path::new("/p"), Path::new("/h"))
+fn at() -> PathBase<'static> {
+    PathBase::new(Path::new("/p"), Path::new("/h"))
 }
 
 fn only_action(name: &str, input: Value) -> Action {

@@ -3,11 +3,13 @@
 pub(crate) mod outcome;
 mod payload;
 
-use std::{borrow::Cow, path::Path};
+use std::{borrow::Cow, path::Path, time::Duration};
 
 use hookspan_core::{
     Event, EventKind, Handler, Hook, Loss, Matcher, OnFailure, Outcome, Places, System,
-    adapter::{Context, EventSpec, Exchange, Fact, Gap, Home, Job, Launch, Reply, Sample},
+    adapter::{
+        Context, EventSpec, Exchange, Fact, Gap, Home, HomeInfo, Job, Launch, Reply, Sample,
+    },
     engine::is_executable,
 };
 use serde_json::{Value, json};
@@ -37,12 +39,13 @@ static GAPS: &[Gap] = &[
 ];
 
 impl Home for Codex {
-    fn events(&self) -> &'static [EventSpec] {
-        &events::SPECS
-    }
-
-    fn result_words(&self) -> &'static [&'static str] {
-        &["2", "block", "continue"]
+    fn info(&self) -> HomeInfo {
+        HomeInfo {
+            events: &events::SPECS,
+            worker: None,
+            result_words: &["2", "block", "continue"],
+            gaps: GAPS,
+        }
     }
 
     fn open<'a>(
@@ -101,10 +104,6 @@ impl Home for Codex {
         )
     }
 
-    fn gaps(&self) -> &'static [Gap] {
-        GAPS
-    }
-
     fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
         let may_halt = || {
             let code = words::read(hook, code::folders(hook, places));
@@ -161,9 +160,25 @@ impl Exchange for OpenEvent<'_> {
         let shell = { shells }
             .find(|shell| is_executable(Path::new(shell)))
             .unwrap_or_else(|| "/bin/sh".into());
-        let at_home = self.context.host().tools.starts_below();
+        let at_home = self.context.host().tools.info().starts_below;
         let cwd = if at_home { &self.event.session.cwd } else { &self.context.places().project };
         Ok(Job::Process(Launch::new(shell, vec!["-c".into(), command.clone()], cwd)))
+    }
+
+    fn admits(&self, _: &Hook) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn default_timeout(&self, _: &Hook) -> Option<Duration> {
+        None
+    }
+
+    fn serve(&mut self, _: &Hook, _: Value) -> Value {
+        Value::Null
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

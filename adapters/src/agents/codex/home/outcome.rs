@@ -9,19 +9,19 @@ use serde_json::Value;
 use crate::{
     agents::codex::tools::WORKDIR,
     command::{
-        answer::{Answer, Keys, Type},
+        answer::{HookAnswer, Keys, Type},
         table::{Objection, Row},
     },
 };
 
 pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> Outcome {
-    let (name, mut outcome) = (row.spec.name, Outcome::default());
+    let (name, mut outcome) = (row.name, Outcome::default());
     let answer = read(row, reply).unwrap_or_else(|why| {
         if hook.options.on_failure != Some(OnFailure::Block) || row.objection == Objection::Ignored
         {
             outcome.failure =
                 Some(format!("{name} hook [{}] failed: {why}", hook.handler.summary()));
-            return Answer::default();
+            return HookAnswer::default();
         }
         refusal(format!(
             "{name} hook failed. This hook is configured to block continuation on failure"
@@ -36,7 +36,7 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
         .reason
         .map(|why| why.trim().to_owned())
         .filter(|_| answer.decision == Decision::Deny);
-    match (row.spec.kind, reason, answer.halt) {
+    match (row.kind, reason, answer.halt) {
         (Kind::BeforeTool, Some(why), _) => {
             (outcome.decision, outcome.reason) =
                 (Decision::Deny, Some(format!("Command blocked by PreToolUse hook: {why}")));
@@ -71,12 +71,12 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
     outcome
 }
 
-fn refusal(reason: String) -> Answer {
-    Answer { decision: Decision::Deny, reason: Some(reason), ..Answer::default() }
+fn refusal(reason: String) -> HookAnswer {
+    HookAnswer { decision: Decision::Deny, reason: Some(reason), ..HookAnswer::default() }
 }
 
 /// What a handler said, or why Codex takes it to have failed.
-fn read(row: &Row, reply: Reply) -> Result<Answer, String> {
+fn read(row: &Row, reply: Reply) -> Result<HookAnswer, String> {
     let (code, stdout, stderr) = match reply {
         Reply::Process { code, stdout, stderr } => (code, stdout, stderr),
         Reply::Failed(failure) => return Err(failure.to_string()),
@@ -86,7 +86,7 @@ fn read(row: &Row, reply: Reply) -> Result<Answer, String> {
         (Some(2), _) if row.objection != Objection::Ignored && !stderr.trim().is_empty() => {
             Ok(refusal(stderr))
         }
-        (Some(0), "") => Ok(Answer::default()),
+        (Some(0), "") => Ok(HookAnswer::default()),
         (Some(0), text) if text.starts_with(['{', '[']) => answer(
             row,
             &json::parse(text.as_bytes())
@@ -95,17 +95,18 @@ fn read(row: &Row, reply: Reply) -> Result<Answer, String> {
         (Some(0), _) if row.objection == Objection::Continues => {
             Err("its output is not JSON".into())
         }
-        (Some(0), text) => {
-            Ok(Answer { context: row.shows_stdout.then(|| text.into()), ..Answer::default() })
-        }
+        (Some(0), text) => Ok(HookAnswer {
+            context: row.shows_stdout.then(|| text.into()),
+            ..HookAnswer::default()
+        }),
         (Some(code), _) => Err(format!("it exited with status {code}")),
         (None, _) => Err("it was killed".into()),
     }
 }
 
 /// What a JSON answer says, or why Codex drops all of it.
-pub(crate) fn answer(row: &Row, json: &Value) -> Result<Answer, String> {
-    let kind = row.spec.kind;
+pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
+    let kind = row.kind;
     // The older form at the top counts before a tool too.
     let top =
         if kind == Kind::BeforeTool || kind == Kind::AfterTool { Keys::BLOCK } else { Keys::PLAIN };
@@ -117,7 +118,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<Answer, String> {
     let (mut own, top) = (row.keys.read(json), top.read(json));
     let allows =
         row.keys.decision.and_then(|key| json.pointer(key)).is_some_and(|word| word == "allow");
-    let unsupported = |what: &str| Err(format!("{} does not take {what}", row.spec.name));
+    let unsupported = |what: &str| Err(format!("{} does not take {what}", row.name));
     match kind {
         Kind::BeforeTool | Kind::PermissionAsked
             if top.halt.is_some() || json["stopReason"].is_string() =>
@@ -139,11 +140,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<Answer, String> {
         }
         _ => {
             own.halt = top.halt.map(|why| {
-                if why.is_empty() {
-                    format!("{} hook stopped execution", row.spec.name)
-                } else {
-                    why
-                }
+                if why.is_empty() { format!("{} hook stopped execution", row.name) } else { why }
             })
         }
     }

@@ -45,7 +45,7 @@ pub(super) fn build(row: &Row, event: &Event) -> Value {
     own.extend(event.fields.clone().into_iter().filter(|_| event.system == System::Codex));
     own.retain(|key, _| row.field_names().any(|name| name == key));
     // Codex too has no transcript for some sessions.
-    let mut all = json!({"session_id": session.id, "transcript_path": null, "cwd": cwd, "hook_event_name": row.spec.name});
+    let mut all = json!({"session_id": session.id, "transcript_path": null, "cwd": cwd, "hook_event_name": row.name});
     own.into_iter().for_each(|(key, value)| all[key] = value);
     all
 }

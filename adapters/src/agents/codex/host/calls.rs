@@ -36,8 +36,7 @@ pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
     if event.session.cwd.as_os_str() != event.text("cwd").as_str() {
         call.input[WORKDIR] = event.text("cwd").into();
     }
-    let checked =
-        call.input["command"].as_str().filter(|_| event.row.spec.kind != Kind::BeforeTool);
+    let checked = call.input["command"].as_str().filter(|_| event.row.kind != Kind::BeforeTool);
     if let Some(command) = checked.and_then(|text| text.strip_prefix(&shell::terminal_check())) {
         call.input["command"] = command.into();
     }

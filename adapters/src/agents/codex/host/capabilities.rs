@@ -132,10 +132,15 @@ const AFTER_TOOL: &[Limit] = limits![
     TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
 ];
 
-pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
-    &[
-        Capability::new(Kind::SessionStart, "SessionStart", limits![SHELL_ENV_SOURCED if When::Effect(Effect::SetEnv), Mentions(&["CLAUDE_ENV_FILE"])]),
-        Capability::new(Kind::SessionEnd, "SessionEnd", limits![OTHER_ORDER; LITTLE_TIME]).only(&["other"]),
+pub(crate) static CAPABILITIES: Capabilities = Capabilities {
+    events: &[
+        Capability::new(
+            Kind::SessionStart,
+            "SessionStart",
+            limits![SHELL_ENV_SOURCED if When::Effect(Effect::SetEnv), Mentions(&["CLAUDE_ENV_FILE"])],
+        ),
+        Capability::new(Kind::SessionEnd, "SessionEnd", limits![OTHER_ORDER; LITTLE_TIME])
+            .only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "SessionStart", &[]),
         Capability::new(
             Kind::PromptSubmit,
@@ -189,7 +194,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         ),
         Capability::new(Kind::RequestStart, "PreModelRequest", limits![REPORTED_AFTERWARDS]),
         Capability::new(Kind::RequestEnd, "PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
-        Capability::new(Kind::MessageEnd, "UserPromptSubmit, PreModelRequest and Stop", limits![REPORTED_AFTERWARDS]),
+        Capability::new(
+            Kind::MessageEnd,
+            "UserPromptSubmit, PreModelRequest and Stop",
+            limits![REPORTED_AFTERWARDS],
+        ),
         Capability::new(Kind::Stop, "Stop", &[]),
         Capability::new(Kind::Interrupt, "Interrupt", limits![LITTLE_TIME]),
         Capability::new(Kind::SubagentStart, "SubagentStart", limits![OTHER_ORDER]),
@@ -201,7 +210,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         ),
         Capability::new(Kind::AfterCompaction, "PostCompact", limits![OTHER_ORDER]),
     ],
-    limits![
+    limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
         SERVER_RESTARTS if Handler(HandlerKind::McpTool);
@@ -210,12 +219,21 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],
-    &[
+    caveats: &[
         "Codex loads a project's hooks only in a folder that you trust, and from a sub-folder only in a git repository.",
         "A change to your hooks in the checkout takes effect once you accept it with `hookspan migrate`, since the model could have made it.",
         "No hook sees Codex's web search, which runs on the model's side. Under a guard on the web it is switched off, unless you start Codex with --search.",
         "If one of Codex's own hooks and the bridge both rewrite an input, the last to finish wins. If both replace a result, the model gets both texts.",
         "With --ephemeral Codex keeps no transcript. Hooks then get no history and no exit status, and every guarded command starts with a check for a terminal.",
     ],
-)
-.telling(&[Fact::Model, Fact::Provider, Fact::PermissionMode, Fact::Usage, Fact::Original, Fact::RequestSettings, Fact::PastCalls]);
+    facts: &[
+        Fact::Model,
+        Fact::Provider,
+        Fact::PermissionMode,
+        Fact::Usage,
+        Fact::Original,
+        Fact::RequestSettings,
+        Fact::PastCalls,
+    ],
+    offers_tools: true,
+};

@@ -2,12 +2,16 @@
 
 use std::{io, path::Path, time::Duration};
 
-use hookspan_core::{Places, System};
+use hookspan_core::{Places, Scope, System};
 use serde_json::{Value, json};
 
-use crate::command::{
-    host::{run, run::Run},
-    registration::entry_line::mark,
+use super::worktrees;
+use crate::{
+    agents::codex::TABLE,
+    command::{
+        host::run::{self, Run},
+        registration::entry_line::mark,
+    },
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -48,9 +52,16 @@ fn hooks(places: &Places) -> io::Result<Value> {
     listed_hooks(&mut server, &places.project)
 }
 
-/// Why not all of hookspan's entries in `file` are known to be approved.
-pub(super) fn unapproved(file: &str, places: &Places) -> Option<String> {
-    let (path, mark) = (places.resolve(file), mark(System::Codex));
+/// Why not all of hookspan's entries at `scope` are known to be approved.
+pub(crate) fn unapproved(scope: Scope, places: &Places) -> Option<String> {
+    // Codex has nothing to approve then, and `status` reports the true cause.
+    if worktrees::unread(scope, places).is_some() {
+        return None;
+    }
+    let in_first_checkout = worktrees::hooks_file(places).filter(|_| scope == Scope::Project);
+    let file = in_first_checkout.or_else(|| (TABLE.settings.file)(scope, places))?;
+    let path = places.resolve(&file);
+    let mark = mark(System::Codex);
     let listed = match hooks(places) {
         Ok(listed) => listed,
         Err(error) => {

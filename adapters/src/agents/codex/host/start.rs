@@ -11,14 +11,12 @@ use super::web_search;
 use crate::{
     agents::codex::{TABLE, source},
     command::{
-        registration::{
-            entry_line, entry_line::address, launcher::PARENT_VARIABLE, register::Receipt,
-        },
-        table::Row,
+        registration::{entry_line, entry_line::address, receipt::Receipt},
+        table::{PARENT_VARIABLE, ProjectFolder, Row},
         tools::rows::{server_name, word},
     },
     git,
-    syntax::toml_editor,
+    syntax::{document::Document, toml_editor},
 };
 
 const SERVERS: &str = "mcp_servers";
@@ -30,8 +28,8 @@ pub(crate) const LAUNCHER: &str = ".codex/hookspan.sh";
 ///
 /// Codex names no project. It loads the folders from the root of the repository down to where it
 /// starts, or without one that folder alone; so the line finds the same root.
-pub(crate) fn project(bridge: &Registration<'_>) -> (String, String) {
-    let below = bridge.places.and_then(|places| git::below_root(&places.project));
+pub(crate) fn project(bridge: &Registration<'_>) -> ProjectFolder {
+    let below = git::below_root(&bridge.places.project);
     let down = below.map(|rest| format!("/{}", word(&rest.to_string_lossy()))).unwrap_or_default();
     // While a command runs, the sandbox puts an empty `.git` into the session's folder.
     let is_root = format!(
@@ -43,7 +41,10 @@ pub(crate) fn project(bridge: &Registration<'_>) -> (String, String) {
     let launcher =
         format!(r#"l=$d/{LAUNCHER}; [ -f "$l" ] || l=${{g%/.git/worktrees/*}}{down}/{LAUNCHER}"#);
     let folder = format!(r#"[ "$d" ] && d=$d{down} || d=$PWD"#);
-    (format!("{up}; {pointer}; {folder}; {launcher}; "), r#""$d""#.into())
+    ProjectFolder {
+        setup: format!("{up}; {pointer}; {folder}; {launcher}; "),
+        word: r#""$d""#.into(),
+    }
 }
 
 /// Codex would otherwise move long context to a file.
@@ -55,7 +56,7 @@ pub(crate) fn lift_context_limit(row: &Row, handler: &mut Value) {
 
 /// Gives `config.toml` the MCP server and the setting for web search that the bridge needs while it
 /// `is_registered`, and takes out those that it does not.
-pub(super) fn configure(
+pub(crate) fn configure(
     bridge: &Registration<'_>,
     is_registered: bool,
     files: &mut dyn Files,
@@ -80,6 +81,11 @@ pub(super) fn configure(
     ];
     let present = files.read(&file)?;
     let text = present.as_deref().unwrap_or_default();
+    if is_registered {
+        // Codex does not start with a `config.toml` that it cannot read.
+        Document::parse_toml(&file, text.into())
+            .map_err(|why| Fault::from(&TABLE.diagnose(why)))?;
+    }
     let was_there =
         text.contains(&entry_line::mark(TABLE.system)) || text.contains(web_search::MARK);
     let has_tools = is_registered && bridge.has_tools;

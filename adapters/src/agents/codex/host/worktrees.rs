@@ -26,9 +26,14 @@ pub(crate) fn unread(scope: Scope, places: &Places) -> Option<String> {
     })
 }
 
+/// Whether Codex calls the first checkout's bridge from this worktree.
+pub(crate) fn calls_first_checkout(places: &Places) -> bool {
+    places.resolve(".codex").is_dir() && unread(Scope::Project, places).is_none()
+}
+
 /// The warning that a new worktree would have no `.codex` folder, and so no guard.
-pub(super) fn uncommitted(places: &Places) -> Option<String> {
-    git::root(&places.project)?;
+pub(crate) fn uncommitted(scope: Scope, places: &Places) -> Option<String> {
+    git::root(&places.project).filter(|_| scope == Scope::Project)?;
     (!git::may_track(&places.project.join(HOOKS))).then(|| {
         format!(
             "{HOOKS} is not committed. Until it is, Codex runs no hook in a new worktree, such as that of `codex --worktree`."

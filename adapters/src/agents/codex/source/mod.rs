@@ -33,11 +33,11 @@ const MANAGED: [&str; 4] =
     ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];
 
 /// The portable path of a file in Codex's folder. It has none for one person in one project.
-pub(super) fn file(scope: Scope, places: Option<&Places>, name: &str) -> Option<String> {
-    match (scope, places.and_then(|places| Some((places, places.var("CODEX_HOME")?)))) {
+pub(super) fn file(scope: Scope, places: &Places, name: &str) -> Option<String> {
+    match (scope, places.var("CODEX_HOME")) {
         (Scope::Project, _) => Some(format!(".codex/{name}")),
         (Scope::User, None) => Some(format!("~/.codex/{name}")),
-        (Scope::User, Some((places, moved))) => {
+        (Scope::User, Some(moved)) => {
             let path = places.project.join(moved).join(name);
             let below_home =
                 path.strip_prefix(&places.home).map(|rest| format!("~/{}", rest.display()));
@@ -55,7 +55,7 @@ impl Source for Codex {
             .flat_map(|scope| FILES.map(|name| (scope, name)))
         {
             let Some(file) =
-                file(scope, Some(places), name).filter(|file| seen.insert(places.resolve(file)))
+                file(scope, places, name).filter(|file| seen.insert(places.resolve(file)))
             else {
                 continue;
             };
@@ -144,6 +144,14 @@ impl SettingsSource for Codex {
     }
 }
 
+/// The setting that switches all hooks off, as a phrase.
+pub(super) fn switched_off(places: &Places) -> Option<String> {
+    let problems = Codex.read(places, &Selection::default()).problems;
+    let mut findings = problems.into_iter().map(|problem| problem.diagnostic);
+    let switch = findings.find(|one| one.rule == &rules::HOOKS_DISABLED)?;
+    Some(format!("{}:{} switches hooks off", switch.file, switch.position.line))
+}
+
 /// The hooks of one file, and what is wrong with it.
 pub(super) fn read_document(document: &Document, scope: Scope) -> Reading {
     let origin = Origin::new(scope, &document.file);
@@ -186,7 +194,7 @@ fn name_other_files(places: &Places, all: &mut Reading) {
     for (scope, path) in
         above.chain(MANAGED.map(|name| (Scope::User, Path::new("/etc/codex").join(name))))
     {
-        if TABLE.rows.iter().any(|row| disk::glance(&path).contains(row.spec.name)) {
+        if TABLE.rows.iter().any(|row| disk::glance(&path).contains(row.name)) {
             all.unbridged.push(UnbridgedGuard {
                 origin: Origin::new(scope, places.portable(&path)),
                 what: "the hooks in this file".into(),

@@ -10,7 +10,7 @@ pub(super) mod shell_patch;
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
 };
 use serde_json::{Value, json};
 
@@ -100,22 +100,22 @@ pub(crate) fn names() -> Vec<&'static str> {
 }
 
 impl Tools for Codex {
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo { starts_below: true, ..ToolsInfo::DEFAULT }
+    }
+
     fn table(&self) -> &'static [ToolSpec] {
         TABLE
     }
 
-    fn starts_below(&self) -> bool {
-        true
-    }
-
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
         let Some(spec) = TABLE.iter().find(|spec| spec.name == call.name) else {
             return Ok(rows::unlisted(call).into());
         };
         let lacks =
             |key| Opaque::new(spec.kinds, format!("the required parameter `{key}` is missing"));
         let folder = at.absolute(call.input[WORKDIR].as_str().unwrap_or("."));
-        let there = Workplace::new(&folder, at.home);
+        let there = PathBase::new(&folder, at.home);
         let mapped = MAPPED.iter().find(|tool| tool.name == call.name);
         let actions =
             match mapped.map(|tool| tool.action(&call.input, at)).transpose().map_err(lacks)? {
@@ -140,7 +140,7 @@ impl Tools for Codex {
         Ok(Analysis::new(actions, false))
     }
 
-    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
         let path = |path: Option<&std::path::Path>| {
             path.map(|path| format!(" {}", word(&patch::spelt(path, at)))).unwrap_or_default()
         };
@@ -181,7 +181,7 @@ impl Tools for Codex {
         original: &ToolCall,
         index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String> {
         let cannot = || format!("{} cannot do what the hook changed the call to", original.name);
         let mut actions = self.analyse(original, at).map_err(|opaque| opaque.why)?.actions;
@@ -212,7 +212,7 @@ impl Tools for Codex {
             ("apply_patch", ..) => {
                 actions[index] = new.clone();
                 let folder = at.absolute(input[WORKDIR].as_str().unwrap_or("."));
-                patch::rewritten(&actions, Workplace::new(&folder, at.home))
+                patch::rewritten(&actions, PathBase::new(&folder, at.home))
                     .ok_or_else(cannot)?
                     .into()
             }
@@ -226,7 +226,7 @@ impl Tools for Codex {
 }
 
 /// The one call that does `action`.
-fn call(action: &Action, at: Workplace<'_>) -> Option<ToolCall> {
+fn call(action: &Action, at: PathBase<'_>) -> Option<ToolCall> {
     let mapped = MAPPED.iter().find(|tool| tool.kind == action.kind());
     match (action, patch::text(std::slice::from_ref(action), at)) {
         (_, Some(patch)) => Some(ToolCall::new("apply_patch", json!({"command": patch}))),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Action, adapter::Workplace};
+use hookspan_core::{Action, adapter::PathBase};
 
 use super::searches;
 use crate::{
@@ -28,7 +28,7 @@ pub(crate) fn terminal_check() -> String {
 }
 
 /// What `text` is seen to read, search and fetch.
-pub(super) fn reads(text: &str, at: Workplace<'_>) -> Vec<Action> {
+pub(super) fn reads(text: &str, at: PathBase<'_>) -> Vec<Action> {
     let script = Script::parse(text);
     let mut base = Some(at.cwd.to_owned());
     let mut paths = Vec::new();

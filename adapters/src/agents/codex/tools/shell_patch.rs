@@ -8,7 +8,7 @@ use std::{
     sync::LazyLock,
 };
 
-use hookspan_core::{Action, adapter::Workplace, patch};
+use hookspan_core::{Action, adapter::PathBase, patch};
 use regex::Regex;
 
 use super::shell::name;
@@ -51,7 +51,7 @@ pub(crate) fn is_patch(text: &str) -> bool {
 }
 
 /// The changes by `text` that Codex does not report, or why they cannot be told.
-pub(super) fn changes(text: &str, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+pub(super) fn changes(text: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     if is_patch(text) { Ok(Vec::new()) } else { of_script(text, Some(at.cwd), at.home, 0) }
 }
 
@@ -84,7 +84,7 @@ fn of_script(
             let given = arguments.first().cloned().or_else(input);
             let given = given.filter(|text| is_literal(text)).ok_or(UNSEEN)?;
             let folder = folder().ok_or(UNSEEN)?;
-            actions.extend(patch::actions(&given, Workplace::new(&folder, home))?);
+            actions.extend(patch::actions(&given, PathBase::new(&folder, home))?);
         } else if let Some(inner) = inner_script(program, arguments, input) {
             actions.extend(of_script(&inner, folder().as_deref(), home, depth + 1)?);
         } else if INTERPRETERS.contains(&program) {

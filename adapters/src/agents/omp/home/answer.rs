@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hookspan_core::{
     Decision, Event, EventKind, Hook, Image, KeepGoing, Outcome, Payload, System, ToolResult,
-    adapter::{Context, EventSpec, Exchange, Question, Reply},
+    adapter::{Context, EventSpec, Exchange, Job, Question, Reply},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -327,6 +327,22 @@ impl Exchange for Chain<'_> {
             Err(_) => {}
         }
         Value::Null
+    }
+
+    fn subjects(&self) -> Vec<Cow<'_, str>> {
+        Vec::new()
+    }
+
+    fn admits(&self, _: &Hook) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn job(&self, _: &Hook, _: &str) -> Result<Job, String> {
+        Ok(Job::Module)
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
     }
 
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {

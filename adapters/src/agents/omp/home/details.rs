@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use hookspan_core::{
     Action, Original, ToolCall, ToolResult,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
@@ -18,7 +18,7 @@ const MOST_BYTES: u64 = 16 << 20;
 /// The unchanged lines that omp shows on each side of a change.
 const DIFF_CONTEXT: usize = 2;
 
-pub(super) fn of(call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Value {
+pub(super) fn of(call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> Value {
     let mut details = match call.name.as_str() {
         "bash" => json!({
             "timeoutSeconds": call.input.get("timeout").cloned().unwrap_or(SHELL_SECONDS.into()),

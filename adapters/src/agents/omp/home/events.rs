@@ -20,20 +20,23 @@ const OBSERVES: &[Effect] = &[AddContext];
 const RESULT: &[Effect] = &[Rewrite, AddContext, Halt];
 
 macro_rules! events {
-    ($($name:literal: $kind:ident $(, $effects:expr $(, $policy:expr)?)? $(=> $mark:ident $($subject:literal)?)?;)*) => {
-        &[$(EventSpec::new(
-            $name,
-            $kind,
-            [$($($policy,)?)? IN_ORDER][0],
-            [$($effects as &[Effect],)? OBSERVES][0],
-        )$(.$mark($($subject)?))?),*]
+    ($($name:literal: $kind:ident $(, $effects:expr $(, $policy:expr)?)? $(=> $field:ident: $value:expr)?;)*) => {
+        &[$(EventSpec {
+            $($field: $value,)?
+            ..EventSpec::new(
+                $name,
+                $kind,
+                [$($($policy,)?)? IN_ORDER][0],
+                [$($effects as &[Effect],)? OBSERVES][0],
+            )
+        }),*]
     };
 }
 
 /// Rows of one kind are in the order in which omp raises them.
 pub(crate) static EVENTS: &[EventSpec] = events! {
     "session_start": SessionStart, &[AddContext, SetEnv];
-    "session_switch": SessionStart => only_for "clear";
+    "session_switch": SessionStart => subject: Some("clear");
     "session_shutdown": SessionEnd, &[], AT_SHUTDOWN;
     "input": PromptSubmit, &[Block, Rewrite, AddContext];
     "before_agent_start": PromptSubmit, &[Block, RewriteSystemPrompt, AddContext];
@@ -81,7 +84,7 @@ pub(crate) static EVENTS: &[EventSpec] = events! {
     "goal_updated": GoalUpdated;
     "credential_disabled": CredentialDisabled;
     "mcp_notification": McpNotification;
-    "resources_discover": ResourcesDiscover => dead;
+    "resources_discover": ResourcesDiscover => dead: true;
 };
 
 #[cfg(test)]

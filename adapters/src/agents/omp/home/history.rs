@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{
     Event, Message, Role, System, ToolCall,
-    adapter::{Context, Tools, Workplace},
+    adapter::{Context, PathBase, Tools},
 };
 use serde_json::Value;
 
@@ -22,8 +22,8 @@ pub(super) fn now() -> u64 {
     since.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> Workplace<'a> {
-    Workplace::new(&event.session.cwd, &context.places().home)
+pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> PathBase<'a> {
+    PathBase::new(&event.session.cwd, &context.places().home)
 }
 
 /// A host's call as omp's. It must stay one call, because one result answers it.

@@ -14,8 +14,8 @@ mod session;
 mod tests;
 
 use hookspan_core::{
-    Event,
-    adapter::{Context, EventSpec, Exchange, Gap, Home, Sample, WorkerSpec},
+    Event, Hook, Loss, Places,
+    adapter::{Context, EventSpec, Exchange, Home, HomeInfo, Sample, WorkerSpec},
 };
 
 use self::events::EVENTS;
@@ -24,12 +24,12 @@ macro_rules! sources {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("worker/", $name)))),*] };
 }
 
-static WORKER: WorkerSpec = WorkerSpec::new(
-    "Bun 1.2 or newer",
-    "HOOKSPAN_BUN",
-    &["bun"],
-    &["--no-install", "main.ts"],
-    sources![
+static WORKER: WorkerSpec = WorkerSpec {
+    runtime: "Bun 1.2 or newer",
+    variable: "HOOKSPAN_BUN",
+    programs: &["bun"],
+    args: &["--no-install", "main.ts"],
+    files: sources![
         "main.ts",
         "api.ts",
         "call.ts",
@@ -43,14 +43,20 @@ static WORKER: WorkerSpec = WorkerSpec::new(
         "schema.ts",
         "state.ts"
     ],
-)
-.at_least(1, 2);
+    prefers: None,
+    least_version: (1, 2),
+    in_project: false,
+};
 
 pub(super) struct OmpHome;
 
 impl Home for OmpHome {
-    fn events(&self) -> &'static [EventSpec] {
-        EVENTS
+    fn info(&self) -> HomeInfo {
+        HomeInfo { events: EVENTS, worker: Some(&WORKER), result_words: &[], gaps: gaps::GAPS }
+    }
+
+    fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {
+        Vec::new()
     }
 
     fn open<'a>(
@@ -65,13 +71,5 @@ impl Home for OmpHome {
 
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
         sample::event(spec, sample)
-    }
-
-    fn gaps(&self) -> &'static [Gap] {
-        gaps::GAPS
-    }
-
-    fn worker(&self) -> Option<&'static WorkerSpec> {
-        Some(&WORKER)
     }
 }

@@ -2,7 +2,7 @@
 
 use hookspan_core::{
     Event, EventKind, Payload, Role, System, ToolCall, ToolResult,
-    adapter::{Context, EventSpec, Workplace},
+    adapter::{Context, EventSpec, PathBase},
 };
 use serde_json::{Value, json};
 
@@ -114,7 +114,7 @@ fn before_tool(name: &str, call: &ToolCall, event: &Event) -> Value {
     shown
 }
 
-fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: Workplace<'_>) -> Value {
+fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> Value {
     let images = result.images.iter();
     let images = images
         .map(|image| json!({"type": "image", "data": image.data, "mimeType": image.media_type}));

@@ -30,6 +30,10 @@ impl Context for AtHome {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    fn shared_folder(&self) -> Option<io::Result<std::path::PathBuf>> {
+        None
+    }
+
     fn services(&self) -> &dyn Services {
         &NoAgent
     }
@@ -47,7 +51,8 @@ impl Context for AtHome {
 fn run(name: &str, reports: &[Value]) -> (Outcome, Value) {
     let (context, session) = (AtHome(Places::new("/p", "/h")), Session::new("s", "/p"));
     let spec = EVENTS.iter().find(|spec| spec.name == name).unwrap();
-    let event = OmpHome.sample(spec, Sample::new(&session, &context.0, None, None));
+    let event = OmpHome
+        .sample(spec, Sample { session: &session, places: &context.0, tool: None, input: None });
     let handler = Handler::TypeScript(Module::new("a.ts"));
     let hook = Hook::new(System::Omp, handler, Origin::new(Scope::Project, "a.ts"));
     let mut exchange = OmpHome.open(spec, &event, &context).unwrap();

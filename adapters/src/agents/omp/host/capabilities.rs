@@ -182,33 +182,34 @@ static EVENTS: &[Capability] = &[
     Capability::new(MessageEnd, "`message_end`", &[]),
 ];
 
-pub(crate) static CAPABILITIES: Capabilities = Capabilities::new(
-    EVENTS,
-    &[],
-    &[
+pub(crate) static CAPABILITIES: Capabilities = Capabilities {
+    events: EVENTS,
+    limits: &[],
+    caveats: &[
         "omp finds a project's hooks only when it starts in the project's top folder, and none with `--no-extensions`.",
         "Each of omp's profiles has its own user hooks. A user-scope bridge runs in those for which `hookspan migrate` was run, with `OMP_PROFILE` set.",
         "When a file is missing and several others have its name, a guard cannot be shown the one that omp would open, so the call is blocked.",
         "An isolated subagent gets the hooks that its own checkout holds, or else those of the project. Since omp 18.3 it gets only the former, so commit the bridge.",
         "When one of omp's own hooks returns a new input, no other hook sees it. One that returns an empty object cancels an earlier rewrite of an `edit`.",
     ],
-)
-// omp loads Claude Code's skills and commands, and not its subagents.
-.telling(&[
-    Fact::Model,
-    Fact::Provider,
-    Fact::PermissionMode,
-    Fact::Usage,
-    Fact::ContextWindow,
-    Fact::FailureKind,
-    Fact::SystemPrompt,
-    Fact::OfferedTools,
-    Fact::RequestSettings,
-    Fact::PastCalls,
-    Fact::RequestedTools,
-    Fact::Original,
-    Fact::Answers,
-    Fact::SubagentTask,
-    Fact::ActiveSkill,
-    Fact::ActiveCommand,
-]);
+    // omp loads Claude Code's skills and commands, and not its subagents.
+    facts: &[
+        Fact::Model,
+        Fact::Provider,
+        Fact::PermissionMode,
+        Fact::Usage,
+        Fact::ContextWindow,
+        Fact::FailureKind,
+        Fact::SystemPrompt,
+        Fact::OfferedTools,
+        Fact::RequestSettings,
+        Fact::PastCalls,
+        Fact::RequestedTools,
+        Fact::Original,
+        Fact::Answers,
+        Fact::SubagentTask,
+        Fact::ActiveSkill,
+        Fact::ActiveCommand,
+    ],
+    offers_tools: true,
+};

@@ -22,9 +22,7 @@ use std::{
 
 use hookspan_core::{
     EventKind, Fault, Places, Scope, Session, System,
-    adapter::{
-        Capabilities, Dispatch, Files, Host, HostSession, Link, Registration, Transport, Workplace,
-    },
+    adapter::{Dispatch, Files, Host, HostInfo, HostSession, Link, PathBase, Registration},
 };
 use serde_json::Value;
 
@@ -41,20 +39,12 @@ const ABILITIES: Abilities = Abilities { ask: true, defer: false, change_input: 
 pub(super) struct OmpHost;
 
 impl Host for OmpHost {
-    fn capabilities(&self) -> &'static Capabilities {
-        &CAPABILITIES
+    fn info(&self) -> HostInfo {
+        HostInfo { capabilities: &CAPABILITIES, marks: &[".omp"] }
     }
 
-    fn files(&self, scope: Scope) -> Vec<String> {
-        vec![register::shim_path(scope, None)]
-    }
-
-    fn files_at(&self, scope: Scope, places: &Places) -> Vec<String> {
-        vec![register::shim_path(scope, Some(places))]
-    }
-
-    fn confirmed(&self) -> &'static [&'static str] {
-        crate::installed::confirmed(System::Omp)
+    fn files(&self, scope: Scope, places: &Places) -> Vec<String> {
+        vec![register::shim_path(scope, places)]
     }
 
     fn installed_version(&self, places: &Places) -> Option<String> {
@@ -71,10 +61,6 @@ impl Host for OmpHost {
 
     fn ignores(&self, scope: Scope, places: &Places) -> Option<String> {
         register::why_ignored(scope, places)
-    }
-
-    fn transport(&self) -> Transport {
-        Transport::Stream
     }
 
     fn open(&self, link: Arc<dyn Link>) -> Arc<dyn HostSession> {
@@ -202,8 +188,8 @@ impl Incoming<'_> {
         Ok(())
     }
 
-    fn at(&self) -> Workplace<'_> {
-        Workplace::new(&self.session.cwd, &self.process.home)
+    fn at(&self) -> PathBase<'_> {
+        PathBase::new(&self.session.cwd, &self.process.home)
     }
 
     fn progress<T>(&self, work: impl FnOnce(&mut Progress) -> T) -> T {

@@ -41,13 +41,18 @@ fn shim_name(scope: Scope) -> &'static str {
     }
 }
 
-/// The shim's portable path. With `places`, the user's follows the profile that is in use.
-pub(crate) fn shim_path(scope: Scope, places: Option<&Places>) -> String {
-    let root = match (scope, places) {
-        (Scope::User, Some(places)) => places.portable(&Folders::of_user(places).agent),
-        (Scope::User, None) => "~/.omp/agent".into(),
-        _ => ".omp".into(),
-    };
+/// The shim's portable path. The user's follows the profile that is in use.
+pub(crate) fn shim_path(scope: Scope, places: &Places) -> String {
+    if scope != Scope::User {
+        return default_path(scope);
+    }
+    let root = places.portable(&Folders::of_user(places).agent);
+    format!("{root}/hooks/pre/{}", shim_name(scope))
+}
+
+/// The shim's portable path under the default profile.
+fn default_path(scope: Scope) -> String {
+    let root = if scope == Scope::User { "~/.omp/agent" } else { ".omp" };
     format!("{root}/hooks/pre/{}", shim_name(scope))
 }
 
@@ -55,7 +60,7 @@ pub(crate) fn shim_path(scope: Scope, places: Option<&Places>) -> String {
 fn in_other_profiles(bridge: &Registration<'_>) -> Vec<String> {
     let mut paths = texts(&bridge.receipt["shims"]);
     paths.push(shim_path(bridge.scope, bridge.places));
-    paths.retain(|path| bridge.scope == Scope::User && *path != shim_path(Scope::User, None));
+    paths.retain(|path| bridge.scope == Scope::User && *path != default_path(Scope::User));
     paths.sort();
     paths.dedup();
     paths
@@ -69,7 +74,7 @@ pub(crate) fn register(bridge: &Registration<'_>, files: &mut dyn Files) -> Resu
 
 /// Every profile's shim goes, since they share one manifest.
 pub(crate) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Result<(), Fault> {
-    let mut paths = in_other_profiles(bridge).into_iter().chain([shim_path(bridge.scope, None)]);
+    let mut paths = in_other_profiles(bridge).into_iter().chain([default_path(bridge.scope)]);
     paths.try_for_each(|path| shim::remove(&path, files))
 }
 
@@ -98,8 +103,10 @@ mod tests {
         let plain = Project::with(&[]).places;
         let work = plain.clone().with_vars([("OMP_PROFILE", "work")]);
         let mut files = Memory::default();
-        let bridge =
-            |receipt, places| Registration::new(Scope::User, "", false, receipt).at(places);
+        let bridge = |receipt, places| Registration {
+            receipt,
+            ..Registration::new(Scope::User, "", places)
+        };
         let receipt = register(&bridge(&Value::Null, &work), &mut files).unwrap();
         let written: Vec<_> = files.0.keys().collect();
         assert_eq!(written, ["~/.omp/profiles/work/agent/hooks/pre/hookspan.user.ts"]);

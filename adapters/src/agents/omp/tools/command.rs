@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookspan_core::{
     Action,
-    adapter::{Analysis, Workplace},
+    adapter::{Analysis, PathBase},
 };
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use crate::agents::omp::messages::{list, text};
 /// The programs as which `eval` shows its languages.
 const INTERPRETERS: [(&str, &str); 2] = [("py", "python3"), ("js", "bun")];
 
-pub(super) fn command_in(command: String, input: &Value, at: Workplace<'_>) -> Action {
+pub(super) fn command_in(command: String, input: &Value, at: PathBase<'_>) -> Action {
     let seconds = input["timeout"].as_f64().or(input["timeout_seconds"].as_f64());
     let is_service = input["command"].is_string() && input["name"].is_string();
     Action::Run {
@@ -27,7 +27,7 @@ pub(super) fn command_in(command: String, input: &Value, at: Workplace<'_>) -> A
 
 /// A command can hide its words in `env`. They are shown as a command of their own, because a
 /// prefix would defeat a guard that is anchored at the start.
-pub(super) fn with_variables(command: Action, input: &Value, at: Workplace<'_>) -> Analysis {
+pub(super) fn with_variables(command: Action, input: &Value, at: PathBase<'_>) -> Analysis {
     let Some(env) = input["env"].as_object().filter(|env| !env.is_empty()) else {
         return command.into();
     };

@@ -5,7 +5,7 @@
 
 use hookspan_core::{
     Action, ActionKind,
-    adapter::{Opaque, Workplace},
+    adapter::{Opaque, PathBase},
     patch,
 };
 use serde_json::Value;
@@ -16,14 +16,14 @@ use crate::agents::omp::messages::{list, text};
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
-pub(super) fn actions(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
+pub(super) fn actions(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, Opaque> {
     in_every_mode(input, &mut TextLimit::new(), at).map_err(|why| Opaque::new(CHANGES_FILES, why))
 }
 
 fn in_every_mode(
     input: &Value,
     room: &mut TextLimit,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<Action>, String> {
     let mut actions = Vec::new();
     for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
@@ -48,7 +48,7 @@ fn in_every_mode(
 }
 
 /// The modes `apply_patch`, `sloppy` and `hashline`, whose input is one text.
-fn scripted(script: &str, room: &mut TextLimit, at: Workplace<'_>) -> Result<Vec<Action>, String> {
+fn scripted(script: &str, room: &mut TextLimit, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let script = script.trim_start_matches('\u{feff}');
     let mut actions = sloppy::actions(script, room, at)?;
     // `*** Update File:` may also open a sloppy edit, which is no patch.
@@ -82,7 +82,7 @@ fn patch_entry(
     target: &std::path::Path,
     entry: &Value,
     room: &mut TextLimit,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<Action>, String> {
     let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
     match text(&entry["op"]) {
@@ -126,7 +126,7 @@ fn patch_entry(
 
 /// `ast_edit`, as one edit of each path that it names. The files below a folder or pattern are
 /// known only from the preview, and the host gates them before they are written.
-pub(super) fn structural(input: &Value, at: Workplace<'_>) -> Result<Vec<Action>, Opaque> {
+pub(super) fn structural(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, Opaque> {
     let side =
         |key| list(&input["ops"]).iter().map(|op| text(&op[key])).collect::<Vec<_>>().join("\n");
     let (old, new) = (side("pat"), side("out"));

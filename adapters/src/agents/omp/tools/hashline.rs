@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
-use hookspan_core::{Action, adapter::Workplace};
+use hookspan_core::{Action, adapter::PathBase};
 
 use super::{TextLimit, path};
 
@@ -12,7 +12,7 @@ pub(super) fn actions(
     script: &str,
     untagged: bool,
     room: &mut TextLimit,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<Action>, String> {
     let mut sections: Vec<Section<'_>> = Vec::new();
     for line in script.lines() {
@@ -69,7 +69,7 @@ struct Hunk<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn take_in(&mut self, line: &'a str, at: Workplace<'_>) -> Result<(), String> {
+    fn take_in(&mut self, line: &'a str, at: PathBase<'_>) -> Result<(), String> {
         let bare = line.trim();
         let locator = bare.strip_prefix("PUT").or(bare.strip_prefix("CUT"));
         let numbered = bare.ends_with(':') && bare.starts_with(|c: char| c.is_ascii_digit());

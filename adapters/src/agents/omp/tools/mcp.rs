@@ -1,6 +1,6 @@
 //! omp's names for MCP tools, which lose case, punctuation and where the server's name ends.
 
-use hookspan_core::adapter::Workplace;
+use hookspan_core::adapter::PathBase;
 
 use crate::disk;
 
@@ -36,7 +36,7 @@ fn flattened(name: &str) -> String {
 }
 
 /// The server and the tool behind a name, if it is an MCP tool's.
-pub(super) fn names(name: &str, at: Workplace<'_>) -> Option<(String, String)> {
+pub(super) fn names(name: &str, at: PathBase<'_>) -> Option<(String, String)> {
     let rest = name.strip_prefix(PREFIX)?;
     if let Some((server, tool)) = rest.split_once("__") {
         return Some((server.into(), tool.into()));

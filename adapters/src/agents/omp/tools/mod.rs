@@ -18,7 +18,7 @@ use hookspan_core::{
     Action,
     ActionKind::{self, *},
     ToolCall,
-    adapter::{Analysis, Opaque, ToolSpec, Tools, Workplace},
+    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
     json,
 };
 use serde_json::Value;
@@ -78,15 +78,19 @@ static TABLE: &[ToolSpec] = table! {
 pub(crate) struct OmpTools;
 
 impl Tools for OmpTools {
+    fn info(&self) -> ToolsInfo {
+        ToolsInfo::DEFAULT
+    }
+
     fn table(&self) -> &'static [ToolSpec] {
         TABLE
     }
 
-    fn analyse(&self, call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
         pin::analyse(call, at)
     }
 
-    fn present(&self, action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
         present::calls(action, at)
     }
 
@@ -99,7 +103,7 @@ impl Tools for OmpTools {
         call: &ToolCall,
         index: usize,
         new: &Action,
-        at: Workplace<'_>,
+        at: PathBase<'_>,
     ) -> Result<Value, String> {
         rewrite::input(call, index, new, at)
     }
@@ -115,7 +119,7 @@ pub(super) fn agent_in_omp(name: &str) -> &str {
     AGENTS.iter().find(|(_, core)| *core == name).map_or(name, |(own, _)| own)
 }
 
-fn analyse(name: &str, input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+fn analyse(name: &str, input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaque> {
     let field = |key| text(&input[key]);
     let other = || Action::Other { name: name.into(), input: input.clone() };
     let run = |command| close(vec![command_in(command, input, at)]);
@@ -212,12 +216,12 @@ fn required<'a>(
 fn entries(
     path: &str,
     kinds: &'static [ActionKind],
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<String>, Opaque> {
     path::entries(path, at).map_err(|why| Opaque::new(kinds, why))
 }
 
-fn write(input: &Value, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+fn write(input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaque> {
     let (target, content) = (required(input, "path", &[Write])?, text(&input["content"]));
     match device(target) {
         Some("propose") => Ok(close(vec![Action::ExitPlan { plan: content.into() }])),
@@ -265,7 +269,7 @@ fn lsp_edits(input: &Value) -> bool {
     }
 }
 
-fn managed_skill(skill: &Value, at: Workplace<'_>) -> Action {
+fn managed_skill(skill: &Value, at: PathBase<'_>) -> Action {
     let path =
         at.absolute(&format!("~/.omp/agent/managed-skills/{}/SKILL.md", text(&skill["name"])));
     match text(&skill["action"]) {
@@ -277,7 +281,7 @@ fn managed_skill(skill: &Value, at: Workplace<'_>) -> Action {
 fn searched(
     input: &Value,
     kinds: &'static [ActionKind],
-    at: Workplace<'_>,
+    at: PathBase<'_>,
     action: impl Fn(Option<std::path::PathBuf>, Option<String>) -> Action,
 ) -> Result<Vec<Action>, Opaque> {
     let scopes = entries(text(&input["path"]), kinds, at)?;

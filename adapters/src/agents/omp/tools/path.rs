@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Action, adapter::Workplace, json};
+use hookspan_core::{Action, adapter::PathBase, json};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -84,7 +84,7 @@ fn unmarked(mut path: &str) -> &str {
 
 /// Refuses a path in which `..` follows a link. Some of omp's tools leave an absolute path to the
 /// system, which goes up from the link's target, and others drop the link as text.
-fn check_links(path: &str, at: Workplace<'_>) -> Result<(), String> {
+fn check_links(path: &str, at: PathBase<'_>) -> Result<(), String> {
     let path = unmarked(path);
     let mut ups = path.match_indices("/..").filter(|_| path.starts_with(['/', '~']));
     let after_link = |(up, _): (usize, &str)| file(&path[..up], at).is_symlink();
@@ -98,7 +98,7 @@ fn check_links(path: &str, at: Workplace<'_>) -> Result<(), String> {
 ///
 /// What lives behind one of omp's own schemes gets a place under `~/.omp`, and a remote file its
 /// remote path, so that hooks still see its name and text.
-pub(super) fn file(path: &str, at: Workplace<'_>) -> PathBuf {
+pub(super) fn file(path: &str, at: PathBase<'_>) -> PathBuf {
     let spaced = plain_spaces(path);
     let path = unmarked(&spaced);
     let below_host = |rest: &str| decoded(rest.find('/').map_or("/", |slash| &rest[slash..]));
@@ -128,7 +128,7 @@ fn decoded(text: &str) -> String {
 }
 
 /// The spelling that a model would use for `path`, and that [`file`] reads back.
-pub(super) fn spelled(path: &Path, at: Workplace<'_>) -> String {
+pub(super) fn spelled(path: &Path, at: PathBase<'_>) -> String {
     match path.strip_prefix(at.cwd).map(Path::to_string_lossy) {
         Ok(rest) if rest.is_empty() => ".".into(),
         Ok(rest) if rest.starts_with(['~', '@', ':', '[', '"', ' ']) || is_url(&rest) => {
@@ -145,7 +145,7 @@ pub(super) fn exists(path: &Path) -> bool {
 }
 
 /// The file that `write` changes, and whether it replaces all of it.
-pub(super) fn written(path: &str, at: Workplace<'_>) -> Result<(PathBuf, bool), String> {
+pub(super) fn written(path: &str, at: PathBase<'_>) -> Result<(PathBuf, bool), String> {
     let path = unwrapped(path);
     check_links(path, at)?;
     // The innermost container that is there counts, and otherwise the outermost is made.
@@ -174,7 +174,7 @@ fn has_ending(name: &str, endings: &str) -> bool {
 }
 
 /// The file that `edit` changes. It knows no members, and takes all after `file://` for the path.
-pub(super) fn edited(path: &str, at: Workplace<'_>) -> Result<PathBuf, String> {
+pub(super) fn edited(path: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
     let spaced = plain_spaces(unwrapped(path));
     let path = after(unmarked(&spaced), "file://").map(decoded);
     check_links(path.as_deref().unwrap_or(&spaced), at)?;
@@ -190,7 +190,7 @@ fn is_url(entry: &str) -> bool {
 }
 
 /// The entries of a `path` that may be a list, or a phrase that says why they cannot be told.
-pub(super) fn entries(path: &str, at: Workplace<'_>) -> Result<Vec<String>, String> {
+pub(super) fn entries(path: &str, at: PathBase<'_>) -> Result<Vec<String>, String> {
     let (mut found, mut pending) = (Vec::new(), vec![(path.to_owned(), 0)]);
     while let Some((entry, depth)) = pending.pop() {
         match listed(&entry, at) {
@@ -211,7 +211,7 @@ pub(super) fn entries(path: &str, at: Workplace<'_>) -> Result<Vec<String>, Stri
 }
 
 /// The parts of `path`, if omp takes it for a list. One part with a stray separator is a list too.
-fn listed(path: &str, at: Workplace<'_>) -> Option<Vec<String>> {
+fn listed(path: &str, at: PathBase<'_>) -> Option<Vec<String>> {
     let array = json::parse::<Vec<String>>(path.trim_matches(is_blank).as_bytes()).ok();
     if let Some(parts) = array.filter(|parts| !parts.is_empty()) {
         return Some(parts);
@@ -266,7 +266,7 @@ fn is_selector(part: &str) -> bool {
 
 /// The file of an entry, and the selector or member that follows it. A file whose own name looks
 /// like a selector wins, as it does in omp.
-pub(super) fn selected<'a>(entry: &'a str, at: Workplace<'_>) -> (PathBuf, &'a str) {
+pub(super) fn selected<'a>(entry: &'a str, at: PathBase<'_>) -> (PathBuf, &'a str) {
     let found = |head: &str| respelled(&file(head, at));
     if let Some(path) = found(entry) {
         return (path, "");
@@ -308,7 +308,7 @@ fn respelled(path: &Path) -> Option<PathBuf> {
 }
 
 /// What reading one entry does. `offset` and `limit` are how a foreign range is presented.
-pub(super) fn read(entry: &str, input: &Value, at: Workplace<'_>) -> Action {
+pub(super) fn read(entry: &str, input: &Value, at: PathBase<'_>) -> Action {
     if is_url(entry) && !exists(&file(entry, at)) {
         return Action::Fetch { url: entry.into() };
     }
@@ -340,7 +340,7 @@ fn range(selector: &str) -> Option<(Option<u64>, Option<u64>)> {
 }
 
 /// The folder or file in which a search starts, and the pattern below it.
-pub(super) fn scope(entry: &str, at: Workplace<'_>) -> (Option<PathBuf>, Option<String>) {
+pub(super) fn scope(entry: &str, at: PathBase<'_>) -> (Option<PathBuf>, Option<String>) {
     let (path, _) = selected(entry, at);
     match entry.find(['*', '?', '[', '{']).filter(|_| !exists(&path)) {
         None => ((!entry.is_empty()).then_some(path), None),

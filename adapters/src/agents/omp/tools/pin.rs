@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{
     Action, ActionKind, ToolCall,
-    adapter::{Analysis, Opaque, Workplace},
+    adapter::{Analysis, Opaque, PathBase},
 };
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ const WITH_PATHS: [&str; 10] =
 /// `watched` tells whether any hook is shown such actions, since a search takes time.
 pub(in crate::agents::omp) fn pin(
     mut call: ToolCall,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
     link: Option<&Path>,
     watched: &dyn Fn(&[ActionKind]) -> bool,
 ) -> ToolCall {
@@ -60,7 +60,7 @@ pub(in crate::agents::omp) fn pin(
 }
 
 /// For each action its old text, and the file that omp opens for it or why that cannot be told.
-fn findings(mut actions: Vec<Action>, search: Search, at: Workplace<'_>) -> Vec<Value> {
+fn findings(mut actions: Vec<Action>, search: Search, at: PathBase<'_>) -> Vec<Value> {
     let mut findings = vec![json!({}); actions.len()];
     let (mut made, mut missing, mut numbers) = (HashSet::new(), Vec::new(), Vec::new());
     for (number, action) in actions.iter_mut().enumerate() {
@@ -102,11 +102,11 @@ pub(in crate::agents::omp) fn unpin(input: &mut Value) {
 }
 
 /// What a call does, given what is pinned in it.
-pub(super) fn analyse(call: &ToolCall, at: Workplace<'_>) -> Result<Analysis, Opaque> {
+pub(super) fn analyse(call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
     let pinned = &call.input[KEY];
     // omp works out `..` from the link's own place, and hooks are shown the project's real path.
     let start = pinned["link"].as_str().map_or(at.cwd, Path::new);
-    let mut analysis = super::analyse(&call.name, &call.input, Workplace::new(start, at.home))?;
+    let mut analysis = super::analyse(&call.name, &call.input, PathBase::new(start, at.home))?;
     for (number, action) in analysis.actions.iter_mut().enumerate() {
         for path in paths(action).into_iter().filter(|_| start != at.cwd) {
             if let Ok(below) = path.strip_prefix(start) {

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Action, ActionKind, ToolCall, adapter::Workplace};
+use hookspan_core::{Action, ActionKind, ToolCall, adapter::PathBase};
 use serde_json::{Value, json};
 
 use super::{agent_in_omp, mcp, path};
@@ -29,7 +29,7 @@ pub(super) fn names(kind: ActionKind) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn calls(action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
+pub(super) fn calls(action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
     let spelled = |path: &Path| path::spelled(path, at);
     let inputs = match action {
         Action::Mcp { server, tool, arguments } => {
@@ -50,7 +50,7 @@ pub(super) fn calls(action: &Action, at: Workplace<'_>) -> Vec<ToolCall> {
 }
 
 /// The input of the one call that shows `action`.
-pub(super) fn input(action: &Action, at: Workplace<'_>) -> Value {
+pub(super) fn input(action: &Action, at: PathBase<'_>) -> Value {
     let spelled = |path: &PathBuf| path::spelled(path, at);
     let scope = |path: &Option<PathBuf>, glob: Option<&String>| match (path.as_ref(), glob) {
         (Some(path), Some(glob)) if path != at.cwd && !glob.starts_with('/') => {

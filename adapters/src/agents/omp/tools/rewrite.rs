@@ -7,7 +7,7 @@ use std::path::Path;
 
 use hookspan_core::{
     Action, ToolCall,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub(super) fn input(
     call: &ToolCall,
     index: usize,
     new: &Action,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Value, String> {
     let cannot = || format!("omp's `{}` cannot express the change that a hook made", call.name);
     let seen = OmpTools.analyse(call, at).map_err(|opaque| opaque.why)?.actions;
@@ -56,7 +56,7 @@ pub(super) fn input(
 }
 
 /// An action without what has several equal spellings, or comes from the disk and not the call.
-fn essence(mut action: Action, input: &Value, by_number: bool, at: Workplace<'_>) -> Action {
+fn essence(mut action: Action, input: &Value, by_number: bool, at: PathBase<'_>) -> Action {
     match &mut action {
         Action::Edit { old, new, .. } if input["old_string"].is_null() => {
             if by_number {
@@ -86,7 +86,7 @@ fn proposals(
     index: usize,
     old: &Action,
     new: &Action,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Proposals {
     let (before, after) = (present::input(old, at), present::input(new, at));
     let with = |pointer: &str, value: Value| {
@@ -175,7 +175,7 @@ fn selector(written: &str, old: &Action, new: &Action) -> String {
 }
 
 /// Edits whose paths and texts are inside a longer text: every way to swap the old for the new.
-fn in_script(input: &Value, old: &Action, new: &Action, at: Workplace<'_>) -> Proposals {
+fn in_script(input: &Value, old: &Action, new: &Action, at: PathBase<'_>) -> Proposals {
     let ((old_path, old_text), (new_path, new_text)) = (parts(old), parts(new));
     let marked =
         |text: &str| text.lines().map(|row| format!("+{row}")).collect::<Vec<_>>().join("\n");

@@ -3,7 +3,7 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use hookspan_core::{Action, adapter::Workplace, json};
+use hookspan_core::{Action, adapter::PathBase, json};
 
 use super::{TextLimit, path};
 
@@ -56,7 +56,7 @@ enum Mark<'a> {
 pub(super) fn actions(
     script: &str,
     room: &mut TextLimit,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<Action>, String> {
     // The marks of one form are plain text in another, so each is read by itself.
     let readings = FORMS.iter().map(|form| in_form(script, form, room, at));
@@ -67,7 +67,7 @@ fn in_form(
     script: &str,
     form: &Form,
     room: &mut TextLimit,
-    at: Workplace<'_>,
+    at: PathBase<'_>,
 ) -> Result<Vec<Action>, String> {
     // A patch names its files with the same words, and has no parts.
     let is_part = |line: &str| matches!(header(line.trim(), form), Some(Mark::Part(..)));

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use hookspan_core::{
     Action, ActionKind, ToolCall,
-    adapter::{Tools, Workplace},
+    adapter::{PathBase, Tools},
 };
 use serde_json::{Value, json};
 
 use super::OmpTools;
 use crate::agents::omp::Project;
 
-fn pin(call: ToolCall, at: Workplace<'_>) -> ToolCall {
+fn pin(call: ToolCall, at: PathBase<'_>) -> ToolCall {
     super::pin(call, at, None, &|_| true)
 }
 

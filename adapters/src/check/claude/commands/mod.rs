@@ -129,11 +129,7 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, scripts: &mu
     if let Some((flag, node)) = flag.and_then(|flag| Some((flag, entry.handler.get(flag)?)))
         && (is_gate && refuses && !rewakes || guards_calls && !only_observes)
     {
-        review.report(
-            &ASYNC_GATE,
-            &node.span,
-            format!("`{flag}` is set on {}", entry.row.spec.name),
-        );
+        review.report(&ASYNC_GATE, &node.span, format!("`{flag}` is set on {}", entry.row.name));
     }
 }
 

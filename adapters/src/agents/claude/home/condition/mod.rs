@@ -5,7 +5,7 @@ mod path;
 
 use std::path::Path;
 
-use hookspan_core::{ToolCall, adapter::Workplace};
+use hookspan_core::{ToolCall, adapter::PathBase};
 
 use self::line::Line;
 use crate::syntax::wrappers::{self, Inner};
@@ -20,7 +20,7 @@ pub(crate) const WITHOUT_PATTERNS: [&str; 4] = ["Agent", "Task", "Skill", "WebFe
 const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "while", "until", "do", "!"];
 
 /// Whether `call` matches `rule`. Where that cannot be told it does, so that the hook runs.
-pub(crate) fn matches(rule: &str, call: &ToolCall, at: Workplace<'_>, project: &Path) -> bool {
+pub(crate) fn matches(rule: &str, call: &ToolCall, at: PathBase<'_>, project: &Path) -> bool {
     let (tool, content) = match rule.split_once('(') {
         None => (rule, ""),
         Some((tool, rest)) => match rest.strip_suffix(')') {
@@ -109,7 +109,7 @@ mod tests {
     use super::*;
 
     fn check(rules: &[&str], tool: &str, runs: &[&str], skips: &[&str]) {
-        let at = Workplace::new(Path::new("/p"), Path::new("/h"));
+        let at = PathBase::new(Path::new("/p"), Path::new("/h"));
         let expected = runs.iter().map(|text| (text, true));
         for (text, expected) in expected.chain(skips.iter().map(|text| (text, false))) {
             let call = ToolCall::new(tool, json!({"command": text, "file_path": text}));
@@ -191,7 +191,7 @@ mod tests {
         std::os::unix::fs::symlink(real, &link).unwrap();
         for (cwd, root) in [(&link, real), (real, &link)] {
             let call = ToolCall::new("Write", json!({"file_path": cwd.join("locked/b")}));
-            assert!(matches("Write(/locked/**)", &call, Workplace::new(cwd, cwd), root));
+            assert!(matches("Write(/locked/**)", &call, PathBase::new(cwd, cwd), root));
         }
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{absolute, adapter::Workplace};
+use hookspan_core::{absolute, adapter::PathBase};
 use ignore::gitignore::GitignoreBuilder;
 
 use super::wildcard;
@@ -14,7 +14,7 @@ use super::wildcard;
 const MAX_LINKS: usize = 40;
 
 /// Claude Code tests the file by the name that it is given and by its real one, in any case.
-pub(super) fn matches(written: &str, path: &str, at: Workplace<'_>, project: &Path) -> bool {
+pub(super) fn matches(written: &str, path: &str, at: PathBase<'_>, project: &Path) -> bool {
     let (base, pattern) = match written.as_bytes() {
         [b'/', b'/', ..] => (Path::new("/"), &written[1..]),
         [b'~', b'/', ..] => (at.home, &written[1..]),

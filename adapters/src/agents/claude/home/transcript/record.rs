@@ -8,7 +8,7 @@ use std::{
 
 use hookspan_core::{
     Action, Message, Role, Session, System, ToolCall, ToolResult,
-    adapter::{Context, Tools, Workplace},
+    adapter::{Context, PathBase, Tools},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -69,11 +69,7 @@ fn git_branch(cwd: &Path) -> String {
 }
 
 /// A call of the host's, as the calls of Claude Code's tools that do the same.
-pub(crate) fn as_claude(
-    call: &ToolCall,
-    context: &dyn Context,
-    at: Workplace<'_>,
-) -> Vec<ToolCall> {
+pub(crate) fn as_claude(call: &ToolCall, context: &dyn Context, at: PathBase<'_>) -> Vec<ToolCall> {
     let host = context.host();
     let analysis = (host.system != System::Claude).then(|| host.tools.analyse(call, at).ok());
     let actions = analysis.flatten().map(|analysis| analysis.actions).unwrap_or_default();
@@ -98,7 +94,7 @@ fn record(
     let time = message.time.filter(|&millis| millis < LAST_TIME);
     let time =
         time.map_or_else(SystemTime::now, |millis| UNIX_EPOCH + Duration::from_millis(millis));
-    let at = Workplace::new(&session.cwd, &context.places().home);
+    let at = PathBase::new(&session.cwd, &context.places().home);
     let id =
         |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
     let mut record = json!({
