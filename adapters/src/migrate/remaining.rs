@@ -1,6 +1,6 @@
 //! What will still be at a hook's home once a plan is carried out.
 
-use std::{collections::BTreeMap, os::unix::fs::MetadataExt, slice};
+use std::{cell::LazyCell, collections::BTreeMap, os::unix::fs::MetadataExt, slice};
 
 use hookspan_core::{Fault, Hook, Places, System, adapter::Files};
 
@@ -37,7 +37,17 @@ impl Files for Trial<'_> {
 
 /// The hooks that `system` will load by itself, from files that are not hookspan's.
 pub(super) fn hooks_at_home(system: System, plan: &Plan) -> Vec<Hook> {
-    let remains = |hook: &Hook| {
+    // An agent's writer adds only the hooks that its file lacks.
+    let are_present = |hooks: &[Hook]| {
+        let mut trial = Trial { staged: &plan.staged, has_written: false };
+        let source = adapter(system).source();
+        let tried = source.and_then(|it| it.write(hooks, &BTreeMap::new(), plan.scope, &mut trial));
+        tried.is_ok() && !trial.has_written
+    };
+    let hooks = detached::at_home(system, plan.scope, &plan.places);
+    // Each trial parses the file, so one for all hooks is tried before one for each.
+    let all_are_present = LazyCell::new(|| are_present(&hooks));
+    let remains = |hook: &&Hook| {
         let file = hook.module().map_or(&hook.origin.file, |module| &module.path);
         if lies_in_own_folder(file, plan) {
             return false;
@@ -49,13 +59,9 @@ pub(super) fn hooks_at_home(system: System, plan: &Plan) -> Vec<Hook> {
         if hook.module().is_some() {
             return plan.staged.will_exist(file);
         }
-        // An agent's writer adds only the hooks that its file lacks.
-        let mut trial = Trial { staged: &plan.staged, has_written: false };
-        let Ok(source) = adapter(system).source() else { return false };
-        let tried = source.write(slice::from_ref(hook), &BTreeMap::new(), plan.scope, &mut trial);
-        tried.is_ok() && !trial.has_written
+        *all_are_present || are_present(slice::from_ref(hook))
     };
-    detached::at_home(system, plan.scope, &plan.places).into_iter().filter(remains).collect()
+    hooks.iter().filter(remains).cloned().collect()
 }
 
 fn lies_in_own_folder(file: &str, plan: &Plan) -> bool {

@@ -52,6 +52,7 @@ impl Move<'_> {
         if loads.keys().any(|&system| adapter(system).imports() == Some(target)) {
             originals = copies::own_hooks(target, self.places);
         }
+        let grader = grade::Grader::new(target, self.places);
         for (&system, load) in loads {
             if system == target {
                 self.bring_home(load, &file)?;
@@ -70,7 +71,7 @@ impl Move<'_> {
                             hook.origin
                         ));
                     } else {
-                        let mut rows = grade::rows(hook, scan, target, self.places);
+                        let mut rows = grader.rows(hook, scan);
                         if let Some(copied) = load.copied.get(&at).filter(|_| system != target) {
                             rows.iter_mut().for_each(|row| copied.stand_in(row));
                         }
@@ -154,10 +155,11 @@ impl Move<'_> {
         if let Some(fault) = health::source_fault(self.places, &self.manifest, &inventory, &[]) {
             return Err(fault);
         }
+        let grader = grade::Grader::new(self.manifest.host, self.places);
         for found in &inventory.hooks {
             let scan = found.scan(self.places);
             self.manifest.has_tools |= !scan.tools.is_empty() || scan.incomplete;
-            self.plan.rows.extend(grade::rows(&found.hook, &scan, self.manifest.host, self.places));
+            self.plan.rows.extend(grader.rows(&found.hook, &scan));
         }
         Ok(())
     }

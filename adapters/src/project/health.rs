@@ -133,10 +133,9 @@ pub(crate) fn source_fault(
 
 /// A row for each handler that a bridge carries now.
 pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory) -> Vec<Row> {
-    let rows = inventory
-        .hooks
-        .iter()
-        .flat_map(|found| grade::rows(&found.hook, &found.scan(places), manifest.host, places));
+    let grader = grade::Grader::new(manifest.host, places);
+    let rows =
+        inventory.hooks.iter().flat_map(|found| grader.rows(&found.hook, &found.scan(places)));
     let mut rows: Vec<_> = rows.collect();
     grade::add_surroundings(&mut rows, manifest.host, manifest.scope, places);
     rows.iter_mut().for_each(|row| row.recall(&manifest.accepted));

@@ -8,16 +8,42 @@ use std::{
 use hookspan_core::{Hook, Scope, absolute, adapter::Scan};
 
 use super::take::{Taken, is_code};
-use crate::syntax::mentions::{self, in_name, in_path};
-use crate::{disk, syntax::program::Language};
+use crate::{
+    disk,
+    syntax::{
+        mentions::{self, in_name, in_path},
+        program::Language,
+    },
+};
 
 /// How scripts spell the way up from a folder of hooks to the project.
 const CLIMBS: [&str; 3] = ["../..", ".parent.parent.parent", ".parents["];
 
+/// The scripts that are taken, under each name by which other code may refer to them.
+pub(super) type ScriptsByName<'a> = BTreeMap<&'a str, Vec<(&'a PathBuf, &'a String)>>;
+
+pub(super) fn scripts_by_name<'a>(taken: &'a Taken<'_>) -> ScriptsByName<'a> {
+    let mut scripts = ScriptsByName::new();
+    for (file, text) in taken.texts.iter().filter(|(file, _)| is_code(file)) {
+        let is_entry = ["__init__.py", "index.ts", "index.js"].iter().any(|it| file.ends_with(it));
+        let package = file.parent().and_then(Path::file_name).filter(|_| is_entry);
+        let names = [file.file_name(), file.file_stem(), package].into_iter().flatten();
+        for name in names.filter_map(|name| name.to_str()) {
+            scripts.entry(name).or_default().push((file, text));
+        }
+    }
+    scripts
+}
+
 /// A phrase for each thing that `hook` would miss once the agent's folder is gone.
-pub(super) fn find(taken: &Taken<'_>, hook: &Hook, scan: &Scan) -> BTreeSet<String> {
+pub(super) fn find(
+    taken: &Taken<'_>,
+    scripts: &ScriptsByName<'_>,
+    hook: &Hook,
+    scan: &Scan,
+) -> BTreeSet<String> {
     let line = taken.pointed_hook(hook).handler.summary();
-    let files = reached(taken, &[&line, &scan.imports.join(" ")].map(String::as_str).join(" "));
+    let files = reached(taken, scripts, &format!("{line} {}", scan.imports.join(" ")));
     let named = files.iter().map(|(file, text)| (taken.places.portable(file), text));
     let texts: Vec<_> = [("the hook".to_owned(), &line)].into_iter().chain(named).collect();
     let mut missing = BTreeSet::new();
@@ -60,19 +86,16 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The scripts that `start` names, directly or not, each with the text that will run: those that
 /// are taken, and those of the project that stay where they are.
-fn reached(taken: &Taken<'_>, start: &str) -> BTreeMap<PathBuf, String> {
+fn reached(
+    taken: &Taken<'_>,
+    scripts: &ScriptsByName<'_>,
+    start: &str,
+) -> BTreeMap<PathBuf, String> {
     let (mut files, mut texts) = (BTreeMap::new(), vec![start.to_owned()]);
     while let Some(text) = texts.pop() {
         let names: BTreeSet<_> = words(&text).collect();
-        let is_named = |file: &Path| {
-            let is_entry =
-                ["__init__.py", "index.ts", "index.js"].iter().any(|it| file.ends_with(it));
-            let package = file.parent().and_then(Path::file_name).filter(|_| is_entry);
-            let known_as = [file.file_name(), file.file_stem(), package].into_iter().flatten();
-            known_as.filter_map(|name| name.to_str()).any(|name| names.contains(name))
-        };
-        let copied = taken.texts.iter().filter(|(file, _)| is_named(file) && is_code(file));
-        let copied = copied.map(|(file, text)| (file.clone(), taken.pointed_file(file, text)));
+        let copied = names.iter().filter_map(|name| scripts.get(name)).flatten();
+        let copied = copied.map(|&(file, text)| (file.clone(), taken.pointed_file(file, text)));
         let paths = text.split(|c| !in_path(c)).filter(|word| word.contains(['/', '.']));
         let paths = paths.flat_map(|word| [Some(word), word.split_once('/').map(|(_, rest)| rest)]);
         let paths = paths.flatten().map(|word| absolute(word, taken.top(), &taken.places.home));

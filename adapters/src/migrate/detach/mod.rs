@@ -101,13 +101,14 @@ impl Detaching<'_> {
             taken.add(hook, scan);
         }
         let list = list_path(system, scope);
+        let scripts = missing::scripts_by_name(&taken);
         let copied = |(hook, scan): &(Hook, Scan)| {
             let mut copy = taken.pointed_hook(hook);
             if copy.origin.plugin.is_none() {
                 let file = copy.module().map_or(&list, |module| &module.path);
                 copy.origin = Origin::new(scope, file);
             }
-            Copied { hook: copy, missing: missing::find(&taken, hook, scan) }
+            Copied { hook: copy, missing: missing::find(&taken, &scripts, hook, scan) }
         };
         let copies: Vec<_> = hooks.iter().map(copied).collect();
 
@@ -134,14 +135,11 @@ impl Detaching<'_> {
         private.retain(|copy| !is_reserved(copy));
         // The list has text from the hooks' settings, and the variables of the scope's own.
         let settings = table(system).and_then(|table| (table.settings.file)(scope, places));
-        let origins = hooks.iter().map(|(hook, _)| &hook.origin).filter(|it| it.plugin.is_none());
-        let mut sources = origins.map(|origin| &origin.file).chain(&settings);
-        let is_module = |file: &String| {
-            hooks.iter().any(|(it, _)| it.module().is_some_and(|it| it.path == *file))
-        };
-        if sources
-            .any(|file| !is_module(file) && places.resolve(file).is_file() && plan.is_private(file))
-        {
+        let is_own_file = |hook: &Hook| hook.module().is_some_and(|it| it.path == hook.origin.file);
+        let entries = hooks.iter().map(|(hook, _)| hook).filter(|hook| !is_own_file(hook));
+        let origins = entries.map(|hook| &hook.origin).filter(|origin| origin.plugin.is_none());
+        let sources: BTreeSet<_> = origins.map(|origin| &origin.file).chain(&settings).collect();
+        if sources.iter().any(|file| places.resolve(file).is_file() && plan.is_private(file)) {
             private.insert(list.clone());
         }
         tracking.require_answers()?;

@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use hookspan_core::{Handler, Hook, Places, Scope, adapter::Scan};
@@ -46,7 +47,10 @@ pub(super) struct Taken<'a> {
     pub(super) texts: BTreeMap<PathBuf, String>,
     /// What is in a taken folder and is not taken, each with the reason.
     pub(super) left: BTreeMap<PathBuf, String>,
+    listings: BTreeMap<PathBuf, Rc<Listing>>,
 }
+
+type Listing = BTreeMap<String, PathBuf>;
 
 pub(super) fn is_code(path: &Path) -> bool {
     let name = path.to_string_lossy();
@@ -67,8 +71,8 @@ impl<'a> Taken<'a> {
         folders: &'a [&'a str],
         settings: &'a BTreeSet<PathBuf>,
     ) -> Self {
-        let (roots, plugins, texts, left) = Default::default();
-        Self { places, scope, tracking, folders, settings, roots, plugins, texts, left }
+        let (roots, plugins, texts, left, listings) = Default::default();
+        Self { places, scope, tracking, folders, settings, roots, plugins, texts, left, listings }
     }
 
     /// The project, or for the user's hooks the home folder.
@@ -94,7 +98,7 @@ impl<'a> Taken<'a> {
 
     /// The portable path of the copy of something that is taken.
     pub(super) fn copy_of(&self, path: &Path) -> Option<String> {
-        let (root, copy) = self.roots.iter().find(|(root, _)| path.starts_with(root))?;
+        let (root, copy) = path.ancestors().filter_map(|up| self.roots.get_key_value(up)).last()?;
         let rest = path.strip_prefix(root).ok()?.iter().map(|part| format!("/{}", part.display()));
         let is_left = path.ancestors().any(|up| self.left.contains_key(up));
         (!is_left || self.texts.contains_key(path))
@@ -193,7 +197,7 @@ impl<'a> Taken<'a> {
 
     /// Makes sure that `path` has a place in the copy, unless it stays where it is. Says which.
     fn place(&mut self, path: &Path) -> bool {
-        let has_place = self.roots.keys().any(|root| path.starts_with(root));
+        let has_place = path.ancestors().any(|up| self.roots.contains_key(up));
         match self.inside(path).filter(|_| !has_place) {
             Some(rest) => self.roots.insert(path.into(), self.portable_copy(rest)).is_none(),
             None => has_place,
@@ -201,8 +205,9 @@ impl<'a> Taken<'a> {
     }
 
     fn folder(&mut self, folder: &Path) {
-        let is_done = |file: &PathBuf| file.starts_with(folder);
-        let is_done = self.roots.contains_key(folder) && self.texts.keys().any(is_done);
+        let next = self.texts.range(folder.to_owned()..).next();
+        let has_files = next.is_some_and(|(file, _)| file.starts_with(folder));
+        let is_done = self.roots.contains_key(folder) && has_files;
         if !is_done && self.place(folder) {
             self.walk(folder);
         }
@@ -312,20 +317,31 @@ impl<'a> Taken<'a> {
         let inside: Vec<_> =
             script.ancestors().take_while(|up| self.inside(up).is_some()).collect();
         for folder in inside.into_iter().filter_map(Path::parent) {
-            for entry in disk::list(folder).unwrap_or_default() {
-                let stem = name(&entry).rsplit_once('.').filter(|_| is_code(&entry));
-                let is_imported = stem.is_some_and(|(stem, _)| words.contains(stem));
-                if name(&entry) == MADE[0] {
-                    self.beside(&entry);
-                } else if is_imported {
-                    self.named(&entry, true);
+            let entries = self.listing(folder);
+            if let Some(packages) = entries.get(MADE[0]) {
+                self.beside(packages);
+            }
+            for word in &words {
+                // An import names a file without its suffix.
+                let similar = entries.range(format!("{word}.")..format!("{word}/"));
+                let has_stem = |name: &str| name.rsplit_once('.').is_some_and(|it| it.0 == *word);
+                for (_, entry) in similar.filter(|(name, entry)| has_stem(name) && is_code(entry)) {
+                    self.named(entry, true);
                 }
-                for word in words.iter().filter(|word| word.split('/').next() == Some(name(&entry)))
-                {
+                if word.split('/').next().is_some_and(|first| entries.contains_key(first)) {
                     self.named(&hookspan_core::absolute(word, folder, &self.places.home), true);
                 }
             }
         }
+    }
+
+    /// A folder's entries by name. Every script in it needs them, so it is listed only once.
+    fn listing(&mut self, folder: &Path) -> Rc<Listing> {
+        let list = || {
+            let entries = disk::list(folder).unwrap_or_default().into_iter();
+            Rc::new(entries.map(|entry| (name(&entry).to_owned(), entry)).collect())
+        };
+        Rc::clone(self.listings.entry(folder.into()).or_insert_with(list))
     }
 
     /// `text` with each path to something that is taken leading to its copy.

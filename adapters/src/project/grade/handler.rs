@@ -1,6 +1,10 @@
 //! What one handler loses on its way from home to a host.
 
-use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
+use std::{
+    borrow::Cow,
+    cell::{OnceCell, RefCell},
+    collections::{BTreeMap, BTreeSet},
+};
 
 use hookspan_core::{
     ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OnFailure,
@@ -13,6 +17,10 @@ use crate::loss::{
     OWNER_UNKNOWN, SOME_EVENTS, UNKNOWN_EVENT, WEB_SEARCH_OFF,
 };
 
+/// The result of each [`When::Configured`] test, by the address of its function. A test reads the
+/// host's settings, which may include the file that holds all the hooks.
+pub(super) type ConfiguredCache = RefCell<BTreeMap<usize, bool>>;
+
 /// One handler on its way from home to a host.
 pub(super) struct Grading<'a> {
     pub(super) hook: &'a Hook,
@@ -21,6 +29,7 @@ pub(super) struct Grading<'a> {
     pub(super) home: &'a Adapter,
     pub(super) host: &'a Adapter,
     pub(super) places: &'a Places,
+    pub(super) configured: &'a ConfiguredCache,
     /// The names in a configured hook's code, read when a loss first depends on them.
     pub(super) words: OnceCell<Option<BTreeSet<String>>>,
 }
@@ -205,7 +214,11 @@ impl Grading<'_> {
                 !self.hook.options.in_background()
                     && self.hook.options.time_limit().is_some_and(|own| own > limit)
             }
-            When::Configured(test) => test(self.places),
+            When::Configured(test) => *self
+                .configured
+                .borrow_mut()
+                .entry(test as usize)
+                .or_insert_with(|| test(self.places)),
             When::Mentions(names) => names.iter().any(|name| self.may_mention(name)),
             When::Rewakes => self.hook.options.rewake == Some(true),
             When::Background => self.hook.options.in_background(),

@@ -9,7 +9,7 @@ use hookspan_core::{
     adapter::{EventSpec, Listener, Scan},
 };
 
-use self::handler::Grading;
+use self::handler::{ConfiguredCache, Grading};
 use super::manifest::Manifest;
 use crate::{
     agents::{adapter, table},
@@ -113,65 +113,93 @@ impl Row {
 
 /// Whether a handler of the runnable `hook` has `loss` under `target`, or cannot be read to rule that out.
 pub(crate) fn may_suffer(hook: &Hook, loss: &Loss, target: System, places: &Places) -> bool {
-    let rows = rows(hook, &adapter(hook.system).scan(hook, places), target, places);
+    let rows = Grader::new(target, places).rows(hook, &adapter(hook.system).scan(hook, places));
     let mut losses = rows.iter().flat_map(|row| &row.losses);
     losses.any(|(found, _)| [loss, &NOT_READABLE, &DOES_NOT_LOAD].contains(found))
 }
 
-/// A row for each handler of `hook`. `scan` is empty unless it is a module.
-pub(crate) fn rows(hook: &Hook, scan: &Scan, target: System, places: &Places) -> Vec<Row> {
-    let (home, host) = (adapter(hook.system), adapter(target));
-    let abroad = hook.system != target;
-    let mut everywhere =
-        home.home().filter(|_| abroad).map(|home| home.losses(hook, places)).unwrap_or_default();
-    everywhere.extend(scan.losses.iter().filter(|_| abroad).cloned());
-    let row = |event: &str, line, gate, mut losses: Vec<(&'static Loss, String)>| {
-        if !losses.iter().any(|(loss, _)| loss.grade == Grade::Inert) {
-            losses.extend(everywhere.iter().cloned());
-        }
-        losses.sort_by_key(|(loss, detail)| {
-            (std::cmp::Reverse(loss.grade), loss.code, detail.clone())
-        });
-        losses.dedup();
-        Row { hook: hook.clone(), event: event.into(), line, target, gate, losses, accepted: false }
-    };
-    let handler = |listener: &Listener, line| {
-        let grading = Grading {
-            hook,
-            listener,
-            matcher: home.matcher(hook),
-            home,
-            host,
-            places,
-            words: Default::default(),
+/// Grades hooks for one host.
+pub(crate) struct Grader<'a> {
+    target: System,
+    places: &'a Places,
+    configured: ConfiguredCache,
+}
+
+impl<'a> Grader<'a> {
+    pub(crate) fn new(target: System, places: &'a Places) -> Self {
+        Self { target, places, configured: ConfiguredCache::default() }
+    }
+
+    /// A row for each handler of `hook`. `scan` is empty unless it is a module.
+    pub(crate) fn rows(&self, hook: &Hook, scan: &Scan) -> Vec<Row> {
+        let Self { target, places, .. } = *self;
+        let home = adapter(hook.system);
+        let host = adapter(target);
+        let abroad = hook.system != target;
+        let mut everywhere = home
+            .home()
+            .filter(|_| abroad)
+            .map(|home| home.losses(hook, places))
+            .unwrap_or_default();
+        everywhere.extend(scan.losses.iter().filter(|_| abroad).cloned());
+        let row = |event: &str, line, gate, mut losses: Vec<(&'static Loss, String)>| {
+            if !losses.iter().any(|(loss, _)| loss.grade == Grade::Inert) {
+                losses.extend(everywhere.iter().cloned());
+            }
+            losses.sort_by_key(|(loss, detail)| {
+                (std::cmp::Reverse(loss.grade), loss.code, detail.clone())
+            });
+            losses.dedup();
+            Row {
+                hook: hook.clone(),
+                event: event.into(),
+                line,
+                target,
+                gate,
+                losses,
+                accepted: false,
+            }
         };
-        let (gate, losses) = grading.grade();
-        row(&listener.event, line, gate, losses)
-    };
-    if let Some(event) = &hook.event {
-        return vec![handler(
-            &Listener { event: event.into(), line: 0, ..Listener::default() },
-            hook.origin.line,
-        )];
+        let handler = |listener: &Listener, line| {
+            let grading = Grading {
+                hook,
+                listener,
+                matcher: home.matcher(hook),
+                home,
+                host,
+                places,
+                configured: &self.configured,
+                words: Default::default(),
+            };
+            let (gate, losses) = grading.grade();
+            row(&listener.event, line, gate, losses)
+        };
+        if let Some(event) = &hook.event {
+            return vec![handler(
+                &Listener { event: event.into(), line: 0, ..Listener::default() },
+                hook.origin.line,
+            )];
+        }
+        if let Some(error) = scan.errors.first() {
+            let place = format!("{}:{}: {}", error.file, error.position.line, error.message);
+            return vec![row("*", Some(error.position.line), true, vec![(&DOES_NOT_LOAD, place)])];
+        }
+        let mut rows: Vec<_> =
+            scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
+        let of_tools = || match abroad {
+            true if host.host.info().capabilities.offers_tools => scan.tool_losses.clone(),
+            true => vec![(&TOOL_NOT_OFFERED, String::new())],
+            false => Vec::new(),
+        };
+        rows.extend(
+            scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, of_tools())),
+        );
+        if scan.incomplete || rows.is_empty() {
+            let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));
+            let unknown =
+                (scan.incomplete && abroad).then(|| (&NOT_READABLE, why.unwrap_or_default()));
+            rows.push(row("*", None, scan.incomplete, unknown.into_iter().collect()));
+        }
+        rows
     }
-    if let Some(error) = scan.errors.first() {
-        let place = format!("{}:{}: {}", error.file, error.position.line, error.message);
-        return vec![row("*", Some(error.position.line), true, vec![(&DOES_NOT_LOAD, place)])];
-    }
-    let mut rows: Vec<_> =
-        scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
-    let of_tools = || match abroad {
-        true if host.host.info().capabilities.offers_tools => scan.tool_losses.clone(),
-        true => vec![(&TOOL_NOT_OFFERED, String::new())],
-        false => Vec::new(),
-    };
-    rows.extend(
-        scan.tools.iter().map(|tool| row(&format!("tool:{tool}"), None, false, of_tools())),
-    );
-    if scan.incomplete || rows.is_empty() {
-        let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));
-        let unknown = (scan.incomplete && abroad).then(|| (&NOT_READABLE, why.unwrap_or_default()));
-        rows.push(row("*", None, scan.incomplete, unknown.into_iter().collect()));
-    }
-    rows
 }

@@ -83,7 +83,10 @@ pub(crate) struct Staged {
     places: Places,
     /// The folder that the scope may write in.
     root: PathBuf,
+    /// Each file's new text, or `None` to remove it, in the order in which they were first staged.
     files: Vec<(String, Option<String>)>,
+    /// The place of each path in `files`.
+    index: BTreeMap<String, usize>,
     /// The modes of the new files that are copies.
     modes: BTreeMap<String, u32>,
     /// The files that save what other changes take away.
@@ -94,8 +97,8 @@ pub(crate) struct Staged {
 
 impl Files for Staged {
     fn read(&self, path: &str) -> Result<Option<String>, Fault> {
-        match self.files.iter().find(|(staged, _)| staged == path) {
-            Some((_, text)) => Ok(text.clone()),
+        match self.staged(path) {
+            Some(text) => Ok(text.clone()),
             None => stored::read(&self.places, path),
         }
     }
@@ -120,6 +123,7 @@ impl Staged {
             places: places.clone(),
             root: root.clone(),
             files: Vec::new(),
+            index: BTreeMap::new(),
             modes: BTreeMap::new(),
             first: BTreeSet::new(),
             hidden: BTreeSet::new(),
@@ -157,13 +161,13 @@ impl Staged {
 
     /// Whether the file at `path` will differ from what is on the disk.
     pub(crate) fn is_touched(&self, path: &str) -> bool {
-        let staged = self.files.iter().find(|(staged, _)| staged == path);
-        staged.is_some_and(|(_, text)| stored::read(&self.places, path).ok().as_ref() != Some(text))
+        let staged = self.staged(path);
+        staged.is_some_and(|text| stored::read(&self.places, path).ok().as_ref() != Some(text))
     }
 
     /// Whether there will be a file at `path`, or below it.
     pub(crate) fn will_exist(&self, path: &str) -> bool {
-        if let Some((_, text)) = self.files.iter().find(|(staged, _)| staged == path) {
+        if let Some(text) = self.staged(path) {
             return text.is_some();
         }
         let is_below = |(staged, text): &(String, Option<String>)| {
@@ -184,10 +188,15 @@ impl Staged {
     }
 
     fn stage(&mut self, path: &str, text: Option<String>) {
-        match self.files.iter_mut().find(|(staged, _)| staged == path) {
+        let at = *self.index.entry(path.into()).or_insert(self.files.len());
+        match self.files.get_mut(at) {
             Some((_, slot)) => *slot = text,
             None => self.files.push((path.into(), text)),
         }
+    }
+
+    fn staged(&self, path: &str) -> Option<&Option<String>> {
+        self.index.get(path).map(|&at| &self.files[at].1)
     }
 
     /// Keeps every other migration out of this scope's folder until the result is dropped.
