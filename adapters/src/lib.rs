@@ -45,6 +45,7 @@ pub mod migrate;
 mod module;
 mod own_files;
 mod project;
+mod rule;
 mod state;
 mod status;
 mod syntax;

@@ -88,8 +88,31 @@ pub struct Diagnostic {
     pub message: String,
     /// For a finding in a script, the file and place of each entry that runs it.
     pub run_by: Vec<(String, Position)>,
-    /// For a finding on an entry that is about the mode of its script, that script's portable path.
-    pub script: Option<String>,
+    /// How `check --fix` corrects it, if there is only one right way.
+    pub fix: Option<Fix>,
+}
+
+/// A correction that needs no decision from the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fix {
+    /// Replaces text within the finding's position.
+    Replace {
+        /// The text as it is spelt in the file.
+        old: String,
+        /// What takes its place.
+        new: String,
+    },
+    /// Corrects the event's name at the finding's position, unless the file has the right name too.
+    RenameEvent {
+        /// The misspelt name.
+        old: String,
+        /// The event that was meant.
+        new: &'static str,
+    },
+    /// Changes the file's line ends from CRLF to LF.
+    UseLineFeeds,
+    /// Makes the script at this portable path executable.
+    MakeExecutable(String),
 }
 
 impl Diagnostic {
@@ -106,7 +129,7 @@ impl Diagnostic {
             position,
             message: message.into(),
             run_by: Vec::new(),
-            script: None,
+            fix: None,
         }
     }
 }

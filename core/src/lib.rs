@@ -42,7 +42,7 @@ mod system;
 
 pub use action::{Action, ActionKind, Image, Original, ToolCall, ToolDefinition, ToolResult};
 pub use adapter::Adapter;
-pub use diagnostic::{Diagnostic, Fault, Position, Rule, Severity};
+pub use diagnostic::{Diagnostic, Fault, Fix, Position, Rule, Severity};
 pub use event::{Event, Payload, Session, Subagent};
 pub use event_kind::EventKind;
 pub use hook::{

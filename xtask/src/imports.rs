@@ -12,7 +12,7 @@ type Imports = BTreeMap<Module, BTreeSet<Module>>;
 
 /// A module of the adapters may use those of its own and of earlier layers. The last are the commands.
 const LAYERS: [&[&str]; 6] = [
-    &["disk", "git", "installed", "log", "loss", "own_files", "syntax"],
+    &["disk", "git", "installed", "log", "loss", "own_files", "rule", "syntax"],
     &["turn", "module"],
     &["command", "state"],
     &["agents"],

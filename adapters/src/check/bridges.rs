@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hookspan_core::{
-    Diagnostic, Fault, Places, Position, Rule, Scope, Severity, System,
+    Diagnostic, Places, Position, Scope, System,
     adapter::{Reading, Selection},
 };
 
@@ -19,22 +19,18 @@ use crate::{
         manifest::{self, Manifest},
         stored,
     },
+    rule::rules,
     syntax::code,
 };
 
-pub(super) static BROKEN: Rule = Rule {
-    code: "bridge-file-broken",
-    severity: Severity::Error,
-    consequence: "The agent skips a broken shim, so no bridged hook runs; with a broken manifest, every call is blocked.",
-    fix: "Resolve the conflict or restore the file, then run `hookspan migrate` again.",
-};
-
-pub(super) static NEEDED: Rule = Rule {
-    code: "bridge-needed",
-    severity: Severity::Warning,
-    consequence: "Copilot CLI runs a project's Claude Code hooks by itself, with other keys in the payload. A guard then blocks every call, or none.",
-    fix: "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.",
-};
+rules! {
+    BROKEN: "bridge-file-broken", Error,
+        "The agent skips a broken shim, so no bridged hook runs; with a broken manifest, every call is blocked.",
+        "Resolve the conflict or restore the file, then run `hookspan migrate` again.";
+    NEEDED: "bridge-needed", Warning,
+        "Copilot CLI runs a project's Claude Code hooks by itself, with other keys in the payload. A guard then blocks every call, or none.",
+        "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.";
+}
 
 /// The finding for hooks that `host` misreads, if the project has files of that agent or a bridge to it.
 fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
@@ -55,18 +51,16 @@ fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
 /// Checks the detached copies of the hooks of `systems`, as those are checked at home.
 pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Selection) -> Checked {
     let mut checked = Checked::default();
-    let broken =
-        |file: String, fault: Fault| Diagnostic::new(&BROKEN, file, Position::START, fault.cause);
     for &scope in Scope::ALL {
         let parts =
             Record::load(places, scope).map(|record| record.systems).unwrap_or_else(|fault| {
-                checked.diagnostics.push(broken(detached::record_path(scope), fault));
+                checked.report(&BROKEN, &detached::record_path(scope), &fault.cause);
                 BTreeMap::new()
             });
         for (system, part) in parts.into_iter().filter(|(system, _)| systems.contains(system)) {
             let list = list_path(system, scope);
             let reading = part.read(system, scope, places).unwrap_or_else(|fault| {
-                checked.diagnostics.push(broken(list.clone(), fault));
+                checked.report(&BROKEN, &list, &fault.cause);
                 Reading::default()
             });
             let mut selection = selection.clone();
@@ -78,9 +72,7 @@ pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Sele
                 files.insert(hook.origin.file.clone());
             }
             for (file, checks) in files.iter().filter_map(|file| Some((file, linter(system)?))) {
-                let found = checks.file(file, places, &selection);
-                checked.diagnostics.extend(found.diagnostics);
-                checked.files.extend(found.files);
+                checked.merge(checks.file(file, places, &selection));
             }
             checked.files.push(list);
         }
@@ -88,9 +80,11 @@ pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Sele
     checked
 }
 
-pub(super) fn check(places: &Places, hosts: impl Iterator<Item = System>) -> Checked {
+pub(super) fn check(places: &Places, hosts: &[System]) -> Checked {
     let mut checked = Checked::default();
-    for (host, &scope) in hosts.flat_map(|host| Scope::ALL.iter().map(move |scope| (host, scope))) {
+    for (host, &scope) in
+        hosts.iter().flat_map(|&host| Scope::ALL.iter().map(move |scope| (host, scope)))
+    {
         checked.diagnostics.extend(misread(places, host, scope));
         let manifest = manifest::path(host, scope);
         for file in adapter(host).host.files(scope, places).into_iter().chain([manifest.clone()]) {

@@ -35,7 +35,7 @@ pub fn rules() -> Vec<&'static Rule> {
     let mut all: Vec<_> = super::systems::LINTERS
         .iter()
         .flat_map(|(_, linter)| linter.rules())
-        .chain([&super::bridges::BROKEN, &super::bridges::NEEDED])
+        .chain(super::bridges::RULES.iter().copied())
         .collect();
     all.sort_by_key(|rule| rule.code);
     all
@@ -106,7 +106,8 @@ mod tests {
         let texts = sources.filter_map(|file| std::fs::read_to_string(file.path()).ok());
         let code = |text: String| text.split("\nmod tests {").take(1).collect::<String>();
         let text: String = texts.map(code).collect();
-        let rows = text.split(concat!(": Rule", " =")).skip(1);
+        let tables = text.split("\nrules! {").skip(1).filter_map(|rest| rest.split("\n}").next());
+        let rows = tables.flat_map(str::lines).filter(|line| !line.starts_with("     "));
         let mut written: Vec<_> = rows.filter_map(|row| row.split('"').nth(1)).collect();
         written.sort_unstable();
         assert_eq!(rules().iter().map(|rule| rule.code).collect::<Vec<_>>(), written);

@@ -7,12 +7,11 @@ use std::{
     os::unix::fs::PermissionsExt,
 };
 
-use hookspan_core::{Diagnostic, Fault, Places, Position, Scope, System, adapter::Files};
+use hookspan_core::{Diagnostic, Fault, Fix, Places, Position, Scope, adapter::Files};
 
 use crate::{
-    agents::adapter,
     project::staged::{Staged, transaction::Transaction},
-    syntax::{spelling, toml_editor},
+    syntax::toml_editor,
 };
 
 /// Corrects what it can of `diagnostics`, in the project's own files, and gives those that it has corrected.
@@ -25,8 +24,9 @@ pub(super) fn correct(
     let root = places.project.canonicalize().unwrap_or_else(|_| places.project.clone());
     let is_own =
         |file: &str| places.resolve(file).canonicalize().is_ok_and(|real| real.starts_with(&root));
+    let edits_text = |one: &Diagnostic| !matches!(one.fix, None | Some(Fix::MakeExecutable(_)));
     let mut by_file: BTreeMap<&str, Vec<&Diagnostic>> = BTreeMap::new();
-    for one in diagnostics.iter().filter(|one| is_own(&one.file) && edit_for(one).is_some()) {
+    for one in diagnostics.iter().filter(|one| is_own(&one.file) && edits_text(one)) {
         by_file.entry(&one.file).or_default().push(one);
     }
     let mut fixed = Vec::new();
@@ -35,9 +35,7 @@ pub(super) fn correct(
         // From the end, so that no edit moves the place of the next.
         found.sort_by_key(|one| std::cmp::Reverse((one.position.line, one.position.column)));
         for one in found {
-            if let Some(new) =
-                edit_for(one).and_then(|edit| edit(one, &text)).filter(|new| *new != text)
-            {
+            if let Some(new) = edited(one, &text).filter(|new| *new != text) {
                 text = new;
                 fixed.push(one.clone());
             }
@@ -45,8 +43,10 @@ pub(super) fn correct(
         staged.write(file, text);
     }
     staged.commit(&staged.changes()?, &BTreeSet::new(), transaction)?;
-    for one in diagnostics.iter().filter(|one| one.rule.code == "claude-script-not-executable") {
-        if let Some(script) = one.script.as_deref().filter(|script| is_own(script)) {
+    for one in diagnostics {
+        if let Some(Fix::MakeExecutable(script)) = &one.fix
+            && is_own(script)
+        {
             make_runnable(script, places, transaction)?;
             fixed.push(one.clone());
         }
@@ -54,32 +54,37 @@ pub(super) fn correct(
     Ok(fixed)
 }
 
-/// Gives a file's whole new text.
-type Edit = fn(&Diagnostic, &str) -> Option<String>;
-
-fn edit_for(one: &Diagnostic) -> Option<Edit> {
-    Some(match one.rule.code {
-        "claude-unknown-event"
-        | "codex-unknown-event"
-        | "omp-unknown-event"
-        | "aru-unknown-hook" => respell_event,
-        "claude-dead-matcher" | "claude-unknown-name" | "codex-unknown-name" => recase_tools,
-        "claude-unquoted-path" if one.file.ends_with(".json") => quote_variable,
-        "claude-script-crlf" | "claude-shell-crlf" => |_, text| Some(text.replace("\r\n", "\n")),
-        _ => return None,
-    })
+/// The file's whole text with the finding's fix applied.
+fn edited(finding: &Diagnostic, text: &str) -> Option<String> {
+    match finding.fix.as_ref()? {
+        Fix::Replace { old, new } => replace(text, &finding.position, old, new),
+        // Of two equal keys only one counts, so renaming this one would lose hooks.
+        Fix::RenameEvent { new, .. } if has_word(text, new) => None,
+        // TOML spells the event again in the header of each of its groups and handlers.
+        Fix::RenameEvent { old, new } if finding.file.ends_with(".toml") => {
+            let renamed = toml_editor::edit(&finding.file, text, |document| {
+                toml_editor::rename(document, "hooks", old, new);
+                Ok(())
+            });
+            renamed.ok()
+        }
+        Fix::RenameEvent { old, new } => replace(text, &finding.position, old, new),
+        Fix::UseLineFeeds => Some(text.replace("\r\n", "\n")),
+        Fix::MakeExecutable(_) => None,
+    }
 }
 
-fn system(one: &Diagnostic) -> Option<System> {
-    one.rule.code.split('-').next()?.parse().ok()
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|other| other == word)
 }
 
-/// `text` with what `change` makes of the stretch at `at`.
-fn replace(text: &str, at: &Position, change: impl Fn(&str) -> Option<String>) -> Option<String> {
+/// `text` with `new` in place of `old` within the stretch `at`.
+fn replace(text: &str, at: &Position, old: &str, new: &str) -> Option<String> {
     let Range { start, end } = span(text, at)?;
-    Some([&text[..start], &change(&text[start..end])?, &text[end..]].concat())
+    Some([&text[..start], &text[start..end].replacen(old, new, 1), &text[end..]].concat())
 }
 
+/// The bytes of `text` at a position.
 fn span(text: &str, at: &Position) -> Option<Range<usize>> {
     let body = text.trim_start_matches('\u{feff}');
     let above = body.split_inclusive('\n').take((at.line as usize).checked_sub(1)?);
@@ -91,56 +96,7 @@ fn span(text: &str, at: &Position) -> Option<Range<usize>> {
     Some(byte(at.column)?..byte(at.column + at.width)?)
 }
 
-/// Not if two events are near, or the file has the right one already: of two equal keys only one counts.
-fn respell_event(one: &Diagnostic, text: &str) -> Option<String> {
-    let events = || {
-        system(one).into_iter().flat_map(|system| adapter(system).events()).map(|spec| spec.name)
-    };
-    let wrong = text[span(text, &one.position)?].trim_matches(['"', '\'']);
-    let right = spelling::nearest(wrong, events())?;
-    let rival = spelling::nearest(wrong, events().filter(|name| *name != right));
-    let is_taken = text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == right);
-    if rival.is_some() || is_taken {
-        return None;
-    }
-    if !one.file.ends_with(".toml") {
-        return replace(text, &one.position, |key| Some(key.replace(wrong, right)));
-    }
-    // TOML spells the event again in the header of each of its groups and handlers.
-    let renamed = toml_editor::edit(&one.file, text, |document| {
-        toml_editor::rename(document, "hooks", wrong, right);
-        Ok(())
-    });
-    renamed.ok()
-}
-
-fn recase_tools(one: &Diagnostic, text: &str) -> Option<String> {
-    let tools = adapter(system(one)?).tools.table();
-    let is_gap = |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c);
-    let recased = |piece: &str| {
-        let word = piece.trim_end_matches(is_gap);
-        // The message offers the name only on an event whose matcher picks tools.
-        let is_meant = |name: &&str| {
-            name.eq_ignore_ascii_case(word) && one.message.contains(&format!("`{name}`"))
-        };
-        let right = tools.iter().map(|tool| tool.name).find(is_meant);
-        format!("{}{}", right.unwrap_or(word), &piece[word.len()..])
-    };
-    replace(text, &one.position, |matcher| {
-        Some(matcher.split_inclusive(is_gap).map(recased).collect())
-    })
-}
-
-fn quote_variable(one: &Diagnostic, text: &str) -> Option<String> {
-    replace(text, &one.position, |variable| {
-        let name = variable.strip_prefix('$')?;
-        let name = name.strip_prefix('{').map_or(Some(name), |rest| rest.strip_suffix('}'))?;
-        let is_plain = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-        is_plain.then(|| format!(r#"\"{variable}\""#))
-    })
-}
-
-/// Lets those run it who can read it.
+/// Gives the permission to run `script` to everyone who may read it.
 fn make_runnable(
     script: &str,
     places: &Places,

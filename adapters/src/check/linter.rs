@@ -1,8 +1,11 @@
-//! Finding the faults in a system's files without running any of them.
+//! The trait that each system's linter implements, and what a linter returns.
 
 use std::path::Path;
 
-use hookspan_core::{Diagnostic, Places, Rule, adapter::Selection};
+use hookspan_core::{
+    Diagnostic, Places, Position, Rule,
+    adapter::{DeadHook, Reading, Selection},
+};
 
 /// One system's part of `hookspan check`.
 pub(super) trait Linter: Sync {
@@ -39,4 +42,30 @@ pub(super) struct Checked {
     pub diagnostics: Vec<Diagnostic>,
     /// The files that were judged, as portable paths.
     pub files: Vec<String>,
+}
+
+impl Checked {
+    /// Adds a finding about a file as a whole.
+    pub(super) fn report(&mut self, rule: &'static Rule, file: &str, message: &str) {
+        self.diagnostics.push(Diagnostic::new(rule, file, Position::START, message));
+    }
+
+    /// Notes the files among the places that a reading has searched, and those of its dead hooks.
+    pub(super) fn add_files_of(&mut self, reading: &Reading, places: &Places) {
+        let dead = reading.dead.iter().map(|dead| &dead.origin.file);
+        let searched = reading.searched.iter().map(|searched| &searched.path);
+        let searched = searched.filter(|path| places.resolve(path).is_file());
+        self.files.extend(dead.chain(searched).cloned());
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        self.files.extend(other.files);
+    }
+}
+
+/// The dead hooks of a reading in whose file it has found no problem to explain them.
+pub(super) fn unexplained_dead(reading: &Reading) -> impl Iterator<Item = &DeadHook> {
+    let is_reported = |file: &str| reading.problems.iter().any(|one| one.diagnostic.file == file);
+    reading.dead.iter().filter(move |dead| !is_reported(&dead.origin.file))
 }

@@ -20,11 +20,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Diagnostic, Fault, Places, System, adapter::Selection};
+use hookspan_core::{Diagnostic, Fault, Fix, Places, System, adapter::Selection};
 
 pub use self::codes::{Explanation, Subject, explain, explanations, rules};
 use self::{
-    linter::{Claim, Linter},
+    linter::{Checked, Claim, Linter},
     silence::Silence,
 };
 pub use crate::syntax::text::text_of;
@@ -90,7 +90,7 @@ pub fn check(places: &Places, request: &Request) -> Findings {
         places,
         selection: &request.selection,
         hosts: System::ALL.iter().copied().filter(|&system| wanted(system)).collect(),
-        systems: systems::LINTERS
+        linters: systems::LINTERS
             .iter()
             .filter(|(system, _)| wanted(*system))
             .map(|(_, linter)| *linter)
@@ -116,20 +116,14 @@ pub fn check(places: &Places, request: &Request) -> Findings {
     findings
 }
 
-/// All systems' results for one project, with paths spelt from the user's own project.
-#[derive(Default)]
-struct Project {
-    diagnostics: Vec<Diagnostic>,
-    files: Vec<String>,
-}
-
 struct Run<'a> {
     places: &'a Places,
     selection: &'a Selection,
-    systems: Vec<&'static dyn Linter>,
+    linters: Vec<&'static dyn Linter>,
     /// Whose bridges are checked.
     hosts: Vec<System>,
-    projects: BTreeMap<PathBuf, Project>,
+    /// All linters' results for each project, with paths that start at the user's own project.
+    projects: BTreeMap<PathBuf, Checked>,
     findings: Findings,
 }
 
@@ -148,7 +142,7 @@ impl Run<'_> {
         } else if !self.file(&path, Claim::Possible) {
             self.findings.faults.push(Fault::new(
                 portable,
-                "it is no file of hooks, and no hook of this project runs it",
+                "it holds no hooks, and no hook of this project runs it",
                 "Name a settings file, a hooks.json, a module or a folder.",
             ));
         }
@@ -178,10 +172,10 @@ impl Run<'_> {
         let text = || text_of(path).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
         let spelt = path.with_file_name(name);
-        let claims = self.systems.iter().rev().map(|system| (system.claim(&spelt, &text), system));
+        let claims = self.linters.iter().rev().map(|linter| (linter.claim(&spelt, &text), linter));
         let best = claims.filter(|(claim, _)| *claim >= least).max_by_key(|(claim, _)| *claim);
-        let Some((_, system)) = best else { return false };
-        let checked = system.file(&file, self.places, self.selection);
+        let Some((_, linter)) = best else { return false };
+        let checked = linter.file(&file, self.places, self.selection);
         self.findings.diagnostics.extend(checked.diagnostics);
         self.findings.files.extend(checked.files.into_iter().chain([file]));
         true
@@ -219,7 +213,7 @@ impl Run<'_> {
         self.findings.diagnostics.extend(taken);
     }
 
-    fn check_project(&self, root: &Path) -> Project {
+    fn check_project(&self, root: &Path) -> Checked {
         let mut places = self.places.clone();
         places.project = root.into();
         let mut selection = self.selection.clone();
@@ -228,19 +222,18 @@ impl Run<'_> {
             selection.modules.clear();
         }
         let respell = |file: &mut String| *file = self.places.portable(&places.resolve(file));
-        let mut project = Project::default();
-        let systems = self.systems.iter().map(|system| system.project(&places, &selection));
-        let of_bridges = bridges::check(&places, self.hosts.iter().copied());
-        for checked in
-            systems.chain([of_bridges, bridges::check_copies(&places, &self.hosts, &selection)])
-        {
-            project.diagnostics.extend(checked.diagnostics);
-            project.files.extend(checked.files);
+        let mut project = Checked::default();
+        for linter in &self.linters {
+            project.merge(linter.project(&places, &selection));
         }
+        project.merge(bridges::check(&places, &self.hosts));
+        project.merge(bridges::check_copies(&places, &self.hosts, &selection));
         project.files.iter_mut().for_each(respell);
         for diagnostic in &mut project.diagnostics {
             respell(&mut diagnostic.file);
-            diagnostic.script.iter_mut().for_each(respell);
+            if let Some(Fix::MakeExecutable(script)) = &mut diagnostic.fix {
+                respell(script);
+            }
             diagnostic.run_by.iter_mut().for_each(|(file, _)| respell(file));
         }
         project

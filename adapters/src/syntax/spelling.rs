@@ -1,5 +1,7 @@
 //! Which known name a misspelt one was meant to be.
 
+use hookspan_core::Fix;
+
 /// The name that `word` is a slip of, with case and punctuation set aside.
 pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = letters(word);
@@ -17,6 +19,16 @@ pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) 
 /// The end of a message that offers the [`nearest`] name, or nothing.
 pub(crate) fn hint<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, names).map(|name| format!("; `{name}` is")).unwrap_or_default()
+}
+
+/// The fix for a misspelt event, if exactly one of `events` is near it.
+pub(crate) fn event_fix(
+    word: &str,
+    events: impl Iterator<Item = &'static str> + Clone,
+) -> Option<Fix> {
+    let meant = nearest(word, events.clone())?;
+    let rival = nearest(word, events.filter(|name| *name != meant));
+    rival.is_none().then(|| Fix::RenameEvent { old: word.into(), new: meant })
 }
 
 fn letters(word: &str) -> String {

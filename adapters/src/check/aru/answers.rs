@@ -1,37 +1,29 @@
 //! Guards that try to refuse in a way that Aru does not heed.
 
-use hookspan_core::{Effect, Rule, Severity::Warning};
+use hookspan_core::Effect;
 use ruff_python_ast::{Expr, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::{Handler, Plugin};
-use crate::agents::aru::{
-    home::events::{BUS, EVENTS},
-    source::scan::{effects::field, syntax},
+use crate::{
+    agents::aru::{
+        home::events::{BUS, EVENTS},
+        source::scan::{effects::field, syntax},
+    },
+    rule::rules,
 };
 
-pub(super) static RULES: &[&Rule] = &[&WRONG_EXCEPTION, &IGNORED, &UNAWAITED];
-
-static WRONG_EXCEPTION: Rule = Rule {
-    code: "aru-wrong-exception",
-    severity: Warning,
-    consequence: "Only PermissionError blocks. After another exception the call goes ahead, and `sys.exit` quits Aru.",
-    fix: r#"Raise PermissionError("why"); in `permission.ask`, set event["allow"] = False."#,
-};
-
-static IGNORED: Rule = Rule {
-    code: "aru-ignored-answer",
-    severity: Warning,
-    consequence: "Aru does not act on this as it is meant, and goes ahead.",
-    fix: r#"Block by raising PermissionError, change things on the event, and in `permission.ask` set event["allow"] to True or False."#,
-};
-
-static UNAWAITED: Rule = Rule {
-    code: "aru-unawaited-handler",
-    severity: Warning,
-    consequence: "Aru awaits only an `async def` handler, so this coroutine never runs.",
-    fix: "Register the async function itself.",
-};
+rules! {
+    WRONG_EXCEPTION: "aru-wrong-exception", Warning,
+        "Only PermissionError blocks. After another exception the call goes ahead, and `sys.exit` quits Aru.",
+        r#"Raise PermissionError("why"); in `permission.ask`, set event["allow"] = False."#;
+    IGNORED: "aru-ignored-answer", Warning,
+        "Aru does not act on this as it is meant, and goes ahead.",
+        r#"Block by raising PermissionError, change things on the event, and in `permission.ask` set event["allow"] to True or False."#;
+    UNAWAITED: "aru-unawaited-handler", Warning,
+        "Aru awaits only an `async def` handler, so this coroutine never runs.",
+        "Register the async function itself.";
+}
 
 const OTHER_EXCEPTIONS: [&str; 8] = [
     "Exception",

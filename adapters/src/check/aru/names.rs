@@ -2,10 +2,7 @@
 
 use std::path::Path;
 
-use hookspan_core::{
-    Rule,
-    Severity::{Error, Warning},
-};
+use hookspan_core::Diagnostic;
 use ruff_python_ast::Stmt;
 use ruff_text_size::Ranged;
 
@@ -15,42 +12,29 @@ use crate::{
         home::{events, events::EVENTS},
         source::scan::{registrations::Registration, syntax::Tree},
     },
+    rule::rules,
     syntax::spelling,
 };
 
-pub(super) static RULES: &[&Rule] = &[&UNKNOWN, &DEAD, &BUS_ONLY, &LATE_IMPORT];
-
-static UNKNOWN: Rule = Rule {
-    code: "aru-unknown-hook",
-    severity: Error,
-    consequence: "The plugin loads, and this handler is never called.",
-    fix: "Use one of Aru's hooks, such as `tool.execute.before`, `chat.message` or `event`.",
-};
-
-static DEAD: Rule = Rule {
-    code: "aru-dead-hook",
-    severity: Error,
-    consequence: "Aru accepts the name and never calls the handler, whatever its manual says.",
-    fix: "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. No hook can change the list of tools. `migrate --as-documented` raises the manual's events under other agents.",
-};
-
-static BUS_ONLY: Rule = Rule {
-    code: "aru-bus-only-hook",
-    severity: Error,
-    consequence: "Aru publishes this event on its bus and never calls a handler under its name.",
-    fix: r#"Register for "event", and test event["event_type"]."#,
-};
-
-static LATE_IMPORT: Rule = Rule {
-    code: "aru-late-import",
-    severity: Warning,
-    consequence: "A plugin's folder is importable only while its top level runs, so this import fails.",
-    fix: "Move the import to the top of the file.",
-};
+rules! {
+    UNKNOWN: "aru-unknown-hook", Error,
+        "The plugin loads, and this handler is never called.",
+        "Use one of Aru's hooks, such as `tool.execute.before`, `chat.message` or `event`.";
+    DEAD: "aru-dead-hook", Error,
+        "Aru accepts the name and never calls the handler, whatever its manual says.",
+        "Failed calls reach `tool.execute.after`, and custom slash commands reach `chat.message`. No hook can change the list of tools. `migrate --as-documented` raises the manual's events under other agents.";
+    BUS_ONLY: "aru-bus-only-hook", Error,
+        "Aru publishes this event on its bus and never calls a handler under its name.",
+        r#"Register for "event", and test event["event_type"]."#;
+    LATE_IMPORT: "aru-late-import", Warning,
+        "A plugin's folder is importable only while its top level runs, so this import fails.",
+        "Move the import to the top of the file.";
+}
 
 /// Returns whether the hook fires.
 pub(super) fn check_hook(plugin: &mut Plugin<'_>, registration: &Registration<'_>) -> bool {
     let name = registration.event;
+    let mut fix = None;
     let (rule, message) = match EVENTS.iter().find(|spec| spec.name == name) {
         Some(spec) if !spec.dead => return true,
         Some(_) if plugin.module.as_documented => return false,
@@ -60,10 +44,12 @@ pub(super) fn check_hook(plugin: &mut Plugin<'_>, registration: &Registration<'_
         Some(_) => (&DEAD, format!("`{name}` never fires")),
         None => {
             let hint = spelling::hint(name, EVENTS.iter().map(|spec| spec.name));
+            fix = spelling::event_fix(name, EVENTS.iter().map(|spec| spec.name));
             (&UNKNOWN, format!("`{name}` is not a hook{hint}"))
         }
     };
-    plugin.report(rule, registration.range, message);
+    let found = Diagnostic { fix, ..plugin.finding(rule, registration.range, message) };
+    plugin.found.push(found);
     false
 }
 

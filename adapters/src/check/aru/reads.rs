@@ -1,6 +1,6 @@
 //! Handlers that look for attributes, keys, tools and arguments that their event never has.
 
-use hookspan_core::{Rule, Severity::Warning, adapter::Tools};
+use hookspan_core::adapter::Tools;
 use ruff_python_ast::Expr;
 use ruff_text_size::Ranged;
 
@@ -11,52 +11,62 @@ use crate::{
         home::events,
         source::scan::{effects::field, filter, syntax},
     },
+    rule::rules,
     syntax::spelling,
 };
 
-pub(super) static RULES: &[&Rule] = &[&UNKNOWN_FIELD, &UNKNOWN_NAME, &WRONG_ARGUMENT];
-
-static UNKNOWN_FIELD: Rule = Rule {
-    code: "aru-unknown-field",
-    severity: Warning,
-    consequence: "Reading it gives nothing or raises an error that Aru passes over, and writing it changes nothing.",
-    fix: "Use the form that the message names. `migrate --as-documented` makes the manual's spellings work under other agents.",
-};
-
-static UNKNOWN_NAME: Rule = Rule {
-    code: "aru-unknown-name",
-    severity: Warning,
-    consequence: "No event has this name, so what depends on the comparison never happens.",
-    fix: "Use Aru's names: bash, read_file, write_file, edit_file. Custom and MCP tools reach only the bus event `tool.called`.",
-};
-
-static WRONG_ARGUMENT: Rule = Rule {
-    code: "aru-wrong-argument",
-    severity: Warning,
-    consequence: "The value is always missing, so a guard that tests it lets everything through.",
-    fix: "Use the tool's own argument: a file is in `file_path`, a command in `command`.",
-};
+rules! {
+    UNKNOWN_FIELD: "aru-unknown-field", Warning,
+        "Reading it gives nothing or raises an error that Aru passes over, and writing it changes nothing.",
+        "Use the form that the message names. `migrate --as-documented` makes the manual's spellings work under other agents.";
+    UNKNOWN_NAME: "aru-unknown-name", Warning,
+        "No event has this name, so what depends on the comparison never happens.",
+        "Use Aru's names: bash, read_file, write_file, edit_file. Custom and MCP tools reach only the bus event `tool.called`.";
+    WRONG_ARGUMENT: "aru-wrong-argument", Warning,
+        "The value is always missing, so a guard that tests it lets everything through.",
+        "Use the tool's own argument: a file is in `file_path`, a command in `command`.";
+}
 
 /// What every event object has, whether or not its data holds the key behind it.
-const MEMBERS: &str = "data get hook";
-const SHORTCUTS: &str =
-    "args result env message messages system_prompt params blocked tool_name command command_args";
+const MEMBERS: &[&str] = &["data", "get", "hook"];
+const SHORTCUTS: &[&str] = &[
+    "args",
+    "result",
+    "env",
+    "message",
+    "messages",
+    "system_prompt",
+    "params",
+    "blocked",
+    "tool_name",
+    "command",
+    "command_args",
+];
 
-const KEYS: &[(&str, &str)] = &[
+const KEYS: &[(&str, &[&str])] = &[
     (
         "config",
-        "default_model model_aliases permissions plugin_specs disabled_tools plan_reviewer directory model_ref",
+        &[
+            "default_model",
+            "model_aliases",
+            "permissions",
+            "plugin_specs",
+            "disabled_tools",
+            "plan_reviewer",
+            "directory",
+            "model_ref",
+        ],
     ),
-    ("chat.system.transform", "system_prompt agent"),
-    ("chat.params", "model temperature"),
-    ("chat.message", "message session_id"),
-    ("chat.messages.transform", "messages session_id"),
-    ("tool.execute.before", "tool_name args"),
-    ("tool.execute.after", "tool_name args result"),
-    ("permission.ask", "category subject allow"),
-    ("shell.env", "cwd command env"),
-    ("session.compact", "history"),
-    ("session.compact.before", "history"),
+    ("chat.system.transform", &["system_prompt", "agent"]),
+    ("chat.params", &["model", "temperature"]),
+    ("chat.message", &["message", "session_id"]),
+    ("chat.messages.transform", &["messages", "session_id"]),
+    ("tool.execute.before", &["tool_name", "args"]),
+    ("tool.execute.after", &["tool_name", "args", "result"]),
+    ("permission.ask", &["category", "subject", "allow"]),
+    ("shell.env", &["cwd", "command", "env"]),
+    ("session.compact", &["history"]),
+    ("session.compact.before", &["history"]),
 ];
 
 /// The manual's spellings, with what works in their place.
@@ -68,20 +78,23 @@ const MANUAL: &[(&str, &str, &str)] = &[
     ("permission.ask", "decision", r#"set event["allow"] to True or False"#),
 ];
 
-const ARGUMENTS: &[(&str, &str)] = &[
-    ("bash", "command timeout working_directory"),
-    ("write_file", "file_path content"),
-    ("edit_file", "file_path old_string new_string"),
-    ("edit_files", "edits"),
-    ("apply_patch", "patch"),
-    ("read_file", "file_path start_line end_line max_size"),
-    ("read_files", "paths max_size"),
-    ("grep_search", "pattern directory file_glob context_lines"),
-    ("glob_search", "pattern directory"),
-    ("list_directory", "directory"),
-    ("web_fetch", "url max_chars"),
-    ("web_search", "query max_results"),
-    ("delegate_task", "task context agent_name task_id run_in_background worktree"),
+const ARGUMENTS: &[(&str, &[&str])] = &[
+    ("bash", &["command", "timeout", "working_directory"]),
+    ("write_file", &["file_path", "content"]),
+    ("edit_file", &["file_path", "old_string", "new_string"]),
+    ("edit_files", &["edits"]),
+    ("apply_patch", &["patch"]),
+    ("read_file", &["file_path", "start_line", "end_line", "max_size"]),
+    ("read_files", &["paths", "max_size"]),
+    ("grep_search", &["pattern", "directory", "file_glob", "context_lines"]),
+    ("glob_search", &["pattern", "directory"]),
+    ("list_directory", &["directory"]),
+    ("web_fetch", &["url", "max_chars"]),
+    ("web_search", &["query", "max_results"]),
+    (
+        "delegate_task",
+        &["task", "context", "agent_name", "task_id", "run_in_background", "worktree"],
+    ),
 ];
 
 /// Arguments that no tool has, with those that they mean.
@@ -93,10 +106,6 @@ const GUESSES: &[(&str, &str)] = &[
     ("filepath", "file_path"),
     ("cmd", "command"),
 ];
-
-fn lists(names: &str, name: &str) -> bool {
-    names.split(' ').any(|one| one == name)
-}
 
 pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
     check_fields(plugin, handler);
@@ -134,16 +143,16 @@ fn check_fields(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
     for expression in &handler.body.expressions {
         let attribute = syntax::member_of(expression, event);
         let Some(name) = attribute.or_else(|| field(expression, event)) else { continue };
-        let is_key = keys.is_none_or(|keys| is_shared || lists(keys, name));
+        let is_key = keys.is_none_or(|keys| is_shared || keys.contains(&name));
         let manual = MANUAL.iter().find(|row| (row.0, row.1) == (hook, name));
         let advice = match manual {
             Some(_) if plugin.module.as_documented => continue,
             Some((.., advice)) => (*advice).into(),
             // Setting `blocked` or `result` too early has a finding of its own.
-            None if lists(MEMBERS, name) || name == "blocked" || name == "result" => continue,
-            None if is_key && (attribute.is_none() || lists(SHORTCUTS, name)) => continue,
+            None if MEMBERS.contains(&name) || name == "blocked" || name == "result" => continue,
+            None if is_key && (attribute.is_none() || SHORTCUTS.contains(&name)) => continue,
             None if is_key => format!("write {event}[\"{name}\"]"),
-            None => format!("its keys are {}", keys.unwrap_or_default().replace(' ', ", ")),
+            None => format!("its keys are {}", keys.unwrap_or_default().join(", ")),
         };
         if !seen.contains(&name) {
             seen.push(name);
@@ -200,7 +209,7 @@ fn check_arguments<'a>(plugin: &mut Plugin<'_>, handler: &Handler<'a>, tools: &[
         let why = match (meant, &known) {
             (Some(meant), _) if read.iter().any(|(_, other)| *other == meant) => continue,
             (Some(meant), _) => format!("no tool has the argument `{key}`; it is `{meant}`"),
-            (None, Some(known)) if !known.iter().any(|keys| lists(keys, key)) => {
+            (None, Some(known)) if !known.iter().any(|keys| keys.contains(key)) => {
                 format!("`{key}` is not an argument of {}", only.join(" or "))
             }
             _ => continue,

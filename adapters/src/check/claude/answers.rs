@@ -1,6 +1,6 @@
 //! JSON answers that Claude Code ignores in part, or throws away whole.
 
-use hookspan_core::{Rule, Severity::Warning};
+use hookspan_core::Rule;
 use serde_json::Value;
 
 use super::guards::CANNOT_BLOCK;
@@ -8,24 +8,18 @@ use crate::{
     agents::claude::home::stdout::Output,
     check::script::program::{Finding, Use, serves_other_events, without_computed},
     command::table::{Objection, Row},
+    rule::rules,
     syntax::program::{Answer, Program},
 };
 
-pub(crate) static RULES: &[&Rule] = &[&MISPLACED, &VOID];
-
-static MISPLACED: Rule = Rule {
-    code: "claude-misplaced-decision",
-    severity: Warning,
-    consequence: "Claude Code ignores the key at this level, so the answer decides nothing.",
-    fix: r#"Write {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}; `decision`, `reason` and `continue` go at the top."#,
-};
-
-static VOID: Rule = Rule {
-    code: "claude-void-answer",
-    severity: Warning,
-    consequence: "Claude Code throws the whole answer away, a refusal included, and goes ahead.",
-    fix: "Print one JSON object and nothing else, with the exact names and values that the event takes.",
-};
+rules! {
+    MISPLACED: "claude-misplaced-decision", Warning,
+        "Claude Code ignores the key at this level, so the answer decides nothing.",
+        r#"Write {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}; `decision`, `reason` and `continue` go at the top."#;
+    VOID: "claude-void-answer", Warning,
+        "Claude Code throws the whole answer away, a refusal included, and goes ahead.",
+        "Print one JSON object and nothing else, with the exact names and values that the event takes.";
+}
 
 /// Keys that count only inside `hookSpecificOutput`.
 const INNER: [&str; 6] = [

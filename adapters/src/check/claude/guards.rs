@@ -1,29 +1,18 @@
 //! The rules for guards whose exit status does not stop what they mean to stop.
 
-use hookspan_core::{Rule, Severity::Warning};
+use crate::rule::rules;
 
-pub(crate) static RULES: &[&Rule] = &[&EXIT_1, &CANNOT_BLOCK, &REASON_ON_STDOUT];
-
-pub(crate) static EXIT_1: Rule = Rule {
-    code: "claude-exit-1",
-    severity: Warning,
-    consequence: "Claude Code takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
-    fix: "Exit with status 2, with the reason on stderr.",
-};
-
-pub(crate) static CANNOT_BLOCK: Rule = Rule {
-    code: "claude-cannot-block",
-    severity: Warning,
-    consequence: "What the hook means to stop goes ahead.",
-    fix: "Guard calls on PreToolUse, with exit status 2 or a permissionDecision; on PermissionRequest, answer with a `decision` object.",
-};
-
-pub(crate) static REASON_ON_STDOUT: Rule = Rule {
-    code: "claude-reason-on-stdout",
-    severity: Warning,
-    consequence: "With exit status 2 only stderr is shown, so the model is refused without a reason.",
-    fix: "Add `>&2`.",
-};
+rules! {
+    EXIT_1: "claude-exit-1", Warning,
+        "Claude Code takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
+        "Exit with status 2, with the reason on stderr.";
+    CANNOT_BLOCK: "claude-cannot-block", Warning,
+        "What the hook means to stop goes ahead.",
+        "Guard calls on PreToolUse, with exit status 2 or a permissionDecision; on PermissionRequest, answer with a `decision` object.";
+    REASON_ON_STDOUT: "claude-reason-on-stdout", Warning,
+        "With exit status 2 only stderr is shown, so the model is refused without a reason.",
+        "Add `>&2`.";
+}
 
 #[cfg(test)]
 mod tests {

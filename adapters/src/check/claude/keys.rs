@@ -2,12 +2,9 @@
 
 use std::collections::HashMap;
 
-use hookspan_core::{
-    Diagnostic, Places, Position, Rule, Scope,
-    Severity::{Error, Warning},
-};
+use hookspan_core::{Places, Scope};
 
-use super::{Entry, FileReview};
+use super::entry::{Entry, FileReview};
 use crate::{
     agents::claude::{
         TABLE, events,
@@ -15,6 +12,7 @@ use crate::{
     },
     check::linter::Checked,
     command::{source::entries::handlers_within, table::Objection},
+    rule::rules,
     syntax::{
         document::{Member, Node, Shape},
         spelling,
@@ -22,35 +20,20 @@ use crate::{
     },
 };
 
-pub(super) static RULES: &[&Rule] = &[&DUPLICATE, &NO_WRAPPER, &IGNORED, &UNREAD_FILE];
-
-static DUPLICATE: Rule = Rule {
-    code: "claude-duplicate-key",
-    severity: Error,
-    consequence: "Of two equal keys Claude Code keeps the later, so the hooks under this one never fire.",
-    fix: "Merge the two into one.",
-};
-
-static NO_WRAPPER: Rule = Rule {
-    code: "claude-missing-wrapper",
-    severity: Error,
-    consequence: "Claude Code reads events only under the key `hooks`, so these hooks never fire.",
-    fix: r#"Write {"hooks": {"Event": […]}}."#,
-};
-
-pub(super) static IGNORED: Rule = Rule {
-    code: "claude-ignored-key",
-    severity: Warning,
-    consequence: "The key has no effect here, and Claude Code does not say so.",
-    fix: "Move it to where it belongs, correct its name, or remove it.",
-};
-
-static UNREAD_FILE: Rule = Rule {
-    code: "claude-unread-file",
-    severity: Warning,
-    consequence: "Claude Code does not look for hooks in this file.",
-    fix: "Move the hooks into .claude/settings.json.",
-};
+rules! {
+    DUPLICATE: "claude-duplicate-key", Error,
+        "Of two equal keys Claude Code keeps the later, so the hooks under this one never fire.",
+        "Merge the two into one.";
+    NO_WRAPPER: "claude-missing-wrapper", Error,
+        "Claude Code reads events only under the key `hooks`, so these hooks never fire.",
+        r#"Write {"hooks": {"Event": […]}}."#;
+    IGNORED: "claude-ignored-key", Warning,
+        "The key has no effect here, and Claude Code does not say so.",
+        "Move it to where it belongs, correct its name, or remove it.";
+    UNREAD_FILE: "claude-unread-file", Warning,
+        "Claude Code does not look for hooks in this file.",
+        "Move the hooks into .claude/settings.json.";
+}
 
 const COMMON: &[&str] = &["type", "if", "timeout", "statusMessage", "once"];
 
@@ -195,17 +178,11 @@ pub(super) fn check_handler(review: &mut FileReview<'_>, entry: &Entry<'_>) {
 
 pub(super) fn check_unread_files(places: &Places, checked: &mut Checked) {
     for file in Scope::ALL.iter().map(|&scope| settings::file_at(scope, places)) {
-        let file = file.as_str();
-        let path = places.resolve(file);
+        let path = places.resolve(&file);
         if path.is_symlink() && !path.exists() {
             let why = "it is a link that leads nowhere";
-            checked.diagnostics.push(Diagnostic::new(
-                &rules::UNREADABLE,
-                file,
-                Position::START,
-                why,
-            ));
-            checked.files.push(file.into());
+            checked.report(&rules::UNREADABLE, &file, why);
+            checked.files.push(file);
         }
     }
     for name in ["hooks.json", "hooks/hooks.json", "setting.json", "settings.jsonc"] {
@@ -215,7 +192,7 @@ pub(super) fn check_unread_files(places: &Places, checked: &mut Checked) {
             events::SPECS.iter().any(|spec| text.contains(&format!("\"{}\"", spec.name)));
         if has_event && !checked.files.contains(&file) {
             let why = "it holds hooks, and is neither a settings file nor part of a plugin";
-            checked.diagnostics.push(Diagnostic::new(&UNREAD_FILE, file, Position::START, why));
+            checked.report(&UNREAD_FILE, &file, why);
         }
     }
 }

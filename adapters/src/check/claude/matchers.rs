@@ -1,62 +1,35 @@
 //! Matchers that match nothing, less than was meant, or everything.
 
-use hookspan_core::{
-    Matcher, Rule,
-    Severity::{Error, Warning},
-    adapter::Tools,
-};
+use hookspan_core::{Fix, Matcher, Rule, adapter::Tools};
 
-use super::FileReview;
+use super::entry::FileReview;
 use crate::{
     agents::claude::Claude,
     command::table::Row,
+    rule::rules,
     syntax::{document::Node, spelling},
 };
 
-pub(crate) static RULES: &[&Rule] =
-    &[&INVALID_REGEX, &PERMISSION_RULE, &DEAD, &DOUBTFUL, &IGNORED, &MATCHES_ALL];
-
-static INVALID_REGEX: Rule = Rule {
-    code: "claude-invalid-regex",
-    severity: Error,
-    consequence: "A matcher that is not a valid regex matches nothing, so these hooks never fire.",
-    fix: "Write exact names with `|` between them, or a JavaScript regex; `.*` stands for any text.",
-};
-
-static PERMISSION_RULE: Rule = Rule {
-    code: "claude-permission-matcher",
-    severity: Error,
-    consequence: "A matcher is tested against the tool's name alone, so these hooks never fire.",
-    fix: r#"Give the tool's name as the matcher, and the rule as "if" on the handler."#,
-};
-
-static DEAD: Rule = Rule {
-    code: "claude-dead-matcher",
-    severity: Error,
-    consequence: "Nothing that this event reports fits the matcher, so these hooks never fire.",
-    fix: "Use the exact, case-sensitive names, with `|` between them.",
-};
-
-static DOUBTFUL: Rule = Rule {
-    code: "claude-unknown-name",
-    severity: Warning,
-    consequence: "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
-    fix: "Use the exact, case-sensitive name.",
-};
-
-static IGNORED: Rule = Rule {
-    code: "claude-ignored-matcher",
-    severity: Warning,
-    consequence: "The hooks run every time, whatever the matcher says.",
-    fix: "Remove the matcher, and filter inside the hook.",
-};
-
-static MATCHES_ALL: Rule = Rule {
-    code: "claude-matches-everything",
-    severity: Warning,
-    consequence: "An empty alternative in a regex fits every name, so the hooks run every time.",
-    fix: "Remove the stray `|`.",
-};
+rules! {
+    INVALID_REGEX: "claude-invalid-regex", Error,
+        "A matcher that is not a valid regex matches nothing, so these hooks never fire.",
+        "Write exact names with `|` between them, or a JavaScript regex; `.*` stands for any text.";
+    PERMISSION_RULE: "claude-permission-matcher", Error,
+        "A matcher is tested against the tool's name alone, so these hooks never fire.",
+        r#"Give the tool's name as the matcher, and the rule as "if" on the handler."#;
+    DEAD: "claude-dead-matcher", Error,
+        "Nothing that this event reports fits the matcher, so these hooks never fire.",
+        "Use the exact, case-sensitive names, with `|` between them.";
+    DOUBTFUL: "claude-unknown-name", Warning,
+        "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
+        "Use the exact, case-sensitive name.";
+    IGNORED: "claude-ignored-matcher", Warning,
+        "The hooks run every time, whatever the matcher says.",
+        "Remove the matcher, and filter inside the hook.";
+    MATCHES_ALL: "claude-matches-everything", Warning,
+        "An empty alternative in a regex fits every name, so the hooks run every time.",
+        "Remove the stray `|`.";
+}
 
 /// The values of what an event's matcher tests, and whether there can be no others.
 const SUBJECTS: &[(&[&str], &[&str], bool)] = &[
@@ -115,6 +88,8 @@ pub(crate) struct Miss {
     pub why: String,
     /// Whether no version or setup can make it match.
     pub certain: bool,
+    /// The tool whose name it is a misspelling of.
+    meant: Option<&'static str>,
 }
 
 struct Subjects {
@@ -128,12 +103,31 @@ pub(super) fn check(review: &mut FileReview<'_>, row: &Row, group: &Node) {
     else {
         return;
     };
-    if let Some((rule, message)) = judge(row, written) {
-        review.report(rule, &node.span, message);
+    let mut meant = Vec::new();
+    if let Some((rule, message)) = judge(row, written, &mut meant) {
+        let spelt = review.document.text[node.span.clone()].lines().next().unwrap_or_default();
+        review.report_with_fix(rule, &node.span, message, case_fix(spelt, &meant));
     }
 }
 
-fn judge(row: &Row, written: &str) -> Option<(&'static Rule, String)> {
+/// Corrects each word of a matcher that differs from one of `tools` only in its case.
+fn case_fix(matcher: &str, tools: &[&str]) -> Option<Fix> {
+    let is_gap = |c: char| !is_name_character(c);
+    let recased = |piece: &str| {
+        let word = piece.trim_end_matches(is_gap);
+        let tool = tools.iter().find(|tool| tool.eq_ignore_ascii_case(word));
+        format!("{}{}", tool.unwrap_or(&word), &piece[word.len()..])
+    };
+    let new: String = matcher.split_inclusive(is_gap).map(recased).collect();
+    (new != matcher).then(|| Fix::Replace { old: matcher.into(), new })
+}
+
+/// What is wrong with a matcher. The tools whose names it misspells are added to `meant`.
+fn judge(
+    row: &Row,
+    written: &str,
+    meant: &mut Vec<&'static str>,
+) -> Option<(&'static Rule, String)> {
     let (matcher, event) = (Matcher::new(Some(written)), row.name);
     if matcher.is_everything() || matches!(written, ".*" | ".+" | "^.*$") {
         return None;
@@ -167,6 +161,7 @@ fn judge(row: &Row, written: &str) -> Option<(&'static Rule, String)> {
         None => parts.iter().map(|part| subjects.judge_pattern(part, &matcher)).collect(),
     };
     let is_dead = verdicts.iter().all(|one| one.as_ref().is_some_and(|miss| miss.certain));
+    meant.extend(verdicts.iter().flatten().filter_map(|miss| miss.meant));
     let whys: Vec<_> = verdicts.into_iter().flatten().map(|miss| miss.why).collect();
     match (is_dead, whys.is_empty()) {
         (true, true) => Some((&DEAD, format!("`{written}` is a list without names"))),
@@ -229,22 +224,23 @@ fn is_permission_rule(part: &str) -> bool {
 /// What is wrong with `name` as the exact name of a tool.
 pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
     let names = tool_names();
-    let miss = |why: String, certain| Some(Miss { why, certain });
+    let miss = |why: String, certain| Some(Miss { why, certain, meant: None });
     if names.contains(&name) {
         None
     } else if let Some(rest) = name.strip_prefix("mcp__") {
         let why =
             format!("`{name}` names a server and no tool; `{name}__.*` matches all its tools");
-        (!rest.contains("__")).then_some(Miss { why, certain: true })
+        (!rest.contains("__")).then_some(Miss { why, certain: true, meant: None })
     } else if let Some((_, heir)) = RETIRED.iter().find(|(gone, _)| *gone == name) {
         miss(format!("`{name}` is no longer a tool; `{heir}` is"), true)
     } else if name.contains(' ') {
         miss(format!("a space does not separate the names in `{name}`"), true)
     } else {
         // A new built-in tool may have any capitalised name.
-        let hint = spelling::hint(name, names);
-        let certain = !hint.is_empty() || !name.starts_with(|c: char| c.is_ascii_uppercase());
-        miss(format!("`{name}` is not a tool{hint}"), certain)
+        let hint = spelling::hint(name, names.iter().copied());
+        let meant = spelling::nearest(name, names);
+        let certain = meant.is_some() || !name.starts_with(|c: char| c.is_ascii_uppercase());
+        Some(Miss { why: format!("`{name}` is not a tool{hint}"), certain, meant })
     }
 }
 
@@ -259,7 +255,7 @@ impl Subjects {
 
     fn never_occurs(&self, part: &str) -> Miss {
         let why = format!("`{part}` is none of {}", self.names.join(", "));
-        Miss { why, certain: self.closed }
+        Miss { why, certain: self.closed, meant: None }
     }
 
     fn judge_pattern(&self, part: &str, whole: &Matcher) -> Option<Miss> {
@@ -284,11 +280,12 @@ impl Subjects {
         {
             return None;
         } else {
-            let near = spelling::nearest(part, self.names.iter().copied());
-            let hint = near.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
-            (format!("`{part}` fits no built-in tool{hint}"), false)
+            let meant = spelling::nearest(part, self.names.iter().copied());
+            let hint = meant.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
+            let why = format!("`{part}` fits no built-in tool{hint}");
+            return Some(Miss { why, certain: false, meant });
         };
-        Some(Miss { why, certain })
+        Some(Miss { why, certain, meant: None })
     }
 }
 

@@ -29,3 +29,8 @@ pub(crate) fn script(event: &str, matcher: &str, name: &str, text: &str) -> Stri
     let handler = json!({"type": "command", "command": format!("\"$CLAUDE_PROJECT_DIR\"/{name}")});
     with_files(event, matcher, handler, &[(name, text)])
 }
+
+/// The codes for a command handler that has one further key.
+pub(crate) fn with_key(event: &str, matcher: &str, key: &str, value: Value) -> String {
+    handler(event, matcher, json!({"type": "command", "command": "true", key: value}))
+}

@@ -7,10 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{
-    Diagnostic, Places, Position, Rule,
-    Severity::{Error, Warning},
-};
+use hookspan_core::{Diagnostic, Fix, Places, Position};
 
 use crate::{
     agents::claude::source::run_settings::RunSettings,
@@ -18,56 +15,33 @@ use crate::{
         linter::Checked,
         script::program::{Finding, Use},
     },
+    rule::rules,
     syntax::{
         program::{Language, MAX_BYTES, Program},
         text::text_of,
     },
 };
 
-pub(super) static RULES: &[&Rule] =
-    &[&MISSING, &NOT_HERE, &NOT_EXECUTABLE, &CRLF, &SHELL_CRLF, &NO_SHEBANG];
-
-pub(super) static MISSING: Rule = Rule {
-    code: "claude-missing-script",
-    severity: Error,
-    consequence: "The hook never runs its script: a missing program lets everything through, and `python3` with a missing file blocks everything.",
-    fix: "Correct the path, or add the file.",
-};
-
-pub(super) static NOT_HERE: Rule = Rule {
-    code: "claude-script-not-installed",
-    severity: Warning,
-    consequence: "The script is built or installed apart from the project, and until then the hook cannot run it.",
-    fix: "Build or install it, or correct the path.",
-};
-
-pub(super) static NOT_EXECUTABLE: Rule = Rule {
-    code: "claude-script-not-executable",
-    severity: Error,
-    consequence: "The script cannot start, and Claude Code goes ahead without it.",
-    fix: "Run `chmod +x` on it and commit the mode, or name its interpreter in the command.",
-};
-
-static CRLF: Rule = Rule {
-    code: "claude-script-crlf",
-    severity: Error,
-    consequence: "The carriage return is taken as part of the interpreter's name, so the script cannot start and Claude Code goes ahead without it.",
-    fix: "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.",
-};
-
-static SHELL_CRLF: Rule = Rule {
-    code: "claude-shell-crlf",
-    severity: Warning,
-    consequence: "A shell takes each carriage return as part of the last word, so tests, keywords and exit statuses break.",
-    fix: "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.",
-};
-
-static NO_SHEBANG: Rule = Rule {
-    code: "claude-script-no-shebang",
-    severity: Warning,
-    consequence: "Without `#!` as its first two bytes the script is run by /bin/sh, whatever its language.",
-    fix: "Start it with a line such as `#!/usr/bin/env python3`, and save it without a byte order mark.",
-};
+rules! {
+    MISSING: "claude-missing-script", Error,
+        "The hook never runs its script: a missing program lets everything through, and `python3` with a missing file blocks everything.",
+        "Correct the path, or add the file.";
+    NOT_HERE: "claude-script-not-installed", Warning,
+        "The script is built or installed apart from the project, and until then the hook cannot run it.",
+        "Build or install it, or correct the path.";
+    NOT_EXECUTABLE: "claude-script-not-executable", Error,
+        "The script cannot start, and Claude Code goes ahead without it.",
+        "Run `chmod +x` on it and commit the mode, or name its interpreter in the command.";
+    CRLF: "claude-script-crlf", Error,
+        "The carriage return is taken as part of the interpreter's name, so the script cannot start and Claude Code goes ahead without it.",
+        "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.";
+    SHELL_CRLF: "claude-shell-crlf", Warning,
+        "A shell takes each carriage return as part of the last word, so tests, keywords and exit statuses break.",
+        "Save it with LF line ends, and keep them so with `eol=lf` in .gitattributes.";
+    NO_SHEBANG: "claude-script-no-shebang", Warning,
+        "Without `#!` as its first two bytes the script is run by /bin/sh, whatever its language.",
+        "Start it with a line such as `#!/usr/bin/env python3`, and save it without a byte order mark.";
+}
 
 /// A script, and the interpreter's language if a command names one.
 type Key = (PathBuf, Option<Language>);
@@ -111,6 +85,7 @@ impl Scripts {
             for (rule, span, message) in script.flaws.into_iter().chain(inside) {
                 let mut found =
                     Diagnostic::new(rule, &file, Position::of(&script.text, span), message);
+                found.fix = [&CRLF, &SHELL_CRLF].contains(&rule).then_some(Fix::UseLineFeeds);
                 found.run_by.clone_from(&script.run_by);
                 checked.diagnostics.push(found);
             }

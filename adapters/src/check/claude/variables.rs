@@ -1,28 +1,20 @@
 //! What a hook expects of its surroundings and does not get: variables, and bash.
 
-use hookspan_core::{Rule, Severity::Warning};
-
 use crate::{
     agents::claude::source::run_settings::RunSettings,
     check::script::program::{Finding, Use},
+    rule::rules,
     syntax::program::{Program, Variable},
 };
 
-pub(crate) static RULES: &[&Rule] = &[&UNKNOWN, &BASH_SYNTAX];
-
-static UNKNOWN: Rule = Rule {
-    code: "claude-unknown-variable",
-    severity: Warning,
-    consequence: "The variable is empty, so the hook acts on nothing.",
-    fix: "Read the event from the JSON on stdin, as in `jq -r .tool_input.file_path`.",
-};
-
-static BASH_SYNTAX: Rule = Rule {
-    code: "claude-bash-syntax",
-    severity: Warning,
-    consequence: "Claude Code runs commands with /bin/sh. Where that is not bash (Debian, Ubuntu, Alpine), this fails or means something else.",
-    fix: "Write POSIX shell, or move the code to a script that starts with `#!/usr/bin/env bash`.",
-};
+rules! {
+    UNKNOWN: "claude-unknown-variable", Warning,
+        "The variable is empty, so the hook acts on nothing.",
+        "Read the event from the JSON on stdin, as in `jq -r .tool_input.file_path`.";
+    BASH_SYNTAX: "claude-bash-syntax", Warning,
+        "Claude Code runs commands with /bin/sh. Where that is not bash (Debian, Ubuntu, Alpine), this fails or means something else.",
+        "Write POSIX shell, or move the code to a script that starts with `#!/usr/bin/env bash`.";
+}
 
 /// The starts of the names that Claude Code sets or reads.
 const REAL: &[&str] =

@@ -1,29 +1,24 @@
 //! Modules that omp never finds, and modules that count on an order that it does not keep.
 
-use hookspan_core::{
-    Diagnostic, Places, Position, Rule,
-    Severity::{Error, Warning},
-    adapter::Reading,
-};
+use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
 
 use super::looks_like_a_module;
-use crate::{agents::omp::source::rules, check::linter::Checked, disk, syntax::text::text_of};
-
-pub(super) static RULES: &[&Rule] = &[&HIDDEN, &ORDER];
-
-static HIDDEN: Rule = Rule {
-    code: "omp-hidden-module",
-    severity: Error,
-    consequence: "omp passes over the module without a word, so its handlers never fire.",
-    fix: "Rename it, or take it out of the .gitignore that names it.",
+use crate::{
+    agents::omp::source::{is_switched_off, rules},
+    check::linter::{Checked, unexplained_dead},
+    disk,
+    rule::rules,
+    syntax::text::text_of,
 };
 
-static ORDER: Rule = Rule {
-    code: "omp-folder-order",
-    severity: Warning,
-    consequence: "omp loads `pre/` and `post/` in the file system's order, which names do not decide and another checkout may change. hookspan sorts by name.",
-    fix: "Put the handlers in one file, or move the files to `.omp/extensions/`, which is sorted.",
-};
+rules! {
+    HIDDEN: "omp-hidden-module", Error,
+        "omp passes over the module without a word, so its handlers never fire.",
+        "Rename it, or take it out of the .gitignore that names it.";
+    ORDER: "omp-folder-order", Warning,
+        "omp loads `pre/` and `post/` in the file system's order, which names do not decide and another checkout may change. hookspan sorts by name.",
+        "Put the handlers in one file, or move the files to `.omp/extensions/`, which is sorted.";
+}
 
 /// Folders in which people expect omp to look.
 const UNSEARCHED: [&str; 9] = [
@@ -39,17 +34,10 @@ const UNSEARCHED: [&str; 9] = [
 ];
 
 pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
-    let mut report = |rule, file: &str, why: &str| {
-        checked.diagnostics.push(Diagnostic::new(rule, file, Position::START, why));
-    };
-    let is_reported = |file: &str| reading.problems.iter().any(|one| one.diagnostic.file == file);
     // A module that the settings turn off is meant to be off.
-    for dead in reading.dead.iter().filter(|dead| !dead.why.contains("`disabled")) {
-        if !is_reported(&dead.origin.file) {
-            report(&HIDDEN, &dead.origin.file, &dead.why);
-        }
+    for dead in unexplained_dead(reading).filter(|dead| !is_switched_off(dead)) {
+        checked.report(&HIDDEN, &dead.origin.file, &dead.why);
     }
-
     let entries = |folder: &str| disk::entries(places, folder);
     let is_phase = |folder: &str| folder.ends_with("/pre") || folder.ends_with("/post");
     let siblings = entries(".omp/hooks").into_iter().filter(|folder| !is_phase(folder));
@@ -59,14 +47,14 @@ pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
     {
         let is_code = file.ends_with(".ts") || file.ends_with(".js");
         if is_code && !checked.files.contains(&file) && looks_like_a_module(&text(&file)) {
-            report(&rules::MISPLACED_HOOK, &file, "omp does not search this folder");
+            checked.report(&rules::MISPLACED_HOOK, &file, "omp does not search this folder");
         }
     }
     for file in [".omp/hooks/pre", ".omp/hooks/post"].into_iter().flat_map(entries) {
         let name = file.rsplit('/').next().unwrap_or_default();
         let is_named = || checked.files.iter().any(|module| text(module).contains(name));
         if (file.ends_with(".sh") || file.ends_with(".py")) && !is_named() {
-            report(
+            checked.report(
                 &rules::SKIPPED_NAME,
                 &file,
                 "omp runs no scripts, and no module names this one",

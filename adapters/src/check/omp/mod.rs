@@ -1,11 +1,15 @@
-//! The faults of omp's modules that reading and scanning alone do not turn up.
+//! The linter for omp: which files it checks, and the rules that it applies to them.
 
+mod answers;
 mod facts;
+mod fields;
 mod folders;
 mod handlers;
+mod module;
 mod packages;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::path::Path;
 
@@ -23,25 +27,12 @@ use crate::{
     syntax::culprit::name_encoding,
 };
 
-static READING: &[&Rule] = &[
-    &rules::BAD_CONFIG,
-    &rules::MISSING_MODULE,
-    &rules::SYMLINKED_HOOK,
-    &rules::MISPLACED_HOOK,
-    &rules::SKIPPED_NAME,
-    &rules::SYNTAX_ERROR,
-    &rules::MISSING_IMPORT,
-    &rules::MISSING_EXPORT,
-    &rules::MODULE_FORMAT,
-    &rules::NO_DEFAULT_EXPORT,
-    &rules::NOT_READ,
-];
-
 pub(super) struct OmpLinter;
 
 impl Linter for OmpLinter {
     fn rules(&self) -> Vec<&'static Rule> {
-        [READING, folders::RULES, handlers::RULES].concat()
+        [rules::RULES, folders::RULES, handlers::RULES, answers::RULES, fields::RULES, tools::RULES]
+            .concat()
     }
 
     fn project(&self, places: &Places, selection: &Selection) -> Checked {
@@ -50,9 +41,7 @@ impl Linter for OmpLinter {
         let modules = reading.hooks.iter().map(|hook| hook.origin.file.as_str());
         check_modules(&modules.collect::<Vec<_>>(), places, &mut checked);
         folders::check(&reading, places, &mut checked);
-        let dead = reading.dead.into_iter().map(|dead| dead.origin.file);
-        let searched = reading.searched.into_iter().map(|searched| searched.path);
-        checked.files.extend(dead.chain(searched.filter(|path| places.resolve(path).is_file())));
+        checked.add_files_of(&reading, places);
         checked.diagnostics.extend(reading.problems.into_iter().map(|problem| problem.diagnostic));
         checked
     }

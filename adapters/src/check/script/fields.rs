@@ -40,7 +40,7 @@ pub(crate) fn input_fields(known: &Checking, matcher: Option<&str>) -> Option<Ve
     let (is_open, matcher) = (matcher?.contains("mcp"), Matcher::new(matcher));
     let is_known = |tool: &&str| known.inputs.iter().any(|(name, _)| name == tool);
     let inputs = known.inputs.iter().filter(|(tool, _)| matcher.matches(tool));
-    let keys: Vec<_> = inputs.flat_map(|(_, keys)| keys.split(' ')).collect();
+    let keys: Vec<_> = inputs.flat_map(|(_, keys)| keys.iter().copied()).collect();
     let all_known = (known.tool_names)()
         .into_iter()
         .filter(|tool| matcher.matches(tool))
@@ -73,8 +73,7 @@ pub(crate) fn check(known: &Checking, program: &Program, uses: &[Use]) -> Vec<Fi
     // What is wrong with a read, and the field that it may have meant.
     let judge = |read: &Read| match read.path.as_slice() {
         [key, ..] if !top.contains(&key.as_str()) => {
-            let is_input =
-                known.inputs.iter().any(|(_, keys)| keys.split(' ').any(|one| one == key));
+            let is_input = known.inputs.iter().any(|(_, keys)| keys.contains(&key.as_str()));
             let nested =
                 (is_input && top.contains(&"tool_input")).then(|| format!("tool_input.{key}"));
             let field = nested.or_else(|| meant(key, &top).map(String::from));

@@ -16,7 +16,7 @@ pub(crate) struct Checking {
     /// The fields that any payload may have.
     pub common_fields: &'static [&'static str],
     /// The input of each tool whose input is known in full.
-    pub inputs: &'static [(&'static str, &'static str)],
+    pub inputs: &'static [(&'static str, &'static [&'static str])],
     /// Every name that a matcher on a tool event can fit, except those of MCP tools.
     pub tool_names: fn() -> Vec<&'static str>,
     pub unknown_field: &'static Rule,
@@ -61,4 +61,14 @@ pub(crate) fn without_computed(json: &Value, event: &str) -> Value {
 pub(crate) fn may_refuse_in_json(program: &Program) -> bool {
     let has = |word| program.text.contains(word);
     has("permissionDecision") || has("decision") && (has("block") || has("deny"))
+}
+
+/// Where `word` stands outside the lines that are comments.
+pub(crate) fn in_code<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    let is_code = move |at: &usize| {
+        let line = text[..*at].rsplit('\n').next().unwrap_or_default().trim_start();
+        !["#", "//", "* "].iter().any(|sign| line.starts_with(sign))
+    };
+    let starts = text.match_indices(word).map(|(at, _)| at).take(1000);
+    starts.filter(is_code).map(move |at| at..at + word.len())
 }

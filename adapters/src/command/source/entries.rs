@@ -37,14 +37,14 @@ impl<'a> Entries<'a> {
         for member in hooks.members() {
             let event = member.key.as_str();
             if self.table.row(event).is_none() {
-                let hint = spelling::hint(event, self.table.rows.iter().map(|row| row.name));
+                let events = self.table.rows.iter().map(|row| row.name);
+                let hint = spelling::hint(event, events.clone());
                 let message = format!("`{event}` is not an event that hookspan knows{hint}");
-                self.report(
-                    self.table.loading.unknown_event,
-                    Damage::None,
-                    &member.key_span,
-                    message,
-                );
+                let rule = self.table.loading.unknown_event;
+                let mut diagnostic = self.document.finding(rule, &member.key_span, message);
+                diagnostic.fix = spelling::event_fix(event, events);
+                let scope = self.origin.scope;
+                self.found.problems.push(Problem { scope, damage: Damage::None, diagnostic });
             }
             match member.value.items() {
                 Some(groups) => {

@@ -35,6 +35,14 @@ const PHASES: [&str; 2] = ["pre", "post"];
 /// Endings of modules that omp skips.
 const NEAR_MISSES: [&str; 5] = [".mjs", ".cjs", ".mts", ".cts", ".tsx"];
 
+const PROVIDER_OFF: &str = "`disabledProviders` turns it off";
+const EXTENSION_OFF: &str = "`disabledExtensions` turns it off";
+
+/// Whether a module does not load because the user's settings turn it off.
+pub(crate) fn is_switched_off(dead: &DeadHook) -> bool {
+    [PROVIDER_OFF, EXTENSION_OFF].contains(&dead.why.as_str())
+}
+
 pub(crate) fn read(places: &Places, selection: &Selection) -> Reading {
     let (folders, mut reading) = (Folders::of(places), Reading::default());
     let settings = Settings::read(places, &folders, &mut reading);
@@ -262,9 +270,9 @@ impl Search<'_> {
     /// Loads a module unless its `id` is turned off or taken.
     fn offer(&mut self, scope: Scope, path: &Path, id: String) {
         if self.provider_off {
-            self.mark_dead(scope, path, "`disabledProviders` turns it off");
+            self.mark_dead(scope, path, PROVIDER_OFF);
         } else if self.disabled.contains(&id) {
-            self.mark_dead(scope, path, "`disabledExtensions` turns it off");
+            self.mark_dead(scope, path, EXTENSION_OFF);
         } else if self.names.insert(id) {
             self.load(scope, path);
         } else {
@@ -275,7 +283,7 @@ impl Search<'_> {
     /// Loads a module that no namesake hides, unless it is turned off.
     fn load_enabled(&mut self, scope: Scope, path: &Path) {
         if self.disabled.contains(&extension_id(path)) {
-            self.mark_dead(scope, path, "`disabledExtensions` turns it off");
+            self.mark_dead(scope, path, EXTENSION_OFF);
         } else {
             self.load(scope, path);
         }

@@ -1,20 +1,25 @@
 //! A command handler's line: the paths in it, the code in it, and what becomes of its status.
 
+pub(super) mod async_gates;
+
 use std::{
     ops::Range,
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{
-    Position, Rule, Scope,
-    Severity::{Error, Warning},
-    engine::is_executable,
-};
+use hookspan_core::{Position, Rule, Scope, engine::is_executable};
 
-use super::{Entry, FileReview, Site, habits, judge, scripts, scripts::Scripts};
+use self::async_gates::Purpose;
+use super::{
+    entry::{Entry, FileReview},
+    judge, require, scripts,
+    scripts::Scripts,
+    site::Site,
+};
 use crate::{
-    check::script::program::{Use, may_refuse_in_json},
+    check::script::program::Use,
     command::{source::line, table::Objection},
+    rule::rules,
     syntax::{
         document::Node,
         program::{Language, Program},
@@ -22,51 +27,25 @@ use crate::{
         target::{Target, target},
     },
 };
+use hookspan_core::Fix;
 
-pub(super) static RULES: &[&Rule] =
-    &[&PLUGIN_ROOT, &UNQUOTED, &RELATIVE, &BROKEN, &ASYNC_GATE, &HIDDEN_STATUS];
-
-static PLUGIN_ROOT: Rule = Rule {
-    code: "claude-plugin-root-in-settings",
-    severity: Error,
-    consequence: "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
-    fix: r#"Use "$CLAUDE_PROJECT_DIR"."#,
-};
-
-static UNQUOTED: Rule = Rule {
-    code: "claude-unquoted-path",
-    severity: Warning,
-    consequence: "In a folder with a space in its path the command falls apart, and the hook does not run.",
-    fix: r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#,
-};
-
-static RELATIVE: Rule = Rule {
-    code: "claude-relative-path",
-    severity: Warning,
-    consequence: "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
-    fix: r#"Start the path with "$CLAUDE_PROJECT_DIR"/, or in a plugin with "${CLAUDE_PLUGIN_ROOT}"/."#,
-};
-
-static BROKEN: Rule = Rule {
-    code: "claude-broken-command",
-    severity: Warning,
-    consequence: "An empty command does nothing. One that the shell cannot parse exits with status 2, which blocks every time.",
-    fix: "Complete the command, or move it to a script.",
-};
-
-static ASYNC_GATE: Rule = Rule {
-    code: "claude-async-gate",
-    severity: Warning,
-    consequence: "Claude Code does not wait for an async hook, so it cannot block or change anything.",
-    fix: "Remove `async` if the hook is a guard.",
-};
-
-static HIDDEN_STATUS: Rule = Rule {
-    code: "claude-hidden-status",
-    severity: Warning,
-    consequence: "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
-    fix: "Make the script the last command of the line.",
-};
+rules! {
+    PLUGIN_ROOT: "claude-plugin-root-in-settings", Error,
+        "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
+        r#"Use "$CLAUDE_PROJECT_DIR"."#;
+    UNQUOTED: "claude-unquoted-path", Warning,
+        "In a folder with a space in its path the command falls apart, and the hook does not run.",
+        r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#;
+    RELATIVE: "claude-relative-path", Warning,
+        "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
+        r#"Start the path with "$CLAUDE_PROJECT_DIR"/, or in a plugin with "${CLAUDE_PLUGIN_ROOT}"/."#;
+    BROKEN: "claude-broken-command", Warning,
+        "An empty command does nothing. One that the shell cannot parse exits with status 2, which blocks every time.",
+        "Complete the command, or move it to a script.";
+    HIDDEN_STATUS: "claude-hidden-status", Warning,
+        "The hook's exit status is that of the last command, so the script's status 2 blocks nothing.",
+        "Make the script the last command of the line.";
+}
 
 /// Of one line. Each may be a finding, whose place takes a pass over the line.
 const MAX_COMMANDS: usize = 1000;
@@ -118,33 +97,8 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, scripts: &mu
             line.commands(&Script { commands, ..Script::default() });
         }
     }
-    let Purpose { refuses, only_observes } = line.purpose;
-    let objection = entry.row.objection;
-    let guards_calls = matches!(objection, Objection::BlocksCall | Objection::NeedsJson);
-    let is_gate =
-        guards_calls || matches!(objection, Objection::DropsPrompt | Objection::Continues);
-    let flag = ["async", "asyncRewake"].into_iter().find(|flag| entry.is_set(flag));
-    // At a stop, `asyncRewake` is a way to object.
-    let rewakes = entry.is_set("asyncRewake") && objection == Objection::Continues;
-    if let Some((flag, node)) = flag.and_then(|flag| Some((flag, entry.handler.get(flag)?)))
-        && (is_gate && refuses && !rewakes || guards_calls && !only_observes)
-    {
-        review.report(&ASYNC_GATE, &node.span, format!("`{flag}` is set on {}", entry.row.name));
-    }
-}
-
-/// What the code that could be read shows about a hook's purpose.
-#[derive(Clone, Copy, Default)]
-struct Purpose {
-    refuses: bool,
-    only_observes: bool,
-}
-
-impl Purpose {
-    fn take_in(&mut self, program: &Program, is_whole: bool) {
-        self.refuses |= program.exits_with(2).next().is_some() || may_refuse_in_json(program);
-        self.only_observes |= is_whole && !program.computes_status;
-    }
+    let purpose = line.purpose;
+    async_gates::check(review, entry, purpose);
 }
 
 struct Line<'a, 's> {
@@ -159,14 +113,18 @@ struct Line<'a, 's> {
 
 impl Line<'_, '_> {
     fn report(&mut self, rule: &'static Rule, span: &Range<usize>, message: impl Into<String>) {
+        self.review.report(rule, &self.in_file(span), message);
+    }
+
+    /// The bytes of the file that spell the bytes `span` of the command.
+    fn in_file(&self, span: &Range<usize>) -> Range<usize> {
         let written = &self.review.document.text[self.node.span.clone()];
         let place = |offset| self.node.span.start + spelt_at(written, offset);
-        let span = match self.is_shell {
+        match self.is_shell {
             true if self.review.document.is_frontmatter() => self.node.span.clone(),
             true => place(span.start)..place(span.end),
             false => span.clone(),
-        };
-        self.review.report(rule, &span, message);
+        }
     }
 
     fn shell(&mut self, text: &str) {
@@ -194,11 +152,10 @@ impl Line<'_, '_> {
         let is_folder = |name: &str| matches!(name, "CLAUDE_PROJECT_DIR" | "CLAUDE_PLUGIN_ROOT");
         let mut bare = script.variables.iter().filter(|one| !one.quoted && is_folder(&one.name));
         if let Some(variable) = bare.find(|one| splits(&one.span)) {
-            self.report(
-                &UNQUOTED,
-                &variable.span,
-                format!("`${}` is not in quotes", variable.name),
-            );
+            let message = format!("`${}` is not in quotes", variable.name);
+            let fix = quoting_fix(&text[variable.span.clone()], &variable.name);
+            let fix = fix.filter(|_| self.review.document.file.ends_with(".json"));
+            self.review.report_with_fix(&UNQUOTED, &self.in_file(&variable.span), message, fix);
         }
         self.purpose.take_in(&program, text.contains(">>"));
         for (rule, span, message) in
@@ -268,9 +225,9 @@ impl Line<'_, '_> {
         let by_itself = command.words.first().is_some_and(|first| first.span == word.span);
         let runner =
             if by_itself { text.lines().next().unwrap_or_default() } else { command.program() };
-        if runner.ends_with("node") && habits::requires_in_module(path, &text) {
+        if runner.ends_with("node") && require::requires_in_module(path, &text) {
             let message = format!("`{}` calls `require`", self.review.places.portable(path));
-            self.report(&habits::REQUIRE, &word.span, message);
+            self.report(&require::REQUIRE, &word.span, message);
         }
     }
 
@@ -321,16 +278,14 @@ impl Line<'_, '_> {
             }
             return false;
         } else if interpreter.is_none() && site.whole && is_certain && !is_executable(&path) {
-            self.report(
+            let message = format!("`{name}` is not executable");
+            let span = self.in_file(&word.span);
+            self.review.report_with_fix(
                 &scripts::NOT_EXECUTABLE,
-                &word.span,
-                format!("`{name}` is not executable"),
+                &span,
+                message,
+                Some(Fix::MakeExecutable(name)),
             );
-            self.review
-                .found
-                .last_mut()
-                .into_iter()
-                .for_each(|found| found.script = Some(name.clone()));
         }
         // Other people's programs are not the user's to correct.
         if below.map_or(!path.starts_with(&self.review.places.home), is_generated) {
@@ -346,6 +301,12 @@ impl Line<'_, '_> {
         self.purpose.take_in(program, true);
         program.exits_with(2).next().is_some()
     }
+}
+
+/// Puts JSON's escaped quotes round a variable, unless it has a default or another operator.
+fn quoting_fix(written: &str, name: &str) -> Option<Fix> {
+    let is_plain = written == format!("${name}") || written == format!("${{{name}}}");
+    is_plain.then(|| Fix::Replace { old: written.into(), new: format!(r#"\"{written}\""#) })
 }
 
 fn is_generated(path: &Path) -> bool {

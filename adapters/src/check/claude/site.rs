@@ -1,0 +1,89 @@
+//! Where a file of hooks stands: in a project, in a plugin or in a skill. That decides how it is read.
+
+use crate::{
+    agents::claude::{
+        TABLE,
+        source::{frontmatter, plugins, settings, strays},
+    },
+    command::source::entries::Entries,
+    syntax::document::{Document, Node},
+};
+use hookspan_core::{Origin, Places, Scope, adapter::Reading};
+use std::path::PathBuf;
+
+/// What is known about the surroundings of a file of hooks.
+pub(super) struct Site {
+    pub scope: Scope,
+    /// Where `$CLAUDE_PROJECT_DIR` leads.
+    pub project: Option<PathBuf>,
+    /// Where `$CLAUDE_PLUGIN_ROOT` leads, if the file is a plugin's.
+    pub plugin: Option<PathBuf>,
+    /// Where it leads if the file is a skill's, and no plugin's.
+    pub skill: Option<PathBuf>,
+    /// The plugin whose entry is meant, if the file is a list of plugins.
+    pub entry: Option<String>,
+    /// Whether the file is in its project or plugin, so that its scripts must be there too.
+    pub whole: bool,
+}
+
+impl Site {
+    /// The site of a file that no project loads.
+    pub(super) fn alone() -> Self {
+        Self {
+            scope: Scope::Project,
+            project: None,
+            plugin: None,
+            skill: None,
+            entry: None,
+            whole: false,
+        }
+    }
+
+    /// Reads a file as Claude Code does.
+    pub(super) fn load(&self, document: &Document) -> Reading {
+        let origin = Origin::new(self.scope, &document.file);
+        if document.is_frontmatter() {
+            return frontmatter::hooks_of(document, &origin);
+        } else if self.plugin.is_none() {
+            return settings::read(document, self.scope);
+        } else if !document.file.ends_with("plugin.json") {
+            return plugins::read_hooks_file(document, &origin);
+        }
+        let mut entries = Entries::new(&TABLE, document, &origin);
+        event_tables(document)
+            .into_iter()
+            .for_each(|table| strays::read_events(&mut entries, table));
+        entries.finish()
+    }
+}
+
+/// The objects of events in a file.
+pub(super) fn event_tables(document: &Document) -> Vec<&Node> {
+    match document.root.get("hooks") {
+        Some(_) if document.file.ends_with("plugin.json") => {
+            plugins::declared(document).iter().filter(|form| form.as_str().is_none()).collect()
+        }
+        Some(hooks) => vec![hooks],
+        None if document.file.ends_with("hooks.json") => vec![&document.root],
+        None => Vec::new(),
+    }
+}
+
+/// The hooks of `file`, dead or not.
+pub(super) fn origins<'a>(file: &'a str, reading: &'a Reading) -> impl Iterator<Item = &'a Origin> {
+    let hooks = reading.hooks.iter().map(|hook| &hook.origin);
+    hooks.chain(reading.dead.iter().map(|dead| &dead.origin)).filter(move |one| one.file == file)
+}
+
+/// The folder of the plugin that `file` is part of.
+pub(super) fn plugin_root(file: &str, reading: &Reading, places: &Places) -> PathBuf {
+    if let Some(plugin) = origins(file, reading).find_map(|one| one.plugin.as_ref()) {
+        return places.resolve(&plugin.root);
+    }
+    let mut folder = places.resolve(file);
+    folder.pop();
+    if folder.ends_with("hooks") || folder.ends_with(".claude-plugin") {
+        folder.pop();
+    }
+    folder
+}

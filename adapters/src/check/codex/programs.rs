@@ -1,0 +1,107 @@
+//! Faults in a hook's command, and in the script that the command ends in.
+
+use crate::{
+    agents::codex::{TABLE, home::outcome, source::code, tools},
+    check::script::{
+        fields, guards,
+        program::{Checking, Finding, Use, serves_other_events, without_computed},
+    },
+    rule::rules,
+    syntax::{
+        program::{Language, Program},
+        shell::Script,
+        target::{Target, target},
+        text::text_of,
+    },
+};
+use hookspan_core::{Handler, Hook, OnFailure, Places};
+use std::ops::Range;
+
+rules! {
+    UNKNOWN_FIELD: "codex-unknown-field", Warning,
+        "The value is always missing, so a guard that tests it lets everything through.",
+        "Use a field that the event has. The files of a change are in the patch, which is `tool_input.command`.";
+    UNSET_VARIABLE: "codex-unset-variable", Warning,
+        "Codex does not set this variable, so a path that starts with it leads nowhere.",
+        "Use \"$(git rev-parse --show-toplevel)\".";
+    VOID_ANSWER: "codex-void-answer", Warning,
+        "Codex takes the hook to have failed, drops the whole answer and goes ahead.",
+        "Print only the keys and words that the event takes. Before a call, Codex has no `ask`, and `deny` needs a reason.";
+    EXIT_1: "codex-exit-1", Warning,
+        "Codex takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
+        "Exit with status 2, with the reason on stderr.";
+    CANNOT_BLOCK: "codex-cannot-block", Warning,
+        "What the hook means to stop goes ahead.",
+        "Guard calls on PreToolUse, and prompts on UserPromptSubmit.";
+    REASON_ON_STDOUT: "codex-reason-on-stdout", Warning,
+        "Without text on stderr, Codex takes exit status 2 for a failed hook and goes ahead.",
+        "Add `>&2`.";
+}
+
+static CHECKING: Checking = Checking {
+    table: &TABLE,
+    common_fields: &["session_id", "transcript_path", "cwd", "hook_event_name"],
+    inputs: &[
+        ("Bash", &["command", "description"]),
+        ("apply_patch", &["command"]),
+        ("Edit", &["command"]),
+        ("Write", &["command"]),
+    ],
+    tool_names: tools::names,
+    unknown_field: &UNKNOWN_FIELD,
+    exit_1: &EXIT_1,
+    cannot_block: &CANNOT_BLOCK,
+    reason_on_stdout: &REASON_ON_STDOUT,
+};
+
+/// A hook's command and the script that it ends in, each with its file if it has one.
+pub(super) fn of_hook(hook: &Hook, places: &Places) -> Option<Vec<(Option<String>, Program, Use)>> {
+    let Handler::Command { command, .. } = &hook.handler else { return None };
+    let mut usage = Use {
+        row: TABLE.row(hook.event.as_deref()?)?,
+        matcher: hook.matcher.clone(),
+        in_plugin: false,
+        in_background: hook.options.in_background(),
+        fails_closed: hook.options.on_failure == Some(OnFailure::Block),
+        has_arguments: false,
+    };
+    let mut all = Vec::from_iter(
+        Program::read(command, Language::Bash).map(|inline| (None, inline, usage.clone())),
+    );
+    if let Some(Target::File(word, language, arguments)) =
+        Script::parse(command).commands.last().and_then(target)
+        && let Some(path) = code::folders(hook, places).resolve(&word.text, Some(&places.project))
+        && let Some(text) = text_of(&path)
+            .filter(|_| path.starts_with(&places.project) || path.starts_with(&places.home))
+        && let Some(script) =
+            language.or(Language::of_first_line(&text)).and_then(|one| Program::read(&text, one))
+    {
+        usage.has_arguments = !arguments.is_empty();
+        all.push((Some(places.portable(&path)), script, usage));
+    }
+    Some(all)
+}
+
+pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
+    let (row, uses) = (usage.row, [usage]);
+    let mut found =
+        [guards::check(&CHECKING, program, &uses), fields::check(&CHECKING, program, &uses)]
+            .concat();
+    let mut report = |rule, span: &Range<usize>, why| found.push((rule, span.clone(), why));
+    for one in
+        program.variables.iter().filter(|one| one.name == "CLAUDE_PROJECT_DIR" && !one.has_default)
+    {
+        report(&UNSET_VARIABLE, &one.span, format!("Codex sets no variable `{}`", one.name));
+    }
+    for one in program.answers.iter().filter(|_| !serves_other_events(program, &uses)) {
+        let json = without_computed(&one.json, row.name);
+        // A computed reason or input is left out here, and is no fault.
+        if let Some(why) = outcome::answer(row, &json)
+            .err()
+            .filter(|why| json == one.json || !why.contains("without"))
+        {
+            report(&VOID_ANSWER, &one.span, why);
+        }
+    }
+    found
+}
