@@ -139,7 +139,7 @@ pub trait Services: Send + Sync {
         Err(Failure::Error("there is no model to ask here".into()))
     }
 
-    /// A part of the conversation, oldest message first. The conversation only ever grows.
+    /// A part of the conversation, oldest message first.
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure>;
 
     /// Whether a person is there to be asked, where the host can tell.
@@ -183,23 +183,19 @@ pub trait Services: Send + Sync {
 /// A part of a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// All but this many messages at its start.
-    After(usize),
+    /// All of it.
+    All,
     /// At most this many messages at its end.
     Last(usize),
 }
 
 impl Part {
-    /// The whole conversation.
-    pub const ALL: Self = Self::After(0);
-
     /// Cuts this part out of `messages`, which must hold at least all of it.
     pub fn of<T>(self, mut messages: Vec<T>) -> Vec<T> {
-        let start = match self {
-            Self::After(count) => count.min(messages.len()),
-            Self::Last(count) => messages.len().saturating_sub(count),
-        };
-        messages.split_off(start)
+        match self {
+            Self::All => messages,
+            Self::Last(count) => messages.split_off(messages.len().saturating_sub(count)),
+        }
     }
 }
 

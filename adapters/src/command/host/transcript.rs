@@ -21,7 +21,7 @@ pub(crate) fn history(
         return Err(Failure::Error(format!("{} cannot be read ({error})", path.display())));
     }
     Ok(part.of(last(match part {
-        Part::After(_) => usize::MAX,
+        Part::All => usize::MAX,
         Part::Last(count) => count,
     })))
 }

@@ -175,7 +175,7 @@ impl Hooks for Remote<'_> {
             let Some(payload) = self.surroundings.payload(spec, &event) else { continue };
             let history = match &event.payload {
                 Payload::History { messages } => messages.clone(),
-                _ => self.surroundings.history(&event.session, Part::ALL),
+                _ => self.surroundings.history(&event.session, Part::All),
             };
             let request =
                 json!({ "op": "event", "name": spec.name, "payload": payload, "history": history });

@@ -316,7 +316,7 @@ fn own_call(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
 }
 
 fn turn_calls(event: &Event, context: &dyn Context) -> Vec<String> {
-    let messages = context.history(&event.session, Part::ALL);
+    let messages = context.history(&event.session, Part::All);
     let calls = messages[current_turn(&messages)..].iter().flat_map(|message| &message.calls);
     calls.map(|call| label(&own_call(call, event, context))).collect()
 }
@@ -334,7 +334,7 @@ fn message(index: usize, message: &Message, event: &Event, context: &dyn Context
 
 /// The conversation in the form of Aru's session, which holds a prompt before its hooks run.
 pub(super) fn history(event: &Event, context: &dyn Context) -> Vec<Value> {
-    let mut messages = context.history(&event.session, Part::ALL);
+    let mut messages = context.history(&event.session, Part::All);
     if let Payload::Prompt { text, .. } = &event.payload
         && messages.last().is_none_or(|last| last.role != Role::User || last.text != *text)
     {

@@ -57,11 +57,10 @@ impl Services for Shim {
 
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
         // The shim slices as Python does: a negative place counts from the end.
-        let place = |count| i64::try_from(count).unwrap_or(i64::MAX);
         let skip = match part {
-            Part::After(count) => place(count),
+            Part::All => 0,
             Part::Last(0) => return Ok(Vec::new()),
-            Part::Last(count) => -place(count),
+            Part::Last(count) => -i64::try_from(count).unwrap_or(i64::MAX),
         };
         let subagent = session.subagent.as_ref().map(|subagent| &subagent.id);
         module::history(System::Aru, &*self.link, json!({"skip": skip, "subagent": subagent}))

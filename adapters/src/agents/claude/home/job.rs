@@ -142,7 +142,7 @@ fn conversation(open: &OpenEvent<'_>) -> String {
         session.subagent = Some(subagent.clone());
     }
     let mut text = String::new();
-    for message in open.context.history(&session, Part::ALL) {
+    for message in open.context.history(&session, Part::All) {
         let speaker = match message.role {
             Role::Assistant => "Assistant",
             Role::Tool => "Tool result",

@@ -42,13 +42,13 @@ pub(super) fn tell(
 fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
     let (session, services) = (&event.session, context.services());
     let shown = |messages: &[Message]| history::shown(messages, event, context);
-    let conversation = || shown(&context.history(session, Part::ALL));
+    let conversation = || shown(&context.history(session, Part::All));
     match (about, &event.payload) {
         // Where that cannot be told, a guard that needs a dialog must not stand down.
         ("attended", _) => services.is_attended(session).unwrap_or(true).into(),
         // omp stores a reply only once its calls have been let through.
         ("history", Payload::Tool { call }) if event.kind == EventKind::BeforeTool => {
-            let all = context.history(session, Part::ALL);
+            let all = context.history(session, Part::All);
             let reply = all.iter().rposition(|one| one.calls.iter().any(|own| own.id == call.id));
             shown(&all[..reply.unwrap_or(all.len())]).into()
         }
@@ -69,7 +69,7 @@ fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
             // Until a request has been answered omp too has only an estimate.
             let estimate = || {
                 let texts =
-                    context.history(session, Part::ALL).into_iter().map(|message| message.text);
+                    context.history(session, Part::All).into_iter().map(|message| message.text);
                 let bytes: usize =
                     texts.chain(services.system_prompt(session)).map(|text| text.len()).sum();
                 (bytes as u64).div_ceil(BYTES_PER_TOKEN)

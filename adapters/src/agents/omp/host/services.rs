@@ -34,26 +34,20 @@ impl Services for Process {
 
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
         let mut request = json!({"op": "history", "agent": own_id(session), "skip": 0});
-        match part {
-            Part::After(count) => request["skip"] = count.into(),
-            Part::Last(count) => request["count"] = count.into(),
-        }
+        if let Part::Last(count) = part {
+ request["count"] = count.into();
+}
         let reply: Vec<Value> = module::history(System::Omp, &*self.link, request)?;
-        let read = |one: &Value, index| {
-            let mut message = messages::read(one, index);
+        let read = |(index, one): (usize, &Value)| {
+            let mut message = messages::read(one, (part == Part::All).then_some(index));
             if one["toolName"] == "bash" {
                 let (result, _) = super::call::result_of("bash", &message.text, one);
                 message.text = result.text.trim_end_matches('\n').into();
             }
             message
         };
-        Ok(match part {
-            Part::After(count) => {
-                reply.iter().zip(count..).map(|(one, index)| read(one, Some(index))).collect()
-            }
-            // A shim that `migrate` has not renewed gives the whole conversation.
-            Part::Last(_) => part.of(reply).iter().map(|one| read(one, None)).collect(),
-        })
+        // A shim that `migrate` has not renewed always gives the whole conversation.
+        Ok(part.of(reply).iter().enumerate().map(read).collect())
     }
 
     fn is_attended(&self, session: &Session) -> Option<bool> {

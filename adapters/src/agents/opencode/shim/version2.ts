@@ -94,8 +94,9 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   const goals = new Goals();
 
   // A `prompt` handler sends this to the model.
-  const history = async ({ id }: Pick<Agent, "id">): Promise<Fields[]> => {
-    const messages: Fields[] = (await ctx.session.context({ sessionID: id })).flatMap(messagesOf2);
+  const history = async ({ id }: Pick<Agent, "id">, count?: number): Promise<Fields[]> => {
+    const all: Fields[] = (await ctx.session.context({ sessionID: id })).flatMap(messagesOf2);
+    const messages = count ? all.slice(-count) : all;
     return messages.map((one) => (one.role === "user" ? { ...one, text: goals.vetted(late.vetted(one.text)) } : one));
   };
   const show = (id: string, text: string, resume: boolean): Promise<unknown> =>
