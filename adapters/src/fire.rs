@@ -94,7 +94,7 @@ pub fn fire(places: &Places, inventory: &Inventory, request: &FireRequest) -> Re
     engine.load(
         inventory.clone().without_copies(places, None).hooks.iter().map(Found::runnable).collect(),
     );
-    let (outcome, runs) = engine.trace(&event);
+    let (outcome, runs) = engine.trace(&event, usize::MAX);
     let tool = event.call().map(|call| call.name.as_str());
     let applies = |gap: &&Gap| {
         // A dead name reaches the handlers of the live events of its kind.

@@ -126,7 +126,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         places,
         scope,
         inventory.hooks.iter().map(|found| &found.hook),
-        |spec| check_runtime(spec, places),
+        check_runtime,
     ));
     let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
     status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));

@@ -9,7 +9,7 @@ use std::{
 };
 
 use hookspan_adapters::{
-    bridge::{Address, Ending},
+    bridge::{Address, Exit},
     find_project,
 };
 use hookspan_core::{Places, System};
@@ -58,10 +58,9 @@ pub(crate) fn run(args: &Args) -> ExitCode {
                 process::exit(FAILED.into())
             })?;
         }
-        match (args.mcp, args.framed) {
-            (true, _) => address.serve_tools().map(|()| Ending::Answered),
-            (false, true) => address.serve_framed(),
-            (false, false) => address.serve().map(|()| Ending::Answered),
+        match args.mcp {
+            true => address.serve_tools().map(|()| Exit::Answered),
+            false => address.serve(args.framed),
         }
     };
     serve().map_or_else(
@@ -69,8 +68,8 @@ pub(crate) fn run(args: &Args) -> ExitCode {
             complain(&error.to_string());
             ExitCode::from(FAILED)
         },
-        |ending| {
-            if ending == Ending::Refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS }
+        |exit| {
+            if exit == Exit::Refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS }
         },
     )
 }

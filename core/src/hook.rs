@@ -33,6 +33,9 @@ pub struct Hook {
     /// The same for the group that held the handler.
     #[serde(default, skip_serializing_if = "Fields::is_empty")]
     pub group_extra: Fields,
+    /// Whether the bridge of another scope runs it. It then only displaces equal hooks, which its home runs once.
+    #[serde(skip)]
+    pub runs_elsewhere: bool,
 }
 
 impl Hook {
@@ -47,6 +50,7 @@ impl Hook {
             origin,
             extra: Fields::new(),
             group_extra: Fields::new(),
+            runs_elsewhere: false,
         }
     }
 

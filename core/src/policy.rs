@@ -127,13 +127,15 @@ pub fn combine(policy: &Policy, outcomes: impl IntoIterator<Item = Outcome>) -> 
         let ends = policy.ends_at(&next);
         match next.failure.take() {
             Some(failure) if policy.failure_blocks => {
-                (next.decision, next.reason) = (Decision::Deny, Some(failure));
+                next.decision = Decision::Deny;
+                next.reason = Some(failure);
             }
             failure => all.notices.extend(failure),
         }
         let takes_tie = next.reason.is_some() && (policy.tie == Tie::Last || all.reason.is_none());
         if next.decision > all.decision || (next.decision == all.decision && takes_tie) {
-            (all.decision, all.reason) = (next.decision, next.reason);
+            all.decision = next.decision;
+            all.reason = next.reason;
         }
         match (&mut all.keep_going, next.keep_going) {
             (_, None) => {}

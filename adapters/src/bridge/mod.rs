@@ -1,6 +1,6 @@
 //! `hookspan hook`: runs the hooks of one manifest under its host.
 
-mod linger;
+mod background;
 mod new_messages;
 mod notices;
 mod one_event;
@@ -28,7 +28,7 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-pub use self::one_event::Ending;
+pub use self::one_event::Exit;
 use self::{setup::SessionSetup, sources::Sources};
 use crate::{
     agents::{adapter, table},
@@ -75,53 +75,39 @@ impl Address {
     /// Answers the agent on this process's stdio, until it has no more to ask.
     ///
     /// An error means that an event got no answer, and the caller must make the host block.
-    pub fn serve(self) -> io::Result<()> {
-        self.serve_as(false).map(drop)
-    }
-
-    /// As [`Address::serve`], for a registered line: the answer stands between two marks.
-    pub fn serve_framed(self) -> io::Result<Ending> {
-        self.serve_as(true)
-    }
-
-    fn serve_as(self, is_framed: bool) -> io::Result<Ending> {
+    /// `is_framed` puts the answer between two marks, as a registered line expects.
+    pub fn serve(self, is_framed: bool) -> io::Result<Exit> {
         match table(self.host) {
             Some(table) => one_event::serve(self, table, is_framed),
-            None => stream::serve(self).map(|()| Ending::Answered),
+            None => stream::serve(self).map(|()| Exit::Answered),
         }
     }
 
     /// Serves the modules' own tools over MCP on this process's stdio.
     pub fn serve_tools(self) -> io::Result<()> {
         let session = Session::new("", &self.places.project);
-        let host = adapter(self.host).host;
-        let agent = host.open(Arc::new(NoLink));
-        let mut bridge = self.for_tools(&agent, |_| None);
+        let agent = adapter(self.host).host.open(Arc::new(NoLink));
+        let mut bridge = self.for_tools(&agent, |_| Some(String::new()));
         if table(self.host).is_some_and(|table| table.quirks.hides_variables_from_servers) {
-            // The session's worker must be started by a hook then, so another one lists the tools and ends.
-            let apart = Bridge::with(self, &agent, None, false, |setup| {
-                setup.state = bridge.state.clone();
-            });
-            bridge.listed = Some(apart.tools(&session));
+            // A hook must start the session's worker then, so a second worker lists the tools and ends.
+            bridge.listed = Some(self.for_tools(&agent, |_| None).tools(&session));
         }
         serve_tools(Arc::new(bridge), session)
     }
 
-    /// The bridge whose modules take a call of their own tools.
+    /// A bridge for the modules' own tools. `modules` gives [`SessionSetup::modules`].
     fn for_tools(
         &self,
         agent: &Arc<dyn HostSession>,
         modules: impl FnOnce(OpenSessions) -> Option<String>,
     ) -> Bridge {
-        let Some(table) = table(self.host) else { return Bridge::new(self.clone(), agent) };
-        let state = state::of_session(table, "");
-        let modules = modules(self.open_sessions(&state)).unwrap_or_default();
-        let switch = table.quirks.shared_switch.and_then(|look| look());
-        Bridge::for_event(
-            self.clone(),
-            agent,
-            SessionSetup { state, modules, switch, environment: None },
-        )
+        let session = table(self.host).map(|table| {
+            let state = state::of_session(table, "");
+            let modules = modules(self.open_sessions(&state));
+            let switch = table.quirks.shared_switch.and_then(|look| look());
+            SessionSetup { state, modules, switch, environment: None }
+        });
+        Bridge::new(self.clone(), agent, session)
     }
 
     fn open_sessions(&self, state: &State) -> OpenSessions {
@@ -147,7 +133,7 @@ impl Link for NoLink {
     fn notify(&self, _: Value) {}
 }
 
-/// An engine that follows a manifest and its sources, and fails closed when it cannot.
+/// Runs the hooks that a manifest names, and fails closed when it cannot read them.
 struct Bridge {
     address: Address,
     agent: Arc<dyn HostSession>,
@@ -170,7 +156,7 @@ impl Bridge {
         self.acceptance.iter().filter(|_| !self.off).try_for_each(Acceptance::check_after_run)
     }
 
-    /// Adds to what the hooks have said of an event what the bridge itself must do with it.
+    /// Adds the bridge's own checks to the outcome of the hooks.
     fn complete(&self, event: &Event, mut outcome: Outcome) -> Outcome {
         if let (EventKind::BeforeTool, Some(call)) = (event.kind, event.call())
             && outcome.decision < Decision::Ask
@@ -212,7 +198,7 @@ impl Bridge {
     }
 
     /// Whether there are hooks to run, which are read if they are stale. The error is why they cannot be known.
-    fn ready(&self) -> Result<bool, String> {
+    fn ready(&self) -> Result<bool, Fault> {
         if self.off {
             Ok(false)
         } else {
@@ -229,12 +215,16 @@ impl Dispatch for Bridge {
         let (mut outcome, runs) = match &ready {
             Ok(true) => match self.unregistered_gate(event) {
                 Some(cause) => (Outcome::unavailable(event.kind, &cause, false), Vec::new()),
-                None if log.is_some() => self.engine.trace_briefly(event, MOST_SKIPPED),
+                None if log.is_some() => self.engine.trace(event, MOST_SKIPPED),
                 None => (self.engine.dispatch(event), Vec::new()),
             },
             Ok(false) => Default::default(),
             Err(cause) => (
-                Outcome::unavailable(event.kind, cause, self.sources().may_have_modules()),
+                Outcome::unavailable(
+                    event.kind,
+                    &cause.to_string(),
+                    self.sources().may_have_modules(),
+                ),
                 Vec::new(),
             ),
         };
@@ -290,13 +280,15 @@ impl Dispatch for Bridge {
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
         if self.listed.is_some() {
             // Each session has modules of its own, and the accepted hooks may have changed since the last call.
-            let bridge = self.address.for_tools(&self.agent, |sessions| sessions.called_modules());
+            let bridge = self.address.for_tools(&self.agent, |sessions| {
+                sessions.called_modules().or(Some(String::new()))
+            });
             return bridge.call_tool(name, input, session);
         }
         match self.ready() {
             Ok(true) => self.engine.call_tool(name, input, session),
             Ok(false) => ToolResult::new("hookspan is off, and so are the modules' tools.", true),
-            Err(cause) => ToolResult::new(cause, true),
+            Err(cause) => ToolResult::new(cause.to_string(), true),
         }
     }
 

@@ -1,4 +1,4 @@
-//! What a bridge tells the user of its own accord: what has become weaker, and what it has never seen.
+//! The bridge's own warnings to the user: a guard has become weaker, or the agent has a new tool or version.
 
 use std::collections::BTreeSet;
 

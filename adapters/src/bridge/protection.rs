@@ -1,4 +1,4 @@
-//! Puts the model's change of hook settings, or of hookspan's own files, to the user.
+//! Asks the user before the model changes hook settings or hookspan's own files.
 //!
 //! Claude Code asks before a write into `.claude/`, and no other host knows that these files matter.
 
@@ -85,7 +85,7 @@ fn protected(address: &Address, hooks: &[Hook]) -> Vec<PathBuf> {
 
 fn is_protected(path: &Path, is_removal: bool, protected: &[PathBuf], project: &Path) -> bool {
     let path = comparable(path);
-    // Removing the whole project, or its packages, is no way round a guard: the bridge then blocks.
+    // Removing the whole project, or its packages, does not get round a guard: the bridge then blocks.
     let takes_all_below = is_removal
         && !comparable(project).starts_with(&path)
         && !BINARIES.iter().any(|name| comparable(&project.join(name)).starts_with(&path));

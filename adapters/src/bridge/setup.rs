@@ -19,11 +19,12 @@ use crate::{
     project::{accepted::Acceptance, manifest},
 };
 
-/// What is particular to the session that one event is from.
+/// The session that an event is from, under a host that starts a process for each event.
 pub(super) struct SessionSetup {
     pub(super) state: State,
-    /// The name of its modules, where the agent's process has several sets of them.
-    pub(super) modules: String,
+    /// The name of its modules, where the agent's process has several sets of them. Without one, the
+    /// bridge has modules of its own, which end with it.
+    pub(super) modules: Option<String>,
     /// What the agent's windows say of `HOOKSPAN_OFF`, where this process's variable is not the session's.
     pub(super) switch: Option<Switch>,
     /// The environment of its hooks, where that is not this process's.
@@ -31,40 +32,13 @@ pub(super) struct SessionSetup {
 }
 
 impl Bridge {
-    /// For a host whose shim keeps this process for the session.
-    pub(super) fn new(address: Address, agent: &Arc<dyn HostSession>) -> Self {
-        Self::with(address, agent, None, true, |_| {})
-    }
-
-    /// For a host that starts a process for each event.
-    pub(super) fn for_event(
-        address: Address,
-        agent: &Arc<dyn HostSession>,
-        session: SessionSetup,
-    ) -> Self {
-        let worker_key =
-            format!("{} {}", manifest::path(address.host, address.scope), session.modules);
-        let agent_pid = table(address.host).map(agent_process::id);
-        let mut bridge = Self::with(address, agent, session.environment, true, |setup| {
-            setup.agent_pid = agent_pid.unwrap_or(setup.agent_pid);
-            setup.worker_key = Some(worker_key);
-            setup.state = Some(session.state);
-        });
-        if let Some(switch) = session.switch {
-            bridge.off = switch == Switch::All;
-            bridge.is_switch_ignored = switch == Switch::Some;
-        }
-        bridge
-    }
-
-    /// `modules_last` says whether its modules are those of the agent's other events.
-    pub(super) fn with(
+    /// `session` is `None` under a host whose shim keeps this process for the whole session.
+    pub(super) fn new(
         mut address: Address,
         agent: &Arc<dyn HostSession>,
-        mut environment: Option<BTreeMap<OsString, OsString>>,
-        modules_last: bool,
-        complete: impl FnOnce(&mut Setup),
+        mut session: Option<SessionSetup>,
     ) -> Self {
+        let mut environment = session.as_mut().and_then(|session| session.environment.take());
         if let Some(environment) = &environment {
             address.places = address.places.with_vars(environment);
         }
@@ -81,12 +55,21 @@ impl Bridge {
         }
         let mut setup = Setup::new(adapters(), places);
         setup.services = Arc::clone(agent) as _;
-        setup.modules_last = modules_last;
         setup.environment = environment;
-        complete(&mut setup);
+        setup.keeps_modules = session.as_ref().is_none_or(|session| session.modules.is_some());
+        let switch = session.as_ref().and_then(|session| session.switch);
+        if let Some(SessionSetup { state, modules, .. }) = session {
+            setup.state = Some(state);
+            if let Some((modules, table)) = modules.zip(table(address.host)) {
+                let manifest = manifest::path(address.host, address.scope);
+                setup.worker_key = Some(format!("{manifest} {modules}"));
+                setup.agent_pid = agent_process::id(table);
+            }
+        }
+        let is_set = address.places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1");
         Self {
-            off: address.places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1"),
-            is_switch_ignored: false,
+            off: switch.map_or(is_set, |switch| switch == Switch::All),
+            is_switch_ignored: switch == Some(Switch::Some),
             state: setup.state.clone(),
             engine: Engine::new(setup),
             agent: Arc::clone(agent),

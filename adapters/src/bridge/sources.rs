@@ -1,4 +1,4 @@
-//! Keeps a bridge's engine in step with its manifest and sources, through edits, checkouts and an undo.
+//! Reloads a bridge's hooks when they may have changed, as after an edit, a checkout or an undo.
 
 use std::{
     fs,
@@ -22,15 +22,17 @@ use crate::{
     },
 };
 
-/// How long a reading is trusted, so that edits take effect in a running session.
+/// How long the hooks are cached. It is short, so that edits take effect in a running session.
 const FRESH_FOR: Duration = Duration::from_secs(1);
 /// How long an editor may take between emptying or removing a file and writing it again.
 const SAVING: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Sources {
-    /// When the hooks were read, and whether there are any to run or why that cannot be known.
-    last: Option<(Instant, Result<bool, String>)>,
+    /// When the hooks were read, and whether there are any to run.
+    last: Option<(Instant, bool)>,
+    /// Whether a file seemed to be half written then, so that the next event must read again.
+    saw_empty_file: bool,
     /// The last manifest that could be read.
     manifest: Option<Manifest>,
     /// The hooks in the engine.
@@ -58,15 +60,14 @@ impl Sources {
         address: &Address,
         engine: &Engine,
         acceptance: Option<&Acceptance>,
-    ) -> Result<bool, String> {
-        if let Some((_, state)) = self.last.as_ref().filter(|(at, _)| at.elapsed() <= FRESH_FOR) {
-            return state.clone();
+    ) -> Result<bool, Fault> {
+        self.last.take_if(|(read_at, _)| self.saw_empty_file || read_at.elapsed() > FRESH_FOR);
+        if let Some((_, has_hooks)) = self.last {
+            return Ok(has_hooks);
         }
-        let mut lasts = true;
-        let state =
-            self.load(address, engine, acceptance, &mut lasts).map_err(|fault| fault.to_string());
-        self.last = (lasts && state.is_ok()).then(|| (Instant::now(), state.clone()));
-        state
+        let has_hooks = self.load(address, engine, acceptance)?;
+        self.last = Some((Instant::now(), has_hooks));
+        Ok(has_hooks)
     }
 
     pub(super) fn expire(&mut self) {
@@ -108,10 +109,9 @@ impl Sources {
         address: &Address,
         engine: &Engine,
         acceptance: Option<&Acceptance>,
-        lasts: &mut bool,
     ) -> Result<bool, Fault> {
         let was_accepted = acceptance.is_some_and(Acceptance::has_record);
-        let now = match self.read(address, engine, lasts) {
+        let now = match self.read(address, engine) {
             // A real undo removes the record of the accepted hooks.
             Ok(Reading::Undone) if was_accepted => {
                 Err(health::missing_manifest(address.host, address.scope))
@@ -121,7 +121,7 @@ impl Sources {
             Ok(Reading::Hooks(manifest, hooks)) => Ok((*manifest, hooks)),
             Err(fault) => Err(fault),
         };
-        let hooks = match acceptance {
+        let mut hooks = match acceptance {
             None => now?.1,
             Some(acceptance) => {
                 if !was_accepted && now.is_ok() {
@@ -135,18 +135,18 @@ impl Sources {
         };
         self.hooks = hooks.clone().into();
         self.has_background = hooks.iter().any(|hook| hook.options.in_background());
-        let has_configured = hooks.iter().any(|hook| hook.module().is_none());
-        engine.load_beside(hooks, if has_configured { later_hooks(address) } else { Vec::new() });
+        if hooks.iter().any(|hook| hook.module().is_none()) {
+            for mut hook in later_hooks(address).into_iter().filter(|hook| hook.module().is_none())
+            {
+                hook.runs_elsewhere = true;
+                hooks.push(hook);
+            }
+        }
+        engine.load(hooks);
         Ok(true)
     }
 
-    /// Clears `lasts` where a file seems to be half written, so that the next event reads again.
-    fn read(
-        &mut self,
-        address: &Address,
-        engine: &Engine,
-        lasts: &mut bool,
-    ) -> Result<Reading, Fault> {
+    fn read(&mut self, address: &Address, engine: &Engine) -> Result<Reading, Fault> {
         self.read_manifest(address)?;
         let (Some(manifest), places) = (&self.manifest, &address.places) else {
             return Ok(Reading::Undone);
@@ -168,14 +168,14 @@ impl Sources {
             }
             thread::sleep(SAVING / 10);
         };
-        *lasts = emptied.is_empty();
-        // Nobody means an empty file, so its hooks stay until it has something in it.
+        self.saw_empty_file = !emptied.is_empty();
+        // An empty settings file is probably half written, so keep the previous hooks.
         if emptied.iter().any(|file| self.hooks.iter().any(|hook| hook.origin.file == *file)) {
             return Ok(Reading::Unfinished);
         }
-        let lasting = || engine.lasting_systems();
+        let loaded = || engine.systems_with_modules();
         let fault = health::source_fault(places, manifest, &inventory, &[])
-            .and_then(|_| health::source_fault(places, manifest, &inventory, &lasting()));
+            .and_then(|_| health::source_fault(places, manifest, &inventory, &loaded()));
         if let Some(fault) = fault {
             return Err(fault);
         }

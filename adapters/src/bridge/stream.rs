@@ -1,4 +1,4 @@
-//! The JSON Lines conversation with a shim. `docs/architecture.md` has the protocol.
+//! Exchanges lines of JSON with a shim for the whole session. `docs/architecture.md` has the protocol.
 
 use std::{
     collections::HashMap,
@@ -20,35 +20,35 @@ use super::{Address, Bridge, MESSAGE_LIMIT, read_message};
 use crate::agents::adapter;
 
 /// How long events that are under way may take once the shim has gone.
-const PARTING: Duration = Duration::from_secs(2);
+const EXIT_LIMIT: Duration = Duration::from_secs(2);
 
 /// How often to look whether a shim that has closed stdin still waits for its answers.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// How many threads stay to read once a crowd of events has been answered.
+/// How many threads stay to read once a burst of events has been answered.
 const SPARE_THREADS: usize = 2;
 
 /// Answers messages, several at once if need be, until stdin has closed and each has its answer.
 pub(super) fn serve(address: Address) -> io::Result<()> {
     let shim = Arc::new(Shim::new());
     let agent = adapter(address.host).host.open(Arc::clone(&shim) as _);
-    let bridge = Bridge::new(address, &agent);
-    let (crew, changed) = (Mutex::default(), Condvar::new());
-    let server = Arc::new(Server { shim, bridge, crew, changed });
-    let ended = server.converse();
+    let bridge = Bridge::new(address, &agent, None);
+    let server =
+        Arc::new(Server { shim, bridge, threads: Mutex::default(), changed: Condvar::new() });
+    let ended = server.run();
     agent.close(&server.bridge);
     server.bridge.engine.shut_down();
     ended
 }
 
 /// Whether stdin is known to have nothing more.
-fn is_spent(stdin: &mut StdinLock<'_>) -> bool {
+fn is_at_end(stdin: &mut StdinLock<'_>) -> bool {
     let ready = poll(&mut [PollFd::new(stdin, PollFlags::IN)], Some(&Timespec::default()));
     ready == Ok(1) && stdin.fill_buf().is_ok_and(<[u8]>::is_empty)
 }
 
 /// Whether anybody is left to read stdout.
-fn is_heard() -> bool {
+fn has_reader() -> bool {
     let stdout = io::stdout();
     let mut watched = [PollFd::new(&stdout, PollFlags::OUT)];
     let _ = poll(&mut watched, Some(&Timespec::default()));
@@ -60,15 +60,15 @@ fn is_heard() -> bool {
 struct Server {
     shim: Arc<Shim>,
     bridge: Bridge,
-    crew: Mutex<Crew>,
+    threads: Mutex<Threads>,
     changed: Condvar,
 }
 
 /// An event's id and message.
-type Incoming = (Value, Value);
+type Frame = (Value, Value);
 
 #[derive(Default)]
-struct Crew {
+struct Threads {
     reading: usize,
     answering: usize,
     /// How the conversation ended, once it has.
@@ -76,30 +76,30 @@ struct Crew {
 }
 
 impl Server {
-    fn crew(&self) -> MutexGuard<'_, Crew> {
-        self.crew.lock().unwrap_or_else(PoisonError::into_inner)
+    fn threads(&self) -> MutexGuard<'_, Threads> {
+        self.threads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn converse(self: &Arc<Self>) -> io::Result<()> {
+    fn run(self: &Arc<Self>) -> io::Result<()> {
         let mut stdin = io::stdin().lock();
         let Some((id, message)) = self.next_message(&mut stdin)? else { return Ok(()) };
         // A process that is started for one event needs no other thread.
-        if is_spent(&mut stdin) && is_heard() {
+        if is_at_end(&mut stdin) && has_reader() {
             self.shim.waiting().take();
             self.shim.answer(id, self.bridge.answer(message));
             return Ok(());
         }
-        let mut crew = self.crew();
+        let mut threads = self.threads();
         drop(stdin);
-        self.hire(&mut crew, None)?;
-        self.hire(&mut crew, Some((id, message)))?;
-        let crew = self.changed.wait_while(crew, |crew| crew.ended.is_none());
-        let mut crew = crew.unwrap_or_else(PoisonError::into_inner);
-        let ended = crew.ended.replace(Ok(())).unwrap_or(Ok(()));
-        while ended.is_ok() && crew.answering > 0 && is_heard() {
-            crew = self.await_answers(crew, GLANCE);
+        self.start_thread(&mut threads, None)?;
+        self.start_thread(&mut threads, Some((id, message)))?;
+        let threads = self.changed.wait_while(threads, |threads| threads.ended.is_none());
+        let mut threads = threads.unwrap_or_else(PoisonError::into_inner);
+        let ended = threads.ended.replace(Ok(())).unwrap_or(Ok(()));
+        while ended.is_ok() && threads.answering > 0 && has_reader() {
+            threads = self.await_answers(threads, POLL_INTERVAL);
         }
-        match self.await_answers(crew, PARTING).answering {
+        match self.await_answers(threads, EXIT_LIMIT).answering {
             0 => ended,
             _ => ended.and(Err(io::Error::other("the agent left before its hooks had answered"))),
         }
@@ -107,61 +107,65 @@ impl Server {
 
     fn await_answers<'a>(
         &self,
-        crew: MutexGuard<'a, Crew>,
+        threads: MutexGuard<'a, Threads>,
         time: Duration,
-    ) -> MutexGuard<'a, Crew> {
-        let waited = self.changed.wait_timeout_while(crew, time, |crew| crew.answering > 0);
+    ) -> MutexGuard<'a, Threads> {
+        let waited =
+            self.changed.wait_timeout_while(threads, time, |threads| threads.answering > 0);
         waited.unwrap_or_else(PoisonError::into_inner).0
     }
 
     /// Starts a thread, which reads or else begins with the event `first`.
-    fn hire(self: &Arc<Self>, crew: &mut Crew, first: Option<Incoming>) -> io::Result<()> {
-        let (server, count) = (
-            Arc::clone(self),
-            if first.is_some() { &mut crew.answering } else { &mut crew.reading },
-        );
+    fn start_thread(
+        self: &Arc<Self>,
+        threads: &mut Threads,
+        first: Option<Frame>,
+    ) -> io::Result<()> {
+        let server = Arc::clone(self);
+        let count = if first.is_some() { &mut threads.answering } else { &mut threads.reading };
         thread::Builder::new().spawn(move || server.work(first))?;
         *count += 1;
         Ok(())
     }
 
-    fn work(self: Arc<Self>, mut first: Option<Incoming>) {
-        while let Some((id, message)) = first.take().or_else(|| self.take_turn()) {
+    fn work(self: Arc<Self>, mut first: Option<Frame>) {
+        while let Some((id, message)) = first.take().or_else(|| self.read_event()) {
             self.shim.answer(id, self.bridge.answer(message));
-            let mut crew = self.crew();
-            crew.answering -= 1;
-            if crew.ended.is_some() || crew.reading >= SPARE_THREADS {
+            let mut threads = self.threads();
+            threads.answering -= 1;
+            if threads.ended.is_some() || threads.reading >= SPARE_THREADS {
                 return self.changed.notify_all();
             }
-            crew.reading += 1;
+            threads.reading += 1;
         }
     }
 
     /// Reads an event, and sees to it that another thread reads on: the event may need a reply.
-    fn take_turn(self: &Arc<Self>) -> Option<Incoming> {
+    fn read_event(self: &Arc<Self>) -> Option<Frame> {
         let mut stdin = io::stdin().lock();
         loop {
             let next = self.next_message(&mut stdin);
-            let mut crew = self.crew();
+            let mut threads = self.threads();
             let Ok(Some((id, message))) = next else {
                 self.shim.waiting().take();
-                crew.ended.get_or_insert(next.map(drop));
+                threads.ended.get_or_insert(next.map(drop));
                 self.changed.notify_all();
                 return None;
             };
-            if crew.reading == 1
-                && let Err(error) = self.hire(&mut crew, None)
+            if threads.reading == 1
+                && let Err(error) = self.start_thread(&mut threads, None)
             {
                 self.shim.answer(id, Err(format!("it cannot start a thread: {error}")));
                 continue;
             }
-            (crew.reading, crew.answering) = (crew.reading - 1, crew.answering + 1);
+            threads.reading -= 1;
+            threads.answering += 1;
             return Some((id, message));
         }
     }
 
     /// The next event. Other lines are dealt with on the way.
-    fn next_message(&self, stdin: &mut StdinLock<'_>) -> io::Result<Option<Incoming>> {
+    fn next_message(&self, stdin: &mut StdinLock<'_>) -> io::Result<Option<Frame>> {
         loop {
             let mut line = Vec::new();
             match stdin.take(MESSAGE_LIMIT + 1).read_until(b'\n', &mut line)? {
@@ -172,7 +176,7 @@ impl Server {
             }
             let id = leading_id(&line);
             match (read_message(&line), id) {
-                (Ok(frame), _) if frame.get("ask").is_some() => self.shim.settle(frame),
+                (Ok(frame), _) if frame.get("ask").is_some() => self.shim.pass_on_reply(frame),
                 (Ok(mut frame @ Value::Object(_)), _) => {
                     return Ok(Some((frame["id"].take(), frame["message"].take())));
                 }
@@ -197,21 +201,21 @@ fn leading_id(line: &[u8]) -> Option<u64> {
 struct Shim {
     asked: AtomicU64,
     /// `None` once the shim has gone, and no reply can come.
-    waiting: Mutex<Option<Askers>>,
+    waiting: Mutex<Option<Replies>>,
 }
 
-type Askers = HashMap<u64, mpsc::Sender<Value>>;
+type Replies = HashMap<u64, mpsc::Sender<Value>>;
 
 impl Shim {
     fn new() -> Self {
-        Self { asked: AtomicU64::new(0), waiting: Mutex::new(Some(Askers::new())) }
+        Self { asked: AtomicU64::new(0), waiting: Mutex::new(Some(Replies::new())) }
     }
 
-    fn take_asker(&self, ask: u64) -> Option<mpsc::Sender<Value>> {
+    fn take_reply_channel(&self, ask: u64) -> Option<mpsc::Sender<Value>> {
         self.waiting().as_mut()?.remove(&ask)
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Option<Askers>> {
+    fn waiting(&self) -> MutexGuard<'_, Option<Replies>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -226,22 +230,22 @@ impl Shim {
         Self::send(&[("id", id), (key, value)].into_iter().collect());
     }
 
-    fn settle(&self, frame: Value) {
-        if let Some(asker) = frame["ask"].as_u64().and_then(|ask| self.take_asker(ask)) {
-            let _ = asker.send(frame);
+    fn pass_on_reply(&self, frame: Value) {
+        if let Some(channel) = frame["ask"].as_u64().and_then(|ask| self.take_reply_channel(ask)) {
+            let _ = channel.send(frame);
         }
     }
 }
 
 impl Link for Shim {
     fn request(&self, request: Value, timeout: Duration) -> Result<Value, Failure> {
-        let (ask, (sender, reply)) =
-            (self.asked.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel());
+        let ask = self.asked.fetch_add(1, Ordering::Relaxed) + 1;
+        let (sender, reply) = mpsc::channel();
         let gone = || Failure::Error(crate::module::AGENT_GONE.into());
         self.waiting().as_mut().ok_or_else(gone)?.insert(ask, sender);
         Self::send(&json!({"ask": ask, "request": request}));
         let frame = reply.recv_timeout(timeout);
-        self.take_asker(ask);
+        self.take_reply_channel(ask);
         match frame {
             Ok(mut frame) => match frame["error"].as_str() {
                 Some(why) => Err(Failure::Error(why.into())),

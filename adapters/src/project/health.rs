@@ -8,14 +8,18 @@ use std::{
 use hookspan_core::{
     Fault, Grade, Hook, Places, Scope, System,
     adapter::{Damage, WorkerSpec},
-    engine::{find_programs, is_executable},
+    engine::{RuntimeError, find_programs, is_executable},
 };
 
 use super::{
     elsewhere,
-    grade::{self, Row},
+    grade::{
+        Row, {self},
+    },
     inventory::{Inventory, Location, identity},
-    manifest::{self, Manifest},
+    manifest::{
+        Manifest, {self},
+    },
     staged::Staged,
 };
 use crate::{agents::adapter, installed::confirmed_versions};
@@ -157,15 +161,16 @@ pub(crate) fn unaccepted(row: &Row) -> String {
 }
 
 /// A warning for each program that these hooks need under a bridge and that is not there.
-pub(crate) fn missing_programs<'a, E: ToString>(
+pub(crate) fn missing_programs<'a>(
     places: &Places,
     scope: Scope,
     hooks: impl IntoIterator<Item = &'a Hook>,
-    find: impl Fn(&WorkerSpec) -> Result<PathBuf, E>,
+    find: fn(&'static WorkerSpec, &Places) -> Result<PathBuf, RuntimeError>,
 ) -> Vec<String> {
     let systems: BTreeSet<_> =
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
-    let runtimes = systems.into_iter().filter_map(|system| find(adapter(system).worker()?).err());
+    let runtimes =
+        systems.into_iter().filter_map(|system| find(adapter(system).worker()?, places).err());
     let binary = (find_binary().is_none() && !has_own_binary(places, scope)).then(|| {
         "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
     });

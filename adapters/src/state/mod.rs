@@ -1,4 +1,4 @@
-//! All that lasts between events, kept by session.
+//! Stores what one event leaves for later ones, by session.
 //!
 //! Most of it is in the session's [`State`], which goes when the session is closed. What a resumed
 //! session needs is [`kept`] for longer.
@@ -25,9 +25,7 @@ pub(crate) fn bridge_name() -> String {
 
 /// The state that this process's bridge has for one session.
 pub(crate) fn of_session(table: &HostTable, session_id: &str) -> State {
-    // The bridges of two scopes differ in their arguments alone.
-    let bridge: Vec<_> = env::args_os().skip(1).collect();
-    State::new(base(table), agent_process::id(table), (bridge, session_id))
+    State::new(base(table), agent_process::id(table), (bridge_name(), session_id))
 }
 
 /// The state that the bridges of all scopes share for one session.

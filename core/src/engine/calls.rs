@@ -1,4 +1,4 @@
-//! What is known only before a call runs, kept for the hooks that run after it.
+//! Keeps a call's start time and the old contents of its files, for the hooks that run after it.
 
 use std::{
     collections::VecDeque,
@@ -13,7 +13,7 @@ use crate::{Action, Original};
 
 /// A call that the user refuses never ends, so the oldest are forgotten.
 const MOST_CALLS: usize = 64;
-/// Of a larger file, hooks are not told what it held.
+/// Hooks are not given the old contents of a larger file.
 const MOST_BYTES: u64 = 16 << 20;
 
 /// The calls that have been let through and have not ended.

@@ -1,4 +1,4 @@
-//! What the engine gives to a home during an event.
+//! Gives a home adapter access to the engine and the host during an event.
 
 use std::{
     cell::Cell,

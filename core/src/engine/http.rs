@@ -12,7 +12,7 @@ use ureq::{
 use url::Url;
 
 use super::{
-    ending::Ending,
+    completion::Completion,
     process::{ANSWER_LIMIT, is_shortage},
 };
 use crate::adapter::Failure;
@@ -27,20 +27,20 @@ pub(super) fn post(
     payload: &str,
     timeout: Duration,
     var: Var<'_>,
-) -> Ending {
-    let Some(uri) = address(url) else { return Ending::failed("the URL is not valid") };
+) -> Completion {
+    let Some(uri) = address(url) else { return Completion::failed("the URL is not valid") };
     let Some(headers) = header_map(headers, &uri) else {
-        return Ending::failed("a header's name is not valid");
+        return Completion::failed("a header's name is not valid");
     };
     // ureq refuses these two in Latin-1, where the hook's own agent sends them.
     let is_refused = |name| headers.get(name).is_some_and(|value| value.to_str().is_err());
     if is_refused(header::AUTHORIZATION) || is_refused(header::HOST) {
         let cause = "it cannot send an Authorization or Host header with letters outside ASCII. Encode the hook's value";
-        return Ending::Broken(cause.into());
+        return Completion::Broken(cause.into());
     }
     let Ok(proxy) = proxy_for(&uri, var).as_deref().map(Proxy::new).transpose() else {
         let cause = "HTTPS_PROXY or HTTP_PROXY names a proxy that it cannot use. Correct that, or list the hook's host in NO_PROXY";
-        return Ending::Broken(cause.into());
+        return Completion::Broken(cause.into());
     };
     #[allow(
         deprecated,
@@ -67,17 +67,17 @@ pub(super) fn post(
         text_of(response).map(Ok)
     });
     match body {
-        Ok(body) => Ending::text(body),
-        Err(ureq::Error::Timeout(_)) => Ending::text(Err(Failure::Timeout(timeout))),
-        Err(ureq::Error::BadUri(_)) => Ending::failed("the URL is not valid"),
+        Ok(body) => Completion::text(body),
+        Err(ureq::Error::Timeout(_)) => Completion::text(Err(Failure::Timeout(timeout))),
+        Err(ureq::Error::BadUri(_)) => Completion::failed("the URL is not valid"),
         Err(ureq::Error::Io(error)) if is_shortage(&error) => {
-            Ending::Broken(format!("it cannot send a request: {error}. Try again"))
+            Completion::Broken(format!("it cannot send a request: {error}. Try again"))
         }
-        Err(ureq::Error::BodyExceedsLimit(_)) => Ending::Broken(format!(
+        Err(ureq::Error::BodyExceedsLimit(_)) => Completion::Broken(format!(
             "a hook answered more than {} MiB. Make it answer less",
             ANSWER_LIMIT >> 20
         )),
-        Err(other) => Ending::failed(format!("the request failed: {other}")),
+        Err(other) => Completion::failed(format!("the request failed: {other}")),
     }
 }
 

@@ -8,9 +8,9 @@ use std::{
 
 use super::{
     Shared,
-    ending::{Ending, Later},
+    completion::{Background, Completion},
     http, process,
-    running::{Expected, GLANCE, INTERRUPTED},
+    running::{BackgroundJob, INTERRUPTED, POLL_INTERVAL},
 };
 use crate::{
     Session,
@@ -20,7 +20,7 @@ use crate::{
 /// Stands in for no limit where an interface needs one.
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// How long to wait for other handlers to give back the descriptors or processes that one needs.
-const SHORTAGE_PATIENCE: Duration = Duration::from_secs(10);
+const SHORTAGE_LIMIT: Duration = Duration::from_secs(10);
 
 /// A handler that is ready to start, on any thread.
 pub(super) struct Task {
@@ -38,27 +38,28 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub(super) fn run(mut self) -> Ending {
+    pub(super) fn run(mut self) -> Completion {
         let shared = Arc::clone(&self.shared);
         if std::mem::take(&mut self.in_background) {
-            (self.status, self.awaited_since) = (None, None);
+            self.status = None;
+            self.awaited_since = None;
             // Counted from now, so that an engine dropped before the thread starts still waits for it.
-            let expected = Expected::new(&shared, false);
+            let expected = BackgroundJob::new(&shared, false);
             let finish = Box::new(move || {
                 let _expected = expected;
                 self.run()
             });
-            return Ending::Later(Later { shared, finish });
+            return Completion::Background(Background { shared, finish });
         }
         let Some(status) = self.status.take() else { return self.wait() };
         let session = self.session.clone();
         shared.setup.services.show_status(&session, Some(&status));
-        let ending = self.wait();
+        let completion = self.wait();
         shared.setup.services.show_status(&session, None);
-        ending
+        completion
     }
 
-    fn wait(self) -> Ending {
+    fn wait(self) -> Completion {
         let limit = self.timeout.map_or(A_DAY, |timeout| timeout.min(A_DAY));
         let (shared, since) = (Arc::clone(&self.shared), self.awaited_since);
         match self.job {
@@ -71,7 +72,7 @@ impl Task {
                 http::post(&url, &headers, &self.payload, limit, &var)
             }),
             Ok(Job::Judge(question)) => unless_interrupted(&shared, since, move || {
-                Ending::text(self.shared.setup.services.judge(&question, &self.session, limit))
+                Completion::text(self.shared.setup.services.judge(&question, &self.session, limit))
             }),
             Ok(Job::Mcp { server, tool, arguments }) => {
                 unless_interrupted(&shared, since, move || {
@@ -79,26 +80,24 @@ impl Task {
                 })
             }
             Ok(Job::Module) => {
-                Ending::Broken("a handler is of a type that its system does not have".into())
+                Completion::Broken("a handler is of a type that its system does not have".into())
             }
-            Ok(Job::Broken(cause)) => Ending::Broken(cause),
-            Err(why) => Ending::failed(why),
+            Ok(Job::Broken(cause)) => Completion::Broken(cause),
+            Err(why) => Completion::failed(why),
         }
     }
 
-    fn start(&self, launch: &Launch, limit: Duration) -> Ending {
+    fn start(&self, launch: &Launch, limit: Duration) -> Completion {
         let began = Instant::now();
         loop {
             let payload = Arc::clone(&self.payload);
             match process::Running::start(&self.shared, launch, payload, limit, self.awaited_since)
             {
                 Ok(running) => return watch(Arc::clone(&self.shared), running),
-                Err(error)
-                    if process::is_shortage(&error) && began.elapsed() < SHORTAGE_PATIENCE =>
-                {
-                    thread::sleep(GLANCE / 5);
+                Err(error) if process::is_shortage(&error) && began.elapsed() < SHORTAGE_LIMIT => {
+                    thread::sleep(POLL_INTERVAL / 5);
                 }
-                Err(error) => return Ending::not_started(&self.shared, launch, &error),
+                Err(error) => return Completion::not_started(&self.shared, launch, &error),
             }
         }
     }
@@ -108,30 +107,30 @@ impl Task {
 fn unless_interrupted(
     shared: &Shared,
     since: Option<u64>,
-    work: impl FnOnce() -> Ending + Send + 'static,
-) -> Ending {
+    work: impl FnOnce() -> Completion + Send + 'static,
+) -> Completion {
     let Some(since) = since else { return work() };
-    let (sender, ending) = mpsc::channel();
+    let (sender, completion) = mpsc::channel();
     if let Err(error) = thread::Builder::new().spawn(move || drop(sender.send(work()))) {
-        return Ending::Broken(format!("it cannot start a thread: {error}"));
+        return Completion::Broken(format!("it cannot start a thread: {error}"));
     }
     while shared.processes.interruptions() == since {
-        match ending.recv_timeout(GLANCE) {
-            Ok(ending) => return ending,
+        match completion.recv_timeout(POLL_INTERVAL) {
+            Ok(completion) => return completion,
             Err(mpsc::RecvTimeoutError::Timeout) => {}
-            Err(_) => return Ending::Broken(super::BUG.into()),
+            Err(_) => return Completion::Broken(super::BUG.into()),
         }
     }
-    Ending::Broken(INTERRUPTED.into())
+    Completion::Broken(INTERRUPTED.into())
 }
 
-fn watch(shared: Arc<Shared>, mut running: process::Running) -> Ending {
+fn watch(shared: Arc<Shared>, mut running: process::Running) -> Completion {
     match running.drive() {
-        Ok(Some(reply)) => Ending::Replied(reply),
-        Ok(None) => Ending::Later(Later {
+        Ok(Some(reply)) => Completion::Replied(reply),
+        Ok(None) => Completion::Background(Background {
             shared: Arc::clone(&shared),
             finish: Box::new(move || watch(shared, running)),
         }),
-        Err(error) => Ending::Broken(error.to_string()),
+        Err(error) => Completion::Broken(error.to_string()),
     }
 }

@@ -1,14 +1,15 @@
 //! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
 
 mod calls;
+mod completion;
 mod context;
-mod ending;
+mod continuations;
+mod frontmatter;
 mod group;
 mod http;
 mod job;
 mod log;
 mod mcp;
-mod owners;
 mod private;
 mod process;
 mod program;
@@ -17,7 +18,6 @@ mod running;
 mod servers;
 mod setup;
 mod state;
-mod streaks;
 mod translate;
 mod worker;
 
@@ -33,12 +33,12 @@ use serde_json::Value;
 
 use self::{
     calls::{Calls, Originals},
-    owners::Owners,
+    continuations::Continuations,
+    frontmatter::ActiveOwners,
     round::Round,
     running::Processes,
     servers::Servers,
-    streaks::Streaks,
-    worker::{Lasting, Worker},
+    worker::{Batches, Worker},
 };
 pub use self::{
     mcp::serve_tools,
@@ -46,7 +46,7 @@ pub use self::{
     program::{find_programs, is_executable},
     setup::Setup,
     state::{Note, State},
-    worker::{check_runtime, find_runtime},
+    worker::{RuntimeError, check_runtime, find_runtime},
 };
 use crate::{
     ActionKind, Adapter, Decision, Event, EventKind, Hook, Loss, Matcher, Outcome, Payload, Policy,
@@ -56,7 +56,7 @@ use crate::{
 };
 
 /// How long hooks that nobody waits for may still run when the engine is dropped.
-const PARTING_GRACE: Duration = Duration::from_millis(1500);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(1500);
 const BUG: &str = "it hit a bug of its own; please report it";
 
 /// What became of one hook on one event.
@@ -81,9 +81,9 @@ pub struct Run {
 pub struct Engine {
     shared: Arc<Shared>,
     groups: Mutex<Arc<[Group]>>,
-    lasting: Lasting,
+    batches: Batches,
     calls: Calls,
-    streaks: Streaks,
+    continuations: Continuations,
 }
 
 /// What the threads of handlers that are still running share with the engine.
@@ -91,7 +91,7 @@ struct Shared {
     setup: Setup,
     processes: Processes,
     servers: Servers,
-    owners: Owners,
+    owners: ActiveOwners,
     scratch: OnceLock<tempfile::TempDir>,
     log: Option<PathBuf>,
 }
@@ -106,8 +106,6 @@ struct Group {
 
 struct Entry {
     hook: Hook,
-    /// Another bridge runs this hook; here it only merges with equal ones.
-    elsewhere: bool,
     matcher: OnceLock<Matcher>,
 }
 
@@ -136,33 +134,36 @@ impl Engine {
         if let Some(environment) = &setup.environment {
             setup.places = setup.places.with_vars(environment);
         }
-        let (processes, servers, owners, scratch) = Default::default();
-        let (lasting, calls, streaks) = Default::default();
-        let shared = Arc::new(Shared { setup, processes, servers, owners, scratch, log });
-        Self { shared, groups: Mutex::new(Arc::new([])), lasting, calls, streaks }
+        let shared = Shared {
+            setup,
+            processes: Processes::default(),
+            servers: Servers::default(),
+            owners: ActiveOwners::default(),
+            scratch: OnceLock::new(),
+            log,
+        };
+        Self {
+            shared: Arc::new(shared),
+            groups: Mutex::default(),
+            batches: Batches::default(),
+            calls: Calls::default(),
+            continuations: Continuations::default(),
+        }
     }
 
     /// Replaces the hooks. Modules keep their state if the list of them is unchanged.
-    pub fn load(&self, hooks: Vec<Hook>) {
-        self.load_beside(hooks, Vec::new());
-    }
-
-    /// As [`Engine::load`], where another engine runs the `later` hooks: a handler that its home
-    /// would merge with one of those is left to that engine.
-    pub fn load_beside(&self, mut hooks: Vec<Hook>, later: Vec<Hook>) {
+    pub fn load(&self, mut hooks: Vec<Hook>) {
         let mut batches = Vec::new();
-        if self.shared.setup.modules_last {
+        if self.shared.setup.keeps_modules {
             let modules = hooks.extract_if(.., |hook| hook.module().is_some()).collect();
-            batches = self.lasting.add(&self.shared.setup, modules);
+            batches = self.batches.add(&self.shared.setup, modules);
         }
-        let later = later.into_iter().filter(|hook| hook.module().is_none());
-        let batches = [hooks].into_iter().chain(batches).enumerate();
-        let own = batches
-            .flat_map(|(batch, hooks)| hooks.into_iter().map(move |hook| (batch, hook, false)));
         let mut by_system: BTreeMap<(System, usize), Vec<Entry>> = BTreeMap::new();
-        for (batch, hook, elsewhere) in own.chain(later.map(|hook| (0, hook, true))) {
-            let entry = Entry { hook, elsewhere, matcher: OnceLock::new() };
-            by_system.entry((entry.hook.system, batch)).or_default().push(entry);
+        for (batch, hooks) in [hooks].into_iter().chain(batches).enumerate() {
+            for hook in hooks {
+                let entry = Entry { hook, matcher: OnceLock::new() };
+                by_system.entry((entry.hook.system, batch)).or_default().push(entry);
+            }
         }
         let mut groups = lock(&self.groups);
         let group = |((system, _), entries): ((System, usize), Vec<Entry>)| {
@@ -183,9 +184,9 @@ impl Engine {
         *groups = loaded;
     }
 
-    /// The systems of which the session has [modules that last](Setup::modules_last).
-    pub fn lasting_systems(&self) -> Vec<System> {
-        self.lasting.batches(&self.shared.setup).iter().flatten().map(|hook| hook.system).collect()
+    /// The systems of which the session has [modules that it keeps](Setup::keeps_modules).
+    pub fn systems_with_modules(&self) -> Vec<System> {
+        self.batches.all(&self.shared.setup).iter().flatten().map(|hook| hook.system).collect()
     }
 
     /// Whether no engine of the session has been asked about `topic` before, so that the
@@ -194,13 +195,9 @@ impl Engine {
         self.shared.setup.session_state().is_first_time(topic)
     }
 
-    /// As [`Dispatch::dispatch`], and says what became of each hook.
-    pub fn trace(&self, event: &Event) -> (Outcome, Vec<Run>) {
-        self.trace_briefly(event, usize::MAX)
-    }
-
-    /// As [`Engine::trace`], with at most `most_unmatched` of the hooks whose matcher does not fit.
-    pub fn trace_briefly(&self, event: &Event, most_unmatched: usize) -> (Outcome, Vec<Run>) {
+    /// As [`Dispatch::dispatch`], and says what became of each hook. Of the hooks whose matcher does
+    /// not fit, at most `most_unmatched` are listed.
+    pub fn trace(&self, event: &Event, most_unmatched: usize) -> (Outcome, Vec<Run>) {
         let mut runs = Some(Vec::new());
         let started = Instant::now();
         let outcome = self.run(event, &mut runs, most_unmatched);
@@ -211,14 +208,14 @@ impl Engine {
 
     /// Waits until every hook in the background has ended or run out of time.
     pub fn await_all(&self) {
-        self.shared.processes.await_expected();
+        self.shared.processes.await_background();
     }
 
     /// Does what dropping the engine does, while other threads may still hold it: gives running
     /// handlers a moment, then ends them and the workers.
     pub fn shut_down(&self) {
         self.shared.servers.end_all(&self.shared);
-        self.shared.processes.end_all(PARTING_GRACE);
+        self.shared.processes.end_all(SHUTDOWN_GRACE);
         if self.shared.setup.worker_key.is_none() {
             self.end_session();
         }
@@ -240,7 +237,7 @@ impl Engine {
                 true,
             );
         };
-        self.streaks.end(&self.shared.setup, event);
+        self.continuations.reset(&self.shared.setup, event);
         let (groups, since) = (self.groups(), self.shared.processes.interruptions());
         let at = PathBase::new(&event.session.cwd, &self.shared.setup.places.home);
         if self.follows_owners(event.kind) {
@@ -254,7 +251,7 @@ impl Engine {
             let mut round =
                 Round { shared: &self.shared, host, group, runs, most_unmatched, since };
             let mut outcome = translate::run(&mut round, &event, &originals);
-            self.streaks.cap(&self.shared.setup, group.adapter.system, &event, &mut outcome);
+            self.continuations.cap(&self.shared.setup, group.adapter.system, &event, &mut outcome);
             outcomes.push(outcome);
         }
         let outcome = combine(&Policy::GROUPS, outcomes);
@@ -279,7 +276,7 @@ impl Engine {
     fn follows_owners(&self, kind: EventKind) -> bool {
         let groups = self.groups();
         let mut entries = groups.iter().flat_map(|group| &group.entries);
-        entries.any(|entry| owners::is_moved_by(&entry.hook, kind))
+        entries.any(|entry| frontmatter::is_affected_by(&entry.hook, kind))
     }
 
     /// Whether a hook of another system than `host` runs after calls, and needs what is known only before.
@@ -319,7 +316,11 @@ impl Engine {
 
 impl Dispatch for Engine {
     fn dispatch(&self, event: &Event) -> Outcome {
-        if self.shared.log.is_some() { self.trace(event).0 } else { self.run(event, &mut None, 0) }
+        if self.shared.log.is_some() {
+            self.trace(event, 0).0
+        } else {
+            self.run(event, &mut None, 0)
+        }
     }
 
     fn listens(&self, kind: EventKind, session: &Session) -> bool {
@@ -365,8 +366,8 @@ impl Dispatch for Engine {
 
     fn end_session(&self) {
         self.workers().iter().for_each(|worker| worker.end());
-        if self.shared.setup.modules_last {
-            self.lasting.forget(&self.shared.setup);
+        if self.shared.setup.keeps_modules {
+            self.batches.forget(&self.shared.setup);
             self.shared.setup.session_state().clear();
         }
     }

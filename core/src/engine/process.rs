@@ -22,7 +22,7 @@ use serde_json::Value;
 use super::{
     Setup, Shared,
     group::Group,
-    running::{GLANCE, GRACE, INTERRUPTED},
+    running::{GRACE, INTERRUPTED, POLL_INTERVAL},
 };
 use crate::adapter::{Failure, Launch, Reply};
 
@@ -30,7 +30,7 @@ use crate::adapter::{Failure, Launch, Reply};
 pub(super) const ANSWER_LIMIT: usize = 128 << 20;
 /// How much of each end of stderr is kept.
 const STDERR_END: usize = 512 << 10;
-/// A handler that has run for this long is worth a janitor. A quicker one would only be slowed.
+/// The janitor starts once a handler has run for this long, so that quick handlers do not pay for it.
 const LINGERING: Duration = Duration::from_millis(20);
 /// How often an exit is looked for where the system cannot report it.
 const TICK: Duration = Duration::from_millis(2);
@@ -53,7 +53,7 @@ pub(super) fn is_shortage(error: &io::Error) -> bool {
     Errno::from_io_error(error).is_some_and(|errno| short.contains(&errno))
 }
 
-/// Whether `error` lies with the program that the hook names, and so would strike at home too.
+/// Whether `error` lies with the program that the hook names, and so would happen at home too.
 pub(super) fn is_hooks_own(setup: &Setup, launch: &Launch, error: &io::Error) -> bool {
     let own = [Errno::NOENT, Errno::NOTDIR, Errno::ACCESS, Errno::NOEXEC, Errno::LOOP];
     Errno::from_io_error(error).is_some_and(|errno| own.contains(&errno))
@@ -161,9 +161,9 @@ impl Running {
                     return Ok(Some(Reply::Failed(Failure::Timeout(self.timeout))));
                 }
                 None if lingers_at.take_if(|at| now >= *at).is_some() => {
-                    self.shared.processes.hire_janitor();
+                    self.shared.processes.start_janitor();
                 }
-                None => self.pump(lingers_at.unwrap_or(now + GLANCE).min(until) - now)?,
+                None => self.pump(lingers_at.unwrap_or(now + POLL_INTERVAL).min(until) - now)?,
                 Some(_) => self.pump(until - now)?,
             }
             if self.stdout.1.len() > ANSWER_LIMIT {
@@ -183,8 +183,8 @@ impl Running {
         self.awaited_since.is_some_and(|count| count != self.shared.processes.interruptions())
     }
 
-    /// Waits up to `patience` for any pipe or the exit, and serves what is ready.
-    fn pump(&mut self, patience: Duration) -> io::Result<()> {
+    /// Waits up to `limit` for any pipe or the exit, and serves what is ready.
+    fn pump(&mut self, limit: Duration) -> io::Result<()> {
         let waiting = self.exited.is_none();
         let sources = [
             self.stdin.as_ref().map(|pipe| (pipe.as_fd(), PollFlags::OUT)),
@@ -197,9 +197,8 @@ impl Running {
             .flatten()
             .map(|&(fd, flags)| PollFd::from_borrowed_fd(fd, flags))
             .collect();
-        let patience =
-            if waiting && self.exit_fd.is_none() { patience.min(TICK) } else { patience };
-        match poll(&mut fds, Timespec::try_from(patience).ok().as_ref()) {
+        let limit = if waiting && self.exit_fd.is_none() { limit.min(TICK) } else { limit };
+        match poll(&mut fds, Timespec::try_from(limit).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
@@ -236,7 +235,7 @@ impl Running {
                 {
                     return;
                 }
-                // All is sent, or the hook does not read its input, which is no failure.
+                // All is sent, or the hook does not read its input, which is not a failure.
                 _ => self.stdin = None,
             }
         }
@@ -256,17 +255,17 @@ impl Running {
         asks
     }
 
-    /// Ends the group: politely, and then for certain.
+    /// Ends the group with SIGTERM, and then with SIGKILL.
     fn end(&mut self) {
         self.group.signal(Signal::TERM);
         let until = Instant::now() + GRACE;
         // A shell dies at once, and the script that it started may still be cleaning up.
-        while let Some(patience) = until
+        while let Some(limit) = until
             .checked_duration_since(Instant::now())
             .filter(|_| self.exited.is_none() || self.stdout.0.is_some() || self.stderr.0.is_some())
         {
             self.stdout.1.clear();
-            if self.pump(patience).is_err() {
+            if self.pump(limit).is_err() {
                 break;
             }
         }

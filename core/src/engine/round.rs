@@ -12,8 +12,8 @@ use std::{
 
 use super::{
     BUG, Entry, Group, Run, Shared, carry_over,
+    completion::Completion,
     context::HomeContext,
-    ending::Ending,
     job::Task,
     running::INTERRUPTED,
     worker::{Call, Connection},
@@ -104,12 +104,10 @@ impl<'a> Round<'a> {
             match worker.connect_for(event) {
                 Ok(open) => {
                     outcomes.push(Outcome { notices: open.take_warnings(), ..Outcome::default() });
-                    outcomes.extend(
-                        open.broken().map(|cause| Outcome::unavailable(event.kind, &cause, true)),
-                    );
+                    outcomes.extend(open.broken().map(|cause| cannot_run(event.kind, &cause)));
                     connection = Some(open);
                 }
-                Err(cause) => outcomes.push(Outcome::unavailable(event.kind, &cause, true)),
+                Err(error) => outcomes.push(cannot_run(event.kind, &error.to_string())),
             }
         }
         let mut event = Cow::Borrowed(event);
@@ -184,12 +182,11 @@ impl<'a> Step<'_, 'a, '_> {
                 timeout,
                 since: self.round.since,
             };
-            let answer = connection.call(&call, unchained.as_ref(), hook, self.exchange);
-            self.take_in(
-                hook,
-                answer.map_or_else(Ending::Broken, |answer| Ending::Replied(Reply::Module(answer))),
-                started.elapsed(),
-            )
+            let completion = match connection.call(&call, unchained.as_ref(), hook, self.exchange) {
+                Ok(answer) => Completion::Replied(Reply::Module(answer)),
+                Err(error) => Completion::Broken(error.to_string()),
+            };
+            self.interpret(hook, completion, started.elapsed())
         });
         let outcome = combine(&spec.policy, answers);
         for &(module, _) in waiting {
@@ -216,8 +213,8 @@ impl<'a> Step<'_, 'a, '_> {
                 }
                 answered[index] = true;
                 let started = Instant::now();
-                let ending = self.task(hook, &payload).run();
-                self.take_in(hook, ending, started.elapsed())
+                let completion = self.task(hook, &payload).run();
+                self.interpret(hook, completion, started.elapsed())
             });
             combine(&policy, answers)
         } else {
@@ -228,14 +225,14 @@ impl<'a> Step<'_, 'a, '_> {
                 let (task, own) = (self.task(hook, &payload), sender.clone());
                 let work = move || {
                     // A thread that panicked would send nothing, as if its hook had no objection.
-                    let ending = catch_unwind(AssertUnwindSafe(|| task.run()))
-                        .unwrap_or_else(|_| Ending::Broken(BUG.into()));
-                    drop(own.send((index, ending, started.elapsed())));
+                    let completion = catch_unwind(AssertUnwindSafe(|| task.run()))
+                        .unwrap_or_else(|_| Completion::Broken(BUG.into()));
+                    drop(own.send((index, completion, started.elapsed())));
                 };
                 if let Err(error) = thread::Builder::new().spawn(work) {
                     let _ = sender.send((
                         index,
-                        Ending::Broken(format!("it cannot start a thread: {error}")),
+                        Completion::Broken(format!("it cannot start a thread: {error}")),
                         Duration::ZERO,
                     ));
                 }
@@ -246,9 +243,9 @@ impl<'a> Step<'_, 'a, '_> {
                 all.extend(&finished);
                 all.sort_by_key(|(index, ..)| *index);
             }
-            let answers = all.into_iter().chain(&finished).map(|(index, ending, duration)| {
+            let answers = all.into_iter().chain(&finished).map(|(index, completion, duration)| {
                 answered[index] = true;
-                self.take_in(hooks[index], ending, duration)
+                self.interpret(hooks[index], completion, duration)
             });
             combine(&policy, answers)
         };
@@ -317,7 +314,11 @@ impl<'a> Step<'_, 'a, '_> {
             kept.reverse();
             selected = kept;
         }
-        Ok(selected.into_iter().filter(|entry| !entry.elsewhere).map(|entry| &entry.hook).collect())
+        Ok(selected
+            .into_iter()
+            .filter(|entry| !entry.hook.runs_elsewhere)
+            .map(|entry| &entry.hook)
+            .collect())
     }
 
     fn payload_line(&self) -> Arc<String> {
@@ -347,10 +348,10 @@ impl<'a> Step<'_, 'a, '_> {
         }
     }
 
-    fn take_in(&mut self, hook: &Hook, ending: Ending, duration: Duration) -> Outcome {
+    fn interpret(&mut self, hook: &Hook, completion: Completion, duration: Duration) -> Outcome {
         let mut kept = None;
-        let outcome = match ending {
-            Ending::Replied(reply) => {
+        let outcome = match completion {
+            Completion::Replied(reply) => {
                 kept = self.round.runs.as_ref().map(|_| reply.clone());
                 if matches!(reply, Reply::Process { code: Some(0), .. } | Reply::Text(_)) {
                     self.round.shared.owners.succeeded(hook, || {
@@ -360,12 +361,12 @@ impl<'a> Step<'_, 'a, '_> {
                 }
                 self.exchange.interpret(hook, reply)
             }
-            Ending::Broken(cause) => {
+            Completion::Broken(cause) => {
                 let mut outcome = cannot_run(self.event.kind, &cause);
                 outcome.notices.retain(|_| cause != INTERRUPTED);
                 outcome
             }
-            Ending::Later(later) => {
+            Completion::Background(later) => {
                 later.deliver_to(
                     self.round.group.home,
                     *self.round.host,
@@ -378,7 +379,9 @@ impl<'a> Step<'_, 'a, '_> {
             }
         };
         if let Some(run) = self.record(hook) {
-            (run.reply, run.outcome, run.duration) = (kept, outcome.clone(), duration);
+            run.reply = kept;
+            run.outcome = outcome.clone();
+            run.duration = duration;
         }
         outcome
     }

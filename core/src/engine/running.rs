@@ -1,4 +1,4 @@
-//! The handlers of an engine that are running, and ending them when the engine ends or is killed.
+//! Tracks the running handlers, so that they end when the engine ends or is killed.
 
 use std::{
     collections::HashSet,
@@ -28,11 +28,11 @@ struct State {
     /// Each is taken out before its child is collected.
     groups: HashSet<Pid>,
     /// Handlers in the background, and those of them that may start a turn.
-    expected: usize,
+    in_background: usize,
     waking: usize,
     /// How often the user has interrupted.
     interruptions: u64,
-    /// Whether `end_all` has signalled anything, so that an exit says nothing about a hook's will.
+    /// Whether `end_all` has signalled anything, so that an exit status is not a hook's answer.
     ending: bool,
     /// Runs `janitor.sh`.
     janitor: Option<Child>,
@@ -75,12 +75,12 @@ impl Processes {
     }
 
     /// Waits for all the handlers in the background.
-    pub(super) fn await_expected(&self) {
-        drop(self.changed.wait_while(lock(&self.state), |state| state.expected > 0));
+    pub(super) fn await_background(&self) {
+        drop(self.changed.wait_while(lock(&self.state), |state| state.in_background > 0));
     }
 
     /// From now on, handlers end even if this process is killed.
-    pub(super) fn hire_janitor(&self) {
+    pub(super) fn start_janitor(&self) {
         let mut state = lock(&self.state);
         if state.janitor.is_none() {
             let mut janitor = Command::new("/bin/sh");
@@ -93,10 +93,10 @@ impl Processes {
 
     /// Waits up to `grace` for all handlers, and ends those that are left.
     pub(super) fn end_all(&self, grace: Duration) {
-        for (patience, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
-            let busy = |state: &mut State| !state.groups.is_empty() || state.expected > 0;
+        for (limit, signal) in [(grace, Signal::TERM), (GRACE, Signal::KILL)] {
+            let busy = |state: &mut State| !state.groups.is_empty() || state.in_background > 0;
             if let Ok((mut state, _)) =
-                self.changed.wait_timeout_while(lock(&self.state), patience, busy)
+                self.changed.wait_timeout_while(lock(&self.state), limit, busy)
             {
                 state.ending |= !state.groups.is_empty();
                 state.groups.iter().for_each(|&group| signal_held(group, signal));
@@ -114,32 +114,32 @@ impl Processes {
 }
 
 /// Background work that [`Processes::end_all`] waits for while this lives.
-pub(super) struct Expected {
+pub(super) struct BackgroundJob {
     shared: Arc<Shared>,
     wakes: bool,
 }
 
-impl Expected {
+impl BackgroundJob {
     pub(super) fn new(shared: &Arc<Shared>, wakes: bool) -> Self {
         shared.processes.change(|state| {
-            state.expected += 1;
+            state.in_background += 1;
             state.waking += usize::from(wakes);
         });
         Self { shared: Arc::clone(shared), wakes }
     }
 }
 
-impl Drop for Expected {
+impl Drop for BackgroundJob {
     fn drop(&mut self) {
         self.shared.processes.change(|state| {
-            state.expected -= 1;
+            state.in_background -= 1;
             state.waking -= usize::from(self.wakes);
         });
     }
 }
 
 /// How often to look whether the user has interrupted.
-pub(super) const GLANCE: Duration = Duration::from_millis(100);
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The cause of a handler's end when the user has.
+/// Why a handler was ended, when the user has interrupted the turn.
 pub(super) const INTERRUPTED: &str = "the turn was interrupted";

@@ -18,7 +18,9 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Shared, ending::Ending, group::Group, lock, mcp::runtime, process, running::GRACE};
+use super::{
+    Shared, completion::Completion, group::Group, lock, mcp::runtime, process, running::GRACE,
+};
 use crate::adapter::{Failure, Launch};
 
 /// How long a server has to start, unless `MCP_TIMEOUT` gives other milliseconds.
@@ -57,7 +59,7 @@ impl Servers {
         tool: &str,
         arguments: Value,
         limit: Duration,
-    ) -> Ending {
+    ) -> Completion {
         let key = (launch.program.clone(), launch.args.clone());
         let slot = Arc::clone(lock(&self.0).entry(key).or_default());
         let mut slot = lock(&slot);
@@ -66,10 +68,10 @@ impl Servers {
         }
         let server = match slot.clone().map_or_else(|| Server::start(shared, launch, limit), Ok) {
             Ok(server) => Arc::clone(slot.insert(server)),
-            Err(ending) => return ending,
+            Err(completion) => return completion,
         };
         drop(slot);
-        Ending::text(server.call(tool, arguments, limit))
+        Completion::text(server.call(tool, arguments, limit))
     }
 
     pub(super) fn end_all(&self, shared: &Shared) {
@@ -81,15 +83,15 @@ impl Servers {
 }
 
 impl Server {
-    fn start(shared: &Shared, launch: &Launch, limit: Duration) -> Result<Arc<Self>, Ending> {
+    fn start(shared: &Shared, launch: &Launch, limit: Duration) -> Result<Arc<Self>, Completion> {
         let limit = limit.max(start_limit(shared, launch));
-        let not_started = |error: io::Error| Ending::not_started(shared, launch, &error);
+        let not_started = |error: io::Error| Completion::not_started(shared, launch, &error);
         let runtime = runtime().map_err(not_started)?;
         let mut command = process::command(&shared.setup, launch);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut group = Group::start(&mut command).map_err(not_started)?;
         shared.processes.began(group.id());
-        shared.processes.hire_janitor();
+        shared.processes.start_janitor();
         let pipes = group.0.stdout.take().zip(group.0.stdin.take());
         let greeting = async {
             let (output, input) = pipes.ok_or_else(|| failure("it has no pipes"))?;
@@ -102,7 +104,7 @@ impl Server {
             Err(failure) => {
                 shared.processes.ended(group.id());
                 group.kill();
-                Err(Ending::text(Err(failure)))
+                Err(Completion::text(Err(failure)))
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What an engine is made from.
+//! The settings from which an engine is made.
 
 use std::{collections::BTreeMap, ffi::OsString, sync::Arc};
 
@@ -15,7 +15,7 @@ pub struct Setup {
     pub adapters: Vec<Adapter>,
     /// The project and the home folder.
     pub places: Places,
-    /// What the host lends to handlers; by default nothing.
+    /// What the host offers to handlers; by default nothing.
     pub services: Arc<dyn Services>,
     /// The whole environment of handlers; by default this process's.
     pub environment: Option<BTreeMap<OsString, OsString>>,
@@ -28,7 +28,7 @@ pub struct Setup {
     pub state: Option<State>,
     /// Whether a module that has been loaded stays until the session ends, with its state, although
     /// a later list of hooks lacks it or has others too. That is how agents treat their own.
-    pub modules_last: bool,
+    pub keeps_modules: bool,
 }
 
 impl Setup {
@@ -42,7 +42,7 @@ impl Setup {
             agent_pid: std::process::id(),
             worker_key: None,
             state: None,
-            modules_last: false,
+            keeps_modules: false,
         }
     }
 

@@ -1,4 +1,4 @@
-//! What lasts between the events of one session, when a new process answers each of them.
+//! Keeps a session's state in files, for hosts that start a new process for each event.
 
 use std::{
     fs,

@@ -132,7 +132,8 @@ fn run_on_call(
                             "hookspan blocked this `{}` call because a hook rewrote it in a way that cannot be carried over: {why}",
                             call.name
                         );
-                        (outcome.decision, outcome.reason) = (Decision::Deny, Some(reason));
+                        outcome.decision = Decision::Deny;
+                        outcome.reason = Some(reason);
                     }
                 }
             }
@@ -147,7 +148,8 @@ fn run_on_call(
     }
     let mut outcome = combine(&Policy::GROUPS, outcomes);
     if outcome.decision == Decision::Allow && !all_allow {
-        (outcome.decision, outcome.reason) = (Decision::None, None);
+        outcome.decision = Decision::None;
+        outcome.reason = None;
     }
     outcome.rewrites.input = rewritten.map(|call| call.input);
     outcome
@@ -208,14 +210,5 @@ fn reread(
 
 /// A result without what only its own system can read.
 fn foreign(result: &ToolResult) -> ToolResult {
-    let ToolResult { text, is_error, exit_code, native: _, duration, original, images } = result;
-    ToolResult {
-        text: text.clone(),
-        is_error: *is_error,
-        exit_code: *exit_code,
-        native: None,
-        duration: *duration,
-        original: original.clone(),
-        images: images.clone(),
-    }
+    ToolResult { native: None, ..result.clone() }
 }

@@ -5,6 +5,7 @@ pub(crate) mod agent_process;
 pub(crate) mod changed_text;
 pub(crate) mod draft;
 pub(crate) mod exports;
+pub(crate) mod heading;
 pub(crate) mod incoming;
 pub(crate) mod judge;
 pub(crate) mod late_output;

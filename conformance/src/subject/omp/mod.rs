@@ -111,7 +111,9 @@ fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
     command.args(["-p", "--", text]);
     let (status, _) = Piped::start(command, stage)?.finish()?;
     // Status 1 is also how omp reports a turn that a hook aborted.
-    let aborted = status.code() == Some(1) && !stage.model.script().requests.is_empty();
+    let has_asked = !stage.model.script().requests.is_empty();
+    let aborted = status.code() == Some(1)
+        && (has_asked || stage.output.text().contains("Interrupted by user"));
     if status.success() || aborted {
         Ok(())
     } else {

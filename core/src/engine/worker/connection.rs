@@ -1,12 +1,12 @@
-//! A worker's attention for the length of one event.
+//! A connection to a worker, held while one event is handled.
 
 use std::{borrow::Cow, fs::File, io, time::Duration};
 
 use serde_json::{Value, json};
 
 use super::{
-    PATIENCE, Worker,
-    line::{Line, Loaded, Request},
+    RESPONSE_LIMIT, Worker,
+    socket::{Loaded, Request, Socket},
 };
 use crate::{
     Hook, Module, Session, ToolDefinition, ToolResult,
@@ -14,15 +14,17 @@ use crate::{
     engine::lock,
 };
 
-const GONE: &str = "its worker ended during this event";
+fn gone() -> io::Error {
+    io::Error::other("its worker ended during this event")
+}
 
 pub(in crate::engine) struct Connection<'a> {
     pub(super) worker: &'a Worker,
     /// Gone once it has failed.
-    pub(super) line: Option<Line>,
+    pub(super) socket: Option<Socket>,
 }
 
-/// One handler's turn.
+/// A call of one handler.
 pub(in crate::engine) struct Call<'a> {
     pub(in crate::engine) module: usize,
     pub(in crate::engine) handler: usize,
@@ -35,7 +37,7 @@ pub(in crate::engine) struct Call<'a> {
 
 impl Connection<'_> {
     fn loaded(&self) -> impl Iterator<Item = (&Loaded, &Module)> {
-        self.line.iter().flat_map(|line| &line.modules).zip(&self.worker.modules)
+        self.socket.iter().flat_map(|socket| &socket.modules).zip(&self.worker.modules)
     }
 
     /// The handlers that an event raises, as module and handler numbers, in run order.
@@ -65,11 +67,11 @@ impl Connection<'_> {
             Some(format!("hookspan: {path} failed to load, so none of its hooks run: {error}"))
         };
         let mut warnings: Vec<_> = self.loaded().filter_map(warning).collect();
-        let warned_before = |line: &Line| {
-            let made = File::create_new(line.folder.join("warned"));
+        let warned_before = |socket: &Socket| {
+            let made = File::create_new(socket.folder.join("warned"));
             made.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
         };
-        if !warnings.is_empty() && self.line.as_ref().is_some_and(warned_before) {
+        if !warnings.is_empty() && self.socket.as_ref().is_some_and(warned_before) {
             warnings.clear();
         }
         warnings.extend(lock(&self.worker.warning).take());
@@ -84,21 +86,21 @@ impl Connection<'_> {
         payload: Option<&Value>,
         hook: &Hook,
         exchange: &mut dyn Exchange,
-    ) -> Result<Value, String> {
+    ) -> io::Result<Value> {
         let &Call { module, handler, event, session, timeout, since } = call;
         let shown = payload.map_or_else(|| exchange.payload(), Cow::Borrowed);
         let seconds = timeout.map(|limit| limit.as_secs_f64());
         let request =
             Request::Call { module, handler, event, payload: &shown, session, timeout: seconds };
-        let sent = self.line.as_mut().ok_or(GONE)?.send(&request, PATIENCE);
+        let sent = self.socket.as_mut().ok_or_else(gone)?.send(&request, RESPONSE_LIMIT);
         drop(shown);
-        let patience = timeout.map(|limit| limit.saturating_add(PATIENCE));
+        let limit = timeout.map(|limit| limit.saturating_add(RESPONSE_LIMIT));
         let answer =
-            self.answer(module, sent, patience, since, |asked| exchange.serve(hook, asked))?;
+            self.answer(module, sent, limit, since, |asked| exchange.serve(hook, asked))?;
         if answer["describe_again"] == true {
-            // Every open line holds the old list of handlers.
+            // Every open socket holds the old list of handlers.
             lock(&self.worker.idle).clear();
-            self.line = Some(self.worker.dial(session).map_err(|error| error.to_string())?);
+            self.socket = Some(self.worker.open_socket(session)?);
         }
         Ok(answer)
     }
@@ -114,10 +116,10 @@ impl Connection<'_> {
         input: &Value,
         session: &Session,
     ) -> Option<ToolResult> {
-        let line = self.line.as_mut()?;
+        let socket = self.socket.as_mut()?;
         let has_it = |loaded: &Loaded| loaded.tools.iter().any(|tool| tool.name == name);
-        let module = line.modules.iter().rposition(has_it)?;
-        let sent = line.send(&Request::Tool { module, name, input, session }, PATIENCE);
+        let module = socket.modules.iter().rposition(has_it)?;
+        let sent = socket.send(&Request::Tool { module, name, input, session }, RESPONSE_LIMIT);
         let since = self.worker.shared.processes.interruptions();
         Some(match self.answer(module, sent, None, since, |_| Value::Null) {
             Ok(mut answer) => {
@@ -126,7 +128,7 @@ impl Connection<'_> {
                 result.images = serde_json::from_value(answer["images"].take()).unwrap_or_default();
                 result
             }
-            Err(cause) => ToolResult::new(cause, true),
+            Err(cause) => ToolResult::new(cause.to_string(), true),
         })
     }
 
@@ -135,28 +137,28 @@ impl Connection<'_> {
         &mut self,
         module: usize,
         sent: io::Result<()>,
-        patience: Option<Duration>,
+        limit: Option<Duration>,
         since: u64,
         mut serve: impl FnMut(Value) -> Value,
-    ) -> Result<Value, String> {
-        let (worker, mut line) = (self.worker, self.line.take().ok_or(GONE)?);
+    ) -> io::Result<Value> {
+        let (worker, mut socket) = (self.worker, self.socket.take().ok_or_else(gone)?);
         let is_interrupted = || worker.shared.processes.interruptions() != since;
         let answer = sent.and_then(|()| {
             loop {
-                let mut message: Value = line.receive(patience, &is_interrupted)?;
+                let mut message: Value = socket.receive(limit, &is_interrupted)?;
                 let Some(asked) = message.get_mut("request") else { break Ok(message) };
-                line.send(&json!({"reply": serve(asked.take())}), PATIENCE)?;
+                socket.send(&json!({"reply": serve(asked.take())}), RESPONSE_LIMIT)?;
             }
         });
-        worker.cap_log(&line.folder);
+        worker.cap_log(&socket.folder);
         let path = &worker.modules[module].path;
         let answer = match answer {
             Ok(answer) => answer,
-            Err(error) => return Err(worker.give_up(line, path, &error)),
+            Err(error) => return Err(worker.give_up(socket, path, &error)),
         };
-        self.line = Some(line);
+        self.socket = Some(socket);
         match answer["broken"].as_str() {
-            Some(cause) => Err(format!("{path} cannot run here: {cause}")),
+            Some(cause) => Err(io::Error::other(format!("{path} cannot run here: {cause}"))),
             None => Ok(answer),
         }
     }
@@ -164,6 +166,6 @@ impl Connection<'_> {
 
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        lock(&self.worker.idle).extend(self.line.take());
+        lock(&self.worker.idle).extend(self.socket.take());
     }
 }

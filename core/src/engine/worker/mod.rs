@@ -1,9 +1,9 @@
-//! The process that holds modules: reaching it, and giving up on it.
+//! Connects to a worker, the subprocess that keeps modules loaded, and ends it if it stops answering.
 
+mod batches;
 mod connection;
-mod lasting;
-mod line;
 mod runtime;
+mod socket;
 mod start;
 
 use std::{
@@ -20,23 +20,23 @@ use std::{
 
 use serde_json::Value;
 
-use self::line::{Description, Line, Request};
-pub use self::runtime::{check_runtime, find_runtime};
+pub use self::runtime::{RuntimeError, check_runtime, find_runtime};
+use self::socket::{Description, Request, Socket};
 pub(super) use self::{
+    batches::Batches,
     connection::{Call, Connection},
-    lasting::Lasting,
 };
 use super::{Note, Shared, group::Group, lock, running::INTERRUPTED, state::digest};
 use crate::{Event, Module, Session, adapter::WorkerSpec};
 
 /// How long a worker may take to start, to take a request, or to report a handler's timeout.
-const PATIENCE: Duration = Duration::from_secs(60);
+const RESPONSE_LIMIT: Duration = Duration::from_secs(60);
 /// How long its modules may take to load, unless this variable gives other seconds.
 const LOADING: (&str, Duration) = ("HOOKSPAN_LOAD_SECONDS", Duration::from_secs(30));
 /// How long it may take to answer again after the user has interrupted a handler.
-const RECOVERY: Duration = Duration::from_secs(3);
+const RECOVERY_LIMIT: Duration = Duration::from_secs(3);
 /// How long it may take to leave.
-const PARTING: Duration = Duration::from_secs(1);
+const EXIT_LIMIT: Duration = Duration::from_secs(1);
 /// Past this size, what the modules have printed is dropped.
 const LOG_LIMIT: u64 = 1 << 20;
 
@@ -47,7 +47,7 @@ pub(super) struct Worker {
     shared: Arc<Shared>,
     /// The name of its private folder.
     key: String,
-    idle: Mutex<Vec<Line>>,
+    idle: Mutex<Vec<Socket>>,
     child: Mutex<Option<Group>>,
     /// What the user is to be told with the next event.
     warning: Mutex<Option<String>>,
@@ -65,8 +65,15 @@ impl Worker {
         let whose = setup.worker_key.as_ref().ok_or_else(own);
         let what = (env!("CARGO_PKG_VERSION"), spec.runtime, &setup.places.project);
         let key = format!("{}-{}", setup.agent_pid, digest((what, format!("{modules:?}"), whose)));
-        let (idle, child, warning) = Default::default();
-        Self { spec, modules, shared, key, idle, child, warning }
+        Self {
+            spec,
+            modules,
+            shared,
+            key,
+            idle: Mutex::default(),
+            child: Mutex::default(),
+            warning: Mutex::default(),
+        }
     }
 
     pub(super) fn hosts(&self, modules: &[Module]) -> bool {
@@ -78,16 +85,15 @@ impl Worker {
     }
 
     /// A connection for one event, to a process that is started if need be.
-    pub(super) fn connect(&self, session: &Session) -> Result<Connection<'_>, String> {
-        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(Line::is_open);
-        let line =
-            idle.map_or_else(|| self.dial(session), Ok).map_err(|error| error.to_string())?;
-        Ok(Connection { worker: self, line: Some(line) })
+    pub(super) fn connect(&self, session: &Session) -> io::Result<Connection<'_>> {
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(Socket::is_open);
+        let socket = idle.map_or_else(|| self.open_socket(session), Ok)?;
+        Ok(Connection { worker: self, socket: Some(socket) })
     }
 
     /// As [`Worker::connect`]. At a gate, a module that is broken here gets another try, since the
     /// user may have followed the advice.
-    pub(super) fn connect_for(&self, event: &Event) -> Result<Connection<'_>, String> {
+    pub(super) fn connect_for(&self, event: &Event) -> io::Result<Connection<'_>> {
         let connection = self.connect(&event.session)?;
         if !event.kind.fails_closed() || connection.broken().is_none() {
             return Ok(connection);
@@ -100,43 +106,39 @@ impl Worker {
         connection
     }
 
-    fn dial(&self, session: &Session) -> io::Result<Line> {
+    fn open_socket(&self, session: &Session) -> io::Result<Socket> {
         let folder = self.folder()?;
         let stream =
             UnixStream::connect(folder.join("socket")).or_else(|_| self.start(&folder, session))?;
         let (variable, usual) = LOADING;
         let seconds = self.shared.setup.var(variable).and_then(|set| set.to_str()?.parse().ok());
-        let patience = seconds.map_or(usual, Duration::from_secs).max(RECOVERY);
-        let mut line = Line::new(stream, folder);
-        match line.ask::<Description>(&Request::Describe, patience) {
-            Ok(described) => line.modules = described.modules,
-            Err(error) => return Err(io::Error::other(self.not_loaded(line, patience, &error))),
+        let limit = seconds.map_or(usual, Duration::from_secs).max(RECOVERY_LIMIT);
+        let mut socket = Socket::new(stream, folder);
+        match socket.ask::<Description>(&Request::Describe, limit) {
+            Ok(described) => socket.modules = described.modules,
+            Err(error) => return Err(self.not_loaded(socket, limit, &error)),
         }
-        if line.modules.len() != self.modules.len() {
-            return Err(io::Error::other(self.give_up(
-                line,
-                "its modules",
-                &ErrorKind::InvalidData.into(),
-            )));
+        if socket.modules.len() != self.modules.len() {
+            return Err(self.give_up(socket, "its modules", &ErrorKind::InvalidData.into()));
         }
-        Ok(line)
+        Ok(socket)
     }
 
     /// Says why the modules did not load. One that hangs is not waited for again until it changes.
-    fn not_loaded(&self, line: Line, patience: Duration, error: &io::Error) -> String {
-        let loading = fs::read_to_string(line.folder.join("loading")).ok();
+    fn not_loaded(&self, socket: Socket, limit: Duration, error: &io::Error) -> io::Error {
+        let loading = fs::read_to_string(socket.folder.join("loading")).ok();
         let name = loading.as_ref().map(|path| self.shared.setup.places.portable(path.as_ref()));
         let Some(name) = name.as_ref().filter(|_| error.kind() == ErrorKind::TimedOut) else {
-            return self.give_up(line, name.as_deref().unwrap_or("its modules"), error);
+            return self.give_up(socket, name.as_deref().unwrap_or("its modules"), error);
         };
-        self.kill(&line.folder);
+        self.kill(&socket.folder);
         let cause = format!(
             "{name} did not finish loading in {} s. Correct it and save it, which makes hookspan try again; or start the agent with more seconds in {}",
-            patience.as_secs(),
+            limit.as_secs(),
             LOADING.0
         );
         let _ = self.hang_record().and_then(|note| note.write(&cause));
-        cause
+        io::Error::other(cause)
     }
 
     /// The note that says why the modules, as they are now, are not loaded again.
@@ -148,14 +150,14 @@ impl Worker {
     }
 
     /// Ends a worker that cannot be trusted any more, and says why `running` gave no answer.
-    fn give_up(&self, line: Line, running: &str, error: &io::Error) -> String {
-        let folder = line.folder.clone();
+    fn give_up(&self, socket: Socket, running: &str, error: &io::Error) -> io::Error {
+        let folder = socket.folder.clone();
         // The end of the connection tells the worker to abort the handler.
-        drop(line);
+        drop(socket);
         let what = match error.kind() {
             ErrorKind::Interrupted => {
                 self.recover(&folder, running);
-                return INTERRUPTED.into();
+                return io::Error::other(INTERRUPTED);
             }
             ErrorKind::WouldBlock | ErrorKind::TimedOut => {
                 self.kill(&folder);
@@ -164,16 +166,16 @@ impl Worker {
             ErrorKind::InvalidData => format!("gave an answer that cannot be read ({error})"),
             _ => "ended".into(),
         };
-        format!(
+        io::Error::other(format!(
             "the {} worker {what} while running {running}. Try again; if it recurs, set HOOKSPAN_LOG=FILE to see what the modules print",
             self.spec.runtime
-        )
+        ))
     }
 
     /// Ends a worker that an interrupted handler does not let go of.
     fn recover(&self, folder: &Path, running: &str) {
         let answers = UnixStream::connect(folder.join("socket")).and_then(|stream| {
-            Line::new(stream, folder.into()).ask::<Value>(&Request::Describe, RECOVERY)
+            Socket::new(stream, folder.into()).ask::<Value>(&Request::Describe, RECOVERY_LIMIT)
         });
         if answers.is_err() {
             lock(&self.idle).clear();
@@ -197,9 +199,9 @@ impl Worker {
         lock(&self.idle).clear();
         let Ok(folder) = self.folder() else { return };
         if let Ok(stream) = UnixStream::connect(folder.join("socket")) {
-            let mut line = Line::new(stream, folder.clone());
-            if line.ask::<Value>(&Request::Quit, PARTING).is_ok() {
-                let _ = line.receive::<Value>(Some(PARTING), &|| false);
+            let mut socket = Socket::new(stream, folder.clone());
+            if socket.ask::<Value>(&Request::Quit, EXIT_LIMIT).is_ok() {
+                let _ = socket.receive::<Value>(Some(EXIT_LIMIT), &|| false);
             }
         }
         self.kill(&folder);

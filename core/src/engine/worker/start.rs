@@ -12,7 +12,7 @@ use std::{
 
 use serde_json::json;
 
-use super::{PATIENCE, Worker, runtime};
+use super::{RESPONSE_LIMIT, Worker, runtime};
 use crate::{
     Session,
     adapter::Launch,
@@ -24,8 +24,7 @@ impl Worker {
     pub(super) fn start(&self, folder: &Path, session: &Session) -> io::Result<UnixStream> {
         let setup = &self.shared.setup;
         self.refuse_to_start()?;
-        let runtime =
-            runtime::candidates(self.spec, &setup.places).map_err(io::Error::other)?.swap_remove(0);
+        let runtime = runtime::find_runtime(self.spec, &setup.places).map_err(io::Error::other)?;
         // The lock is on the folder's parent, which outlasts every worker and leaves no file behind.
         let parent = File::open(folder.parent().unwrap_or(folder))?;
         parent.lock()?;
@@ -35,7 +34,7 @@ impl Worker {
         }
         self.warn_of_restart();
         self.kill(folder);
-        self.furnish(folder, &socket, session)?;
+        self.write_files(folder, &socket, session)?;
         let output = self.shared.log.as_deref().and_then(|path| log::open(path).ok());
         let output = output.map_or_else(|| log::open(&folder.join("log")), Ok)?;
         let watchdog = ["-c", include_str!("watchdog.sh"), "hookspan-worker"].map(String::from);
@@ -70,7 +69,7 @@ impl Worker {
             return Err(io::Error::other(cause));
         }
         let setup = &self.shared.setup;
-        let mut files = self.modules.iter().filter(|module| !module.by_name && setup.modules_last);
+        let mut files = self.modules.iter().filter(|module| !module.by_name && setup.keeps_modules);
         match files.find(|module| !setup.places.resolve(&module.path).exists()) {
             Some(gone) => Err(io::Error::other(format!(
                 "{} is gone, and its worker with it. Restore the file, or start the agent again",
@@ -85,14 +84,15 @@ impl Worker {
         let setup = &self.shared.setup;
         let has_run =
             || lock(&self.child).is_some() || !setup.module_state().is_first_time(&self.key);
-        if setup.modules_last && has_run() {
+        if setup.keeps_modules && has_run() {
             lock(&self.warning).get_or_insert_with(|| {
-format!("hookspan: the {} worker had ended. Its modules were loaded again, and have lost their state.", self.spec.runtime)
-});
+                let runtime = self.spec.runtime;
+                format!("hookspan: the {runtime} worker had ended. Its modules were loaded again, and have lost their state.")
+            });
         }
     }
 
-    fn furnish(&self, folder: &Path, socket: &Path, session: &Session) -> io::Result<()> {
+    fn write_files(&self, folder: &Path, socket: &Path, session: &Session) -> io::Result<()> {
         let setup = &self.shared.setup;
         let modules: Vec<_> = (self.modules.iter())
             .map(|module| {
@@ -126,7 +126,7 @@ format!("hookspan: the {} worker had ended. Its modules were loaded again, and h
 }
 
 fn await_socket(socket: &Path, child: &Group) -> Result<UnixStream, &'static str> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + RESPONSE_LIMIT;
     loop {
         if let Ok(stream) = UnixStream::connect(socket) {
             return Ok(stream);

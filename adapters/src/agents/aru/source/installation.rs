@@ -74,7 +74,11 @@ pub(crate) fn python(places: &Places) -> Option<PathBuf> {
 }
 
 /// A fault for each package that `module` is sure to import and that the worker's Python lacks.
-pub(crate) fn missing_imports(module: &Module, worker: &WorkerSpec, places: &Places) -> Vec<Fault> {
+pub(crate) fn missing_imports(
+    module: &Module,
+    worker: &'static WorkerSpec,
+    places: &Places,
+) -> Vec<Fault> {
     let needed: BTreeSet<_> = scan::packages(module, places);
     // A Python that is missing or too old is reported by itself.
     let Some(python) = Some(&needed)

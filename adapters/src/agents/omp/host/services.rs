@@ -35,8 +35,8 @@ impl Services for Process {
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
         let mut request = json!({"op": "history", "agent": own_id(session), "skip": 0});
         if let Part::Last(count) = part {
- request["count"] = count.into();
-}
+            request["count"] = count.into();
+        }
         let reply: Vec<Value> = module::history(System::Omp, &*self.link, request)?;
         let read = |(index, one): (usize, &Value)| {
             let mut message = messages::read(one, (part == Part::All).then_some(index));

@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use crate::{
     Session, ToolDefinition,
-    engine::{process::ANSWER_LIMIT, running::GLANCE},
+    engine::{process::ANSWER_LIMIT, running::POLL_INTERVAL},
 };
 
 /// An open socket, and what the process at its other end has loaded.
-pub(super) struct Line {
+pub(super) struct Socket {
     stream: BufReader<UnixStream>,
     pub(super) folder: PathBuf,
     pub(super) modules: Vec<Loaded>,
@@ -60,7 +60,7 @@ pub(super) enum Request<'a> {
     Quit,
 }
 
-impl Line {
+impl Socket {
     pub(super) fn new(stream: UnixStream, folder: PathBuf) -> Self {
         Self { stream: BufReader::new(stream), folder, modules: Vec::new() }
     }
@@ -74,30 +74,30 @@ impl Line {
     pub(super) fn ask<T: DeserializeOwned>(
         &mut self,
         request: &Request<'_>,
-        patience: Duration,
+        limit: Duration,
     ) -> io::Result<T> {
-        self.send(request, patience)?;
-        self.receive(Some(patience), &|| false)
+        self.send(request, limit)?;
+        self.receive(Some(limit), &|| false)
     }
 
-    pub(super) fn send(&mut self, message: &impl Serialize, patience: Duration) -> io::Result<()> {
+    pub(super) fn send(&mut self, message: &impl Serialize, limit: Duration) -> io::Result<()> {
         let stream = self.stream.get_ref();
-        stream.set_write_timeout(Some(patience))?;
+        stream.set_write_timeout(Some(limit))?;
         let mut writer = BufWriter::new(stream);
         serde_json::to_writer(&mut writer, message)?;
         writer.write_all(b"\n")?;
         writer.flush()
     }
 
-    /// The next message. The error is `TimedOut` after `patience`, and `Interrupted` once
+    /// The next message. The error is `TimedOut` after `limit`, and `Interrupted` once
     /// `is_interrupted` holds.
     pub(super) fn receive<T: DeserializeOwned>(
         &mut self,
-        patience: Option<Duration>,
+        limit: Option<Duration>,
         is_interrupted: &dyn Fn() -> bool,
     ) -> io::Result<T> {
         let (began, mut answer) = (Instant::now(), Vec::new());
-        self.stream.get_ref().set_read_timeout(Some(GLANCE))?;
+        self.stream.get_ref().set_read_timeout(Some(POLL_INTERVAL))?;
         loop {
             let room = ANSWER_LIMIT.saturating_sub(answer.len()) as u64;
             match self.stream.by_ref().take(room).read_until(b'\n', &mut answer) {
@@ -105,7 +105,7 @@ impl Line {
                 Ok(_) => break,
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
                 Err(_) if is_interrupted() => return Err(ErrorKind::Interrupted.into()),
-                Err(_) if patience.is_some_and(|patience| began.elapsed() > patience) => {
+                Err(_) if limit.is_some_and(|limit| began.elapsed() > limit) => {
                     return Err(ErrorKind::TimedOut.into());
                 }
                 Err(_) => {}

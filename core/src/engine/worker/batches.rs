@@ -1,4 +1,4 @@
-//! The modules that a session has loaded. As at home they stay, whatever becomes of their files.
+//! Remembers which modules a session has loaded. They stay loaded even if their files change, as at home.
 
 use std::{io, sync::Mutex};
 
@@ -10,17 +10,17 @@ use crate::{
 /// Batches of modules, oldest first. Each has a worker of its own, so that a new module does not
 /// cost the others their state.
 #[derive(Default)]
-pub(in crate::engine) struct Lasting(Mutex<Vec<Vec<Hook>>>);
+pub(in crate::engine) struct Batches(Mutex<Vec<Vec<Hook>>>);
 
 /// Where the batches are kept when each event has an engine of its own.
 fn record(setup: &Setup) -> Option<io::Result<Note>> {
     setup.worker_key.is_some().then(|| setup.module_state().note("batches"))
 }
 
-impl Lasting {
+impl Batches {
     /// The batches so far. Without a record the modules are those that are there now, and a private
     /// folder that cannot be used is reported when their worker is to start.
-    pub(in crate::engine) fn batches(&self, setup: &Setup) -> Vec<Vec<Hook>> {
+    pub(in crate::engine) fn all(&self, setup: &Setup) -> Vec<Vec<Hook>> {
         let Some(record) = record(setup) else { return lock(&self.0).clone() };
         let text = record.ok().and_then(|note| note.read()).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()
@@ -28,7 +28,7 @@ impl Lasting {
 
     /// The batches so far, and one more for those of `modules` that are new.
     pub(in crate::engine) fn add(&self, setup: &Setup, mut modules: Vec<Hook>) -> Vec<Vec<Hook>> {
-        let mut batches = self.batches(setup);
+        let mut batches = self.all(setup);
         // One that its home loads twice stays twice.
         for known in batches.iter().flatten() {
             let same = |new: &Hook| (new.system, &new.handler) == (known.system, &known.handler);

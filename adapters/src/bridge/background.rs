@@ -22,12 +22,13 @@ pub(super) fn ask_child(event: &[u8]) -> io::Result<String> {
     command.args(env::args_os().skip(1)).env(VARIABLE, process::id().to_string()).process_group(0);
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (mut line, mut trouble) = (String::new(), String::new());
+    let mut line = String::new();
     child.stdin.take().map(|mut input| input.write_all(event)).transpose()?;
     child.stdout.take().map(|output| BufReader::new(output).read_line(&mut line)).transpose()?;
     if line.ends_with('\n') {
         return Ok(line);
     }
+    let mut trouble = String::new();
     child.stderr.take().map(|mut errors| errors.read_to_string(&mut trouble)).transpose()?;
     Err(io::Error::other(format!("its second process failed ({})", trouble.trim())))
 }

@@ -1,4 +1,4 @@
-//! How often in a row each system's hooks have kept each agent going, which their home may cap.
+//! Counts how often in a row stop hooks have kept an agent going, since their home may limit that.
 
 use std::{collections::HashMap, io, sync::Mutex};
 
@@ -6,10 +6,11 @@ use super::{Note, Setup, lock};
 use crate::{Event, EventKind, Outcome, Payload, System};
 
 #[derive(Default)]
-pub(super) struct Streaks(Mutex<HashMap<(System, Option<String>), u64>>);
+pub(super) struct Continuations(Mutex<HashMap<(System, Option<String>), u64>>);
 
-impl Streaks {
-    pub(super) fn end(&self, setup: &Setup, event: &Event) {
+impl Continuations {
+    /// Starts the count again at a new turn, and at a tool call.
+    pub(super) fn reset(&self, setup: &Setup, event: &Event) {
         let fresh = matches!(
             event.payload,
             Payload::Stop { continued: false, .. } | Payload::Subagent { continued: false, .. }
@@ -18,17 +19,18 @@ impl Streaks {
             let agent = agent_of(event);
             lock(&self.0).retain(|(_, other), _| *other != agent);
             for &system in System::SOURCES {
-                if let Some(Ok(tally)) = tally(setup, system, event) {
-                    tally.take();
+                if let Some(Ok(counter)) = counter(setup, system, event) {
+                    counter.take();
                 }
             }
         }
     }
 
+    /// Counts a request to keep going, and drops it if the limit has been reached.
     pub(super) fn cap(&self, setup: &Setup, system: System, event: &Event, outcome: &mut Outcome) {
         let Some(cap) = outcome.keep_going.as_ref().and_then(|going| going.cap) else { return };
         let notice = match self.count(setup, system, event) {
-            Ok(streak) if streak <= cap.into() => return,
+            Ok(count) if count <= cap.into() => return,
             Ok(_) => format!(
                 "A hook kept the turn going {cap} times in a row, which is all that {} allows.",
                 system.title()
@@ -43,19 +45,19 @@ impl Streaks {
 
     /// Adds a round, and gives their number.
     fn count(&self, setup: &Setup, system: System, event: &Event) -> io::Result<u64> {
-        let Some(tally) = tally(setup, system, event).transpose()? else {
-            let mut streaks = lock(&self.0);
-            let streak = streaks.entry((system, agent_of(event))).or_default();
-            *streak += 1;
-            return Ok(*streak);
+        let Some(counter) = counter(setup, system, event).transpose()? else {
+            let mut continuations = lock(&self.0);
+            let count = continuations.entry((system, agent_of(event))).or_default();
+            *count += 1;
+            return Ok(*count);
         };
-        tally.append("|")?;
-        Ok(tally.path().metadata()?.len())
+        counter.append("|")?;
+        Ok(counter.path().metadata()?.len())
     }
 }
 
 /// The note with one byte for each round, if a new process answers each event.
-fn tally(setup: &Setup, system: System, event: &Event) -> Option<io::Result<Note>> {
+fn counter(setup: &Setup, system: System, event: &Event) -> Option<io::Result<Note>> {
     let whose = (setup.worker_key.as_ref()?, &event.session.id, agent_of(event));
     Some(setup.session_state().note(("rounds", system, whose)))
 }

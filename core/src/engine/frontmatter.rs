@@ -12,17 +12,17 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Owners(Mutex<State>);
+pub(super) struct ActiveOwners(Mutex<State>);
 
 #[derive(Default)]
 struct State {
     invoked: HashSet<String>,
     /// The `once` hooks that have succeeded, each with its owner.
-    resting: Vec<(Owner, String)>,
+    spent: Vec<(Owner, String)>,
 }
 
 /// Whether an event of this kind can change whether `hook` is active.
-pub(super) fn is_moved_by(hook: &Hook, kind: EventKind) -> bool {
+pub(super) fn is_affected_by(hook: &Hook, kind: EventKind) -> bool {
     hook.origin.owner.as_ref().is_some_and(|owner| owner.kind != OwnerKind::Agent)
         && matches!(kind, EventKind::SessionStart | EventKind::AfterTool | EventKind::SlashCommand)
 }
@@ -31,7 +31,7 @@ fn key(hook: &Hook) -> String {
     format!("{} {:?} {:?} {:?}", hook.origin, hook.event, hook.matcher, hook.handler)
 }
 
-impl Owners {
+impl ActiveOwners {
     /// Takes in what counts for the event's own hooks: a skill's `PostToolUse` hook sees its own call.
     pub(super) fn before(&self, event: &Event, host: &dyn Tools, at: PathBase<'_>) {
         match (&event.payload, event.kind) {
@@ -62,7 +62,7 @@ impl Owners {
 
     fn invoke(&self, name: &str) {
         let mut state = lock(&self.0);
-        state.resting.retain(|(owner, _)| !owner.is_called(name));
+        state.spent.retain(|(owner, _)| !owner.is_called(name));
         state.invoked.insert(name.into());
     }
 
@@ -83,7 +83,7 @@ impl Owners {
         };
         if !active {
             Err(format!("it runs only while the {} `{}` is active", owner.kind.name(), owner.name))
-        } else if owner.once && state.resting.iter().any(|(_, resting)| *resting == key(hook)) {
+        } else if owner.once && state.spent.iter().any(|(_, spent)| *spent == key(hook)) {
             Err("it is marked `once`, and has run".into())
         } else {
             Ok(())
@@ -96,7 +96,7 @@ impl Owners {
         if let Some(owner) = hook.origin.owner.as_ref().filter(|owner| owner.once)
             && hook.matcher.as_deref().unwrap_or_default() == subject()
         {
-            lock(&self.0).resting.push((owner.clone(), key(hook)));
+            lock(&self.0).spent.push((owner.clone(), key(hook)));
         }
     }
 }

@@ -1,8 +1,8 @@
-//! How waiting for a handler ends: with a reply, with trouble, or in the background.
+//! The ways in which a handler can complete: it replies, hookspan fails, or it goes on in the background.
 
 use std::{io, sync::Arc, thread};
 
-use super::{Shared, context::HomeContext, log, process, running::Expected};
+use super::{Shared, context::HomeContext, log, process, running::BackgroundJob};
 use crate::{
     Adapter, Event, Hook,
     adapter::{EventSpec, Failure, Home, Launch, Reply},
@@ -10,22 +10,22 @@ use crate::{
 };
 
 /// How waiting for a handler ended.
-pub(super) enum Ending {
+pub(super) enum Completion {
     /// It answered or failed; its home says what that means.
     Replied(Reply),
     /// hookspan itself failed, for this cause.
     Broken(String),
     /// It goes on in the background.
-    Later(Later),
+    Background(Background),
 }
 
 /// The rest of a handler's run.
-pub(super) struct Later {
+pub(super) struct Background {
     pub(super) shared: Arc<Shared>,
-    pub(super) finish: Box<dyn FnOnce() -> Ending + Send>,
+    pub(super) finish: Box<dyn FnOnce() -> Completion + Send>,
 }
 
-impl Ending {
+impl Completion {
     pub(super) fn text(text: Result<String, Failure>) -> Self {
         match text {
             Err(Failure::Unavailable(cause)) => Self::Broken(cause),
@@ -54,7 +54,7 @@ impl Ending {
     }
 }
 
-impl Later {
+impl Background {
     /// Waits on a thread of its own, and hands the outcome to the host.
     pub(super) fn deliver_to(
         self,
@@ -66,15 +66,15 @@ impl Later {
     ) {
         let Self { shared, mut finish } = self;
         hook.options.background = Some(true);
-        let expected = Expected::new(&shared, hook.options.rewake == Some(true));
+        let expected = BackgroundJob::new(&shared, hook.options.rewake == Some(true));
         // Without a thread the handler cannot run, and nothing waits for it that could be told.
         let _ = thread::Builder::new().spawn(move || {
             let _expected = expected;
             let reply = loop {
                 match finish() {
-                    Ending::Replied(reply) => break reply,
-                    Ending::Broken(cause) => break Reply::Failed(Failure::Error(cause)),
-                    Ending::Later(rest) => finish = rest.finish,
+                    Completion::Replied(reply) => break reply,
+                    Completion::Broken(cause) => break Reply::Failed(Failure::Error(cause)),
+                    Completion::Background(rest) => finish = rest.finish,
                 }
             };
             let context = HomeContext::new(&shared, &host);
