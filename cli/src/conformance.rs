@@ -100,7 +100,7 @@ pub(crate) struct Args {
     /// Run nothing, and take the results from these JSON reports of shards or of several subjects
     #[arg(long, value_name = "REPORT", num_args = 1.., conflicts_with_all = PLAYING)]
     merge: Vec<PathBuf>,
-    /// Record each pass in this file, and skip the unchanged cases that it already holds
+    /// Record each result in this file, and skip the unchanged cases that have passed there
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
 }
@@ -264,6 +264,7 @@ fn list(suite: &Suite, json: bool) -> anyhow::Result<ExitCode> {
             json!({
                 "id": case.id, "dialect": case.dialect, "level": case.level, "requirement": case.requirement,
                 "shows": case.shows, "tags": case.tags, "confirmed": case.confirmed,
+                "digest": case.digest(), "scored": !case.is_documented(), "home_only": case.is_home_only(),
             })
         });
         writeln!(

@@ -200,20 +200,18 @@ pub(crate) fn accept(stage: &Stage) -> Result<(), Fault> {
 
 /// The first reported loss that the case names as an excuse.
 pub(crate) fn excuse<'a>(moved: &'a [Moved], case: &Case, host: System) -> Option<&'a str> {
-    moved.iter().flat_map(|hook| &hook.losses).map(|loss| &*loss.code).find(|code| {
+    let is_named = |code: &str| {
         case.excused_by.iter().any(|named| named == code || *named == format!("{host}:{code}"))
-    })
+    };
+    let mut losses = moved.iter().flat_map(|hook| &hook.losses);
+    let found = losses.find(|loss| is_named(&loss.code))?;
+    Some(&found.code)
 }
 
-/// The code of the first loss that leaves a hook never firing.
+/// The code of the first reported loss that keeps a hook from ever firing.
 pub(crate) fn inert(moved: &[Moved]) -> Option<&str> {
-    let hook = moved.iter().find(|hook| hook.grade == Grade::Inert)?;
-    Some(
-        hook.losses
-            .iter()
-            .find(|loss| loss.grade == Grade::Inert)
-            .map_or("inert", |loss| &loss.code),
-    )
+    let mut losses = moved.iter().flat_map(|hook| &hook.losses);
+    losses.find(|loss| loss.grade == Grade::Inert).map(|loss| &*loss.code)
 }
 
 #[cfg(test)]
@@ -237,7 +235,7 @@ mod tests {
     }
 
     #[test]
-    fn a_weaker_hook_excuses_only_the_cases_that_name_its_loss() {
+    fn a_loss_excuses_only_the_cases_that_name_its_loss() {
         let moved = |grade| {
             let hook = json!({ "event": "Stop", "grade": grade, "losses": [{ "code": "L1", "grade": grade }] });
             [Moved::deserialize(hook).unwrap()]
@@ -247,6 +245,7 @@ mod tests {
         assert_eq!(excuse(&moved("weaker"), &naming("omp:L1"), System::Omp), Some("L1"));
         assert_eq!(excuse(&moved("weaker"), &naming("omp:L1"), System::Aru), None);
         assert_eq!(excuse(&moved("weaker"), &naming("L2"), System::Omp), None);
+        assert_eq!(excuse(&moved("inert"), &naming("L2"), System::Omp), None);
         assert_eq!(inert(&moved("weaker")), None);
         assert_eq!(inert(&moved("inert")), Some("L1"));
     }

@@ -1,4 +1,4 @@
-//! The passes of earlier runs, one JSON line each, so that a long run can be taken up again.
+//! A file with one JSON line for each result, so that an interrupted run can skip the cases that passed.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Case, CaseResult, Error, Status};
 
-/// A cache rather than a record: a line that is torn, unreadable or unwritten only costs a replay.
+/// A line that cannot be written or read is ignored, since that only means that its case is played again.
 pub(crate) struct Journal {
     file: File,
     earlier: Vec<Line>,
@@ -45,7 +45,7 @@ impl Journal {
         Ok(Self { file, earlier, build: build.finish() })
     }
 
-    /// Only on its own agent does a case's result owe nothing to this build.
+    /// A result depends on hookspan's build too, unless the case ran on its own agent.
     fn digest(&self, case: &Case, subject: &str) -> String {
         if subject == case.dialect.name() {
             case.digest()
@@ -62,6 +62,7 @@ impl Journal {
     ) -> Option<&CaseResult> {
         let same = |line: &&Line| {
             line.result.id == case.id
+                && line.result.status == Status::Pass
                 && line.result.subject == subject
                 && line.result.subject_version.as_deref() == version
                 && line.digest == self.digest(case, subject)
@@ -71,9 +72,7 @@ impl Journal {
 
     pub(crate) fn record(&self, case: &Case, result: &CaseResult) {
         let digest = self.digest(case, &result.subject);
-        if result.status == Status::Pass
-            && let Ok(line) = serde_json::to_string(&Line { digest, result: result.clone() })
-        {
+        if let Ok(line) = serde_json::to_string(&Line { digest, result: result.clone() }) {
             let _ = (&self.file).write_all((line + "\n").as_bytes());
         }
     }

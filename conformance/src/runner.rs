@@ -65,7 +65,7 @@ impl Runner {
         Self { version: Some(version.into()).into(), ..self }
     }
 
-    /// Adds each pass to `file` as it comes, and does not play again what has passed there unchanged, on the same version.
+    /// Adds each result to `file` as it comes, and skips the cases that have passed there unchanged, on the same version.
     /// A pass by another build of hookspan counts only for a case on its own agent.
     pub fn resume(self, file: &Path) -> Result<Self, Error> {
         Ok(Self { journal: Some(Journal::open(file, &self.binary)?), ..self })
@@ -99,7 +99,7 @@ impl Runner {
             in_parallel(&sets, jobs, |set| self.play_together(cases, set).unwrap_or_default());
         let shared: BTreeMap<_, _> = shared.into_iter().flatten().collect();
         in_parallel(&Vec::from_iter(cases.iter().enumerate()), jobs, |(number, case)| {
-            let result = self.passed(case).cloned().unwrap_or_else(|| {
+            let result = self.passed(case).unwrap_or_else(|| {
                 let result = shared.get(number).cloned().unwrap_or_else(|| self.result(case));
                 self.journal.iter().for_each(|journal| journal.record(case, &result));
                 result
@@ -113,8 +113,16 @@ impl Runner {
         self.version.get_or_init(|| self.subject.version())
     }
 
-    fn passed(&self, case: &Case) -> Option<&CaseResult> {
-        self.journal.as_ref()?.passed(case, &self.name, self.known_version().as_deref())
+    /// The case's pass from an earlier run. Its description may have been edited since.
+    fn passed(&self, case: &Case) -> Option<CaseResult> {
+        let version = self.known_version().as_deref();
+        let earlier = self.journal.as_ref()?.passed(case, &self.name, version)?;
+        Some(CaseResult {
+            shows: case.shows.clone(),
+            requirement: case.requirement.clone(),
+            level: case.level,
+            ..earlier.clone()
+        })
     }
 
     fn blank(&self, case: &Case) -> CaseResult {
@@ -167,15 +175,33 @@ impl Runner {
             };
             result.reason = Some(fault.to_string());
         }
+        if let Some(host) = self.host(case)
+            && let Some(code) = bridge::excuse(&result.migration, case, host)
+        {
+            result.excuse(code.to_owned());
+        }
+        // A user's test cannot name losses, and counts as failed either way. The loss tells the user why.
+        if case.scenario.is_some()
+            && result.status == Status::Fail
+            && let Some(code) = bridge::inert(&result.migration)
+        {
+            result.excuse(code.to_owned());
+        }
         if result.status.is_failure() && case.scenario.is_none() {
             result.hooks = case.files.hooks("").chain(case.home.hooks("~/")).collect();
         }
         CaseResult { seconds: seconds(start.elapsed()), ..result }
     }
 
+    /// The agent to which the case's hooks must be migrated, unless the subject runs them by itself.
+    fn host(&self, case: &Case) -> Option<System> {
+        self.subject.system().filter(|system| *system != case.dialect)
+    }
+
     fn play(&self, case: &Case, result: &mut CaseResult) -> Result<(), Fault> {
-        let host = self.subject.system().filter(|system| *system != case.dialect);
+        let host = self.host(case);
         if let (Some(_), Some(reason)) = (host, &case.home_only) {
+            result.home_only = true;
             return Err(Fault::Unsupported(format!("home only: {reason}")));
         }
         let tools = self.subject.tools(case)?;
@@ -232,11 +258,7 @@ impl Runner {
             result.mismatches.extend(scenario.mismatches(&stage, &before)?);
         }
         result.mismatches.extend(self.mismatches(&stage, case, at_home));
-        match bridge::inert(&result.migration).map(str::to_owned) {
-            _ if result.mismatches.is_empty() => result.status = Status::Pass,
-            Some(code) => result.excuse(code),
-            None => result.status = Status::Fail,
-        }
+        result.status = if result.mismatches.is_empty() { Status::Pass } else { Status::Fail };
         Ok(())
     }
 
@@ -255,7 +277,7 @@ impl Runner {
         }
     }
 
-    /// Migrates the case's hooks to `host`. Says whether the case is still to be played.
+    /// Migrates the case's hooks to `host`. Returns false, with a failed result, if `migrate` refuses them.
     fn bridge(
         &self,
         stage: &mut Stage,
@@ -277,11 +299,6 @@ impl Runner {
                     .push(Mismatch { expected: "`migrate` succeeds".into(), observed });
                 return Ok(false);
             }
-        }
-        if let Some(code) = bridge::excuse(&result.migration, &stage.case, host).map(str::to_owned)
-        {
-            result.excuse(code);
-            return Ok(false);
         }
         // The host must get these hooks through the bridge alone.
         stage.case.plugin_dirs.clear();

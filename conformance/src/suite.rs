@@ -59,13 +59,14 @@ impl Suite {
             .filter_map(|(path, text)| Some((path.strip_suffix(".json")?, path, text)))
             .filter(|(id, ..)| id.starts_with(&prefix))
             .collect();
-        if let Some(idle) =
-            filters.iter().find(|filter| !named.iter().any(|(id, ..)| id.contains(*filter)))
-        {
-            return Err(Error::NoMatch(idle.clone()));
+        // A file's whole path selects that case alone, whereas its id may be part of a longer one.
+        let selects = |filter: &String, id: &str, path: &str| id.contains(filter) || filter == path;
+        let is_used = |filter| named.iter().any(|(id, path, _)| selects(filter, id, path));
+        if let Some(unused) = filters.iter().find(|filter| !is_used(filter)) {
+            return Err(Error::NoMatch(unused.clone()));
         }
-        named.retain(|(id, ..)| {
-            filters.is_empty() || filters.iter().any(|filter| id.contains(filter))
+        named.retain(|(id, path, _)| {
+            filters.is_empty() || filters.iter().any(|filter| selects(filter, id, path))
         });
         if named.is_empty() {
             return Err(Error::NoMatch(prefix));
@@ -159,6 +160,13 @@ mod tests {
         shared.sort();
         all.sort();
         assert_eq!(shared, all);
+    }
+
+    #[test]
+    fn a_path_selects_its_case_alone() {
+        let load = |filter: &str| ids(&Suite::load(None, None, &[filter.into()]).unwrap());
+        assert!(load("claude/doors/structural-edit").len() > 1);
+        assert_eq!(load("claude/doors/structural-edit.json"), ["claude/doors/structural-edit"]);
     }
 
     #[test]

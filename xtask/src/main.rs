@@ -14,7 +14,6 @@ mod install;
 mod lint;
 mod matrix;
 mod recordings;
-mod results;
 mod shell;
 mod ship;
 mod situations;
@@ -32,11 +31,13 @@ usage: cargo xtask <chore>
                               check formatting, lints, types, licences, and that the released API still holds
   test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
-  matrix [--resume] [CELL]... run every dialect on every real agent, and rewrite the baselines, docs/results.md and
-                              target/matrix/matrix.html (a cell reads claude-on-omp, and gpt-5.5 is Codex's sample
-                              on that model; --resume keeps the passes of a finished run too)
-  matrix --new                play the cases that the baselines do not cover yet, in every cell
-  matrix --stored             write those two pages from the stored results, and run nothing
+  matrix [--jobs N] [--binary FILE] [RUN]...
+                              play every dialect on every real agent, and store each result as it comes in
+                              fixtures/baselines/RUN.tsv and docs/results.md (a run reads claude-on-omp, gpt-5.5 or codex-alone)
+  matrix --new [RUN]...       play only the cases that are edited or unplayed, as after an interruption
+  matrix --failed [RUN]...    play only the cases that failed or got worse
+  matrix --stored             play nothing: list those cases, and write the page again
+  matrix --accept [RUN]...    stop listing the cases that got worse
   situations [--resume] [--keep] [--jobs N] [--binary FILE] [SITUATION|AGENT]...
                               play the sentinels in each situation of fixtures/situations, at home and on every
                               other agent, and rewrite fixtures/baselines/situations.json
@@ -75,10 +76,6 @@ fn main() -> ExitCode {
         Some(("browser", [])) => suite::Suite::build(&[])
             .and_then(|suite| browser::check_filters(&suite))
             .map(|()| ExitCode::SUCCESS),
-        Some(("matrix", [flag])) if flag == "--stored" => suite::Suite::build(&[])
-            .and_then(|suite| matrix::write_pages(&suite))
-            .map(|()| ExitCode::SUCCESS),
-        Some(("matrix", [flag])) if flag == "--new" => matrix::play_new().map(exit_code),
         Some(("matrix", rest)) => matrix::run(rest).map(exit_code),
         Some(("situations", [flag])) if flag == "--stored" => situations::section()
             .and_then(|section| Ok(write!(io::stdout(), "{section}")?))

@@ -10,9 +10,6 @@ use serde_json::Value;
 use crate::install::{self, AGENTS, BUN, CLAUDE, PEERS, RIPGREP, SOURCES, Tool};
 use crate::shell::{self, cargo, command, root};
 
-/// The model of [`Suite::on_direct_model`]. The cells play Codex on its default model.
-pub(crate) const DIRECT_MODEL: &str = "gpt-5.5";
-
 /// A built binary, and the `PATH` to run it with.
 pub(crate) struct Suite {
     pub(crate) binary: PathBuf,
@@ -20,11 +17,17 @@ pub(crate) struct Suite {
 }
 
 impl Suite {
-    /// Every subject needs Bun and Python, since hooks of any dialect may run on it.
+    /// Builds hookspan, and installs `agents`.
     pub(crate) fn build(agents: &[&Tool]) -> Result<Self> {
+        Self::with_binary(None, agents)
+    }
+
+    /// The same, but builds nothing if there is a `binary`.
+    pub(crate) fn with_binary(binary: Option<PathBuf>, agents: &[&Tool]) -> Result<Self> {
+        // Every subject needs Bun and Python, since hooks of any dialect may run on it.
         install::require_python()?;
         let path = install::path_with(&[agents, &[&BUN, &RIPGREP]].concat())?;
-        Ok(Self { binary: build_binary("dev")?, path })
+        Ok(Self { binary: binary.map_or_else(|| build_binary("dev"), Ok)?, path })
     }
 
     /// The same with a copy of the binary in `folder`, so that a build cannot change what a long run tests.
@@ -52,66 +55,22 @@ impl Suite {
         Ok(())
     }
 
+    /// The suite's command, for which this version of `agent` is installed and comes first on `PATH`.
+    pub(crate) fn with_first_on_path(&self, agent: &Tool) -> Result<Command> {
+        let folders = [agent.ensure()?].into_iter().chain(std::env::split_paths(&self.path));
+        let mut command = self.command();
+        command.env("PATH", std::env::join_paths(folders)?);
+        Ok(command)
+    }
+
     /// The suite on a real agent, to which the cases of `dialect` are migrated.
     pub(crate) fn bridged(&self, dialect: &str, agent: &Tool) -> Result<Command> {
-        let mut command = self.command();
+        let is_second_version = agent.name != agent.system();
+        let mut command =
+            if is_second_version { self.with_first_on_path(agent)? } else { self.command() };
         command.args(["--subject", agent.system(), "--dialect", dialect, "--bridged"]);
-        if agent.name != agent.system() {
-            let rest = std::env::split_paths(&self.path);
-            command.env("PATH", std::env::join_paths([agent.ensure()?].into_iter().chain(rest))?);
-        }
         Ok(command)
     }
-
-    /// The suite on one cell of the matrix.
-    pub(crate) fn on(&self, cell: Cell) -> Result<Command> {
-        let mut command = self.bridged(cell.dialect.name, cell.agent)?;
-        if cell.is_sample() {
-            let file = root().join(format!("fixtures/samples/{}.txt", cell.dialect.name));
-            command.args(std::fs::read_to_string(file)?.lines());
-        }
-        Ok(command)
-    }
-
-    /// A sample of Claude Code's cases on the one model of Codex's that calls its tools directly.
-    pub(crate) fn on_direct_model(&self) -> Result<Command> {
-        let mut command = self.command();
-        command.args(["--subject", "codex", "--dialect", "claude", "--bridged"]);
-        command.env("HOOKSPAN_CONFORMANCE_CODEX_MODEL", DIRECT_MODEL);
-        let file = root().join(format!("fixtures/samples/{DIRECT_MODEL}.txt"));
-        command.args(std::fs::read_to_string(file)?.lines());
-        Ok(command)
-    }
-
-    /// Claude Code's `core` cases on an agent without hookspan. opencode reads none of them, so a sample is enough.
-    pub(crate) fn plain(&self, agent: &Tool) -> Result<Command> {
-        let mut command = self.command();
-        let path = [agent.ensure()?].into_iter().chain(std::env::split_paths(&self.path));
-        command.env("PATH", std::env::join_paths(path)?).args([
-            "--dialect",
-            "claude",
-            "--level",
-            "core",
-        ]);
-        match agent.name {
-            "opencode" => {
-                command.args(["--subject", "profile:xtask/src/opencode.toml", "--shard", "1/4"]);
-                command.args(["/exit-codes/", "/first-block/", "/chaining/", "/matchers/"])
-            }
-            name => command.args(["--subject", name]),
-        };
-        Ok(command)
-    }
-}
-
-/// The baseline of [`Suite::on_direct_model`], relative to the root.
-pub(crate) fn direct_model_baseline() -> PathBuf {
-    format!("fixtures/baselines/claude-on-codex-{DIRECT_MODEL}.json").into()
-}
-
-/// The baseline of [`Suite::plain`], relative to the root.
-pub(crate) fn plain_baseline(agent: &Tool) -> PathBuf {
-    format!("fixtures/baselines/claude-on-{}.json", agent.name).into()
 }
 
 /// Builds `hookspan` in a profile of cargo's, and gives its path.
@@ -162,7 +121,7 @@ impl Cell {
         self.dialect.name == self.agent.name
     }
 
-    /// Whether the agent is no source.
+    /// Whether the agent's own hooks cannot be migrated.
     pub(crate) fn is_host_only(self) -> bool {
         SOURCES.iter().all(|source| source.name != self.agent.name)
     }
@@ -172,16 +131,13 @@ impl Cell {
         self.is_host_only() && self.dialect.name != CLAUDE.name
     }
 
-    /// Whether the agent's score without hookspan stands beside this cell's.
-    pub(crate) fn has_plain_run(self) -> bool {
-        self.dialect.name == CLAUDE.name
-            && ["codex", "opencode", "copilot", "gemini"].contains(&self.agent.name)
-    }
-
-    /// Relative to the root.
-    pub(crate) fn baseline(self) -> PathBuf {
-        let ending = if self.has_plain_run() { "-bridged" } else { "" };
-        format!("fixtures/baselines/{}{ending}.json", self.name()).into()
+    /// The filters that select its cases. Unless it is a sample, there are none.
+    pub(crate) fn filters(self) -> Result<Vec<String>> {
+        if !self.is_sample() {
+            return Ok(Vec::new());
+        }
+        let file = root().join(format!("fixtures/samples/{}.txt", self.dialect.name));
+        Ok(std::fs::read_to_string(file)?.lines().map(String::from).collect())
     }
 }
 

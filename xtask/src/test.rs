@@ -5,9 +5,9 @@ use std::thread;
 use anyhow::Result;
 
 use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP, SEMVER};
-use crate::shell::{self, Failures, cargo, root};
+use crate::shell::{self, Failures, cargo};
 use crate::suite::{Cell, Suite};
-use crate::{browser, lint, recordings, situations};
+use crate::{browser, lint, matrix, recordings, situations};
 
 /// How many cases of each cell are played. The whole matrix is `cargo xtask matrix`.
 const SAMPLE: usize = 4;
@@ -69,16 +69,7 @@ pub(crate) fn run(with_agents: bool) -> Result<Failures> {
         recordings::compare_on(&suite, |cell| left_out.iter().all(|other| other != cell))?.0,
     );
     for cell in Cell::all().filter(|&cell| is_among(cell, &[CLAUDE.name, OMP.name])) {
-        let cases = shell::output(suite.on(cell)?.arg("--list"))?.lines().count();
-        let mut sample = suite.on(cell)?;
-        sample.args(["--shard", &format!("1/{}", cases.div_ceil(SAMPLE))]);
-        // A sample in which nothing was played has no score, so it fails either bar.
-        if !cell.is_native() && root().join(cell.baseline()).exists() {
-            sample.args(["--min-score", "1", "--baseline"]).arg(cell.baseline());
-        } else {
-            sample.args(["--min-score", "100"]);
-        }
-        failures.check(&cell.name(), &mut sample)?;
+        matrix::sample(&suite, cell, SAMPLE, &mut failures)?;
     }
     Ok(failures)
 }

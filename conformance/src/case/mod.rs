@@ -11,7 +11,6 @@ mod turn;
 pub(crate) mod user_test;
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
 use hookspan_core::{System, absolute};
@@ -30,6 +29,8 @@ use crate::level::Level;
 
 /// The newest case format that this build reads.
 const FORMAT: u64 = 1;
+/// The keys that describe a case, and have no effect on how it is played or judged.
+const DESCRIPTIVE_KEYS: [&str; 4] = ["shows", "requirement", "level", "confirmed"];
 
 /// Hooks, a scripted conversation, and what must be observed from outside.
 #[derive(Clone, Debug, Deserialize)]
@@ -239,7 +240,7 @@ impl Case {
     }
 
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
-    pub(crate) fn is_documented(&self) -> bool {
+    pub fn is_documented(&self) -> bool {
         self.has_tag("documented")
     }
 
@@ -257,11 +258,26 @@ impl Case {
         &self.source
     }
 
-    /// Changes whenever the case does.
-    pub(crate) fn digest(&self) -> String {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(self.source.to_string().as_bytes());
-        format!("{:016x}", hasher.finish())
+    /// Identifies what is played and what is expected. It is stored with each result, so it must be the
+    /// same on every machine and in every version. Editing the case's prose does not change it.
+    pub fn digest(&self) -> String {
+        let mut fields = self.source.as_object().cloned().unwrap_or_default();
+        fields.retain(|key, _| !DESCRIPTIVE_KEYS.contains(&key.as_str()));
+        fields.insert("home_only".into(), self.is_home_only().into());
+        fields.sort_keys();
+        let expectations = fields.get_mut("expect").and_then(Value::as_array_mut);
+        for expectation in expectations.into_iter().flatten().filter_map(Value::as_object_mut) {
+            expectation.shift_remove("name");
+        }
+        // 64-bit FNV-1a, because the standard library's hash may change between releases.
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0000_0100_0000_01b3);
+        let hash = Value::Object(fields).to_string().bytes().fold(0xcbf2_9ce4_8422_2325, step);
+        format!("{:012x}", hash >> 16)
+    }
+
+    /// Whether the case is about something that only the dialect's own agent has.
+    pub fn is_home_only(&self) -> bool {
+        self.home_only.is_some()
     }
 
     /// Every scripted call, those of subagents and judges included.

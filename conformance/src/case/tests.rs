@@ -119,3 +119,24 @@ fn a_place_stays_text_wherever_it_is_filled_in() {
     let case = case.resolve(&[("project", "/a \"b\"".into())]).unwrap();
     assert_eq!(case.files.0["a"], Entry::Text { text: "#!/a \"b\"\n".into(), executable: true });
 }
+
+#[test]
+fn the_digest_changes_with_what_is_played_or_expected_and_not_with_prose() {
+    let digest = |fields| sample(fields).unwrap().digest();
+    let plain = json!({ "prompt": "Go.", "expect": [{ "exists": "a" }] });
+    let with = |key: &str, value| {
+        let mut fields = plain.clone();
+        fields[key] = value;
+        digest(fields)
+    };
+    let original = digest(plain.clone());
+    assert_eq!(with("shows", json!("Other words.")), original);
+    assert_eq!(with("confirmed", json!("99")), original);
+    assert_eq!(with("expect", json!([{ "name": "a label", "exists": "a" }])), original);
+    assert_eq!(with("home_only", json!("One reason.")), with("home_only", json!("Another.")));
+    assert_ne!(with("home_only", json!("One reason.")), original);
+    assert_ne!(with("prompt", json!("Stop.")), original);
+    assert_ne!(with("expect", json!([{ "exists": "b" }])), original);
+    assert_ne!(with("excused_by", json!(["never-asks"])), original);
+    assert_ne!(with("files", json!({ "shows": "a file" })), original);
+}

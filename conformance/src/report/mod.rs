@@ -79,6 +79,9 @@ pub(crate) struct HookFile {
 pub struct CaseResult {
     /// The case's id.
     pub id: String,
+    /// The [digest](Case::digest) of the case as it was played. Older reports have none.
+    #[serde(default)]
+    pub digest: Option<String>,
     /// The case's dialect.
     pub dialect: System,
     /// The subject's name.
@@ -104,6 +107,12 @@ pub struct CaseResult {
     /// The code of the reported loss that makes it unsupported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<String>,
+    /// The code of a reported loss that the case names as an excuse, although it passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale_excuse: Option<String>,
+    /// Whether it is unsupported because only the dialect's own agent has what the case is about.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub home_only: bool,
     /// The expectations that did not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
@@ -129,6 +138,7 @@ impl CaseResult {
     pub(crate) fn new(case: &Case, subject: &str) -> Self {
         Self {
             id: case.id.clone(),
+            digest: Some(case.digest()),
             dialect: case.dialect,
             subject: subject.into(),
             subject_version: None,
@@ -140,6 +150,8 @@ impl CaseResult {
             seconds: 0.0,
             reason: None,
             loss: None,
+            stale_excuse: None,
+            home_only: false,
             mismatches: Vec::new(),
             hooks: Vec::new(),
             shared: false,
@@ -154,10 +166,17 @@ impl CaseResult {
         self.id.rsplit('/').nth(1).unwrap_or_default()
     }
 
+    /// Applies the reported loss `code`, which the case names as an excuse. A crash is never excused.
     pub(crate) fn excuse(&mut self, code: String) {
-        self.status = Status::Unsupported;
-        self.reason = Some(format!("`migrate` reports the loss {code}"));
-        self.loss = Some(code);
+        match self.status {
+            Status::Pass => self.stale_excuse = Some(code),
+            Status::Fail | Status::Timeout => {
+                self.status = Status::Unsupported;
+                self.reason = Some(format!("`migrate` reports the loss {code}"));
+                self.loss = Some(code);
+            }
+            Status::Unsupported | Status::Error => {}
+        }
     }
 
     /// The hooks, the reason, and each expectation that failed, as labelled texts.
@@ -173,6 +192,10 @@ impl CaseResult {
             );
         }
         details.extend(self.reason.clone().map(|reason| ("reason", reason)));
+        if let Some(code) = &self.stale_excuse {
+            details
+                .push(("stale", format!("the case passes, so it need not be excused by {code}")));
+        }
         for mismatch in self.mismatches.iter().filter(|_| self.status.is_failure()) {
             details.extend([
                 ("expected", mismatch.expected.clone()),
@@ -243,5 +266,18 @@ pub(crate) mod tests {
             status,
             ..CaseResult::new(&sample(json!({})).unwrap(), "subject")
         }
+    }
+
+    #[test]
+    fn an_excuse_covers_a_failure_is_stale_on_a_pass_and_never_hides_a_crash() {
+        let excused = |status| {
+            let mut result = result("id", status);
+            result.excuse("a-loss".into());
+            (result.status, result.loss.is_some(), result.stale_excuse.is_some())
+        };
+        assert_eq!(excused(Status::Fail), (Status::Unsupported, true, false));
+        assert_eq!(excused(Status::Timeout), (Status::Unsupported, true, false));
+        assert_eq!(excused(Status::Pass), (Status::Pass, false, true));
+        assert_eq!(excused(Status::Error), (Status::Error, false, false));
     }
 }

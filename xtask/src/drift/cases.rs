@@ -1,4 +1,4 @@
-//! Plays one cell on the other version, and compares it with the cell's baseline.
+//! Plays one cell on the other version, and compares it with the cell's stored results.
 
 use std::fs;
 use std::path::Path;
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Section;
 use crate::install::Tool;
+use crate::matrix::{Outcome, Stored};
 use crate::shell;
 use crate::suite::Suite;
 
@@ -23,7 +24,7 @@ pub(super) fn compare(
 ) -> Result<Section> {
     let [journal, old, new] =
         ["jsonl", "old.json", "new.json"].map(|ending| place.with_extension(ending));
-    let baseline: Value = serde_json::from_slice(&fs::read(baseline)?)?;
+    let baseline = Stored::read(baseline)?;
     let diff = |format: &str| {
         shell::capture(suite.command().args(["--format", format, "--diff"]).args([&old, &new]))
     };
@@ -55,16 +56,17 @@ pub(super) fn compare(
     })
 }
 
-/// The report with the statuses that the baseline holds for its cases. A baseline has no unscored case.
-fn as_pinned(mut report: Value, baseline: &Value, pinned: &Tool) -> Value {
+/// The report with each case's stored status. A case without one is expected to pass.
+fn as_pinned(mut report: Value, baseline: &Stored, pinned: &Tool) -> Value {
     for case in report["cases"].as_array_mut().into_iter().flatten() {
-        let is_in =
-            |list: &str| baseline[list].get(case["id"].as_str().unwrap_or_default()).is_some();
-        let status = [("failing", "fail"), ("unsupported", "unsupported")]
-            .into_iter()
-            .find(|(list, _)| is_in(list));
+        let entry = baseline.0.get(case["id"].as_str().unwrap_or_default());
+        let status = match entry.map(|entry| entry.outcome) {
+            None | Some(Outcome::Pass) => "pass",
+            Some(outcome) if outcome.is_failure() => "fail",
+            Some(_) => "unsupported",
+        };
         if case["scored"] == true {
-            case["status"] = status.map_or("pass", |(_, status)| status).into();
+            case["status"] = status.into();
         }
         case["subject_version"] = pinned.version().into();
     }

@@ -16,6 +16,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::install::{AGENTS, SOURCES, Tool};
+use crate::matrix::Run;
 use crate::recordings;
 use crate::shell::{root, say};
 use crate::suite::{Cell, Suite};
@@ -140,11 +141,10 @@ fn compare(
             continue;
         }
         let play = || {
-            let mut play = if own.is_empty() {
-                suite.on(cell)
-            } else {
-                suite.bridged(cell.dialect.name, other)
-            }?;
+            let mut play = suite.bridged(cell.dialect.name, other)?;
+            if own.is_empty() {
+                play.args(cell.filters()?);
+            }
             play.args(&own);
             Ok(play)
         };
@@ -155,7 +155,7 @@ fn compare(
         };
         let place = folder.join(cell.name());
         add(&title, &|title| {
-            cases::compare(title, suite, &play, &root().join(cell.baseline()), agents, &place)
+            cases::compare(title, suite, &play, &Run::Cell(cell).file(), agents, &place)
         });
     }
     add("What hooks are given", &|title| {

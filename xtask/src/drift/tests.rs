@@ -32,8 +32,8 @@ fn a_changed_behaviour_and_a_new_tool_are_both_found_and_the_version_cannot_be_a
         });
         fs::write(group.join(format!("{name}.json")), case.to_string()).unwrap();
     }
-    let baseline = folder.join("baseline.json");
-    fs::write(&baseline, r#"{"format": 1}"#).unwrap();
+    let baseline = folder.join("baseline.tsv");
+    fs::write(&baseline, "case\tresult\nclaude/group/blocks\tpass\n").unwrap();
     let findings = |version: &str| {
         let agents = ["1.0.0", version].map(|version| CLAUDE.at(version).unwrap());
         let suites = agents.map(|agent| stand_in(folder, &binary, agent));

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::fields::{Difference, Varies};
 use self::probe::Probe;
-use crate::install::{self, AGENTS, BUN, CLAUDE, MEASURED, RIPGREP, Tool};
+use crate::install::{AGENTS, CLAUDE, MEASURED, Tool};
 use crate::shell::{Failures, root, say};
 use crate::suite::Suite;
 
@@ -146,8 +146,7 @@ fn suite(args: &[String]) -> Result<(Suite, Vec<&str>)> {
     let ["--binary", binary, rest @ ..] = &args[..] else {
         return Ok((Suite::build(&AGENTS)?, args));
     };
-    let path = install::path_with(&[&AGENTS[..], &[&BUN, &RIPGREP]].concat())?;
-    Ok((Suite { binary: std::path::absolute(binary)?, path }, rest.into()))
+    Ok((Suite::with_binary(Some(std::path::absolute(binary)?), &AGENTS)?, rest.into()))
 }
 
 #[cfg(test)]

@@ -26,6 +26,7 @@ macro_rules! wrong {
 }
 
 const CLAUDE: &str = "PreToolUse";
+const CODEX: &str = "PreToolUse";
 const AFTER: &str = "PostToolUse";
 const OMP: &str = "tool_call";
 const ARU: &str = "tool.execute.before";
@@ -101,6 +102,50 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     }
     "claude/loading" {
         "user and local files never add up": Hooks(|hooks| hooks.retain(|hook| hook.origin.scope == hookspan_core::Scope::Project));
+    }
+    "codex/exit-codes" {
+        "exit 1 blocks the call": Exit(|code, _, _| exchange(code, 1, 2));
+        "exit 2 never blocks the call": Exit(|code, _, _| exchange(code, 2, 1));
+        "a silent exit 2 does block": Exit(|code, _, stderr| if *code == Some(2) && stderr.is_empty() {
+            stderr.push_str(UNKNOWN);
+        });
+        "a deny with exit 1 is not dropped": Exit(|code, _, _| exchange(code, 1, 0));
+        "a missing program does block": Twist::Policy(CODEX, |policy| policy.failure_blocks = true);
+        "on failure never blocks the call": Misreads("onFailure", UNKNOWN);
+        "exit 2 never keeps the turn going": Twist::Outcome("Stop", |outcome| outcome.keep_going = None);
+    }
+    "codex/first-block" {
+        "equal handlers never run twice": Twist::Policy(CODEX, |policy| policy.merges_duplicates = true);
+        "the last written reason is shown": Twist::Policy(CODEX, |policy| policy.tie = Tie::Last);
+        "only the first of the hooks still runs": Hooks(|hooks| hooks.truncate(1));
+    }
+    "codex/chaining" {
+        "no command is rewritten": Twist::Outcome(CODEX, |outcome| outcome.rewrites.input = None);
+        "context is in reverse order": Combined(|_, outcome| outcome.context.reverse());
+    }
+    "codex/matchers" {
+        "a comma does separate": Twist::Matcher(|written| written.replace(", ", "|").replace(',', "|"));
+        "names are not exact": Twist::Matcher(str::to_lowercase), Subject(str::to_lowercase);
+        "a regex is anchored": Twist::Matcher(|written| {
+            if is_regex(written) { format!("^(?:{written})$") } else { written.into() }
+        });
+    }
+    "codex/output" {
+        "ask never lets the call run": Exit(|_, stdout, _| *stdout = stdout.replace("\"ask\"", "\"deny\""));
+        "continue false never drops the prompt": Combined(|_, outcome| outcome.halt = None);
+        "no context around a call": Twist::Outcome(CODEX, |outcome| outcome.context.clear());
+    }
+    "codex/loading" {
+        "user and project never add up": Hooks(|hooks| hooks.retain(|hook| hook.origin.scope == hookspan_core::Scope::Project));
+        "config toml has no hooks": Hooks(|hooks| hooks.retain(|hook| !hook.origin.file.ends_with(".toml")));
+    }
+    "codex/payloads" {
+        "a command call has a foreign name": Payload(CODEX, |payload, _| payload["tool_name"] = json!("exec_command"));
+        "no last message": Payload("Stop", |payload, _| payload["last_assistant_message"] = Value::Null);
+    }
+    "codex/lifecycle" {
+        "a timeout does block": Twist::Policy(CODEX, |policy| policy.failure_blocks = true);
+        "no compaction is cancelled": Hooks(|hooks| hooks.retain(|hook| hook.event.as_deref() != Some("PreCompact")));
     }
     "omp/exit-codes" {
         "a throw never blocks": Twist::Policy(OMP, |policy| policy.failure_blocks = false);
