@@ -5,9 +5,9 @@
 import { attempt, type Fields } from "../../../module/link.ts";
 import { act } from "./shim/actions.ts";
 import { unavailable } from "./shim/bridge.ts";
-import { type Agent, type Answer, type Omp, shared } from "./shim/common.ts";
+import { type Agent, type Answer, type Omp, setting, shared } from "./shim/common.ts";
 import { hasOwnCopy, passOnToCheckouts } from "./shim/isolation.ts";
-import { ask, setting } from "./shim/session.ts";
+import { ask } from "./shim/session.ts";
 import { vetOwnCommand } from "./shim/watch.ts";
 
 /** Events on which omp waits for an answer. */
@@ -23,7 +23,7 @@ const LEGS = 25;
 const LEG_MS = 25_000;
 
 export default function hookspan(pi: Omp): void {
-  const agent: Agent = { pi, ctx: undefined, admitted: 0, warned: new Set() };
+  const agent: Agent = { pi, ctx: undefined, ask: (event) => ask(event, agent), admitted: 0, warned: new Set() };
   if (process.env.HOOKSPAN_OFF === "1") {
     const notices = ["hookspan is off (HOOKSPAN_OFF=1): the hooks that it carries do not run."];
     pi.on("session_start", (event: Fields, ctx: Omp) => act({ notices }, event, { ...agent, ctx }));

@@ -3,7 +3,6 @@ import { watch } from "node:fs";
 import { join } from "node:path";
 import { attempt, type Fields } from "../../../../module/link.ts";
 import type { Agent, Answer, Omp } from "./common.ts";
-import { ask } from "./session.ts";
 
 /** What omp's shells had for the variables that hooks set for the last command. */
 const replaced = new Map<string, string | undefined>();
@@ -29,7 +28,7 @@ export function act(answer: Answer, event: Fields, agent: Agent): unknown {
   for (const notice of answer.notices ?? []) show(notice, ctx, answer.abort === true);
   for (const { name, description, schema } of answer.tools ?? []) {
     const execute = async (_id: string, input: unknown): Promise<unknown> =>
-      (await ask({ type: "own_tool", toolName: name, input }, agent)).result;
+      (await agent.ask({ type: "own_tool", toolName: name, input })).result;
     const tool = { name, label: name, description, parameters: schema, execute };
     pi.registerTool({ ...tool, loadMode: "essential" });
   }
@@ -73,7 +72,8 @@ function layOver(messages: Fields[], { remarks }: NonNullable<Answer["overlay"]>
 
 /** Sends an event that is not one of omp's own, and that nobody waits for. */
 export function mention(event: Fields, agent: Agent): void {
-  ask(event, agent)
+  agent
+    .ask(event)
     .then((answer) => act(answer, {}, agent))
     .catch(() => {});
 }

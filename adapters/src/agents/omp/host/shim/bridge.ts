@@ -3,17 +3,8 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt, cannotRun, Link, ownFile } from "../../../../module/link.ts";
-import { type Agent, type Answer, shared } from "./common.ts";
+import { type Agent, type Answer, type Bridge, shared } from "./common.ts";
 import { serve } from "./services.ts";
-
-/** The link of one manifest, with the sessions that use it. */
-export class Bridge extends Link<Answer> {
-  readonly agents = new Map<string, Agent>();
-
-  constructor(manifest: string, project: string) {
-    super("omp", manifest, project, (wish) => serve(wish, this));
-  }
-}
 
 /** The bridge of the manifest that belongs to this file, by its name and place. */
 export function ownBridge(cwd: string): Bridge {
@@ -26,7 +17,9 @@ export function ownBridge(cwd: string): Bridge {
   const loadsThis = (folder: string): boolean => real(join(folder, ".omp/hooks/pre", basename(file))) === file;
   const project = [cwd, process.cwd()].find(loadsThis) ?? resolve(dirname(file), "../../..");
   const root = scope === "user" ? homedir() : real(project);
-  const bridge = new Bridge(join(root, ".hookspan", scope ? `omp.${scope}.json` : "omp.json"), real(cwd));
+  const manifest = join(root, ".hookspan", scope ? `omp.${scope}.json` : "omp.json");
+  const agents = new Map<string, Agent>();
+  const bridge = { link: new Link<Answer>("omp", manifest, real(cwd), (wish) => serve(wish, agents)), agents };
   shared.bridges.set(file, bridge);
   return bridge;
 }

@@ -1,8 +1,7 @@
 // An isolated subagent loads the hooks of its own checkout, which may lack a shim that git ignores.
 import { basename } from "node:path";
 import { ownFile } from "../../../../module/link.ts";
-import { type Agent, type Omp, shared } from "./common.ts";
-import { setting } from "./session.ts";
+import { type Agent, type Omp, setting, shared } from "./common.ts";
 
 /** Names this file among omp's extensions until omp quits, so that every subagent loads it. */
 export function passOnToCheckouts(pi: Omp): void {

@@ -1,13 +1,11 @@
 // What the bridge asks of omp while hooks run: dialogs, the history, the tools and the model.
 import { attempt, type Fields } from "../../../../module/link.ts";
 import { act } from "./actions.ts";
-import type { Bridge } from "./bridge.ts";
-import { type Agent, JUDGE_MARK, type Omp, shared } from "./common.ts";
-import { setting } from "./session.ts";
+import { type Agent, JUDGE_MARK, type Omp, setting, shared } from "./common.ts";
 
 /** Does what the bridge asks for while hooks run. */
-export async function serve(wish: Fields, bridge: Bridge): Promise<unknown> {
-  const agent = bridge.agents.get(wish.agent) ?? bridge.agents.get(shared.main ?? "");
+export async function serve(wish: Fields, agents: Map<string, Agent>): Promise<unknown> {
+  const agent = agents.get(wish.agent) ?? agents.get(shared.main ?? "");
   if (!agent) throw new Error("omp's session is over");
   const { pi, ctx } = agent;
   switch (wish.op) {
@@ -51,8 +49,9 @@ function history(manager: Omp, { skip, count }: Fields): Fields[] {
 
 /** The last message of omp's own model. With tools it runs as a nested agent, under every hook. */
 async function judge(question: Fields, { pi, ctx }: Agent): Promise<unknown> {
-  const named = (model: Fields): boolean => model.provider === ctx.model?.provider && model.id.includes(question.model);
-  const model = (question.model && ctx.models.list().find(named)) || ctx.model;
+  const isNamed = (model: Fields): boolean =>
+    model.provider === ctx.model?.provider && model.id.includes(question.model);
+  const model = (question.model && ctx.models.list().find(isNamed)) || ctx.model;
   const signal = AbortSignal.timeout(question.milliseconds);
   const systemPrompt = [question.system];
   if (!question.tools) {

@@ -1,17 +1,11 @@
 // What the bridge is told about the session in which an event happened.
 import { attempt, type Fields } from "../../../../module/link.ts";
 import { ownBridge } from "./bridge.ts";
-import { type Agent, type Answer, JUDGE_MARK, type Omp, shared } from "./common.ts";
-import { watchSession } from "./watch.ts";
+import { type Agent, type Answer, JUDGE_MARK, named, type Omp, setting, shared } from "./common.ts";
+import { commandOf, watchSession } from "./watch.ts";
 
 /** Fields that are sent only when the bridge asks for `more`. */
 const HEAVY = ["messages", "payload", "preparation", "branchEntries", "toolResults", "images"];
-
-/** One of omp's settings. omp 18.3 takes a handle in place of the name, and gives no default. */
-export function setting(pi: Omp, id: string): Omp {
-  const { settings } = pi.pi;
-  return settings.get ? settings.get(id) : settings.rawValue({ id, segments: id.split("."), definition: {} });
-}
 
 /** Whether a file or a flag has set one of omp's settings. */
 function isChosen(pi: Omp, id: string): boolean {
@@ -21,13 +15,13 @@ function isChosen(pi: Omp, id: string): boolean {
 /** Sends an event, with all that the bridge needs to know about where it happened. */
 export async function ask(event: Fields, agent: Agent): Promise<Answer> {
   const about = describeSession(event, agent);
-  const link = ownBridge(agent.ctx.cwd);
-  link.agents.set(about.id, agent);
+  const { link, agents } = ownBridge(agent.ctx.cwd);
+  agents.set(about.id, agent);
   const light = Object.fromEntries(Object.entries(event).filter(([key]) => !HEAVY.includes(key)));
   const lastReply = (): number => event.messages.findLastIndex(({ role }: Fields) => role === "assistant");
   if (event.type === "agent_end") light.message = event.messages[lastReply()];
   const answer = await link.send({ agent: about, event: light });
-  if (event.type === "session_shutdown") link.agents.delete(about.id);
+  if (event.type === "session_shutdown") agents.delete(about.id);
   if (!answer.more) return answer;
   const whole = answer.tail ? { ...event, messages: event.messages.slice(lastReply()) } : event;
   return await link.send({ agent: about, event: whole, whole: true, tail: answer.tail });
@@ -76,21 +70,6 @@ function describeSession(event: Fields, agent: Agent): Fields {
     built_in: tool?.sourceInfo ? tool.sourceInfo.source === "builtin" : undefined,
     mcp: event.toolName?.startsWith("mcp__") ? attempt(() => mcpNames(pi, event.toolName)) : undefined,
   };
-}
-
-const named =
-  (name: string) =>
-  (one: Fields): boolean =>
-    one.name === name;
-
-/** The custom command that a line invokes. One in a sub-folder has two names, and this is the full one. */
-export function commandOf(line: string, { pi, session }: Agent): string | undefined {
-  const name = /^\/(\S+)/.exec(line)?.[1];
-  if (!name) return undefined;
-  const files: Fields[] = session?.slashCommands ?? [];
-  const own = files.find(named(name));
-  const full = own && files.find((one) => one.name.endsWith(`:${name}`) && one.content === own.content);
-  return (full ?? own ?? [...pi.getCommands(), ...(session?.promptTemplates ?? [])].find(named(name)))?.name;
 }
 
 /** An MCP tool's server and name as they spell themselves, which omp's own name for it has lost. */

@@ -3,8 +3,7 @@
 import { attempt, type Fields, type Untyped } from "../../../../module/link.ts";
 import { act, mention } from "./actions.ts";
 import { unavailable } from "./bridge.ts";
-import type { Agent, Answer, Omp } from "./common.ts";
-import { ask, commandOf } from "./session.ts";
+import { type Agent, type Answer, named, type Omp } from "./common.ts";
 
 type Method = (...args: Untyped[]) => Untyped;
 
@@ -33,9 +32,19 @@ const own = (owner: Omp, name: string): Method => owner[name].bind(owner);
 async function consult(event: Fields, agent: Agent): Promise<Untyped> {
   // The link alone does not keep omp's process alive.
   const alive = setInterval(() => {}, 60_000);
-  const answer = await ask(event, agent).catch((error) => unavailable(event.type, error, agent));
+  const answer = await agent.ask(event).catch((error) => unavailable(event.type, error, agent));
   clearInterval(alive);
   return act(answer, event, agent);
+}
+
+/** The custom command that a line invokes. One in a sub-folder has two names, and this is the full one. */
+export function commandOf(line: string, { pi, session }: Agent): string | undefined {
+  const name = /^\/(\S+)/.exec(line)?.[1];
+  if (!name) return undefined;
+  const files: Fields[] = session?.slashCommands ?? [];
+  const own = files.find(named(name));
+  const full = own && files.find((one) => one.name.endsWith(`:${name}`) && one.content === own.content);
+  return (full ?? own ?? [...pi.getCommands(), ...(session?.promptTemplates ?? [])].find(named(name)))?.name;
 }
 
 const submission = (text: string, command: string | undefined, { ctx }: Agent): Fields => ({
@@ -48,7 +57,7 @@ const submission = (text: string, command: string | undefined, { ctx }: Agent): 
 /** Puts a line to the hooks on prompts if it is one of omp's commands that pass their arguments to a model. */
 export function vetOwnCommand(line: string, agent: Agent): Promise<Answer> | undefined {
   const command = /^\/(btw|tan|omfg|goal|guided-goal)\s+\S/.exec(line)?.[1];
-  return command ? ask(submission(line, command, agent), agent) : undefined;
+  return command ? agent.ask(submission(line, command, agent)) : undefined;
 }
 
 function watchAborts(session: Omp, agent: Agent): Watcher {
