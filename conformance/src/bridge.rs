@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::case::{Binary, Case, Files};
 use crate::error::Fault;
 use crate::excerpt::excerpt;
+use crate::login_shell;
 use crate::piped::Piped;
 use crate::stage::{BINARY_LINK, Stage, make_parent};
-use crate::subject::login_shell;
 
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 

@@ -11,7 +11,6 @@ use hookspan_core::Position;
 pub enum Error {
     /// A case, a profile, a baseline or a report is malformed.
     #[error("{}:{line}:{column}: {message}", file.display())]
-    #[non_exhaustive]
     Malformed {
         /// The file at fault.
         file: PathBuf,
@@ -24,7 +23,6 @@ pub enum Error {
     },
     /// A file or folder could not be used.
     #[error("cannot use {}: {cause}", path.display())]
-    #[non_exhaustive]
     Io {
         /// The file or folder.
         path: PathBuf,
@@ -33,7 +31,6 @@ pub enum Error {
     },
     /// The subject's name is not known.
     #[error("there is no subject named `{name}`; choose one of: {known}")]
-    #[non_exhaustive]
     UnknownSubject {
         /// The name given.
         name: String,
@@ -42,7 +39,6 @@ pub enum Error {
     },
     /// A program that the subject needs is not installed.
     #[error("`{program}` is not on PATH; install it with `{install}`")]
-    #[non_exhaustive]
     MissingProgram {
         /// The program's name.
         program: String,

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// How much an implementation is expected to pass a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Level {
     /// What any implementation must do.
     Core,

@@ -23,6 +23,7 @@ mod excerpt;
 mod input;
 mod journal;
 mod level;
+mod login_shell;
 mod model;
 mod network;
 mod piped;
@@ -45,15 +46,21 @@ mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use crate::baseline::Baseline;
 pub use crate::case::Case;
 pub use crate::error::Error;
-pub use crate::level::Level;
 pub use crate::network::Network;
-pub use crate::report::{CaseResult, Diff, Mismatch, Report, Status, Summary, Totals};
+pub use crate::report::{CaseResult, Report, Summary};
 pub use crate::runner::Runner;
-pub use crate::scenario::Scenarios;
-pub use crate::suite::{Shard, Suite};
+pub use crate::suite::Suite;
+// These are for the `hookspan` binary, and may change in any version.
+#[doc(hidden)]
+pub use crate::{
+    baseline::Baseline,
+    level::Level,
+    report::{Diff, Mismatch, Status, Totals},
+    scenario::Scenarios,
+    suite::Shard,
+};
 
 /// Locks a mutex whose data stays sound even if a holder panicked.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -27,6 +27,7 @@ impl Network {
     /// Replaces this process by the same command under `unshare`, where this call then returns `Loopback`.
     ///
     /// Call it before doing anything that must not happen twice.
+    #[doc(hidden)]
     pub fn isolate() -> Self {
         enter().map_or_else(|error| Self::Open { reason: error.to_string() }, |()| Self::Loopback)
     }

@@ -15,7 +15,8 @@ use crate::journal::Journal;
 use crate::stage::Stage;
 use crate::subject::{self, Subject};
 
-use crate::{Case, CaseResult, Error, Mismatch, Status, bridge, setup, together, verdict};
+use crate::report::Mismatch;
+use crate::{Case, CaseResult, Error, Status, bridge, setup, together, verdict};
 
 /// A sandbox leaves `/tmp` writable, so a project and a HOME that lie there would not be confined.
 const OUTSIDE_SANDBOXES: &str = "/var/tmp";
@@ -38,6 +39,7 @@ impl Runner {
 
     /// Finds the real agent of `system`, to which other systems' hooks are migrated. Its name alone
     /// may mean a profile of it, which takes Claude Code's files as they are.
+    #[doc(hidden)]
     pub fn agent(system: System, binary: &Path) -> Result<Self, Error> {
         Ok(Self::of(system.name(), subject::open(&format!("agent:{system}"))?, binary))
     }
@@ -55,23 +57,27 @@ impl Runner {
 
     /// Whether to keep each case's folder, with what the model received and the user saw.
     #[must_use]
+    #[doc(hidden)]
     pub fn keep(self, keep: bool) -> Self {
         Self { keep, ..self }
     }
 
     /// Records `version` as the subject's, in place of what that tells itself.
     #[must_use]
+    #[doc(hidden)]
     pub fn version(self, version: &str) -> Self {
         Self { version: Some(version.into()).into(), ..self }
     }
 
     /// Adds each result to `file` as it comes, and skips the cases that have passed there unchanged, on the same version.
     /// A pass by another build of hookspan counts only for a case on its own agent.
+    #[doc(hidden)]
     pub fn resume(self, file: &Path) -> Result<Self, Error> {
         Ok(Self { journal: Some(Journal::open(file, &self.binary)?), ..self })
     }
 
     /// The subject's own dialect, unless it runs them all.
+    #[doc(hidden)]
     pub fn dialect(&self) -> Option<System> {
         self.subject.system()
     }
@@ -300,6 +306,7 @@ impl Runner {
                 return Ok(false);
             }
         }
+        stage.is_excused = bridge::excuse(&result.migration, &stage.case, host).is_some();
         // The host must get these hooks through the bridge alone.
         stage.case.plugin_dirs.clear();
         stage.case.hook_paths.clear();

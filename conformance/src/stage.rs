@@ -19,6 +19,8 @@ use crate::process::{self, Output, TICK};
 
 /// How long a hook in the background gets to make the file that a case waits for.
 const FILE_PATIENCE: Duration = Duration::from_secs(45);
+/// The same for a case that a reported loss excuses, where the file is not expected to come.
+const EXCUSED_FILE_PATIENCE: Duration = Duration::from_secs(12);
 
 /// The link in a stage's folder that leads to the binary, once the case is bridged.
 pub(crate) const BINARY_LINK: &str = "hookspan";
@@ -42,6 +44,8 @@ pub(crate) struct Stage {
     pub(crate) args: Vec<&'static str>,
     /// A folder for what an agent unpacks or compiles, which the whole run may share.
     pub(crate) cache: PathBuf,
+    /// Whether `migrate` has reported a loss that the case names.
+    pub(crate) is_excused: bool,
     dialogs: AtomicUsize,
     deadline: Instant,
 }
@@ -95,6 +99,7 @@ impl Stage {
             env,
             args: Vec::new(),
             cache,
+            is_excused: false,
             dialogs,
             deadline,
         };
@@ -190,8 +195,9 @@ impl Stage {
         mut idle: impl FnMut() -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let start = Instant::now();
+        let patience = if self.is_excused { EXCUSED_FILE_PATIENCE } else { FILE_PATIENCE };
         while !self.path(path).exists() {
-            if start.elapsed() > FILE_PATIENCE {
+            if start.elapsed() > patience {
                 return Err(Fault::Missing(path.into()));
             }
             self.in_time(&format!("the file {path}"))?;

@@ -80,6 +80,7 @@ impl Suite {
     }
 
     /// Keeps the cases of one level, of which there must be some.
+    #[doc(hidden)]
     pub fn at_level(mut self, level: Level) -> Result<Self, Error> {
         self.cases.retain(|case| case.level == level);
         if self.cases.is_empty() { Err(Error::NoneAtLevel(level)) } else { Ok(self) }
@@ -87,6 +88,7 @@ impl Suite {
 
     /// Keeps every Nth case, so that slow groups are spread over the shards.
     #[must_use]
+    #[doc(hidden)]
     pub fn shard(self, shard: Shard) -> Self {
         Self {
             cases: self.cases.into_iter().skip(shard.index - 1).step_by(shard.count).collect(),

@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::Mismatch;
+use crate::report::Mismatch;
+
 use crate::case::{Expectation, Probe, Test, Thread, Which, text_of};
 use crate::excerpt::excerpt;
 use crate::stage::Stage;

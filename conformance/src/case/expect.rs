@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{exactly_one, refuse_unused};
+use super::json::{exactly_one, refuse_unused};
 
 /// One observation and its test.
 #[derive(Clone, Debug, Deserialize)]

@@ -4,10 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use hookspan_core::System;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::report::HookFile;
+use super::json::{exactly_one, refuse_unused};
+
+/// A settings file, a script or a module of a case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HookFile {
+    pub(crate) path: String,
+    pub(crate) text: String,
+}
 
 /// Files by relative path.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -86,14 +93,14 @@ impl TryFrom<Value> for Entry {
         let value = if value.is_object() { value } else { json!({ "text": value }) };
         let long: Long =
             serde_json::from_value(value).map_err(|error| format!("in a file: {error}"))?;
-        super::refuse_unused(&[("executable", long.executable.is_some() && long.text.is_none())])?;
+        refuse_unused(&[("executable", long.executable.is_some() && long.text.is_none())])?;
         let text = long.text.as_ref().map(joined).transpose()?;
         let text = text.map(|text| Self::Text {
             executable: long.executable.unwrap_or(text.starts_with("#!")),
             text,
         });
         let forms = [text, long.json.map(Self::Json), long.symlink.map(Self::Symlink)];
-        super::exactly_one(forms, "`text`, `json` and `symlink`")
+        exactly_one(forms, "`text`, `json` and `symlink`")
     }
 }
 

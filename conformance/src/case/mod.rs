@@ -2,7 +2,9 @@
 
 mod expect;
 mod files;
+mod json;
 mod numbering;
+mod services;
 mod setup;
 mod step;
 #[cfg(test)]
@@ -18,7 +20,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::expect::{Expectation, Part, Probe, Test, Thread, Which};
-pub(crate) use self::files::{Entry, Files, stays_inside};
+pub(crate) use self::files::{Entry, Files, HookFile, stays_inside};
+pub(crate) use self::json::{rewrite_strings, text_of};
+pub(crate) use self::services::{Endpoint, Judge, McpTool};
 pub(crate) use self::setup::{Binary, Setup};
 pub(crate) use self::step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
@@ -35,24 +39,29 @@ const DESCRIPTIVE_KEYS: [&str; 4] = ["shows", "requirement", "level", "confirmed
 /// Hooks, a scripted conversation, and what must be observed from outside.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Case {
     /// `<dialect>/<group>/<name>`, from the file's path.
     #[serde(skip)]
     pub id: String,
     /// The system in whose form the hooks are written: the first part of the id.
     #[serde(skip, default = "until_the_id_is_known")]
+    #[doc(hidden)]
     pub dialect: System,
     /// One sentence on what the case shows.
+    #[doc(hidden)]
     pub shows: String,
     /// The id of the requirement in the specification.
+    #[doc(hidden)]
     pub requirement: String,
     /// Core or extended.
+    #[doc(hidden)]
     pub level: Level,
     /// The version of the dialect's own agent that confirmed the case.
+    #[doc(hidden)]
     pub confirmed: String,
     /// Free labels; `documented` takes the case out of the score.
     #[serde(default)]
+    #[doc(hidden)]
     pub tags: Vec<String>,
     #[serde(rename = "format")]
     _format: u64,
@@ -163,37 +172,6 @@ pub(crate) enum Dialog {
     Reject,
 }
 
-/// The model's part in a prompt or agent handler whose prompt holds `marker`.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Judge {
-    pub(crate) marker: String,
-    #[serde(default)]
-    pub(crate) steps: Vec<Reply>,
-    pub(crate) answers: Vec<Value>,
-}
-
-/// The answer of a scripted http endpoint.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Endpoint {
-    pub(crate) status: Option<u16>,
-    #[serde(default)]
-    pub(crate) headers: BTreeMap<String, String>,
-    pub(crate) body: Option<Value>,
-    #[serde(default)]
-    pub(crate) delay_ms: u64,
-}
-
-/// The answer of a tool on a scripted MCP server.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct McpTool {
-    pub(crate) reply: Option<Value>,
-    #[serde(default)]
-    pub(crate) error: bool,
-}
-
 impl Case {
     /// Reads the case `id` from `text`; `file` is named in errors.
     pub(crate) fn parse(id: &str, file: &Path, text: &str) -> Result<Self, Error> {
@@ -240,6 +218,7 @@ impl Case {
     }
 
     /// Whether the case follows an agent's manual rather than the agent, and so stays out of the score.
+    #[doc(hidden)]
     pub fn is_documented(&self) -> bool {
         self.has_tag("documented")
     }
@@ -260,6 +239,7 @@ impl Case {
 
     /// Identifies what is played and what is expected. It is stored with each result, so it must be the
     /// same on every machine and in every version. Editing the case's prose does not change it.
+    #[doc(hidden)]
     pub fn digest(&self) -> String {
         let mut fields = self.source.as_object().cloned().unwrap_or_default();
         fields.retain(|key, _| !DESCRIPTIVE_KEYS.contains(&key.as_str()));
@@ -276,6 +256,7 @@ impl Case {
     }
 
     /// Whether the case is about something that only the dialect's own agent has.
+    #[doc(hidden)]
     pub fn is_home_only(&self) -> bool {
         self.home_only.is_some()
     }
@@ -347,40 +328,4 @@ impl Case {
         }
         Ok(self)
     }
-}
-
-/// Passes every string in `value` through `rewrite`.
-pub(crate) fn rewrite_strings(value: &mut Value, rewrite: &dyn Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = rewrite(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, rewrite)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| rewrite_strings(field, rewrite))
-        }
-        _ => {}
-    }
-}
-
-/// A string as it is, and any other value as JSON.
-pub(crate) fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// The only one of `candidates` that is present. `keys` lists them for the error.
-fn exactly_one<T>(
-    candidates: impl IntoIterator<Item = Option<T>>,
-    keys: &str,
-) -> Result<T, String> {
-    let mut present = candidates.into_iter().flatten();
-    match (present.next(), present.next()) {
-        (Some(only), None) => Ok(only),
-        _ => Err(format!("expected exactly one of {keys}")),
-    }
-}
-
-/// Refuses a key that was given but that the chosen form did not take.
-fn refuse_unused(keys: &[(&str, bool)]) -> Result<(), String> {
-    keys.iter()
-        .find(|(_, left)| *left)
-        .map_or(Ok(()), |(key, _)| Err(format!("`{key}` has no meaning here")))
 }

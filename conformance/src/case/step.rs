@@ -6,7 +6,7 @@ use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{exactly_one, refuse_unused};
+use super::json::{exactly_one, refuse_unused};
 
 const MOST_REPEATS: usize = 1 << 21;
 const MOST_BYTES: usize = 256 << 20;

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, exactly_one};
+use super::Reply;
+use super::json::exactly_one;
 
 pub(super) const DEFAULT_PROMPT: &str = "Please do the task.";
 

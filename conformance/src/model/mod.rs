@@ -1,6 +1,7 @@
 //! The scripted model and the case's http endpoints, served on loopback by one wiremock server.
 
 mod anthropic;
+mod api;
 mod gemini;
 mod openai;
 mod request;
@@ -14,22 +15,15 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
+use self::api::Api;
 pub(crate) use self::request::{Request, Role};
 pub(crate) use self::script::{Answer, Script, Tools, View};
 use crate::case::{Endpoint, text_of};
 use crate::error::Fault;
 use crate::lock;
-
-/// One model API: how its requests are read and its answers written.
-struct Api {
-    path_end: &'static str,
-    read: fn(Value) -> Request,
-    whole: fn(&Answer, &Value) -> Value,
-    stream: fn(&Answer, &Value) -> String,
-}
 
 const APIS: [Api; 5] =
     [anthropic::API, openai::API, responses::API, gemini::API, gemini::STREAMING_API];

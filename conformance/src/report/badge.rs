@@ -44,6 +44,7 @@ impl Badge {
 
 impl Report {
     /// Writes a badge with the score, and beside it the share of all cases.
+    #[doc(hidden)]
     pub fn write_badge(&self, file: &Path) -> Result<(), Error> {
         let badge = Badge::of(self).render().map_err(io::Error::other);
         badge.and_then(|badge| fs::write(file, badge)).map_err(Error::io(file))

@@ -6,7 +6,8 @@ use std::{fs, io};
 
 use askama::Template;
 
-use crate::{CaseResult, Error, Network, Report, Status, Summary, Totals, requirement};
+use super::Totals;
+use crate::{CaseResult, Error, Network, Report, Status, Summary, requirement};
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -35,6 +36,7 @@ struct Row<'a> {
 
 impl Report {
     /// Writes the matrix. `cases` is the folder to name in rerun commands, if the cases were not the built-in ones.
+    #[doc(hidden)]
     pub fn write_html(&self, file: &Path, cases: Option<&Path>) -> Result<(), Error> {
         let page = Page::of(self, cases).render().map_err(io::Error::other);
         page.and_then(|page| fs::write(file, page)).map_err(Error::io(file))
@@ -138,8 +140,10 @@ fn distinct<'a>(items: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Mismatch;
-    use crate::report::{HookFile, tests::result};
+    use crate::report::Mismatch;
+
+    use crate::case::HookFile;
+    use crate::report::tests::result;
 
     #[test]
     fn whatever_a_subject_or_a_case_says_stays_text() {

@@ -11,6 +11,7 @@ use crate::{CaseResult, Error, Report, Status};
 
 impl Report {
     /// Writes one test suite per group of cases.
+    #[doc(hidden)]
     pub fn write_junit(&self, file: &Path) -> Result<(), Error> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for result in &self.cases {

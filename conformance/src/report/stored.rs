@@ -47,6 +47,7 @@ impl Stored {
 
 impl Report {
     /// Adds up the JSON reports of several shards or subjects. A later result replaces one of the same case and subject.
+    #[doc(hidden)]
     pub fn merge(files: &[PathBuf]) -> Result<Self, Error> {
         let (mut cases, mut places, mut network) = (Vec::new(), BTreeMap::new(), Network::Loopback);
         for file in files {

@@ -10,36 +10,34 @@ use super::{CaseResult, Status};
 
 /// The counts of a run. Cases tagged `documented` are in `total` and `unscored` alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// All cases that were selected.
-    pub total: usize,
+    pub(crate) total: usize,
     /// Cases that passed.
-    pub pass: usize,
+    pub(crate) pass: usize,
     /// Cases in which an expectation did not hold.
-    pub fail: usize,
+    pub(crate) fail: usize,
     /// Cases that the subject cannot play.
-    pub unsupported: usize,
+    pub(crate) unsupported: usize,
     /// Cases that ended in an error.
-    pub error: usize,
+    pub(crate) error: usize,
     /// Cases that ran out of time.
-    pub timeout: usize,
+    pub(crate) timeout: usize,
     /// Cases that stay out of the score.
-    pub unscored: usize,
+    pub(crate) unscored: usize,
     /// The percentage of passes among the scored, supported cases, if there are any.
     pub score: Option<f64>,
     /// The percentage of passes among all scored cases, supported or not.
-    pub share: Option<f64>,
+    pub(crate) share: Option<f64>,
 }
 
 /// The totals of one subject on one dialect's cases.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Totals {
     /// The subject's name.
-    pub subject: String,
+    pub(crate) subject: String,
     /// Its version, if that is known.
-    pub version: Option<String>,
+    pub(crate) version: Option<String>,
     /// Whose cases it played.
     pub dialect: System,
     /// Of all of them.
@@ -85,6 +83,7 @@ impl Summary {
     }
 
     /// The counts in short, such as `4 of 6, 2 unsupported`.
+    #[doc(hidden)]
     pub fn counts(&self) -> String {
         let unsupported =
             (self.unsupported > 0).then(|| format!(", {} unsupported", self.unsupported));

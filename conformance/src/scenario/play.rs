@@ -14,9 +14,10 @@ use crate::case::Thread;
 use crate::case::user_test::{Scenario, Verdict};
 use crate::error::Fault;
 use crate::excerpt::excerpt;
+use crate::report::Mismatch;
 use crate::stage::Stage;
 use crate::subject::Subject;
-use crate::{Case, Error, Mismatch};
+use crate::{Case, Error};
 
 /// A line that is put in a file, to be found in what a read shows or to be edited.
 const LINE: &str = "hookspan-test-line";

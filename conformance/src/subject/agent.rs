@@ -6,9 +6,10 @@ use std::process::Command;
 use hookspan_core::{Places, System};
 
 use super::programs::Programs;
-use super::{Subject, login_shell, sandbox};
+use super::{Subject, sandbox};
 use crate::case::{Action, Case, Step, Turn};
 use crate::error::{Error, Fault};
+use crate::login_shell;
 use crate::model::Tools;
 use crate::stage::{Stage, write};
 

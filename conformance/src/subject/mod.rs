@@ -1,4 +1,4 @@
-//! What a case is played on, and how a subject is found by name.
+//! What a case is played on: a real agent, a profile of one, or an engine in a simulated agent.
 
 mod acp;
 mod agent;
@@ -8,13 +8,14 @@ mod codex;
 mod command;
 mod copilot;
 mod gemini;
-pub(crate) mod login_shell;
+mod hook_files;
 mod omp;
 mod opencode;
 mod patch;
 mod profile;
 mod programs;
 mod reference;
+mod registry;
 mod sandbox;
 mod simulation;
 #[cfg(test)]
@@ -22,14 +23,11 @@ mod wrong;
 
 use hookspan_core::System;
 
+pub(crate) use self::registry::{is_profile, open};
+use crate::Case;
 use crate::error::Fault;
 use crate::model::Tools;
 use crate::stage::Stage;
-use crate::{Case, Error};
-use agent::Agent;
-use command::Program;
-use reference::Reference;
-use simulation::Simulation;
 
 /// An implementation of hooks, judged from outside.
 ///
@@ -90,46 +88,4 @@ fn require_tools(case: &Case, system: System) -> Result<(), Fault> {
         return Err(Fault::Unsupported(format!("the case calls a tool that {system} lacks")));
     }
     Ok(())
-}
-
-const AGENTS: [&agent::Kind; System::ALL.len()] = [
-    &claude::KIND,
-    &aru::KIND,
-    &omp::KIND,
-    &codex::KIND,
-    &opencode::KIND,
-    &copilot::KIND,
-    &gemini::KIND,
-];
-
-/// Whether `name` means a built-in profile, unless the cases are bridged.
-pub(crate) fn is_profile(name: &str) -> bool {
-    profile::names().any(|other| other == name)
-}
-
-/// The subject that `--subject` names, with the programs that it needs found.
-pub(crate) fn open(name: &str) -> Result<Box<dyn Subject>, Error> {
-    if name == "reference" {
-        return Ok(Box::new(Simulation::of(Reference)?));
-    }
-    if let Some(line) = name.strip_prefix("command:").filter(|line| !line.trim().is_empty()) {
-        return Ok(Box::new(Simulation::of(Program(line.into()))?));
-    }
-    if let Some(agent) = profile::Profiled::open(name)? {
-        return Ok(Box::new(agent));
-    }
-    // A profile may have the same name, which then means the agent on Claude Code's files.
-    let system = name.strip_prefix("agent:").unwrap_or(name);
-    match AGENTS.into_iter().find(|kind| kind.system.name() == system) {
-        Some(kind) => Ok(Box::new(Agent::find(kind)?)),
-        None => Err(Error::UnknownSubject {
-            name: name.into(),
-            known: {
-                let mut agents: Vec<_> = System::ALL.iter().map(|system| system.name()).collect();
-                agents.retain(|name| !is_profile(name));
-                let agents = [agents, profile::names().collect()].concat().join(", ");
-                format!("reference, {agents}, profile:FILE, command:CMD")
-            },
-        }),
-    }
 }

@@ -24,7 +24,7 @@ use self::{
     wire::{Answer, Surroundings},
 };
 use super::{
-    reference::read_hooks,
+    hook_files::read_hooks,
     simulation::{Hooks, Implementation},
 };
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::silent_end;
+use super::start::{command, silent_end};
 use crate::case::Turn;
 use crate::error::Fault;
 use crate::stage::Stage;
@@ -47,7 +47,7 @@ impl Interface<'_> {
 
 impl<'a> Session<'a> for Interface<'a> {
     fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
-        let mut command = super::command(stage);
+        let mut command = command(stage);
         command.env("OMP_SKIP_SETUP", "1").args(resume.then_some("--continue"));
         let mut terminal = Terminal::start(command, stage)?;
         while !terminal.screen.is_titled(IDLE) {

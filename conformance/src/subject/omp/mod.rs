@@ -1,19 +1,20 @@
 //! omp, driven in print mode for a single prompt and over its rpc protocol for anything more.
 
 mod interface;
+mod start;
 pub(super) mod tools;
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hookspan_core::System;
 use serde_json::{Value, json};
 
+use self::start::{command, silent_end};
 use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::piped::Piped;
-use crate::stage::{BINARY_LINK, Stage, write};
+use crate::stage::{Stage, write};
 
 pub(super) const KIND: Kind = Kind {
     system: System::Omp,
@@ -29,10 +30,6 @@ pub(super) const KIND: Kind = Kind {
     converse,
 };
 
-/// A prompt that a module aborts ends with no event at all, so staying idle this long counts as its end.
-const SILENT_END: Duration = Duration::from_secs(2);
-/// A bridge runs the hooks on a prompt before omp has it, and so omp looks idle meanwhile.
-const BRIDGED_SILENT_END: Duration = Duration::from_secs(8);
 const STATE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// No rpc command moves in the session tree, so a case that does gets this module's `/go-back`.
@@ -81,21 +78,9 @@ fn user_folders(stage: &Stage) -> Vec<String> {
     roots.map(|root| format!("{root}/agent")).collect()
 }
 
-fn silent_end(stage: &Stage) -> Duration {
-    if stage.root.join(BINARY_LINK).exists() { BRIDGED_SILENT_END } else { SILENT_END }
-}
-
 fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     stage.env.push(("PI_SHELL_PREFIX", instead.into()));
     Ok(())
-}
-
-fn command(stage: &Stage) -> Command {
-    let mut command = agent::command(stage, System::Omp);
-    command.args(["--model", "mock/scripted", "--no-lsp"]);
-    command.args((!stage.case.watches_all_requests()).then_some("--no-title"));
-    command.args(stage.case.hook_paths.iter().flat_map(|path| ["--hook", path]));
-    command
 }
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {

@@ -11,7 +11,7 @@ use super::conversation::Conversation;
 use super::turn::slash_command;
 use crate::error::Fault;
 use crate::process::TICK;
-use crate::subject::reference::read_hooks;
+use crate::subject::hook_files::read_hooks;
 
 /// A file, and its content when it was last looked at.
 type Watched = (PathBuf, Option<Vec<u8>>);

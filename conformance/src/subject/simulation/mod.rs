@@ -1,4 +1,4 @@
-//! A simulated agent that plays a case around a hook engine, and the two traits that such an engine meets.
+//! A simulated agent that plays a case around a hook engine.
 //!
 //! The simulation raises events, performs the tools' effects and acts on outcomes. It never runs a hook.
 
@@ -7,6 +7,7 @@ mod call;
 mod conversation;
 mod dialect;
 mod effect;
+mod engine;
 mod features;
 mod mcp;
 mod permission;
@@ -16,69 +17,16 @@ mod session;
 mod shell;
 mod turn;
 
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
-
-use hookspan_core::adapter::Services;
-use hookspan_core::{Event, Outcome, Session, System, ToolDefinition, ToolResult};
-use serde_json::Value;
+use hookspan_core::System;
 
 use self::dialect::Dialect;
+pub(crate) use self::engine::{Hooks, Implementation};
 use super::Subject;
 use super::programs::Programs;
 use crate::error::Fault;
 use crate::model::Tools;
 use crate::stage::Stage;
 use crate::{Case, Error};
-
-/// A hook engine that a simulated agent can start.
-pub(crate) trait Implementation: Sync {
-    /// As [`Subject::is_original`].
-    fn is_original(&self) -> bool {
-        true
-    }
-
-    /// As [`Subject::version`].
-    fn version(&self) -> Option<String> {
-        None
-    }
-
-    /// Starts it for one run of the agent's process, with no hooks loaded yet.
-    fn start<'a>(
-        &'a self,
-        stage: &'a Stage,
-        services: Arc<dyn Services>,
-    ) -> Result<Box<dyn Hooks + 'a>, Fault>;
-}
-
-/// A running hook engine.
-pub(crate) trait Hooks: Sync {
-    /// Reads the hooks, at the start and whenever the agent would again. `settings` are further files of them.
-    fn load(&self, settings: &[&Path]) -> Result<(), Fault>;
-
-    /// Runs the hooks of an event.
-    fn raise(&self, event: &Event) -> Result<Outcome, Fault>;
-
-    /// The tools that modules register.
-    fn tools(&self, _session: &Session) -> Vec<ToolDefinition> {
-        Vec::new()
-    }
-
-    /// Calls one of [`Hooks::tools`].
-    fn call_tool(&self, name: &str, _input: &Value, _session: &Session) -> ToolResult {
-        ToolResult::new(format!("There is no tool `{name}`."), true)
-    }
-
-    /// Ends the hooks that `raise` is waiting for in another thread, because the user has interrupted.
-    fn cancel(&self) {}
-
-    /// Waits, for at most `limit`, until no background hook that may start a turn is running.
-    fn await_background(&self, _limit: Duration) {}
-
-    /// Ends whatever still runs. At the deadline it is called while another thread waits in `raise`.
-    fn stop(&self);
-}
 
 /// An engine in a simulated agent, as a subject. It runs every dialect itself.
 pub(crate) struct Simulation<I> {

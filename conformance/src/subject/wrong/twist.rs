@@ -10,14 +10,11 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use crate::{
-    error::Fault,
-    stage::Stage,
-    subject::{
-        reference::{InProcess, Variables, read_hooks_with, variables},
-        simulation::{Hooks, Implementation},
-    },
-};
+use crate::error::Fault;
+use crate::stage::Stage;
+use crate::subject::hook_files::{Variables, read_hooks_with, variables};
+use crate::subject::reference::InProcess;
+use crate::subject::simulation::{Hooks, Implementation};
 
 /// One change to the engine. A text is the name of the event that it applies to.
 pub(super) enum Twist {

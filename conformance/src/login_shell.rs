@@ -15,7 +15,7 @@ const COPY: &str = "passwd";
 const BIND: &str = r#"mount --bind "$0" /etc/passwd && exec "$@""#;
 
 /// Writes the copy and sets `SHELL`, if the case names a login shell. `path` is where to look for that.
-pub(super) fn prepare(stage: &mut Stage, path: &str) -> Result<(), Fault> {
+pub(crate) fn prepare(stage: &mut Stage, path: &str) -> Result<(), Fault> {
     let Some(name) = &stage.case.login_shell else { return Ok(()) };
     let missing = || Fault::Unsupported(format!("{name} is not installed"));
     let shell = find_programs(name.as_ref(), path.as_ref()).next().ok_or_else(missing)?;
