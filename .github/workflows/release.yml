@@ -32,7 +32,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo xtask lint api
+      - run: cargo test --locked --package hookspan --test cli released_api
       - run: cargo xtask dist
       - name: The tag names this version
         if: github.ref_type == 'tag'

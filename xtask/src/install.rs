@@ -77,8 +77,6 @@ pub(crate) const BIOME: Tool = npm("biome", false, &[("@biomejs/biome", "2.6.11"
 pub(crate) const TYPESCRIPT: Tool = npm("typescript", false, &[("typescript", "7.1.2")]);
 pub(crate) const BUN_TYPES: Tool = npm("bun-types", false, &[("@types/bun", "1.4.5")]);
 pub(crate) const DENY: Tool = cargo("cargo-deny", false, &[("cargo-deny", "0.22.3")]);
-pub(crate) const SEMVER: Tool =
-    cargo("cargo-semver-checks", false, &[("cargo-semver-checks", "0.51.0")]);
 pub(crate) const FUZZ: Tool = cargo("cargo-fuzz", false, &[("cargo-fuzz", "0.13.2")]);
 pub(crate) const MUTANTS: Tool = cargo("cargo-mutants", false, &[("cargo-mutants", "27.1.0")]);
 pub(crate) const ACTIONLINT: Tool = Tool {
@@ -89,7 +87,6 @@ pub(crate) const ACTIONLINT: Tool = Tool {
 };
 pub(crate) const HARNESS_ADAPTER: Tool =
     cargo("agent-harness-adapter", true, &[("agent-harness-adapter", "0.2.2")]);
-pub(crate) const AGNIX: Tool = pypi("agnix", &[("agnix", "0.59.3")]);
 
 /// The agents that have a built-in profile, under the profile's name.
 pub(crate) const PEERS: [&Tool; 4] =
@@ -101,7 +98,7 @@ pub(crate) const AGENTS: [&Tool; 8] =
     [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
 /// Those that have recordings and generated scenarios.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 15] = [
+const OTHERS: [&Tool; 13] = [
     &ACTIONLINT,
     &WHEEL,
     &BUN,
@@ -112,11 +109,9 @@ const OTHERS: [&Tool; 15] = [
     &TYPESCRIPT,
     &BUN_TYPES,
     &DENY,
-    &SEMVER,
     &FUZZ,
     &MUTANTS,
     &HARNESS_ADAPTER,
-    &AGNIX,
 ];
 
 impl Tool {

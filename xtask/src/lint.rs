@@ -1,5 +1,4 @@
-//! Formatting, lints and types, for Rust, Python, TypeScript and the workflows; the licences of dependencies;
-//! and the promise that the public API keeps working.
+//! Checks formatting, lints and types in Rust, Python, TypeScript and the workflows, and the licences of dependencies.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::api;
 use crate::install::{ACTIONLINT, BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
@@ -15,13 +13,12 @@ use crate::shell::{Failures, cargo, command, root};
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 6] = [
+const LANGUAGES: [(&str, Linter); 5] = [
     ("python", python),
     ("ts", typescript),
     ("rust", rust),
     ("workflows", workflows),
     ("licences", licences),
-    ("api", api::check),
 ];
 
 /// Lints the languages in `names`, or all of them.
@@ -29,7 +26,7 @@ pub(crate) fn run(names: &[String]) -> Result<Failures> {
     if let Some(unknown) =
         names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
     {
-        bail!("cannot lint `{unknown}`; choose from rust, python, ts, workflows, licences and api");
+        bail!("cannot lint `{unknown}`; choose from rust, python, ts, workflows and licences");
     }
     let mut failures = Failures::default();
     for (_, lint) in LANGUAGES

@@ -2,7 +2,6 @@
 
 #[cfg(test)]
 mod agent_names;
-mod api;
 mod bench;
 mod browser;
 mod differ;
@@ -27,8 +26,8 @@ const USAGE: &str = "\
 usage: cargo xtask <chore>
 
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
-  lint [rust|python|ts|workflows|licences|api]...
-                              check formatting, lints, types, licences, and that the released API still holds
+  lint [rust|python|ts|workflows|licences]...
+                              check formatting, lints, types and licences
   test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
   matrix [--jobs N] [--binary FILE] [RUN]...
@@ -56,10 +55,10 @@ usage: cargo xtask <chore>
                               (a cell reads claude-on-omp or claude-on-fire)
   fuzz SECONDS [TARGET]...    fuzz each of hookspan's own parsers for that long
   mutants [ARGS]              run cargo-mutants on the core's pure modules
-  bench [--binary FILE] [GROUP]...
-                              measure speed and memory on a release build; with no arguments, also rewrite
-                              docs/performance.md (groups: events, shims, modules, agents, late, commands, growth, memory;
-                              a name such as codex is that agent's row of agents)
+  bench [--binary FILE] [--quick] [ROW]...
+                              measure speed on a release build. With no row and without --quick, also rewrite
+                              docs/performance.md (rows: agents, events, late, migrate, growth, memory; agents:codex
+                              and late:codex are one host's). --quick only checks that each measurement works
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
   dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite

@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP, SEMVER};
+use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP};
 use crate::shell::{self, Failures, cargo};
 use crate::suite::{Cell, Suite};
 use crate::{browser, lint, matrix, recordings, situations};
@@ -16,20 +16,10 @@ const SAMPLE: usize = 4;
 fn linters() -> Vec<String> {
     let mut names = vec!["python", "ts", "rust", "licences"];
     let has_micromamba = shell::command("micromamba").arg("--version").output().is_ok();
-    let optional = [
-        // Building cargo-semver-checks would take a quarter of a run from cold.
-        ("api", SEMVER.is_installed(), "`cargo xtask lint api` has installed its tool"),
-        (
-            "workflows",
-            has_micromamba || ACTIONLINT.is_installed(),
-            "micromamba is there to install actionlint",
-        ),
-    ];
-    for (name, is_at_hand, until) in optional {
-        match is_at_hand {
-            true => names.push(name),
-            false => shell::say(&format!("`lint {name}` is left out until {until}.")),
-        }
+    if has_micromamba || ACTIONLINT.is_installed() {
+        names.push("workflows");
+    } else {
+        shell::say("`lint workflows` is left out until micromamba is there to install actionlint.");
     }
     names.into_iter().map(String::from).collect()
 }

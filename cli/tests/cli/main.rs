@@ -44,6 +44,7 @@ mod reading_limits;
 mod real_agents;
 mod redaction;
 mod registrations;
+mod released_api;
 mod remote_guards;
 mod round_trips;
 mod scenarios;

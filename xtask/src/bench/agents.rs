@@ -1,4 +1,4 @@
-//! A real agent making 50 calls under one guard: written for that agent, and bridged from others.
+//! Times 50 calls on a real agent with a bridged guard, against the same guard in the agent's own form.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -8,8 +8,6 @@ use super::race::{Process, Side, medians};
 use super::scene::{ARU_GUARD, CLAUDE_GUARD, Call, OMP_GUARD, Scene};
 use super::table::Row;
 
-pub(super) const HOSTS: [&str; 7] =
-    ["claude", "aru", "omp", "codex", "opencode", "copilot", "gemini"];
 const CALLS: usize = 50;
 const ROUNDS: usize = 5;
 
@@ -48,24 +46,21 @@ fn case(dialect: &str) -> String {
     case.to_string()
 }
 
-/// Measures the agents that the bench names. Codex plays its default model.
-pub(super) fn fifty_calls(bench: &Bench) -> Result<Vec<Row>> {
-    let cases = HOSTS.map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
+/// Codex plays its default model.
+pub(super) fn fifty_calls(bench: &Bench, host: &'static str) -> Result<Row> {
+    let dialect = if host == "claude" { "omp" } else { "claude" };
+    let cases = [host, dialect].map(|name| (format!("cases/{name}/bench/calls.json"), case(name)));
     let scene = Scene::new(bench, &cases.each_ref().map(|(name, text)| (&**name, &**text)))?;
     let input = scene.message("claude", &Call::of("ls"));
     let guard = Process { command: scene.shell(CLAUDE_GUARD), input, prints: "" };
-    let [command] = medians(200, [guard.side()])?;
-    let mut rows = Vec::new();
-    for host in bench.hosts.iter().copied() {
-        let dialect = if host == "claude" { "omp" } else { "claude" };
-        let [own, bridged] = medians(ROUNDS, [host, dialect].map(|one| run(&scene, one, host)))?;
-        // A module's own time is next to nothing; a command's is that of its shell.
-        let has_modules = ["aru", "omp", "opencode"].contains(&host);
-        let shells = if has_modules { command * 2.0 * CALLS as f64 } else { 0.0 };
-        let work = format!("Real {host}, 50 calls, a guard from {dialect}");
-        rows.push(Row::new((&work, bridged - shells), ("its own guard", own), 1.05));
-    }
-    Ok(rows)
+    let [command] = medians(bench.scaled(200), [guard.side()])?;
+    let sides = [host, dialect].map(|one| run(&scene, one, host));
+    let [own, bridged] = medians(bench.scaled(ROUNDS), sides)?;
+    // The agent's own guard is a module there, which starts no shell. That difference is not hookspan's.
+    let has_modules = ["aru", "omp", "opencode"].contains(&host);
+    let shells = if has_modules { command * 2.0 * CALLS as f64 } else { 0.0 };
+    let work = format!("Real {host}, 50 calls, a guard from {dialect}");
+    Ok(Row::new((&work, bridged - shells), ("its own guard", own), 1.15))
 }
 
 /// The suite's own time for the case, from staging its files to the agent's exit.

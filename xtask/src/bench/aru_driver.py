@@ -1,6 +1,7 @@
-"""Stands in for Aru around its shim: asks it to admit each call, as the wrapped model loop does."""
+"""Stands in for Aru around its shim. The argument is how many calls the session has made already."""
 
 import asyncio
+import itertools
 import json
 import os
 import runpy
@@ -24,16 +25,30 @@ def stand_in_for_aru() -> None:
     sys.modules.update(modules)
 
 
+def message(role: str, text: str, calls: list[Any], call_id: str | None) -> SimpleNamespace:
+    return SimpleNamespace(role=role, tool_calls=calls, tool_call_id=call_id, get_content_string=lambda: text)
+
+
+def call_message(call_id: str) -> SimpleNamespace:
+    function = {"name": "bash", "arguments": '{"command": "ls"}'}
+    return message("assistant", "", [{"id": call_id, "function": function}], None)
+
+
 async def main() -> None:
     stand_in_for_aru()
     shim = runpy.run_path(".aru/plugins/hookspan.py")
     host = shim["Host"](os.getcwd())
     host.children[Path(".hookspan/aru.json").absolute()] = None
-    for tool in sys.stdin:
-        name, arguments = ("bash", {"command": "ls"}) if tool == "bash\n" else ("read_file", {"file_path": "a.txt"})
+    ids = (f"call-{number}" for number in itertools.count())
+    for call_id in itertools.islice(ids, int(sys.argv[1])):
+        host.transcript += [call_message(call_id), message("tool", "a", [], call_id)]
+    for _ in sys.stdin:
+        call_id = next(ids)
+        host.transcript.append(call_message(call_id))
         started = time.perf_counter()
-        refusal = await shim["admit"](host, shim["Call"]("call", name, arguments))
-        print(json.dumps([(time.perf_counter() - started) * 1e3, refusal is not None]), flush=True)
+        refusal = await shim["admit"](host, shim["Call"](call_id, "bash", {"command": "ls"}))
+        print(json.dumps([(time.perf_counter() - started) * 1e3, refusal or ""]), flush=True)
+        host.transcript.append(message("tool", "a", [], call_id))
 
 
 asyncio.run(main())

@@ -1,18 +1,52 @@
-//! What a call costs late in a long session, under the agents whose record of it the bridge reads.
+//! Times a call late in a long session against an early one.
+//!
+//! The agent is left out, since its own time grows with the session. Where it starts the bridge for each event, a made-up
+//! record of the session stands in for it. Where it loads a shim, a driver does: it loads the installed shim, holds a
+//! made-up conversation, and for each line that it reads makes a call and prints the milliseconds and the refusal.
 
 use std::fs::{self, File};
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::Bench;
+use super::dialogue::Dialogue;
 use super::race::{Side, medians};
 use super::scene::{OMP_GUARD, SETTINGS, Scene, settings};
 use super::table::Row;
 
 const LATE: usize = 10_000;
 const ROUNDS: usize = 100;
+
+/// A program that stands in for a host which loads a shim.
+struct Driver {
+    host: &'static str,
+    runtime: &'static str,
+    file: &'static str,
+    source: &'static str,
+}
+
+const DRIVERS: [Driver; 3] = [
+    Driver {
+        host: "omp",
+        runtime: "bun",
+        file: "driver.ts",
+        source: include_str!("omp_driver.ts"),
+    },
+    Driver {
+        host: "aru",
+        runtime: "python3",
+        file: "driver.py",
+        source: include_str!("aru_driver.py"),
+    },
+    Driver {
+        host: "opencode",
+        runtime: "bun",
+        file: "driver.ts",
+        source: include_str!("opencode_driver.ts"),
+    },
+];
 
 /// What `host` records for one call and its result.
 fn records(host: &str, number: usize) -> String {
@@ -60,8 +94,10 @@ fn session<'a>(scene: &'a Scene<'_>, host: &'a str, calls: usize) -> Result<Side
             json!({"permission_mode": "default", "hook_event_name": "PreToolUse", "tool_name": "Bash"})
         }
     };
-    (event["session_id"], event["tool_input"]) = (id.into(), input);
-    (event["cwd"], event["transcript_path"]) = (json!(scene.project), json!(path));
+    event["session_id"] = id.into();
+    event["tool_input"] = input;
+    event["cwd"] = json!(scene.project);
+    event["transcript_path"] = json!(path);
     let mut numbers = calls..;
     Ok(Box::new(move || {
         let number = numbers.next().unwrap_or_default();
@@ -75,16 +111,30 @@ fn session<'a>(scene: &'a Scene<'_>, host: &'a str, calls: usize) -> Result<Side
     }))
 }
 
-pub(super) fn calls(bench: &Bench) -> Result<Vec<Row>> {
+/// As [`session`], through the host's shim.
+fn driven_session<'a>(scene: &Scene<'_>, driver: &Driver, calls: usize) -> Result<Side<'a>> {
+    fs::write(scene.project.join(driver.file), driver.source)?;
+    let line = format!("exec {} {} {calls}", driver.runtime, driver.file);
+    let mut running = Dialogue::start(scene.shell(&line))?;
+    Ok(Box::new(move || {
+        let (time, refusal): (f64, String) = serde_json::from_str(&running.exchange("call\n")?)?;
+        // A bridge that fails blocks too, but in other words.
+        ensure!(refusal.contains("the guard objects"), "the guard did not object: {refusal}");
+        Ok(time)
+    }))
+}
+
+pub(super) fn call(bench: &Bench, host: &'static str) -> Result<Row> {
     let hooks = settings(0, &["echo the guard objects >&2; exit 2".into()]);
-    let mut rows = Vec::new();
-    for host in ["claude", "codex", "copilot", "gemini"] {
-        let guard = if host == "claude" { OMP_GUARD } else { (SETTINGS, &*hooks) };
-        let scene = Scene::bridged(bench, &[guard], host)?;
-        let [early, late] =
-            medians(ROUNDS, [session(&scene, host, 0)?, session(&scene, host, LATE)?])?;
-        let work = format!("Under {host}, a call after 10,000 others");
-        rows.push(Row::new((&work, late), ("one of the first 110", early), 1.2));
-    }
-    Ok(rows)
+    let guard = if host == "claude" { OMP_GUARD } else { (SETTINGS, &*hooks) };
+    let early_scene = Scene::bridged(bench, &[guard], host)?;
+    let late_scene = Scene::bridged(bench, &[guard], host)?;
+    let after = |scene, calls| match DRIVERS.iter().find(|driver| driver.host == host) {
+        Some(driver) => driven_session(scene, driver, calls),
+        None => session(scene, host, calls),
+    };
+    let sides = [after(&early_scene, 0)?, after(&late_scene, LATE)?];
+    let [early, late] = medians(bench.scaled(ROUNDS), sides)?;
+    let work = format!("Under {host}, a call after 10,000 others");
+    Ok(Row::new((&work, late), ("one of the first 110", early), 1.2))
 }

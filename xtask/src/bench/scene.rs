@@ -95,10 +95,6 @@ impl<'a> Scene<'a> {
         Process { command: self.shell(&format!("exec {words}")), input: String::new(), prints }
     }
 
-    pub(super) fn empty_process(&self) -> Process {
-        self.exec("/usr/bin/true", "")
-    }
-
     pub(super) fn hookspan(&self, args: &str, prints: &'static str) -> Process {
         self.exec(&format!(r#""$HOOKSPAN_BIN" {args}"#), prints)
     }
@@ -109,7 +105,7 @@ impl<'a> Scene<'a> {
     }
 
     /// A host's bridge with one call to answer. It prints `prints`.
-    pub(super) fn bridge_once(&self, host: &str, call: &Call, prints: &'static str) -> Process {
+    fn bridge_once(&self, host: &str, call: &Call, prints: &'static str) -> Process {
         Process { input: self.message(host, call), ..self.bridge(host, prints) }
     }
 

@@ -28,7 +28,11 @@ fn is_name(character: char) -> bool {
 
 /// Adds each path of the tree at the start of `text`, such as `a::{b, c::d as e}`, with the name
 /// that it binds. Returns the rest of the text.
-fn read_tree<'a>(text: &'a str, above: &[String], found: &mut Vec<(String, Vec<String>)>) -> &'a str {
+fn read_tree<'a>(
+    text: &'a str,
+    above: &[String],
+    found: &mut Vec<(String, Vec<String>)>,
+) -> &'a str {
     let text = text.trim_start();
     if let Some(mut rest) = text.strip_prefix('{') {
         while !rest.trim_start().starts_with('}') {
@@ -49,12 +53,20 @@ fn read_tree<'a>(text: &'a str, above: &[String], found: &mut Vec<(String, Vec<S
 }
 
 fn read_paths(source: &str) -> Paths {
-    let source = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let starts = ["mod tests {", "pub(crate) mod tests {", "pub(super) mod tests {"];
+    let tests = starts.iter().filter_map(|start| source.find(&format!("#[cfg(test)]\n{start}")));
+    let source = &source[..tests.min().unwrap_or(source.len())];
     let mut paths = Paths::default();
     let mut lines = source.lines().map(str::trim_start).filter(|line| !line.starts_with("//"));
     while let Some(line) = lines.next() {
+        if line == "#[cfg(doc)]" {
+            // The next line imports a name for a link in the docs.
+            lines.next();
+            continue;
+        }
         let is_import = |(before, _): &(&str, &str)| {
-            ["", "pub ", "pub(crate) ", "pub(super) "].contains(before) || before.starts_with("pub(in ")
+            ["", "pub ", "pub(crate) ", "pub(super) "].contains(before)
+                || before.starts_with("pub(in ")
         };
         let Some((visibility, tree)) = line.split_once("use ").filter(is_import) else {
             let words = line.split(|character| !is_name(character) && character != ':');
@@ -77,7 +89,12 @@ fn read_paths(source: &str) -> Paths {
 }
 
 /// Where `path` leads from the module `from`. None if it is another crate's, or a local name.
-fn resolve(all: &BTreeMap<Module, Paths>, from: &Module, path: &[String], hops: usize) -> Option<Target> {
+fn resolve(
+    all: &BTreeMap<Module, Paths>,
+    from: &Module,
+    path: &[String],
+    hops: usize,
+) -> Option<Target> {
     let mut scope = from.clone();
     for (index, name) in path.iter().enumerate() {
         let child = [&scope[..], std::slice::from_ref(name)].concat();
@@ -98,10 +115,21 @@ fn resolve(all: &BTreeMap<Module, Paths>, from: &Module, path: &[String], hops: 
     Some(Target::Module(scope))
 }
 
+/// Whether the module, or one above it, is compiled only for tests.
+fn is_for_tests(module: &Module, sources: &BTreeMap<Module, String>) -> bool {
+    (0..module.len()).any(|depth| {
+        let declaration = format!("mod {};", module[depth]);
+        let parent = sources.get(&module[..depth]).map_or("", String::as_str);
+        let mut marked = parent.split("#[cfg(test)]\n").skip(1).filter_map(|it| it.lines().next());
+        marked.any(|line| line.ends_with(&declaration))
+    })
+}
+
 /// `sources` has the text of each module of one crate.
 pub(super) fn graph(sources: &BTreeMap<Module, String>) -> Graph {
+    let shipped = sources.iter().filter(|(module, _)| !is_for_tests(module, sources));
     let all: BTreeMap<_, _> =
-        sources.iter().map(|(module, source)| (module.clone(), read_paths(source))).collect();
+        shipped.map(|(module, source)| (module.clone(), read_paths(source))).collect();
     let used = |(module, paths): (&Module, &Paths)| {
         let targets = paths.needed.iter().filter_map(|path| match resolve(&all, module, path, 0) {
             Some(Target::Item(other)) if other != *module => Some(other),

@@ -22,7 +22,7 @@ const TEST: &str = "[[test]]\nname = 'commands'\nrun = 'echo a'\nexpect = 'denie
 /// `cargo xtask dist`: an archive, a wheel and npm packages, all of one binary for this machine.
 pub(crate) fn dist(binary: Option<&str>) -> Result<()> {
     let binary =
-        binary.map_or_else(|| build_binary("dist"), |file| Ok(std::path::absolute(file)?))?;
+        binary.map_or_else(|| build_binary("release"), |file| Ok(std::path::absolute(file)?))?;
     let out = root().join("target/dist");
     fs::create_dir_all(&out)?;
     try_out(&binary)?;
