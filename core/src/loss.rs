@@ -1,4 +1,4 @@
-//! What a move from home to a host changes about a hook.
+//! A loss: one way in which a hook behaves differently under a host than at home.
 
 use serde::{Deserialize, Serialize};
 

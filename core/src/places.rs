@@ -1,4 +1,4 @@
-//! Where a project and its user live, and the portable spelling of paths below them.
+//! The project's and the user's folders, and a way to write paths below them that works on any machine.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,4 @@
-//! Spells the project's folder without links, in the bridge and in each event.
+//! Replaces a symbolic link to the project with its real path in each event.
 //!
 //! Claude Code gives its hooks real paths, and a guard compares the path of a call with the project's as text.
 

@@ -1,4 +1,4 @@
-//! Writing and removing a shim, without ever touching a file that somebody else wrote.
+//! Writes and removes a shim, without ever touching a file that somebody else wrote.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -1,4 +1,4 @@
-//! The part of a session's state that outlasts its agent's process, for when the session is resumed.
+//! Keeps the part of a session's state that must outlast the agent's process, for when the session is resumed.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,4 @@
-//! Which calls permission hooks hear of under an agent that, unless it is set up to, asks about none.
+//! Chooses the calls that permission hooks are asked about, under an agent that asks for no approval by default.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The calls whose output the model can get later, from a job or from a file that the agent has saved.
+//! Traces output that the model fetches later, from a job or a saved file, back to the call that produced it.
 //!
 //! A hook that listens for a command's result would miss that output, since another tool fetches it.
 

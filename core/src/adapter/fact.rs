@@ -1,4 +1,4 @@
-//! What a hook is told at home, and may not be told under another host.
+//! The fields that a hook gets at home, and the facts that a host must know to supply them.
 
 /// Something that one host can tell and another cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Which skills, commands and agents are active, for the hooks that stand in their frontmatter.
+//! Tracks which skills, commands and agents are active, since the hooks in their frontmatter run only then.
 //!
 //! As in Claude Code, a skill or command stays active until the session ends, and for the main
 //! agent alone, whoever invoked it. An agent's hooks run inside that subagent.

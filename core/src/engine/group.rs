@@ -1,4 +1,4 @@
-//! A child in a process group of its own: the one way in which the engine signals anything.
+//! A child in a process group of its own. The engine sends signals through this alone.
 
 use std::{
     io,

@@ -1,4 +1,4 @@
-//! Finding programs, as a shell would.
+//! Finds programs as a shell would.
 
 use std::{
     env,

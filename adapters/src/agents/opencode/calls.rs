@@ -1,4 +1,4 @@
-//! opencode's events about a call: before it, at its approval, and after it.
+//! Answers opencode's events about a call: before it, at its approval, and after it.
 
 use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::PathBase};
 

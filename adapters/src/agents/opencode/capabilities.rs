@@ -12,26 +12,26 @@ use crate::loss::{CONTEXT_LATER, NEVER_ASKS, SYSTEM_PROMPT_APPENDED, limits, los
 
 losses! {
     DIALOG_STILL_OPENS: "opencode-dialog-still-opens", Stricter,
-        "Version 1 opens its dialog although the hook allows the call, and closes it a moment later. A quick refusal, as by `opencode run`, overrules the hook. The hook's own refusal holds.",
+        "Version 1 opens its dialog although the hook allows the call, and closes it a moment later. If the dialog is refused first, as `opencode run` does, the call is refused. A refusal by the hook always holds.",
         "Allow the call under `permission` in opencode's settings.";
     ASKED_BEFORE_CALL: "opencode-asked-before-call", Stricter,
-        "On its defaults opencode asks about few calls. So that a refusal holds, the hook also runs before every command, change to a file, web or MCP call that no rule of yours allows. What it does not refuse runs without a dialog.",
+        "By default opencode rarely asks for approval, so the hook would rarely run. It also runs before every command, file change, web call and MCP call that none of your rules allows. A call that it does not refuse runs without a dialog.",
         "Allow the calls under `permission` in opencode's settings.";
     APPROVAL_NOT_REWRITTEN: "opencode-approval-not-rewritten", Stricter,
-        "opencode takes no changed input with an approval, so the call is refused.",
+        "opencode does not accept a changed input with an approval, so the call is refused.",
         "Change the input in a hook that runs before the tool.";
     CODE_IS_A_CALL: "opencode-code-is-a-call", Stricter,
         "Version 2 calls MCP tools from code, so a hook on every tool runs for that `execute` call too.",
-        "If the hook counts or logs calls, expect those.";
+        "If the hook counts or logs calls, allow for the extra runs.";
     CODE_FETCHES: "opencode-code-fetches", Stricter,
         "Code in version 2's `execute` can fetch pages unseen, so code that names `fetch` is blocked.",
         "Have the model use `webfetch`.";
     OUTPUT_LATER: "opencode-background-output-later", Adapted,
-        "The hook runs again, as for the same call, when the model reads output that opencode has saved, and in version 2 when a job in the background ends. It sees a job's output again in a resumed session.",
-        "If the hook counts or logs calls, expect those.";
+        "The hook runs a second time for the same call when the model reads output that opencode has saved, and in version 2 when a job in the background ends. It sees a job's output again in a resumed session.",
+        "If the hook counts or logs calls, allow for the extra runs.";
     HISTORY_KEEPS_ORDER: "opencode-history-keeps-order", Adapted,
         "The hook can change and remove messages, but not move them or change their role. One that it adds is sent as the user's text. It does not see images or the model's reasoning, which go or stay with their message.",
-        "Add only messages of the user's.";
+        "Add only user messages.";
     SESSION_BY_PROMPT: "opencode-session-by-prompt", Adapted,
         "A session starts with its first prompt. It ends with a prompt in another session, or when opencode or its background service closes.",
         "Do not rely on the time of these events.";
@@ -39,7 +39,7 @@ losses! {
         "The turn ends with an error that gives the hook's reason, and `opencode run` exits 1.",
         "In scripts, expect that exit status.";
     ABORT_AS_INTERRUPT: "opencode-abort-as-interrupt", Adapted,
-        "The hook runs whenever a turn is aborted, be it by the user, an editor or a plugin.",
+        "The hook runs whenever a turn is aborted, whether by the user, an editor or a plugin.",
         "Do not take the event as proof that a person is there.";
     REPORTED_AFTERWARDS: "opencode-reported-afterwards", Adapted,
         "A reply and its results are reported at the next request or at the end of the turn.",

@@ -1,4 +1,4 @@
-//! Finds the messages that a hook has copied, and that so have lost their place in the conversation.
+//! Restores the index of messages that a hook has copied, so that the shim can match them to the originals.
 //!
 //! The shim changes messages where they stand, and would send such a copy as the user's text.
 

@@ -1,4 +1,4 @@
-//! What handlers get from opencode while they run, by way of the shim.
+//! Fetches what running handlers need from opencode, through the shim.
 
 use std::{collections::HashMap, time::Duration};
 

@@ -1,4 +1,4 @@
-//! opencode's events about a session and its turns. It reports no start of a session, so a prompt stands in.
+//! Answers opencode's events about a session and its turns. A session's first prompt counts as its start.
 
 use hookspan_core::{ActionKind, EventKind as Kind, Message, Role, Session};
 

@@ -1,4 +1,4 @@
-//! Finding the program that runs a worker.
+//! Finds the program that runs a worker.
 
 use std::{
     path::{Path, PathBuf},

@@ -1,4 +1,4 @@
-//! Starting and ending a worker's process.
+//! Starts and ends a worker's process.
 
 use std::{
     fs::{self, File},

@@ -1,4 +1,4 @@
-//! The files that Aru puts before a prompt for each `@path` in it, where `chat.message` sees them.
+//! Attaches the files that a prompt names with `@path`, as Aru does before `chat.message` sees the prompt.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -9,7 +9,7 @@ const MOST_CHARACTERS: usize = 30_000;
 pub(super) struct Attachments {
     /// As the prompt spells them, without the `@`.
     paths: Vec<String>,
-    /// What stands before the prompt.
+    /// The text that Aru puts before the prompt.
     pub(super) text: String,
 }
 

@@ -242,7 +242,7 @@ impl Chain<'_> {
         texts_in(&before["history"]).iter().all(is_kept)
     }
 
-    /// Ends the event: what was about to happen does not, and a result gives way to `reason`.
+    /// Ends the event. What was about to happen is blocked, and a result is replaced by `reason`.
     fn stop(&mut self, outcome: &mut Outcome, reason: String) {
         self.over = true;
         if self.spec.effects.contains(&Effect::Block) {
@@ -294,7 +294,7 @@ impl Chain<'_> {
         self.stop(outcome, format!("PERMISSION DENIED by user: {verb}{subject}. {advice}"));
     }
 
-    /// Why the data as it now stands keeps the event's subject from going ahead.
+    /// Why the data, as the handlers have left it, blocks the event.
     fn objection(&self, rewrites: &Rewrites) -> Option<String> {
         if self.topic == "command.execute.before"
             && self.shown["data"].get("blocked") == Some(&true.into())
@@ -314,7 +314,7 @@ impl Chain<'_> {
         Some(format!("{}() got an unexpected keyword argument '{unknown}'", call.name))
     }
 
-    /// What the changes to the data since `before` replace.
+    /// The rewrites that follow from the changes to the data since `before`.
     fn rewrites(&self, before: &Value, answer: &mut Answer, documented: bool) -> Rewrites {
         let changed =
             |key: &str| self.shown["data"].get(key).filter(|&now| before.get(key) != Some(now));

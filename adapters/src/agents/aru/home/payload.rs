@@ -1,4 +1,4 @@
-//! The data that Aru's handlers are shown for an event.
+//! Builds the data that Aru's handlers are shown for an event.
 
 use hookspan_core::{
     Action, Event, Fields, Message, Payload, Role, System, ToolCall, ToolResult,
@@ -134,7 +134,7 @@ fn confirmation(call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> Strin
     }
 }
 
-/// The line end that a host has left off a file which was read.
+/// The final line break of a file that was read, if the host has left it off.
 fn last_line_end(call: &ToolCall, result: &ToolResult, at: PathBase<'_>) -> &'static str {
     let lacks_one = call.name == "read_file" && !result.is_error && !result.text.ends_with('\n');
     let path = call.input["file_path"].as_str().filter(|_| lacks_one);

@@ -18,11 +18,11 @@ losses! {
         "A deferred call is blocked and the turn ends; resuming does not run it again by itself.",
         "Ask the model to repeat the call when it may go ahead.";
     FAILURE_FROM_TEXT: "aru-failure-from-text", Adapted,
-        "Aru flags no result as an error, so hookspan infers a failure from the result's wording.",
+        "Aru does not mark results as errors, so hookspan infers a failure from the result's wording.",
         "Start the failure messages of your own tools with `Error: `.";
     SAVED_OUTPUT: "aru-saved-output", Adapted,
-        "The hook runs again, as for the same call, when the model reads output that Aru has saved in `.aru/truncated`.",
-        "If the hook counts or logs calls, expect those.";
+        "The hook runs a second time for the same call when the model reads output that Aru has saved in `.aru/truncated`.",
+        "If the hook counts or logs calls, allow for the extra runs.";
     PLAIN_COMMAND: "aru-plain-command", Adapted,
         "Aru sends a custom command to the model as typed, so the hook runs for any `/name` that is not built in.",
         "Name the command in the hook's matcher.";
@@ -45,14 +45,14 @@ losses! {
         "Aru's directory changes only when it enters or leaves a worktree; `cd` lasts for one command.",
         "Do not count on the hook to follow `cd`.";
     FILE_TOOLS_ONLY: "aru-file-tools-only", Weaker,
-        "The hook hears of changes made by Aru's file tools, but not by shell commands or other programs.",
+        "The hook is told of changes made by Aru's file tools, but not by shell commands or other programs.",
         "Watch the file with a program of its own.";
     WORKTREE_OBSERVED: "aru-worktree-observed", Weaker,
         "Aru makes and removes worktrees itself; the hook runs afterwards and cannot replace or stop that.",
         "Let the hook do nothing when the worktree is already there, or already gone.";
     UNSUPPORTED_MEMBER: "aru-member-unsupported", Weaker,
         "The plugin uses a part of Aru that exists only inside Aru, and that use raises an error elsewhere. Unless the plugin catches it, the call or prompt is blocked, or the result withheld.",
-        "Keep to `aru.plugins`, or catch the error and do without.";
+        "Use only `aru.plugins`, or catch the error.";
     SEES_MORE: "aru-sees-more-calls", Adapted,
         "The plugin also sees the calls of every subagent and of MCP and custom tools, which Aru hides from it.",
         "If the plugin must not act on those calls, have it test the tool's name.";
@@ -60,7 +60,7 @@ losses! {
         "Aru joins all that the model said in an earlier turn into one message. Elsewhere each reply is a message of its own.",
         "Let the plugin go through all the messages of a turn.";
     COMPACTION_INPUT: "aru-compaction-input", Stricter,
-        "No other agent takes a changed history for a summary. If the plugin takes text out of it, the compaction is cancelled; what it only adds is dropped.",
+        "No other agent lets a hook change the conversation that is summarised. If the plugin takes text out of it, the compaction is cancelled. Text that it adds is dropped.",
         "Take the text out in `chat.message` and `tool.execute.after`, before it is in the history.";
     CONFIG_CHANGES: "aru-config-changes", Weaker,
         "Changes to Aru's configuration mean nothing to another agent, and reach only other plugins.",

@@ -1,4 +1,4 @@
-//! Registering the bridge with Aru: one fixed plugin file for each scope.
+//! Registers the bridge with Aru, as one fixed plugin file for each scope.
 
 use std::{fs, path::Path, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! What handlers may ask of Aru, which its shim answers.
+//! Fetches what running handlers need from Aru, through the shim.
 
 use std::{
     sync::{Arc, Mutex, OnceLock, atomic::AtomicBool},

@@ -36,7 +36,7 @@ fn failure_openings(tool: &str) -> &'static [&'static str] {
     }
 }
 
-/// What the text of a result says. `raised` is whether the tool ended in an exception.
+/// Reads a result from its text. `raised` is whether the tool ended in an exception.
 pub(crate) fn read(tool: &str, text: &str, raised: bool) -> ToolResult {
     let failed = raised
         || failure_openings(tool).iter().any(|opening| text.starts_with(opening))
@@ -74,13 +74,13 @@ fn split_number(line: &str) -> (&str, &str) {
 
 /// What Aru puts around a result's own text, which a replacement needs too.
 pub(crate) struct Frame {
-    /// Of each line of a file that was read, its number with the bar.
+    /// For each line of a file that was read, its number with the bar.
     numbers: Option<Vec<String>>,
     exit_code: Option<i32>,
 }
 
 impl Frame {
-    /// The frame of `text`, which says `result`.
+    /// The frame around `result` in `text`.
     pub(crate) fn of(tool: &str, text: &str, result: &ToolResult) -> Self {
         let numbers =
             || text.split_inclusive('\n').map(|line| split_number(line).0.into()).collect();

@@ -1,4 +1,4 @@
-//! What one handler after another does to an event, as omp's runner would take it.
+//! Applies each handler's report to the event in turn, as omp's own runner would.
 
 use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::agents::omp::{
 /// How often in a row `{continue: true}` is honoured.
 const CONTINUE_CAP: u32 = 8;
 
-/// Why a compaction is cancelled. At home no model would have been sent the conversation as it stands.
+/// Why a compaction is cancelled: under omp itself, the unchanged conversation would not have been sent.
 const SUMMARY_CHANGED: &str = "supplies the summary or takes text out of what is summarised. This \
     agent would summarise the original, so hookspan cancelled the compaction. Start a new session instead";
 
@@ -38,12 +38,12 @@ struct Report {
     notices: Vec<String>,
     env: BTreeMap<String, String>,
     aborted: bool,
-    /// What it has at home and failed for want of here.
+    /// A part of omp's API that the handler needed, and that is missing here.
     lacks: Option<String>,
     interrupted: bool,
     /// Whether it took text out of the messages that a compaction is about.
     abridged: bool,
-    /// Whether it was given up at a dialog.
+    /// Whether it was abandoned because its dialog could not be shown.
     unasked: bool,
 }
 
@@ -76,7 +76,7 @@ pub(super) struct Chain<'a> {
     touched: bool,
     /// The dialog of the running handler that could not be shown.
     unasked: Option<Unasked>,
-    /// Whether the host's one approval of the call already stands for a dialog.
+    /// Whether the host's approval of the call has already been used in place of a dialog.
     approving: bool,
 }
 
@@ -100,7 +100,7 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Takes in a change in place, which counts, and an assignment, which only handlers see.
+    /// Applies a change in place, which omp acts on, and an assignment, which only later handlers see.
     fn follow(&mut self, field: &str, report: &mut Report) {
         if let Some(mutated) = report.mutated.take() {
             self.shown[field] = mutated;
@@ -112,7 +112,7 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Takes in a field that is replaced by returning it or by changing it in place.
+    /// Applies a change to a field that a handler can replace by returning it or by changing it in place.
     fn replace(&mut self, field: &str, new: Option<Value>) -> Option<&Value> {
         self.shown[field] = new.filter(|new| !new.is_null())?;
         Some(&self.shown[field])
@@ -249,7 +249,7 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// The outcome of a handler that hookspan could not see through to its end, if this is one.
+    /// The outcome for a handler that hookspan could not run to its end, or `None` if it did end.
     fn cut_short(&mut self, hook: &Hook, report: &Report) -> Option<Outcome> {
         let (kind, module) = (self.event.kind, hook.module().map_or("", |module| &module.path));
         let stopped = if let Some(unasked) = self.unasked.take() {
@@ -274,7 +274,7 @@ impl<'a> Chain<'a> {
         Some(if self.spec.effects.iter().any(|effect| effect.gates()) { stopped } else { told })
     }
 
-    /// Has later handlers see a withheld result as withheld, or their changes would bring it back.
+    /// Shows later handlers that the result is withheld. Otherwise their changes would bring it back.
     fn withhold(&mut self, outcome: Outcome) -> Outcome {
         if let Some(ToolResult { text, .. }) = &outcome.rewrites.result {
             self.shown["content"] = json!([{"type": "text", "text": text}]);
@@ -394,7 +394,7 @@ fn words(value: &Value) -> Option<&str> {
     value.as_str().filter(|words| !words.is_empty())
 }
 
-/// Moves the `env` of a `bash` input into its command, as no other agent's shell tool has one.
+/// Moves the `env` of a `bash` input into its command, since no other agent's shell tool takes variables.
 fn inline_variables(input: &mut Value) {
     let env = input.as_object_mut().and_then(|fields| fields.shift_remove("env"));
     let pairs = env.iter().filter_map(Value::as_object).flatten();

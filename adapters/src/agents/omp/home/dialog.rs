@@ -1,11 +1,11 @@
-//! What becomes of a module's dialog under a host that cannot show it.
+//! Decides what happens when a module opens a dialog that the host cannot show.
 
 use hookspan_core::{Decision, EventKind, Outcome, adapter::Question};
 use serde_json::Value;
 
 use super::last_dialog::harmless_answer;
 
-/// A dialog that the host could not show, so that its handler was given up.
+/// A dialog that the host could not show. Its handler was abandoned.
 pub(super) struct Unasked {
     pub(super) question: Question,
     /// The text of the handler that opened it; empty if other code did.
@@ -24,7 +24,7 @@ impl Unasked {
         }
     }
 
-    /// The question for the host's own approval of the call, where that can stand for the dialog.
+    /// The question to show in the host's own approval dialog, if that can replace the module's dialog.
     pub(super) fn as_approval(&self) -> Option<Outcome> {
         let (method, answers) = match &self.question {
             Question::Confirm { .. } => ("confirm", vec![true.into(), false.into()]),
@@ -41,7 +41,7 @@ impl Unasked {
         Some(Outcome::decided(Decision::Ask, self.words() + &meaning))
     }
 
-    /// Stops what the handler might have stopped.
+    /// Blocks whatever the abandoned handler might have blocked.
     pub(super) fn as_block(&self, kind: EventKind, module: &str) -> Outcome {
         let cause = format!(
             "{module} waits for an answer, and {}. It asks: {}\nDo this step yourself or in omp, or have the module return as soon as a `confirm` is answered with yes",

@@ -1,4 +1,4 @@
-//! What omp gives its modules and hookspan cannot give them under every host.
+//! The fields that omp gives its modules, and that some hosts cannot supply.
 
 use hookspan_core::adapter::{Fact, Gap};
 
@@ -29,7 +29,7 @@ const COMPACTED: &[&str] = &["session_compact"];
 const OPENING: &[&str] =
     &["session_start", "session_switch", "input", "before_agent_start", "agent_start"];
 
-/// The usual events for a dialog beside `tool_call`, about which the host has its own say.
+/// The events on which modules usually open dialogs. `tool_call` is left out, since each host grades that itself.
 const ASKING: &[&str] = &[
     "session_start",
     "session_switch",

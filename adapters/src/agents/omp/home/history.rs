@@ -1,4 +1,4 @@
-//! A host's conversation as omp's messages with omp's tools, and back.
+//! Converts a host's conversation to omp's messages and tools, and back.
 
 use std::{
     collections::HashMap,
@@ -41,7 +41,7 @@ pub(super) fn shown(history: &[Message], event: &Event, context: &dyn Context) -
         let mut message = message.clone();
         message.time.get_or_insert_with(now);
         if message.role == Role::Assistant {
-            // A module takes a message of any other model than `ctx.model` for a foreign one.
+            // A module treats a message as foreign unless it is from `ctx.model`.
             message.model = message.model.or_else(|| event.session.model.clone());
             message.provider = message.provider.or_else(|| event.session.provider.clone());
         }
@@ -72,7 +72,7 @@ pub(super) fn taken_back(
         originals.iter().flat_map(|message| &message.calls).map(|call| (&*call.id, call)).collect();
     let take_back = |(position, message): (usize, &Value)| {
         let mut read = messages::read(message, None);
-        // A deep copy loses the mark of its place, and is then known by its position.
+        // A deep copy has lost its index, so it is recognised by its position.
         let place = message["hookspan"].as_u64().and_then(|place| usize::try_from(place).ok());
         let place = place.or((changed.len() == originals.len()).then_some(position));
         let original = place.and_then(|place| originals.get(place));

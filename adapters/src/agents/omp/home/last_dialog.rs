@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::{agents::omp::source::scan::chain, syntax::code};
 
-/// The first of `answers` to `ctx.ui.<method>` on which the function `source` only returns nothing.
+/// The first of `answers` to `ctx.ui.<method>` after which the function `source` does nothing but return.
 pub(super) fn harmless_answer(
     source: &str,
     method: &'static str,
@@ -82,7 +82,7 @@ impl<'a> Visit<'a> for Uses<'_> {
 /// What follows a statement, nearest first: more statements, or `None` for the end of a loop's body.
 type Rest<'s, 'a> = Option<&'s [Statement<'a>]>;
 
-/// Follows a function from each dialog on, supposing one answer.
+/// Follows a function's code from each dialog onwards, assuming that the user gives one particular answer.
 struct Reader<'s> {
     context: &'s str,
     dialogs: &'s [Span],
@@ -212,7 +212,7 @@ impl Reader<'_> {
                     _ => None,
                 }
             }
-            // The dialog has opened, so what stands before it has let it.
+            // The dialog did open, so the condition before it must have allowed that.
             Expression::LogicalExpression(pair) if self.asks(pair.right.span()) => {
                 value(&pair.right)
             }
@@ -238,7 +238,7 @@ fn prefixed<'s, 'a>(first: Option<&'s Statement<'a>>, rest: &[Rest<'s, 'a>]) -> 
     [&[Some(first.map_or(&[][..], std::slice::from_ref))], rest].concat()
 }
 
-/// Whether an expression only puts words together.
+/// Whether an expression only builds a string.
 fn is_text(expression: &Expression<'_>) -> bool {
     match expression {
         Expression::TemplateLiteral(template) => template.expressions.iter().all(is_text),

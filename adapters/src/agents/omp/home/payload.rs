@@ -1,4 +1,4 @@
-//! The object that omp would give to a handler.
+//! Builds the event object that omp would give to a handler.
 
 use hookspan_core::{
     Event, EventKind, Payload, Role, System, ToolCall, ToolResult,
@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::{details, history, session};
 use crate::agents::omp::messages::text;
 
-/// The key of what is meant for the worker, which takes it out.
+/// The key for data that is meant for the worker, which removes it before any handler runs.
 const HINTS: &str = "hookspan";
 
 /// The event `spec` for this occurrence, or `None` if omp would not raise it.
 pub(super) fn of(spec: &EventSpec, event: &Event, context: &dyn Context) -> Option<Value> {
-    // An event in omp's own words says which of the rows of its kind it is.
+    // Several of omp's events may share a kind. An event that comes from omp names the one that it is.
     let named = event.fields.get("type").map(text);
     if named.is_some_and(|name| name != spec.name) {
         return None;

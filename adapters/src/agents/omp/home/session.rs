@@ -26,7 +26,7 @@ pub(super) fn model(session: &Session) -> Option<Value> {
     Some(model)
 }
 
-/// Leaves the answer to a worker's question in `file`, which never holds half of one.
+/// Writes the answer to a worker's question to `file`, atomically.
 pub(super) fn tell(
     about: &str,
     file: &Path,
@@ -38,13 +38,13 @@ pub(super) fn tell(
     fs::rename(draft, file)
 }
 
-/// Null stands for what is not known.
+/// The answer to a worker's question, or null if it is not known.
 fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
     let (session, services) = (&event.session, context.services());
     let shown = |messages: &[Message]| history::shown(messages, event, context);
     let conversation = || shown(&context.history(session, Part::All));
     match (about, &event.payload) {
-        // Where that cannot be told, a guard that needs a dialog must not stand down.
+        // If the host cannot tell, assume a person: a guard that needs a dialog might otherwise let the call pass.
         ("attended", _) => services.is_attended(session).unwrap_or(true).into(),
         // omp stores a reply only once its calls have been let through.
         ("history", Payload::Tool { call }) if event.kind == EventKind::BeforeTool => {

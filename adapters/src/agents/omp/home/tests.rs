@@ -1,4 +1,4 @@
-//! Handlers' reports, and what omp 18.2.3 makes of the same deeds.
+//! Tests that handlers' reports have the same effect as under omp 18.2.3.
 
 use std::{io, path::Path};
 

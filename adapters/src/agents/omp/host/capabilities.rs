@@ -1,4 +1,4 @@
-//! What omp can do for other systems' hooks, and every loss that this adapter reports.
+//! What omp can do for other agents' hooks, and the losses that this adapter reports.
 
 use std::time::Duration;
 
@@ -34,17 +34,17 @@ losses! {
         "omp is set to ask before calls, and still does when this hook answers `allow`.",
         "Allow the tool under `tools.approval` in omp's settings.";
     APPROVAL_NOT_GRANTED: "omp-approval-not-granted", Stricter,
-        "The hook can refuse an approval but not grant one or change its input: omp still asks the user. In an unattended run, the model gets the hook's reason as well as omp's. omp asks only if `tools.approvalMode` says so.",
+        "The hook can refuse an approval but not grant one: omp still asks the user. If the hook changes the input, the call is refused. In an unattended run, the model gets the hook's reason as well as omp's. omp asks only if `tools.approvalMode` says so.",
         "Allow the tool under `tools.approval` in omp's settings.";
     NEVER_ASKS: "omp-never-asks", Adapted,
         "You have set omp to run these calls without approval. As at home in such a mode, the hook then runs only when another hook answers `ask`.",
         "Take `tools.approvalMode` out of omp's settings, or set it to `always-ask`.";
     ASKED_BEFORE_CALL: "omp-asked-before-call", Stricter,
-        "On its defaults omp asks for no approval. So that a refusal holds, the hook runs before every command, change to a file, web or MCP call and read outside the project. What it does not refuse runs without a dialog.",
+        "By default omp never asks for approval, so the hook would never run. Instead it runs before every command, file change, web call, MCP call and read outside the project. A call that it does not refuse runs without a dialog.",
         "Set `tools.approvalMode` in omp's settings, or allow a tool under `tools.approval`.";
     OUTPUT_LATER: "omp-background-output-later", Adapted,
-        "The hook runs again, as for the same call, when the model gets the output of a job or a service, or reads output that omp has saved.",
-        "If the hook counts or logs calls, expect those.";
+        "The hook runs a second time for the same call when the model gets the output of a job or a service, or reads output that omp has saved.",
+        "If the hook counts or logs calls, allow for the extra runs.";
     DEFER_BLOCKS: "omp-defer-blocks", Adapted,
         "`defer` blocks the call and ends the turn. On resuming, the model has to make the call again.",
         "Ask the model to retry when you resume.";
@@ -67,7 +67,7 @@ losses! {
         "Only the files directly in omp's starting folder are watched.",
         "Watch files elsewhere from a hook that runs after tools.";
     CONFIG_OBSERVED: "omp-config-observed", Weaker,
-        "The hook hears of changes to omp's `config.yml` alone, and cannot undo them.",
+        "The hook is told only of changes to omp's `config.yml`, and cannot undo them.",
         "Guard the settings files with a hook on edits and writes.";
     CWD_FIXED: "omp-cwd-fixed", Adapted,
         "A `cd` in a command does not move omp, so the hook runs only when the session is moved.",
@@ -76,10 +76,10 @@ losses! {
         "omp waits two seconds for hooks at the end of a session.",
         "Start slow work in the background from the hook.";
     REGISTRATION_IGNORED: "omp-registration-ignored", Adapted,
-        "The module's commands, flags, shortcuts, labels and display changes exist in omp alone. Its handlers and tools still run.",
+        "The module's commands, flags, shortcuts, labels and display changes work only in omp. Its handlers and tools still run.",
         "Use them from omp, or add the host's own form of them.";
     MEMBER_MISSING: "omp-member-missing", Unknown,
-        "The module uses a part of omp's API that no other agent has. That use throws, and unless the module catches it the call or prompt is blocked, or the result withheld.",
+        "The module uses a part of omp's API that no other agent has. Using it throws an error. Unless the module catches that, the call or prompt is blocked, or the result is withheld.",
         "Catch the error in the module, or do without that part.";
     INPUT_EVERYWHERE: "omp-input-everywhere", Stricter,
         "omp raises `input` only in its terminal interface. Other agents raise it for every prompt.",
@@ -91,7 +91,7 @@ losses! {
         "The handler runs around each compaction that the host calls automatic. The host does not say why or how it compacts.",
         "Do not depend on the event's `reason` and `action`.";
     EVENT_PARTIAL: "omp-event-partial", Weaker,
-        "Outside omp this event lacks a part: a provider request holds only the model's parameters, so text cannot be taken out of it. A compaction is cancelled if the handler supplies its summary or takes text out of it.",
+        "Outside omp, a provider request holds only the model's parameters, so the handler cannot take text out of it. A compaction is cancelled if the handler supplies its summary or takes text out of it.",
         "Change the conversation in a `context` handler, and add to a summary with `context`.";
 }
 

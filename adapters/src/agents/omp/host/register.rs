@@ -1,4 +1,4 @@
-//! Where the shim goes at each scope, and what keeps omp from loading it.
+//! Installs the shim at each scope, and finds out what would keep omp from loading it.
 
 use hookspan_core::{
     Fault, Places, Scope,

@@ -1,4 +1,4 @@
-//! What handlers get from omp while they run, by way of the shim.
+//! Fetches what running handlers need from omp, through the shim.
 
 use std::time::Duration;
 

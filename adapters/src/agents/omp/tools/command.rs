@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{close, path};
 use crate::agents::omp::messages::{list, text};
 
-/// The programs as which `eval` shows its languages.
+/// The program under which each of `eval`'s languages is shown to hooks.
 const INTERPRETERS: [(&str, &str); 2] = [("py", "python3"), ("js", "bun")];
 
 pub(super) fn command_in(command: String, input: &Value, at: PathBase<'_>) -> Action {

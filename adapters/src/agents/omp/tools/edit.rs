@@ -51,7 +51,7 @@ fn in_every_mode(
 fn scripted(script: &str, room: &mut TextLimit, at: PathBase<'_>) -> Result<Vec<Action>, String> {
     let script = script.trim_start_matches('\u{feff}');
     let mut actions = sloppy::actions(script, room, at)?;
-    // `*** Update File:` may also open a sloppy edit, which is no patch.
+    // `*** Update File:` may also open a sloppy edit, which is not a patch.
     let is_sloppy = !actions.is_empty();
     if script.lines().any(|line| patch_header(line).is_some()) {
         let resolved = script.lines().map(|line| match patch_header(line) {

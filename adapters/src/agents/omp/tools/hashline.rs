@@ -40,7 +40,7 @@ fn header(line: &str, untagged: bool) -> Option<&str> {
     let bracketed = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
     let inside = bracketed.or_else(|| Some(line.strip_prefix('¶')?.trim_start_matches('¶')))?;
     let target = path::before_tag(inside).or(untagged.then_some(inside))?;
-    // omp forgives the words of the other patch format before the path.
+    // omp ignores the words of the other patch format before the path.
     let target = path::unquoted(target.trim()).trim_start_matches(['*', ' ']);
     let is_verb = |words: &str| {
         let letters: String = words.chars().filter(char::is_ascii_alphanumeric).collect();
@@ -63,7 +63,7 @@ struct Section<'a> {
 
 #[derive(Default)]
 struct Hunk<'a> {
-    /// The first and last line that go, counted from 1.
+    /// The first and the last line that are replaced, counted from 1.
     replaces: Option<(usize, usize)>,
     rows: Vec<&'a str>,
 }
@@ -90,7 +90,7 @@ impl<'a> Section<'a> {
         Ok(())
     }
 
-    /// `present` keeps the file's lines, once a hunk has needed them.
+    /// `present` caches the file's lines, once a hunk has needed them.
     fn actions(
         mut self,
         present: &mut Option<Vec<String>>,

@@ -5,7 +5,7 @@
 
 use hookspan_core::Action;
 
-/// As much as one event from an agent may hold. In bytes.
+/// In bytes: as much as one event from an agent may hold.
 const LIMIT: usize = 256 << 20;
 
 /// What is left of the limit.
@@ -16,7 +16,7 @@ impl TextLimit {
         Self(LIMIT)
     }
 
-    /// `action`, or a phrase that says that there is no room for it.
+    /// Returns `action`, or an error if its text exceeds what is left.
     pub(super) fn admit(&mut self, action: Action) -> Result<Action, String> {
         let size = match &action {
             Action::Edit { path, old, new, .. } => path.as_os_str().len() + old.len() + new.len(),

@@ -34,13 +34,13 @@ pub(super) use self::{
 };
 use super::messages::{list, text};
 
-/// The devices that are no tool, so that a write to them raises no nested events.
+/// The devices that are not tools. A write to one of them raises no nested events.
 pub(super) const BARE_DEVICES: [&str; 4] = ["resolve", "reject", "propose", "report_issue"];
 
 /// omp's own subagents, with their names in the core.
 const AGENTS: [(&str, &str); 2] = [("task", "general-purpose"), ("scout", "Explore")];
 
-/// The schemes behind which `write` reaches a service or another agent, and no file.
+/// The schemes with which `write` reaches a service or another agent instead of a file.
 const NO_FILES: [&str; 2] = ["proc", "agent"];
 
 const CHANGES_FILES: &[ActionKind] = &[Edit, Write, Delete, Move];

@@ -1,4 +1,4 @@
-//! The files that omp may open in place of one that is missing.
+//! Finds the files that omp may open in place of one that is missing.
 //!
 //! Where this search and omp's could differ, this one finds more. So if it finds one file, omp
 //! opens that one or none.

@@ -73,7 +73,7 @@ pub(super) fn plain_spaces(text: &str) -> Cow<'_, str> {
     if text.contains(is_space) { text.replace(is_space, " ").into() } else { text.into() }
 }
 
-/// `path` without the `:` or `@` that omp forgives before it.
+/// `path` without a leading `:` or `@`, which omp ignores.
 fn unmarked(mut path: &str) -> &str {
     for (mark, starts) in [(':', &["/", "\\", "~", "./", "../"][..]), ('@', &["/", "\\", "~/"])] {
         let marked = |rest: &&str| *rest == "~" || starts.iter().any(|it| rest.starts_with(it));

@@ -1,4 +1,4 @@
-//! What the disk says about a call before it runs, kept with the call.
+//! Records what is on disk before a call runs, and stores ("pins") that in the call's input for later events.
 //!
 //! omp looks for a missing file elsewhere in the workspace, and a hashline edit names lines by
 //! number. Neither can be worked out once the call has run.
@@ -27,7 +27,7 @@ const KEY: &str = "hookspan:found";
 const WITH_PATHS: [&str; 10] =
     ["read", "write", "edit", "ast_edit", "grep", "ast_grep", "glob", "find", "bash", "tts"];
 
-/// `call` with what the disk says now. `link` is omp's name for its directory, if that is a link.
+/// `call` with the current state of its files. `link` is omp's name for its directory, if that is a link.
 /// `watched` tells whether any hook is shown such actions, since a search takes time.
 pub(in crate::agents::omp) fn pin(
     mut call: ToolCall,

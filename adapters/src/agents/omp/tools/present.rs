@@ -1,4 +1,4 @@
-//! A foreign action as the omp call in which a guard most likely looks for it.
+//! Shows another agent's action as the omp call that a guard would most likely look for.
 //!
 //! Paths are relative to the agent's directory, as models write them, and never carry a selector,
 //! which would defeat a guard that tests how they end.

@@ -1,4 +1,4 @@
-//! Mapping a changed action back into the omp call that it came from.
+//! Maps a changed action back into the omp call that it came from.
 //!
 //! Each tool proposes an input, and one check accepts it: analysed again, it must do what was
 //! asked and nothing else. So a proposal may be naive without ever being wrong.
@@ -55,7 +55,7 @@ pub(super) fn input(
     proposals(&call.name, &input, index, old, new, at).find(does_it).ok_or_else(cannot)
 }
 
-/// An action without what has several equal spellings, or comes from the disk and not the call.
+/// An action in a form that can be compared: one spelling for each value, and nothing that came from the disk.
 fn essence(mut action: Action, input: &Value, by_number: bool, at: PathBase<'_>) -> Action {
     match &mut action {
         Action::Edit { old, new, .. } if input["old_string"].is_null() => {
@@ -211,7 +211,7 @@ fn parts(action: &Action) -> (Option<&Path>, &str) {
     }
 }
 
-/// Both texts without the lines that they start and end with alike.
+/// Both texts without the lines that they have in common at the start and at the end.
 fn differing(one: &str, other: &str) -> (String, String) {
     let (mut one, mut other) = (one.lines().peekable(), other.lines().peekable());
     while one.peek().is_some() && one.peek() == other.peek() {

@@ -43,9 +43,9 @@ enum Part {
     After,
 }
 
-/// A line that is no part of a file's text.
+/// A line that is markup, and not part of a file's text.
 enum Mark<'a> {
-    /// Edits begin, in this file or else in the last one, and perhaps of every match.
+    /// Starts edits to this file, or else to the last one, and says whether they apply to every match.
     File(Option<String>, bool),
     /// A part begins with this text, and perhaps ends on the same line.
     Part(Part, &'a str, bool),

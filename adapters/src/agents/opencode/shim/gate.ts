@@ -1,4 +1,4 @@
-// What the shim does in both versions: it knows the sessions, asks the bridge, and closes gates without it.
+// The part of the shim that both versions share. It tracks sessions, asks the bridge, and blocks if the bridge fails.
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";

@@ -1,4 +1,4 @@
-// The conversation of one request, as hooks on the history leave it. The stored one stays as it is.
+// Applies the hooks' changes to the conversation of one request. The stored conversation stays as it is.
 import type { Fields } from "../../../module/link.ts";
 import { type Gate, joined, shared } from "./gate.ts";
 

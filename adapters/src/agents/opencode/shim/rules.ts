@@ -1,4 +1,4 @@
-// What opencode's permission rules say about a call, worked out before opencode does.
+// Predicts what opencode's permission rules will say about a call.
 import { dirname, join, relative, resolve } from "node:path";
 import type { Fields } from "../../../module/link.ts";
 

@@ -1,4 +1,4 @@
-"""The bridge's answers: the one that stands in when it gives none, and how context reaches the model."""
+"""Builds the answer for when the bridge gives none, and formats context for the model."""
 
 from typing import Any
 

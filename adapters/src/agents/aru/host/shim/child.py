@@ -1,4 +1,4 @@
-"""The lines that pass between the shim and a bridge's process."""
+"""Starts a bridge's process, and exchanges lines of JSON with it."""
 
 import contextlib
 import itertools

@@ -1,4 +1,4 @@
-"""Tells the bridges of an event, and does what they ask."""
+"""Sends each event to the bridges, and carries out their answers."""
 
 import asyncio
 import contextlib

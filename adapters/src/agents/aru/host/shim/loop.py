@@ -1,4 +1,4 @@
-"""The model loop: each request, each batch of results, and the wish to stop."""
+"""Wraps Aru's model loop: each request, each batch of results, and the end of a turn."""
 
 import asyncio
 import itertools

@@ -1,4 +1,4 @@
-"""The entry point, which wraps the seams of Aru's private API."""
+"""The entry point. It wraps the functions of Aru's private API that the shim needs."""
 
 import asyncio
 import atexit

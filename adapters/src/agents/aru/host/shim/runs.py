@@ -1,4 +1,4 @@
-"""What is under way in Aru: an agent's turn and a tool call, found through context variables."""
+"""Tracks the current turn and the current tool call in context variables."""
 
 import contextvars
 from importlib import import_module

@@ -1,4 +1,4 @@
-// One run of a handler: what it does beside returning, its time limit, and what it learns from the agent.
+// Tracks one run of a handler: its side effects, its time limit, and what it asks the agent.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Line } from "./line.ts";
 import { Lacking } from "./members.ts";

@@ -1,4 +1,4 @@
-// One connection to the engine: its requests, and what a running handler asks of it in turn.
+// One connection to the engine. It carries the engine's requests, and the questions of a running handler.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
