@@ -191,9 +191,10 @@ fn play(args: &Args, json: bool) -> anyhow::Result<(Suite, Report)> {
         Err(cause) if args.bridged => bail!("`--bridged` needs an agent as the subject: {cause}"),
         _ => Runner::new(&args.subject, &binary),
     };
-    let mut runner = runner?.keep(args.keep);
+    let mut runner = runner?;
+    runner.keep = args.keep;
     if let Some(version) = &args.subject_version {
-        runner = runner.version(version);
+        runner.version = Some(version.clone()).into();
     }
     if let Some(file) = &args.resume {
         runner = runner.resume(file)?;

@@ -1,4 +1,4 @@
-//! `hookspan test`.
+//! `hookspan test`: plays a project's own tests of its hooks, and prints the results.
 
 use std::{
     fs::{self, File},
@@ -108,8 +108,9 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     let runners: Vec<_> = args.on.iter().map(runner).collect::<Result<_, _>>()?;
     output::mask(Masking::Only(Known::of(&inventory, places)));
     let mut results = Vec::new();
-    for runner in runners {
-        let played = scenarios.run(&runner.keep(args.keep), home, &|_| {})?;
+    for mut runner in runners {
+        runner.keep = args.keep;
+        let played = scenarios.run(&runner, home, &|_| {})?;
         if !json {
             output::print(&played.iter().map(describe).collect::<String>())?;
         }

@@ -17,10 +17,10 @@ const FORMAT: u64 = 1;
 type Entries = BTreeMap<String, String>;
 
 /// The cases that are expected not to pass.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
-    format: Format,
+    format: u64,
     #[serde(default)]
     failing: Entries,
     /// Kept apart from the failures, so that a case cannot slip from passing to unsupported unseen.
@@ -28,39 +28,18 @@ pub struct Baseline {
     unsupported: Entries,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "u64", into = "u64")]
-struct Format;
-
-impl TryFrom<u64> for Format {
-    type Error = String;
-
-    fn try_from(format: u64) -> Result<Self, String> {
-        let other =
-            || format!("this is baseline format {format}, and this hookspan reads format {FORMAT}");
-        (format == FORMAT).then_some(Self).ok_or_else(other)
-    }
-}
-
-impl From<Format> for u64 {
-    fn from(_: Format) -> Self {
-        FORMAT
+impl Default for Baseline {
+    fn default() -> Self {
+        Self { format: FORMAT, failing: Entries::new(), unsupported: Entries::new() }
     }
 }
 
 impl Baseline {
     /// Reads a baseline.
     pub fn read(file: &Path) -> Result<Self, Error> {
-        /// Read first, so that a newer format is refused by name rather than by a key that it added.
-        #[derive(Deserialize)]
-        struct Versioned {
-            #[serde(rename = "format")]
-            _format: Format,
-        }
         let text = input::text(file, JSON_LIMIT)?;
-        serde_json::from_str::<Versioned>(&text)
-            .and_then(|_| serde_json::from_str(&text))
-            .map_err(|error| Error::json(file, &error))
+        input::versioned(file, &text, "baseline", FORMAT)?;
+        serde_json::from_str(&text).map_err(|error| Error::json(file, &error))
     }
 
     /// Replaces `file` in one step.

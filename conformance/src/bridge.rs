@@ -83,7 +83,7 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
         let mut copy = stage.command_in("cp", &stage.root);
         copy.arg(binary).arg(&program);
         if !Piped::start(copy, stage)?.finish()?.0.success() {
-            let words = stage.output.last_words();
+            let words = stage.output.output_tail();
             return Err(Fault::Broken(format!("cannot copy {}: {words}", binary.display())));
         }
     }

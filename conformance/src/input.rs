@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
+use serde_json::Value;
+
 use crate::Error;
 
 /// For a case, a baseline or a report.
@@ -23,4 +25,15 @@ pub(crate) fn text(file: &Path, limit: u64) -> Result<String, Error> {
             .map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not UTF-8"))
     };
     read().map_err(Error::io(file))
+}
+
+/// Parses the JSON of a `kind` of file, and refuses any format but `known`. Call this first, so
+/// that a newer format is refused by its number rather than by a key that it added.
+pub(crate) fn versioned(file: &Path, text: &str, kind: &str, known: u64) -> Result<Value, Error> {
+    let json: Value = serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;
+    let Some(format) = json["format"].as_u64().filter(|&format| format != known) else {
+        return Ok(json);
+    };
+    let message = format!("this is {kind} format {format}, and this hookspan reads format {known}");
+    Err(Error::at(file, text, text.find("\"format\"").unwrap_or(0), message))
 }

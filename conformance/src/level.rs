@@ -1,11 +1,11 @@
-//! How much an implementation is expected to pass a case.
+//! The two levels of cases: `core` and `extended`.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// How much an implementation is expected to pass a case.
+/// Whether every implementation is expected to pass a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {

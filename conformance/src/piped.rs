@@ -1,4 +1,4 @@
-//! A process of a stage that is spoken to in lines.
+//! A child process whose input and output are lines of text.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, Command, ExitStatus, Stdio};
@@ -13,7 +13,7 @@ use crate::error::Fault;
 use crate::process::{Group, OUTPUT_LIMIT, Output, TICK};
 use crate::stage::Stage;
 
-/// A process that is spoken to in lines. All that it prints also goes to the stage's output.
+/// A running process. All that it prints also goes to the stage's output.
 pub(crate) struct Piped<'a> {
     stage: &'a Stage,
     group: Group,
@@ -59,8 +59,8 @@ impl<'a> Piped<'a> {
     }
 
     /// The end of all that has been printed on the stage, quoted.
-    pub(crate) fn last_words(&self) -> String {
-        self.stage.output.last_words()
+    pub(crate) fn output_tail(&self) -> String {
+        self.stage.output.output_tail()
     }
 
     pub(crate) fn close_input(&mut self) {

@@ -39,7 +39,7 @@ impl Output {
     }
 
     /// The end of the text so far, quoted.
-    pub(crate) fn last_words(&self) -> String {
+    pub(crate) fn output_tail(&self) -> String {
         let text = self.text();
         crate::excerpt::excerpt(&text, text.len())
     }
@@ -116,10 +116,10 @@ impl Drop for Group {
 
 /// The entries of `/proc` that were there at the first call, which must come before any stage starts a process.
 /// An id that is used again has another inode.
-pub(crate) fn elders() -> &'static HashSet<(OsString, u64)> {
-    static ELDERS: OnceLock<HashSet<(OsString, u64)>> = OnceLock::new();
+pub(crate) fn earlier_processes() -> &'static HashSet<(OsString, u64)> {
+    static EARLIER: OnceLock<HashSet<(OsString, u64)>> = OnceLock::new();
     let entries = || fs::read_dir("/proc").into_iter().flatten().flatten();
-    ELDERS.get_or_init(|| entries().map(|entry| (entry.file_name(), entry.ino())).collect())
+    EARLIER.get_or_init(|| entries().map(|entry| (entry.file_name(), entry.ino())).collect())
 }
 
 /// The processes that were started on the stage at `root`, in any group. Needs Linux's `/proc`.
@@ -127,7 +127,7 @@ pub(crate) fn strays(root: &Path) -> impl Iterator<Item = Pid> {
     let mark = [MARK.as_bytes(), b"=", root.as_os_str().as_bytes()].concat();
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let is_ours = !elders().contains(&(entry.file_name(), entry.ino()))
+        let is_ours = !earlier_processes().contains(&(entry.file_name(), entry.ino()))
             && fs::read(entry.path().join("environ"))
                 .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == mark));
         is_ours.then_some(pid)

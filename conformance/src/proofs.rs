@@ -1,4 +1,4 @@
-//! Every error of `check` means a dead hook: a case that passed on the real agent shows it.
+//! Tests that each error of `check` has a confirmed case, which shows that such a hook never fires.
 
 use std::collections::BTreeSet;
 use std::path::Path;

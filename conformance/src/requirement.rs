@@ -24,6 +24,11 @@ pub(crate) fn text(id: &str) -> Option<String> {
     TEXTS.get(id).map(|cell| cell.replace("\\|", "|"))
 }
 
+/// The id, followed by its text if that is known.
+pub(crate) fn quoted(id: &str) -> String {
+    text(id).map_or_else(|| id.into(), |text| format!("{id}: {text}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

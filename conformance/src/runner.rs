@@ -25,9 +25,13 @@ const OUTSIDE_SANDBOXES: &str = "/var/tmp";
 pub struct Runner {
     name: String,
     subject: Box<dyn Subject>,
-    version: OnceLock<Option<String>>,
+    /// Set it to record a version in place of the one that the subject tells.
+    #[doc(hidden)]
+    pub version: OnceLock<Option<String>>,
     binary: PathBuf,
-    keep: bool,
+    /// Whether to keep each case's folder, with what the model received and the user saw.
+    #[doc(hidden)]
+    pub keep: bool,
     journal: Option<Journal>,
 }
 
@@ -53,20 +57,6 @@ impl Runner {
             keep: false,
             journal: None,
         }
-    }
-
-    /// Whether to keep each case's folder, with what the model received and the user saw.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn keep(self, keep: bool) -> Self {
-        Self { keep, ..self }
-    }
-
-    /// Records `version` as the subject's, in place of what that tells itself.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn version(self, version: &str) -> Self {
-        Self { version: Some(version.into()).into(), ..self }
     }
 
     /// Adds each result to `file` as it comes, and skips the cases that have passed there unchanged, on the same version.
@@ -241,7 +231,7 @@ impl Runner {
         match ended {
             Err(Fault::Quit(_)) if case.may_quit => {}
             Err(Fault::Quit(how)) => {
-                let words = stage.output.last_words();
+                let words = stage.output.output_tail();
                 return Err(Fault::Quit(format!("{how}, after printing {words}")));
             }
             Err(missing @ Fault::Missing(_)) => {

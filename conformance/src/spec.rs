@@ -1,4 +1,4 @@
-//! Holds the cases and the specification in `docs/spec/` to each other.
+//! Tests that the cases and the specification in `docs/spec/` agree.
 
 use std::collections::BTreeMap;
 use std::fs;

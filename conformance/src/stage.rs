@@ -1,4 +1,4 @@
-//! One case's throwaway world: its project, HOME, scripted model, environment and deadline.
+//! The temporary setting in which one case is played: its project, HOME, scripted model, environment and deadline.
 
 use std::fs;
 use std::io::{self, Write};
@@ -53,7 +53,7 @@ pub(crate) struct Stage {
 impl Stage {
     /// Lays `case` out in the empty folder `root`.
     pub(crate) fn set(case: &Case, root: &Path, tools: Box<dyn Tools>) -> Result<Self, Fault> {
-        process::elders();
+        process::earlier_processes();
         // Agents report resolved paths, and the temporary folder is behind a link on macOS.
         let root = root.canonicalize()?;
         let (project, home) = (root.join("work").join(&case.folder), root.join("home"));

@@ -77,7 +77,7 @@ impl<'a> Terminal<'a> {
         Ok(())
     }
 
-    /// Types the `keys` that end the agent called `name`. An exit that is no success is a fault.
+    /// Types the `keys` that end the agent called `name`. It must exit successfully.
     pub(crate) fn quit(mut self, keys: &str, name: &str) -> Result<(), Fault> {
         self.press(keys);
         let status = self.wait_for_exit()?;

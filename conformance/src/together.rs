@@ -1,4 +1,4 @@
-//! Lets cases whose hooks only watch share one start of the agent.
+//! Plays several cases in one start of the agent, if their hooks do nothing but write the trace.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Checks a case's expectations against what its stage shows.
+//! Checks a case's expectations against the files, requests and output that its play left.
 
 use std::fs;
 

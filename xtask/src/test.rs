@@ -49,7 +49,7 @@ pub(crate) fn run(with_agents: bool) -> Result<Failures> {
         failures.0.push("HTML report".into());
     }
     failures.0.extend(situations::sample(&suite)?.0);
-    // The agents that are no sources are slow to start, so they play fewer dialects.
+    // The agents whose own hooks cannot be migrated are slow to start, so they play fewer dialects.
     let is_among = |cell: Cell, dialects: &[&str]| {
         !cell.is_host_only() || dialects.contains(&cell.dialect.name)
     };

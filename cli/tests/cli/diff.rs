@@ -67,9 +67,12 @@ fn each_kind_of_change_is_shown_by_case_and_requirement_in_every_format() {
 fn a_file_that_is_no_whole_report_is_named_and_one_of_another_suite_is_a_warning() {
     let project = reports();
     let whole = project.read("old");
-    for (text, cause) in
-        [(&whole[..90], "cut short"), ("", "cut short"), ("{}", "no report"), ("pass", "no report")]
-    {
+    for (text, cause) in [
+        (&whole[..90], "cut short"),
+        ("", "cut short"),
+        ("{}", "not a report"),
+        ("pass", "not a report"),
+    ] {
         project.write("bad", text);
         assert_holds(stderr(&project.run("conformance --diff old bad").code(2)), &["bad:", cause]);
     }

@@ -28,8 +28,8 @@ pub(crate) use self::step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
 pub(crate) use self::tests::sample;
 pub(crate) use self::turn::Turn;
-use crate::Error;
 use crate::level::Level;
+use crate::{Error, input};
 
 /// The newest case format that this build reads.
 const FORMAT: u64 = 1;
@@ -53,7 +53,6 @@ pub struct Case {
     /// The id of the requirement in the specification.
     #[doc(hidden)]
     pub requirement: String,
-    /// Core or extended.
     #[doc(hidden)]
     pub level: Level,
     /// The version of the dialect's own agent that confirmed the case.
@@ -181,14 +180,7 @@ impl Case {
                     + 1;
             Error::Malformed { file: file.into(), line, column: 1, message }
         };
-        let source: Value =
-            serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;
-        if let Some(format) = source["format"].as_u64().filter(|&format| format != FORMAT) {
-            return Err(at(
-                "format",
-                format!("this is case format {format}, and this hookspan reads format {FORMAT}"),
-            ));
-        }
+        let source = input::versioned(file, text, "case", FORMAT)?;
         let dialect = match id.split('/').collect::<Vec<_>>()[..] {
             [dialect, _, _] => dialect.parse().map_err(|message| at("", message))?,
             _ => return Err(at("", "a case belongs at <dialect>/<group>/<name>.json".into())),

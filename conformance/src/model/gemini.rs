@@ -22,7 +22,7 @@ fn read(body: Value) -> Request {
                 request
                     .push(Role::Call { id: content_text(&call["id"]) }, call["args"].to_string());
             } else if let Some(result) = part.get("functionResponse") {
-                // A response is free-form, so its `error` key is no flag that a case could rely on.
+                // A response is free-form, so a case cannot rely on its `error` key.
                 let role = Role::Result { id: content_text(&result["id"]), error: None };
                 let fields = result["response"].as_object().into_iter().flatten();
                 let texts: Vec<_> = fields.map(|(_, value)| text_of(value)).collect();

@@ -70,7 +70,8 @@ fn call_item((id, call): &(String, Call)) -> Value {
     item["status"] = "completed".into();
     item["name"] = call.name.as_str().into();
     if let Some((namespace, name)) = call.name.split_once('.') {
-        (item["namespace"], item["name"]) = (namespace.into(), name.into());
+        item["namespace"] = namespace.into();
+        item["name"] = name.into();
     }
     item
 }
@@ -96,12 +97,14 @@ fn whole(answer: &Answer, model: &Value) -> Value {
 fn stream(answer: &Answer, model: &Value) -> String {
     let response = whole(answer, model);
     let mut begun = response.clone();
-    (begun["status"], begun["output"]) = (json!("in_progress"), json!([]));
+    begun["status"] = json!("in_progress");
+    begun["output"] = json!([]);
     let mut events = vec![json!({ "type": "response.created", "response": begun })];
     for (index, item) in items(&response["output"]).iter().enumerate() {
         let event = |kind: &str, mut fields: Value| {
             fields["type"] = format!("response.{kind}").into();
-            (fields["output_index"], fields["item_id"]) = (index.into(), item["id"].clone());
+            fields["output_index"] = index.into();
+            fields["item_id"] = item["id"].clone();
             fields
         };
         let mut empty = item.clone();

@@ -92,7 +92,7 @@ struct Judging {
 pub(crate) struct Script {
     tools: Box<dyn Tools>,
     project: PathBuf,
-    /// Absent while the user's turn is no prompt, when every request is an errand.
+    /// None during a turn that is not a prompt, in which every request is a side request.
     main: Option<VecDeque<Reply>>,
     subagents: Vec<Subagent>,
     judges: Vec<Judging>,

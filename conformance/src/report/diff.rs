@@ -38,7 +38,7 @@ enum Kind {
     Worse,
     /// It passes now.
     Better,
-    /// It failed, and still does not pass. To stop claiming a feature is no improvement.
+    /// It failed, and still does not pass. Giving up a claim to a feature does not count as better.
     Changed,
     Appeared,
     Went,
@@ -173,12 +173,7 @@ impl Diff {
         for kind in self.changes.chunk_by(|a, b| a.kind == b.kind) {
             add(1, format!("{}: {}", kind[0].kind.title(), kind.len()));
             for changes in kind.chunk_by(|a, b| a.requirement == b.requirement) {
-                let id = &changes[0].requirement;
-                add(
-                    2,
-                    requirement::text(id)
-                        .map_or_else(|| id.clone(), |text| format!("{id}: {text}")),
-                );
+                add(2, requirement::quoted(&changes[0].requirement));
                 for Change { id, subject, scored, old, new, reason, .. } in changes {
                     let statuses: Vec<_> =
                         [old, new].into_iter().flatten().map(Status::to_string).collect();

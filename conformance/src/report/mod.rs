@@ -24,7 +24,6 @@ const SUITE_VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Report {
     /// The version of hookspan, which the suite is part of.
     pub(crate) suite_version: &'static str,
-    /// What the subject could reach.
     #[doc(hidden)]
     pub network: Network,
     /// The counts and the score.
@@ -32,7 +31,6 @@ pub struct Report {
     /// The same for each subject and dialect, with the subject's version, and by group.
     #[doc(hidden)]
     pub totals: Vec<Totals>,
-    /// Each case's result.
     #[doc(hidden)]
     pub cases: Vec<CaseResult>,
 }

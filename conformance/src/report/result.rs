@@ -62,28 +62,21 @@ pub struct CaseResult {
     /// The digest of the case as it was played. Older reports have none.
     #[serde(default)]
     pub(crate) digest: Option<String>,
-    /// The case's dialect.
     pub(crate) dialect: System,
-    /// The subject's name.
     #[doc(hidden)]
     pub subject: String,
-    /// The subject's version, if that is known.
     #[serde(default)]
     pub(crate) subject_version: Option<String>,
-    /// How it ended.
     #[doc(hidden)]
     pub status: Status,
-    /// The case's level.
     pub(crate) level: Level,
     /// False for a case tagged `documented`, which changes neither the score nor the exit code.
     #[doc(hidden)]
     pub scored: bool,
     /// The id of the requirement that the case tests.
     pub(crate) requirement: String,
-    /// What the case shows.
     #[doc(hidden)]
     pub shows: String,
-    /// How long it took.
     #[doc(hidden)]
     pub seconds: f64,
     /// Why it is unsupported, an error or a timeout.
@@ -99,7 +92,6 @@ pub struct CaseResult {
     /// Whether it is unsupported because only the dialect's own agent has what the case is about.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) home_only: bool,
-    /// The expectations that did not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[doc(hidden)]
     pub mismatches: Vec<Mismatch>,
@@ -172,9 +164,7 @@ impl CaseResult {
     pub fn details(&self) -> Vec<(&'static str, String)> {
         let mut details = Vec::new();
         if self.status.is_failure() {
-            let id = &self.requirement;
-            let quoted =
-                requirement::text(id).map_or_else(|| id.clone(), |text| format!("{id}: {text}"));
+            let quoted = requirement::quoted(&self.requirement);
             details.extend([("requirement", quoted), ("case", self.shows.clone())]);
             details.extend(
                 self.hooks.iter().map(|one| ("hook", format!("{}\n{}", one.path, one.text))),

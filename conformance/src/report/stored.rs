@@ -1,4 +1,4 @@
-//! Reads back the JSON that `conformance --format json` has printed, in any release.
+//! Reads a report that `conformance --format json` printed, whichever version of hookspan that was.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,8 @@ impl Stored {
         let text = input::text(file, JSON_LIMIT)?;
         let text = text.trim_start_matches('\u{feff}');
         let refused = |error: serde_json::Error| {
-            let what = if error.is_eof() { "the report is cut short" } else { "this is no report" };
+            let what =
+                if error.is_eof() { "the report is cut short" } else { "this is not a report" };
             let mut refusal = Error::json(file, &error);
             if let Error::Malformed { message, .. } = &mut refusal {
                 *message =

@@ -11,19 +11,12 @@ use super::{CaseResult, Status};
 /// The counts of a run. Cases tagged `documented` are in `total` and `unscored` alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Summary {
-    /// All cases that were selected.
     pub(crate) total: usize,
-    /// Cases that passed.
     pub(crate) pass: usize,
-    /// Cases in which an expectation did not hold.
     pub(crate) fail: usize,
-    /// Cases that the subject cannot play.
     pub(crate) unsupported: usize,
-    /// Cases that ended in an error.
     pub(crate) error: usize,
-    /// Cases that ran out of time.
     pub(crate) timeout: usize,
-    /// Cases that stay out of the score.
     pub(crate) unscored: usize,
     /// The percentage of passes among the scored, supported cases, if there are any.
     pub score: Option<f64>,
@@ -34,9 +27,7 @@ pub struct Summary {
 /// The totals of one subject on one dialect's cases.
 #[derive(Clone, Debug, Serialize)]
 pub struct Totals {
-    /// The subject's name.
     pub(crate) subject: String,
-    /// Its version, if that is known.
     pub(crate) version: Option<String>,
     /// Whose cases it played.
     pub dialect: System,

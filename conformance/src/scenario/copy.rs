@@ -1,4 +1,4 @@
-//! Copies a project for one test, without its bulk.
+//! Copies a project for one test, and links its large ignored folders instead of copying them.
 
 use std::collections::HashSet;
 use std::os::unix::fs::symlink;

@@ -1,4 +1,4 @@
-//! Keeps an agent from running a test's command once the hooks have let it through.
+//! Keeps an agent from really running a test's command, by running a marker in its place.
 //!
 //! Hooks must see the command as it is written, so each agent's own way to wrap its shell is used.
 

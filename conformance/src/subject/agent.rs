@@ -1,4 +1,4 @@
-//! What the real agents share as subjects: being found, configured, and led through the user's turns.
+//! Finds a real agent, configures it, and plays the user's turns on it. This part is the same for every agent.
 
 use std::collections::BTreeSet;
 use std::process::Command;

@@ -50,7 +50,8 @@ impl<'a> InProcess<'a> {
         variables: Variables,
     ) -> Self {
         let mut setup = Setup::new(adapters, places(stage, variables.clone()));
-        (setup.environment, setup.services) = (Some(variables), services);
+        setup.environment = Some(variables);
+        setup.services = services;
         Self { stage, engine: Engine::new(setup) }
     }
 }

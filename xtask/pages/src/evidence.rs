@@ -1,4 +1,4 @@
-//! Holds the compatibility page to the runs on the real agents.
+//! Tests the compatibility pages against the stored results of the real agents.
 
 use std::collections::BTreeMap;
 

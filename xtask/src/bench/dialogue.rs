@@ -1,4 +1,4 @@
-//! A child that answers each line with a line, and ends when its stdin closes.
+//! A child process that answers each line with a line, and ends when its stdin closes.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};

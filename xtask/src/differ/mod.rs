@@ -1,4 +1,4 @@
-//! `cargo xtask differ`: plays generated scenarios on a real agent, and holds the reference subject to what it did.
+//! `cargo xtask differ`: plays generated scenarios on a real agent, and checks that the reference subject does the same.
 //!
 //! With `--rules` it compares Claude Code's `if` rules at home with the same under hookspan: in the
 //! reference, or migrated to the agent that is named.

@@ -29,7 +29,7 @@ pub(super) fn compare(
         shell::capture(suite.command().args(["--format", format, "--diff"]).args([&old, &new]))
     };
     let mut is_worse = false;
-    // What gets worse is played once more, so that one slow start is no finding. The passes are kept.
+    // What gets worse is played once more, so that one slow start is not reported. The passes are kept.
     for _ in 0..2 {
         let (_, text) =
             shell::capture(play()?.args(["--format", "json", "--resume"]).arg(&journal))?;

@@ -46,7 +46,7 @@ impl Section {
         Self { title: title.into(), text: lines.iter().map(line).collect(), is_worse }
     }
 
-    /// A comparison that could not be made is no sign that all is well.
+    /// A comparison that could not be made counts as a finding.
     fn or_failure(title: &str, made: Result<Self>) -> Self {
         made.unwrap_or_else(|error| {
             Self::of_lines(title, &[format!("not compared: {error:#}")], true)

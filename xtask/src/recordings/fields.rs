@@ -127,7 +127,7 @@ impl Varies {
         }
     }
 
-    /// Where two masked recordings differ. A host adds variables of its own, which is no difference.
+    /// Where two masked recordings differ. Variables that a host adds are ignored.
     pub(super) fn values(&self, at_home: &Given, elsewhere: &Given) -> Vec<Difference> {
         let may_lack = |occasion: &str| {
             self.occasions.values().flatten().any(|start| occasion.starts_with(start))

@@ -157,7 +157,8 @@ impl Aru<'_> {
             self.terminal.watch("the end of the turn")?;
             if self.terminal.screen.titles > titles {
                 // A plugin queued another turn, which ends with a later save.
-                (titles, saved) = (self.terminal.screen.titles, self.saved());
+                titles = self.terminal.screen.titles;
+                saved = self.saved();
             } else if now != saved || self.terminal.screen.shows(FAILED) {
                 if self.terminal.screen.shows(FAILED) {
                     // A redraw of those words would seem to end the next turn too.

@@ -1,4 +1,4 @@
-//! Actions as Aru's tool calls.
+//! Turns a case's actions into Aru's tool calls.
 
 use hookspan_core::System;
 use serde_json::json;

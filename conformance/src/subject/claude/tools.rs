@@ -1,4 +1,4 @@
-//! Actions as Claude Code's tool calls.
+//! Turns a case's actions into Claude Code's tool calls.
 
 use hookspan_core::System;
 use serde_json::json;

@@ -147,7 +147,8 @@ impl Codex<'_> {
     }
 
     fn turn(&mut self, method: &str, mut params: Value) -> Result<(), Fault> {
-        (params["threadId"], self.is_idle) = (self.thread.clone(), false);
+        params["threadId"] = self.thread.clone();
+        self.is_idle = false;
         self.request(method, params)?;
         while !self.is_idle {
             self.hear("the end of the turn")?;

@@ -1,4 +1,4 @@
-//! Actions as Codex's tool calls.
+//! Turns a case's actions into Codex's tool calls.
 
 use hookspan_core::System;
 use serde_json::{Value, json};

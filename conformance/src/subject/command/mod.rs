@@ -3,36 +3,25 @@
 mod needs;
 mod wire;
 
-use std::{
-    env, iter,
-    path::Path,
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{env, iter};
 
-use hookspan_core::{
-    Decision, Event, Outcome, Payload, Policy,
-    adapter::{Context, Part, Services},
-    combine,
-};
+use hookspan_core::adapter::{Context, Part, Services};
+use hookspan_core::{Decision, Event, Outcome, Payload, Policy, combine};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::{
-    needs::Offer,
-    wire::{Answer, Surroundings},
-};
-use super::{
-    hook_files::read_hooks,
-    simulation::{Hooks, Implementation},
-};
-use crate::{
-    error::Fault,
-    excerpt::excerpt,
-    piped::{Heard, Piped},
-    stage::Stage,
-};
+use self::needs::Offer;
+use self::wire::{Answer, Surroundings};
+use super::hook_files::read_hooks;
+use super::simulation::{Hooks, Implementation};
+use crate::error::Fault;
+use crate::excerpt::excerpt;
+use crate::piped::{Heard, Piped};
+use crate::stage::Stage;
 
 /// The version of the protocol that this build speaks.
 const PROTOCOL: u64 = 1;
@@ -102,7 +91,7 @@ impl Line<'_> {
                 Heard::Exit(status) => {
                     return Err(Fault::Broken(format!(
                         "the engine ended ({status}) before it answered `{what}`, after printing {}",
-                        self.process.last_words()
+                        self.process.output_tail()
                     )));
                 }
             }

@@ -1,4 +1,4 @@
-//! What an engine says that it supports, against what a case needs.
+//! Checks whether an engine supports all that a case needs.
 
 use hookspan_core::{HandlerKind, Hook};
 use serde::Deserialize;

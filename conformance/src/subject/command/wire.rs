@@ -1,15 +1,13 @@
-//! An event in its dialect's own form, and an engine's neutral answer.
+//! Converts an event to its dialect's own JSON, and an engine's answer to an outcome.
 
-use std::{
-    collections::BTreeMap,
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use hookspan_core::adapter::{Context, EventSpec, Failure, Services};
 use hookspan_core::{
     Adapter, Decision, Event, Fields, KeepGoing, Message, Outcome, Places, ToolResult,
-    adapter::{Context, EventSpec, Failure, Services},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -114,16 +112,21 @@ struct NewResult {
 impl From<Answer> for Outcome {
     fn from(answer: Answer) -> Self {
         let mut outcome = Self::default();
-        (outcome.decision, outcome.reason) = (answer.decision, answer.reason);
-        (outcome.context, outcome.notices) = (answer.context, answer.notices);
+        outcome.decision = answer.decision;
+        outcome.reason = answer.reason;
+        outcome.context = answer.context;
+        outcome.notices = answer.notices;
         outcome.keep_going = answer.keep_going.map(|message| KeepGoing::new(message, None));
         outcome.halt = answer.halt;
         let rewrites = &mut outcome.rewrites;
         rewrites.input = answer.input.map(Value::Object);
         rewrites.result = answer.result.map(|new| ToolResult::new(new.text, new.is_error));
-        (rewrites.prompt, rewrites.system_prompt) = (answer.prompt, answer.system_prompt);
-        (rewrites.history, rewrites.command) = (answer.history, answer.command);
-        (rewrites.params, rewrites.env) = (answer.params, answer.env);
+        rewrites.prompt = answer.prompt;
+        rewrites.system_prompt = answer.system_prompt;
+        rewrites.history = answer.history;
+        rewrites.command = answer.command;
+        rewrites.params = answer.params;
+        rewrites.env = answer.env;
         outcome
     }
 }

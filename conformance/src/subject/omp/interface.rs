@@ -35,7 +35,8 @@ impl Interface<'_> {
         loop {
             self.terminal.watch("the end of the turn")?;
             if !self.terminal.screen.is_titled(IDLE) {
-                (last_busy, has_worked) = (Instant::now(), true);
+                last_busy = Instant::now();
+                has_worked = true;
             } else if has_worked && self.requests() > before
                 || last_busy.elapsed() > silent_end(self.stage)
             {

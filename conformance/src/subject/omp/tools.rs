@@ -1,4 +1,4 @@
-//! Actions as omp's tool calls, in each of its edit modes.
+//! Turns a case's actions into omp's tool calls, in each of its edit modes.
 
 use hookspan_core::System;
 use serde_json::{Value, json};

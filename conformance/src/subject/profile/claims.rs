@@ -1,4 +1,4 @@
-//! What a profile says that its agent has.
+//! The events and features that a profile claims for its agent.
 
 use std::collections::BTreeSet;
 

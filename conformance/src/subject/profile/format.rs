@@ -77,7 +77,7 @@ pub(super) struct Start {
     pub(super) granted: Words,
     /// More arguments, with which nothing is approved and nobody can be asked.
     pub(super) asked: Option<Words>,
-    /// The exit statuses that are no crash.
+    /// The exit statuses that do not count as a crash.
     #[serde(default = "success_alone")]
     pub(super) exits: BTreeSet<i32>,
 }

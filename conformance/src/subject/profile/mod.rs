@@ -121,7 +121,7 @@ impl Profiled {
         for words in &start.setup {
             let status = self.run(words.get_ref(), prompt, stage)?;
             if !status.success() {
-                let output = stage.output.last_words();
+                let output = stage.output.output_tail();
                 return Err(Fault::Broken(format!("set-up failed ({status}): {output}")));
             }
         }

@@ -1,4 +1,4 @@
-//! Actions as the tool calls that a profile's templates describe.
+//! Turns a case's actions into the tool calls that a profile's templates describe.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! One run of the simulated agent's process: what all its conversations share, and raising an event.
+//! One run of the simulated agent: it holds the state that its conversations share, and raises events.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! The way of a reply's tool calls: validation, gates, approval, effect, and the events after.
+//! Takes each tool call of a reply through validation, hooks, approval and execution.
 
 use std::fs;
 use std::time::Instant;
@@ -30,7 +30,8 @@ impl PendingCall {
             self.call.input = input;
         }
         self.halt = self.halt.take().or(outcome.halt);
-        (self.decision, self.reason) = (outcome.decision, outcome.reason);
+        self.decision = outcome.decision;
+        self.reason = outcome.reason;
         self.stopped = match self.decision {
             Decision::Deny => {
                 Some(Stopped::Blocked(self.reason.take().unwrap_or_else(|| "Blocked.".into())))
@@ -64,7 +65,8 @@ impl Agent<'_> {
                 for image in &result.images {
                     message.text += &format!("\ndata:{};base64,{}", image.media_type, image.data);
                 }
-                (message.call_id, message.is_error) = (Some(asked.id.clone()), result.is_error);
+                message.call_id = Some(asked.id.clone());
+                message.is_error = result.is_error;
                 self.append(talk, message.clone());
                 self.raise(talk, EventKind::MessageEnd, Payload::Message { message })?;
                 self.watch_settings(talk)?;
@@ -154,7 +156,8 @@ impl Agent<'_> {
             }
             Err(Stopped::Deferred) => return Ok(None),
         };
-        (result.original, result.duration) = (original, Some(began.elapsed()));
+        result.original = original;
+        result.duration = Some(began.elapsed());
         let kind = if result.is_error { EventKind::ToolFailed } else { EventKind::AfterTool };
         let mut shown = ToolResult::new(self.dialect.spell(&result), result.is_error);
         shown.images.clone_from(&result.images);

@@ -40,6 +40,7 @@ impl Frame {
 
     /// Shows `messages` in place of the conversation so far.
     pub(super) fn replace(&mut self, talk: &Conversation, messages: Vec<Message>) {
-        (self.opening, self.replaced) = (messages, talk.messages.len());
+        self.opening = messages;
+        self.replaced = talk.messages.len();
     }
 }

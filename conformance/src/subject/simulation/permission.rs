@@ -55,7 +55,8 @@ impl Agent<'_> {
             let approved = somebody && self.stage.answer_dialog()?;
             if !approved {
                 // A gate's wish to end the turn after the call goes with the call.
-                (pending.stopped, pending.halt) = (refused(), None);
+                pending.stopped = refused();
+                pending.halt = None;
             }
             if approval.announced {
                 let kind = if approved {

@@ -27,7 +27,7 @@ impl Agent<'_> {
         let shown = frame.shown(talk);
         let mut body = frame.params.clone();
         body.retain(|_, value| !value.is_null());
-        // The provider's name picks an API, and is no part of the request.
+        // The provider's name picks an API, and is not part of the request.
         if let Some((_, name)) = body.get("model").and_then(|model| model.as_str()?.split_once('/'))
         {
             body.insert("model".into(), name.to_owned().into());
@@ -58,7 +58,8 @@ impl Agent<'_> {
         let answer = self.stage.model.script().answer(request)?;
         let mut reply = Message::new(Role::Assistant, answer.text.unwrap_or_default());
         let usage = reply.usage.insert(Usage::default());
-        (usage.input, usage.output) = (answer.tokens, 1);
+        usage.input = answer.tokens;
+        usage.output = 1;
         let calls = answer.calls.into_iter();
         reply.calls =
             calls.map(|(id, call)| ToolCall::new(call.name, call.input).with_id(id)).collect();

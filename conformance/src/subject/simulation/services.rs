@@ -1,20 +1,14 @@
-//! What handlers can ask of the simulated agent. They may outlive any borrow of it.
+//! The services that hooks can ask of the simulated agent. They own their data, since a hook may outlive its event.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Mutex,
-        mpsc::{Receiver, Sender, channel},
-    },
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hookspan_core::{
-    Message, Outcome, Session, ToolDefinition,
-    adapter::{
-        Answer, Failure, Judgement, Part, Services, {self},
-    },
+use hookspan_core::adapter::{
+    Answer, Failure, Judgement, Part, Services, {self},
 };
+use hookspan_core::{Message, Outcome, Session, ToolDefinition};
 
 use crate::lock;
 

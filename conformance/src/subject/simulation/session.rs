@@ -54,10 +54,12 @@ pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fau
             played
         })?;
         let Some((restart, rest)) = later.split_first() else { return Ok(()) };
-        (turns, source) = (rest, "resume");
+        turns = rest;
+        source = "resume";
         talk.session.cwd.clone_from(&stage.project);
         if matches!(restart, Turn::NewSession) {
-            (talk, source) = (Conversation::new(new_session(stage, dialect)), "startup");
+            talk = Conversation::new(new_session(stage, dialect));
+            source = "startup";
         }
     }
 }
@@ -68,7 +70,8 @@ fn new_session(stage: &Stage, dialect: &Dialect) -> Session {
     let id = format!("{:08x}-0000-4000-8000-{number:012x}", std::process::id());
     let mut session = Session::new(id, &stage.project);
     session.model = Some(dialect.model.into());
-    (session.provider, session.context_window) = (Some("scripted".into()), Some(200_000));
+    session.provider = Some("scripted".into());
+    session.context_window = Some(200_000);
     session.skips_permissions =
         dialect.approval.skipped && stage.case.permissions == Permissions::Granted;
     session

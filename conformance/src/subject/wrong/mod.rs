@@ -1,4 +1,4 @@
-//! Proof that the suite can fail: engines with one deliberate fault each, and the cases that must catch it.
+//! Tests that the suite can fail, by playing it on engines that each have one deliberate fault.
 
 mod table;
 mod twist;

@@ -1,4 +1,4 @@
-//! The wrong engines.
+//! Lists the deliberate faults, each under the cases that must catch it.
 
 use std::fs;
 use std::path::Path;
@@ -51,7 +51,8 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     }
     "claude/first-block" {
         "no later handler runs after a block": Twist::Policy(CLAUDE, |policy| {
-            (policy.order, policy.block_ends) = (Order::InOrder, true);
+            policy.order = Order::InOrder;
+            policy.block_ends = true;
         });
         "handlers do not start together": Twist::Policy(CLAUDE, |policy| policy.order = Order::InOrder);
         "a block never waits for slower hooks": Twist::Policy(CLAUDE, |policy| policy.block_ends = true);
@@ -348,7 +349,8 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     }
     "claude/exit-codes/exit-2-drops-the-prompt" {
         "a prompt is dropped in silence": Combined(|event, outcome| if event.kind == EventKind::PromptSubmit {
-            (outcome.reason, outcome.notices) = (None, Vec::new());
+            outcome.reason = None;
+            outcome.notices = Vec::new();
         });
     }
     "claude/lifecycle/interrupt-ends-a-running-hook" {
@@ -439,7 +441,8 @@ fn is_regex(written: &str) -> bool {
 }
 
 fn last_block_wins(policy: &mut Policy) {
-    (policy.block_ends, policy.tie) = (false, Tie::Last);
+    policy.block_ends = false;
+    policy.tie = Tie::Last;
 }
 
 fn show(payload: &mut Value, key: &str, rewritten: Option<&Value>) {

@@ -10,12 +10,34 @@ import { hasOwnCopy, passOnToCheckouts } from "./shim/isolation.ts";
 import { ask } from "./shim/session.ts";
 import { vetOwnCommand } from "./shim/watch.ts";
 
+// The shim listens for every event, so that a hook which is added later fires without another migration.
 /** Events on which omp waits for an answer. */
-const AWAITED = `session_start session_switch session_branch input before_agent_start context
-  before_provider_request tool_call tool_approval_requested tool_result session_stop
-  session_before_compact session_compact`.split(/\s+/);
-const OBSERVED = `session_shutdown session.compacting auto_compaction_start auto_compaction_end
-  turn_start turn_end message_end agent_end tool_approval_resolved`.split(/\s+/);
+const AWAITED = [
+  "session_start",
+  "session_switch",
+  "session_branch",
+  "input",
+  "before_agent_start",
+  "context",
+  "before_provider_request",
+  "tool_call",
+  "tool_approval_requested",
+  "tool_result",
+  "session_stop",
+  "session_before_compact",
+  "session_compact",
+];
+const OBSERVED = [
+  "session_shutdown",
+  "session.compacting",
+  "auto_compaction_start",
+  "auto_compaction_end",
+  "turn_start",
+  "turn_end",
+  "message_end",
+  "agent_end",
+  "tool_approval_resolved",
+];
 /** These come with every tool call, and omp spends time on each handler, idle or not. */
 const FREQUENT = ["context", "before_provider_request", "tool_call", "tool_result"];
 /** omp gives each handler 30 s, so a relay of handlers waits for a slow answer. This is a full one. */
