@@ -14,7 +14,6 @@ use crate::{
 
 /// An event to make up.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct FireRequest {
     /// The event, as one of the systems names it.
     pub event: String,
@@ -32,7 +31,6 @@ pub struct FireRequest {
 
 /// What came of a [`FireRequest`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Fired {
     /// The event that was raised.
     pub event: Event,

@@ -27,10 +27,13 @@
 //! ```
 //!
 //! `examples/embed.rs` does the same as a whole program, and stops at a broken file, which may
-//! hold a guard. [`check`], [`migrate`], [`status()`] and [`fire()`] are the commands of those names.
+//! hold a guard. Only the names that these two programs use are a stable API. The rest of this
+//! crate is hidden from the documentation: it serves the `hookspan` binary and may change at any time.
 
 mod agents;
+#[doc(hidden)]
 pub mod bridge;
+#[doc(hidden)]
 pub mod check;
 mod command;
 mod disk;
@@ -39,8 +42,10 @@ mod fire;
 mod fixture;
 mod git;
 mod installed;
+#[doc(hidden)]
 pub mod log;
 mod loss;
+#[doc(hidden)]
 pub mod migrate;
 mod module;
 mod own_files;
@@ -51,17 +56,15 @@ mod status;
 mod syntax;
 mod turn;
 
+#[doc(hidden)]
 pub use crate::{
-    agents::{adapter, adapters},
+    agents::adapter,
     fire::{FireRequest, Fired, fire},
     installed::confirmed_versions,
-    project::{
-        grade::Row,
-        health::find_binary,
-        inventory::{Found, Inventory},
-        model::Model,
-        root::find_project,
-        secrets,
-    },
+    project::{grade::Row, health::find_binary, model::Model, root::find_project, secrets},
     status::{Status, status},
+};
+pub use crate::{
+    agents::adapters,
+    project::inventory::{Found, Inventory},
 };

@@ -33,7 +33,6 @@ use crate::{
 
 /// The state of one bridge.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Status {
     /// The agent that it is registered with.
     pub host: System,

@@ -42,11 +42,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Result<ExitCode> {
-    let mut request = Request::default();
-    request.paths = args.paths.iter().map(|path| project.portable(path)).collect();
-    request.systems.clone_from(&args.sources.from);
-    request.selection = project.selection(&args.sources.extras)?;
-    request.ignored.clone_from(&args.ignore);
+    let request = Request {
+        paths: args.paths.iter().map(|path| project.portable(path)).collect(),
+        systems: args.sources.from.clone(),
+        selection: project.selection(&args.sources.extras)?,
+        ignored: args.ignore.clone(),
+    };
     let places = &project.places;
     let (findings, fixed) = match args.fix {
         true => check::fix(places, &request)?,

@@ -46,11 +46,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<ExitCode> {
-    let mut request = FireRequest::default();
-    request.input = args.input.map(read_input).transpose()?;
-    request.system = <[_; 1]>::try_from(args.sources.from.as_slice()).ok().map(|[system]| system);
-    (request.event, request.tool, request.result, request.failed) =
-        (args.event, args.tool, args.result, args.failed);
+    let request = FireRequest {
+        event: args.event,
+        system: <[_; 1]>::try_from(args.sources.from.as_slice()).ok().map(|[system]| system),
+        tool: args.tool,
+        input: args.input.map(read_input).transpose()?,
+        result: args.result,
+        failed: args.failed,
+    };
     let inventory = project.inventory(&args.sources)?;
     let fired = fire(&project.places, &inventory, &request)?;
     output::mask(Masking::Only(Known::of(&inventory, &project.places)));

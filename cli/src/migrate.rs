@@ -11,7 +11,7 @@ use hookspan_adapters::{
 };
 use hookspan_core::{
     Hook, Scope, System,
-    adapter::{DeadHook, UnbridgedGuard},
+    adapter::{DeadHook, Selection, UnbridgedGuard},
 };
 use serde_json::{Value, json};
 use similar::TextDiff;
@@ -141,10 +141,15 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         Target::All => &[],
     });
     let to = named.copied().chain(chosen.iter().map(|(system, _)| *system)).collect();
-    let mut request = Request::new(from, to);
-    (request.scope, request.detach, request.allow_weaker) =
-        (args.scope.unwrap_or(Scope::Project), args.detach, args.allow_weaker);
-    request.all_events = args.all_events;
+    let mut request = Request {
+        from,
+        to,
+        scope: args.scope.unwrap_or(Scope::Project),
+        selection: Selection::default(),
+        detach: args.detach,
+        allow_weaker: args.allow_weaker,
+        all_events: args.all_events,
+    };
     let mut plan = Report::default();
     if args.undo {
         plan.carry_out(migrate::undo(&project.places, &request)?, args.dry_run)?;

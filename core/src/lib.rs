@@ -30,11 +30,13 @@ pub mod engine;
 mod event;
 mod event_kind;
 mod hook;
+#[doc(hidden)]
 pub mod json;
 mod loss;
 mod matcher;
 mod message;
 mod outcome;
+#[doc(hidden)]
 pub mod patch;
 mod places;
 mod policy;
@@ -42,17 +44,22 @@ mod system;
 
 pub use action::{Action, ActionKind, Image, Original, ToolCall, ToolDefinition, ToolResult};
 pub use adapter::Adapter;
-pub use diagnostic::{Diagnostic, Fault, Fix, Position, Rule, Severity};
+pub use diagnostic::Fault;
+#[doc(hidden)]
+pub use diagnostic::{Diagnostic, Fix, Position, Rule, Severity};
 pub use event::{Event, Payload, Session, Subagent};
 pub use event_kind::EventKind;
 pub use hook::{
     Handler, HandlerKind, Hook, Module, OnFailure, Options, Origin, Owner, OwnerKind, Plugin,
 };
+#[doc(hidden)]
 pub use loss::{Grade, Loss};
 pub use matcher::Matcher;
 pub use message::{Message, Role, Usage};
 pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
-pub use places::{Places, absolute, copy_of};
+pub use places::Places;
+#[doc(hidden)]
+pub use places::{absolute, copy_of};
 pub use policy::{Order, Policy, Tie, combine};
 pub use system::{Scope, System};
 

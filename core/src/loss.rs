@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 /// How well a hook survives a move. Later variants are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Grade {
     /// It behaves the same.
     Exact,
@@ -42,7 +41,6 @@ impl Grade {
 
 /// One kind of change, with a code that never changes its meaning.
 #[derive(Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Loss {
     /// Lower-case words joined by hyphens.
     pub code: &'static str,

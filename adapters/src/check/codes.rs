@@ -6,7 +6,6 @@ use serde::Serialize;
 /// What a code is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Subject {
     /// A finding of `check`.
     Check,
@@ -16,7 +15,6 @@ pub enum Subject {
 
 /// The meaning of one code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Explanation {
     /// The code.
     pub code: &'static str,

@@ -57,7 +57,6 @@ pub fn fix(places: &Places, request: &Request) -> Result<(Findings, Vec<Diagnost
 
 /// What to check.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Request {
     /// Files and folders, as portable paths. With none, the project is checked.
     pub paths: Vec<String>,
@@ -71,7 +70,6 @@ pub struct Request {
 
 /// What a check found.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Findings {
     /// By file and place.
     pub diagnostics: Vec<Diagnostic>,

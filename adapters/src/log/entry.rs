@@ -18,7 +18,6 @@ pub(crate) const MOST_SKIPPED: usize = 8;
 
 /// One event that a bridge has answered.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Entry {
     /// In seconds since 1970.
     pub time: f64,
@@ -38,7 +37,6 @@ pub struct Entry {
 
 /// What one hook did with one event.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct HookRun {
     /// Its script or program, or `hookspan`.
     pub name: String,
@@ -55,7 +53,6 @@ pub struct HookRun {
 /// What came of a hook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Verdict {
     /// It had no objection.
     Passed,

@@ -45,7 +45,6 @@ const ROOT_COPIES: &str = "_root";
 
 /// Where a migration takes its hooks from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Source {
     /// What these agents load; none means all of them.
     Systems(Vec<System>),
@@ -55,7 +54,6 @@ pub enum Source {
 
 /// A migration that the user asks for.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Request {
     /// Where the hooks come from.
     pub from: Source,
@@ -73,24 +71,8 @@ pub struct Request {
     pub all_events: bool,
 }
 
-impl Request {
-    /// A linked migration of the project's hooks.
-    pub fn new(from: Source, to: Vec<System>) -> Self {
-        Self {
-            from,
-            to,
-            scope: Scope::Project,
-            selection: Selection::default(),
-            detach: false,
-            allow_weaker: false,
-            all_events: false,
-        }
-    }
-}
-
 /// All that a migration will do. While it lives, other migrations of the same folder wait.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Plan {
     /// A row for each handler and target, worst first.
     pub rows: Vec<Row>,

@@ -26,12 +26,16 @@ pub struct Inventory {
     /// The hooks that load, in run order. One that several agents load is here once.
     pub hooks: Vec<Found>,
     /// What is written down and does not load at home.
+    #[doc(hidden)]
     pub dead: Vec<DeadHook>,
     /// What is wrong with the files.
+    #[doc(hidden)]
     pub problems: Vec<Problem>,
     /// Where hooks were looked for.
+    #[doc(hidden)]
     pub searched: Vec<SearchedPath>,
     /// The guards beside the hooks that are no hooks.
+    #[doc(hidden)]
     pub unbridged: Vec<UnbridgedGuard>,
     /// Why a detached copy that a bridge follows cannot be read.
     broken_copy: Option<Fault>,
@@ -75,11 +79,13 @@ impl Found {
     }
 
     /// What a module's text tells; for any other hook, nothing.
+    #[doc(hidden)]
     pub fn scan(&self, places: &Places) -> Scan {
         adapter(self.hook.system).scan(&self.runnable(), places)
     }
 
     /// What would keep it from starting on this machine. No hook code runs.
+    #[doc(hidden)]
     pub fn obstacles(&self, places: &Places) -> Vec<Fault> {
         match adapter(self.hook.system).source() {
             Ok(source) => source.obstacles(&self.runnable(), places),

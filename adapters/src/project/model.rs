@@ -15,7 +15,6 @@ const FORMAT: u32 = 2;
 
 /// A set of hooks that stands alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Model {
     /// The version of this format.
     format: u32,

@@ -3,6 +3,9 @@
 //! A system plays three parts. As a [`Source`] its files are read and written. As a [`Home`] it
 //! says what its hooks are told and what their answers mean. As a [`Host`] it raises events for
 //! other systems' hooks and acts on the outcome. Its [`Tools`] serve both of the latter.
+//!
+//! This module is internal to hookspan and may change at any time. Only [`Damage`], [`Dispatch`]
+//! and [`Selection`] are a stable API, and an [`Adapter`] as a value that is handed to the engine.
 
 mod capability;
 mod dialog;

@@ -1,4 +1,6 @@
 //! Runs hooks. This is the one part of the core that does I/O: processes, HTTP, MCP and workers.
+//!
+//! Only [`Engine`] and [`Setup`] are a stable API. The rest of this module is internal to hookspan.
 
 mod calls;
 mod completion;

@@ -36,8 +36,7 @@ pub fn programs(data: &[u8]) {
     let text = if kind == "command" { &settings } else { text };
     let project = Project::with(&[(SETTINGS, settings.as_bytes()), (file, text.as_bytes())]);
 
-    let mut request = check::Request::default();
-    request.systems.push(system);
+    let request = check::Request { systems: vec![system], ..Default::default() };
     let checked = check::check(&project.places, &request);
     let is_seen =
         checked.files.iter().any(|checked| checked == file) || !checked.diagnostics.is_empty();

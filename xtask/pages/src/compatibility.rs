@@ -57,8 +57,18 @@ pub(crate) fn cells() -> Result<Cells> {
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         fs::write(path, text)?;
     }
-    let plan =
-        migrate::plan(&places, &Request::new(Source::Systems(Vec::new()), System::ALL.into()))?;
+    let plan = migrate::plan(
+        &places,
+        &Request {
+            from: Source::Systems(Vec::new()),
+            to: System::ALL.into(),
+            scope: hookspan_core::Scope::Project,
+            selection: Default::default(),
+            detach: false,
+            allow_weaker: false,
+            all_events: false,
+        },
+    )?;
     Ok(plan
         .rows
         .iter()

@@ -10,7 +10,6 @@ use crate::{own_files, syntax::text::digest};
 
 /// A file that holds what a migration has taken out of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Kept {
     /// The new file, as a [portable path](hookspan_core::Places::resolve).
     pub path: String,

@@ -48,7 +48,6 @@ pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, pla
 
 /// One handler of a hook, as it fares under one host.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Row {
     /// The hook.
     pub hook: Hook,

@@ -26,7 +26,6 @@ use crate::{
 
 /// One file that changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Change {
     /// The file, as a [portable path](Places::resolve).
     pub path: String,
