@@ -1,4 +1,4 @@
-//! Reading files that anybody may have put there, without waiting and within a limit.
+//! Reads untrusted files without blocking, and only up to a size limit.
 //!
 //! A cloned repository can hold a link to a device, a terminal or an endless file in `/proc`.
 
@@ -20,7 +20,7 @@ pub(crate) const SMALL: u64 = 1 << 20;
 
 /// Opens something, waiting a few seconds for a descriptor if running hooks hold them all. A reader
 /// must not take that for a file that is not there.
-fn patiently<T>(open: impl Fn() -> io::Result<T>) -> io::Result<T> {
+fn retry_without_descriptors<T>(open: impl Fn() -> io::Result<T>) -> io::Result<T> {
     for _ in 0..500 {
         match open() {
             Err(error)
@@ -36,7 +36,7 @@ fn patiently<T>(open: impl Fn() -> io::Result<T>) -> io::Result<T> {
 
 /// A folder's entries, in the file system's order.
 pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    patiently(|| fs::read_dir(folder))?.map(|entry| Ok(entry?.path())).collect()
+    retry_without_descriptors(|| fs::read_dir(folder))?.map(|entry| Ok(entry?.path())).collect()
 }
 
 /// The first `limit` bytes of a regular file.
@@ -50,7 +50,7 @@ fn head_of(path: &Path, found: &fs::Metadata, limit: u64) -> io::Result<Vec<u8>>
         let why = if found.is_dir() { "it is a folder" } else { "it is not a regular file" };
         return Err(io::Error::other(why));
     }
-    let file = patiently(|| {
+    let file = retry_without_descriptors(|| {
         File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
     })?;
     let mut bytes = Vec::with_capacity(found.len().min(limit) as usize + 1);
@@ -94,7 +94,7 @@ pub(crate) fn entries(places: &Places, folder: &str) -> Vec<String> {
     list(&places.resolve(folder)).into_iter().flatten().map(|path| places.portable(&path)).collect()
 }
 
-/// The patterns that `file` has for `folder`. Like git, it passes over a line that is no pattern.
+/// The patterns that `file` has for `folder`. Like git, it skips a line that is not a valid pattern.
 pub(crate) fn ignore_rules(folder: &Path, file: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);
     for line in glance(&folder.join(file)).trim_start_matches('\u{feff}').lines() {

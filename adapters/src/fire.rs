@@ -135,15 +135,12 @@ fn find_event(
                     format!("Use one of {}.", names.into_iter().collect::<Vec<_>>().join(", "))
                 }
             };
-            Fault::new(
-                &request.event,
-                format!(
-                    "{} no such event",
-                    request
-                        .system
-                        .map_or("there is".into(), |system| format!("{} has", system.title()))
-                ),
-                way_out,
-            )
+            let cause = format!(
+                "{} no such event",
+                request
+                    .system
+                    .map_or("there is".into(), |system| format!("{} has", system.title()))
+            );
+            Fault::new(&request.event, cause, way_out)
         })
 }

@@ -16,7 +16,7 @@ use crate::disk;
 /// Far above the index of a very large repository.
 const INDEX_LIMIT: u64 = 512 << 20;
 
-/// The root of the checkout that holds `path`. An empty `.git`, as a sandbox leaves it, is none.
+/// The root of the checkout that holds `path`. A sandbox may leave an empty `.git`, which does not count.
 pub(crate) fn root(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| {
         let git = folder.join(".git");

@@ -1,4 +1,4 @@
-//! The form of a table of losses, and the losses that belong to no one system.
+//! The macros that define tables of losses, and the losses that several systems share.
 
 /// Defines each loss under its name, and `LOSSES` as the list of them all.
 macro_rules! losses {

@@ -48,7 +48,7 @@ pub struct Status {
     pub rows: Vec<Row>,
     /// What is missing, broken or has drifted, each with the way out.
     pub problems: Vec<String>,
-    /// What is not known to work, or concerns a hook that is no gate.
+    /// What is not known to work, or concerns a hook that cannot block.
     pub warnings: Vec<String>,
 }
 
@@ -115,18 +115,14 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     let version = adapter(host).host.installed_version(places);
     status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
     let inventory = Inventory::of_bridge(places, &manifest);
+    let hooks = inventory.hooks.iter().map(|found| &found.hook);
     status.linked = manifest.links.keys().copied().collect();
     let stored = manifest.hooks.iter().map(|hook| &hook.system);
     status.detached = Vec::from_iter(BTreeSet::from_iter(stored.chain(&manifest.follows).copied()));
     status
         .problems
         .extend(source_fault(places, &manifest, &inventory, &[]).map(|fault| fault.to_string()));
-    status.problems.extend(missing_programs(
-        places,
-        scope,
-        inventory.hooks.iter().map(|found| &found.hook),
-        check_runtime,
-    ));
+    status.problems.extend(missing_programs(places, scope, hooks.clone(), check_runtime));
     let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
     status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));
     status.add_surroundings(&inventory, places);
@@ -135,20 +131,15 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
     }
     status.problems.extend(status.rows.iter().filter(|row| row.is_finding()).map(unaccepted));
-    status.problems.extend(
-        events::unregistered(&manifest, &status.rows, places).into_iter().map(|(_, why)| why),
-    );
-    for copy in copies::at_host(host, inventory.hooks.iter().map(|found| &found.hook), places) {
+    let unregistered = events::unregistered(&manifest, &status.rows, places);
+    status.problems.extend(unregistered.into_iter().map(|(_, why)| why));
+    for copy in copies::at_host(host, hooks.clone(), places) {
         status.problems.push(format!(
             "{}: this is a copy of a bridged hook, so that runs twice. {again}",
             copy.origin
         ));
     }
-    status.problems.extend(copies::repeated(
-        host,
-        inventory.hooks.iter().map(|found| &found.hook),
-        places,
-    ));
+    status.problems.extend(copies::repeated(host, hooks, places));
     status.problems.extend(loaded.map(|(first, why)| format!("{first}: {why}")));
     if !manifest.has_tools && status.rows.iter().any(|row| row.event.starts_with("tool:")) {
         status.problems.push(format!("A module now registers tools. {again}"));

@@ -61,8 +61,8 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         false => output::table(["HOME", "EVENT", "RUNS", "SOURCE", "LOADED BY"], &rows),
     };
     let unread =
-        inventory.unbridged.iter().filter(|one| one.hook_of.is_some()).map(report::unmoved_line);
-    let unread = report::section("Staying behind:", unread);
+        inventory.unbridged.iter().filter(|one| one.hook_of.is_some()).map(report::unbridged_line);
+    let unread = report::section("Cannot be migrated:", unread);
     output::print(&(listed + &report::dead_text(&inventory.dead) + &unread))?;
     Ok(ExitCode::SUCCESS)
 }

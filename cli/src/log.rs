@@ -129,7 +129,8 @@ fn follow(log: &Log, project: &Project, args: &Args, json: bool) -> anyhow::Resu
                 return Ok(ExitCode::SUCCESS);
             }
         }
-        (known, most) = (lines.into_iter().collect(), usize::MAX);
+        known = lines.into_iter().collect();
+        most = usize::MAX;
         std::thread::sleep(Duration::from_secs(1));
     }
 }

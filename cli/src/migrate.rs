@@ -231,8 +231,8 @@ fn details(plan: &Report) -> String {
             hook.origin.scope
         )
     });
-    let unbridged = plan.unbridged.iter().map(report::unmoved_line);
-    text += &report::section("Staying behind:", staying.chain(unbridged));
+    let unbridged = plan.unbridged.iter().map(report::unbridged_line);
+    text += &report::section("Not migrated:", staying.chain(unbridged));
     text + &report::section("Note:", plan.notes.iter().map(|note| output::wrapped(note, "  ")))
 }
 

@@ -142,7 +142,9 @@ pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String)
         let (mut start, mut printed, mut breaks) = (0, 0, false);
         for &(column, width) in &columns {
             if start > INDENT && start + width > WIDTH {
-                (start, printed, breaks) = (INDENT, 0, true);
+                start = INDENT;
+                printed = 0;
+                breaks = true;
             }
             let (style, cell) = &row[column];
             if !cell.is_empty() {
@@ -157,7 +159,7 @@ pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String)
     text
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// A reader that has seen enough, such as `head`, is not an error.
 fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -155,7 +155,7 @@ pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> Strin
 }
 
 /// A line of a section, for a guard that no bridge carries.
-pub(crate) fn unmoved_line(one: &UnbridgedGuard) -> String {
+pub(crate) fn unbridged_line(one: &UnbridgedGuard) -> String {
     let why = match one.hook_of {
         Some(system) => format!("a hook of {}, which cannot be migrated yet", system.title()),
         None => "not a hook, so it cannot be migrated".into(),

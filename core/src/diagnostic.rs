@@ -116,6 +116,11 @@ pub enum Fix {
 }
 
 impl Diagnostic {
+    /// A finding about a file as a whole.
+    pub fn of_file(rule: &'static Rule, file: &str, message: impl Into<String>) -> Self {
+        Self::new(rule, file, Position::START, message)
+    }
+
     /// A finding.
     pub fn new(
         rule: &'static Rule,

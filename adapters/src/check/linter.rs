@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hookspan_core::{
-    Diagnostic, Places, Position, Rule,
+    Diagnostic, Places, Rule,
     adapter::{DeadHook, Reading, Selection},
 };
 
@@ -47,7 +47,7 @@ pub(super) struct Checked {
 impl Checked {
     /// Adds a finding about a file as a whole.
     pub(super) fn report(&mut self, rule: &'static Rule, file: &str, message: &str) {
-        self.diagnostics.push(Diagnostic::new(rule, file, Position::START, message));
+        self.diagnostics.push(Diagnostic::of_file(rule, file, message));
     }
 
     /// Notes the files among the places that a reading has searched, and those of its dead hooks.

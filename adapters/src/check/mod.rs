@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// One fix can lay another finding bare: the hooks under a misspelt event are not looked at.
-const MOST_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 
 /// Corrects the findings that have one right answer, in the project's own files: all or none.
 /// It gives what is still found then, and what it has corrected.
@@ -43,7 +43,7 @@ pub fn fix(places: &Places, request: &Request) -> Result<(Findings, Vec<Diagnost
     Transaction::run(|transaction| {
         let mut findings = check(places, request);
         let mut fixed = Vec::new();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let round = fix::correct(places, &findings.diagnostics, transaction)?;
             if round.is_empty() {
                 break;
@@ -138,11 +138,9 @@ impl Run<'_> {
         if path.is_dir() && !self.findings.files.contains(portable) {
             self.folder(&path);
         } else if !self.file(&path, Claim::Possible) {
-            self.findings.faults.push(Fault::new(
-                portable,
-                "it holds no hooks, and no hook of this project runs it",
-                "Name a settings file, a hooks.json, a module or a folder.",
-            ));
+            let way_out = "Name a settings file, a hooks.json, a module or a folder.";
+            let cause = "it holds no hooks, and no hook of this project runs it";
+            self.findings.faults.push(Fault::new(portable, cause, way_out));
         }
     }
 

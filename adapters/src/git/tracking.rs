@@ -22,7 +22,7 @@ use super::root;
 use crate::{disk, syntax::text::is_same_text};
 
 /// Git waits for ever on an ignore file that is a pipe.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const SAFE_SETTINGS: [&str; 3] =
     ["core.fsmonitor=", "core.hooksPath=/dev/null", "protocol.allow=never"];
 /// A git hook passes these on, and they are wrong for any other checkout.
@@ -196,7 +196,7 @@ impl Tracking {
             let read = stdout.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes));
             sender.send(read.map(|_| bytes)).ok();
         });
-        let Ok(answer) = receiver.recv_timeout(PATIENCE) else {
+        let Ok(answer) = receiver.recv_timeout(TIMEOUT) else {
             child.kill()?;
             child.wait()?;
             return Err(io::Error::other("it does not answer"));

@@ -1,4 +1,4 @@
-//! What the log keeps of one event: names, verdicts, times and the hooks' own reasons, and nothing of a payload.
+//! One entry of the log: names, verdicts, times and the hooks' reasons. It never holds a payload.
 
 use std::{path::PathBuf, time::SystemTime};
 

@@ -66,7 +66,7 @@ impl Log {
         if is_on { remove(OFF) } else { turn_off() }.map_err(|error| self.fault(&error))
     }
 
-    /// Its entries, oldest first, and the number of lines that are none.
+    /// Its entries, oldest first, and the number of lines that cannot be parsed.
     pub fn read(&self) -> Result<(Vec<Entry>, usize), Fault> {
         let (mut entries, mut unread) = (Vec::new(), 0);
         for name in [OLDER, NEWER] {

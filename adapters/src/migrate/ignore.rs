@@ -19,10 +19,10 @@ use crate::{
 const BEGIN: &str = "# hookspan keeps these out of version control.";
 const END: &str = "# End of hookspan's lines.";
 /// A file that holds nothing but the block ignores itself too.
-const ITSELF: &str = "/.gitignore";
+const SELF_RULE: &str = "/.gitignore";
 const LOCAL: [&str; 3] = ["/*.local.*", "/*_local.*", "/*.local/"];
-/// The whole file as earlier releases wrote it.
-const FIRST_FORM: &str = "# hookspan shim: a local bridge stays out of version control.\n/.gitignore\n/*.local.*\n/*_local.*\n/*.local/\n";
+/// An older form of the block, without the lines that begin and end it. Projects still have it.
+const UNMARKED_BLOCK: &str = "# hookspan shim: a local bridge stays out of version control.\n/.gitignore\n/*.local.*\n/*_local.*\n/*.local/\n";
 
 /// One `.gitignore`.
 #[derive(Clone, Default, PartialEq)]
@@ -37,7 +37,7 @@ struct IgnoreFile {
 
 impl IgnoreFile {
     fn parse(text: &str) -> Self {
-        if let Some((above, below)) = text.split_once(FIRST_FORM) {
+        if let Some((above, below)) = text.split_once(UNMARKED_BLOCK) {
             let paths = BTreeSet::new();
             return Self { above: above.into(), below: below.into(), has_local_rules: true, paths };
         }
@@ -51,7 +51,7 @@ impl IgnoreFile {
         let below = below.trim_start_matches('\r');
         let below = below.strip_prefix('\n').unwrap_or(below);
         let mut file = Self { above: above.into(), below: below.into(), ..Self::default() };
-        for line in block.lines().filter(|line| !line.is_empty() && *line != ITSELF) {
+        for line in block.lines().filter(|line| !line.is_empty() && *line != SELF_RULE) {
             match line.strip_prefix('/').map(unescaped) {
                 _ if LOCAL.contains(&line) => file.has_local_rules = true,
                 Some(path) if line[1..] == escaped(&path) => drop(file.paths.insert(path)),
@@ -68,7 +68,7 @@ impl IgnoreFile {
             return Some(users).filter(|text| !text.is_empty());
         }
         let mut lines = vec![BEGIN.to_owned()];
-        lines.extend(users.is_empty().then(|| ITSELF.into()));
+        lines.extend(users.is_empty().then(|| SELF_RULE.into()));
         lines.extend(LOCAL.iter().filter(|_| self.has_local_rules).map(|rule| (*rule).into()));
         lines.extend(self.paths.iter().map(|path| format!("/{}", escaped(path))));
         lines.push(END.into());
@@ -99,7 +99,7 @@ fn folder_for(path: &str, scope: Scope) -> String {
 }
 
 /// Brings the ignore files up to date with all that is staged.
-pub(super) fn settle(plan: &mut Plan) -> Result<(), Fault> {
+pub(super) fn finalize(plan: &mut Plan) -> Result<(), Fault> {
     let changes = plan.staged.changes()?;
     let private_hooks = changes.iter().filter(|change| change.path.ends_with(withheld::ENDING));
     for change in private_hooks.filter(|change| change.after.is_some()) {
@@ -112,7 +112,7 @@ pub(super) fn settle(plan: &mut Plan) -> Result<(), Fault> {
     {
         folders.entry(folder_for(path, plan.scope)).or_default();
     }
-    let mut news = Vec::new();
+    let mut newly_private = Vec::new();
     for path in plan.private.clone() {
         let change = changes.iter().find(|change| change.path == path && change.after.is_some());
         plan.staged.hide(&path);
@@ -122,16 +122,17 @@ pub(super) fn settle(plan: &mut Plan) -> Result<(), Fault> {
             let name = path.strip_prefix(&folder).unwrap_or(&path).to_owned();
             folders.entry(folder).or_default().insert(name);
             let is_kept = plan.kept.iter().any(|kept| kept.path == path);
-            news.extend(change.filter(|change| change.before.is_none() && !is_kept).map(|_| path));
+            newly_private
+                .extend(change.filter(|change| change.before.is_none() && !is_kept).map(|_| path));
         }
     }
     for (folder, paths) in folders {
         update(&folder, paths, &local_files, plan)?;
     }
-    if !news.is_empty() && plan.scope == Scope::Project {
+    if !newly_private.is_empty() && plan.scope == Scope::Project {
         plan.warnings.push(format!(
             "git ignores {}, since that holds a password or comes from a file that git does not track. Where a teammate lacks a file that a bridge needs, the bridge blocks. Share one that has no secret with `git add -f`.",
-            news.join(", ")
+            newly_private.join(", ")
         ));
     }
     Ok(())
@@ -174,7 +175,7 @@ fn needs_local_rules(folder: &str, local_files: &[(System, String)], plan: &Plan
     here.any(|(host, file)| has_manifest(*host) || is_left(file))
 }
 
-/// Adds `paths` to the ignore file of `folder`, and takes out the rules that are spent.
+/// Adds `paths` to the ignore file of `folder`, and takes out the rules that are no longer needed.
 fn update(
     folder: &str,
     paths: BTreeSet<String>,

@@ -1,4 +1,4 @@
-//! What a migration carries: the hooks of its source, sorted into linked, detached and stored ones.
+//! Reads the hooks to migrate, and sorts them into linked, detached and stored ones.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +12,7 @@ use hookspan_core::{
 
 use super::{
     Plan, Request, Source,
-    detach::{self, Copied, Detaching},
+    detach::{self, Copied, Detacher},
 };
 use crate::{
     agents::adapter,
@@ -26,9 +26,9 @@ use crate::{
     },
 };
 
-/// One system's hooks on their way.
+/// The hooks that a migration takes from one system.
 #[derive(Default)]
-pub(super) struct Load {
+pub(super) struct SystemHooks {
     /// How to find the linked ones at hook time.
     pub(super) link: Option<Selection>,
     /// Whether the bridge is to follow the detached copy.
@@ -57,7 +57,7 @@ pub(super) fn gather(
     places: &Places,
     request: &Request,
     plan: &mut Plan,
-) -> Result<BTreeMap<System, Load>, Fault> {
+) -> Result<BTreeMap<System, SystemHooks>, Fault> {
     match &request.from {
         Source::File(file) => from_file(places, file, request, plan),
         Source::Systems(systems) if systems.is_empty() => {
@@ -77,7 +77,7 @@ fn from_agents(
     systems: &[System],
     request: &Request,
     plan: &mut Plan,
-) -> Result<BTreeMap<System, Load>, Fault> {
+) -> Result<BTreeMap<System, SystemHooks>, Fault> {
     let mut inventory = read(places, systems, request)?;
     // What a teammate has outside the project is for `status` to ask for; it must not keep this from being named.
     inventory
@@ -105,7 +105,7 @@ fn from_agents(
             plan,
         ));
     }
-    let (mut loads, mut stored) = (BTreeMap::<System, Load>::new(), Vec::new());
+    let (mut loads, mut stored) = (BTreeMap::<System, SystemHooks>::new(), Vec::new());
     for found in &chosen {
         let load = loads.entry(found.hook.system).or_default();
         load.hooks.push((found.hook.clone(), found.scan(places)));
@@ -124,7 +124,8 @@ fn from_agents(
                     .insert(load.hooks.len() - 1, Copied { hook: found.hook.clone(), missing });
             }
             Location::Copy(part) => {
-                (load.follows, load.from_copy) = (true, Some(part.clone()));
+                load.follows = true;
+                load.from_copy = Some(part.clone());
                 let system = found.hook.system;
                 load.via.extend(systems.contains(&system).then(|| system.name().into()));
             }
@@ -137,9 +138,9 @@ fn from_agents(
     store(Model::of_some(stored.into_iter(), places)?, &mut loads);
     if request.detach {
         let all: Vec<_> = chosen.iter().map(|found| &found.hook).collect();
-        let detaching =
-            Detaching { places, scope: request.scope, all: &all, searched: &inventory.searched };
-        make_copy(&detaching, &request.to, &mut loads, plan)?;
+        let detacher =
+            Detacher { places, scope: request.scope, all: &all, searched: &inventory.searched };
+        make_copy(&detacher, &request.to, &mut loads, plan)?;
     }
     Ok(loads)
 }
@@ -192,12 +193,12 @@ fn read(places: &Places, systems: &[System], request: &Request) -> Result<Invent
 
 /// Copies the hooks that can be copied, of each system that goes to another agent.
 fn make_copy(
-    detaching: &Detaching<'_>,
+    detacher: &Detacher<'_>,
     targets: &[System],
-    loads: &mut BTreeMap<System, Load>,
+    loads: &mut BTreeMap<System, SystemHooks>,
     plan: &mut Plan,
 ) -> Result<(), Fault> {
-    let mut record = Record::load(detaching.places, detaching.scope)?;
+    let mut record = Record::load(detacher.places, detacher.scope)?;
     for (&system, load) in
         loads.iter_mut().filter(|(system, _)| targets.iter().any(|to| to != *system))
     {
@@ -205,7 +206,7 @@ fn make_copy(
         let (hooks, slots): (Vec<_>, Vec<_>) =
             whole.map(|(&at, one)| (load.hooks[at].clone(), one)).unzip();
         if !hooks.is_empty() {
-            let copies = detaching.copy(system, &hooks, &mut record, plan)?;
+            let copies = detacher.copy(system, &hooks, &mut record, plan)?;
             slots.into_iter().zip(copies).for_each(|(slot, copy)| *slot = copy);
             load.follows = true;
         }
@@ -213,8 +214,8 @@ fn make_copy(
     // It has the names and the digests of the copies, and serves nobody who lacks them all.
     let mut copies = record.systems.values().flat_map(|part| part.files.keys());
     let is_private = !record.systems.is_empty() && copies.all(|copy| plan.private.contains(copy));
-    plan.set_private(&record_path(detaching.scope), is_private);
-    record.save(detaching.scope, &mut plan.staged);
+    plan.set_private(&record_path(detacher.scope), is_private);
+    record.save(detacher.scope, &mut plan.staged);
     Ok(())
 }
 
@@ -250,20 +251,16 @@ fn from_file(
     file: &str,
     request: &Request,
     plan: &mut Plan,
-) -> Result<BTreeMap<System, Load>, Fault> {
+) -> Result<BTreeMap<System, SystemHooks>, Fault> {
     let mut model = Model::load(places, file)?;
-    (model.hooks, plan.staying) =
-        model.hooks.into_iter().partition(|hook| hook.origin.scope == request.scope);
+    plan.staying = model.hooks.extract_if(.., |hook| hook.origin.scope != request.scope).collect();
     if model.hooks.is_empty() {
         return Err(nothing_found(file.into(), &[file], request.scope, plan));
     }
     // A scan reads from the disk, so the model's modules are laid out in a folder of their own for it.
     let unpacked = |error| {
-        Fault::new(
-            file,
-            format!("its modules cannot be unpacked: {error}"),
-            "Make room in the temporary folder.",
-        )
+        let cause = format!("its modules cannot be unpacked: {error}");
+        Fault::new(file, cause, "Make room in the temporary folder.")
     };
     let folder = tempfile::tempdir().map_err(unpacked)?;
     let mut staged = Staged::new(&Places::new(folder.path(), folder.path()), Scope::Project);
@@ -280,7 +277,7 @@ fn from_file(
         places.project.join("node_modules"),
         folder.path().join("node_modules"),
     );
-    let mut loads: BTreeMap<System, Load> = BTreeMap::new();
+    let mut loads: BTreeMap<System, SystemHooks> = BTreeMap::new();
     for hook in &mut model.hooks {
         let mut there = hook.clone();
         if let Some(module) = hook.module_mut().filter(|module| !module.by_name) {
@@ -316,7 +313,7 @@ fn from_file(
     Ok(loads)
 }
 
-fn store(mut model: Model, loads: &mut BTreeMap<System, Load>) {
+fn store(mut model: Model, loads: &mut BTreeMap<System, SystemHooks>) {
     for (system, load) in loads {
         load.stored = model.hooks.extract_if(.., |hook| hook.system == *system).collect();
         load.files = model.files.remove(system).unwrap_or_default();

@@ -20,7 +20,7 @@ use hookspan_core::{
     engine::find_runtime,
 };
 
-use self::target::Move;
+use self::target::TargetMigration;
 pub use self::{keep::Kept, undo::undo};
 pub use crate::project::staged::Change;
 use crate::{
@@ -100,7 +100,7 @@ pub struct Plan {
     private: BTreeSet<String>,
     public: BTreeSet<String>,
     /// Folders that go if they end up empty.
-    spent_folders: BTreeSet<String>,
+    folders_to_prune: BTreeSet<String>,
     /// The marks that tell running sessions of an undo.
     undone: Vec<PathBuf>,
     /// The hosts whose bridge is written or removed, and with it the record of its accepted hooks.
@@ -141,7 +141,7 @@ impl Plan {
             warnings: Vec::new(),
             notes: Vec::new(),
             changes: Vec::new(),
-            spent_folders: BTreeSet::new(),
+            folders_to_prune: BTreeSet::new(),
             _lock: None,
             staged,
         }
@@ -150,7 +150,7 @@ impl Plan {
     /// Writes every change, or none.
     pub fn apply(&self) -> Result<(), Fault> {
         Transaction::run(|transaction| {
-            self.staged.commit(&self.changes, &self.spent_folders, transaction)?;
+            self.staged.commit(&self.changes, &self.folders_to_prune, transaction)?;
             self.accept_all()
         })?;
         // Without its mark, a running session goes on guarding until it ends.
@@ -178,10 +178,10 @@ impl Plan {
     }
 
     /// Saves what would be lost, hides what is private, and lists the changes.
-    fn settle(&mut self) -> Result<(), Fault> {
+    fn finalize(&mut self) -> Result<(), Fault> {
         keep::hooks::keep_lost(self)?;
         keep::registrations::keep_edited(self)?;
-        ignore::settle(self)?;
+        ignore::finalize(self)?;
         self.changes = self.staged.changes()?;
         Ok(())
     }
@@ -231,7 +231,7 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
     for &target in request.to.iter().collect::<BTreeSet<_>>() {
         let manifest = Manifest::load_with(places, target, request.scope, &stored)?
             .unwrap_or_else(|| Manifest::new(target, request.scope));
-        Move { places, request, plan: &mut plan, manifest }.make(&loads)?;
+        TargetMigration { places, request, plan: &mut plan, manifest }.make(&loads)?;
     }
     for &host in System::ALL.iter().filter(|host| request.detach && !request.to.contains(host)) {
         let links =
@@ -269,7 +269,7 @@ pub fn refresh(
         for plan in &mut plans {
             renew(places, request, plan)?;
             if !dry_run {
-                plan.staged.commit(&plan.changes, &plan.spent_folders, transaction)?;
+                plan.staged.commit(&plan.changes, &plan.folders_to_prune, transaction)?;
             }
         }
         plans.iter().filter(|_| !dry_run).try_for_each(Plan::accept_all)
@@ -295,30 +295,27 @@ fn renew(places: &Places, request: &Request, plan: &mut Plan) -> Result<(), Faul
             continue;
         }
         request.all_events = all_events || manifest.wants_all_events();
-        Move { places, request: &request, plan, manifest }.make(&BTreeMap::new())?;
+        TargetMigration { places, request: &request, plan, manifest }.make(&BTreeMap::new())?;
     }
     finish(plan, places, request.scope)
 }
 
 fn finish(plan: &mut Plan, places: &Places, scope: Scope) -> Result<(), Fault> {
-    let abroad: Vec<_> =
+    let is_bridged: Vec<_> =
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
-    if !abroad.is_empty() {
-        plan.warnings.extend(health::missing_programs(places, scope, abroad, find_runtime));
+    if !is_bridged.is_empty() {
+        plan.warnings.extend(health::missing_programs(places, scope, is_bridged, find_runtime));
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
-    plan.settle()?;
+    plan.finalize()?;
     plan.tracking.require_answers()
 }
 
 /// Where the copy of the file at `path` goes under `base`. `source` is the file to blame.
 fn copy_path(base: &str, path: &str, source: &str) -> Result<String, Fault> {
     if path.split('/').any(|part| part == "..") {
-        return Err(Fault::new(
-            source,
-            format!("the path `{path}` climbs out of its folder"),
-            "Export the hooks again.",
-        ));
+        let cause = format!("the path `{path}` climbs out of its folder");
+        return Err(Fault::new(source, cause, "Export the hooks again."));
     }
     Ok(match (path.strip_prefix("~/"), path.strip_prefix('/')) {
         (Some(rest), _) => format!("{base}/{HOME_COPIES}/{rest}"),

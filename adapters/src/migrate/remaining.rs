@@ -1,4 +1,4 @@
-//! What will still be at a hook's home once a plan is carried out.
+//! Works out which hooks an agent will still have in its own files once a plan is applied.
 
 use std::{cell::LazyCell, collections::BTreeMap, os::unix::fs::MetadataExt, slice};
 

@@ -1,4 +1,4 @@
-//! The part of a migration that concerns one target: its manifest, its registration, and hooks that come home.
+//! Plans one target's part of a migration: its manifest, its registration, and its own hooks' files.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     Plan, Request, Source, copy_path, detach,
-    load::{self, Load},
+    load::{self, SystemHooks},
 };
 use crate::{
     agents::{adapter, table},
@@ -26,15 +26,15 @@ use crate::{
     syntax::text::is_same_text,
 };
 
-pub(super) struct Move<'a> {
+pub(super) struct TargetMigration<'a> {
     pub(super) places: &'a Places,
     pub(super) request: &'a Request,
     pub(super) plan: &'a mut Plan,
     pub(super) manifest: Manifest,
 }
 
-impl Move<'_> {
-    pub(super) fn make(mut self, loads: &BTreeMap<System, Load>) -> Result<(), Fault> {
+impl TargetMigration<'_> {
+    pub(super) fn make(mut self, loads: &BTreeMap<System, SystemHooks>) -> Result<(), Fault> {
         let (target, scope) = (self.manifest.host, self.manifest.scope);
         let (host, file) = (adapter(target).host, manifest::path(target, scope));
         self.manifest.require_no_newer()?;
@@ -55,11 +55,11 @@ impl Move<'_> {
         let grader = grade::Grader::new(target, self.places);
         for (&system, load) in loads {
             if system == target {
-                self.bring_home(load, &file)?;
+                self.write_native(load, &file)?;
             } else {
                 self.carry(system, load)?;
             }
-            // Without `--from` every system is a source, and a target's own hooks are no news.
+            // Without `--from` every system is a source, and a target's own hooks are not worth reporting.
             if system != target
                 || !load.stored.is_empty()
                 || self.request.from != Source::Systems(Vec::new())
@@ -84,9 +84,9 @@ impl Move<'_> {
         grade::add_surroundings(&mut plan.rows[first_row..], target, scope, places);
         for row in &mut plan.rows[first_row..] {
             if request.allow_weaker && row.is_finding() {
-                manifest.accepted.entry(row.key()).or_default().extend(row.weakenings());
+                manifest.accepted.entry(row.key()).or_default().extend(row.codes_needing_consent());
             }
-            row.recall(&manifest.accepted);
+            row.apply_consent(&manifest.accepted);
             row.accepted |= request.allow_weaker && row.is_finding();
         }
         if manifest.carries_hooks() {
@@ -136,8 +136,9 @@ impl Move<'_> {
         };
         let folders: Vec<_> =
             plan.staged.new_folders(&file, &made.collect()).into_iter().filter(own).collect();
-        plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
-        plan.spent_folders.extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
+        plan.folders_to_prune.insert(elsewhere::folder(&manifest::stem(target, scope)));
+        plan.folders_to_prune
+            .extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
         manifest.folders.extend(folders);
         // A path of this machine has no place in a file that a team commits.
         manifest.models.extend(plan.model.clone().filter(|model| !model.starts_with('/')));
@@ -165,7 +166,7 @@ impl Move<'_> {
     }
 
     /// Makes the bridge carry another system's hooks, in place of those that it had of that system.
-    fn carry(&mut self, system: System, load: &Load) -> Result<(), Fault> {
+    fn carry(&mut self, system: System, load: &SystemHooks) -> Result<(), Fault> {
         let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
         let coming: HashSet<_> = load.hooks.iter().map(|(hook, _)| identity(hook)).collect();
         for gone in manifest
@@ -202,7 +203,8 @@ impl Move<'_> {
                 Some(link) => {
                     load::add_missing(&mut earlier.plugin_dirs, &link.plugin_dirs);
                     load::add_missing(&mut earlier.modules, &link.modules);
-                    (link.plugin_dirs, link.modules) = (earlier.plugin_dirs, earlier.modules);
+                    link.plugin_dirs = earlier.plugin_dirs;
+                    link.modules = earlier.modules;
                     link.as_documented |= earlier.as_documented;
                 }
                 // Stored hooks from elsewhere join a linked source, and do not push it out.
@@ -224,11 +226,8 @@ impl Move<'_> {
             if !earlier_copies.contains_key(path)
                 && files.read(&copy)?.is_some_and(|present| present != *text)
             {
-                return Err(Fault::new(
-                    copy,
-                    "hookspan did not write this file and will not replace it",
-                    "Move it away, then migrate again.",
-                ));
+                let cause = "hookspan did not write this file and will not replace it";
+                return Err(Fault::new(copy, cause, "Move it away, then migrate again."));
             }
             files.write(&copy, text.clone());
             let kind = if load.is_private { &mut self.plan.private } else { &mut self.plan.public };
@@ -242,10 +241,10 @@ impl Move<'_> {
     }
 
     /// Writes stored hooks of the target's own system in its own form.
-    fn bring_home(&mut self, load: &Load, file: &str) -> Result<(), Fault> {
+    fn write_native(&mut self, load: &SystemHooks, file: &str) -> Result<(), Fault> {
         let home = adapter(self.manifest.host);
         if let Some(part) = &load.from_copy {
-            return self.bring_copy_home(part, load, file);
+            return self.write_native_from_copy(part, load, file);
         }
         let present = home.read(self.places, &Selection::default()).hooks;
         let present: HashSet<_> = present.iter().map(identity).collect();
@@ -270,7 +269,12 @@ impl Move<'_> {
     }
 
     /// Writes the detached copy of the target's own hooks back, unless the target has hooks again.
-    fn bring_copy_home(&mut self, part: &Part, load: &Load, file: &str) -> Result<(), Fault> {
+    fn write_native_from_copy(
+        &mut self,
+        part: &Part,
+        load: &SystemHooks,
+        file: &str,
+    ) -> Result<(), Fault> {
         let Manifest { host, scope, .. } = self.manifest;
         if !detached::at_home(host, scope, self.places).is_empty() {
             let note = format!(
@@ -280,7 +284,7 @@ impl Move<'_> {
             self.plan.notes.push(note);
             return Ok(());
         }
-        let (hooks, files) = detach::homeward(part, &load.hooks, self.places)?;
+        let (hooks, files) = detach::native_form(part, &load.hooks, self.places)?;
         for (home, (copy, _)) in &files {
             self.plan.staged.take_mode(home, &self.places.resolve(copy));
             if self.plan.is_private(copy) && !self.places.resolve(home).exists() {
@@ -309,7 +313,7 @@ impl Move<'_> {
     fn remove_copies(
         &mut self,
         copies: &[Hook],
-        loads: &BTreeMap<System, Load>,
+        loads: &BTreeMap<System, SystemHooks>,
         file: &str,
     ) -> Result<(), Fault> {
         let Some(source) = adapter(self.manifest.host).settings() else { return Ok(()) };

@@ -29,7 +29,7 @@ pub fn undo(places: &Places, request: &Request) -> Result<Plan, Fault> {
         undo_one(places, target, request.scope, &sources, &mut plan)?;
     }
     detach::release(places, request.scope, &mut plan)?;
-    plan.settle()?;
+    plan.finalize()?;
     Ok(plan)
 }
 
@@ -90,8 +90,8 @@ fn undo_one(
     if !manifest.carries_hooks() {
         plan.undone.extend(manifest::undo_mark(places, target, scope));
     }
-    plan.spent_folders.insert(elsewhere::folder(&manifest::stem(target, scope)));
-    plan.spent_folders.extend(manifest.folders.iter().cloned());
+    plan.folders_to_prune.insert(elsewhere::folder(&manifest::stem(target, scope)));
+    plan.folders_to_prune.extend(manifest.folders.iter().cloned());
     let is_narrowed = manifest.carries_hooks() && manifest != before;
     plan.hosts.extend((!manifest.carries_hooks()).then_some(target));
     plan.save(manifest);

@@ -1,4 +1,4 @@
-//! Keeps a hook that an agent's importer has copied from running beside its original.
+//! Finds hooks that an agent's importer has copied, so that a copy does not run beside its original.
 
 use hookspan_core::{
     Handler, Hook, Origin, Places, Scope, System,

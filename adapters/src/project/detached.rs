@@ -150,7 +150,7 @@ impl Part {
             let origin = Origin::new(scope, handler.summary());
             let hook = Hook::new(system, handler, origin);
             if hook.module().is_none() {
-                let cause = format!("`{}` is no module of {}", hook.origin, system.title());
+                let cause = format!("`{}` is not a module of {}", hook.origin, system.title());
                 return Err(Fault::new(file, cause, "Take it out of the list."));
             }
             reading.hooks.push(hook);
@@ -164,7 +164,8 @@ impl Part {
         }
         let mut selection = Selection::default();
         selection.plugin_dirs = self.plugins.iter().map(|plugin| plugin.root.clone()).collect();
-        (selection.scope, selection.at_hook_time) = (Some(scope), true);
+        selection.scope = Some(scope);
+        selection.at_hook_time = true;
         let found = adapter(system).read(places, &selection);
         let owner = |file: &str| {
             let holds = |one: &&Plugin| places.resolve(file).starts_with(places.resolve(&one.root));

@@ -142,13 +142,13 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
         inventory.hooks.iter().flat_map(|found| grader.rows(&found.hook, &found.scan(places)));
     let mut rows: Vec<_> = rows.collect();
     grade::add_surroundings(&mut rows, manifest.host, manifest.scope, places);
-    rows.iter_mut().for_each(|row| row.recall(&manifest.accepted));
+    rows.iter_mut().for_each(|row| row.apply_consent(&manifest.accepted));
     rows
 }
 
 /// The warning for a gate that is weaker without the user's consent.
 pub(crate) fn unaccepted(row: &Row) -> String {
-    let codes: Vec<_> = row.weakenings().into_iter().collect();
+    let codes: Vec<_> = row.codes_needing_consent().into_iter().collect();
     format!(
         "{}: the gate on {} is {} under {} ({}). See `hookspan migrate --to {} --dry-run`; `--allow-weaker` accepts it.",
         row.place(),

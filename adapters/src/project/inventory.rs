@@ -19,7 +19,7 @@ use super::{
 };
 use crate::agents::adapter;
 
-/// What was found, without running any of it.
+/// A project's hooks, found without running any of them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Inventory {
@@ -34,14 +34,14 @@ pub struct Inventory {
     /// Where hooks were looked for.
     #[doc(hidden)]
     pub searched: Vec<SearchedPath>,
-    /// The guards beside the hooks that are no hooks.
+    /// Permission rules and other protections that no bridge carries.
     #[doc(hidden)]
     pub unbridged: Vec<UnbridgedGuard>,
     /// Why a detached copy that a bridge follows cannot be read.
     broken_copy: Option<Fault>,
 }
 
-/// A hook, and how it was come by.
+/// A hook, with the agents that load it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Found {
@@ -218,7 +218,8 @@ impl Inventory {
     fn add_bridge(&mut self, places: &Places, manifest: &Manifest, at_hook_time: bool) {
         for (&system, selection) in &manifest.links {
             let mut selection = selection.clone();
-            (selection.scope, selection.at_hook_time) = (Some(manifest.scope), at_hook_time);
+            selection.scope = Some(manifest.scope);
+            selection.at_hook_time = at_hook_time;
             self.add_home(places, system, &selection, Some(manifest.scope), manifest.host);
         }
         if !manifest.follows.is_empty() {
@@ -308,7 +309,8 @@ impl Inventory {
             if matches!(location, Location::Copy(_))
                 || hook.module().is_some_and(|module| module.as_documented)
             {
-                (twin.hook, twin.location) = (hook, location);
+                twin.hook = hook;
+                twin.location = location;
             }
         }
     }

@@ -76,11 +76,8 @@ impl Model {
             for path in imports.into_iter().chain([module.path.clone()]) {
                 let file = found.location.file(&path);
                 let gone = || {
-                    Fault::new(
-                        file,
-                        "this file of a module is missing",
-                        "Restore it, or remove the module.",
-                    )
+                    let way_out = "Restore it, or remove the module.";
+                    Fault::new(file, "this file of a module is missing", way_out)
                 };
                 let text = stored::read(places, file)?.ok_or_else(gone)?;
                 model.files.entry(found.hook.system).or_default().insert(path, text);

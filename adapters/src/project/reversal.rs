@@ -1,4 +1,4 @@
-//! Taking back a change to one of the user's own files, without keeping a copy of that file.
+//! Records how to undo a change to one of the user's files, without keeping a copy of the file.
 
 use std::time::{Duration, Instant};
 

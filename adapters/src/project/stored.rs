@@ -16,10 +16,11 @@ pub(crate) fn read(places: &Places, file: &str) -> Result<Option<String>, Fault>
     match disk::read(&places.resolve(file), SIZE_LIMIT) {
         Ok(bytes) => String::from_utf8(bytes).map(Some).map_err(|error| {
             let utf16 = matches!(error.as_bytes(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+            let way_out = "Save it as UTF-8.";
             Fault::new(
                 file,
                 if utf16 { "the file is UTF-16" } else { "the file is not UTF-8" },
-                "Save it as UTF-8.",
+                way_out,
             )
         }),
         Err(error) if disk::is_absent(&error) => Ok(None),

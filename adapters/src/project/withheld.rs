@@ -1,4 +1,4 @@
-//! The part of a manifest that must not reach a repository. It lies in a file that git ignores.
+//! The private part of a manifest, which is stored in a file that git ignores.
 
 use std::collections::{BTreeMap, BTreeSet};
 

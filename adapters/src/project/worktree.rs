@@ -1,4 +1,4 @@
-//! A linked git worktree whose branch lacks a bridge that the repository's first checkout has.
+//! Handles a linked git worktree whose branch lacks a bridge that the first checkout has.
 
 use hookspan_core::{Places, Scope, System, adapter::Selection};
 

@@ -25,13 +25,13 @@ use ruff_python_parser::ParseError;
 
 use crate::disk;
 
-pub(crate) const MOST_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
 /// About 10,000 lines. Much that is asked of a tree takes time with the square of this.
-const MOST_TOKENS: usize = 100_000;
+const MAX_TOKENS: usize = 100_000;
 /// Of open brackets, and of a tree's nodes inside each other.
-const MOST_DEPTH: usize = 500;
+const MAX_DEPTH: usize = 500;
 /// Of all the files that one module imports, directly or not. Links can make them endless.
-pub(crate) const MOST_IMPORTS: usize = 1000;
+pub(crate) const MAX_IMPORTS: usize = 1000;
 
 const STACK: usize = 16 << 20;
 const STACK_PER_TOKEN: usize = 4 << 10;
@@ -46,17 +46,17 @@ pub(crate) struct Unread(pub(crate) String);
 
 impl Unread {
     pub(crate) fn too_many_imports() -> Self {
-        Self(format!("it leads to more than {MOST_IMPORTS} imports"))
+        Self(format!("it leads to more than {MAX_IMPORTS} imports"))
     }
 
     fn too_deep() -> Self {
-        Self(format!("it is nested more than {MOST_DEPTH} deep"))
+        Self(format!("it is nested more than {MAX_DEPTH} deep"))
     }
 }
 
 /// A file of code; or of a larger one than is parsed, enough for the parser to say so.
 pub(crate) fn source(path: &Path) -> io::Result<String> {
-    Ok(String::from_utf8_lossy(&disk::head(path, MOST_BYTES + 1)?).into_owned())
+    Ok(String::from_utf8_lossy(&disk::head(path, MAX_BYTES + 1)?).into_owned())
 }
 
 /// What `read` makes of `text` and its statements, or its first syntax error.
@@ -167,8 +167,8 @@ fn within_limits<T: Send + 'static>(
 /// The words and signs of a text that is within the limits. Those in strings and comments count
 /// too, since only a parser can tell where these are.
 fn tokens(text: &str) -> Result<usize, Unread> {
-    if text.len() as u64 > MOST_BYTES {
-        return Err(Unread(format!("it is larger than {} MiB", MOST_BYTES >> 20)));
+    if text.len() as u64 > MAX_BYTES {
+        return Err(Unread(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
     }
     let (mut count, mut open, mut in_word) = (0, 0_usize, false);
     for c in text.chars() {
@@ -176,14 +176,14 @@ fn tokens(text: &str) -> Result<usize, Unread> {
         count += usize::from(!(c.is_whitespace() || is_letter && in_word));
         in_word = is_letter;
         match c {
-            '(' | '[' | '{' if open == MOST_DEPTH => return Err(Unread::too_deep()),
+            '(' | '[' | '{' if open == MAX_DEPTH => return Err(Unread::too_deep()),
             '(' | '[' | '{' => open += 1,
             ')' | ']' | '}' => open = open.saturating_sub(1),
             _ => {}
         }
     }
-    if count > MOST_TOKENS {
-        return Err(Unread(format!("it has more than {MOST_TOKENS} words and signs")));
+    if count > MAX_TOKENS {
+        return Err(Unread(format!("it has more than {MAX_TOKENS} words and signs")));
     }
     Ok(count)
 }
@@ -202,7 +202,7 @@ impl Depth {
     }
 
     fn check(&self) -> Result<(), Unread> {
-        if self.most > MOST_DEPTH { Err(Unread::too_deep()) } else { Ok(()) }
+        if self.most > MAX_DEPTH { Err(Unread::too_deep()) } else { Ok(()) }
     }
 }
 

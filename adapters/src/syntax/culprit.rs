@@ -1,4 +1,4 @@
-//! The real cause of a failure to parse, where it is one that an editor does not show.
+//! Explains a parse error whose cause is hard to see, such as the encoding or a no-break space.
 
 use hookspan_core::{Diagnostic, Places, Position, Severity};
 
@@ -22,7 +22,8 @@ pub(crate) fn name_encoding(
         [0xef, 0xbb, 0xbf] if found.file.ends_with(".json") => "it starts with a byte order mark",
         _ => return name_character(found, places),
     };
-    (found.message, found.position) = (cause.into(), Position::START);
+    found.message = cause.into();
+    found.position = Position::START;
     found
 }
 

@@ -1,6 +1,6 @@
 //! Shell text as a flat list of simple commands, with the place of every word.
 //!
-//! It is no full grammar: it keeps quoting, substitutions, here-documents and how each command is
+//! It is not a full grammar: it keeps quoting, substitutions, here-documents and how each command is
 //! joined to the next, and accepts whatever else it meets.
 
 use std::ops::Range;
@@ -187,7 +187,8 @@ impl<'a> Lexer<'a> {
                 && done.words.len() + done.assignments.len() + done.redirections.len() > 0
             {
                 done.end = if matches!(end, "" | "\n") { ";" } else { end };
-                (done.previous, done.captured) = (previous, self.depth > 0);
+                done.previous = previous;
+                done.captured = self.depth > 0;
                 previous = Some(self.script.commands.len());
                 self.script.commands.push(done);
             }

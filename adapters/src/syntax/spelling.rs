@@ -1,4 +1,4 @@
-//! Which known name a misspelt one was meant to be.
+//! Finds the known name that is closest to a misspelt one.
 
 use hookspan_core::Fix;
 

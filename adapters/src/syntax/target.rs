@@ -1,4 +1,4 @@
-//! The script or the inline code that a simple command runs, behind launchers and flags.
+//! Finds the script or inline code that a shell command runs, past wrappers and flags.
 
 use super::{
     program::Language,

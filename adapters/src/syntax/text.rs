@@ -1,4 +1,4 @@
-//! Text as an editor shows it, and its digest.
+//! Helpers for text: decoding a file, digests, and `${…}` substitution.
 
 use std::path::Path;
 
@@ -43,8 +43,14 @@ pub(crate) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) ->
     while let Some((before, after)) = rest.split_once("${") {
         done.push_str(before);
         match after.split_once('}').and_then(|(name, tail)| Some((lookup(name)?, tail))) {
-            Some((value, tail)) => (done, rest) = (done + &value, tail),
-            None => (done, rest) = (done + "${", after),
+            Some((value, tail)) => {
+                done += &value;
+                rest = tail;
+            }
+            None => {
+                done += "${";
+                rest = after;
+            }
         }
     }
     done + rest

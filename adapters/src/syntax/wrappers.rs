@@ -54,7 +54,7 @@ static WRAPPERS: &[Wrapper] = &[
 
 /// What a simple command runs in its turn.
 pub(crate) enum Inner {
-    /// It is no wrapper.
+    /// It is not a wrapper.
     Nothing,
     Command(Vec<String>),
     /// Its options are beyond this table.

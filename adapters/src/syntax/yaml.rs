@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 use yaml_rust2::{Event, ScanError, Yaml, YamlLoader, parser::Parser};
 
-const MOST_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 128;
 /// Of values once aliases are expanded, where a text counts once more for every [`TEXT_UNIT`] bytes.
-const MOST_VALUES: usize = 20_000;
+const MAX_VALUES: usize = 20_000;
 const TEXT_UNIT: usize = 256;
 
 /// The first document in `text`.
@@ -48,10 +48,10 @@ fn measure(text: &str) -> Result<(), ScanError> {
         if let Some((.., outer)) = open.last_mut() {
             *outer = (height + 1).max(*outer);
         }
-        if open.len() + height > MOST_DEPTH {
-            return Err(ScanError::new(mark, &format!("it is nested more than {MOST_DEPTH} deep")));
-        } else if values > MOST_VALUES {
-            return Err(ScanError::new(mark, &format!("it holds more than {MOST_VALUES} values")));
+        if open.len() + height > MAX_DEPTH {
+            return Err(ScanError::new(mark, &format!("it is nested more than {MAX_DEPTH} deep")));
+        } else if values > MAX_VALUES {
+            return Err(ScanError::new(mark, &format!("it holds more than {MAX_VALUES} values")));
         }
     }
 }

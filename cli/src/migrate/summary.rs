@@ -83,12 +83,12 @@ pub(super) fn remarks(report: &Report) -> String {
     let scopes = report.staying.iter().map(|hook| format!("`--scope {}`", hook.origin.scope));
     let staying = (!report.staying.is_empty()).then(|| {
         let all = count(report.staying.len(), "hook");
-        format!("Staying behind: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
+        format!("Not migrated: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
     });
     let files = report.unbridged.iter().map(|one| one.origin.file.clone());
     let unbridged = (!report.unbridged.is_empty()).then(|| {
-        let all = count(report.unbridged.len(), "guard");
-        format!("Staying behind: {all} that cannot be migrated, in {}.", listed(files, MOST_NAMED))
+        let all = count(report.unbridged.len(), "protection");
+        format!("Not migrated: {all} in {}. hookspan cannot move permission rules or hooks that it does not run.", listed(files, MOST_NAMED))
     });
     let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
     let all = dead.into_iter().chain(staying).chain(unbridged).chain(notes);

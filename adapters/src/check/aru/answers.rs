@@ -1,4 +1,4 @@
-//! Guards that try to refuse in a way that Aru does not heed.
+//! Guards that try to refuse in a way that Aru ignores.
 
 use hookspan_core::Effect;
 use ruff_python_ast::{Expr, Stmt};
@@ -130,11 +130,8 @@ pub(super) fn check_lambdas(plugin: &mut Plugin<'_>) {
                 lambda.body.as_call_expr().and_then(|inner| syntax::name(&inner.func))
             && tree.function(name).is_some_and(|function| function.is_async)
         {
-            plugin.report(
-                &UNAWAITED,
-                lambda.range(),
-                format!("this lambda only makes the coroutine `{name}`"),
-            );
+            let message = format!("this lambda only makes the coroutine `{name}`");
+            plugin.report(&UNAWAITED, lambda.range(), message);
         }
     }
 }

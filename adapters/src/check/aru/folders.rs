@@ -1,16 +1,15 @@
 //! Plugins that Aru does not find, or does not load in this project.
 
+use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
+
+use super::has_entry_point;
 use crate::{
     agents::aru::{source, source::rules},
-    check::linter::{Checked, Linter},
+    check::linter::{Checked, Linter, unexplained_dead},
     disk,
     rule::rules,
     syntax::text::text_of,
 };
-use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
-
-use super::has_entry_point;
-use crate::check::linter::unexplained_dead;
 
 rules! {
     MISPLACED: "aru-misplaced-plugin", Error,
@@ -37,11 +36,8 @@ pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
     let entries = |folder: &str| disk::entries(places, folder);
     for file in source::FOLDERS.iter().flat_map(|(_, folder)| entries(folder)) {
         if file.ends_with(".py") && !places.resolve(&file).is_file() {
-            checked.report(
-                &rules::UNREADABLE,
-                &file,
-                "it is a folder, or a link that leads nowhere",
-            );
+            let message = "it is a folder, or a link that leads nowhere";
+            checked.report(&rules::UNREADABLE, &file, message);
             checked.files.push(file);
         }
     }

@@ -126,7 +126,7 @@ fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
         found
     });
     checked.diagnostics.extend(reviewed.unwrap_or_else(|Unread(why)| {
-        vec![Diagnostic::new(&rules::NOT_READ, &module.path, Position::START, why)]
+        vec![Diagnostic::of_file(&rules::NOT_READ, &module.path, why)]
     }));
 }
 

@@ -69,11 +69,8 @@ pub(super) fn check_imports(plugin: &mut Plugin<'_>, path: &Path) {
         if let Some(name) =
             imported(statement).filter(is_sibling).filter(|name| !early.contains(name))
         {
-            plugin.report(
-                &LATE_IMPORT,
-                statement.range(),
-                format!("`{name}` is imported inside a function"),
-            );
+            let message = format!("`{name}` is imported inside a function");
+            plugin.report(&LATE_IMPORT, statement.range(), message);
         }
     }
 }

@@ -123,11 +123,8 @@ pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
                 .or_else(|| spelling::nearest(&format!("{name}_file"), names()));
             if !tools.iter().any(|(_, other)| Some(*other) == meant) {
                 let hint = meant.map(|name| format!("; `{name}` is")).unwrap_or_default();
-                plugin.report(
-                    &UNKNOWN_NAME,
-                    place.range(),
-                    format!("`{name}` is not a built-in tool{hint}"),
-                );
+                let message = format!("`{name}` is not a built-in tool{hint}");
+                plugin.report(&UNKNOWN_NAME, place.range(), message);
             }
         }
         check_arguments(plugin, handler, &tools);
@@ -161,11 +158,8 @@ fn check_fields(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
             } else {
                 format!("key `{name}`")
             };
-            plugin.report(
-                &UNKNOWN_FIELD,
-                expression.range(),
-                format!("the event of `{hook}` has no {what}; {advice}"),
-            );
+            let message = format!("the event of `{hook}` has no {what}; {advice}");
+            plugin.report(&UNKNOWN_FIELD, expression.range(), message);
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A handler's `if` that no call can satisfy.
 
+use hookspan_core::Matcher;
+
 use super::{
     entry::{Entry, FileReview},
     matchers,
 };
 use crate::{agents::claude::home::condition::WITHOUT_PATTERNS, rule::rules};
-use hookspan_core::Matcher;
 
 rules! {
     DEAD_CONDITION: "claude-dead-condition", Error,

@@ -1,13 +1,15 @@
 //! What a rule is given: one handler in a file of hooks, and the place to report its findings.
 
+use std::ops::Range;
+
+use hookspan_core::{Diagnostic, Fix, Places, Rule};
+
 use super::site::Site;
 use crate::{
     agents::claude::source::run_settings::RunSettings,
     command::table::Row,
     syntax::document::{Document, Node},
 };
-use hookspan_core::{Diagnostic, Fix, Places, Rule};
-use std::ops::Range;
 
 /// One handler under a known event.
 pub(super) struct Entry<'a> {

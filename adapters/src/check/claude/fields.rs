@@ -33,7 +33,7 @@ mod tests {
         agents::claude::TABLE,
         check::{
             claude::{
-                CHECKING,
+                FACTS,
                 sample::{command, script},
             },
             script::fields::{event_fields, input_fields},
@@ -55,17 +55,17 @@ mod tests {
             });
             let event = payload["hook_event_name"].as_str().unwrap();
             seen.entry(event).or_default().extend(keys(payload));
-            if let Some(known) = input_fields(&CHECKING, payload["tool_name"].as_str()) {
+            if let Some(known) = input_fields(&FACTS, payload["tool_name"].as_str()) {
                 let input = keys(&payload["tool_input"]);
                 assert!(input.iter().all(|key| known.contains(&key.as_str())), "{input:?}");
             }
         }
         // The recordings have no MCP call that fails or needs approval, and no notice with a title.
         let unrecorded = |key: &str| {
-            CHECKING.common_fields.contains(&key) || ["mcp_server", "title"].contains(&key)
+            FACTS.common_fields.contains(&key) || ["mcp_server", "title"].contains(&key)
         };
         for (event, seen) in seen {
-            let known: BTreeSet<_> = event_fields(&CHECKING, TABLE.row(event).unwrap())
+            let known: BTreeSet<_> = event_fields(&FACTS, TABLE.row(event).unwrap())
                 .expect(event)
                 .into_iter()
                 .map(String::from)

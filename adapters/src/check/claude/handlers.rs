@@ -25,11 +25,8 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[E
         && seconds % 250.0 == 0.0
     {
         let minutes = (seconds / 60.0).round();
-        review.report(
-            &MILLISECONDS,
-            &node.span,
-            format!("a timeout of {seconds} is {minutes} minutes"),
-        );
+        let message = format!("a timeout of {seconds} is {minutes} minutes");
+        review.report(&MILLISECONDS, &node.span, message);
     }
     if let Some(node) = handler.get("type")
         && let Some(kind @ ("http" | "prompt" | "agent")) = node.as_str()
@@ -50,11 +47,8 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[E
         && let Some(twin) = earlier.iter().rev().take(100).find(is_twin)
     {
         let line = review.document.line(twin.handler);
-        review.report(
-            &MERGED,
-            &node.span,
-            format!("line {line} has this command with other options"),
-        );
+        let message = format!("line {line} has this command with other options");
+        review.report(&MERGED, &node.span, message);
     }
 }
 

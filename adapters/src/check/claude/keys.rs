@@ -1,4 +1,4 @@
-//! Keys and files that Claude Code passes over without a word.
+//! Keys and files that Claude Code silently ignores.
 
 use std::collections::HashMap;
 
@@ -46,7 +46,7 @@ const BY_TYPE: &[(&str, &[&str])] = &[
 ];
 
 /// Keys that other tools have, and that would change what a hook does if they worked.
-const WISHED: &[&str] = &[
+const GUESSED: &[&str] = &[
     "enabled",
     "disabled",
     "blocking",
@@ -110,7 +110,7 @@ fn duplicates(review: &mut FileReview<'_>, node: &Node, in_hooks: bool) {
     }
 }
 
-/// Reports a key under `hooks` that is no event and costs no hook, and returns whether it is one.
+/// Reports a key under `hooks` that is not an event and holds no hooks, such as a comment. Returns whether it did.
 pub(super) fn check_remark(review: &mut FileReview<'_>, member: &Member) -> bool {
     let names = events::SPECS.iter().map(|spec| spec.name);
     let is_remark =
@@ -129,7 +129,7 @@ pub(super) fn check_group(review: &mut FileReview<'_>, group: &Node) {
             format!("`{key}` belongs on a handler, not on its group")
         } else if spelling::nearest(key, ["matcher"]).is_some() || key == "match" {
             format!("`{key}` is not `matcher`, so this group matches everything")
-        } else if WISHED.contains(&key.as_str()) {
+        } else if GUESSED.contains(&key.as_str()) {
             format!("a group has no key `{key}`")
         } else {
             continue;
@@ -168,7 +168,7 @@ pub(super) fn check_handler(review: &mut FileReview<'_>, entry: &Entry<'_>) {
                     format!("`{key}` is not a key; `{near}` is")
                 }
                 Some(near) if near == key => format!("a {kind} handler has no key `{key}`"),
-                _ if WISHED.contains(&key) => format!("a handler has no key `{key}`"),
+                _ if GUESSED.contains(&key) => format!("a handler has no key `{key}`"),
                 _ => continue,
             },
         };

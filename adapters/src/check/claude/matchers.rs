@@ -20,7 +20,7 @@ rules! {
     DEAD: "claude-dead-matcher", Error,
         "Nothing that this event reports fits the matcher, so these hooks never fire.",
         "Use the exact, case-sensitive names, with `|` between them.";
-    DOUBTFUL: "claude-unknown-name", Warning,
+    UNKNOWN_NAME: "claude-unknown-name", Warning,
         "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
         "Use the exact, case-sensitive name.";
     IGNORED: "claude-ignored-matcher", Warning,
@@ -78,7 +78,7 @@ const FURTHER_TOOLS: &[&str] = &[
 const RETIRED: &[(&str, &str)] =
     &[("MultiEdit", "Edit"), ("NotebookRead", "Read"), ("SlashCommand", "Skill"), ("LS", "Glob")];
 
-/// Every name that a matcher on a tool event can fit, bar those of MCP tools.
+/// Every name that a matcher on a tool event can fit, except those of MCP tools.
 pub(crate) fn tool_names() -> Vec<&'static str> {
     Claude.table().iter().map(|tool| tool.name).chain(FURTHER_TOOLS.iter().copied()).collect()
 }
@@ -166,7 +166,7 @@ fn judge(
     match (is_dead, whys.is_empty()) {
         (true, true) => Some((&DEAD, format!("`{written}` is a list without names"))),
         (true, false) => Some((&DEAD, whys.join(", and "))),
-        (false, false) => Some((&DOUBTFUL, whys.join(", and "))),
+        (false, false) => Some((&UNKNOWN_NAME, whys.join(", and "))),
         (false, true) => None,
     }
 }
@@ -231,8 +231,8 @@ pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
         let why =
             format!("`{name}` names a server and no tool; `{name}__.*` matches all its tools");
         (!rest.contains("__")).then_some(Miss { why, certain: true, meant: None })
-    } else if let Some((_, heir)) = RETIRED.iter().find(|(gone, _)| *gone == name) {
-        miss(format!("`{name}` is no longer a tool; `{heir}` is"), true)
+    } else if let Some((_, successor)) = RETIRED.iter().find(|(gone, _)| *gone == name) {
+        miss(format!("`{name}` is no longer a tool; `{successor}` is"), true)
     } else if name.contains(' ') {
         miss(format!("a space does not separate the names in `{name}`"), true)
     } else {
@@ -247,7 +247,8 @@ pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
 impl Subjects {
     fn judge_name(&self, name: &str, whole: &Matcher) -> Option<Miss> {
         if self.are_tools {
-            let harmless = RETIRED.iter().any(|(gone, heir)| *gone == name && whole.matches(heir));
+            let harmless =
+                RETIRED.iter().any(|(gone, successor)| *gone == name && whole.matches(successor));
             return judge_tool(name).filter(|_| !harmless);
         }
         (!self.names.contains(&name)).then(|| self.never_occurs(name))
@@ -276,7 +277,7 @@ impl Subjects {
             (format!("in `{part}`, `*` repeats the `_` before it; `.*` stands for any text"), false)
         } else if part.contains("mcp")
             || part.contains("__")
-            || RETIRED.iter().any(|(gone, heir)| fits(gone) && whole.matches(heir))
+            || RETIRED.iter().any(|(gone, successor)| fits(gone) && whole.matches(successor))
         {
             return None;
         } else {

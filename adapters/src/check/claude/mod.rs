@@ -35,7 +35,7 @@ use super::{
     linter::{Checked, Claim, Linter},
     script::{
         self,
-        program::{Checking, Finding, Use},
+        program::{AgentFacts, Finding, Use},
     },
 };
 use crate::{
@@ -48,7 +48,7 @@ use crate::{
     syntax::{document, document::Document, program::Program},
 };
 
-static CHECKING: Checking = Checking {
+static FACTS: AgentFacts = AgentFacts {
     table: &TABLE,
     common_fields: events::COMMON_FIELDS,
     inputs: fields::INPUTS,
@@ -235,8 +235,8 @@ fn judge(
     is_inline: bool,
 ) -> Vec<Finding> {
     let mut found = variables::check(program, uses, run_settings, is_inline);
-    found.extend(script::guards::check(&CHECKING, program, uses));
-    found.extend(script::fields::check(&CHECKING, program, uses));
+    found.extend(script::guards::check(&FACTS, program, uses));
+    found.extend(script::fields::check(&FACTS, program, uses));
     found.extend(answers::check(program, uses));
     found.extend(streams::check(program, uses));
     found.extend(old_tool_name::check(program, uses));

@@ -1,11 +1,12 @@
 //! Code that tests for the tool `Task`, which Claude Code now calls `Agent`.
 
+use std::ops::Range;
+
 use crate::{
     check::script::program::{Finding, Use, in_code},
     rule::rules,
     syntax::program::Program,
 };
-use std::ops::Range;
 
 rules! {
     OLD_NAME: "claude-old-tool-name", Warning,

@@ -1,7 +1,8 @@
 //! Scripts that call `require` although Node runs them as ES modules.
 
-use crate::{check::script::program::in_code, disk, rule::rules};
 use std::{ops::Range, path::Path};
+
+use crate::{check::script::program::in_code, disk, rule::rules};
 
 rules! {
     REQUIRE: "claude-require-in-module", Warning,

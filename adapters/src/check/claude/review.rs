@@ -1,5 +1,9 @@
 //! Goes through the files of hooks, and hands each group, handler and script to the rules.
 
+use std::ops::Range;
+
+use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
+
 use super::{
     commands, conditions,
     entry::{Entry, FileReview},
@@ -20,8 +24,6 @@ use crate::{
         document::{Document, Node},
     },
 };
-use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
-use std::ops::Range;
 
 /// A check in progress. Scripts come last, when all the hooks that share each are known.
 pub(super) struct Review<'a> {
@@ -29,7 +31,7 @@ pub(super) struct Review<'a> {
     run_settings: RunSettings,
     pub scripts: Scripts,
     pub checked: Checked,
-    /// Places under `hooks` that need no error: the key of a remark, and the value of what is no event.
+    /// Places under `hooks` that need no error: the key of a comment, and the value of a key that is not an event.
     harmless: Vec<(String, Position)>,
 }
 

@@ -1,5 +1,9 @@
 //! Where a file of hooks stands: in a project, in a plugin or in a skill. That decides how it is read.
 
+use std::path::PathBuf;
+
+use hookspan_core::{Origin, Places, Scope, adapter::Reading};
+
 use crate::{
     agents::claude::{
         TABLE,
@@ -8,8 +12,6 @@ use crate::{
     command::source::entries::Entries,
     syntax::document::{Document, Node},
 };
-use hookspan_core::{Origin, Places, Scope, adapter::Reading};
-use std::path::PathBuf;
 
 /// What is known about the surroundings of a file of hooks.
 pub(super) struct Site {

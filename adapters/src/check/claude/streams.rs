@@ -1,5 +1,7 @@
 //! Code that opens its standard streams by a path, which works in a terminal but not under Claude Code.
 
+use std::ops::Range;
+
 use crate::{
     check::script::program::{Finding, Use, in_code},
     rule::rules,
@@ -8,7 +10,6 @@ use crate::{
         shell::Script,
     },
 };
-use std::ops::Range;
 
 rules! {
     DEVICE: "claude-stream-by-path", Warning,

@@ -1,4 +1,4 @@
-//! What a hook expects of its surroundings and does not get: variables, and bash.
+//! Hooks that rely on a variable that Claude Code does not set, or on bash where it runs `/bin/sh`.
 
 use crate::{
     agents::claude::source::run_settings::RunSettings,
@@ -21,7 +21,7 @@ const REAL: &[&str] =
     &["PROJECT_DIR", "CODE_", "CONFIG_DIR", "EFFORT", "PID", "PLUGIN_", "ENV_FILE"];
 
 /// The starts of names that people expect to carry the event, with `CLAUDE_` before them or without.
-const WISHED: &[&str] = &[
+const GUESSED: &[&str] = &[
     "TOOL_INPUT",
     "TOOL_NAME",
     "TOOL_OUTPUT",
@@ -35,7 +35,7 @@ const WISHED: &[&str] = &[
 ];
 
 /// The same, where the name alone could be anybody's.
-const WISHED_OF_CLAUDE: &[&str] = &[
+const GUESSED_WITH_PREFIX: &[&str] = &[
     "FILE",
     "TOOL",
     "PROMPT",
@@ -60,7 +60,7 @@ pub(crate) fn check(
     // A script that reads stdin too takes the variable for another agent's way, or an older one.
     let reads_stdin = !program.reads.is_empty();
     let why = |one: &Variable| Some((one.span.clone(), why_empty(one, uses, is_inline)?));
-    let counts = |one: &&Variable| !(one.has_default && (reads_stdin || !is_wished(&one.name)));
+    let counts = |one: &&Variable| !(one.has_default && (reads_stdin || !is_guessed(&one.name)));
     if let Some((span, message)) = unset.by_ref().filter(counts).find_map(why) {
         found.push((&UNKNOWN, span, message));
     }
@@ -78,10 +78,10 @@ fn starts_with_any(name: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start))
 }
 
-fn is_wished(name: &str) -> bool {
+fn is_guessed(name: &str) -> bool {
     match name.strip_prefix("CLAUDE_") {
-        Some(rest) => starts_with_any(rest, WISHED) || starts_with_any(rest, WISHED_OF_CLAUDE),
-        None => starts_with_any(name, WISHED),
+        Some(rest) => starts_with_any(rest, GUESSED) || starts_with_any(rest, GUESSED_WITH_PREFIX),
+        None => starts_with_any(name, GUESSED),
     }
 }
 
@@ -98,7 +98,7 @@ fn why_empty(Variable { name, .. }: &Variable, uses: &[Use], is_inline: bool) ->
         Some(rest) if is_inline && !starts_with_any(rest, REAL) => {
             Some(format!("Claude Code sets no variable `{name}`"))
         }
-        _ => is_wished(name).then(|| format!("Claude Code sets no variable `{name}`")),
+        _ => is_guessed(name).then(|| format!("Claude Code sets no variable `{name}`")),
     }
 }
 

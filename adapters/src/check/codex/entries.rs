@@ -1,10 +1,11 @@
 //! Handlers that cannot start, matchers that fit no tool, and keys that Codex ignores.
 
+use hookspan_core::{Hook, Rule, adapter::Home};
+
 use crate::{
     agents::codex::{Codex, TABLE, rules, tools},
     rule::rules,
 };
-use hookspan_core::{Hook, Rule, adapter::Home};
 
 rules! {
     CANNOT_START: "codex-cannot-start", Warning,

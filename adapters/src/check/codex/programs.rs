@@ -1,10 +1,14 @@
 //! Faults in a hook's command, and in the script that the command ends in.
 
+use std::ops::Range;
+
+use hookspan_core::{Handler, Hook, OnFailure, Places};
+
 use crate::{
     agents::codex::{TABLE, home::outcome, source::code, tools},
     check::script::{
         fields, guards,
-        program::{Checking, Finding, Use, serves_other_events, without_computed},
+        program::{AgentFacts, Finding, Use, serves_other_events, without_computed},
     },
     rule::rules,
     syntax::{
@@ -14,8 +18,6 @@ use crate::{
         text::text_of,
     },
 };
-use hookspan_core::{Handler, Hook, OnFailure, Places};
-use std::ops::Range;
 
 rules! {
     UNKNOWN_FIELD: "codex-unknown-field", Warning,
@@ -38,7 +40,7 @@ rules! {
         "Add `>&2`.";
 }
 
-static CHECKING: Checking = Checking {
+static FACTS: AgentFacts = AgentFacts {
     table: &TABLE,
     common_fields: &["session_id", "transcript_path", "cwd", "hook_event_name"],
     inputs: &[
@@ -85,8 +87,7 @@ pub(super) fn of_hook(hook: &Hook, places: &Places) -> Option<Vec<(Option<String
 pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
     let (row, uses) = (usage.row, [usage]);
     let mut found =
-        [guards::check(&CHECKING, program, &uses), fields::check(&CHECKING, program, &uses)]
-            .concat();
+        [guards::check(&FACTS, program, &uses), fields::check(&FACTS, program, &uses)].concat();
     let mut report = |rule, span: &Range<usize>, why| found.push((rule, span.clone(), why));
     for one in
         program.variables.iter().filter(|one| one.name == "CLAUDE_PROJECT_DIR" && !one.has_default)
@@ -95,7 +96,7 @@ pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
     }
     for one in program.answers.iter().filter(|_| !serves_other_events(program, &uses)) {
         let json = without_computed(&one.json, row.name);
-        // A computed reason or input is left out here, and is no fault.
+        // A computed reason or input is left out here, so its absence is not reported.
         if let Some(why) = outcome::answer(row, &json)
             .err()
             .filter(|why| json == one.json || !why.contains("without"))

@@ -1,8 +1,9 @@
 //! Answers that omp does not act on.
 
+use oxc_span::Span;
+
 use super::facts::Key;
 use crate::rule::rules;
-use oxc_span::Span;
 
 rules! {
     IGNORED_ANSWER: "omp-ignored-answer", Warning,

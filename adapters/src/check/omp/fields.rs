@@ -1,10 +1,9 @@
 //! Handlers of tool events that read a field which is never there, or that cannot be trusted.
 
-use super::module::Module;
-use crate::{agents::omp::source::scan::Function, rule::rules};
 use oxc_span::Span;
 
-use super::answers::IGNORED_ANSWER;
+use super::{answers::IGNORED_ANSWER, module::Module};
+use crate::{agents::omp::source::scan::Function, rule::rules};
 
 rules! {
     UNKNOWN_FIELD: "omp-unknown-field", Warning,
@@ -54,11 +53,8 @@ pub(super) fn check(
         if let Some(span) =
             reads(&format!("{parameter}.{guess}")).filter(|_| reads(field).is_none())
         {
-            module.report(
-                &UNKNOWN_FIELD,
-                span,
-                format!("`{event}` has no `{guess}`; it is `{field}`"),
-            );
+            let message = format!("`{event}` has no `{guess}`; it is `{field}`");
+            module.report(&UNKNOWN_FIELD, span, message);
         }
     }
     let field = if event == "tool_call" { "input" } else { "content" };

@@ -1,6 +1,6 @@
 //! Modules that omp never finds, and modules that count on an order that it does not keep.
 
-use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
+use hookspan_core::{Diagnostic, Places, adapter::Reading};
 
 use super::looks_like_a_module;
 use crate::{
@@ -54,11 +54,8 @@ pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
         let name = file.rsplit('/').next().unwrap_or_default();
         let is_named = || checked.files.iter().any(|module| text(module).contains(name));
         if (file.ends_with(".sh") || file.ends_with(".py")) && !is_named() {
-            checked.report(
-                &rules::SKIPPED_NAME,
-                &file,
-                "omp runs no scripts, and no module names this one",
-            );
+            let message = "omp runs no scripts, and no module names this one";
+            checked.report(&rules::SKIPPED_NAME, &file, message);
         }
     }
 }
@@ -81,6 +78,6 @@ pub(super) fn check_order(modules: &[(&str, Vec<String>)], found: &mut Vec<Diagn
             }
         });
         let why = why.filter(|_| is_unsorted);
-        found.extend(why.map(|why| Diagnostic::new(&ORDER, *file, Position::START, why)));
+        found.extend(why.map(|why| Diagnostic::of_file(&ORDER, file, why)));
     }
 }

@@ -84,11 +84,8 @@ pub(super) fn check(file: &File, own_tools: &[&str], found: &mut Vec<Diagnostic>
                     && outline.is_unconditional(call.span)
                     && module.owns(factory, call.span) =>
             {
-                module.report(
-                    &FATAL,
-                    call.span,
-                    format!("`{}` throws while the module loads", call.callee),
-                );
+                let message = format!("`{}` throws while the module loads", call.callee);
+                module.report(&FATAL, call.span, message);
             }
             _ => {}
         }
@@ -140,7 +137,7 @@ fn check_handler(module: &mut Module<'_>, event: &str, name: Span, handler: Opti
     let calls =
         module.file.outline.calls.iter().filter(|call| handler.span.contains_inclusive(call.span));
     for call in calls.filter(|call| call.callee == "process.exit" && event == "tool_call") {
-        module.report(&FATAL, call.span, "an exit status is no answer in omp".into());
+        module.report(&FATAL, call.span, "omp does not take an exit status as an answer".into());
     }
     if let (Some(Some(parameter)), "tool_call" | "tool_result") =
         (handler.parameters.first(), event)

@@ -1,9 +1,10 @@
 //! What a rule is given: one parsed module, and the place to report its findings.
 
-use super::facts::Facts;
-use crate::agents::omp::source::scan::{File, Function};
 use hookspan_core::{Diagnostic, Rule};
 use oxc_span::Span;
+
+use super::facts::Facts;
+use crate::agents::omp::source::scan::{File, Function};
 
 pub(super) struct Module<'a> {
     pub file: &'a File,

@@ -1,4 +1,4 @@
-//! Imports of omp's own packages that omp does not answer.
+//! Imports from omp's own packages that omp does not provide.
 
 use hookspan_core::Diagnostic;
 

@@ -1,8 +1,9 @@
 //! Comparisons with a name that none of omp's tools has.
 
+use hookspan_core::adapter::Tools;
+
 use super::module::Module;
 use crate::{agents::omp::tools::OmpTools, rule::rules, syntax::spelling};
-use hookspan_core::adapter::Tools;
 
 rules! {
     UNKNOWN_TOOL: "omp-unknown-tool", Warning,
@@ -11,12 +12,12 @@ rules! {
 }
 
 /// Each is looked for among the others, and may be a finding.
-const MOST_NAMES: usize = 500;
+const MAX_NAMES: usize = 500;
 
 pub(super) fn check(module: &mut Module<'_>, own_tools: &[&str]) {
     let known = || OmpTools.table().iter().map(|tool| tool.name);
     let compared = |name: &str| module.facts.tool_names.iter().any(|(_, other)| other == name);
-    for (span, name) in module.facts.tool_names.iter().take(MOST_NAMES) {
+    for (span, name) in module.facts.tool_names.iter().take(MAX_NAMES) {
         let why = match name.strip_prefix("mcp__") {
             Some(rest)
                 if rest.contains("__") || rest.contains(|c: char| c == '-' || c.is_uppercase()) =>

@@ -2,7 +2,7 @@
 
 use hookspan_core::Matcher;
 
-use super::program::{Checking, Finding, Use, serves_other_events};
+use super::program::{AgentFacts, Finding, Use, serves_other_events};
 use crate::{
     command::table::Row,
     syntax::{
@@ -31,12 +31,12 @@ const GUESSES: &[(&str, &str)] = &[
 ];
 
 /// All the fields of a row's payload, if they are known.
-pub(crate) fn event_fields(known: &Checking, row: &Row) -> Option<Vec<&'static str>> {
+pub(crate) fn event_fields(known: &AgentFacts, row: &Row) -> Option<Vec<&'static str>> {
     row.fields.map(|_| row.field_names().chain(known.common_fields.iter().copied()).collect())
 }
 
 /// The keys of the input of every tool that `matcher` lets through, if all those are known.
-pub(crate) fn input_fields(known: &Checking, matcher: Option<&str>) -> Option<Vec<&'static str>> {
+pub(crate) fn input_fields(known: &AgentFacts, matcher: Option<&str>) -> Option<Vec<&'static str>> {
     let (is_open, matcher) = (matcher?.contains("mcp"), Matcher::new(matcher));
     let is_known = |tool: &&str| known.inputs.iter().any(|(name, _)| name == tool);
     let inputs = known.inputs.iter().filter(|(tool, _)| matcher.matches(tool));
@@ -57,7 +57,7 @@ fn meant(key: &str, known: &[&'static str]) -> Option<&'static str> {
     guess.map(|(_, field)| *field).or_else(|| spelling::nearest(key, known.iter().copied()))
 }
 
-pub(crate) fn check(known: &Checking, program: &Program, uses: &[Use]) -> Vec<Finding> {
+pub(crate) fn check(known: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<Finding> {
     let is_general = serves_other_events(program, uses);
     let top = match is_general {
         true => union(

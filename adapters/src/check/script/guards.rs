@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::program::{Checking, Finding, Use, may_refuse_in_json, serves_other_events};
+use super::program::{AgentFacts, Finding, Use, may_refuse_in_json, serves_other_events};
 use crate::{command::table::Objection, syntax::program::Program};
 
 const REFUSALS: &[&str] =
@@ -22,7 +22,7 @@ const FAILURES: &[&str] = &[
     "cd ",
 ];
 
-pub(crate) fn check(rules: &Checking, program: &Program, uses: &[Use]) -> Vec<Finding> {
+pub(crate) fn check(rules: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<Finding> {
     let Some(event) = uses.first().map(|one| one.row.name) else { return Vec::new() };
     let all = |test: &dyn Fn(Objection) -> bool| {
         uses.iter().all(|one| !one.in_background && test(one.row.objection))
@@ -68,7 +68,7 @@ pub(crate) fn check(rules: &Checking, program: &Program, uses: &[Use]) -> Vec<Fi
         let finding = |span: &Range<usize>| {
             (rules.reason_on_stdout, span.clone(), "this goes to stdout".into())
         };
-        found.extend(program.parting_words.iter().map(finding));
+        found.extend(program.stdout_before_refusal.iter().map(finding));
     }
     found
 }

@@ -1,4 +1,4 @@
-//! How a hook uses the program that it runs, which decides what is a fault in it.
+//! Describes how a hook runs its program, since that decides what counts as a fault in the program.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// What the shared rules need to know about an agent, and the codes under which they report.
-pub(crate) struct Checking {
+pub(crate) struct AgentFacts {
     pub table: &'static Table,
     /// The fields that any payload may have.
     pub common_fields: &'static [&'static str],

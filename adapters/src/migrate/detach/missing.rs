@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{Hook, Scope, absolute, adapter::Scan};
 
-use super::take::{Taken, is_code};
+use super::take::{FilesToCopy, is_code};
 use crate::{
     disk,
     syntax::{
@@ -17,12 +17,12 @@ use crate::{
 };
 
 /// How scripts spell the way up from a folder of hooks to the project.
-const CLIMBS: [&str; 3] = ["../..", ".parent.parent.parent", ".parents["];
+const PARENT_PATHS: [&str; 3] = ["../..", ".parent.parent.parent", ".parents["];
 
 /// The scripts that are taken, under each name by which other code may refer to them.
 pub(super) type ScriptsByName<'a> = BTreeMap<&'a str, Vec<(&'a PathBuf, &'a String)>>;
 
-pub(super) fn scripts_by_name<'a>(taken: &'a Taken<'_>) -> ScriptsByName<'a> {
+pub(super) fn scripts_by_name<'a>(taken: &'a FilesToCopy<'_>) -> ScriptsByName<'a> {
     let mut scripts = ScriptsByName::new();
     for (file, text) in taken.texts.iter().filter(|(file, _)| is_code(file)) {
         let is_entry = ["__init__.py", "index.ts", "index.js"].iter().any(|it| file.ends_with(it));
@@ -37,7 +37,7 @@ pub(super) fn scripts_by_name<'a>(taken: &'a Taken<'_>) -> ScriptsByName<'a> {
 
 /// A phrase for each thing that `hook` would miss once the agent's folder is gone.
 pub(super) fn find(
-    taken: &Taken<'_>,
+    taken: &FilesToCopy<'_>,
     scripts: &ScriptsByName<'_>,
     hook: &Hook,
     scan: &Scan,
@@ -57,7 +57,7 @@ pub(super) fn find(
     }
     let is_moved = |file: &&PathBuf| taken.copy_of(file).is_some();
     for (file, text) in files.iter().filter(|(file, _)| is_moved(file)) {
-        if taken.scope == Scope::Local && CLIMBS.iter().any(|climb| text.contains(climb)) {
+        if taken.scope == Scope::Local && PARENT_PATHS.iter().any(|climb| text.contains(climb)) {
             let file = taken.places.portable(file);
             missing
                 .insert(format!("{file} climbs out of its folder, and its copy lies one deeper"));
@@ -87,7 +87,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// The scripts that `start` names, directly or not, each with the text that will run: those that
 /// are taken, and those of the project that stay where they are.
 fn reached(
-    taken: &Taken<'_>,
+    taken: &FilesToCopy<'_>,
     scripts: &ScriptsByName<'_>,
     start: &str,
 ) -> BTreeMap<PathBuf, String> {

@@ -11,7 +11,7 @@ use hookspan_core::{
     adapter::{Files, Scan, SearchedPath},
 };
 
-use self::{spare::Worth, take::Taken};
+use self::{spare::CopyState, take::FilesToCopy};
 use super::{Plan, keep, remaining};
 use crate::{
     agents::{adapter, table},
@@ -60,7 +60,7 @@ pub(super) fn why_not(hook: &Hook, places: &Places) -> Option<String> {
 }
 
 /// One `--detach`.
-pub(super) struct Detaching<'a> {
+pub(super) struct Detacher<'a> {
     pub(super) places: &'a Places,
     pub(super) scope: Scope,
     /// Every hook that is being detached, of all systems.
@@ -68,7 +68,7 @@ pub(super) struct Detaching<'a> {
     pub(super) searched: &'a [SearchedPath],
 }
 
-impl Detaching<'_> {
+impl Detacher<'_> {
     /// The agents' folders that are being left: the systems' own, and any that holds one of the hooks.
     fn folders(&self) -> Vec<&'static str> {
         let marks = |&system: &System| {
@@ -95,7 +95,7 @@ impl Detaching<'_> {
             self.searched.iter().map(|searched| places.resolve(&searched.path)).collect();
         let folders = self.folders();
         let tracking = Tracking::new(places, plan.staged.root());
-        let mut taken = Taken::new(places, scope, &tracking, &folders, &settings);
+        let mut taken = FilesToCopy::new(places, scope, &tracking, &folders, &settings);
         for (hook, scan) in hooks {
             require_imports(scan)?;
             taken.add(hook, scan);
@@ -278,16 +278,16 @@ fn merge(
 }
 
 /// Removes a file, unless it is needed or another system's part of `record` has it too.
-fn remove(copy: &str, worth: Worth, record: &Record, plan: &mut Plan) -> Result<(), Fault> {
+fn remove(copy: &str, worth: CopyState, record: &Record, plan: &mut Plan) -> Result<(), Fault> {
     match worth {
         _ if record.systems.values().any(|part| part.files.contains_key(copy)) => return Ok(()),
-        Worth::Needed => return Ok(()),
-        Worth::Outdated(text) => keep::text(copy, text, OUTDATED, plan)?,
-        Worth::Spare => {}
+        CopyState::Needed => return Ok(()),
+        CopyState::Outdated(text) => keep::text(copy, text, OUTDATED, plan)?,
+        CopyState::Spare => {}
     }
     plan.staged.remove(copy);
     let folders = copy.match_indices('/').map(|(end, _)| &copy[..end]);
-    plan.spent_folders.extend(folders.filter(|up| !up.ends_with(FOLDER)).map(String::from));
+    plan.folders_to_prune.extend(folders.filter(|up| !up.ends_with(FOLDER)).map(String::from));
     Ok(())
 }
 
@@ -309,7 +309,7 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
             part.files.keys().map(|copy| (copy, spare::worth(copy, &part, &callers, plan)));
         let worths: Vec<_> = worths.collect();
         if entries.all(|hook| at_home.contains(&fingerprint(&part.home_hook(hook))))
-            && worths.iter().all(|(_, worth)| !matches!(worth, Worth::Needed))
+            && worths.iter().all(|(_, worth)| !matches!(worth, CopyState::Needed))
         {
             let list = list_path(system, scope);
             let text = stored::read(places, &list)?;
@@ -338,7 +338,7 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
 type HomeFiles = BTreeMap<String, (String, String)>;
 
 /// The copy's hooks as they would be at home, and its files by their paths there.
-pub(super) fn homeward(
+pub(super) fn native_form(
     part: &Part,
     hooks: &[(Hook, Scan)],
     places: &Places,

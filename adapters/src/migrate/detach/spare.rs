@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What would be lost with a file of the copy.
-pub(super) enum Worth {
+pub(super) enum CopyState {
     /// Nothing: its original has the same text.
     Spare,
     /// This text, since the original has moved on.
@@ -25,31 +25,31 @@ pub(super) enum Worth {
 }
 
 /// `callers` are the hooks that will be at home.
-pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> Worth {
+pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> CopyState {
     let text = match stored::read(&plan.places, copy) {
         Ok(Some(text)) => text,
-        Ok(None) => return Worth::Spare,
-        Err(_) => return Worth::Needed,
+        Ok(None) => return CopyState::Spare,
+        Err(_) => return CopyState::Needed,
     };
     let Some(Digests { copy: written, home: copied }) = part.files.get(copy) else {
-        return Worth::Needed;
+        return CopyState::Needed;
     };
     let is_called = |hook: &Hook| hook.handler.summary().contains(copy.trim_start_matches("~/"));
     if !has_digest(&text, written) || callers.iter().any(is_called) {
-        return Worth::Needed;
+        return CopyState::Needed;
     }
     // The list of hooks has no one original.
-    let Some(copied) = copied else { return Worth::Spare };
-    let Some(home) = part.home_path(copy) else { return Worth::Needed };
-    let Ok(Some(original)) = plan.staged.read(&home) else { return Worth::Needed };
+    let Some(copied) = copied else { return CopyState::Spare };
+    let Some(home) = part.home_path(copy) else { return CopyState::Needed };
+    let Ok(Some(original)) = plan.staged.read(&home) else { return CopyState::Needed };
     if remaining::leads_to(&home, copy, plan) || now_calls(&original, copy, &part.home_text(&text))
     {
-        return Worth::Needed;
+        return CopyState::Needed;
     }
     match has_digest(&original, copied) {
-        true => Worth::Spare,
-        false if original.contains(FOLDER) => Worth::Needed,
-        false => Worth::Outdated(text),
+        true => CopyState::Spare,
+        false if original.contains(FOLDER) => CopyState::Needed,
+        false => CopyState::Outdated(text),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Chooses the files that go into the copy, and points paths at them.
+//! Chooses the files that go into the detached copy, and rewrites the paths that lead to them.
 //!
 //! `.hookspan/` takes the place of the agent's folder, at the same depth, so that a script which
 //! climbs to a neighbour or to the project's root still arrives there.
@@ -23,16 +23,16 @@ use crate::{
     },
 };
 
-const MOST_FILES: usize = 2_000;
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_FILES: usize = 2_000;
+const MAX_BYTES: u64 = 4 << 20;
 /// What an installer or a run makes, and what belongs to git.
-const MADE: [&str; 5] = ["node_modules", ".venv", "venv", "__pycache__", ".git"];
+const GENERATED: [&str; 5] = ["node_modules", ".venv", "venv", "__pycache__", ".git"];
 /// The folder of the copy for plugins and modules from outside the scope.
 const OUTSIDE: &str = "outside";
 const PACKAGE_MARKS: [&str; 2] = ["package.json", "pyproject.toml"];
 
 /// The files that one system's hooks take along. Paths are absolute, and those at home.
-pub(super) struct Taken<'a> {
+pub(super) struct FilesToCopy<'a> {
     pub(super) places: &'a Places,
     pub(super) scope: Scope,
     tracking: &'a Tracking,
@@ -63,7 +63,7 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-impl<'a> Taken<'a> {
+impl<'a> FilesToCopy<'a> {
     pub(super) fn new(
         places: &'a Places,
         scope: Scope,
@@ -230,7 +230,9 @@ impl<'a> Taken<'a> {
             return;
         }
         let why = match path.is_dir() {
-            true if MADE.contains(&name(path)) => "a tool makes it, so make it anew in the copy",
+            true if GENERATED.contains(&name(path)) => {
+                "a tool makes it, so make it anew in the copy"
+            }
             _ if self.is_ignored(path) => "git ignores it",
             true if path.is_symlink() => "it is a link to a folder",
             true => return self.walk(path),
@@ -294,10 +296,10 @@ impl<'a> Taken<'a> {
         let mut outside = self.roots.keys().filter(|root| !root.starts_with(self.top()));
         if !is_within(self.top()) && !outside.any(|root| is_within(root)) {
             return Err(io::Error::other("it is a link that leads elsewhere"));
-        } else if self.texts.len() >= MOST_FILES {
-            return Err(io::Error::other(format!("there are more than {MOST_FILES} files")));
+        } else if self.texts.len() >= MAX_FILES {
+            return Err(io::Error::other(format!("there are more than {MAX_FILES} files")));
         }
-        let bytes = disk::read(path, MOST_BYTES)?;
+        let bytes = disk::read(path, MAX_BYTES)?;
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not text"))
     }
 
@@ -318,7 +320,7 @@ impl<'a> Taken<'a> {
             script.ancestors().take_while(|up| self.inside(up).is_some()).collect();
         for folder in inside.into_iter().filter_map(Path::parent) {
             let entries = self.listing(folder);
-            if let Some(packages) = entries.get(MADE[0]) {
+            if let Some(packages) = entries.get(GENERATED[0]) {
                 self.beside(packages);
             }
             for word in &words {

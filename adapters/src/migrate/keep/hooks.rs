@@ -1,4 +1,4 @@
-//! Keeps the hooks that a plan takes out of a manifest or out of their home, if they exist nowhere else.
+//! Backs up the hooks that a plan removes, if they exist nowhere else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -107,7 +107,7 @@ pub(in crate::migrate) fn keep_lost(plan: &mut Plan) -> Result<(), Fault> {
     let hosts: Vec<_> = plan.manifests.keys().copied().collect();
     let mut survivors = None;
     for host in hosts {
-        keep_strays(host, earlier.get(&host), plan)?;
+        keep_unlisted(host, earlier.get(&host), plan)?;
         let Some(manifest) = earlier.get(&host) else { continue };
         if !(manifest.hooks.is_empty() && manifest.returned.is_empty()) {
             let survivors = survivors.get_or_insert_with(|| Survivors::find(&earlier, plan));
@@ -118,7 +118,7 @@ pub(in crate::migrate) fn keep_lost(plan: &mut Plan) -> Result<(), Fault> {
 }
 
 /// Keeps what a bridge's files hold and its manifest does not account for, as after a checkout.
-fn keep_strays(host: System, earlier: Option<&Manifest>, plan: &mut Plan) -> Result<(), Fault> {
+fn keep_unlisted(host: System, earlier: Option<&Manifest>, plan: &mut Plan) -> Result<(), Fault> {
     let file = manifest::private_path(host, plan.scope);
     let known = earlier.into_iter().chain(plan.manifests.get(&host));
     let is_known = |private: Withheld| {
@@ -160,7 +160,7 @@ fn keep_of_bridge(
         });
         leaving
             .extend(going.into_iter().map(|hook| found(hook, Location::Home(Default::default()))));
-        // The settings that list those hooks are no loss of their own.
+        // The settings that list those hooks need not be kept themselves.
         let searched = adapter(earlier.host).read(&plan.places, &Default::default()).searched;
         let is_list = |path: &&String| searched.iter().any(|one| one.path == **path);
         let written = earlier.returned.iter().map(|one| &one.path).filter(|path| !is_list(path));

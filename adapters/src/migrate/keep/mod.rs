@@ -1,4 +1,4 @@
-//! Saves what a plan would remove or overwrite and cannot prove to be spare.
+//! Backs up what a plan would remove or overwrite, unless it is known to exist elsewhere.
 
 pub(super) mod hooks;
 pub(super) mod registrations;

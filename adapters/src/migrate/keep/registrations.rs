@@ -1,4 +1,4 @@
-//! Keeps the shims, launchers and entries that are not exactly as hookspan writes them.
+//! Backs up the shims, launchers and entries that the user may have edited.
 
 use std::collections::BTreeMap;
 
@@ -71,7 +71,7 @@ pub(in crate::migrate) fn keep_edited(plan: &mut Plan) -> Result<(), Fault> {
     let fresh = fresh_files(plan)?;
     let mut backups = None;
     for change in &changes {
-        let Some(text) = unproven(change, &fresh) else { continue };
+        let Some(text) = user_edits(change, &fresh) else { continue };
         // What another release wrote cannot be told from an edit, and is seldom one.
         let folder = backup_folder(&plan.places).filter(|_| is_of_other_release(change, plan));
         let Some(folder) = folder else {
@@ -102,7 +102,7 @@ fn is_of_other_release(change: &Change, plan: &Plan) -> bool {
 }
 
 /// What `change` takes away that is not among the `fresh` files.
-fn unproven(change: &Change, fresh: &BTreeMap<String, String>) -> Option<String> {
+fn user_edits(change: &Change, fresh: &BTreeMap<String, String>) -> Option<String> {
     let before = change.before.as_deref()?;
     let after = change.after.as_deref().unwrap_or_default();
     if shim::is_shim(before) {

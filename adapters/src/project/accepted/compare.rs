@@ -42,8 +42,8 @@ impl Checkout<'_> {
         let touched: Vec<_> = stamps::differing(&self.record.settings, self.settings).collect();
         let before: Vec<_> = self.record.hooks.iter().map(|one| &one.hook).collect();
         let Some(now) = now else { return self.unaccepted(touched) };
-        let old: Vec<_> = before.iter().map(|hook| essence(hook)).collect();
-        let new: Vec<_> = now.iter().map(essence).collect();
+        let old: Vec<_> = before.iter().map(|hook| normalized(hook)).collect();
+        let new: Vec<_> = now.iter().map(normalized).collect();
         let run_differently = !touched.is_empty()
             && settings::run_differently(&before, self.places, &self.accepted_places);
         if old == new && !run_differently {
@@ -112,7 +112,7 @@ fn has_plugin_of(hook: &Hook, hooks: &[Hook]) -> bool {
 }
 
 /// A hook without what changes when its file is formatted or gains another bridge.
-fn essence(hook: &Hook) -> Hook {
+fn normalized(hook: &Hook) -> Hook {
     let mut hook = hook.clone();
     hook.origin.line = None;
     hook.extra.retain(|key, _| !skip_keys::KEYS.contains(&key.as_str()));

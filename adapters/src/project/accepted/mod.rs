@@ -8,9 +8,9 @@ mod compare;
 mod record;
 mod scripts;
 mod settings;
-mod shelf;
 mod stamps;
 mod stand_in;
+mod store;
 
 use std::{
     collections::BTreeSet,
@@ -23,8 +23,8 @@ use hookspan_core::{Fault, Hook, Places, Scope, System, copy_of};
 use self::{
     compare::{Checkout, Comparison},
     record::Record,
-    shelf::Shelf,
     stamps::Stamps,
+    store::RecordStore,
 };
 use super::{
     inventory::{Found, Inventory},
@@ -34,7 +34,7 @@ use super::{
 use crate::disk;
 
 const ACCEPT: &str = "Review the change, then accept it with `hookspan migrate` in a terminal of your own, or take it back.";
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 /// One bridge's record, beside the checkout as it is now.
 pub(crate) struct Acceptance {
@@ -59,7 +59,7 @@ impl Acceptance {
     /// in which a session is started, since the model could change what counts as the project.
     pub(crate) fn of(host: System, scope: Scope, places: &Places, start: &Path) -> Option<Self> {
         let key = if scope == Scope::User { start } else { &places.project };
-        Some(Self::at(Shelf::of(host, scope, places)?.folder(key), places))
+        Some(Self::at(RecordStore::of(host, scope, places)?.folder(key), places))
     }
 
     fn at(folder: PathBuf, places: &Places) -> Self {
@@ -78,22 +78,22 @@ impl Acceptance {
 
     /// Those that exist for one bridge in the project of `places`.
     pub(crate) fn all(host: System, scope: Scope, places: &Places) -> Vec<Self> {
-        let Some(shelf) = Shelf::of(host, scope, places) else { return Vec::new() };
-        let mut folders = shelf.folders_below(&places.project);
-        folders.retain(|folder| scope == Scope::User || *folder == shelf.folder(&places.project));
+        let Some(store) = RecordStore::of(host, scope, places) else { return Vec::new() };
+        let mut folders = store.folders_below(&places.project);
+        folders.retain(|folder| scope == Scope::User || *folder == store.folder(&places.project));
         folders.into_iter().map(|folder| Self::at(folder, places)).collect()
     }
 
     /// Removes the records of a bridge that is undone.
     pub(crate) fn forget(host: System, scope: Scope, places: &Places) -> Result<(), Fault> {
-        let Some(shelf) = Shelf::of(host, scope, places) else { return Ok(()) };
+        let Some(store) = RecordStore::of(host, scope, places) else { return Ok(()) };
         let folders = match scope {
-            Scope::User => shelf.folders_below(Path::new("/")),
+            Scope::User => store.folders_below(Path::new("/")),
             _ => Self::all(host, scope, places).into_iter().map(|one| one.folder).collect(),
         };
         folders.iter().try_for_each(|folder| {
             let fault = |error| Fault::new(folder.display(), error, "Remove that folder yourself.");
-            shelf.remove(folder).map_err(fault)
+            store.remove(folder).map_err(fault)
         })
     }
 
@@ -185,10 +185,9 @@ impl Acceptance {
 
     fn named(&self, files: &[PathBuf]) -> String {
         let mut names: Vec<_> =
-            files.iter().take(MOST_NAMED).map(|file| self.places.portable(file)).collect();
-        names.extend(
-            (files.len() > MOST_NAMED).then(|| format!("{} more", files.len() - MOST_NAMED)),
-        );
+            files.iter().take(MAX_NAMED).map(|file| self.places.portable(file)).collect();
+        names
+            .extend((files.len() > MAX_NAMED).then(|| format!("{} more", files.len() - MAX_NAMED)));
         if names.is_empty() { "the list of hooks".into() } else { names.join(", ") }
     }
 
@@ -263,11 +262,8 @@ impl Acceptance {
 
     fn unwritable(&self, error: &io::Error) -> Fault {
         let cause = format!("the accepted hooks cannot be recorded: {error}");
-        Fault::new(
-            self.folder.display(),
-            cause,
-            "Make that folder writable, and work outside the sandbox.",
-        )
+        let way_out = "Make that folder writable, and work outside the sandbox.";
+        Fault::new(self.folder.display(), cause, way_out)
     }
 
     fn update(&self, change: impl FnOnce(&mut Record)) -> io::Result<()> {

@@ -48,7 +48,7 @@ pub(super) const PYTHON_CACHE: &str = "__pycache__";
 const LEFT_OUT: [&str; 4] = [PYTHON_CACHE, ".cache", ".git", "worktrees"];
 const LOG_ENDINGS: [&str; 2] = ["log", "jsonl"];
 /// A link to a huge folder must not hang the bridge. Past this the stamps differ, which is a change.
-const MOST_FILES: usize = 100_000;
+const MAX_FILES: usize = 100_000;
 
 /// What one hook runs.
 pub(super) struct HookCode {
@@ -163,7 +163,7 @@ impl Watched {
             walk.standard_filters(false).follow_links(true).max_depth(depth);
             walk.filter_entry(|entry| !is_left_out(entry.path())).build()
         });
-        let files = entries.take(MOST_FILES).flatten().filter_map(|entry| {
+        let files = entries.take(MAX_FILES).flatten().filter_map(|entry| {
             let file = entry.path().metadata().ok().filter(|file| !file.is_dir())?;
             Some((entry.into_path(), file))
         });

@@ -75,7 +75,7 @@ fn detached_lists() -> impl Iterator<Item = String> {
 
 /// Whether `hooks` would run in another way with the files of `now` than with those of `accepted`.
 pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) -> bool {
-    let bearing = |places: &Places| {
+    let relevant_settings = |places: &Places| {
         let systems = System::SOURCES.iter().copied().filter(|&system| {
             hooks.iter().any(|hook| hook.system == system && hook.module().is_none())
         });
@@ -89,5 +89,5 @@ pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) 
         let texts = whole_files.map(|file| Some(disk::glance(&places.resolve(&file))));
         systems.flat_map(of_system).chain(texts).collect::<Vec<_>>()
     };
-    bearing(now) != bearing(accepted)
+    relevant_settings(now) != relevant_settings(accepted)
 }

@@ -1,4 +1,4 @@
-//! Makes a hook run from the accepted copy of its scripts, where that gives the same answers.
+//! Rewrites a hook to run from the accepted copy of its scripts, if it will behave the same there.
 
 use std::{
     collections::BTreeSet,

@@ -1,4 +1,4 @@
-//! What one handler loses on its way from home to a host.
+//! Works out what one handler loses under a host.
 
 use std::{
     borrow::Cow,
@@ -21,7 +21,7 @@ use crate::loss::{
 /// host's settings, which may include the file that holds all the hooks.
 pub(super) type ConfiguredCache = RefCell<BTreeMap<usize, bool>>;
 
-/// One handler on its way from home to a host.
+/// Grades one handler for one host.
 pub(super) struct Grading<'a> {
     pub(super) hook: &'a Hook,
     pub(super) listener: &'a Listener,

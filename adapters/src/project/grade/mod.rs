@@ -73,7 +73,7 @@ impl Row {
 
     /// Whether this is a gate that got weaker, or a hook that is not wholly detached, without the user's consent.
     pub fn is_finding(&self) -> bool {
-        !self.weakenings().is_empty() && !self.accepted
+        !self.codes_needing_consent().is_empty() && !self.accepted
     }
 
     /// The handler's file, and its line if that is known.
@@ -95,7 +95,7 @@ impl Row {
     }
 
     /// The codes of the losses that need consent.
-    pub(crate) fn weakenings(&self) -> BTreeSet<String> {
+    pub(crate) fn codes_needing_consent(&self) -> BTreeSet<String> {
         self.losses
             .iter()
             .filter(|(loss, _)| self.gate && loss.grade.weakens() || **loss == NOT_DETACHED)
@@ -104,9 +104,10 @@ impl Row {
     }
 
     /// Sets `accepted` from a manifest's record.
-    pub(crate) fn recall(&mut self, accepted: &BTreeMap<String, BTreeSet<String>>) {
-        self.accepted =
-            accepted.get(&self.key()).is_some_and(|codes| self.weakenings().is_subset(codes));
+    pub(crate) fn apply_consent(&mut self, accepted: &BTreeMap<String, BTreeSet<String>>) {
+        self.accepted = accepted
+            .get(&self.key())
+            .is_some_and(|codes| self.codes_needing_consent().is_subset(codes));
     }
 }
 
@@ -134,13 +135,13 @@ impl<'a> Grader<'a> {
         let Self { target, places, .. } = *self;
         let home = adapter(hook.system);
         let host = adapter(target);
-        let abroad = hook.system != target;
+        let is_bridged = hook.system != target;
         let mut everywhere = home
             .home()
-            .filter(|_| abroad)
+            .filter(|_| is_bridged)
             .map(|home| home.losses(hook, places))
             .unwrap_or_default();
-        everywhere.extend(scan.losses.iter().filter(|_| abroad).cloned());
+        everywhere.extend(scan.losses.iter().filter(|_| is_bridged).cloned());
         let row = |event: &str, line, gate, mut losses: Vec<(&'static Loss, String)>| {
             if !losses.iter().any(|(loss, _)| loss.grade == Grade::Inert) {
                 losses.extend(everywhere.iter().cloned());
@@ -185,7 +186,7 @@ impl<'a> Grader<'a> {
         }
         let mut rows: Vec<_> =
             scan.listeners.iter().map(|listener| handler(listener, Some(listener.line))).collect();
-        let of_tools = || match abroad {
+        let of_tools = || match is_bridged {
             true if host.host.info().capabilities.offers_tools => scan.tool_losses.clone(),
             true => vec![(&TOOL_NOT_OFFERED, String::new())],
             false => Vec::new(),
@@ -196,7 +197,7 @@ impl<'a> Grader<'a> {
         if scan.incomplete || rows.is_empty() {
             let why = scan.unread.first().map(|one| format!("{}: {}", one.file, one.message));
             let unknown =
-                (scan.incomplete && abroad).then(|| (&NOT_READABLE, why.unwrap_or_default()));
+                (scan.incomplete && is_bridged).then(|| (&NOT_READABLE, why.unwrap_or_default()));
             rows.push(row("*", None, scan.incomplete, unknown.into_iter().collect()));
         }
         rows

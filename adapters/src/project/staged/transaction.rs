@@ -80,7 +80,7 @@ pub(crate) struct Transaction {
     draft_count: usize,
     steps: Vec<Step>,
     /// They go at the end if they are empty, the last first.
-    spent_folders: Vec<PathBuf>,
+    folders_to_prune: Vec<PathBuf>,
 }
 
 impl Transaction {
@@ -89,7 +89,7 @@ impl Transaction {
         let mut transaction = Self::default();
         let mut result = work(&mut transaction);
         if let Err(fault) = &mut result {
-            transaction.spent_folders.clear();
+            transaction.folders_to_prune.clear();
             if !transaction.steps.is_empty() && !fault.way_out.contains(UNCHANGED) {
                 fault.way_out = format!("{} {UNCHANGED}", fault.way_out);
             }
@@ -100,7 +100,7 @@ impl Transaction {
         }
         // The next command tries again.
         transaction.draft_folders.iter().for_each(|drafts| drop(fs::remove_dir_all(drafts)));
-        transaction.spent_folders.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+        transaction.folders_to_prune.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
         result
     }
 
@@ -145,7 +145,9 @@ impl Transaction {
         let old = self.spare_name(root)?;
         File::open(draft)?.sync_all()?;
         // A rename is never seen half done, but it would part a file from its other names.
-        if found.nlink() == 1 && imitate(draft, &found).is_ok() && fs::hard_link(file, &old).is_ok()
+        if found.nlink() == 1
+            && copy_owner_and_mode(draft, &found).is_ok()
+            && fs::hard_link(file, &old).is_ok()
         {
             match fs::rename(draft, file) {
                 Ok(()) => {
@@ -165,7 +167,7 @@ impl Transaction {
         OpenOptions::new().write(true).open(file)?;
         fs::copy(file, &old)?;
         let note = old.with_file_name(UNFINISHED);
-        fs::write(&note, whereabouts(file, &old))?;
+        fs::write(&note, backup_note(file, &old))?;
         self.steps.push(Step::Rewritten { file: file.into(), old });
         overwrite(draft, file)?;
         fs::remove_file(note)
@@ -186,12 +188,12 @@ impl Transaction {
     }
 
     pub(super) fn remove_if_empty(&mut self, folder: PathBuf) {
-        self.spent_folders.push(folder);
+        self.folders_to_prune.push(folder);
     }
 
     /// Says whether every file is back.
     fn roll_back(&mut self) -> bool {
-        let mut stranded = String::new();
+        let mut unrestored = String::new();
         for step in self.steps.drain(..).rev() {
             let (restored, file, old) = match step {
                 Step::Displaced { file, old } => (move_file(&old, &file), file, old),
@@ -202,13 +204,13 @@ impl Transaction {
                 }
             };
             if restored.is_err() {
-                stranded += &whereabouts(&file, &old);
+                unrestored += &backup_note(&file, &old);
             }
         }
-        for drafts in self.draft_folders.iter().filter(|_| !stranded.is_empty()) {
-            let _ = fs::write(drafts.join(UNFINISHED), &stranded);
+        for drafts in self.draft_folders.iter().filter(|_| !unrestored.is_empty()) {
+            let _ = fs::write(drafts.join(UNFINISHED), &unrestored);
         }
-        stranded.is_empty()
+        unrestored.is_empty()
     }
 }
 
@@ -222,12 +224,12 @@ fn take_back(step: Step) {
     };
 }
 
-fn whereabouts(file: &Path, old: &Path) -> String {
+fn backup_note(file: &Path, old: &Path) -> String {
     format!("The earlier text of {} is in {}.\n", file.display(), old.display())
 }
 
 /// Gives `file` the owner and the mode of `model`.
-fn imitate(file: &Path, model: &Metadata) -> io::Result<()> {
+fn copy_owner_and_mode(file: &Path, model: &Metadata) -> io::Result<()> {
     chown(file, Some(model.uid()), Some(model.gid()))?;
     fs::set_permissions(file, model.permissions())
 }
@@ -242,7 +244,7 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
             fs::copy(from, to)?;
             // Only root may give a file away.
-            let _ = imitate(to, &from.metadata()?);
+            let _ = copy_owner_and_mode(to, &from.metadata()?);
             fs::remove_file(from)
         }
         moved => moved,

@@ -1,4 +1,4 @@
-//! From the YAML at the top of a Markdown file to nodes.
+//! Parses the YAML at the top of a Markdown file into nodes.
 
 use std::{collections::HashMap, ops::Range};
 

@@ -122,9 +122,10 @@ impl Document {
             line.checked_sub(1).map_or(bom_length(&self.text), |at| self.line_starts[at]);
         let column =
             self.characters_before(start).saturating_sub(self.characters_before(line_start));
-        let mut position = Position::of(&self.text[start..], 0..span.end.saturating_sub(start));
-        [position.line, position.column] =
-            [line, column].map(|before| u32::try_from(before + 1).unwrap_or(u32::MAX));
+        let number = |before: usize| u32::try_from(before + 1).unwrap_or(u32::MAX);
+        let Position { width, .. } =
+            Position::of(&self.text[start..], 0..span.end.saturating_sub(start));
+        let position = Position { line: number(line), column: number(column), width };
         Diagnostic::new(rule, &self.file, position, message)
     }
 

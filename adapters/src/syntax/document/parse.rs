@@ -1,4 +1,4 @@
-//! From text to nodes: strictly, as an agent reads it, or loosely, as its author meant it.
+//! Parses JSON into nodes, either strictly as an agent does, or loosely as its author meant it.
 
 use std::ops::Range;
 

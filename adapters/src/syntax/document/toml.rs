@@ -1,4 +1,4 @@
-//! From TOML to nodes.
+//! Parses TOML into nodes.
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};

@@ -17,17 +17,17 @@ use crate::syntax::code::{self, Unread};
 pub(super) fn read(text: &str) -> Result<Program, Unread> {
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
     code::javascript(text, SourceType::ts(), options, |text, parsed| {
-        let (mut program, names) = Default::default();
-        Reader { text, program: &mut program, names, choice: None, in_handler: false }
-            .visit_program(&parsed.program);
-        program
+        let mut reader = Reader { text, ..Reader::default() };
+        reader.visit_program(&parsed.program);
+        reader.program
     })
 }
 
 /// Follows values through plain assignments, in the order of the text.
+#[derive(Default)]
 struct Reader<'t> {
     text: &'t str,
-    program: &'t mut Program,
+    program: Program,
     names: HashMap<String, Known>,
     /// The start of the outermost expression that chooses between values.
     choice: Option<usize>,

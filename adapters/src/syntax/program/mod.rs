@@ -92,7 +92,7 @@ pub(crate) struct Program {
     /// Text that is printed just before an answer.
     pub preambles: Vec<Range<usize>>,
     /// Text that is printed on stdout just before `exit 2`.
-    pub parting_words: Vec<Range<usize>>,
+    pub stdout_before_refusal: Vec<Range<usize>>,
     /// The first thing in it that `/bin/sh` need not have, if that runs it.
     pub bash_syntax: Option<Range<usize>>,
 }

@@ -14,17 +14,17 @@ use crate::syntax::code::{self, Unread};
 
 pub(super) fn read(text: &str) -> Result<Program, Unread> {
     code::python(text, |text, parsed| {
-        let (mut program, names, returned) = Default::default();
-        Reader { text, program: &mut program, names, returned, choice: None, in_handler: false }
-            .visit_body(parsed.unwrap_or_default());
-        program
+        let mut reader = Reader { text, ..Reader::default() };
+        reader.visit_body(parsed.unwrap_or_default());
+        reader.program
     })
 }
 
 /// Follows values through plain assignments, in the order of the text.
+#[derive(Default)]
 struct Reader<'a> {
     text: &'a str,
-    program: &'a mut Program,
+    program: Program,
     /// A function's name stands for what it returns.
     names: HashMap<&'a str, Known>,
     returned: Option<Known>,
@@ -194,13 +194,14 @@ impl<'a> Visitor<'a> for Reader<'a> {
                 assign.value.iter().for_each(|value| self.assign(&assign.target, value));
             }
             Stmt::FunctionDef(function) => {
-                let outer = (self.names.clone(), self.returned.take());
+                let outer_names = self.names.clone();
+                let outer_returned = self.returned.take();
                 for parameter in function.parameters.iter() {
                     self.names.remove(parameter.name().as_str());
                 }
                 self.visit_body(&function.body);
-                let returned = self.returned.take();
-                (self.names, self.returned) = outer;
+                let returned = std::mem::replace(&mut self.returned, outer_returned);
+                self.names = outer_names;
                 self.names.extend(returned.map(|known| (function.name.as_str(), known)));
             }
             Stmt::Return(leave) => {

@@ -36,7 +36,7 @@ pub(super) fn read(text: &str, language: Language) -> Program {
             }
             if command.arguments().first().is_some_and(|status| status.text == "2") && !uses_stderr
             {
-                program.parting_words.extend(said);
+                program.stdout_before_refusal.extend(said);
             }
         } else if let Some(answer) = answer(command) {
             program.answers.push(answer);
@@ -143,7 +143,8 @@ fn reads(filter: &Word, text: &str) -> Vec<Read> {
             }
             b'"' => in_string = !in_string,
             b')' if !in_string && interpolations > 0 => {
-                (in_string, interpolations) = (true, interpolations - 1)
+                in_string = true;
+                interpolations -= 1;
             }
             b'.' if !in_string && (start == 0 || b" (/,:+[".contains(&code[start - 1])) => {
                 let is_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.?".contains(byte);

@@ -92,11 +92,8 @@ pub(crate) fn missing_imports(
     let printed = ask.stdin(Stdio::null()).output().map(|output| output.stdout).unwrap_or_default();
     let fault = |name| {
         let cause = format!("it imports `{name}`, which {} does not have", python.display());
-        Fault::new(
-            &module.path,
-            cause,
-            "Install it there, or name Aru's own Python in HOOKSPAN_PYTHON.",
-        )
+        let way_out = "Install it there, or name Aru's own Python in HOOKSPAN_PYTHON.";
+        Fault::new(&module.path, cause, way_out)
     };
     String::from_utf8_lossy(&printed).split_whitespace().map(fault).collect()
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Reader, rules};
 use crate::{disk, module::shim};
 
-const MOST_ENTRIES: usize = 1000;
+const MAX_ENTRIES: usize = 1000;
 
 /// The key of [`Hook::extra`] that keeps a listed path's spelling, where it is not `./PATH`.
 pub(crate) const SPELLING: &str = "entry";
@@ -122,12 +122,8 @@ impl Reader<'_> {
                 let path =
                     absolute(&name.replace("file://", ""), &self.places.project, &self.places.home);
                 if !path.is_file() || path.extension().is_none_or(|suffix| suffix != "py") {
-                    self.skip(
-                        origin,
-                        &rules::PLUGIN_NOT_FOUND,
-                        position,
-                        format!("`{name}` is not a Python file"),
-                    );
+                    let message = format!("`{name}` is not a Python file");
+                    self.skip(origin, &rules::PLUGIN_NOT_FOUND, position, message);
                     continue;
                 }
                 if shim::is_at(&path) {
@@ -160,9 +156,9 @@ fn read_config(path: &Path) -> Result<(String, Value), (Position, String)> {
             if config
                 .get("plugins")
                 .and_then(Value::as_array)
-                .is_some_and(|list| list.len() > MOST_ENTRIES) =>
+                .is_some_and(|list| list.len() > MAX_ENTRIES) =>
         {
-            Err((Position::START, format!("it lists more than {MOST_ENTRIES} plugins")))
+            Err((Position::START, format!("it lists more than {MAX_ENTRIES} plugins")))
         }
         Ok(config @ Value::Object(_)) => Ok((text, config)),
         Ok(_) => Err((Position::START, "the file is not a JSON object".into())),

@@ -124,8 +124,7 @@ impl Reader<'_> {
             exists: entries.is_ok(),
         });
         if let Some(error) = entries.as_ref().err().filter(|error| !disk::is_absent(error)) {
-            let found =
-                Diagnostic::new(&rules::UNREADABLE, folder, Position::START, error.to_string());
+            let found = Diagnostic::of_file(&rules::UNREADABLE, folder, error.to_string());
             self.report(scope, Damage::Unreadable, found);
         }
         let mut entries = entries.unwrap_or_default();
@@ -154,7 +153,7 @@ impl Reader<'_> {
                     self.report(
                         scope,
                         Damage::None,
-                        Diagnostic::new(&rules::LOADED_TWICE, file, Position::START, found),
+                        Diagnostic::of_file(&rules::LOADED_TWICE, &file, found),
                     );
                 }
             } else if !listed && disk::glance(&path).contains("def plugin(") {

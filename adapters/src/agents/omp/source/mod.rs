@@ -17,7 +17,7 @@ use std::{
 };
 
 use hookspan_core::{
-    Diagnostic, Handler, Hook, Module, Origin, Places, Position, Rule, Scope, System,
+    Diagnostic, Handler, Hook, Module, Origin, Places, Rule, Scope, System,
     adapter::{Damage, DeadHook, Problem, Reading, SearchedPath, Selection},
 };
 
@@ -106,7 +106,7 @@ pub(crate) fn read(places: &Places, selection: &Selection) -> Reading {
             }
         }
     }
-    search.revive();
+    search.forget_skips_of_loaded();
     search.reading
 }
 
@@ -240,8 +240,7 @@ impl Search<'_> {
         self.look(scope, &path);
         if !path.exists() {
             let message = format!("`{portable}` is not there");
-            let diagnostic =
-                Diagnostic::new(&rules::MISSING_MODULE, portable, Position::START, message);
+            let diagnostic = Diagnostic::of_file(&rules::MISSING_MODULE, portable, message);
             self.reading.problems.push(Problem { scope, damage: Damage::Unreadable, diagnostic });
         } else if path.is_dir() {
             entries::below(&path, entries::ENDINGS)
@@ -253,7 +252,7 @@ impl Search<'_> {
     }
 
     /// Forgets that a module was skipped in one place, if it loads from another.
-    fn revive(&mut self) {
+    fn forget_skips_of_loaded(&mut self) {
         let loads = |portable: &str| self.files.contains(&self.places.resolve(portable));
         self.reading.dead.retain(|dead| !loads(&dead.origin.file));
         self.reading.problems.retain(|problem| !loads(&problem.diagnostic.file));
@@ -305,7 +304,7 @@ impl Search<'_> {
     }
 
     fn skip(&mut self, scope: Scope, path: &Path, rule: &'static Rule, why: &str) {
-        let diagnostic = Diagnostic::new(rule, self.places.portable(path), Position::START, why);
+        let diagnostic = Diagnostic::of_file(rule, &self.places.portable(path), why);
         self.reading.problems.push(Problem { scope, damage: Damage::Entry, diagnostic });
         self.mark_dead(scope, path, why);
     }

@@ -1,4 +1,4 @@
-//! omp's settings, as far as they bear on hooks. It merges them from a dozen files.
+//! Reads the settings of omp that affect hooks. omp merges them from a dozen files.
 
 use std::{path::Path, time::Duration};
 

@@ -88,11 +88,8 @@ fn list_in_settings(file: &str, paths: &[String], files: &mut dyn Files) -> Resu
         _ => {
             let way_out =
                 format!("Add {} to its `extensions` list, then migrate again.", json!(paths));
-            Err(Fault::new(
-                file,
-                "omp would not find these modules, and hookspan cannot add them here",
-                way_out,
-            ))
+            let cause = "omp would not find these modules, and hookspan cannot add them here";
+            Err(Fault::new(file, cause, way_out))
         }
     }
 }

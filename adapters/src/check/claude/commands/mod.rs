@@ -1,4 +1,4 @@
-//! A command handler's line: the paths in it, the code in it, and what becomes of its status.
+//! Checks a handler's command line: its paths, its inline code, and whether its exit status arrives.
 
 pub(super) mod async_gates;
 
@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Position, Rule, Scope, engine::is_executable};
+use hookspan_core::{Fix, Position, Rule, Scope, engine::is_executable};
 
 use self::async_gates::Purpose;
 use super::{
@@ -27,7 +27,6 @@ use crate::{
         target::{Target, target},
     },
 };
-use hookspan_core::Fix;
 
 rules! {
     PLUGIN_ROOT: "claude-plugin-root-in-settings", Error,
@@ -51,7 +50,7 @@ rules! {
 const MAX_COMMANDS: usize = 1000;
 
 /// Commands that neither make a script nor decide whether it runs.
-const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
+const HARMLESS: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
 
 /// Folders that a fresh checkout lacks.
 const GENERATED: [&str; 7] = ["node_modules", ".venv", "venv", "target", "dist", "build", "vendor"];
@@ -134,11 +133,8 @@ impl Line<'_, '_> {
             return;
         }
         if let Some(span) = &script.unclosed {
-            return self.report(
-                &BROKEN,
-                span,
-                format!("this `{}` is never closed", &text[span.clone()]),
-            );
+            let message = format!("this `{}` is never closed", &text[span.clone()]);
+            return self.report(&BROKEN, span, message);
         } else if text.trim().is_empty() {
             return self.report(&BROKEN, &(0..text.len()), "the command is empty");
         }
@@ -178,11 +174,8 @@ impl Line<'_, '_> {
                 Some(Target::Code(word, language)) => self.code(word, language, usage),
                 Some(Target::File(word, interpreter, arguments)) => {
                     if moved.is_none() && !word.text.starts_with(['/', '~', OPEN]) {
-                        self.report(
-                            &RELATIVE,
-                            &word.span,
-                            format!("`{}` is a relative path", shown(word)),
-                        );
+                        let message = format!("`{}` is a relative path", shown(word));
+                        self.report(&RELATIVE, &word.span, message);
                     }
                     usage.iter_mut().for_each(|one| one.has_arguments = !arguments.is_empty());
                     let base = moved.clone().unwrap_or_else(|| self.review.site.project.clone());
@@ -198,11 +191,8 @@ impl Line<'_, '_> {
                         && !command.captured
                         && self.usage.row.objection != Objection::Ignored
                     {
-                        self.report(
-                            &HIDDEN_STATUS,
-                            &word.span,
-                            format!("`{}` follows the script", command.end),
-                        );
+                        let message = format!("`{}` follows the script", command.end);
+                        self.report(&HIDDEN_STATUS, &word.span, message);
                     }
                 }
                 None if command.program() == "cd" => {
@@ -211,7 +201,7 @@ impl Line<'_, '_> {
                 }
                 None => {}
             }
-            is_certain &= INNOCENT.contains(&command.program())
+            is_certain &= HARMLESS.contains(&command.program())
                 && command.end != "||"
                 && command.redirections.is_empty();
         }
@@ -331,7 +321,8 @@ fn spelt_at(written: &str, offset: usize) -> usize {
             (None, Some(c)) => (c.len_utf8(), c.len_utf8()),
             (None, None) => break,
         };
-        (at, decoded) = (at + spelling, decoded + value);
+        at += spelling;
+        decoded += value;
     }
     at
 }

@@ -9,7 +9,7 @@ use ruff_python_ast::Stmt;
 use ruff_text_size::Ranged;
 
 use super::syntax::Tree;
-use crate::syntax::code::{self, MOST_IMPORTS, Unread};
+use crate::syntax::code::{self, MAX_IMPORTS, Unread};
 
 #[derive(Default)]
 pub(super) struct Imports {
@@ -33,7 +33,7 @@ pub(super) fn named(tree: &Tree<'_>) -> Vec<Import> {
         let from = from.map(|module| format!("{module}.")).unwrap_or_default();
         names.iter().map(move |alias| (level as usize, format!("{from}{}", alias.name)))
     });
-    names.take(MOST_IMPORTS + 1).collect()
+    names.take(MAX_IMPORTS + 1).collect()
 }
 
 /// Follows what is [`named`] in `plugin`, if that could be read.
@@ -44,7 +44,7 @@ pub(super) fn follow(plugin: &Path, own: Result<Vec<Import>, Unread>) -> Imports
         let names = names.map_err(|why| imports.unread.push((file.clone(), why)));
         for (level, name) in names.unwrap_or_default() {
             count += 1;
-            if count > MOST_IMPORTS {
+            if count > MAX_IMPORTS {
                 imports.unread.push((plugin.into(), Unread::too_many_imports()));
                 return imports;
             }

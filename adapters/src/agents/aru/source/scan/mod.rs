@@ -43,12 +43,7 @@ pub(crate) fn scan(module: &Module, places: &Places) -> Scan {
         Ok(text) => text,
         Err(error) => {
             let why = error.to_string();
-            scan.errors.push(Diagnostic::new(
-                &rules::UNREADABLE,
-                &module.path,
-                Position::START,
-                why,
-            ));
+            scan.errors.push(Diagnostic::of_file(&rules::UNREADABLE, &module.path, why));
             return scan;
         }
     };
@@ -70,12 +65,7 @@ pub(crate) fn scan(module: &Module, places: &Places) -> Scan {
     let found = imports::follow(&path, named);
     scan.imports = found.files.iter().map(|file| places.portable(file)).collect();
     for (file, Unread(why)) in found.unread {
-        scan.unread.push(Diagnostic::new(
-            &rules::NOT_READ,
-            places.portable(&file),
-            Position::START,
-            why,
-        ));
+        scan.unread.push(Diagnostic::of_file(&rules::NOT_READ, &places.portable(&file), why));
         scan.incomplete = true;
     }
     for member in found.members {
@@ -219,11 +209,8 @@ impl Scanner<'_> {
                 self.scan.incomplete = true;
             } else if !self.module.as_documented {
                 let first = found.handlers.first().map(|handler| handler.range).unwrap_or_default();
-                self.error(
-                    &rules::NO_ENTRY_POINT,
-                    first,
-                    "the file defines neither `plugin` nor `default`",
-                );
+                let message = "the file defines neither `plugin` nor `default`";
+                self.error(&rules::NO_ENTRY_POINT, first, message);
             }
             return None;
         };
@@ -237,19 +224,13 @@ impl Scanner<'_> {
         if (positional().count() < 2 && parameters.vararg.is_none())
             || positional().skip(2).chain(&parameters.kwonlyargs).any(|one| one.default.is_none())
         {
-            self.error(
-                &rules::WRONG_ARITY,
-                entry.name.range(),
-                format!("`{name}` does not take two positional arguments"),
-            );
+            let message = format!("`{name}` does not take two positional arguments");
+            self.error(&rules::WRONG_ARITY, entry.name.range(), message);
         }
         let returned = syntax::returned(entry);
         if returned.is_empty() {
-            self.error(
-                &rules::NO_ENTRY_POINT,
-                entry.name.range(),
-                format!("`{name}` returns nothing"),
-            );
+            let message = format!("`{name}` returns nothing");
+            self.error(&rules::NO_ENTRY_POINT, entry.name.range(), message);
         }
         self.scan.incomplete |= !returned.into_iter().all(|value| found.is_hooks(value));
         Some(entry)
@@ -277,11 +258,8 @@ impl Scanner<'_> {
                         syntax::last_name(one.as_call_expr().map_or(one, |call| &call.func))
                             == Some("dataclass")
                     }) {
-                        self.error(
-                            &rules::DATACLASS,
-                            class.name.range(),
-                            format!("`{}` is a dataclass", class.name),
-                        );
+                        let message = format!("`{}` is a dataclass", class.name);
+                        self.error(&rules::DATACLASS, class.name.range(), message);
                     }
                 }
                 _ => {}

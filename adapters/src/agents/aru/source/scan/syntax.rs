@@ -1,4 +1,4 @@
-//! A Python file's nodes in flat lists, and small questions about them.
+//! Flattens a Python file's syntax tree into lists, with helpers to query them.
 
 use ruff_python_ast::{
     Expr, Stmt, StmtFunctionDef,

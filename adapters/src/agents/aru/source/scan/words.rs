@@ -1,4 +1,4 @@
-//! The names and strings that a handler holds, with those of all that it reaches in its file.
+//! Collects the names and strings in a handler, and in the code of its file that it uses.
 
 use std::{collections::BTreeSet, slice};
 

@@ -1,4 +1,4 @@
-//! What one handler's code shows: all that it can do, and the words by which it may read a field.
+//! Works out from a handler's code what it can do, and which fields it may read.
 
 use std::collections::BTreeSet;
 

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     agents::omp::source::rules,
     disk,
-    syntax::code::{self, MOST_IMPORTS, Unread},
+    syntax::code::{self, MAX_IMPORTS, Unread},
 };
 
 /// The modules that Bun has built in, beside those that start with `node:` or `bun:`.
@@ -50,7 +50,7 @@ pub(crate) fn parse<T: Send + 'static>(
 }
 
 fn not_read(file: &str, Unread(why): Unread) -> Diagnostic {
-    Diagnostic::new(&rules::NOT_READ, file, Position::START, why)
+    Diagnostic::of_file(&rules::NOT_READ, file, why)
 }
 
 impl File {
@@ -58,7 +58,7 @@ impl File {
         let portable = places.portable(path);
         let text = code::source(path).map_err(|error| {
             let message = format!("it cannot be read ({error})");
-            Diagnostic::new(&rules::MISSING_MODULE, &portable, Position::START, message)
+            Diagnostic::of_file(&rules::MISSING_MODULE, &portable, message)
         })?;
         // Bun reads little-endian UTF-16 as well.
         let is_wide = disk::head(path, 2).is_ok_and(|mark| mark == [0xff, 0xfe]);
@@ -91,7 +91,7 @@ impl File {
 
     /// The names that an import must find, which in TypeScript are those that are used as values.
     pub(crate) fn taken<'a>(&'a self, import: &'a Import) -> impl Iterator<Item = &'a str> {
-        let names = import.names.iter().take(MOST_IMPORTS);
+        let names = import.names.iter().take(MAX_IMPORTS);
         let needed = names.filter(|(_, local)| !self.is_typed() || self.uses(local));
         needed.filter_map(|(name, _)| name.as_deref()).filter(|name| *name != "default")
     }
@@ -113,7 +113,7 @@ impl File {
         let is_hidden = self.outline.exports_default_key
             && !self.text.contains("__esModule")
             && !self.text.contains("module.exports =");
-        let message = "`exports.default` is no default export without `__esModule`".into();
+        let message = "`exports.default` is not a default export without `__esModule`".into();
         (is_entry && is_hidden).then(|| self.finding(&rules::NO_DEFAULT_EXPORT, place, message))
     }
 }
@@ -156,7 +156,7 @@ impl Closure {
     fn missing_exports(&self) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
-            for import in file.outline.imports.iter().take(MOST_IMPORTS) {
+            for import in file.outline.imports.iter().take(MAX_IMPORTS) {
                 let Target::File(other) = self.target(number, import) else { continue };
                 let Some(exports) = &self.files[other].outline.exports else { continue };
                 errors.extend(file.taken(import).find(|name| !exports.contains(*name)).map(
@@ -183,7 +183,7 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
     let mut count = 0;
     while let Some(file) = waiting.pop() {
         count += file.outline.imports.len();
-        if count > MOST_IMPORTS {
+        if count > MAX_IMPORTS {
             scan.unread.push(not_read(&entry, Unread::too_many_imports()));
             closure.files.push(file);
             break;

@@ -1,4 +1,4 @@
-//! What a module loses under another agent, and which of its handlers each loss falls on.
+//! Finds what a module loses under another agent, and which of its handlers are affected.
 
 use std::collections::BTreeSet;
 

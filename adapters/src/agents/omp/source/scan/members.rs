@@ -1,4 +1,4 @@
-//! Which members of omp's API work under another agent: the table that the worker builds it from.
+//! Looks up which members of omp's API the worker supports under another agent.
 
 use std::sync::LazyLock;
 

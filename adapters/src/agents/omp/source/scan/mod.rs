@@ -1,4 +1,4 @@
-//! What a module's text tells about it, without running it.
+//! Reads a module without running it, to find its handlers, tools and imports.
 
 mod function;
 mod handler;
@@ -55,11 +55,8 @@ fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
             let closure = imports::follow(file, places, &mut scan);
             for (_, cause) in read_factory(&closure, &mut scan) {
                 let cause = format!("while it loads it uses {cause}, which only omp has");
-                faults.push(Fault::new(
-                    portable,
-                    cause,
-                    "Catch the error there, or do without that part.",
-                ));
+                let way_out = "Catch the error there, or do without that part.";
+                faults.push(Fault::new(portable, cause, way_out));
             }
             let fault = |it: &Diagnostic| Fault::new(&it.file, &it.message, it.rule.fix);
             faults.extend(closure.absent.iter().map(fault));

@@ -1,4 +1,4 @@
-//! Which variable a name means, and the code that gives that variable its value.
+//! Resolves a name to its variable, and to the code that assigns that variable.
 //!
 //! A variable belongs to the function that declares it. Two in one function's blocks count as one.
 

@@ -11,7 +11,7 @@ use super::{
     function::{Function, chain, literal},
     names::{EVERYWHERE, Names},
 };
-use crate::syntax::code::MOST_IMPORTS;
+use crate::syntax::code::MAX_IMPORTS;
 
 /// Methods that change their receiver.
 const MUTATORS: &[&str] = &[
@@ -269,7 +269,7 @@ impl<'a> Visit<'a> for Outline {
                 (&*callee, &call.arguments[..])
             {
                 self.import(source, Vec::new(), true);
-                let is_certain = self.imports.len() <= MOST_IMPORTS
+                let is_certain = self.imports.len() <= MAX_IMPORTS
                     && self.names.function_at(call.span) == EVERYWHERE
                     && self.is_unconditional(call.span);
                 self.imports.last_mut().into_iter().for_each(|it| it.is_certain = is_certain);

@@ -1,4 +1,4 @@
-//! The code that a handler may run, and where `pi` and `ctx` go, across a module's files.
+//! Traces, across a module's files, the code that a handler may run and the uses of `pi` and `ctx`.
 
 use std::{
     cell::Cell,
@@ -15,7 +15,7 @@ use super::{
 };
 
 /// How many steps all the questions about one module may take.
-const MOST_STEPS: usize = 20_000_000;
+const MAX_STEPS: usize = 20_000_000;
 
 /// Some code, by the number of its file in a [`Closure`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,7 +70,7 @@ impl<'a> Tracer<'a> {
     /// Counts some steps, and says whether there was room for them.
     pub(super) fn spend(&self, steps: usize) -> bool {
         self.steps.set(self.steps.get().saturating_add(steps));
-        self.steps.get() <= MOST_STEPS
+        self.steps.get() <= MAX_STEPS
     }
 
     fn file(&self, number: usize) -> &'a File {

@@ -1,4 +1,4 @@
-//! Where the records of accepted hooks lie: in the host's folder for the user, under each project's path.
+//! Locates the records of accepted hooks: in the host's user folder, under each project's path.
 
 use std::{
     fs,
@@ -14,12 +14,12 @@ use crate::{agents::table, command::registration::launcher::ACCEPTED_FOLDER};
 const PREFIX: &str = ".hookspan-";
 
 /// All the records of one host's bridges at one scope.
-pub(super) struct Shelf {
+pub(super) struct RecordStore {
     root: PathBuf,
     name: String,
 }
 
-impl Shelf {
+impl RecordStore {
     /// There is none for a host without a sandbox.
     pub(super) fn of(host: System, scope: Scope, places: &Places) -> Option<Self> {
         let sandbox = table(host)?.quirks.sandbox.as_ref()?;
