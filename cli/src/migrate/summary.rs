@@ -88,7 +88,7 @@ pub(super) fn remarks(report: &Report) -> String {
     let files = report.unbridged.iter().map(|one| one.origin.file.clone());
     let unbridged = (!report.unbridged.is_empty()).then(|| {
         let all = count(report.unbridged.len(), "protection");
-        format!("Not migrated: {all} in {}. hookspan cannot move permission rules or hooks that it does not run.", listed(files, MOST_NAMED))
+        format!("Not migrated: {all}, such as a permission rule, in {}.", listed(files, MOST_NAMED))
     });
     let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
     let all = dead.into_iter().chain(staying).chain(unbridged).chain(notes);

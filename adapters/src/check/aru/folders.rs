@@ -5,7 +5,7 @@ use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
 use super::has_entry_point;
 use crate::{
     agents::aru::{source, source::rules},
-    check::linter::{Checked, Linter, unexplained_dead},
+    check::linter::{Checked, unexplained_dead},
     disk,
     rule::rules,
     syntax::text::text_of,

@@ -16,7 +16,7 @@ use crate::{
         TABLE,
         source::{plugins, rules, run_settings::RunSettings},
     },
-    check::linter::{Checked, Linter},
+    check::linter::Checked,
     command::registration::entry_line,
     syntax::{
         culprit::name_character,
