@@ -27,7 +27,7 @@ impl Case {
 #[test]
 fn a_mistake_is_refused_rather_than_ignored() {
     let rows = [
-        (json!({ "format": 2, "novelty": 1 }), "name.json:2:1: this is case format 2"),
+        (json!({ "format": 2, "novelty": 1 }), "name.json:2:3: this is case format 2"),
         (json!({ "stesp": [] }), "name.json:14:9: unknown field `stesp`"),
         (json!({ "steps": [{ "run": "a", "read": "b" }] }), "one action"),
         (json!({ "steps": [{ "run": "a", "content": "b" }] }), "`content` has no meaning"),

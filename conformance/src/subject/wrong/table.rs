@@ -133,7 +133,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     }
     "codex/output" {
         "ask never lets the call run": Exit(|_, stdout, _| *stdout = stdout.replace("\"ask\"", "\"deny\""));
-        "continue false never drops the prompt": Combined(|_, outcome| outcome.halt = None);
+        "continue false never drops the prompt": Exit(|_, stdout, _| *stdout = stdout.replace("false", "true"));
         "no context around a call": Twist::Outcome(CODEX, |outcome| outcome.context.clear());
     }
     "codex/loading" {

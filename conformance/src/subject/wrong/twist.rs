@@ -199,6 +199,10 @@ impl Home for TwistedHome {
         Some(Box::new(TwistedExchange { sound, name: spec.name, twists: self.twists, input: None }))
     }
 
+    fn matcher(&self, written: Option<&str>) -> hookspan_core::Matcher {
+        self.sound.matcher(written)
+    }
+
     fn sample(&self, spec: &'static EventSpec, sample: Sample<'_>) -> Event {
         self.sound.sample(spec, sample)
     }
