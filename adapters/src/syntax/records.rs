@@ -58,9 +58,17 @@ pub(crate) fn awaited<T>(
     types: &'static [&'static str],
     find: impl Fn(Value) -> Option<T>,
 ) -> Option<T> {
-    (0..200).find_map(|glance| {
-        thread::sleep(Duration::from_millis(10) * glance.min(1));
-        backwards(path, types).take(64).find_map(&find)
+    poll(Duration::from_secs(2), || backwards(path, types).take(64).find_map(&find))
+}
+
+/// What `look` finds in a file that its agent writes a moment late. It sleeps for at most `limit` in all.
+pub(crate) fn poll<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    const PAUSE: Duration = Duration::from_millis(10);
+    (0..limit.as_millis() / PAUSE.as_millis()).find_map(|round| {
+        if round > 0 {
+            thread::sleep(PAUSE);
+        }
+        look()
     })
 }
 

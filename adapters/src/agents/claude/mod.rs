@@ -13,20 +13,18 @@ use hookspan_core::{
 
 use self::{
     host::{capabilities, other_agent, servers, start},
-    source::{handler, policy, rules, settings, strays},
+    source::{policy, settings},
 };
 use crate::command::{
+    host::agent,
     source::write,
-    table::{EntryForm, HostTable, Launching, Loading, Names, Quirks, ServerFile, Settings, Table},
+    table::{EntryForm, HostTable, Launching, Names, Quirks, ServerFile, Settings, Table},
 };
-
-/// Implements every part of the adapter.
-pub(crate) struct Claude;
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     system: System::Claude,
-    own_hooks: OwnHooks::Portable { source: &Claude, home: &Claude },
-    tools: &Claude,
+    own_hooks: OwnHooks::Portable { source: &TABLE, home: &TABLE },
+    tools: &tools::TOOLS,
     host: &TABLE.host,
     losses: capabilities::LOSSES,
 };
@@ -40,8 +38,9 @@ pub(crate) static TABLE: Table = Table {
         },
         rows: &events::ROWS,
         names: Names::DEFAULT,
+        tools: &tools::TOOLS,
         installed_version: host::agent::installed_version,
-        open: host::open,
+        open: || agent::open(&TABLE, &host::HANDLERS),
         withhold: start::withhold,
         settings: Settings {
             file: |scope, places| Some(settings::file_at(scope, places)),
@@ -73,14 +72,12 @@ pub(crate) static TABLE: Table = Table {
             ),
             ..Launching::DEFAULT
         },
-        quirks: Quirks { other_sender: other_agent::known_sender, ..Quirks::NONE },
+        quirks: Quirks {
+            runs_scopes_at_once: true,
+            other_sender: other_agent::known_sender,
+            ..Quirks::NONE
+        },
     },
-    loading: Loading {
-        read: settings::read,
-        handler: handler::read,
-        cost: strays::cost,
-        is_lenient: false,
-        unparsed: rules::of_unparsed,
-        unknown_event: &rules::UNKNOWN_EVENT,
-    },
+    loading: &source::LOADING,
+    running: home::RUNNING,
 };

@@ -18,24 +18,21 @@ use serde_json::json;
 use self::host::{capabilities, login_shell, program, start, windows, worktrees};
 use crate::{
     command::{
-        host::agent_process,
+        host::{agent, agent_process},
         registration::receipt,
         source::write,
         table::{
-            Approval, EntryForm, HostTable, Launching, Loading, Names, Quirks, Sandbox, ServerFile,
+            Approval, EntryForm, HostTable, Launching, Names, Quirks, Sandbox, ServerFile,
             Settings, Table,
         },
     },
     installed,
 };
 
-/// Implements every part of the adapter.
-pub(crate) struct Codex;
-
 pub(crate) static ADAPTER: Adapter = Adapter {
     system: System::Codex,
-    own_hooks: OwnHooks::Portable { source: &Codex, home: &Codex },
-    tools: &Codex,
+    own_hooks: OwnHooks::Portable { source: &TABLE, home: &TABLE },
+    tools: &tools::TOOLS,
     host: &TABLE.host,
     losses: capabilities::LOSSES,
 };
@@ -48,8 +45,9 @@ pub(crate) static TABLE: Table = Table {
         info: HostInfo { capabilities: &capabilities::CAPABILITIES, marks: &[".codex"] },
         rows: &events::ROWS,
         names: Names::DEFAULT,
+        tools: &tools::TOOLS,
         installed_version: |places| installed::npm_version(places, "codex", &["@openai/codex"]),
-        open: host::open,
+        open: || agent::open(&TABLE, &host::HANDLERS),
         withhold: |_, why| json!({"decision": "block", "reason": format!("Result withheld: {why}")}),
         settings: Settings {
             file: |scope, places| source::file(scope, places, "hooks.json"),
@@ -94,6 +92,7 @@ pub(crate) static TABLE: Table = Table {
             ..Launching::DEFAULT
         },
         quirks: Quirks {
+            runs_scopes_at_once: true,
             hides_variables_from_servers: true,
             calls_first_checkout: worktrees::calls_first_checkout,
             warning: worktrees::uncommitted,
@@ -111,12 +110,6 @@ pub(crate) static TABLE: Table = Table {
             ..Quirks::NONE
         },
     },
-    loading: Loading {
-        read: source::read_document,
-        handler: source::handler::read,
-        cost: source::handler::cost,
-        is_lenient: true,
-        unparsed: rules::of_unparsed,
-        unknown_event: &rules::UNKNOWN_EVENT,
-    },
+    loading: &source::LOADING,
+    running: home::RUNNING,
 };

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::{capabilities::OUTPUT_HELD, long_output::MOST_BYTES};
 use crate::{
-    command::host::{incoming::Incoming, stand_ins::new_id},
+    command::host::{call_ids::new_id, incoming::Incoming},
     syntax::shell::quoted,
 };
 

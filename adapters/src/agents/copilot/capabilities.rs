@@ -3,17 +3,16 @@
 use hookspan_core::{
     ActionKind, Effect, EventKind as Kind, HandlerKind,
     adapter::{
-        Capabilities, Capability, Fact, Limit, When,
-        When::{Action, Handler, Mentions},
+        Capabilities, Capability, Fact, Limit,
+        When::{self, Action, Handler, Mentions},
     },
 };
 
 use crate::{
-    command::source::words::ASYNC_KEY,
+    command::{host::limits::on_history, source::words::ASYNC_KEY},
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
-        ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,
-        losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -64,13 +63,6 @@ const ON_RESULTS: &[Limit] = limits![
     TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
     OUTPUT_HELD if Action(ActionKind::Run), When::ReplacesResult;
 ];
-/// Aru's plugins are shown only the turns before the current one, and so no new message.
-const ON_HISTORY: &[Limit] = limits![
-    NO_SUCH_EVENT if Handler(HandlerKind::Python);
-    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
-    OUTPUT_HELD if REWRITES, Handler(HandlerKind::TypeScript);
-    FAILED_RESULT_KEPT if REWRITES, Handler(HandlerKind::TypeScript);
-];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities {
     events: &[
@@ -94,7 +86,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "postToolUse", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
-        Capability::new(Kind::History, "userPromptSubmitted and postToolUse", ON_HISTORY),
+        Capability::new(Kind::History, "userPromptSubmitted and postToolUse", on_history![OUTPUT_HELD, FAILED_RESULT_KEPT]),
         Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)]),

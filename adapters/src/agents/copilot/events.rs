@@ -8,11 +8,11 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{background, context, long_output, session_names, tools::TOOLS, transcript};
+use super::{background, context, judge, long_output, session_names, tools::TOOLS, transcript};
 use crate::{
     command::{
         answer::Keys,
-        host::{incoming::Incoming, sender},
+        host::{agent::Handlers, incoming::Incoming, sender},
         table::{IfBroken::*, Row},
     },
     turn::{End, only_adds},
@@ -115,22 +115,28 @@ pub(super) fn other_sender(event: &Value) -> Option<&'static str> {
     sender::cursor(event).or(is_vs_code.then_some(sender::VS_CODE))
 }
 
-pub(super) fn translate(event: &mut Value) -> Result<(), String> {
-    if !event["timestamp"].is_number() {
-        return Err(format!(
-            "they were migrated to Copilot CLI, and this event seems to come from {}",
-            sender::guess(event)
-        ));
-    }
+pub(super) static HANDLERS: Handlers = Handlers {
+    is_own: |event| event["timestamp"].is_number(),
+    translate,
+    answer: |event| event.unless_halted(HALT, answer),
+    messages: transcript::messages,
+    judge: Some(judge::ask),
+    ..Handlers::DEFAULT
+};
+
+/// The note that a hook has ended the turn.
+const HALT: &str = "halt";
+
+fn translate(event: &mut Value) -> Result<(), String> {
     event["hook_event_name"] =
         env::var(VARIABLE).map_err(|_| format!("{VARIABLE} does not name the event"))?.into();
     // A subagent's events carry its own id as the session's.
     event["session_id"] = event.get("parentAgentId").unwrap_or(&event["sessionId"]).clone();
     event["transcript_path"] =
         json!(transcript::path(event["session_id"].as_str().unwrap_or_default()));
-    event["agent_type"] = json!(event["agentType"].as_str().map(|name| TOOLS.core_agent(name)));
     for (own, usual) in [
         ("agentId", "agent_id"),
+        ("agentType", "agent_type"),
         ("response", "last_assistant_message"),
         ("customInstructions", "custom_instructions"),
     ] {
@@ -147,41 +153,38 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (kind, halt) = (event.row.kind, event.note("halt"));
-    let halted = halt.as_ref().ok().and_then(|note| note.read());
-    match (kind, halted) {
+fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+    let kind = event.row.kind;
+    match kind {
         // A subagent's task is not the user's prompt, and its end has an event of its own.
-        (Kind::PromptSubmit | Kind::Stop, _) if event.session.subagent.is_some() => {}
-        (Kind::PromptSubmit, _) if event.is_objection() => {}
-        (Kind::PromptSubmit, _) => {
-            halt.ok().and_then(|note| note.take());
+        Kind::PromptSubmit | Kind::Stop if event.session.subagent.is_some() => {}
+        Kind::PromptSubmit if event.is_objection() => {}
+        Kind::PromptSubmit => {
+            event.note(HALT).ok().and_then(|note| note.take());
             event.handle()?;
-            return session_names::after_prompt(event)
-                .map_err(|error| format!("it cannot keep the session's state: {error}"));
+            session_names::after_prompt(event)
+                .map_err(|error| format!("it cannot keep the session's state: {error}"))?;
         }
-        (Kind::BeforeTool | Kind::Stop | Kind::SubagentStop, None)
+        Kind::BeforeTool | Kind::Stop | Kind::SubagentStop
             if background::insists_on_stop(event) => {}
-        (Kind::BeforeTool, None) if session_names::refuses_query(event) => {}
-        (Kind::BeforeTool, Some(why)) => event.draft.block(why),
-        (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
-        (Kind::SessionStart, _) => event.session_start_sourcing(),
-        (Kind::BeforeTool, _) => before(event)?,
-        (Kind::PermissionAsked, _) => permission(event),
-        (Kind::AfterTool | Kind::ToolFailed, _) => after(event)?,
-        (Kind::Stop, _) => {
+        Kind::BeforeTool if session_names::refuses_query(event) => {}
+        Kind::SessionStart => event.session_start_sourcing(),
+        Kind::BeforeTool => before(event)?,
+        Kind::PermissionAsked => permission(event),
+        Kind::AfterTool | Kind::ToolFailed => after(event)?,
+        Kind::Stop => {
             session_names::after_turn(event);
             event.message["last_assistant_message"] = transcript::last_reply(event).into();
             event.stop_remembering()?;
         }
         // In an editor this comes after every turn, so the modules must keep their state.
-        (Kind::SessionEnd, _) if event.message["reason"] == "complete" => {
+        Kind::SessionEnd if event.message["reason"] == "complete" => {
             transcript::last_reply(event);
             event.step(|turn| turn.session_ended(End::Closed));
         }
         _ => event.handle()?,
     }
-    if kind.concerns_tool() { event.keep_halt(halt) } else { Ok(()) }
+    Ok(())
 }
 
 /// A request for permission has only a part of its call, so the call is kept under that part.

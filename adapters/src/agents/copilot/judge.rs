@@ -5,7 +5,7 @@ use std::{env, fs, io, os::unix::fs::symlink, path::PathBuf, process::Command};
 use hookspan_core::{Places, Scope, System, adapter::Failure};
 use serde_json::{Map, Value};
 
-use super::settings;
+use super::{settings, tools::TOOLS};
 use crate::{
     command::{
         host::judge::{Inquiry, Progress},
@@ -13,9 +13,6 @@ use crate::{
     },
     disk,
 };
-
-/// A headless Copilot runs only the commands that need no approval.
-pub(super) const TOOLS: &[&str] = &["view", "grep", "rg", "glob", "bash"];
 
 /// How the names start of what the run does not share with the user's Copilot.
 const UNSHARED: [&str; 3] = ["session-", "logs", "mcp-config"];
@@ -36,7 +33,7 @@ fn command(inquiry: &Inquiry<'_>) -> io::Result<Command> {
     command.args(["--output-format=json", "--no-auto-update", "--no-custom-instructions"]);
     command.args(["--no-remote-export", "--disable-builtin-mcps"]);
     // An empty list would offer every tool.
-    let tools = if inquiry.question.tools { TOOLS.join(",") } else { "none".into() };
+    let tools = if inquiry.question.tools { TOOLS.for_judge().join(",") } else { "none".into() };
     command.arg(format!("--available-tools={tools}"));
     for list in SERVER_LISTS.iter().filter_map(|file| setting(&places, file, "/mcpServers")) {
         let names = list.as_object().into_iter().flat_map(Map::keys);

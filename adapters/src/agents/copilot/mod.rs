@@ -20,7 +20,7 @@ use serde_json::json;
 
 use crate::{
     command::{
-        host::agent::{self, CommandHost},
+        host::agent,
         registration::launcher,
         table::{Approval, EntryForm, HostTable, Launching, LoadedHooks, Names, Quirks, Settings},
     },
@@ -35,16 +35,6 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     losses: capabilities::LOSSES,
 };
 
-static HOST: CommandHost = CommandHost {
-    table: &TABLE,
-    runs_scopes_at_once: false,
-    translate: events::translate,
-    answer: events::answer,
-    messages: transcript::messages,
-    judge: judge::ask,
-    judge_tools: judge::TOOLS,
-};
-
 const HOW_TO_TRUST: &str = "Copilot CLI skips a project's hooks in silence until you trust its folder: start `copilot` there, and have it remember the folder. `hookspan status` shows whether that is done.";
 
 pub(super) static TABLE: HostTable = HostTable {
@@ -55,8 +45,9 @@ pub(super) static TABLE: HostTable = HostTable {
     },
     rows: events::ROWS,
     names: Names { tool: "toolName", input: "toolArgs", response: "toolResult", ..Names::DEFAULT },
+    tools: &tools::TOOLS,
     installed_version: |places| installed::npm_version(places, "copilot", &["@github/copilot"]),
-    open: || agent::open(&HOST),
+    open: || agent::open(&TABLE, &events::HANDLERS),
     withhold: |_, why| {
         let result = events::result(&format!("Result withheld: {why}"), true);
         json!({"modifiedResult": result})

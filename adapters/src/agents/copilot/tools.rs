@@ -2,59 +2,85 @@
 
 use std::{path::PathBuf, sync::OnceLock};
 
-use hookspan_core::{Action, ActionKind as Kind, adapter::PathBase};
+use hookspan_core::{
+    Action, ActionKind as Kind,
+    adapter::{PathBase, ToolsInfo},
+};
 use serde_json::Value;
 
 use crate::command::tools::{
-    rows::{Tool, texts},
-    toolbox::{Toolbox, lacks},
+    rows::{Actions, Field::*, Tool, texts},
+    toolbox::Toolbox,
 };
 
+const GREP: Tool = Tool {
+    read: Some(grep),
+    for_judge: true,
+    ..Tool::new("grep", Kind::Grep, &[(Pattern, "pattern"), (Folder, "paths"), (Filter, "glob")])
+};
+
+/// A judge runs headless, where Copilot runs only the commands that need no approval.
 pub(super) static TOOLS: Toolbox = Toolbox {
     rows: &[
-        Tool::new("bash", Kind::Run, &["command", "", "", "detach"]),
-        Tool::new("write_bash", Kind::Run, &["input"]),
-        Tool::new("view", Kind::Read, &["path"]),
-        Tool::new("create", Kind::Write, &["path", "file_text"]),
-        Tool::new("edit", Kind::Edit, &["path", "old_str", "new_str"]),
-        Tool::new("grep", Kind::Grep, &["pattern", "paths", "glob"]),
-        Tool::new("rg", Kind::Grep, &["pattern", "paths", "glob"]),
-        Tool::new("glob", Kind::Glob, &["pattern", "paths"]),
-        Tool::new("web_fetch", Kind::Fetch, &["url"]),
-        Tool::new("web_search", Kind::WebSearch, &["query"]),
-        Tool::new("task", Kind::Delegate, &["prompt", "agent_type"]),
-        Tool::new("skill", Kind::Skill, &["skill"]),
-        Tool::new("ask_user", Kind::Question, &["question"]),
-        Tool::new("exit_plan_mode", Kind::ExitPlan, &["summary"]),
+        Tool {
+            for_judge: true,
+            ..Tool::new("bash", Kind::Run, &[(Command, "command"), (Background, "detach")])
+        },
+        Tool::new("write_bash", Kind::Run, &[(Command, "input")]),
+        Tool { for_judge: true, ..Tool::new("view", Kind::Read, &[(File, "path")]) },
+        Tool::new("create", Kind::Write, &[(File, "path"), (Content, "file_text")]),
+        Tool::new(
+            "edit",
+            Kind::Edit,
+            &[(File, "path"), (OldText, "old_str"), (NewText, "new_str")],
+        ),
+        GREP,
+        Tool { name: "rg", ..GREP },
+        Tool {
+            read: Some(glob),
+            for_judge: true,
+            ..Tool::new("glob", Kind::Glob, &[(Pattern, "pattern"), (Folder, "paths")])
+        },
+        Tool::new("web_fetch", Kind::Fetch, &[(Text, "url")]),
+        Tool::new("web_search", Kind::WebSearch, &[(Text, "query")]),
+        Tool::new("task", Kind::Delegate, &[(Text, "prompt"), (AgentType, "agent_type")]),
+        Tool::new("skill", Kind::Skill, &[(Text, "skill")]),
+        Tool::new("ask_user", Kind::Question, &[(Items, "question")]),
+        Tool::new("exit_plan_mode", Kind::ExitPlan, &[(Text, "summary")]),
+        Tool::patch("apply_patch", &[(Patch, "input"), (Patch, "patch")]),
     ],
-    patches: (&["apply_patch"], &["input", "patch"]),
-    special: &[
-        ("grep", &[Kind::Grep], grep),
-        ("rg", &[Kind::Grep], grep),
-        ("glob", &[Kind::Glob], glob),
+    others: &[
+        "read_bash",
+        "stop_bash",
+        "list_bash",
+        "read_agent",
+        "list_agents",
+        "write_agent",
+        "sql",
+        "session_store_sql",
+        "fetch_copilot_cli_documentation",
+        "report_intent",
+        "task_complete",
     ],
-    others: "read_bash stop_bash list_bash read_agent list_agents write_agent sql session_store_sql \
-        fetch_copilot_cli_documentation report_intent task_complete",
     agents: &[("explore", "Explore")],
-    starts_below: true,
-    specs: OnceLock::new(),
+    info: ToolsInfo { starts_below: true, ..ToolsInfo::DEFAULT },
+    showing: None,
+    tilde_may_be_literal: true,
+    verifies_rewrites: true,
+    index: OnceLock::new(),
 };
 
-fn grep(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
-    let (pattern, glob) =
-        (input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?, input["glob"].as_str());
-    Ok(searched(input, at)
-        .into_iter()
-        .map(|path| Action::Grep { pattern: pattern.into(), path, glob: glob.map(String::from) })
-        .collect())
+fn grep(_: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let pattern = input["pattern"].as_str().ok_or_else(|| Tool::lacks("pattern"))?;
+    let glob = input["glob"].as_str().map(String::from);
+    let action = |path| Action::Grep { pattern: pattern.into(), path, glob: glob.clone() };
+    Ok(searched(input, at).into_iter().map(action).collect())
 }
 
-fn glob(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
-    let pattern = input["pattern"].as_str().ok_or_else(|| lacks("pattern"))?;
-    Ok(searched(input, at)
-        .into_iter()
-        .map(|path| Action::Glob { pattern: pattern.into(), path })
-        .collect())
+fn glob(_: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let pattern = input["pattern"].as_str().ok_or_else(|| Tool::lacks("pattern"))?;
+    let action = |path| Action::Glob { pattern: pattern.into(), path };
+    Ok(searched(input, at).into_iter().map(action).collect())
 }
 
 /// Where a search looks; `None` is the session's folder. Copilot offers only `paths`, and takes

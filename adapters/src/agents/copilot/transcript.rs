@@ -10,7 +10,11 @@ use serde_json::Value;
 
 use super::settings;
 use crate::{
-    command::{home::payload::file_name, host::incoming::Incoming, tools::toolbox::mcp_name},
+    command::{
+        home::payload::file_name,
+        host::{incoming::Incoming, transcript::Transcript},
+        tools::rows::mcp_name,
+    },
     syntax::records::{awaited, backwards, milliseconds},
 };
 
@@ -27,10 +31,8 @@ pub(super) fn path(session: &str) -> PathBuf {
 
 /// The full name of the event's tool. Copilot joins a server's name and its tool's with a hyphen, which both may hold.
 pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
-    let (path, name) = (
-        event["transcript_path"].as_str().unwrap_or_default(),
-        event["toolName"].as_str().unwrap_or_default(),
-    );
+    let path = event["transcript_path"].as_str().unwrap_or_default();
+    let name = event["toolName"].as_str().unwrap_or_default();
     let request = |record: Value| {
         record["data"]["toolRequests"].as_array()?.iter().find(|one| one["name"] == name).cloned()
     };
@@ -43,12 +45,12 @@ pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
 
 /// The text with which the model has ended the turn, once the record has caught up with the event.
 pub(super) fn last_reply(event: &Incoming<'_>) -> String {
-    let (path, now) =
-        (PathBuf::from(event.text("transcript_path")), event.message["timestamp"].as_u64());
+    let path = PathBuf::from(event.text("transcript_path"));
+    let now = event.message["timestamp"].as_u64();
     awaited(&path, &["hook.start"], |record| {
         (milliseconds(record["timestamp"].as_str()?) >= now).then_some(())
     });
-    messages(&path, &event.session, 1).pop().map(|last| last.text).unwrap_or_default()
+    event.last_messages(1).pop().map(|last| last.text).unwrap_or_default()
 }
 
 /// A command's output without the line that tells its status, and that status.
@@ -60,7 +62,9 @@ pub(super) fn split_trailer(text: &str) -> (&str, Option<i32>) {
     (if code.is_some() { output } else { text }, code)
 }
 
-pub(super) fn messages(path: &Path, session: &Session, count: usize) -> Vec<Message> {
+/// The last `count` messages of the main agent or of the session's subagent.
+pub(super) fn messages(transcript: &Transcript, session: &Session, count: usize) -> Vec<Message> {
+    let Some(path) = transcript.path() else { return Vec::new() };
     let types = &["user.message", "assistant.message", "tool.execution_complete", USAGE];
     let agent = session.subagent.as_ref().map(|one| &*one.id);
     let mut all: Vec<Message> = Vec::new();
@@ -75,13 +79,15 @@ pub(super) fn messages(path: &Path, session: &Session, count: usize) -> Vec<Mess
             _ => all.extend((record["type"] != USAGE).then(|| message(&record))),
         }
     }
+    all.reverse();
     all
 }
 
 fn usage(tokens: &Value) -> Usage {
-    let (count, mut usage) =
-        (|key: &str| tokens[key].as_u64().unwrap_or_default(), Usage::default());
-    (usage.cache_read, usage.cache_write) = (count("cacheReadTokens"), count("cacheWriteTokens"));
+    let count = |key: &str| tokens[key].as_u64().unwrap_or_default();
+    let mut usage = Usage::default();
+    usage.cache_read = count("cacheReadTokens");
+    usage.cache_write = count("cacheWriteTokens");
     usage.input = count("inputTokens").saturating_sub(usage.cache_read + usage.cache_write);
     usage.output = count("outputTokens");
     usage

@@ -3,17 +3,16 @@
 use hookspan_core::{
     ActionKind, Effect, EventKind as Kind, HandlerKind,
     adapter::{
-        Capabilities, Capability, Fact, Limit, When,
-        When::{Handler, Mentions},
+        Capabilities, Capability, Fact, Limit,
+        When::{self, Handler, Mentions},
     },
 };
 
 use crate::{
-    command::source::words::ASYNC_KEY,
+    command::{host::limits::on_history, source::words::ASYNC_KEY},
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NEW_MESSAGES_ONLY, NO_SUCH_EVENT, NO_WAKE,
-        ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS, SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits,
-        losses,
+        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
+        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -69,12 +68,6 @@ const ON_RESULTS: &[Limit] = limits![
     LATE_OUTPUT if RUNS, When::ReplacesResult;
 ];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
-/// Aru's plugins are shown only the turns before the current one, and so no new message.
-const ON_HISTORY: &[Limit] = limits![
-    NO_SUCH_EVENT if Handler(HandlerKind::Python);
-    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
-    LATE_OUTPUT if REWRITES, Handler(HandlerKind::TypeScript);
-];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities {
     events: &[
@@ -92,7 +85,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(Kind::ShellEnv, "BeforeTool", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "AfterTool", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "AfterTool", ON_RESULTS),
-        Capability::new(Kind::History, "BeforeAgent and AfterTool", ON_HISTORY),
+        Capability::new(Kind::History, "BeforeAgent and AfterTool", on_history![LATE_OUTPUT]),
         Capability::new(Kind::MessageEnd, "BeforeAgent and AfterAgent", ON_MESSAGES),
         Capability::new(Kind::RequestEnd, "AfterAgent", ON_MESSAGES),
         Capability::new(Kind::Stop, "AfterAgent", &[]),

@@ -5,15 +5,15 @@ use serde_json::Value;
 
 use super::{
     capabilities::CALLER_UNKNOWN,
-    commands, long_result,
-    transcript::{bare, callers, text},
+    commands, judge, long_result,
+    transcript::{self, bare, callers, text},
 };
 use crate::{
     command::{
         answer::Keys,
-        host::{incoming::Incoming, notes, sender, stand_ins::new_id},
+        host::{agent::Handlers, agent_process, call_ids::new_id, incoming::Incoming},
         table::{IfBroken::*, Row},
-        tools::toolbox::mcp_name,
+        tools::rows::mcp_name,
     },
     turn::{self, Abilities},
 };
@@ -72,13 +72,16 @@ pub(super) const ROWS: &[Row] = &[
     Row { name: "SessionEnd", kind: Kind::SessionEnd, keys: &NOTICE, ..Row::DEFAULT },
 ];
 
-pub(super) fn translate(event: &mut Value) -> Result<(), String> {
-    if !event["timestamp"].is_string() {
-        return Err(format!(
-            "they were migrated to Gemini CLI, and this event seems to come from {}",
-            sender::guess(event)
-        ));
-    }
+pub(super) static HANDLERS: Handlers = Handlers {
+    is_own: |event| event["timestamp"].is_string(),
+    translate,
+    answer,
+    messages: transcript::messages,
+    judge: Some(judge::ask),
+    ..Handlers::DEFAULT
+};
+
+fn translate(event: &mut Value) -> Result<(), String> {
     if let Some(Some(subagent)) = callers(event).into_iter().next() {
         event["agent_id"] = subagent.id.into();
         event["agent_type"] = subagent.name.into();
@@ -94,7 +97,7 @@ pub(super) fn translate(event: &mut Value) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
     let lost = |error| format!("it cannot end the turn: {error}");
     let kind = event.row.kind;
     match kind {
@@ -177,7 +180,7 @@ fn exit(event: &mut Incoming<'_>) -> Result<(), String> {
 fn serves_an_editor(event: &Incoming<'_>) -> bool {
     let listens = |kind| event.hooks.listens(kind, &event.session);
     (listens(Kind::BeforeTool) || listens(Kind::AfterTool))
-        && asks_for_acp(&notes::agent_arguments(event.table))
+        && asks_for_acp(&agent_process::own_arguments(event.table))
 }
 
 /// Reads the two flags as Gemini's parser does: in any style of name, with a value after `=` or as

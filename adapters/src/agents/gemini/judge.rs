@@ -16,9 +16,6 @@ use crate::command::{
     tools::rows::texts,
 };
 
-/// A headless Gemini offers the shell only for commands that the user's policies allow.
-pub(super) const TOOLS: &[&str] =
-    &["read_file", "grep_search", "glob", "list_directory", "run_shell_command"];
 /// Without any tool Gemini sends an empty declaration, which Google's API may refuse. So a `prompt`
 /// handler's model is offered this one, which has nothing to list there. The bridge refuses a call of it.
 const IDLE_TOOL: &str = "list_background_processes";
@@ -65,7 +62,7 @@ fn command(inquiry: &Inquiry<'_>) -> io::Result<Command> {
 
 /// A policy that hides tools. It allows none, since that would outrank the user's own rules.
 fn denials(has_tools: bool) -> String {
-    let kept = if has_tools { TOOLS } else { &[IDLE_TOOL] };
+    let kept = if has_tools { tools::TOOLS.for_judge() } else { vec![IDLE_TOOL] };
     let all = tools::TOOLS.table().iter().map(|spec| spec.name);
     let denied = json!(all.filter(|name| !kept.contains(name)).collect::<Vec<_>>());
     format!("[[rule]]\ntoolName = {denied}\ndecision = \"deny\"\npriority = 999\n")

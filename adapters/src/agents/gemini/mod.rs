@@ -20,7 +20,7 @@ use serde_json::json;
 
 use crate::{
     command::{
-        host::agent::{self, CommandHost},
+        host::agent,
         registration::launcher,
         source::settings::untrusted,
         table::{
@@ -39,16 +39,6 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     losses: capabilities::LOSSES,
 };
 
-static HOST: CommandHost = CommandHost {
-    table: &TABLE,
-    runs_scopes_at_once: true,
-    translate: events::translate,
-    answer: events::answer,
-    messages: transcript::messages,
-    judge: judge::ask,
-    judge_tools: judge::TOOLS,
-};
-
 const HOW_TO_TRUST: &str = "Gemini CLI skips all hooks in silence until you trust the folder, even with --skip-trust: start `gemini` there and trust it, or set GEMINI_CLI_TRUST_WORKSPACE=true. `hookspan status` shows whether that is done.";
 
 pub(super) static TABLE: HostTable = HostTable {
@@ -56,8 +46,9 @@ pub(super) static TABLE: HostTable = HostTable {
     info: HostInfo { capabilities: &capabilities::CAPABILITIES, marks: &[".gemini", "GEMINI.md"] },
     rows: events::ROWS,
     names: Names::DEFAULT,
+    tools: &tools::TOOLS,
     installed_version: |places| installed::npm_version(places, "gemini", &["@google/gemini-cli"]),
-    open: || agent::open(&HOST),
+    open: || agent::open(&TABLE, &events::HANDLERS),
     withhold: |_, why| json!({"decision": "deny", "reason": why}),
     settings: Settings {
         file: settings::file,
@@ -82,5 +73,5 @@ pub(super) static TABLE: HostTable = HostTable {
         refuses_by_status: &[Kind::PromptSubmit, Kind::BeforeTool, Kind::AfterTool],
         ..Launching::DEFAULT
     },
-    quirks: Quirks { withholds_variables: true, ..Quirks::NONE },
+    quirks: Quirks { runs_scopes_at_once: true, withholds_variables: true, ..Quirks::NONE },
 };

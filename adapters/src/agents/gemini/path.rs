@@ -2,21 +2,23 @@
 
 use std::path::PathBuf;
 
-use hookspan_core::adapter::PathBase;
+use hookspan_core::adapter::{Opaque, PathBase};
 use percent_encoding::percent_decode_str;
 
+use crate::command::tools::rows::Tool;
+
 /// The file that is read or written.
-pub(super) fn file(given: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
+pub(super) fn file(given: &str, at: PathBase<'_>) -> Result<PathBuf, Opaque> {
     folder(without_mention(&given.replace('\0', ""), at), at)
 }
 
 /// The folder that is searched.
-pub(super) fn folder(given: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
+pub(super) fn folder(given: &str, at: PathBase<'_>) -> Result<PathBuf, Opaque> {
     decoded(&at.absolute(given).to_string_lossy(), at)
 }
 
 /// The file that is edited, or made if the edit `creates` it.
-pub(super) fn edited(given: &str, creates: bool, at: PathBase<'_>) -> Result<PathBuf, String> {
+pub(super) fn edited(given: &str, creates: bool, at: PathBase<'_>) -> Result<PathBuf, Opaque> {
     if given.starts_with('/') {
         // Here alone Gemini decodes before it works out `..`.
         return decoded(&given.replace('\0', ""), at);
@@ -25,9 +27,9 @@ pub(super) fn edited(given: &str, creates: bool, at: PathBase<'_>) -> Result<Pat
     // To Gemini `~` is a folder in the project.
     let there = file(given, PathBase::new(at.cwd, &at.cwd.join("~")))?;
     if !creates && !there.exists() {
-        return Err(format!(
+        return Err(Tool::unreadable(format!(
             "`{given}` is not there, so Gemini would search for a file of that name. Give the full path"
-        ));
+        )));
     }
     Ok(path)
 }
@@ -42,11 +44,13 @@ fn without_mention<'a>(given: &'a str, at: PathBase<'_>) -> &'a str {
 }
 
 /// Gemini decodes a path as a URL's, and some of its tools do so twice.
-fn decoded(path: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
+fn decoded(path: &str, at: PathBase<'_>) -> Result<PathBuf, Opaque> {
     let once = at.absolute(&unescaped(path));
     let text = once.to_string_lossy();
     if unescaped(&text) != text {
-        return Err("Gemini may decode its path twice. Give the path without escapes".into());
+        return Err(Tool::unreadable(
+            "Gemini may decode its path twice. Give the path without escapes",
+        ));
     }
     Ok(once)
 }

@@ -2,76 +2,106 @@
 
 use std::sync::OnceLock;
 
-use hookspan_core::{Action, ActionKind as Kind, adapter::PathBase};
+use hookspan_core::{
+    Action, ActionKind as Kind,
+    adapter::{PathBase, ToolsInfo},
+};
 use serde_json::Value;
 
 use super::path;
 use crate::command::tools::{
-    rows::{Tool, texts},
-    toolbox::{Toolbox, lacks},
+    rows::{Actions, Field::*, Tool, texts},
+    toolbox::Toolbox,
 };
 
-const READ: Tool = Tool::new("read_file", Kind::Read, &["file_path", "start_line"]);
-const WRITE: Tool = Tool::new("write_file", Kind::Write, &["file_path", "content"]);
-const EDIT: Tool =
-    Tool::new("replace", Kind::Edit, &["file_path", "old_string", "new_string", "allow_multiple"]);
-const GREP: Tool =
-    Tool::new("grep_search", Kind::Grep, &["pattern", "dir_path", "include_pattern"]);
-/// Gemini takes this name without offering it, and reports the call under it.
-const OLD_GREP: Tool = Tool { name: "search_file_content", ..GREP };
-const GLOB: Tool = Tool::new("glob", Kind::Glob, &["pattern", "dir_path"]);
+const GREP: Tool = Tool {
+    read: Some(on_path),
+    ..Tool::new(
+        "grep_search",
+        Kind::Grep,
+        &[(Pattern, "pattern"), (Folder, "dir_path"), (Filter, "include_pattern")],
+    )
+};
 
+/// A judge runs headless, where Gemini offers the shell only for commands that the user's policies allow.
 pub(super) static TOOLS: Toolbox = Toolbox {
     rows: &[
-        READ,
-        WRITE,
-        EDIT,
-        GREP,
-        OLD_GREP,
-        GLOB,
-        Tool::new("run_shell_command", Kind::Run, &["command", "dir_path", "", "is_background"]),
-        Tool::new("google_web_search", Kind::WebSearch, &["query"]),
-        Tool::new("invoke_agent", Kind::Delegate, &["prompt", "agent_name"]),
-        Tool::new("activate_skill", Kind::Skill, &["name"]),
-        Tool::new("write_todos", Kind::Todos, &["todos", "description"]),
-        Tool::new("ask_user", Kind::Question, &["questions", "question"]),
+        Tool {
+            read: Some(on_path),
+            for_judge: true,
+            ..Tool::new("read_file", Kind::Read, &[(File, "file_path"), (FirstLine, "start_line")])
+        },
+        Tool {
+            read: Some(on_path),
+            ..Tool::new("write_file", Kind::Write, &[(File, "file_path"), (Content, "content")])
+        },
+        Tool {
+            read: Some(on_path),
+            ..Tool::new(
+                "replace",
+                Kind::Edit,
+                &[
+                    (File, "file_path"),
+                    (OldText, "old_string"),
+                    (NewText, "new_string"),
+                    (ReplaceAll, "allow_multiple"),
+                ],
+            )
+        },
+        Tool { for_judge: true, ..GREP },
+        // Gemini takes this name without offering it, and reports the call under it.
+        Tool { name: "search_file_content", ..GREP },
+        Tool {
+            read: Some(on_path),
+            for_judge: true,
+            ..Tool::new("glob", Kind::Glob, &[(Pattern, "pattern"), (Folder, "dir_path")])
+        },
+        Tool { read: Some(read_many), ..Tool::new("read_many_files", Kind::Read, &[]) },
+        Tool { read: Some(list), for_judge: true, ..Tool::new("list_directory", Kind::Glob, &[]) },
+        Tool { read: Some(fetch), ..Tool::new("web_fetch", Kind::Fetch, &[]) },
+        Tool {
+            for_judge: true,
+            ..Tool::new(
+                "run_shell_command",
+                Kind::Run,
+                &[(Command, "command"), (Folder, "dir_path"), (Background, "is_background")],
+            )
+        },
+        Tool::new("google_web_search", Kind::WebSearch, &[(Text, "query")]),
+        Tool::new("invoke_agent", Kind::Delegate, &[(Text, "prompt"), (AgentType, "agent_name")]),
+        Tool::new("activate_skill", Kind::Skill, &[(Text, "name")]),
+        Tool::new("write_todos", Kind::Todos, &[(Items, "todos"), (ItemText, "description")]),
+        Tool::new("ask_user", Kind::Question, &[(Items, "questions"), (ItemText, "question")]),
         Tool::new("enter_plan_mode", Kind::EnterPlan, &[]),
         Tool::new("exit_plan_mode", Kind::ExitPlan, &[]),
     ],
-    patches: (&[], &[]),
-    special: &[
-        (READ.name, &[Kind::Read], |input, at| on_path(&READ, input, at)),
-        (WRITE.name, &[Kind::Write], |input, at| on_path(&WRITE, input, at)),
-        (EDIT.name, &[Kind::Edit], |input, at| on_path(&EDIT, input, at)),
-        (GREP.name, &[Kind::Grep], |input, at| on_path(&GREP, input, at)),
-        (OLD_GREP.name, &[Kind::Grep], |input, at| on_path(&OLD_GREP, input, at)),
-        (GLOB.name, &[Kind::Glob], |input, at| on_path(&GLOB, input, at)),
-        ("read_many_files", &[Kind::Read], read_many),
-        ("list_directory", &[Kind::Glob], |input, at| {
-            Ok(vec![Action::Glob {
-                pattern: "*".into(),
-                path: input["dir_path"].as_str().map(|path| at.absolute(path)),
-            }])
-        }),
-        ("web_fetch", &[Kind::Fetch], |input, _| {
-            let text = [texts(&input["url"], ""), texts(&input["prompt"], "")].concat().join(" ");
-            let urls = text.split_whitespace().filter(|word| word.contains("://"));
-            Some(urls.map(|url| Action::Fetch { url: url.into() }).collect::<Vec<_>>())
-                .filter(|all| !all.is_empty())
-                .ok_or("it names no URL".into())
-        }),
+    others: &[
+        "update_topic",
+        "list_background_processes",
+        "read_background_output",
+        "get_internal_docs",
+        "list_mcp_resources",
+        "read_mcp_resource",
+        "take_snapshot",
+        "tracker_add_dependency",
+        "tracker_create_task",
+        "tracker_get_task",
+        "tracker_list_tasks",
+        "tracker_update_task",
+        "tracker_visualize",
+        "complete_task",
     ],
-    others: "update_topic list_background_processes read_background_output get_internal_docs list_mcp_resources \
-        read_mcp_resource take_snapshot tracker_add_dependency tracker_create_task tracker_get_task \
-        tracker_list_tasks tracker_update_task tracker_visualize complete_task",
     agents: &[("generalist", "general-purpose"), ("codebase_investigator", "Explore")],
-    starts_below: false,
-    specs: OnceLock::new(),
+    info: ToolsInfo::DEFAULT,
+    showing: None,
+    tilde_may_be_literal: true,
+    verifies_rewrites: true,
+    index: OnceLock::new(),
 };
 
 /// What a call of `tool` does, with the path that Gemini makes of the one that it is given.
-fn on_path(tool: &Tool, input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
-    let mut action = tool.action(input, at).map_err(lacks)?;
+fn on_path(tool: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let mut action = tool.action(input, at)?;
     let given = |key: &str| input[key].as_str().unwrap_or_default();
     match &mut action {
         Action::Read { path, .. } | Action::Write { path, .. } => {
@@ -88,15 +118,27 @@ fn on_path(tool: &Tool, input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, 
     Ok(vec![action])
 }
 
-fn read_many(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, String> {
+fn read_many(_: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
     let paths = texts(&input["include"], "");
     if paths.is_empty() || paths.iter().any(|path| !at.cwd.join(path).is_file()) {
-        return Err("it names more than files. Name each file, or use `read_file`".into());
+        let why = "it names more than files. Name each file, or use `read_file`";
+        return Err(Tool::unreadable(why));
     }
-    Ok(paths
-        .iter()
-        .map(|path| Action::Read { path: at.absolute(path), first_line: None, lines: None })
-        .collect())
+    let read =
+        |path: &String| Action::Read { path: at.absolute(path), first_line: None, lines: None };
+    Ok(paths.iter().map(read).collect())
+}
+
+fn list(_: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let path = input["dir_path"].as_str().map(|path| at.absolute(path));
+    Ok(vec![Action::Glob { pattern: "*".into(), path }])
+}
+
+fn fetch(_: &Tool, input: &Value, _: PathBase<'_>) -> Actions {
+    let text = [texts(&input["url"], ""), texts(&input["prompt"], "")].concat().join(" ");
+    let urls = text.split_whitespace().filter(|word| word.contains("://"));
+    let actions: Vec<_> = urls.map(|url| Action::Fetch { url: url.into() }).collect();
+    if actions.is_empty() { Err(Tool::unreadable("it names no URL")) } else { Ok(actions) }
 }
 
 #[cfg(test)]

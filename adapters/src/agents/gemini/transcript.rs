@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::tools::TOOLS;
 use crate::{
-    command::tools::rows::texts,
+    command::{host::transcript::Transcript, tools::rows::texts},
     syntax::records::{backwards, milliseconds},
 };
 
@@ -34,45 +34,48 @@ pub(super) fn bare(tool: &str, shown: &str) -> (String, Option<i32>) {
     (if output == "(empty)" { String::new() } else { format!("{output}\n") }, Some(code))
 }
 
-/// A message is written again whenever it grows, and a reply holds the results of its calls.
-pub(super) fn messages(path: &Path, _: &Session, count: usize) -> Vec<Message> {
+/// The last `count` messages. Gemini writes a message again whenever it grows.
+pub(super) fn messages(transcript: &Transcript, _: &Session, count: usize) -> Vec<Message> {
+    let Some(path) = transcript.path() else { return Vec::new() };
     let mut seen = HashSet::new();
     let records =
         backwards(path, &["user", "gemini"]).filter(|record| seen.insert(record["id"].to_string()));
-    let all = records.flat_map(|record| {
-        let role = if record["type"] == "user" { Role::User } else { Role::Assistant };
-        let (mut message, mut results) = (Message::new(role, text(&record["content"])), Vec::new());
-        (message.model, message.time) = (
-            record["model"].as_str().map(String::from),
-            record["timestamp"].as_str().and_then(milliseconds),
-        );
-        message.usage = record.get("tokens").map(usage);
-        for call in record["toolCalls"].as_array().into_iter().flatten() {
-            let (name, response) =
-                (text(&call["name"]), &call["result"][0]["functionResponse"]["response"]);
-            let (output, code) =
-                bare(&name, &text(response.get("output").unwrap_or(&response["error"])));
-            let mut result = Message::new(Role::Tool, output);
-            (result.call_id, result.is_error) =
-                (Some(text(&call["id"])), call["status"] == "error" || code > Some(0));
-            result.time = call["timestamp"].as_str().and_then(milliseconds).or(message.time);
-            results.extend(response.is_object().then_some(result));
-            message
-                .calls
-                .push(ToolCall::new(name, call["args"].clone()).with_id(text(&call["id"])));
-        }
-        let is_said = !message.calls.is_empty()
-            || !message.text.is_empty() && !message.text.starts_with("<session_context>");
-        results.into_iter().rev().chain(is_said.then_some(message))
-    });
-    all.take(count).collect()
+    let mut last: Vec<_> = records.flat_map(|record| messages_in(&record)).take(count).collect();
+    last.reverse();
+    last
+}
+
+/// The message in a record and the results of its calls, last first.
+fn messages_in(record: &Value) -> Vec<Message> {
+    let role = if record["type"] == "user" { Role::User } else { Role::Assistant };
+    let mut message = Message::new(role, text(&record["content"]));
+    message.model = record["model"].as_str().map(String::from);
+    message.time = record["timestamp"].as_str().and_then(milliseconds);
+    message.usage = record.get("tokens").map(usage);
+    let mut results = Vec::new();
+    for call in record["toolCalls"].as_array().into_iter().flatten() {
+        let name = text(&call["name"]);
+        let response = &call["result"][0]["functionResponse"]["response"];
+        let (output, code) =
+            bare(&name, &text(response.get("output").unwrap_or(&response["error"])));
+        let mut result = Message::new(Role::Tool, output);
+        result.call_id = Some(text(&call["id"]));
+        result.is_error = call["status"] == "error" || code > Some(0);
+        result.time = call["timestamp"].as_str().and_then(milliseconds).or(message.time);
+        results.extend(response.is_object().then_some(result));
+        message.calls.push(ToolCall::new(name, call["args"].clone()).with_id(text(&call["id"])));
+    }
+    let is_said = !message.calls.is_empty()
+        || !message.text.is_empty() && !message.text.starts_with("<session_context>");
+    results.into_iter().rev().chain(is_said.then_some(message)).collect()
 }
 
 fn usage(tokens: &Value) -> Usage {
-    let (count, mut usage) =
-        (|key: &str| tokens[key].as_u64().unwrap_or_default(), Usage::default());
-    (usage.cache_read, usage.output) = (count("cached"), count("output"));
+    let count = |key: &str| tokens[key].as_u64().unwrap_or_default();
+    let mut usage = Usage::default();
+    usage.cache_read = count("cached");
     usage.input = count("input").saturating_sub(usage.cache_read);
+    usage.output = count("output");
     usage
 }
 

@@ -4,55 +4,113 @@ use std::sync::OnceLock;
 
 use hookspan_core::{
     Action, ActionKind as Kind,
-    adapter::{PathBase, Tools},
+    adapter::{PathBase, Tools, ToolsInfo},
 };
 use serde_json::Value;
 
 use crate::command::tools::{
-    rows::Tool,
-    toolbox::{Toolbox, lacks, mcp_name},
+    rows::{Actions, Field::*, Tool, mcp_name},
+    toolbox::Toolbox,
 };
 
 pub(super) static TOOLS: Toolbox = Toolbox {
     rows: &[
-        Tool::new("bash", Kind::Run, &["command", "workdir", "timeout"]),
-        Tool::new("shell", Kind::Run, &["command", "workdir", "timeout", "background"]),
-        Tool::new("read", Kind::Read, &["filePath", "offset", "limit"]),
-        Tool::new("read", Kind::Read, &["path", "offset", "limit"]),
-        Tool::new("write", Kind::Write, &["filePath", "content"]),
-        Tool::new("write", Kind::Write, &["path", "content"]),
-        Tool::new("edit", Kind::Edit, &["filePath", "oldString", "newString", "replaceAll"]),
-        Tool::new("edit", Kind::Edit, &["path", "oldString", "newString", "replaceAll"]),
-        Tool::new("grep", Kind::Grep, &["pattern", "path", "include"]),
-        Tool::new("glob", Kind::Glob, &["pattern", "path"]),
-        Tool::new("webfetch", Kind::Fetch, &["url"]),
-        Tool::new("websearch", Kind::WebSearch, &["query"]),
-        Tool::new("task", Kind::Delegate, &["prompt", "subagent_type"]),
-        Tool::new("subagent", Kind::Delegate, &["prompt", "agent"]),
-        Tool::new("skill", Kind::Skill, &["name"]),
-        Tool::new("skill", Kind::Skill, &["id"]),
-        Tool::new("todowrite", Kind::Todos, &["todos", "content"]),
-        Tool::new("question", Kind::Question, &["questions", "question"]),
+        Tool::new(
+            "bash",
+            Kind::Run,
+            &[(Command, "command"), (Folder, "workdir"), (Timeout, "timeout")],
+        ),
+        Tool::new(
+            "shell",
+            Kind::Run,
+            &[
+                (Command, "command"),
+                (Folder, "workdir"),
+                (Timeout, "timeout"),
+                (Background, "background"),
+            ],
+        ),
+        Tool::new(
+            "read",
+            Kind::Read,
+            &[(File, "filePath"), (FirstLine, "offset"), (Lines, "limit")],
+        ),
+        Tool::new("read", Kind::Read, &[(File, "path"), (FirstLine, "offset"), (Lines, "limit")]),
+        Tool::new("write", Kind::Write, &[(File, "filePath"), (Content, "content")]),
+        Tool::new("write", Kind::Write, &[(File, "path"), (Content, "content")]),
+        Tool::new(
+            "edit",
+            Kind::Edit,
+            &[
+                (File, "filePath"),
+                (OldText, "oldString"),
+                (NewText, "newString"),
+                (ReplaceAll, "replaceAll"),
+            ],
+        ),
+        Tool::new(
+            "edit",
+            Kind::Edit,
+            &[
+                (File, "path"),
+                (OldText, "oldString"),
+                (NewText, "newString"),
+                (ReplaceAll, "replaceAll"),
+            ],
+        ),
+        Tool::new(
+            "grep",
+            Kind::Grep,
+            &[(Pattern, "pattern"), (Folder, "path"), (Filter, "include")],
+        ),
+        Tool::new("glob", Kind::Glob, &[(Pattern, "pattern"), (Folder, "path")]),
+        Tool::new("webfetch", Kind::Fetch, &[(Text, "url")]),
+        Tool::new("websearch", Kind::WebSearch, &[(Text, "query")]),
+        Tool::new("task", Kind::Delegate, &[(Text, "prompt"), (AgentType, "subagent_type")]),
+        Tool::new("subagent", Kind::Delegate, &[(Text, "prompt"), (AgentType, "agent")]),
+        Tool::new("skill", Kind::Skill, &[(Text, "name")]),
+        Tool::new("skill", Kind::Skill, &[(Text, "id")]),
+        Tool::new("todowrite", Kind::Todos, &[(Items, "todos"), (ItemText, "content")]),
+        Tool::new("question", Kind::Question, &[(Items, "questions"), (ItemText, "question")]),
         Tool::new("plan_exit", Kind::ExitPlan, &[]),
+        Tool::patch("apply_patch", &[(Patch, "patchText")]),
+        Tool::patch("patch", &[(Patch, "patchText")]),
+        Tool {
+            may_do: &[Kind::Fetch, Kind::Other],
+            read: Some(code),
+            ..Tool::new(CODE, Kind::Fetch, &[])
+        },
     ],
-    patches: (&["apply_patch", "patch"], &["patchText"]),
-    special: &[(CODE, &[Kind::Fetch, Kind::Other], code)],
-    others: "lsp list_mcp_resources list_mcp_resource_templates read_mcp_resource opencode_models \
-        opencode_session_rename opencode_session_move opencode_worktree_create opencode_worktree_list \
-        opencode_worktree_remove opencode_list_mcp_resources opencode_read_mcp_resource",
+    others: &[
+        "lsp",
+        "list_mcp_resources",
+        "list_mcp_resource_templates",
+        "read_mcp_resource",
+        "opencode_models",
+        "opencode_session_rename",
+        "opencode_session_move",
+        "opencode_worktree_create",
+        "opencode_worktree_list",
+        "opencode_worktree_remove",
+        "opencode_list_mcp_resources",
+        "opencode_read_mcp_resource",
+    ],
     agents: &[("general", "general-purpose"), ("explore", "Explore")],
-    starts_below: true,
-    specs: OnceLock::new(),
+    info: ToolsInfo { starts_below: true, ..ToolsInfo::DEFAULT },
+    showing: None,
+    tilde_may_be_literal: true,
+    verifies_rewrites: true,
+    index: OnceLock::new(),
 };
 
 /// The tool that runs JavaScript. The tools which that calls are reported one by one, under its id.
 pub(super) const CODE: &str = "execute";
 
 /// Beside those tools the code has `fetch`, of which opencode reports nothing.
-fn code(input: &Value, _: PathBase<'_>) -> Result<Vec<Action>, String> {
-    let text = input["code"].as_str().ok_or_else(|| lacks("code"))?;
+fn code(_: &Tool, input: &Value, _: PathBase<'_>) -> Actions {
+    let text = input["code"].as_str().ok_or_else(|| Tool::lacks("code"))?;
     if may_fetch(text) {
-        return Err("its code may fetch pages. Use the `webfetch` tool for that".into());
+        return Err(Tool::unreadable("its code may fetch pages. Use the `webfetch` tool for that"));
     }
     Ok(vec![Action::Other { name: CODE.into(), input: input.clone() }])
 }

@@ -1,4 +1,4 @@
-//! What is known of the input of Claude Code's tools, and the rule for a field that a payload lacks.
+//! The rule for a field that a payload lacks.
 
 use crate::rule::rules;
 
@@ -7,21 +7,6 @@ rules! {
         "The value is always missing, so a guard that tests it lets everything through.",
         "Use a field that the event has: `hookspan fire EVENT --format json` shows a payload.";
 }
-
-/// The input of each tool whose input is known in full.
-pub(crate) const INPUTS: &[(&str, &[&str])] = &[
-    (
-        "Bash",
-        &["command", "timeout", "description", "run_in_background", "dangerouslyDisableSandbox"],
-    ),
-    ("Read", &["file_path", "offset", "limit", "pages", "allow_large"]),
-    ("Write", &["file_path", "content"]),
-    ("Edit", &["file_path", "old_string", "new_string", "replace_all"]),
-    ("MultiEdit", &["file_path", "edits"]),
-    ("NotebookEdit", &["notebook_path", "cell_id", "new_source", "cell_type", "edit_mode"]),
-    ("Glob", &["pattern", "path"]),
-    ("WebFetch", &["url", "prompt"]),
-];
 
 #[cfg(test)]
 mod tests {

@@ -1,10 +1,10 @@
 //! Matchers that match nothing, less than was meant, or everything.
 
-use hookspan_core::{Fix, Matcher, Rule, adapter::Tools};
+use hookspan_core::{Fix, Matcher, Rule};
 
 use super::entry::FileReview;
 use crate::{
-    agents::claude::Claude,
+    agents::claude::TABLE,
     command::table::Row,
     rule::rules,
     syntax::{document::Node, spelling},
@@ -60,9 +60,8 @@ const SUBJECTS: &[(&[&str], &[&str], bool)] = &[
     ),
 ];
 
-/// Tools that some modes offer, or that answer to a former name.
+/// Tools that some modes offer.
 const FURTHER_TOOLS: &[&str] = &[
-    "Task",
     "TaskGet",
     "TaskList",
     "TaskOutput",
@@ -80,7 +79,7 @@ const RETIRED: &[(&str, &str)] =
 
 /// Every name that a matcher on a tool event can fit, except those of MCP tools.
 pub(crate) fn tool_names() -> Vec<&'static str> {
-    Claude.table().iter().map(|tool| tool.name).chain(FURTHER_TOOLS.iter().copied()).collect()
+    [&TABLE.tools.names(), FURTHER_TOOLS].concat()
 }
 
 /// What is wrong with one alternative of a matcher.

@@ -40,18 +40,21 @@ use super::{
 };
 use crate::{
     agents::claude::{
-        Claude, TABLE, events,
+        TABLE, events,
         source::{frontmatter, plugins, rules, run_settings::RunSettings, settings},
     },
     command::source::file::read_file,
     own_files::list_path,
-    syntax::{document, document::Document, program::Program},
+    syntax::{
+        document::{self, Document},
+        program::Program,
+    },
 };
 
 static FACTS: AgentFacts = AgentFacts {
     table: &TABLE,
     common_fields: events::COMMON_FIELDS,
-    inputs: fields::INPUTS,
+    retired_inputs: &[("MultiEdit", &["file_path", "edits"])],
     tool_names: matchers::tool_names,
     unknown_field: &fields::UNKNOWN,
     exit_1: &guards::EXIT_1,
@@ -122,7 +125,7 @@ impl Linter for ClaudeLinter {
         {
             selection.plugin_dirs.push(".".into());
         }
-        let reading = Claude.read(places, &selection);
+        let reading = TABLE.read(places, &selection);
         let mut review = Review::new(places, RunSettings::load(places));
         let project = Some(places.project.clone()).filter(|project| *project != places.home);
         let settings = settings::files(places).unwrap_or_default();
@@ -196,7 +199,7 @@ impl Linter for ClaudeLinter {
             let mut review = Review::new(places, RunSettings::load(places));
             let project = Some(places.project.clone());
             review.read(file, &Site { scope, project, whole: true, ..Site::alone() });
-            return review.finish(Claude.read_copy(file, scope, places));
+            return review.finish(TABLE.read_copy(file, scope, places));
         }
         let mut review = Review::new(places, RunSettings::default());
         let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();

@@ -3,7 +3,7 @@
 use hookspan_core::{Hook, Rule, adapter::Home};
 
 use crate::{
-    agents::codex::{Codex, TABLE, rules, tools},
+    agents::codex::{TABLE, rules},
     rule::rules,
 };
 
@@ -26,8 +26,9 @@ pub(super) fn check(hook: &Hook) -> Vec<(&'static Rule, String)> {
     let mut found: Vec<_> =
         keys.map(|key| (&IGNORED_KEY, format!("Codex has no `{key}`"))).collect();
     let (matcher, written) =
-        (Codex.matcher(hook.matcher.as_deref()), hook.matcher.as_deref().unwrap_or_default());
-    let fits = written.contains("mcp") || tools::names().iter().any(|name| matcher.matches(name));
+        (TABLE.matcher(hook.matcher.as_deref()), hook.matcher.as_deref().unwrap_or_default());
+    let fits =
+        written.contains("mcp") || TABLE.tools.names().iter().any(|name| matcher.matches(name));
     match (hook.event.as_deref().and_then(|event| TABLE.row(event)?.subject), matcher.error()) {
         (Some(_), Some(why)) => {
             found.push((&rules::SKIPPED, format!("`{written}` is not a valid regex ({why})")))

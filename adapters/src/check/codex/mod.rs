@@ -12,7 +12,7 @@ use hookspan_core::{
 
 use super::linter::{Checked, Claim, Linter};
 use crate::{
-    agents::codex::{Codex, TABLE, rules, source::code},
+    agents::codex::{TABLE, rules, source::code},
     command::source::file::read_alone,
     own_files::is_own,
     syntax::culprit::name_character,
@@ -26,7 +26,7 @@ impl Linter for CodexLinter {
     }
 
     fn project(&self, places: &Places, selection: &Selection) -> Checked {
-        review(Codex.read(places, selection), places, true)
+        review(TABLE.read(places, selection), places, true)
     }
 
     fn claim(&self, path: &Path, _: &dyn Fn() -> String) -> Claim {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hookspan_core::{Handler, Hook, OnFailure, Places};
 
 use crate::{
-    agents::codex::{TABLE, home::outcome, source::code, tools},
+    agents::codex::{TABLE, home::outcome, source::code},
     check::script::{
         fields, guards,
         program::{AgentFacts, Finding, Use, serves_other_events, without_computed},
@@ -43,13 +43,8 @@ rules! {
 static FACTS: AgentFacts = AgentFacts {
     table: &TABLE,
     common_fields: &["session_id", "transcript_path", "cwd", "hook_event_name"],
-    inputs: &[
-        ("Bash", &["command", "description"]),
-        ("apply_patch", &["command"]),
-        ("Edit", &["command"]),
-        ("Write", &["command"]),
-    ],
-    tool_names: tools::names,
+    retired_inputs: &[],
+    tool_names: || TABLE.tools.names(),
     unknown_field: &UNKNOWN_FIELD,
     exit_1: &EXIT_1,
     cannot_block: &CANNOT_BLOCK,

@@ -35,11 +35,18 @@ pub(crate) fn event_fields(known: &AgentFacts, row: &Row) -> Option<Vec<&'static
     row.fields.map(|_| row.field_names().chain(known.common_fields.iter().copied()).collect())
 }
 
+/// The keys of the input of each tool whose input is known in full, under each of its names.
+fn inputs(known: &AgentFacts) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    let tools = known.table.tools.rows.iter().filter(|tool| !tool.all_keys.is_empty());
+    let current = tools.flat_map(|tool| tool.names().map(|name| (name, tool.all_keys)));
+    current.chain(known.retired_inputs.iter().copied())
+}
+
 /// The keys of the input of every tool that `matcher` lets through, if all those are known.
 pub(crate) fn input_fields(known: &AgentFacts, matcher: Option<&str>) -> Option<Vec<&'static str>> {
     let (is_open, matcher) = (matcher?.contains("mcp"), Matcher::new(matcher));
-    let is_known = |tool: &&str| known.inputs.iter().any(|(name, _)| name == tool);
-    let inputs = known.inputs.iter().filter(|(tool, _)| matcher.matches(tool));
+    let is_known = |tool: &&str| inputs(known).any(|(name, _)| name == *tool);
+    let inputs = inputs(known).filter(|(tool, _)| matcher.matches(tool));
     let keys: Vec<_> = inputs.flat_map(|(_, keys)| keys.iter().copied()).collect();
     let all_known = (known.tool_names)()
         .into_iter()
@@ -73,7 +80,7 @@ pub(crate) fn check(known: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<
     // What is wrong with a read, and the field that it may have meant.
     let judge = |read: &Read| match read.path.as_slice() {
         [key, ..] if !top.contains(&key.as_str()) => {
-            let is_input = known.inputs.iter().any(|(_, keys)| keys.contains(&key.as_str()));
+            let is_input = self::inputs(known).any(|(_, keys)| keys.contains(&key.as_str()));
             let nested =
                 (is_input && top.contains(&"tool_input")).then(|| format!("tool_input.{key}"));
             let field = nested.or_else(|| meant(key, &top).map(String::from));

@@ -15,8 +15,8 @@ pub(crate) struct AgentFacts {
     pub table: &'static Table,
     /// The fields that any payload may have.
     pub common_fields: &'static [&'static str],
-    /// The input of each tool whose input is known in full.
-    pub inputs: &'static [(&'static str, &'static [&'static str])],
+    /// The keys of the input of tools that the agent no longer has.
+    pub retired_inputs: &'static [(&'static str, &'static [&'static str])],
     /// Every name that a matcher on a tool event can fit, except those of MCP tools.
     pub tool_names: fn() -> Vec<&'static str>,
     pub unknown_field: &'static Rule,

@@ -1,4 +1,5 @@
 //! Builds the payloads that an agent's own hooks expect.
 
+mod of_table;
 pub(crate) mod payload;
-pub(crate) mod sample;
+mod sample;

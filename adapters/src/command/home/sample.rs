@@ -3,18 +3,16 @@
 use std::time::Duration;
 
 use hookspan_core::{
-    Event, EventKind as Kind, Message, Payload, Role, Subagent, System, ToolCall, ToolResult,
+    Event, EventKind as Kind, Message, Payload, Role, Subagent, ToolCall, ToolResult,
     adapter::Sample,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-/// An event of `system`. `call` makes a call of the sample's tool, with the defaults of its input.
-pub(crate) fn event(
-    system: System,
-    kind: Kind,
-    sample: Sample<'_>,
-    call: impl Fn(Sample<'_>) -> ToolCall,
-) -> Event {
+use crate::command::table::Table;
+
+/// An event of this kind, with the user's tool and input in it.
+pub(super) fn event(table: &Table, kind: Kind, sample: Sample<'_>) -> Event {
+    let call = |sample| call(table, sample);
     let given = sample.input.filter(|_| !kind.concerns_tool()).unwrap_or(&Value::Null);
     let word = |key: &str, default: &str| given[key].as_str().unwrap_or(default).to_owned();
     let file = |key: &str, default: &str| sample.places.resolve(&word(key, default));
@@ -25,15 +23,7 @@ pub(crate) fn event(
         Kind::ToolFailed => Payload::ToolResult { call: call(sample), result: result(true) },
         _ if kind.concerns_tool() => Payload::Tool { call: call(sample) },
         Kind::ToolBatch => Payload::ToolBatch {
-            calls: vec![(
-                call(Sample {
-                    session: sample.session,
-                    places: sample.places,
-                    tool: sample.tool,
-                    input: None,
-                }),
-                result(false),
-            )],
+            calls: vec![(call(Sample { input: None, ..sample }), result(false))],
         },
         Kind::SessionStart => Payload::SessionStart { source: word("source", "startup") },
         Kind::SessionEnd => Payload::SessionEnd { reason: word("reason", "other") },
@@ -74,19 +64,25 @@ pub(crate) fn event(
         }
         _ => Payload::None,
     };
-    let mut event = Event::new(kind, system, sample.session.clone(), payload);
+    let mut event = Event::new(kind, table.system, sample.session.clone(), payload);
     event.fields.extend(given.as_object().cloned().unwrap_or_default());
     event
 }
 
-/// A call whose input is the user's, over `defaults`.
-pub(crate) fn call(name: &str, mut defaults: Value, sample: Sample<'_>) -> ToolCall {
+/// A call of the user's tool, or else of the first one. The user's input overrides that tool's sample.
+fn call(table: &Table, sample: Sample<'_>) -> ToolCall {
+    let rows = table.tools.rows;
+    let name = sample.tool.unwrap_or(rows[0].name);
+    // No payload has a name that only matchers take.
+    let by_alias = || rows.iter().find(|row| row.names().any(|other| other == name));
+    let row = table.tools.row(name).or_else(by_alias);
+    let mut defaults = row.map_or_else(|| json!({}), |row| (row.sample)(sample.places));
     match (sample.input, defaults.as_object_mut()) {
         (Some(Value::Object(given)), Some(defaults)) => defaults.extend(given.clone()),
         (Some(other), _) => defaults = other.clone(),
         (None, _) => {}
     }
-    ToolCall::new(name, defaults)
+    ToolCall::new(row.map_or(name, |row| row.name), defaults).with_id(table.running.sample_call_id)
 }
 
 fn result(failed: bool) -> ToolResult {

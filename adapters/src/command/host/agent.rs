@@ -1,92 +1,162 @@
-//! Answers one event of an agent.
+//! Answers one event, and gives hooks the agent's services, for every agent that runs commands.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use hookspan_core::{
-    EventKind, Message, Outcome, Session,
-    adapter::{Dispatch, Failure, HostSession, Judgement, Part, Services},
+    EventKind, Message, Outcome, Session, ToolDefinition,
+    adapter::{Answer, Dispatch, Failure, HostSession, Judgement, Part, Question, Services},
 };
 use serde_json::Value;
 
 use super::{
-    incoming::{Agent, Incoming},
+    incoming::Incoming,
     judge::{self, Inquiry},
-    notes,
+    notes, sender,
+    transcript::{Reader, Transcript},
 };
-use crate::command::table::HostTable;
+use crate::command::{
+    table::{HostTable, Row},
+    tools::rows::mcp_parts,
+};
 
-#[derive(Clone, Copy)]
-pub(crate) struct CommandHost {
-    pub table: &'static HostTable,
-    /// Whether it starts the bridges of all scopes at the same time, so that none sees another's answer.
-    pub runs_scopes_at_once: bool,
-    /// Gives a payload the usual keys, or says why it is not this agent's.
+/// The answer to a message, or why it was not understood.
+type Answered = Result<Value, String>;
+
+/// An agent's own code for its events. The first five run in this order.
+pub(crate) struct Handlers {
+    /// Answers a message that is not one of the agent's events.
+    pub intercept: fn(&Value, &Transcript, &dyn Dispatch) -> Option<Answered>,
+    /// Whether a message has the form of the agent's events.
+    pub is_own: fn(&Value) -> bool,
+    /// Gives a payload the usual keys.
     pub translate: fn(&mut Value) -> Result<(), String>,
+    /// Completes the event's session, and finds its transcript.
+    pub prepare: fn(&mut Incoming<'_>) -> Result<(), String>,
     pub answer: fn(&mut Incoming<'_>) -> Result<(), String>,
-    /// A transcript's last messages, so many at most, last first.
-    pub messages: fn(&Path, &Session, usize) -> Vec<Message>,
+    /// Whether what hooks tell the model on this event must wait for a later one.
+    pub delays_context: fn(&Row) -> bool,
+    pub messages: Reader,
     /// Puts a handler's question to the agent's model.
-    pub judge: fn(&Inquiry<'_>) -> Result<String, Failure>,
-    /// The tools that the model of an `agent` handler may call.
-    pub judge_tools: &'static [&'static str],
+    pub judge: Option<fn(&Inquiry<'_>) -> Result<String, Failure>>,
+    // These four give `None` if the agent does not tell.
+    pub is_attended: fn(&Transcript) -> Option<bool>,
+    pub system_prompt: fn(&Transcript) -> Option<String>,
+    pub offered_tools: fn(&Transcript) -> Option<Vec<ToolDefinition>>,
+    pub version: fn(&Transcript) -> Option<String>,
 }
 
-pub(crate) fn open(host: &CommandHost) -> Arc<dyn HostSession> {
-    Arc::new(Process { host: *host, transcript: OnceLock::new() })
+impl Handlers {
+    /// An agent whose payloads have the usual keys, and that tells nothing else.
+    pub(crate) const DEFAULT: Self = Self {
+        intercept: |_, _, _| None,
+        is_own: |_| true,
+        translate: |_| Ok(()),
+        prepare: |event| {
+            event.transcript.set_path(event.text("transcript_path"));
+            Ok(())
+        },
+        answer: |event| event.handle(),
+        delays_context: |row| row.keys.context.is_none(),
+        messages: |_, _, _| Vec::new(),
+        judge: None,
+        is_attended: |_| None,
+        system_prompt: |_| None,
+        offered_tools: |_| None,
+        version: |_| None,
+    };
+}
+
+pub(crate) fn open(table: &'static HostTable, handlers: &'static Handlers) -> Arc<dyn HostSession> {
+    Arc::new(Agent { table, handlers, transcript: Transcript::new(handlers.messages) })
 }
 
 /// The agent that started this process.
-struct Process {
-    host: CommandHost,
-    transcript: OnceLock<PathBuf>,
+struct Agent {
+    table: &'static HostTable,
+    handlers: &'static Handlers,
+    transcript: Transcript,
 }
 
-impl HostSession for Process {
-    fn answer(&self, mut message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+impl HostSession for Agent {
+    fn answer(&self, mut message: Value, hooks: &dyn Dispatch) -> Answered {
+        let Self { table, handlers, transcript } = self;
         if !message.is_object() {
             return Err("the event is not a JSON object".into());
         }
-        (self.host.translate)(&mut message)?;
-        self.transcript
-            .get_or_init(|| message["transcript_path"].as_str().unwrap_or_default().into());
-        let Some(mut event) = Incoming::open(self.host.table, self, message, hooks)? else {
+        if let Some(answer) = (handlers.intercept)(&message, transcript, hooks) {
+            return answer;
+        }
+        if !(handlers.is_own)(&message) {
+            let title = table.system.title();
+            let sender = sender::guess(&message);
+            return Err(format!(
+                "they were migrated to {title}, and this event seems to come from {sender}"
+            ));
+        }
+        (handlers.translate)(&mut message)?;
+        let Some(mut event) = Incoming::open(table, transcript, message, hooks)? else {
             return Ok(Value::Null);
         };
-        let is_admitted = judge::admit(&mut event, self.host.judge_tools)?;
-        if self.host.runs_scopes_at_once && event.row.kind == EventKind::SessionStart {
+        if let Some(subagent) = &mut event.session.subagent {
+            subagent.name = table.tools.core_agent(&subagent.name).into();
+        }
+        (handlers.prepare)(&mut event)?;
+        let is_admitted = handlers.judge.is_none() || judge::admit(&mut event)?;
+        if table.quirks.runs_scopes_at_once && event.row.kind == EventKind::SessionStart {
             event.join_other_scopes()?;
         }
         if is_admitted {
-            (self.host.answer)(&mut event)?;
+            (handlers.answer)(&mut event)?;
         }
-        if event.row.keys.context.is_none() {
+        if (handlers.delays_context)(event.row) {
             event.keep_context();
         }
         Ok(event.finish())
     }
 }
 
-impl Agent for Process {}
-
-impl Services for Process {
+impl Services for Agent {
     fn judge(
         &self,
         question: &Judgement,
         session: &Session,
         limit: Duration,
     ) -> Result<String, Failure> {
-        (self.host.judge)(&Inquiry::new(self.host.table, question, session, limit)?)
+        let no_model = || Failure::Error("there is no model to ask here".into());
+        let ask = self.handlers.judge.ok_or_else(no_model)?;
+        ask(&Inquiry::new(self.table, question, session, limit)?)
     }
 
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {
-        let Some(path) = self.transcript.get() else { return Ok(Vec::new()) };
-        super::transcript::history(path, part, |count| {
-            (self.host.messages)(path, session, count).into_iter().rev().collect()
-        })
+        self.transcript.history(session, part)
+    }
+
+    fn is_attended(&self, _: &Session) -> Option<bool> {
+        (self.handlers.is_attended)(&self.transcript)
+    }
+
+    fn ask(&self, _: &Question, session: &Session) -> Result<Answer, Failure> {
+        let title = self.table.system.title();
+        match self.is_attended(session) {
+            Some(false) => Ok(Answer::NobodyThere),
+            _ => Err(Failure::Error(format!("{title} cannot show a hook's own dialog"))),
+        }
+    }
+
+    fn system_prompt(&self, _: &Session) -> Option<String> {
+        (self.handlers.system_prompt)(&self.transcript)
+    }
+
+    fn offered_tools(&self, _: &Session) -> Option<Vec<ToolDefinition>> {
+        (self.handlers.offered_tools)(&self.transcript)
+    }
+
+    fn agent_version(&self, _: &Session) -> Option<String> {
+        (self.handlers.version)(&self.transcript)
+    }
+
+    fn is_built_in(&self, tool: &str, _: &Session) -> Option<bool> {
+        Some(mcp_parts(tool).is_none())
     }
 
     /// A hook's process cannot draw in the agent's window.
@@ -94,6 +164,6 @@ impl Services for Process {
 
     fn deliver(&self, session: &Session, outcome: Outcome) {
         // Nobody is left to tell if this fails.
-        notes::keep_late(self.host.table, session, outcome).ok();
+        notes::keep_late(self.table, session, outcome).ok();
     }
 }

@@ -12,6 +12,11 @@ pub(crate) fn id(table: &HostTable) -> u32 {
     named.unwrap_or_else(std::os::unix::process::parent_id)
 }
 
+/// The arguments with which the agent was started.
+pub(crate) fn own_arguments(table: &HostTable) -> Vec<String> {
+    arguments(id(table))
+}
+
 /// The arguments with which a process was started.
 pub(crate) fn arguments(id: u32) -> Vec<String> {
     let words = words(id, "cmdline", "-ww");

@@ -5,29 +5,22 @@ use std::{collections::BTreeMap, io};
 use hookspan_core::{
     Decision, Event, EventKind as Kind, Message, Outcome, Payload, Role, Session, Subagent,
     ToolCall, ToolResult,
-    adapter::{Dispatch, Part, Services},
+    adapter::{Dispatch, Part},
+    engine::Note,
 };
 use serde_json::Value;
 
-use super::{draft::Draft, notes};
+use super::{draft::Draft, notes, transcript::Transcript};
 use crate::{
     command::table::{HostTable, Row},
+    state,
     turn::{Abilities, Blocked, CheckedCall, End, Extras, Prompt, Stop, Trigger, Turn, Verdict},
 };
-
-/// The agent's process, whose transcript may lag behind its events.
-pub(crate) trait Agent: Services {
-    /// Notes the messages that the transcript is about to end with.
-    fn expect(&self, _messages: Vec<Message>) {}
-
-    /// Notes a message that the transcript gets only once the hooks have answered.
-    fn foresee(&self, _message: Message) {}
-}
 
 /// An event, while it is answered.
 pub(crate) struct Incoming<'a> {
     pub table: &'static HostTable,
-    agent: &'a dyn Agent,
+    pub transcript: &'a Transcript,
     pub hooks: &'a dyn Dispatch,
     pub row: &'static Row,
     pub message: Value,
@@ -39,7 +32,7 @@ impl<'a> Incoming<'a> {
     /// `None` is for an event on which no bridge listens.
     pub(crate) fn open(
         table: &'static HostTable,
-        agent: &'a dyn Agent,
+        transcript: &'a Transcript,
         message: Value,
         hooks: &'a dyn Dispatch,
     ) -> Result<Option<Self>, String> {
@@ -47,14 +40,15 @@ impl<'a> Incoming<'a> {
         let need = |key: &str| word(key).ok_or_else(|| lacks(key));
         let name = need(table.names.event)?;
         let mut session = Session::new(need(table.names.session)?, need("cwd")?);
-        (session.model, session.permission_mode) = (word("model"), word("permission_mode"));
+        session.model = word("model");
+        session.permission_mode = word("permission_mode");
         session.skips_permissions = message["permission_mode"] == "bypassPermissions";
         session.subagent =
             word("agent_id").map(|id| Subagent::new(id, word("agent_type").unwrap_or_default()));
         let row = table.row(&name).filter(|row| row.is_bridged);
         Ok(row.map(|row| Self {
             table,
-            agent,
+            transcript,
             hooks,
             row,
             message,
@@ -172,6 +166,20 @@ impl<'a> Incoming<'a> {
         }
     }
 
+    /// Keeps the context so far for the next event that can show it to the model.
+    pub(crate) fn keep_context(&mut self) {
+        let mut late = Outcome::default();
+        late.context = self.draft.take_context();
+        if let Err(error) = notes::keep_late(self.table, &self.session, late) {
+            self.draft.notify(format!("hookspan cannot keep what a hook has said: {error}"));
+        }
+    }
+
+    /// The note about `topic` in this session.
+    pub(crate) fn note(&self, topic: &str) -> io::Result<Note> {
+        state::of_session(self.table, &self.session.id).note(topic)
+    }
+
     pub(crate) fn text(&self, key: &str) -> String {
         self.message[key].as_str().unwrap_or_default().into()
     }
@@ -181,7 +189,7 @@ impl<'a> Incoming<'a> {
         let call = call_in(self.table, &mut self.message)?;
         let mut reply = Message::new(Role::Assistant, "");
         reply.calls.push(ToolCall::new(&call.name, Value::Null).with_id(&call.id));
-        self.agent.expect(Vec::from_iter((!call.id.is_empty()).then_some(reply)));
+        self.transcript.lag().expected = Vec::from_iter((!call.id.is_empty()).then_some(reply));
         Ok(call)
     }
 
@@ -192,7 +200,7 @@ impl<'a> Incoming<'a> {
 
     /// The last `count` messages, for the bridge's own use. It does without them if they cannot be read.
     pub(crate) fn last_messages(&self, count: usize) -> Vec<Message> {
-        self.agent.history(&self.session, Part::Last(count)).unwrap_or_default()
+        self.transcript.history(&self.session, Part::Last(count)).unwrap_or_default()
     }
 
     /// Returns the variables that hooks set for every later command.
@@ -218,7 +226,7 @@ impl<'a> Incoming<'a> {
             return Ok(());
         }
         let message = Message::new(Role::User, text);
-        self.agent.foresee(message.clone());
+        self.transcript.lag().unwritten.push(message.clone());
         self.step(|turn| {
             turn.request_started();
             turn.message_ended(message);
@@ -281,7 +289,7 @@ impl<'a> Incoming<'a> {
     fn stop(&mut self) {
         let stop = self.stop_of(String::new());
         let reply = Message::new(Role::Assistant, &stop.last_message);
-        self.agent.expect(vec![reply.clone()]);
+        self.transcript.lag().expected = vec![reply.clone()];
         if self.hooks.listens(Kind::Stop, &self.session) {
             self.session.usage = self.last_messages(1).pop().and_then(|last| last.usage);
         }

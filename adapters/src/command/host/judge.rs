@@ -21,7 +21,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{agent_process, incoming::Incoming, notes, run, run::Run};
+use super::{
+    agent_process,
+    incoming::Incoming,
+    run::{self, Run},
+};
 use crate::{
     command::{home::payload::uuid, table::HostTable},
     state,
@@ -86,7 +90,7 @@ impl<'a> Inquiry<'a> {
             table,
             question,
             session,
-            arguments: notes::agent_arguments(table),
+            arguments: agent_process::own_arguments(table),
             limit,
             folder,
         })
@@ -190,9 +194,9 @@ fn unavailable(table: &HostTable, cause: impl Display) -> Failure {
     ))
 }
 
-/// Whether the event goes to the hooks. In a second run only the calls of `tools` do, marked as a
-/// judge's, and any other call is refused.
-pub(crate) fn admit(event: &mut Incoming<'_>, tools: &[&str]) -> Result<bool, String> {
+/// Whether the event goes to the hooks. In a second run only the calls of the tools for a
+/// judge do, marked as such, and any other call is refused.
+pub(crate) fn admit(event: &mut Incoming<'_>) -> Result<bool, String> {
     let withheld = || agent_process::withheld_environment(event.table).get(OsStr::new(VARIABLE));
     let Some(folder) = env::var_os(VARIABLE).or_else(|| withheld().cloned()).map(PathBuf::from)
     else {
@@ -206,7 +210,9 @@ pub(crate) fn admit(event: &mut Incoming<'_>, tools: &[&str]) -> Result<bool, St
         fs::write(folder.join(SIGN), event.text("transcript_path")).map_err(lost)?;
     }
     let tool = event.text(event.table.names.tool);
-    if kind == EventKind::BeforeTool && !(brief.has_tools && tools.contains(&&*tool)) {
+    if kind == EventKind::BeforeTool
+        && !(brief.has_tools && event.table.tools.for_judge().contains(&&*tool))
+    {
         event.draft.block(format!("`{tool}` is not available while you judge."));
         return Ok(false);
     }

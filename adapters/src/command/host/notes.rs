@@ -4,16 +4,10 @@ use std::io;
 
 use hookspan_core::{Outcome, Session};
 
-use super::agent_process;
 use crate::{command::table::HostTable, state};
 
 const FOR_THE_MODEL: &str = "late context";
 const FOR_THE_USER: &str = "late notices";
-
-/// The arguments with which the agent was started.
-pub(crate) fn agent_arguments(table: &HostTable) -> Vec<String> {
-    agent_process::arguments(agent_process::id(table))
-}
 
 /// Keeps what a background hook has to say until an event can show it to the model.
 pub(crate) fn keep_late(table: &HostTable, session: &Session, outcome: Outcome) -> io::Result<()> {

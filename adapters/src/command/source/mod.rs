@@ -6,6 +6,7 @@ pub(crate) mod file;
 pub(crate) mod handler;
 pub(crate) mod line;
 pub(crate) mod obstacles;
+mod of_table;
 pub(crate) mod settings;
 pub(crate) mod skip_keys;
 pub(crate) mod words;

@@ -4,6 +4,7 @@ mod launching;
 mod loading;
 mod quirks;
 mod row;
+mod running;
 mod settings;
 
 use std::{ops::Deref, sync::Arc};
@@ -14,16 +15,17 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
+use super::{answer::HookAnswer, tools::toolbox::Toolbox};
+use crate::syntax::document::Unparsed;
+
 pub(crate) use self::{
     launching::{Launching, PARENT_VARIABLE},
     loading::{Cost, Loading},
     quirks::{Quirks, Sandbox, Switch},
     row::{IfBroken, Objection, Row, specs},
+    running::Running,
     settings::{Approval, EntryForm, LoadedHooks, ProjectFolder, ServerFile, Settings},
 };
-use super::answer::HookAnswer;
-use crate::syntax::document::Unparsed;
-
 /// All that the shared code must know to run hooks under one agent.
 pub(crate) struct HostTable {
     pub system: System,
@@ -31,6 +33,7 @@ pub(crate) struct HostTable {
     /// Its events.
     pub rows: &'static [Row],
     pub names: Names,
+    pub tools: &'static Toolbox,
     /// The version on `PATH`, if it can be found without starting the agent.
     pub installed_version: fn(&Places) -> Option<String>,
     /// Begins answering an event.
@@ -45,7 +48,8 @@ pub(crate) struct HostTable {
 /// The table of an agent whose own hooks are read too.
 pub(crate) struct Table {
     pub host: HostTable,
-    pub loading: Loading,
+    pub loading: &'static Loading,
+    pub running: Running,
 }
 
 impl Deref for Table {

@@ -2,5 +2,8 @@
 
 pub(crate) mod changes;
 pub(crate) mod patch;
+pub(crate) mod reads;
 pub(crate) mod rows;
+mod searches;
+pub(crate) mod shell_patch;
 pub(crate) mod toolbox;

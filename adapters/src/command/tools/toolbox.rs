@@ -1,6 +1,9 @@
-//! All the tools of an agent that is no home, as rows.
+//! Implements [`Tools`] from an agent's rows of tools.
 
-use std::sync::OnceLock;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
@@ -8,38 +11,41 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{patch, rows, rows::Tool};
+use super::{
+    patch,
+    rows::{self, Actions, Field, ResultShape, Tool},
+};
 
-const CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
-
-/// A call of an MCP tool must have been given the name `mcp__SERVER__TOOL`.
+/// All the tools of one agent. A call of an MCP tool must come with the name `mcp__SERVER__TOOL`.
 pub(crate) struct Toolbox {
-    /// Of rows with one name, the first that has all its required keys counts.
+    /// Of several rows with one name, the first whose required keys are all there counts.
     pub rows: &'static [Tool],
-    /// The tools that take a patch, and the keys that may hold it unless it is the whole input.
-    pub patches: (&'static [&'static str], &'static [&'static str]),
-    /// The tools that a row cannot describe.
-    pub special: &'static [Special],
-    /// The tools that touch no file and run nothing, with spaces between.
-    pub others: &'static str,
-    /// The agent's names for the types of subagent that have another in the core.
+    /// The tools that touch no file and run nothing.
+    pub others: &'static [&'static str],
+    /// The agent's name for a type of subagent, and the name that the core uses for it.
     pub agents: &'static [(&'static str, &'static str)],
-    pub starts_below: bool,
-    pub specs: OnceLock<&'static [ToolSpec]>,
+    pub info: ToolsInfo,
+    /// `None` if hookspan runs no hooks that were written for this agent.
+    pub showing: Option<Showing>,
+    /// Whether some of the tools take `~` for a folder like any other.
+    pub tilde_may_be_literal: bool,
+    /// Whether a rewritten call is read back, and refused unless it gives exactly the action that was meant.
+    pub verifies_rewrites: bool,
+    pub index: OnceLock<Index>,
 }
 
-/// A tool, what it may do, and what a call does or why that cannot be told. Where it has a row too,
-/// that spells a rewritten call.
-pub(crate) type Special =
-    (&'static str, &'static [Kind], fn(&Value, PathBase<'_>) -> Result<Vec<Action>, String>);
-
-/// The name under which a toolbox takes a call of an MCP tool.
-pub(crate) fn mcp_name(server: &str, tool: &str) -> String {
-    format!("mcp__{server}__{tool}")
+/// How an agent's own hooks are shown an action. By default it is a call of the first tool of its kind.
+pub(crate) struct Showing {
+    /// The calls for an action that is shown in another way.
+    pub special: fn(&Action, PathBase<'_>) -> Option<Vec<ToolCall>>,
+    /// Tools that the agent does not have, which stand for what other agents' tools do.
+    pub invented: &'static [Tool],
 }
 
-pub(crate) fn lacks(key: &str) -> String {
-    format!("the required parameter `{key}` is missing")
+/// The lists that are worked out from the rows on first use.
+pub(crate) struct Index {
+    specs: &'static [ToolSpec],
+    shown_as: HashMap<Kind, &'static [&'static str]>,
 }
 
 impl Toolbox {
@@ -47,87 +53,154 @@ impl Toolbox {
         self.agents.iter().find(|(own, _)| *own == name).map_or(name, |(_, core)| core)
     }
 
-    /// The row that fits a call with what it does, or the key that the call lacks.
-    fn row(&self, call: &ToolCall, at: PathBase<'_>) -> Option<Result<(&Tool, Action), &str>> {
-        let named = self.rows.iter().filter(|row| row.name == call.name);
+    pub(crate) fn own_agent<'a>(&self, name: &'a str) -> &'a str {
+        self.agents.iter().find(|(_, core)| *core == name).map_or(name, |(own, _)| own)
+    }
+
+    /// The first row of the tool `name`.
+    pub(crate) fn row(&self, name: &str) -> Option<&'static Tool> {
+        self.rows.iter().find(|row| row.name == name || row.former_name == Some(name))
+    }
+
+    pub(crate) fn result_shape(&self, name: &str) -> &'static ResultShape {
+        self.row(name).map_or(&ResultShape::TEXT, |row| row.result)
+    }
+
+    /// The names by which a matcher selects a call of the tool `name`.
+    pub(crate) fn names_of<'a>(&self, name: &'a str) -> Vec<&'a str> {
+        let row = self.rows.iter().find(|row| row.name == name);
+        row.map_or_else(|| vec![name], |row| row.names().collect())
+    }
+
+    /// Every name that a matcher can select, except those of MCP tools.
+    pub(crate) fn names(&self) -> Vec<&'static str> {
+        self.table().iter().flat_map(|tool| self.names_of(tool.name)).collect()
+    }
+
+    /// The tools that the model of an `agent` handler may call.
+    pub(crate) fn for_judge(&self) -> Vec<&'static str> {
+        self.rows.iter().filter(|row| row.for_judge).map(|row| row.name).collect()
+    }
+
+    /// The rows as which the agent's hooks can be shown an action.
+    fn shown_rows(&self) -> impl Iterator<Item = &'static Tool> {
+        self.showing.iter().flat_map(|showing| self.rows.iter().chain(showing.invented))
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut specs: Vec<_> =
+                self.rows.iter().map(|row| ToolSpec::new(row.name, row.kinds())).collect();
+            specs.dedup_by_key(|spec| spec.name);
+            specs.extend(self.others.iter().map(|name| ToolSpec::new(name, &[Kind::Other])));
+            let names = |kind: Kind| {
+                let first = self.shown_rows().find(|row| row.kinds().contains(&kind));
+                let further = self.shown_rows().filter(|row| row.also_shown_for.contains(&kind));
+                let mut names: Vec<_> =
+                    first.into_iter().chain(further).flat_map(Tool::names).collect();
+                names.extend((kind == Kind::Mcp && self.showing.is_some()).then_some("mcp__"));
+                (kind, &*names.leak())
+            };
+            let kinds =
+                self.shown_rows().flat_map(|row| row.kinds().iter().chain(row.also_shown_for));
+            let kinds: HashSet<_> = kinds.copied().chain([Kind::Mcp]).collect();
+            Index { specs: specs.leak(), shown_as: kinds.into_iter().map(names).collect() }
+        })
+    }
+
+    /// The row whose keys fit `call`, with the action that they give.
+    fn fitting_row(
+        &self,
+        call: &ToolCall,
+        at: PathBase<'_>,
+    ) -> Option<Result<(&Tool, Action), Opaque>> {
+        let name = self.row(&call.name)?.name;
+        let named = self.rows.iter().filter(|row| row.name == name);
         named.map(|row| Ok((row, row.action(&call.input, at)?))).reduce(Result::or)
     }
 
-    /// Where the patch of a call is, as a JSON pointer, if its tool takes one.
-    fn patch_in(&self, call: &ToolCall) -> Option<String> {
-        let (names, keys) = self.patches;
-        let key = keys.iter().find(|key| call.input[key].is_string());
-        names.contains(&&*call.name).then(|| key.map(|key| format!("/{key}")).unwrap_or_default())
+    fn read(&self, row: &Tool, call: &ToolCall, at: PathBase<'_>) -> Actions {
+        if let Some(read) = row.read {
+            return read(row, &call.input, at);
+        }
+        if row.key(Field::Patch).is_some() {
+            return patch::read(row, &call.input, at);
+        }
+        Ok(Vec::from_iter(self.fitting_row(call, at).transpose()?.map(|(_, action)| action)))
     }
+
+    /// The call of `row` that does `action`, with the agent's own name for a subagent.
+    fn call(&self, row: Option<&Tool>, action: &Action, at: PathBase<'_>) -> Option<ToolCall> {
+        match (row.filter(|row| row.kind == action.kind()), action) {
+            (Some(row), Action::Delegate { task, agent: Some(name) }) => {
+                let agent = Some(self.own_agent(name).into());
+                Some(row.call(&Action::Delegate { task: task.clone(), agent }, at))
+            }
+            (Some(row), _) => Some(row.call(action, at)),
+            (None, _) => rows::unlisted_call(action),
+        }
+    }
+
+    /// Whether `call` does all that is `meant`. Only a time limit may be dropped.
+    fn does(&self, call: &ToolCall, meant: &[Action], at: PathBase<'_>) -> bool {
+        let Ok(Analysis { mut actions, .. }) = self.analyse(call, at) else { return false };
+        if let ([Action::Run { timeout, .. }], [Action::Run { timeout: wanted, .. }]) =
+            (&mut actions[..], meant)
+        {
+            *timeout = *wanted;
+        }
+        actions == meant
+    }
+}
+
+/// Whether a text in `input` has both `~/` and `..`. If `~` is a plain folder, `~/..` is the session's own.
+fn climbs_from_tilde(input: &Value) -> bool {
+    let values = input.as_object().into_iter().flat_map(|fields| fields.values()).chain([input]);
+    let items = values
+        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    items.filter_map(Value::as_str).any(|text| text.contains("~/") && text.contains(".."))
 }
 
 impl Tools for Toolbox {
     fn info(&self) -> ToolsInfo {
-        ToolsInfo { starts_below: self.starts_below, ..ToolsInfo::DEFAULT }
+        self.info
     }
 
     fn table(&self) -> &'static [ToolSpec] {
-        self.specs.get_or_init(|| {
-            let special = self.special.iter().map(|&(name, kinds, _)| (name, kinds));
-            let rows = self.rows.iter().map(|row| (row.name, std::slice::from_ref(&row.kind)));
-            let patches = self.patches.0.iter().map(|&name| (name, CHANGES));
-            let others = self.others.split_whitespace().map(|name| (name, &[Kind::Other][..]));
-            let mut specs: Vec<ToolSpec> = Vec::new();
-            for (name, kinds) in special.chain(rows).chain(patches).chain(others) {
-                if specs.iter().all(|spec| spec.name != name) {
-                    specs.push(ToolSpec::new(name, kinds));
-                }
-            }
-            specs.leak()
-        })
+        self.index().specs
     }
 
     fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
-        let Some(spec) = self.table().iter().find(|spec| spec.name == call.name) else {
-            return Ok(rows::unlisted(call).into());
+        let Some(row) = self.row(&call.name) else { return Ok(rows::unlisted(call).into()) };
+        let with_kinds = |opaque: Opaque| match opaque.kinds {
+            [] => Opaque::new(row.kinds(), opaque.why),
+            _ => opaque,
         };
-        let read = |at: PathBase<'_>| {
-            if let Some((.., read)) = self.special.iter().find(|one| one.0 == call.name) {
-                read(&call.input, at)
-            } else if let Some(pointer) = self.patch_in(call) {
-                let text = call.input.pointer(&pointer).and_then(Value::as_str);
-                hookspan_core::patch::actions(text.unwrap_or_default(), at)
-            } else {
-                let found = self.row(call, at).transpose().map_err(lacks);
-                found
-                    .map(|found| vec![found.map_or_else(|| rows::unlisted(call), |(_, does)| does)])
-            }
-        };
-        let mut actions = read(at).map_err(|why| Opaque::new(spec.kinds, why))?;
-        // To some of these tools `~` is a folder like any other, and `~/..` is the session's own.
-        let climbs = |text: &str| text.contains("~/") && text.contains("..");
-        let texts = call
-            .input
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.values())
-            .chain([&call.input]);
-        if texts
-            .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
-            .filter_map(Value::as_str)
-            .any(climbs)
-            && read(PathBase::new(at.cwd, &at.cwd.join("~"))).as_ref() != Ok(&actions)
+        let mut actions = self.read(row, call, at).map_err(with_kinds)?;
+        if self.tilde_may_be_literal
+            && climbs_from_tilde(&call.input)
+            && self.read(row, call, PathBase::new(at.cwd, &at.cwd.join("~"))).as_ref()
+                != Ok(&actions)
         {
-            return Err(Opaque::new(spec.kinds, "a path starts with `~`. Spell it in full".into()));
+            return Err(Opaque::new(
+                row.kinds(),
+                "a path starts with `~`. Spell it in full".into(),
+            ));
         }
         if let [Action::Delegate { agent: Some(name), .. }] = &mut actions[..] {
             *name = self.core_agent(name).into();
         }
-        Ok(Analysis::new(actions, false))
+        Ok(Analysis { actions, approximate: row.is_approximate })
     }
 
-    /// No hook is written for these tools, so none is shown them.
-    fn present(&self, _: &Action, _: PathBase<'_>) -> Vec<ToolCall> {
-        Vec::new()
+    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
+        let Some(showing) = &self.showing else { return Vec::new() };
+        let row = self.shown_rows().find(|row| row.kind == action.kind());
+        (showing.special)(action, at).unwrap_or_else(|| Vec::from_iter(self.call(row, action, at)))
     }
 
-    fn shown_as(&self, _: Kind) -> &'static [&'static str] {
-        &[]
+    fn shown_as(&self, kind: Kind) -> &'static [&'static str] {
+        self.index().shown_as.get(&kind).copied().unwrap_or_default()
     }
 
     fn rewrite(
@@ -138,35 +211,25 @@ impl Tools for Toolbox {
         at: PathBase<'_>,
     ) -> Result<Value, String> {
         let cannot = || format!("{} cannot do what the hook changed the call to", call.name);
-        let analyse = |call: &ToolCall| self.analyse(call, at).map_err(|opaque| opaque.why);
-        let mut meant = analyse(call)?.actions;
+        let mut meant = self.analyse(call, at).map_err(|opaque| opaque.why)?.actions;
         let old = std::mem::replace(meant.get_mut(index).ok_or_else(cannot)?, new.clone());
         if old == *new {
             return Ok(call.input.clone());
         }
-        if let Some(pointer) = self.patch_in(call) {
-            let (mut input, text) = (call.input.clone(), patch::rewritten(&meant, at));
-            *input.pointer_mut(&pointer).ok_or_else(cannot)? = text.ok_or_else(cannot)?.into();
-            return Ok(input);
-        }
-        let row = self.row(call, at).and_then(Result::ok).map(|(row, _)| row);
-        let spell = |action: &Action| match (row, action) {
-            (Some(row), Action::Delegate { task, agent: Some(name) }) => {
-                let own = self.agents.iter().find(|(_, core)| core == name);
-                let agent = Some(own.map_or(&**name, |(own, _)| own).into());
-                Some(row.call(&Action::Delegate { task: task.clone(), agent }, at))
+        let input = match self.row(&call.name) {
+            Some(Tool { rewrite: Some(rewrite), .. }) => rewrite(call, &old, new, at),
+            Some(row) if row.key(Field::Patch).is_some() => {
+                patch::rewrite(row, &call.input, &meant, at)
             }
-            (Some(row), _) if row.kind == action.kind() => Some(row.call(action, at)),
-            _ => rows::unlisted_call(action),
+            _ => {
+                let row = self.fitting_row(call, at).and_then(Result::ok).map(|(row, _)| row);
+                let is_as_meant = |input: &Value| {
+                    self.does(&ToolCall::new(&call.name, input.clone()), &meant, at)
+                };
+                let input = rows::rewritten(call, &old, new, |action| self.call(row, action, at));
+                input.filter(|input| !self.verifies_rewrites || is_as_meant(input))
+            }
         };
-        let input = rows::rewritten(call, &old, new, spell).ok_or_else(cannot)?;
-        // What the tool has no key for must not be dropped in silence. A time limit may be.
-        let mut does = analyse(&ToolCall::new(&call.name, input.clone()))?.actions;
-        if let ([Action::Run { timeout, .. }], Action::Run { timeout: wanted, .. }) =
-            (&mut does[..], new)
-        {
-            *timeout = *wanted;
-        }
-        if does == meant { Ok(input) } else { Err(cannot()) }
+        input.ok_or_else(cannot)
     }
 }

@@ -42,7 +42,7 @@ const fn of_agent(field: &'static str) -> Gap {
 }
 
 /// Every part of a field's name but the last tells where it is.
-pub(crate) static GAPS: &[Gap] = &[
+pub(crate) const GAPS: &[Gap] = &[
     Gap::new("effort").on(IN_TURN),
     Gap::new("model").on(IN_TURN).unless(Fact::Model),
     Gap::new("context_window").on(IN_TURN).unless(Fact::ContextWindow),

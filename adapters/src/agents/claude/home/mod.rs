@@ -22,63 +22,59 @@ use std::{
 };
 
 use hookspan_core::{
-    Effect, Event, EventKind, Handler, Hook, Loss, Outcome, Payload, Places, Role,
-    adapter::{
-        Context, EventSpec, Exchange, Failure, Home, HomeInfo, Job, PathBase, Reply, Sample,
-    },
+    Effect, Event, EventKind, Handler, Hook, Matcher, Outcome, Payload, Role,
+    adapter::{Context, Exchange, Failure, HomeInfo, Job, PathBase, Reply},
 };
 use serde_json::Value;
 
 use super::{
-    Claude, TABLE, events,
+    events,
     source::{code, run_settings::RunSettings},
+    tools::TOOLS,
 };
-use crate::command::{home::payload::uuid, table::Row};
+use crate::command::{
+    home::payload::uuid,
+    table::{Row, Running},
+};
 
 /// How many prompts this process has seen, which gives each turn a `prompt_id` of its own.
 static PROMPTS: AtomicU64 = AtomicU64::new(0);
 
-impl Home for Claude {
-    fn info(&self) -> HomeInfo {
-        HomeInfo {
-            events: &events::SPECS,
-            worker: None,
-            result_words: &["updatedToolOutput", "updatedMCPToolOutput"],
-            gaps: gaps::GAPS,
-        }
-    }
+pub(super) const RUNNING: Running = Running {
+    info: HomeInfo {
+        events: &events::SPECS,
+        worker: None,
+        result_words: &["updatedToolOutput", "updatedMCPToolOutput"],
+        gaps: gaps::GAPS,
+    },
+    open,
+    matcher: Matcher::new,
+    losses: gaps::losses,
+    sample_call_id: "toolu_01",
+    complete_sample: sample::complete,
+};
 
-    fn open<'a>(
-        &self,
-        spec: &'static EventSpec,
-        event: &'a Event,
-        context: &'a dyn Context,
-    ) -> Option<Box<dyn Exchange + 'a>> {
-        if let Payload::Message { message } = &event.payload
-            && (message.role != Role::Assistant || message.text.is_empty())
-        {
-            return None;
-        }
-        if event.kind == EventKind::PromptSubmit {
-            PROMPTS.fetch_add(1, Ordering::Relaxed);
-        }
-        Some(Box::new(OpenEvent {
-            row: TABLE.row(spec.name)?,
-            event,
-            context,
-            prompt: PROMPTS.load(Ordering::Relaxed),
-            run_settings: OnceCell::new(),
-            transcribed: OnceCell::new(),
-        }))
+fn open<'a>(
+    row: &'static Row,
+    event: &'a Event,
+    context: &'a dyn Context,
+) -> Option<Box<dyn Exchange + 'a>> {
+    if let Payload::Message { message } = &event.payload
+        && (message.role != Role::Assistant || message.text.is_empty())
+    {
+        return None;
     }
-
-    fn sample(&self, spec: &'static EventSpec, given: Sample<'_>) -> Event {
-        sample::event(spec, given)
+    if event.kind == EventKind::PromptSubmit {
+        PROMPTS.fetch_add(1, Ordering::Relaxed);
     }
-
-    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
-        gaps::losses(hook, places)
-    }
+    Some(Box::new(OpenEvent {
+        row,
+        event,
+        context,
+        prompt: PROMPTS.load(Ordering::Relaxed),
+        run_settings: OnceCell::new(),
+        transcribed: OnceCell::new(),
+    }))
 }
 
 /// One occurrence of an event.
@@ -122,10 +118,10 @@ impl OpenEvent<'_> {
 
 impl Exchange for OpenEvent<'_> {
     fn subjects(&self) -> Vec<Cow<'_, str>> {
-        match payload::subject(self.row, self.event).unwrap_or_default() {
-            "Agent" if self.event.kind.concerns_tool() => vec!["Agent".into(), "Task".into()],
-            subject => vec![subject.into()],
-        }
+        let subject = payload::subject(self.row, self.event).unwrap_or_default();
+        let names =
+            if self.event.kind.concerns_tool() { TOOLS.names_of(subject) } else { vec![subject] };
+        names.into_iter().map(Cow::from).collect()
     }
 
     fn admits(&self, hook: &Hook) -> Result<(), String> {

@@ -40,7 +40,7 @@ mod tests {
     use hookspan_core::adapter::{Selection, Source};
     use serde_json::json;
 
-    use crate::{agents::claude::Claude, fixture::Project};
+    use crate::{agents::claude::TABLE, fixture::Project};
 
     fn obstacles(command: &str) -> String {
         let hooks = json!({"Stop": [{"hooks": [{"type": "command", "command": command}]}]});
@@ -56,8 +56,8 @@ mod tests {
             ("careful.sh", "#!/bin/sh\ncommand -v jq || exit 0\njq ."),
         ]);
         let places = project.places.clone().with_vars([("PATH", project.places.resolve("bin"))]);
-        let hook = Claude.read(&places, &Selection::default()).hooks.remove(0);
-        Claude.obstacles(&hook, &places).iter().map(ToString::to_string).collect()
+        let hook = TABLE.read(&places, &Selection::default()).hooks.remove(0);
+        TABLE.obstacles(&hook, &places).iter().map(ToString::to_string).collect()
     }
 
     #[test]

@@ -9,9 +9,15 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{OpenEvent, payload, stdout, stdout::Output};
+use super::{
+    OpenEvent, payload,
+    stdout::{self, Output},
+};
 use crate::{
-    agents::claude::{Claude, events::STOP_CAP, tools::results},
+    agents::claude::{
+        events::STOP_CAP,
+        tools::{TOOLS, results},
+    },
     command::{answer::Keys, home::payload::uuid, table::Objection, tools::rows::mcp_parts},
 };
 
@@ -164,7 +170,7 @@ impl Reader<'_> {
     fn rewrite_input(&mut self, input: Option<Value>) {
         let (Some(input), Some(call)) = (input, self.open.event.call()) else { return };
         let rewritten = ToolCall::new(&call.name, input);
-        match Claude.analyse(&rewritten, self.open.workplace()) {
+        match TOOLS.analyse(&rewritten, self.open.workplace()) {
             Ok(_) => self.outcome.rewrites.input = Some(rewritten.input),
             Err(opaque) => self.deny(format!(
                 "{0} hook for {1} returned updatedInput that failed schema validation: {1} failed due to the following issue:\nThe{2}",

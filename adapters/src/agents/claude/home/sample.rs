@@ -1,16 +1,12 @@
-//! A realistic occurrence of each event, for `hookspan fire`.
+//! Completes a sample event for `hookspan fire` with what only Claude Code's events have.
 
-use hookspan_core::{
-    Event, EventKind as Kind, Original, Payload, System, ToolCall,
-    adapter::{EventSpec, Sample},
-};
+use hookspan_core::{Event, EventKind as Kind, Original, Payload, ToolCall, adapter::Sample};
 use serde_json::{Value, json};
 
-use crate::{command::home::sample, syntax::text::text_of};
+use crate::syntax::text::text_of;
 
-pub(super) fn event(spec: &EventSpec, given: Sample<'_>) -> Event {
-    let kind = spec.kind;
-    let mut event = sample::event(System::Claude, kind, given, call);
+pub(crate) fn complete(event: &mut Event, given: Sample<'_>) {
+    let kind = event.kind;
     let word =
         |key: &str, default| event.fields.get(key).and_then(Value::as_str).unwrap_or(default);
     let file = |key, default, cause: &str| Payload::File {
@@ -39,7 +35,6 @@ pub(super) fn event(spec: &EventSpec, given: Sample<'_>) -> Event {
     for (key, value) in own_fields(kind, given).as_object().into_iter().flatten() {
         event.fields.entry(key).or_insert_with(|| value.clone());
     }
-    event
 }
 
 /// The fields of the events that no other system has.
@@ -71,32 +66,6 @@ fn own_fields(kind: Kind, sample: Sample<'_>) -> Value {
         Kind::TeammateIdle => json!({"teammate_name": "reviewer", "team_name": "team"}),
         _ => Value::Null,
     }
-}
-
-/// The user's input, with defaults for the fields that the tool requires.
-fn call(sample: Sample<'_>) -> ToolCall {
-    let name = match sample.tool.unwrap_or("Bash") {
-        // Matchers still take the former name, and no payload has it.
-        "Task" => "Agent",
-        name => name,
-    };
-    let path = |name: &str| sample.places.resolve(name).to_string_lossy().into_owned();
-    let file = path("example.txt");
-    let input = match name {
-        "Bash" => json!({"command": "echo hello"}),
-        "Read" => json!({"file_path": file}),
-        "Write" => json!({"file_path": file, "content": "hello\n"}),
-        "Edit" => json!({"file_path": file, "old_string": "hello", "new_string": "goodbye"}),
-        "NotebookEdit" => json!({"notebook_path": path("example.ipynb"), "new_source": "print(1)"}),
-        "Glob" => json!({"pattern": "*.txt"}),
-        "Grep" => json!({"pattern": "hello"}),
-        "Agent" => json!({"description": "Find the test", "prompt": "Find the failing test."}),
-        "WebFetch" => json!({"url": "https://example.com/", "prompt": "Summarise this page."}),
-        "WebSearch" => json!({"query": "hello"}),
-        "Skill" => json!({"skill": "review"}),
-        _ => json!({}),
-    };
-    sample::call(name, input, sample).with_id("toolu_01")
 }
 
 /// The file that a call changes, as that is now.

@@ -3,12 +3,13 @@
 use std::{fs, path::Path, sync::Mutex};
 
 use hookspan_core::{
-    Adapter, Decision, Message, Origin, Scope, Session, System, ToolCall,
-    adapter::{Failure, Part, Services},
+    Adapter, Decision, Message, Origin, Places, Scope, Session, System, ToolCall,
+    adapter::{Failure, Home, Part, Sample, Services},
 };
 use serde_json::json;
 
 use super::*;
+use crate::agents::claude::TABLE;
 
 struct World {
     folder: tempfile::TempDir,
@@ -71,8 +72,8 @@ impl World {
         let spec = events::SPECS.iter().find(|spec| spec.name == name).unwrap();
         let session = Session::new("s", &self.places.project);
         let sample = Sample { session: &session, places: &self.places, tool: None, input: None };
-        let event = Claude.sample(spec, sample);
-        work(Claude.open(spec, &event, self).unwrap().as_mut())
+        let event = TABLE.sample(spec, sample);
+        work(TABLE.open(spec, &event, self).unwrap().as_mut())
     }
 }
 

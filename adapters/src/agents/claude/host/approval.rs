@@ -10,15 +10,12 @@ use hookspan_core::{
 };
 use serde_json::{Value, json};
 
-use super::{
-    agent::{Process, places},
-    capabilities::ASKED_EARLY,
-};
+use super::{agent::places, capabilities::ASKED_EARLY};
 use crate::{
     agents::claude::{TABLE, home::condition, source::settings},
     command::{
         home::payload::uuid,
-        host::{incoming::Incoming, notes},
+        host::{agent_process, incoming::Incoming},
     },
     syntax::{document, shell::Script},
 };
@@ -55,11 +52,7 @@ pub(super) fn is_guarded(event: &Incoming<'_>) -> bool {
 
 /// Blocks `call` if Claude Code may ask for it and a hook refuses. Any other answer is kept for the dialog:
 /// an approval now would pass over Claude Code's own hooks there.
-pub(super) fn decide_early(
-    agent: &Process,
-    event: &mut Incoming<'_>,
-    call: &ToolCall,
-) -> Result<(), String> {
+pub(super) fn decide_early(event: &mut Incoming<'_>, call: &ToolCall) -> Result<(), String> {
     match event.draft.answer.decision {
         Decision::Ask => {}
         Decision::None if may_ask(event, call) => {}
@@ -67,7 +60,7 @@ pub(super) fn decide_early(
     }
     let mut message = event.message.clone();
     message["hook_event_name"] = "PermissionRequest".into();
-    let Some(mut request) = Incoming::open(&TABLE, agent, message, event.hooks)? else {
+    let Some(mut request) = Incoming::open(&TABLE, event.transcript, message, event.hooks)? else {
         return Ok(());
     };
     request.session = event.session.clone();
@@ -87,15 +80,20 @@ pub(super) fn decide_early(
     Ok(())
 }
 
-/// What the hooks answered before the call, if they were asked then.
-pub(super) fn kept_answer(event: &Incoming<'_>, call: &ToolCall) -> Option<Value> {
-    serde_json::from_str(&early_answer(event, call).ok()?.take()?).ok()
+/// Gives the answer that the hooks gave before the call, and says whether they were asked then.
+pub(super) fn replay(event: &mut Incoming<'_>, call: &ToolCall) -> bool {
+    let kept = early_answer(event, call).ok().and_then(|note| note.take());
+    let Some(answer) = kept.and_then(|text| serde_json::from_str(&text).ok()) else { return false };
+    let mut said = event.row.keys.read(&answer);
+    said.notice.take().into_iter().for_each(|notice| event.draft.notify(notice));
+    event.draft.answer = said;
+    true
 }
 
 fn may_ask(event: &Incoming<'_>, call: &ToolCall) -> bool {
     let places = places();
     let mut rules = Rules::load(&places);
-    rules.allow.extend(allowed_by_arguments(&notes::agent_arguments(&TABLE)));
+    rules.allow.extend(allowed_by_arguments(&agent_process::own_arguments(&TABLE)));
     let mode = event.session.permission_mode.as_deref().unwrap_or_default();
     rules.may_ask(call, mode, PathBase::new(&event.session.cwd, &places.home), &places.project)
 }

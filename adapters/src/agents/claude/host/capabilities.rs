@@ -1,11 +1,14 @@
 //! What Claude Code can do as a host, and every loss that this adapter reports.
 
 use hookspan_core::{
-    ActionKind, Effect, EventKind as Kind, HandlerKind,
+    ActionKind, Effect, EventKind as Kind,
     adapter::{Capabilities, Capability, Fact, Limit, When},
 };
 
-use crate::loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, limits, losses};
+use crate::{
+    command::host::limits::on_history,
+    loss::{limits, losses},
+};
 
 losses! {
     PRIVATE_VARIABLE: "claude-private-variable", Weaker,
@@ -72,14 +75,6 @@ losses! {
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 
-/// Aru's plugins are shown only the turns before the current one, and so no new message.
-const ON_HISTORY: &[Limit] = limits![
-    NO_SUCH_EVENT if When::Handler(HandlerKind::Python);
-    NEW_MESSAGES_ONLY if When::Handler(HandlerKind::TypeScript);
-    FAILED_RESULT_KEPT if REWRITES, When::Handler(HandlerKind::TypeScript);
-    LATE_OUTPUT if REWRITES, When::Handler(HandlerKind::TypeScript);
-];
-
 const AFTER_SUCCESS: &[Limit] = limits![
     RESULT_KEEPS_FRAME if REWRITES;
     LATE_OUTPUT if REWRITES, When::Action(ActionKind::Run);
@@ -116,7 +111,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
             "UserPromptExpansion",
             limits![PROMPT_NOT_REWRITTEN if REWRITES],
         ),
-        Capability::new(Kind::History, "UserPromptSubmit and the events after a call", ON_HISTORY),
+        Capability::new(
+            Kind::History,
+            "UserPromptSubmit and the events after a call",
+            on_history![FAILED_RESULT_KEPT, LATE_OUTPUT],
+        ),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,

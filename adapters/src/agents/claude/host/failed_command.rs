@@ -15,10 +15,13 @@ use std::{
 use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::Dispatch, engine::Note};
 use serde_json::{Value, json};
 
-use super::{agent::Process, capabilities::FAILED_RESULT_KEPT};
+use super::{agent, capabilities::FAILED_RESULT_KEPT};
 use crate::{
     agents::claude::TABLE,
-    command::{answer::Keys, host::incoming::Incoming},
+    command::{
+        answer::Keys,
+        host::{incoming::Incoming, transcript::Transcript},
+    },
     state,
     syntax::shell::quoted,
 };
@@ -80,7 +83,7 @@ pub(super) fn is_from_trap(message: &Value) -> bool {
 
 /// Runs the hooks on the output of the command whose shell is exiting, and rewrites that output.
 pub(super) fn answer_trap(
-    agent: &Process,
+    transcript: &Transcript,
     from_trap: &Value,
     hooks: &dyn Dispatch,
 ) -> Result<(), String> {
@@ -91,8 +94,10 @@ pub(super) fn answer_trap(
     let Some(message) = kept.and_then(|text| serde_json::from_str(&text).ok()) else {
         return Ok(());
     };
-    let Some(mut event) = Incoming::open(&TABLE, agent, message, hooks)? else { return Ok(()) };
-    agent.join(&event.message, &mut event.session);
+    let Some(mut event) = Incoming::open(&TABLE, transcript, message, hooks)? else {
+        return Ok(());
+    };
+    agent::join(&mut event);
     let cannot = |error| format!("it cannot filter {}: {error}", path.display());
     let mut bytes = Vec::new();
     File::open(&path)

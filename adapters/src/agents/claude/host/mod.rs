@@ -15,91 +15,101 @@ mod shell_env;
 pub(super) mod start;
 mod stopped;
 
-use std::{env, io, path::Path, sync::Arc};
+use std::{env, io, path::Path};
 
 use hookspan_core::{
     Decision, EventKind as Kind, Message, Places, Role, ToolResult,
-    adapter::{Dispatch, HostSession, Selection, Source},
+    adapter::{Dispatch, Selection, Source},
 };
 use serde_json::Value;
 
-use self::{
-    agent::{Process, places},
-    shell_env::Exports,
-};
-use super::{Claude, TABLE, tools::results};
+use self::{agent::places, shell_env::Exports};
+use super::{TABLE, tools::results};
 use crate::{
     command::{
         host::{
-            exports::script,
-            incoming::{Agent, Incoming, call_in},
+            agent::Handlers,
+            incoming::{Incoming, call_in},
+            transcript::Transcript,
+            variables::script,
         },
         source::words,
     },
     turn::{FinishedCall, only_adds},
 };
 
-pub(super) fn open() -> Arc<dyn HostSession> {
-    Arc::new(Process::default())
+pub(super) static HANDLERS: Handlers = Handlers {
+    intercept,
+    prepare,
+    answer,
+    // Context that an event cannot carry is shown to the user instead.
+    delays_context: |_| false,
+    messages: agent::messages,
+    is_attended: |_| agent::is_attended(),
+    system_prompt: agent::system_prompt,
+    offered_tools: agent::offered_tools,
+    version: |_| agent::running_version(),
+    ..Handlers::DEFAULT
+};
+
+fn intercept(
+    message: &Value,
+    transcript: &Transcript,
+    hooks: &dyn Dispatch,
+) -> Option<Result<Value, String>> {
+    if other_agent::is_foreign(message) {
+        return Some(Ok(other_agent::answer(message, hooks)));
+    }
+    let answer = || failed_command::answer_trap(transcript, message, hooks).map(|()| Value::Null);
+    failed_command::is_from_trap(message).then(answer)
 }
 
-impl HostSession for Process {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        if other_agent::is_foreign(&message) {
-            return Ok(other_agent::answer(&message, hooks));
-        }
-        if failed_command::is_from_trap(&message) {
-            return failed_command::answer_trap(self, &message, hooks).map(|()| Value::Null);
-        }
-        let Some(mut event) = Incoming::open(&TABLE, self, message, hooks)? else {
-            return Ok(Value::Null);
-        };
-        self.join(&event.message, &mut event.session);
-        if stopped::refuse(&mut event) || late_output::hold_notification(&mut event) {
-            return Ok(event.finish());
-        }
-        let exports = Exports::of(&event.session.id);
-        match event.row.kind {
-            Kind::SessionStart => {
-                stopped::inherit(&event).map_err(cannot_stop)?;
-                event.join_other_scopes()?;
-                let variables = event.session_start();
-                if let Some((file, exports)) = env::var_os("CLAUDE_ENV_FILE").zip(exports)
-                    && let Err(error) = exports.install(Path::new(&file), &variables)
-                {
-                    event.draft.notify(format!("hookspan cannot set variables for Bash: {error}"));
-                }
-            }
-            Kind::SessionEnd => {
-                event.handle()?;
-                exports.inspect(|exports| exports.remove());
-            }
-            Kind::PromptSubmit => {
-                event.handle()?;
-                stopped::after_prompt(&mut event).map_err(cannot_stop)?;
-            }
-            Kind::BeforeTool => before_tool(self, &mut event, exports)?,
-            Kind::PermissionAsked => {
-                let call = event.call()?;
-                if let Some(answer) = approval::kept_answer(&event, &call) {
-                    return Ok(answer);
-                }
-                event.permission(call);
-            }
-            Kind::AfterTool => after_tool(&mut event)?,
-            Kind::ToolFailed => tool_failed(&mut event)?,
-            Kind::ToolBatch => batch(self, &mut event),
-            _ => event.handle()?,
-        }
-        Ok(event.finish())
+fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
+    agent::join(event);
+    match event.row.kind {
+        Kind::SessionStart => stopped::inherit(event).map_err(cannot_stop),
+        _ => Ok(()),
     }
 }
 
-fn before_tool(
-    agent: &Process,
-    event: &mut Incoming<'_>,
-    exports: Option<Exports>,
-) -> Result<(), String> {
+fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+    if stopped::refuse(event) || late_output::hold_notification(event) {
+        return Ok(());
+    }
+    let exports = Exports::of(&event.session.id);
+    match event.row.kind {
+        Kind::SessionStart => {
+            let variables = event.session_start();
+            if let Some((file, exports)) = env::var_os("CLAUDE_ENV_FILE").zip(exports)
+                && let Err(error) = exports.install(Path::new(&file), &variables)
+            {
+                event.draft.notify(format!("hookspan cannot set variables for Bash: {error}"));
+            }
+        }
+        Kind::SessionEnd => {
+            event.handle()?;
+            exports.inspect(|exports| exports.remove());
+        }
+        Kind::PromptSubmit => {
+            event.handle()?;
+            stopped::after_prompt(event).map_err(cannot_stop)?;
+        }
+        Kind::BeforeTool => before_tool(event, exports)?,
+        Kind::PermissionAsked => {
+            let call = event.call()?;
+            if !approval::replay(event, &call) {
+                event.permission(call);
+            }
+        }
+        Kind::AfterTool => after_tool(event)?,
+        Kind::ToolFailed => tool_failed(event)?,
+        Kind::ToolBatch => batch(event),
+        _ => event.handle()?,
+    }
+    Ok(())
+}
+
+fn before_tool(event: &mut Incoming<'_>, exports: Option<Exports>) -> Result<(), String> {
     let call = event.call()?;
     let is_shell = matches!(call.name.as_str(), "Bash" | "Monitor");
     // Without the trap, a result that a hook changes stops the session.
@@ -115,7 +125,7 @@ fn before_tool(
     let Some(mut call) = copy else { return Ok(()) };
     call.input = event.draft.answer.input.clone().unwrap_or(call.input);
     if is_approval_guarded {
-        approval::decide_early(agent, event, &call)?;
+        approval::decide_early(event, &call)?;
     }
     if trap.is_some() && event.draft.answer.decision < Decision::Defer {
         failed_command::remember(event, call.input).ok();
@@ -153,7 +163,7 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
 }
 
 fn has_own_redactor(places: &Places) -> bool {
-    let hooks = Claude.read(places, &Selection::default()).hooks;
+    let hooks = TABLE.read(places, &Selection::default()).hooks;
     hooks.iter().filter(|hook| hook.event.as_deref() == Some("PostToolUse")).any(|hook| {
         let code = words::read_any(hook, places);
         code.may_name("updatedToolOutput") || code.may_name("updatedMCPToolOutput")
@@ -180,7 +190,7 @@ fn cannot_stop(error: io::Error) -> String {
     format!("it cannot record that this conversation must not be sent: {error}")
 }
 
-fn batch(agent: &Process, event: &mut Incoming<'_>) {
+fn batch(event: &mut Incoming<'_>) {
     let (mut message, mut all) = (Message::new(Role::Assistant, ""), Vec::new());
     for entry in event.message["tool_calls"].as_array_mut().into_iter().flatten() {
         message.calls.extend(call_in(&TABLE, entry));
@@ -188,7 +198,7 @@ fn batch(agent: &Process, event: &mut Incoming<'_>) {
         result.call_id = entry["tool_use_id"].as_str().map(String::from);
         all.push(result);
     }
-    agent.expect([message.clone()].into_iter().chain(all.clone()).collect());
+    event.transcript.lag().expected = [message.clone()].into_iter().chain(all.clone()).collect();
     event.step(|turn| {
         turn.reply_ended(message, all);
         turn.request_started();

@@ -8,8 +8,7 @@ use hookspan_core::{
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde::Serialize;
-use serde_json::json;
-use serde_json::ser::PrettyFormatter;
+use serde_json::{json, ser::PrettyFormatter};
 
 use super::*;
 use crate::{

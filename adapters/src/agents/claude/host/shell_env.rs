@@ -14,7 +14,7 @@ use std::{
 };
 
 use crate::{
-    command::{home::payload, host::exports::script},
+    command::{home::payload, host::variables::script},
     state,
     syntax::shell::quoted,
 };

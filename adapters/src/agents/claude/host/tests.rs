@@ -19,7 +19,7 @@ fn answer(
         change(event, &mut outcome);
         outcome
     });
-    Process::default().answer(message, &hooks).unwrap()
+    (TABLE.open)().answer(message, &hooks).unwrap()
 }
 
 fn bash() -> Value {

@@ -12,109 +12,74 @@ pub(crate) mod run_settings;
 pub(crate) mod settings;
 pub(crate) mod strays;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use hookspan_core::{
-    Fault, Hook, Origin, Places, Scope, System,
-    adapter::{
-        AnswerWords, Damage, Files, HookForm, Layout, Problem, Reading, Selection, SettingsSource,
-        Source, UnbridgedGuard,
-    },
+    Fault, Hook, Origin, Places, Scope,
+    adapter::{Damage, Files, HookForm, Layout, Problem, Reading, Selection, UnbridgedGuard},
 };
 
 use self::{policy::Spared, settings::Layer};
 use super::{
-    Claude, TABLE,
+    TABLE,
     home::{gaps, obstacles},
 };
 use crate::{
-    command::source::{entries, file::read_alone, words, write},
+    command::{source::entries, table::Loading},
     disk,
 };
 
-impl Source for Claude {
-    fn read(&self, places: &Places, selection: &Selection) -> Reading {
-        let mut all = Reading::default();
-        let layers = settings::load(places, &mut all);
-        plugins::read(places, selection, &layers, &mut all);
-        frontmatter::read(places, selection, &layers, &mut all);
-        switch_off(places, &layers, &mut all);
-        if !selection.at_hook_time {
-            name_served_hooks(places, &mut all);
-        }
-        all
-    }
-
-    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
-        obstacles::find(hook, places)
-    }
-
-    fn layout(&self) -> Layout {
-        Layout {
-            locations: &[".claude", ".claude-plugin"],
-            variable_files: &[],
-            server_file: Some(".mcp.json"),
-            form: HookForm::Settings(&Claude),
-        }
-    }
-
-    fn write(
-        &self,
-        hooks: &[Hook],
-        _modules: &BTreeMap<String, String>,
-        scope: Scope,
-        files: &mut dyn Files,
-    ) -> Result<(), Fault> {
-        let mut plain = Vec::new();
-        for hook in hooks {
-            // Only a plugin's hooks get the plugin's variables, and in a settings file a skill's would run all the time.
-            let (cause, way_out) = match &hook.origin.plugin {
-                Some(plugin) => (
-                    format!("this hook belongs to the plugin `{}`", plugin.name),
-                    "Install that plugin in Claude Code, then try again.",
-                ),
-                None if hook.origin.file.ends_with(".md") => (
-                    "this hook stands in the frontmatter of a file that is not here".into(),
-                    "Copy that file, then try again.",
-                ),
-                None => {
-                    plain.push(hook.clone());
-                    continue;
-                }
-            };
-            if matches!(files.read(&hook.origin.file), Ok(None)) {
-                return Err(Fault::new(&hook.origin, cause, way_out));
-            }
-        }
-        write::write(&TABLE, &plain, scope, files)
-    }
-}
-
-impl SettingsSource for Claude {
-    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
+pub(super) static LOADING: Loading = Loading {
+    layout: Layout {
+        locations: &[".claude", ".claude-plugin"],
+        variable_files: &[],
+        server_file: Some(".mcp.json"),
+        form: HookForm::Settings(&TABLE),
+    },
+    find,
+    code: |hook, places| {
         let mut code = code::read(hook, places);
         gaps::drop_namesakes(&mut code.words);
-        code.is_whole.then_some(code.words)
-    }
+        code
+    },
+    obstacles: obstacles::find,
+    imports: None,
+    copied_settings: run_settings::of_scope,
+    goes_in_settings,
+    read: settings::read,
+    handler: handler::read,
+    cost: strays::cost,
+    is_lenient: false,
+    unparsed: rules::of_unparsed,
+    unknown_event: &rules::UNKNOWN_EVENT,
+};
 
-    fn answer_words(&self) -> &'static AnswerWords {
-        &words::ANSWER_WORDS
+fn find(places: &Places, selection: &Selection) -> Reading {
+    let mut all = Reading::default();
+    let layers = settings::load(places, &mut all);
+    plugins::read(places, selection, &layers, &mut all);
+    frontmatter::read(places, selection, &layers, &mut all);
+    switch_off(places, &layers, &mut all);
+    if !selection.at_hook_time {
+        name_served_hooks(places, &mut all);
     }
+    all
+}
 
-    fn imports(&self) -> Option<System> {
-        None
-    }
-
-    fn remove(&self, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
-        write::remove(&TABLE, hooks, files)
-    }
-
-    fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault> {
-        write::apart(&TABLE, hooks, scope, run_settings::of_scope(scope, places))
-    }
-
-    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
-        read_alone(&TABLE, file, scope, places)
+/// In a settings file, a plugin's hook would lose the plugin's variables, and a skill's would run all the time.
+fn goes_in_settings(hook: &Hook, files: &dyn Files) -> Result<bool, Fault> {
+    let (cause, way_out) = match &hook.origin.plugin {
+        Some(plugin) => (
+            format!("this hook belongs to the plugin `{}`", plugin.name),
+            "Install that plugin in Claude Code, then try again.",
+        ),
+        None if hook.origin.file.ends_with(".md") => (
+            "this hook stands in the frontmatter of a file that is not here".into(),
+            "Copy that file, then try again.",
+        ),
+        None => return Ok(true),
+    };
+    match files.read(&hook.origin.file) {
+        Ok(None) => Err(Fault::new(&hook.origin, cause, way_out)),
+        _ => Ok(false),
     }
 }
 

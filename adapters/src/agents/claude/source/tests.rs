@@ -1,9 +1,10 @@
 //! What loads and what is dropped, as seen in runs of Claude Code 2.1.358.
 
+use hookspan_core::adapter::{SettingsSource, Source};
 use serde_json::{Value, json};
 
-use super::*;
 use crate::fixture::Project;
+use super::*;
 
 const USER: &str = "~/.claude/settings.json";
 const PROJECT: &str = ".claude/settings.json";
@@ -22,7 +23,7 @@ fn read_files(files: &[(&str, impl AsRef<[u8]>)], plugin_dirs: &[&str]) -> Readi
     files.iter().for_each(|(file, bytes)| project.write(file, bytes));
     let mut selection = Selection::default();
     selection.plugin_dirs = plugin_dirs.iter().map(|dir| (*dir).into()).collect();
-    Claude.read(&project.places, &selection)
+    TABLE.read(&project.places, &selection)
 }
 
 fn commands(reading: &Reading) -> Vec<String> {
@@ -291,7 +292,7 @@ fn managed_settings_decide_whose_hooks_run() {
         let places = project.places.clone().with_vars([("HOOKSPAN_CLAUDE_MANAGED_DIR", "~/m")]);
         let mut selection = Selection::default();
         selection.plugin_dirs = vec!["p".into()];
-        commands(&Claude.read(&places, &selection)).join(" ")
+        commands(&TABLE.read(&places, &selection)).join(" ")
     };
     assert_eq!(run(json!({"disableAllHooks": true}), false), "");
     assert_eq!(run(json!({"disableAllHooks": false}), true), "own managed plugin");
@@ -309,8 +310,8 @@ fn the_words_of_a_command_take_in_its_scripts_and_what_they_import() {
             ("h/b.sh", "jq .structuredPatch"),
             ("h/wrap.sh", "#!/bin/sh\nexec some-binary"),
         ]);
-        let hook = Claude.read(&project.places, &Selection::default()).hooks.remove(0);
-        let words = Claude.words(&hook, &project.places)?;
+        let hook = TABLE.read(&project.places, &Selection::default()).hooks.remove(0);
+        let words = TABLE.words(&hook, &project.places)?;
         Some((words.contains("structuredPatch"), words.contains("effort")))
     };
     for command in

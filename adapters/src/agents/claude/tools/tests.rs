@@ -1,5 +1,7 @@
 //! Calls to actions and back.
 
+use hookspan_core::adapter::Tools;
+
 use super::*;
 
 fn at() -> PathBase<'static> {
@@ -7,7 +9,7 @@ fn at() -> PathBase<'static> {
 }
 
 fn only_action(name: &str, input: Value) -> Action {
-    Claude.analyse(&ToolCall::new(name, input), at()).unwrap().actions.remove(0)
+    TOOLS.analyse(&ToolCall::new(name, input), at()).unwrap().actions.remove(0)
 }
 
 #[test]
@@ -31,8 +33,8 @@ fn a_call_is_presented_as_it_was_made() {
         ("mcp__srv__do-it", json!({"a": null})),
     ] {
         let action = only_action(name, input.clone());
-        assert!(Claude.shown_as(action.kind()).iter().any(|shown| name.starts_with(shown)));
-        assert_eq!(Claude.present(&action, at()), [ToolCall::new(name, input)]);
+        assert!(TOOLS.shown_as(action.kind()).iter().any(|shown| name.starts_with(shown)));
+        assert_eq!(TOOLS.present(&action, at()), [ToolCall::new(name, input)]);
     }
 }
 
@@ -46,7 +48,7 @@ fn the_timeout_of_bash_is_in_milliseconds() {
 
 #[test]
 fn a_guard_on_edit_or_on_write_sees_both_paths_of_a_move() {
-    let shown = Claude.present(&Action::Move { from: "/p/a".into(), to: "/p/.env".into() }, at());
+    let shown = TOOLS.present(&Action::Move { from: "/p/a".into(), to: "/p/.env".into() }, at());
     for tool in ["Edit", "Write"] {
         let calls = shown.iter().filter(|call| call.name == tool);
         let paths: Vec<_> = calls.map(|call| call.input["file_path"].clone()).collect();
@@ -77,16 +79,16 @@ fn a_rewrite_keeps_the_fields_that_no_action_holds() {
         background: false,
     };
     let expected = json!({"command": "cd '/my dir' && b", "description": "d"});
-    assert_eq!(Claude.rewrite(&call, 0, &new, at()), Ok(expected));
-    assert!(Claude.rewrite(&call, 0, &Action::Delete { path: "/p/a".into() }, at()).is_err());
+    assert_eq!(TOOLS.rewrite(&call, 0, &new, at()), Ok(expected));
+    assert!(TOOLS.rewrite(&call, 0, &Action::Delete { path: "/p/a".into() }, at()).is_err());
 }
 
 #[test]
 fn a_new_input_that_is_no_object_is_refused() {
     for name in ["mcp__db__run", "Unheard"] {
         let rewritten_to = |input| {
-            let new = Claude.analyse(&ToolCall::new(name, input), at()).unwrap().actions.remove(0);
-            Claude.rewrite(&ToolCall::new(name, json!({"a": 1})), 0, &new, at())
+            let new = TOOLS.analyse(&ToolCall::new(name, input), at()).unwrap().actions.remove(0);
+            TOOLS.rewrite(&ToolCall::new(name, json!({"a": 1})), 0, &new, at())
         };
         assert_eq!(rewritten_to(json!({})), Ok(json!({})));
         assert!(rewritten_to(json!("")).is_err(), "{name}");
@@ -97,5 +99,5 @@ fn a_new_input_that_is_no_object_is_refused() {
 fn a_command_is_shown_whatever_its_directory_is_called() {
     let cwd = Some("/a\0b".into());
     let run = Action::Run { command: "ls".into(), cwd, timeout: None, background: false };
-    assert_eq!(Claude.present(&run, at())[0].input["command"], "cd '/a\0b' && ls");
+    assert_eq!(TOOLS.present(&run, at())[0].input["command"], "cd '/a\0b' && ls");
 }

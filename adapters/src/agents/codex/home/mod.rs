@@ -6,24 +6,21 @@ mod payload;
 use std::{borrow::Cow, path::Path, time::Duration};
 
 use hookspan_core::{
-    Event, EventKind, Handler, Hook, Loss, Matcher, OnFailure, Outcome, Places, System,
-    adapter::{
-        Context, EventSpec, Exchange, Fact, Gap, Home, HomeInfo, Job, Launch, Reply, Sample,
-    },
+    Event, EventKind, Handler, Hook, Loss, Matcher, OnFailure, Outcome, Places,
+    adapter::{Context, Exchange, Fact, Gap, HomeInfo, Job, Launch, Reply},
     engine::is_executable,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Codex, TABLE, events, host::capabilities, source::code, tools};
+use super::{events, host::capabilities, source::code, tools::TOOLS};
 use crate::command::{
-    home::{payload::subject, sample},
-    source::words,
-    table::Row,
+    home::payload::subject,
+    table::{Row, Running},
 };
 
 const REQUESTS: &[&str] = &["PreModelRequest", "PostModelRequest"];
 
-static GAPS: &[Gap] = &[
+const GAPS: &[Gap] = &[
     Gap::new("transcript_path"),
     Gap::new("agent_transcript_path").on(&["SubagentStop"]),
     Gap::new("turn_id"),
@@ -38,85 +35,53 @@ static GAPS: &[Gap] = &[
     Gap::new("token_usage").on(&["PostModelRequest"]),
 ];
 
-impl Home for Codex {
-    fn info(&self) -> HomeInfo {
-        HomeInfo {
-            events: &events::SPECS,
-            worker: None,
-            result_words: &["2", "block", "continue"],
-            gaps: GAPS,
-        }
-    }
-
-    fn open<'a>(
-        &self,
-        spec: &'static EventSpec,
-        event: &'a Event,
-        context: &'a dyn Context,
-    ) -> Option<Box<dyn Exchange + 'a>> {
+pub(super) const RUNNING: Running = Running {
+    info: HomeInfo {
+        events: &events::SPECS,
+        worker: None,
+        result_words: &["2", "block", "continue"],
+        gaps: GAPS,
+    },
+    open: |row, event, context| {
         if event.kind == EventKind::ToolFailed && event.call()?.name != "Bash" {
             return None;
         }
-        Some(Box::new(OpenEvent {
-            row: TABLE.row(spec.name)?,
-            event,
-            context,
-            feedback: Vec::new(),
-        }))
-    }
-
-    fn sample(&self, spec: &'static EventSpec, given: Sample<'_>) -> Event {
-        let mut event = sample::event(System::Codex, spec.kind, given, |given| {
-            let patch = "*** Begin Patch\n*** Add File: example.txt\n+hello\n*** End Patch\n";
-            let (name, input) = match given.tool.unwrap_or("Bash") {
-                "Bash" => ("Bash", json!({"command": "echo hello"})),
-                "apply_patch" | "Edit" | "Write" => ("apply_patch", json!({"command": patch})),
-                "spawn_agent" | "Agent" => {
-                    ("spawn_agent", json!({"message": "Find the failing test."}))
-                }
-                name => (name, json!({})),
-            };
-            sample::call(name, input, given).with_id("call_01")
-        });
+        Some(Box::new(OpenEvent { row, event, context, feedback: Vec::new() }))
+    },
+    matcher,
+    losses,
+    sample_call_id: "call_01",
+    complete_sample: |event, given| {
         event.session.model.get_or_insert_with(|| "gpt-5.5".into());
         event.fields.entry("turn_id").or_insert_with(|| given.session.id.clone().into());
-        event
-    }
+    },
+};
 
-    fn matcher(&self, written: Option<&str>) -> Matcher {
-        let in_list = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c);
-        let Some(pattern) = written.filter(|text| *text != "*" && !text.chars().all(in_list))
-        else {
-            return Matcher::new(written);
-        };
-        let regex = regex::Regex::new(pattern).map_err(|error| {
-            error
-                .to_string()
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ")
-                .into()
-        });
-        Matcher::of_pattern(
-            pattern,
-            regex.map(|regex| move |subject: &str| regex.is_match(subject)),
-        )
-    }
+/// Codex reads anything but a list of names as a regex in Rust's syntax.
+fn matcher(written: Option<&str>) -> Matcher {
+    let in_list = |c: char| c.is_ascii_alphanumeric() || "_|".contains(c);
+    let Some(pattern) = written.filter(|text| *text != "*" && !text.chars().all(in_list)) else {
+        return Matcher::new(written);
+    };
+    let regex = regex::Regex::new(pattern).map_err(|error| {
+        let message = error.to_string();
+        message.lines().last().unwrap_or_default().trim_start_matches("error: ").into()
+    });
+    Matcher::of_pattern(pattern, regex.map(|regex| move |subject: &str| regex.is_match(subject)))
+}
 
-    fn losses(&self, hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
-        let may_halt = || {
-            let code = words::read(hook, code::folders(hook, places));
-            hook.options.on_failure == Some(OnFailure::Block)
-                || code.may_name("continue") && (code.may_name("false") || code.may_name("False"))
-        };
-        match &hook.handler {
-            Handler::McpTool { server, .. } => vec![(&capabilities::MCP_HANDLER, server.clone())],
-            _ if hook.event.as_deref() == Some("SessionStart") && may_halt() => {
-                vec![(&capabilities::START_NOT_STOPPED, String::new())]
-            }
-            _ => Vec::new(),
+fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
+    let may_halt = || {
+        let code = code::read(hook, places);
+        hook.options.on_failure == Some(OnFailure::Block)
+            || code.may_name("continue") && (code.may_name("false") || code.may_name("False"))
+    };
+    match &hook.handler {
+        Handler::McpTool { server, .. } => vec![(&capabilities::MCP_HANDLER, server.clone())],
+        _ if hook.event.as_deref() == Some("SessionStart") && may_halt() => {
+            vec![(&capabilities::START_NOT_STOPPED, String::new())]
         }
+        _ => Vec::new(),
     }
 }
 
@@ -133,12 +98,8 @@ impl Exchange for OpenEvent<'_> {
     fn subjects(&self) -> Vec<Cow<'_, str>> {
         let name = subject(self.event).unwrap_or_default();
         match self.row.subject {
-            Some("tool_name") => [name]
-                .into_iter()
-                .chain(tools::aliases(name).iter().copied())
-                .map(Cow::from)
-                .collect(),
-            Some("agent_type") => vec![tools::own_agent(name).into()],
+            Some("tool_name") => TOOLS.names_of(name).into_iter().map(Cow::from).collect(),
+            Some("agent_type") => vec![TOOLS.own_agent(name).into()],
             _ => vec![name.into()],
         }
     }

@@ -4,12 +4,9 @@ use hookspan_core::{Event, Fields, Payload, System, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use crate::{
-    agents::codex::tools::{WORKDIR, own_agent},
+    agents::codex::tools::{TOOLS, WORKDIR},
     command::{
-        home::{
-            payload,
-            payload::{permission_mode, present_fields},
-        },
+        home::payload::{self, permission_mode, present_fields},
         table::Row,
         tools::rows::mcp_parts,
     },
@@ -22,7 +19,7 @@ pub(super) fn build(row: &Row, event: &Event) -> Value {
         "model": session.model,
         "permission_mode": permission_mode(session),
         "agent_id": subagent.map(|one| &one.id),
-        "agent_type": subagent.map(|one| own_agent(&one.name)),
+        "agent_type": subagent.map(|one| TOOLS.own_agent(&one.name)),
     });
     if let Some(call) = event.call() {
         let mut input = call.input.clone();
@@ -53,18 +50,6 @@ pub(super) fn build(row: &Row, event: &Event) -> Value {
 fn response(call: &ToolCall, result: &ToolResult) -> Value {
     if mcp_parts(&call.name).is_some() {
         return json!({"content": [{"type": "text", "text": result.text}], "isError": result.is_error});
-    } else if call.name != "apply_patch" {
-        return json!(result.text);
     }
-    let verbs = [("*** Add File:", 'A'), ("*** Update File:", 'M'), ("*** Delete File:", 'D')];
-    let file = |line: &str| {
-        verbs
-            .iter()
-            .find_map(|(words, sign)| Some(format!("{sign}{}\n", line.strip_prefix(words)?)))
-    };
-    let files: String =
-        call.input["command"].as_str().unwrap_or_default().lines().filter_map(file).collect();
-    json!(format!(
-        "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess. Updated the following files:\n{files}"
-    ))
+    (TOOLS.result_shape(&call.name).build)(call, &result.text)
 }

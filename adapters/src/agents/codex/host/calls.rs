@@ -1,15 +1,16 @@
 //! Codex's events about a call: before it, at its approval, and after it.
 
-use hookspan_core::{ActionKind, Decision, EventKind as Kind, ToolCall, ToolResult, engine::Note};
+use hookspan_core::{
+    ActionKind, Decision, EventKind as Kind, Message, Role, ToolCall, ToolResult, engine::Note,
+};
 use serde_json::{Value, json};
 
 use super::{
     capabilities::TASK_ENCRYPTED,
     held_output,
     history::{is_in_script, split_header},
-    terminal,
-    terminal::Terminal,
-    transcript::Transcript,
+    terminal::{self, Terminal},
+    transcript,
 };
 use crate::{
     agents::codex::tools::{AGENT_TYPE, FOLLOW_UP, SPAWN, WORKDIR, shell, shell_patch},
@@ -49,10 +50,13 @@ fn type_note(event: &Incoming<'_>, name: &Value) -> Option<Note> {
     event.note(&format!("subagent {}", name.as_str()?.rsplit('/').next()?)).ok()
 }
 
-pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Result<(), String> {
+pub(super) fn before(event: &mut Incoming<'_>) -> Result<(), String> {
     let call = call(event)?;
     if is_in_script(&call.id) {
-        transcript.foresee_call(&call);
+        // Codex records such a call only once it has ended.
+        let mut reply = Message::new(Role::Assistant, "");
+        reply.calls.push(call.clone());
+        event.transcript.lag().unwritten.push(reply);
     }
     if has_encrypted_task(&call) && event.hooks.may_suffer(&TASK_ENCRYPTED) {
         event.draft.block(NO_SUBAGENT.into());
@@ -62,13 +66,16 @@ pub(super) fn before(transcript: &Transcript, event: &mut Incoming<'_>) -> Resul
     let command = call.input["command"].as_str().unwrap_or_default();
     // Codex starts no shell for a patch that it applies itself.
     let is_command = is_shell && !shell_patch::is_patch(command);
+    if is_command {
+        // The hooks may have changed since the session began.
+        held_output::announce(event);
+    }
     let is_held = is_command && held_output::is_needed(event);
     let is_guarded = is_held
         || is_command
             && event.hooks.listens(Kind::BeforeTool, &event.session)
             && event.hooks.watches(&[ActionKind::Run], &event.session);
-    let terminal =
-        if is_guarded { terminal::asked_for(&call.id, transcript, event) } else { Terminal::No };
+    let terminal = if is_guarded { terminal::asked_for(&call.id, event) } else { Terminal::No };
     if terminal == Terminal::Yes {
         event.draft.block(shell::NO_TERMINAL.into());
         return Ok(());
@@ -122,7 +129,7 @@ fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), String> {
         .map_err(|error| format!("it cannot keep the type of the subagent: {error}"))
 }
 
-pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result<(), String> {
+pub(super) fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let (call, response) = (call(event)?, event.response());
     let blocks = response["content"]
         .as_array()
@@ -136,7 +143,8 @@ pub(super) fn after(transcript: &Transcript, event: &mut Incoming<'_>) -> Result
         (other, _) => other.to_string(),
     };
     let mut result = ToolResult::new(&text, response["isError"] == true);
-    result.exit_code = (call.name == "Bash").then(|| transcript.exit_code(&call.id)).flatten();
+    result.exit_code =
+        (call.name == "Bash").then(|| transcript::exit_code(event.transcript, &call.id)).flatten();
     result.is_error |= result.exit_code.is_some_and(|code| code != 0);
     let code = result.exit_code.filter(|&code| code != 0);
     // A patch in the shell is a call of its own, under the command's.

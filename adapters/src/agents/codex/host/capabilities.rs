@@ -4,14 +4,14 @@ use hookspan_core::{
     ActionKind::{Delegate, Edit, Fetch, Glob, Grep, Mcp, Other, Read, Run, WebSearch, Write},
     Effect, EventKind as Kind, HandlerKind,
     adapter::{
-        Capabilities, Capability, Fact, Limit, When,
-        When::{Action, Handler, Mentions, NoAction},
+        Capabilities, Capability, Fact, Limit,
+        When::{self, Action, Handler, Mentions, NoAction},
     },
 };
 
 use crate::{
-    command::source::words::ASYNC_KEY,
-    loss::{NEW_MESSAGES_ONLY, NO_SUCH_EVENT, WEB_SEARCH_OFF, limits, losses},
+    command::{host::limits::on_history, source::words::ASYNC_KEY},
+    loss::{WEB_SEARCH_OFF, limits, losses},
 };
 
 losses! {
@@ -111,13 +111,6 @@ const NAMES_WEB_TOOL: When = Mentions(&["WebFetch", "WebSearch", "web_fetch", "w
 const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
 const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
-/// Aru's plugins are shown only the turns before the current one, and so no new message.
-const ON_HISTORY: &[Limit] = limits![
-    NO_SUCH_EVENT if Handler(HandlerKind::Python);
-    NEW_MESSAGES_ONLY if Handler(HandlerKind::TypeScript);
-    OUTPUT_HELD if REWRITES, Handler(HandlerKind::TypeScript);
-];
-
 const AFTER_TOOL: &[Limit] = limits![
     SHELL_READS if Action(Read), NoAction(Run);
     SHELL_SEARCHES if Action(Grep), NoAction(Run);
@@ -151,7 +144,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
                 SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
             ],
         ),
-        Capability::new(Kind::History, "UserPromptSubmit and PostToolUse", ON_HISTORY),
+        Capability::new(
+            Kind::History,
+            "UserPromptSubmit and PostToolUse",
+            on_history![OUTPUT_HELD],
+        ),
         Capability::new(Kind::SystemPrompt, "UserPromptSubmit", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,

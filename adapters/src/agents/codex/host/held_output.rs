@@ -14,19 +14,28 @@ const END: &str = "hookspan-end-of-output";
 /// Far more than Codex keeps of a command's output.
 const MOST_BYTES: u32 = 16 << 20;
 
-/// Whether a hook of any scope may change the result of a command. Codex takes the new command of
-/// one bridge alone, so once one holds output back, all do for the rest of the session.
+/// The note by which a bridge tells those of other scopes that it holds output back.
+const HELD: &str = "output is held";
+
+fn is_needed_here(event: &Incoming<'_>) -> bool {
+    event.hooks.listens(Kind::AfterTool, &event.session) && event.hooks.may_suffer(&OUTPUT_HELD)
+}
+
+fn is_announced(event: &Incoming<'_>) -> bool {
+    event.shared_note(HELD).is_ok_and(|note| note.read().is_some())
+}
+
+/// Tells the bridges of other scopes if this one holds output back. Codex takes the new command of
+/// only one bridge, so from then on all of them must hold it.
+pub(super) fn announce(event: &Incoming<'_>) {
+    if !is_announced(event) && is_needed_here(event) {
+        event.shared_note(HELD).and_then(|note| note.write("")).ok();
+    }
+}
+
+/// Whether a hook of any scope may change the result of a command.
 pub(super) fn is_needed(event: &Incoming<'_>) -> bool {
-    let note = event.shared_note("output is held");
-    if note.as_ref().is_ok_and(|note| note.read().is_some()) {
-        return true;
-    }
-    let is_needed = event.hooks.listens(Kind::AfterTool, &event.session)
-        && event.hooks.may_suffer(&OUTPUT_HELD);
-    if is_needed {
-        note.and_then(|note| note.write("")).ok();
-    }
-    is_needed
+    is_announced(event) || is_needed_here(event)
 }
 
 /// Shell code that runs `command`, prints its output at the end, and exits with its status.

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::codex::tools::shell::terminal_check,
-    command::host::stand_ins::SOURCED,
+    command::host::variables::SOURCED,
     syntax::records::{backwards, milliseconds},
 };
 

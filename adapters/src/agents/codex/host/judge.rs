@@ -1,27 +1,18 @@
 //! Puts a handler's question to Codex's model, in a thread that cannot write and leaves no record.
 
-use std::{fs, io, path::PathBuf, time::Duration};
+use std::{fs, io, path::PathBuf};
 
-use hookspan_core::{
-    Session, System,
-    adapter::{Failure, Judgement},
-};
+use hookspan_core::{System, adapter::Failure};
 use serde_json::{Map, Value, json};
 
 use super::program::{greet, listed_hooks, request};
-use crate::{
-    agents::codex::TABLE,
-    command::{
-        host::{
-            judge::{Inquiry, Progress, TIME_TO_START},
-            run::Run,
-        },
-        registration::entry_line::mark,
+use crate::command::{
+    host::{
+        judge::{Inquiry, Progress, TIME_TO_START},
+        run::Run,
     },
+    registration::entry_line::mark,
 };
-
-/// Codex reads files with commands.
-pub(super) const TOOLS: &[&str] = &["Bash"];
 
 /// The features that give a model tools or text of their own.
 const FEATURES: [&str; 18] = [
@@ -53,13 +44,8 @@ const SWITCHES: [&str; 4] = [
 ];
 const WAIVES_APPROVAL: &str = "--dangerously-bypass-hook-trust";
 
-pub(super) fn ask(
-    question: &Judgement,
-    session: &Session,
-    limit: Duration,
-) -> Result<String, Failure> {
-    let inquiry = Inquiry::new(&TABLE, question, session, limit)?;
-    let server = start_turn(&inquiry).map_err(|error| inquiry.unavailable(error))?;
+pub(super) fn ask(inquiry: &Inquiry<'_>) -> Result<String, Failure> {
+    let server = start_turn(inquiry).map_err(|error| inquiry.unavailable(error))?;
     inquiry.last_message(server, progress)
 }
 

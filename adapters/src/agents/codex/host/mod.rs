@@ -14,92 +14,73 @@ mod web_search;
 pub(super) mod windows;
 pub(super) mod worktrees;
 
-use std::{env, sync::Arc};
+use std::env;
 
-use hookspan_core::{
-    EventKind as Kind,
-    adapter::{Dispatch, HostSession},
-    engine::Note,
-};
+use hookspan_core::EventKind as Kind;
 use serde_json::Value;
 
-use self::transcript::Transcript;
-use super::{TABLE, tools};
+use self::transcript::about_session;
 use crate::{
-    command::host::{incoming::Incoming, judge::admit, sender},
+    command::host::{agent::Handlers, incoming::Incoming},
     turn,
 };
 
-/// Of one reply, as far as its end is reported.
+/// How many calls of one reply are reported at its end.
 const MOST_CALLS: usize = 64;
 
-pub(super) fn open() -> Arc<dyn HostSession> {
-    Arc::new(Transcript::default())
+pub(super) static HANDLERS: Handlers = Handlers {
+    is_own,
+    prepare,
+    answer: |event| event.unless_halted(&format!("halt {}", event.text("turn_id")), answer),
+    delays_context: |row| matches!(row.kind, Kind::Stop | Kind::RequestStart),
+    messages: transcript::messages,
+    judge: Some(judge::ask),
+    is_attended: |file| Some(about_session(file, "/originator")? != "codex_exec"),
+    system_prompt: |file| about_session(file, "/base_instructions/text"),
+    version: |file| about_session(file, "/cli_version"),
+    ..Handlers::DEFAULT
+};
+
+fn is_own(event: &Value) -> bool {
+    let name = event["hook_event_name"].as_str().unwrap_or_default();
+    (event["turn_id"].is_string() || name.starts_with("Session"))
+        && event.get("timestamp").is_none()
 }
 
-impl HostSession for Transcript {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let is_of_session =
-            message["hook_event_name"].as_str().is_some_and(|name| name.starts_with("Session"));
-        if !(message["turn_id"].is_string() || is_of_session) || message.get("timestamp").is_some()
-        {
-            return Err(format!(
-                "they were migrated to Codex, and this event seems to come from {}",
-                sender::guess(&message)
-            ));
+fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
+    // The event's `cwd` is the call's own folder, and Codex starts a hook in the session's.
+    event.session.cwd =
+        env::current_dir().map_err(|error| format!("the session's folder is gone: {error}"))?;
+    let of_subagent = event.message["agent_transcript_path"].as_str().map(String::from);
+    event.transcript.set_path(of_subagent.unwrap_or_else(|| event.text("transcript_path")));
+    event.session.provider = about_session(event.transcript, "/model_provider");
+    event.session.context_window = transcript::context_window(event.transcript);
+    Ok(())
+}
+
+fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+    match event.row.kind {
+        // A subagent's task is not the user's prompt.
+        Kind::PromptSubmit if event.session.subagent.is_some() => {}
+        Kind::SessionStart => {
+            held_output::announce(event);
+            event.session_start_sourcing();
         }
-        let Some(mut event) = Incoming::open(&TABLE, self, message, hooks)? else {
-            return Ok(Value::Null);
-        };
-        // The event's `cwd` is the call's own folder, and Codex starts a hook in the session's.
-        event.session.cwd =
-            env::current_dir().map_err(|error| format!("the session's folder is gone: {error}"))?;
-        if let Some(subagent) = &mut event.session.subagent {
-            subagent.name = tools::core_agent(&subagent.name).into();
+        Kind::BeforeTool => {
+            calls::before(event)?;
+            login_shell::guard_change(event);
         }
-        self.join(&event.message, &mut event.session);
-        let is_admitted = admit(&mut event, judge::TOOLS)?;
-        if event.row.kind == Kind::SessionStart {
-            event.join_other_scopes()?;
-            // Asking leaves a note, from which the bridges of other scopes know before the first command.
-            held_output::is_needed(&event);
+        Kind::PermissionAsked => calls::call(event).map(|call| event.permission(call))?,
+        Kind::AfterTool => calls::after(event)?,
+        Kind::RequestStart => next_request(event),
+        Kind::AfterCompaction => {
+            event.message["compact_summary"] =
+                transcript::summary(event.transcript).unwrap_or_default();
+            event.handle()?;
         }
-        if !is_admitted {
-            return Ok(event.finish());
-        }
-        let halt = event.note(&format!("halt {}", event.text("turn_id")));
-        match (event.row.kind, halt.as_ref().ok().and_then(Note::read)) {
-            (Kind::BeforeTool, Some(why)) => event.draft.block(why),
-            (Kind::Stop | Kind::SubagentStop, Some(_)) => {}
-            // A subagent's task is not the user's prompt.
-            (Kind::PromptSubmit, _) if event.session.subagent.is_some() => {}
-            (Kind::SessionStart, _) => {
-                event.session_start_sourcing();
-            }
-            (Kind::BeforeTool, _) => {
-                calls::before(self, &mut event)?;
-                login_shell::guard_change(&mut event);
-            }
-            (Kind::PermissionAsked, _) => {
-                calls::call(&mut event).map(|call| event.permission(call))?
-            }
-            (Kind::AfterTool, _) => calls::after(self, &mut event)?,
-            (Kind::RequestStart, _) => next_request(&mut event),
-            (Kind::AfterCompaction, _) => {
-                event.message["compact_summary"] = self.summary().unwrap_or_default();
-                event.handle()?;
-            }
-            _ => event.handle()?,
-        }
-        // What hooks say there is shown with the next prompt or call.
-        if matches!(event.row.kind, Kind::Stop | Kind::RequestStart) {
-            event.keep_context();
-        }
-        if event.row.kind.concerns_tool() {
-            event.keep_halt(halt)?;
-        }
-        Ok(event.finish())
+        _ => event.handle()?,
     }
+    Ok(())
 }
 
 /// Reports the last reply with its results, and that another request begins.

@@ -14,9 +14,11 @@ use serde_json::{Value, json};
 
 use super::{
     history::{EXEC, WAIT, arguments, is_in_script, is_notification, text},
-    transcript::{Transcript, glance},
+    transcript,
 };
-use crate::{agents::codex::tools::script, command::host::incoming::Incoming};
+use crate::{
+    agents::codex::tools::script, command::host::incoming::Incoming, syntax::records::poll,
+};
 
 /// Whether a call asks for a terminal.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,16 +28,18 @@ pub(super) enum Terminal {
     Unknown,
 }
 
-pub(super) fn asked_for(call: &str, transcript: &Transcript, event: &Incoming<'_>) -> Terminal {
+pub(super) fn asked_for(call: &str, event: &Incoming<'_>) -> Terminal {
     if !is_in_script(call) {
-        return match transcript.call(call).map(|record| arguments(&record)["tty"] == true) {
+        return match transcript::call(event.transcript, call)
+            .map(|record| arguments(&record)["tty"] == true)
+        {
             Some(true) => Terminal::Yes,
             Some(false) => Terminal::No,
             None => Terminal::Unknown,
         };
     }
     // Nothing says which script made the call, so any that runs may have.
-    match transcript.path().and_then(|path| running_scripts(path, event)) {
+    match event.transcript.path().and_then(|path| running_scripts(path, event)) {
         Some(all) if all.iter().all(|one| script::needs_no_terminal(&one.text)) => Terminal::No,
         _ => Terminal::Unknown,
     }
@@ -47,7 +51,7 @@ fn running_scripts(path: &Path, event: &Incoming<'_>) -> Option<Vec<Script>> {
     let note = event.note(&format!("scripts {}", path.display())).ok()?;
     let kept = note.read().and_then(|text| serde_json::from_str::<Progress>(&text).ok());
     let mut progress = kept.unwrap_or_default();
-    let found = glance(|| match progress.catch_up(path) {
+    let found = poll(transcript::DELAY, || match progress.catch_up(path) {
         Ok(()) if progress.running.is_empty() => None,
         read => Some(read),
     });

@@ -2,7 +2,11 @@
 
 use hookspan_core::{Fault, Hook, Places};
 
-use crate::command::source::{line, line::Folders, obstacles::Search};
+use crate::command::source::{
+    line::{self, Folders},
+    obstacles::Search,
+    words::{self, Code},
+};
 
 /// Codex sets no variable for the project, so commands ask git for it.
 pub(crate) fn folders(hook: &Hook, places: &Places) -> Folders {
@@ -10,6 +14,10 @@ pub(crate) fn folders(hook: &Hook, places: &Places) -> Folders {
     let root = asks_git.then(|| crate::git::root(&places.project)).flatten();
     let named = Vec::from_iter(root.map(|root| ("", root.into())));
     Folders { project: places.project.clone(), home: places.home.clone(), named }
+}
+
+pub(crate) fn read(hook: &Hook, places: &Places) -> Code {
+    words::read(hook, folders(hook, places))
 }
 
 pub(crate) fn obstacles(hook: &Hook, places: &Places) -> Vec<Fault> {

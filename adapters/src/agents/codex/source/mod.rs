@@ -3,26 +3,21 @@
 pub(crate) mod code;
 pub(super) mod handler;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::{collections::BTreeSet, path::Path};
 
 use hookspan_core::{
-    Fault, Fields, Hook, Origin, Places, Scope, System,
-    adapter::{
-        AnswerWords, Damage, Files, HookForm, Layout, Problem, Reading, Selection, SettingsSource,
-        Source, UnbridgedGuard,
-    },
+    Fields, Origin, Places, Scope, System,
+    adapter::{Damage, HookForm, Layout, Problem, Reading, Selection, UnbridgedGuard},
 };
 
-use super::{Codex, TABLE, rules};
+use super::{TABLE, rules};
 use crate::{
-    command::source::{
-        entries,
-        entries::Entries,
-        file::{read_alone, read_file},
-        words, write,
+    command::{
+        source::{
+            entries::{self, Entries},
+            file::read_file,
+        },
+        table::Loading,
     },
     disk,
     syntax::document::{Document, Node, Shape},
@@ -47,106 +42,71 @@ pub(super) fn file(scope: Scope, places: &Places, name: &str) -> Option<String> 
     }
 }
 
-impl Source for Codex {
-    fn read(&self, places: &Places, selection: &Selection) -> Reading {
-        let (mut all, mut switch, mut seen) = (Reading::default(), None, BTreeSet::new());
-        for (scope, name) in [Scope::User, Scope::Project]
-            .into_iter()
-            .flat_map(|scope| FILES.map(|name| (scope, name)))
-        {
-            let Some(file) =
-                file(scope, places, name).filter(|file| seen.insert(places.resolve(file)))
-            else {
-                continue;
-            };
-            let Some(document) =
-                read_file(&TABLE, places, scope, &file, &mut all, |one| read_document(one, scope))
-            else {
-                continue;
-            };
-            let flag = |name| document.root.get("features")?.get(name);
-            if let Some(node) = flag("hooks").or_else(|| flag("codex_hooks")) {
-                let found =
-                    document.finding(&rules::HOOKS_DISABLED, &node.span, "hooks are switched off");
-                switch = (node.to_value() == false).then(|| Problem {
-                    scope,
-                    damage: Damage::None,
-                    diagnostic: found,
-                });
-            }
-            for plugin in document.root.get("plugins").map(Node::members).unwrap_or_default() {
-                let what = format!("any hooks of the plugin `{}`", plugin.key);
-                all.unbridged.push(UnbridgedGuard {
-                    origin: Origin::new(scope, &file),
-                    what,
-                    hook_of: None,
-                });
-            }
-        }
-        if let Some(switch) = switch {
-            entries::kill(&mut all, &format!("{} switches hooks off", switch.diagnostic.file));
-            all.problems.push(switch);
-        }
-        if !selection.at_hook_time {
-            name_other_files(places, &mut all);
-        }
-        all
-    }
+pub(super) static LOADING: Loading = Loading {
+    layout: Layout {
+        locations: &[".codex"],
+        variable_files: &[],
+        server_file: None,
+        form: HookForm::Settings(&TABLE),
+    },
+    find,
+    code: code::read,
+    obstacles: code::obstacles,
+    imports: Some(System::Claude),
+    copied_settings: |_, _| Fields::new(),
+    goes_in_settings: |_, _| Ok(true),
+    read: read_document,
+    handler: handler::read,
+    cost: handler::cost,
+    is_lenient: true,
+    unparsed: rules::of_unparsed,
+    unknown_event: &rules::UNKNOWN_EVENT,
+};
 
-    fn obstacles(&self, hook: &Hook, places: &Places) -> Vec<Fault> {
-        code::obstacles(hook, places)
-    }
-
-    fn layout(&self) -> Layout {
-        Layout {
-            locations: &[".codex"],
-            variable_files: &[],
-            server_file: None,
-            form: HookForm::Settings(&Codex),
+fn find(places: &Places, selection: &Selection) -> Reading {
+    let mut all = Reading::default();
+    let mut switch = None;
+    let mut seen = BTreeSet::new();
+    let scopes = [Scope::User, Scope::Project];
+    for (scope, name) in scopes.into_iter().flat_map(|scope| FILES.map(|name| (scope, name))) {
+        let file = file(scope, places, name).filter(|file| seen.insert(places.resolve(file)));
+        let Some(file) = file else { continue };
+        let read = |document: &Document| read_document(document, scope);
+        let Some(document) = read_file(&TABLE, places, scope, &file, &mut all, read) else {
+            continue;
+        };
+        let flag = |name| document.root.get("features")?.get(name);
+        if let Some(node) = flag("hooks").or_else(|| flag("codex_hooks")) {
+            let found =
+                document.finding(&rules::HOOKS_DISABLED, &node.span, "hooks are switched off");
+            switch = (node.to_value() == false).then(|| Problem {
+                scope,
+                damage: Damage::None,
+                diagnostic: found,
+            });
+        }
+        for plugin in document.root.get("plugins").map(Node::members).unwrap_or_default() {
+            let what = format!("any hooks of the plugin `{}`", plugin.key);
+            all.unbridged.push(UnbridgedGuard {
+                origin: Origin::new(scope, &file),
+                what,
+                hook_of: None,
+            });
         }
     }
-
-    fn write(
-        &self,
-        hooks: &[Hook],
-        _: &BTreeMap<String, String>,
-        scope: Scope,
-        files: &mut dyn Files,
-    ) -> Result<(), Fault> {
-        write::write(&TABLE, hooks, scope, files)
+    if let Some(switch) = switch {
+        entries::kill(&mut all, &format!("{} switches hooks off", switch.diagnostic.file));
+        all.problems.push(switch);
     }
-}
-
-impl SettingsSource for Codex {
-    fn words(&self, hook: &Hook, places: &Places) -> Option<BTreeSet<String>> {
-        let code = words::read(hook, code::folders(hook, places));
-        code.is_whole.then_some(code.words)
+    if !selection.at_hook_time {
+        name_other_files(places, &mut all);
     }
-
-    fn answer_words(&self) -> &'static AnswerWords {
-        &words::ANSWER_WORDS
-    }
-
-    fn imports(&self) -> Option<System> {
-        Some(System::Claude)
-    }
-
-    fn remove(&self, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
-        write::remove(&TABLE, hooks, files)
-    }
-
-    fn write_copy(&self, hooks: &[Hook], scope: Scope, _: &Places) -> Result<String, Fault> {
-        write::apart(&TABLE, hooks, scope, Fields::new())
-    }
-
-    fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {
-        read_alone(&TABLE, file, scope, places)
-    }
+    all
 }
 
 /// The setting that switches all hooks off, as a phrase.
 pub(super) fn switched_off(places: &Places) -> Option<String> {
-    let problems = Codex.read(places, &Selection::default()).problems;
+    let problems = find(places, &Selection::default()).problems;
     let mut findings = problems.into_iter().map(|problem| problem.diagnostic);
     let switch = findings.find(|one| one.rule == &rules::HOOKS_DISABLED)?;
     Some(format!("{}:{} switches hooks off", switch.file, switch.position.line))

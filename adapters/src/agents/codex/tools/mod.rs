@@ -1,239 +1,193 @@
-//! Codex's tools, to and from actions.
+//! Codex's tools.
 //!
 //! A call that works in another folder than the session's has that as `workdir` in its input. Codex's
 //! own hooks are told it as `cwd`.
 
 pub(super) mod script;
-mod searches;
 pub(super) mod shell;
 pub(super) mod shell_patch;
 
+use std::{path::Path, sync::OnceLock};
+
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
+    adapter::{Opaque, PathBase, ToolsInfo},
 };
 use serde_json::{Value, json};
 
-use super::Codex;
 use crate::command::tools::{
-    patch, rows,
-    rows::{Tool, word},
+    patch,
+    reads::reads,
+    rows::{Actions, Field::*, ResultShape, Tool, word},
+    shell_patch::changes,
+    toolbox::{Showing, Toolbox},
 };
 
 pub(super) const WORKDIR: &str = "workdir";
-const CHANGES: &[Kind] = &[Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
-const RUN_AND_CHANGES: &[Kind] = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
-const SHELL: Tool = Tool::new("Bash", Kind::Run, &["command", WORKDIR]);
-
-/// Start a subagent, and give one a further task, on the models that call their tools from a script.
-pub(super) const SPAWN: &str = "collaborationspawn_agent";
-pub(super) const FOLLOW_UP: &str = "collaborationfollowup_task";
 pub(super) const AGENT_TYPE: &str = "agent_type";
+/// Starts a subagent, on the models that call their tools from a script.
+pub(super) const SPAWN: &str = "collaborationspawn_agent";
+/// Gives such a subagent a further task.
+pub(super) const FOLLOW_UP: &str = "collaborationfollowup_task";
 
-/// An action is shown as the first tool of its kind. Those that [`TABLE`] lacks stand for what other
-/// agents' tools do.
-static MAPPED: &[Tool] = &[
-    SHELL,
-    Tool::new("view_image", Kind::Read, &["path"]),
-    Tool::new("spawn_agent", Kind::Delegate, &["message", AGENT_TYPE]),
-    Tool::new(SPAWN, Kind::Delegate, &["message", AGENT_TYPE]),
-    Tool::new(FOLLOW_UP, Kind::Delegate, &["message", AGENT_TYPE]),
-    Tool::new("web_search", Kind::WebSearch, &["query"]),
-    Tool::new("skill", Kind::Skill, &["name", "arguments"]),
-    Tool::new("enter_plan", Kind::EnterPlan, &[]),
-    Tool::new("exit_plan", Kind::ExitPlan, &["plan"]),
-    Tool::new("update_plan", Kind::Todos, &["plan"]),
-    Tool::new("request_user_input", Kind::Question, &["questions", "question"]),
-    Tool::new("request_user_input_async", Kind::Question, &["questions", "title"]),
-];
+/// Codex reads, searches and fetches through the shell, and so does its judge.
+const SHELL: Tool = Tool {
+    may_do: &[Kind::Run, Kind::Read, Kind::Grep, Kind::Glob, Kind::Fetch],
+    read: Some(read_command),
+    rewrite: Some(rewrite_command),
+    for_judge: true,
+    all_keys: &["command", "description"],
+    sample: |_| json!({"command": "echo hello"}),
+    ..Tool::new("Bash", Kind::Run, &[(Command, "command"), (Folder, WORKDIR)])
+};
+const PATCH: Tool = Tool {
+    aliases: &["Edit", "Write"],
+    all_keys: &["command"],
+    sample: |_| json!({"command": "*** Begin Patch\n*** Add File: example.txt\n+hello\n*** End Patch\n"}),
+    result: &ResultShape { build: patch_report, ..ResultShape::TEXT },
+    ..Tool::patch("apply_patch", &[(Patch, "command"), (Folder, WORKDIR)])
+};
+const DELEGATE: Tool = Tool {
+    read: Some(read_task),
+    ..Tool::new("spawn_agent", Kind::Delegate, &[(Text, "message"), (AgentType, AGENT_TYPE)])
+};
 
-static TABLE: &[ToolSpec] = &[
-    ToolSpec::new("Bash", &[Kind::Run, Kind::Read, Kind::Grep, Kind::Glob, Kind::Fetch]),
-    ToolSpec::new("apply_patch", CHANGES),
-    ToolSpec::new("view_image", &[Kind::Read]),
-    ToolSpec::new("spawn_agent", &[Kind::Delegate]),
-    ToolSpec::new(SPAWN, &[Kind::Delegate]),
-    ToolSpec::new(FOLLOW_UP, &[Kind::Delegate]),
-    ToolSpec::new("request_user_input", &[Kind::Question]),
-    ToolSpec::new("request_user_input_async", &[Kind::Question]),
-    ToolSpec::new("collaborationinterrupt_agent", &[Kind::Other]),
-    ToolSpec::new("collaborationlist_agents", &[Kind::Other]),
-    ToolSpec::new("collaborationsend_message", &[Kind::Other]),
-    ToolSpec::new("collaborationwait_agent", &[Kind::Other]),
-    ToolSpec::new("clockcurr_time", &[Kind::Other]),
-    ToolSpec::new("clocksleep", &[Kind::Other]),
-    ToolSpec::new("create_goal", &[Kind::Other]),
-    ToolSpec::new("get_goal", &[Kind::Other]),
-    ToolSpec::new("update_goal", &[Kind::Other]),
-    ToolSpec::new("list_mcp_resource_templates", &[Kind::Other]),
-    ToolSpec::new("list_mcp_resources", &[Kind::Other]),
-    ToolSpec::new("read_mcp_resource", &[Kind::Other]),
-    ToolSpec::new("send_message_to_user_async", &[Kind::Other]),
-    ToolSpec::new("multi_agent_v1wait_agent", &[Kind::Other]),
-    ToolSpec::new("list_agent_models", &[Kind::Other]),
-];
+pub(crate) static TOOLS: Toolbox = Toolbox {
+    rows: &[
+        SHELL,
+        PATCH,
+        Tool::new("view_image", Kind::Read, &[(File, "path")]),
+        Tool {
+            // Another agent's call is shown as this one, also to a hook written for the default model.
+            aliases: &["Agent", SPAWN],
+            sample: |_| json!({"message": "Find the failing test."}),
+            ..DELEGATE
+        },
+        Tool { name: SPAWN, ..DELEGATE },
+        Tool { name: FOLLOW_UP, ..DELEGATE },
+        Tool::new(
+            "request_user_input",
+            Kind::Question,
+            &[(Items, "questions"), (ItemText, "question")],
+        ),
+        Tool::new(
+            "request_user_input_async",
+            Kind::Question,
+            &[(Items, "questions"), (ItemText, "title")],
+        ),
+    ],
+    others: &[
+        "collaborationinterrupt_agent",
+        "collaborationlist_agents",
+        "collaborationsend_message",
+        "collaborationwait_agent",
+        "clockcurr_time",
+        "clocksleep",
+        "create_goal",
+        "get_goal",
+        "update_goal",
+        "list_mcp_resource_templates",
+        "list_mcp_resources",
+        "read_mcp_resource",
+        "send_message_to_user_async",
+        "multi_agent_v1wait_agent",
+        "list_agent_models",
+    ],
+    agents: &[("default", "general-purpose"), ("explorer", "Explore")],
+    info: ToolsInfo { starts_below: true, ..ToolsInfo::DEFAULT },
+    showing: Some(Showing {
+        special: as_command_or_patch,
+        invented: &[
+            Tool::new("web_search", Kind::WebSearch, &[(Text, "query")]),
+            Tool::new("skill", Kind::Skill, &[(Text, "name"), (Arguments, "arguments")]),
+            Tool::new("enter_plan", Kind::EnterPlan, &[]),
+            Tool::new("exit_plan", Kind::ExitPlan, &[(Text, "plan")]),
+            Tool::new("update_plan", Kind::Todos, &[(Items, "plan")]),
+        ],
+    }),
+    tilde_may_be_literal: false,
+    // A subagent without a type reads back as one of the default type.
+    verifies_rewrites: false,
+    index: OnceLock::new(),
+};
 
-/// Codex's names for the types of subagent that have another in the core.
-const AGENTS: [(&str, &str); 2] = [("default", "general-purpose"), ("explorer", "Explore")];
-
-pub(super) fn core_agent(name: &str) -> &str {
-    AGENTS.iter().find(|(own, _)| *own == name).map_or(name, |(_, core)| core)
+fn read_command(tool: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let run = tool.action(input, at)?;
+    let command = input["command"].as_str().unwrap_or_default();
+    let folder = at.absolute(input[WORKDIR].as_str().unwrap_or("."));
+    let there = PathBase::new(&folder, at.home);
+    let mut actions = [vec![run], reads(command, there)].concat();
+    // Codex reports a patch that it applies itself as a call of its own.
+    if !shell_patch::is_patch(command) {
+        let kinds = &[Kind::Run, Kind::Write, Kind::Edit, Kind::Delete, Kind::Move];
+        actions.extend(changes(command, there).map_err(|why| Opaque::new(kinds, why))?);
+    }
+    Ok(actions)
 }
 
-pub(super) fn own_agent(name: &str) -> &str {
-    AGENTS.iter().find(|(_, core)| *core == name).map_or(name, |(own, _)| own)
+fn read_task(tool: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
+    let mut action = tool.action(input, at)?;
+    if let Action::Delegate { agent, .. } = &mut action {
+        agent.get_or_insert_with(|| "default".into());
+    }
+    Ok(vec![action])
 }
 
-/// The other names by which a matcher selects a tool.
-pub(super) fn aliases(tool: &str) -> &'static [&'static str] {
-    match tool {
-        "apply_patch" => &["Edit", "Write"],
-        // Another agent's call is shown as `spawn_agent`, also to a hook written for the default model.
-        "spawn_agent" => &["Agent", SPAWN],
-        _ => &[],
-    }
-}
-
-/// Every name that a matcher on a tool event can fit, bar those of MCP tools.
-pub(crate) fn names() -> Vec<&'static str> {
-    TABLE.iter().flat_map(|tool| [&[tool.name], aliases(tool.name)].concat()).collect()
-}
-
-impl Tools for Codex {
-    fn info(&self) -> ToolsInfo {
-        ToolsInfo { starts_below: true, ..ToolsInfo::DEFAULT }
-    }
-
-    fn table(&self) -> &'static [ToolSpec] {
-        TABLE
-    }
-
-    fn analyse(&self, call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opaque> {
-        let Some(spec) = TABLE.iter().find(|spec| spec.name == call.name) else {
-            return Ok(rows::unlisted(call).into());
-        };
-        let lacks =
-            |key| Opaque::new(spec.kinds, format!("the required parameter `{key}` is missing"));
-        let folder = at.absolute(call.input[WORKDIR].as_str().unwrap_or("."));
-        let there = PathBase::new(&folder, at.home);
-        let mapped = MAPPED.iter().find(|tool| tool.name == call.name);
-        let actions =
-            match mapped.map(|tool| tool.action(&call.input, at)).transpose().map_err(lacks)? {
-                Some(run @ Action::Run { .. }) => {
-                    let command = call.input["command"].as_str().unwrap_or_default();
-                    let changes = shell_patch::changes(command, there)
-                        .map_err(|why| Opaque::new(RUN_AND_CHANGES, why))?;
-                    [run].into_iter().chain(shell::reads(command, there)).chain(changes).collect()
-                }
-                Some(Action::Delegate { task, agent }) => {
-                    let agent = core_agent(agent.as_deref().unwrap_or("default"));
-                    vec![Action::Delegate { task, agent: Some(agent.into()) }]
-                }
-                Some(action) => vec![action],
-                None if call.name == "apply_patch" => {
-                    let text = call.input["command"].as_str().ok_or_else(|| lacks("command"))?;
-                    hookspan_core::patch::actions(text, there)
-                        .map_err(|why| Opaque::new(CHANGES, why))?
-                }
-                None => vec![rows::unlisted(call)],
-            };
-        Ok(Analysis::new(actions, false))
-    }
-
-    fn present(&self, action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
-        let path = |path: Option<&std::path::Path>| {
-            path.map(|path| format!(" {}", word(&patch::spelt(path, at)))).unwrap_or_default()
-        };
-        // Codex reads, searches and fetches through the shell.
-        let command = match action {
-            Action::Read { path: file, .. } => format!("cat{}", path(Some(file))),
-            Action::Grep { pattern, path: folder, glob } => {
-                let only =
-                    glob.as_ref().map(|glob| format!(" -g {}", word(glob))).unwrap_or_default();
-                format!("rg{only} -e {}{}", word(pattern), path(folder.as_deref()))
+fn rewrite_command(call: &ToolCall, old: &Action, new: &Action, at: PathBase<'_>) -> Option<Value> {
+    let command = match (old, new) {
+        (
+            Action::Run { cwd: was, .. },
+            Action::Run { command, cwd, timeout: None, background: false },
+        ) => {
+            // Codex takes no other folder from a hook.
+            match cwd.as_deref().unwrap_or(at.cwd) {
+                cwd if cwd == was.as_deref().unwrap_or(at.cwd) => command.clone(),
+                cwd => format!("cd {} && {command}", word(&cwd.to_string_lossy())),
             }
-            Action::Glob { pattern, path: folder } => {
-                format!("rg --files -g {}{}", word(pattern), path(folder.as_deref()))
-            }
-            Action::Fetch { url } => format!("curl {}", word(url)),
-            _ => return Vec::from_iter(call(action, at)),
-        };
-        vec![ToolCall::new(SHELL.name, json!({"command": command}))]
-    }
-
-    fn shown_as(&self, kind: Kind) -> &'static [&'static str] {
-        match kind {
-            Kind::Run | Kind::Read | Kind::Grep | Kind::Glob | Kind::Fetch => &["Bash"],
-            Kind::Write | Kind::Edit | Kind::Delete | Kind::Move => {
-                &["apply_patch", "Edit", "Write"]
-            }
-            Kind::Delegate => &["spawn_agent", "Agent", SPAWN],
-            Kind::Mcp => &["mcp__"],
-            _ => MAPPED
-                .iter()
-                .find(|tool| tool.kind == kind)
-                .map_or(&[], |tool| std::slice::from_ref(&tool.name)),
         }
-    }
-
-    fn rewrite(
-        &self,
-        original: &ToolCall,
-        index: usize,
-        new: &Action,
-        at: PathBase<'_>,
-    ) -> Result<Value, String> {
-        let cannot = || format!("{} cannot do what the hook changed the call to", original.name);
-        let mut actions = self.analyse(original, at).map_err(|opaque| opaque.why)?.actions;
-        let old = actions.get(index).cloned().ok_or_else(cannot)?;
-        let mut input = original.input.clone();
-        input["command"] = match (original.name.as_str(), &old, new) {
-            _ if old == *new => return Ok(input),
-            (
-                "Bash",
-                Action::Run { cwd: was, .. },
-                Action::Run { command, cwd, timeout: None, background: false },
-            ) => {
-                // Codex takes no other folder from a hook.
-                match cwd.as_deref().unwrap_or(at.cwd) {
-                    cwd if cwd == was.as_deref().unwrap_or(at.cwd) => command.as_str().into(),
-                    cwd => format!("cd {} && {command}", word(&cwd.to_string_lossy())).into(),
-                }
-            }
-            ("Bash", Action::Read { .. }, Action::Read { path, first_line: None, lines: None }) => {
-                input["command"]
-                    .as_str()
-                    .and_then(shlex::split)
-                    .filter(|words| words.len() == 2 && words[0] == "cat")
-                    .ok_or_else(cannot)?;
-                format!("cat {}", word(&path.to_string_lossy())).into()
-            }
-            ("Bash", ..) => return Err(cannot()),
-            ("apply_patch", ..) => {
-                actions[index] = new.clone();
-                let folder = at.absolute(input[WORKDIR].as_str().unwrap_or("."));
-                patch::rewritten(&actions, PathBase::new(&folder, at.home))
-                    .ok_or_else(cannot)?
-                    .into()
-            }
-            _ => {
-                return rows::rewritten(original, &old, new, |action| call(action, at))
-                    .ok_or_else(cannot);
-            }
-        };
-        Ok(input)
-    }
+        (Action::Read { .. }, Action::Read { path, first_line: None, lines: None }) => {
+            let words = shlex::split(call.input["command"].as_str()?)?;
+            let is_plain_read = words.len() == 2 && words[0] == "cat";
+            is_plain_read.then(|| format!("cat {}", word(&path.to_string_lossy())))?
+        }
+        _ => return None,
+    };
+    let mut input = call.input.clone();
+    input["command"] = command.into();
+    Some(input)
 }
 
-/// The one call that does `action`.
-fn call(action: &Action, at: PathBase<'_>) -> Option<ToolCall> {
-    let mapped = MAPPED.iter().find(|tool| tool.kind == action.kind());
-    match (action, patch::text(std::slice::from_ref(action), at)) {
-        (_, Some(patch)) => Some(ToolCall::new("apply_patch", json!({"command": patch}))),
-        (Action::Delegate { task, agent: Some(name) }, _) => Some(mapped?.call(
-            &Action::Delegate { task: task.clone(), agent: Some(own_agent(name).into()) },
-            at,
-        )),
-        _ => mapped.map(|tool| tool.call(action, at)).or_else(|| rows::unlisted_call(action)),
-    }
+fn as_command_or_patch(action: &Action, at: PathBase<'_>) -> Option<Vec<ToolCall>> {
+    let call = |tool: &Tool, text| vec![ToolCall::new(tool.name, json!({"command": text}))];
+    let path = |path: Option<&Path>| {
+        path.map(|path| format!(" {}", word(&patch::spelt(path, at)))).unwrap_or_default()
+    };
+    let command = match action {
+        Action::Read { path: file, .. } => format!("cat{}", path(Some(file))),
+        Action::Grep { pattern, path: folder, glob } => {
+            let only = glob.as_ref().map(|glob| format!(" -g {}", word(glob))).unwrap_or_default();
+            format!("rg{only} -e {}{}", word(pattern), path(folder.as_deref()))
+        }
+        Action::Glob { pattern, path: folder } => {
+            format!("rg --files -g {}{}", word(pattern), path(folder.as_deref()))
+        }
+        Action::Fetch { url } => format!("curl {}", word(url)),
+        _ => return Some(call(&PATCH, patch::text(std::slice::from_ref(action), at)?)),
+    };
+    Some(call(&SHELL, command))
+}
+
+/// What Codex answers to a patch that has succeeded.
+fn patch_report(call: &ToolCall, _: &str) -> Value {
+    let verbs = [("*** Add File:", 'A'), ("*** Update File:", 'M'), ("*** Delete File:", 'D')];
+    let file = |line: &str| {
+        verbs
+            .iter()
+            .find_map(|(words, sign)| Some(format!("{sign}{}\n", line.strip_prefix(words)?)))
+    };
+    let files: String =
+        call.input["command"].as_str().unwrap_or_default().lines().filter_map(file).collect();
+    json!(format!(
+        "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess. Updated the following files:\n{files}"
+    ))
 }

@@ -15,9 +15,8 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::claude::{
-        Claude,
-        home::{environment, environment::VERSION},
-        tools::results,
+        home::environment::{self, VERSION},
+        tools::{TOOLS, results},
     },
     command::home::payload::{permission_mode, present_fields, uuid},
     disk,
@@ -79,7 +78,7 @@ pub(crate) fn as_claude(call: &ToolCall, context: &dyn Context, at: PathBase<'_>
         Action::Read { .. } => !is_command,
         _ => !matches!(action, Action::Other { .. }),
     });
-    let shown = known.flat_map(|action| Claude.present(action, at));
+    let shown = known.flat_map(|action| TOOLS.present(action, at));
     let shown: Vec<_> = shown.map(|shown| shown.with_id(&call.id)).collect();
     if shown.is_empty() { vec![call.clone()] } else { shown }
 }

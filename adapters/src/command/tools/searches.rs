@@ -1,4 +1,4 @@
-//! The searches and fetches in a shell command, since Codex has no other tool for them.
+//! Finds the searches and fetches in a shell command.
 
 use std::path::PathBuf;
 
