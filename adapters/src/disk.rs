@@ -85,7 +85,7 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
 }
 
 /// The start of a file's text, to tell what it is; empty if it cannot be read.
-pub(crate) fn glance(path: &Path) -> String {
+pub(crate) fn start_of_text(path: &Path) -> String {
     String::from_utf8_lossy(&head(path, SMALL).unwrap_or_default()).into_owned()
 }
 
@@ -97,7 +97,7 @@ pub(crate) fn entries(places: &Places, folder: &str) -> Vec<String> {
 /// The patterns that `file` has for `folder`. Like git, it skips a line that is not a valid pattern.
 pub(crate) fn ignore_rules(folder: &Path, file: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);
-    for line in glance(&folder.join(file)).trim_start_matches('\u{feff}').lines() {
+    for line in start_of_text(&folder.join(file)).trim_start_matches('\u{feff}').lines() {
         let _ = builder.add_line(None, line);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

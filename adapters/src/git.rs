@@ -32,7 +32,7 @@ pub(crate) fn below_root(folder: &Path) -> Option<&Path> {
 /// The same folder in the repository's first checkout, if `folder` is in a linked worktree.
 pub(crate) fn in_first_checkout(folder: &Path) -> Option<PathBuf> {
     let worktree = root(folder)?;
-    let pointer = disk::glance(&worktree.join(".git"));
+    let pointer = disk::start_of_text(&worktree.join(".git"));
     let (first, _) = pointer.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     let first = absolute(first, worktree, worktree);
     Some(first.join(folder.strip_prefix(worktree).ok()?).components().collect())

@@ -1,4 +1,4 @@
-//! A hook's JSON answer. One map of keys reads it for a home and writes it for a host.
+//! Reads and writes a hook's JSON answer, with one map of keys for both directions.
 
 use hookspan_core::Decision;
 use serde_json::{Value, json};
@@ -65,7 +65,7 @@ impl Type {
     }
 }
 
-/// These are Claude Code's keys, which other agents have taken up.
+/// The keys that most agents use.
 impl Keys {
     /// A message for the user, and the end of the turn.
     pub(crate) const PLAIN: Self = Self {

@@ -156,7 +156,8 @@ impl Tracking {
             if let [b'S' | b'a'..=b'z', b' ', name @ ..] = line.as_bytes() {
                 let file = root.join(OsStr::from_bytes(name));
                 let tracked = self.tracked_text(&file).unwrap_or_default();
-                private.extend((!is_same_text(&tracked, &disk::glance(&file))).then_some(file));
+                private
+                    .extend((!is_same_text(&tracked, &disk::start_of_text(&file))).then_some(file));
             }
         }
         let answers = paths.into_iter().map(|one| (one.clone(), private.contains(&one)));

@@ -66,7 +66,7 @@ pub(crate) fn is_shim(text: &str) -> bool {
 /// Whether the file at `path` is a shim. Hooks are read between events, so most files are not opened.
 pub(crate) fn is_at(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
-    name.as_encoded_bytes().starts_with(b"hookspan") && is_shim(&disk::glance(path))
+    name.as_encoded_bytes().starts_with(b"hookspan") && is_shim(&disk::start_of_text(path))
 }
 
 /// The refusal to replace the file at `path`.

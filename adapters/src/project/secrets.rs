@@ -15,7 +15,8 @@ pub struct Known(Vec<String>);
 impl Known {
     /// Those in the hooks of `inventory`, and in the files where they were looked for.
     pub fn of(inventory: &Inventory, places: &Places) -> Self {
-        let files = inventory.searched.iter().map(|one| disk::glance(&places.resolve(&one.path)));
+        let files =
+            inventory.searched.iter().map(|one| disk::start_of_text(&places.resolve(&one.path)));
         let hooks = inventory.hooks.iter().map(|found| serde_json::json!(found.hook.handler));
         let texts = files.chain(hooks.map(|handler| handler.to_string()));
         let all: BTreeSet<_> = texts.flat_map(|text| secrets::values(&text)).collect();

@@ -74,14 +74,5 @@ pub(crate) fn poll<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> O
 
 /// A time such as `2026-12-25T08:33:12.850Z`, counted from 1970.
 pub(crate) fn milliseconds(timestamp: &str) -> Option<u64> {
-    let parts = timestamp.strip_suffix('Z')?.split(['-', 'T', ':', '.']);
-    let parts: Vec<u64> =
-        parts.map(|part| part.parse::<u16>().ok().map(u64::from)).collect::<Option<_>>()?;
-    let [year @ 1970..=9999, month @ 1..=12, day, hour, minute, second, rest] = parts[..] else {
-        return None;
-    };
-    // Years that begin in March have their leap day at the end.
-    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
-    Some((((days.checked_sub(719_469)? * 24 + hour) * 60 + minute) * 60 + second) * 1000 + rest)
+    timestamp.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok()
 }

@@ -1,4 +1,4 @@
-//! Keeps a command's output from going round the hooks.
+//! Keeps a command's output from reaching the model without passing the hooks.
 //!
 //! When a command ends after its call has returned, Copilot CLI shows the model its output and
 //! asks no hook. So a command in the background prints into a file, which the bridge reads when the
@@ -13,7 +13,7 @@ use std::{
 use hookspan_core::{Decision, ToolCall, engine::Note};
 use serde_json::Value;
 
-use super::{capabilities::OUTPUT_HELD, long_output::MOST_BYTES};
+use super::{capabilities::OUTPUT_HELD, long_output::MAX_BYTES};
 use crate::{
     command::host::{call_ids::new_id, incoming::Incoming},
     syntax::shell::quoted,
@@ -50,7 +50,7 @@ pub(super) fn before(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
     } else {
         input.insert("initial_wait".into(), LONGEST_WAIT.into());
     }
-    let call = event.before_unnumbered(true, &code)?;
+    let call = event.before_tool_without_id(true, &code)?;
     if event.draft.answer.decision < Decision::Defer {
         event.draft.answer.input = Some(call.input.clone());
     }
@@ -76,8 +76,8 @@ pub(super) fn with_held(event: &Incoming<'_>, id: &str, shown: &str) -> io::Resu
     let start: u64 = place.read().and_then(|text| text.parse().ok()).unwrap_or_default();
     let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(start))?;
-    file.take(MOST_BYTES).read_to_end(&mut bytes)?;
-    let is_full = bytes.len() as u64 == MOST_BYTES;
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    let is_full = bytes.len() as u64 == MAX_BYTES;
     let last_line = bytes.iter().rposition(|&byte| byte == b'\n').map(|at| at + 1);
     // A hook could not know a key of which only the start has been printed.
     if is_full || !shown.contains(" completed with exit code ") {

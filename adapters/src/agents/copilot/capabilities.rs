@@ -9,7 +9,10 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::{host::limits::on_history, source::words::ASYNC_KEY},
+    command::{
+        host::limits::{on_history, on_prompt},
+        source::words::ASYNC_KEY,
+    },
     loss::{
         CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
         SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
@@ -27,7 +30,7 @@ losses! {
         "Copilot lets no hook change the error of an MCP, web or file tool. The output of a command that fails can be changed.",
         "Block calls whose error may hold a secret before they run.";
     OUTPUT_HELD: "copilot-output-held", Stricter,
-        "Copilot asks no hook about the output of a command that ends after its call. So a command is awaited for up to ten minutes, and then the model must stop it. One in the background prints into a file that the hook sees when the model reads it. That takes a line before the command, and Copilot's rules that allow it no longer cover the call.",
+        "Copilot runs no hook on the output of a command that outlasts its call. So hookspan makes Copilot wait for up to ten minutes, and then the model must stop the command. A background command prints into a file instead, and the hook sees the output when the model reads it. For this hookspan puts a line before that command, so Copilot's rules that allow it no longer match.",
         "Have the model start servers and very long commands in the background.";
     PROMPT_NOT_REWRITTEN: "copilot-prompt-not-rewritten", Stricter,
         "After a compaction Copilot sends the original of a changed prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds is sent.",
@@ -40,7 +43,7 @@ losses! {
         "Leave the question to Copilot's own permission rules.";
     UNKNOWN_TOOL_SEEN: "copilot-unknown-tool-seen", Stricter,
         "A hook on every tool also runs when the model calls one that does not exist.",
-        "If the hook counts or logs calls, expect those.";
+        "If the hook counts or logs calls, allow for these extra runs.";
     WRITE_ONLY_CREATES: "copilot-write-only-creates", Stricter,
         "Copilot refuses to write over a file, so a change to one that exists always comes as an edit.",
         "Have the hook run on edits too.";
@@ -69,7 +72,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(Kind::SessionStart, "sessionStart", limits![SESSION_EVENTS if When::Includes("compact"); SESSION_EVENTS if When::Includes("clear")]).only(&["startup", "resume"]),
         Capability::new(Kind::SessionEnd, "sessionEnd", limits![SESSION_EVENTS]).only(&["other"]),
         Capability::new(Kind::ConfigLoaded, "sessionStart", &[]),
-        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", limits![PROMPT_NOT_REWRITTEN if REWRITES; SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt); SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"])]),
+        Capability::new(Kind::PromptSubmit, "userPromptSubmitted", on_prompt![SYSTEM_PROMPT_APPENDED; PROMPT_NOT_REWRITTEN]),
         Capability::new(Kind::SystemPrompt, "userPromptSubmitted", limits![SYSTEM_PROMPT_APPENDED]),
         Capability::new(
             Kind::BeforeTool,

@@ -1,4 +1,4 @@
-//! Gets long context to the model after a call, where Copilot CLI cuts it off without a word.
+//! Gets long context to the model after a call, where Copilot CLI would silently cut it off.
 
 use crate::command::host::incoming::Incoming;
 

@@ -175,7 +175,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         Kind::Stop => {
             session_names::after_turn(event);
             event.message["last_assistant_message"] = transcript::last_reply(event).into();
-            event.stop_remembering()?;
+            event.stop_and_keep_objection()?;
         }
         // In an editor this comes after every turn, so the modules must keep their state.
         Kind::SessionEnd if event.message["reason"] == "complete" => {
@@ -192,7 +192,7 @@ fn before(event: &mut Incoming<'_>) -> Result<(), String> {
     let is_shell = event.message["toolName"] == "bash";
     let call = match is_shell && background::is_filtered(event) {
         true => background::before(event)?,
-        false => event.before_unnumbered(is_shell, "")?,
+        false => event.before_tool_without_id(is_shell, "")?,
     };
     if !event.hooks.listens(Kind::PermissionAsked, &event.session) {
         return Ok(());

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::{settings, tools::TOOLS};
 use crate::{
     command::{
-        host::judge::{Inquiry, Progress},
+        host::judge::{JudgeRun, Progress},
         source::settings::setting,
     },
     disk,
@@ -19,30 +19,30 @@ const UNSHARED: [&str; 3] = ["session-", "logs", "mcp-config"];
 /// Where a project lists its MCP servers.
 const SERVER_LISTS: [&str; 2] = [".mcp.json", ".github/mcp.json"];
 
-pub(super) fn ask(inquiry: &Inquiry<'_>) -> Result<String, Failure> {
-    let mut command = command(inquiry).map_err(|error| inquiry.unavailable(error))?;
+pub(super) fn ask(judge: &JudgeRun<'_>) -> Result<String, Failure> {
+    let mut command = command(judge).map_err(|error| judge.unavailable(error))?;
     // Only a slash at the very start would make a command of it.
-    let input = format!("{}\n\n{}", inquiry.question.system, inquiry.question.prompt);
-    inquiry.ask_headless(&mut command, &input, progress)
+    let input = format!("{}\n\n{}", judge.question.system, judge.question.prompt);
+    judge.ask_headless(&mut command, &input, progress)
 }
 
-fn command(inquiry: &Inquiry<'_>) -> io::Result<Command> {
-    let places = inquiry.places();
-    let mut command = inquiry.command()?;
-    command.env("COPILOT_HOME", own_folder(inquiry, &places)?);
+fn command(judge: &JudgeRun<'_>) -> io::Result<Command> {
+    let places = judge.places();
+    let mut command = judge.command()?;
+    command.env("COPILOT_HOME", own_folder(judge, &places)?);
     command.args(["--output-format=json", "--no-auto-update", "--no-custom-instructions"]);
     command.args(["--no-remote-export", "--disable-builtin-mcps"]);
     // An empty list would offer every tool.
-    let tools = if inquiry.question.tools { TOOLS.for_judge().join(",") } else { "none".into() };
+    let tools = if judge.question.tools { TOOLS.for_judge().join(",") } else { "none".into() };
     command.arg(format!("--available-tools={tools}"));
     for list in SERVER_LISTS.iter().filter_map(|file| setting(&places, file, "/mcpServers")) {
         let names = list.as_object().into_iter().flat_map(Map::keys);
         command.args(names.map(|name| format!("--disable-mcp-server={name}")));
     }
     for name in ["--model", "--deny-tool"] {
-        command.args(inquiry.options(&[name]).iter().map(|value| format!("{name}={value}")));
+        command.args(judge.options(&[name]).iter().map(|value| format!("{name}={value}")));
     }
-    if inquiry.question.tools && is_projects_bridge() {
+    if judge.question.tools && is_projects_bridge() {
         command.arg("--trust-folder");
     }
     Ok(command)
@@ -56,8 +56,8 @@ fn is_projects_bridge() -> bool {
 
 /// A folder with the user's settings, sign-in and hooks, and sessions of its own. Otherwise
 /// `--continue` would open the judge's session, and the user's model could search it.
-fn own_folder(inquiry: &Inquiry<'_>, places: &Places) -> io::Result<PathBuf> {
-    let folder = inquiry.folder().join("copilot");
+fn own_folder(judge: &JudgeRun<'_>, places: &Places) -> io::Result<PathBuf> {
+    let folder = judge.folder().join("copilot");
     fs::create_dir(&folder)?;
     for path in disk::list(&places.resolve(&settings::user_folder(places)))? {
         let name = path.file_name().unwrap_or_default();

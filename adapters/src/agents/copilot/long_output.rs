@@ -1,4 +1,4 @@
-//! A long result, which Copilot CLI saves to a file before any hook and shows only the start of.
+//! Shows hooks all of a long result, which Copilot CLI saves to a file and replaces with a preview.
 
 use std::{
     fs,
@@ -11,7 +11,7 @@ use tempfile::{Builder, NamedTempFile};
 use crate::disk;
 
 /// As much of one result as hooks are shown.
-pub(super) const MOST_BYTES: u64 = 32 << 20;
+pub(super) const MAX_BYTES: u64 = 32 << 20;
 /// Copilot saves a longer result.
 const SHOWN_BYTES: usize = 20 << 10;
 const PREVIEW_CHARACTERS: usize = 500;
@@ -37,9 +37,9 @@ pub(super) fn saved(shown: &str) -> io::Result<Option<Saved>> {
             && fs::symlink_metadata(path).is_ok_and(|found| found.is_file())
     };
     let Some(path) = named.filter(is_copilots) else { return Ok(None) };
-    let bytes = disk::head(path, MOST_BYTES)?;
+    let bytes = disk::head(path, MAX_BYTES)?;
     let mut text = String::from_utf8_lossy(&bytes).into_owned();
-    let is_cut = bytes.len() as u64 == MOST_BYTES;
+    let is_cut = bytes.len() as u64 == MAX_BYTES;
     if is_cut {
         text.truncate(text.rfind('\n').unwrap_or(text.len()));
     }

@@ -37,7 +37,7 @@ pub(super) fn set_entries(
     for (event, entry) in entries {
         let handlers = editor.find(&["hooks", event]).and_then(Node::items).unwrap_or_default();
         match handlers.iter().find(|handler| entry_line::is_own(handler)) {
-            // A team's formatter is left in peace.
+            // An entry that a formatter has only laid out differently is kept.
             Some(own) if own.to_value() == *entry => {}
             Some(own) => editor.replace(own.span.clone(), entry)?,
             None => editor.append(&["hooks", event], None, entry.clone())?,

@@ -1,4 +1,4 @@
-//! What Copilot CLI's record of a session tells beyond its events. It is written about 0.1 s late.
+//! Reads Copilot CLI's record of a session, which is written about 0.1 s late.
 
 use std::{
     env,
@@ -94,7 +94,8 @@ fn usage(tokens: &Value) -> Usage {
 }
 
 fn message(record: &Value) -> Message {
-    let (data, text) = (&record["data"], |value: &Value| value.as_str().map(String::from));
+    let data = &record["data"];
+    let text = |value: &Value| value.as_str().map(String::from);
     let mut message = Message::new(Role::User, data["content"].as_str().unwrap_or_default());
     if record["type"] == "assistant.message" {
         let call = |one: &Value| {
@@ -105,15 +106,16 @@ fn message(record: &Value) -> Message {
         };
         message.calls =
             data["toolRequests"].as_array().into_iter().flatten().filter_map(call).collect();
-        (message.role, message.model) = (Role::Assistant, text(&data["model"]));
+        message.role = Role::Assistant;
+        message.model = text(&data["model"]);
     } else if record["type"] != "user.message" {
         let shown = text(&data["result"]["content"])
             .or(text(&data["error"]["message"]))
             .unwrap_or_default();
         let (output, code) = split_trailer(&shown);
         message = Message::new(Role::Tool, output);
-        (message.call_id, message.is_error) =
-            (text(&data["toolCallId"]), data["success"] != true || code > Some(0));
+        message.call_id = text(&data["toolCallId"]);
+        message.is_error = data["success"] != true || code > Some(0);
     }
     message.time = record["timestamp"].as_str().and_then(milliseconds);
     message

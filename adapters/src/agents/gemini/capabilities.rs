@@ -9,7 +9,10 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::{host::limits::on_history, source::words::ASYNC_KEY},
+    command::{
+        host::limits::{on_history, on_prompt},
+        source::words::ASYNC_KEY,
+    },
     loss::{
         CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
         SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
@@ -18,7 +21,7 @@ use crate::{
 
 losses! {
     ALLOW_NOT_GRANTED: "gemini-allow-not-granted", Stricter,
-        "Gemini takes no approval from a hook, so it may still ask the user.",
+        "Gemini ignores an approval from a hook, so it may still ask the user.",
         "Approve such calls in Gemini's own policies.";
     REFUSES_FIRST: "gemini-refuses-first", Stricter,
         "Gemini's file tools refuse `.env`, `.git` and `node_modules` by themselves. No hook sees such a call, and the model is given Gemini's reason.",
@@ -31,29 +34,25 @@ losses! {
         "Change a result only where that is needed.";
     LATE_OUTPUT: "gemini-late-output", Adapted,
         "The hook runs again for a command in the background each time that the model fetches its output.",
-        "If the hook counts or logs calls, expect those.";
+        "If the hook counts or logs calls, allow for these extra runs.";
     CALLER_UNKNOWN: "gemini-caller-unknown", Stricter,
-        "Gemini does not say who makes a call. When several kinds of agent are at work, the hook is asked about each, and a refusal for one holds for all.",
+        "Gemini does not say who makes a call. When several kinds of agent are at work, the hook runs once for each, and the call is blocked if it refuses any.",
         "Have the model start one kind of subagent at a time.";
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
-        "Gemini does not say who has made a call, so hookspan infers it. When several agents are at work, the hook is told that every result is the first one's.",
+        "Gemini does not say who has made a call, so hookspan infers it. When several agents are at work, the hook is told that every result belongs to the first of them.",
         "Treat the results of all agents alike.";
     JUDGED_APART: "gemini-judged-apart", Stricter,
         "The question goes to a second run of `gemini`, which takes some seconds to start. The model of an `agent` handler can read and search, and runs only the commands that Gemini's policies allow.",
         "Allow the commands that it needs in Gemini's policies.";
     COMPACTION_OBSERVED: "gemini-compaction-observed", Weaker,
-        "Only a compaction that the user asks for is reported, with no start of a session after it. The hook cannot cancel or guide it.",
+        "Only a compaction that the user asks for is reported, and no session start follows it. The hook cannot cancel or guide it.",
         "Use the hook only to keep a record.";
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
 const RUNS: When = When::Action(ActionKind::Run);
 const NAMES_CALLER: When = Mentions(&["agent_id", "agent_type"]);
-const ON_PROMPTS: &[Limit] = limits![
-    PROMPT_NOT_REWRITTEN if REWRITES;
-    SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
-    SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
-];
+const ON_PROMPTS: &[Limit] = on_prompt![SYSTEM_PROMPT_APPENDED; PROMPT_NOT_REWRITTEN];
 const ON_CALLS: &[Limit] = limits![
     NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
     REFUSES_FIRST if When::Action(ActionKind::Read);

@@ -1,4 +1,4 @@
-//! The ways by which a command's output could reach Gemini CLI's model without passing the hooks.
+//! Keeps a command's output from reaching Gemini CLI's model without passing the hooks.
 
 use hookspan_core::{ToolCall, ToolResult};
 

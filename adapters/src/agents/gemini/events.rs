@@ -122,7 +122,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
         }
         Kind::BeforeTool if commands::refuses(event) || is_refused_for_another(event) => {}
         Kind::BeforeTool => {
-            event.before_unnumbered(event.message["tool_name"] == commands::SHELL, "")?;
+            event.before_tool_without_id(event.message["tool_name"] == commands::SHELL, "")?;
             // A halt there would keep the call from running.
             if let Some(why) = event.draft.answer.halt.clone().filter(|_| event.draft.answer.reason.is_none()) {
                 event.draft.answer.halt = None;
@@ -130,7 +130,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
             }
         }
         Kind::AfterTool => after(event)?,
-        Kind::Stop => event.stop_remembering()?,
+        Kind::Stop => event.stop_and_keep_objection()?,
         _ => event.handle()?,
     }
     // A refusal is all that the model is then shown.
@@ -203,7 +203,8 @@ fn asks_for_acp(arguments: &[String]) -> bool {
 }
 
 fn after(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (call, response) = (event.ended_call()?, event.response());
+    let call = event.ended_call()?;
+    let response = event.response();
     let error = response["error"]["message"].as_str();
     let shown = error.map_or_else(|| text(&response["llmContent"]), String::from);
     let (output, exit_code) = bare(&call.name, &shown);

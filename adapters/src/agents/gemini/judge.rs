@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{settings, tools};
 use crate::command::{
     home::payload::uuid,
-    host::judge::{Inquiry, Progress},
+    host::judge::{JudgeRun, Progress},
     source::settings::setting,
     tools::rows::texts,
 };
@@ -20,16 +20,15 @@ use crate::command::{
 /// handler's model is offered this one, which has nothing to list there. The bridge refuses a call of it.
 const IDLE_TOOL: &str = "list_background_processes";
 
-pub(super) fn ask(inquiry: &Inquiry<'_>) -> Result<String, Failure> {
-    let session_id = uuid(&inquiry.folder());
-    let mut command = command(inquiry).map_err(|error| inquiry.unavailable(error))?;
+pub(super) fn ask(judge: &JudgeRun<'_>) -> Result<String, Failure> {
+    let session_id = uuid(&judge.folder());
+    let mut command = command(judge).map_err(|error| judge.unavailable(error))?;
     command.args(["--session-id", &session_id]);
-    let input = format!("{}\n\n{}", inquiry.question.system, as_text(&inquiry.question.prompt));
-    let answer = inquiry.ask_headless(&mut command, &input, progress);
+    let input = format!("{}\n\n{}", judge.question.system, as_text(&judge.question.prompt));
+    let answer = judge.ask_headless(&mut command, &input, progress);
     // `--resume latest` would open this session in place of the user's. Its file ends in a part of its id.
     let ending = format!("-{}.jsonl", &session_id[..8]);
-    if let Some(file) =
-        inquiry.transcript().filter(|file| file.to_string_lossy().ends_with(&ending))
+    if let Some(file) = judge.transcript().filter(|file| file.to_string_lossy().ends_with(&ending))
     {
         fs::remove_file(file).ok();
     }
@@ -45,16 +44,16 @@ fn as_text(prompt: &str) -> String {
     format!("One backslash was added before each at sign below. Read it without them.\n\n{escaped}")
 }
 
-fn command(inquiry: &Inquiry<'_>) -> io::Result<Command> {
-    let mut command = inquiry.command()?;
+fn command(judge: &JudgeRun<'_>) -> io::Result<Command> {
+    let mut command = judge.command()?;
     command.args(["--approval-mode", "default", "--output-format", "stream-json", "--prompt", " "]);
     // An empty list would allow every server.
     command.args(["--allowed-mcp-server-names", "hookspan-allows-none"]);
-    command.args(inquiry.options(&["-m", "--model"]).pop().map(|model| format!("--model={model}")));
-    let policy = inquiry.folder().join("policy.toml");
-    fs::write(&policy, denials(inquiry.question.tools))?;
+    command.args(judge.options(&["-m", "--model"]).pop().map(|model| format!("--model={model}")));
+    let policy = judge.folder().join("policy.toml");
+    fs::write(&policy, denials(judge.question.tools))?;
     command.arg("--policy").arg(policy);
-    for own in users_policies(inquiry) {
+    for own in users_policies(judge) {
         command.args(["--policy", &own]);
     }
     Ok(command)
@@ -69,9 +68,9 @@ fn denials(has_tools: bool) -> String {
 }
 
 /// The policies of the user's session, which `--policy` would replace.
-fn users_policies(inquiry: &Inquiry<'_>) -> Vec<String> {
-    let places = inquiry.places();
-    let mut paths: Vec<_> = inquiry.options(&["--policy"]).into_iter().map(String::from).collect();
+fn users_policies(judge: &JudgeRun<'_>) -> Vec<String> {
+    let places = judge.places();
+    let mut paths: Vec<_> = judge.options(&["--policy"]).into_iter().map(String::from).collect();
     if paths.is_empty() {
         let files = [Scope::User, Scope::Project].map(|scope| settings::file(scope, &places));
         let lists =

@@ -1,4 +1,4 @@
-//! The file or folder that Gemini CLI means by a path in a call.
+//! Resolves a path in a call the way Gemini CLI does.
 
 use std::path::PathBuf;
 

@@ -19,8 +19,8 @@ pub(super) fn complete(handler: &mut Value) {
     handler["command"] = names.into_iter().fold(line, spell).into();
     handler["name"] = NAME.into();
     handler["env"] = json!({
-        // The bash that Gemini starts would read `.bashrc` and the `BASH_ENV` file, and a word from
-        // either would spoil the answer.
+        // The bash that Gemini starts would read `.bashrc` and the `BASH_ENV` file, and output from
+        // either would corrupt the answer.
         "SHLVL": "1",
         "BASH_ENV": "",
         // In GitHub Actions, Gemini withholds every variable that an entry does not ask for.
@@ -69,7 +69,8 @@ pub(super) fn switched_off(places: &Places) -> Option<String> {
 
 /// The user's own hooks need trust too. Of the rules that cover the project, the longest decides.
 pub(super) fn is_trusted(places: &Places) -> bool {
-    let (folder, said) = (user_folder(places), places.var("GEMINI_CLI_TRUST_WORKSPACE"));
+    let folder = user_folder(places);
+    let said = places.var("GEMINI_CLI_TRUST_WORKSPACE");
     if let Some(said) = said.filter(|said| said == "true" || said == "false") {
         return said == "true";
     }

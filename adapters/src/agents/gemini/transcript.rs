@@ -1,4 +1,4 @@
-//! Gemini CLI's results without their frames, and its record of a session.
+//! Reads Gemini CLI's record of a session, and strips the text that it wraps around results.
 
 use std::{collections::HashSet, path::Path};
 

@@ -1,4 +1,4 @@
-//! What is the same in the payloads of all command agents.
+//! The parts of a payload that are the same for all these agents.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -1,4 +1,4 @@
-//! A realistic occurrence of each event, for `hookspan fire`.
+//! Builds a realistic example of each event, for `hookspan fire`.
 
 use std::time::Duration;
 
@@ -37,7 +37,8 @@ pub(super) fn event(table: &Table, kind: Kind, sample: Sample<'_>) -> Event {
         Kind::Stop => Payload::Stop { continued, last_message },
         Kind::StopFailed => Payload::Failure { error: word("error", "rate_limit") },
         Kind::SubagentStart | Kind::SubagentStop => {
-            let (id, name) = (word("agent_id", "a1"), word("agent_type", "general-purpose"));
+            let id = word("agent_id", "a1");
+            let name = word("agent_type", "general-purpose");
             let task = "Find the failing test.".into();
             Payload::Subagent { subagent: Subagent::new(id, name), task, continued, last_message }
         }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     incoming::Incoming,
-    judge::{self, Inquiry},
+    judge::{self, JudgeRun},
     notes, sender,
     transcript::{Reader, Transcript},
 };
@@ -37,7 +37,7 @@ pub(crate) struct Handlers {
     pub delays_context: fn(&Row) -> bool,
     pub messages: Reader,
     /// Puts a handler's question to the agent's model.
-    pub judge: Option<fn(&Inquiry<'_>) -> Result<String, Failure>>,
+    pub judge: Option<fn(&JudgeRun<'_>) -> Result<String, Failure>>,
     // These four give `None` if the agent does not tell.
     pub is_attended: fn(&Transcript) -> Option<bool>,
     pub system_prompt: fn(&Transcript) -> Option<String>,
@@ -124,7 +124,7 @@ impl Services for Agent {
     ) -> Result<String, Failure> {
         let no_model = || Failure::Error("there is no model to ask here".into());
         let ask = self.handlers.judge.ok_or_else(no_model)?;
-        ask(&Inquiry::new(self.table, question, session, limit)?)
+        ask(&JudgeRun::new(self.table, question, session, limit)?)
     }
 
     fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure> {

@@ -1,4 +1,4 @@
-//! Looks at the agent's process, which has started this one for an event.
+//! Reads the arguments and variables of the agent's process.
 
 use std::{
     collections::BTreeMap, env, ffi::OsString, fs, os::unix::ffi::OsStrExt, process::Command,

@@ -10,7 +10,7 @@ use crate::command::home::payload::uuid;
 impl Incoming<'_> {
     /// Decides on a call that has no id. It gets one, which [`Incoming::ended_call`] finds again.
     /// A command runs the shell's `code` first.
-    pub(crate) fn before_unnumbered(
+    pub(crate) fn before_tool_without_id(
         &mut self,
         is_shell: bool,
         code: &str,

@@ -1,4 +1,4 @@
-//! A second run of the agent, whose model answers a `prompt` or `agent` handler.
+//! Runs the agent a second time, so that its model can answer a `prompt` or `agent` handler.
 //!
 //! The bridges run in there too, and know it by a variable. As at home, hooks then see the model's
 //! calls and nothing else, and no handler asks a model again.
@@ -31,7 +31,7 @@ use crate::{
     state,
 };
 
-/// Names the folder of an [`Inquiry`] to the bridges in the second run.
+/// Names the folder of a [`JudgeRun`] to the bridges in the second run.
 const VARIABLE: &str = "HOOKSPAN_JUDGE";
 /// The file in that folder that holds the [`Brief`].
 const BRIEF: &str = "brief.json";
@@ -40,7 +40,7 @@ const SIGN: &str = "bridged";
 /// How long the agent may take to start. At home there is no such wait, so it is not the handler's time.
 pub(crate) const TIME_TO_START: Duration = Duration::from_secs(90);
 
-/// What the bridges in the second run must know.
+/// What the bridges in the second run are told about it.
 #[derive(Deserialize, Serialize)]
 struct Brief {
     /// The session whose hook asks.
@@ -48,8 +48,8 @@ struct Brief {
     has_tools: bool,
 }
 
-/// One question, on its way to the model.
-pub(crate) struct Inquiry<'a> {
+/// The second run for one question.
+pub(crate) struct JudgeRun<'a> {
     table: &'static HostTable,
     pub question: &'a Judgement,
     pub session: &'a Session,
@@ -72,7 +72,7 @@ pub(crate) enum Progress {
     Nothing,
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> JudgeRun<'a> {
     pub(crate) fn new(
         table: &'static HostTable,
         question: &'a Judgement,
@@ -166,7 +166,7 @@ impl<'a> Inquiry<'a> {
         self.last_message(run, read)
     }
 
-    /// Follows a run whose model has been asked. What goes wrong from here on could at home too.
+    /// Follows a run whose model has been asked. A failure from here on could happen at home too, so it is the hook's.
     pub(crate) fn last_message(
         &self,
         mut run: Run,

@@ -16,4 +16,17 @@ macro_rules! on_history {
     }};
 }
 
-pub(crate) use on_history;
+/// The limits of hooks on a prompt, where the system prompt can only be added to. Each of the
+/// losses after the semicolon is for a hook that changes the prompt.
+macro_rules! on_prompt {
+    ($appended:ident; $($loss:ident),*) => {{
+        use hookspan_core::{Effect, adapter::When};
+        $crate::loss::limits![
+            $($loss if When::Effect(Effect::Rewrite);)*
+            $appended if When::Effect(Effect::RewriteSystemPrompt);
+            $appended if When::Mentions(&["systemPrompt"]);
+        ]
+    }};
+}
+
+pub(crate) use {on_history, on_prompt};

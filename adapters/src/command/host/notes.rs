@@ -1,4 +1,4 @@
-//! Keeps what hooks have said where no event could pass it on, until one can.
+//! Keeps what hooks have said during an event that cannot carry it, until a later one can.
 
 use std::io;
 

@@ -19,7 +19,7 @@ use crate::{command::home::payload::uuid, state, syntax::text::digest};
 const TO_BEGIN: Duration = Duration::from_secs(3);
 /// As long as a hook may take by default.
 const TO_FINISH: Duration = Duration::from_secs(600);
-const GLANCE: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// The lists of the bridges that take part.
 const ON_CALLS: &str = "bridges on calls";
 const ON_RESULTS: &str = "bridges on results";
@@ -110,7 +110,7 @@ impl Meeting {
                 if start.elapsed() > limit {
                     return None;
                 }
-                thread::sleep(GLANCE);
+                thread::sleep(POLL_INTERVAL);
             }
         })
     }

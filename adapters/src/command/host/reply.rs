@@ -1,4 +1,4 @@
-//! Sends an answer so that stray output cannot spoil it, and so that silence cannot pass for it.
+//! Sends an answer so that stray output cannot corrupt it, and a missing answer is noticed.
 //!
 //! The binary prints its answer between two marks. The registered line passes on only what stands
 //! between them, and fails closed if they are missing. A start-up file of the agent's shell may
@@ -52,7 +52,7 @@ fn refusal(table: &HostTable, row: &Row, session_id: &str, answer: &Value) -> Op
         _ if said.decision == Decision::Deny => said.reason.unwrap_or_default(),
         _ => return None,
     };
-    // Codex takes a refusal without a reason for a failure.
+    // An agent may treat a refusal without a reason as a failed hook.
     let mut text = if reason.trim().is_empty() { "Blocked by a hook".into() } else { reason };
     if table.launching.drops_answer_with_status {
         text.extend(said.context.map(|context| format!("\n\n{context}")));

@@ -34,7 +34,8 @@ impl Run {
         command.process_group(0);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (output, (sender, lines)) = (child.stdout.take().map(BufReader::new), mpsc::channel());
+        let output = child.stdout.take().map(BufReader::new);
+        let (sender, lines) = mpsc::channel();
         let run = Self { child, lines, deadline: Instant::now() + limit };
         let pass_on = move || {
             output

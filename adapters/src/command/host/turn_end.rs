@@ -29,8 +29,8 @@ impl Incoming<'_> {
         Ok(())
     }
 
-    /// Raises the end of a turn, for an agent that passes a hook's objection off as the next prompt.
-    pub(crate) fn stop_remembering(&mut self) -> Result<(), String> {
+    /// Raises the end of a turn, for an agent that sends a hook's objection as the next prompt.
+    pub(crate) fn stop_and_keep_objection(&mut self) -> Result<(), String> {
         let lost = |error| format!("it cannot keep track of the turn: {error}");
         let note = self.note("objection").map_err(lost)?;
         self.message["stop_hook_active"] = note.take().is_some().into();

@@ -1,4 +1,4 @@
-//! Tells a hook that one agent's importer has copied from another agent's settings.
+//! Recognises a hook that one agent's importer has copied from another agent's settings.
 
 use hookspan_core::{Handler, Hook, Places};
 

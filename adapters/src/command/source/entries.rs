@@ -1,4 +1,4 @@
-//! The `hooks` object of a settings file or plugin: which handlers load, and which are dropped.
+//! Reads the `hooks` object of a settings file or plugin, and tells which handlers load.
 
 use std::ops::Range;
 
@@ -29,7 +29,7 @@ impl<'a> Entries<'a> {
         Self { table, document, origin, found: Reading::default() }
     }
 
-    /// Takes in an object of events.
+    /// Reads an object of events.
     pub(crate) fn read(&mut self, hooks: &Node) {
         if !hooks.is_object() {
             return self.skip(None, hooks, Flaw::mistyped("`hooks`", "an object of events", hooks));
@@ -79,7 +79,7 @@ impl<'a> Entries<'a> {
             let line = worst.diagnostic.position.line;
             let why =
                 format!("the whole file is dropped: line {line}: {}", worst.diagnostic.message);
-            kill(&mut self.found, &why);
+            mark_all_dead(&mut self.found, &why);
         }
         self.found
     }
@@ -109,7 +109,8 @@ impl<'a> Entries<'a> {
         let mut lost = Vec::new();
         handlers_within(node, &mut lost);
         for handler in lost {
-            let (origin, event) = (self.origin_of(handler), event.map(String::from));
+            let origin = self.origin_of(handler);
+            let event = event.map(String::from);
             self.found.dead.push(DeadHook { origin, event, why: why.into() });
         }
     }
@@ -141,12 +142,12 @@ pub(crate) fn absorb(all: &mut Reading, found: Reading) {
 }
 
 /// Turns every hook of `reading` into a dead one.
-pub(crate) fn kill(reading: &mut Reading, why: &str) {
-    kill_if(reading, why, |_| true);
+pub(crate) fn mark_all_dead(reading: &mut Reading, why: &str) {
+    mark_dead_if(reading, why, |_| true);
 }
 
 /// Turns the hooks that pass `test` into dead ones.
-pub(crate) fn kill_if(reading: &mut Reading, why: &str, test: impl Fn(&Hook) -> bool) {
+pub(crate) fn mark_dead_if(reading: &mut Reading, why: &str, test: impl Fn(&Hook) -> bool) {
     let dead = |hook: Hook| DeadHook { origin: hook.origin, event: hook.event, why: why.into() };
     reading.dead.extend(reading.hooks.extract_if(.., |hook| test(hook)).map(dead));
 }

@@ -36,8 +36,12 @@ pub(crate) fn read_file(
             Err(unparsed) => {
                 if let Some(meant) = Document::parse_loosely(file, text).filter(|_| !is_toml) {
                     let mut found = read(&meant);
-                    let (line, why) = (unparsed.position.line, &unparsed.why);
-                    entries::kill(&mut found, &format!("the file is not JSON: line {line}: {why}"));
+                    let line = unparsed.position.line;
+                    let why = &unparsed.why;
+                    entries::mark_all_dead(
+                        &mut found,
+                        &format!("the file is not JSON: line {line}: {why}"),
+                    );
                     all.dead.extend(found.dead);
                 }
                 unparsed
@@ -59,7 +63,7 @@ pub(crate) fn read_alone(table: &Table, file: &str, scope: Scope, places: &Place
     all
 }
 
-/// Whether the agent keeps the file that `reading` came from.
+/// Whether the agent loads the file that `reading` came from.
 pub(crate) fn is_kept(reading: &Reading) -> bool {
     reading.problems.iter().all(|problem| problem.damage < Damage::File)
 }

@@ -43,7 +43,7 @@ impl<'a> Form<'a> {
         if !node.is_object() {
             return Err(Flaw::mistyped("a handler", "an object", node));
         }
-        // That key is hookspan's, and no part of the hook.
+        // That key is hookspan's, and not part of the hook.
         Ok(Self {
             node,
             taken: Vec::from_iter(super::skip_keys::found_in(node).map(|(key, _)| key)),
@@ -59,7 +59,8 @@ impl<'a> Form<'a> {
         origin: Origin,
     ) -> Hook {
         let mut hook = Hook::new(system, handler, origin);
-        (hook.options, hook.extra) = (options, others(self.node, &self.taken));
+        hook.options = options;
+        hook.extra = others(self.node, &self.taken);
         hook
     }
 

@@ -1,4 +1,4 @@
-//! A command handler as the commands that it starts, and the files that their words name.
+//! Splits a command handler into the commands that it starts, and resolves the paths in them.
 
 use std::path::{Path, PathBuf};
 
@@ -9,13 +9,17 @@ use crate::syntax::{
     text::substitute,
 };
 
-const BUILTINS: &str = ". : [ [[ ]] alias break builtin case cd command continue declare echo esac \
-    eval exec exit export false for function getopts hash kill let local printf pwd read readonly \
-    return set shift source test time trap true type ulimit umask unset wait";
+const BUILTINS: &[&str] = &[
+    ".", ":", "[", "[[", "]]", "alias", "break", "builtin", "case", "cd", "command", "continue",
+    "declare", "echo", "esac", "eval", "exec", "exit", "export", "false", "for", "function",
+    "getopts", "hash", "kill", "let", "local", "printf", "pwd", "read", "readonly", "return",
+    "set", "shift", "source", "test", "time", "trap", "true", "type", "ulimit", "umask", "unset",
+    "wait",
+];
 
 /// Whether a shell runs `program` by itself. An assignment alone has none.
 pub(crate) fn is_builtin(program: &str) -> bool {
-    program.is_empty() || BUILTINS.split_whitespace().any(|one| one == program)
+    program.is_empty() || BUILTINS.contains(&program)
 }
 
 /// The commands of a handler, unless it has none or they are PowerShell's.

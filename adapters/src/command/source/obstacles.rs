@@ -1,4 +1,4 @@
-//! What keeps a handler from starting on this machine: a program, a script or a server that is not there.
+//! Finds the program, script or server that a handler needs and this machine lacks.
 
 use std::{
     ffi::OsString,
@@ -21,11 +21,11 @@ use crate::{
 };
 
 /// Commands that neither make a file nor decide what runs after them.
-const INNOCENT: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "set"];
+const HARMLESS: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "set"];
 /// Where a shell looks when it has no `PATH`.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-/// The search for what one handler lacks.
+/// Collects what one handler needs and cannot find.
 pub(crate) struct Search<'a> {
     hook: &'a Hook,
     places: &'a Places,
@@ -67,7 +67,7 @@ impl<'a> Search<'a> {
         for (index, command) in commands.iter().enumerate() {
             let sets_path = command.assignments.iter().any(|word| word.text.starts_with("PATH="));
             let fallback = commands.get(index + 1).filter(|_| command.end == "||");
-            // `|| exit 2` makes a missing guard block everything, and is no way of doing without it.
+            // `|| exit 2` makes a missing guard block everything, so the guard is not optional.
             let is_optional = fallback.is_some_and(|next| {
                 next.program() != "exit" || next.arguments().iter().all(|word| word.text == "0")
             });
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
             }
             let writes = command.redirections.iter().any(|(operator, _)| operator.starts_with('>'));
             let decides = command.end == "||" || command.end == "&&" && command.program() == "jq";
-            if command.end != "|" && (writes || decides || !INNOCENT.contains(&command.program())) {
+            if command.end != "|" && (writes || decides || !HARMLESS.contains(&command.program())) {
                 return;
             }
         }
@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
             let way_out = "Run `chmod +x` on it, or name its interpreter in the command.";
             return self.report(format!("`{name}` is not executable"), way_out);
         }
-        let text = disk::glance(path);
+        let text = disk::start_of_text(path);
         let first = text.split('\n').next().and_then(|line| line.strip_prefix("#!"));
         if let Some(first) = first.filter(|_| interpreter.is_none()) {
             self.interpreter(first, &name);

@@ -57,7 +57,7 @@ impl SettingsSource for Table {
     }
 
     fn write_copy(&self, hooks: &[Hook], scope: Scope, places: &Places) -> Result<String, Fault> {
-        write::apart(self, hooks, scope, (self.loading.copied_settings)(scope, places))
+        write::new_file(self, hooks, scope, (self.loading.copied_settings)(scope, places))
     }
 
     fn read_copy(&self, file: &str, scope: Scope, places: &Places) -> Reading {

@@ -1,4 +1,4 @@
-//! Looks into the settings of an agent whose own hooks are only listed.
+//! Reads values from the settings of an agent whose own hooks are only listed.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::{
 /// A settings file as its author meant it, if it is there.
 pub(crate) fn read(places: &Places, file: &str) -> Option<Document> {
     let path = places.resolve(file);
-    path.is_file().then(|| Document::parse_loosely(file, disk::glance(&path)))?
+    path.is_file().then(|| Document::parse_loosely(file, disk::start_of_text(&path)))?
 }
 
 /// The value at a JSON pointer in such a file.
@@ -45,7 +45,7 @@ pub(crate) fn origin(scope: Scope, document: &Document, node: &Node) -> Origin {
     origin
 }
 
-/// The handlers under `hooks`, in groups or not, bar hookspan's own.
+/// The handlers under `hooks`, in groups or not, except hookspan's own.
 pub(crate) fn handlers(document: &Document) -> impl Iterator<Item = &Node> {
     let events = document.root.get("hooks").map(Node::members).unwrap_or_default();
     let entries = events.into_iter().filter_map(|event| event.value.items()).flatten();

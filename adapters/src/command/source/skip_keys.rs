@@ -1,4 +1,4 @@
-//! The keys that make a handler step aside under a host which loads another agent's settings by itself.
+//! The keys that make a host skip a handler which it loads by itself from another agent's settings.
 //!
 //! The handler's own agent passes over them. `docs/migrating.md` has the reasons for this way.
 

@@ -1,4 +1,4 @@
-//! The names in the code that a handler runs, which tell what it may read.
+//! Collects the names in the code that a handler runs, which show what it may read and answer.
 
 use std::{
     collections::BTreeSet,
@@ -46,9 +46,51 @@ const SUFFIXES: [&str; 11] = [
 ];
 
 /// Programs that make nothing of a payload, or only what their arguments say.
-const PLAIN: &str = "afplay awk basename black cargo cat chmod cp cut date dirname egrep eslint \
-    find git gofmt grep head jq ls mkdir mktemp mv notify-send osascript paplay prettier rm ruff \
-    rustfmt say sed sleep sort tail tee terminal-notifier touch tr uniq wc which xargs";
+const PLAIN: &[&str] = &[
+    "afplay",
+    "awk",
+    "basename",
+    "black",
+    "cargo",
+    "cat",
+    "chmod",
+    "cp",
+    "cut",
+    "date",
+    "dirname",
+    "egrep",
+    "eslint",
+    "find",
+    "git",
+    "gofmt",
+    "grep",
+    "head",
+    "jq",
+    "ls",
+    "mkdir",
+    "mktemp",
+    "mv",
+    "notify-send",
+    "osascript",
+    "paplay",
+    "prettier",
+    "rm",
+    "ruff",
+    "rustfmt",
+    "say",
+    "sed",
+    "sleep",
+    "sort",
+    "tail",
+    "tee",
+    "terminal-notifier",
+    "touch",
+    "tr",
+    "uniq",
+    "wc",
+    "which",
+    "xargs",
+];
 
 /// What could be read of a handler's code.
 #[derive(Default)]
@@ -135,7 +177,8 @@ impl Reader {
     fn line(&mut self, hook: &Hook) {
         self.add(&hook.handler.summary());
         let Some(script) = line::line(hook) else { return self.code.is_whole = false };
-        let (project, mut is_read) = (self.folders.project.clone(), false);
+        let project = self.folders.project.clone();
+        let mut is_read = false;
         for command in &script.commands {
             let has_files = self.files_among(command, &project);
             let is_known = match target(command) {
@@ -147,7 +190,7 @@ impl Reader {
                     is_read
                         || has_files
                         || line::is_builtin(program) && program != "exec"
-                        || PLAIN.split_whitespace().any(|one| one == program)
+                        || PLAIN.contains(&program)
                 }
             };
             is_read |= command.program() == "jq";
@@ -206,7 +249,8 @@ impl Reader {
         let Some(bytes) = bytes.flatten().filter(|bytes| !bytes.contains(&0)) else {
             return self.code.is_whole = false;
         };
-        let (text, beside) = (String::from_utf8_lossy(&bytes), path.parent().unwrap_or(&path));
+        let text = String::from_utf8_lossy(&bytes);
+        let beside = path.parent().unwrap_or(&path);
         let is_comment =
             |line: &&str| ["#", "//", "* ", "/**"].iter().any(|one| line.starts_with(one));
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();

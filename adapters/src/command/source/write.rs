@@ -48,7 +48,7 @@ pub(crate) fn write(
 }
 
 /// The text of a new file that has `settings` and `hooks`.
-pub(crate) fn apart(
+pub(crate) fn new_file(
     table: &Table,
     hooks: &[Hook],
     scope: Scope,
@@ -100,7 +100,7 @@ fn added(
     for (event, groups) in events {
         editor.append_all(&["hooks", event], groups)?;
     }
-    // An export may have been edited by hand, and one bad gate would cost the whole file.
+    // An export may have been edited by hand, and the agent may drop the whole file for one bad entry.
     open(table, file, scope, &editor.document.text)?;
     Ok(Some(editor.document.text))
 }
@@ -108,7 +108,8 @@ fn added(
 /// Takes `hooks` out of the JSON files in which they stand. Other handlers keep their bytes.
 pub(crate) fn remove(table: &Table, hooks: &[Hook], files: &mut dyn Files) -> Result<(), Fault> {
     for hook in hooks {
-        let (file, event) = (&hook.origin.file, hook.event.as_deref().unwrap_or_default());
+        let file = &hook.origin.file;
+        let event = hook.event.as_deref().unwrap_or_default();
         let by_hand = || {
             let cause =
                 "this hook is a copy of one that is being migrated, and would run beside it";

@@ -1,4 +1,4 @@
-//! The files that a shell command is seen to change. A command can always hide that.
+//! Finds the files that a shell command visibly changes. A command can always hide that.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ const EDITORS: [&str; 3] = ["perl", "sed", "yq"];
 /// Words in inline code that show it to change a file.
 const WRITING_WORDS: [&str; 9] =
     ["write", "unlink", "remove", "rename", "rmtree", "rmSync", "dump(", "'w'", "\"w\""];
-const MOST_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 /// What a command does to a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,7 +144,7 @@ impl Reader<'_> {
         let piped = command.input().filter(|(operator, _)| operator.starts_with("<<"));
         let Some(code) = given.or(piped.map(|(_, body)| &*body.text)) else { return };
         if matches!(language, Language::Posix | Language::Bash) {
-            if depth < MOST_DEPTH {
+            if depth < MAX_DEPTH {
                 self.script(code, depth + 1);
             }
         } else if WRITING_WORDS.iter().any(|word| code.contains(word)) {

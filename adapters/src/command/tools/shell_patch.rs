@@ -18,7 +18,7 @@ const PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
 const SHELLS: [&str; 4] = ["bash", "dash", "sh", "zsh"];
 const INTERPRETERS: [&str; 6] = ["bun", "node", "perl", "python", "python3", "ruby"];
 /// How many levels of shells that start shells are followed.
-const MOST_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 const UNSEEN: &str = "the patch that it gives to `apply_patch`, or the folder for it, is not written out. Call that tool itself";
 
 /// What those patches change, or why that cannot be told.
@@ -40,7 +40,7 @@ fn of_script(
 ) -> Result<Vec<Action>, String> {
     if !names_it(text) {
         return Ok(Vec::new());
-    } else if depth > MOST_DEPTH {
+    } else if depth > MAX_DEPTH {
         return Err(UNSEEN.into());
     }
     let script = Script::parse(text);
@@ -103,7 +103,7 @@ fn input_of(script: &Script, index: usize, folder: Option<&Path>, home: &Path) -
         let is_first = script.commands[..reader].iter().all(|one| one.program() == "cd");
         let path = line::resolve(&word.text, &[], home, folder).filter(|_| is_first)?;
         // Only the start of a long file is read.
-        Some(disk::glance(&path)).filter(|text| text.trim_end().ends_with("*** End Patch"))
+        Some(disk::start_of_text(&path)).filter(|text| text.trim_end().ends_with("*** End Patch"))
     };
     let redirected = |command: &Command, reader| match command.input()? {
         (operator, word) if operator == "<" => file(word, reader),

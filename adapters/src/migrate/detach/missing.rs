@@ -102,7 +102,7 @@ fn reached(
         let stays = |file: &PathBuf| {
             file.starts_with(taken.top()) && !taken.texts.contains_key(file) && is_code(file)
         };
-        let staying = paths.filter(stays).map(|file| (file.clone(), disk::glance(&file)));
+        let staying = paths.filter(stays).map(|file| (file.clone(), disk::start_of_text(&file)));
         for (file, text) in copied.chain(staying) {
             if files.insert(file, text.clone()).is_none() {
                 texts.push(text);

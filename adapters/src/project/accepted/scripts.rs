@@ -62,7 +62,7 @@ pub(super) struct HookCode {
 impl HookCode {
     pub(super) fn read(hook: &Hook, places: &Places) -> Self {
         let code = words::read_any(hook, places);
-        let texts: Vec<_> = code.files.iter().map(|file| disk::glance(file)).collect();
+        let texts: Vec<_> = code.files.iter().map(|file| disk::start_of_text(file)).collect();
         let summary = hook.handler.summary();
         let mentioned = texts.iter().chain([&summary]).flat_map(|text| mentioned(text, places));
         let plugin = hook.origin.plugin.as_ref().map(|plugin| places.resolve(&plugin.root));
@@ -117,7 +117,7 @@ impl Watched {
             let scripts: Vec<_> = scripts.map(|(path, _)| path).collect();
             for script in scripts.into_iter().filter(|path| !is_in_package(path)) {
                 if read.insert(script.clone()) {
-                    text += &disk::glance(&script);
+                    text += &disk::start_of_text(&script);
                 }
             }
             let beside = watched.folders.iter().flat_map(|folder| disk::list(folder)).flatten();

@@ -86,7 +86,7 @@ pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) 
         let starts_servers =
             hooks.iter().any(|hook| matches!(hook.handler, Handler::McpTool { .. }));
         let whole_files = detached_lists().chain(server_files().filter(|_| starts_servers));
-        let texts = whole_files.map(|file| Some(disk::glance(&places.resolve(&file))));
+        let texts = whole_files.map(|file| Some(disk::start_of_text(&places.resolve(&file))));
         systems.flat_map(of_system).chain(texts).collect::<Vec<_>>()
     };
     relevant_settings(now) != relevant_settings(accepted)

@@ -20,7 +20,7 @@ impl Reader<'_> {
             self.look_in(Scope::User, &self.places.portable(site)).into_iter().filter(is_record)
         {
             let table = package.join("entry_points.txt");
-            let text = disk::glance(&table);
+            let text = disk::start_of_text(&table);
             let section =
                 text.lines().map(str::trim).skip_while(|line| *line != "[aru.plugins]").skip(1);
             let entries = section.take_while(|line| !line.starts_with('['));

@@ -156,7 +156,7 @@ impl Reader<'_> {
                         Diagnostic::of_file(&rules::LOADED_TWICE, &file, found),
                     );
                 }
-            } else if !listed && disk::glance(&path).contains("def plugin(") {
+            } else if !listed && disk::start_of_text(&path).contains("def plugin(") {
                 let why = format!("`{name}` starts with an underscore");
                 self.skip(
                     Origin::new(scope, file),

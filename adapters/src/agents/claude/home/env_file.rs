@@ -1,4 +1,4 @@
-//! `CLAUDE_ENV_FILE`: shell code from hooks, which sets variables for the shell tool.
+//! Runs the shell code that hooks write to `CLAUDE_ENV_FILE`, to get the shell tool's variables.
 
 use std::{
     collections::BTreeMap,
@@ -51,11 +51,13 @@ pub(super) fn create(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<PathBuf> {
 
 /// Takes in what `hook` has written, and gives the variables for the shell tool if any changed.
 pub(super) fn take_in(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<BTreeMap<String, String>> {
-    let (scratch, name) = (open.context.scratch()?, name(open, hook));
+    let scratch = open.context.scratch()?;
+    let name = name(open, hook);
     let text = String::from_utf8_lossy(&fs::read(scratch.join(&name))?).into_owned();
     let mut all = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
     let written = all.entry((scratch.into(), open.event.session.id.clone())).or_default();
-    let (kind, before) = (open.event.kind, written.files.len());
+    let kind = open.event.kind;
+    let before = written.files.len();
     // What was set for one folder does not hold in the next.
     let is_stale = |of| kind == EventKind::CwdChanged && of == EventKind::FileChanged;
     written.files.retain(|(of, other, _)| *other != name && !is_stale(*of));

@@ -30,7 +30,8 @@ pub(crate) fn entrypoint(context: &dyn Context, session: &Session) -> &'static s
 
 /// `/bin/sh`, in the directory and with the variables that every command gets.
 pub(crate) fn shell(open: &OpenEvent<'_>) -> Launch {
-    let (session, places) = (&open.event.session, open.context.places());
+    let session = &open.event.session;
+    let places = open.context.places();
     // Claude Code loads a project's hooks only if it starts there, so their relative paths start there too.
     let stays = session.cwd.is_dir() && !open.context.host().tools.info().starts_below;
     let cwd = if stays { &session.cwd } else { &places.project };
@@ -49,8 +50,8 @@ pub(crate) fn shell(open: &OpenEvent<'_>) -> Launch {
     launch
 }
 
-/// The folders that a hook may name as `${NAME}` where no shell expands them. The error is
-/// hookspan's own trouble.
+/// The folders that a hook may name as `${NAME}` where no shell expands them. An error is
+/// hookspan's own failure.
 pub(crate) fn folders(open: &OpenEvent<'_>, hook: &Hook) -> Result<Vec<(String, String)>, String> {
     let places = open.context.places();
     let mut folders = vec![("CLAUDE_PROJECT_DIR", places.project.clone())];

@@ -97,9 +97,9 @@ pub(crate) const GAPS: &[Gap] = &[
     Gap::new("CLAUDE_CODE_PERSONS_COREDUMP_FILTER"),
 ];
 
-/// Takes out the words that name a gap only by chance: code that never opens the transcript may
+/// Removes the words that match a gap only by chance: code that never opens the transcript may
 /// well have a `speed` or a `usage` of its own.
-pub(crate) fn drop_namesakes(words: &mut BTreeSet<String>) {
+pub(crate) fn drop_coincidences(words: &mut BTreeSet<String>) {
     let has_transcript = words
         .iter()
         .any(|word| word.starts_with("transcript") || word.ends_with("transcript_path"));
@@ -134,7 +134,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
             let code = code::read(hook, places);
             let is_private =
                 |word: &&String| PRIVATE_VARIABLES.iter().any(|start| word.starts_with(start));
-            // Where all the code was read, its gaps say so.
+            // If all the code could be read, the gaps report this instead.
             let private = code.words.iter().find(is_private).filter(|_| !code.is_whole);
             losses.extend(private.map(|name| (&capabilities::PRIVATE_VARIABLE, name.clone())));
             let secret = secret_option(hook, &code.words, code.is_whole, places);
@@ -143,7 +143,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
         Handler::McpTool { server, .. } => {
             match mcp::find(server, hook, places, &RunSettings::load(places)) {
                 Ok(_) => losses.push((&capabilities::MCP_SERVER_TWICE, server.clone())),
-                Err(mcp::Missing::Disabled(_)) => {}
+                Err(mcp::NoServer::Disabled(_)) => {}
                 Err(other) => {
                     losses.push((&capabilities::MCP_SERVER_OUT_OF_REACH, other.to_string()))
                 }

@@ -1,4 +1,4 @@
-//! How each type of handler is started: its process, request or question.
+//! Prepares the process, HTTP request or question that runs each type of handler.
 
 use std::fmt::Write;
 
@@ -80,14 +80,15 @@ pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<
     }
 }
 
-/// The error is hookspan's own trouble.
+/// An error is hookspan's own failure.
 fn process(
     open: &OpenEvent<'_>,
     hook: &Hook,
     command: &str,
     args: Option<&[String]>,
 ) -> Result<Launch, String> {
-    let (places, run_settings) = (open.context.places(), open.run_settings());
+    let places = open.context.places();
+    let run_settings = open.run_settings();
     let folders = folders(open, hook)?;
     let folder = |name: &str| folders.iter().find(|one| one.0 == name).map(|one| one.1.clone());
     let fill = |text: &str| {

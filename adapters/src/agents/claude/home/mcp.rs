@@ -1,6 +1,4 @@
-//! `mcp_tool` handlers: the server that Claude Code would use, and the call's arguments.
-
-use std::fmt;
+//! Finds the server of an `mcp_tool` handler, and fills in the call's arguments.
 
 use hookspan_core::{Hook, Places, adapter::Job};
 use serde_json::{Value, json};
@@ -22,29 +20,23 @@ pub(crate) struct Server {
 }
 
 /// Why hookspan has no server to call.
-pub(crate) enum Missing {
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NoServer {
+    #[error("no MCP server named `{0}` is configured")]
     Unknown(String),
+    #[error("the MCP server `{0}` is remote")]
     Remote(String),
     /// Claude Code does not start it either.
+    #[error("the MCP server `{0}` is switched off")]
     Disabled(String),
-    /// hookspan's own trouble.
+    /// hookspan could not read a file, which is its own failure.
+    #[error("{0}")]
     Unreadable(String),
 }
 
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown(name) => write!(f, "no MCP server named `{name}` is configured"),
-            Self::Remote(name) => write!(f, "the MCP server `{name}` is remote"),
-            Self::Disabled(name) => write!(f, "the MCP server `{name}` is switched off"),
-            Self::Unreadable(why) => f.write_str(why),
-        }
-    }
-}
-
-fn load(file: &str, places: &Places) -> Result<Option<Document>, Missing> {
+fn load(file: &str, places: &Places) -> Result<Option<Document>, NoServer> {
     document::try_load(&places.resolve(file), places)
-        .map_err(|error| Missing::Unreadable(error.to_string()))
+        .map_err(|error| NoServer::Unreadable(error.to_string()))
 }
 
 fn at<'a>(document: &'a Option<Document>, path: &[&str]) -> Option<&'a Node> {
@@ -56,8 +48,9 @@ fn configured(
     name: &str,
     state: &Option<Document>,
     places: &Places,
-) -> Result<Option<Server>, Missing> {
-    let (project, shared) = (places.project.to_string_lossy(), load(".mcp.json", places)?);
+) -> Result<Option<Server>, NoServer> {
+    let project = places.project.to_string_lossy();
+    let shared = load(".mcp.json", places)?;
     let candidates = [
         ("local", at(state, &["projects", &project, "mcpServers", name])),
         ("project", at(&shared, &["mcpServers", name])),
@@ -80,7 +73,7 @@ pub(crate) fn find(
     hook: &Hook,
     places: &Places,
     run_settings: &RunSettings,
-) -> Result<Server, Missing> {
+) -> Result<Server, NoServer> {
     let state = load(&folders::state_file(places), places)?;
     let mut server = configured(name, &state, places)?;
     if let (None, Some(plugin)) = (&server, &hook.origin.plugin) {
@@ -92,7 +85,7 @@ pub(crate) fn find(
             .or_else(|| at(&manifest, &["mcpServers", own]));
         server = node.map(|node| Server { config: node.to_value(), source: "plugin" });
     }
-    let server = server.ok_or_else(|| Missing::Unknown(name.into()))?;
+    let server = server.ok_or_else(|| NoServer::Unknown(name.into()))?;
     let project = places.project.to_string_lossy();
     let lists = |key: &str| {
         let names = at(&state, &["projects", &project, key]).and_then(Node::items);
@@ -104,11 +97,11 @@ pub(crate) fn find(
         || lists("disabledMcpServers")
         || run_settings.denied_servers.iter().any(|one| one == name)
     {
-        Err(Missing::Disabled(name.into()))
+        Err(NoServer::Disabled(name.into()))
     } else if server.config["command"].is_string() {
         Ok(server)
     } else {
-        Err(Missing::Remote(name.into()))
+        Err(NoServer::Remote(name.into()))
     }
 }
 
@@ -122,8 +115,8 @@ pub(crate) fn job(
 ) -> Result<Job, String> {
     let config = match find(server, hook, open.context.places(), open.run_settings()) {
         Ok(server) => server.config,
-        Err(Missing::Unreadable(cause)) => return Ok(Job::Broken(cause)),
-        Err(remote @ Missing::Remote(_)) => {
+        Err(NoServer::Unreadable(cause)) => return Ok(Job::Broken(cause)),
+        Err(remote @ NoServer::Remote(_)) => {
             let cause =
                 format!("{}: {remote}. Give it a `command`, or use an http handler", hook.origin);
             return Job::out_of_reach(open.event.kind, cause);

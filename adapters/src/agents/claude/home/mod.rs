@@ -1,4 +1,4 @@
-//! Claude Code as a home: what its hooks are told on one event, and how they run.
+//! Runs Claude Code's hooks under other agents.
 
 pub(crate) mod condition;
 mod env_file;
@@ -158,8 +158,8 @@ impl Exchange for OpenEvent<'_> {
             && let Err(error) = self.transcribe()
             && (reads("transcript_path") || reads("agent_transcript_path"))
         {
-            let is_the_agent_s = error.get_ref().is_some_and(|cause| cause.is::<Failure>());
-            let way_out = if is_the_agent_s {
+            let is_agents_fault = error.get_ref().is_some_and(|cause| cause.is::<Failure>());
+            let way_out = if is_agents_fault {
                 "Try again"
             } else {
                 "Make room in the folder for temporary files, or set TMPDIR to another"

@@ -24,7 +24,7 @@ pub(crate) fn find(hook: &Hook, places: &Places) -> Vec<Fault> {
         }
         Handler::McpTool { server, .. } => match mcp::find(server, hook, places, &run_settings) {
             Ok(found) => search.server(&found.config),
-            Err(missing @ mcp::Missing::Disabled(_)) => {
+            Err(missing @ mcp::NoServer::Disabled(_)) => {
                 search.report(missing.to_string(), "Switch it on again, or remove the hook.");
             }
             // Its grade says so: at home it may come from an argument or from the network.

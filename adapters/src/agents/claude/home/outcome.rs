@@ -1,4 +1,4 @@
-//! What a handler's reply means on each event, in Claude Code's own words.
+//! Turns a handler's reply into an outcome, with the messages that Claude Code would show.
 
 use std::{borrow::Cow, fs};
 
@@ -108,7 +108,8 @@ impl Reader<'_> {
     fn json(&mut self, json: &Value) -> bool {
         let row = self.open.row;
         let specific = &json["hookSpecificOutput"];
-        let (common, own) = (Keys::BLOCK_AND_CONTEXT.read(json), row.keys.read(json));
+        let common = Keys::BLOCK_AND_CONTEXT.read(json);
+        let own = row.keys.read(json);
         self.outcome.notices.extend(common.notice);
         if let Some(context) = &common.context {
             let name = if row.kind.concerns_tool() { self.label() } else { row.name.into() };
@@ -119,7 +120,8 @@ impl Reader<'_> {
                 self.outcome.context.push(text);
             }
         }
-        let (mut objects, mut reason) = (common.decision == Decision::Deny, common.reason);
+        let mut objects = common.decision == Decision::Deny;
+        let mut reason = common.reason;
         match row.kind {
             EventKind::BeforeTool => {
                 if !objects || own.decision == Decision::Deny {
@@ -190,7 +192,8 @@ impl Reader<'_> {
             result.native = (event.system == System::Claude).then(|| new.clone());
             self.outcome.rewrites.result = Some(result);
         } else {
-            let (label, tool) = (self.label(), &call.name);
+            let label = self.label();
+            let tool = &call.name;
             let notice =
                 format!("{label} hook: updatedToolOutput lacks the shape of {tool}'s result");
             self.outcome.notices.push(notice);
@@ -229,7 +232,8 @@ impl Reader<'_> {
         let detail_after =
             |gap| if detail.is_empty() { String::new() } else { format!("{gap}{detail}") };
         if !asked && row.kind != EventKind::WorktreeCreate {
-            let (label, detail) = (self.label(), detail_after(": "));
+            let label = self.label();
+            let detail = detail_after(": ");
             self.outcome.failure =
                 Some(format!("{label} hook [{command}] {how}{}", detail.trim_end()));
             return;
@@ -240,7 +244,8 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, why: &str) {
-        let (name, label) = (self.open.row.name, self.label());
+        let name = self.open.row.name;
+        let label = self.label();
         match self.open.row.objection {
             Objection::BlocksCall => self.deny(format!("{label} hook error: {why}")),
             Objection::DropsPrompt => {
@@ -273,7 +278,8 @@ impl Reader<'_> {
     }
 
     fn deny(&mut self, reason: String) {
-        (self.outcome.decision, self.outcome.reason) = (Decision::Deny, Some(reason));
+        self.outcome.decision = Decision::Deny;
+        self.outcome.reason = Some(reason);
         self.outcome.rewrites.input = None;
     }
 
@@ -327,7 +333,8 @@ impl Reader<'_> {
             return text.into();
         };
         let preview: String = text.chars().take(PREVIEW).collect();
-        let (size, path) = (text.len() as f64 / 1024.0, path.display());
+        let size = text.len() as f64 / 1024.0;
+        let path = path.display();
         Cow::Owned(format!(
             "<persisted-output>\nOutput too large ({size:.1}KB). Full output saved to: {path}\n\nPreview (first 2KB):\n{preview}\n...\n</persisted-output>"
         ))

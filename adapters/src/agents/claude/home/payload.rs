@@ -24,7 +24,8 @@ use crate::{
 /// The whole payload, in the order in which Claude Code writes it.
 pub(crate) fn build(open: &OpenEvent<'_>, prompt_id: &str) -> Value {
     let OpenEvent { row, event, context, .. } = *open;
-    let (session, kind) = (&event.session, event.kind);
+    let session = &event.session;
+    let kind = event.kind;
     let in_turn = kind.concerns_tool()
         || matches!(kind, EventKind::ToolBatch | EventKind::Stop | EventKind::SubagentStop);
     let is_compacted =
@@ -114,7 +115,8 @@ fn failure_word(error: &str) -> &str {
 
 /// A command that is not the user's is taken for the project's, as the host's own commands are.
 fn command_source(name: &str, places: &Places) -> &'static str {
-    let (user, path) = (folders::user(places), name.replace(':', "/"));
+    let user = folders::user(places);
+    let path = name.replace(':', "/");
     let files = [format!("skills/{path}/SKILL.md"), format!("commands/{path}.md")];
     if files.iter().any(|file| user.join(file).is_file()) {
         "userSettings"

@@ -1,4 +1,4 @@
-//! What a hook printed: plain text, a JSON object with well-typed fields, or a fault.
+//! Reads a hook's stdout as Claude Code does: as plain text, as a JSON answer, or as invalid.
 
 use hookspan_core::{EventKind, json};
 use serde_json::Value;

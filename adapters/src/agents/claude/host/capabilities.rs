@@ -6,13 +6,13 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::host::limits::on_history,
+    command::host::limits::{on_history, on_prompt},
     loss::{limits, losses},
 };
 
 losses! {
     PRIVATE_VARIABLE: "claude-private-variable", Weaker,
-        "The hook names a variable that only a running Claude Code sets, so it is empty elsewhere.",
+        "The hook reads a variable that only Claude Code sets, so the variable is empty under other agents.",
         "Give the variable a default.";
     PLUGIN_OPTION: "claude-plugin-option", Weaker,
         "The hook may use a sensitive option of its plugin, which Claude Code keeps with your credentials and hookspan does not read.",
@@ -24,19 +24,19 @@ losses! {
         "hookspan starts the MCP server for its hooks and keeps it for the session. The model's own calls go to the agent's instance of it.",
         "If the hook must know what the model asked of the server, keep that in a file.";
     NESTED_SKILL: "claude-nested-skill", Inert,
-        "Claude Code loads a skill of a sub-folder once it works there. No bridge carries the hooks of such a skill.",
+        "Claude Code loads a skill in a sub-folder when it starts working there. hookspan does not run the hooks of such a skill.",
         "Move the skill to the project's own .claude/skills.";
     FAILED_RESULT_KEPT: "claude-failed-result-kept", Stricter,
-        "Claude Code lets no hook change a failed call's result, so a command's output passes the hook as its shell exits. That is not possible in the sandbox, after `exec` or the command's own exit trap, or for an MCP or web tool. If the hook takes text out of such a result, the conversation is stopped until you clear it.",
+        "Claude Code lets no hook change a failed call's result, so hookspan runs the hook on a command's output when its shell exits. That does not work in the sandbox, after `exec`, with the command's own exit trap, or for an MCP or web tool. If the hook takes text out of such a result, the conversation is stopped until you clear it.",
         "Have the hook change a failed result only when it holds something that the model must not see.";
     LATE_OUTPUT: "claude-late-output", Adapted,
-        "The hook runs again for a call when the model reads its saved output, or is told of it by a notification. A notification that the hook changes waits for the next prompt or call.",
-        "If the hook counts or logs calls, expect those.";
+        "The hook runs again for a call when the model reads its saved output, or gets it in a notification. If the hook changes a notification, the model gets it with the next prompt or call.",
+        "If the hook counts or logs calls, allow for these extra runs.";
     RESULT_KEEPS_FRAME: "claude-result-keeps-frame", Adapted,
-        "A changed result cannot be marked as an error, and after an edit, a write or a failed file tool the new text comes beside Claude Code's own sentence.",
+        "A changed result cannot be marked as an error, and after an edit, a write or a failed file tool the model gets Claude Code's own message as well as the new text.",
         "Say in the text itself that something went wrong.";
     SYSTEM_PROMPT_APPENDED: "claude-system-prompt-appended", Adapted,
-        "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
+        "The hook is shown an empty system prompt, and the text that it returns reaches the main agent as context with the user's prompt.",
         "To remove or replace text of the system prompt, start Claude Code with --system-prompt.";
     PROMPT_NOT_REWRITTEN: "claude-prompt-not-rewritten", Stricter,
         "Claude Code lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
@@ -54,7 +54,7 @@ losses! {
         "Claude Code ends the turn after eight continuations in a row without a tool call.",
         "Raise CLAUDE_CODE_STOP_HOOK_BLOCK_CAP.";
     DIALOG_RACES_HOOK: "claude-dialog-races-hook", Stricter,
-        "Claude Code opens its dialog even if the hook approves the call, and closes it when that answer arrives. A quick user or a program can refuse first.",
+        "Claude Code opens its dialog even if the hook approves the call, and closes it when that answer arrives. A user or a program that answers sooner can still refuse the call.",
         "Approve calls in a hook that runs before the tool.";
     ASKED_EARLY: "claude-approval-asked-early", Stricter,
         "Claude Code opens its dialog without waiting for the hook, so the hook is asked before the call. It may then be asked about a call that Claude Code would have run without a dialog.",
@@ -99,12 +99,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(
             Kind::PromptSubmit,
             "UserPromptSubmit",
-            limits![
-                PROMPT_NOT_REWRITTEN if REWRITES;
-                SIDE_QUESTION if REWRITES;
-                SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
-                SYSTEM_PROMPT_APPENDED if When::Mentions(&["systemPrompt"]);
-            ],
+            on_prompt![SYSTEM_PROMPT_APPENDED; PROMPT_NOT_REWRITTEN, SIDE_QUESTION],
         ),
         Capability::new(
             Kind::SlashCommand,

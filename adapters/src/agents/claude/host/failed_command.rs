@@ -31,7 +31,7 @@ const STATUS: &str = "hookspan_exit_status";
 /// The variable that holds the shell's whole command line. The model's command is one of its words.
 const LINE: &str = "HOOKSPAN_SHELL_LINE";
 /// Far more than Claude Code reads of a failed command's output.
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// The shell code that sets the trap, if a hook may change the result of a failed call.
 pub(super) fn trap(event: &Incoming<'_>) -> io::Result<Option<String>> {
@@ -101,7 +101,7 @@ pub(super) fn answer_trap(
     let cannot = |error| format!("it cannot filter {}: {error}", path.display());
     let mut bytes = Vec::new();
     File::open(&path)
-        .and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
         .map_err(cannot)?;
     let old = String::from_utf8_lossy(&bytes).trim_end().to_owned();
     let mut result = ToolResult::new(&old, true);
@@ -133,7 +133,7 @@ fn path_of_stderr() -> Option<PathBuf> {
     rustix::fs::getpath(io::stderr()).ok()?.into_string().ok().map(PathBuf::from)
 }
 
-/// Says whether the hooks have seen all of the result `text` from the trap, and if so passes on what they said.
+/// Returns whether the hooks have seen all of the result `text` from the trap, and if so passes on what they said.
 pub(super) fn replay(event: &mut Incoming<'_>, call: &ToolCall, text: &str) -> bool {
     let Some(command) = call.input["command"].as_str() else { return false };
     // A command in the background must not raise a second result when it exits.

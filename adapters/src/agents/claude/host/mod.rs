@@ -1,4 +1,4 @@
-//! Claude Code as a host: its hook payloads as events, one process for each.
+//! Answers Claude Code's events, for other agents' hooks.
 
 pub(super) mod agent;
 mod approval;
@@ -134,7 +134,8 @@ fn before_tool(event: &mut Incoming<'_>, exports: Option<Exports>) -> Result<(),
 }
 
 fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (call, mut old) = (event.call()?, event.response());
+    let call = event.call()?;
+    let mut old = event.response();
     let result = result::succeeded(&call.name, &event.message, &old);
     // Claude Code takes some exit statuses for success, such as that of `grep` without a match.
     if failed_command::replay(event, &call, &result.text) {
@@ -171,7 +172,8 @@ fn has_own_redactor(places: &Places) -> bool {
 }
 
 fn tool_failed(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (call, result) = (event.call()?, result::failed(&event.message));
+    let call = event.call()?;
+    let result = result::failed(&event.message);
     if failed_command::replay(event, &call, &result.text) {
         return Ok(());
     }
@@ -191,7 +193,8 @@ fn cannot_stop(error: io::Error) -> String {
 }
 
 fn batch(event: &mut Incoming<'_>) {
-    let (mut message, mut all) = (Message::new(Role::Assistant, ""), Vec::new());
+    let mut message = Message::new(Role::Assistant, "");
+    let mut all = Vec::new();
     for entry in event.message["tool_calls"].as_array_mut().into_iter().flatten() {
         message.calls.extend(call_in(&TABLE, entry));
         let mut result = Message::new(Role::Tool, results::joined(&entry["tool_response"]));

@@ -1,4 +1,4 @@
-//! Agents that hookspan does not know may load Claude Code's settings too, and send calls of their own shape to its hooks.
+//! Answers other agents that load Claude Code's settings, and so call the bridge with payloads of their own.
 
 use hookspan_core::{Decision, EventKind, Session, adapter::Dispatch};
 use serde_json::{Value, json};

@@ -50,7 +50,8 @@ pub(super) fn last(path: &Path, count: usize) -> Vec<Message> {
 }
 
 fn messages_in(record: &Value) -> Vec<Message> {
-    let (body, mut messages) = (&record["message"], Vec::new());
+    let body = &record["message"];
+    let mut messages = Vec::new();
     let role = if record["type"] == "assistant" { Role::Assistant } else { Role::User };
     let mut message = Message::new(role, body["content"].as_str().unwrap_or_default());
     for block in body["content"].as_array().into_iter().flatten() {
@@ -74,7 +75,8 @@ fn messages_in(record: &Value) -> Vec<Message> {
     message.usage = body["usage"].is_object().then(|| {
         let count = |key: &str| body["usage"][key].as_u64().unwrap_or_default();
         let mut usage = Usage::default();
-        (usage.input, usage.output) = (count("input_tokens"), count("output_tokens"));
+        usage.input = count("input_tokens");
+        usage.output = count("output_tokens");
         usage.cache_read = count("cache_read_input_tokens");
         usage.cache_write = count("cache_creation_input_tokens");
         usage

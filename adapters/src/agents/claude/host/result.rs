@@ -1,4 +1,4 @@
-//! All that Claude Code's events tell about a finished call.
+//! Reads a finished call's result from Claude Code's event.
 
 use std::time::Duration;
 
@@ -23,7 +23,8 @@ pub(super) fn succeeded(tool: &str, event: &Value, response: &Value) -> ToolResu
 pub(super) fn failed(event: &Value) -> ToolResult {
     let (text, exit_code) = results::split_error(event["error"].as_str().unwrap_or_default());
     let mut result = ToolResult::new(text, true);
-    (result.exit_code, result.duration) = (exit_code, duration(event));
+    result.exit_code = exit_code;
+    result.duration = duration(event);
     result
 }
 
@@ -33,7 +34,8 @@ fn duration(event: &Value) -> Option<Duration> {
 
 /// A picture that was read from a file, or that an MCP tool gave.
 fn image(block: &Value) -> Option<Image> {
-    let (file, source) = (&block["file"], &block["source"]);
+    let file = &block["file"];
+    let source = &block["source"];
     let media_type = file["type"].as_str().or(source["media_type"].as_str())?;
     Some(Image::new(media_type.into(), file["base64"].as_str().or(source["data"].as_str())?.into()))
 }

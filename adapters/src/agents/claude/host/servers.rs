@@ -1,4 +1,4 @@
-//! The entry that has Claude Code start hookspan as the MCP server of the modules' tools.
+//! Registers hookspan as the MCP server that offers the modules' tools.
 
 use hookspan_core::{
     Fault, Places, Scope,
@@ -114,7 +114,8 @@ fn is_own_server(server: &Node) -> bool {
 /// The MCP server that offers the modules' own tools.
 fn server(bridge: &Registration<'_>) -> Value {
     // Claude Code would expand `${…}` here itself, and so paste a path into the shell's code.
-    let ((first, address), arguments) = (address(&TABLE, bridge), TABLE.launching.arguments);
+    let (first, address) = address(&TABLE, bridge);
+    let arguments = TABLE.launching.arguments;
     let script = format!(
         r#"b=$HOOKSPAN_BIN; [ -n "$b" ] || b=hookspan; [ -n "$CLAUDE_PROJECT_DIR" ] || CLAUDE_PROJECT_DIR=$PWD; {first}exec "$b"{address}{arguments} --mcp"#
     );

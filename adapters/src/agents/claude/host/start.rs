@@ -1,4 +1,4 @@
-//! What is Claude Code's own in the lines that start the bridge.
+//! The parts of the registered shell lines that are special to Claude Code.
 
 use hookspan_core::{Scope, adapter::Registration};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Stops a session that holds text which a hook keeps from the model: a failed call's result, or a goal.
+//! Stops a session that holds text which must not reach the model: a failed call's result, or a goal.
 //!
 //! Claude Code would send that text with later requests. So the turn ends before the next
 //! request, and prompts and compactions are refused until the conversation is cleared.
@@ -20,7 +20,7 @@ const FOR_A_FORK: &str = "hookspan stopped this conversation. It is a fork of on
 /// How many seconds Claude Code's time of a reply may differ from the transcript's.
 const SLACK: u64 = 3;
 /// How many messages may follow the last reply.
-const MOST_RESULTS: usize = 64;
+const MAX_RESULTS: usize = 64;
 
 fn mark(event: &Incoming<'_>) -> Kept {
     Kept::about(&places(), &event.session.id, "stopped")
@@ -46,7 +46,7 @@ pub(super) fn after_failure(event: &Incoming<'_>) -> io::Result<()> {
 
 fn stop(event: &Incoming<'_>, why: &str) -> io::Result<()> {
     mark(event).write(why)?;
-    let messages = event.last_messages(MOST_RESULTS);
+    let messages = event.last_messages(MAX_RESULTS);
     let reply = messages.iter().rfind(|message| message.role == Role::Assistant);
     let time = reply.and_then(|reply| reply.time).map_or_else(now, |millis| millis / 1000);
     let (file, mut times) = last_replies();

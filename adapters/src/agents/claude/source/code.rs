@@ -1,4 +1,4 @@
-//! The code that a Claude Code handler runs.
+//! Finds the code that a Claude Code handler runs.
 
 use hookspan_core::{Hook, Places};
 

@@ -73,7 +73,7 @@ pub(crate) fn list(
     })
 }
 
-/// As [`list`], with hookspan's own trouble as the error.
+/// As [`list`], but a failure of hookspan's own is an error.
 pub(crate) fn try_list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     match disk::list(folder) {
         Ok(mut paths) => {

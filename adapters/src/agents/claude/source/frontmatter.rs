@@ -1,4 +1,4 @@
-//! Skills, commands and agents as a source of hooks, which stand in their frontmatter.
+//! Reads the hooks in the frontmatter of skills, commands and agents.
 
 use std::{
     collections::HashMap,
@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Most frontmatter ends within this many bytes, and hooks are read again about once a second.
-const GLANCE: u64 = 8 << 10;
+const FIRST_BYTES: u64 = 8 << 10;
 /// How deep commands and agents are looked for. Links can make a circle.
 const MAX_DEPTH: usize = 8;
 /// How many of the project's folders are searched for skills of their own.
@@ -39,7 +39,7 @@ pub(crate) struct Definition {
     pub plugin: Option<Plugin>,
 }
 
-/// Adds the hooks of all that are no plugin's.
+/// Adds the hooks of the skills, commands and agents outside plugins.
 pub(crate) fn read(places: &Places, selection: &Selection, layers: &[Layer], all: &mut Reading) {
     let managed = (Scope::User, folders::managed(places).join(".claude"));
     let user = (Scope::User, folders::user(places));
@@ -47,7 +47,7 @@ pub(crate) fn read(places: &Places, selection: &Selection, layers: &[Layer], all
     let project = own.into_iter().chain(folders::above(places));
     let project: Vec<_> = project.map(|folder| (Scope::Project, folder.join(".claude"))).collect();
 
-    // Of namesakes the first counts: the user's skill, but the project's agent.
+    // Of several with one name the first counts: the user's skill, but the project's agent.
     let mut found = Vec::new();
     for (scope, folder) in [&managed, &user].into_iter().chain(&project) {
         found.extend(skills(&folder.join("skills"), *scope, places, all));
@@ -66,7 +66,10 @@ pub(crate) fn read(places: &Places, selection: &Selection, layers: &[Layer], all
         let file = places.portable(&definition.path);
         let first = taken.entry((is_agent, name.clone())).or_insert_with(|| file.clone());
         if *first != file {
-            entries::kill(&mut reading, &format!("{first} has the same name, and hides it"));
+            entries::mark_all_dead(
+                &mut reading,
+                &format!("{first} has the same name, and hides it"),
+            );
         } else if is_agent && main_agent == Some(&name) {
             reading.hooks.iter_mut().for_each(|hook| hook.origin.owner = None);
         } else if is_agent {
@@ -95,7 +98,7 @@ pub(crate) fn is_nested(hook: &Hook) -> bool {
         && file.contains("/.claude/skills/")
 }
 
-/// The folder that `CLAUDE_PLUGIN_ROOT` names for a hook of a skill that is no plugin's.
+/// The folder that `CLAUDE_PLUGIN_ROOT` names for a hook of a skill outside a plugin.
 pub(crate) fn skill_folder(file: &str, places: &Places) -> Option<PathBuf> {
     file.strip_suffix("/SKILL.md").map(|folder| places.resolve(folder))
 }
@@ -103,7 +106,8 @@ pub(crate) fn skill_folder(file: &str, places: &Places) -> Option<PathBuf> {
 fn stop_as_subagent(hook: &mut Hook) {
     if hook.event.as_deref() == Some("Stop") {
         // Stop has no matcher, and SubagentStop would test it.
-        (hook.event, hook.matcher) = (Some("SubagentStop".into()), None);
+        hook.event = Some("SubagentStop".into());
+        hook.matcher = None;
     }
 }
 
@@ -130,7 +134,9 @@ pub(crate) fn files(
     places: &Places,
     all: &mut Reading,
 ) -> Vec<Definition> {
-    let (mut found, mut waiting, mut seen) = (Vec::new(), vec![(top.to_owned(), 0)], Vec::new());
+    let mut found = Vec::new();
+    let mut waiting = vec![(top.to_owned(), 0)];
+    let mut seen = Vec::new();
     while let Some((path, depth)) = waiting.pop() {
         if path.extension().is_some_and(|suffix| suffix == "md") {
             let way = path.strip_prefix(top).unwrap_or(&path).to_string_lossy();
@@ -152,10 +158,12 @@ pub(crate) fn files(
     found
 }
 
-/// The `.claude/skills` of the project's sub-folders, but for those that git ignores.
+/// The `.claude/skills` of the project's sub-folders, except those that git ignores.
 fn nested_folders(places: &Places, all: &mut Reading) -> Vec<PathBuf> {
     let ignored = disk::ignore_rules(&places.project, ".gitignore");
-    let (mut found, mut waiting, mut count) = (Vec::new(), vec![places.project.clone()], 0);
+    let mut found = Vec::new();
+    let mut waiting = vec![places.project.clone()];
+    let mut count = 0;
     while let Some(folder) = waiting.pop() {
         count += 1;
         if count > MAX_FOLDERS {
@@ -195,7 +203,8 @@ impl Definition {
                 return None;
             }
         };
-        let (is_agent, mut found) = (self.kind == OwnerKind::Agent, Reading::default());
+        let is_agent = self.kind == OwnerKind::Agent;
+        let mut found = Reading::default();
         let has_hooks = has_hooks(&text);
         if !has_hooks && !is_agent {
             return Some((self.name.clone(), found));
@@ -220,10 +229,11 @@ impl Definition {
         let declared = document.root.get("name").and_then(Node::as_str);
         let name = declared.filter(|_| is_agent).unwrap_or(&self.name);
         let mut origin = Origin::new(self.scope, file);
-        (origin.plugin, origin.owner) = (self.plugin.clone(), Some(self.owner(name, declared)));
+        origin.plugin = self.plugin.clone();
+        origin.owner = Some(self.owner(name, declared));
         found = hooks_of(&document, &origin);
         if is_agent && declared.is_none() {
-            entries::kill(&mut found, "an agent without a `name` does not load");
+            entries::mark_all_dead(&mut found, "an agent without a `name` does not load");
         }
         Some((name.into(), found))
     }
@@ -255,7 +265,7 @@ pub(crate) fn hooks_of(document: &Document, origin: &Origin) -> Reading {
         strays::read_events(&mut entries, hooks);
     }
     let mut found = entries.finish();
-    // A fault costs this file's hooks, which is no reason to distrust those of the settings.
+    // A fault costs this file's hooks, and does not affect those of the settings.
     found.problems.iter_mut().for_each(|one| one.damage = one.damage.min(Damage::Entry));
     for hook in &mut found.hooks {
         let once = hook.extra.get("once").is_some_and(|once| *once == true);
@@ -278,11 +288,11 @@ pub(crate) fn has_hooks(text: &str) -> bool {
 
 /// The start of a file, with all its frontmatter.
 fn top_of(path: &Path) -> io::Result<String> {
-    let head = disk::head(path, GLANCE)?;
+    let head = disk::head(path, FIRST_BYTES)?;
     let text = String::from_utf8_lossy(&head).into_owned();
     let is_open = text.trim_start_matches('\u{feff}').starts_with("---")
         && document::frontmatter_block(&text).is_none();
-    if is_open && head.len() as u64 == GLANCE {
+    if is_open && head.len() as u64 == FIRST_BYTES {
         return Ok(String::from_utf8_lossy(&disk::head(path, disk::SMALL)?).into_owned());
     }
     Ok(text)

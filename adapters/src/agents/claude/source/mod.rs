@@ -37,7 +37,7 @@ pub(super) static LOADING: Loading = Loading {
     find,
     code: |hook, places| {
         let mut code = code::read(hook, places);
-        gaps::drop_namesakes(&mut code.words);
+        gaps::drop_coincidences(&mut code.words);
         code
     },
     obstacles: obstacles::find,
@@ -96,7 +96,7 @@ fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
                 && (hook.origin.owner.is_none() || switch.spared == Spared::ManagedAndPlugins)
         }
     };
-    entries::kill_if(all, &switch.why(), |hook| match switch.spared {
+    entries::mark_dead_if(all, &switch.why(), |hook| match switch.spared {
         Spared::Nothing => true,
         Spared::Managed => !is_managed(hook),
         Spared::ManagedAndPlugins => !is_managed(hook) && hook.origin.plugin.is_none(),
@@ -114,7 +114,7 @@ fn name_served_hooks(places: &Places, all: &mut Reading) {
         all.unbridged.push(UnbridgedGuard { origin, what: what.into(), hook_of: None });
     };
     let settings = folders::user(places).join("remote-settings.json");
-    if disk::glance(&settings).contains("\"hooks\"") {
+    if disk::start_of_text(&settings).contains("\"hooks\"") {
         name(&settings, "the hooks in the settings that your organisation's server sends");
     }
     let plugins = folders::plugins(places).join("synced");

@@ -1,4 +1,4 @@
-//! A plugin's options and folders, as its commands may name them.
+//! Looks up a plugin's options, and tells when Claude Code refuses to start a command over them.
 
 use hookspan_core::{Handler, Hook, Places};
 

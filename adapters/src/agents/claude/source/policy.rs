@@ -56,7 +56,8 @@ pub(crate) fn switch(layers: &[Layer]) -> Option<Switch<'_>> {
 
 /// A project cannot turn hooks back on that its user has turned off; local and managed settings can.
 fn disabled_by_user(layers: &[Layer]) -> Option<Switch<'_>> {
-    let (key, mut found) = ("disableAllHooks", None);
+    let key = "disableAllHooks";
+    let mut found = None;
     for layer in layers {
         let Some(node) = layer.document.root.get(key) else { continue };
         if is_true(node) {

@@ -1,4 +1,4 @@
-//! The settings that bear on running a handler, merged over all files.
+//! Merges the settings that affect how a handler runs, such as `env`, over all files.
 
 use std::collections::BTreeMap;
 
@@ -79,7 +79,7 @@ impl RunSettings {
                 all.get_or_insert_default().extend(strings(items.iter()));
             }
         }
-        // Claude Code takes no option from a project, which could be a stranger's.
+        // Claude Code takes no option from a project, which anybody could have written.
         let plugins = plugins.filter(|_| layer.scope == Scope::User);
         for plugin in plugins.map(Node::members).unwrap_or_default() {
             let options = texts(plugin.value.get("options"));
@@ -92,14 +92,14 @@ impl RunSettings {
         self.agent = agent.and_then(Node::as_str).map(String::from).or(self.agent.take());
     }
 
-    /// The options that the user has set for a plugin, but for the sensitive ones.
+    /// The options that the user has set for a plugin, except the sensitive ones.
     pub(crate) fn options(&self, plugin: &Plugin) -> BTreeMap<String, String> {
         let ids = [plugin.name.clone(), format!("{}@inline", plugin.name)];
         ids.iter().filter_map(|id| self.options.get(id)).flat_map(Clone::clone).collect()
     }
 }
 
-/// Those of a scope's settings that bear on running a handler, as they are written.
+/// Those of a scope's settings that affect running a handler, as they are written.
 pub(super) fn of_scope(scope: Scope, places: &Places) -> Fields {
     let document = document::load(&places.resolve(&settings::file_at(scope, places)));
     let setting = |key: &&str| Some(((*key).into(), document.as_ref()?.root.get(key)?.to_value()));

@@ -21,7 +21,7 @@ use crate::{
     syntax::document::{Document, Node},
 };
 
-/// Settings whose wrong type costs the whole file.
+/// The settings for whose wrong type Claude Code drops the whole file.
 const TYPES: &[(&str, &[&str])] = &[
     ("a string", &["model", "apiKeyHelper", "outputStyle", "language"]),
     ("a number", &["cleanupPeriodDays"]),

@@ -1,4 +1,4 @@
-//! Gates and groups in the wrong place, for which Claude Code drops a whole file.
+//! Finds hooks in the wrong place in a file, for which Claude Code drops that whole file.
 
 use hookspan_core::adapter::Damage;
 
@@ -18,7 +18,7 @@ const STRAY_DEPTH: u8 = 4;
 /// Settings whose keys are the user's own names, and so are not searched.
 const FREE_MAPS: &[&str] = &["env", "mcpServers", "pluginConfigs", "enabledPlugins"];
 
-/// Takes in an object of events.
+/// Reads an object of events.
 pub(crate) fn read_events(entries: &mut Entries<'_>, hooks: &Node) {
     let listed = hooks.items().is_some_and(|items| items.iter().any(Node::is_object));
     if listed || holds_group_without_event(hooks, STRAY_DEPTH) {
@@ -30,7 +30,7 @@ pub(crate) fn read_events(entries: &mut Entries<'_>, hooks: &Node) {
     }
 }
 
-/// Takes in a member beside `hooks`, which must not hold a gate.
+/// Reads a member beside `hooks`, which must not hold a gate.
 pub(crate) fn read_beside(entries: &mut Entries<'_>, member: &Member) {
     let searched = !FREE_MAPS.contains(&member.key.as_str());
     let Some(gate) = stray_gate(member, STRAY_DEPTH).filter(|_| searched) else { return };
@@ -39,7 +39,7 @@ pub(crate) fn read_beside(entries: &mut Entries<'_>, member: &Member) {
     entries.report(&rules::STRAY_GATE, Damage::File, &gate.key_span, why);
 }
 
-/// A flaw costs its entry, or the whole file if it may hide a gate.
+/// Claude Code drops an entry with a flaw, or the whole file if the flaw may hide a guard.
 pub(crate) fn cost(event: Option<&str>, node: &Node, flaw: Flaw) -> Cost {
     if event.is_some_and(is_gate) && !flaw.is_well_typed {
         (&rules::INVALID_GATE, Damage::File, flaw.span, flaw.why)

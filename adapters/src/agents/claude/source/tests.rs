@@ -3,8 +3,8 @@
 use hookspan_core::adapter::{SettingsSource, Source};
 use serde_json::{Value, json};
 
-use crate::fixture::Project;
 use super::*;
+use crate::fixture::Project;
 
 const USER: &str = "~/.claude/settings.json";
 const PROJECT: &str = ".claude/settings.json";

@@ -1,4 +1,4 @@
-//! The `structuredPatch` of a changed file.
+//! Computes the `structuredPatch` of a changed file.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Codex as a home: what its hooks are told on one event, and how they run.
+//! Runs Codex's hooks under other agents.
 
 pub(crate) mod outcome;
 mod payload;

@@ -15,7 +15,8 @@ use crate::{
 };
 
 pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> Outcome {
-    let (name, mut outcome) = (row.name, Outcome::default());
+    let name = row.name;
+    let mut outcome = Outcome::default();
     let answer = read(row, reply).unwrap_or_else(|why| {
         if hook.options.on_failure != Some(OnFailure::Block) || row.objection == Objection::Ignored
         {
@@ -38,8 +39,8 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
         .filter(|_| answer.decision == Decision::Deny);
     match (row.kind, reason, answer.halt) {
         (Kind::BeforeTool, Some(why), _) => {
-            (outcome.decision, outcome.reason) =
-                (Decision::Deny, Some(format!("Command blocked by PreToolUse hook: {why}")));
+            outcome.decision = Decision::Deny;
+            outcome.reason = Some(format!("Command blocked by PreToolUse hook: {why}"));
         }
         (Kind::BeforeTool, ..) => {
             outcome.rewrites.input = answer.input.map(|mut input| {
@@ -54,7 +55,8 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
             });
         }
         (Kind::PermissionAsked, why, _) => {
-            (outcome.decision, outcome.reason) = (answer.decision, why)
+            outcome.decision = answer.decision;
+            outcome.reason = why;
         }
         (Kind::AfterTool, why, halt) => {
             outcome.rewrites.result = why.or(halt).map(|text| ToolResult::new(text, false))
@@ -62,7 +64,8 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
         (Kind::PromptSubmit | Kind::BeforeCompaction, why, halt)
             if why.is_some() || halt.is_some() =>
         {
-            (outcome.decision, outcome.reason) = (Decision::Deny, halt.or(why));
+            outcome.decision = Decision::Deny;
+            outcome.reason = halt.or(why);
         }
         (_, _, Some(why)) if row.can(Effect::Halt) => outcome.halt = Some(why),
         (_, Some(why), _) => outcome.keep_going = Some(KeepGoing::new(why, None)),
@@ -115,7 +118,8 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
         types.push(("/hookSpecificOutput/hookEventName", Type::Text));
     }
     require_known(json, "", &types)?;
-    let (mut own, top) = (row.keys.read(json), top.read(json));
+    let mut own = row.keys.read(json);
+    let top = top.read(json);
     let allows =
         row.keys.decision.and_then(|key| json.pointer(key)).is_some_and(|word| word == "allow");
     let unsupported = |what: &str| Err(format!("{} does not take {what}", row.name));
@@ -132,7 +136,8 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
             return unsupported("`allow` or `updatedInput` without the other");
         }
         Kind::BeforeTool if !allows && own.decision == Decision::None => {
-            (own.decision, own.reason) = (top.decision, top.reason)
+            own.decision = top.decision;
+            own.reason = top.reason;
         }
         Kind::PermissionAsked => {
             own.reason =

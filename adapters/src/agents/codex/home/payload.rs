@@ -13,7 +13,8 @@ use crate::{
 };
 
 pub(super) fn build(row: &Row, event: &Event) -> Value {
-    let (session, subagent) = (&event.session, payload::subagent(event));
+    let session = &event.session;
+    let subagent = payload::subagent(event);
     let mut cwd = json!(session.cwd.to_string_lossy());
     let mut own = json!({
         "model": session.model,
@@ -29,7 +30,8 @@ pub(super) fn build(row: &Row, event: &Event) -> Value {
             .filter(|_| is_built_in)
             .and_then(|input| input.shift_remove(WORKDIR))
             .unwrap_or(cwd);
-        (own["tool_name"], own["tool_input"]) = (json!(call.name), input);
+        own["tool_name"] = json!(call.name);
+        own["tool_input"] = input;
         own["tool_use_id"] =
             if call.id.is_empty() { payload::uuid(&call.input) } else { call.id.clone() }.into();
         own["tool_target_is_remote"] = json!((call.name == "apply_patch").then_some(false));

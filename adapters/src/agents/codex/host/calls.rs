@@ -1,4 +1,4 @@
-//! Codex's events about a call: before it, at its approval, and after it.
+//! Answers Codex's events before a call, at its approval, and after it.
 
 use hookspan_core::{
     ActionKind, Decision, EventKind as Kind, Message, Role, ToolCall, ToolResult, engine::Note,
@@ -130,7 +130,8 @@ fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), String> {
 }
 
 pub(super) fn after(event: &mut Incoming<'_>) -> Result<(), String> {
-    let (call, response) = (call(event)?, event.response());
+    let call = call(event)?;
+    let response = event.response();
     let blocks = response["content"]
         .as_array()
         .map(|blocks| blocks.iter().filter_map(|block| block["text"].as_str()));

@@ -10,7 +10,10 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::{host::limits::on_history, source::words::ASYNC_KEY},
+    command::{
+        host::limits::{on_history, on_prompt},
+        source::words::ASYNC_KEY,
+    },
     loss::{WEB_SEARCH_OFF, limits, losses},
 };
 
@@ -19,34 +22,34 @@ losses! {
         "hookspan does not call the MCP servers in Codex's settings, so this handler cannot run. Before a call or an approval, that blocks the call.",
         "Use a command that calls the server.";
     START_NOT_STOPPED: "codex-start-not-stopped", Weaker,
-        "Under Codex a hook at the session's start can stop the first turn. No other agent lets it.",
+        "Under Codex a hook at the start of a session can stop the first turn. No other agent allows that.",
         "Stop the turn from UserPromptSubmit.";
     NEVER_ASKS: "codex-never-asks", Stricter,
         "Codex lets no hook ask the user or leave a call waiting, so the call is blocked, with the question as the reason.",
         "Leave the question to Codex's own approval policy.";
     ALLOW_NOT_GRANTED: "codex-allow-not-granted", Stricter,
-        "Codex takes no approval before a call, so it may still ask the user.",
+        "Codex ignores an approval from a hook before a call, so it may still ask the user.",
         "Approve calls in a hook on the permission request.";
     NO_TERMINAL: "codex-no-terminal", Stricter,
-        "No hook sees what the model types into a running command, so a command that asks for a terminal is refused. Where the transcript does not rule one out, a check for it runs before the command, and Codex's rules that allow the command no longer cover the call.",
+        "No hook sees what the model types into a running command, so a command that asks for a terminal is refused. If the transcript does not show whether it asks for one, hookspan puts a check before the command, and Codex's rules that allow the command no longer cover the call.",
         "Have the model run the command without `tty`.";
     TURN_GOES_ON: "codex-turn-goes-on", Weaker,
         "No hook on a call can end Codex's turn. The model is asked again and told why, and all its further calls in that turn are refused.",
         "Block the call or replace its result, if the model must not act on it.";
     SHELL_READS: "codex-reads-through-shell", Weaker,
-        "Codex reads files with shell commands. The hook sees a file that is named to `cat`, `sed`, `grep` and the like, and not one that a variable or a script reaches.",
+        "Codex reads files with shell commands. The hook sees a file that is an argument of `cat`, `sed`, `grep` and the like, but not one that is read through a variable or by a script.",
         "Have the hook look at shell commands too.";
     SHELL_SEARCHES: "codex-searches-through-shell", Weaker,
-        "Codex searches files and fetches pages with shell commands. The hook sees what is named to `rg`, `grep`, `find`, `curl` and `wget`, and not what another program or a script does.",
+        "Codex searches files and fetches pages with shell commands. The hook sees the arguments of `rg`, `grep`, `find`, `curl` and `wget`, but not what another program or a script does.",
         "Have the hook look at shell commands too.";
     WEB_SEARCH_UNSEEN: "codex-web-search-unseen", Weaker,
-        "Codex's web search runs on the model's side, where no hook sees it. It stays on, since this hook refuses nothing.",
+        "Codex's web search runs on the model's side, where no hook sees it. hookspan leaves it on, since this hook blocks nothing.",
         "Set `web_search = \"disabled\"` in Codex's `config.toml`.";
     OUTPUT_HELD: "codex-output-held", Stricter,
-        "Codex would show the model a running command's output before any hook, so that output is held back until the command ends. This takes a line before each command, and Codex's rules that allow the command no longer cover the call. Output that is too long for Codex to show to a hook is cut for the model's script too.",
+        "Codex would show the model a running command's output before any hook, so that output is held back until the command ends. For this hookspan puts a line before each command, so Codex's rules that allow the command no longer match it. Output that is too long for Codex to show to a hook is cut for the model's script too.",
         "To watch a command that keeps running, have the model redirect its output to a file.";
     SCRIPT_ENDED: "codex-result-ends-script", Stricter,
-        "Codex's default model calls its tools from a script, which can be kept from a result only by an error. So a replaced result ends the script, and the model is told why. Text that is only added arrives beside the result.",
+        "Codex's default model calls its tools from a script, and only an error can keep a result from that script. So a replaced result ends the script, and the model is told why. Text that is only added arrives beside the result.",
         "Change a result only when it holds something that the model must not see.";
     TASK_ENCRYPTED: "codex-subagent-task-encrypted", Stricter,
         "Codex's default model has its API encrypt the task that it gives a subagent. The hook could not read such a task, so the call is blocked, and the model is told to do the work itself.",
@@ -58,13 +61,13 @@ losses! {
         "Codex reports a shell command that fails, but not a patch or an MCP call that fails. Their errors reach the model unchanged.",
         "Refuse MCP calls whose error may hold a secret in a hook that runs before the tool.";
     APPROVAL_NOT_REWRITTEN: "codex-approval-not-rewritten", Stricter,
-        "Codex takes no changed input with an approval, so the call is refused.",
+        "Codex does not let a hook change a call while approving it, so the call is refused.",
         "Change the input in a hook that runs before the tool.";
     PROMPT_NOT_REWRITTEN: "codex-prompt-not-rewritten", Stricter,
         "Codex lets no hook change the prompt. If the hook takes text out or replaces it, the prompt is blocked and you are shown the changed text. Text that it only adds reaches the model as context.",
         "Send the text that is shown instead.";
     SYSTEM_PROMPT_APPENDED: "codex-system-prompt-appended", Adapted,
-        "The hook is shown an empty system prompt, and what it makes of that reaches the main agent as context beside the user's prompt.",
+        "The hook is shown an empty system prompt, and the text that it returns reaches the main agent as context with the user's prompt.",
         "To replace the system prompt, set `model_instructions_file` in Codex's settings.";
     SHELL_ENV_SOURCED: "codex-shell-env-sourced", Adapted,
         "Variables reach a command through a line before it that reads a private file, so Codex's rules for approval see another command.",
@@ -79,8 +82,8 @@ losses! {
         "The handler's MCP server is started anew for each event, so it remembers nothing.",
         "Have the server keep its state in a file.";
     READ_IS_A_COMMAND: "codex-read-is-a-command", Stricter,
-        "Codex reads and searches with shell commands, so a hook on commands sees those too. One that also listens for reads or searches runs for the command, and again for each of those.",
-        "If the hook counts or logs calls, expect those.";
+        "Codex reads and searches with shell commands, so a hook on commands sees those too. A hook that also listens for reads or searches runs once for the command, and again for each read or search in it.",
+        "If the hook counts or logs calls, allow for these extra runs.";
     OTHER_ORDER: "codex-other-order", Weaker,
         "Codex reports a session's start with its next prompt, its end only on quitting, and a subagent's start after the result of the call that starts it.",
         "Do not rely on the order of these events.";
@@ -97,8 +100,8 @@ losses! {
         "What a background hook says reaches the model with the next prompt or call.",
         "Let the hook run in the foreground if the model must hear from it sooner.";
     NO_WAKE: "codex-never-wakes", Weaker,
-        "No hook can start a turn in Codex, so the objection waits for the next prompt or call.",
-        "Object from a hook on the turn's end.";
+        "No hook can start a turn in Codex, so the hook's message reaches the model with the next prompt or call.",
+        "Use a hook on the end of the turn to keep the model working.";
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
@@ -138,11 +141,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(
             Kind::PromptSubmit,
             "UserPromptSubmit",
-            limits![
-                PROMPT_NOT_REWRITTEN if REWRITES;
-                SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
-                SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
-            ],
+            on_prompt![SYSTEM_PROMPT_APPENDED; PROMPT_NOT_REWRITTEN],
         ),
         Capability::new(
             Kind::History,

@@ -12,7 +12,7 @@ const TOLD: &str = "Hooks filter the output of commands here, so a command shows
 /// Marks the end of the output, since a process that the command leaves behind keeps the pipe open.
 const END: &str = "hookspan-end-of-output";
 /// Far more than Codex keeps of a command's output.
-const MOST_BYTES: u32 = 16 << 20;
+const MAX_BYTES: u32 = 16 << 20;
 
 /// The note by which a bridge tells those of other scopes that it holds output back.
 const HELD: &str = "output is held";
@@ -46,7 +46,7 @@ pub(super) fn script(command: &str) -> String {
         r#"{{ hookspan_status=$({{
   {{ (set --; eval {command}) 2>&1 3>&- 4>&-; echo "$?" >&3; echo {END}; }} |
     LC_ALL=C command -p sed -n -e '/^{END}$/q' -e '/{END}$/{{s///;p;q;}}' -e p |
-    command -p tail -c {MOST_BYTES} >&4
+    command -p tail -c {MAX_BYTES} >&4
 }} 3>&1); }} 4>&1
 exit "$hookspan_status"
 "#

@@ -1,4 +1,4 @@
-//! The conversation in Codex's transcript, as messages.
+//! Reads the conversation in Codex's transcript as messages.
 //!
 //! Most models call their tools from a script. Codex records the script as the call, and what it did
 //! as events. Hooks know those calls and not the script, so they take its place here.
@@ -212,25 +212,24 @@ pub(super) fn split_header(text: &str) -> (&str, &str) {
 }
 
 fn usage(record: &Value) -> Usage {
-    let (count, mut usage) = (
-        |key: &str| record["payload"]["usage"][key].as_u64().unwrap_or_default(),
-        Usage::default(),
-    );
-    (usage.cache_read, usage.cache_write) =
-        (count("cached_input_tokens"), count("cache_write_input_tokens"));
-    (usage.input, usage.output) =
-        (count("input_tokens").saturating_sub(usage.cache_read), count("output_tokens"));
+    let count = |key: &str| record["payload"]["usage"][key].as_u64().unwrap_or_default();
+    let mut usage = Usage::default();
+    usage.cache_read = count("cached_input_tokens");
+    usage.cache_write = count("cache_write_input_tokens");
+    usage.input = count("input_tokens").saturating_sub(usage.cache_read);
+    usage.output = count("output_tokens");
     usage
 }
 
 fn message(record: &Value) -> Option<Message> {
-    let (item, mut message) = (&record["payload"], Message::new(Role::Assistant, ""));
+    let item = &record["payload"];
+    let mut message = Message::new(Role::Assistant, "");
     let word = |key: &str| item[key].as_str().unwrap_or_default();
     let mut call =
         |name: &str, input| message.calls.push(ToolCall::new(name, input).with_id(word("call_id")));
     match (word("type"), word("role"), word("name")) {
         ("message", "assistant", _) => message.text = text(&item["content"]),
-        ("message", "user", _) if !is_codex_s_own(item) => {
+        ("message", "user", _) if !is_written_by_codex(item) => {
             message = Message::new(Role::User, text(&item["content"]));
         }
         // The task of a subagent. What it hears later, and its report, are not the user's words.
@@ -270,7 +269,7 @@ fn task(content: &Value) -> String {
 }
 
 /// Whether Codex wrote this in the user's name: the surroundings, `AGENTS.md`, or a subagent's news.
-fn is_codex_s_own(item: &Value) -> bool {
+fn is_written_by_codex(item: &Value) -> bool {
     let is_own = |part: &Value| {
         let source = &part["provenance"];
         source["hook"] == false || matches!(source["type"].as_str(), Some("agents_md" | "tool"))

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::program::{greet, listed_hooks, request};
 use crate::command::{
     host::{
-        judge::{Inquiry, Progress, TIME_TO_START},
+        judge::{JudgeRun, Progress, TIME_TO_START},
         run::Run,
     },
     registration::entry_line::mark,
@@ -44,24 +44,24 @@ const SWITCHES: [&str; 4] = [
 ];
 const WAIVES_APPROVAL: &str = "--dangerously-bypass-hook-trust";
 
-pub(super) fn ask(inquiry: &Inquiry<'_>) -> Result<String, Failure> {
-    let server = start_turn(inquiry).map_err(|error| inquiry.unavailable(error))?;
-    inquiry.last_message(server, progress)
+pub(super) fn ask(judge: &JudgeRun<'_>) -> Result<String, Failure> {
+    let server = start_turn(judge).map_err(|error| judge.unavailable(error))?;
+    judge.last_message(server, progress)
 }
 
-fn start_turn(inquiry: &Inquiry<'_>) -> io::Result<Run> {
-    let Inquiry { question, session, .. } = inquiry;
-    let mut command = inquiry.command()?;
+fn start_turn(judge: &JudgeRun<'_>) -> io::Result<Run> {
+    let JudgeRun { question, session, .. } = judge;
+    let mut command = judge.command()?;
     command.arg("app-server");
     // They may define the session's provider.
-    for setting in inquiry.options(&["-c", "--config"]) {
+    for setting in judge.options(&["-c", "--config"]) {
         command.args(["--config", setting]);
     }
-    command.arg("--config").arg(format!("model_catalog_json={}", json!(catalog(inquiry)?)));
+    command.arg("--config").arg(format!("model_catalog_json={}", json!(catalog(judge)?)));
     let mut server = Run::start(&mut command, TIME_TO_START)?;
     greet(&mut server)?;
     let thread = json!({
-        "config": settings(&mut server, inquiry)?,
+        "config": settings(&mut server, judge)?,
         "model": session.model,
         "modelProvider": session.provider,
         "baseInstructions": question.system,
@@ -80,8 +80,8 @@ fn start_turn(inquiry: &Inquiry<'_>) -> io::Result<Run> {
 }
 
 /// Writes Codex's list of models without the tools that it gives them, which no setting turns off.
-fn catalog(inquiry: &Inquiry<'_>) -> io::Result<PathBuf> {
-    let run = Run::start(inquiry.command()?.args(["debug", "models"]), TIME_TO_START)?;
+fn catalog(judge: &JudgeRun<'_>) -> io::Result<PathBuf> {
+    let run = Run::start(judge.command()?.args(["debug", "models"]), TIME_TO_START)?;
     let lines: Vec<_> = std::iter::from_fn(|| run.line().transpose()).collect::<io::Result<_>>()?;
     let mut catalog: Value = serde_json::from_str(&lines.concat())
         .map_err(|_| io::Error::other("`codex debug models` lists no models"))?;
@@ -89,26 +89,26 @@ fn catalog(inquiry: &Inquiry<'_>) -> io::Result<PathBuf> {
     for model in models.filter(|model| model.is_object()) {
         model["apply_patch_tool_type"] = Value::Null;
         model["experimental_supported_tools"] = json!([]);
-        if !inquiry.question.tools {
+        if !judge.question.tools {
             model["tool_mode"] = "direct".into();
         }
     }
-    let file = inquiry.folder().join("models.json");
+    let file = judge.folder().join("models.json");
     fs::write(&file, catalog.to_string())?;
     Ok(file)
 }
 
 /// The thread's settings: a shell and the hooks for an `agent` handler, and neither for a `prompt` handler.
-fn settings(server: &mut Run, inquiry: &Inquiry<'_>) -> io::Result<Value> {
-    let has_tools = inquiry.question.tools;
-    let is_waived = inquiry.arguments.iter().any(|word| word == WAIVES_APPROVAL);
+fn settings(server: &mut Run, judge: &JudgeRun<'_>) -> io::Result<Value> {
+    let has_tools = judge.question.tools;
+    let is_waived = judge.arguments.iter().any(|word| word == WAIVES_APPROVAL);
     let guards = |hook: &Value| {
         hook["eventName"] == "preToolUse"
             && hook["command"].as_str().is_some_and(|line| line.contains(&mark(System::Codex)))
             && hook["enabled"] != false
             && (is_waived || hook["trustStatus"] == "trusted" || hook["isManaged"] == true)
     };
-    let folder = &inquiry.session.cwd;
+    let folder = &judge.session.cwd;
     if has_tools && !listed_hooks(server, folder)?.as_array().into_iter().flatten().any(guards) {
         return Err(io::Error::other("it runs no hooks there, so no guard would see its calls"));
     }

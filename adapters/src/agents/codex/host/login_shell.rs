@@ -9,12 +9,13 @@ use nix::unistd::{Uid, User};
 
 use crate::command::host::{incoming::Incoming, run, run::Run};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The login shell's path, if it prints something before it runs a command.
 fn printing(places: &Places) -> Option<String> {
     let shell = User::from_uid(Uid::current()).ok()??.shell.to_str()?.to_owned();
-    let run = Run::start(run::command(places, &shell).ok()?.args(["-c", "true"]), PATIENCE).ok()?;
+    let run =
+        Run::start(run::command(places, &shell).ok()?.args(["-c", "true"]), TIME_LIMIT).ok()?;
     let mut lines = std::iter::from_fn(|| run.line().ok()?);
     lines.any(|line| !line.trim().is_empty()).then_some(shell)
 }

@@ -1,4 +1,4 @@
-//! Codex as a host: its hook payloads as events, one process for each.
+//! Answers Codex's events, for other agents' hooks.
 
 mod calls;
 pub(super) mod capabilities;
@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// How many calls of one reply are reported at its end.
-const MOST_CALLS: usize = 64;
+const MAX_CALLS: usize = 64;
 
 pub(super) static HANDLERS: Handlers = Handlers {
     is_own,
@@ -85,13 +85,13 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
 
 /// Reports the last reply with its results, and that another request begins.
 fn next_request(event: &mut Incoming<'_>) {
-    // Codex's own errands and its subagents make requests too.
+    // Codex's own background tasks and its subagents make requests too.
     if event.message["kind"] != "sampling"
         || event.message["thread_id"] != event.message["session_id"]
     {
         return;
     }
-    let last = turn::last_reply(event.last_messages(MOST_CALLS * 2));
+    let last = turn::last_reply(event.last_messages(MAX_CALLS * 2));
     event.step(|turn| {
         last.into_iter().for_each(|(reply, results)| turn.reply_ended(reply, results));
         turn.request_started();

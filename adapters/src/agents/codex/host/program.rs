@@ -1,4 +1,4 @@
-//! Asks the installed Codex's server, for one thing which hooks it has approved.
+//! Talks to `codex app-server`, mainly to learn which hooks the user has approved.
 
 use std::{io, path::Path, time::Duration};
 
@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Opens the conversation with a `codex app-server`.
 pub(super) fn greet(server: &mut Run) -> io::Result<()> {
@@ -47,7 +47,7 @@ pub(super) fn listed_hooks(server: &mut Run, folder: &Path) -> io::Result<Value>
 
 fn hooks(places: &Places) -> io::Result<Value> {
     let mut command = run::command(places, "codex")?;
-    let mut server = Run::start(command.arg("app-server"), PATIENCE)?;
+    let mut server = Run::start(command.arg("app-server"), TIME_LIMIT)?;
     greet(&mut server)?;
     listed_hooks(&mut server, &places.project)
 }
@@ -77,7 +77,7 @@ pub(crate) fn unapproved(scope: Scope, places: &Places) -> Option<String> {
             && hook["command"].as_str().is_some_and(|command| command.contains(&mark))
     };
     let loaded: Vec<&Value> = listed.as_array().into_iter().flatten().filter(is_ours).collect();
-    let written = crate::disk::glance(&path).matches(&mark).count();
+    let written = crate::disk::start_of_text(&path).matches(&mark).count();
     if written > 0 && loaded.is_empty() {
         return Some(format!(
             "{file}: Codex does not load this file here. It does not trust the folder, or `features.hooks` is false in a config.toml"

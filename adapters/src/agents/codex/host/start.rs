@@ -1,4 +1,4 @@
-//! What is Codex's own in the lines that start the bridge, and what the bridge needs in `config.toml`.
+//! The parts of the registration that are special to Codex: finding the project, and `config.toml`.
 
 use hookspan_core::{
     Fault,
@@ -65,7 +65,8 @@ pub(crate) fn configure(
     let Some(file) = source::file(bridge.scope, bridge.places, "config.toml") else {
         return Ok(());
     };
-    let (name, (first, address)) = (server_name(bridge.scope), address(&TABLE, bridge));
+    let name = server_name(bridge.scope);
+    let (first, address) = address(&TABLE, bridge);
     let launcher = entry_line::call_launcher(&TABLE, bridge);
     let script = format!(
         r#"{first}e=mcp; set --{address} --mcp; {launcher}; {PARENT_VARIABLE}=$PPID exec "${{HOOKSPAN_BIN:-hookspan}}" "$@""#

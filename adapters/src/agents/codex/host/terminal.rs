@@ -1,4 +1,4 @@
-//! Whether a command gets a terminal, into which the model could type past every guard.
+//! Finds out whether a command gets a terminal, where the model could type what no hook sees.
 //!
 //! Codex does not tell a hook that a call asks for one, and raises no event for what is typed. The
 //! transcript may show it: in the call's own record, or in the script that makes the call.

@@ -17,7 +17,7 @@ pub(super) const DELAY: Duration = Duration::from_millis(300);
 /// The first two records lie within this many bytes.
 const START: u64 = 128 << 10;
 /// How far back the records of a call that is under way can be.
-const MOST_RECORDS: usize = 500;
+const MAX_RECORDS: usize = 500;
 
 /// The payloads of the first two records: about the session, and about its first turn.
 fn start(transcript: &Transcript) -> &'static [Value] {
@@ -57,7 +57,7 @@ fn find(
 ) -> Option<Value> {
     let path = transcript.path()?;
     let payloads = || backwards(path, types).map(|mut record| record["payload"].take());
-    poll(DELAY, || payloads().take(MOST_RECORDS).find(&test))
+    poll(DELAY, || payloads().take(MAX_RECORDS).find(&test))
 }
 
 /// The record of a call that the model has made directly.

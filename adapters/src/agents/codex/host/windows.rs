@@ -6,7 +6,7 @@ use std::{ffi::OsStr, fs, os::unix::fs::MetadataExt};
 
 use crate::command::{host::agent_process, table::Switch};
 
-/// A `codex` with one of these arguments is no window of the daemon.
+/// A `codex` with one of these arguments is not a window of the daemon.
 const NO_WINDOW: [&str; 4] = ["app-server", "exec", "mcp-server", "--no-daemon"];
 
 /// Which of the open windows have `HOOKSPAN_OFF=1`, if the agent's process is the daemon. Without

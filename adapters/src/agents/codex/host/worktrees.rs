@@ -17,7 +17,8 @@ pub(super) fn hooks_file(places: &Places) -> Option<String> {
 /// Why Codex would not call a bridge that is registered in this worktree, as a phrase.
 pub(crate) fn unread(scope: Scope, places: &Places) -> Option<String> {
     let first = git::in_first_checkout(&places.project).filter(|_| scope == Scope::Project)?;
-    let is_bridged = disk::glance(&first.join(HOOKS)).contains(&entry_line::mark(System::Codex));
+    let is_bridged =
+        disk::start_of_text(&first.join(HOOKS)).contains(&entry_line::mark(System::Codex));
     (!is_bridged).then(|| {
         format!(
             "in a linked worktree Codex reads the hooks of the first checkout, {}; migrate there too",

@@ -1,4 +1,4 @@
-//! The code that a Codex handler runs.
+//! Finds the code that a Codex handler runs.
 
 use hookspan_core::{Fault, Hook, Places};
 

@@ -14,7 +14,8 @@ use crate::{
 
 pub(crate) fn read(node: &Node, origin: Origin) -> Result<Hook, Flaw> {
     let skipped = |why: &str| Err(Flaw { is_well_typed: true, ..Flaw::of(node, why.into()) });
-    let (mut form, mut options) = (Form::of(node)?, Options::default());
+    let mut form = Form::of(node)?;
+    let mut options = Options::default();
     let handler = match form.require("type")?.as_str() {
         "command" => Handler::Command { command: form.require("command")?, args: None },
         "mcp_tool" => Handler::McpTool {
@@ -41,7 +42,7 @@ pub(crate) fn read(node: &Node, origin: Origin) -> Result<Hook, Flaw> {
     Ok(form.finish(System::Codex, handler, options, origin))
 }
 
-/// A value of the wrong type costs the whole file, unless it is under an event that Codex does not read.
+/// A value of the wrong type makes Codex drop the whole file, unless it is under an event that Codex does not read.
 pub(crate) fn cost(event: Option<&str>, _: &Node, flaw: Flaw) -> Cost {
     if flaw.is_well_typed || event.is_some_and(|event| TABLE.row(event).is_none()) {
         (&rules::SKIPPED, Damage::Entry, flaw.span, flaw.why)

@@ -95,7 +95,7 @@ fn find(places: &Places, selection: &Selection) -> Reading {
         }
     }
     if let Some(switch) = switch {
-        entries::kill(&mut all, &format!("{} switches hooks off", switch.diagnostic.file));
+        entries::mark_all_dead(&mut all, &format!("{} switches hooks off", switch.diagnostic.file));
         all.problems.push(switch);
     }
     if !selection.at_hook_time {
@@ -154,7 +154,7 @@ fn name_other_files(places: &Places, all: &mut Reading) {
     for (scope, path) in
         above.chain(MANAGED.map(|name| (Scope::User, Path::new("/etc/codex").join(name))))
     {
-        if TABLE.rows.iter().any(|row| disk::glance(&path).contains(row.name)) {
+        if TABLE.rows.iter().any(|row| disk::start_of_text(&path).contains(row.name)) {
             all.unbridged.push(UnbridgedGuard {
                 origin: Origin::new(scope, places.portable(&path)),
                 what: "the hooks in this file".into(),

@@ -1,4 +1,4 @@
-//! What the JavaScript from which a model calls its tools can be seen not to do.
+//! Reads the JavaScript from which the model calls its tools, to rule out that it asks for a terminal.
 
 use oxc_ast::ast::{
     Argument, CallExpression, Expression, IdentifierName, IdentifierReference, ObjectPropertyKind,

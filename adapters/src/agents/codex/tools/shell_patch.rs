@@ -1,4 +1,4 @@
-//! Tells the patches in a shell command that Codex applies itself.
+//! Recognises a shell command whose patch Codex applies itself.
 //!
 //! Codex applies a lone here-document itself, and reports it once more as a call of `apply_patch`.
 //! In any other form the shell runs a program of that name, of which Codex reports nothing.

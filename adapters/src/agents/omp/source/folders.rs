@@ -38,7 +38,8 @@ impl Folders {
         // omp finds its folders, reads a `.env` in each, and then finds them again.
         let (first, root) = Self::locate(places, profile, &set);
         let folders = project.into_iter().chain([&*first.agent, &root, &places.home]);
-        let texts: Vec<_> = folders.map(|folder| disk::glance(&folder.join(".env"))).collect();
+        let texts: Vec<_> =
+            folders.map(|folder| disk::start_of_text(&folder.join(".env"))).collect();
         let var = |name: &str| {
             let twin = name.replacen("PI_", "OMP_", 1);
             let in_file = |text: &String| assigned(text, &twin).or_else(|| assigned(text, name));

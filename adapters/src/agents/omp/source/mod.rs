@@ -227,7 +227,7 @@ impl Search<'_> {
     fn misplaced(&mut self, scope: Scope, folder: &Path) {
         for (name, path, _) in children(folder) {
             let is_hook = |code: String| code.contains("export default") && code.contains(".on(");
-            if is_module(&name) && is_hook(disk::glance(&path)) {
+            if is_module(&name) && is_hook(disk::start_of_text(&path)) {
                 let why = "it is not directly in `pre/` or `post/`";
                 self.skip(scope, &path, &rules::MISPLACED_HOOK, why);
             }

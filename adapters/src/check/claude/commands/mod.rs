@@ -211,7 +211,7 @@ impl Line<'_, '_> {
         if path.extension().is_none_or(|suffix| suffix != "js" && suffix != "mjs") {
             return;
         }
-        let text = crate::disk::glance(path);
+        let text = crate::disk::start_of_text(path);
         let by_itself = command.words.first().is_some_and(|first| first.span == word.span);
         let runner =
             if by_itself { text.lines().next().unwrap_or_default() } else { command.program() };

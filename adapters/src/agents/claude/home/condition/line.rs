@@ -1,7 +1,7 @@
-//! A command line as the simple commands that a rule is tested against.
+//! Splits a command line into the simple commands that a rule is tested against.
 //!
 //! It gives up on the lines that Claude Code gives up on, where a rule then matches. `syntax::shell`
-//! accepts every line, and so cannot stand in for it.
+//! accepts every line, and so cannot replace it.
 
 use std::{iter::Peekable, str::Chars};
 
@@ -20,7 +20,7 @@ pub(super) struct Line {
     /// Whether the command that is being read has had a redirection after its program.
     redirected: bool,
     /// Whether a word or a comment follows such a redirection, which Claude Code does not take apart.
-    is_tangled: bool,
+    has_word_after_redirection: bool,
     /// Whether a command starts with a redirection.
     starts_redirected: bool,
     /// Whether the last command ended with a bracket, after which a `;` is in order.
@@ -28,14 +28,15 @@ pub(super) struct Line {
 }
 
 impl Line {
-    /// `None` if the line is too intricate to take apart, here or for Claude Code.
+    /// `None` if the line is too complex to take apart, here or for Claude Code.
     pub(super) fn split(text: &str) -> Option<Self> {
         let is_odd = |c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c);
         if text.contains(is_odd) {
             return None;
         }
         let text = without_documents(text)?;
-        let (mut line, mut chars) = (Self::default(), text.chars().peekable());
+        let mut line = Self::default();
+        let mut chars = text.chars().peekable();
         let mut in_comment = false;
         while let Some(c) = chars.next() {
             match c {
@@ -43,9 +44,10 @@ impl Line {
                 // commands, which is safe unless it could swallow the lines after it.
                 '\'' | '"' | '\\' | '{' if in_comment => return None,
                 '#' if line.word.is_none() => {
-                    line.is_tangled |= line.redirected;
+                    line.has_word_after_redirection |= line.redirected;
                     line.end_command();
-                    (line.word, in_comment) = (Some(c.into()), true);
+                    line.word = Some(c.into());
+                    in_comment = true;
                 }
                 '\\' => match chars.next()? {
                     '\n' | ' ' | '\t' => return None,
@@ -91,12 +93,12 @@ impl Line {
         }
         line.end_command();
         let starts_case = |words: &Vec<String>| words.iter().take(2).any(|word| word == "case");
-        let is_intricate = line.is_tangled
+        let is_complex = line.has_word_after_redirection
             || line.expands && line.starts_redirected
             || line.commands.iter().any(starts_case);
-        // The head of a loop is no command.
+        // The head of a loop is not a command.
         line.commands.retain(|words| words.first().is_none_or(|word| word != "for"));
-        (!is_intricate).then_some(line)
+        (!is_complex).then_some(line)
     }
 
     fn quoted(&mut self, quote: char, chars: &mut Peekable<Chars<'_>>) -> Option<()> {
@@ -123,7 +125,7 @@ impl Line {
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
         if !std::mem::take(&mut self.redirects) {
-            self.is_tangled |= self.redirected;
+            self.has_word_after_redirection |= self.redirected;
             self.words.push(word);
         } else if self.words.iter().all(|word| super::KEYWORDS.contains(&word.as_str())) {
             self.starts_redirected = true;
@@ -134,23 +136,25 @@ impl Line {
 
     fn end_command(&mut self) {
         self.end_word();
-        (self.redirects, self.redirected) = (false, false);
+        self.redirects = false;
+        self.redirected = false;
         self.commands.push(std::mem::take(&mut self.words));
     }
 }
 
 /// `text` with each here-document that is plain data replaced: `<<'END'`, alone or in `$(cat …)`.
 ///
-/// That is how a commit's message is written, and no reason to run every hook.
+/// That is how a commit's message is written, and it should not run every hook.
 fn without_documents(text: &str) -> Option<String> {
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("<<'") {
         let (delimiter, after) = after.split_once('\'')?;
         let (line, body) = after.split_once('\n')?;
         let (head, in_cat) =
             before.strip_suffix("\"$(cat ").map_or((before, false), |head| (head, true));
         done += head;
-        // In a quote or a comment it is no here-document, and the lines after it are commands.
+        // In a quote or a comment it is not a here-document, and the lines after it are commands.
         if done.ends_with('<') || done.contains(['#', '\\']) || shlex::split(&done).is_none() {
             return None;
         }

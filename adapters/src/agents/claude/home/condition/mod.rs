@@ -1,4 +1,4 @@
-//! A handler's `if`: one permission rule, which the tool call must match.
+//! Tests a call against a handler's `if`, which is one permission rule.
 
 mod line;
 mod path;
@@ -187,7 +187,8 @@ mod tests {
     #[test]
     fn a_project_that_is_reached_through_a_link_keeps_its_rules() {
         let project = crate::fixture::Project::with(&[("locked/a", "")]);
-        let (real, link) = (&project.places.project, project.places.home.clone());
+        let real = &project.places.project;
+        let link = project.places.home.clone();
         std::os::unix::fs::symlink(real, &link).unwrap();
         for (cwd, root) in [(&link, real), (real, &link)] {
             let call = ToolCall::new("Write", json!({"file_path": cwd.join("locked/b")}));

@@ -10,7 +10,7 @@ use ignore::gitignore::GitignoreBuilder;
 
 use super::wildcard;
 
-/// As many links as the system follows in one path.
+/// The most symbolic links that the system follows in one path.
 const MAX_LINKS: usize = 40;
 
 /// Claude Code tests the file by the name that it is given and by its real one, in any case.

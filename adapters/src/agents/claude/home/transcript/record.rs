@@ -1,15 +1,12 @@
-//! One message as Claude Code records it in its transcript.
+//! Writes one message in the format of Claude Code's transcript.
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
+use std::{collections::HashMap, path::Path};
 
 use hookspan_core::{
     Action, Message, Role, Session, System, ToolCall, ToolResult,
     adapter::{Context, PathBase, Tools},
 };
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -21,9 +18,6 @@ use crate::{
     command::home::payload::{permission_mode, present_fields, uuid},
     disk,
 };
-
-/// The start of the year 10000, in milliseconds.
-const LAST_TIME: u64 = 253_402_300_800_000;
 
 /// What one transcript holds so far.
 #[derive(Default, Serialize, Deserialize)]
@@ -61,8 +55,11 @@ fn git_branch(cwd: &Path) -> String {
     let git = cwd.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists());
     let head = git.map(|git| {
         // In a linked work tree it is a file that names the folder.
-        let named = disk::glance(&git).strip_prefix("gitdir: ").map(|rest| rest.trim().to_owned());
-        disk::glance(&named.map_or(git.clone(), |folder| git.with_file_name(folder)).join("HEAD"))
+        let named =
+            disk::start_of_text(&git).strip_prefix("gitdir: ").map(|rest| rest.trim().to_owned());
+        disk::start_of_text(
+            &named.map_or(git.clone(), |folder| git.with_file_name(folder)).join("HEAD"),
+        )
     });
     head.unwrap_or_default().trim().strip_prefix("ref: refs/heads/").unwrap_or("HEAD").into()
 }
@@ -90,9 +87,9 @@ fn record(
     context: &dyn Context,
 ) -> Value {
     let index = progress.messages;
-    let time = message.time.filter(|&millis| millis < LAST_TIME);
     let time =
-        time.map_or_else(SystemTime::now, |millis| UNIX_EPOCH + Duration::from_millis(millis));
+        message.time.and_then(|millis| Timestamp::from_millisecond(millis.try_into().ok()?).ok());
+    let time = time.unwrap_or_else(Timestamp::now);
     let at = PathBase::new(&session.cwd, &context.places().home);
     let id =
         |index: usize| uuid(&(&session.id, session.subagent.as_ref().map(|one| &one.id), index));
@@ -163,8 +160,7 @@ fn record(
             if role == Role::User {
                 record["permissionMode"] = permission_mode(session).into();
                 record["rowSource"] = "local".into();
-                record["sentAtMs"] =
-                    (time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64).into();
+                record["sentAtMs"] = time.as_millisecond().into();
                 progress.prompts += 1;
             } else {
                 record["isMeta"] = true.into();
@@ -182,27 +178,8 @@ fn record(
 }
 
 /// RFC 3339 in UTC, with milliseconds.
-fn timestamp(time: SystemTime) -> String {
-    let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-    let (mut days, seconds) = (since.as_secs() / 86_400, since.as_secs() % 86_400);
-    let (mut year, mut month) = (1970_u64, 1);
-    loop {
-        let leap =
-            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let length = match month {
-            2 => 28 + u64::from(leap),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if days < length {
-            break;
-        }
-        days -= length;
-        (year, month) = if month == 12 { (year + 1, 1) } else { (year, month + 1) };
-    }
-    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-    let (day, millis) = (days + 1, since.subsec_millis());
-    format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{millis:03}Z")
+fn timestamp(time: Timestamp) -> String {
+    format!("{time:.3}")
 }
 
 #[cfg(test)]
@@ -211,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_timestamp_is_written_as_claude_code_writes_it() {
-        let time = UNIX_EPOCH + Duration::from_millis(1_798_187_592_850);
+        let time = Timestamp::from_millisecond(1_798_187_592_850).unwrap();
         assert_eq!(timestamp(time), "2026-12-25T08:33:12.850Z");
     }
 }

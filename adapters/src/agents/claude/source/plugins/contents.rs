@@ -52,7 +52,7 @@ impl Contents<'_> {
             self.read_entry(record, entry, manifest.is_some(), &mut found);
         }
 
-        // What costs a settings file all its hooks costs a plugin those of its other files too.
+        // A fault that would drop a whole settings file drops the whole plugin.
         let fatal = |problem: &&Problem| {
             problem.damage >= Damage::File && *problem.diagnostic.rule != rules::INVALID_ENTRY
         };
@@ -60,7 +60,7 @@ impl Contents<'_> {
         let descriptions: Vec<_> = manifest.iter().map(|one| &one.root).chain(entry).collect();
         self.read_frontmatter(&descriptions, &mut found);
         if let Some(file) = fatal {
-            entries::kill(&mut found, &format!("the plugin is dropped because of {file}"));
+            entries::mark_all_dead(&mut found, &format!("the plugin is dropped because of {file}"));
         }
         found
     }
@@ -109,7 +109,7 @@ impl Contents<'_> {
     fn read_entry(&self, record: &Document, entry: &Node, has_manifest: bool, found: &mut Reading) {
         let Some(hooks) = entry.get("hooks").filter(|hooks| hooks.is_object()) else { return };
         let why = format!("the plugin's entry in {} replaces it", record.file);
-        entries::kill_if(found, &why, |hook| {
+        entries::mark_dead_if(found, &why, |hook| {
             !has_manifest || hook.event.as_ref().is_some_and(|event| hooks.get(event).is_some())
         });
         let origin = self.origin(record);
@@ -123,13 +123,17 @@ impl Contents<'_> {
             exists: true,
         });
         if has_manifest && is_loose {
-            entries::kill(found, "an entry with `\"strict\": false` conflicts with plugin.json");
+            entries::mark_all_dead(
+                found,
+                "an entry with `\"strict\": false` conflicts with plugin.json",
+            );
         }
     }
 
     /// `descriptions` are the manifest and the entry, which may name further places.
     fn read_frontmatter(&self, descriptions: &[&Node], found: &mut Reading) {
-        let (places, scope) = (self.places, self.scope);
+        let places = self.places;
+        let scope = self.scope;
         let paths = |key: &str| {
             let named = descriptions.iter().filter_map(|one| one.get(key));
             let named = named.flat_map(|one| one.items().unwrap_or(std::slice::from_ref(one)));
@@ -155,7 +159,10 @@ impl Contents<'_> {
             definition.plugin = Some(self.plugin());
             let Some((_, mut reading)) = definition.read(places, found) else { continue };
             if definition.kind != OwnerKind::Skill {
-                entries::kill(&mut reading, "of a plugin's Markdown files, only skills have hooks");
+                entries::mark_all_dead(
+                    &mut reading,
+                    "of a plugin's Markdown files, only skills have hooks",
+                );
                 reading.problems.clear();
             }
             entries::absorb(found, reading);

@@ -126,12 +126,14 @@ impl<'a> Search<'a> {
 
     /// A plugin belongs to each scope that enables it, so that the bridge of any carries it.
     fn enabled(&mut self) {
-        let (places, mut done) = (self.places, Vec::new());
+        let places = self.places;
+        let mut done = Vec::new();
         let mut store = Store::new(places, self.layers);
         let last: std::collections::HashMap<_, _> =
             self.switches().map(|(_, member)| (&member.key, &member.value)).collect();
         for (Layer { scope, document, .. }, member) in self.switches() {
-            let (scope, id) = (*scope, member.key.as_str());
+            let scope = *scope;
+            let id = member.key.as_str();
             if is_false(&member.value)
                 || is_false(last[&member.key])
                 || NOT_INSTALLED.iter().any(|end| id.ends_with(end))
@@ -142,7 +144,8 @@ impl<'a> Search<'a> {
             }
             done.push((scope, id));
             let read = |listed: store::Listed| {
-                let (root, record) = (&listed.root, listed.record.as_deref());
+                let root = &listed.root;
+                let record = listed.record.as_deref();
                 (listed.is_installed, Contents { places, scope, name: id, root, record }.read())
             };
             let missing = format!("the plugin `{id}` is enabled and not installed");

@@ -1,4 +1,4 @@
-//! Claude Code's records of installed plugins and of their marketplaces.
+//! Finds a plugin through Claude Code's records of installed plugins and marketplaces.
 
 use std::{
     cell::OnceCell,
@@ -40,7 +40,7 @@ impl<'a> Store<'a> {
         Self { places, layers, installed, catalogs, known }
     }
 
-    /// The plugin `id`, if it is anywhere on this machine. The error is hookspan's own trouble.
+    /// The plugin `id`, if it is anywhere on this machine. An error is hookspan's own failure.
     pub(super) fn find(&mut self, id: &str) -> Result<Option<Listed>, document::ReadError> {
         let places = self.places;
         let installed = self.once(&self.installed, "installed_plugins.json")?;
@@ -89,7 +89,7 @@ impl<'a> Store<'a> {
         Ok(self.catalogs[folder].clone())
     }
 
-    /// A marketplace's folder, and whether that is the marketplace itself and no copy.
+    /// A marketplace's folder, and whether that is the marketplace itself and not a copy.
     fn marketplace(&self, name: &str) -> Result<Option<(PathBuf, bool)>, document::ReadError> {
         let known = self.once(&self.known, "known_marketplaces.json")?;
         let known = known.as_ref().and_then(|known| known.root.get(name));

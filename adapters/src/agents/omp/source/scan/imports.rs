@@ -254,6 +254,6 @@ pub(crate) fn is_installed(specifier: &str, folder: &Path) -> bool {
         || folder.ancestors().any(|up| {
             let aliases = |text: String| text.contains("\"paths\"") || text.contains("\"baseUrl\"");
             up.join("node_modules").join(&package).exists()
-                || aliases(disk::glance(&up.join("tsconfig.json")))
+                || aliases(disk::start_of_text(&up.join("tsconfig.json")))
         })
 }
