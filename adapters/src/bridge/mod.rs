@@ -1,6 +1,7 @@
 //! `hookspan hook`: runs the hooks of one manifest under its host.
 
 mod background;
+mod mcp_names;
 mod new_messages;
 mod notices;
 mod one_event;
@@ -212,6 +213,10 @@ impl Dispatch for Bridge {
         let Address { scope, places, .. } = &self.address;
         let log = Some(Log::of(places)).filter(Log::is_on);
         let ready = self.ready();
+        let respelled = table(self.address.host)
+            .filter(|table| table.quirks.drops_hyphens)
+            .and_then(|_| mcp_names::respell(event, &self.sources().hooks(), places));
+        let event = respelled.as_ref().unwrap_or(event);
         let (mut outcome, runs) = match &ready {
             Ok(true) => match self.unregistered_gate(event) {
                 Some(cause) => (Outcome::unavailable(event.kind, &cause, false), Vec::new()),

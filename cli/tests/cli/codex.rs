@@ -99,7 +99,10 @@ fn codex_is_never_sent_an_answer_on_which_it_would_run_the_call() {
         ),
         (
             json!({"permissionDecision": "defer"}),
-            json!({"permissionDecision": "deny", "permissionDecisionReason": "Blocked by a hook"}),
+            json!({
+                "permissionDecision": "deny", "permissionDecisionReason": "A hook deferred this call.",
+                "additionalContext": "A hook deferred this call.\nA hook has ended this turn. Make no further call.",
+            }),
         ),
         (
             json!({"updatedInput": {"command": "ls -l"}}),

@@ -93,6 +93,7 @@ pub(crate) static TABLE: Table = Table {
         },
         quirks: Quirks {
             runs_scopes_at_once: true,
+            drops_hyphens: true,
             hides_variables_from_servers: true,
             calls_first_checkout: worktrees::calls_first_checkout,
             warning: worktrees::uncommitted,

@@ -1,6 +1,10 @@
 //! The keys that make a host skip a handler which it loads by itself from another agent's settings.
 //!
-//! The handler's own agent passes over them. `docs/migrating.md` has the reasons for this way.
+//! The handler's own agent ignores these keys. Three other ways do not work:
+//!
+//! - A test of the environment in each command fails when one agent is started from the other's shell.
+//! - An entry that the host rejects makes it drop the whole file, with all its other settings.
+//! - Switching the host's hooks off stops the bridge too.
 
 use serde_json::{Value, json};
 

@@ -9,6 +9,8 @@ use serde_json::Value;
 pub(crate) struct Quirks {
     /// Whether it starts the bridges of all scopes at the same time, so that none sees another's answer.
     pub runs_scopes_at_once: bool,
+    /// Whether it turns the hyphens in the name of an MCP server or tool into underscores.
+    pub drops_hyphens: bool,
     /// Whether it keeps some of its own variables from hooks.
     pub withholds_variables: bool,
     /// Whether it starts an MCP server without the variables that it gives to hooks.
@@ -35,6 +37,7 @@ pub(crate) struct Quirks {
 impl Quirks {
     pub(crate) const NONE: Self = Self {
         runs_scopes_at_once: false,
+        drops_hyphens: false,
         withholds_variables: false,
         hides_variables_from_servers: false,
         adds_to_commands: false,
