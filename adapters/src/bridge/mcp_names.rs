@@ -37,7 +37,8 @@ pub(super) fn respell(event: &Event, hooks: &[Hook], places: &Places) -> Option<
 }
 
 fn texts_of(hook: &Hook, places: &Places) -> Vec<String> {
-    let scripts = words::read_any(hook, places).files.into_iter().map(|file| disk::glance(&file));
+    let scripts =
+        words::read_any(hook, places).files.into_iter().map(|file| disk::start_of_text(&file));
     let settings = [hook.matcher.clone(), hook.options.condition.clone()].into_iter().flatten();
     settings.chain([hook.handler.summary()]).chain(scripts).collect()
 }
