@@ -9,13 +9,13 @@ use hookspan_core::{
 };
 
 use crate::{
-    agents::{adapter, table},
-    command::{registration::entry_line, source::words},
+    agents::{self, adapter, table},
+    command::registration::entry_line,
     module::shim,
     project::{
         accepted::Acceptance,
-        copies, detached,
-        detached::Record,
+        copies,
+        detached::{self, Record},
         events,
         grade::Row,
         health::{
@@ -23,8 +23,7 @@ use crate::{
             obstacles, source_fault, unaccepted, unconfirmed,
         },
         inventory::{Found, Inventory, identity},
-        manifest,
-        manifest::Manifest,
+        manifest::{self, Manifest},
         staged::{Change, Staged},
         stored, worktree,
     },
@@ -160,7 +159,7 @@ impl Status {
         let says_more = |found: &Found| {
             let Some(settings) = adapter(found.hook.system).settings() else { return true };
             let AnswerWords { rewrite_input, add_context, .. } = settings.answer_words();
-            let words = words::read_any(&found.hook, places).words;
+            let words = agents::read_any(&found.hook, places).words;
             rewrite_input.iter().chain(*add_context).any(|word| words.contains(*word))
         };
         let list = if inventory.hooks.iter().any(says_more) {

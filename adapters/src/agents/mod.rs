@@ -10,6 +10,7 @@ mod opencode;
 
 use hookspan_core::{Adapter, System};
 
+pub(crate) use self::claude::source::code::{PROJECT_VARIABLE, any_folders, read_any};
 use crate::command::table::HostTable;
 
 /// The agents that start a process for each event.

@@ -7,10 +7,8 @@ use hookspan_core::{Event, Hook, Matcher, Payload, Places};
 use regex::Regex;
 
 use crate::{
-    command::{
-        source::words,
-        tools::rows::{mcp_name, mcp_parts},
-    },
+    agents,
+    command::tools::rows::{mcp_name, mcp_parts},
     disk,
 };
 
@@ -38,7 +36,7 @@ pub(super) fn respell(event: &Event, hooks: &[Hook], places: &Places) -> Option<
 
 fn texts_of(hook: &Hook, places: &Places) -> Vec<String> {
     let scripts =
-        words::read_any(hook, places).files.into_iter().map(|file| disk::start_of_text(&file));
+        agents::read_any(hook, places).files.into_iter().map(|file| disk::start_of_text(&file));
     let settings = [hook.matcher.clone(), hook.options.condition.clone()].into_iter().flatten();
     settings.chain([hook.handler.summary()]).chain(scripts).collect()
 }

@@ -10,11 +10,8 @@ use hookspan_core::{
 
 use super::Address;
 use crate::{
-    agents::{adapter, table},
-    command::{
-        source::words,
-        tools::{changes, changes::Change},
-    },
+    agents::{self, adapter, table},
+    command::tools::changes::{self, Change},
     own_files::FOLDER,
 };
 
@@ -61,7 +58,12 @@ fn changes_of(address: &Address, event: &Event, call: &ToolCall) -> Vec<Change> 
         Action::Move { from, to } => vec![Change::Removes(from), Change::Writes(to)],
         Action::Run { command, cwd, .. } => {
             let cwd = cwd.as_deref().unwrap_or(at.cwd);
-            changes::of_command(&command, cwd, &places.project, &places.home)
+            changes::of_command(
+                &command,
+                cwd,
+                (agents::PROJECT_VARIABLE, &places.project),
+                &places.home,
+            )
         }
         _ => Vec::new(),
     };
@@ -105,7 +107,7 @@ fn is_script_of(path: &Path, hooks: &[Hook], address: &Address) -> bool {
     let mut scripts = hooks
         .iter()
         .filter(is_in_own_folder)
-        .flat_map(|hook| words::read_any(hook, &address.places).files);
+        .flat_map(|hook| agents::read_any(hook, &address.places).files);
     scripts.any(|script| comparable(&script).starts_with(comparable(path)))
 }
 

@@ -20,7 +20,7 @@ use crate::{
 /// The word that stands for `async` as a key of an answer.
 pub(crate) const ASYNC_KEY: &str = "\"async\"";
 
-/// Claude Code and Codex take the same answers. `2` is the exit status that refuses.
+/// The words in the answers that these agents have in common. `2` is the exit status that refuses.
 pub(crate) static ANSWER_WORDS: AnswerWords = AnswerWords {
     refuse: &["2", "deny", "block", "ask", "defer"],
     halt: &["continue"],
@@ -103,8 +103,8 @@ pub(crate) struct Code {
 }
 
 /// As [`read`], for a hook of any system and for modules too.
-pub(crate) fn read_any(hook: &Hook, places: &Places) -> Code {
-    let mut reader = Reader { folders: any_folders(hook, places), code: Code::default() };
+pub(crate) fn read_any(hook: &Hook, folders: Folders, places: &Places) -> Code {
+    let mut reader = Reader { folders, code: Code::default() };
     match (&hook.handler, hook.module()) {
         (_, Some(module)) => {
             reader.code.is_whole = !module.by_name;
@@ -120,15 +120,6 @@ pub(crate) fn read_any(hook: &Hook, places: &Places) -> Code {
         }
     }
     reader.code
-}
-
-/// The folders that the command of any system's hook may name.
-pub(crate) fn any_folders(hook: &Hook, places: &Places) -> Folders {
-    let plugin = hook.origin.plugin.as_ref().map(|plugin| places.resolve(&plugin.root));
-    let mut named = Vec::from_iter(plugin.map(|root| ("CLAUDE_PLUGIN_ROOT", root)));
-    // A command's output at the start of a path is nearly always the project's root.
-    named.extend(["CLAUDE_PROJECT_DIR", ""].map(|name| (name, places.project.clone())));
-    Folders { project: places.project.clone(), home: places.home.clone(), named }
 }
 
 pub(crate) fn read(hook: &Hook, folders: Folders) -> Code {

@@ -34,23 +34,29 @@ pub(crate) enum Change {
     Migrates,
 }
 
-/// What `text` changes if it starts in `cwd`. `project` stands for `$CLAUDE_PROJECT_DIR`.
-pub(crate) fn of_command(text: &str, cwd: &Path, project: &Path, home: &Path) -> Vec<Change> {
-    let mut reader = Reader { cwd: cwd.into(), project, home, found: Vec::new() };
+/// What `text` changes if it starts in `cwd`. `variable` is the name and the folder of one that it may use.
+pub(crate) fn of_command(
+    text: &str,
+    cwd: &Path,
+    variable: (&str, &Path),
+    home: &Path,
+) -> Vec<Change> {
+    let mut reader = Reader { cwd: cwd.into(), variable, home, found: Vec::new() };
     reader.script(text, 0);
     reader.found
 }
 
 struct Reader<'a> {
     cwd: PathBuf,
-    project: &'a Path,
+    variable: (&'a str, &'a Path),
     home: &'a Path,
     found: Vec<Change>,
 }
 
 impl Reader<'_> {
     fn path(&self, word: &str) -> Option<PathBuf> {
-        let named = [("PWD", self.cwd.clone()), ("CLAUDE_PROJECT_DIR", self.project.into())];
+        let (name, folder) = self.variable;
+        let named = [("PWD", self.cwd.clone()), (name, folder.into())];
         line::resolve(word, &named, self.home, Some(&self.cwd))
     }
 
@@ -173,11 +179,11 @@ mod tests {
             "stdbuf -o L setsid",
             "flock lock",
         ] {
-            let found = of_command(&format!("{wrapper} rm a"), root, root, root);
+            let found = of_command(&format!("{wrapper} rm a"), root, ("PROJECT", root), root);
             assert_eq!(found, [Change::Removes(root.join("a"))], "{wrapper}");
         }
-        let scripted = of_command("flock lock -c 'true; rm a'", root, root, root);
+        let scripted = of_command("flock lock -c 'true; rm a'", root, ("PROJECT", root), root);
         assert_eq!(scripted, [Change::Removes(root.join("a"))]);
-        assert_eq!(of_command("command -v rm a", root, root, root), []);
+        assert_eq!(of_command("command -v rm a", root, ("PROJECT", root), root), []);
     }
 }

@@ -19,8 +19,8 @@ use super::{
     stamps::{Stamp, Stamps},
 };
 use crate::{
-    agents::ADAPTERS,
-    command::source::{words, words::Code},
+    agents::{self, ADAPTERS},
+    command::source::words::Code,
     disk,
     own_files::FOLDER,
     syntax::mentions,
@@ -61,7 +61,7 @@ pub(super) struct HookCode {
 
 impl HookCode {
     pub(super) fn read(hook: &Hook, places: &Places) -> Self {
-        let code = words::read_any(hook, places);
+        let code = agents::read_any(hook, places);
         let texts: Vec<_> = code.files.iter().map(|file| disk::start_of_text(file)).collect();
         let summary = hook.handler.summary();
         let mentioned = texts.iter().chain([&summary]).flat_map(|text| mentioned(text, places));

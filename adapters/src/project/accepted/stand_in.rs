@@ -7,9 +7,10 @@ use std::{
 
 use hookspan_core::{Handler, Hook, OnFailure, Places, copy_of};
 
-use super::{scripts, scripts::HookCode};
+use super::scripts::{self, HookCode};
 use crate::{
-    command::source::{line, words},
+    agents,
+    command::source::line,
     syntax::shell::{Script, quoted},
 };
 
@@ -35,7 +36,7 @@ pub(super) fn from_copy(
         // Its path stays, and resolves to the copy. So must those of its imports.
         return code.code.files.iter().all(|file| copied.contains(&**file)).then_some(hook);
     }
-    let folders = words::any_folders(&hook, places);
+    let folders = agents::any_folders(&hook, places);
     let copy = |text: &str| {
         let path = folders.resolve(text, Some(&places.project))?;
         copied.contains(&*path).then(|| copy_of(&path, copies))

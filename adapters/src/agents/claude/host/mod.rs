@@ -24,16 +24,13 @@ use hookspan_core::{
 use serde_json::Value;
 
 use self::{agent::places, shell_env::Exports};
-use super::{TABLE, tools::results};
+use super::{TABLE, source::code, tools::results};
 use crate::{
-    command::{
-        host::{
-            agent::Handlers,
-            incoming::{Incoming, call_in},
-            transcript::Transcript,
-            variables::script,
-        },
-        source::words,
+    command::host::{
+        agent::Handlers,
+        incoming::{Incoming, call_in},
+        transcript::Transcript,
+        variables::script,
     },
     turn::{FinishedCall, only_adds},
 };
@@ -166,7 +163,7 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
 fn has_own_redactor(places: &Places) -> bool {
     let hooks = TABLE.read(places, &Selection::default()).hooks;
     hooks.iter().filter(|hook| hook.event.as_deref() == Some("PostToolUse")).any(|hook| {
-        let code = words::read_any(hook, places);
+        let code = code::read_any(hook, places);
         code.may_name("updatedToolOutput") || code.may_name("updatedMCPToolOutput")
     })
 }
