@@ -58,15 +58,13 @@ pub(crate) static SPECS: [EventSpec; 35] = table::specs(&ROWS);
 pub(super) static ROWS: [Row; 35] = [
     Row {
         name: "PreToolUse",
-        kind: Kind::BeforeTool,
         objection: BlocksCall,
         effects: &[Block, Ask, Allow, Defer, Rewrite, AddContext, Halt],
         subject: Some(TOOL),
         fields: Some(&[CALL]),
         keys: &Keys::CALL,
         if_broken: Blocks,
-        also_raises: &[Kind::ShellEnv],
-        ..Row::DEFAULT
+        ..Row::BEFORE_TOOL
     },
     Row {
         name: "PermissionRequest",
@@ -121,7 +119,6 @@ pub(super) static ROWS: [Row; 35] = [
     },
     Row {
         name: "UserPromptSubmit",
-        kind: Kind::PromptSubmit,
         objection: DropsPrompt,
         effects: PROMPT,
         fields: Some(&[&["prompt"]]),
@@ -130,7 +127,7 @@ pub(super) static ROWS: [Row; 35] = [
         keys: &Keys::BLOCK_AND_CONTEXT,
         if_broken: Blocks,
         also_raises: &[Kind::SystemPrompt, Kind::RequestStart, Kind::MessageEnd, Kind::AfterTool],
-        ..Row::DEFAULT
+        ..Row::PROMPT
     },
     Row {
         name: "UserPromptExpansion",
@@ -158,14 +155,12 @@ pub(super) static ROWS: [Row; 35] = [
     },
     Row {
         name: "Stop",
-        kind: Kind::Stop,
         objection: Continues,
         effects: STOP,
         fields: Some(&[STOPPED]),
         keys: &Keys::BLOCK,
-        if_broken: Warns,
         also_raises: &[Kind::MessageEnd, Kind::RequestEnd, Kind::RequestStart],
-        ..Row::DEFAULT
+        ..Row::STOP
     },
     Row {
         name: "StopFailure",
@@ -196,15 +191,12 @@ pub(super) static ROWS: [Row; 35] = [
     },
     Row {
         name: "SessionStart",
-        kind: Kind::SessionStart,
         effects: &[AddContext, SetEnv],
         subject: Some("source"),
         fields: Some(&[&["source"], RESUMED]),
         shows_stdout: true,
         keys: &Keys::CONTEXT,
-        if_broken: Warns,
-        also_raises: &[Kind::ConfigLoaded],
-        ..Row::DEFAULT
+        ..Row::SESSION_START
     },
     Row {
         name: "SessionEnd",

@@ -47,30 +47,9 @@ const APPROVAL: Keys = Keys {
 };
 
 pub(super) const ROWS: &[Row] = &[
-    Row {
-        name: "sessionStart",
-        kind: Kind::SessionStart,
-        keys: &CONTEXT,
-        if_broken: Warns,
-        also_raises: &[Kind::ConfigLoaded],
-        ..Row::DEFAULT
-    },
-    Row {
-        name: "userPromptSubmitted",
-        kind: Kind::PromptSubmit,
-        keys: &PROMPT,
-        if_broken: Denies,
-        also_raises: &[Kind::SystemPrompt, Kind::MessageEnd],
-        ..Row::DEFAULT
-    },
-    Row {
-        name: "preToolUse",
-        kind: Kind::BeforeTool,
-        keys: &CALL,
-        if_broken: Denies,
-        also_raises: &[Kind::ShellEnv],
-        ..Row::DEFAULT
-    },
+    Row { name: "sessionStart", keys: &CONTEXT, ..Row::SESSION_START },
+    Row { name: "userPromptSubmitted", keys: &PROMPT, ..Row::PROMPT },
+    Row { name: "preToolUse", keys: &CALL, ..Row::BEFORE_TOOL },
     Row {
         name: "permissionRequest",
         kind: Kind::PermissionAsked,
@@ -78,14 +57,7 @@ pub(super) const ROWS: &[Row] = &[
         if_broken: Denies,
         ..Row::DEFAULT
     },
-    Row {
-        name: "postToolUse",
-        kind: Kind::AfterTool,
-        keys: &RESULT,
-        if_broken: Withholds,
-        also_raises: &[Kind::ToolFailed],
-        ..Row::DEFAULT
-    },
+    Row { name: "postToolUse", keys: &RESULT, ..Row::AFTER_TOOL },
     Row {
         name: "postToolUseFailure",
         kind: Kind::ToolFailed,
@@ -93,14 +65,7 @@ pub(super) const ROWS: &[Row] = &[
         if_broken: Warns,
         ..Row::DEFAULT
     },
-    Row {
-        name: "agentStop",
-        kind: Kind::Stop,
-        keys: &STOP,
-        if_broken: Warns,
-        also_raises: &[Kind::MessageEnd, Kind::RequestEnd],
-        ..Row::DEFAULT
-    },
+    Row { name: "agentStop", keys: &STOP, ..Row::STOP },
     Row { name: "subagentStart", kind: Kind::SubagentStart, keys: &CONTEXT, ..Row::DEFAULT },
     Row { name: "subagentStop", kind: Kind::SubagentStop, keys: &STOP, ..Row::DEFAULT },
     Row { name: "preCompact", kind: Kind::BeforeCompaction, keys: &PLAIN, ..Row::DEFAULT },

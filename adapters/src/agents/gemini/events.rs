@@ -12,7 +12,7 @@ use crate::{
     command::{
         answer::Keys,
         host::{agent::Handlers, agent_process, call_ids::new_id, incoming::Incoming},
-        table::{IfBroken::*, Row},
+        table::Row,
         tools::rows::mcp_name,
     },
     turn::{self, Abilities},
@@ -26,47 +26,17 @@ const CALL: Keys = Keys { input: Some("/hookSpecificOutput/tool_input"), ..DENY 
 
 pub(super) const ROWS: &[Row] = &[
     // Its context waits for the prompt. A headless Gemini would make it a part of that.
-    Row {
-        name: "SessionStart",
-        kind: Kind::SessionStart,
-        keys: &NOTICE,
-        if_broken: Warns,
-        also_raises: &[Kind::ConfigLoaded],
-        ..Row::DEFAULT
-    },
-    Row {
-        name: "BeforeAgent",
-        kind: Kind::PromptSubmit,
-        keys: &CONTEXT,
-        if_broken: Denies,
-        also_raises: &[Kind::SystemPrompt, Kind::MessageEnd],
-        ..Row::DEFAULT
-    },
-    Row {
-        name: "BeforeTool",
-        kind: Kind::BeforeTool,
-        keys: &CALL,
-        if_broken: Denies,
-        also_raises: &[Kind::ShellEnv],
-        ..Row::DEFAULT
-    },
+    Row { name: "SessionStart", keys: &NOTICE, ..Row::SESSION_START },
+    Row { name: "BeforeAgent", keys: &CONTEXT, ..Row::PROMPT },
+    Row { name: "BeforeTool", keys: &CALL, ..Row::BEFORE_TOOL },
     // It is always registered, since it delivers the context and the halt of the hooks before a call.
     Row {
         name: "AfterTool",
-        kind: Kind::AfterTool,
         keys: &CONTEXT,
-        if_broken: Withholds,
         also_raises: &[Kind::ToolFailed, Kind::BeforeTool],
-        ..Row::DEFAULT
+        ..Row::AFTER_TOOL
     },
-    Row {
-        name: "AfterAgent",
-        kind: Kind::Stop,
-        keys: &DENY,
-        if_broken: Warns,
-        also_raises: &[Kind::MessageEnd, Kind::RequestEnd],
-        ..Row::DEFAULT
-    },
+    Row { name: "AfterAgent", keys: &DENY, ..Row::STOP },
     Row { name: "PreCompress", kind: Kind::BeforeCompaction, keys: &NOTICE, ..Row::DEFAULT },
     Row { name: "Notification", kind: Kind::Notification, keys: &NOTICE, ..Row::DEFAULT },
     Row { name: "SessionEnd", kind: Kind::SessionEnd, keys: &NOTICE, ..Row::DEFAULT },

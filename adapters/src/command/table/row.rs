@@ -83,6 +83,38 @@ impl Row {
         also_raises: &[],
     };
 
+    // The five events that every agent has, with what a bridge usually does on each.
+    pub(crate) const SESSION_START: Self = Self {
+        kind: Kind::SessionStart,
+        if_broken: IfBroken::Warns,
+        also_raises: &[Kind::ConfigLoaded],
+        ..Self::DEFAULT
+    };
+    pub(crate) const PROMPT: Self = Self {
+        kind: Kind::PromptSubmit,
+        if_broken: IfBroken::Denies,
+        also_raises: &[Kind::SystemPrompt, Kind::MessageEnd],
+        ..Self::DEFAULT
+    };
+    pub(crate) const BEFORE_TOOL: Self = Self {
+        kind: Kind::BeforeTool,
+        if_broken: IfBroken::Denies,
+        also_raises: &[Kind::ShellEnv],
+        ..Self::DEFAULT
+    };
+    pub(crate) const AFTER_TOOL: Self = Self {
+        kind: Kind::AfterTool,
+        if_broken: IfBroken::Withholds,
+        also_raises: &[Kind::ToolFailed],
+        ..Self::DEFAULT
+    };
+    pub(crate) const STOP: Self = Self {
+        kind: Kind::Stop,
+        if_broken: IfBroken::Warns,
+        also_raises: &[Kind::MessageEnd, Kind::RequestEnd],
+        ..Self::DEFAULT
+    };
+
     /// Whether an answer on this event can have `effect`.
     pub(crate) fn can(&self, effect: Effect) -> bool {
         self.effects.contains(&effect)
