@@ -206,8 +206,11 @@ impl<'a> Incoming<'a> {
     /// Returns the variables that hooks set for every later command.
     pub(crate) fn session_start(&mut self) -> BTreeMap<String, String> {
         let source = self.text("source");
+        // Where windows share a process, a cleared session may get modules of its own.
+        let keeps_modules =
+            source == "compact" || source == "clear" && self.table.quirks.shared_switch.is_none();
         self.step(|turn| {
-            if !matches!(source.as_str(), "compact" | "clear") {
+            if !keeps_modules {
                 turn.agent_started();
             }
             turn.session_started(&source);
