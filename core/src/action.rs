@@ -34,7 +34,6 @@ impl ToolCall {
 
 /// What came of a tool call.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct ToolResult {
     /// All the text that the model would see, less the host's own trailers (times, exit codes).
     pub text: String,
@@ -54,7 +53,6 @@ pub struct ToolResult {
 
 /// A file as it was before a call wrote or edited it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Original {
     /// There was none.
     Absent,
@@ -64,19 +62,11 @@ pub enum Original {
 
 /// A picture in a tool's result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Image {
     /// Such as `image/png`.
     pub media_type: String,
     /// Its bytes, in base64.
     pub data: String,
-}
-
-impl Image {
-    /// A picture.
-    pub fn new(media_type: String, data: String) -> Self {
-        Self { media_type, data }
-    }
 }
 
 impl ToolResult {
@@ -89,7 +79,6 @@ impl ToolResult {
 /// A tool as it is offered to the model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct ToolDefinition {
     /// The name that the model calls.
     pub name: String,
@@ -99,16 +88,8 @@ pub struct ToolDefinition {
     pub schema: Value,
 }
 
-impl ToolDefinition {
-    /// A tool.
-    pub fn new(name: String, description: String, schema: Value) -> Self {
-        Self { name, description, schema }
-    }
-}
-
 /// One thing that a tool call does. Paths are absolute and normalised.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's sentence covers its fields")]
 pub enum Action {
     /// Runs a shell command, in `cwd` if that is not the session's directory.
@@ -153,7 +134,6 @@ macro_rules! action_kinds {
     ($($kind:ident),*) => {
         /// An [`Action`] without its fields.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum ActionKind {
             $(#[doc = concat!("[`Action::", stringify!($kind), "`].")] $kind),*
         }
@@ -173,20 +153,3 @@ action_kinds!(
     Run, Read, Write, Edit, Delete, Move, Grep, Glob, Fetch, WebSearch, Delegate, Mcp, Skill,
     EnterPlan, ExitPlan, Todos, Question, Other
 );
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_call_keeps_its_name_and_input_when_it_gets_an_id() {
-        let call = ToolCall::new("Bash", Value::from(1)).with_id("c1");
-        assert_eq!((&*call.id, &*call.name, call.input), ("c1", "Bash", Value::from(1)));
-    }
-
-    #[test]
-    fn a_result_of_text_has_no_exit_code() {
-        let expected = ToolResult { text: "no".into(), is_error: true, ..ToolResult::default() };
-        assert_eq!(ToolResult::new("no", true), expected);
-    }
-}

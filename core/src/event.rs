@@ -118,20 +118,12 @@ impl Session {
 
 /// An agent that another agent started.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Subagent {
     /// The host's id for this run.
     pub id: String,
     /// Its type. The default one is `general-purpose` and the read-only one `Explore`, whatever
     /// the host calls them; any other keeps its own name.
     pub name: String,
-}
-
-impl Subagent {
-    /// A subagent.
-    pub fn new(id: String, name: String) -> Self {
-        Self { id, name }
-    }
 }
 
 /// What an event carries. [`EventKind`] says which event has which.

@@ -74,7 +74,6 @@ impl Hook {
 /// What a hook runs. Variables in it are unexpanded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Handler {
     /// A process.
     Command {
@@ -130,7 +129,6 @@ pub enum Handler {
 
 /// A [`Handler`] without its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the variants are those of `Handler`")]
 pub enum HandlerKind {
     Command,
@@ -205,7 +203,6 @@ fn without_secrets(url: &str) -> String {
 
 /// A file of code that registers its own handlers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Module {
     /// The file, as a [portable path](crate::Places::resolve); or with `by_name`, a name to import.
     pub path: String,
@@ -230,7 +227,6 @@ impl Module {
 /// How a handler runs. What is absent was not written, and follows the event's policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Options {
     /// A permission rule that the call must match.
     #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
@@ -267,7 +263,6 @@ impl Options {
 /// What a handler's own failure means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum OnFailure {
     /// The action goes ahead.
     Continue,
@@ -277,7 +272,6 @@ pub enum OnFailure {
 
 /// Where a hook was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Origin {
     /// Whose it is.
     pub scope: Scope,
@@ -310,7 +304,6 @@ impl std::fmt::Display for Origin {
 
 /// A skill, command or agent that has hooks of its own.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Owner {
     /// Which of the three it is.
     pub kind: OwnerKind,
@@ -339,7 +332,6 @@ impl Owner {
 /// What an [`Owner`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum OwnerKind {
     /// A skill.
     Skill,
@@ -362,19 +354,11 @@ impl OwnerKind {
 
 /// A package of hooks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
 pub struct Plugin {
     /// Its name.
     pub name: String,
     /// Its folder, as a [portable path](crate::Places::resolve).
     pub root: String,
-}
-
-impl Plugin {
-    /// A plugin.
-    pub fn new(name: String, root: String) -> Self {
-        Self { name, root }
-    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

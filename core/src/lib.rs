@@ -54,14 +54,14 @@ pub use hook::{
 };
 #[doc(hidden)]
 pub use loss::{Grade, Loss};
-pub use matcher::Matcher;
+pub use matcher::{Matcher, MatcherError};
 pub use message::{Message, Role, Usage};
 pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
 pub use places::Places;
 #[doc(hidden)]
 pub use places::{absolute, copy_of};
 pub use policy::{Order, Policy, Tie, combine};
-pub use system::{Scope, System};
+pub use system::{Scope, System, UnknownName};
 
 /// A JSON object that keeps the order of its keys.
 pub type Fields = serde_json::Map<String, serde_json::Value>;

@@ -4,6 +4,7 @@ mod pattern;
 
 use std::{fmt, panic::RefUnwindSafe, sync::Arc};
 
+pub use self::pattern::MatcherError;
 use self::pattern::Pattern;
 use crate::{ActionKind, adapter::Tools};
 
@@ -64,8 +65,8 @@ impl Matcher {
     }
 
     /// Whether a hook with this matcher runs for `subject`. A regex is not anchored. For one that
-    /// is too large, or takes more than a second, the error is a phrase that says so.
-    pub fn test(&self, subject: &str) -> Result<bool, String> {
+    /// is too large, or takes more than a second, the error says so.
+    pub fn test(&self, subject: &str) -> Result<bool, MatcherError> {
         match &self.0 {
             Form::Everything => Ok(true),
             Form::Names(names) => Ok(names.iter().any(|name| name == subject)),
@@ -122,7 +123,7 @@ mod tests {
     use super::*;
     use crate::{
         Action, ToolCall,
-        adapter::{Analysis, Opaque, PathBase, ToolSpec, ToolsInfo},
+        adapter::{Analysis, CallError, Opaque, PathBase, ToolSpec, ToolsInfo},
     };
 
     const TOOLS: [&str; 5] = ["Bash", "Edit", "Write", "NotebookEdit", "mcp__srv__do-it"];
@@ -223,7 +224,7 @@ mod tests {
             _: usize,
             _: &Action,
             _: PathBase<'_>,
-        ) -> Result<serde_json::Value, String> {
+        ) -> Result<serde_json::Value, CallError> {
             unreachable!("a matcher reads names alone")
         }
     }

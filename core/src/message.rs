@@ -7,7 +7,6 @@ use crate::ToolCall;
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Role {
     /// The user, or a hook that speaks as the user.
     #[default]
@@ -23,7 +22,6 @@ pub enum Role {
 /// The tokens of one request to a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Usage {
     /// Those sent, without the cached ones.
     pub input: u64,
@@ -38,7 +36,6 @@ pub struct Usage {
 /// One message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Message {
     /// Who it is from.
     pub role: Role,
@@ -72,15 +69,14 @@ impl Message {
     pub fn new(role: Role, text: impl Into<String>) -> Self {
         Self { role, text: text.into(), ..Self::default() }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// A reply of the model that holds one call and no text.
+    pub fn calling(call: ToolCall) -> Self {
+        Self { role: Role::Assistant, calls: vec![call], ..Self::default() }
+    }
 
-    #[test]
-    fn a_message_that_is_made_up_has_no_place_in_the_hosts_list() {
-        let Message { role, text, index, .. } = Message::new(Role::Tool, "a");
-        assert_eq!((role, &*text, index), (Role::Tool, "a", None));
+    /// The result of the call with this id.
+    pub fn result_of(call_id: impl Into<String>, text: impl Into<String>, is_error: bool) -> Self {
+        Self { call_id: Some(call_id.into()), is_error, ..Self::new(Role::Tool, text) }
     }
 }

@@ -95,7 +95,6 @@ impl Outcome {
 
 /// A request for another round with the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct KeepGoing {
     /// What the model is told.
     pub message: String,
@@ -103,16 +102,8 @@ pub struct KeepGoing {
     pub cap: Option<u32>,
 }
 
-impl KeepGoing {
-    /// A request with this message and cap.
-    pub fn new(message: String, cap: Option<u32>) -> Self {
-        Self { message, cap }
-    }
-}
-
 /// Replacements, each whole unless it says otherwise.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Rewrites {
     /// The tool's input, in the vocabulary of the event that was answered.
     pub input: Option<Value>,
@@ -157,7 +148,6 @@ impl Rewrites {
 /// Something that an answer can do. A host's limits are stated in these terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Effect {
     /// Block or cancel.
     Block,

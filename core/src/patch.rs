@@ -5,7 +5,10 @@
 
 use std::path::PathBuf;
 
-use crate::{Action, adapter::PathBase};
+use crate::{
+    Action,
+    adapter::{CallError, PathBase},
+};
 
 /// Python ends a line at each of these too.
 const BREAKS: [char; 9] =
@@ -19,8 +22,8 @@ const ENVELOPE: [&str; 2] = ["*** Begin Patch", END];
 /// No file has a longer path, and each hunk gets a copy of it. In bytes.
 const PATH_LIMIT: usize = 4096;
 
-/// What a patch does, or a phrase that says why it cannot be understood.
-pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
+/// What a patch does.
+pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, CallError> {
     let mut actions = Vec::new();
     let mut section = Section::None;
     // A move that comes any later would claim rows which an agent applies to another file.
@@ -38,16 +41,18 @@ pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
         };
         let follows_update = std::mem::replace(&mut may_move, verb == Verb::Update);
         if path.is_empty() {
-            return Err(format!("`{}` names no file", line.trim()));
+            return Err(CallError::unclear(format!("`{}` names no file", line.trim())));
         }
         let path = at.absolute(path);
         if path.as_os_str().len() > PATH_LIMIT {
-            return Err(format!("a path is longer than {PATH_LIMIT} bytes"));
+            return Err(CallError::unclear(format!("a path is longer than {PATH_LIMIT} bytes")));
         }
         if verb == Verb::Move {
             let (Section::Update { path: from, quiet, .. }, true) = (&mut section, follows_update)
             else {
-                return Err("`*** Move to:` does not directly follow `*** Update File:`".into());
+                return Err(CallError::unclear(
+                    "`*** Move to:` does not directly follow `*** Update File:`",
+                ));
             };
             actions.push(Action::Move { from: std::mem::replace(from, path.clone()), to: path });
             *quiet = false;
@@ -64,21 +69,27 @@ pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
         };
     }
     section.close(&mut actions);
-    if actions.is_empty() { Err("the patch names no file".into()) } else { Ok(actions) }
+    if actions.is_empty() {
+        Err(CallError::unclear("the patch names no file"))
+    } else {
+        Ok(actions)
+    }
 }
 
 /// Refuses a line in which an agent may find another header or row than this parser does.
-fn read_alike_by_all(line: &str, section: &Section<'_>) -> Result<(), &'static str> {
+fn read_alike_by_all(line: &str, section: &Section<'_>) -> Result<(), CallError> {
     let is_header = |part: &str| header(part).is_some();
     let cut_at = |words: &&str| line.contains(words) && line.split(words).any(is_header);
     let hides = |part: &str| is_header(part) || part.starts_with(['+', '-']);
     if line.contains(BREAKS) && (is_header(line) || line.split(BREAKS).skip(1).any(hides)) {
-        Err("a file header or a row shares its line with an unusual line break")
+        Err(CallError::unclear("a file header or a row shares its line with an unusual line break"))
     } else if ENVELOPE.iter().any(cut_at) {
-        Err("a file header shares its line with the start or the end of the patch")
+        Err(CallError::unclear(
+            "a file header shares its line with the start or the end of the patch",
+        ))
     } else if matches!(section, Section::Update { .. }) && line.starts_with(' ') && is_header(line)
     {
-        Err("an indented file header may also be a row of context")
+        Err(CallError::unclear("an indented file header may also be a row of context"))
     } else {
         Ok(())
     }
@@ -171,7 +182,7 @@ mod tests {
 
     use super::*;
 
-    fn read(patch: &str) -> Result<Vec<Action>, String> {
+    fn read(patch: &str) -> Result<Vec<Action>, CallError> {
         actions(patch, PathBase { cwd: Path::new("/p"), home: Path::new("/h") })
     }
 

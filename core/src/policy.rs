@@ -6,7 +6,6 @@ use crate::{Decision, Outcome};
 
 /// When each hook starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Order {
     /// All at once.
     Concurrent,
@@ -16,7 +15,6 @@ pub enum Order {
 
 /// Whose reason counts among equal decisions, in finishing order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Tie {
     /// The first to finish.
     First,

@@ -76,7 +76,6 @@ impl System {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Scope {
     /// One person's, in every project.
     User,
@@ -100,6 +99,15 @@ impl Scope {
     }
 }
 
+/// A text does not name a [`System`] or a [`Scope`].
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{given}` is not a {noun}; use one of {known}")]
+pub struct UnknownName {
+    given: String,
+    noun: &'static str,
+    known: String,
+}
+
 macro_rules! named {
     ($type:ty, $noun:literal) => {
         impl fmt::Display for $type {
@@ -109,12 +117,12 @@ macro_rules! named {
         }
 
         impl FromStr for $type {
-            type Err = String;
+            type Err = UnknownName;
 
-            fn from_str(text: &str) -> Result<Self, String> {
+            fn from_str(text: &str) -> Result<Self, UnknownName> {
                 Self::ALL.iter().copied().find(|one| one.name() == text).ok_or_else(|| {
                     let names: Vec<_> = Self::ALL.iter().map(|one| one.name()).collect();
-                    format!("`{text}` is not a {}; use one of {}", $noun, names.join(", "))
+                    UnknownName { given: text.into(), noun: $noun, known: names.join(", ") }
                 })
             }
         }

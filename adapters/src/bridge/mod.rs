@@ -23,7 +23,7 @@ use std::{
 use hookspan_core::{
     ActionKind, Decision, Event, EventKind, Fault, Loss, Outcome, Places, Policy, Scope, Session,
     System, ToolCall, ToolDefinition, ToolResult,
-    adapter::{Dispatch, Failure, HostSession, Link},
+    adapter::{Dispatch, EventError, Failure, HostSession, Link},
     combine,
     engine::{Engine, State, serve_tools},
 };
@@ -116,11 +116,15 @@ impl Address {
     }
 }
 
-fn read_message(bytes: &[u8]) -> Result<Value, String> {
+fn read_message(bytes: &[u8]) -> Result<Value, EventError> {
     if bytes.len() as u64 > MESSAGE_LIMIT {
-        return Err(format!("the event is larger than {} MiB", MESSAGE_LIMIT >> 20));
+        return Err(EventError::Unexpected(format!(
+            "the event is larger than {} MiB",
+            MESSAGE_LIMIT >> 20
+        )));
     }
-    hookspan_core::json::parse(bytes).map_err(|error| format!("the event cannot be read: {error}"))
+    hookspan_core::json::parse(bytes)
+        .map_err(|cause| EventError::Unreadable { what: "the event", cause })
 }
 
 /// The link of a host that starts a process for each event.
@@ -189,9 +193,9 @@ impl Bridge {
     }
 
     /// A panic is a failure like any other: it must close gates, not skip them.
-    fn answer(&self, message: Value) -> Result<Value, String> {
+    fn answer(&self, message: Value) -> Result<Value, EventError> {
         catch_unwind(AssertUnwindSafe(|| self.agent.answer(message, self)))
-            .unwrap_or_else(|_| Err("hookspan hit a bug; please report it".into()))
+            .unwrap_or(Err(EventError::Bug))
     }
 
     fn sources(&self) -> MutexGuard<'_, Sources> {

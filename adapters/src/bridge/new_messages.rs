@@ -30,11 +30,8 @@ impl Bridge {
             Payload::ToolResult { call, result } => {
                 let result = outcome.rewrites.result.as_ref().unwrap_or(result);
                 let prompt = last_prompt.as_ref().and_then(|note| note.read());
-                let mut reply = Message::new(Role::Assistant, "");
-                reply.calls.push(call.clone());
-                let mut answer = Message::new(Role::Tool, &result.text);
-                answer.call_id = Some(call.id.clone());
-                answer.is_error = result.is_error;
+                let reply = Message::calling(call.clone());
+                let answer = Message::result_of(call.id.clone(), &result.text, result.is_error);
                 vec![Message::new(Role::User, prompt.unwrap_or_default()), reply, answer]
             }
             _ => return,

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use hookspan_core::adapter::{Failure, Link};
+use hookspan_core::adapter::{EventError, Failure, Link};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
@@ -155,7 +155,7 @@ impl Server {
             if threads.reading == 1
                 && let Err(error) = self.start_thread(&mut threads, None)
             {
-                self.shim.answer(id, Err(format!("it cannot start a thread: {error}")));
+                self.shim.answer(id, Err(EventError::cannot("start a thread")(error)));
                 continue;
             }
             threads.reading -= 1;
@@ -224,9 +224,9 @@ impl Shim {
         let _ = io::stdout().lock().write_all(format!("{frame}\n").as_bytes());
     }
 
-    fn answer(&self, id: Value, answer: Result<Value, String>) {
-        let (key, value) =
-            answer.map_or_else(|why| ("error", why.into()), |answer| ("answer", answer));
+    fn answer(&self, id: Value, answer: Result<Value, EventError>) {
+        let (key, value) = answer
+            .map_or_else(|why| ("error", why.to_string().into()), |answer| ("answer", answer));
         Self::send(&[("id", id), (key, value)].into_iter().collect());
     }
 

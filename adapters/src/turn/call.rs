@@ -151,8 +151,10 @@ impl Turn<'_> {
         for origin in origins {
             let latest = changed.as_ref().unwrap_or(&result);
             // A hook that changes results may not run for a failure, so this is shown as a success.
-            let mut output = ToolResult::new(&latest.text, false);
-            output.exit_code = latest.exit_code.filter(|&code| code == 0);
+            let output = ToolResult {
+                exit_code: latest.exit_code.filter(|&code| code == 0),
+                ..ToolResult::new(&latest.text, false)
+            };
             if let Some(new) = self.show_result(origin, output).new_result {
                 let changed = changed.get_or_insert_with(|| result.clone());
                 changed.text = new.text;

@@ -116,7 +116,7 @@ fn a_wish_to_go_on_is_an_objection_at_a_stop_and_context_elsewhere() {
     let hooks = Hooks::new(|_| {
         let mut outcome = Outcome::default();
         outcome.context.push("note".into());
-        outcome.keep_going = Some(KeepGoing::new("more".into(), None));
+        outcome.keep_going = Some(KeepGoing { message: "more".into(), cap: None });
         outcome
     });
     let stop = Stop { last_message: String::new(), continued: false, task: String::new() };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::request::{content_text, items};
-use super::{Answer, Api, Request, Role};
+use super::{Api, ModelReply, Request, Role};
 
 pub(super) const API: Api = Api { path_end: "/v1/messages", read, whole, stream };
 
@@ -34,7 +34,7 @@ fn read(body: Value) -> Request {
     Request { body, ..request }
 }
 
-fn whole(answer: &Answer, model: &Value) -> Value {
+fn whole(answer: &ModelReply, model: &Value) -> Value {
     let text = answer.text.iter().map(|text| json!({ "type": "text", "text": text }));
     let calls = answer.calls.iter();
     let calls = calls.map(|(id, call)| json!({ "type": "tool_use", "id": id, "name": call.name, "input": call.input }));
@@ -49,7 +49,7 @@ fn whole(answer: &Answer, model: &Value) -> Value {
     })
 }
 
-fn stream(answer: &Answer, model: &Value) -> String {
+fn stream(answer: &ModelReply, model: &Value) -> String {
     let mut message = whole(answer, model);
     let blocks = std::mem::replace(&mut message["content"], json!([]));
     let stop_reason = message["stop_reason"].take();

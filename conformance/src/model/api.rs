@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Answer, Request};
+use super::{ModelReply, Request};
 
 /// One model API: how its requests are read and its answers written.
 pub(super) struct Api {
     pub(super) path_end: &'static str,
     pub(super) read: fn(Value) -> Request,
-    pub(super) whole: fn(&Answer, &Value) -> Value,
-    pub(super) stream: fn(&Answer, &Value) -> String,
+    pub(super) whole: fn(&ModelReply, &Value) -> Value,
+    pub(super) stream: fn(&ModelReply, &Value) -> String,
 }

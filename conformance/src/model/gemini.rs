@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::request::{content_text, items};
-use super::{Answer, Api, Request, Role};
+use super::{Api, ModelReply, Request, Role};
 use crate::case::text_of;
 
 pub(super) const API: Api = Api { path_end: ":generateContent", read, whole, stream };
@@ -35,7 +35,7 @@ fn read(body: Value) -> Request {
     Request { body, ..request }
 }
 
-fn whole(answer: &Answer, _model: &Value) -> Value {
+fn whole(answer: &ModelReply, _model: &Value) -> Value {
     let text = answer.text.iter().map(|text| json!({ "text": text }));
     let calls = answer.calls.iter().map(
         |(id, call)| json!({ "functionCall": { "id": id, "name": call.name, "args": call.input } }),
@@ -52,6 +52,6 @@ fn whole(answer: &Answer, _model: &Value) -> Value {
     })
 }
 
-fn stream(answer: &Answer, model: &Value) -> String {
+fn stream(answer: &ModelReply, model: &Value) -> String {
     format!("data: {}\n\n", whole(answer, model))
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::request::{content_text, items};
-use super::{Answer, Api, Request, Role};
+use super::{Api, ModelReply, Request, Role};
 
 pub(super) const API: Api = Api { path_end: "/chat/completions", read, whole, stream };
 
@@ -32,7 +32,7 @@ fn read(body: Value) -> Request {
     Request { body, ..request }
 }
 
-fn completion(answer: &Answer, model: &Value, object: &str, key: &str) -> Value {
+fn completion(answer: &ModelReply, model: &Value, object: &str, key: &str) -> Value {
     let mut message = json!({ "role": "assistant", "content": answer.text });
     if !answer.calls.is_empty() {
         let calls = answer.calls.iter().enumerate().map(|(index, (id, call))| {
@@ -52,11 +52,11 @@ fn completion(answer: &Answer, model: &Value, object: &str, key: &str) -> Value 
     })
 }
 
-fn whole(answer: &Answer, model: &Value) -> Value {
+fn whole(answer: &ModelReply, model: &Value) -> Value {
     completion(answer, model, "chat.completion", "message")
 }
 
-fn stream(answer: &Answer, model: &Value) -> String {
+fn stream(answer: &ModelReply, model: &Value) -> String {
     format!(
         "data: {}\n\ndata: [DONE]\n\n",
         completion(answer, model, "chat.completion.chunk", "delta")

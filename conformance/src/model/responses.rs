@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::request::{Message, content_text, declared_tools, items};
-use super::{Answer, Api, Request, Role};
+use super::{Api, ModelReply, Request, Role};
 use crate::case::Call;
 
 pub(super) const API: Api = Api { path_end: "/responses", read, whole, stream };
@@ -76,7 +76,7 @@ fn call_item((id, call): &(String, Call)) -> Value {
     item
 }
 
-fn whole(answer: &Answer, model: &Value) -> Value {
+fn whole(answer: &ModelReply, model: &Value) -> Value {
     let text = answer.text.iter().map(|text| {
         json!({
             "type": "message", "id": format!("msg_{}", answer.number), "role": "assistant", "status": "completed",
@@ -94,7 +94,7 @@ fn whole(answer: &Answer, model: &Value) -> Value {
     })
 }
 
-fn stream(answer: &Answer, model: &Value) -> String {
+fn stream(answer: &ModelReply, model: &Value) -> String {
     let response = whole(answer, model);
     let mut begun = response.clone();
     begun["status"] = json!("in_progress");

@@ -69,7 +69,7 @@ pub(crate) struct View<'a> {
 
 /// A reply, ready for any model API.
 #[derive(Debug)]
-pub(crate) struct Answer {
+pub(crate) struct ModelReply {
     pub(crate) number: usize,
     pub(crate) text: Option<String>,
     pub(crate) calls: Vec<(String, Call)>,
@@ -165,7 +165,7 @@ impl Script {
     }
 
     /// Records `request` and answers it, or gives the HTTP status to fail with.
-    pub(crate) fn answer(&mut self, mut request: Request) -> Result<Answer, u16> {
+    pub(crate) fn answer(&mut self, mut request: Request) -> Result<ModelReply, u16> {
         if self.is_runaway() {
             return Err(400);
         }
@@ -177,7 +177,7 @@ impl Script {
             }
         }
         await_files(&std::mem::take(&mut self.awaited));
-        let mut answer = Answer {
+        let mut answer = ModelReply {
             number: self.requests.len(),
             text: None,
             calls: Vec::new(),
@@ -231,7 +231,7 @@ impl Script {
         }
     }
 
-    fn fill(&mut self, answer: &mut Answer, next: Next, request: &Request) -> Result<(), u16> {
+    fn fill(&mut self, answer: &mut ModelReply, next: Next, request: &Request) -> Result<(), u16> {
         match next {
             Next::Reply(Reply::Fail(status)) => return Err(status),
             Next::Verdict(input) => {
@@ -264,7 +264,7 @@ impl Script {
         Ok(())
     }
 
-    fn add_call(&mut self, answer: &mut Answer, call: Call, step: Option<usize>) {
+    fn add_call(&mut self, answer: &mut ModelReply, call: Call, step: Option<usize>) {
         // Aru renames every id that does not start this way.
         let id = format!("call_{:04}", self.made.len() + 1);
         self.made.push((id.clone(), step));

@@ -7,10 +7,9 @@ use std::{
     time::Duration,
 };
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::{Adapter, Gap, Part, Services};
+use super::{Adapter, Failure, Gap, Judgement, Part, Services};
 use crate::{
     Effect, Event, EventKind, Hook, Loss, Matcher, Message, Outcome, Places, Policy, Session,
 };
@@ -138,16 +137,15 @@ pub trait Exchange {
     /// The names that a matcher is tested against; one match is enough.
     fn subjects(&self) -> Vec<Cow<'_, str>>;
 
-    /// Whether a hook whose matcher matched runs, or a phrase that says why not.
-    fn admits(&self, hook: &Hook) -> Result<(), String>;
+    /// Why a hook does not run although its matcher matched, as a phrase. `None` means that it runs.
+    fn why_skipped(&self, hook: &Hook) -> Option<String>;
 
     /// What hooks are told. Under a policy that chains it is asked again for each hook, and shows
     /// the changes that [`Exchange::interpret`] has taken in.
     fn payload(&self) -> Cow<'_, Value>;
 
-    /// How to run a hook, or a phrase that says why it cannot start. `payload` is the line of
-    /// JSON that it will get.
-    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String>;
+    /// How to run a hook. `payload` is the line of JSON that it will get.
+    fn job(&self, hook: &Hook, payload: &str) -> Job;
 
     /// The variables that the system's settings add to the agent's own. Some steer http handlers.
     fn environment(&self) -> Vec<(String, String)>;
@@ -177,6 +175,8 @@ pub enum Job {
     Mcp { server: Launch, tool: String, arguments: Value },
     /// Call a module's handler in the worker.
     Module,
+    /// Run nothing: the handler would not start at home either, for this cause.
+    Failed(String),
     /// Run nothing: hookspan itself cannot prepare the handler, for this cause. At a gate that blocks.
     Broken(String),
 }
@@ -184,10 +184,10 @@ pub enum Job {
 impl Job {
     /// For a handler that works at home and that hookspan cannot run. A guard on calls then blocks,
     /// and any other hook just fails, so that one which only keeps a record withholds no result.
-    pub fn out_of_reach(kind: EventKind, cause: String) -> Result<Self, String> {
+    pub fn out_of_reach(kind: EventKind, cause: String) -> Self {
         match kind {
-            EventKind::BeforeTool | EventKind::PermissionAsked => Ok(Self::Broken(cause)),
-            _ => Err(cause),
+            EventKind::BeforeTool | EventKind::PermissionAsked => Self::Broken(cause),
+            _ => Self::Failed(cause),
         }
     }
 }
@@ -217,19 +217,6 @@ impl Launch {
     }
 }
 
-/// A question for the host's model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Judgement {
-    /// The system prompt, which says what form the answer must have.
-    pub system: String,
-    /// The question.
-    pub prompt: String,
-    /// The model that the hook asks for; the host uses its own if it has no such model.
-    pub model: Option<String>,
-    /// Whether the model may use the host's tools, under its gates.
-    pub tools: bool,
-}
-
 /// What came back from a handler.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs, reason = "each variant's sentence covers its fields")]
@@ -242,20 +229,6 @@ pub enum Reply {
     Module(Value),
     /// No answer.
     Failed(Failure),
-}
-
-/// Why a handler gave no answer.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    /// It ran out of time.
-    #[error("timed out after {0:?}")]
-    Timeout(Duration),
-    /// It could not start, or reported an error.
-    #[error("{0}")]
-    Error(String),
-    /// hookspan could not put the question at all. That is its own failure, so a gate stays closed.
-    #[error("{0}")]
-    Unavailable(String),
 }
 
 /// The program that hosts a system's modules. `docs/architecture.md` has its protocol.

@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{Answer, Capabilities, Failure, Files, Judgement, Question};
+use super::{Capabilities, EventError, Failure, Files, Services};
 use crate::{
-    ActionKind, Event, EventKind, Fault, Loss, Message, Outcome, Places, Scope, Session,
-    ToolDefinition, ToolResult,
+    ActionKind, Event, EventKind, Fault, Loss, Outcome, Places, Scope, Session, ToolDefinition,
+    ToolResult,
 };
 
 /// An agent under which other systems' hooks run.
@@ -88,7 +88,7 @@ pub trait HostSession: Services {
     /// Turns the agent's message into events, dispatches them, and returns the agent's answer.
     ///
     /// An error means that the message was not understood; the caller then fails closed.
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String>;
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, EventError>;
 
     /// Under a shim, raises what is left to raise once the agent has gone.
     fn close(&self, _hooks: &dyn Dispatch) {}
@@ -125,91 +125,6 @@ pub trait Dispatch {
 
     /// Waits, for at most `limit`, until no background hook that may start a turn is running.
     fn await_background(&self, limit: Duration);
-}
-
-/// What handlers need from the host while they run.
-pub trait Services: Send + Sync {
-    /// The last message of the host's model when it is asked `question`.
-    fn judge(
-        &self,
-        _question: &Judgement,
-        _session: &Session,
-        _timeout: Duration,
-    ) -> Result<String, Failure> {
-        Err(Failure::Error("there is no model to ask here".into()))
-    }
-
-    /// A part of the conversation, oldest message first.
-    fn history(&self, session: &Session, part: Part) -> Result<Vec<Message>, Failure>;
-
-    /// Whether a person is there to be asked, where the host can tell.
-    fn is_attended(&self, _session: &Session) -> Option<bool> {
-        None
-    }
-
-    /// Puts a hook's own question to the user. An error means that this host cannot.
-    fn ask(&self, _question: &Question, _session: &Session) -> Result<Answer, Failure> {
-        Err(Failure::Error("a hook cannot ask anything here".into()))
-    }
-
-    /// The system prompt of the current turn, where the host tells it.
-    fn system_prompt(&self, _session: &Session) -> Option<String> {
-        None
-    }
-
-    /// The tools that the model is offered, in the host's vocabulary, where it tells them.
-    fn offered_tools(&self, _session: &Session) -> Option<Vec<ToolDefinition>> {
-        None
-    }
-
-    /// The version of the agent that is running, where it tells it.
-    fn agent_version(&self, _session: &Session) -> Option<String> {
-        None
-    }
-
-    /// Whether a tool comes with the agent, and not from a module or a server, where it tells that.
-    fn is_built_in(&self, _tool: &str, _session: &Session) -> Option<bool> {
-        None
-    }
-
-    /// Shows a line to the user while a handler runs; `None` takes it away.
-    fn show_status(&self, session: &Session, text: Option<&str>);
-
-    /// Takes the outcome of a hook that nobody waited for: its context goes to the model at the
-    /// next chance, and `keep_going` starts a turn.
-    fn deliver(&self, session: &Session, outcome: Outcome);
-}
-
-/// A part of a conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    /// All of it.
-    All,
-    /// At most this many messages at its end.
-    Last(usize),
-}
-
-impl Part {
-    /// Cuts this part out of `messages`, which must hold at least all of it.
-    pub fn of<T>(self, mut messages: Vec<T>) -> Vec<T> {
-        match self {
-            Self::All => messages,
-            Self::Last(count) => messages.split_off(messages.len().saturating_sub(count)),
-        }
-    }
-}
-
-/// The services where there is no agent: the conversation is empty, and nobody is shown anything.
-pub struct NoAgent;
-
-impl Services for NoAgent {
-    fn history(&self, _: &Session, _: Part) -> Result<Vec<Message>, Failure> {
-        Ok(Vec::new())
-    }
-
-    fn show_status(&self, _: &Session, _: Option<&str>) {}
-
-    fn deliver(&self, _: &Session, _: Outcome) {}
 }
 
 /// The way back to a shim, which keeps one bridge for the whole session.

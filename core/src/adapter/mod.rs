@@ -8,23 +8,22 @@
 //! and [`Selection`] are a stable API, and an [`Adapter`] as a value that is handed to the engine.
 
 mod capability;
-mod dialog;
+mod error;
 mod fact;
 mod home;
 mod host;
+mod services;
 mod source;
 mod tools;
 
 pub use capability::{Capabilities, Capability, Limit, When};
-pub use dialog::{Answer, Question};
+pub use error::{CallError, EventError, Failure};
 pub use fact::{Fact, Gap};
 pub use home::{
-    Context, EventSpec, Exchange, Failure, Home, HomeInfo, Job, Judgement, Launch, Reply, Sample,
-    WorkerSpec,
+    Context, EventSpec, Exchange, Home, HomeInfo, Job, Launch, Reply, Sample, WorkerSpec,
 };
-pub use host::{
-    Dispatch, Host, HostInfo, HostSession, Link, NoAgent, Part, Registration, Services,
-};
+pub use host::{Dispatch, Host, HostInfo, HostSession, Link, Registration};
+pub use services::{Judgement, NoAgent, Part, Question, Services, UserResponse};
 pub use source::{
     AnswerWords, Damage, DeadHook, Files, HookForm, Layout, Listener, Problem, Reading, Scan,
     SearchedPath, Selection, SettingsSource, Source, UnbridgedGuard,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::CallError;
 use crate::{Action, ActionKind, ToolCall, absolute};
 
 /// Translates one system's tool calls.
@@ -28,15 +29,14 @@ pub trait Tools: Sync {
     /// [`ActionKind::Mcp`] it is the prefix that such names share.
     fn shown_as(&self, kind: ActionKind) -> &'static [&'static str];
 
-    /// The input that makes `call` do `new` in place of its action number `index`, or a phrase
-    /// that says why the tool cannot express that.
+    /// The input that makes `call` do `new` in place of its action number `index`.
     fn rewrite(
         &self,
         call: &ToolCall,
         index: usize,
         new: &Action,
         at: PathBase<'_>,
-    ) -> Result<Value, String>;
+    ) -> Result<Value, CallError>;
 }
 
 /// The fixed facts about how an agent's tools behave.
@@ -103,13 +103,6 @@ pub struct Analysis {
     pub approximate: bool,
 }
 
-impl Analysis {
-    /// What a call does, exactly or not.
-    pub fn new(actions: Vec<Action>, approximate: bool) -> Self {
-        Self { actions, approximate }
-    }
-}
-
 impl From<Action> for Analysis {
     fn from(action: Action) -> Self {
         Self { actions: vec![action], approximate: false }
@@ -121,13 +114,19 @@ impl From<Action> for Analysis {
 pub struct Opaque {
     /// What it may do. It is blocked if a gate listens for any of these.
     pub kinds: &'static [ActionKind],
-    /// Why it cannot be understood, as a phrase that helps the model to try another way.
-    pub why: String,
+    /// Why it cannot be understood.
+    pub why: CallError,
 }
 
 impl Opaque {
     /// A call that may do any of `kinds`.
-    pub fn new(kinds: &'static [ActionKind], why: String) -> Self {
+    pub fn new(kinds: &'static [ActionKind], why: CallError) -> Self {
         Self { kinds, why }
+    }
+}
+
+impl From<Opaque> for CallError {
+    fn from(opaque: Opaque) -> Self {
+        opaque.why
     }
 }

@@ -66,9 +66,9 @@ impl ActiveOwners {
         state.invoked.insert(name.into());
     }
 
-    /// Whether `hook` runs on `event`, or a phrase that says why not.
-    pub(super) fn admit(&self, hook: &Hook, event: &Event) -> Result<(), String> {
-        let Some(owner) = &hook.origin.owner else { return Ok(()) };
+    /// Why `hook` does not run on `event`, as a phrase. `None` means that it runs.
+    pub(super) fn why_skipped(&self, hook: &Hook, event: &Event) -> Option<String> {
+        let owner = hook.origin.owner.as_ref()?;
         let subagent = match &event.payload {
             Payload::Subagent { subagent, .. } => {
                 Some(subagent).filter(|_| event.kind == EventKind::SubagentStop)
@@ -82,11 +82,11 @@ impl ActiveOwners {
             (_, None) => state.invoked.iter().any(|name| owner.is_called(name)),
         };
         if !active {
-            Err(format!("it runs only while the {} `{}` is active", owner.kind.name(), owner.name))
+            Some(format!("it runs only while the {} `{}` is active", owner.kind.name(), owner.name))
         } else if owner.once && state.spent.iter().any(|(_, spent)| *spent == key(hook)) {
-            Err("it is marked `once`, and has run".into())
+            Some("it is marked `once`, and has run".into())
         } else {
-            Ok(())
+            None
         }
     }
 

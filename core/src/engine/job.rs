@@ -25,7 +25,7 @@ const SHORTAGE_LIMIT: Duration = Duration::from_secs(10);
 /// A handler that is ready to start, on any thread.
 pub(super) struct Task {
     pub(super) shared: Arc<Shared>,
-    pub(super) job: Result<Job, String>,
+    pub(super) job: Job,
     pub(super) payload: Arc<String>,
     pub(super) session: Session,
     pub(super) timeout: Option<Duration>,
@@ -63,27 +63,25 @@ impl Task {
         let limit = self.timeout.map_or(A_DAY, |timeout| timeout.min(A_DAY));
         let (shared, since) = (Arc::clone(&self.shared), self.awaited_since);
         match self.job {
-            Ok(Job::Process(ref launch)) => self.start(launch, limit),
-            Ok(Job::Http { url, headers }) => unless_interrupted(&shared, since, move || {
+            Job::Process(ref launch) => self.start(launch, limit),
+            Job::Http { url, headers } => unless_interrupted(&shared, since, move || {
                 let var = |name: &str| {
                     let added = self.environment.iter().rfind(|(added, _)| added == name);
                     added.map(|(_, value)| value.into()).or_else(|| self.shared.setup.var(name))
                 };
                 http::post(&url, &headers, &self.payload, limit, &var)
             }),
-            Ok(Job::Judge(question)) => unless_interrupted(&shared, since, move || {
+            Job::Judge(question) => unless_interrupted(&shared, since, move || {
                 Completion::text(self.shared.setup.services.judge(&question, &self.session, limit))
             }),
-            Ok(Job::Mcp { server, tool, arguments }) => {
-                unless_interrupted(&shared, since, move || {
-                    self.shared.servers.call(&self.shared, &server, &tool, arguments, limit)
-                })
-            }
-            Ok(Job::Module) => {
+            Job::Mcp { server, tool, arguments } => unless_interrupted(&shared, since, move || {
+                self.shared.servers.call(&self.shared, &server, &tool, arguments, limit)
+            }),
+            Job::Module => {
                 Completion::Broken("a handler is of a type that its system does not have".into())
             }
-            Ok(Job::Broken(cause)) => Completion::Broken(cause),
-            Err(why) => Completion::failed(why),
+            Job::Broken(cause) => Completion::Broken(cause),
+            Job::Failed(why) => Completion::failed(why),
         }
     }
 

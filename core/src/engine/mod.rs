@@ -63,7 +63,6 @@ const BUG: &str = "it hit a bug of its own; please report it";
 
 /// What became of one hook on one event.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Run {
     /// The hook.
     pub hook: Hook,
@@ -118,14 +117,6 @@ impl Entry {
 
     fn may_see(&self, kinds: &[ActionKind], home: &Adapter) -> bool {
         kinds.iter().any(|&kind| self.matcher(home).may_see(kind, home.tools))
-    }
-
-    /// The error says which matcher is past which limit.
-    fn matches_any(&self, subjects: &[String], home: &Adapter) -> Result<bool, String> {
-        let mut tests = subjects.iter().map(|subject| self.matcher(home).test(subject));
-        tests.find(|test| *test != Ok(false)).unwrap_or(Ok(false)).map_err(|why| {
-            format!("{}: the matcher cannot be tested: {why}. Simplify it", self.hook.origin)
-        })
     }
 }
 

@@ -19,8 +19,8 @@ use super::{
     worker::{Call, Connection},
 };
 use crate::{
-    ActionKind, Adapter, Decision, Effect, Event, EventKind, HandlerKind, Hook, Order, Outcome,
-    Policy, Session,
+    ActionKind, Adapter, Decision, Effect, Event, EventKind, HandlerKind, Hook, Matcher,
+    MatcherError, Order, Outcome, Policy, Session,
     adapter::{EventSpec, Exchange, Job, Reply},
     combine,
 };
@@ -168,7 +168,7 @@ impl<'a> Step<'_, 'a, '_> {
         let mut waiting = handlers.iter();
         let answers = waiting.by_ref().map(|&(module, handler)| {
             let hook = hooks[module];
-            if let Err(why) = self.exchange.admits(hook) {
+            if let Some(why) = self.exchange.why_skipped(hook) {
                 self.skip(hook, why);
                 return Outcome::default();
             }
@@ -199,7 +199,7 @@ impl<'a> Step<'_, 'a, '_> {
         let policy = self.spec.policy;
         let hooks = match self.select() {
             Ok(hooks) => hooks,
-            Err(cause) => return Outcome::unavailable(self.event.kind, &cause, true),
+            Err(cause) => return Outcome::unavailable(self.event.kind, &cause.to_string(), true),
         };
         if hooks.is_empty() {
             return Outcome::default();
@@ -256,49 +256,22 @@ impl<'a> Step<'_, 'a, '_> {
     }
 
     /// The configured hooks that run, in their configured order; or why that cannot be told.
-    fn select(&mut self) -> Result<Vec<&'a Hook>, String> {
+    fn select(&mut self) -> Result<Vec<&'a Hook>, Untestable> {
         let (group, spec) = (self.round.group, self.spec);
         let subjects: Vec<String> =
             self.exchange.subjects().into_iter().map(Cow::into_owned).collect();
         let mut selected: Vec<&Entry> = Vec::new();
         for entry in configured(group, spec) {
             let (hook, matcher) = (&entry.hook, entry.matcher(&group.adapter));
-            let asks_model =
-                matches!(hook.handler.kind(), HandlerKind::Prompt | HandlerKind::Agent);
             if spec.uses_matcher
                 && !matcher.is_everything()
-                && !entry.matches_any(&subjects, &group.adapter)?
+                && !matches_any(hook, matcher, &subjects)?
             {
-                if self
-                    .round
-                    .runs
-                    .as_ref()
-                    .is_some_and(|runs| runs.len() < self.round.most_unmatched)
-                {
-                    let (written, subject) =
-                        (hook.matcher.as_deref().unwrap_or_default(), subjects.first());
-                    self.skip(
-                        hook,
-                        match matcher.error() {
-                            Some(why) => {
-                                format!("the matcher `{written}` is not a valid regex ({why})")
-                            }
-                            None => format!(
-                                "the matcher `{written}` does not match `{}`",
-                                subject.map_or("", String::as_str)
-                            ),
-                        },
-                    );
+                let recorded = self.round.runs.as_ref().map(|runs| runs.len());
+                if recorded.is_some_and(|count| count < self.round.most_unmatched) {
+                    self.skip(hook, why_unmatched(hook, matcher, &subjects));
                 }
-            } else if asks_model && self.event.session.judging {
-                self.skip(hook, "an agent handler cannot start another that asks a model".into());
-            } else if let Err(why) = self
-                .round
-                .shared
-                .owners
-                .admit(hook, self.event)
-                .and_then(|()| self.exchange.admits(hook))
-            {
+            } else if let Some(why) = self.why_skipped(hook) {
                 self.skip(hook, why);
             } else {
                 selected.push(entry);
@@ -321,6 +294,16 @@ impl<'a> Step<'_, 'a, '_> {
             .collect())
     }
 
+    /// Why a hook does not run although its matcher matched.
+    fn why_skipped(&self, hook: &Hook) -> Option<String> {
+        let asks_model = matches!(hook.handler.kind(), HandlerKind::Prompt | HandlerKind::Agent);
+        if asks_model && self.event.session.judging {
+            return Some("an agent handler cannot start another that asks a model".into());
+        }
+        let by_owner = self.round.shared.owners.why_skipped(hook, self.event);
+        by_owner.or_else(|| self.exchange.why_skipped(hook))
+    }
+
     fn payload_line(&self) -> Arc<String> {
         Arc::new(serde_json::to_string(&self.exchange.payload()).unwrap_or_default())
     }
@@ -334,7 +317,7 @@ impl<'a> Step<'_, 'a, '_> {
 
     fn task(&self, hook: &Hook, payload: &Arc<String>) -> Task {
         let job = self.exchange.job(hook, payload);
-        let is_http = matches!(job, Ok(Job::Http { .. }));
+        let is_http = matches!(job, Job::Http { .. });
         Task {
             shared: Arc::clone(self.round.shared),
             job,
@@ -428,4 +411,27 @@ fn identity(hook: &Hook) -> impl Eq + Hash {
         hook.origin.plugin.as_ref().map(|plugin| plugin.root.as_str()),
         hook.origin.owner.as_ref(),
     )
+}
+
+fn why_unmatched(hook: &Hook, matcher: &Matcher, subjects: &[String]) -> String {
+    let written = hook.matcher.as_deref().unwrap_or_default();
+    let subject = subjects.first().map_or("", String::as_str);
+    match matcher.error() {
+        Some(why) => format!("the matcher `{written}` is not a valid regex ({why})"),
+        None => format!("the matcher `{written}` does not match `{subject}`"),
+    }
+}
+
+/// A hook's matcher is past a limit, so it is not known whether the hook should run.
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: the matcher cannot be tested: {cause}. Simplify it")]
+struct Untestable {
+    origin: String,
+    cause: MatcherError,
+}
+
+fn matches_any(hook: &Hook, matcher: &Matcher, subjects: &[String]) -> Result<bool, Untestable> {
+    let mut tests = subjects.iter().map(|subject| matcher.test(subject));
+    let found = tests.find(|test| !matches!(test, Ok(false))).unwrap_or(Ok(false));
+    found.map_err(|cause| Untestable { origin: hook.origin.to_string(), cause })
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Action, Decision, Event, EventKind, Outcome, Payload, Policy, Session, ToolCall, ToolResult,
-    adapter::{Analysis, PathBase, Tools},
+    adapter::{Analysis, CallError, PathBase, Tools},
     combine,
 };
 
@@ -117,10 +117,9 @@ fn run_on_call(
                             }
                             host.rewrite(current, index, &new, at).map(Some)
                         }
-                        Some(_) => {
-                            Err("the hook saw it as a call of another tool, or as several calls"
-                                .into())
-                        }
+                        Some(_) => Err(CallError::Inexpressible(
+                            "the hook saw it as a call of another tool, or as several calls".into(),
+                        )),
                     });
                 match mapped {
                     Ok(None) => {}
@@ -188,12 +187,11 @@ fn reread(
     input: Value,
     kind: crate::ActionKind,
     at: PathBase<'_>,
-) -> Result<Option<Action>, String> {
+) -> Result<Option<Action>, CallError> {
     if kind == crate::ActionKind::Other {
         return Ok(Some(Action::Other { name: shown.name.clone(), input }));
     }
-    let mut after =
-        home.analyse(&ToolCall::new(&shown.name, input), at).map_err(|opaque| opaque.why)?.actions;
+    let mut after = home.analyse(&ToolCall::new(&shown.name, input), at)?.actions;
     if home.analyse(shown, at).is_ok_and(|before| before.actions == after) {
         return Ok(None);
     }
@@ -204,7 +202,7 @@ fn reread(
     }
     match <[Action; 1]>::try_from(after) {
         Ok([action]) => Ok(Some(action)),
-        Err(_) => Err("it no longer does exactly one thing".into()),
+        Err(_) => Err(CallError::Inexpressible("it no longer does exactly one thing".into())),
     }
 }
 

@@ -4,6 +4,7 @@
 //! thread of its own, which is left behind if it does not finish in time.
 
 use std::{
+    io,
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc},
     thread,
     time::Duration,
@@ -24,6 +25,20 @@ const MOST_RUNAWAYS: usize = 2;
 
 /// The patterns whose threads were left behind, and those threads.
 static RUNAWAYS: Mutex<Vec<(String, thread::JoinHandle<()>)>> = Mutex::new(Vec::new());
+
+/// Why a regex cannot be tested.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum MatcherError {
+    #[error("it has more than {most} {what}")]
+    TooLarge { most: usize, what: &'static str },
+    #[error("it takes more than {TIME_LIMIT:?}")]
+    TooSlow,
+    #[error("other matchers have run away; mend those, and start again")]
+    Runaways,
+    #[error("no thread can be started for it: {0}")]
+    NoThread(io::Error),
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Pattern {
@@ -46,8 +61,8 @@ impl Pattern {
         self.excess().is_none().then(|| self.regex().err())?
     }
 
-    /// Whether it is valid and finds a match, or a phrase that says which limit it is past.
-    pub(super) fn test(&self, subject: &str) -> Result<bool, String> {
+    /// Whether it is valid and finds a match.
+    pub(super) fn test(&self, subject: &str) -> Result<bool, MatcherError> {
         if !subject.contains(self.opening()) {
             return Ok(false);
         }
@@ -80,7 +95,7 @@ impl Pattern {
         if rest.contains('|') { "" } else { &source[..length] }
     }
 
-    fn excess(&self) -> Option<String> {
+    fn excess(&self) -> Option<MatcherError> {
         let Shape { branches, depth, repeats, .. } = self.shape;
         let limits = [
             (self.source.len(), MOST_BYTES, "bytes"),
@@ -89,7 +104,7 @@ impl Pattern {
             (repeats, MOST_REPEATS, "counted repetitions"),
         ];
         let (_, most, what) = limits.into_iter().find(|(has, most, _)| has > most)?;
-        Some(format!("it has more than {most} {what}"))
+        Some(MatcherError::TooLarge { most, what })
     }
 
     /// At each start, each loop may end anywhere and each branch go either way.
@@ -105,23 +120,22 @@ impl Pattern {
         paths.saturating_mul(self.source.len())
     }
 
-    fn race(&self, regex: &Arc<Regex>, subject: &str) -> Result<bool, String> {
-        let too_slow = || format!("it takes more than {TIME_LIMIT:?}");
+    fn race(&self, regex: &Arc<Regex>, subject: &str) -> Result<bool, MatcherError> {
         let left = runaways();
         if left.iter().any(|(source, _)| *source == self.source) {
-            return Err(too_slow());
+            return Err(MatcherError::TooSlow);
         } else if left.len() >= MOST_RUNAWAYS {
-            return Err("other matchers have run away; mend those, and start again".into());
+            return Err(MatcherError::Runaways);
         }
         drop(left);
         let (regex, subject, (sender, found)) =
             (Arc::clone(regex), subject.to_owned(), mpsc::channel());
         let search = thread::Builder::new()
             .spawn(move || _ = sender.send(regex.find(&subject).is_some()))
-            .map_err(|error| format!("no thread can be started for it: {error}"))?;
+            .map_err(MatcherError::NoThread)?;
         found.recv_timeout(TIME_LIMIT).map_err(|_| {
             runaways().push((self.source.clone(), search));
-            too_slow()
+            MatcherError::TooSlow
         })
     }
 }
@@ -207,7 +221,7 @@ mod tests {
     use super::*;
 
     fn test(source: &str, subject: &str) -> Result<bool, String> {
-        Pattern::new(source).test(subject)
+        Pattern::new(source).test(subject).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -254,7 +268,7 @@ mod tests {
             assert_eq!(test(source, "a"), Ok(true), "{source}");
         }
         let pattern = Pattern::new("^mcp__.*");
-        assert_eq!(pattern.test("Bash"), Ok(false));
+        assert!(!pattern.test("Bash").unwrap());
         assert!(pattern.compiled.get().is_none());
     }
 

@@ -11,10 +11,10 @@ use hookspan_core::{
     Action, ActionKind, Adapter, Decision, Event, EventKind, Fault, Handler, Hook, Loss, Message,
     Origin, Outcome, Payload, Places, Policy, Scope, Session, System, ToolCall,
     adapter::{
-        Analysis, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home, HomeInfo, Host,
-        HostInfo, HostSession, Job, Judgement, Layout, Link, Opaque, OwnHooks, Part, PathBase,
-        Reading, Registration, Reply, Sample, Selection, Services, Source, ToolSpec, Tools,
-        ToolsInfo,
+        Analysis, CallError, Context, Dispatch, EventSpec, Exchange, Failure, Files, Home,
+        HomeInfo, Host, HostInfo, HostSession, Job, Judgement, Layout, Link, Opaque, OwnHooks,
+        Part, PathBase, Reading, Registration, Reply, Sample, Selection, Services, Source,
+        ToolSpec, Tools, ToolsInfo,
     },
     engine::{Engine, Setup},
 };
@@ -119,17 +119,17 @@ impl Exchange for Text {
         Cow::Owned(self.0.as_str().into())
     }
 
-    fn job(&self, _: &Hook, payload: &str) -> Result<Job, String> {
+    fn job(&self, _: &Hook, payload: &str) -> Job {
         let prompt = payload.into();
-        Ok(Job::Judge(Judgement { system: String::new(), prompt, model: None, tools: false }))
+        Job::Judge(Judgement { system: String::new(), prompt, model: None, tools: false })
     }
 
     fn subjects(&self) -> Vec<Cow<'_, str>> {
         Vec::new()
     }
 
-    fn admits(&self, _: &Hook) -> Result<(), String> {
-        Ok(())
+    fn why_skipped(&self, _: &Hook) -> Option<String> {
+        None
     }
 
     fn environment(&self) -> Vec<(String, String)> {
@@ -204,7 +204,7 @@ impl Tools for Toy {
         fn analyse(&ToolCall, PathBase<'_>) -> Result<Analysis, Opaque>;
         fn present(&Action, PathBase<'_>) -> Vec<ToolCall>;
         fn shown_as(ActionKind) -> &'static [&'static str];
-        fn rewrite(&ToolCall, usize, &Action, PathBase<'_>) -> Result<Value, String>;
+        fn rewrite(&ToolCall, usize, &Action, PathBase<'_>) -> Result<Value, CallError>;
     }
 }
 

@@ -66,7 +66,7 @@ pub fn conditions(data: &[u8]) {
                 .home()
                 .expect("a source has a home")
                 .open(spec, &event, project)
-                .is_some_and(|event| event.admits(&hook).is_ok())
+                .is_some_and(|event| event.why_skipped(&hook).is_none())
         };
         if runs(rule, tool, text) && !rule.is_empty() {
             assert!(rule.starts_with(tool) || tool == "Agent", "a rule names its tool");

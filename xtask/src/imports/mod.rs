@@ -82,10 +82,7 @@ fn the_conformance_crate_has_no_cycle() {
 #[test]
 fn the_core_and_the_adapters_have_no_cycle_except_between_a_folder_and_its_own_files() {
     let of_both = ["core", "adapters"].map(|name| cycles(&without_parents(of_crate(name))));
-    let mut found = of_both.concat();
-    // A home's `Context` hands out the host's `Services`, which take a home's `Judgement`.
-    found.retain(|cycle| cycle != "adapter/home -> adapter/host -> adapter/home");
-    assert_eq!(found, [""; 0]);
+    assert_eq!(of_both.concat(), [""; 0]);
 }
 
 #[test]

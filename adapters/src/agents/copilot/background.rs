@@ -10,7 +10,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom},
 };
 
-use hookspan_core::{Decision, ToolCall, engine::Note};
+use hookspan_core::{Decision, ToolCall, adapter::EventError, engine::Note};
 use serde_json::Value;
 
 use super::{capabilities::OUTPUT_HELD, long_output::MAX_BYTES};
@@ -32,15 +32,16 @@ pub(super) fn is_filtered(event: &Incoming<'_>) -> bool {
 }
 
 /// Decides on a call of `bash` whose output must pass the hooks.
-pub(super) fn before(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
-    let input = event.message["toolArgs"].as_object_mut().ok_or("the call has no arguments")?;
+pub(super) fn before(event: &mut Incoming<'_>) -> Result<ToolCall, EventError> {
+    let input = event.message["toolArgs"].as_object_mut();
+    let input = input.ok_or_else(|| EventError::Unexpected("the call has no arguments".into()))?;
     let is_background = input.get("mode").is_some_and(|mode| mode == "async");
     let mut code = String::new();
     if is_background {
         let id = input.get("shellId").and_then(Value::as_str).filter(|id| !id.is_empty());
         let id = id.map_or_else(|| new_id().split('-').take(1).collect(), String::from);
         input.insert("shellId".into(), id.clone().into());
-        let lost = |error| format!("it cannot hold the command's output: {error}");
+        let lost = EventError::cannot("hold the command's output");
         let file = held(event, &id).map_err(lost)?;
         file.append("").map_err(lost)?;
         let file = quoted(&file.path().to_string_lossy());

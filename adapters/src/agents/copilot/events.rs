@@ -4,7 +4,7 @@ use std::{env, path::Path};
 
 use hookspan_core::{
     Action, Decision, EventKind as Kind, ToolCall, ToolResult,
-    adapter::{PathBase, Tools},
+    adapter::{EventError, PathBase, Tools},
 };
 use serde_json::{Value, json};
 
@@ -92,9 +92,10 @@ pub(super) static HANDLERS: Handlers = Handlers {
 /// The note that a hook has ended the turn.
 const HALT: &str = "halt";
 
-fn translate(event: &mut Value) -> Result<(), String> {
-    event["hook_event_name"] =
-        env::var(VARIABLE).map_err(|_| format!("{VARIABLE} does not name the event"))?.into();
+fn translate(event: &mut Value) -> Result<(), EventError> {
+    event["hook_event_name"] = env::var(VARIABLE)
+        .map_err(|_| EventError::Unexpected(format!("{VARIABLE} does not name the event")))?
+        .into();
     // A subagent's events carry its own id as the session's.
     event["session_id"] = event.get("parentAgentId").unwrap_or(&event["sessionId"]).clone();
     event["transcript_path"] =
@@ -118,7 +119,7 @@ fn translate(event: &mut Value) -> Result<(), String> {
     Ok(())
 }
 
-fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+fn answer(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let kind = event.row.kind;
     match kind {
         // A subagent's task is not the user's prompt, and its end has an event of its own.
@@ -128,7 +129,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
             event.note(HALT).ok().and_then(|note| note.take());
             event.handle()?;
             session_names::after_prompt(event)
-                .map_err(|error| format!("it cannot keep the session's state: {error}"))?;
+                .map_err(EventError::cannot("keep the session's state"))?;
         }
         Kind::BeforeTool | Kind::Stop | Kind::SubagentStop
             if background::insists_on_stop(event) => {}
@@ -153,7 +154,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
 }
 
 /// A request for permission has only a part of its call, so the call is kept under that part.
-fn before(event: &mut Incoming<'_>) -> Result<(), String> {
+fn before(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let is_shell = event.message["toolName"] == "bash";
     let call = match is_shell && background::is_filtered(event) {
         true => background::before(event)?,
@@ -175,7 +176,7 @@ fn before(event: &mut Incoming<'_>) -> Result<(), String> {
         let kept = event
             .note(&format!("asked {part}"))
             .and_then(|note| note.write(&json!(call).to_string()));
-        kept.map_err(|error| format!("it cannot keep the call for its approval: {error}"))?;
+        kept.map_err(EventError::cannot("keep the call for its approval"))?;
     }
     Ok(())
 }
@@ -194,14 +195,14 @@ fn permission(event: &mut Incoming<'_>) {
     }
 }
 
-fn after(event: &mut Incoming<'_>) -> Result<(), String> {
+fn after(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = event.ended_call()?;
     let mut response = event.response();
     let Some(shown) = response["textResultForLlm"].as_str().map(String::from) else {
         failed(event, call);
         return Ok(());
     };
-    let lost = |error| format!("it cannot pass on the call's output: {error}");
+    let lost = EventError::cannot("pass on the call's output");
     let shell = call.input["shellId"].as_str().unwrap_or_default().to_owned();
     let is_late = call.name == "read_bash" && background::is_filtered(event);
     let mut whole = shown.clone();
@@ -215,8 +216,7 @@ fn after(event: &mut Incoming<'_>) -> Result<(), String> {
     let saved = long_output::saved(text).map_err(lost)?;
     let text = saved.as_ref().map_or(text, |saved| &saved.text);
     let has_failed = response["resultType"] != "success" || exit_code.is_some_and(|code| code != 0);
-    let mut old = ToolResult::new(text, has_failed);
-    old.exit_code = exit_code;
+    let old = ToolResult { exit_code, ..ToolResult::new(text, has_failed) };
     let new = match is_late {
         true => event.output_fetched("bash", &background::shell_key(event, &shell), call, old),
         false => event.tool_ended(call, old),

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Message, Places, Role, Session, ToolCall, Usage};
+use hookspan_core::{Message, Places, Role, Session, ToolCall, Usage, adapter::EventError};
 use serde_json::Value;
 
 use super::settings;
@@ -30,15 +30,16 @@ pub(super) fn path(session: &str) -> PathBuf {
 }
 
 /// The full name of the event's tool. Copilot joins a server's name and its tool's with a hyphen, which both may hold.
-pub(super) fn mcp_tool(event: &Value) -> Result<String, String> {
+pub(super) fn mcp_tool(event: &Value) -> Result<String, EventError> {
     let path = event["transcript_path"].as_str().unwrap_or_default();
     let name = event["toolName"].as_str().unwrap_or_default();
     let request = |record: Value| {
         record["data"]["toolRequests"].as_array()?.iter().find(|one| one["name"] == name).cloned()
     };
     let found = awaited(Path::new(path), &["assistant.message"], request);
-    let found =
-        found.ok_or_else(|| format!("{path} does not say which server has the tool `{name}`"))?;
+    let found = found.ok_or_else(|| {
+        EventError::Unexpected(format!("{path} does not say which server has the tool `{name}`"))
+    })?;
     let parts = found["mcpServerName"].as_str().zip(found["mcpToolName"].as_str());
     Ok(parts.map_or_else(|| name.into(), |(server, tool)| mcp_name(server, tool)))
 }
@@ -85,12 +86,10 @@ pub(super) fn messages(transcript: &Transcript, session: &Session, count: usize)
 
 fn usage(tokens: &Value) -> Usage {
     let count = |key: &str| tokens[key].as_u64().unwrap_or_default();
-    let mut usage = Usage::default();
-    usage.cache_read = count("cacheReadTokens");
-    usage.cache_write = count("cacheWriteTokens");
-    usage.input = count("inputTokens").saturating_sub(usage.cache_read + usage.cache_write);
-    usage.output = count("outputTokens");
-    usage
+    let cache_read = count("cacheReadTokens");
+    let cache_write = count("cacheWriteTokens");
+    let input = count("inputTokens").saturating_sub(cache_read + cache_write);
+    Usage { input, output: count("outputTokens"), cache_read, cache_write }
 }
 
 fn message(record: &Value) -> Message {

@@ -1,6 +1,8 @@
 //! Gemini CLI's events: a row for each, their payloads under the usual keys, and their answers.
 
-use hookspan_core::{Decision, EventKind as Kind, Subagent, ToolCall, ToolResult};
+use hookspan_core::{
+    Decision, EventKind as Kind, Subagent, ToolCall, ToolResult, adapter::EventError,
+};
 use serde_json::Value;
 
 use super::{
@@ -51,7 +53,7 @@ pub(super) static HANDLERS: Handlers = Handlers {
     ..Handlers::DEFAULT
 };
 
-fn translate(event: &mut Value) -> Result<(), String> {
+fn translate(event: &mut Value) -> Result<(), EventError> {
     if let Some(Some(subagent)) = callers(event).into_iter().next() {
         event["agent_id"] = subagent.id.into();
         event["agent_type"] = subagent.name.into();
@@ -67,8 +69,8 @@ fn translate(event: &mut Value) -> Result<(), String> {
     Ok(())
 }
 
-fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
-    let lost = |error| format!("it cannot end the turn: {error}");
+fn answer(event: &mut Incoming<'_>) -> Result<(), EventError> {
+    let lost = EventError::cannot("end the turn");
     let kind = event.row.kind;
     match kind {
         // That is how a subagent says that it is done.
@@ -136,7 +138,7 @@ fn is_refused_for_another(event: &mut Incoming<'_>) -> bool {
 }
 
 /// In a terminal Gemini reports its exit twice.
-fn exit(event: &mut Incoming<'_>) -> Result<(), String> {
+fn exit(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let note = event.note("ended").ok();
     if note.as_ref().and_then(|note| note.take()).is_none() {
         // This clears all notes away, so it comes first.
@@ -172,14 +174,14 @@ fn asks_for_acp(arguments: &[String]) -> bool {
     })
 }
 
-fn after(event: &mut Incoming<'_>) -> Result<(), String> {
+fn after(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = event.ended_call()?;
     let response = event.response();
     let error = response["error"]["message"].as_str();
     let shown = error.map_or_else(|| text(&response["llmContent"]), String::from);
     let (output, exit_code) = bare(&call.name, &shown);
-    let mut result = ToolResult::new(output, error.is_some() || exit_code > Some(0));
-    result.exit_code = exit_code;
+    let result =
+        ToolResult { exit_code, ..ToolResult::new(output, error.is_some() || exit_code > Some(0)) };
     let tool = call.name.clone();
     if let Some(new) = commands::ended(event, call, result) {
         let text = long_result::shortened(new.text, &tool, event);

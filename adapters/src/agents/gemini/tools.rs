@@ -169,7 +169,7 @@ mod tests {
                 ] => project.places.portable(path),
                 other => format!("{other:?}"),
             },
-            Err(opaque) => opaque.why,
+            Err(opaque) => opaque.why.to_string(),
         }
     }
 

@@ -58,9 +58,11 @@ fn messages_in(record: &Value) -> Vec<Message> {
         let response = &call["result"][0]["functionResponse"]["response"];
         let (output, code) =
             bare(&name, &text(response.get("output").unwrap_or(&response["error"])));
-        let mut result = Message::new(Role::Tool, output);
-        result.call_id = Some(text(&call["id"]));
-        result.is_error = call["status"] == "error" || code > Some(0);
+        let mut result = Message::result_of(
+            text(&call["id"]),
+            output,
+            call["status"] == "error" || code > Some(0),
+        );
         result.time = call["timestamp"].as_str().and_then(milliseconds).or(message.time);
         results.extend(response.is_object().then_some(result));
         message.calls.push(ToolCall::new(name, call["args"].clone()).with_id(text(&call["id"])));
@@ -72,11 +74,9 @@ fn messages_in(record: &Value) -> Vec<Message> {
 
 fn usage(tokens: &Value) -> Usage {
     let count = |key: &str| tokens[key].as_u64().unwrap_or_default();
-    let mut usage = Usage::default();
-    usage.cache_read = count("cached");
-    usage.input = count("input").saturating_sub(usage.cache_read);
-    usage.output = count("output");
-    usage
+    let cache_read = count("cached");
+    let input = count("input").saturating_sub(cache_read);
+    Usage { input, output: count("output"), cache_read, cache_write: 0 }
 }
 
 /// The agents that may have made the event's call, the likeliest first. `None` is the main agent.
@@ -94,7 +94,7 @@ pub(super) fn callers(event: &Value) -> Vec<Option<Subagent>> {
     }
     let subagents = open.filter(|call| call["name"] == "invoke_agent").map(|call| {
         let name = TOOLS.core_agent(call["args"]["agent_name"].as_str().unwrap_or_default());
-        Some(Subagent::new(text(&call["id"]), name.into()))
+        Some(Subagent { id: text(&call["id"]), name: name.into() })
     });
     // Gemini or a hook may have changed the arguments of the main agent's call.
     (!alike.is_empty()).then_some(None).into_iter().chain(subagents).collect()

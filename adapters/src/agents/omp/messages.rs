@@ -59,10 +59,12 @@ pub(super) fn read(message: &Value, index: Option<usize>) -> Message {
     read.time = message["timestamp"].as_u64().filter(|time| *time > 0);
     read.usage = message["usage"].is_object().then(|| {
         let count = |key: &str| message["usage"][key].as_u64().unwrap_or_default();
-        let mut usage = Usage::default();
-        (usage.input, usage.output) = (count("input"), count("output"));
-        (usage.cache_read, usage.cache_write) = (count("cacheRead"), count("cacheWrite"));
-        usage
+        Usage {
+            input: count("input"),
+            output: count("output"),
+            cache_read: count("cacheRead"),
+            cache_write: count("cacheWrite"),
+        }
     });
     read
 }

@@ -15,7 +15,9 @@ use std::sync::Arc;
 
 use hookspan_core::{
     Adapter, Fault, Places, Scope, System,
-    adapter::{Dispatch, Files, Host, HostInfo, HostSession, Link, OwnHooks, Registration},
+    adapter::{
+        Dispatch, EventError, Files, Host, HostInfo, HostSession, Link, OwnHooks, Registration,
+    },
 };
 use serde_json::{Value, json};
 
@@ -84,9 +86,9 @@ impl Host for Opencode {
 }
 
 impl HostSession for Process {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, EventError> {
         let Envelope { agent, event } = serde_json::from_value(message)
-            .map_err(|error| format!("the shim's message cannot be read: {error}"))?;
+            .map_err(|cause| EventError::Unreadable { what: "the shim's message", cause })?;
         let mut incoming = Incoming::new(self, hooks, &agent);
         match event {
             Report::Prompt { text, is_first } => incoming.prompt(text, is_first),

@@ -42,10 +42,8 @@ mod tests {
 
     #[test]
     fn copies_find_their_places_and_a_new_message_gets_none() {
-        let mut call = Message::new(Role::Assistant, "");
-        call.calls.push(ToolCall::default().with_id("1"));
-        let mut result = Message::new(Role::Tool, "KEY");
-        result.call_id = Some("1".into());
+        let call = Message::calling(ToolCall::default().with_id("1"));
+        let result = Message::result_of("1", "KEY", false);
         let user = |text| Message::new(Role::User, text);
         let mut changed = [user("***"), call.clone(), result.clone(), user("new"), user("last")];
         let mut originals =

@@ -37,7 +37,7 @@ impl Agent {
         let cwd = self.cwd.canonicalize().unwrap_or_else(|_| self.cwd.clone());
         let mut session = Session::new(&self.main, cwd);
         let subagent =
-            |name: &String| Subagent::new(self.id.clone(), TOOLS.core_agent(name).into());
+            |name: &String| Subagent { id: self.id.clone(), name: TOOLS.core_agent(name).into() };
         session.subagent = self.subagent.as_ref().map(subagent);
         (session.model, session.provider) = (self.model.clone(), self.provider.clone());
         (session.judging, session.usage) = (self.judging, self.usage);

@@ -9,7 +9,7 @@ use crate::{
     check::script::program::{Finding, Use, serves_other_events, without_computed},
     command::table::{Objection, Row},
     rule::rules,
-    syntax::program::{Answer, Program},
+    syntax::program::{PrintedObject, Program},
 };
 
 rules! {
@@ -33,7 +33,7 @@ const INNER: [&str; 6] = [
 
 pub(crate) fn check(program: &Program, uses: &[Use]) -> Vec<Finding> {
     let mut found = Vec::new();
-    for Answer { json, span } in &program.answers {
+    for PrintedObject { json, span } in &program.answers {
         let inner = &json["hookSpecificOutput"];
         let stray = INNER.iter().find(|key| json.get(key).is_some() && inner.get(key).is_none());
         let is_general = serves_other_events(program, uses);

@@ -94,6 +94,7 @@ pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
         // A computed reason or input is left out here, so its absence is not reported.
         if let Some(why) = outcome::answer(row, &json)
             .err()
+            .map(|why| why.to_string())
             .filter(|why| json == one.json || !why.contains("without"))
         {
             report(&VOID_ANSWER, &one.span, why);

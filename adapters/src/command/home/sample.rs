@@ -40,7 +40,7 @@ pub(super) fn event(table: &Table, kind: Kind, sample: Sample<'_>) -> Event {
             let id = word("agent_id", "a1");
             let name = word("agent_type", "general-purpose");
             let task = "Find the failing test.".into();
-            Payload::Subagent { subagent: Subagent::new(id, name), task, continued, last_message }
+            Payload::Subagent { subagent: Subagent { id, name }, task, continued, last_message }
         }
         Kind::BeforeCompaction => Payload::Compaction {
             trigger: word("trigger", "manual"),
@@ -87,8 +87,9 @@ fn call(table: &Table, sample: Sample<'_>) -> ToolCall {
 }
 
 fn result(failed: bool) -> ToolResult {
-    let mut result = ToolResult::new(if failed { "not found" } else { "hello" }, failed);
-    result.duration = Some(Duration::from_millis(12));
-    result.exit_code = failed.then_some(1);
-    result
+    ToolResult {
+        duration: Some(Duration::from_millis(12)),
+        exit_code: failed.then_some(1),
+        ..ToolResult::new(if failed { "not found" } else { "hello" }, failed)
+    }
 }

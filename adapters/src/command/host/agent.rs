@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use hookspan_core::{
     EventKind, Message, Outcome, Session, ToolDefinition,
-    adapter::{Answer, Dispatch, Failure, HostSession, Judgement, Part, Question, Services},
+    adapter::{
+        Dispatch, EventError, Failure, HostSession, Judgement, Part, Question, Services,
+        UserResponse,
+    },
 };
 use serde_json::Value;
 
@@ -20,7 +23,7 @@ use crate::command::{
 };
 
 /// The answer to a message, or why it was not understood.
-type Answered = Result<Value, String>;
+type Answered = Result<Value, EventError>;
 
 /// An agent's own code for its events. The first five run in this order.
 pub(crate) struct Handlers {
@@ -29,10 +32,10 @@ pub(crate) struct Handlers {
     /// Whether a message has the form of the agent's events.
     pub is_own: fn(&Value) -> bool,
     /// Gives a payload the usual keys.
-    pub translate: fn(&mut Value) -> Result<(), String>,
+    pub translate: fn(&mut Value) -> Result<(), EventError>,
     /// Completes the event's session, and finds its transcript.
-    pub prepare: fn(&mut Incoming<'_>) -> Result<(), String>,
-    pub answer: fn(&mut Incoming<'_>) -> Result<(), String>,
+    pub prepare: fn(&mut Incoming<'_>) -> Result<(), EventError>,
+    pub answer: fn(&mut Incoming<'_>) -> Result<(), EventError>,
     /// Whether what hooks tell the model on this event must wait for a later one.
     pub delays_context: fn(&Row) -> bool,
     pub messages: Reader,
@@ -81,17 +84,14 @@ impl HostSession for Agent {
     fn answer(&self, mut message: Value, hooks: &dyn Dispatch) -> Answered {
         let Self { table, handlers, transcript } = self;
         if !message.is_object() {
-            return Err("the event is not a JSON object".into());
+            return Err(EventError::Unexpected("the event is not a JSON object".into()));
         }
         if let Some(answer) = (handlers.intercept)(&message, transcript, hooks) {
             return answer;
         }
         if !(handlers.is_own)(&message) {
-            let title = table.system.title();
-            let sender = sender::guess(&message);
-            return Err(format!(
-                "they were migrated to {title}, and this event seems to come from {sender}"
-            ));
+            let sender = sender::guess(&message).to_string();
+            return Err(EventError::WrongAgent { host: table.system.title(), sender });
         }
         (handlers.translate)(&mut message)?;
         let Some(mut event) = Incoming::open(table, transcript, message, hooks)? else {
@@ -135,10 +135,10 @@ impl Services for Agent {
         (self.handlers.is_attended)(&self.transcript)
     }
 
-    fn ask(&self, _: &Question, session: &Session) -> Result<Answer, Failure> {
+    fn ask(&self, _: &Question, session: &Session) -> Result<UserResponse, Failure> {
         let title = self.table.system.title();
         match self.is_attended(session) {
-            Some(false) => Ok(Answer::NobodyThere),
+            Some(false) => Ok(UserResponse::NobodyThere),
             _ => Err(Failure::Error(format!("{title} cannot show a hook's own dialog"))),
         }
     }

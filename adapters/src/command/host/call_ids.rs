@@ -2,7 +2,7 @@
 
 use std::{io, process, time::SystemTime};
 
-use hookspan_core::{Decision, EventKind as Kind, ToolCall, engine::Note};
+use hookspan_core::{Decision, EventKind as Kind, ToolCall, adapter::EventError, engine::Note};
 
 use super::incoming::Incoming;
 use crate::command::home::payload::uuid;
@@ -14,7 +14,7 @@ impl Incoming<'_> {
         &mut self,
         is_shell: bool,
         code: &str,
-    ) -> Result<ToolCall, String> {
+    ) -> Result<ToolCall, EventError> {
         let mut call = self.call()?.with_id(new_id());
         self.before_tool_sourcing(call.clone(), is_shell, |variables, _| variables + code);
         call.input = self.draft.answer.input.clone().unwrap_or(call.input);
@@ -29,7 +29,7 @@ impl Incoming<'_> {
     }
 
     /// The call that has ended, with the id that it had before.
-    pub(crate) fn ended_call(&mut self) -> Result<ToolCall, String> {
+    pub(crate) fn ended_call(&mut self) -> Result<ToolCall, EventError> {
         let mut call = self.call()?;
         call.id = self.call_note(&call).ok().and_then(|note| note.take()).unwrap_or_else(new_id);
         self.hide_sourcing(&mut call);

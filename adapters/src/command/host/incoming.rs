@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io};
 use hookspan_core::{
     Decision, Event, EventKind as Kind, Message, Outcome, Payload, Role, Session, Subagent,
     ToolCall, ToolResult,
-    adapter::{Dispatch, Part},
+    adapter::{Dispatch, EventError, Part},
     engine::Note,
 };
 use serde_json::Value;
@@ -35,16 +35,16 @@ impl<'a> Incoming<'a> {
         transcript: &'a Transcript,
         message: Value,
         hooks: &'a dyn Dispatch,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, EventError> {
         let word = |key: &str| message[key].as_str().map(String::from);
-        let need = |key: &str| word(key).ok_or_else(|| lacks(key));
+        let need = |key: &str| word(key).ok_or_else(|| EventError::MissingKey(key.into()));
         let name = need(table.names.event)?;
         let mut session = Session::new(need(table.names.session)?, need("cwd")?);
         session.model = word("model");
         session.permission_mode = word("permission_mode");
         session.skips_permissions = message["permission_mode"] == "bypassPermissions";
-        session.subagent =
-            word("agent_id").map(|id| Subagent::new(id, word("agent_type").unwrap_or_default()));
+        session.subagent = word("agent_id")
+            .map(|id| Subagent { id, name: word("agent_type").unwrap_or_default() });
         let row = table.row(&name).filter(|row| row.is_bridged);
         Ok(row.map(|row| Self {
             table,
@@ -88,7 +88,7 @@ impl<'a> Incoming<'a> {
     }
 
     /// Answers the events that every agent reports in the same way.
-    pub(crate) fn handle(&mut self) -> Result<(), String> {
+    pub(crate) fn handle(&mut self) -> Result<(), EventError> {
         let kind = self.row.kind;
         let trigger =
             if self.message["trigger"] == "auto" { Trigger::Agent } else { Trigger::User };
@@ -121,7 +121,7 @@ impl<'a> Incoming<'a> {
     }
 
     /// The payload of an event that hooks can only watch.
-    fn payload(&mut self, kind: Kind) -> Result<Payload, String> {
+    fn payload(&mut self, kind: Kind) -> Result<Payload, EventError> {
         Ok(match kind {
             Kind::PermissionDenied => Payload::Tool { call: self.call()? },
             Kind::StopFailed => Payload::Failure { error: self.text("error") },
@@ -185,10 +185,9 @@ impl<'a> Incoming<'a> {
     }
 
     /// Takes the call out of the event. Its input may be large, so it is never copied.
-    pub(crate) fn call(&mut self) -> Result<ToolCall, String> {
+    pub(crate) fn call(&mut self) -> Result<ToolCall, EventError> {
         let call = call_in(self.table, &mut self.message)?;
-        let mut reply = Message::new(Role::Assistant, "");
-        reply.calls.push(ToolCall::new(&call.name, Value::Null).with_id(&call.id));
+        let reply = Message::calling(ToolCall::new(&call.name, Value::Null).with_id(&call.id));
         self.transcript.lag().expected = Vec::from_iter((!call.id.is_empty()).then_some(reply));
         Ok(call)
     }
@@ -218,8 +217,11 @@ impl<'a> Incoming<'a> {
         })
     }
 
-    fn prompt(&mut self) -> Result<(), String> {
-        let text = self.message["prompt"].as_str().ok_or_else(|| lacks("prompt"))?.to_owned();
+    fn prompt(&mut self) -> Result<(), EventError> {
+        let text = self.message["prompt"]
+            .as_str()
+            .ok_or_else(|| EventError::MissingKey("prompt".into()))?
+            .to_owned();
         let can = self.abilities();
         let verdict =
             self.step(|turn| turn.prompt(&Prompt { text: &text, system_prompt: None }, can));
@@ -325,13 +327,10 @@ impl<'a> Incoming<'a> {
 }
 
 /// Takes a call out of the fields of an event, or of one entry in a batch.
-pub(crate) fn call_in(table: &HostTable, fields: &mut Value) -> Result<ToolCall, String> {
+pub(crate) fn call_in(table: &HostTable, fields: &mut Value) -> Result<ToolCall, EventError> {
     let names = &table.names;
     let input = fields.get_mut(names.input).map(Value::take).unwrap_or_default();
-    let name = fields[names.tool].as_str().ok_or_else(|| lacks(names.tool))?;
+    let name =
+        fields[names.tool].as_str().ok_or_else(|| EventError::MissingKey(names.tool.into()))?;
     Ok(ToolCall::new(name, input).with_id(fields[names.call_id].as_str().unwrap_or_default()))
-}
-
-fn lacks(key: &str) -> String {
-    format!("the event has no `{key}`")
 }

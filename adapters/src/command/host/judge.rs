@@ -15,7 +15,7 @@ use std::{
 
 use hookspan_core::{
     EventKind, Places, Session, Subagent,
-    adapter::{Failure, Judgement},
+    adapter::{EventError, Failure, Judgement},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -196,13 +196,15 @@ fn unavailable(table: &HostTable, cause: impl Display) -> Failure {
 
 /// Whether the event goes to the hooks. In a second run only the calls of the tools for a
 /// judge do, marked as such, and any other call is refused.
-pub(crate) fn admit(event: &mut Incoming<'_>) -> Result<bool, String> {
+pub(crate) fn admit(event: &mut Incoming<'_>) -> Result<bool, EventError> {
     let withheld = || agent_process::withheld_environment(event.table).get(OsStr::new(VARIABLE));
     let Some(folder) = env::var_os(VARIABLE).or_else(|| withheld().cloned()).map(PathBuf::from)
     else {
         return Ok(true);
     };
-    let lost = |error: io::Error| format!("{VARIABLE} names no question that is open: {error}");
+    let lost = |error: io::Error| {
+        EventError::Unexpected(format!("{VARIABLE} names no question that is open: {error}"))
+    };
     let brief = fs::read(folder.join(BRIEF)).map_err(lost)?;
     let brief: Brief = serde_json::from_slice(&brief).map_err(|error| lost(error.into()))?;
     let kind = event.row.kind;
@@ -219,6 +221,6 @@ pub(crate) fn admit(event: &mut Incoming<'_>) -> Result<bool, String> {
     event.session.id = brief.session_id;
     event.session.judging = true;
     event.session.subagent =
-        Some(Subagent::new(format!("hook-agent-{}", uuid(&folder)), String::new()));
+        Some(Subagent { id: format!("hook-agent-{}", uuid(&folder)), name: String::new() });
     Ok(kind.concerns_tool())
 }

@@ -9,7 +9,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hookspan_core::{Decision, Event, EventKind as Kind, Outcome, Payload, engine::Note};
+use hookspan_core::{
+    Decision, Event, EventKind as Kind, Outcome, Payload, adapter::EventError, engine::Note,
+};
 use serde_json::{Value, json};
 
 use super::incoming::Incoming;
@@ -33,11 +35,11 @@ impl Incoming<'_> {
     }
 
     /// Makes this bridge known to the others, at the start of a session.
-    pub(crate) fn join_other_scopes(&self) -> Result<(), String> {
+    pub(crate) fn join_other_scopes(&self) -> Result<(), EventError> {
         let join = |list| {
             let joined =
                 self.shared_note(list).and_then(|note| note.append(&(state::bridge_name() + "\n")));
-            joined.map_err(|error| format!("it cannot keep the session's state: {error}"))
+            joined.map_err(EventError::cannot("keep the session's state"))
         };
         join(ON_CALLS)?;
         if self.hooks.listens(Kind::AfterTool, &self.session) { join(ON_RESULTS) } else { Ok(()) }

@@ -1,6 +1,6 @@
 //! Remembers across events that a hook has ended the turn, or has objected to its end.
 
-use hookspan_core::{Decision, EventKind as Kind};
+use hookspan_core::{Decision, EventKind as Kind, adapter::EventError};
 
 use super::incoming::Incoming;
 
@@ -12,8 +12,8 @@ impl Incoming<'_> {
     pub(crate) fn unless_halted(
         &mut self,
         topic: &str,
-        answer: fn(&mut Self) -> Result<(), String>,
-    ) -> Result<(), String> {
+        answer: fn(&mut Self) -> Result<(), EventError>,
+    ) -> Result<(), EventError> {
         let note = self.note(topic);
         match (self.row.kind, note.as_ref().ok().and_then(|note| note.read())) {
             (Kind::BeforeTool, Some(why)) => self.draft.block(why),
@@ -23,15 +23,14 @@ impl Incoming<'_> {
         let is_on_call = self.row.kind.concerns_tool();
         let Some(why) = self.draft.answer.halt.take_if(|_| is_on_call) else { return Ok(()) };
         let why = format!("{why}\nA hook has ended this turn. Make no further call.");
-        note.and_then(|note| note.write(&why))
-            .map_err(|error| format!("it cannot end the turn: {error}"))?;
+        note.and_then(|note| note.write(&why)).map_err(EventError::cannot("end the turn"))?;
         self.draft.show(why);
         Ok(())
     }
 
     /// Raises the end of a turn, for an agent that sends a hook's objection as the next prompt.
-    pub(crate) fn stop_and_keep_objection(&mut self) -> Result<(), String> {
-        let lost = |error| format!("it cannot keep track of the turn: {error}");
+    pub(crate) fn stop_and_keep_objection(&mut self) -> Result<(), EventError> {
+        let lost = EventError::cannot("keep track of the turn");
         let note = self.note("objection").map_err(lost)?;
         self.message["stop_hook_active"] = note.take().is_some().into();
         self.handle()?;

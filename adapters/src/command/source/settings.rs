@@ -40,9 +40,7 @@ pub(crate) fn untrusted(system: System, places: &Places) -> String {
 }
 
 pub(crate) fn origin(scope: Scope, document: &Document, node: &Node) -> Origin {
-    let mut origin = Origin::new(scope, &document.file);
-    origin.line = Some(document.line(node));
-    origin
+    Origin { line: Some(document.line(node)), ..Origin::new(scope, &document.file) }
 }
 
 /// The handlers under `hooks`, in groups or not, except hookspan's own.

@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Action, adapter::PathBase, patch};
+use hookspan_core::{
+    Action,
+    adapter::{Opaque, PathBase},
+    patch,
+};
 use serde_json::Value;
 
 use super::rows::{Actions, Field, Tool};
@@ -78,7 +82,8 @@ fn folder(tool: &Tool, input: &Value, at: PathBase<'_>) -> PathBuf {
 pub(super) fn read(tool: &Tool, input: &Value, at: PathBase<'_>) -> Actions {
     let text = input.pointer(&pointer(tool, input)).and_then(Value::as_str);
     let text = text.ok_or_else(|| Tool::lacks(tool.key(Field::Patch).unwrap_or_default()))?;
-    patch::actions(text, PathBase::new(&folder(tool, input, at), at.home)).map_err(Tool::unreadable)
+    patch::actions(text, PathBase::new(&folder(tool, input, at), at.home))
+        .map_err(|why| Opaque::new(&[], why))
 }
 
 /// `input` with a patch that does `actions`, if there is one.

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use hookspan_core::{
     Action, ActionKind as Kind, Places, Scope, ToolCall, ToolResult,
-    adapter::{Opaque, PathBase},
+    adapter::{CallError, Opaque, PathBase},
 };
 use serde_json::{Value, json};
 
@@ -164,11 +164,11 @@ impl Tool {
 
     /// The error for a call that cannot be understood. The toolbox fills in what the tool may do.
     pub(crate) fn unreadable(why: impl Into<String>) -> Opaque {
-        Opaque::new(&[], why.into())
+        Opaque::new(&[], CallError::unclear(why.into()))
     }
 
     pub(crate) fn lacks(key: &str) -> Opaque {
-        Self::unreadable(format!("the required parameter `{key}` is missing"))
+        Opaque::new(&[], CallError::MissingParameter(key.into()))
     }
 
     /// What a call with this input does, as far as `keys` tell.

@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use hookspan_core::{Action, adapter::PathBase, patch};
+use hookspan_core::{
+    Action,
+    adapter::{CallError, PathBase},
+    patch,
+};
 
 use super::reads::name;
 use crate::{
@@ -22,7 +26,7 @@ const MAX_DEPTH: usize = 4;
 const UNSEEN: &str = "the patch that it gives to `apply_patch`, or the folder for it, is not written out. Call that tool itself";
 
 /// What those patches change, or why that cannot be told.
-pub(crate) fn changes(text: &str, at: PathBase<'_>) -> Result<Vec<Action>, String> {
+pub(crate) fn changes(text: &str, at: PathBase<'_>) -> Result<Vec<Action>, CallError> {
     of_script(text, Some(at.cwd), at.home, 0)
 }
 
@@ -37,11 +41,11 @@ fn of_script(
     start: Option<&Path>,
     home: &Path,
     depth: usize,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     if !names_it(text) {
         return Ok(Vec::new());
     } else if depth > MAX_DEPTH {
-        return Err(UNSEEN.into());
+        return Err(CallError::unclear(UNSEEN));
     }
     let script = Script::parse(text);
     let mut actions = Vec::new();
@@ -53,18 +57,18 @@ fn of_script(
         let input = || input_of(&script, index, folder().as_deref(), home);
         if PROGRAMS.contains(&program) {
             let given = arguments.first().cloned().or_else(input);
-            let given = given.filter(|text| is_literal(text)).ok_or(UNSEEN)?;
-            let folder = folder().ok_or(UNSEEN)?;
+            let given = given.filter(|text| is_literal(text)).ok_or(CallError::unclear(UNSEEN))?;
+            let folder = folder().ok_or(CallError::unclear(UNSEEN))?;
             actions.extend(patch::actions(&given, PathBase::new(&folder, home))?);
         } else if let Some(inner) = inner_script(program, arguments, input) {
             actions.extend(of_script(&inner, folder().as_deref(), home, depth + 1)?);
         } else if INTERPRETERS.contains(&program) {
             let mut texts = arguments.iter().chain(command.input().map(|(_, word)| &word.text));
             if texts.any(|text| names_it(text) && text.contains("*** Begin Patch")) {
-                return Err(UNSEEN.into());
+                return Err(CallError::unclear(UNSEEN));
             }
         } else if program.starts_with(OPEN) && text.contains("*** Begin Patch") {
-            return Err(UNSEEN.into());
+            return Err(CallError::unclear(UNSEEN));
         }
     }
     Ok(actions)
@@ -154,7 +158,7 @@ mod tests {
     const PATCH: &str = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch";
 
     /// The files that a guard is shown for `form`, in which `PATCH` stands for one that adds `a`.
-    fn shown(form: &str) -> Result<String, String> {
+    fn shown(form: &str) -> Result<String, CallError> {
         let project = Project::with(&[("sub/p", PATCH), ("p", PATCH)]);
         let path = |action: Action| match action {
             Action::Write { path, .. } => project.places.portable(&path),
@@ -210,7 +214,7 @@ mod tests {
             "tool=apply_patch; $tool 'PATCH'",
             "python3 - <<'EOF'\nrun(['apply_patch', '''PATCH'''])\nEOF",
         ] {
-            assert_eq!(shown(form), Err(UNSEEN.into()), "{form}");
+            assert_eq!(shown(form), Err(CallError::unclear(UNSEEN)), "{form}");
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
+    adapter::{Analysis, CallError, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
 };
 use serde_json::Value;
 
@@ -184,7 +184,7 @@ impl Tools for Toolbox {
         {
             return Err(Opaque::new(
                 row.kinds(),
-                "a path starts with `~`. Spell it in full".into(),
+                CallError::unclear("a path starts with `~`. Spell it in full"),
             ));
         }
         if let [Action::Delegate { agent: Some(name), .. }] = &mut actions[..] {
@@ -209,9 +209,10 @@ impl Tools for Toolbox {
         index: usize,
         new: &Action,
         at: PathBase<'_>,
-    ) -> Result<Value, String> {
-        let cannot = || format!("{} cannot do what the hook changed the call to", call.name);
-        let mut meant = self.analyse(call, at).map_err(|opaque| opaque.why)?.actions;
+    ) -> Result<Value, CallError> {
+        let why = format!("{} cannot do what the hook changed the call to", call.name);
+        let cannot = || CallError::Inexpressible(why.clone());
+        let mut meant = self.analyse(call, at)?.actions;
         let old = std::mem::replace(meant.get_mut(index).ok_or_else(cannot)?, new.clone());
         if old == *new {
             return Ok(call.input.clone());

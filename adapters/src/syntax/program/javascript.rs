@@ -11,7 +11,7 @@ use oxc_parser::ParseOptions;
 use oxc_span::{GetSpan, SourceType, Span};
 use serde_json::Value;
 
-use super::{Answer, COMPUTED, Known, Program, Read, Variable};
+use super::{COMPUTED, Known, PrintedObject, Program, Read, Variable};
 use crate::syntax::code::{self, Unread};
 
 pub(super) fn read(text: &str) -> Result<Program, Unread> {
@@ -184,7 +184,7 @@ impl<'a> Visit<'a> for Reader<'_> {
             {
                 let object = inner.arguments.first().and_then(|one| one.as_expression());
                 if let Some(Known::Object(json, span)) = object.and_then(|one| self.value(one)) {
-                    self.program.answers.push(Answer { json, span });
+                    self.program.answers.push(PrintedObject { json, span });
                 }
             }
             _ => {}

@@ -64,7 +64,7 @@ pub(crate) struct Read {
 
 /// A JSON object that is printed.
 #[derive(Debug)]
-pub(crate) struct Answer {
+pub(crate) struct PrintedObject {
     /// Null if what is printed does not parse.
     pub json: Value,
     pub span: Range<usize>,
@@ -88,7 +88,7 @@ pub(crate) struct Program {
     pub computes_status: bool,
     pub reads: Vec<Read>,
     pub variables: Vec<Variable>,
-    pub answers: Vec<Answer>,
+    pub answers: Vec<PrintedObject>,
     /// Text that is printed just before an answer.
     pub preambles: Vec<Range<usize>>,
     /// Text that is printed on stdout just before `exit 2`.

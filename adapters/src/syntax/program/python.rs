@@ -9,7 +9,7 @@ use ruff_python_ast::{
 use ruff_text_size::Ranged;
 use serde_json::Value;
 
-use super::{Answer, COMPUTED, Known, Program, Read, Variable};
+use super::{COMPUTED, Known, PrintedObject, Program, Read, Variable};
 use crate::syntax::code::{self, Unread};
 
 pub(super) fn read(text: &str) -> Result<Program, Unread> {
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         if let Some(Known::Object(json, span)) = printed.and_then(|object| self.value(object)) {
-            self.program.answers.push(Answer { json, span });
+            self.program.answers.push(PrintedObject { json, span });
         }
     }
 

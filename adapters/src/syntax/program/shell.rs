@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range};
 
 use serde_json::Value;
 
-use super::{Answer, COMPUTED, Language, Program, Read, Variable};
+use super::{COMPUTED, Language, PrintedObject, Program, Read, Variable};
 use crate::syntax::shell::{CLOSE, Command, OPEN, Script, Word, assigned};
 
 const BASH_BUILTINS: [&str; 8] =
@@ -165,7 +165,7 @@ fn reads(filter: &Word, text: &str) -> Vec<Read> {
 }
 
 /// The object that a command prints, if it is written out.
-fn answer(command: &Command) -> Option<Answer> {
+fn answer(command: &Command) -> Option<PrintedObject> {
     let is_object = |word: &&Word| word.text.trim_start().starts_with('{');
     let word = match command.program() {
         _ if !command.prints() => None,
@@ -195,7 +195,7 @@ fn answer(command: &Command) -> Option<Answer> {
         },
     };
     let start = word.span.start;
-    Some(Answer { json: mark_computed(json), span: start..word.span.end })
+    Some(PrintedObject { json: mark_computed(json), span: start..word.span.end })
 }
 
 fn quote_jq_variables(filter: &str) -> String {

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::needs::Offer;
-use self::wire::{Answer, Surroundings};
+use self::wire::{EngineAnswer, Surroundings};
 use super::hook_files::read_hooks;
 use super::simulation::{Hooks, Implementation};
 use crate::error::Fault;
@@ -168,7 +168,7 @@ impl Hooks for Remote<'_> {
             };
             let request =
                 json!({ "op": "event", "name": spec.name, "payload": payload, "history": history });
-            let outcome = Outcome::from(self.ask::<Answer>(request)?);
+            let outcome = Outcome::from(self.ask::<EngineAnswer>(request)?);
             event.apply(&outcome.rewrites);
             outcomes.push(outcome);
         }

@@ -85,7 +85,7 @@ impl Context for Surroundings {
 /// The answer to an event. An unknown key is refused, since a misspelt one would pass for no objection.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Answer {
+pub(super) struct EngineAnswer {
     decision: Decision,
     reason: Option<String>,
     context: Vec<String>,
@@ -109,14 +109,14 @@ struct NewResult {
     is_error: bool,
 }
 
-impl From<Answer> for Outcome {
-    fn from(answer: Answer) -> Self {
+impl From<EngineAnswer> for Outcome {
+    fn from(answer: EngineAnswer) -> Self {
         let mut outcome = Self::default();
         outcome.decision = answer.decision;
         outcome.reason = answer.reason;
         outcome.context = answer.context;
         outcome.notices = answer.notices;
-        outcome.keep_going = answer.keep_going.map(|message| KeepGoing::new(message, None));
+        outcome.keep_going = answer.keep_going.map(|message| KeepGoing { message, cap: None });
         outcome.halt = answer.halt;
         let rewrites = &mut outcome.rewrites;
         rewrites.input = answer.input.map(Value::Object);

@@ -173,12 +173,10 @@ impl<'a> Agent<'a> {
             let is_withheld = talk.session.judging && tool.kinds.contains(&ActionKind::Delegate);
             tool.name != CLOSING_TOOL && !is_withheld
         });
-        let built_in = offered.map(|tool| {
-            ToolDefinition::new(
-                tool.name.into(),
-                "A built-in tool.".into(),
-                json!({ "type": "object" }),
-            )
+        let built_in = offered.map(|tool| ToolDefinition {
+            name: tool.name.into(),
+            description: "A built-in tool.".into(),
+            schema: json!({ "type": "object" }),
         });
         let tools = built_in.chain(self.hooks.tools(&talk.session)).collect();
         Frame::new(SYSTEM_PROMPT, talk.session.model.as_deref().unwrap_or_default(), tools)

@@ -54,8 +54,7 @@ impl Agent<'_> {
             texts.push(result.text);
             images.extend(result.images);
         }
-        let mut result = ToolResult::new(texts.join("\n"), false);
-        result.images = images;
+        let result = ToolResult { images, ..ToolResult::new(texts.join("\n"), false) };
         Ok(Ok(result))
     }
 }

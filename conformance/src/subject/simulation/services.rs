@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use hookspan_core::adapter::{
-    Answer, Failure, Judgement, Part, Services, {self},
+    Failure, Judgement, Part, Services, UserResponse, {self},
 };
 use hookspan_core::{Message, Outcome, Session, ToolDefinition};
 
@@ -113,20 +113,24 @@ impl Services for HostServices {
     }
 
     /// The user takes the first option or the last, and types nothing.
-    fn ask(&self, question: &adapter::Question, _session: &Session) -> Result<Answer, Failure> {
+    fn ask(
+        &self,
+        question: &adapter::Question,
+        _session: &Session,
+    ) -> Result<UserResponse, Failure> {
         let approves = || {
             let (answer, answered) = channel();
             self.put(Question::ForUser(answer))?;
             answered.recv().map_err(|_| quit())
         };
         Ok(match question {
-            _ if !self.attended => Answer::NobodyThere,
-            adapter::Question::Confirm { .. } if approves()? => Answer::Yes,
+            _ if !self.attended => UserResponse::NobodyThere,
+            adapter::Question::Confirm { .. } if approves()? => UserResponse::Yes,
             adapter::Question::Select { options, .. } => {
                 let option = if approves()? { options.first() } else { options.last() };
-                option.cloned().map_or(Answer::No, Answer::Text)
+                option.cloned().map_or(UserResponse::No, UserResponse::Text)
             }
-            _ => Answer::No,
+            _ => UserResponse::No,
         })
     }
 

@@ -230,7 +230,7 @@ impl<'a> Agent<'a> {
         for &kind in self.dialect.order.summary {
             let payload = match kind {
                 EventKind::SubagentStop => Payload::Subagent {
-                    subagent: Subagent::new("summary".into(), String::new()),
+                    subagent: Subagent { id: "summary".into(), name: String::new() },
                     task: SUMMARY_PROMPT.into(),
                     continued: false,
                     last_message: summary.clone(),

@@ -68,8 +68,8 @@ impl Agent<'_> {
             thread::sleep(started.elapsed().clamp(TICK / 8, TICK));
         };
         let text = String::from_utf8_lossy(&fs::read(output.path())?).into_owned();
-        let mut result = ToolResult::new(text, !status.success());
-        result.exit_code = status.code();
+        let result =
+            ToolResult { exit_code: status.code(), ..ToolResult::new(text, !status.success()) };
 
         let new = PathBuf::from(fs::read_to_string(last_folder.path())?.trim_end_matches('\n'));
         if self.dialect.calls.follows_cd && new != cwd && new.starts_with(&self.stage.project) {

@@ -236,7 +236,7 @@ impl Agent<'_> {
         name: Option<&str>,
     ) -> Result<ToolResult, Fault> {
         let name = name.filter(|name| !name.is_empty()).unwrap_or("general-purpose").into();
-        let subagent = Subagent::new(format!("agent-{}", call.id), name);
+        let subagent = Subagent { id: format!("agent-{}", call.id), name };
         let talk = &mut Conversation::new(parent.session.clone());
         talk.session.subagent = Some(subagent.clone());
         let stopped = || Ok(ToolResult::new("The subagent was stopped.", false));

@@ -174,7 +174,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     "aru/first-block" {
         "the first plugin runs last": Hooks(|hooks| hooks.reverse());
         "an exception does end the chain": Twist::Outcome(ARU, |outcome| if outcome.failure.is_some() {
-            outcome.keep_going = Some(hookspan_core::KeepGoing::new(String::new(), None));
+            outcome.keep_going = Some(hookspan_core::KeepGoing { message: String::new(), cap: None });
         });
     }
     "aru/chaining" {

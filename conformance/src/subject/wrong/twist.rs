@@ -230,15 +230,15 @@ impl Exchange for TwistedExchange<'_> {
         subjects
     }
 
-    fn admits(&self, hook: &Hook) -> Result<(), String> {
+    fn why_skipped(&self, hook: &Hook) -> Option<String> {
         for twist in self.twists {
             if let (Twist::Condition(holds), Some(rule)) = (twist, &hook.options.condition)
                 && !holds(rule, &self.payload()["tool_input"])
             {
-                return Err("its `if` does not match".into());
+                return Some("its `if` does not match".into());
             }
         }
-        self.sound.admits(hook)
+        self.sound.why_skipped(hook)
     }
 
     fn payload(&self) -> Cow<'_, Value> {
@@ -254,14 +254,14 @@ impl Exchange for TwistedExchange<'_> {
         payload
     }
 
-    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
-        let mut job = self.sound.job(hook, payload)?;
+    fn job(&self, hook: &Hook, payload: &str) -> Job {
+        let mut job = self.sound.job(hook, payload);
         for twist in self.twists {
             if let Twist::Job(change) = twist {
                 change(&mut job, &self.payload());
             }
         }
-        Ok(job)
+        job
     }
 
     fn environment(&self) -> Vec<(String, String)> {

@@ -125,17 +125,26 @@ impl Worker {
     }
 }
 
-fn await_socket(socket: &Path, child: &Group) -> Result<UnixStream, &'static str> {
+/// What a runtime did instead of opening its socket.
+#[derive(Debug, thiserror::Error)]
+enum NotReady {
+    #[error("ended before its worker was ready")]
+    Ended,
+    #[error("did not get its worker ready in time")]
+    Late,
+}
+
+fn await_socket(socket: &Path, child: &Group) -> Result<UnixStream, NotReady> {
     let deadline = Instant::now() + RESPONSE_LIMIT;
     loop {
         if let Ok(stream) = UnixStream::connect(socket) {
             return Ok(stream);
         }
         if !matches!(child.exit(), Ok(None)) {
-            return Err("ended before its worker was ready");
+            return Err(NotReady::Ended);
         }
         if Instant::now() > deadline {
-            return Err("did not get its worker ready in time");
+            return Err(NotReady::Late);
         }
         thread::sleep(Duration::from_millis(1));
     }

@@ -126,7 +126,7 @@ enum Ending {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct PluginAnswer {
     ending: Ending,
     #[serde(default)]
     text: String,
@@ -152,8 +152,8 @@ struct Chain<'a> {
 }
 
 impl Exchange for Chain<'_> {
-    fn admits(&self, _: &Hook) -> Result<(), String> {
-        if self.over { Err("an earlier handler ended the event".into()) } else { Ok(()) }
+    fn why_skipped(&self, _: &Hook) -> Option<String> {
+        self.over.then(|| "an earlier handler ended the event".into())
     }
 
     fn payload(&self) -> Cow<'_, Value> {
@@ -164,8 +164,8 @@ impl Exchange for Chain<'_> {
         Vec::new()
     }
 
-    fn job(&self, _: &Hook, _: &str) -> Result<Job, String> {
-        Ok(Job::Module)
+    fn job(&self, _: &Hook, _: &str) -> Job {
+        Job::Module
     }
 
     fn environment(&self) -> Vec<(String, String)> {
@@ -188,7 +188,7 @@ impl Exchange for Chain<'_> {
             Reply::Failed(failure) => Err(failure.to_string()),
             _ => Err("the reply did not come from a worker".into()),
         };
-        let mut answer: Answer = match answer {
+        let mut answer: PluginAnswer = match answer {
             Ok(answer) => answer,
             Err(cause) => return Outcome::unavailable(self.event.kind, &cause, true),
         };
@@ -204,7 +204,7 @@ impl Exchange for Chain<'_> {
                 outcome.rewrites = self.rewrites(&before, &mut answer, documented);
             }
         }
-        let Answer { ending, text, .. } = answer;
+        let PluginAnswer { ending, text, .. } = answer;
         match ending {
             Ending::Returned if self.topic == "permission.ask" => self.decide(&mut outcome),
             Ending::Refused | Ending::Raised if self.topic == "permission.ask" => {}
@@ -315,7 +315,7 @@ impl Chain<'_> {
     }
 
     /// The rewrites that follow from the changes to the data since `before`.
-    fn rewrites(&self, before: &Value, answer: &mut Answer, documented: bool) -> Rewrites {
+    fn rewrites(&self, before: &Value, answer: &mut PluginAnswer, documented: bool) -> Rewrites {
         let changed =
             |key: &str| self.shown["data"].get(key).filter(|&now| before.get(key) != Some(now));
         let mut rewrites = Rewrites::default();

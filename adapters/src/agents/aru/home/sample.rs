@@ -40,7 +40,7 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         Some(Value::String(text)) => text,
         _ => usual.into(),
     };
-    let subagent = Subagent::new("1".into(), "Explore".into());
+    let subagent = Subagent { id: "1".into(), name: "Explore".into() };
     if spec.name.starts_with("subagent.tool.") {
         session.subagent = Some(subagent.clone());
     }
@@ -77,7 +77,7 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
             let schema = json!({"type": "object", "properties": {"command": {"type": "string"}}});
             let description = "Run a shell command.".into();
             Payload::ToolList {
-                tools: vec![ToolDefinition::new("bash".into(), description, schema)],
+                tools: vec![ToolDefinition { name: "bash".into(), description, schema }],
             }
         }
         Kind::ShellEnv => Payload::ShellEnv {

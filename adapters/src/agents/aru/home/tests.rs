@@ -25,8 +25,7 @@ impl Project {
         let places = Places::new(folder.path(), folder.path().join("home"));
         fs::write(folder.path().join("json.py"), "raise SystemExit").unwrap();
         let hooks = plugins.iter().enumerate().map(|(number, text)| {
-            let mut module = Module::new(format!("p{number}.py"));
-            module.as_documented = as_documented;
+            let module = Module { as_documented, ..Module::new(format!("p{number}.py")) };
             fs::write(places.resolve(&module.path), text).unwrap();
             Hook::new(System::Aru, Handler::Python(module), Origin::new(Scope::Project, "aru.json"))
         });

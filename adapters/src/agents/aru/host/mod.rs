@@ -13,7 +13,7 @@ use std::{
 
 use hookspan_core::{
     Action, EventKind as Kind, Payload, System, ToolCall,
-    adapter::{Dispatch, HostSession, PathBase, Tools},
+    adapter::{Dispatch, EventError, HostSession, PathBase, Tools},
 };
 use serde_json::Value;
 
@@ -47,10 +47,14 @@ const ON_DEMAND: &[(&str, Kind)] = &[
 ];
 
 impl HostSession for Shim {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Envelope { mut session, version, report } = serde_json::from_value(message).map_err(|error| {
-            format!("Aru's shim does not match this hookspan ({error}); run `hookspan migrate` again")
-        })?;
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, EventError> {
+        let mismatch = |error| {
+            EventError::Unexpected(format!(
+                "Aru's shim does not match this hookspan ({error}); run `hookspan migrate` again"
+            ))
+        };
+        let Envelope { mut session, version, report } =
+            serde_json::from_value(message).map_err(mismatch)?;
         if let Some(version) = version {
             self.version.get_or_init(|| version);
         }

@@ -7,7 +7,7 @@ use std::{
 
 use hookspan_core::{
     Message, Outcome, Session, System, ToolDefinition,
-    adapter::{self, Failure, Judgement, Link, Part, Question, Services},
+    adapter::{Failure, Judgement, Link, Part, Question, Services, UserResponse},
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -70,7 +70,7 @@ impl Services for Shim {
         Some(true)
     }
 
-    fn ask(&self, question: &Question, _: &Session) -> Result<adapter::Answer, Failure> {
+    fn ask(&self, question: &Question, _: &Session) -> Result<UserResponse, Failure> {
         if self.version.get().is_none() {
             let why = "Aru's shim is too old to show a dialog (`hookspan migrate` renews it)";
             return Err(Failure::Error(why.into()));

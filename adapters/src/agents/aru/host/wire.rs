@@ -132,14 +132,14 @@ pub(crate) struct Function {
 }
 
 impl From<ToolDefinition> for Function {
-    fn from(ToolDefinition { name, description, schema, .. }: ToolDefinition) -> Self {
+    fn from(ToolDefinition { name, description, schema }: ToolDefinition) -> Self {
         Self { name, description, parameters: schema }
     }
 }
 
 impl From<Function> for ToolDefinition {
     fn from(Function { name, description, parameters }: Function) -> Self {
-        Self::new(name, description, parameters)
+        Self { name, description, schema: parameters }
     }
 }
 

@@ -102,8 +102,7 @@ impl Reader<'_> {
 
     pub(super) fn replaced(&mut self, list: &List, by: &List) {
         for (name, _, position) in list.entries() {
-            let mut origin = Origin::new(list.scope, list.file);
-            origin.line = Some(position.line);
+            let origin = Origin { line: Some(position.line), ..Origin::new(list.scope, list.file) };
             let why = format!("the list in {} replaces the one that names `{name}`", by.file);
             self.reading.dead.push(DeadHook { origin, event: None, why });
         }
@@ -111,8 +110,7 @@ impl Reader<'_> {
 
     pub(super) fn load_list(&mut self, list: &List) {
         for (name, options, position) in list.entries() {
-            let mut origin = Origin::new(list.scope, list.file);
-            origin.line = Some(position.line);
+            let origin = Origin { line: Some(position.line), ..Origin::new(list.scope, list.file) };
             let mut module = self.module(name.clone());
             module.options = options;
             let is_word = |part: &str| {

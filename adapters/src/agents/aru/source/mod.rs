@@ -111,9 +111,7 @@ impl Reader<'_> {
     }
 
     fn module(&self, path: String) -> Module {
-        let mut module = Module::new(path);
-        module.as_documented = self.selection.as_documented;
-        module
+        Module { as_documented: self.selection.as_documented, ..Module::new(path) }
     }
 
     fn look_in(&mut self, scope: Scope, folder: &str) -> Vec<PathBuf> {

@@ -9,7 +9,7 @@ use std::{
 
 use hookspan_core::{
     Action, ActionKind as Kind, ToolCall,
-    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
+    adapter::{Analysis, CallError, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
     patch,
 };
 use serde_json::{Value, json};
@@ -82,16 +82,17 @@ struct Arguments<'a> {
 }
 
 impl Arguments<'_> {
-    fn text(self, key: &str) -> Result<String, String> {
+    fn text(self, key: &str) -> Result<String, CallError> {
         let text = self.input[key].as_str();
-        text.map(Into::into).ok_or_else(|| format!("`{key}` is missing or is not a string"))
+        text.map(Into::into)
+            .ok_or_else(|| CallError::unclear(format!("`{key}` is missing or is not a string")))
     }
 
     fn optional(self, key: &str) -> Option<String> {
         self.text(key).ok().filter(|text| !text.is_empty())
     }
 
-    fn path(self, key: &str) -> Result<PathBuf, String> {
+    fn path(self, key: &str) -> Result<PathBuf, CallError> {
         self.text(key).map(|path| self.at.absolute(&path))
     }
 
@@ -113,18 +114,22 @@ impl Arguments<'_> {
     fn each<T>(
         self,
         key: &str,
-        read: impl Fn(Arguments<'_>) -> Result<T, String>,
-    ) -> Result<Vec<T>, String> {
+        read: impl Fn(Arguments<'_>) -> Result<T, CallError>,
+    ) -> Result<Vec<T>, CallError> {
         let items = self.input[key].as_array().filter(|items| !items.is_empty());
-        let items = items.ok_or_else(|| format!("`{key}` is empty or is not a list"))?;
+        let items = items
+            .ok_or_else(|| CallError::unclear(format!("`{key}` is empty or is not a list")))?;
         items.iter().map(|input| read(Arguments { input, at: self.at })).collect()
     }
 
-    fn own_text(self) -> Result<String, String> {
-        self.input.as_str().map(Into::into).ok_or_else(|| "an item is not a string".into())
+    fn own_text(self) -> Result<String, CallError> {
+        self.input
+            .as_str()
+            .map(Into::into)
+            .ok_or_else(|| CallError::unclear("an item is not a string"))
     }
 
-    fn edit(self, path_key: &str) -> Result<Action, String> {
+    fn edit(self, path_key: &str) -> Result<Action, CallError> {
         Ok(Action::Edit {
             path: self.path(path_key)?,
             old: self.text("old_string")?,
@@ -138,7 +143,7 @@ fn whole_file(path: PathBuf) -> Action {
     Action::Read { path, first_line: None, lines: None }
 }
 
-fn actions(name: &str, args: Arguments<'_>) -> Result<Vec<Action>, String> {
+fn actions(name: &str, args: Arguments<'_>) -> Result<Vec<Action>, CallError> {
     let other = || Action::Other { name: name.into(), input: args.input.clone() };
     Ok(vec![match name {
         "bash" => Action::Run {
@@ -154,7 +159,9 @@ fn actions(name: &str, args: Arguments<'_>) -> Result<Vec<Action>, String> {
         "edit_files" => return args.each("edits", |edit| edit.edit("path")),
         "apply_patch" => return patch::actions(&args.text("patch")?, args.at),
         "lsp_rename" => {
-            return Err("a rename changes files that it does not name; use edit_files".into());
+            return Err(CallError::unclear(
+                "a rename changes files that it does not name; use edit_files",
+            ));
         }
         "read_file" => {
             let first_line = args.line("start_line");
@@ -317,7 +324,7 @@ impl Tools for Aru {
         let at = PathBase::new(at.cwd, &home);
         let name = call.name.as_str();
         match actions(name, Arguments { input: &call.input, at }) {
-            Ok(actions) => Ok(Analysis::new(actions, name.starts_with("lsp_"))),
+            Ok(actions) => Ok(Analysis { actions, approximate: name.starts_with("lsp_") }),
             Err(why) => {
                 let spec = TABLE.iter().find(|spec| spec.name == name);
                 Err(Opaque::new(spec.map_or(&[], |spec| spec.kinds), why))
@@ -364,13 +371,15 @@ impl Tools for Aru {
         index: usize,
         new: &Action,
         at: PathBase<'_>,
-    ) -> Result<Value, String> {
-        let found = self.analyse(call, at).map_err(|opaque| opaque.why)?;
-        let old = found.actions.get(index).ok_or("the call has no such part")?;
+    ) -> Result<Value, CallError> {
+        let found = self.analyse(call, at)?;
+        let old =
+            found.actions.get(index).ok_or(CallError::unclear("the call has no such part"))?;
         if old == new {
             return Ok(call.input.clone());
         }
-        let cannot = || format!("Aru's `{}` cannot do what the hook asks for", call.name);
+        let refusal = format!("Aru's `{}` cannot do what the hook asks for", call.name);
+        let cannot = || CallError::Inexpressible(refusal.clone());
         let mut new = new.clone();
         match (&mut new, old) {
             (Action::Edit { all: true, .. } | Action::Run { background: true, .. }, _) => {
@@ -407,14 +416,17 @@ impl Tools for Aru {
                 ("list_directory", "directory") => &mut input[&key],
                 (name, "file_path") if name.starts_with("lsp_") => &mut input[&key],
                 ("apply_patch", _) => {
-                    return Err(format!("{}; use write_file or edit_file", cannot()));
+                    let why = format!("{refusal}; use write_file or edit_file");
+                    return Err(CallError::Inexpressible(why));
                 }
                 _ => return Err(cannot()),
             };
             *slot = value;
         }
         let understood = actions(&call.name, Arguments { input: &input, at });
-        understood.map(|_| input).map_err(|why| format!("{}: {why}", cannot()))
+        understood
+            .map(|_| input)
+            .map_err(|why| CallError::Inexpressible(format!("{refusal}: {why}")))
     }
 }
 

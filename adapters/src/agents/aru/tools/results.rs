@@ -58,9 +58,7 @@ pub(crate) fn read(tool: &str, text: &str, raised: bool) -> ToolResult {
         Some(errors) => errors.into(),
         None => output.replacen(&format!("\n\n{STDERR}"), "\n", 1),
     };
-    let mut result = ToolResult::new(output, code != 0);
-    result.exit_code = Some(code);
-    result
+    ToolResult { exit_code: Some(code), ..ToolResult::new(output, code != 0) }
 }
 
 /// A line of a file that was read: its number with the bar, if it has one, and the rest.

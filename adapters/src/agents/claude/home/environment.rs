@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use hookspan_core::{
     Hook, Session,
-    adapter::{Context, Launch},
+    adapter::{Context, Failure, Launch},
 };
 
 use super::OpenEvent;
@@ -52,7 +52,7 @@ pub(crate) fn shell(open: &OpenEvent<'_>) -> Launch {
 
 /// The folders that a hook may name as `${NAME}` where no shell expands them. An error is
 /// hookspan's own failure.
-pub(crate) fn folders(open: &OpenEvent<'_>, hook: &Hook) -> Result<Vec<(String, String)>, String> {
+pub(crate) fn folders(open: &OpenEvent<'_>, hook: &Hook) -> Result<Vec<(String, String)>, Failure> {
     let places = open.context.places();
     let mut folders = vec![("CLAUDE_PROJECT_DIR", places.project.clone())];
     if let Some(plugin) = &hook.origin.plugin {
@@ -60,7 +60,8 @@ pub(crate) fn folders(open: &OpenEvent<'_>, hook: &Hook) -> Result<Vec<(String, 
         if let Err(error) = fs::create_dir_all(&data)
             && code::read(hook, places).may_name("CLAUDE_PLUGIN_DATA")
         {
-            return Err(format!("it cannot make {}: {error}. Make that folder", data.display()));
+            let cause = format!("it cannot make {}: {error}. Make that folder", data.display());
+            return Err(Failure::Unavailable(cause));
         }
         folders.push(("CLAUDE_PLUGIN_ROOT", places.resolve(&plugin.root)));
         folders.push(("CLAUDE_PLUGIN_DATA", data));

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use hookspan_core::{
     Effect, EventKind, Handler, Hook, Payload, Role,
-    adapter::{Job, Judgement, Launch, Part},
+    adapter::{Failure, Job, Judgement, Launch, Part},
 };
 
 use super::{
@@ -29,13 +29,14 @@ const ANSWER_FORM: &str = "Your last message must be one JSON object and nothing
 /// The end of a conversation that a question about stopping shows, in bytes.
 const CONVERSATION_LIMIT: usize = 200_000;
 
-pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<Job, String> {
+pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Job {
     match &hook.handler {
         Handler::Command { command, args } => {
             if let Some((why, _)) = refusal(hook, open.context.places(), open.run_settings()) {
-                return Err(format!("Failed to run: {why}."));
+                return Job::Failed(format!("Failed to run: {why}."));
             }
-            Ok(process(open, hook, command, args.as_deref()).map_or_else(Job::Broken, Job::Process))
+            let launch = process(open, hook, command, args.as_deref());
+            launch.map_or_else(|failure| Job::Broken(failure.to_string()), Job::Process)
         }
         Handler::Http { url, headers, allowed_env_vars } => {
             let run_settings = open.run_settings();
@@ -44,7 +45,7 @@ pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<
                 .as_ref()
                 .is_some_and(|all| !all.iter().any(|one| wildcard(one, url)))
             {
-                return Err("its URL is not in allowedHttpHookUrls".into());
+                return Job::Failed("its URL is not in allowedHttpHookUrls".into());
             }
             let lookup = |name: &str| {
                 let lists = [Some(allowed_env_vars), run_settings.http_variables.as_ref()];
@@ -52,7 +53,7 @@ pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<
                 open.variable(name).filter(|_| allowed).unwrap_or_default()
             };
             let headers = headers.iter().map(|(name, value)| (name.clone(), header(value, lookup)));
-            Ok(Job::Http { url: url.clone(), headers: headers.collect() })
+            Job::Http { url: url.clone(), headers: headers.collect() }
         }
         Handler::Prompt { prompt, model } | Handler::Agent { prompt, model } => {
             let tools = matches!(hook.handler, Handler::Agent { .. });
@@ -71,12 +72,12 @@ pub(crate) fn build(open: &OpenEvent<'_>, hook: &Hook, payload: &str) -> Result<
                     conversation(open)
                 );
             }
-            Ok(Job::Judge(Judgement { system, prompt, model: model.clone(), tools }))
+            Job::Judge(Judgement { system, prompt, model: model.clone(), tools })
         }
         Handler::McpTool { server, tool, input } => {
             mcp::job(open, hook, server, tool, input.as_ref(), payload)
         }
-        _ => Err("it is not a Claude Code handler".into()),
+        _ => Job::Failed("it is not a Claude Code handler".into()),
     }
 }
 
@@ -86,7 +87,7 @@ fn process(
     hook: &Hook,
     command: &str,
     args: Option<&[String]>,
-) -> Result<Launch, String> {
+) -> Result<Launch, Failure> {
     let places = open.context.places();
     let run_settings = open.run_settings();
     let folders = folders(open, hook)?;
@@ -111,8 +112,9 @@ fn process(
     let options = hook.origin.plugin.iter().flat_map(|plugin| run_settings.options(plugin));
     launch.env.extend(options.map(|(name, value)| (run_settings::option_variable(&name), value)));
     if open.row.can(Effect::SetEnv) {
-        let file = env_file::create(open, hook)
-            .map_err(|error| format!("it cannot make CLAUDE_ENV_FILE: {error}"))?;
+        let file = env_file::create(open, hook).map_err(|error| {
+            Failure::Unavailable(format!("it cannot make CLAUDE_ENV_FILE: {error}"))
+        })?;
         launch.env.push(("CLAUDE_ENV_FILE".into(), file.to_string_lossy().into()));
     }
     launch.sockets = true;

@@ -112,20 +112,20 @@ pub(crate) fn job(
     tool: &str,
     input: Option<&Value>,
     payload: &str,
-) -> Result<Job, String> {
+) -> Job {
     let config = match find(server, hook, open.context.places(), open.run_settings()) {
         Ok(server) => server.config,
-        Err(NoServer::Unreadable(cause)) => return Ok(Job::Broken(cause)),
+        Err(NoServer::Unreadable(cause)) => return Job::Broken(cause),
         Err(remote @ NoServer::Remote(_)) => {
             let cause =
                 format!("{}: {remote}. Give it a `command`, or use an http handler", hook.origin);
             return Job::out_of_reach(open.event.kind, cause);
         }
-        Err(missing) => return Err(missing.to_string()),
+        Err(missing) => return Job::Failed(missing.to_string()),
     };
     let folders = match environment::folders(open, hook) {
         Ok(folders) => folders,
-        Err(cause) => return Ok(Job::Broken(cause)),
+        Err(cause) => return Job::Broken(cause.to_string()),
     };
     let expand = |value: &Value| {
         substitute(value.as_str().unwrap_or_default(), |inner| {
@@ -146,10 +146,10 @@ pub(crate) fn job(
 
     let payload = match serde_json::from_str(payload) {
         Ok(payload) => payload,
-        Err(error) => return Ok(Job::Broken(format!("it cannot read its own payload: {error}"))),
+        Err(error) => return Job::Broken(format!("it cannot read its own payload: {error}")),
     };
     let arguments = input.map_or_else(|| json!({}), |input| filled(input, &payload));
-    Ok(Job::Mcp { server, tool: tool.into(), arguments })
+    Job::Mcp { server, tool: tool.into(), arguments }
 }
 
 /// `input` with each `${a.b}` in its strings replaced by that field of the payload.

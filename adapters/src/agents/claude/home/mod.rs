@@ -124,20 +124,20 @@ impl Exchange for OpenEvent<'_> {
         names.into_iter().map(Cow::from).collect()
     }
 
-    fn admits(&self, hook: &Hook) -> Result<(), String> {
+    fn why_skipped(&self, hook: &Hook) -> Option<String> {
         let asks_model = matches!(hook.handler, Handler::Prompt { .. } | Handler::Agent { .. });
         let at_start = matches!(self.event.kind, EventKind::SessionStart | EventKind::Setup);
         if at_start && (asks_model || matches!(hook.handler, Handler::Http { .. })) {
-            return Err(format!("{} does not run this type of handler", self.row.name));
+            return Some(format!("{} does not run this type of handler", self.row.name));
         }
         let Some(rule) = hook.options.condition.as_ref().filter(|rule| !rule.is_empty()) else {
-            return Ok(());
+            return None;
         };
         let project = &self.context.places().project;
         match self.event.call() {
-            Some(call) if condition::matches(rule, call, self.workplace(), project) => Ok(()),
-            Some(_) => Err(format!("the call does not match `if: {rule}`")),
-            None => Err("a handler with `if` runs on tool events alone".into()),
+            Some(call) if condition::matches(rule, call, self.workplace(), project) => None,
+            Some(_) => Some(format!("the call does not match `if: {rule}`")),
+            None => Some("a handler with `if` runs on tool events alone".into()),
         }
     }
 
@@ -149,9 +149,9 @@ impl Exchange for OpenEvent<'_> {
         Cow::Owned(payload::build(self, &prompt_id))
     }
 
-    fn job(&self, hook: &Hook, payload: &str) -> Result<Job, String> {
+    fn job(&self, hook: &Hook, payload: &str) -> Job {
         if let Some(cause) = &self.run_settings().trouble {
-            return Ok(Job::Broken(cause.clone()));
+            return Job::Broken(cause.clone());
         }
         let reads = |word| code::read(hook, self.context.places()).may_name(word);
         if !matches!(hook.handler, Handler::Prompt { .. })
@@ -164,7 +164,7 @@ impl Exchange for OpenEvent<'_> {
             } else {
                 "Make room in the folder for temporary files, or set TMPDIR to another"
             };
-            return Ok(Job::Broken(format!("it cannot write the transcript: {error}. {way_out}")));
+            return Job::Broken(format!("it cannot write the transcript: {error}. {way_out}"));
         }
         job::build(self, hook, payload)
     }

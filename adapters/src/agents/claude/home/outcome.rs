@@ -100,7 +100,7 @@ impl Reader<'_> {
             let text = cut(if stderr.is_empty() { stdout } else { stderr });
             let message =
                 format!("Stop hook blocking error from command \"{}\": {text}", self.label());
-            self.outcome.keep_going = Some(KeepGoing::new(message, Some(STOP_CAP)));
+            self.outcome.keep_going = Some(KeepGoing { message, cap: Some(STOP_CAP) });
         }
     }
 
@@ -176,7 +176,7 @@ impl Reader<'_> {
             Ok(_) => self.outcome.rewrites.input = Some(rewritten.input),
             Err(opaque) => self.deny(format!(
                 "{0} hook for {1} returned updatedInput that failed schema validation: {1} failed due to the following issue:\nThe{2}",
-                self.open.row.name, call.name, opaque.why.trim_start_matches("the")
+                self.open.row.name, call.name, opaque.why.to_string().trim_start_matches("the")
             )),
         }
     }
@@ -188,8 +188,10 @@ impl Reader<'_> {
         let of_mcp = of_mcp.filter(|_| mcp_parts(&call.name).is_some());
         let Some(new) = specific.get("updatedToolOutput").or(of_mcp) else { return };
         if results::fits(&call.name, new) {
-            let mut result = ToolResult::new(results::text(&call.name, new), false);
-            result.native = (event.system == System::Claude).then(|| new.clone());
+            let result = ToolResult {
+                native: (event.system == System::Claude).then(|| new.clone()),
+                ..ToolResult::new(results::text(&call.name, new), false)
+            };
             self.outcome.rewrites.result = Some(result);
         } else {
             let label = self.label();
@@ -289,7 +291,7 @@ impl Reader<'_> {
         }
         let cap = self.open.variable("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP");
         let cap = cap.and_then(|cap| cap.parse().ok()).filter(|&cap| cap > 0).unwrap_or(STOP_CAP);
-        self.outcome.keep_going = Some(KeepGoing::new(message, Some(cap)));
+        self.outcome.keep_going = Some(KeepGoing { message, cap: Some(cap) });
     }
 
     fn halt(&mut self, why: Option<&str>) {

@@ -237,7 +237,7 @@ fn a_prompt_handler_ends_the_turn_and_an_agent_handler_does_not() {
 #[test]
 fn variables_written_at_session_start_are_evaluated() {
     let env = World::new().during("SessionStart", |exchange| {
-        let Ok(Job::Process(launch)) = exchange.job(&command(), "{}") else { panic!() };
+        let Job::Process(launch) = exchange.job(&command(), "{}") else { panic!() };
         let file = &launch.env.iter().find(|(name, _)| name == "CLAUDE_ENV_FILE").unwrap().1;
         fs::write(file, "export SPAN_A='a b'\nexport SPAN_B=$SPAN_A$CLAUDE_PID\n").unwrap();
         exchange.interpret(&command(), exited(0, "")).rewrites.env
@@ -248,14 +248,15 @@ fn variables_written_at_session_start_are_evaluated() {
 #[test]
 fn the_transcript_grows_with_the_conversation() {
     let world = World::new();
-    let mut asks = Message::new(Role::Assistant, "Looking.");
-    asks.calls = vec![ToolCall::new("Bash", json!({"command": "ls"})).with_id("t")];
-    let mut result = Message::new(Role::Tool, "a.txt");
-    result.call_id = Some("t".into());
+    let asks = Message {
+        calls: vec![ToolCall::new("Bash", json!({"command": "ls"})).with_id("t")],
+        ..Message::new(Role::Assistant, "Looking.")
+    };
+    let result = Message::result_of("t", "a.txt", false);
     for message in [Message::new(Role::User, "go"), asks, result] {
         world.history.lock().unwrap().push(message);
         let payload = world.during("Stop", |exchange| {
-            exchange.job(&command(), "{}").unwrap();
+            assert!(matches!(exchange.job(&command(), "{}"), Job::Process(_)));
             exchange.payload().into_owned()
         });
         let written = fs::read_to_string(payload["transcript_path"].as_str().unwrap()).unwrap();
@@ -271,7 +272,7 @@ fn a_transcript_that_is_cleaned_away_is_written_again_in_full() {
     let transcribe = |text: &str| {
         world.history.lock().unwrap().push(Message::new(Role::User, text));
         world.during("Stop", |exchange| {
-            exchange.job(&command(), "{}").unwrap();
+            assert!(matches!(exchange.job(&command(), "{}"), Job::Process(_)));
             exchange.payload()["transcript_path"].as_str().unwrap().to_owned()
         })
     };
@@ -286,7 +287,7 @@ fn a_transcript_that_cannot_be_written_stops_the_hooks_that_may_read_it() {
     fs::create_dir(world.folder.path().join("s.jsonl")).unwrap();
     let is_broken = |line: &str| {
         let hook = hook(Handler::Command { command: line.into(), args: None });
-        matches!(world.during("PreToolUse", |one| one.job(&hook, "{}")), Ok(Job::Broken(_)))
+        matches!(world.during("PreToolUse", |one| one.job(&hook, "{}")), Job::Broken(_))
     };
     assert!(is_broken("jq .transcript_path") && is_broken("guard") && !is_broken("jq .cwd"));
 }
@@ -298,7 +299,7 @@ fn settings_that_hookspan_cannot_read_stop_a_hook_that_may_need_their_variables(
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::File::create(file).unwrap().set_len(17 << 20).unwrap();
     let job = world.during("PreToolUse", |exchange| exchange.job(&command(), "{}"));
-    assert!(matches!(job, Ok(Job::Broken(cause)) if cause.contains("settings.json")));
+    assert!(matches!(job, Job::Broken(cause) if cause.contains("settings.json")));
 }
 
 #[test]
@@ -306,7 +307,7 @@ fn variables_outlast_their_file_and_those_of_a_changed_file_end_with_the_folder(
     let world = World::new();
     let set = |event: &str, text: &str| {
         world.during(event, |exchange| {
-            let Ok(Job::Process(launch)) = exchange.job(&command(), "{}") else { panic!() };
+            let Job::Process(launch) = exchange.job(&command(), "{}") else { panic!() };
             let file = &launch.env.iter().find(|(name, _)| name == "CLAUDE_ENV_FILE").unwrap().1;
             fs::write(file, text).unwrap();
             let env = exchange.interpret(&command(), exited(0, "")).rewrites.env;

@@ -96,7 +96,11 @@ pub(super) fn offered_tools(transcript: &Transcript) -> Option<Vec<ToolDefinitio
     let offered = shape["tools"].as_array()?.iter().filter(|tool| tool["defer_loading"] != true);
     let define = |tool: &Value| {
         let word = |key: &str| tool[key].as_str().unwrap_or_default().into();
-        ToolDefinition::new(word("name"), word("description"), tool["input_schema"].clone())
+        ToolDefinition {
+            name: word("name"),
+            description: word("description"),
+            schema: tool["input_schema"].clone(),
+        }
     };
     Some(offered.map(define).collect())
 }

@@ -6,7 +6,9 @@
 use std::{io, path::Path};
 
 use hookspan_core::{
-    Decision, EventKind as Kind, Places, ToolCall, adapter::PathBase, engine::Note,
+    Decision, EventKind as Kind, Places, ToolCall,
+    adapter::{EventError, PathBase},
+    engine::Note,
 };
 use serde_json::{Value, json};
 
@@ -52,7 +54,7 @@ pub(super) fn is_guarded(event: &Incoming<'_>) -> bool {
 
 /// Blocks `call` if Claude Code may ask for it and a hook refuses. Any other answer is kept for the dialog:
 /// an approval now would pass over Claude Code's own hooks there.
-pub(super) fn decide_early(event: &mut Incoming<'_>, call: &ToolCall) -> Result<(), String> {
+pub(super) fn decide_early(event: &mut Incoming<'_>, call: &ToolCall) -> Result<(), EventError> {
     match event.draft.answer.decision {
         Decision::Ask => {}
         Decision::None if may_ask(event, call) => {}

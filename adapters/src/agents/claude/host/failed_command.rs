@@ -12,7 +12,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{EventKind as Kind, ToolCall, ToolResult, adapter::Dispatch, engine::Note};
+use hookspan_core::{
+    EventKind as Kind, ToolCall, ToolResult,
+    adapter::{Dispatch, EventError},
+    engine::Note,
+};
 use serde_json::{Value, json};
 
 use super::{agent, capabilities::FAILED_RESULT_KEPT};
@@ -86,7 +90,7 @@ pub(super) fn answer_trap(
     transcript: &Transcript,
     from_trap: &Value,
     hooks: &dyn Dispatch,
-) -> Result<(), String> {
+) -> Result<(), EventError> {
     let session_id = from_trap["session_id"].as_str().unwrap_or_default();
     let Some(path) = output_file(session_id) else { return Ok(()) };
     let words = env::var(LINE).ok().and_then(|line| shlex::split(&line)).unwrap_or_default();
@@ -98,14 +102,17 @@ pub(super) fn answer_trap(
         return Ok(());
     };
     agent::join(&mut event);
-    let cannot = |error| format!("it cannot filter {}: {error}", path.display());
+    let doing = format!("filter {}", path.display());
+    let cannot = EventError::cannot(&doing);
     let mut bytes = Vec::new();
     File::open(&path)
         .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
         .map_err(cannot)?;
     let old = String::from_utf8_lossy(&bytes).trim_end().to_owned();
-    let mut result = ToolResult::new(&old, true);
-    result.exit_code = from_trap[STATUS].as_i64().and_then(|status| status.try_into().ok());
+    let result = ToolResult {
+        exit_code: from_trap[STATUS].as_i64().and_then(|status| status.try_into().ok()),
+        ..ToolResult::new(&old, true)
+    };
     let call = event.call()?;
     let note = answered(&event, &call).map_err(cannot)?;
     let new = event.tool_ended(call, result).map(|new| new.text);

@@ -19,7 +19,7 @@ use std::{env, io, path::Path};
 
 use hookspan_core::{
     Decision, EventKind as Kind, Message, Places, Role, ToolResult,
-    adapter::{Dispatch, Selection, Source},
+    adapter::{Dispatch, EventError, Selection, Source},
 };
 use serde_json::Value;
 
@@ -53,7 +53,7 @@ fn intercept(
     message: &Value,
     transcript: &Transcript,
     hooks: &dyn Dispatch,
-) -> Option<Result<Value, String>> {
+) -> Option<Result<Value, EventError>> {
     if other_agent::is_foreign(message) {
         return Some(Ok(other_agent::answer(message, hooks)));
     }
@@ -61,7 +61,7 @@ fn intercept(
     failed_command::is_from_trap(message).then(answer)
 }
 
-fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
+fn prepare(event: &mut Incoming<'_>) -> Result<(), EventError> {
     agent::join(event);
     match event.row.kind {
         Kind::SessionStart => stopped::inherit(event).map_err(cannot_stop),
@@ -69,7 +69,7 @@ fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
     }
 }
 
-fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+fn answer(event: &mut Incoming<'_>) -> Result<(), EventError> {
     if stopped::refuse(event) || late_output::hold_notification(event) {
         return Ok(());
     }
@@ -106,7 +106,7 @@ fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn before_tool(event: &mut Incoming<'_>, exports: Option<Exports>) -> Result<(), String> {
+fn before_tool(event: &mut Incoming<'_>, exports: Option<Exports>) -> Result<(), EventError> {
     let call = event.call()?;
     let is_shell = matches!(call.name.as_str(), "Bash" | "Monitor");
     // Without the trap, a result that a hook changes stops the session.
@@ -130,7 +130,7 @@ fn before_tool(event: &mut Incoming<'_>, exports: Option<Exports>) -> Result<(),
     Ok(())
 }
 
-fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
+fn after_tool(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = event.call()?;
     let mut old = event.response();
     let result = result::succeeded(&call.name, &event.message, &old);
@@ -139,7 +139,7 @@ fn after_tool(event: &mut Incoming<'_>) -> Result<(), String> {
         return Ok(());
     }
     late_output::remember(event, &call, &old)
-        .map_err(|error| format!("it cannot keep track of the call's later output: {error}"))?;
+        .map_err(EventError::cannot("keep track of the call's later output"))?;
     results::keep_shape(&call.name, &mut old);
     let origins = Vec::from_iter(late_output::read_by(&call));
     let is_late = !origins.is_empty();
@@ -168,7 +168,7 @@ fn has_own_redactor(places: &Places) -> bool {
     })
 }
 
-fn tool_failed(event: &mut Incoming<'_>) -> Result<(), String> {
+fn tool_failed(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = event.call()?;
     let result = result::failed(&event.message);
     if failed_command::replay(event, &call, &result.text) {
@@ -185,8 +185,8 @@ fn tool_failed(event: &mut Incoming<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn cannot_stop(error: io::Error) -> String {
-    format!("it cannot record that this conversation must not be sent: {error}")
+fn cannot_stop(error: io::Error) -> EventError {
+    EventError::cannot("record that this conversation must not be sent")(error)
 }
 
 fn batch(event: &mut Incoming<'_>) {
@@ -194,8 +194,10 @@ fn batch(event: &mut Incoming<'_>) {
     let mut all = Vec::new();
     for entry in event.message["tool_calls"].as_array_mut().into_iter().flatten() {
         message.calls.extend(call_in(&TABLE, entry));
-        let mut result = Message::new(Role::Tool, results::joined(&entry["tool_response"]));
-        result.call_id = entry["tool_use_id"].as_str().map(String::from);
+        let result = Message {
+            call_id: entry["tool_use_id"].as_str().map(String::from),
+            ..Message::new(Role::Tool, results::joined(&entry["tool_response"]))
+        };
         all.push(result);
     }
     event.transcript.lag().expected = [message.clone()].into_iter().chain(all.clone()).collect();

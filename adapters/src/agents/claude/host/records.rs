@@ -63,9 +63,11 @@ fn messages_in(record: &Value) -> Vec<Message> {
                 message.calls.push(call.with_id(field("id")));
             }
             "tool_result" => {
-                let mut result = Message::new(Role::Tool, results::joined(&block["content"]));
-                result.call_id = Some(field("tool_use_id").into());
-                result.is_error = block["is_error"] == true;
+                let result = Message::result_of(
+                    field("tool_use_id"),
+                    results::joined(&block["content"]),
+                    block["is_error"] == true,
+                );
                 messages.push(result);
             }
             _ => {}
@@ -74,12 +76,12 @@ fn messages_in(record: &Value) -> Vec<Message> {
     message.model = body["model"].as_str().map(String::from);
     message.usage = body["usage"].is_object().then(|| {
         let count = |key: &str| body["usage"][key].as_u64().unwrap_or_default();
-        let mut usage = Usage::default();
-        usage.input = count("input_tokens");
-        usage.output = count("output_tokens");
-        usage.cache_read = count("cache_read_input_tokens");
-        usage.cache_write = count("cache_creation_input_tokens");
-        usage
+        Usage {
+            input: count("input_tokens"),
+            output: count("output_tokens"),
+            cache_read: count("cache_read_input_tokens"),
+            cache_write: count("cache_creation_input_tokens"),
+        }
     });
     if !message.text.is_empty() || !message.calls.is_empty() {
         messages.push(message);

@@ -22,10 +22,7 @@ pub(super) fn succeeded(tool: &str, event: &Value, response: &Value) -> ToolResu
 
 pub(super) fn failed(event: &Value) -> ToolResult {
     let (text, exit_code) = results::split_error(event["error"].as_str().unwrap_or_default());
-    let mut result = ToolResult::new(text, true);
-    result.exit_code = exit_code;
-    result.duration = duration(event);
-    result
+    ToolResult { exit_code, duration: duration(event), ..ToolResult::new(text, true) }
 }
 
 fn duration(event: &Value) -> Option<Duration> {
@@ -37,5 +34,8 @@ fn image(block: &Value) -> Option<Image> {
     let file = &block["file"];
     let source = &block["source"];
     let media_type = file["type"].as_str().or(source["media_type"].as_str())?;
-    Some(Image::new(media_type.into(), file["base64"].as_str().or(source["data"].as_str())?.into()))
+    Some(Image {
+        media_type: media_type.into(),
+        data: file["base64"].as_str().or(source["data"].as_str())?.into(),
+    })
 }

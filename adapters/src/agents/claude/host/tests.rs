@@ -64,7 +64,7 @@ fn context_at_a_stop_forces_no_round_unless_a_hook_asks_for_one() {
         answer("Stop", json!({}), move |event, outcome| {
             if event.kind == Kind::Stop {
                 outcome.context.push("note".into());
-                outcome.keep_going = going.then(|| KeepGoing::new("more".into(), None));
+                outcome.keep_going = going.then(|| KeepGoing { message: "more".into(), cap: None });
             }
         })
     };

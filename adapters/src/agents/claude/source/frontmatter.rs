@@ -228,9 +228,11 @@ impl Definition {
         };
         let declared = document.root.get("name").and_then(Node::as_str);
         let name = declared.filter(|_| is_agent).unwrap_or(&self.name);
-        let mut origin = Origin::new(self.scope, file);
-        origin.plugin = self.plugin.clone();
-        origin.owner = Some(self.owner(name, declared));
+        let origin = Origin {
+            plugin: self.plugin.clone(),
+            owner: Some(self.owner(name, declared)),
+            ..Origin::new(self.scope, file)
+        };
         found = hooks_of(&document, &origin);
         if is_agent && declared.is_none() {
             entries::mark_all_dead(&mut found, "an agent without a `name` does not load");

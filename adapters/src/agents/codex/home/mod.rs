@@ -108,7 +108,7 @@ impl Exchange for OpenEvent<'_> {
         Cow::Owned(payload::build(self.row, self.event))
     }
 
-    fn job(&self, hook: &Hook, _: &str) -> Result<Job, String> {
+    fn job(&self, hook: &Hook, _: &str) -> Job {
         let Handler::Command { command, .. } = &hook.handler else {
             let cause = format!(
                 "{}: hookspan calls no MCP tool for a Codex hook. Use a command that calls the server",
@@ -123,11 +123,11 @@ impl Exchange for OpenEvent<'_> {
             .unwrap_or_else(|| "/bin/sh".into());
         let at_home = self.context.host().tools.info().starts_below;
         let cwd = if at_home { &self.event.session.cwd } else { &self.context.places().project };
-        Ok(Job::Process(Launch::new(shell, vec!["-c".into(), command.clone()], cwd)))
+        Job::Process(Launch::new(shell, vec!["-c".into(), command.clone()], cwd))
     }
 
-    fn admits(&self, _: &Hook) -> Result<(), String> {
-        Ok(())
+    fn why_skipped(&self, _: &Hook) -> Option<String> {
+        None
     }
 
     fn environment(&self) -> Vec<(String, String)> {

@@ -2,7 +2,8 @@
 
 use hookspan_core::{
     Decision, Effect, Event, EventKind as Kind, Hook, KeepGoing, OnFailure, Outcome, ToolResult,
-    adapter::Reply, json,
+    adapter::{Failure, Reply},
+    json,
 };
 use serde_json::Value;
 
@@ -68,7 +69,7 @@ pub(super) fn interpret(row: &Row, event: &Event, hook: &Hook, reply: Reply) -> 
             outcome.reason = halt.or(why);
         }
         (_, _, Some(why)) if row.can(Effect::Halt) => outcome.halt = Some(why),
-        (_, Some(why), _) => outcome.keep_going = Some(KeepGoing::new(why, None)),
+        (_, Some(why), _) => outcome.keep_going = Some(KeepGoing { message: why, cap: None }),
         _ => {}
     }
     outcome
@@ -78,37 +79,58 @@ fn refusal(reason: String) -> HookAnswer {
     HookAnswer { decision: Decision::Deny, reason: Some(reason), ..HookAnswer::default() }
 }
 
-/// What a handler said, or why Codex takes it to have failed.
-fn read(row: &Row, reply: Reply) -> Result<HookAnswer, String> {
+/// Why Codex takes a handler to have failed, and drops all that it said.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum HookFailure {
+    #[error(transparent)]
+    NoReply(Failure),
+    #[error("its reply is not one that Codex knows")]
+    UnknownReply,
+    #[error("it exited with status {0}")]
+    Exited(i32),
+    #[error("it was killed")]
+    Killed,
+    #[error("its output is not JSON")]
+    NotJson,
+    #[error("its output is not valid JSON: {0}")]
+    InvalidJson(#[from] serde_json::Error),
+    #[error("an answer must be an object")]
+    NotAnObject,
+    #[error("an answer here has no key `{0}`")]
+    UnknownKey(String),
+    #[error("`{key}` must be {wanted}")]
+    WrongType { key: String, wanted: String },
+    #[error("{event} does not take {what}")]
+    Unsupported { event: &'static str, what: &'static str },
+}
+
+/// What a handler said.
+fn read(row: &Row, reply: Reply) -> Result<HookAnswer, HookFailure> {
     let (code, stdout, stderr) = match reply {
         Reply::Process { code, stdout, stderr } => (code, stdout, stderr),
-        Reply::Failed(failure) => return Err(failure.to_string()),
-        _ => return Err("its reply is not one that Codex knows".into()),
+        Reply::Failed(failure) => return Err(HookFailure::NoReply(failure)),
+        _ => return Err(HookFailure::UnknownReply),
     };
     match (code, stdout.trim()) {
         (Some(2), _) if row.objection != Objection::Ignored && !stderr.trim().is_empty() => {
             Ok(refusal(stderr))
         }
         (Some(0), "") => Ok(HookAnswer::default()),
-        (Some(0), text) if text.starts_with(['{', '[']) => answer(
-            row,
-            &json::parse(text.as_bytes())
-                .map_err(|error| format!("its output is not valid JSON: {error}"))?,
-        ),
-        (Some(0), _) if row.objection == Objection::Continues => {
-            Err("its output is not JSON".into())
+        (Some(0), text) if text.starts_with(['{', '[']) => {
+            answer(row, &json::parse(text.as_bytes())?)
         }
+        (Some(0), _) if row.objection == Objection::Continues => Err(HookFailure::NotJson),
         (Some(0), text) => Ok(HookAnswer {
             context: row.shows_stdout.then(|| text.into()),
             ..HookAnswer::default()
         }),
-        (Some(code), _) => Err(format!("it exited with status {code}")),
-        (None, _) => Err("it was killed".into()),
+        (Some(code), _) => Err(HookFailure::Exited(code)),
+        (None, _) => Err(HookFailure::Killed),
     }
 }
 
-/// What a JSON answer says, or why Codex drops all of it.
-pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
+/// What a JSON answer says.
+pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, HookFailure> {
     let kind = row.kind;
     // The older form at the top counts before a tool too.
     let top =
@@ -122,7 +144,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
     let top = top.read(json);
     let allows =
         row.keys.decision.and_then(|key| json.pointer(key)).is_some_and(|word| word == "allow");
-    let unsupported = |what: &str| Err(format!("{} does not take {what}", row.name));
+    let unsupported = |what| Err(HookFailure::Unsupported { event: row.name, what });
     match kind {
         Kind::BeforeTool | Kind::PermissionAsked
             if top.halt.is_some() || json["stopReason"].is_string() =>
@@ -159,13 +181,13 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, String> {
 }
 
 /// Refuses a key that is not among `types`, and a value of another type. Null is as good as absent.
-fn require_known(value: &Value, pointer: &str, types: &[(&str, Type)]) -> Result<(), String> {
+fn require_known(value: &Value, pointer: &str, types: &[(&str, Type)]) -> Result<(), HookFailure> {
     let name = || pointer.trim_start_matches('/').replace('/', ".");
     let holds_keys = types
         .iter()
         .any(|(key, _)| key.strip_prefix(pointer).is_some_and(|rest| rest.starts_with('/')));
     let wanted = match (types.iter().find(|(key, _)| *key == pointer), value) {
-        (None, _) if !holds_keys => return Err(format!("an answer here has no key `{}`", name())),
+        (None, _) if !holds_keys => return Err(HookFailure::UnknownKey(name())),
         (_, Value::Null) => None,
         (Some((_, wanted)), _) => wanted.wanted_for(value),
         (None, Value::Object(members)) => {
@@ -173,7 +195,9 @@ fn require_known(value: &Value, pointer: &str, types: &[(&str, Type)]) -> Result
                 require_known(value, &format!("{pointer}/{key}"), types)
             });
         }
-        (None, _) => return Err("an answer must be an object".into()),
+        (None, _) => return Err(HookFailure::NotAnObject),
     };
-    wanted.map_or(Ok(()), |wanted| Err(format!("`{}` must be {wanted}", name())))
+    wanted.map_or(Ok(()), |wanted| {
+        Err(HookFailure::WrongType { key: name(), wanted: wanted.to_string() })
+    })
 }

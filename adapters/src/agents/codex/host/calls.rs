@@ -1,7 +1,8 @@
 //! Answers Codex's events before a call, at its approval, and after it.
 
 use hookspan_core::{
-    ActionKind, Decision, EventKind as Kind, Message, Role, ToolCall, ToolResult, engine::Note,
+    ActionKind, Decision, EventKind as Kind, Message, ToolCall, ToolResult, adapter::EventError,
+    engine::Note,
 };
 use serde_json::{Value, json};
 
@@ -24,7 +25,7 @@ const NO_SUBAGENT: &str = "hookspan blocked this call because the subagent's tas
 const CUT: &str = "Warning: truncated output";
 
 /// The call as the model made it, with its folder or its type of subagent in its input.
-pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, String> {
+pub(super) fn call(event: &mut Incoming<'_>) -> Result<ToolCall, EventError> {
     let mut call = event.call()?;
     if call.name == FOLLOW_UP
         && let Some(kind) = type_note(event, &call.input["target"]).as_ref().and_then(Note::read)
@@ -50,12 +51,11 @@ fn type_note(event: &Incoming<'_>, name: &Value) -> Option<Note> {
     event.note(&format!("subagent {}", name.as_str()?.rsplit('/').next()?)).ok()
 }
 
-pub(super) fn before(event: &mut Incoming<'_>) -> Result<(), String> {
+pub(super) fn before(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = call(event)?;
     if is_in_script(&call.id) {
         // Codex records such a call only once it has ended.
-        let mut reply = Message::new(Role::Assistant, "");
-        reply.calls.push(call.clone());
+        let reply = Message::calling(call.clone());
         event.transcript.lag().unwritten.push(reply);
     }
     if has_encrypted_task(&call) && event.hooks.may_suffer(&TASK_ENCRYPTED) {
@@ -123,13 +123,13 @@ fn has_encrypted_task(call: &ToolCall) -> bool {
     [SPAWN, FOLLOW_UP].contains(&&*call.name) && task.starts_with("gAAAA") && !task.contains(' ')
 }
 
-fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), String> {
+fn keep_type(event: &Incoming<'_>, spawn: &Value) -> Result<(), EventError> {
     let Some(note) = type_note(event, &spawn["task_name"]) else { return Ok(()) };
     note.write(spawn[AGENT_TYPE].as_str().unwrap_or("default"))
-        .map_err(|error| format!("it cannot keep the type of the subagent: {error}"))
+        .map_err(EventError::cannot("keep the type of the subagent"))
 }
 
-pub(super) fn after(event: &mut Incoming<'_>) -> Result<(), String> {
+pub(super) fn after(event: &mut Incoming<'_>) -> Result<(), EventError> {
     let call = call(event)?;
     let response = event.response();
     let blocks = response["content"]

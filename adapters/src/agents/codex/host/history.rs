@@ -159,9 +159,8 @@ fn nested(record: &Value) -> Option<(ToolCall, Message)> {
         }
         _ => return None,
     };
-    let mut result = Message::new(Role::Tool, output);
-    result.call_id = Some(id.into());
-    result.is_error = matches!(word("status"), "failed" | "declined");
+    let mut result =
+        Message::result_of(id, output, matches!(word("status"), "failed" | "declined"));
     result.time = record["timestamp"].as_str().and_then(milliseconds);
     Some((call.with_id(id), result))
 }
@@ -213,12 +212,10 @@ pub(super) fn split_header(text: &str) -> (&str, &str) {
 
 fn usage(record: &Value) -> Usage {
     let count = |key: &str| record["payload"]["usage"][key].as_u64().unwrap_or_default();
-    let mut usage = Usage::default();
-    usage.cache_read = count("cached_input_tokens");
-    usage.cache_write = count("cache_write_input_tokens");
-    usage.input = count("input_tokens").saturating_sub(usage.cache_read);
-    usage.output = count("output_tokens");
-    usage
+    let cache_read = count("cached_input_tokens");
+    let cache_write = count("cache_write_input_tokens");
+    let input = count("input_tokens").saturating_sub(cache_read);
+    Usage { input, output: count("output_tokens"), cache_read, cache_write }
 }
 
 fn message(record: &Value) -> Option<Message> {

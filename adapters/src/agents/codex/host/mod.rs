@@ -16,7 +16,7 @@ pub(super) mod worktrees;
 
 use std::env;
 
-use hookspan_core::EventKind as Kind;
+use hookspan_core::{EventKind as Kind, adapter::EventError};
 use serde_json::Value;
 
 use self::transcript::about_session;
@@ -47,10 +47,11 @@ fn is_own(event: &Value) -> bool {
         && event.get("timestamp").is_none()
 }
 
-fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
+fn prepare(event: &mut Incoming<'_>) -> Result<(), EventError> {
     // The event's `cwd` is the call's own folder, and Codex starts a hook in the session's.
-    event.session.cwd =
-        env::current_dir().map_err(|error| format!("the session's folder is gone: {error}"))?;
+    event.session.cwd = env::current_dir().map_err(|error| {
+        EventError::Unexpected(format!("the session's folder is gone: {error}"))
+    })?;
     let of_subagent = event.message["agent_transcript_path"].as_str().map(String::from);
     event.transcript.set_path(of_subagent.unwrap_or_else(|| event.text("transcript_path")));
     event.session.provider = about_session(event.transcript, "/model_provider");
@@ -58,7 +59,7 @@ fn prepare(event: &mut Incoming<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn answer(event: &mut Incoming<'_>) -> Result<(), String> {
+fn answer(event: &mut Incoming<'_>) -> Result<(), EventError> {
     match event.row.kind {
         // A subagent's task is not the user's prompt.
         Kind::PromptSubmit if event.session.subagent.is_some() => {}

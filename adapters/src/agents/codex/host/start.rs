@@ -98,8 +98,7 @@ pub(crate) fn configure(
     let new = toml_editor::edit(&file, text, |document| {
         web_search::settle(document, guards_web);
         if has_tools {
-            return put_server(document, name, &script, &passed)
-                .map_err(|cause| Fault::new(&file, cause, "Rename or remove it, then try again."));
+            return put_server(document, &file, name, &script, &passed);
         }
         let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
         if let Some(servers) = servers.filter(|servers| servers.get(name).is_some_and(is_own)) {
@@ -132,18 +131,20 @@ fn texts(list: Option<&Item>) -> Vec<String> {
 /// Adds the entry or brings it up to date. The keys and variables that the user has added stay.
 fn put_server(
     document: &mut DocumentMut,
+    file: &str,
     name: &str,
     script: &str,
     passed: &[&str],
-) -> Result<(), String> {
+) -> Result<(), Fault> {
+    let taken = |cause: String| Fault::new(file, cause, "Rename or remove it, then try again.");
     if document.get(SERVERS).and_then(|servers| servers.get(name)).is_none() {
         add_table(document, name);
     } else if !is_own(&document[SERVERS][name]) {
-        return Err(format!("an MCP server named `{name}` is there, and is not hookspan's"));
+        return Err(taken(format!("an MCP server named `{name}` is there, and is not hookspan's")));
     }
     let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
     let server = servers.and_then(|servers| servers.get_mut(name)?.as_table_like_mut());
-    let server = server.ok_or_else(|| format!("`{SERVERS}` is not a table"))?;
+    let server = server.ok_or_else(|| taken(format!("`{SERVERS}` is not a table")))?;
     let mut variables = texts(server.get("env_vars"));
     let lacking: Vec<_> =
         passed.iter().filter(|name| !variables.contains(&name.to_string())).collect();

@@ -156,7 +156,10 @@ impl<'a> Chain<'a> {
                     ToolResult::new(content_text(content), self.shown["isError"] == true);
                 let images = blocks.iter().filter(|block| block["type"] == "image");
                 result.images = images
-                    .map(|one| Image::new(text(&one["mimeType"]).into(), text(&one["data"]).into()))
+                    .map(|one| Image {
+                        media_type: text(&one["mimeType"]).into(),
+                        data: text(&one["data"]).into(),
+                    })
                     .collect();
                 result
             }
@@ -224,7 +227,7 @@ impl<'a> Chain<'a> {
                     (_, Value::Bool(true)) => added.or(reason).map(|why| (why, Some(CONTINUE_CAP))),
                     _ => None,
                 };
-                let going = wish.map(|(message, cap)| KeepGoing::new(message.into(), cap));
+                let going = wish.map(|(message, cap)| KeepGoing { message: message.into(), cap });
                 outcome.keep_going = going.or(outcome.keep_going.take());
             }
             ("session_before_compact" | "session.compacting", _)
@@ -333,12 +336,12 @@ impl Exchange for Chain<'_> {
         Vec::new()
     }
 
-    fn admits(&self, _: &Hook) -> Result<(), String> {
-        Ok(())
+    fn why_skipped(&self, _: &Hook) -> Option<String> {
+        None
     }
 
-    fn job(&self, _: &Hook, _: &str) -> Result<Job, String> {
-        Ok(Job::Module)
+    fn job(&self, _: &Hook, _: &str) -> Job {
+        Job::Module
     }
 
     fn environment(&self) -> Vec<(String, String)> {
@@ -373,7 +376,7 @@ impl Exchange for Chain<'_> {
             match &mut outcome.keep_going {
                 _ if !wakes || self.event.kind != EventKind::Stop => outcome.context.push(text),
                 Some(going) => going.message = format!("{}\n\n{text}", going.message),
-                none => *none = Some(KeepGoing::new(text, None)),
+                none => *none = Some(KeepGoing { message: text, cap: None }),
             }
         }
         let aborted = report.aborted;

@@ -20,7 +20,6 @@ impl Unasked {
             Question::Confirm { title, text } => format!("{title}\n{text}").trim().into(),
             Question::Select { title, options } => format!("{title} ({})", options.join(" / ")),
             Question::Input { title, .. } => title.clone(),
-            other => format!("{other:?}"),
         }
     }
 

@@ -74,11 +74,12 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
 }
 
 fn result(call: &ToolCall, failed: bool) -> ToolResult {
-    let mut result = ToolResult::new(if failed { "It failed." } else { "It worked." }, failed);
-    result.duration = Some(Duration::from_millis(20));
-    result.exit_code = (call.name == "bash").then_some(failed.into());
-    result.original = call.input["old_string"].as_str().map(|old| Original::Text(old.into()));
-    result
+    ToolResult {
+        duration: Some(Duration::from_millis(20)),
+        exit_code: (call.name == "bash").then_some(failed.into()),
+        original: call.input["old_string"].as_str().map(|old| Original::Text(old.into())),
+        ..ToolResult::new(if failed { "It failed." } else { "It worked." }, failed)
+    }
 }
 
 fn call(sample: Sample<'_>) -> ToolCall {

@@ -144,7 +144,11 @@ fn replies(session: &Session, context: &dyn Context) -> usize {
 fn tools(event: &Event, context: &dyn Context) -> Vec<Value> {
     let table = context.host().tools.table();
     let offered = context.services().offered_tools(&event.session).unwrap_or_else(|| {
-        let named = |name: &str| ToolDefinition::new(name.into(), String::new(), json!({}));
+        let named = |name: &str| ToolDefinition {
+            name: name.into(),
+            description: String::new(),
+            schema: json!({}),
+        };
         table.iter().map(|tool| named(tool.name)).collect()
     });
     let mut tools: Vec<Value> = Vec::new();

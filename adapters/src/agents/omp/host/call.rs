@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use hookspan_core::{
     EventKind, Fields, Image, ToolCall, ToolResult,
-    adapter::{Answer, Question, Services},
+    adapter::{Question, Services, UserResponse},
 };
 use serde_json::{Value, json};
 
@@ -191,9 +191,9 @@ impl Incoming<'_> {
         let title = format!("A hook asks before `{}` runs", call.name);
         let question = Question::Confirm { title, text: format!("{why}\n\n{shown}") };
         let answer = self.process.ask(&question, &self.session);
-        self.step(|turn| turn.approval_answered(call, answer == Ok(Answer::Yes)));
+        self.step(|turn| turn.approval_answered(call, answer == Ok(UserResponse::Yes)));
         match answer {
-            Ok(Answer::Yes) => Ok(None),
+            Ok(UserResponse::Yes) => Ok(None),
             Ok(_) => Err(Blocked(format!("The user refused this call: {why}"))),
             Err(failure) => Err(Blocked(format!("The user gave no answer ({failure}): {why}"))),
         }
@@ -364,7 +364,10 @@ pub(super) fn result_of<'a>(tool: &str, whole: &'a str, event: &Value) -> (ToolR
     let silent = tool == "bash" && output == "(no output)";
     let mut result = ToolResult::new(if silent { "" } else { output }, event["isError"] == true);
     let images = list(&event["content"]).iter().filter(|block| block["type"] == "image");
-    let image = |it: &Value| Image::new(text(&it["mimeType"]).into(), text(&it["data"]).into());
+    let image = |it: &Value| Image {
+        media_type: text(&it["mimeType"]).into(),
+        data: text(&it["data"]).into(),
+    };
     result.images = images.map(image).collect();
     if tool == "read" {
         result.text = numbering::strip(output);

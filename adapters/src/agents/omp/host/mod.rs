@@ -22,7 +22,9 @@ use std::{
 
 use hookspan_core::{
     EventKind, Fault, Places, Scope, Session, System,
-    adapter::{Dispatch, Files, Host, HostInfo, HostSession, Link, PathBase, Registration},
+    adapter::{
+        Dispatch, EventError, Files, Host, HostInfo, HostSession, Link, PathBase, Registration,
+    },
 };
 use serde_json::Value;
 
@@ -113,9 +115,11 @@ impl Process {
 }
 
 impl HostSession for Process {
-    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, String> {
-        let Envelope { agent, event, whole, tail } = serde_json::from_value(message)
-            .map_err(|error| format!("the shim's message is not understood ({error})"))?;
+    fn answer(&self, message: Value, hooks: &dyn Dispatch) -> Result<Value, EventError> {
+        let Envelope { agent, event, whole, tail } =
+            serde_json::from_value(message).map_err(|error| {
+                EventError::Unexpected(format!("the shim's message is not understood ({error})"))
+            })?;
         self.progress(&agent.id, |own| own.has_ui = agent.has_ui);
         let mut state = self.state();
         state.version.clone_from(&agent.version);
@@ -125,7 +129,7 @@ impl HostSession for Process {
         let answer = Instructions::default();
         let mut incoming = Incoming { process: self, hooks, agent, session, whole, tail, answer };
         incoming.handle(event)?;
-        serde_json::to_value(incoming.answer).map_err(|error| error.to_string())
+        serde_json::to_value(incoming.answer).map_err(|_| EventError::Bug)
     }
 }
 
@@ -143,7 +147,7 @@ struct Incoming<'a> {
 }
 
 impl Incoming<'_> {
-    fn handle(&mut self, event: Value) -> Result<(), String> {
+    fn handle(&mut self, event: Value) -> Result<(), EventError> {
         // These two may be large, so their parts are moved and never copied.
         match text(&event["type"]) {
             "tool_call" => self.before_tool(event),
@@ -153,7 +157,7 @@ impl Incoming<'_> {
         Ok(())
     }
 
-    fn handle_other(&mut self, event: &Value) -> Result<(), String> {
+    fn handle_other(&mut self, event: &Value) -> Result<(), EventError> {
         match text(&event["type"]) {
             "tool_approval_requested" => self.approval_requested(event),
             "tool_approval_resolved" => self.approval_resolved(event),
@@ -183,7 +187,11 @@ impl Incoming<'_> {
             "message_end" => self.message_end(event),
             "context" => self.history(event),
             "before_provider_request" => self.provider_request(event),
-            other => return Err(format!("the shim sent the unknown event `{other}`")),
+            other => {
+                return Err(EventError::Unexpected(format!(
+                    "the shim sent the unknown event `{other}`"
+                )));
+            }
         }
         Ok(())
     }

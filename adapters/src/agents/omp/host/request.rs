@@ -192,11 +192,11 @@ fn inner(tool: &Value) -> &'static str {
 
 fn definition(tool: &Value) -> ToolDefinition {
     let tool = tool.pointer(inner(tool)).unwrap_or(tool);
-    ToolDefinition::new(
-        text(&tool["name"]).into(),
-        text(&tool["description"]).into(),
-        SCHEMAS.iter().find_map(|place| tool.pointer(place)).cloned().unwrap_or_default(),
-    )
+    ToolDefinition {
+        name: text(&tool["name"]).into(),
+        description: text(&tool["description"]).into(),
+        schema: SCHEMAS.iter().find_map(|place| tool.pointer(place)).cloned().unwrap_or_default(),
+    }
 }
 
 /// A tool in the provider's form: its own entry, or else the first one's, with the new values.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hookspan_core::{
     Message, Outcome, Session, System, ToolDefinition,
-    adapter::{self, Failure, Judgement, Part, Question, Services},
+    adapter::{Failure, Judgement, Part, Question, Services, UserResponse},
 };
 use serde_json::{Value, json};
 
@@ -54,9 +54,9 @@ impl Services for Process {
         Some(self.progress(own_id(session), |own| own.has_ui))
     }
 
-    fn ask(&self, question: &Question, session: &Session) -> Result<adapter::Answer, Failure> {
+    fn ask(&self, question: &Question, session: &Session) -> Result<UserResponse, Failure> {
         if !self.progress(own_id(session), |own| own.has_ui) {
-            return Ok(adapter::Answer::NobodyThere);
+            return Ok(UserResponse::NobodyThere);
         }
         let mut request = match question {
             Question::Confirm { title, text } => {
@@ -68,13 +68,12 @@ impl Services for Process {
             Question::Input { title, hint, initial } => {
                 json!({"op": "input", "title": title, "hint": hint, "initial": initial})
             }
-            _ => return Err(Failure::Error("omp has no dialog for this question".into())),
         };
         request["agent"] = json!(own_id(session));
         Ok(match self.link.request(request, DIALOG_LIMIT)? {
-            Value::Bool(true) => adapter::Answer::Yes,
-            Value::String(text) => adapter::Answer::Text(text),
-            _ => adapter::Answer::No,
+            Value::Bool(true) => UserResponse::Yes,
+            Value::String(text) => UserResponse::Text(text),
+            _ => UserResponse::No,
         })
     }
 
@@ -87,7 +86,11 @@ impl Services for Process {
         let tools = self.link.request(request, LOOKUP_LIMIT).ok()?;
         let definition = |tool: &Value| {
             let (name, description) = (text(&tool["name"]), text(&tool["description"]));
-            ToolDefinition::new(name.into(), description.into(), tool["schema"].clone())
+            ToolDefinition {
+                name: name.into(),
+                description: description.into(),
+                schema: tool["schema"].clone(),
+            }
         };
         Some(tools.as_array()?.iter().map(definition).collect())
     }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use hookspan_core::{
     Decision, EventKind, KeepGoing, Outcome, Payload, Session, ToolDefinition, ToolResult,
-    adapter::{Answer, Failure, Host, HostSession, Link, Question},
+    adapter::{Failure, Host, HostSession, Link, Question, UserResponse},
 };
 use serde_json::{Value, json};
 
@@ -95,7 +95,7 @@ fn a_halt_lets_the_call_run_and_ends_the_turn_before_the_next_request() {
 #[test]
 fn a_continuation_is_no_prompt() {
     let mut omp = Omp::new(EventKind::Stop, |it| {
-        it.keep_going = Some(KeepGoing::new("more".into(), None));
+        it.keep_going = Some(KeepGoing { message: "more".into(), cap: None });
     });
     assert_eq!(omp.send(json!({"type": "session_stop"}))["result"]["reason"], "more");
     omp.hooks = Hooks::on(EventKind::PromptSubmit, |_| {});
@@ -195,7 +195,7 @@ fn parameters_are_set_where_the_provider_keeps_them() {
 
 #[test]
 fn a_changed_tool_list_keeps_the_providers_form() {
-    let tool = ToolDefinition::new("b".into(), "new".into(), json!({}));
+    let tool = ToolDefinition { name: "b".into(), description: "new".into(), schema: json!({}) };
     let omp = Omp::new(EventKind::ToolList, |it| it.rewrites.tools = Some(vec![tool]));
     let wrapped =
         |name, about| json!({"function": {"name": name, "description": about, "parameters": {}}});
@@ -268,7 +268,7 @@ fn a_failure_is_named_by_its_kind() {
 fn a_question_is_put_only_to_somebody_who_is_there() {
     let mut omp = Omp::new(EventKind::BeforeTool, |_| {});
     let question = Question::Confirm { title: "?".into(), text: String::new() };
-    for (has_ui, expected) in [(false, Answer::NobodyThere), (true, Answer::Yes)] {
+    for (has_ui, expected) in [(false, UserResponse::NobodyThere), (true, UserResponse::Yes)] {
         omp.agent["has_ui"] = has_ui.into();
         omp.call("todo", &json!({}));
         assert_eq!(omp.process.ask(&question, &Session::new("s", "/p")), Ok(expected));

@@ -75,16 +75,18 @@ impl Agent {
         });
         session.judging = self.judging;
         session.subagent = (self.subagent.as_deref())
-            .map(|name| Subagent::new(self.id.clone(), agent_in_core(name).into()));
+            .map(|name| Subagent { id: self.id.clone(), name: agent_in_core(name).into() });
         session
     }
 
     fn usage(&self) -> Option<Usage> {
         let count = |key| self.usage[key].as_u64();
-        let mut usage = Usage::default();
-        (usage.input, usage.output) = (count("input")?, count("output")?);
-        (usage.cache_read, usage.cache_write) = (count("cacheRead")?, count("cacheWrite")?);
-        Some(usage)
+        Some(Usage {
+            input: count("input")?,
+            output: count("output")?,
+            cache_read: count("cacheRead")?,
+            cache_write: count("cacheWrite")?,
+        })
     }
 }
 

@@ -5,7 +5,7 @@
 
 use hookspan_core::{
     Action, ActionKind,
-    adapter::{Opaque, PathBase},
+    adapter::{CallError, Opaque, PathBase},
     patch,
 };
 use serde_json::Value;
@@ -24,7 +24,7 @@ fn in_every_mode(
     input: &Value,
     room: &mut TextLimit,
     at: PathBase<'_>,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     let mut actions = Vec::new();
     for script in ["input", "_input"].iter().filter_map(|key| input[key].as_str()) {
         actions.extend(scripted(script, room, at)?);
@@ -44,11 +44,19 @@ fn in_every_mode(
             }
         }
     }
-    if actions.is_empty() { Err("it names no file to change".into()) } else { Ok(actions) }
+    if actions.is_empty() {
+        Err(CallError::unclear("it names no file to change"))
+    } else {
+        Ok(actions)
+    }
 }
 
 /// The modes `apply_patch`, `sloppy` and `hashline`, whose input is one text.
-fn scripted(script: &str, room: &mut TextLimit, at: PathBase<'_>) -> Result<Vec<Action>, String> {
+fn scripted(
+    script: &str,
+    room: &mut TextLimit,
+    at: PathBase<'_>,
+) -> Result<Vec<Action>, CallError> {
     let script = script.trim_start_matches('\u{feff}');
     let mut actions = sloppy::actions(script, room, at)?;
     // `*** Update File:` may also open a sloppy edit, which is not a patch.
@@ -61,14 +69,16 @@ fn scripted(script: &str, room: &mut TextLimit, at: PathBase<'_>) -> Result<Vec<
             }
             _ => Ok(format!("{line}\n")),
         });
-        match patch::actions(&resolved.collect::<Result<String, String>>()?, at) {
+        match patch::actions(&resolved.collect::<Result<String, CallError>>()?, at) {
             Err(_) if is_sloppy && !script.contains("*** Begin Patch") => {}
             read => actions.extend(read?),
         }
     }
     actions.extend(hashline::actions(script, actions.is_empty(), room, at)?);
     if actions.is_empty() {
-        return Err("its text has no file header; start each file with `[PATH#TAG]`".into());
+        return Err(CallError::unclear(
+            "its text has no file header; start each file with `[PATH#TAG]`",
+        ));
     }
     Ok(actions)
 }
@@ -83,7 +93,7 @@ fn patch_entry(
     entry: &Value,
     room: &mut TextLimit,
     at: PathBase<'_>,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
     match text(&entry["op"]) {
         "delete" => return Ok(vec![room.admit(Action::Delete { path })?]),
@@ -141,7 +151,7 @@ pub(super) fn structural(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>,
     let lists: Vec<_> = lists.collect::<Result<_, _>>().map_err(opaque)?;
     let actions = TextLimit::new().admit_all(lists.iter().flatten().map(edit)).map_err(opaque)?;
     if actions.is_empty() {
-        return Err(opaque("it has no list of `paths`".into()));
+        return Err(opaque(CallError::unclear("it has no list of `paths`")));
     }
     Ok(actions)
 }

@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
-use hookspan_core::{Action, adapter::PathBase};
+use hookspan_core::{
+    Action,
+    adapter::{CallError, PathBase},
+};
 
 use super::{TextLimit, path};
 
@@ -13,7 +16,7 @@ pub(super) fn actions(
     untagged: bool,
     room: &mut TextLimit,
     at: PathBase<'_>,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     let mut sections: Vec<Section<'_>> = Vec::new();
     for line in script.lines() {
         if let Some(target) = header(line, untagged) {
@@ -69,7 +72,7 @@ struct Hunk<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn take_in(&mut self, line: &'a str, at: PathBase<'_>) -> Result<(), String> {
+    fn take_in(&mut self, line: &'a str, at: PathBase<'_>) -> Result<(), CallError> {
         let bare = line.trim();
         let locator = bare.strip_prefix("PUT").or(bare.strip_prefix("CUT"));
         let numbered = bare.ends_with(':') && bare.starts_with(|c: char| c.is_ascii_digit());
@@ -95,7 +98,7 @@ impl<'a> Section<'a> {
         mut self,
         present: &mut Option<Vec<String>>,
         room: &mut TextLimit,
-    ) -> Result<Vec<Action>, String> {
+    ) -> Result<Vec<Action>, CallError> {
         if self.hunks.is_empty() && !self.removed && self.moved_to.is_empty() {
             self.hunks.push(Hunk::default());
         }

@@ -18,7 +18,7 @@ use hookspan_core::{
     Action,
     ActionKind::{self, *},
     ToolCall,
-    adapter::{Analysis, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
+    adapter::{Analysis, CallError, Opaque, PathBase, ToolSpec, Tools, ToolsInfo},
     json,
 };
 use serde_json::Value;
@@ -104,7 +104,7 @@ impl Tools for OmpTools {
         index: usize,
         new: &Action,
         at: PathBase<'_>,
-    ) -> Result<Value, String> {
+    ) -> Result<Value, CallError> {
         rewrite::input(call, index, new, at)
     }
 }
@@ -147,9 +147,10 @@ fn analyse(name: &str, input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaq
         "lsp" if lsp_edits(input) => {
             return Err(Opaque::new(
                 &[Edit, Move],
-                "the language server changes files that the call does not name; preview \
-                      with `apply: false`, then use `edit`"
-                    .into(),
+                CallError::unclear(
+                    "the language server changes files that the call does not name; preview \
+                      with `apply: false`, then use `edit`",
+                ),
             ));
         }
         "manage_skill" => close(vec![managed_skill(input, at)]),
@@ -174,7 +175,7 @@ fn analyse(name: &str, input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaq
                 _ => field("pat"),
             };
             let grep = |path, glob| Action::Grep { pattern: pattern.into(), path, glob };
-            Analysis::new(searched(input, &[Grep], at, grep)?, name != "grep")
+            Analysis { actions: searched(input, &[Grep], at, grep)?, approximate: name != "grep" }
         }
         "web_search" => Action::WebSearch { query: field("query").into() }.into(),
         "task" => exact(delegations(input)),
@@ -198,11 +199,11 @@ fn analyse(name: &str, input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaq
 }
 
 fn exact(actions: Vec<Action>) -> Analysis {
-    Analysis::new(actions, false)
+    Analysis { actions, approximate: false }
 }
 
 fn close(actions: Vec<Action>) -> Analysis {
-    Analysis::new(actions, true)
+    Analysis { actions, approximate: true }
 }
 
 fn required<'a>(
@@ -210,7 +211,8 @@ fn required<'a>(
     key: &str,
     kinds: &'static [ActionKind],
 ) -> Result<&'a str, Opaque> {
-    input[key].as_str().ok_or_else(|| Opaque::new(kinds, format!("it has no text in `{key}`")))
+    let why = || CallError::unclear(format!("it has no text in `{key}`"));
+    input[key].as_str().ok_or_else(|| Opaque::new(kinds, why()))
 }
 
 fn entries(
@@ -232,14 +234,18 @@ fn write(input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaque> {
             let arguments =
                 json::parse(content.as_bytes()).unwrap_or_else(|_| Value::from(content));
             if name == "write" && device(text(&arguments["path"])).is_some() {
-                let why = "it wraps one `xd://` call in another; make the inner one alone".into();
+                let why = CallError::unclear(
+                    "it wraps one `xd://` call in another; make the inner one alone",
+                );
                 return Err(Opaque::new(&[Write, Edit, Delete, Move, Run, Read, Mcp], why));
             }
             analyse(name, &arguments, at)
         }
         None if target.to_lowercase().contains("conflict://") => Err(Opaque::new(
             &[Edit, Write],
-            "`conflict://` does not name the file; resolve the conflict with `edit`".into(),
+            CallError::unclear(
+                "`conflict://` does not name the file; resolve the conflict with `edit`",
+            ),
         )),
         None => match path::scheme(path::unwrapped(target).trim().trim_start_matches('@')) {
             // `proc://ID/kill` and `/mode` manage a service. All else is typed into it.
@@ -254,7 +260,10 @@ fn write(input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaque> {
             _ => {
                 let (path, whole) =
                     path::written(target, at).map_err(|why| Opaque::new(&[Write], why))?;
-                Ok(Analysis::new(vec![Action::Write { path, content: content.into() }], !whole))
+                Ok(Analysis {
+                    actions: vec![Action::Write { path, content: content.into() }],
+                    approximate: !whole,
+                })
             }
         },
     }

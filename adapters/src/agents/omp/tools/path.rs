@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hookspan_core::{Action, adapter::PathBase, json};
+use hookspan_core::{
+    Action,
+    adapter::{CallError, PathBase},
+    json,
+};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -84,12 +88,14 @@ fn unmarked(mut path: &str) -> &str {
 
 /// Refuses a path in which `..` follows a link. Some of omp's tools leave an absolute path to the
 /// system, which goes up from the link's target, and others drop the link as text.
-fn check_links(path: &str, at: PathBase<'_>) -> Result<(), String> {
+fn check_links(path: &str, at: PathBase<'_>) -> Result<(), CallError> {
     let path = unmarked(path);
     let mut ups = path.match_indices("/..").filter(|_| path.starts_with(['/', '~']));
     let after_link = |(up, _): (usize, &str)| file(&path[..up], at).is_symlink();
     if ups.by_ref().take(CUTS).any(after_link) || ups.next().is_some() {
-        return Err("its path goes up with `..` from a link; give the path without `..`".into());
+        return Err(CallError::unclear(
+            "its path goes up with `..` from a link; give the path without `..`",
+        ));
     }
     Ok(())
 }
@@ -145,7 +151,7 @@ pub(super) fn exists(path: &Path) -> bool {
 }
 
 /// The file that `write` changes, and whether it replaces all of it.
-pub(super) fn written(path: &str, at: PathBase<'_>) -> Result<(PathBuf, bool), String> {
+pub(super) fn written(path: &str, at: PathBase<'_>) -> Result<(PathBuf, bool), CallError> {
     let path = unwrapped(path);
     check_links(path, at)?;
     // The innermost container that is there counts, and otherwise the outermost is made.
@@ -174,7 +180,7 @@ fn has_ending(name: &str, endings: &str) -> bool {
 }
 
 /// The file that `edit` changes. It knows no members, and takes all after `file://` for the path.
-pub(super) fn edited(path: &str, at: PathBase<'_>) -> Result<PathBuf, String> {
+pub(super) fn edited(path: &str, at: PathBase<'_>) -> Result<PathBuf, CallError> {
     let spaced = plain_spaces(unwrapped(path));
     let path = after(unmarked(&spaced), "file://").map(decoded);
     check_links(path.as_deref().unwrap_or(&spaced), at)?;
@@ -190,7 +196,7 @@ fn is_url(entry: &str) -> bool {
 }
 
 /// The entries of a `path` that may be a list, or a phrase that says why they cannot be told.
-pub(super) fn entries(path: &str, at: PathBase<'_>) -> Result<Vec<String>, String> {
+pub(super) fn entries(path: &str, at: PathBase<'_>) -> Result<Vec<String>, CallError> {
     let (mut found, mut pending) = (Vec::new(), vec![(path.to_owned(), 0)]);
     while let Some((entry, depth)) = pending.pop() {
         match listed(&entry, at) {
@@ -202,7 +208,9 @@ pub(super) fn entries(path: &str, at: PathBase<'_>) -> Result<Vec<String>, Strin
                 found.push(entry.into());
             }
             Some(_) if depth == LIST_DEPTH => {
-                return Err("its path holds lists inside lists; give one plain list".into());
+                return Err(CallError::unclear(
+                    "its path holds lists inside lists; give one plain list",
+                ));
             }
             Some(parts) => pending.extend(parts.into_iter().rev().map(|part| (part, depth + 1))),
         }

@@ -10,7 +10,7 @@ use std::{
 
 use hookspan_core::{
     Action, ActionKind, ToolCall,
-    adapter::{Analysis, Opaque, PathBase},
+    adapter::{Analysis, CallError, Opaque, PathBase},
 };
 use serde_json::{Value, json};
 
@@ -116,7 +116,7 @@ pub(super) fn analyse(call: &ToolCall, at: PathBase<'_>) -> Result<Analysis, Opa
         let found = &pinned["actions"][number];
         if let Some(why) = found["unsure"].as_str() {
             let kinds = if call.name == "read" { &[ActionKind::Read] } else { CHANGES_FILES };
-            return Err(Opaque::new(kinds, why.into()));
+            return Err(Opaque::new(kinds, CallError::unclear(why.to_owned())));
         }
         match (&mut *action, found["old"].as_str()) {
             (Action::Edit { old, .. }, Some(pinned)) => *old = pinned.into(),

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use hookspan_core::{
     Action, ToolCall,
-    adapter::{PathBase, Tools},
+    adapter::{CallError, PathBase, Tools},
 };
 use serde_json::{Value, json};
 
@@ -25,9 +25,10 @@ pub(super) fn input(
     index: usize,
     new: &Action,
     at: PathBase<'_>,
-) -> Result<Value, String> {
-    let cannot = || format!("omp's `{}` cannot express the change that a hook made", call.name);
-    let seen = OmpTools.analyse(call, at).map_err(|opaque| opaque.why)?.actions;
+) -> Result<Value, CallError> {
+    let why = format!("omp's `{}` cannot express the change that a hook made", call.name);
+    let cannot = || CallError::Inexpressible(why.clone());
+    let seen = OmpTools.analyse(call, at)?.actions;
     let old = seen.get(index).ok_or_else(cannot)?;
     let mut input = call.input.clone();
     unpin(&mut input);
@@ -42,7 +43,7 @@ pub(super) fn input(
         _ if !input.is_object() => return Err(cannot()),
         _ => {}
     }
-    let mut wanted = analyse(&call.name, &input, at).map_err(|opaque| opaque.why)?.actions;
+    let mut wanted = analyse(&call.name, &input, at)?.actions;
     *wanted.get_mut(index).ok_or_else(cannot)? = new.clone();
     let by_number = text(&input["input"]).contains("PUT ");
     let essence = |action| essence(action, &input, by_number, at);

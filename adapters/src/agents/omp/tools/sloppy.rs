@@ -3,7 +3,11 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use hookspan_core::{Action, adapter::PathBase, json};
+use hookspan_core::{
+    Action,
+    adapter::{CallError, PathBase},
+    json,
+};
 
 use super::{TextLimit, path};
 
@@ -57,7 +61,7 @@ pub(super) fn actions(
     script: &str,
     room: &mut TextLimit,
     at: PathBase<'_>,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     // The marks of one form are plain text in another, so each is read by itself.
     let readings = FORMS.iter().map(|form| in_form(script, form, room, at));
     Ok(readings.collect::<Result<Vec<_>, _>>()?.concat())
@@ -68,7 +72,7 @@ fn in_form(
     form: &Form,
     room: &mut TextLimit,
     at: PathBase<'_>,
-) -> Result<Vec<Action>, String> {
+) -> Result<Vec<Action>, CallError> {
     // A patch names its files with the same words, and has no parts.
     let is_part = |line: &str| matches!(header(line.trim(), form), Some(Mark::Part(..)));
     if !form.has_tags && !script.lines().any(is_part) {
@@ -132,7 +136,7 @@ fn part(word: &str, form: &Form) -> Option<Part> {
     form.parts.iter().find(|(known, _)| word.trim().eq_ignore_ascii_case(known)).map(|row| row.1)
 }
 
-fn tag<'a>(line: &'a str, form: &Form) -> Result<Option<Mark<'a>>, String> {
+fn tag<'a>(line: &'a str, form: &Form) -> Result<Option<Mark<'a>>, CallError> {
     let Some((name, rest)) = path::after(line, "<SM:").and_then(|_| line[1..].split_once('>'))
     else {
         return Ok(path::after(line, "</SM:").map(|_| Mark::End));
@@ -161,7 +165,7 @@ fn header<'a>(line: &'a str, form: &Form) -> Option<Mark<'a>> {
 }
 
 /// The path that an opening tag names, and whether it says `all`.
-fn read_attributes(mut rest: &str) -> Result<(Option<&str>, bool), String> {
+fn read_attributes(mut rest: &str) -> Result<(Option<&str>, bool), CallError> {
     let (mut target, mut all) = (None, false);
     loop {
         rest = rest.trim_start();
@@ -173,16 +177,20 @@ fn read_attributes(mut rest: &str) -> Result<(Option<&str>, bool), String> {
         let (value, tail) = match tail.trim_start().strip_prefix('=').map(str::trim_start) {
             None => ("", tail),
             Some(value) => match value.split_at_checked(1) {
-                Some((quote @ ("\"" | "'"), inside)) => {
-                    inside.split_once(quote).ok_or("a quote in `<SM:EDIT>` is not closed")?
-                }
+                Some((quote @ ("\"" | "'"), inside)) => inside
+                    .split_once(quote)
+                    .ok_or(CallError::unclear("a quote in `<SM:EDIT>` is not closed"))?,
                 _ => value.split_once(char::is_whitespace).unwrap_or((value, "")),
             },
         };
         match &*name.to_lowercase() {
             "all" => all = value != "false",
             "path" | "file" if target.is_none() => target = Some(value.trim()),
-            _ => return Err(format!("`<SM:EDIT>` takes one `path` and `all`, not `{name}`")),
+            _ => {
+                return Err(CallError::unclear(format!(
+                    "`<SM:EDIT>` takes one `path` and `all`, not `{name}`"
+                )));
+            }
         }
         rest = tail;
     }

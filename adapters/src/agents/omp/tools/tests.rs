@@ -276,7 +276,7 @@ fn half_a_surrogate_pair_does_not_hide_the_json_inside_a_field() {
 
 fn refusal(tool: &str, input: Value) -> String {
     let analysis = OmpTools.analyse(&ToolCall::new(tool, input), project().at());
-    analysis.map(|analysis| analysis.actions.len()).unwrap_err().why
+    analysis.map(|analysis| analysis.actions.len()).unwrap_err().why.to_string()
 }
 
 #[test]

@@ -6,8 +6,7 @@ use super::*;
 use crate::fixture::Project;
 
 fn scan_files(files: &[(&str, &str)], as_documented: bool) -> Scan {
-    let mut module = Module::new(files[0].0);
-    module.as_documented = as_documented;
+    let module = Module { as_documented, ..Module::new(files[0].0) };
     scan(&module, &Project::with(files).places)
 }
 

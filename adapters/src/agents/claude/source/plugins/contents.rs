@@ -74,13 +74,11 @@ impl Contents<'_> {
     }
 
     fn plugin(&self) -> Plugin {
-        Plugin::new(self.name.into(), self.places.portable(self.root))
+        Plugin { name: self.name.into(), root: self.places.portable(self.root) }
     }
 
     fn origin(&self, document: &Document) -> Origin {
-        let mut origin = Origin::new(self.scope, &document.file);
-        origin.plugin = Some(self.plugin());
-        origin
+        Origin { plugin: Some(self.plugin()), ..Origin::new(self.scope, &document.file) }
     }
 
     fn read_manifest(&self, document: &Document) -> Reading {
