@@ -18,8 +18,8 @@ use rustix::{fs::OFlags, io::Errno};
 /// Far above any real list of plugins, package manifest or ignore file.
 pub(crate) const SMALL: u64 = 1 << 20;
 
-/// Opens something, waiting a few seconds for a descriptor if running hooks hold them all. A reader
-/// must not take that for a file that is not there.
+/// Calls `open`, and retries for a few seconds while running hooks hold all file descriptors. Otherwise
+/// a reader could mistake that error for a missing file.
 fn retry_without_descriptors<T>(open: impl Fn() -> io::Result<T>) -> io::Result<T> {
     for _ in 0..500 {
         match open() {
@@ -44,7 +44,7 @@ pub(crate) fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     head_of(path, &path.metadata()?, limit)
 }
 
-/// Opening a device can act on it, so the kind of file is looked at first.
+/// Opening a device can have side effects, so the file's type is checked first.
 fn head_of(path: &Path, found: &fs::Metadata, limit: u64) -> io::Result<Vec<u8>> {
     if !found.is_file() {
         let why = if found.is_dir() { "it is a folder" } else { "it is not a regular file" };
@@ -73,7 +73,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         .ok_or_else(too_large)
 }
 
-/// A small JSON file as Bun reads it, which passes over a byte order mark.
+/// Parses a small JSON file as Bun does, skipping a byte order mark.
 pub(crate) fn json(path: &Path) -> Option<serde_json::Value> {
     let bytes = read(path, SMALL).ok()?;
     hookspan_core::json::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).ok()
@@ -84,7 +84,7 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
-/// The start of a file's text, to tell what it is; empty if it cannot be read.
+/// The start of a file's text, which is enough to tell its kind. Empty if it cannot be read.
 pub(crate) fn start_of_text(path: &Path) -> String {
     String::from_utf8_lossy(&head(path, SMALL).unwrap_or_default()).into_owned()
 }

@@ -29,16 +29,16 @@ pub struct FireRequest {
     pub failed: bool,
 }
 
-/// What came of a [`FireRequest`].
+/// The result of a [`FireRequest`].
 #[derive(Clone, Debug)]
 pub struct Fired {
     /// The event that was raised.
     pub event: Event,
-    /// What became of each hook.
+    /// The result of each hook.
     pub runs: Vec<Run>,
     /// The combined answer.
     pub outcome: Outcome,
-    /// The fields that the real agent gives on this event, and that hooks may not have been given here.
+    /// The fields that the real agent sends on this event, and that the made-up event may lack.
     pub left_out: Vec<&'static str>,
 }
 
@@ -53,7 +53,7 @@ impl Fired {
         }
     }
 
-    /// The texts that the hooks put before the model. Why a prompt was refused is for the user alone.
+    /// The texts from hooks that the model would see. Only the user sees why a prompt was refused.
     pub fn model_sees(&self) -> Vec<&str> {
         let outcome = &self.outcome;
         let blocked = outcome.decision == Decision::Deny;
@@ -95,7 +95,7 @@ pub fn fire(places: &Places, inventory: &Inventory, request: &FireRequest) -> Re
     let (outcome, runs) = engine.trace(&event, usize::MAX);
     let tool = event.call().map(|call| call.name.as_str());
     let applies = |gap: &&Gap| {
-        // A dead name reaches the handlers of the live events of its kind.
+        // An event that never fires at home also reaches the handlers of the live events of its kind.
         let mut raised = home
             .info()
             .events
@@ -113,7 +113,7 @@ fn find_event(
 ) -> Result<(&'static dyn Home, &'static EventSpec), Fault> {
     let mut systems =
         request.system.map_or_else(|| System::SOURCES.to_vec(), |system| vec![system]);
-    // Of two systems that share the event's name, one that has hooks here is meant.
+    // If two systems have an event of this name, prefer the one that has hooks in this project.
     systems.sort_by_key(|&system| inventory.hooks.iter().all(|found| found.hook.system != system));
     let all = || {
         let homes = systems.iter().filter_map(|&system| adapter(system).home());

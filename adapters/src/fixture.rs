@@ -1,4 +1,4 @@
-//! What tests work on: a throwaway project on the disk, files in memory, and scripted hooks.
+//! Test fixtures: a temporary project on disk, files in memory, and scripted hooks.
 
 use std::{
     cell::RefCell, collections::BTreeMap, fs, os::unix::fs::PermissionsExt, sync::LazyLock,

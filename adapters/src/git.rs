@@ -1,6 +1,6 @@
 //! Reads what git's own files say about a checkout.
 //!
-//! A bridge asks this between events, so git itself is not run. Only [`tracking`] runs it.
+//! A bridge needs this on every event, so git itself is not run. Only [`tracking`] runs it.
 
 pub(crate) mod tracking;
 
@@ -24,7 +24,7 @@ pub(crate) fn root(path: &Path) -> Option<&Path> {
     })
 }
 
-/// The way from the root of its checkout down to `folder`, unless that is the root or in no checkout.
+/// The path of `folder` relative to its checkout's root. `None` at the root or outside a checkout.
 pub(crate) fn below_root(folder: &Path) -> Option<&Path> {
     folder.strip_prefix(root(folder)?).ok().filter(|rest| !rest.as_os_str().is_empty())
 }
@@ -40,7 +40,7 @@ pub(crate) fn in_first_checkout(folder: &Path) -> Option<PathBuf> {
 
 /// Whether git may track `file`, whose folder has no link in its path.
 ///
-/// The usual index spells out every path, and any other form of it counts as tracking everything.
+/// The usual index lists every path in full. With any other form, assume that the file is tracked.
 pub(crate) fn may_track(file: &Path) -> bool {
     let Some(top) = file.parent().and_then(root) else { return false };
     let git = top.join(".git");

@@ -1,4 +1,4 @@
-//! What can be told about an installed agent without starting it, and which versions are confirmed.
+//! Finds an installed agent and its version without starting it, and lists the confirmed versions.
 
 use std::{
     collections::BTreeMap,

@@ -25,13 +25,13 @@ losses! {
         "Move the logic to an event that the host has, or accept that it runs only in its own agent.";
     SOME_EVENTS: "some-events-missing", Weaker,
         "The hook listens for several things, and the host reports only some of them.",
-        "Check that the hook does not depend on the ones that are named.";
+        "Check that the hook does not depend on the missing events, which the report names.";
     NO_SUCH_TOOL: "no-such-tool", Inert,
         "The host has no built-in tool that this hook listens for, so it never fires there.",
         "If a tool of the host does the same thing, add its name to the hook.";
     NO_SUCH_SUBJECT: "no-such-subject", Inert,
         "The host raises this event, but never with a subject that the hook listens for.",
-        "Have the hook listen for one of the subjects that are named.";
+        "Make the hook listen for one of the subjects that the report names.";
     UNKNOWN_EVENT: "unknown-event", Inert,
         "hookspan does not know this event. The hook is kept as data and never fires under another agent.",
         "Correct the name; if a newer agent has the event, upgrade hookspan.";
@@ -40,61 +40,61 @@ losses! {
         "`hookspan check` names the working form. If the agent's manual promises this event, migrate with `--as-documented`.";
     DOES_NOT_LOAD: "does-not-load", Inert,
         "The module fails to load, so none of its handlers run, at home or elsewhere.",
-        "Correct it; a linked migration picks the change up by itself.";
+        "Correct the module. A linked migration picks up the change by itself.";
     NOT_READABLE: "not-readable", Unknown,
-        "The module registers handlers in a way that cannot be read without running it. They run, ungraded.",
+        "The module registers handlers in a way that hookspan cannot read without running it. They still run, but are not graded.",
         "Register each handler in the module itself under a literal event name, or try it with `hookspan test`.";
     NOT_DETACHED: "not-detached", Unknown,
         "The hook names something that `--detach` has not copied. It may fail once the agent's folder is gone.",
-        "If the hook needs it, put it under `.hookspan/` and correct the path in the copy.";
+        "If the hook needs that file, put it under `.hookspan/` and correct the path in the copy.";
     FIELD_MISSING: "field-missing", Weaker,
-        "The hook's code names a field that its own agent fills in and this host does not know. The field is left out, or says `unknown`.",
+        "The hook's code uses a field that its own agent supplies and this host does not. The field is left out, or is set to `unknown`.",
         "Check that the hook does the right thing without it.";
     FIELD_UNCHECKED: "field-unchecked", Adapted,
-        "Some fields that its own agent gives it are left out under this host, and not all of its code could be read to see whether it uses them.",
-        "Check that the hook needs none of those that are named.";
+        "This host does not supply some fields that the hook gets from its own agent. hookspan could not read all of the hook's code to see whether it uses them.",
+        "Check that the hook needs none of the fields that the report names.";
     OWNER_UNKNOWN: "owner-unknown", Inert,
-        "The hook belongs to a skill, command or agent, and the host does not load that or cannot tell when it is active.",
+        "The hook belongs to a skill, command or agent. The host does not load that, or cannot tell when it is active.",
         "Move the hook to the settings, where it always runs.";
     BRIDGE_IGNORED: "bridge-ignored", Inert,
-        "As it is set up here, the host does not run hookspan's registration, so no bridged hook fires.",
-        "Remove the cause that is named.";
+        "With its present settings the host does not run hookspan's registration, so no bridged hook fires.",
+        "Remove the cause that the report names.";
     TOOL_NOT_OFFERED: "tool-not-offered", Inert,
         "The module registers a tool, and hookspan does not offer that to this host's model. The module's hooks still run.",
         "Provide the tool through an MCP server.";
     NEVER_ASKS: "never-asks", Stricter,
-        "This host does not reliably let a hook ask the user or leave a call waiting, so the call is blocked, with the question as the reason.",
+        "This host has no reliable way for a hook to ask the user or defer a call. The call is blocked instead, with the question as the reason.",
         "Leave the question to the host's own permission rules.";
     SYSTEM_PROMPT_APPENDED: "system-prompt-appended", Adapted,
-        "The hook is shown an empty system prompt, and what it makes of that is added to what the main agent is told.",
+        "The hook is shown an empty system prompt. The text that it returns is added to the main agent's context.",
         "To remove or replace text of the system prompt, use the host's own settings.";
     CONTEXT_LATER: "background-context-later", Adapted,
-        "What a background hook says reaches the model with the next prompt or call.",
-        "Let the hook run in the foreground if the model must hear from it sooner.";
+        "The output of a background hook reaches the model only with the next prompt or call.",
+        "Run the hook in the foreground if the model needs its output sooner.";
     NO_WAKE: "never-wakes", Weaker,
-        "No hook can start a turn in this host, so the objection waits for the next prompt or call.",
-        "Object from a hook on the turn's end.";
+        "A hook cannot start a turn in this host, so its objection waits for the next prompt or call.",
+        "Object from a hook that runs at the end of the turn.";
     DETACHED_ENDED: "detached-hook-ended", Weaker,
         "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
         "Set `async` in the settings instead.";
     SERVER_RESTARTS: "mcp-server-restarts", Weaker,
-        "The handler's MCP server is started anew for each event, so it remembers nothing.",
+        "The handler's MCP server is restarted for each event, so it loses the state in its memory.",
         "Have the server keep its state in a file.";
     SHELL_ENV_SOURCED: "shell-env-sourced", Adapted,
-        "Variables reach a command through a line before it that reads a private file, so the host's rules for approval see another command.",
-        "Set variables that never change in the environment in which the host starts.";
+        "To pass variables to a command, hookspan prefixes it with a line that reads a private file. The host's approval rules therefore see a different command.",
+        "If a variable never changes, set it in the environment in which the host starts.";
     ONLY_PROMPT_AND_REPLY: "only-prompt-and-reply", Weaker,
         "The host reports only a turn's prompt and its last reply, and no message or request between them.",
         "Listen for calls and their results instead.";
     NEW_MESSAGES_ONLY: "new-messages-only", Weaker,
-        "The host lets no hook change the history. The hook is shown each prompt and each result as it arrives, and its change to that message is taken as a changed prompt or result. Other changes are dropped.",
-        "Change each message by itself, whatever came before it.";
+        "The host does not let hooks change the history. The hook is shown each new prompt and tool result, and may change that one message. Its other changes are dropped.",
+        "Make the hook change each message on its own, without touching earlier ones.";
     WEB_SEARCH_OFF: "web-search-off", Stricter,
-        "The host's web search runs on the model's side, where this guard cannot see it, and it opens pages too. So `migrate` switches it off in the host's settings, and `--undo` puts the setting back.",
+        "The host's web search runs at the model's provider, where this guard cannot see it, and it can open pages too. `migrate` therefore switches it off in the host's settings, and `--undo` restores the setting.",
         "Have the model fetch pages with `curl`, which the guard sees.";
     LOADED_BY_HOST: "loaded-by-host", Stricter,
         "The host also runs another scope's hooks by itself, with payloads that they do not expect. They may block any call, even if they are dead at home.",
-        "Migrate that scope too, or remove the hooks that are named.";
+        "Migrate that scope too, or remove the hooks that the report names.";
     SCOPES_IN_TURN: "scopes-run-in-turn", Stricter,
         "The host runs the bridges of several scopes one after another, so a block in one also keeps the next one's hooks from running.",
         "Keep hooks that must see every call, blocked or not, in the same scope as the guards.";

@@ -1,4 +1,4 @@
-//! What is bridged where, and whether it would work now.
+//! Reports which hooks are bridged to which agents, and whether each bridge would work now.
 
 use std::collections::BTreeSet;
 
@@ -35,7 +35,7 @@ use crate::{
 pub struct Status {
     /// The agent that it is registered with.
     pub host: System,
-    /// Whose it is.
+    /// Its scope.
     pub scope: Scope,
     /// Its manifest, as a portable path.
     pub manifest: String,
@@ -45,9 +45,9 @@ pub struct Status {
     pub detached: Vec<System>,
     /// A row for each handler that it carries now.
     pub rows: Vec<Row>,
-    /// What is missing, broken or has drifted, each with the way out.
+    /// Parts that are missing, broken or out of date, each with its remedy.
     pub problems: Vec<String>,
-    /// What is not known to work, or concerns a hook that cannot block.
+    /// Parts that are not known to work, and faults of hooks that cannot block.
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +73,8 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     let manifest = match Manifest::load(places, host, scope) {
         Ok(Some(manifest)) if manifest.carries_hooks() => manifest,
         Ok(_) => {
-            // In the home folder the project's files are the user's, and so is what is registered there.
+            // In the home folder, the project's files are the user's, so a registration there belongs
+            // to user scope.
             if scope != Scope::User && places.project == places.home {
                 return None;
             }
@@ -150,7 +151,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 }
 
 impl Status {
-    /// Reports what on this machine stands between an agent that runs commands and its bridge.
+    /// Reports what on this machine keeps a command-hook agent from using its bridge.
     fn add_surroundings(&mut self, inventory: &Inventory, places: &Places) {
         let Some(table) = table(self.host) else { return };
         let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
@@ -170,7 +171,7 @@ impl Status {
         list.push(why);
     }
 
-    /// Reports a file of the registration that this version would write in another way.
+    /// Reports a registration file that this version would write differently.
     fn add_stale_file(&mut self, change: &Change, manifest: &Manifest, again: &str) {
         let Change { path, before, after, .. } = change;
         let is_older = manifest.revision < manifest::REVISION;
@@ -206,7 +207,8 @@ fn is_registration(text: &str, host: System) -> bool {
     shim::is_shim(text) || text.contains(&entry_line::mark(host))
 }
 
-/// What an earlier release's registration lacks, and whether a guard can be off for it on a sound machine.
+/// Whether an earlier release's registration can let a call past a guard on a healthy machine, and what
+/// it lacks.
 fn what_older_lacks(host: System, revision: u32) -> (bool, &'static str) {
     match table(host) {
         // The faults below were corrected in revision 2.
@@ -222,7 +224,7 @@ fn what_older_lacks(host: System, revision: u32) -> (bool, &'static str) {
     }
 }
 
-/// Says so if a detached system's own files are still there and have moved on.
+/// A message if the originals of a detached system still exist and have changed.
 fn drift(places: &Places, manifest: &Manifest, system: System) -> Option<String> {
     let Manifest { host, scope, .. } = *manifest;
     let file = match manifest.follows.contains(&system) {

@@ -234,7 +234,7 @@ impl Args {
         })
     }
 
-    /// A line for the result, and for a failure all that is needed to look into it.
+    /// A line for the result, followed for a failure by the details needed to investigate it.
     fn describe(&self, result: &CaseResult) -> String {
         let unscored = if result.scored { "" } else { ", unscored" };
         let mut text = format!(
@@ -250,7 +250,8 @@ impl Args {
             }
         };
         for (label, value) in result.details().into_iter().chain(last) {
-            // The bar keeps a hook's line from passing for one of the report's, or for a workflow's command.
+            // The bar keeps a hook's output from being mistaken for a line of the report, or for a
+            // workflow command.
             let value = harmless(&value).replace('\n', &format!("\n{:13}| ", ""));
             text += &format!("  {label:>11}: {value}\n");
         }

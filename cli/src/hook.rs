@@ -41,8 +41,8 @@ pub(crate) struct Args {
     framed: bool,
 }
 
-/// Every failure exits 2, as a usage error does: a registered line turns that into a block, and a shim
-/// blocks when its child has gone.
+/// Exits with 2 on every failure, as on a usage error. A registered line turns that status into a
+/// block, and a shim blocks when its child has exited.
 pub(crate) fn run(args: &Args) -> ExitCode {
     let serve = || {
         let (start, home) =

@@ -67,7 +67,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     Ok(ExitCode::SUCCESS)
 }
 
-/// A hook's handlers, as event and line. `*` stands for those that cannot be told.
+/// The event and line of each of a hook's handlers. `*` stands for handlers whose event is unknown.
 fn events(found: &Found, scan: &Scan) -> Vec<(String, Option<u32>)> {
     if let Some(event) = &found.hook.event {
         return vec![(event.clone(), found.hook.origin.line)];

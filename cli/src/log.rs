@@ -112,7 +112,7 @@ fn narrow(entries: &mut Vec<Entry>, args: &Args) {
     entries.retain(|entry| !entry.hooks.is_empty());
 }
 
-/// Ends when it is interrupted, or when a write finds its reader gone.
+/// Prints new entries until it is interrupted or its output is closed.
 fn follow(log: &Log, project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
     let (mut known, mut most) = (HashSet::new(), args.last);
     loop {
@@ -145,7 +145,7 @@ pub(crate) fn keep_own(entries: &mut Vec<Entry>, project: &Project) {
     });
 }
 
-/// A time in seconds since 1970, as the span since then.
+/// How long ago `time` was, which is in seconds since 1970.
 pub(crate) fn ago(time: f64) -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
     match (now - time) as u64 {
@@ -213,7 +213,7 @@ impl Tally {
     }
 }
 
-/// A hook that was always passed over is there too, with no runs.
+/// The runs of each hook. A hook that was always skipped is listed with no runs.
 fn tallies(entries: &[Entry]) -> Vec<Tally> {
     let mut by_hook: BTreeMap<_, Vec<&HookRun>> = BTreeMap::new();
     for hook in entries.iter().flat_map(|entry| &entry.hooks) {

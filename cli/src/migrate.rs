@@ -67,7 +67,7 @@ pub(crate) struct Args {
     verbose: bool,
 }
 
-/// What the plans of one command have done, or would do.
+/// The combined plans of one command.
 #[derive(Default)]
 struct Report {
     rows: Vec<Row>,
@@ -95,7 +95,7 @@ impl Report {
         self.unbridged.extend(plan.unbridged);
         self.dead.extend(plan.dead);
         self.warnings.extend(plan.warnings);
-        // Two scopes may have the same to say.
+        // Two scopes may give the same note.
         self.notes.retain(|note| !plan.notes.contains(note));
         self.notes.extend(plan.notes);
         self.changes.extend(plan.changes);
@@ -116,7 +116,7 @@ fn target(text: &str) -> anyhow::Result<Target> {
     }
 }
 
-/// The agents that `all` stands for, each with the reason. Undoing takes every bridge.
+/// The agents that `all` stands for, each with the reason. With `--undo` it stands for every bridge.
 fn chosen(project: &Project, args: &Args) -> anyhow::Result<Vec<(System, String)>> {
     if !args.to.contains(&Target::All) || args.undo {
         return Ok(Vec::new());
@@ -180,7 +180,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     Ok(crate::verdict(plan.rows.iter().any(|row| row.is_finding())))
 }
 
-/// Without a target, the bridges that there are are written anew.
+/// Rewrites the existing bridges, for a `migrate` without a target.
 fn refresh(
     project: &Project,
     args: &Args,

@@ -1,4 +1,4 @@
-//! Printing: colour where the terminal wants it, aligned tables, and users' text made harmless.
+//! Prints reports, with colour where the terminal supports it, aligned tables, and control characters escaped.
 
 use std::{
     io::{self, ErrorKind, Write},
@@ -20,14 +20,14 @@ pub(crate) const PLAIN: Style = Style::new();
 /// The columns of a report.
 const WIDTH: usize = 100;
 
-/// What is masked in all that is printed, except for [raw](print_raw) bytes.
+/// Which secrets are masked in all output except [raw](print_raw) bytes.
 pub(crate) enum Masking {
     /// The command reads no project.
     Off,
-    /// Whatever looks like a password.
+    /// Anything that looks like a password.
     ByPattern,
-    /// The project's own secrets alone. A pattern would also mask a made-up key that the user
-    /// gives to a redactor, which would then seem to work.
+    /// Only the project's own secrets. A pattern would also mask a made-up key that the user gives to a
+    /// redactor, which would then seem to work.
     Only(Known),
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn mask(masking: Masking) {
     *MASKING.lock().unwrap_or_else(PoisonError::into_inner) = masking;
 }
 
-/// A text is masked before it is cut or broken into lines, after which a secret would not be known.
+/// Masks secrets. Call it before clipping or wrapping a text, since a split secret is not recognised.
 pub(crate) fn masked(text: &str) -> String {
     match &*MASKING.lock().unwrap_or_else(PoisonError::into_inner) {
         Masking::Off => text.into(),
@@ -68,7 +68,7 @@ fn is_obeyed(c: char) -> bool {
     c.is_control() && !matches!(c, '\n' | '\t')
 }
 
-/// `text` with the characters that a terminal would obey spelt out, except newlines and tabs.
+/// `text` with its control characters escaped, except newlines and tabs.
 pub(crate) fn harmless(text: &str) -> String {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return text.into();
@@ -80,14 +80,14 @@ pub(crate) fn harmless(text: &str) -> String {
     shown
 }
 
-/// A name, such as a file's, that cannot pass for further lines of a report.
+/// A name, such as a file's, escaped so that it cannot fake further lines of a report.
 pub(crate) fn name(text: &str) -> String {
     harmless(text).replace('\n', "\\n")
 }
 
 /// `text` on one line of at most `width` characters.
 pub(crate) fn clipped(text: &str, width: usize) -> String {
-    // A payload may have millions of words, of which no more than these can show.
+    // A payload may have millions of words, and only this many can fit.
     let words =
         text.split(|c: char| c.is_whitespace() && !is_obeyed(c)).filter(|word| !word.is_empty());
     let line = harmless(&masked(&words.take(width).collect::<Vec<_>>().join(" ")));
@@ -108,7 +108,7 @@ pub(crate) fn wrapped(text: &str, indent: &str) -> String {
     });
     let mut lines: Vec<String> = Vec::new();
     for word in words.filter(|word| !word.is_empty()) {
-        // GitHub Actions obeys a line that starts so.
+        // GitHub Actions treats a line that starts with `::` as a command.
         let stays = word.starts_with("::");
         match lines
             .last_mut()
@@ -159,7 +159,7 @@ pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String)
     text
 }
 
-/// A reader that has seen enough, such as `head`, is not an error.
+/// Ignores a closed pipe, as when the output goes to `head`.
 fn forgive_pipe(written: io::Result<()>) -> anyhow::Result<()> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -175,7 +175,7 @@ pub(crate) fn print(text: &str) -> anyhow::Result<()> {
     if !text.contains(is_obeyed) {
         return print_raw(text.as_bytes());
     }
-    // Taking the styles out on the way would cost a system call for each line.
+    // Stripping styles while writing to stdout would cost a system call for each line.
     let mut whole = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
     whole.write_all(text.as_bytes())?;
     print_raw(&whole.into_inner())
@@ -211,7 +211,7 @@ fn complain(label: &str, message: &str) {
     let _ = writeln!(anstream::stderr(), "{label}: {}", lines.join("\n"));
 }
 
-/// A message may quote a whole file. Its ends hold the place and the way out.
+/// Cuts the middle out of a message that quotes a whole file. The place and the remedy are at its ends.
 fn abridged(line: &str) -> String {
     const END: usize = 1000;
     let line = &masked(line);

@@ -53,7 +53,7 @@ fn with_sources(help: &str) -> String {
     format!("{help}: {}", names.join(", "))
 }
 
-/// The user's home folder. Without one there are no user hooks, so a path that never exists stands in.
+/// The user's home folder. Without one there are no user hooks, so it returns a path that never exists.
 pub(crate) fn home() -> PathBuf {
     std::env::home_dir().filter(|home| home.is_absolute()).unwrap_or_else(|| "/nonexistent".into())
 }
@@ -77,8 +77,8 @@ impl Project {
         Ok(Self { places, start: project })
     }
 
-    /// A path from the command line, in its portable spelling. As with `git -C` it starts at the
-    /// named folder; one that exists only from the current folder is taken from there.
+    /// The portable form of a path from the command line. As with `git -C` it is relative to the named
+    /// folder, unless it exists only relative to the current one.
     pub(crate) fn portable(&self, path: &Path) -> String {
         let Places { project, home, .. } = &self.places;
         let from = |base: &Path| absolute(&path.to_string_lossy(), base, home);
@@ -117,7 +117,7 @@ impl Project {
         Ok(selection)
     }
 
-    /// The chosen hooks. A file that cannot be read is an error; what an agent would drop is a warning.
+    /// The chosen hooks. An unreadable file is an error, and an entry that an agent would drop is a warning.
     pub(crate) fn inventory(&self, sources: &Sources) -> anyhow::Result<Inventory> {
         let systems = if sources.from.is_empty() { System::ALL } else { &sources.from };
         let inventory = Inventory::read(&self.places, systems, &self.selection(&sources.extras)?)?;

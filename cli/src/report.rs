@@ -163,7 +163,7 @@ pub(crate) fn unbridged_line(one: &UnbridgedGuard) -> String {
     format!("  {}: {} ({why})\n", place(&one.origin.file, one.origin.line), output::name(&one.what))
 }
 
-/// The hooks of the agents that are no sources.
+/// The hooks of agents that hookspan cannot migrate from.
 pub(crate) fn unread_json(unbridged: &[UnbridgedGuard]) -> Value {
     let hook = |one: &UnbridgedGuard| {
         Some(

@@ -23,7 +23,7 @@ pub struct Baseline {
     format: u64,
     #[serde(default)]
     failing: Entries,
-    /// Kept apart from the failures, so that a case cannot slip from passing to unsupported unseen.
+    /// Kept apart from the failures, so that a case cannot go from passing to unsupported unnoticed.
     #[serde(default)]
     unsupported: Entries,
 }
@@ -57,7 +57,7 @@ impl Baseline {
         replace().map_err(Error::io(file))
     }
 
-    /// A sentence for each result that the baseline does not foresee, and for each entry that no longer holds.
+    /// A sentence for each result that the baseline does not expect, and for each entry that no longer holds.
     ///
     /// Entries for cases that exist but were not run are left alone.
     pub fn departures(&self, results: &[CaseResult], suite: &Suite) -> Vec<String> {

@@ -30,7 +30,7 @@ const HOOK_PLACES: [(System, &[&str]); System::SOURCES.len()] = [
 const CLAUDE_FOLDERS: [&str; 3] =
     ["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_DIRS", "HOOKSPAN_CLAUDE_MANAGED_DIR"];
 
-/// How one hook fared in a migration.
+/// The grade and losses of one hook in a migration.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Moved {
     event: Option<String>,
@@ -50,7 +50,7 @@ struct Migration {
     hooks: Vec<Moved>,
 }
 
-/// What `hookspan status` said where the agent was started.
+/// The report of `hookspan status` in the folder where the agent was started.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Health {
     #[serde(default)]
@@ -78,8 +78,8 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
     // The case may have put a wrapper there.
     if !program.exists() {
         make_parent(&program)?;
-        // A copy, since a sandbox may hide a link's target. Another process writes it, because a file
-        // that this one has open while another job forks is "busy" to run.
+        // Copy it, since a sandbox may hide a link's target. Use a subprocess: if another job forks
+        // while this process has the file open, running it fails with "text file busy".
         let mut copy = stage.command_in("cp", &stage.root);
         copy.arg(binary).arg(&program);
         if !Piped::start(copy, stage)?.finish()?.0.success() {
@@ -93,7 +93,7 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Runs `hookspan status`. Paths in its words start at the stage's folder, so that runs can be compared.
+/// Runs `hookspan status`. Paths in its messages are made relative to the stage, so that runs can be compared.
 pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
     let mut command = login_shell::command(stage, &binary.to_string_lossy());
     command.args(["status", "--format", "json"]);
@@ -137,13 +137,16 @@ fn scopes(case: &Case) -> Vec<Scope> {
     all.into_iter().filter_map(|(scope, used)| used.then_some(scope)).collect()
 }
 
-/// Migrates each scope. The inner error is the refusal of `migrate`, when it took no scope at all:
-/// a single scope may hold settings and yet no hook.
-pub(crate) fn migrate(
-    stage: &Stage,
-    binary: &Path,
-    to: System,
-) -> Result<Result<Vec<Moved>, String>, Fault> {
+/// How a migration ended.
+pub(crate) enum Migrated {
+    Hooks(Vec<Moved>),
+    /// `migrate` refused every scope, with this output. One refusal is not enough, since a scope
+    /// may have settings but no hooks.
+    Refused(String),
+}
+
+/// Migrates each scope in which the case has hooks.
+pub(crate) fn migrate(stage: &Stage, binary: &Path, to: System) -> Result<Migrated, Fault> {
     let case = &stage.case;
     let mut moved = None::<Vec<Moved>>;
     let folder = stage.folder(case.setup.migrate_in.as_deref().unwrap_or("."));
@@ -176,7 +179,7 @@ pub(crate) fn migrate(
     // What `migrate` printed is not what the agent showed to the user.
     let printed = stage.output.take();
     std::fs::write(stage.root.join("migrate.txt"), &printed)?;
-    Ok(moved.ok_or_else(|| excerpt(&printed, 0)))
+    Ok(moved.map_or_else(|| Migrated::Refused(excerpt(&printed, 0)), Migrated::Hooks))
 }
 
 /// Accepts the hooks as they are now, as a person does after an edit. Without a bridge there is nothing to accept.

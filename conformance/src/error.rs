@@ -1,4 +1,4 @@
-//! Why a run could not start, and why one case could not be judged.
+//! The errors that stop a run, and those that stop one case.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -83,7 +83,52 @@ impl Error {
     }
 }
 
-/// What ended one case before its expectations could be checked. The run goes on.
+/// How a case, a user's test or a profile breaks its format. The caller adds the file and the line.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FormatError {
+    /// A rule of the format is broken. The text states the rule.
+    #[error("{0}")]
+    Rule(&'static str),
+    #[error("expected exactly one of {0}")]
+    NotExactlyOne(&'static str),
+    #[error("`{0}` has no meaning here")]
+    UnusedKey(&'static str),
+    #[error("`{key}` has no meaning without `{needs}`")]
+    MissingKey { key: &'static str, needs: &'static str },
+    #[error("`{path}` {rule}")]
+    Path { path: String, rule: &'static str },
+    #[error("`{name}` cannot be claimed; choose from {known}")]
+    UnknownClaim { name: String, known: String },
+    #[error("`{{{{{name}}}}}` has no meaning here; choose from {known}")]
+    UnknownPlaceholder { name: String, known: String },
+    #[error("beside `hooks`, {0} must be a `json` object without hooks of its own")]
+    HooksTwice(&'static str),
+    #[error("`repeat` is at most {0}")]
+    TooManyRepeats(usize),
+    #[error("`repeat` makes more than {0} MiB")]
+    TooLarge(usize),
+    #[error("{0} needs `contains`, `lacks`, `equals`, `matches` or `present`")]
+    MissingTest(serde_json::Value),
+    #[error("{0} takes no test of text")]
+    UnusedTest(serde_json::Value),
+    #[error("`matches`: {0}")]
+    Pattern(regress::Error),
+    #[error("in {part}: {cause}")]
+    Part { part: String, cause: serde_json::Error },
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    /// Each field is valid alone, but they do not fit together.
+    #[error("{0}")]
+    Inconsistent(String),
+}
+
+impl From<&'static str> for FormatError {
+    fn from(rule: &'static str) -> Self {
+        Self::Rule(rule)
+    }
+}
+
+/// Why one case ended before its expectations could be checked. The run goes on.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     /// The subject cannot play this case.

@@ -13,7 +13,7 @@ use crate::{Case, CaseResult, Error, Status};
 pub(crate) struct Journal {
     file: File,
     earlier: Vec<Line>,
-    /// Tells this build of hookspan from any other.
+    /// Identifies this build of hookspan.
     build: u64,
 }
 

@@ -11,7 +11,7 @@ use crate::stage::Stage;
 /// The copy's name in the stage's folder.
 const COPY: &str = "passwd";
 
-/// Lays the file `$0` over `/etc/passwd`, and runs the arguments.
+/// Mounts the file `$0` over `/etc/passwd`, and runs the arguments.
 const BIND: &str = r#"mount --bind "$0" /etc/passwd && exec "$@""#;
 
 /// Writes the copy and sets `SHELL`, if the case names a login shell. `path` is where to look for that.

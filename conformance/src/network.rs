@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-/// Holds the namespace that the run came from, so that the new process can tell that it has left.
+/// Holds the id of the original namespace, so that the new process can tell that it is in another one.
 const CAME_FROM: &str = "HOOKSPAN_OUTER_NETWORK";
 
 /// What the subjects can reach.

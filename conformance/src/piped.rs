@@ -22,7 +22,7 @@ pub(crate) struct Piped<'a> {
     ended: Option<Instant>,
 }
 
-/// What a process did within one tick.
+/// The result of reading from a process for one tick.
 pub(crate) enum Heard {
     Line(String),
     Nothing,
@@ -35,7 +35,7 @@ impl<'a> Piped<'a> {
         let mut group = Group::start(command, None)?;
         let (sender, lines) = sync_channel(64);
         if let (Some(stdout), Some(stderr)) = (group.0.stdout.take(), group.0.stderr.take()) {
-            // The channel closes only when both streams have, so no last words are missed.
+            // The channel closes only when both streams have, so no final output is missed.
             let open = sender.clone();
             pump(stdout, stage.output.clone(), move |line| sender.send(line).is_ok());
             pump(stderr, stage.output.clone(), move |_| {
@@ -99,7 +99,7 @@ impl<'a> Piped<'a> {
         self.wait()
     }
 
-    /// As [`Piped::finish`], but what the process has left in its group lives on until this is dropped.
+    /// As [`Piped::finish`], but the other processes in its group keep running until this is dropped.
     pub(crate) fn wait(&mut self) -> Result<(ExitStatus, String), Fault> {
         self.close_input();
         let mut rest = String::new();
@@ -136,5 +136,5 @@ fn pump(
     });
 }
 
-/// How long the output of an ended process may stay open in the hands of its children.
+/// How long to wait for an exited process's children to close its output.
 const DRAIN: Duration = Duration::from_secs(1);

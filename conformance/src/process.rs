@@ -66,7 +66,7 @@ impl Group {
             if let Some(terminal) = &terminal {
                 rustix::process::ioctl_tiocsctty(terminal)?;
             }
-            // In its own session the subject would not hear the Ctrl+C that ends the run.
+            // In its own session the subject would not get the Ctrl+C that ends the run.
             #[cfg(target_os = "linux")]
             rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
             Ok(())
@@ -83,7 +83,8 @@ impl Group {
         })
     }
 
-    /// Gives it a group but no session, which spares copying this whole process for a short command.
+    /// Starts it in a new group but not a new session, which avoids forking this whole process for a
+    /// short command.
     pub(crate) fn start_brief(command: &mut Command) -> io::Result<Self> {
         command.process_group(0).spawn().map(Self)
     }
@@ -141,5 +142,5 @@ pub(crate) fn end_strays(root: &Path) {
     }
 }
 
-/// How often to look for something that cannot be waited on.
+/// The interval for polling.
 pub(crate) const TICK: Duration = Duration::from_millis(15);

@@ -128,8 +128,8 @@ impl Runner {
         }
     }
 
-    /// The passes of the cases with the numbers of `set`, in one start. Any other result may be
-    /// the doing of a neighbour's hooks, so those cases are played again alone.
+    /// Plays the cases numbered in `set` in one start of the agent, and returns the passes. Any other
+    /// result may be caused by another case's hooks, so those cases are played again alone.
     fn play_together(&self, cases: &[Case], set: &[usize]) -> Option<Vec<(usize, CaseResult)>> {
         let (start, members) = (Instant::now(), Vec::from_iter(set.iter().map(|&at| &cases[at])));
         let (joined, folder) = (together::joined(&members)?, tempfile::tempdir().ok()?);
@@ -152,7 +152,8 @@ impl Runner {
         Some(passes.collect())
     }
 
-    /// A case about matchers asks which calls are chosen, and not what the agent names them.
+    /// Checks the expectations. A case about matchers tests which calls are chosen, whatever the agent
+    /// names them.
     fn mismatches(&self, stage: &Stage, case: &Case, at_home: bool) -> Vec<Mismatch> {
         let is_about_matchers = case.id.contains("/matchers/");
         verdict::mismatches(stage, at_home, &|word| {
@@ -248,7 +249,7 @@ impl Runner {
         if host.is_some() && case.record_status {
             result.health = Some(bridge::health(&stage, &self.binary)?);
         }
-        // A case for home alone may have no other positive control than the agent's words.
+        // A home-only case may rely on the agent's exact wording as its only positive control.
         let at_home = host.is_none() && (self.subject.is_original() || case.home_only.is_some());
         if let Some((scenario, before)) = scenario {
             result.mismatches.extend(scenario.mismatches(&stage, &before)?);
@@ -287,8 +288,8 @@ impl Runner {
                 .push(("HOOKSPAN_LOG", stage.root.join("hookspan.log").to_string_lossy().into()));
         }
         match bridge::migrate(stage, &self.binary, host)? {
-            Ok(moved) => result.migration = moved,
-            Err(observed) => {
+            bridge::Migrated::Hooks(moved) => result.migration = moved,
+            bridge::Migrated::Refused(observed) => {
                 result.status = Status::Fail;
                 result
                     .mismatches

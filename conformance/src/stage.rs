@@ -31,12 +31,12 @@ pub(crate) struct Stage {
     pub(crate) case: Case,
     pub(crate) root: PathBuf,
     pub(crate) project: PathBuf,
-    /// The folder in which the agent is started, by the path that the person took.
+    /// The folder in which the agent is started, with links unresolved.
     pub(crate) start: PathBuf,
     pub(crate) home: PathBuf,
     pub(crate) url: String,
     pub(crate) model: Model,
-    /// What the subject showed to the user.
+    /// The output that the subject showed to the user.
     pub(crate) output: Output,
     /// Variables beyond the case's own.
     pub(crate) env: Vec<(&'static str, String)>,
@@ -73,7 +73,7 @@ impl Stage {
             ("trace", trace.clone()),
             ("url", url.clone()),
         ];
-        let case = case.resolve(&places).map_err(Fault::Broken)?;
+        let case = case.resolve(&places).map_err(|error| Fault::Broken(error.to_string()))?;
         lay_out(&case.files, &project)?;
         lay_out(&case.home, &home)?;
         let env = vec![
@@ -236,12 +236,12 @@ impl Stage {
         self.dialogs.load(Ordering::Relaxed)
     }
 
-    /// Fails once the case's time is up; `awaited` completes "waiting for".
+    /// Fails once the case's time is up. `awaited` follows "waiting for" in the message.
     pub(crate) fn in_time(&self, awaited: &str) -> Result<(), Fault> {
         if Instant::now() < self.deadline { Ok(()) } else { Err(Fault::Timeout(awaited.into())) }
     }
 
-    /// Leaves what the model received and the user saw beside the project, for whoever debugs the case.
+    /// Saves the model's requests and the agent's output beside the project, for debugging.
     pub(crate) fn save_records(&self) -> io::Result<()> {
         let script = self.model.script();
         fs::write(self.root.join("requests.json"), serde_json::to_vec_pretty(&script.requests)?)?;
@@ -265,8 +265,9 @@ pub(crate) fn write(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     make_parent(path).and_then(|()| fs::write(path, text))
 }
 
-/// A process that another job forks while the file is open inherits it, and so makes it "busy" to run.
-/// It inherits the lock too, which tells when it has let go.
+/// Writes an executable file. A process that another job forks meanwhile inherits the open file, and
+/// running it then fails with "text file busy". That process inherits the lock too, so waiting for the
+/// lock is enough.
 fn write_script(path: &Path, text: &str) -> io::Result<()> {
     make_parent(path)?;
     let mut file = fs::File::create(path)?;
@@ -302,5 +303,5 @@ pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The variable that holds what runs in place of the model's commands.
+/// The variable that holds the command to run in place of the model's commands.
 pub(crate) const INSTEAD: &str = "HOOKSPAN_INSTEAD";

@@ -11,7 +11,7 @@ use crate::case::{Entry, Probe};
 /// The tag by which a case promises that its hooks write to the trace and do nothing else.
 const TAG: &str = "only-watches";
 const SETTINGS: &str = ".claude/settings.json";
-/// The keys of a case in which those that are played together may differ.
+/// The keys in which cases that are played together may differ.
 const OWN_KEYS: [&str; 9] = [
     "shows",
     "requirement",
@@ -55,7 +55,7 @@ pub(crate) fn sets<'a>(cases: impl Iterator<Item = (usize, &'a Case)>) -> Vec<Ve
     sets.into_iter().map(|(.., numbers)| numbers).filter(|numbers| numbers.len() > 1).collect()
 }
 
-/// What the trace of the case at this place in a set is called, after the name of the stage's own.
+/// The suffix of the trace file for the case at this index in a set.
 pub(crate) fn trace_ending(place: usize) -> String {
     format!(".{place}")
 }

@@ -10,7 +10,7 @@ use crate::case::{Expectation, Probe, Test, Thread, Which, text_of};
 use crate::excerpt::excerpt;
 use crate::stage::Stage;
 
-/// What was observed in place of what was expected.
+/// The error holds what was observed instead.
 type Checked = Result<(), String>;
 
 /// The one spelling of a word of the trace that has several.

@@ -1,5 +1,5 @@
-//! Checks hookspan's own files: those of a bridge that cannot be read, as after a merge with conflicts,
-//! and the detached copies. Also finds the hooks that need a bridge.
+//! Checks hookspan's own files: the detached copies, and bridge files that are broken, for example by a
+//! merge conflict. Also finds hooks that need a bridge.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,7 @@ rules! {
         "Run `hookspan migrate --to copilot`, which gives each hook its own payload and makes the entry step aside.";
 }
 
-/// The finding for hooks that `host` misreads, if the project has files of that agent or a bridge to it.
+/// Reports hooks that `host` runs with the wrong payload, if the project uses that agent.
 fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
     let manifest = manifest::path(host, Scope::Project);
     let mut marks = adapter(host).host.info().marks.iter().copied().chain([&*manifest]);
@@ -48,7 +48,7 @@ fn misread(places: &Places, host: System, scope: Scope) -> Option<Diagnostic> {
     Some(Diagnostic::new(&NEEDED, &first.file, Position::of(&text, at..at + 1), why))
 }
 
-/// Checks the detached copies of the hooks of `systems`, as those are checked at home.
+/// Checks the detached copies of `systems` by the same rules as the originals.
 pub(super) fn check_copies(places: &Places, systems: &[System], selection: &Selection) -> Checked {
     let mut checked = Checked::default();
     for &scope in Scope::ALL {

@@ -1,9 +1,9 @@
-//! What every code means: the one source of `explain` and of the reference pages.
+//! Explains every code. `explain` and the reference pages both take their text from here.
 
 use hookspan_core::{Fault, Loss, Rule};
 use serde::Serialize;
 
-/// What a code is about.
+/// Whether a code names a rule or a loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Subject {
@@ -18,7 +18,7 @@ pub enum Subject {
 pub struct Explanation {
     /// The code.
     pub code: &'static str,
-    /// Who reports it.
+    /// Whether it is a rule or a loss.
     pub kind: Subject,
     /// A rule's severity, or a loss's grade.
     pub level: &'static str,
@@ -66,7 +66,7 @@ pub fn explanations() -> Vec<Explanation> {
     rules.chain(losses).collect()
 }
 
-/// The meaning of `code`, in any case. The fault for an unknown one names those near it.
+/// Explains `code`, ignoring its case. For an unknown code, the fault suggests similar ones.
 pub fn explain(code: &str) -> Result<Explanation, Fault> {
     let (all, wanted) = (explanations(), code.trim().to_ascii_lowercase().replace('_', "-"));
     if let Some(found) = all.iter().find(|one| one.code == wanted) {

@@ -14,7 +14,7 @@ use crate::{
     syntax::toml_editor,
 };
 
-/// Corrects what it can of `diagnostics`, in the project's own files, and gives those that it has corrected.
+/// Applies the fixes of `diagnostics` to the project's own files. Returns the findings that it has fixed.
 pub(super) fn correct(
     places: &Places,
     diagnostics: &[Diagnostic],
@@ -32,7 +32,7 @@ pub(super) fn correct(
     let mut fixed = Vec::new();
     for (file, mut found) in by_file {
         let Some(mut text) = staged.read(file)? else { continue };
-        // From the end, so that no edit moves the place of the next.
+        // Edit from the end, so that no edit shifts the position of the next.
         found.sort_by_key(|one| std::cmp::Reverse((one.position.line, one.position.column)));
         for one in found {
             if let Some(new) = edited(one, &text).filter(|new| *new != text) {
@@ -78,7 +78,7 @@ fn has_word(text: &str, word: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric()).any(|other| other == word)
 }
 
-/// `text` with `new` in place of `old` within the stretch `at`.
+/// `text` with `old` replaced by `new` at the position `at`.
 fn replace(text: &str, at: &Position, old: &str, new: &str) -> Option<String> {
     let Range { start, end } = span(text, at)?;
     Some([&text[..start], &text[start..end].replacen(old, new, 1), &text[end..]].concat())

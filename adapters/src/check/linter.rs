@@ -12,35 +12,35 @@ pub(super) trait Linter: Sync {
     /// Every rule that reading, scanning or checking this system's files can raise.
     fn rules(&self) -> Vec<&'static Rule>;
 
-    /// Checks all that the agent would look at in a project, at every scope.
+    /// Checks every file that the agent would read in a project, at every scope.
     fn project(&self, places: &Places, selection: &Selection) -> Checked;
 
     /// Whether a file is this system's. `text` is called only where the name is not enough.
     fn claim(&self, path: &Path, text: &dyn Fn() -> String) -> Claim;
 
-    /// Checks a claimed file that no project loads, so nothing is expected to be beside it.
+    /// Checks a claimed file that no project loads. Its scripts and imports may be missing.
     fn file(&self, file: &str, places: &Places, selection: &Selection) -> Checked;
 }
 
-/// How sure a system is that a file is one of its own. Later variants are surer.
+/// How sure a linter is that a file belongs to its system, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Claim {
     /// It is not.
     None,
     /// Its suffix fits.
     Possible,
-    /// Its text speaks this system's language.
+    /// Its text uses this system's names.
     Likely,
-    /// It holds hooks, and is worth checking even if nobody named it.
+    /// It holds hooks, so it is checked even if the user only named a folder above it.
     Sure,
 }
 
 /// The result of a check.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Checked {
-    /// What is wrong.
+    /// The findings.
     pub diagnostics: Vec<Diagnostic>,
-    /// The files that were judged, as portable paths.
+    /// The files that were checked, as portable paths.
     pub files: Vec<String>,
 }
 
@@ -50,7 +50,7 @@ impl Checked {
         self.diagnostics.push(Diagnostic::of_file(rule, file, message));
     }
 
-    /// Notes the files among the places that a reading has searched, and those of its dead hooks.
+    /// Adds the files that `reading` has searched, and the files of its dead hooks.
     pub(super) fn add_files_of(&mut self, reading: &Reading, places: &Places) {
         let dead = reading.dead.iter().map(|dead| &dead.origin.file);
         let searched = reading.searched.iter().map(|searched| &searched.path);
@@ -64,7 +64,7 @@ impl Checked {
     }
 }
 
-/// The dead hooks of a reading in whose file it has found no problem to explain them.
+/// The dead hooks in files for which the reader has reported no problem.
 pub(super) fn unexplained_dead(reading: &Reading) -> impl Iterator<Item = &DeadHook> {
     let is_reported = |file: &str| reading.problems.iter().any(|one| one.diagnostic.file == file);
     reading.dead.iter().filter(move |dead| !is_reported(&dead.origin.file))

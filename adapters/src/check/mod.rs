@@ -1,4 +1,4 @@
-//! Finding dead and doubtful hooks, in a project or in named files, without running any.
+//! Finds dead and doubtful hooks, in a project or in named files, without running any.
 
 mod aru;
 mod bridges;
@@ -33,11 +33,11 @@ use crate::{
     project::staged::transaction::{self, Transaction},
 };
 
-/// One fix can lay another finding bare: the hooks under a misspelt event are not looked at.
+/// One fix can uncover another finding: the hooks under a misspelt event are only checked once it is corrected.
 const MAX_ROUNDS: usize = 4;
 
-/// Corrects the findings that have one right answer, in the project's own files: all or none.
-/// It gives what is still found then, and what it has corrected.
+/// Corrects the findings that have one right answer, in the project's own files. If a write fails,
+/// nothing changes. Returns the remaining findings and the corrected ones.
 pub fn fix(places: &Places, request: &Request) -> Result<(Findings, Vec<Diagnostic>), Fault> {
     let _lock = transaction::lock(&places.project)?;
     Transaction::run(|transaction| {
@@ -68,16 +68,16 @@ pub struct Request {
     pub ignored: Vec<String>,
 }
 
-/// What a check found.
+/// The result of a check.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
-    /// By file and place.
+    /// The findings, sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
-    /// What could not be checked. It hides none of the diagnostics.
+    /// Why some paths could not be checked. The diagnostics are complete for the others.
     pub faults: Vec<Fault>,
     /// The files that were checked, as portable paths.
     pub files: BTreeSet<String>,
-    /// How many diagnostics were left out on the user's word.
+    /// How many diagnostics the user has silenced.
     pub silenced: usize,
 }
 
@@ -118,9 +118,9 @@ struct Run<'a> {
     places: &'a Places,
     selection: &'a Selection,
     linters: Vec<&'static dyn Linter>,
-    /// Whose bridges are checked.
+    /// The hosts whose bridges are checked.
     hosts: Vec<System>,
-    /// All linters' results for each project, with paths that start at the user's own project.
+    /// The results for each project. Their paths are relative to the user's own project.
     projects: BTreeMap<PathBuf, Checked>,
     findings: Findings,
 }
@@ -159,7 +159,7 @@ impl Run<'_> {
         }
     }
 
-    /// Checks a file by itself unless a project has. Returns whether either was done.
+    /// Checks a file on its own, unless a project's check has covered it. Returns false if no linter claims it.
     fn file(&mut self, path: &Path, least: Claim) -> bool {
         let file = self.places.portable(path);
         if self.findings.files.contains(&file) {
@@ -182,7 +182,7 @@ impl Run<'_> {
         marks.chain(&[own_files::FOLDER]).any(|mark| path.ends_with(mark))
     }
 
-    /// As `take_from`, for the project whose agent's folder holds `path`.
+    /// As `take_from`, for the project that has `path` in one of its agent folders.
     fn take_from_owner(&mut self, path: &Path, below: &Path) {
         if let Some(root) = path.ancestors().find(|up| self.is_mark(up)).and_then(Path::parent)
             // The user's own files are part of every project.
@@ -192,7 +192,7 @@ impl Run<'_> {
         }
     }
 
-    /// Adds what the check of the project at `root` finds in files `below` a path, or in scripts
+    /// Checks the project at `root`, and adds the findings in files under `below` and in the scripts
     /// that those run.
     fn take_from(&mut self, root: &Path, below: &Path) {
         if !self.projects.contains_key(root) {

@@ -1,4 +1,4 @@
-//! Short ways for the tests of rules to run a check.
+//! Test helpers that run a check.
 
 use hookspan_core::Diagnostic;
 

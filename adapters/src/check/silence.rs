@@ -8,7 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::explain;
 use crate::syntax::text::text_of;
 
-/// Each line holds a code, and may go on with a pattern of the files to which it is limited.
+/// Each line holds a code, optionally followed by a pattern that limits it to some files.
 const FILE: &str = ".hookspan-ignore";
 const MAX_LINES: usize = 1000;
 
@@ -20,7 +20,7 @@ pub(super) struct Silence<'a> {
 }
 
 impl<'a> Silence<'a> {
-    /// A code or pattern that means nothing silences nothing, and goes to `faults`.
+    /// An unknown code or an invalid pattern silences nothing, and is added to `faults`.
     pub(super) fn new(places: &'a Places, flags: &[String], faults: &mut Vec<Fault>) -> Self {
         let mut entries: Vec<_> =
             flags.iter().map(|code| Ok((explain(code)?.code, None))).collect();

@@ -1,4 +1,4 @@
-//! The files below a folder that are the user's own.
+//! Lists the user's own files below a folder.
 //!
 //! The walker of the `ignore` crate would read a `.gitignore` that is a link to a device.
 
@@ -19,7 +19,7 @@ const IGNORE_FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore"];
 /// A path, or a folder that cannot be listed.
 type Entry = Result<PathBuf, (PathBuf, io::Error)>;
 
-/// `folder` and all below it that no ignore file there names, sorted. Links are not followed.
+/// `folder` and everything below it that is not ignored, sorted. Links are not followed.
 pub(super) fn below(folder: &Path) -> Vec<Entry> {
     let mut found = vec![Ok(folder.into())];
     let in_git = crate::git::root(folder).is_some();

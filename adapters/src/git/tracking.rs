@@ -25,7 +25,7 @@ use crate::{disk, syntax::text::is_same_text};
 const TIMEOUT: Duration = Duration::from_secs(30);
 const SAFE_SETTINGS: [&str; 3] =
     ["core.fsmonitor=", "core.hooksPath=/dev/null", "protocol.allow=never"];
-/// A git hook passes these on, and they are wrong for any other checkout.
+/// Git sets these for its own hooks. They would point git at the wrong checkout.
 const CALLERS_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_LITERAL_PATHSPECS"];
 
@@ -59,7 +59,7 @@ impl Tracking {
         Self { places: places.clone(), top, known: RefCell::default(), failure: OnceCell::new() }
     }
 
-    /// Whether `git add` keeps the content at `path` out. If git cannot say, it counts as private.
+    /// Whether `git add` leaves out the content at `path`. If git cannot say, the path counts as private.
     pub(crate) fn is_private(&self, path: &Path) -> bool {
         let target = real(path);
         let leads_out = path.starts_with(&self.top) && !target.starts_with(real(&self.top));
@@ -87,7 +87,7 @@ impl Tracking {
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// Whether a line of a `.gitignore` names this very path, and not just a folder above it.
+    /// Whether a `.gitignore` pattern matches this path itself, rather than a folder above it.
     pub(crate) fn has_own_rule(&self, path: &Path) -> bool {
         let is_inside = path.starts_with(&self.top);
         let mut above =
@@ -100,12 +100,12 @@ impl Tracking {
         verdict == Some(true)
     }
 
-    /// Fails if git has left a question unanswered.
+    /// Fails if an earlier call of git has failed.
     pub(crate) fn require_answers(&self) -> Result<(), Fault> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// `path` has no link above it.
+    /// Whether git keeps `path` out. No folder above `path` may be a link.
     fn is_out(&self, path: &Path) -> bool {
         let top = real(&self.top);
         let Some(root) = checkout(path) else {
@@ -124,7 +124,7 @@ impl Tracking {
         is_out_here || is_nested && self.is_out(root)
     }
 
-    /// Asks about `path` and all that is beside it at once.
+    /// Asks git about `path` and all its siblings at once.
     fn ask_about_folder(&self, root: &Path, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(root);
         let mut paths = disk::list(folder).unwrap_or_default();
@@ -142,7 +142,7 @@ impl Tracking {
         let ignored = ignored.iter().filter(|name| !name.is_empty());
         let mut private: BTreeSet<_> = ignored.map(|name| root.join(name)).collect();
 
-        // A filter may encrypt a file on its way in, and would not apply to a copy.
+        // A filter may encrypt a file as it is committed, and would not apply to a copy of it.
         let filters = ask(&["check-attr", "-z", "--stdin", "filter"], &input)?;
         for [name, _, filter] in filters.as_chunks().0 {
             if !["unspecified", "unset", "lfs"].iter().any(|plain| filter == plain) {
@@ -165,7 +165,7 @@ impl Tracking {
         Ok(())
     }
 
-    /// The `git` on `PATH`, but none that came with the project.
+    /// The first `git` on `PATH` that is not inside the project.
     fn program(&self) -> io::Result<PathBuf> {
         let project = real(root(&self.places.project).unwrap_or(&self.places.project));
         let is_projects = |file: &Path| {
@@ -178,7 +178,7 @@ impl Tracking {
             .ok_or_else(|| io::Error::other("it is not on PATH"))
     }
 
-    /// What git prints. Status 1 is its way to say that nothing matched.
+    /// Runs git and returns its output. Status 1 only means that nothing matched.
     fn git(&self, root: &Path, arguments: &[&OsStr], input: Vec<u8>) -> io::Result<Vec<u8>> {
         let mut command = Command::new(self.program()?);
         command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
@@ -211,7 +211,7 @@ impl Tracking {
     }
 }
 
-/// `path` as a pattern of git's that matches nothing else.
+/// `path` as a git pattern that matches nothing else.
 pub(crate) fn escaped(path: &str) -> String {
     let spell = |c: char| match c {
         '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),

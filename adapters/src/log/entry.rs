@@ -9,11 +9,11 @@ use hookspan_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::secrets;
+use crate::{agents::adapter, syntax::secrets};
 
-/// In characters.
+/// The longest text in an entry, in characters.
 const LONGEST_TEXT: usize = 400;
-/// Of the hooks that an event passed over. All of them would slow each event, and soon fill the log.
+/// The most skipped hooks in an entry. Listing all of them would slow each event and soon fill the log.
 pub(crate) const MOST_SKIPPED: usize = 8;
 
 /// One event that a bridge has answered.
@@ -25,13 +25,13 @@ pub struct Entry {
     pub project: PathBuf,
     /// The agent that asked.
     pub host: System,
-    /// Whose bridge answered.
+    /// The scope of the bridge that answered.
     pub scope: Scope,
-    /// What happened.
+    /// The kind of event.
     pub event: EventKind,
     /// The host's name for the tool, if it is about a call.
     pub tool: Option<String>,
-    /// The hooks on that event, and hookspan itself where it blocked for a reason of its own.
+    /// The hooks on that event. hookspan itself is listed if it blocked for a reason of its own.
     pub hooks: Vec<HookRun>,
 }
 
@@ -40,9 +40,9 @@ pub struct Entry {
 pub struct HookRun {
     /// Its script or program, or `hookspan`.
     pub name: String,
-    /// Where it is written down.
+    /// The file and line that define it.
     pub source: String,
-    /// What came of it.
+    /// Its result.
     pub verdict: Verdict,
     /// Its reason, how it failed, or why it did not run.
     pub why: Option<String>,
@@ -50,17 +50,17 @@ pub struct HookRun {
     pub ms: f64,
 }
 
-/// What came of a hook.
+/// The result of a hook's run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// It had no objection.
     Passed,
-    /// It changed what the event carried.
+    /// It rewrote part of the event.
     Changed,
-    /// It refused, ended the turn, or kept that from ending.
+    /// It refused, ended the turn, or kept the turn from ending.
     Blocked,
-    /// It wanted the user asked. Where nobody can be, that blocks.
+    /// It wanted to ask the user. If nobody can be asked, that blocks.
     Asked,
     /// It crashed or ran out of time, and blocked nothing.
     Failed,
@@ -83,7 +83,7 @@ impl Verdict {
 }
 
 impl Entry {
-    /// There is none for an event that concerned no hook, except for a session's start.
+    /// `None` if the event concerned no hook, unless it is the start of a session.
     pub(crate) fn new(
         project: PathBuf,
         scope: Scope,
@@ -99,7 +99,7 @@ impl Entry {
         let mut hooks: Vec<_> = kept.map(HookRun::of).collect();
         let has_blocker = hooks.iter().any(|hook| hook.verdict == Verdict::Blocked);
         if outcome.decision == Decision::Deny && !has_blocker {
-            // Where a failure counts as a refusal, that is settled after the hook's own run.
+            // A hook that fails closed is recorded as failed, and only the combined outcome shows the block.
             match hooks.iter_mut().rfind(|hook| hook.verdict == Verdict::Failed) {
                 Some(failed) if own_cause(outcome).is_none() => failed.verdict = Verdict::Blocked,
                 _ => hooks.push(HookRun::own(outcome)),
@@ -142,7 +142,8 @@ impl HookRun {
     }
 }
 
-/// Why hookspan itself has blocked. What follows the colon may quote the call or a settings file.
+/// Why hookspan itself has blocked. The text after the colon is cut, since it may quote the call or a
+/// settings file.
 fn own_cause(outcome: &Outcome) -> Option<String> {
     let reason =
         outcome.reason.as_deref().filter(|why| why.starts_with("hookspan blocked this"))?;
@@ -162,7 +163,7 @@ fn failure(run: &Run) -> Option<String> {
     })
 }
 
-/// The hook's own words. Its home's wording around them may quote its command and the prompt.
+/// The hook's own reason, without the command and the prompt that its home agent's wording may quote.
 fn reason(run: &Run) -> Option<String> {
     let outcome = &run.outcome;
     let stderr = match &run.reply {
@@ -173,7 +174,8 @@ fn reason(run: &Run) -> Option<String> {
     };
     let going = outcome.keep_going.as_ref().map(|going| &going.message);
     let said = stderr.or(outcome.reason.as_ref()).or(outcome.halt.as_ref()).or(going)?;
-    let said = said.split("\n\nOriginal prompt: ").next().unwrap_or(said);
+    let quote = adapter(run.hook.system).home().and_then(|home| home.info().before_quoted_prompt);
+    let said = quote.and_then(|quote| said.split(quote).next()).unwrap_or(said);
     let own = || {
         cut(&secrets::hide(&said.replace(&run.hook.handler.summary(), &run.hook.handler.name())))
     };

@@ -19,18 +19,18 @@ pub(crate) use self::entry::MOST_SKIPPED;
 pub use self::entry::{Entry, HookRun, Verdict};
 use crate::disk;
 
-/// Past this size the newer file takes the older one's place.
+/// Above this size the newer file replaces the older one.
 const FILE_LIMIT: u64 = 2 << 20;
 const NEWER: &str = "log.jsonl";
 const OLDER: &str = "log.1.jsonl";
-/// While a file has this name, nothing is written.
+/// While a file of this name exists, nothing is logged.
 const OFF: &str = "off";
 
 /// One user's log, for all their projects.
 #[derive(Clone, Debug)]
 pub struct Log {
     folder: PathBuf,
-    /// The folder that must be there already. A user without a home has no log.
+    /// A folder that must already exist, so that no log is created for a user without a home folder.
     base: PathBuf,
 }
 
@@ -56,7 +56,7 @@ impl Log {
         self.folder.join(OFF).symlink_metadata().is_err()
     }
 
-    /// Turns it on, or turns it off and removes what it holds.
+    /// Turns the log on, or turns it off and deletes its entries.
     pub fn switch(&self, is_on: bool) -> Result<(), Fault> {
         let remove = |name| match fs::remove_file(self.folder.join(name)) {
             Err(error) if disk::is_absent(&error) => Ok(()),
@@ -81,7 +81,7 @@ impl Log {
         Ok((entries, unread))
     }
 
-    /// The caller drops the error, since no answer may depend on the log.
+    /// The caller ignores the error, since no answer may depend on the log.
     pub(crate) fn append(&self, entry: &Entry) -> io::Result<()> {
         // A write past this limit would end the process with a signal.
         if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < 8 * FILE_LIMIT) {
@@ -90,7 +90,7 @@ impl Log {
         let mut file = self.open(NEWER)?;
         let opened = file.metadata()?;
         if opened.len() > FILE_LIMIT {
-            // Of two bridges that get here at once, the second must not move the fresh file.
+            // If two bridges get here at once, the second must not rotate the fresh file again.
             let path = self.folder.join(NEWER);
             if file.try_lock().is_ok() && path.metadata()?.ino() == opened.ino() {
                 fs::rename(path, self.folder.join(OLDER))?;
@@ -101,7 +101,7 @@ impl Log {
     }
 
     fn open(&self, name: &str) -> io::Result<File> {
-        // A pipe in the file's place must not hold the hooks up.
+        // A pipe at this path must not block the hooks.
         let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits().cast_signed();
         let open = || {
             let mut options = File::options();

@@ -27,11 +27,11 @@ const UNMARKED_BLOCK: &str = "# hookspan shim: a local bridge stays out of versi
 /// One `.gitignore`.
 #[derive(Clone, Default, PartialEq)]
 struct IgnoreFile {
-    /// The user's own text on both sides of the block.
+    /// The user's own text before and after the block.
     above: String,
     below: String,
     has_local_rules: bool,
-    /// The files and folders that the block names, from the ignore file's folder.
+    /// The files and folders that the block names, relative to the ignore file's folder.
     paths: BTreeSet<String>,
 }
 
@@ -46,7 +46,7 @@ impl IgnoreFile {
         let Some((above, (block, below))) = parts else {
             return Self { above: text.into(), ..Self::default() };
         };
-        // After a last line without a line end, the block has none either.
+        // If the user's last line had no line end, the block was written without one too.
         let above = above.strip_suffix('\n').filter(|_| below.is_empty()).unwrap_or(above);
         let below = below.trim_start_matches('\r');
         let below = below.strip_prefix('\n').unwrap_or(below);
@@ -138,7 +138,8 @@ pub(super) fn finalize(plan: &mut Plan) -> Result<(), Fault> {
     Ok(())
 }
 
-/// An ignore rule does nothing for a file that git tracks, and must not hide one of the user's.
+/// Refuses to write private text to a tracked file, where an ignore rule has no effect, or to hide one
+/// of the user's files.
 fn require_untracked(change: &Change, plan: &Plan) -> Result<(), Fault> {
     let tracked = plan.tracking.tracked_text(&plan.places.resolve(&change.path));
     let after = change.after.as_deref().unwrap_or_default();
@@ -169,7 +170,7 @@ fn needs_local_rules(folder: &str, local_files: &[(System, String)], plan: &Plan
         return System::ALL.iter().copied().any(has_manifest)
             || disk::entries(&plan.places, folder).iter().any(is_local);
     }
-    // A file of hookspan's outlives its bridge if the user has added to it.
+    // A registration file remains after its bridge is undone if the user has added to it.
     let is_left = |file: &str| file.contains("/hookspan") && plan.staged.will_exist(file);
     let mut here = local_files.iter().filter(|(_, file)| folder_for(file, plan.scope) == folder);
     here.any(|(host, file)| has_manifest(*host) || is_left(file))
@@ -198,7 +199,8 @@ fn update(
     let copies = copies_in(folder, plan);
     file.paths.retain(|name| {
         let path = format!("{folder}{name}");
-        // A detached hook may yet write the log that git ignored at home.
+        // Keep the rule for a missing file, since a detached hook may still create the log that git
+        // ignored at home.
         !plan.public.contains(&path) && (!copies.is_empty() || plan.staged.will_exist(&path))
     });
     file.paths.extend(paths);

@@ -35,15 +35,15 @@ pub(super) struct SystemHooks {
     pub(super) follows: bool,
     /// The record of that copy, if the hooks come from it.
     pub(super) from_copy: Option<Arc<Part>>,
-    /// What becomes of each hook that is being detached now, by its place in `hooks`.
+    /// The copied form of each hook that is being detached now, by its index in `hooks`.
     pub(super) copied: BTreeMap<usize, Copied>,
-    /// Those that go into the manifest.
+    /// The hooks that are stored in the manifest.
     pub(super) stored: Vec<Hook>,
     /// The text of the stored modules' files, by their paths at home.
     pub(super) files: BTreeMap<String, String>,
     /// Whether the stored ones come from a file that git keeps out.
     pub(super) is_private: bool,
-    /// All of them, each with what its text tells.
+    /// All the hooks, each with its scan.
     pub(super) hooks: Vec<(Hook, Scan)>,
     /// The values of `--from` that lead to them.
     pub(super) via: BTreeSet<String>,
@@ -52,7 +52,7 @@ pub(super) struct SystemHooks {
 /// The value of `--from` that a manifest records for a model file.
 pub(super) const VIA_FILE: &str = "file";
 
-/// Reads the request's source, and notes in `plan` what does not come along.
+/// Reads the request's source, and records in `plan` what is not migrated.
 pub(super) fn gather(
     places: &Places,
     request: &Request,
@@ -79,7 +79,8 @@ fn from_agents(
     plan: &mut Plan,
 ) -> Result<BTreeMap<System, SystemHooks>, Fault> {
     let mut inventory = read(places, systems, request)?;
-    // What a teammate has outside the project is for `status` to ask for; it must not keep this from being named.
+    // `status` reports a teammate's plugin outside the project. It must not stop the user from naming
+    // its path here.
     inventory
         .problems
         .retain(|problem| !crate::project::elsewhere::is_stand_in(&problem.diagnostic.file));
@@ -109,7 +110,7 @@ fn from_agents(
     for found in &chosen {
         let load = loads.entry(found.hook.system).or_default();
         load.hooks.push((found.hook.clone(), found.scan(places)));
-        // Unless they were named, the bridges that lead to a hook do not count beside its home.
+        // Without `--from`, a hook that is found at home is not also credited to the bridges that carry it.
         let only_home = systems == System::ALL && found.loaded_by.contains(&found.hook.system);
         let via = found.loaded_by.iter().filter(|&&agent| !only_home || agent == found.hook.system);
         load.via.extend(via.map(|agent| agent.name().into()));
@@ -162,11 +163,11 @@ fn is_private(found: &Found, plan: &Plan) -> bool {
         || copies.values().any(|copy| plan.is_private(copy))
 }
 
-/// The hooks of `systems`. A detached copy stands for its system's own files, unless those are asked for.
+/// The hooks of `systems`. A detached copy replaces its system's own files, unless the request asks for those.
 fn read(places: &Places, systems: &[System], request: &Request) -> Result<Inventory, Fault> {
     let (mut selection, scope) = (request.selection.clone(), request.scope);
     selection.scope = Some(scope);
-    // The copy takes the place of the targets' links, with all that those name.
+    // The copy replaces the targets' links, so it must include their plugins and modules.
     for &host in request.to.iter().filter(|_| request.detach) {
         for link in Manifest::load(places, host, scope)?.iter().flat_map(|one| one.links.values()) {
             let is_there = |path: &&String| places.resolve(path).exists();
@@ -191,7 +192,7 @@ fn read(places: &Places, systems: &[System], request: &Request) -> Result<Invent
     Ok(inventory)
 }
 
-/// Copies the hooks that can be copied, of each system that goes to another agent.
+/// For each system that is migrated to another agent, copies the hooks that can be copied.
 fn make_copy(
     detacher: &Detacher<'_>,
     targets: &[System],
@@ -211,7 +212,7 @@ fn make_copy(
             load.follows = true;
         }
     }
-    // It has the names and the digests of the copies, and serves nobody who lacks them all.
+    // The record holds the copies' names and digests. If they are all private, it is useless to others.
     let mut copies = record.systems.values().flat_map(|part| part.files.keys());
     let is_private = !record.systems.is_empty() && copies.all(|copy| plan.private.contains(copy));
     plan.set_private(&record_path(detacher.scope), is_private);
@@ -221,7 +222,7 @@ fn make_copy(
 
 /// Adds to `link` the part of `selection` that leads to `hook`, so that no system's link names another's files.
 fn widen(link: &mut Selection, selection: &Selection, hook: &Hook, places: &Places) {
-    // What is named may be a folder of plugins.
+    // `--plugin-dir` may name a folder of plugins.
     let holds = |dir: &str, root: &str| {
         places.resolve(root).ancestors().take(2).any(|folder| folder == places.resolve(dir))
     };
@@ -272,7 +273,7 @@ fn from_file(
         folder.path().join("modules"),
         folder.path().join("modules").join(super::HOME_COPIES),
     );
-    // Packages are looked for as they will be from the copies.
+    // Let the scan find the project's packages, as the copies will.
     let _ = std::os::unix::fs::symlink(
         places.project.join("node_modules"),
         folder.path().join("node_modules"),

@@ -71,24 +71,24 @@ pub struct Request {
     pub all_events: bool,
 }
 
-/// All that a migration will do. While it lives, other migrations of the same folder wait.
+/// Everything that a migration will do. While a plan exists, other migrations of the same folder wait.
 #[derive(Debug)]
 pub struct Plan {
     /// A row for each handler and target, worst first.
     pub rows: Vec<Row>,
-    /// Hooks of other scopes, which stay behind.
+    /// Hooks of other scopes, which are not migrated.
     pub staying: Vec<Hook>,
-    /// The guards that no bridge carries, which stay behind too.
+    /// Permission rules and other protections that no bridge carries.
     pub unbridged: Vec<UnbridgedGuard>,
-    /// What is written down and does not load at home.
+    /// Hooks that are configured but do not load at home.
     pub dead: Vec<DeadHook>,
-    /// What the user should put right.
+    /// Problems that the user should correct.
     pub warnings: Vec<String>,
-    /// What the user should know.
+    /// Information for the user.
     pub notes: Vec<String>,
     /// The files that change.
     pub changes: Vec<Change>,
-    /// Those of them that save what the others take away.
+    /// The backups among those files.
     pub kept: Vec<Kept>,
     staged: Staged,
     /// Each manifest that is written or removed, as it will be.
@@ -96,18 +96,18 @@ pub struct Plan {
     /// The model that the request names.
     model: Option<String>,
     tracking: Tracking,
-    /// The files and folders that git must ignore, and the copies that it need not ignore any more.
+    /// The paths that git must ignore, and in `public` the copies that it need no longer ignore.
     private: BTreeSet<String>,
     public: BTreeSet<String>,
-    /// Folders that go if they end up empty.
+    /// Folders that are removed if they end up empty.
     folders_to_prune: BTreeSet<String>,
-    /// The marks that tell running sessions of an undo.
+    /// The marker files that tell running sessions about an undo.
     undone: Vec<PathBuf>,
-    /// The hosts whose bridge is written or removed, and with it the record of its accepted hooks.
+    /// The hosts whose bridge is written or removed. Their records of accepted hooks are updated too.
     hosts: Vec<System>,
     scope: Scope,
     places: Places,
-    /// There is none while the caller holds it.
+    /// `None` if the caller holds the lock.
     _lock: Option<File>,
 }
 
@@ -153,7 +153,7 @@ impl Plan {
             self.staged.commit(&self.changes, &self.folders_to_prune, transaction)?;
             self.accept_all()
         })?;
-        // Without its mark, a running session goes on guarding until it ends.
+        // If a marker cannot be written, a running session just keeps its guards until it ends.
         self.undone.iter().for_each(|mark| drop(File::create(mark)));
         Ok(())
     }
@@ -172,12 +172,12 @@ impl Plan {
         self.tracking.is_private(&self.places.resolve(path))
     }
 
-    /// Has git ignore a copy, or stop ignoring it.
+    /// Makes git ignore a copy, or stop ignoring it.
     fn set_private(&mut self, path: &str, is_private: bool) {
         if is_private { &mut self.private } else { &mut self.public }.insert(path.into());
     }
 
-    /// Saves what would be lost, hides what is private, and lists the changes.
+    /// Backs up what would be lost, updates the ignore files, and lists the changes.
     fn finalize(&mut self) -> Result<(), Fault> {
         keep::hooks::keep_lost(self)?;
         keep::registrations::keep_edited(self)?;
@@ -186,7 +186,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Notes that `host`'s bridge is written, which accepts what has changed in its hooks.
+    /// Records that `host`'s bridge is written, which also accepts any change to its hooks.
     fn writes_bridge(&mut self, host: System) {
         self.hosts.push(host);
         let records = Acceptance::all(host, self.scope, &self.places);
@@ -208,8 +208,8 @@ impl Plan {
     }
 }
 
-/// The agents that are installed, or that the project has files or a bridge for, each with that
-/// reason as a phrase.
+/// The agents that are installed, or that the project has files or a bridge for, each with a phrase
+/// that says which.
 pub fn agents_in_use(places: &Places) -> Vec<(System, String)> {
     let reason = |system: System| {
         let agent = adapter(system);
@@ -249,8 +249,8 @@ pub fn plan(places: &Places, request: &Request) -> Result<Plan, Fault> {
     Ok(plan)
 }
 
-/// Writes every bridge of `scopes` anew, for the hooks that it carries now: all of them or none.
-/// It gives the plan of each scope that has a bridge. The request's source, targets and scope do not count.
+/// Rewrites every bridge of `scopes` for the hooks that it carries now, in one transaction. Returns a
+/// plan for each scope that has a bridge. The request's source, targets and scope are ignored.
 pub fn refresh(
     places: &Places,
     request: &Request,
@@ -265,7 +265,7 @@ pub fn refresh(
     let roots: BTreeSet<_> = plans.iter().map(|plan| plan.staged.root()).collect();
     let _locks = roots.into_iter().map(transaction::lock).collect::<Result<Vec<_>, _>>()?;
     Transaction::run(|transaction| {
-        // Scopes share files, so each is planned on what the last has written.
+        // Scopes share files, so each is planned after the previous one is written.
         for plan in &mut plans {
             renew(places, request, plan)?;
             if !dry_run {
@@ -311,7 +311,7 @@ fn finish(plan: &mut Plan, places: &Places, scope: Scope) -> Result<(), Fault> {
     plan.tracking.require_answers()
 }
 
-/// Where the copy of the file at `path` goes under `base`. `source` is the file to blame.
+/// The path under `base` for the copy of the file at `path`. An error names the file `source`.
 fn copy_path(base: &str, path: &str, source: &str) -> Result<String, Fault> {
     if path.split('/').any(|part| part == "..") {
         let cause = format!("the path `{path}` climbs out of its folder");

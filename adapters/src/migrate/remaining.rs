@@ -11,7 +11,7 @@ use crate::{
     project::{detached, staged::Staged},
 };
 
-/// The staged files, for finding out whether something would be written to them.
+/// A view of the staged files that only records whether something would be written.
 struct Trial<'a> {
     staged: &'a Staged,
     has_written: bool,
@@ -45,7 +45,7 @@ pub(super) fn hooks_at_home(system: System, plan: &Plan) -> Vec<Hook> {
         tried.is_ok() && !trial.has_written
     };
     let hooks = detached::at_home(system, plan.scope, &plan.places);
-    // Each trial parses the file, so one for all hooks is tried before one for each.
+    // Each trial parses the file, so try all hooks at once before trying them one by one.
     let all_are_present = LazyCell::new(|| are_present(&hooks));
     let remains = |hook: &&Hook| {
         let file = hook.module().map_or(&hook.origin.file, |module| &module.path);

@@ -117,7 +117,7 @@ impl TargetMigration<'_> {
             plan.notes
                 .extend(host.info().capabilities.caveats.iter().map(|caveat| (*caveat).into()));
         }
-        // A folder that another bridge made is shared: whichever is undone last removes it.
+        // A folder that another bridge created is shared, and the last bridge to be undone removes it.
         let others =
             System::ALL.iter().flat_map(|&host| Scope::ALL.iter().map(move |&scope| (host, scope)));
         let made = others
@@ -140,7 +140,7 @@ impl TargetMigration<'_> {
         plan.folders_to_prune
             .extend(manifest.folders.iter().filter(|folder| !own(folder)).cloned());
         manifest.folders.extend(folders);
-        // A path of this machine has no place in a file that a team commits.
+        // An absolute path must not go into a file that the team commits.
         manifest.models.extend(plan.model.clone().filter(|model| !model.starts_with('/')));
         for reversal in &mut manifest.returned[earlier_returns..] {
             let has_text = !reversal.replaced_text().trim().is_empty();
@@ -150,7 +150,8 @@ impl TargetMigration<'_> {
         Ok(())
     }
 
-    /// Grades what the bridge carries already. Without its source it would be registered for too little.
+    /// Grades the hooks that the bridge already carries. Fails if their source is gone, since the
+    /// bridge would then be registered for too few events.
     fn regrade(&mut self) -> Result<(), Fault> {
         let inventory = Inventory::of_bridge(self.places, &self.manifest);
         if let Some(fault) = health::source_fault(self.places, &self.manifest, &inventory, &[]) {
@@ -165,7 +166,7 @@ impl TargetMigration<'_> {
         Ok(())
     }
 
-    /// Makes the bridge carry another system's hooks, in place of those that it had of that system.
+    /// Makes the bridge carry a system's hooks, replacing any that it had from that system.
     fn carry(&mut self, system: System, load: &SystemHooks) -> Result<(), Fault> {
         let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
         let coming: HashSet<_> = load.hooks.iter().map(|(hook, _)| identity(hook)).collect();
@@ -207,13 +208,13 @@ impl TargetMigration<'_> {
                     link.modules = earlier.modules;
                     link.as_documented |= earlier.as_documented;
                 }
-                // Stored hooks from elsewhere join a linked source, and do not push it out.
+                // Hooks from a file are added to a linked source, and do not replace it.
                 None if !self.request.detach && !load.follows => link = Some(earlier),
                 None => {}
             }
         }
         let earlier_copies = manifest.copies.get(&system).cloned().unwrap_or_default();
-        // Stored hooks from elsewhere join the copy, too.
+        // They do not replace a detached copy either.
         let follows = load.follows || link.is_none() && manifest.follows.contains(&system);
         manifest.forget(system, files);
         manifest.follows.extend(follows.then_some(system));
@@ -262,7 +263,7 @@ impl TargetMigration<'_> {
         Ok(())
     }
 
-    /// Keeps git from the files that were written at the target's home, from the `first` write on.
+    /// Makes git ignore the files that were written at the target's home, from the write number `first` on.
     fn keep_private_from(&mut self, first: usize) {
         let written = self.manifest.returned[first..].iter();
         self.plan.private.extend(written.map(|reversal| reversal.path.clone()));
@@ -332,10 +333,11 @@ impl TargetMigration<'_> {
         Ok(())
     }
 
-    /// Where to change the target's own hooks, so that undoing the sources `via` takes that back.
+    /// A writer for the target's own files that records each change, so that undoing the sources `via`
+    /// reverts it.
     fn recorder(&mut self, via: &BTreeSet<String>, file: &str) -> Result<Recorder<'_>, Fault> {
         let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
-        // The registration is laid on again afterwards, so that undoing goes in the reverse order.
+        // Unregister first and register again later, so that an undo can revert the changes in reverse order.
         if manifest.carries_hooks() {
             adapter(manifest.host)
                 .host

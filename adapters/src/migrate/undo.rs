@@ -46,7 +46,7 @@ fn undo_one(
     let mut manifest = match Manifest::load(places, target, scope) {
         Ok(manifest) => manifest.unwrap_or_else(|| Manifest::new(target, scope)),
         Err(fault) if fault.way_out == stored::UPGRADE => return Err(fault),
-        // Undoing is the way out of a broken manifest, so it must work without one.
+        // `--undo` is the remedy for a broken manifest, so it must work without one.
         Err(fault) => {
             plan.warnings.push(format!(
                 "{}: {}. The registration is removed; remove that file yourself.",

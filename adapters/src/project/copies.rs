@@ -38,8 +38,8 @@ pub(crate) fn at_host<'a>(
     own.into_iter().flatten().filter(|hook| is_among(hook, bridged.clone(), places)).collect()
 }
 
-/// A warning for each of the host's own hooks that has the same command as a `bridged` one, as
-/// after the host's importer has run. It covers the hosts whose hooks hookspan can only list.
+/// A warning for each of the host's own hooks that has the same command as a `bridged` one, as after
+/// the host's importer has run. This is for the hosts whose hooks hookspan can list but not migrate.
 pub(crate) fn repeated<'a>(
     host: System,
     bridged: impl Iterator<Item = &'a Hook> + Clone,

@@ -42,16 +42,16 @@ pub(crate) struct Part {
     pub(crate) originals: BTreeSet<String>,
 }
 
-/// A file's text at the time of copying, by which a later edit on either side shows.
+/// A file's digests at the time of copying, which reveal a later edit on either side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Digests {
     pub(crate) copy: String,
-    /// None for the list of hooks, which is put together.
+    /// `None` for the list of hooks, which is generated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) home: Option<String>,
 }
 
-/// The list of hooks of a system that loads code.
+/// The detached list for a system whose hooks are modules.
 #[derive(Serialize, Deserialize)]
 struct Modules {
     format: u32,
@@ -62,13 +62,13 @@ pub(crate) fn record_path(scope: Scope) -> String {
     own_files::stem("detached", scope) + ".json"
 }
 
-/// The text of the list of a system that loads code.
+/// The text of the detached list for a system whose hooks are modules.
 pub(crate) fn list_modules(hooks: &[Hook]) -> String {
     let modules = hooks.iter().map(|hook| hook.handler.clone()).collect();
     stored::print(&Modules { format: FORMAT, modules })
 }
 
-/// What tells a hook from another, in the same way in every version.
+/// A digest that identifies a hook. It must stay the same in every version.
 pub(crate) fn fingerprint(hook: &Hook) -> String {
     let what = hook.module().map_or_else(|| json!(hook.handler), |module| json!(module.path));
     text::digest(&json!([hook.event, hook.matcher, what, hook.options]).to_string())
@@ -81,18 +81,18 @@ pub(crate) fn at_home(system: System, scope: Scope, places: &Places) -> Vec<Hook
     hooks
 }
 
-/// The rest of `path` after `root`, with its slash, if it is that or below it.
+/// The rest of `path` after `root`, with its leading slash, if `path` is `root` or below it.
 fn below<'a>(path: &'a str, root: &str) -> Option<&'a str> {
     path.strip_prefix(root).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 impl Record {
-    /// Without a file, no system is detached.
+    /// Loads the record. It is empty if there is no file.
     pub(crate) fn load(places: &Places, scope: Scope) -> Result<Self, Fault> {
         Self::read(scope, |file| stored::read(places, file))
     }
 
-    /// The same from the text that `read` gives.
+    /// As [`Record::load`], with the file's text from `read`.
     pub(crate) fn read(
         scope: Scope,
         read: impl Fn(&str) -> Result<Option<String>, Fault>,
@@ -126,7 +126,7 @@ impl Record {
 }
 
 impl Part {
-    /// The hooks of the copy as they are now, and as they run.
+    /// The copy's current hooks, with paths into the copy.
     pub(crate) fn read(
         &self,
         system: System,
@@ -172,7 +172,7 @@ impl Part {
             self.plugins.iter().find(holds)
         };
         for mut hook in found.hooks.into_iter().filter(|hook| hook.origin.plugin.is_some()) {
-            // Its options and its data folder go by the name under which it was installed.
+            // A plugin's options and data folder are keyed by the name under which it was installed.
             hook.origin.plugin = owner(&hook.origin.file).cloned();
             all.hooks.extend(hook.origin.plugin.is_some().then_some(hook));
         }
@@ -187,7 +187,7 @@ impl Part {
         roots.find_map(|(copy, home)| Some(format!("{home}{}", below(path, copy)?)))
     }
 
-    /// `text` with its paths into the copy leading home again.
+    /// `text` with its paths into the copy rewritten to the originals.
     pub(crate) fn home_text(&self, text: &str) -> String {
         self.roots.iter().rev().fold(text.into(), |text, (copy, home)| {
             text.replace(copy.trim_start_matches("~/"), home.trim_start_matches("~/"))
@@ -206,7 +206,7 @@ impl Part {
         hook
     }
 
-    /// A file at home that has changed since it was copied, or has a hook that was not.
+    /// An original file that has changed since it was copied, or that has a new hook.
     pub(crate) fn drift(&self, system: System, scope: Scope, places: &Places) -> Option<String> {
         let mut hooks = at_home(system, scope, places).into_iter();
         let new = hooks.find(|hook| !self.originals.contains(&fingerprint(hook)));

@@ -15,7 +15,7 @@ const ENDING: &str = ".elsewhere";
 /// The name of the file with the real paths.
 pub(crate) const PATHS: &str = "paths.json";
 
-/// The folder of a bridge's real paths, which is also where its stand-ins seem to be.
+/// The folder of a bridge's real paths. Its stand-ins are spelled as paths in this folder.
 pub(crate) fn folder(stem: &str) -> String {
     format!("{stem}{ENDING}")
 }

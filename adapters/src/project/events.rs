@@ -8,7 +8,7 @@ use crate::{
     loss::{NOT_READABLE, WEB_SEARCH_OFF},
 };
 
-/// The events whose new message is shown to the hooks on the history, if `host` cannot change that.
+/// If `host` cannot change the history: the events whose new message is shown to hooks on the history instead.
 pub(crate) fn in_place_of_history(host: System) -> &'static [EventKind] {
     match table(host) {
         Some(_) => &[EventKind::PromptSubmit, EventKind::AfterTool, EventKind::ToolFailed],
@@ -44,7 +44,8 @@ pub(crate) fn guards_web(row: &Row) -> bool {
     row.losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF)
 }
 
-/// For each handler that needs something which the registration lacks: whether a call could get past it, and a message.
+/// A message for each handler that needs something that the registration lacks, and whether a call
+/// could get past that handler.
 pub(crate) fn unregistered(
     manifest: &Manifest,
     rows: &[Row],

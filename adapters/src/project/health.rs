@@ -1,4 +1,4 @@
-//! Whether a bridge would work now: its sources, its programs, and the grades of its hooks.
+//! Checks whether a bridge would work now: its sources, its programs, and the grades of its hooks.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -13,18 +13,14 @@ use hookspan_core::{
 
 use super::{
     elsewhere,
-    grade::{
-        Row, {self},
-    },
+    grade::{self, Row},
     inventory::{Inventory, Location, identity},
-    manifest::{
-        Manifest, {self},
-    },
+    manifest::{self, Manifest},
     staged::Staged,
 };
 use crate::{agents::adapter, installed::confirmed_versions};
 
-/// Whether the host's files hold a registration, whatever became of its manifest.
+/// Whether the host's files hold a registration, with or without a manifest.
 pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
     let (file, mut staged) = (manifest::path(host, scope), Staged::new(places, scope));
     let removed = adapter(host)
@@ -41,7 +37,7 @@ pub(crate) fn unconfirmed(host: System, version: &str) -> Option<String> {
     })
 }
 
-/// What keeps the hooks that would fire from starting on this machine, and whether each is a gate.
+/// A message for each reason why a live hook cannot start on this machine, and whether that hook is a gate.
 pub(crate) fn obstacles(
     places: &Places,
     inventory: &Inventory,
@@ -75,8 +71,8 @@ pub(crate) fn missing_manifest(host: System, scope: Scope) -> Fault {
     Fault::new(manifest::path(host, scope), "the manifest is missing", way_out)
 }
 
-/// Why a bridge cannot know its hooks, if it cannot. The modules of the `lasting` systems are loaded
-/// already, and need their files no more.
+/// Why a bridge cannot read its hooks, if it cannot. The modules of the `loaded` systems are in memory
+/// already, and no longer need their files.
 pub(crate) fn source_fault(
     places: &Places,
     manifest: &Manifest,
@@ -116,7 +112,8 @@ pub(crate) fn source_fault(
         selection.scope = Some(scope);
         let mut searched = adapter(system).read(places, &selection).searched;
         searched.retain(|searched| searched.scope == scope);
-        // hookspan's own shim keeps a folder alive, but then the hooks were taken out on purpose.
+        // If a searched folder exists but is empty, perhaps apart from hookspan's shim, the hooks were
+        // removed on purpose.
         if !searched.iter().any(|searched| searched.exists) {
             let paths: Vec<_> = searched.iter().map(|searched| searched.path.as_str()).collect();
             let cause = format!("the source of the bridged {} hooks is gone", system.title());

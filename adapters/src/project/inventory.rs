@@ -21,14 +21,13 @@ use crate::agents::adapter;
 
 /// A project's hooks, found without running any of them.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Inventory {
     /// The hooks that load, in run order. One that several agents load is here once.
     pub hooks: Vec<Found>,
-    /// What is written down and does not load at home.
+    /// Hooks that are configured but do not load at home.
     #[doc(hidden)]
     pub dead: Vec<DeadHook>,
-    /// What is wrong with the files.
+    /// The faults in the files.
     #[doc(hidden)]
     pub problems: Vec<Problem>,
     /// Where hooks were looked for.
@@ -43,7 +42,6 @@ pub struct Inventory {
 
 /// A hook, with the agents that load it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Found {
     /// The hook, as it is at home.
     pub hook: Hook,
@@ -52,14 +50,14 @@ pub struct Found {
     pub(crate) location: Location,
 }
 
-/// Where a hook's text is.
+/// Where a hook is defined.
 #[derive(Clone, Debug)]
 pub(crate) enum Location {
-    /// In its home's files, where this selection finds it.
+    /// In its home agent's files, where this selection finds it.
     Home(Selection),
-    /// In the detached copy. The hook is as it runs from there.
+    /// In the detached copy. The hook's paths lead into the copy.
     Copy(Arc<Part>),
-    /// In a manifest or a model. The map leads from its system's module files at home to their copies.
+    /// In a manifest or a model. The map gives the copy of each module file, by its path at home.
     Stored(BTreeMap<String, String>),
 }
 
@@ -73,18 +71,18 @@ impl Found {
         hook
     }
 
-    /// As [`Found::runnable`], without a copy.
+    /// As [`Found::runnable`], without cloning.
     pub(crate) fn into_runnable(self) -> Hook {
         if self.hook.module().is_some() { self.runnable() } else { self.hook }
     }
 
-    /// What a module's text tells; for any other hook, nothing.
+    /// The scan of a module. It is empty for any other hook.
     #[doc(hidden)]
     pub fn scan(&self, places: &Places) -> Scan {
         adapter(self.hook.system).scan(&self.runnable(), places)
     }
 
-    /// What would keep it from starting on this machine. No hook code runs.
+    /// The reasons why it cannot start on this machine. No hook code runs.
     #[doc(hidden)]
     pub fn obstacles(&self, places: &Places) -> Vec<Fault> {
         match adapter(self.hook.system).source() {
@@ -103,7 +101,7 @@ impl Location {
         }
     }
 
-    /// The [`identity`] of a hook that is here, which its copy shares.
+    /// The [`identity`] of a hook at this location. A detached copy has that of its original.
     fn identity(&self, hook: &Hook) -> String {
         match self {
             Location::Copy(part) => identity(&part.home_hook(hook)),
@@ -115,13 +113,13 @@ impl Location {
 impl Inventory {
     /// Reads what the agents of `systems` would load, at every scope.
     ///
-    /// A bridge yields the hooks behind it, never its own registration, so bridges do not stack.
-    /// Where a hook has a detached copy, that stands for it.
+    /// A bridge contributes the hooks that it carries and not its own registration, so bridges do not
+    /// stack. A hook's detached copy replaces the original.
     pub fn read(places: &Places, systems: &[System], selection: &Selection) -> Result<Self, Fault> {
         let mut inventory = Self::without_detached(places, systems, selection)?;
         for &scope in Scope::ALL {
             for (system, (part, followers)) in detached_for(places, systems, scope)? {
-                // The copy also answers for an agent whose own files are gone.
+                // The copy also counts for its home agent if that agent's own files are gone.
                 if !followers.is_empty() || !inventory.has_at_home(system, scope) {
                     let reading = part.read(system, scope, places)?;
                     inventory.absorb(reading, None, &Location::Copy(part.into()), &followers);
@@ -150,7 +148,7 @@ impl Inventory {
         for &host in systems {
             for &scope in Scope::ALL {
                 if let Some(mut manifest) = Manifest::load(places, host, scope)? {
-                    // What a link would read again is here already.
+                    // Skip the links whose hooks were just read at home.
                     let is_plain = selection.plugin_dirs.is_empty() && selection.modules.is_empty();
                     let again = |system: &System, linked: &mut Selection| {
                         is_plain && linked == selection && systems.contains(system)
@@ -173,14 +171,15 @@ impl Inventory {
         inventory.without_copies(places, Some(manifest.host))
     }
 
-    /// As [`Inventory::of_bridge`], as quickly as an event needs it.
+    /// As [`Inventory::of_bridge`], but skips the work that answering an event does not need.
     pub(crate) fn at_hook_time(places: &Places, manifest: &Manifest) -> Self {
         let mut inventory = Self::default();
         inventory.add_bridge(places, manifest, true);
         inventory.without_copies(places, Some(manifest.host))
     }
 
-    /// Leaves out each hook that an importer has copied from another that is here, or is the host's own.
+    /// Leaves out each hook that an importer has copied from another hook in the inventory or from one
+    /// of the host's own.
     pub(crate) fn without_copies(mut self, places: &Places, host: Option<System>) -> Self {
         let sources: BTreeSet<_> =
             self.hooks.iter().filter_map(|found| adapter(found.hook.system).imports()).collect();
@@ -196,7 +195,7 @@ impl Inventory {
         self
     }
 
-    /// The first problem that costs at least `damage`, at `scope` or at any.
+    /// The first problem with at least this `damage`, at `scope` or at any scope.
     pub fn fault(&self, damage: Damage, scope: Option<Scope>) -> Option<Fault> {
         let counts = |problem: &&Problem| {
             problem.damage >= damage && scope.is_none_or(|scope| problem.scope == scope)
@@ -254,7 +253,7 @@ impl Inventory {
         self.absorb(reading, only, &Location::Home(selection.clone()), &[agent]);
     }
 
-    /// Adds what `agents` load of a reading, at one scope or at all.
+    /// Adds a reading whose hooks `agents` load. With `only`, it adds just that scope.
     pub(crate) fn absorb(
         &mut self,
         reading: Reading,
@@ -280,8 +279,8 @@ impl Inventory {
         );
     }
 
-    /// Adds one reading's hooks. Each pairs off with at most one that is already here, so a hook
-    /// that its home loads twice stays twice.
+    /// Adds one reading's hooks. Each is merged with at most one that is already here, so a hook that
+    /// its home loads twice is listed twice.
     fn add(&mut self, hooks: impl Iterator<Item = (Hook, Location)>, agents: &[System]) {
         self.hooks.reserve(hooks.size_hint().1.unwrap_or(0));
         let mut hooks = hooks.peekable();
@@ -316,8 +315,8 @@ impl Inventory {
     }
 }
 
-/// The parts of a scope's detached copy that are of one of `systems` or that one of them follows,
-/// each with those followers.
+/// The parts of a scope's detached copy that belong to one of `systems` or that one of them follows,
+/// each with its followers.
 pub(crate) fn detached_for(
     places: &Places,
     systems: &[System],
@@ -336,7 +335,7 @@ pub(crate) fn detached_for(
     followers.into_iter().map(|(one, hosts)| Ok((one, (record.take(one, scope)?, hosts)))).collect()
 }
 
-/// What makes two hooks the same one, wherever they are written down.
+/// A key that is equal for two definitions of the same hook.
 pub(crate) fn identity(hook: &Hook) -> String {
     let Hook { system, event, matcher, options, origin, .. } = hook;
     match hook.module() {

@@ -79,13 +79,13 @@ pub(crate) struct Manifest {
     pub(crate) events: Option<Vec<EventKind>>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub(crate) receipt: Value,
-    /// How to take back hooks that were written in the host's own form, oldest first.
+    /// How to undo the writes to the host's own hook files, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) returned: Vec<Reversal>,
-    /// The folders that migrations made.
+    /// The folders that migrations created.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) folders: BTreeSet<String>,
-    /// The keys that somebody else has added.
+    /// Keys that hookspan does not know.
     #[serde(flatten)]
     pub(crate) added: Fields,
 }
@@ -140,7 +140,7 @@ impl Manifest {
         Self::load_with(places, host, scope, &[])
     }
 
-    /// The same, where `at_hand` may supply the private hooks that this machine lacks.
+    /// As [`Manifest::load`]. `at_hand` may supply private hooks that this machine lacks.
     pub(crate) fn load_with(
         places: &Places,
         host: System,
@@ -208,7 +208,7 @@ impl Manifest {
         self.private.contains(&hook.system) || withheld::has_secret(hook)
     }
 
-    /// Takes out all that must not reach a repository.
+    /// Removes and returns everything that must not be committed.
     fn withhold(&mut self) -> Withheld {
         let mut private = Withheld::default();
         let mut numbers = Vec::new();
@@ -228,7 +228,7 @@ impl Manifest {
         private
     }
 
-    /// Writes the manifest, or removes it if it has nothing left to say.
+    /// Writes the manifest, or removes it if it is no longer needed.
     pub(crate) fn save(mut self, files: &mut dyn Files) {
         let is_needed = self.carries_hooks() || !self.returned.is_empty();
         self.withhold().save(&private_path(self.host, self.scope), files);
@@ -248,7 +248,7 @@ impl Manifest {
         if is_needed { files.write(&file, text) } else { files.remove(&file) }
     }
 
-    /// Refuses to take a teammate's newer files back to those of this version.
+    /// Fails if a newer hookspan wrote the bridge, so that this one does not downgrade a teammate's files.
     pub(crate) fn require_no_newer(&self) -> Result<(), Fault> {
         let cause = "a newer hookspan has written this bridge, and this one would undo its changes";
         let fault = || Fault::new(path(self.host, self.scope), cause, stored::UPGRADE);
@@ -296,7 +296,7 @@ impl Manifest {
         }
     }
 
-    /// Drops all that is carried for one system, and its copies.
+    /// Removes one system's hooks, and their copies.
     pub(crate) fn forget(&mut self, system: System, files: &mut dyn Files) {
         self.links.remove(&system);
         self.follows.remove(&system);
@@ -330,8 +330,8 @@ fn headers(hooks: &mut [Hook]) -> impl Iterator<Item = (usize, &mut BTreeMap<Str
     })
 }
 
-/// The file by which `migrate --undo` tells the sessions that are running to stop using a bridge.
-/// Without it, a manifest that is gone may be a checkout's doing, or the model's.
+/// The marker file by which `migrate --undo` tells running sessions to stop using a bridge. A missing
+/// manifest is not enough, since a checkout or the model may have removed it.
 pub(crate) fn undo_mark(places: &Places, host: System, scope: Scope) -> Option<PathBuf> {
     let root = if scope == Scope::User { &places.home } else { &places.project };
     let bridge = format!("{} {host} {scope}", root.canonicalize().ok()?.display());

@@ -1,4 +1,4 @@
-//! A project's hooks and bridges, as every command needs them.
+//! A project's hooks and bridges. Every command builds on this.
 
 pub(crate) mod accepted;
 pub(crate) mod copies;

@@ -143,7 +143,7 @@ impl Model {
     }
 }
 
-/// Refuses to store a module of which a file was not read: without all its imports it would not load.
+/// Fails if a file of the module was not scanned, since a copy without all its imports would not load.
 pub(crate) fn require_imports(scan: &Scan) -> Result<(), Fault> {
     let Some(unread) = scan.unread.first() else { return Ok(()) };
     let cause = format!("{}, so the files that it imports cannot be told", unread.message);

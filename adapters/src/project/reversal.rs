@@ -14,7 +14,7 @@ pub(crate) struct Reversal {
     pub(crate) path: String,
     /// The digest of the file as it was written.
     written: String,
-    /// Stretches of characters as start and end, and what stood there; `None` if the file was new.
+    /// Each changed range of characters, with its earlier text. `None` if the file was new.
     splices: Option<Vec<(usize, usize, String)>>,
     /// The hooks that the write took out, for when the file has changed and `splices` no longer fit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -56,7 +56,7 @@ impl Reversal {
         self.splices.iter().flatten().map(|(.., old)| old.as_str()).collect()
     }
 
-    /// What stands for a private one in a manifest. It changes nothing.
+    /// The placeholder for a private reversal in a manifest. It holds no text, and applying it changes nothing.
     pub(crate) fn stand_in(&self) -> Self {
         Self { splices: Some(Vec::new()), taken: Vec::new(), ..self.clone() }
     }
@@ -91,7 +91,7 @@ fn with_other_line_ends(text: &str) -> String {
     if text.contains("\r\n") { text.replace("\r\n", "\n") } else { text.replace('\n', "\r\n") }
 }
 
-/// Passes writes on, and records how to undo each.
+/// Forwards writes, and records how to undo each.
 pub(crate) struct Recorder<'a> {
     pub(crate) files: &'a mut dyn Files,
     pub(crate) reversals: &'a mut Vec<Reversal>,

@@ -13,7 +13,7 @@ use crate::{disk, syntax::secrets};
 pub struct Known(Vec<String>);
 
 impl Known {
-    /// Those in the hooks of `inventory`, and in the files where they were looked for.
+    /// The secrets in the hooks of `inventory`, and in the files that were searched.
     pub fn of(inventory: &Inventory, places: &Places) -> Self {
         let files =
             inventory.searched.iter().map(|one| disk::start_of_text(&places.resolve(&one.path)));

@@ -1,14 +1,14 @@
-//! Reading and printing the versioned JSON files that hookspan stores.
+//! Reads and prints the versioned JSON files that hookspan stores.
 
 use hookspan_core::{Fault, Places};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::disk;
+use crate::{disk, syntax::text::json_error};
 
 /// The largest file that is read: far above any real settings file, module or model.
 const SIZE_LIMIT: u64 = 64 << 20;
 
-/// The way out of a format that is too new, which nothing may touch.
+/// The remedy for a format that is too new. Such a file must not be changed.
 pub(crate) const UPGRADE: &str = "Upgrade hookspan.";
 
 /// The text of a file, or `None` if there is none.
@@ -46,8 +46,7 @@ pub(crate) fn parse<T: DeserializeOwned>(
     }
     let text = text.trim_start_matches('\u{feff}');
     let malformed = |error: serde_json::Error| {
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        let (_, cause) = json_error(text, &error);
         Fault::new(
             format!("{file}:{}:{}", error.line(), error.column()),
             format!("not a hookspan {noun} ({cause})"),

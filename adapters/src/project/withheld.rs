@@ -24,7 +24,7 @@ pub(crate) struct Withheld {
     pub(crate) returned: Vec<Reversal>,
 }
 
-/// Whether an http hook has a password in its URL or a header that is written out.
+/// Whether an http hook has a secret in its URL, or a literal header value.
 pub(crate) fn has_secret(hook: &Hook) -> bool {
     let Handler::Http { url, headers, .. } = &hook.handler else { return false };
     let is_plain = |(name, value): (&String, &String)| {
@@ -34,7 +34,7 @@ pub(crate) fn has_secret(hook: &Hook) -> bool {
     secrets::hide_in_urls(url) != *url || !headers.iter().all(is_plain)
 }
 
-/// A name for each hook, by which a manifest finds it on any machine. No password goes into one.
+/// A name for each hook, by which a manifest finds it on any machine. The names contain no secrets.
 pub(crate) fn names(hooks: &[Hook]) -> Vec<String> {
     let mut taken = BTreeSet::new();
     let name = |hook: &Hook| {

@@ -35,7 +35,8 @@ fn has_hooks(system: System, selection: &Selection, places: &Places) -> bool {
         || reading.problems.iter().any(|problem| problem.scope == Scope::Project)
 }
 
-/// Says so if the first checkout has a bridge for hooks that this worktree has too, and `host` does not call it here.
+/// A message if the first checkout bridges hooks that this worktree has too, but `host` does not call
+/// the bridge here.
 pub(crate) fn missing_bridge(host: System, scope: Scope, places: &Places) -> Option<String> {
     let first = first_checkout(scope, places)?;
     let manifest = adapt(Manifest::load(&first, host, scope).ok()??, places);

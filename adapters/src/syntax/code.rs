@@ -1,7 +1,7 @@
-//! Parsing other people's Python and JavaScript within limits.
+//! Parses untrusted Python and JavaScript within limits of size, depth and time.
 //!
-//! Both parsers recurse without a bound, and so does whatever walks or drops their trees. No text
-//! nests deeper than it has tokens, so each is read on a stack that is sized by their number.
+//! Both parsers recurse without a bound, and so does any code that walks or drops their trees. A text
+//! cannot nest deeper than it has tokens, so each is parsed on a stack that is sized by their number.
 
 use std::{
     io,
@@ -26,11 +26,11 @@ use ruff_python_parser::ParseError;
 use crate::disk;
 
 pub(crate) const MAX_BYTES: u64 = 1 << 20;
-/// About 10,000 lines. Much that is asked of a tree takes time with the square of this.
+/// About 10,000 lines. Many queries of a tree take time quadratic in this.
 const MAX_TOKENS: usize = 100_000;
-/// Of open brackets, and of a tree's nodes inside each other.
+/// The deepest nesting of brackets, and of a tree's nodes.
 const MAX_DEPTH: usize = 500;
-/// Of all the files that one module imports, directly or not. Links can make them endless.
+/// The most imports of one module, direct or not. Symbolic links can make them endless.
 pub(crate) const MAX_IMPORTS: usize = 1000;
 
 const STACK: usize = 16 << 20;
@@ -38,10 +38,10 @@ const STACK_PER_TOKEN: usize = 4 << 10;
 const TIME: Duration = Duration::from_secs(3);
 const TIME_PER_TOKEN: Duration = Duration::from_micros(30);
 
-/// A thread that was left behind. While it runs no other starts, so that they cannot add up.
+/// A parser thread that timed out. No other starts while it runs, so that they cannot pile up.
 static RUNAWAY: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
-/// Why a text was not read, as a phrase. It may well be valid.
+/// Why a text was not parsed, as a phrase. The text may still be valid.
 pub(crate) struct Unread(pub(crate) String);
 
 impl Unread {
@@ -54,12 +54,12 @@ impl Unread {
     }
 }
 
-/// A file of code; or of a larger one than is parsed, enough for the parser to say so.
+/// Reads a source file. Of one that is too large, it reads just enough for the parser to refuse it.
 pub(crate) fn source(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&disk::head(path, MAX_BYTES + 1)?).into_owned())
 }
 
-/// What `read` makes of `text` and its statements, or its first syntax error.
+/// Parses Python, and calls `read` with the text and its statements or its first syntax error.
 pub(crate) fn python<T: Send + 'static>(
     text: &str,
     read: impl FnOnce(&str, Result<&[Stmt], ParseError>) -> T + Send + 'static,
@@ -74,7 +74,7 @@ pub(crate) fn python<T: Send + 'static>(
     })
 }
 
-/// What `read` makes of JavaScript or TypeScript, given the text and its tree.
+/// Parses JavaScript or TypeScript, and calls `read` with the text and its tree.
 pub(crate) fn javascript<T: Send + 'static>(
     text: &str,
     language: SourceType,
@@ -135,8 +135,8 @@ pub(crate) fn is_same_program(path: &str, text: &str, other: &str) -> bool {
     same.unwrap_or(false)
 }
 
-/// A parser cannot be interrupted, and oxc backtracks for ever on `a<(b=a<(b=…`. So `work` has a
-/// thread of its own, which is left behind if it does not finish in time.
+/// Runs `work` on its own thread, which is abandoned if it times out. A parser cannot be interrupted,
+/// and oxc backtracks for ever on `a<(b=a<(b=…`.
 fn within_limits<T: Send + 'static>(
     text: &str,
     work: impl FnOnce(&str) -> Result<T, Unread> + Send + 'static,
@@ -155,7 +155,7 @@ fn within_limits<T: Send + 'static>(
             *runaway() = Some(reader);
             Err(Unread("it takes too long to read".into()))
         }
-        // Its stack is given back before the next is asked for.
+        // Joining frees this thread's stack before the next one is allocated.
         read => reader
             .join()
             .ok()
@@ -164,8 +164,8 @@ fn within_limits<T: Send + 'static>(
     }
 }
 
-/// The words and signs of a text that is within the limits. Those in strings and comments count
-/// too, since only a parser can tell where these are.
+/// Counts the words and signs of a text, and fails if it exceeds a limit. Those in strings and comments
+/// count too, since only a parser can tell them apart.
 fn tokens(text: &str) -> Result<usize, Unread> {
     if text.len() as u64 > MAX_BYTES {
         return Err(Unread(format!("it is larger than {} MiB", MAX_BYTES >> 20)));

@@ -5,8 +5,8 @@ use hookspan_core::{Diagnostic, Places, Position, Severity};
 use super::text::text_of;
 use crate::disk;
 
-/// As [`name_character`], or with the file's encoding. `reads_utf_16` is whether the agent takes the
-/// little-endian form.
+/// As [`name_character`], but also blames the file's encoding. `reads_utf_16` says whether the agent
+/// accepts little-endian UTF-16.
 pub(crate) fn name_encoding(
     mut found: Diagnostic,
     reads_utf_16: bool,
@@ -27,7 +27,7 @@ pub(crate) fn name_encoding(
     found
 }
 
-/// The finding with another message, if it points at what pasting from a page leaves behind.
+/// Replaces the finding's message if it points at a character that typically comes from pasting a web page.
 pub(crate) fn name_character(mut found: Diagnostic, places: &Places) -> Diagnostic {
     let text = text_of(&places.resolve(&found.file)).unwrap_or_default();
     let Position { line, column, .. } = found.position;

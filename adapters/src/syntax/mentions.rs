@@ -36,7 +36,7 @@ pub(crate) fn find<'a>(text: &'a str, folders: &[&str], places: &Places) -> Vec<
     for (start, name) in folders.iter().flat_map(|folder| text.match_indices(folder)) {
         let (before, after) = (&text[..start], &text[start + name.len()..]);
         let is_whole = !before.ends_with(in_name) && !after.starts_with(in_name);
-        // `config().claude` is a member.
+        // In `config().claude` the name is a member, not a folder.
         if is_whole && (before.ends_with(['/', '"', '\'', '`']) || after.starts_with('/')) {
             let written = text[start..].split(|c| !in_path(c)).next().unwrap_or(name);
             let line = before.rsplit('\n').next().unwrap_or(before);

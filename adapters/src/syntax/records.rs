@@ -9,7 +9,7 @@ const CHUNK: u64 = 32 << 10;
 /// The lines of a file, last first.
 struct Backwards {
     file: File,
-    /// How much of the file's start has not been read.
+    /// The number of bytes at the file's start that have not been read.
     unread: u64,
     read: Vec<u8>,
 }
@@ -52,7 +52,7 @@ pub(crate) fn backwards(
         .filter(|record| types.iter().any(|name| record["type"] == *name))
 }
 
-/// What `find` makes of one of the last records. It is given two seconds to be written.
+/// Calls `find` on the last records until it succeeds, for up to two seconds.
 pub(crate) fn awaited<T>(
     path: &Path,
     types: &'static [&'static str],
@@ -61,7 +61,8 @@ pub(crate) fn awaited<T>(
     poll(Duration::from_secs(2), || backwards(path, types).take(64).find_map(&find))
 }
 
-/// What `look` finds in a file that its agent writes a moment late. It sleeps for at most `limit` in all.
+/// Calls `look` until it succeeds, since an agent may write its file a moment late. Sleeps for at most
+/// `limit` in all.
 pub(crate) fn poll<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
     const PAUSE: Duration = Duration::from_millis(10);
     (0..limit.as_millis() / PAUSE.as_millis()).find_map(|round| {
@@ -72,7 +73,7 @@ pub(crate) fn poll<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> O
     })
 }
 
-/// A time such as `2026-12-25T08:33:12.850Z`, counted from 1970.
+/// The milliseconds since 1970 of a time such as `2026-12-25T08:33:12.850Z`.
 pub(crate) fn milliseconds(timestamp: &str) -> Option<u64> {
     timestamp.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok()
 }

@@ -1,12 +1,12 @@
 //! Finds what may be a password in a command, a URL or a file of settings, so that no report shows it.
 //!
-//! It goes by patterns and parses nothing, since a file with a syntax error is quoted most often.
+//! It uses patterns instead of a parser, since the files that are quoted most often have syntax errors.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-/// What stands for a secret.
+/// The replacement for a secret.
 pub(crate) const MASK: &str = "***";
 
 /// The words by which the name of a variable, a key, a header or a flag suggests a secret.
@@ -19,7 +19,7 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the patterns are fixed, and the tests use each")
 }
 
-/// Each has the secret in whichever of its groups matches.
+/// Patterns for named secrets. The secret is in whichever group matches.
 static NAMED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     let start = r"(?i)(?-u:\b)";
     [
@@ -50,7 +50,7 @@ static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r#"([A-Za-z0-9_.-]+)["']?\s*[:=]\s*(?:""|''|{QUOTED}|{bare})"#))
 });
 
-/// Whether `value` names a variable and holds nothing else of note, as `Bearer $TOKEN` does.
+/// Whether `value` is just a variable, perhaps after a scheme, as in `Bearer $TOKEN`.
 pub(crate) fn is_variable(value: &str) -> bool {
     let (scheme, rest) = value.split_once(' ').unwrap_or(("", value));
     let in_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || "_{}".contains(c);
@@ -120,7 +120,7 @@ fn in_commands(text: &str) -> Vec<Range<usize>> {
     by_name(text).chain(in_urls(text)).collect()
 }
 
-/// `text` with what `mask` makes of each of `spans`.
+/// `text` with each of `spans` replaced by its `mask`.
 fn replaced(text: &str, mut spans: Vec<Range<usize>>, mask: fn(&str) -> String) -> String {
     spans.retain(|span| {
         let value = &text[span.clone()];
@@ -149,23 +149,23 @@ pub(crate) fn hide_in_urls(text: &str) -> String {
     replaced(text, in_urls(text), |_| MASK.into())
 }
 
-/// A message or a command with `***` for what may be secret.
+/// A message or a command with `***` in place of possible secrets.
 pub fn hide(text: &str) -> String {
     replaced(text, in_commands(text), |_| MASK.into())
 }
 
-/// The same for a file, in which the values of headers and variables go too.
+/// As [`hide`] for a file, in which the values of headers and variables are masked too.
 pub(crate) fn hide_in_file(text: &str) -> String {
     replaced(text, in_file(text), |_| MASK.into())
 }
 
-/// A file with a star for each character that may be secret, so that all else keeps its column.
+/// As [`hide_in_file`], but with one star for each character, so that columns are kept.
 pub fn blot(text: &str) -> String {
     replaced(text, in_file(text), |secret| "*".repeat(secret.chars().count()))
 }
 
-/// The secrets in a file that are distinct enough to be known again in any text. A word such as
-/// `allow` in a query is not: masking it would spoil a report.
+/// The secrets in a file that are distinctive enough to mask in any text. Masking a plain word such as
+/// `allow` from a query would spoil a report.
 pub(crate) fn values(text: &str) -> Vec<String> {
     const SHORTEST: usize = 5;
     const SHORTEST_WORD: usize = 8;

@@ -54,7 +54,7 @@ impl Command {
         self.words.get(1..).unwrap_or_default()
     }
 
-    /// What it reads in place of the script's own input.
+    /// The redirection of its stdin, if it has one.
     pub(crate) fn input(&self) -> Option<&(String, Word)> {
         self.redirections.iter().find(|(operator, _)| operator.starts_with('<'))
     }
@@ -144,7 +144,7 @@ impl<'a> Lexer<'a> {
         self.script.unclosed.get_or_insert(start..start + 1);
     }
 
-    /// Reads commands up to and with `closer`. Returns whether that was met.
+    /// Reads commands up to and including `closer`. Returns whether that was found.
     fn list(&mut self, closer: Option<char>) -> bool {
         let (mut command, mut previous, mut brackets) = (Command::default(), None, 0_usize);
         loop {
@@ -181,7 +181,7 @@ impl<'a> Lexer<'a> {
             };
             self.at += end.len();
             let mut done = std::mem::take(&mut command);
-            // A bracket that nothing opened ends a pattern of `case`.
+            // An unmatched closing bracket ends a pattern of `case`.
             let is_pattern = end == ")" && brackets == 0;
             if !is_pattern
                 && done.words.len() + done.assignments.len() + done.redirections.len() > 0

@@ -2,7 +2,7 @@
 
 use hookspan_core::Fix;
 
-/// The name that `word` is a slip of, with case and punctuation set aside.
+/// The name that `word` is a typo of, ignoring case and punctuation.
 pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = letters(word);
     let slips = match word.len() {
@@ -29,6 +29,24 @@ pub(crate) fn event_fix(
     let meant = nearest(word, events.clone())?;
     let rival = nearest(word, events.filter(|name| *name != meant));
     rival.is_none().then(|| Fix::RenameEvent { old: word.into(), new: meant })
+}
+
+/// The fix for each word of `matcher` that differs from one of `tools` only in its case.
+pub(crate) fn case_fix(matcher: &str, tools: &[&str]) -> Option<Fix> {
+    let is_gap = |c: char| !is_name_character(c);
+    let recased = |piece: &str| {
+        let word = piece.trim_end_matches(is_gap);
+        let tool = tools.iter().find(|tool| tool.eq_ignore_ascii_case(word));
+        let tool = tool.filter(|_| !tools.contains(&word));
+        format!("{}{}", tool.unwrap_or(&word), &piece[word.len()..])
+    };
+    let new: String = matcher.split_inclusive(is_gap).map(recased).collect();
+    (new != matcher).then(|| Fix::Replace { old: matcher.into(), new })
+}
+
+/// Whether `c` can be part of a tool's name.
+pub(crate) fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-".contains(c)
 }
 
 fn letters(word: &str) -> String {

@@ -24,7 +24,7 @@ type Edit = (Range<usize>, String);
 type Parse = fn(&str, String) -> Result<Document, Unparsed>;
 
 impl Editor {
-    /// Begins on a file's text. A blank one becomes an empty object.
+    /// Opens a file's text for editing. A blank file becomes an empty object.
     pub(crate) fn open(file: &str, text: &str) -> Result<Self, Fault> {
         Self::open_as(file, text, Document::parse)
     }
@@ -120,7 +120,7 @@ impl Editor {
         let text = &self.document.text;
         let outer = if self.indent.is_some() { margin(text, node.span.start) } else { "" };
         let last = children(node).next_back();
-        // An object that stands on one line stays on it.
+        // An object that is written on one line stays on one line.
         if let (Some(last), Some(key), false) = (&last, key, value.is_object() || value.is_array())
             && !text[node.span.clone()].contains('\n')
         {
@@ -144,7 +144,7 @@ impl Editor {
         }
     }
 
-    /// Writes `value` in place of the bytes `span`.
+    /// Replaces the bytes `span` with `value`.
     pub(crate) fn replace(&mut self, span: Range<usize>, value: &Value) -> Result<(), Fault> {
         let rendered = self.render(value, margin(&self.document.text, span.start));
         self.splice(span, &rendered)

@@ -8,9 +8,9 @@ use super::{
 /// Words that come before the program that matters.
 const LAUNCHERS: [&str; 4] = ["exec", "env", "npx", "run"];
 
-/// What a simple command runs.
+/// The script or code that a simple command runs.
 pub(crate) enum Target<'a> {
-    /// A file, through an interpreter of this language or by itself; and the words after it.
+    /// A file, its interpreter's language if the command names one, and its arguments.
     File(&'a Word, Option<Language>, &'a [Word]),
     Code(&'a Word, Language),
 }

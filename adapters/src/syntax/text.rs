@@ -4,20 +4,33 @@ use std::path::Path;
 
 use crate::disk;
 
-/// No hook is this long, and no more of a file is read.
+/// The most that is read of a file. No hook is this long.
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The text of a regular file as an editor shows it, for an excerpt.
 pub fn text_of(path: &Path) -> Option<String> {
-    let bytes = disk::head(path, MAX_BYTES).ok()?;
+    disk::head(path, MAX_BYTES).ok().map(decode)
+}
+
+/// Decodes UTF-16 if a byte order mark announces it, and otherwise UTF-8. Invalid bytes are replaced.
+pub(crate) fn decode(bytes: Vec<u8>) -> String {
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
-    Some(match bytes.as_slice() {
+    match bytes.as_slice() {
         [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    })
+        _ => String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    }
+}
+
+/// The byte offset of a JSON error in `text`, and its message without the line and column.
+pub(crate) fn json_error(text: &str, error: &serde_json::Error) -> (usize, String) {
+    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    let message = error.to_string();
+    (at, message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into())
 }
 
 /// A short digest that is the same in every version and on every machine (64-bit FNV-1a).
@@ -37,7 +50,7 @@ pub(crate) fn has_digest(text: &str, recorded: &str) -> bool {
     [text, &with_lf, &with_lf.replace('\n', "\r\n")].iter().any(|form| digest(form) == recorded)
 }
 
-/// `text` with each `${…}` replaced that `lookup` has a value for.
+/// `text` with each `${…}` replaced by its value from `lookup`, if it has one.
 pub(crate) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
     let (mut done, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${") {

@@ -33,8 +33,8 @@ pub(crate) fn edit(
     Ok(format!("{bom}{}", shortened.unwrap_or(&merged)))
 }
 
-/// The lines of `edited`, with the bytes that they have in `original`. toml_edit ends every line
-/// with LF, and removes the comments above a table with it.
+/// `edited`, with each unchanged line taken byte for byte from `original`. toml_edit ends every line
+/// with LF, and drops the comments above a table that it removes.
 fn merge(original: &str, edited: &str, newline: &str) -> String {
     let with_ends: Vec<_> = original.split_inclusive('\n').collect();
     let old: Vec<_> = original.lines().collect();
@@ -48,7 +48,7 @@ fn merge(original: &str, edited: &str, newline: &str) -> String {
         let gone = &old[step.old_range()];
         let is_trivia = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
         let mut kept: Vec<_> = step.old_range().filter(|&at| is_trivia(old[at])).collect();
-        // Each table takes one blank line along.
+        // One blank line is removed with each table.
         for _ in gone.iter().filter(|line| line.trim_start().starts_with('[')) {
             if let Some(last) = kept.iter().rposition(|&at| old[at].trim().is_empty()) {
                 kept.remove(last);

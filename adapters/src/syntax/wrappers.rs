@@ -1,63 +1,170 @@
-//! Programs that run the rest of their line, such as `env` and `sudo`.
+//! Looks through programs that run the rest of their command line, such as `env` and `sudo`.
 
 use super::shell::{Word, assigned};
 
 struct Wrapper {
     name: &'static str,
     /// The options whose value is the next word.
-    valued: &'static str,
+    with_value: &'static [&'static str],
     /// How many words of its own come before the command.
     operands: usize,
     /// The options whose value is the command, as one word.
-    scripted: &'static str,
+    with_script: &'static [&'static str],
 }
 
-const fn wrapper(name: &'static str, valued: &'static str, operands: usize) -> Wrapper {
-    Wrapper { name, valued, operands, scripted: "" }
-}
-
-const SUDO: &str = "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --close-from \
-    --chdir --chroot --command-timeout --other-user --role --type";
-const XARGS: &str = "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs \
-    --max-chars --process-slot-var";
-const SCRIPT: &str = "-B -E -I -O -T -m -o --log-io --echo --log-in --log-out --log-timing";
-const UNSHARE: &str = "-R -w -S -G --root --wd --setuid --setgid --propagation --setgroups";
+const PLAIN: Wrapper = Wrapper { name: "", with_value: &[], operands: 0, with_script: &[] };
 
 static WRAPPERS: &[Wrapper] = &[
-    wrapper("builtin", "", 0),
-    wrapper("chrt", "-T -P -D", 1),
-    wrapper("command", "", 0),
-    wrapper("doas", "-a -C -u", 0),
-    Wrapper { scripted: "-S --split-string", ..wrapper("env", "-u -C -a --unset --chdir", 0) },
-    wrapper("exec", "-a", 0),
-    Wrapper { scripted: "-c --command", ..wrapper("flock", "-w -E --timeout --wait", 1) },
-    wrapper("ionice", "-c -n --class --classdata", 0),
-    wrapper("ltrace", "-a -A -D -e -F -l -n -o -p -s -u -w -x --output", 0),
-    wrapper("nice", "-n --adjustment", 0),
-    wrapper("nocorrect", "", 0),
-    wrapper("noglob", "", 0),
-    wrapper("nohup", "", 0),
-    wrapper("nsenter", "-t -S -G --target --setuid --setgid", 0),
-    wrapper("pkexec", "--user", 0),
-    Wrapper { scripted: "-c --command", ..wrapper("script", SCRIPT, 1) },
-    wrapper("setsid", "", 0),
-    wrapper("stdbuf", "-i -o -e --input --output --error", 0),
-    wrapper("strace", "-a -b -e -E -I -o -O -p -P -s -S -u -X --output", 0),
-    wrapper("sudo", SUDO, 0),
-    wrapper("taskset", "", 1),
-    wrapper("time", "-f -o --format --output", 0),
-    wrapper("timeout", "-k -s --kill-after --signal", 1),
-    wrapper("unshare", UNSHARE, 0),
-    wrapper("watch", "-n -q --interval --equexit", 0),
-    wrapper("xargs", XARGS, 0),
+    Wrapper { name: "builtin", ..PLAIN },
+    Wrapper { name: "chrt", with_value: &["-T", "-P", "-D"], operands: 1, ..PLAIN },
+    Wrapper { name: "command", ..PLAIN },
+    Wrapper { name: "doas", with_value: &["-a", "-C", "-u"], ..PLAIN },
+    Wrapper {
+        name: "env",
+        with_value: &["-u", "-C", "-a", "--unset", "--chdir"],
+        with_script: &["-S", "--split-string"],
+        ..PLAIN
+    },
+    Wrapper { name: "exec", with_value: &["-a"], ..PLAIN },
+    Wrapper {
+        name: "flock",
+        with_value: &["-w", "-E", "--timeout", "--wait"],
+        operands: 1,
+        with_script: &["-c", "--command"],
+    },
+    Wrapper { name: "ionice", with_value: &["-c", "-n", "--class", "--classdata"], ..PLAIN },
+    Wrapper {
+        name: "ltrace",
+        with_value: &[
+            "-a", "-A", "-D", "-e", "-F", "-l", "-n", "-o", "-p", "-s", "-u", "-w", "-x",
+            "--output",
+        ],
+        ..PLAIN
+    },
+    Wrapper { name: "nice", with_value: &["-n", "--adjustment"], ..PLAIN },
+    Wrapper { name: "nocorrect", ..PLAIN },
+    Wrapper { name: "noglob", ..PLAIN },
+    Wrapper { name: "nohup", ..PLAIN },
+    Wrapper {
+        name: "nsenter",
+        with_value: &["-t", "-S", "-G", "--target", "--setuid", "--setgid"],
+        ..PLAIN
+    },
+    Wrapper { name: "pkexec", with_value: &["--user"], ..PLAIN },
+    Wrapper {
+        name: "script",
+        with_value: &[
+            "-B",
+            "-E",
+            "-I",
+            "-O",
+            "-T",
+            "-m",
+            "-o",
+            "--log-io",
+            "--echo",
+            "--log-in",
+            "--log-out",
+            "--log-timing",
+        ],
+        operands: 1,
+        with_script: &["-c", "--command"],
+    },
+    Wrapper { name: "setsid", ..PLAIN },
+    Wrapper {
+        name: "stdbuf",
+        with_value: &["-i", "-o", "-e", "--input", "--output", "--error"],
+        ..PLAIN
+    },
+    Wrapper {
+        name: "strace",
+        with_value: &[
+            "-a", "-b", "-e", "-E", "-I", "-o", "-O", "-p", "-P", "-s", "-S", "-u", "-X",
+            "--output",
+        ],
+        ..PLAIN
+    },
+    Wrapper {
+        name: "sudo",
+        with_value: &[
+            "-u",
+            "-g",
+            "-h",
+            "-p",
+            "-C",
+            "-D",
+            "-R",
+            "-T",
+            "-U",
+            "-r",
+            "-t",
+            "--user",
+            "--group",
+            "--host",
+            "--prompt",
+            "--close-from",
+            "--chdir",
+            "--chroot",
+            "--command-timeout",
+            "--other-user",
+            "--role",
+            "--type",
+        ],
+        ..PLAIN
+    },
+    Wrapper { name: "taskset", operands: 1, ..PLAIN },
+    Wrapper { name: "time", with_value: &["-f", "-o", "--format", "--output"], ..PLAIN },
+    Wrapper {
+        name: "timeout",
+        with_value: &["-k", "-s", "--kill-after", "--signal"],
+        operands: 1,
+        ..PLAIN
+    },
+    Wrapper {
+        name: "unshare",
+        with_value: &[
+            "-R",
+            "-w",
+            "-S",
+            "-G",
+            "--root",
+            "--wd",
+            "--setuid",
+            "--setgid",
+            "--propagation",
+            "--setgroups",
+        ],
+        ..PLAIN
+    },
+    Wrapper { name: "watch", with_value: &["-n", "-q", "--interval", "--equexit"], ..PLAIN },
+    Wrapper {
+        name: "xargs",
+        with_value: &[
+            "-a",
+            "-d",
+            "-E",
+            "-I",
+            "-L",
+            "-n",
+            "-P",
+            "-s",
+            "--arg-file",
+            "--delimiter",
+            "--max-args",
+            "--max-procs",
+            "--max-chars",
+            "--process-slot-var",
+        ],
+        ..PLAIN
+    },
 ];
 
-/// What a simple command runs in its turn.
+/// The command that a wrapper runs.
 pub(crate) enum Inner {
     /// It is not a wrapper.
     Nothing,
     Command(Vec<String>),
-    /// Its options are beyond this table.
+    /// Its options are too complex for this table.
     Unknown,
 }
 
@@ -67,7 +174,6 @@ pub(crate) fn unwrap(words: &[String]) -> Inner {
     let Some(wrapper) = WRAPPERS.iter().find(|one| Some(one.name) == name) else {
         return Inner::Nothing;
     };
-    let among = |list: &str, word: &str| list.split_whitespace().any(|one| one == word);
     let mut operands = wrapper.operands;
     while let [word, after @ ..] = rest {
         let option = word.split('=').next().unwrap_or_default();
@@ -75,7 +181,10 @@ pub(crate) fn unwrap(words: &[String]) -> Inner {
         // In `-Eu root`, the first letter that takes a value ends the options.
         let first = letters.take().and_then(|letters| {
             let mut options = letters.char_indices().map(|(at, c)| (at + 2, format!("-{c}")));
-            options.find(|(_, one)| among(wrapper.valued, one) || among(wrapper.scripted, one))
+            options.find(|(_, one)| {
+                wrapper.with_value.contains(&one.as_str())
+                    || wrapper.with_script.contains(&one.as_str())
+            })
         });
         let (option, is_last) = match &first {
             Some((end, option)) => (option.as_str(), *end == word.len()),
@@ -83,11 +192,11 @@ pub(crate) fn unwrap(words: &[String]) -> Inner {
         };
         rest = if wrapper.name == "command" && matches!(option, "-v" | "-V") {
             return Inner::Nothing;
-        } else if among(wrapper.scripted, option) {
+        } else if wrapper.with_script.contains(&option) {
             let words = after.first().and_then(|line| shlex::split(line)).filter(|_| is_last);
             let words = words.filter(|_| !after[0].contains([';', '&', '|', '\n', '$', '`']));
             return words.map_or(Inner::Unknown, Inner::Command);
-        } else if among(wrapper.valued, option) && is_last {
+        } else if wrapper.with_value.contains(&option) && is_last {
             after.get(1..).unwrap_or_default()
         } else if word.starts_with('-') {
             after

@@ -1,4 +1,4 @@
-//! Reading YAML that anybody may have written, within limits of depth and size.
+//! Parses untrusted YAML within limits of depth and size.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 use yaml_rust2::{Event, ScanError, Yaml, YamlLoader, parser::Parser};
 
 const MAX_DEPTH: usize = 128;
-/// Of values once aliases are expanded, where a text counts once more for every [`TEXT_UNIT`] bytes.
+/// The most values after aliases are expanded. A string counts once more for every [`TEXT_UNIT`] bytes.
 const MAX_VALUES: usize = 20_000;
 const TEXT_UNIT: usize = 256;
 
@@ -16,7 +16,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, ScanError> {
     Ok(YamlLoader::load_from_str(text)?.into_iter().next().map_or(Value::Null, as_json))
 }
 
-/// Refuses what the loader must not see: it recurses, and copies a value for each alias.
+/// Checks the limits before loading, since the loader recurses and copies a value for each alias.
 fn measure(text: &str) -> Result<(), ScanError> {
     let mut parser = Parser::new_from_str(text);
     // For each open collection: its anchor, the count of values before it, and its height so far.

@@ -1,4 +1,4 @@
-//! Findings for people: the line with its span marked, the consequence and the fix.
+//! Prints findings for people: the line with its span marked, the consequence and the fix.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -19,7 +19,7 @@ pub(super) fn render(diagnostics: &[Diagnostic], places: &Places) -> String {
         .iter()
         .for_each(|one| repeats.entry((one.rule.code, &one.message)).or_default().push(one));
     for Diagnostic { rule, file, position, message, run_by, .. } in diagnostics {
-        // The first of its kind stands for the others.
+        // A repeated finding is shown once, at its first place.
         let Some(same) = repeats.remove(&(rule.code, message)) else { continue };
         let level = match rule.severity {
             Severity::Error => Level::ERROR,
@@ -85,7 +85,7 @@ impl Files<'_> {
     }
 }
 
-/// The line without what a terminal would obey, and the bytes of `width` characters from `start`.
+/// The line without terminal control characters, and the byte range of `width` characters from `start`.
 fn marked(line: &str, start: usize, width: usize) -> (String, Range<usize>) {
     let tame = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
     let line: String = line.chars().take(start + MARGIN).map(tame).collect();

@@ -1,4 +1,4 @@
-//! Findings for programs: JSON, SARIF 2.1.0 and GitHub Actions annotations.
+//! Prints findings for programs: JSON, SARIF 2.1.0 and GitHub Actions annotations.
 
 use std::{fmt::Write, path::Path};
 
@@ -22,8 +22,8 @@ fn message(diagnostic: &Diagnostic) -> String {
     }
 }
 
-/// Each finding, followed by a note at every entry that runs its script: these formats are read
-/// file by file, and whoever has the settings open must learn of it too.
+/// Each finding, followed by a note at every entry that runs its script. These formats are read file by
+/// file, so someone who only looks at the settings must see it too.
 fn mentions(findings: &Findings) -> impl Iterator<Item = Mention<'_>> {
     findings.diagnostics.iter().flat_map(|one| {
         let Diagnostic { rule, file, position, .. } = one;

@@ -32,7 +32,7 @@ pub(super) fn totals(rows: &[Row]) -> String {
     targets.into_iter().map(line).collect()
 }
 
-/// The losses of the gates that nobody has accepted: the worst first, and then the most common.
+/// The unaccepted losses of gates, sorted by grade and then by frequency.
 pub(super) fn decisions(rows: &[Row]) -> String {
     let mut by_code: BTreeMap<&str, (&Loss, Vec<&Row>)> = BTreeMap::new();
     for row in rows.iter().filter(|row| row.is_finding()) {
@@ -71,7 +71,7 @@ fn listed(texts: impl Iterator<Item = String>, most: usize) -> String {
     all.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-/// What does not come along, and the notes that are about this migration and not about a host as such.
+/// What is not migrated, and the notes about this migration. General notes about a host are left out.
 pub(super) fn remarks(report: &Report) -> String {
     let dead = report.dead.first().map(|first| {
         let all = count(report.dead.len(), "hook");

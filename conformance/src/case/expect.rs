@@ -1,9 +1,10 @@
-//! What a case expects to observe: where to look, and what must hold there.
+//! A case's expectations: where to look, and what must hold there.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::{exactly_one, refuse_unused};
+use crate::error::FormatError;
 
 /// One observation and its test.
 #[derive(Clone, Debug, Deserialize)]
@@ -117,7 +118,7 @@ enum Texts {
     Many(Vec<String>),
 }
 
-fn texts(given: Option<Texts>) -> Result<Vec<String>, String> {
+fn texts(given: Option<Texts>) -> Result<Vec<String>, FormatError> {
     let texts = match given {
         Some(Texts::One(text)) => vec![text],
         Some(Texts::Many(texts)) => texts,
@@ -167,11 +168,11 @@ struct Stored {
 }
 
 impl TryFrom<Value> for Expectation {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(written: Value) -> Result<Self, String> {
-        let mut stored =
-            Stored::deserialize(&written).map_err(|error| format!("in {written}: {error}"))?;
+    fn try_from(written: Value) -> Result<Self, FormatError> {
+        let mut stored = Stored::deserialize(&written)
+            .map_err(|cause| FormatError::Part { part: written.to_string(), cause })?;
         let never_sent = Some(texts(stored.never_sent)?).filter(|texts| !texts.is_empty());
         let probes = [
             stored.exists.map(Probe::Exists),
@@ -199,9 +200,7 @@ impl TryFrom<Value> for Expectation {
         ];
         let keys = "`exists`, `absent`, `file`, `trace`, `result`, `request`, `requests`, `never_sent`, `http`, `mcp`, `dialogs` and `output`";
         let probe = exactly_one(probes, keys)?;
-        let regex = |pattern: String| {
-            regress::Regex::new(&pattern).map_err(|error| format!("`matches`: {error}"))
-        };
+        let regex = |pattern: String| regress::Regex::new(&pattern).map_err(FormatError::Pattern);
         let test = Test {
             at: stored.at,
             present: stored.present,
@@ -245,10 +244,8 @@ impl TryFrom<Value> for Expectation {
             _ => (false, false),
         };
         match test.is_empty() {
-            true if needs_test => Err(format!(
-                "{written} needs `contains`, `lacks`, `equals`, `matches` or `present`"
-            )),
-            false if !takes_test => Err(format!("{written} takes no test of text")),
+            true if needs_test => Err(FormatError::MissingTest(written)),
+            false if !takes_test => Err(FormatError::UnusedTest(written)),
             _ => Ok(Self { probe, test, home: stored.home, written }),
         }
     }
@@ -262,7 +259,7 @@ pub(crate) enum Thread {
     Subagent,
     /// A prompt or agent handler.
     Judge,
-    /// The agent's own errands, such as a summary.
+    /// The agent's own side requests, such as for a summary.
     #[default]
     Side,
 }

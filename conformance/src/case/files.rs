@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::json::{exactly_one, refuse_unused};
+use crate::error::FormatError;
 
 /// A settings file, a script or a module of a case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,19 +23,23 @@ pub(crate) struct HookFile {
 pub(crate) struct Files(pub(crate) BTreeMap<String, Entry>);
 
 impl TryFrom<BTreeMap<String, Entry>> for Files {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(entries: BTreeMap<String, Entry>) -> Result<Self, String> {
+    fn try_from(entries: BTreeMap<String, Entry>) -> Result<Self, FormatError> {
         let is_link =
             |path: &Path| matches!(entries.get(&*path.to_string_lossy()), Some(Entry::Symlink(_)));
         for path in entries.keys() {
             if !stays_inside(path) {
-                return Err(format!("`{path}` must be a relative path without `..`"));
+                return Err(FormatError::Path {
+                    path: path.clone(),
+                    rule: "must be a relative path without `..`",
+                });
             }
             if Path::new(path).ancestors().skip(1).any(is_link) {
-                return Err(format!(
-                    "`{path}` lies behind a symlink; give the file at its real path"
-                ));
+                return Err(FormatError::Path {
+                    path: path.clone(),
+                    rule: "lies behind a symlink; give the file at its real path",
+                });
             }
         }
         Ok(Self(entries))
@@ -79,9 +84,9 @@ pub(crate) enum Entry {
 }
 
 impl TryFrom<Value> for Entry {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(value: Value) -> Result<Self, String> {
+    fn try_from(value: Value) -> Result<Self, FormatError> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Long {
@@ -91,8 +96,8 @@ impl TryFrom<Value> for Entry {
             symlink: Option<String>,
         }
         let value = if value.is_object() { value } else { json!({ "text": value }) };
-        let long: Long =
-            serde_json::from_value(value).map_err(|error| format!("in a file: {error}"))?;
+        let long: Long = serde_json::from_value(value)
+            .map_err(|cause| FormatError::Part { part: "a file".into(), cause })?;
         refuse_unused(&[("executable", long.executable.is_some() && long.text.is_none())])?;
         let text = long.text.as_ref().map(joined).transpose()?;
         let text = text.map(|text| Self::Text {
@@ -105,7 +110,7 @@ impl TryFrom<Value> for Entry {
 }
 
 /// A string as it is, or a list of lines with a newline after each.
-fn joined(value: &Value) -> Result<String, String> {
+fn joined(value: &Value) -> Result<String, FormatError> {
     let text = match value {
         Value::Array(lines) => {
             lines.iter().map(|line| Some(format!("{}\n", line.as_str()?))).collect()
@@ -121,7 +126,7 @@ pub(super) struct CommandHooks(Map<String, Value>);
 
 impl CommandHooks {
     /// Puts the hooks in the project's settings, beside whatever else the case gives there.
-    pub(super) fn add_to(self, files: &mut Files, dialect: System) -> Result<(), String> {
+    pub(super) fn add_to(self, files: &mut Files, dialect: System) -> Result<(), FormatError> {
         let file =
             if dialect == System::Codex { ".codex/hooks.json" } else { ".claude/settings.json" };
         let groups = |given| match given {
@@ -134,9 +139,7 @@ impl CommandHooks {
                 settings.insert("hooks".into(), Value::Object(hooks));
                 Ok(())
             }
-            _ => Err(format!(
-                "beside `hooks`, {file} must be a `json` object without hooks of its own"
-            )),
+            _ => Err(FormatError::HooksTwice(file)),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::error::FormatError;
+
 /// Passes every string in `value` through `rewrite`.
 pub(crate) fn rewrite_strings(value: &mut Value, rewrite: &dyn Fn(&str) -> String) {
     match value {
@@ -22,18 +24,16 @@ pub(crate) fn text_of(value: &Value) -> String {
 /// The only one of `candidates` that is present. `keys` lists them for the error.
 pub(super) fn exactly_one<T>(
     candidates: impl IntoIterator<Item = Option<T>>,
-    keys: &str,
-) -> Result<T, String> {
+    keys: &'static str,
+) -> Result<T, FormatError> {
     let mut present = candidates.into_iter().flatten();
     match (present.next(), present.next()) {
         (Some(only), None) => Ok(only),
-        _ => Err(format!("expected exactly one of {keys}")),
+        _ => Err(FormatError::NotExactlyOne(keys)),
     }
 }
 
 /// Refuses a key that was given but that the chosen form did not take.
-pub(super) fn refuse_unused(keys: &[(&str, bool)]) -> Result<(), String> {
-    keys.iter()
-        .find(|(_, left)| *left)
-        .map_or(Ok(()), |(key, _)| Err(format!("`{key}` has no meaning here")))
+pub(super) fn refuse_unused(keys: &[(&'static str, bool)]) -> Result<(), FormatError> {
+    keys.iter().find(|(_, left)| *left).map_or(Ok(()), |(key, _)| Err(FormatError::UnusedKey(key)))
 }

@@ -28,6 +28,7 @@ pub(crate) use self::step::{Action, Call, Change, Reply, Step};
 #[cfg(test)]
 pub(crate) use self::tests::sample;
 pub(crate) use self::turn::Turn;
+use crate::error::FormatError;
 use crate::level::Level;
 use crate::{Error, input};
 
@@ -43,7 +44,7 @@ pub struct Case {
     /// `<dialect>/<group>/<name>`, from the file's path.
     #[serde(skip)]
     pub id: String,
-    /// The system in whose form the hooks are written: the first part of the id.
+    /// The system in whose format the hooks are written. It is the first part of the id.
     #[serde(skip, default = "until_the_id_is_known")]
     #[doc(hidden)]
     pub dialect: System,
@@ -88,7 +89,7 @@ pub struct Case {
     pub(crate) sandbox: Vec<System>,
     /// The folders whose trust the agent has stored, from the project.
     pub(crate) trusted: Option<Vec<String>>,
-    /// Whether the person leaves out an agent's review of hooks.
+    /// Whether the user skips the agent's review of hooks.
     #[serde(default)]
     pub(crate) unapproved: bool,
     #[serde(default)]
@@ -196,13 +197,15 @@ impl Case {
     }
 
     /// The case that `source` describes, which need not have a positive control.
-    pub(crate) fn of(id: &str, dialect: System, source: Value) -> Result<Self, String> {
-        let case = Self::deserialize(&source).map_err(|error| error.to_string())?;
-        Self { id: id.into(), dialect, source, ..case }.expand().map_err(|(_, message)| message)
+    pub(crate) fn of(id: &str, dialect: System, source: Value) -> Result<Self, FormatError> {
+        let case = Self::deserialize(&source)?;
+        Self { id: id.into(), dialect, source, ..case }
+            .expand()
+            .map_err(|(_, message)| FormatError::Inconsistent(message))
     }
 
     /// The same case with each `{{name}}` replaced, in every string.
-    pub(crate) fn resolve(&self, places: &[(&str, String)]) -> Result<Self, String> {
+    pub(crate) fn resolve(&self, places: &[(&str, String)]) -> Result<Self, FormatError> {
         let mut source = self.source.clone();
         rewrite_strings(&mut source, &|text| {
             places.iter().fold(text.into(), |text: String, (name, place)| {
@@ -266,10 +269,13 @@ impl Case {
         replies.flat_map(step::calls).collect()
     }
 
-    /// Spells out the shorthands and checks what spans fields. An error comes with the key to point at.
+    /// Expands the shorthands and checks the rules that span several fields. An error comes with the
+    /// key at fault.
     fn expand(mut self) -> Result<Self, (&'static str, String)> {
         if let Some(hooks) = self.hooks.take() {
-            hooks.add_to(&mut self.files, self.dialect).map_err(|message| ("hooks", message))?;
+            hooks
+                .add_to(&mut self.files, self.dialect)
+                .map_err(|error| ("hooks", error.to_string()))?;
         }
         if self.turns.is_empty() {
             let text = self.prompt.take().unwrap_or_else(|| turn::DEFAULT_PROMPT.into());
@@ -280,7 +286,7 @@ impl Case {
         if !files::stays_inside(&self.folder) {
             return Err(("folder", "`folder` must be a relative path without `..`".into()));
         }
-        // The project may move aside, but only within the folder that is thrown away.
+        // The agent may start beside the project, but only within the temporary folder.
         let work = Path::new("/work");
         let is_inside = |path: &String| {
             absolute(path, &work.join(&self.folder), Path::new("/")).starts_with(work)

@@ -1,4 +1,4 @@
-//! What a person does before the agent starts: shell commands, the migration, and installing hookspan.
+//! The user's steps before the agent starts: shell commands, the migration, and installing hookspan.
 
 use serde::Deserialize;
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::json::{exactly_one, refuse_unused};
+use crate::error::FormatError;
 
 const MOST_REPEATS: usize = 1 << 21;
 const MOST_BYTES: usize = 256 << 20;
@@ -127,8 +128,8 @@ struct StoredStep {
 }
 
 impl StoredStep {
-    /// Takes out the first action's keys, so that whatever is left is a mistake.
-    fn take_action(&mut self) -> Result<Option<Action>, String> {
+    /// Removes the first action's keys, so that any key that is left is a mistake.
+    fn take_action(&mut self) -> Result<Option<Action>, FormatError> {
         Ok(Some(if let Some(command) = self.run.take() {
             Action::Run { command, timeout: self.timeout.take() }
         } else if let Some(path) = self.read.take() {
@@ -178,7 +179,7 @@ impl StoredStep {
     }
 }
 
-fn only_calls(replies: Vec<Reply>) -> Result<Vec<Step>, String> {
+fn only_calls(replies: Vec<Reply>) -> Result<Vec<Step>, FormatError> {
     let mut calls = Vec::new();
     for reply in replies {
         let Reply::Calls(steps) = reply else {
@@ -190,11 +191,11 @@ fn only_calls(replies: Vec<Reply>) -> Result<Vec<Step>, String> {
 }
 
 impl TryFrom<StoredStep> for Reply {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(mut stored: StoredStep) -> Result<Self, String> {
+    fn try_from(mut stored: StoredStep) -> Result<Self, FormatError> {
         if stored.repeat.is_some_and(|times| times > MOST_REPEATS) {
-            return Err(format!("`repeat` is at most {MOST_REPEATS}"));
+            return Err(FormatError::TooManyRepeats(MOST_REPEATS));
         }
         if stored
             .content
@@ -202,7 +203,7 @@ impl TryFrom<StoredStep> for Reply {
             .zip(stored.repeat)
             .is_some_and(|(text, times)| text.len().saturating_mul(times) > MOST_BYTES)
         {
-            return Err(format!("`repeat` makes more than {} MiB", MOST_BYTES >> 20));
+            return Err(FormatError::TooLarge(MOST_BYTES >> 20));
         }
         let action = stored.take_action()?;
         if stored.take_action()?.is_some() {

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::Reply;
 use super::json::exactly_one;
+use crate::error::FormatError;
 
 pub(super) const DEFAULT_PROMPT: &str = "Please do the task.";
 
@@ -61,9 +62,9 @@ enum Control {
 }
 
 impl TryFrom<StoredTurn> for Turn {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(stored: StoredTurn) -> Result<Self, String> {
+    fn try_from(stored: StoredTurn) -> Result<Self, FormatError> {
         let prompt = (stored.prompt.is_some() || stored.steps.is_some()).then(|| Self::Prompt {
             text: stored.prompt.unwrap_or_else(|| DEFAULT_PROMPT.into()),
             replies: stored.steps.unwrap_or_default(),

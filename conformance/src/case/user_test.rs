@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::files::stays_inside;
+use crate::error::FormatError;
 
 /// One test, and the project that it is about.
 #[derive(Debug)]
@@ -79,7 +80,7 @@ impl Test {
         self.read.as_ref().or(self.write.as_ref()).or(self.edit.as_ref())
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), FormatError> {
         if [&self.run, &self.read, &self.write, &self.edit].into_iter().flatten().count() > 1 {
             return Err("a test has at most one of `run`, `read`, `write` and `edit`".into());
         }
@@ -90,12 +91,15 @@ impl Test {
             ("new", self.new.is_some(), "edit", &self.edit),
         ] {
             if given && has.is_none() {
-                return Err(format!("`{key}` has no meaning without `{needs}`"));
+                return Err(FormatError::MissingKey { key, needs });
             }
         }
         let mut paths = self.target().into_iter().chain(self.files.keys()).chain(self.after.keys());
         if let Some(path) = paths.find(|path| !stays_inside(path)) {
-            return Err(format!("`{path}` must be a path inside the project, without `.` or `..`"));
+            return Err(FormatError::Path {
+                path: path.clone(),
+                rule: "must be a path inside the project, without `.` or `..`",
+            });
         }
         if self.really && self.expect.is_some() {
             return Err(

@@ -58,7 +58,7 @@ impl Request {
         self.messages.iter().any(|message| matches!(&message.role, Role::Call { id } if id == call))
     }
 
-    /// The text of one part, or by default all that the model did not write itself, tools apart.
+    /// The text of one part. By default, all text that the model did not write, except the tool definitions.
     pub(crate) fn text(&self, part: Option<Part>) -> String {
         let messages = |own: bool| {
             let chosen = self

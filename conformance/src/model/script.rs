@@ -16,7 +16,7 @@ const REQUEST_LIMIT: usize = 200;
 const VERDICT_TOOL: &str = "StructuredOutput";
 const USUAL_TOKENS: u64 = 10;
 
-/// Waits for the files, and a moment more for the agent to take in what they stand for.
+/// Waits for the files, and then a moment more so that the agent notices what they signal.
 fn await_files(files: &[PathBuf]) {
     const PATIENCE: Duration = Duration::from_secs(20);
     const MOMENT: Duration = Duration::from_millis(300);
@@ -35,12 +35,12 @@ pub(crate) trait Tools: Send {
     /// The calls, all in one reply, that carry out `step`.
     fn calls(&self, step: &Step, view: &View<'_>) -> Vec<Call>;
 
-    /// The answer to every errand, such as a summary or a title.
+    /// The answer to every side request, such as for a summary or a title.
     fn summary(&self) -> &'static str {
         "A short summary."
     }
 
-    /// A result without the JSON in which the agent has wrapped it, if it has.
+    /// A result without the JSON wrapper that the agent put round it, if there is one.
     fn unwrapped(&self, _result: &str) -> Option<String> {
         None
     }
@@ -61,7 +61,7 @@ pub(crate) trait Tools: Send {
     }
 }
 
-/// What a model would know when it makes a call.
+/// The context that a model would have when it makes a call.
 pub(crate) struct View<'a> {
     pub(crate) request: &'a Request,
     pub(crate) project: &'a Path,

@@ -160,7 +160,7 @@ impl Diff {
         self.lines(&escaped, ["- ", "\n### ", "- ", "  - ", "    - "])
     }
 
-    /// `starts` are those of a line of totals, a kind, a requirement, a case and its reason.
+    /// `starts` holds the line prefixes for the totals, a kind, a requirement, a case and its reason.
     fn lines(&self, show: &dyn Fn(&str) -> String, starts: [&str; 5]) -> String {
         let mut text = String::new();
         let mut add = |level: usize, line: String| text.extend([starts[level], &show(&line), "\n"]);

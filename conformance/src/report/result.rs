@@ -114,7 +114,7 @@ pub struct CaseResult {
 }
 
 impl CaseResult {
-    /// A result that is an error until something shows otherwise.
+    /// A result whose status is an error until it is set.
     pub(crate) fn new(case: &Case, subject: &str) -> Self {
         Self {
             id: case.id.clone(),

@@ -49,7 +49,7 @@ fn is_among(path: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| path.ends_with(name))
 }
 
-/// Whether a link leads to a folder that the way to it has passed through.
+/// Whether a link leads back to a folder on the path to it.
 fn loops(link: &Path) -> bool {
     let target = link.canonicalize().ok();
     link.ancestors().skip(1).any(|above| above.canonicalize().ok() == target)
@@ -58,7 +58,7 @@ fn loops(link: &Path) -> bool {
 struct Copy<'a> {
     from: &'a Path,
     to: &'a Path,
-    /// What git does not ignore.
+    /// The paths that git does not ignore.
     kept: HashSet<PathBuf>,
 }
 

@@ -95,8 +95,8 @@ impl Scenarios {
         Ok(runner.run(&cases?, runner.usual_jobs(), progress))
     }
 
-    /// A test's command may be dangerous, since a guard is meant to stop it. So before any is
-    /// offered to an agent, a harmless one shows that this agent can be kept from running it.
+    /// Checks with a harmless command that this agent can be kept from running commands. A test's own
+    /// command may be dangerous, since a guard is meant to stop it.
     fn prove_disarmed(runner: &Runner, system: System) -> Result<(), Error> {
         let empty = tempfile::tempdir().map_err(Error::io(std::env::temp_dir()))?;
         let test = Test {
@@ -141,7 +141,7 @@ fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
     let newlines: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let scenario = |test: Spanned<Test>| {
         let (span, test) = (test.span(), test.into_inner());
-        test.check().map_err(|message| malformed(Some(span.clone()), message))?;
+        test.check().map_err(|error| malformed(Some(span.clone()), error.to_string()))?;
         Ok(Scenario {
             id: format!(
                 "{}:{}",

@@ -30,7 +30,7 @@ const NOT_LOADED: [&str; 3] = [
     "Failed to load plugin",
 ];
 
-/// What the call's file was like before the conversation.
+/// The state of the call's file before the conversation.
 pub(crate) struct Before(Option<(SystemTime, Vec<u8>)>);
 
 impl Scenario {
@@ -74,11 +74,11 @@ impl Scenario {
             "format": 1, "shows": test.name, "requirement": "", "level": "core", "confirmed": "", "may_quit": true,
             "folder": folder, "files": test.files, "prompt": test.prompt, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
         });
-        let mut case = Case::of(&self.id, system, source).map_err(|message| Error::Malformed {
+        let mut case = Case::of(&self.id, system, source).map_err(|error| Error::Malformed {
             file: self.id.clone().into(),
             line: 1,
             column: 1,
-            message,
+            message: error.to_string(),
         })?;
         case.scenario = Some(Arc::clone(self));
         Ok(case)
@@ -147,7 +147,8 @@ impl Scenario {
         Ok(self.state(stage))
     }
 
-    /// A hook that cannot start lets a call run, or blocks it by accident. Neither is a result.
+    /// Fails if a hook cannot start. Such a hook lets a call run or blocks it by accident, which proves
+    /// nothing.
     fn require_hooks_to_start(&self, stage: &Stage) -> Result<(), Fault> {
         let places = Places::new(&stage.project, &stage.home).with_vars(stage.env.iter().cloned());
         let inventory = Inventory::read(&places, System::ALL, &Selection::default());
@@ -198,7 +199,7 @@ impl Scenario {
         )
     }
 
-    /// What the test expects beyond its case's own expectations, and did not get.
+    /// The failed expectations of the test, beyond those of its case.
     pub(crate) fn mismatches(
         &self,
         stage: &Stage,

@@ -10,7 +10,7 @@ const HEAD: &str = "\
 format = 1
 ";
 
-/// A kind of test: the hooks that call for it, a test that ordinary work passes, and one to fill in.
+/// A kind of test: the hooks that need it, a test that ordinary work passes, and one for the user to fill in.
 struct Pattern {
     event: EventKind,
     action: Option<ActionKind>,

@@ -97,7 +97,7 @@ impl<'a> Session<'a> for Acp<'a> {
         self.request("session/prompt", params).map(drop)
     }
 
-    /// An agent may leave before the hooks on the session's end are done.
+    /// An agent may exit before the hooks on the session's end are done.
     fn quit(mut self) -> Result<(), Fault> {
         self.process.wait()?;
         let left = Instant::now();

@@ -13,7 +13,7 @@ use crate::login_shell;
 use crate::model::Tools;
 use crate::stage::{Stage, write};
 
-/// What differs between the agents.
+/// The parts that differ between the agents.
 pub(super) struct Kind {
     pub(super) system: System,
     /// Whether it can begin a new session without quitting.
@@ -102,13 +102,13 @@ impl Subject for Agent {
 
 /// One running process of an agent.
 pub(super) trait Session<'a>: Sized {
-    /// With `resume`, it takes up the last conversation.
+    /// Starts the agent. With `resume`, it continues the last conversation.
     fn start(kind: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault>;
 
     /// Plays one turn to its end. `next` is the turn after it.
     fn play(&mut self, turn: &Turn, next: Option<&Turn>) -> Result<(), Fault>;
 
-    /// Keeps up with the agent for one tick.
+    /// Handles the agent's output for one tick.
     fn idle(&mut self, awaited: &str) -> Result<(), Fault>;
 
     /// Plays `prompt` in another session, which then ends while this one stays open.
@@ -158,7 +158,7 @@ pub(super) fn custom_agents(case: &Case) -> BTreeSet<String> {
     named.filter(|name| name != "general-purpose" && name != "Explore").collect()
 }
 
-/// Refuses a case that needs an agent with nobody behind it.
+/// Refuses a case that needs an unattended agent.
 pub(super) fn require_person(stage: &Stage) -> Result<(), Fault> {
     match stage.case.has_tag("headless") {
         true => Err(Fault::Unsupported("the suite stands in for a person on this agent".into())),

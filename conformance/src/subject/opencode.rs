@@ -67,7 +67,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         "OPENCODE_DISABLE_DEFAULT_PLUGINS",
     ];
     stage.env.extend(switches.map(|name| (name, "true".into())));
-    // Taking in its catalogue of models is half of the time that it needs to start.
+    // Loading its catalogue of models takes half of its start-up time.
     let catalogue = stage.root.join("models.json");
     write(&catalogue, "{}")?;
     stage.env.push(("OPENCODE_MODELS_PATH", catalogue.to_string_lossy().into()));
@@ -87,12 +87,12 @@ fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
 struct OpencodeTools;
 
 impl Tools for OpencodeTools {
-    /// Version 2 takes no summary without one of its own headings.
+    /// Version 2 rejects a summary that lacks one of its own headings.
     fn summary(&self) -> &'static str {
         "## Objective\nA short summary."
     }
 
-    /// To opencode a command that fails is a call that has worked.
+    /// opencode reports a failed command as a successful call.
     fn flags_errors(&self, result: &str) -> bool {
         !result.contains("\nExited with code ")
     }

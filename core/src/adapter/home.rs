@@ -55,6 +55,8 @@ pub struct HomeInfo {
     pub worker: Option<&'static WorkerSpec>,
     /// A handler can replace a result only if its code holds one of these words. With none, any can.
     pub result_words: &'static [&'static str],
+    /// The text after which a refusal quotes the user's prompt. The log cuts a reason there.
+    pub before_quoted_prompt: Option<&'static str>,
     /// What its hooks are given at home and may not be given elsewhere.
     pub gaps: &'static [Gap],
 }

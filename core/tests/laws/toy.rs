@@ -165,7 +165,13 @@ macro_rules! unused {
 
 impl Home for Toy {
     fn info(&self) -> HomeInfo {
-        HomeInfo { events: &EVENTS, worker: None, result_words: &[], gaps: &[] }
+        HomeInfo {
+            events: &EVENTS,
+            worker: None,
+            result_words: &[],
+            before_quoted_prompt: None,
+            gaps: &[],
+        }
     }
 
     fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {

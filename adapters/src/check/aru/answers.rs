@@ -18,7 +18,7 @@ rules! {
         "Only PermissionError blocks. After another exception the call goes ahead, and `sys.exit` quits Aru.",
         r#"Raise PermissionError("why"); in `permission.ask`, set event["allow"] = False."#;
     IGNORED: "aru-ignored-answer", Warning,
-        "Aru does not act on this as it is meant, and goes ahead.",
+        "Aru ignores this answer and goes ahead.",
         r#"Block by raising PermissionError, change things on the event, and in `permission.ask` set event["allow"] to True or False."#;
     UNAWAITED: "aru-unawaited-handler", Warning,
         "Aru awaits only an `async def` handler, so this coroutine never runs.",
@@ -40,7 +40,7 @@ pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
     let hook = handler.hook;
     let blocks =
         EVENTS.iter().any(|spec| spec.name == hook && spec.effects.contains(&Effect::Block));
-    // What is raised inside `try` or another function may be caught or never run.
+    // An exception inside a `try` may be caught, and one in a nested function may never be raised.
     let is_direct = |range: TextRange| {
         let mut around = handler
             .body
@@ -95,7 +95,7 @@ fn wrong_exception(plugin: &Plugin<'_>, hook: &str, raised: &Expr) -> Option<Str
     is_wrong.then(|| format!("`{name}` is not a PermissionError"))
 }
 
-/// Whether a returned value reads as a decision, and not as a way to leave.
+/// Whether a returned value looks like a decision rather than an early exit.
 fn is_verdict(value: &Expr) -> bool {
     match value {
         Expr::Dict(dict) => !dict.items.is_empty(),

@@ -96,7 +96,7 @@ impl Plugin<'_> {
     }
 }
 
-/// A function that a live hook calls.
+/// A function that is registered for a hook that fires.
 struct Handler<'a> {
     hook: &'a str,
     function: &'a StmtFunctionDef,

@@ -17,7 +17,7 @@ use crate::{
 
 rules! {
     UNKNOWN_FIELD: "aru-unknown-field", Warning,
-        "Reading it gives nothing or raises an error that Aru passes over, and writing it changes nothing.",
+        "Reading it gives nothing or raises an error that Aru ignores, and writing it changes nothing.",
         "Use the form that the message names. `migrate --as-documented` makes the manual's spellings work under other agents.";
     UNKNOWN_NAME: "aru-unknown-name", Warning,
         "No event has this name, so what depends on the comparison never happens.",
@@ -27,7 +27,7 @@ rules! {
         "Use the tool's own argument: a file is in `file_path`, a command in `command`.";
 }
 
-/// What every event object has, whether or not its data holds the key behind it.
+/// The members that every event object has, even if its data lacks the matching key.
 const MEMBERS: &[&str] = &["data", "get", "hook"];
 const SHORTCUTS: &[&str] = &[
     "args",
@@ -69,7 +69,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ("session.compact.before", &["history"]),
 ];
 
-/// The manual's spellings, with what works in their place.
+/// Fields that Aru's manual names and Aru lacks, each with what works instead.
 const MANUAL: &[(&str, &str, &str)] = &[
     ("config", "config", "nothing can change the configuration"),
     ("chat.params", "params", r#"only event["model"] can be changed"#),
@@ -97,7 +97,7 @@ const ARGUMENTS: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// Arguments that no tool has, with those that they mean.
+/// Argument names that people guess, each with the real one.
 const GUESSES: &[(&str, &str)] = &[
     ("path", "file_path"),
     ("file", "file_path"),
@@ -134,7 +134,7 @@ pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
 fn check_fields(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
     let (hook, event) = (handler.hook, handler.event);
     let keys = KEYS.iter().find(|(name, _)| *name == hook).map(|(_, keys)| *keys);
-    // A function on several hooks tells them apart as it runs.
+    // A function that is registered for several hooks may read the keys of any of them.
     let is_shared = handler.function.decorator_list.len() > 1;
     let mut seen = Vec::new();
     for expression in &handler.body.expressions {
@@ -192,7 +192,7 @@ fn check_arguments<'a>(plugin: &mut Plugin<'_>, handler: &Handler<'a>, tools: &[
         ))
     };
     let read: Vec<_> = handler.body.expressions.iter().filter_map(lookup).collect();
-    // Where it is not plain that the handler acts on the compared tools alone, any tool may be meant.
+    // Unless the handler clearly limits itself to the compared tools, it may be reading any tool's argument.
     let only = filter::only(handler.function, "tool_name").unwrap_or_default();
     let of_tool =
         |tool: &&str| ARGUMENTS.iter().find(|(name, _)| name == tool).map(|(_, keys)| *keys);

@@ -1,4 +1,4 @@
-//! JSON answers that Claude Code ignores in part, or throws away whole.
+//! JSON answers that Claude Code ignores in part or in whole.
 
 use hookspan_core::Rule;
 use serde_json::Value;

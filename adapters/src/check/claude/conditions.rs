@@ -42,7 +42,7 @@ fn dead_condition(rule: &str, entry: &Entry<'_>) -> Option<String> {
     let is_agent = |name| matches!(name, "Task" | "Agent");
     let passes = matcher.matches(tool)
         || is_agent(tool) && (matcher.matches("Task") || matcher.matches("Agent"));
-    // A matcher that is dead by itself has its own finding.
+    // A matcher that matches no tool at all is reported by another rule.
     let lives = matchers::tool_names().iter().any(|name| matcher.matches(name));
     (!passes && lives)
         .then(|| format!("`if` is about {tool}, which the matcher does not let through"))

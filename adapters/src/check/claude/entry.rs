@@ -1,4 +1,4 @@
-//! What a rule is given: one handler in a file of hooks, and the place to report its findings.
+//! The input of a rule: one handler in a file of hooks, and where to report findings.
 
 use std::ops::Range;
 

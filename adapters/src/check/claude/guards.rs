@@ -4,10 +4,10 @@ use crate::rule::rules;
 
 rules! {
     EXIT_1: "claude-exit-1", Warning,
-        "Claude Code takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
+        "Claude Code treats status 1 as a failed hook and goes ahead, so this guard stops nothing.",
         "Exit with status 2, with the reason on stderr.";
     CANNOT_BLOCK: "claude-cannot-block", Warning,
-        "What the hook means to stop goes ahead.",
+        "The action that the hook tries to stop goes ahead.",
         "Guard calls on PreToolUse, with exit status 2 or a permissionDecision; on PermissionRequest, answer with a `decision` object.";
     REASON_ON_STDOUT: "claude-reason-on-stdout", Warning,
         "With exit status 2 only stderr is shown, so the model is refused without a reason.",

@@ -1,4 +1,4 @@
-//! A handler's timeout, type and options, where they do not mean what they seem to.
+//! Timeouts, types and options of a handler that do not do what they seem to.
 
 use super::entry::{Entry, FileReview};
 use crate::{rule::rules, syntax::document::Node};
@@ -20,7 +20,7 @@ pub(super) fn check(review: &mut FileReview<'_>, entry: &Entry<'_>, earlier: &[E
     let Entry { row, handler, .. } = entry;
     if let Some(node) = handler.get("timeout")
         && let Some(seconds) = node.scalar().and_then(|value| value.as_f64())
-        // Half an hour, an hour and a day are meant as seconds.
+        // Round numbers such as 5000 suggest milliseconds. 1800, 3600 and 86400 are meant as seconds.
         && seconds >= 1000.0
         && seconds % 250.0 == 0.0
     {

@@ -22,7 +22,7 @@ use crate::{
 
 rules! {
     DUPLICATE: "claude-duplicate-key", Error,
-        "Of two equal keys Claude Code keeps the later, so the hooks under this one never fire.",
+        "Claude Code keeps only the last of two equal keys, so the hooks under this one never fire.",
         "Merge the two into one.";
     NO_WRAPPER: "claude-missing-wrapper", Error,
         "Claude Code reads events only under the key `hooks`, so these hooks never fire.",
@@ -45,7 +45,7 @@ const BY_TYPE: &[(&str, &[&str])] = &[
     ("agent", &["prompt", "model"]),
 ];
 
-/// Keys that other tools have, and that would change what a hook does if they worked.
+/// Keys from other tools that people expect to change a hook's behaviour here too.
 const GUESSED: &[&str] = &[
     "enabled",
     "disabled",
@@ -75,7 +75,7 @@ pub(super) fn check_file(review: &mut FileReview<'_>) {
         return;
     }
     for Member { key, key_span, value } in root.members() {
-        // A gate outside `hooks` costs the whole file, which reading reports.
+        // A gate outside `hooks` makes Claude Code drop the whole file, and the reader reports that.
         let is_gate = matches!(key.as_str(), "PreToolUse" | "PermissionRequest");
         if TABLE.row(key).is_some() && !is_gate && holds_handlers(value) {
             review.report(&NO_WRAPPER, key_span, format!("`{key}` is outside `hooks`"));

@@ -1,6 +1,6 @@
 //! Matchers that match nothing, less than was meant, or everything.
 
-use hookspan_core::{Fix, Matcher, Rule};
+use hookspan_core::{Matcher, Rule};
 
 use super::entry::FileReview;
 use crate::{
@@ -21,7 +21,7 @@ rules! {
         "Nothing that this event reports fits the matcher, so these hooks never fire.",
         "Use the exact, case-sensitive names, with `|` between them.";
     UNKNOWN_NAME: "claude-unknown-name", Warning,
-        "This part of the matcher fits no known name, so the hooks do not fire for what it means.",
+        "This part of the matcher fits no known name, so the hooks do not fire for the intended one.",
         "Use the exact, case-sensitive name.";
     IGNORED: "claude-ignored-matcher", Warning,
         "The hooks run every time, whatever the matcher says.",
@@ -31,7 +31,7 @@ rules! {
         "Remove the stray `|`.";
 }
 
-/// The values of what an event's matcher tests, and whether there can be no others.
+/// For each group of events: the values that its matcher is tested against, and whether the list is complete.
 const SUBJECTS: &[(&[&str], &[&str], bool)] = &[
     (&["SessionStart"], &["startup", "resume", "clear", "compact", "fork"], true),
     (&["PreCompact", "PostCompact"], &["manual", "auto"], true),
@@ -73,7 +73,7 @@ const FURTHER_TOOLS: &[&str] = &[
     "ReadMcpResourceTool",
 ];
 
-/// Tools that are gone, each with the one that does its work. Beside that one they are harmless.
+/// Removed tools, each with its successor. Matching one is harmless if the successor matches too.
 const RETIRED: &[(&str, &str)] =
     &[("MultiEdit", "Edit"), ("NotebookRead", "Read"), ("SlashCommand", "Skill"), ("LS", "Glob")];
 
@@ -82,12 +82,12 @@ pub(crate) fn tool_names() -> Vec<&'static str> {
     [&TABLE.tools.names(), FURTHER_TOOLS].concat()
 }
 
-/// What is wrong with one alternative of a matcher.
+/// The fault in one alternative of a matcher.
 pub(crate) struct Miss {
     pub why: String,
-    /// Whether no version or setup can make it match.
+    /// Whether it cannot match in any version or setup.
     pub certain: bool,
-    /// The tool whose name it is a misspelling of.
+    /// The tool that it is probably a misspelling of.
     meant: Option<&'static str>,
 }
 
@@ -105,23 +105,11 @@ pub(super) fn check(review: &mut FileReview<'_>, row: &Row, group: &Node) {
     let mut meant = Vec::new();
     if let Some((rule, message)) = judge(row, written, &mut meant) {
         let spelt = review.document.text[node.span.clone()].lines().next().unwrap_or_default();
-        review.report_with_fix(rule, &node.span, message, case_fix(spelt, &meant));
+        review.report_with_fix(rule, &node.span, message, spelling::case_fix(spelt, &meant));
     }
 }
 
-/// Corrects each word of a matcher that differs from one of `tools` only in its case.
-fn case_fix(matcher: &str, tools: &[&str]) -> Option<Fix> {
-    let is_gap = |c: char| !is_name_character(c);
-    let recased = |piece: &str| {
-        let word = piece.trim_end_matches(is_gap);
-        let tool = tools.iter().find(|tool| tool.eq_ignore_ascii_case(word));
-        format!("{}{}", tool.unwrap_or(&word), &piece[word.len()..])
-    };
-    let new: String = matcher.split_inclusive(is_gap).map(recased).collect();
-    (new != matcher).then(|| Fix::Replace { old: matcher.into(), new })
-}
-
-/// What is wrong with a matcher. The tools whose names it misspells are added to `meant`.
+/// The fault in a matcher, if any. Adds to `meant` the tools whose names it misspells.
 fn judge(
     row: &Row,
     written: &str,
@@ -134,7 +122,7 @@ fn judge(
     let Some(subject) = row.subject else {
         return Some((&IGNORED, format!("{event} takes no matcher")));
     };
-    // There the matcher is a list of files to watch.
+    // On these events the matcher is a list of files to watch.
     if subject == "file_path" {
         return None;
     }
@@ -170,7 +158,7 @@ fn judge(
     }
 }
 
-/// The names of a list, or of a regex such as `^(A|B)$` that is one in effect.
+/// The names in a list, or in a regex such as `^(A|B)$` that works like a list.
 fn exact_names(written: &str, matcher: &Matcher) -> Option<Vec<String>> {
     if let Some(names) = matcher.names() {
         return Some(names.into());
@@ -181,11 +169,7 @@ fn exact_names(written: &str, matcher: &Matcher) -> Option<Vec<String>> {
         Some(list) => list.trim_start_matches("?:").split('|').map(String::from).collect(),
         None => vec![inner.into()],
     };
-    names.iter().all(|name| name.chars().all(is_name_character)).then_some(names)
-}
-
-fn is_name_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-".contains(c)
+    names.iter().all(|name| name.chars().all(spelling::is_name_character)).then_some(names)
 }
 
 /// Each character with its offset, unless it is escaped or inside a group or class.
@@ -220,7 +204,7 @@ fn is_permission_rule(part: &str) -> bool {
         && !names.iter().any(|name| matcher.matches(name))
 }
 
-/// What is wrong with `name` as the exact name of a tool.
+/// The fault in `name` as the exact name of a tool, if any.
 pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
     let names = tool_names();
     let miss = |why: String, certain| Some(Miss { why, certain, meant: None });

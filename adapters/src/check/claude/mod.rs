@@ -153,7 +153,7 @@ impl Linter for ClaudeLinter {
                     review.read(file, &Site { plugin, entry, ..site() });
                 }
             } else {
-                // A plugin runs in projects that are not this one.
+                // A plugin also runs in other projects, so its project folder is unknown.
                 let plugin = Some(plugin_root(file, &reading, places));
                 review.read(file, &Site { plugin, ..site() });
             }
@@ -230,7 +230,7 @@ impl Linter for ClaudeLinter {
     }
 }
 
-/// The findings in a program that hold for all of its `uses`. With no uses, those that hold whatever runs it.
+/// The findings in a program that hold for all of its `uses`. With no uses, only those that hold for any hook.
 fn judge(
     program: &Program,
     uses: &[Use],

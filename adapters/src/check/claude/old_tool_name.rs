@@ -10,7 +10,7 @@ use crate::{
 
 rules! {
     OLD_NAME: "claude-old-tool-name", Warning,
-        "A matcher still takes `Task`, but `tool_name` is `Agent`, so this test never holds.",
+        "A matcher still accepts `Task`, but `tool_name` is `Agent`, so this test is never true.",
         "Test for `Agent`.";
 }
 
@@ -20,7 +20,7 @@ pub(super) fn check(program: &Program, uses: &[Use]) -> Option<Finding> {
     Some((&OLD_NAME, span, "no call is named `Task`".into()))
 }
 
-/// A test of the tool's name that knows `Task` and not `Agent`.
+/// Finds a comparison of the tool's name with `Task`, in code that never compares it with `Agent`.
 fn old_name(text: &str) -> Option<Range<usize>> {
     let tests = |name| {
         in_code(text, name).filter(|span| {

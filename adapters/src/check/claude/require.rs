@@ -10,7 +10,7 @@ rules! {
         "Rename it to .cjs, or use `import`.";
 }
 
-/// Whether Node would take the file at `path` for an ES module, although it calls `require`.
+/// Whether the file at `path` calls `require` although Node runs it as an ES module.
 pub(crate) fn requires_in_module(path: &Path, text: &str) -> bool {
     let at_top = |span: Range<usize>| {
         let line = text[..span.start].rsplit('\n').next().unwrap_or_default();

@@ -25,13 +25,14 @@ use crate::{
     },
 };
 
-/// A check in progress. Scripts come last, when all the hooks that share each are known.
+/// A check in progress. Scripts are checked last, once all the hooks that run each one are known.
 pub(super) struct Review<'a> {
     places: &'a Places,
     run_settings: RunSettings,
     pub scripts: Scripts,
     pub checked: Checked,
-    /// Places under `hooks` that need no error: the key of a comment, and the value of a key that is not an event.
+    /// Places under `hooks` where the reader's error is dropped: a comment's key, and the value of a
+    /// key that is not an event.
     harmless: Vec<(String, Position)>,
 }
 
@@ -41,14 +42,12 @@ impl<'a> Review<'a> {
         Self { places, run_settings, scripts, checked, harmless }
     }
 
-    /// A file that is not strict JSON is still reviewed as it was meant, to show all at once.
+    /// Reviews one file. A file that is not strict JSON is parsed loosely, so that all findings show at once.
     pub(super) fn read(&mut self, file: &str, site: &Site) {
         self.checked.files.push(file.into());
         let Ok(Some(text)) = document::read_text(&self.places.resolve(file), file) else { return };
         let found = &mut self.checked.diagnostics;
-        let parse =
-            if file.ends_with(".md") { Document::parse_frontmatter } else { Document::parse };
-        let document = parse(file, text.clone()).ok().or_else(|| {
+        let document = Document::parse_by_suffix(file, text.clone()).ok().or_else(|| {
             let meant = Document::parse_loosely(file, text).filter(|one| one.root.is_object())?;
             found.extend(site.load(&meant).problems.into_iter().map(|one| one.diagnostic));
             Some(meant)

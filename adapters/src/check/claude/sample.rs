@@ -1,4 +1,4 @@
-//! Short ways for tests to put one hook in a project.
+//! Test helpers that put one hook in a project.
 
 use serde_json::{Value, json};
 

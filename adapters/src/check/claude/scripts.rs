@@ -1,4 +1,4 @@
-//! The scripts that commands name: whether each can start, and what is wrong inside it.
+//! Checks the scripts that commands name: whether each can start, and the faults in its code.
 
 use std::{
     collections::BTreeMap,
@@ -27,7 +27,7 @@ rules! {
         "The hook never runs its script: a missing program lets everything through, and `python3` with a missing file blocks everything.",
         "Correct the path, or add the file.";
     NOT_HERE: "claude-script-not-installed", Warning,
-        "The script is built or installed apart from the project, and until then the hook cannot run it.",
+        "The script comes from a build or an installation, and the hook cannot run until that is done.",
         "Build or install it, or correct the path.";
     NOT_EXECUTABLE: "claude-script-not-executable", Error,
         "The script cannot start, and Claude Code goes ahead without it.",
@@ -47,12 +47,13 @@ rules! {
 type Key = (PathBuf, Option<Language>);
 
 pub(super) struct Script {
-    /// `None` if its language is not one of those that are read, or it is past a limit.
+    /// `None` if its language is not supported, or it exceeds a limit.
     pub program: Option<Program>,
     text: String,
     /// Faults that keep it from starting as it should.
     flaws: Vec<Finding>,
-    /// `None` for a hook that puts something between the script and Claude Code.
+    /// How each hook runs it. `None` if the hook pipes or redirects its input, or runs another command
+    /// after it.
     pub uses: Vec<Option<Use>>,
     pub run_by: Vec<(String, Position)>,
 }
@@ -68,11 +69,11 @@ impl Scripts {
             .or_insert_with_key(|(path, _)| Script::read(path, interpreter))
     }
 
-    /// Takes in a script of which it is not known what runs it.
+    /// Adds a script without knowing which hook runs it.
     pub(super) fn add_alone(&mut self, path: PathBuf) {
         let has_shebang = text_of(&path).is_some_and(|text| text.starts_with("#!"));
         let language = Language::of_suffix(&path.to_string_lossy()).filter(|_| !has_shebang);
-        // Run through an interpreter, it would start.
+        // CRLF is not fatal if a command names the interpreter, which is unknown here.
         self.open(path, language).flaws.retain(|(rule, ..)| *rule != &CRLF);
     }
 

@@ -1,4 +1,4 @@
-//! Where a file of hooks stands: in a project, in a plugin or in a skill. That decides how it is read.
+//! Describes whether a file of hooks belongs to a project, a plugin or a skill, which decides how it is read.
 
 use std::path::PathBuf;
 
@@ -13,14 +13,14 @@ use crate::{
     syntax::document::{Document, Node},
 };
 
-/// What is known about the surroundings of a file of hooks.
+/// The context of a file of hooks.
 pub(super) struct Site {
     pub scope: Scope,
-    /// Where `$CLAUDE_PROJECT_DIR` leads.
+    /// The value of `$CLAUDE_PROJECT_DIR`.
     pub project: Option<PathBuf>,
-    /// Where `$CLAUDE_PLUGIN_ROOT` leads, if the file is a plugin's.
+    /// The value of `$CLAUDE_PLUGIN_ROOT`, if the file belongs to a plugin.
     pub plugin: Option<PathBuf>,
-    /// Where it leads if the file is a skill's, and no plugin's.
+    /// The value of `$CLAUDE_PLUGIN_ROOT`, if the file belongs to a skill outside a plugin.
     pub skill: Option<PathBuf>,
     /// The plugin whose entry is meant, if the file is a list of plugins.
     pub entry: Option<String>,

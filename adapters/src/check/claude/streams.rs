@@ -13,7 +13,7 @@ use crate::{
 
 rules! {
     DEVICE: "claude-stream-by-path", Warning,
-        "A hook's streams are sockets, which Linux does not open by a path: the hook gets no payload, or loses its message.",
+        "A hook's streams are sockets, which Linux cannot open by path. The hook gets no payload, or its message is lost.",
         "Read descriptor 0 (`cat`, `sys.stdin`, `readFileSync(0)`), and write with `>&2`.";
 }
 
@@ -44,7 +44,7 @@ fn device_in_shell(text: &str) -> Option<Range<usize>> {
             "/dev/stdout" => !command.captured && command.end != "|",
             _ => name == "/dev/stderr",
         };
-        // Others, such as `awk`, know these names and do not open them.
+        // Other programs, such as `awk`, treat these names specially and do not open them.
         let opens = matches!(command.program(), "cat" | "jq" | "tee" | "head" | "grep" | "sed");
         let arguments = command.arguments().iter().filter(|_| opens);
         let mut words = command.redirections.iter().map(|(_, word)| word).chain(arguments);

@@ -16,11 +16,11 @@ rules! {
         "Write POSIX shell, or move the code to a script that starts with `#!/usr/bin/env bash`.";
 }
 
-/// The starts of the names that Claude Code sets or reads.
+/// Prefixes of the variables that Claude Code really sets or reads, after `CLAUDE_`.
 const REAL: &[&str] =
     &["PROJECT_DIR", "CODE_", "CONFIG_DIR", "EFFORT", "PID", "PLUGIN_", "ENV_FILE"];
 
-/// The starts of names that people expect to carry the event, with `CLAUDE_` before them or without.
+/// Prefixes of variables that people expect to hold the event, with or without `CLAUDE_` before them.
 const GUESSED: &[&str] = &[
     "TOOL_INPUT",
     "TOOL_NAME",
@@ -34,7 +34,7 @@ const GUESSED: &[&str] = &[
     "NOTIFICATION_MESSAGE",
 ];
 
-/// The same, where the name alone could be anybody's.
+/// More such prefixes, which are too common to count without `CLAUDE_`.
 const GUESSED_WITH_PREFIX: &[&str] = &[
     "FILE",
     "TOOL",
@@ -57,7 +57,7 @@ pub(crate) fn check(
     let mut found = Vec::new();
     let mut unset =
         program.variables.iter().filter(|one| !run_settings.env.contains_key(&one.name));
-    // A script that reads stdin too takes the variable for another agent's way, or an older one.
+    // A script that also reads stdin probably keeps the variable as a fallback for another agent or version.
     let reads_stdin = !program.reads.is_empty();
     let why = |one: &Variable| Some((one.span.clone(), why_empty(one, uses, is_inline)?));
     let counts = |one: &&Variable| !(one.has_default && (reads_stdin || !is_guessed(&one.name)));

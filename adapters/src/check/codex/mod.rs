@@ -51,9 +51,10 @@ fn review(reading: Reading, places: &Places, in_project: bool) -> Checked {
         .extend(reading.problems.into_iter().map(|one| name_character(one.diagnostic, places)));
     for hook in &reading.hooks {
         let place = Position::of_line(hook.origin.line);
-        let mut own = entries::check(hook);
+        checked.diagnostics.extend(entries::check(hook, places));
         let obstacles = in_project.then(|| code::obstacles(hook, places)).into_iter().flatten();
-        own.extend(obstacles.map(|fault| (&entries::CANNOT_START, fault.cause)));
+        let mut own: Vec<_> =
+            obstacles.map(|fault| (&entries::CANNOT_START, fault.cause)).collect();
         for (file, program, usage) in programs::of_hook(hook, places).into_iter().flatten() {
             for (rule, span, why) in programs::check(&program, usage) {
                 let Some(file) = &file else {

@@ -24,19 +24,19 @@ rules! {
         "The value is always missing, so a guard that tests it lets everything through.",
         "Use a field that the event has. The files of a change are in the patch, which is `tool_input.command`.";
     UNSET_VARIABLE: "codex-unset-variable", Warning,
-        "Codex does not set this variable, so a path that starts with it leads nowhere.",
+        "Codex does not set this variable, so a path that starts with it is not found.",
         "Use \"$(git rev-parse --show-toplevel)\".";
     VOID_ANSWER: "codex-void-answer", Warning,
-        "Codex takes the hook to have failed, drops the whole answer and goes ahead.",
+        "Codex treats the hook as failed, drops the whole answer and goes ahead.",
         "Print only the keys and words that the event takes. Before a call, Codex has no `ask`, and `deny` needs a reason.";
     EXIT_1: "codex-exit-1", Warning,
-        "Codex takes status 1 for a failed hook and goes ahead, so this guard stops nothing.",
+        "Codex treats status 1 as a failed hook and goes ahead, so this guard stops nothing.",
         "Exit with status 2, with the reason on stderr.";
     CANNOT_BLOCK: "codex-cannot-block", Warning,
-        "What the hook means to stop goes ahead.",
+        "The action that the hook tries to stop goes ahead.",
         "Guard calls on PreToolUse, and prompts on UserPromptSubmit.";
     REASON_ON_STDOUT: "codex-reason-on-stdout", Warning,
-        "Without text on stderr, Codex takes exit status 2 for a failed hook and goes ahead.",
+        "Without text on stderr, Codex treats exit status 2 as a failed hook and goes ahead.",
         "Add `>&2`.";
 }
 
@@ -51,7 +51,7 @@ static FACTS: AgentFacts = AgentFacts {
     reason_on_stdout: &REASON_ON_STDOUT,
 };
 
-/// A hook's command and the script that it ends in, each with its file if it has one.
+/// A hook's command line, and the script that its last command runs, with that script's file.
 pub(super) fn of_hook(hook: &Hook, places: &Places) -> Option<Vec<(Option<String>, Program, Use)>> {
     let Handler::Command { command, .. } = &hook.handler else { return None };
     let mut usage = Use {

@@ -28,7 +28,7 @@ const ANSWERS: &[(&str, &[&str])] = &[
     ("user_python", &["result"]),
 ];
 
-/// Keys by which an answer plainly means to decide something.
+/// Keys that show that an answer is meant to decide something.
 const DECISIVE: &[&str] = &[
     "block",
     "blocked",
@@ -43,7 +43,7 @@ const DECISIVE: &[&str] = &[
     "systemPrompt",
 ];
 
-/// Where and why a returned object does nothing that it means to.
+/// The place and reason, if omp ignores the decision in a returned object.
 pub(super) fn ignored(event: &str, keys: &[Key]) -> Option<(Span, String)> {
     let heeded = ANSWERS.iter().find(|(name, _)| *name == event).map_or(&[][..], |(_, keys)| keys);
     let key = |name: &str| keys.iter().find(|key| key.name == name);

@@ -1,4 +1,4 @@
-//! What the checks need from a module beyond its outline: comparisons, returns and assignments.
+//! Collects what the rules need beyond a module's outline: comparisons, returns and assignments.
 
 use oxc_ast::ast::{
     ArrowFunctionExpression, AssignmentExpression, BinaryExpression, CallExpression, Expression,

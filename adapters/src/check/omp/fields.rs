@@ -14,7 +14,7 @@ rules! {
         "Also look for the file's name in `event.input.input`.";
 }
 
-/// What people read from a tool event, and what it is called in omp.
+/// Fields that people expect on a tool event, each with omp's name for it.
 const GUESSES: &[(&str, &str)] = &[
     ("tool_name", "toolName"),
     ("tool", "toolName"),

@@ -13,10 +13,10 @@ use crate::{
 
 rules! {
     HIDDEN: "omp-hidden-module", Error,
-        "omp passes over the module without a word, so its handlers never fire.",
+        "omp silently skips the module, so its handlers never fire.",
         "Rename it, or take it out of the .gitignore that names it.";
     ORDER: "omp-folder-order", Warning,
-        "omp loads `pre/` and `post/` in the file system's order, which names do not decide and another checkout may change. hookspan sorts by name.",
+        "omp loads `pre/` and `post/` in the file system's order, which ignores names and may differ in another checkout. hookspan sorts by name.",
         "Put the handlers in one file, or move the files to `.omp/extensions/`, which is sorted.";
 }
 
@@ -34,7 +34,7 @@ const UNSEARCHED: [&str; 9] = [
 ];
 
 pub(super) fn check(reading: &Reading, places: &Places, checked: &mut Checked) {
-    // A module that the settings turn off is meant to be off.
+    // A module that the settings turn off is off on purpose.
     for dead in unexplained_dead(reading).filter(|dead| !is_switched_off(dead)) {
         checked.report(&HIDDEN, &dead.origin.file, &dead.why);
     }

@@ -27,7 +27,7 @@ rules! {
         "In other modes or versions the handler is never called.",
         "To refuse a prompt in every mode, call `ctx.abort()` in `before_agent_start`; guard subagents on `tool_call`.";
     FATAL: "omp-fatal-call", Warning,
-        "The module fails to load, or takes omp down, instead of doing what was meant.",
+        "The module fails to load, or makes omp quit.",
         "Act from inside a handler, call methods as `pi.on(…)`, and block by returning `{ block: true }`.";
 }
 
@@ -93,7 +93,7 @@ pub(super) fn check(file: &File, own_tools: &[&str], found: &mut Vec<Diagnostic>
     module.rewritten
 }
 
-/// Whether calling `pi` with this after it, such as `.sendMessage`, throws inside the factory.
+/// Whether calling `member` on `pi`, such as `.sendMessage`, throws inside the factory.
 fn fails_at_load(member: &str) -> bool {
     let Some(name) = member.strip_prefix('.').filter(|name| !name.contains('.')) else {
         return false;

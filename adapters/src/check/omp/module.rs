@@ -1,4 +1,4 @@
-//! What a rule is given: one parsed module, and the place to report its findings.
+//! The input of a rule: one parsed module, and where to report findings.
 
 use hookspan_core::{Diagnostic, Rule};
 use oxc_span::Span;

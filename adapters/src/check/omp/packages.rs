@@ -7,7 +7,7 @@ use crate::agents::omp::source::{
     scan::{File, is_installed, is_own_package},
 };
 
-/// What omp 18.2.3 or 18.3.4 exports, as `Object.keys` shows it to a module. A line that ends with
+/// The exports of omp 18.2.3 and 18.3.4, as `Object.keys` shows them to a module. A line that ends with
 /// a colon names the package.
 const EXPORTS: &str = include_str!("exports.txt");
 

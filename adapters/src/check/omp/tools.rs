@@ -11,7 +11,7 @@ rules! {
         "Use omp's lower-case names: bash, read, write, edit, grep, glob, mcp__server_tool.";
 }
 
-/// Each is looked for among the others, and may be a finding.
+/// The most names that are checked. Each is compared with all the others.
 const MAX_NAMES: usize = 500;
 
 pub(super) fn check(module: &mut Module<'_>, own_tools: &[&str]) {

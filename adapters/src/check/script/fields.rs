@@ -77,7 +77,7 @@ pub(crate) fn check(known: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<
     let inputs = union(on_tools.map(|one| input_fields(known, one.matcher.as_deref())));
     let inputs = inputs.filter(|keys| !keys.is_empty() && !is_general);
 
-    // What is wrong with a read, and the field that it may have meant.
+    // The fault in a read, and the field that was probably meant.
     let judge = |read: &Read| match read.path.as_slice() {
         [key, ..] if !top.contains(&key.as_str()) => {
             let is_input = self::inputs(known).any(|(_, keys)| keys.contains(&key.as_str()));

@@ -8,7 +8,7 @@ use crate::{command::table::Objection, syntax::program::Program};
 const REFUSALS: &[&str] =
     &["block", "deny", "denied", "refus", "forbid", "not allowed", "protect", "reject", "prohibit"];
 
-/// Signs that an exit is the hook's own failure, for which status 1 is right.
+/// Words that suggest that the hook exits because it has failed itself. Status 1 is right for that.
 const FAILURES: &[&str] = &[
     "command -v",
     "which ",
@@ -39,7 +39,7 @@ pub(crate) fn check(rules: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<
         for span in program.exits_with(1) {
             let lead = lead(&program.text, span);
             let mentions = |words: &[&str]| words.iter().any(|word| lead.contains(word));
-            // An answer holds whatever the status.
+            // A JSON answer counts whatever the exit status is.
             let is_refusal = match mentions(REFUSALS) {
                 true => {
                     !(lead.contains("decision")

@@ -10,7 +10,7 @@ use crate::{
     syntax::program::{COMPUTED, Program},
 };
 
-/// What the shared rules need to know about an agent, and the codes under which they report.
+/// The facts about an agent that the shared rules need, and the codes under which they report.
 pub(crate) struct AgentFacts {
     pub table: &'static Table,
     /// The fields that any payload may have.
@@ -25,7 +25,7 @@ pub(crate) struct AgentFacts {
     pub reason_on_stdout: &'static Rule,
 }
 
-/// A hook that gives a program its payload and takes its status and output.
+/// A hook that runs a program directly: it passes the payload on, and returns the status and output.
 #[derive(Clone, Debug)]
 pub(crate) struct Use {
     pub row: &'static Row,
@@ -33,7 +33,7 @@ pub(crate) struct Use {
     pub in_plugin: bool,
     pub in_background: bool,
     pub fails_closed: bool,
-    /// Whether it passes arguments, by which one script may serve many events.
+    /// Whether it passes arguments. A script that takes arguments may serve several events.
     pub has_arguments: bool,
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn serves_other_events(program: &Program, uses: &[Use]) -> bool {
         || program.text.contains("hook_event_name")
 }
 
-/// The answer with the benefit of the doubt: what is computed is taken to be right.
+/// The answer without its computed values, which are assumed to be right.
 pub(crate) fn without_computed(json: &Value, event: &str) -> Value {
     let Value::Object(members) = json else { return json.clone() };
     let settle = |(key, value): (&String, &Value)| match value == COMPUTED {
@@ -63,7 +63,7 @@ pub(crate) fn may_refuse_in_json(program: &Program) -> bool {
     has("permissionDecision") || has("decision") && (has("block") || has("deny"))
 }
 
-/// Where `word` stands outside the lines that are comments.
+/// The places of `word` outside comment lines.
 pub(crate) fn in_code<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let is_code = move |at: &usize| {
         let line = text[..*at].rsplit('\n').next().unwrap_or_default().trim_start();

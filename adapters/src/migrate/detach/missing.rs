@@ -16,10 +16,10 @@ use crate::{
     },
 };
 
-/// How scripts spell the way up from a folder of hooks to the project.
+/// Ways in which scripts go up from a folder of hooks to the project.
 const PARENT_PATHS: [&str; 3] = ["../..", ".parent.parent.parent", ".parents["];
 
-/// The scripts that are taken, under each name by which other code may refer to them.
+/// The copied scripts, under each name by which other code may refer to them.
 pub(super) type ScriptsByName<'a> = BTreeMap<&'a str, Vec<(&'a PathBuf, &'a String)>>;
 
 pub(super) fn scripts_by_name<'a>(taken: &'a FilesToCopy<'_>) -> ScriptsByName<'a> {
@@ -84,8 +84,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     names.flat_map(|name| name.split('.').chain([name]))
 }
 
-/// The scripts that `start` names, directly or not, each with the text that will run: those that
-/// are taken, and those of the project that stay where they are.
+/// The scripts that `start` refers to, directly or not, each with the text that will run. This covers
+/// the copied scripts and the project's scripts that stay in place.
 fn reached(
     taken: &FilesToCopy<'_>,
     scripts: &ScriptsByName<'_>,

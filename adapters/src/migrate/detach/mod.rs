@@ -32,14 +32,15 @@ const OUTDATED: &str = "had text that its original no longer has";
 
 /// A hook of the copy.
 pub(super) struct Copied {
-    /// As it runs.
+    /// The hook as it runs from the copy.
     pub(super) hook: Hook,
-    /// What it may need and the copy does not have.
+    /// The files that it may need and that the copy lacks.
     pub(super) missing: BTreeSet<String>,
 }
 
 impl Copied {
-    /// Makes a row of the hook at home that of the copy. The original was graded, since the copy is not yet on the disk.
+    /// Changes the original hook's row into the copy's. The original was graded because the copy is not
+    /// on disk yet.
     pub(super) fn stand_in(&self, row: &mut Row) {
         if self.hook.origin.line.is_none() && self.hook.module().is_none() {
             row.line = None;
@@ -59,7 +60,7 @@ pub(super) fn why_not(hook: &Hook, places: &Places) -> Option<String> {
     is_loose.then(|| format!("the hook stands in {file}, which is not copied"))
 }
 
-/// One `--detach`.
+/// The state of one `migrate --detach`.
 pub(super) struct Detacher<'a> {
     pub(super) places: &'a Places,
     pub(super) scope: Scope,
@@ -69,7 +70,8 @@ pub(super) struct Detacher<'a> {
 }
 
 impl Detacher<'_> {
-    /// The agents' folders that are being left: the systems' own, and any that holds one of the hooks.
+    /// The agent folders that the copy replaces: those of the hooks' systems, and any other that holds
+    /// one of the hooks.
     fn folders(&self) -> Vec<&'static str> {
         let marks = |&system: &System| {
             let marks = adapter(system).locations();
@@ -82,7 +84,7 @@ impl Detacher<'_> {
         System::SOURCES.iter().flat_map(marks).copied().collect()
     }
 
-    /// Stages the copy of one system's `hooks`, and gives what becomes of each.
+    /// Stages the copy of one system's `hooks`, and returns the copied form of each.
     pub(super) fn copy(
         &self,
         system: System,
@@ -118,7 +120,7 @@ impl Detacher<'_> {
         part.plugins = copies.iter().filter_map(|one| one.hook.origin.plugin.clone()).collect();
         part.plugins.dedup();
         let roots = taken.roots.iter().map(|(home, copy)| (copy.clone(), places.portable(home)));
-        // A path of this machine has no place in a file that a team commits.
+        // An absolute path must not go into a file that the team commits.
         part.roots = roots.filter(|(_, home)| !home.starts_with('/')).collect();
         let earlier = record.systems.remove(&system).unwrap_or_default();
         self.name_dropped(system, &earlier, &part, plan)?;
@@ -133,7 +135,7 @@ impl Detacher<'_> {
         first.inspect(|hook| plan.staged.take_mode(&list, &places.resolve(&hook.origin.file)));
         let mut private = taken.private_copies();
         private.retain(|copy| !is_reserved(copy));
-        // The list has text from the hooks' settings, and the variables of the scope's own.
+        // The list holds text from the hooks' settings files, and the variables from this scope's settings.
         let settings = table(system).and_then(|table| (table.settings.file)(scope, places));
         let is_own_file = |hook: &Hook| hook.module().is_some_and(|it| it.path == hook.origin.file);
         let entries = hooks.iter().map(|(hook, _)| hook).filter(|hook| !is_own_file(hook));
@@ -168,7 +170,7 @@ impl Detacher<'_> {
             }
         }
         plan.private.extend(private);
-        // What has no original any more exists nowhere else, and stays.
+        // A copy whose original is gone is the only text left, so it stays.
         let callers = remaining::hooks_at_home(system, plan);
         for copy in earlier.files.keys().filter(|copy| !part.files.contains_key(*copy)) {
             remove(copy, spare::worth(copy, &earlier, &callers, plan), record, plan)?;
@@ -187,7 +189,8 @@ impl Detacher<'_> {
         Ok(copies)
     }
 
-    /// Warns of the hooks that the copy loses. To lose all of them is to have left the agent already.
+    /// Warns of each hook that drops out of the copy. If all would, the user has probably left the
+    /// agent, so it fails.
     fn name_dropped(
         &self,
         system: System,
@@ -214,7 +217,7 @@ impl Detacher<'_> {
     }
 }
 
-/// Whether a bridge may come to need this path for a file of its own.
+/// Whether this path is reserved for a bridge's own files.
 fn is_reserved(copy: &str) -> bool {
     let first = copy.trim_start_matches("~/").split('/').nth(1).unwrap_or_default();
     let stem = first.split('.').next().unwrap_or_default();
@@ -226,7 +229,8 @@ fn in_the_way(home: &str, copy: &str) -> Fault {
     Fault::new(home, cause, "Rename one of them, then detach again.")
 }
 
-/// If an original now just runs its copy, that must stay as it is. Gives its recorded digest then.
+/// If the original now just runs its copy, the copy must not be overwritten. Returns its recorded
+/// digest in that case.
 fn calls_its_copy(
     original: &str,
     copy: &str,
@@ -243,7 +247,8 @@ fn calls_its_copy(
     Ok(Some(last.copy.clone()))
 }
 
-/// Writes a file of the copy, unless only the user has changed it since the last time.
+/// Writes a file of the copy, but keeps the user's edits if the original has not changed since the last
+/// `--detach`.
 fn merge(
     copy: &str,
     text: String,
@@ -256,7 +261,7 @@ fn merge(
         (None, _) => plan.staged.write(copy, text),
         (Some(_), Some(last)) if digest(&text) == last.copy => {}
         (Some(present), Some(last)) if has_digest(&present, &last.copy) => {
-            // Where the original has only gained lines, the new text has all of the old.
+            // If the original has only gained lines, nothing is lost and no backup is needed.
             let mut lines = text.lines().map(|line| line.trim_end_matches(','));
             if !present.lines().all(|old| lines.any(|line| line == old.trim_end_matches(','))) {
                 keep::text(copy, present, OUTDATED, plan)?;
@@ -291,15 +296,15 @@ fn remove(copy: &str, worth: CopyState, record: &Record, plan: &mut Plan) -> Res
     Ok(())
 }
 
-/// Removes each part of the copy that loses its last bridge in this plan, if nothing is lost with it.
+/// Removes each part of the copy that no bridge follows after this plan, unless that would lose something.
 pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<(), Fault> {
     let before = manifest::followed(scope, |file| stored::read(places, file));
     let after = manifest::followed(scope, |file| plan.staged.read(file));
-    // A record that cannot be read is left with all that it names.
+    // If the record cannot be read, it and its files are left alone.
     let Ok(mut record) = Record::load(places, scope) else { return Ok(()) };
     for &system in before.difference(&after) {
         let Some(part) = record.systems.remove(&system) else { continue };
-        // Hooks that were brought home go with the same undo.
+        // This undo also removes the hooks that were written back home, so those do not count.
         let callers = remaining::hooks_at_home(system, plan);
         let at_home: BTreeSet<_> = callers.iter().map(fingerprint).collect();
         let hooks = part.read(system, scope, places).unwrap_or_default().hooks;
@@ -334,7 +339,7 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
     Ok(())
 }
 
-/// By a file's path at home: the path of its copy, and the copy's text.
+/// For each file's path at home: the path of its copy, and the copy's text.
 type HomeFiles = BTreeMap<String, (String, String)>;
 
 /// The copy's hooks as they would be at home, and its files by their paths there.
@@ -354,7 +359,7 @@ pub(super) fn native_form(
     }
     let at_home = |(hook, _): &(Hook, Scan)| {
         let mut hook = part.home_hook(hook);
-        // An agent takes a plugin's hooks for present if their file is.
+        // An agent's writer skips a plugin's hooks if their file exists, so name the file at home.
         if let Some(plugin) = &hook.origin.plugin {
             hook.origin.file = part.home_path(&hook.origin.file).unwrap_or(plugin.name.clone());
         }

@@ -1,4 +1,4 @@
-//! Decides whether a file of the detached copy may go.
+//! Decides whether a file of the detached copy can be removed.
 
 use hookspan_core::{Hook, System, adapter::Files};
 use serde_json::Value;
@@ -14,17 +14,17 @@ use crate::{
     syntax::{document::Document, mentions, text::has_digest},
 };
 
-/// What would be lost with a file of the copy.
+/// What removing a file of the copy would lose.
 pub(super) enum CopyState {
     /// Nothing: its original has the same text.
     Spare,
-    /// This text, since the original has moved on.
+    /// This text, since the original has changed.
     Outdated(String),
-    /// The user's edits, the only text of a hook, or something that a hook at home runs.
+    /// The user's edits, the only text of a hook, or a file that a hook at home runs.
     Needed,
 }
 
-/// `callers` are the hooks that will be at home.
+/// Whether `copy` can be removed. `callers` are the hooks that will remain at home.
 pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> CopyState {
     let text = match stored::read(&plan.places, copy) {
         Ok(Some(text)) => text,
@@ -38,7 +38,7 @@ pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> C
     if !has_digest(&text, written) || callers.iter().any(is_called) {
         return CopyState::Needed;
     }
-    // The list of hooks has no one original.
+    // The list of hooks is generated and has no single original.
     let Some(copied) = copied else { return CopyState::Spare };
     let Some(home) = part.home_path(copy) else { return CopyState::Needed };
     let Ok(Some(original)) = plan.staged.read(&home) else { return CopyState::Needed };

@@ -1,7 +1,7 @@
 //! Chooses the files that go into the detached copy, and rewrites the paths that lead to them.
 //!
-//! `.hookspan/` takes the place of the agent's folder, at the same depth, so that a script which
-//! climbs to a neighbour or to the project's root still arrives there.
+//! `.hookspan/` replaces the agent's folder at the same depth, so a script's relative paths to a
+//! neighbour or to the project's root still work.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,27 +25,27 @@ use crate::{
 
 const MAX_FILES: usize = 2_000;
 const MAX_BYTES: u64 = 4 << 20;
-/// What an installer or a run makes, and what belongs to git.
+/// Folders that are never copied: those that tools generate, and git's own.
 const GENERATED: [&str; 5] = ["node_modules", ".venv", "venv", "__pycache__", ".git"];
 /// The folder of the copy for plugins and modules from outside the scope.
 const OUTSIDE: &str = "outside";
 const PACKAGE_MARKS: [&str; 2] = ["package.json", "pyproject.toml"];
 
-/// The files that one system's hooks take along. Paths are absolute, and those at home.
+/// The files to copy for one system's hooks. Paths are absolute and name the originals.
 pub(super) struct FilesToCopy<'a> {
     pub(super) places: &'a Places,
     pub(super) scope: Scope,
     tracking: &'a Tracking,
-    /// The names of the folders that are being left.
+    /// The names of the agent folders that the copy replaces.
     pub(super) folders: &'a [&'a str],
-    /// What the agents read by themselves. It is never taken, nor is a folder that holds it.
+    /// The agents' own settings files. They are never copied, nor is a whole folder that holds one.
     settings: &'a BTreeSet<PathBuf>,
-    /// Each folder or single file that is taken, and the portable path of its copy.
+    /// Each copied folder or single file, with the portable path of its copy.
     pub(super) roots: BTreeMap<PathBuf, String>,
-    /// Plugins, whose paths lead from their own folder and stay as they are.
+    /// The plugins' folders. Paths in a plugin are relative to its own folder, so they are not rewritten.
     plugins: Vec<PathBuf>,
     pub(super) texts: BTreeMap<PathBuf, String>,
-    /// What is in a taken folder and is not taken, each with the reason.
+    /// The entries of copied folders that are left out, each with the reason.
     pub(super) left: BTreeMap<PathBuf, String>,
     listings: BTreeMap<PathBuf, Rc<Listing>>,
 }
@@ -80,7 +80,7 @@ impl<'a> FilesToCopy<'a> {
         if self.scope == Scope::User { &self.places.home } else { &self.places.project }
     }
 
-    /// What stands for an agent's folder in the copy. Git ignores the local one.
+    /// The folder that replaces an agent's folder. Git ignores the one for local scope.
     fn stand_in(&self) -> String {
         FOLDER.to_owned() + if self.scope == Scope::Local { "/files.local" } else { "" }
     }
@@ -90,13 +90,13 @@ impl<'a> FilesToCopy<'a> {
         format!("{start}{}/{}", self.stand_in(), rest.display())
     }
 
-    /// The rest of a path that is inside one of the folders that are being left.
+    /// The rest of `path`, if it is inside one of the replaced agent folders.
     fn inside<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         let rest = |folder: &&str| path.strip_prefix(self.top().join(folder)).ok();
         self.folders.iter().find_map(rest).filter(|rest| rest.parent().is_some())
     }
 
-    /// The portable path of the copy of something that is taken.
+    /// The portable path of the copy of `path`, if that is copied.
     pub(super) fn copy_of(&self, path: &Path) -> Option<String> {
         let (root, copy) = path.ancestors().filter_map(|up| self.roots.get_key_value(up)).last()?;
         let rest = path.strip_prefix(root).ok()?.iter().map(|part| format!("/{}", part.display()));
@@ -105,7 +105,7 @@ impl<'a> FilesToCopy<'a> {
             .then(|| copy.clone() + &rest.collect::<String>())
     }
 
-    /// Takes what a hook runs.
+    /// Adds the files that a hook runs.
     pub(super) fn add(&mut self, hook: &Hook, scan: &Scan) {
         if let Some(plugin) = &hook.origin.plugin {
             let root = self.places.resolve(&plugin.root);
@@ -128,7 +128,7 @@ impl<'a> FilesToCopy<'a> {
         }
     }
 
-    /// `files` are a module and its imports.
+    /// Adds a module and its imports, which are `files`.
     fn module(&mut self, files: &[PathBuf]) {
         let outside: Vec<_> = files.iter().filter(|file| !file.starts_with(self.top())).collect();
         if let Some(first) = outside.first() {
@@ -156,8 +156,8 @@ impl<'a> FilesToCopy<'a> {
         }
     }
 
-    /// Takes what a path leads to, or the nearest folder above if its end is computed. A data file
-    /// is taken only if `with_data`: a guard names the files that it protects, too.
+    /// Adds what `path` names, or the nearest existing folder above it if its end is computed. A data
+    /// file is added only `with_data`, since a guard also names the files that it protects.
     fn named(&mut self, path: &Path, with_data: bool) {
         let Some(path) = path.ancestors().find(|up| up.exists()) else { return };
         if self.inside(path).is_none() {
@@ -178,7 +178,7 @@ impl<'a> FilesToCopy<'a> {
         self.inside(folder).is_some() && !self.settings.iter().any(holds)
     }
 
-    /// Takes a script with its package, or else with its folder.
+    /// Adds a script with its package, or else with its folder.
     fn script(&mut self, path: &Path) {
         let above: Vec<_> = path.ancestors().skip(1).filter(|up| self.may_be_whole(up)).collect();
         let whole = above.iter().find(|up| is_package(up)).or(above.first());
@@ -186,7 +186,7 @@ impl<'a> FilesToCopy<'a> {
         self.beside(path);
     }
 
-    /// Takes a script that a hook runs itself, even if git ignores it.
+    /// Adds a script that a hook runs directly, even if git ignores it.
     fn entry(&mut self, path: &Path) {
         self.script(path);
         if self.place(path) && !self.texts.contains_key(path) {
@@ -195,7 +195,7 @@ impl<'a> FilesToCopy<'a> {
         }
     }
 
-    /// Makes sure that `path` has a place in the copy, unless it stays where it is. Says which.
+    /// Gives `path` a place in the copy. Returns false if it stays where it is.
     fn place(&mut self, path: &Path) -> bool {
         let has_place = path.ancestors().any(|up| self.roots.contains_key(up));
         match self.inside(path).filter(|_| !has_place) {
@@ -222,7 +222,7 @@ impl<'a> FilesToCopy<'a> {
         entries.iter().for_each(|entry| self.beside(entry));
     }
 
-    /// Takes a file or a folder, unless it is private or is made by a tool.
+    /// Adds a file or a folder, unless it is private or generated.
     fn beside(&mut self, path: &Path) {
         let is_known = self.texts.contains_key(path) || self.left.contains_key(path);
         let is_own = !self.is_plugins(path) && self.settings.contains(path) && path.is_file();
@@ -241,16 +241,17 @@ impl<'a> FilesToCopy<'a> {
         self.left.insert(path.into(), why.into());
     }
 
-    /// Whether git keeps out this very path. Where it ignores a whole agent's folder, nothing in that is more private than the rest.
+    /// Whether git ignores this path in particular. If git ignores the whole agent folder, no file in
+    /// it is more private than the rest.
     fn is_ignored(&self, path: &Path) -> bool {
         let is_in_private = || path.parent().is_some_and(|up| self.tracking.is_private(up));
-        // What becomes of a link depends on where it leads.
+        // A link is judged later, by its target.
         let stands_out = || !path.is_symlink() && !is_in_private();
         self.tracking.is_private(path) && (self.tracking.has_own_rule(path) || stands_out())
     }
 
-    /// The copies that git must ignore, by their portable paths. Some are of folders, and of files
-    /// that are not taken, which a hook or the user may yet put there.
+    /// The portable paths in the copy that git must ignore. They include folders, and files that are
+    /// not copied but that a hook or the user may put there later.
     pub(super) fn private_copies(&self) -> BTreeSet<String> {
         let mut copies = BTreeSet::new();
         for (root, copy) in &self.roots {
@@ -262,7 +263,7 @@ impl<'a> FilesToCopy<'a> {
                     .insert(rest.fold(copy.clone(), |up, part| format!("{up}/{}", part.display())));
             }
         }
-        // A script that climbs to a folder of logs now arrives beside its copy.
+        // A script that writes to a sibling folder of logs will now write beside its copy.
         let entries = self.folders.iter().flat_map(|folder| disk::list(&self.top().join(folder)));
         for entry in entries.flatten().filter(|entry| !self.settings.contains(entry)) {
             let is_named = self.texts.values().any(|text| text.contains(name(&entry)));
@@ -303,7 +304,8 @@ impl<'a> FilesToCopy<'a> {
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not text"))
     }
 
-    /// Takes what a script names: by a path through the agent's folder, or from a folder above itself.
+    /// Adds the files that a script names, by a path through the agent's folder or relative to a folder
+    /// above the script.
     fn follow(&mut self, script: &Path, text: &str) {
         for mention in mentions::find(text, self.folders, self.places) {
             if !mention.in_comment {
@@ -346,7 +348,7 @@ impl<'a> FilesToCopy<'a> {
         Rc::clone(self.listings.entry(folder.into()).or_insert_with(list))
     }
 
-    /// `text` with each path to something that is taken leading to its copy.
+    /// `text` with each path to a copied file rewritten to the copy.
     pub(super) fn pointed(&self, text: &str) -> String {
         let mut pointed = text.to_owned();
         for Mention { name, path, .. } in
@@ -359,7 +361,7 @@ impl<'a> FilesToCopy<'a> {
         pointed
     }
 
-    /// What the copy of a taken file holds.
+    /// The text of a file's copy.
     pub(super) fn pointed_file(&self, path: &Path, text: &str) -> String {
         if self.is_plugins(path) { text.into() } else { self.pointed(text) }
     }

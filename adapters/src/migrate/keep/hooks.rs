@@ -28,7 +28,7 @@ struct Survivors {
     texts: BTreeSet<String>,
 }
 
-/// All that makes up a hook, but for a module's text and wherever it is written down.
+/// A hook's content as a key. It leaves out a module's text and the place where the hook is defined.
 fn content(hook: &Hook) -> String {
     let mut extra = hook.extra.clone();
     extra.retain(|key, _| !skip_keys::KEYS.contains(&key.as_str()));
@@ -117,7 +117,7 @@ pub(in crate::migrate) fn keep_lost(plan: &mut Plan) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Keeps what a bridge's files hold and its manifest does not account for, as after a checkout.
+/// Backs up content of a bridge's files that its manifest does not list, as can happen after a checkout.
 fn keep_unlisted(host: System, earlier: Option<&Manifest>, plan: &mut Plan) -> Result<(), Fault> {
     let file = manifest::private_path(host, plan.scope);
     let known = earlier.into_iter().chain(plan.manifests.get(&host));
@@ -149,7 +149,7 @@ fn keep_of_bridge(
         earlier.hooks.iter().map(|hook| found(hook.clone(), Location::Stored(copies_of(hook))));
     let mut leaving: Vec<_> = stored.collect();
     let mut files: Vec<_> = earlier.copies.values().flat_map(BTreeMap::values).collect();
-    // Hooks that were written at their home go with the undo, and their source may be gone by now.
+    // The undo removes the hooks that were written back home, and their source may be gone by now.
     if plan.manifests.get(&earlier.host).is_some_and(|now| now.returned.is_empty())
         && !earlier.returned.is_empty()
     {
@@ -160,7 +160,7 @@ fn keep_of_bridge(
         });
         leaving
             .extend(going.into_iter().map(|hook| found(hook, Location::Home(Default::default()))));
-        // The settings that list those hooks need not be kept themselves.
+        // The settings files that list those hooks need no backup of their own.
         let searched = adapter(earlier.host).read(&plan.places, &Default::default()).searched;
         let is_list = |path: &&String| searched.iter().any(|one| one.path == **path);
         let written = earlier.returned.iter().map(|one| &one.path).filter(|path| !is_list(path));
@@ -187,7 +187,7 @@ fn keep_of_bridge(
     Ok(())
 }
 
-/// The file is as private as what it holds was.
+/// Backs up `model`. The backup is private if any of its sources was.
 fn keep_model(
     model: &Model,
     earlier: &Manifest,

@@ -8,16 +8,16 @@ use hookspan_core::{Fault, adapter::Files};
 use super::Plan;
 use crate::{own_files, syntax::text::digest};
 
-/// A file that holds what a migration has taken out of another.
+/// A backup of content that a migration has removed from a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kept {
     /// The new file, as a [portable path](hookspan_core::Places::resolve).
     pub path: String,
-    /// The file in which the content was.
+    /// The file that had the content.
     pub from: String,
 }
 
-/// Stages `text` in `folder` under a name that ends in `name` and replaces nothing, and gives its path.
+/// Stages `text` in `folder` under a free name that ends in `name`, and returns its path.
 fn stage(
     folder: &str,
     name: &str,
@@ -35,7 +35,7 @@ fn stage(
     Ok(path)
 }
 
-/// The folder for what is kept at the plan's scope.
+/// The folder of backups at the plan's scope.
 fn folder(plan: &Plan) -> String {
     own_files::folder(plan.scope) + "kept"
 }
@@ -44,7 +44,8 @@ fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Keeps `text`, which leaves the file `from`, where only the user can read it. `why` follows that file's name.
+/// Backs up `text` from the file `from`, readable by the user alone. In the warning, `why` follows the
+/// file's name.
 pub(super) fn text(from: &str, text: String, why: &str, plan: &mut Plan) -> Result<(), Fault> {
     let path = stage(&folder(plan), name_of(from), from, text, plan)?;
     plan.staged.restrict(&path, &plan.places.resolve(from));

@@ -23,7 +23,7 @@ use crate::{
     syntax::{document::Document, text::is_same_text},
 };
 
-/// Every registration of one scope, as this version writes it where nothing is.
+/// Every registration of one scope, as this version would write it into an empty project.
 struct Fresh<'a> {
     places: &'a Places,
     files: BTreeMap<String, String>,
@@ -72,7 +72,8 @@ pub(in crate::migrate) fn keep_edited(plan: &mut Plan) -> Result<(), Fault> {
     let mut backups = None;
     for change in &changes {
         let Some(text) = user_edits(change, &fresh) else { continue };
-        // What another release wrote cannot be told from an edit, and is seldom one.
+        // Another release's text cannot be told from a user's edit, but rarely is one, so its backup
+        // goes outside the project.
         let folder = backup_folder(&plan.places).filter(|_| is_of_other_release(change, plan));
         let Some(folder) = folder else {
             super::text(&change.path, text, "had text that hookspan did not write", plan)?;
@@ -101,7 +102,7 @@ fn is_of_other_release(change: &Change, plan: &Plan) -> bool {
     })
 }
 
-/// What `change` takes away that is not among the `fresh` files.
+/// The text that `change` removes and that hookspan did not write, judging by the `fresh` files.
 fn user_edits(change: &Change, fresh: &BTreeMap<String, String>) -> Option<String> {
     let before = change.before.as_deref()?;
     let after = change.after.as_deref().unwrap_or_default();
@@ -117,7 +118,7 @@ fn user_edits(change: &Change, fresh: &BTreeMap<String, String>) -> Option<Strin
     let mut lost = Vec::new();
     own_parts(&old, &mut lost);
     lost.retain(|part| !spare.contains(part));
-    // The rest of the file stays where it is, and may hold credentials.
+    // Only the removed parts are backed up. The rest of the file stays in place, and may hold credentials.
     let mut pieces: Vec<_> = lost.iter().map(|part| spell(&change.path, part)).collect();
     pieces.extend(comments(before).into_iter().filter(|comment| !after.contains(comment.trim())));
     (!pieces.is_empty()).then(|| pieces.concat())

@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{command::source::skip_keys, state::is_temporary};
 
-/// How the hooks that the checkout has now compare with the accepted ones.
+/// How the checkout's current hooks compare with the accepted ones.
 pub(super) enum Comparison {
-    /// They are the same, although files of settings may have been touched.
+    /// They are the same, although settings files may have been rewritten.
     Same,
     /// They differ by something that the model cannot have done, such as a plugin's update.
     ChangedElsewhere,
@@ -26,7 +26,7 @@ pub(super) enum Comparison {
     Unaccepted(Vec<PathBuf>),
 }
 
-/// A checkout as it is now, beside its record.
+/// A checkout's current state, with its record.
 pub(super) struct Checkout<'a> {
     pub(super) record: &'a Record,
     pub(super) places: &'a Places,
@@ -37,7 +37,7 @@ pub(super) struct Checkout<'a> {
 }
 
 impl Checkout<'_> {
-    /// `now` is none if the checkout's hooks cannot be read.
+    /// `now` is `None` if the checkout's hooks cannot be read.
     pub(super) fn compare(&self, now: Option<&[Hook]>) -> Comparison {
         let touched: Vec<_> = stamps::differing(&self.record.settings, self.settings).collect();
         let before: Vec<_> = self.record.hooks.iter().map(|one| &one.hook).collect();
@@ -61,7 +61,7 @@ impl Checkout<'_> {
         let files: Vec<_> = differing.iter().map(|hook| self.file_of(hook)).collect();
         let exposed: Vec<_> =
             files.iter().map(PathBuf::as_path).filter(|file| self.is_writable(file)).collect();
-        // Settings that were touched may have switched off any hook, but cannot update a plugin.
+        // A changed settings file may have switched off any hook, but cannot have updated a plugin.
         let is_update = |hook: &&Hook| has_plugin_of(hook, &old) && has_plugin_of(hook, &new);
         let is_by_others = !differing.is_empty()
             && exposed.is_empty()
@@ -69,11 +69,11 @@ impl Checkout<'_> {
         if is_by_others && !run_differently && self.changed_scripts.is_empty() {
             return Comparison::ChangedElsewhere;
         }
-        // With no file to blame, as when only the order differs, it is still a change.
+        // It is still a change if no file can be named, as when only the order differs.
         Comparison::Unaccepted(self.with_scripts([exposed, touched].concat()))
     }
 
-    /// Whether `new` only lacks hooks of `old` that still stand in their stamped files.
+    /// Whether `new` is `old` minus some hooks that are still in their unchanged files.
     fn are_switched_off(&self, old: &[Hook], new: &[Hook]) -> bool {
         let (kept, removed): (Vec<_>, Vec<_>) = old.iter().partition(|hook| new.contains(hook));
         kept.into_iter().eq(new)
@@ -111,7 +111,7 @@ fn has_plugin_of(hook: &Hook, hooks: &[Hook]) -> bool {
     hook.origin.plugin.as_ref().is_some_and(|own| plugins.any(|other| other.name == own.name))
 }
 
-/// A hook without what changes when its file is formatted or gains another bridge.
+/// A hook without the parts that change when its file is reformatted or gains another bridge.
 fn normalized(hook: &Hook) -> Hook {
     let mut hook = hook.clone();
     hook.origin.line = None;

@@ -36,7 +36,7 @@ use crate::disk;
 const ACCEPT: &str = "Review the change, then accept it with `hookspan migrate` in a terminal of your own, or take it back.";
 const MAX_NAMED: usize = 5;
 
-/// One bridge's record, beside the checkout as it is now.
+/// One bridge's record of accepted hooks, with the checkout's current state.
 pub(crate) struct Acceptance {
     folder: PathBuf,
     places: Places,
@@ -50,13 +50,13 @@ pub(crate) struct Acceptance {
 pub(crate) struct Chosen {
     pub(crate) manifest: Manifest,
     pub(crate) hooks: Vec<Hook>,
-    /// What the user must be told, if these are not the hooks that the checkout has.
+    /// A message for the user, if these are not the checkout's current hooks.
     pub(crate) notice: Option<String>,
 }
 
 impl Acceptance {
-    /// That of a bridge whose host has a sandbox. The user's own bridge has one for each folder
-    /// in which a session is started, since the model could change what counts as the project.
+    /// The acceptance of a bridge whose host has a sandbox. A user-scope bridge has one for each folder
+    /// in which a session starts, since the model could change what counts as the project.
     pub(crate) fn of(host: System, scope: Scope, places: &Places, start: &Path) -> Option<Self> {
         let key = if scope == Scope::User { start } else { &places.project };
         Some(Self::at(RecordStore::of(host, scope, places)?.folder(key), places))
@@ -76,7 +76,7 @@ impl Acceptance {
         acceptance
     }
 
-    /// Those that exist for one bridge in the project of `places`.
+    /// The existing acceptances of one bridge in the project of `places`.
     pub(crate) fn all(host: System, scope: Scope, places: &Places) -> Vec<Self> {
         let Some(store) = RecordStore::of(host, scope, places) else { return Vec::new() };
         let mut folders = store.folders_below(&places.project);
@@ -115,7 +115,7 @@ impl Acceptance {
         Some((&record.manifest, record.hooks.iter().map(|one| one.hook.clone()).collect()))
     }
 
-    /// The places in which hooks run: settings come from the copy, and so does a folder that has changed.
+    /// The places in which hooks run. Settings, and any folder that has changed, come from the accepted copy.
     pub(crate) fn places_for_hooks(&self) -> Places {
         let Some(record) = self.record() else { return self.places.clone() };
         let mut copied = settings::read_at_run_time(&record.levels);
@@ -134,7 +134,7 @@ impl Acceptance {
         let copies = self.folder.join(record::COPIES);
         let now = record.watched.stamps();
         let differing = stamps::differing(&record.scripts, &now);
-        // A checkout writes files anew without changing them.
+        // `git checkout` rewrites files without changing them, so compare the content too.
         let changed = differing.filter(|file| !is_same_file(file, &copy_of(file, &copies)));
         changed.map(Path::to_owned).collect()
     }
@@ -213,7 +213,7 @@ impl Acceptance {
         })
     }
 
-    /// The message for `status`, if the checkout has hooks that nobody has accepted.
+    /// The message for `status`, if the checkout's hooks have an unaccepted change.
     pub(crate) fn problem(&self, host: System, scope: Scope) -> Option<String> {
         match (&self.record, self.unaccepted_files(host, scope)) {
             (Err(fault), _) => Some(fault.to_string()),
@@ -221,7 +221,7 @@ impl Acceptance {
         }
     }
 
-    /// The files whose change nobody has accepted, as a phrase.
+    /// The files with an unaccepted change, as a phrase.
     pub(crate) fn unaccepted_files(&self, host: System, scope: Scope) -> Option<String> {
         let record = self.record()?;
         let hooks = self.read_now(host, scope).map(|(_, hooks)| hooks);
@@ -250,7 +250,7 @@ impl Acceptance {
         record::lock(&self.folder).and_then(take).map(drop).map_err(|error| self.unwritable(&error))
     }
 
-    /// Several events may be the first at once, and one of them writes the record.
+    /// Writes the first record. If several events arrive at once, only one of them does.
     fn accept_first(&self, now: (Manifest, Vec<Hook>)) -> Result<(Manifest, Vec<Hook>), Fault> {
         let take = |_lock| match Record::load(&self.folder)? {
             Some(record) => Ok(record),
@@ -273,8 +273,8 @@ impl Acceptance {
         record.save(&self.folder)
     }
 
-    /// Looks at the scripts again once the hooks have run in place. Data that has changed meanwhile
-    /// is the hooks' own state. If code has, their answer cannot be trusted.
+    /// Checks the scripts again after the hooks have run in place. A data file that changed meanwhile
+    /// is the hooks' own state. If code changed, their answer cannot be trusted.
     pub(crate) fn check_after_run(&self) -> Result<(), Fault> {
         let first =
             self.record().is_none().then(|| Record::load(&self.folder).ok()).flatten().flatten();
@@ -300,8 +300,8 @@ impl Acceptance {
     }
 }
 
-/// The manifest by which a worktree from before the migration is guarded: that of the first
-/// checkout, as it was accepted there.
+/// The manifest for a worktree whose branch predates the migration: the first checkout's, as it was
+/// accepted there.
 pub(crate) fn borrowed_manifest(host: System, scope: Scope, places: &Places) -> Option<Manifest> {
     let first = worktree::first_checkout(scope, places)?;
     let manifest = match Acceptance::of(host, scope, &first, &first.project)?.accepted() {

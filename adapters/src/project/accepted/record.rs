@@ -20,13 +20,13 @@ use super::{
 use crate::{disk, project::manifest::Manifest};
 
 const FORMAT: u32 = 1;
-/// The launcher knows these two names too.
+/// The launcher relies on these two names too.
 pub(super) const FILE: &str = "record.json";
 const BINARY: &str = "hookspan";
 pub(super) const COPIES: &str = "files";
 /// A larger file is watched and not copied.
 pub(super) const COPY_LIMIT: u64 = 16 << 20;
-/// How the names of `tempfile` start.
+/// The prefix of the names that `tempfile` generates.
 const DRAFT_PREFIX: &[u8] = b".tmp";
 const RECORD_LIMIT: u64 = 64 << 20;
 
@@ -49,7 +49,7 @@ pub(super) struct AcceptedHook {
     pub(super) hook: Hook,
     /// The agents' folders from which it may run something.
     pub(super) folders: BTreeSet<PathBuf>,
-    /// The hook as it runs once something has changed in one of those, if it can.
+    /// The hook as it runs from the accepted copy after one of those folders changes, if it can.
     pub(super) from_copy: Option<Hook>,
 }
 
@@ -132,7 +132,7 @@ pub(super) fn lock(folder: &Path) -> io::Result<File> {
     Ok(lock)
 }
 
-/// Removes what a killed writer has left, which may hold copies of the settings.
+/// Removes the temporary files of a killed writer, which may hold copies of the settings.
 fn remove_drafts(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)?.flatten() {
         if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX) {

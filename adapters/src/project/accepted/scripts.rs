@@ -41,16 +41,17 @@ const RUNTIME_SETTINGS: [&str; 8] = [
     "tsconfig.json",
     "uv.toml",
 ];
-/// Their files are watched, and are too many to copy.
+/// Folders whose files are watched but not copied, since there are too many.
 const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", ".venv"];
 /// Python's cache is left out here, and hooks are kept from reading it.
 pub(super) const PYTHON_CACHE: &str = "__pycache__";
 const LEFT_OUT: [&str; 4] = [PYTHON_CACHE, ".cache", ".git", "worktrees"];
 const LOG_ENDINGS: [&str; 2] = ["log", "jsonl"];
-/// A link to a huge folder must not hang the bridge. Past this the stamps differ, which is a change.
+/// Keeps a link to a huge folder from hanging the bridge. Beyond this limit the stamps differ, which
+/// counts as a change.
 const MAX_FILES: usize = 100_000;
 
-/// What one hook runs.
+/// The code that one hook runs.
 pub(super) struct HookCode {
     pub(super) code: Code,
     /// The text of each of its files.
@@ -93,9 +94,9 @@ fn agent_folder(path: &Path, places: &Places) -> Option<PathBuf> {
 /// The files that are watched for changes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Watched {
-    /// Agents' folders. The code directly in them counts.
+    /// Agent folders. Only the code directly in them is watched.
     pub(super) folders: BTreeSet<PathBuf>,
-    /// Folders in those. The code anywhere below them counts.
+    /// Subfolders of those. All code below them is watched.
     trees: BTreeSet<PathBuf>,
     /// The other files that the code names.
     pub(super) data: BTreeSet<PathBuf>,
@@ -136,7 +137,7 @@ impl Watched {
         let settings = settings::read_at_run_time(std::slice::from_ref(&places.project));
         let rules = disk::ignore_rules(&places.project, ".gitignore");
         let is_ignored = |path: &Path| rules.matched_path_or_any_parents(path, true).is_ignore();
-        // What git ignores is state, unless it ignores the agent's whole folder.
+        // A file that git ignores counts as state, unless git ignores the agent's whole folder.
         let is_state = |path: &Path| {
             has_ending(path, &LOG_ENDINGS)
                 || is_ignored(path)
@@ -171,7 +172,7 @@ impl Watched {
     }
 }
 
-/// The folder directly in an agent's folder that holds `path`, or that `path` may be.
+/// The direct subfolder of an agent's folder that holds `path`, or `path` itself if it may be one.
 fn tree_of(path: &Path, places: &Places) -> Option<PathBuf> {
     let folder = agent_folder(path, places)?;
     let tree = folder.join(path.strip_prefix(&folder).ok()?.iter().next()?);

@@ -31,7 +31,7 @@ pub(super) fn levels(project: &Path) -> Vec<PathBuf> {
     project.ancestors().take(above + 1).map(Path::to_owned).collect()
 }
 
-/// The stamp of every file at these levels that may bear on the list of hooks.
+/// The stamp of every file at these levels that may affect the list of hooks.
 pub(super) fn stamps(levels: &[PathBuf]) -> Stamps {
     let is_settings = |path: &PathBuf| {
         path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
@@ -73,7 +73,7 @@ fn detached_lists() -> impl Iterator<Item = String> {
     homes.flat_map(|&system| [Scope::Project, Scope::Local].map(|scope| list_path(system, scope)))
 }
 
-/// Whether `hooks` would run in another way with the files of `now` than with those of `accepted`.
+/// Whether `hooks` would run differently with the files of `now` than with those of `accepted`.
 pub(super) fn run_differently(hooks: &[&Hook], now: &Places, accepted: &Places) -> bool {
     let relevant_settings = |places: &Places| {
         let systems = System::SOURCES.iter().copied().filter(|&system| {

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-/// No program can set the time of a file's last change of status, so a write cannot hide from this.
+/// A file's inode, size and ctime. No program can set the ctime, so every write changes the stamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp(u64, u64, i64, i64);
 
@@ -21,7 +21,7 @@ impl Stamp {
 
 pub(super) type Stamps = BTreeMap<PathBuf, Stamp>;
 
-/// The files that are new, gone or stamped otherwise.
+/// The files that are new, removed or changed.
 pub(super) fn differing<'a>(old: &'a Stamps, new: &'a Stamps) -> impl Iterator<Item = &'a Path> {
     let gone_or_changed = old.iter().filter(|(path, stamp)| new.get(*path) != Some(stamp));
     let added = new.iter().filter(|(path, _)| !old.contains_key(*path));

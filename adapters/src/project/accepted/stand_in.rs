@@ -14,12 +14,12 @@ use crate::{
     syntax::shell::{Script, quoted},
 };
 
-/// The ways in which a script learns its own place.
+/// The ways in which a script finds its own path.
 const OWN_PLACE: [&str; 8] =
     ["$0", "${0", "BASH_SOURCE", "__file__", "__dirname", "__filename", "import.meta", "argv[0]"];
 
-/// The hook as it runs from the copy in `copies`. There is none if it would still reach into the
-/// project's agent folders, or would take the copy for the project and so guard the wrong paths.
+/// The hook as it runs from the copy in `copies`. `None` if it would still use the project's agent
+/// folders, or would mistake the copy for the project and guard the wrong paths.
 pub(super) fn from_copy(
     hook: &Hook,
     code: &HookCode,
@@ -33,7 +33,7 @@ pub(super) fn from_copy(
     }
     let mut hook = hook.clone();
     if hook.module().is_some() {
-        // Its path stays, and resolves to the copy. So must those of its imports.
+        // A module keeps its path, which resolves to the copy. Its imports must have been copied too.
         return code.code.files.iter().all(|file| copied.contains(&**file)).then_some(hook);
     }
     let folders = agents::any_folders(&hook, places);
@@ -50,7 +50,7 @@ pub(super) fn from_copy(
         other => other.summary(),
     };
     if !hook.options.in_background() {
-        // It may miss a file that was not copied, and a guard that fails lets the call through.
+        // The hook may fail for lack of a file that was not copied, so make it fail closed.
         hook.options.on_failure = Some(OnFailure::Block);
     }
     scripts::mentioned(&left, places).is_empty().then_some(hook)
@@ -68,7 +68,7 @@ fn climbs(text: &str) -> bool {
     OWN_PLACE.iter().any(|word| text.contains(word)) && (steps > 1 || text.lines().any(goes_up))
 }
 
-/// Points each word of a shell's line at its copy, and gives the line without those words.
+/// Rewrites each word of a command line that has a copy. Returns the line without those words.
 fn point_line(command: &mut String, copy: &dyn Fn(&str) -> Option<PathBuf>) -> String {
     let script = Script::parse(command);
     let words = script.commands.iter().filter(|one| !one.captured).flat_map(|one| &one.words);
@@ -83,7 +83,7 @@ fn point_line(command: &mut String, copy: &dyn Fn(&str) -> Option<PathBuf>) -> S
     left
 }
 
-/// Points a word that no shell reads at its copy, or gives the word if it has none.
+/// Rewrites an argument that no shell reads. Returns the argument if it has no copy.
 fn point_word(word: &mut String, copy: &dyn Fn(&str) -> Option<PathBuf>) -> Option<String> {
     match copy(&line::without_shell(word, 0..0).text) {
         Some(path) => {

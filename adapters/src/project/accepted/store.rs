@@ -20,7 +20,7 @@ pub(super) struct RecordStore {
 }
 
 impl RecordStore {
-    /// There is none for a host without a sandbox.
+    /// `None` for a host without a sandbox.
     pub(super) fn of(host: System, scope: Scope, places: &Places) -> Option<Self> {
         let sandbox = table(host)?.quirks.sandbox.as_ref()?;
         let root = (sandbox.user_folder)(places).join(ACCEPTED_FOLDER);
@@ -52,7 +52,7 @@ impl RecordStore {
         fs::remove_dir_all(folder)?;
         let top = self.root.parent().unwrap_or(&self.root);
         let above = folder.ancestors().skip(1).take_while(|above| above.starts_with(top));
-        // The first that holds something else ends it.
+        // Stop at the first folder that is not empty.
         above.map_while(|above| fs::remove_dir(above).ok()).for_each(drop);
         Ok(())
     }

@@ -35,11 +35,11 @@ pub(super) struct Grading<'a> {
 }
 
 impl Grading<'_> {
-    /// Whether it is a gate, and what it loses.
+    /// Whether the handler is a gate, and its losses.
     pub(super) fn grade(&self) -> (bool, Vec<(&'static Loss, String)>) {
         let specs = match self.live_specs() {
             Ok(specs) => specs,
-            // What never fires at home stops nothing there.
+            // A hook that never fires at home is not a gate.
             Err(loss) => return (false, vec![loss]),
         };
         let gate = specs.iter().any(|spec| {
@@ -81,7 +81,7 @@ impl Grading<'_> {
                 limits.filter(|limit| limit.when.iter().all(|when| self.holds(*when, spec)));
             let suffered = suffered.filter(|limit| !self.is_idle_note(limit, spec));
             losses.extend(suffered.map(|limit| (limit.loss, String::new())));
-            // The host has that search, although no hook can be shown it.
+            // The host does have a web search, although no hook can see it.
             let guards_search = losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF);
             if spec.kind.concerns_tool() && !self.sees_a_tool(spec) && !guards_search {
                 return (gate, vec![(&NO_SUCH_TOOL, String::new())]);
@@ -99,7 +99,7 @@ impl Grading<'_> {
         (gate, losses)
     }
 
-    /// The loss of the fields that the host cannot tell and the handler may read.
+    /// The loss for fields that the handler may read and the host cannot supply.
     fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
         let (told, filter) = (self.host.host.info().capabilities.facts, self.tool_filter(spec));
         let applies = |gap: &&Gap| {
@@ -171,7 +171,7 @@ impl Grading<'_> {
                 || self.may_answer(|words| words.refuse))
     }
 
-    /// Whether `limit` is only a note, on an answer whose key is nowhere in a command's code.
+    /// Whether `limit` is only a note about a kind of answer that the command's code never gives.
     fn is_idle_note(&self, limit: &Limit, spec: &EventSpec) -> bool {
         let is_never_given = |when: &When| match when {
             When::Effect(Effect::Halt) => !self.may_answer(|words| words.halt),
@@ -237,7 +237,7 @@ impl Grading<'_> {
     fn sees(&self, kind: ActionKind, spec: &EventSpec) -> bool {
         let filter = self.tool_filter(spec);
         match kind {
-            // Such a tool is shown under its own name, which only the host's table or a wide filter can tell.
+            // Such a tool keeps its host's name, so only a broad filter or that exact name matches it.
             ActionKind::Other => filter.names().is_none_or(|names| {
                 names.iter().any(|name| {
                     self.host

@@ -20,7 +20,7 @@ use crate::{
     syntax::text,
 };
 
-/// Adds to the rows of one bridge what they lose to its surroundings.
+/// Adds to a bridge's rows the losses that come from the host's settings and from other scopes' bridges.
 pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
     let ignored = adapter(host).host.ignores(scope, places);
     let others = Scope::ALL.iter().filter(|&&other| other != scope);
@@ -46,12 +46,12 @@ pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, pla
     }
 }
 
-/// One handler of a hook, as it fares under one host.
+/// The grade of one handler under one host.
 #[derive(Clone, Debug)]
 pub struct Row {
     /// The hook.
     pub hook: Hook,
-    /// The event as its home names it; `*` for what cannot be told, `tool:NAME` for a module's own tool.
+    /// The event as its home names it. `*` means unknown, and `tool:NAME` is a module's own tool.
     pub event: String,
     /// The line of the handler.
     pub line: Option<u32>,
@@ -59,7 +59,7 @@ pub struct Row {
     pub target: System,
     /// Whether its answer can stop or change what happens at home.
     pub gate: bool,
-    /// What changes, worst first, each with its particulars if there are any.
+    /// Its losses, worst first, each with details if there are any.
     pub losses: Vec<(&'static Loss, String)>,
     /// Whether the user has accepted every loss that weakens it.
     pub accepted: bool,
@@ -71,7 +71,8 @@ impl Row {
         self.losses.iter().map(|(loss, _)| loss.grade).max().unwrap_or(Grade::Exact)
     }
 
-    /// Whether this is a gate that got weaker, or a hook that is not wholly detached, without the user's consent.
+    /// Whether it still needs the user's consent: it is a gate that got weaker, or a hook that is not
+    /// wholly detached.
     pub fn is_finding(&self) -> bool {
         !self.codes_needing_consent().is_empty() && !self.accepted
     }
@@ -82,8 +83,8 @@ impl Row {
         self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"))
     }
 
-    /// The name under which consent is recorded. It survives a move within the file, and not a change
-    /// of what runs; a command may hold a secret, so only its digest is in it.
+    /// The key under which consent is recorded. It stays the same when the hook moves within its file,
+    /// and changes with the command. A command may hold a secret, so only its digest is included.
     pub(crate) fn key(&self) -> String {
         let hook = &self.hook;
         let what = text::digest(&format!(

@@ -7,7 +7,7 @@ use hookspan_core::{Fault, Places};
 use super::Change;
 use crate::{git, own_files::is_own};
 
-/// The real file that a change replaces, if the scope whose folder is `root` may touch it.
+/// The real file that a change replaces. Fails if the scope whose folder is `root` may not write it.
 pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Result<PathBuf, Fault> {
     let refuse = |cause: String, way_out: &str| Err(Fault::new(&change.path, cause, way_out));
     let path = places.resolve(&change.path);
@@ -26,7 +26,7 @@ pub(super) fn destination(change: &Change, root: &Path, places: &Places) -> Resu
     if real.is_symlink() {
         let is_settings =
             change.path.ends_with(".json") && !is_own(&change.path) && change.after.is_some();
-        // A link that the user made may lead anywhere; one that somebody else committed must not.
+        // A link that the user made may lead anywhere. A committed link must stay inside the scope.
         let is_users = || change.path.starts_with("~/") || !git::may_track(&real);
         match real.canonicalize() {
             Ok(target) if is_settings && (target.starts_with(&root) || is_users()) => real = target,

@@ -37,8 +37,8 @@ pub struct Change {
 }
 
 impl Change {
-    /// The texts before and after, fit for a report: what may be a secret is masked. There are
-    /// none for a private file, or for a shim, which is the same everywhere.
+    /// The texts before and after for a report, with possible secrets masked. `None` for a private
+    /// file, and for a shim, which is the same everywhere.
     pub fn shown(&self) -> Option<(String, String)> {
         let texts = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
         if self.is_private || texts.iter().any(|text| shim::is_shim(text)) {
@@ -47,7 +47,7 @@ impl Change {
         Some(texts.map(|text| secrets::hide_in_file(text.trim_start_matches('\u{feff}'))).into())
     }
 
-    /// Whether it lets git see something: it takes lines out of an ignore file, and adds none.
+    /// Whether it only removes lines from an ignore file, and so lets git see more.
     fn uncovers(&self) -> bool {
         let before = self.before.as_deref().unwrap_or_default();
         let mut after = self.after.as_deref().unwrap_or_default().lines();
@@ -59,7 +59,7 @@ impl Change {
     }
 }
 
-/// Whether a file is there for a bridge's secrets alone.
+/// Whether a file exists only to hold a bridge's secrets.
 fn holds_secrets(path: &str) -> bool {
     is_own(path) && [withheld::ENDING, ".headers.json"].iter().any(|end| path.ends_with(end))
 }
@@ -88,7 +88,7 @@ pub(crate) struct Staged {
     index: BTreeMap<String, usize>,
     /// The modes of the new files that are copies.
     modes: BTreeMap<String, u32>,
-    /// The files that save what other changes take away.
+    /// The backups, which are written before the changes that need them.
     first: BTreeSet<String>,
     /// The files and folders whose text no report shows.
     hidden: BTreeSet<String>,
@@ -129,14 +129,14 @@ impl Staged {
         }
     }
 
-    /// If `path` is new, it will be as runnable and as private as `original`.
+    /// If `path` is new, it gets the permissions of `original`.
     pub(crate) fn take_mode(&mut self, path: &str, original: &Path) {
         if let Ok(found) = original.metadata() {
             self.modes.insert(path.into(), found.permissions().mode() & 0o777 | 0o600);
         }
     }
 
-    /// If `path` is new, it will be as runnable as `original`, and closed to everybody else.
+    /// If `path` is new, it gets the owner's permissions of `original`, and none for anybody else.
     pub(crate) fn restrict(&mut self, path: &str, original: &Path) {
         let mode = original.metadata().map_or(0, |found| found.permissions().mode());
         self.modes.insert(path.into(), mode & 0o700 | 0o600);
@@ -149,7 +149,7 @@ impl Staged {
         self.hide(path);
     }
 
-    /// Keeps the text of a file, or of all in a folder, out of reports.
+    /// Keeps the text of a file, or of every file in a folder, out of reports.
     pub(crate) fn hide(&mut self, path: &str) {
         self.hidden.insert(path.into());
     }
@@ -218,8 +218,8 @@ impl Staged {
             .collect()
     }
 
-    /// What differs from the disk, in an order that is safe to stop at any point: a registration
-    /// never outlives its manifest, nor precedes it, and git never sees a private file.
+    /// The changes, in an order that is safe to interrupt: a registration never exists without its
+    /// manifest, and git never sees a private file.
     pub(crate) fn changes(&self) -> Result<Vec<Change>, Fault> {
         let mut changes = Vec::new();
         for (path, after) in &self.files {
@@ -266,8 +266,8 @@ impl Staged {
         self.first.contains(path) && !is_own(path)
     }
 
-    /// The folder that `path` must stay in. An agent that loads hooks at a repository's root alone
-    /// needs a package's registration there, with the folders and the ignore file that go with it.
+    /// The folder that `path` must stay in. Some agents load hooks only at a repository's root, so a
+    /// package's registration may go there, with its folders and its ignore file.
     fn root_for(&self, path: &str) -> &Path {
         let is_for = |file: String| {
             let folder = Path::new(&file).parent().unwrap_or(Path::new(""));
@@ -282,7 +282,7 @@ impl Staged {
         git::root(&self.root).filter(|_| is_at_root).unwrap_or(&self.root)
     }
 
-    /// Writes `changes`. Those of `folders` that are empty go when the transaction ends.
+    /// Writes `changes`. Any of `folders` that is empty when the transaction ends is removed.
     pub(crate) fn commit(
         &self,
         changes: &[Change],
@@ -293,7 +293,7 @@ impl Staged {
             let way_out = format!("{UNCHANGED} Correct that, then try again.");
             Fault::new(&change.path, format!("cannot be written: {error}"), way_out)
         };
-        // A full disk shows while the drafts are written, before any file has changed.
+        // Write all drafts first, so that a full disk is noticed before any file has changed.
         let mut steps = Vec::new();
         for change in changes {
             let file = self.destination(change)?;

@@ -1,7 +1,7 @@
 //! Changes files so that a failure puts each back as it was, with its mode, its owner and its links.
 //!
-//! New texts and replaced files wait in one folder, which git ignores. So all that a killed command
-//! leaves is there, and the next one removes it.
+//! New texts and replaced files are kept in one folder, which git ignores. A killed command leaves
+//! files only there, and the next command removes them.
 
 use std::{
     fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions},
@@ -16,7 +16,7 @@ use rustix::fs::{Access, access};
 use crate::disk;
 
 const DRAFTS: &str = ".hookspan-drafts";
-/// It is among the drafts for as long as they hold the only whole text of a file, and says which.
+/// This note exists while the drafts hold the only complete text of a file, and names that file.
 const UNFINISHED: &str = "unfinished.txt";
 pub(super) const UNCHANGED: &str = "Nothing was changed.";
 
@@ -32,7 +32,7 @@ pub(crate) fn lock(root: &Path) -> Result<File, Fault> {
     Ok(folder)
 }
 
-/// Removes what a killed command has left below `root`, unless a command is at work there.
+/// Removes the drafts that a killed command has left in `root`, unless another command holds the lock.
 pub(crate) fn clear_leftovers(root: &Path) {
     if root.join(DRAFTS).exists()
         && let Ok(folder) = File::open(root)
@@ -64,7 +64,7 @@ fn rescue_advice() -> String {
     )
 }
 
-/// One thing that has been done. `old` is the file as it was.
+/// A completed step, for rolling back. `old` holds the earlier state.
 enum Step {
     MadeFolder(PathBuf),
     Created(PathBuf),
@@ -79,12 +79,12 @@ pub(crate) struct Transaction {
     draft_folders: Vec<PathBuf>,
     draft_count: usize,
     steps: Vec<Step>,
-    /// They go at the end if they are empty, the last first.
+    /// Folders that are removed at the end if they are empty, in reverse order.
     folders_to_prune: Vec<PathBuf>,
 }
 
 impl Transaction {
-    /// Runs `work`, and takes back all that it has written if it fails.
+    /// Runs `work`, and rolls back all its writes if it fails.
     pub(crate) fn run<T>(work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
         let mut transaction = Self::default();
         let mut result = work(&mut transaction);
@@ -98,7 +98,7 @@ impl Transaction {
                 return result;
             }
         }
-        // The next command tries again.
+        // If removing the drafts fails, the next command tries again.
         transaction.draft_folders.iter().for_each(|drafts| drop(fs::remove_dir_all(drafts)));
         transaction.folders_to_prune.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
         result
@@ -116,7 +116,7 @@ impl Transaction {
         Ok(drafts.join(self.draft_count.to_string()))
     }
 
-    /// Writes a file's next text among the drafts. `mode` counts if the file is new.
+    /// Writes a file's new text as a draft. `mode` applies only if the file is new.
     pub(super) fn draft(&mut self, root: &Path, text: &str, mode: u32) -> io::Result<PathBuf> {
         let draft = self.spare_name(root)?;
         let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&draft)?;
@@ -144,7 +144,7 @@ impl Transaction {
         };
         let old = self.spare_name(root)?;
         File::open(draft)?.sync_all()?;
-        // A rename is never seen half done, but it would part a file from its other names.
+        // A rename is atomic, but would separate the file from its other hard links.
         if found.nlink() == 1
             && copy_owner_and_mode(draft, &found).is_ok()
             && fs::hard_link(file, &old).is_ok()
@@ -162,7 +162,7 @@ impl Transaction {
     }
 
     fn rewrite(&mut self, draft: &Path, file: &Path, old: PathBuf) -> io::Result<()> {
-        // A read-only folder protects this file as it does any other, and nothing is touched yet.
+        // Respect a read-only folder, as a rename would, and fail before anything is touched.
         access(file.parent().unwrap_or(file), Access::WRITE_OK)?;
         OpenOptions::new().write(true).open(file)?;
         fs::copy(file, &old)?;
@@ -191,7 +191,7 @@ impl Transaction {
         self.folders_to_prune.push(folder);
     }
 
-    /// Says whether every file is back.
+    /// Returns whether every file was restored.
     fn roll_back(&mut self) -> bool {
         let mut unrestored = String::new();
         for step in self.steps.drain(..).rev() {
@@ -214,7 +214,7 @@ impl Transaction {
     }
 }
 
-/// Takes back a step that has replaced no text, so that nothing is lost if this fails.
+/// Undoes a step that replaced no text. Nothing is lost if this fails.
 fn take_back(step: Step) {
     let _ = match step {
         Step::MadeFolder(folder) => fs::remove_dir(folder),
@@ -243,7 +243,7 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
     match fs::rename(from, to) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
             fs::copy(from, to)?;
-            // Only root may give a file away.
+            // Only root may change a file's owner.
             let _ = copy_owner_and_mode(to, &from.metadata()?);
             fs::remove_file(from)
         }
@@ -251,7 +251,7 @@ fn move_file(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-/// Writes the text of `from` into the file `to` itself. It is never empty on the way.
+/// Overwrites `to` in place with the text of `from`, without truncating it first.
 fn overwrite(from: &Path, to: &Path) -> io::Result<()> {
     let bytes = fs::read(from)?;
     let mut file = OpenOptions::new().write(true).open(to)?;

@@ -12,10 +12,10 @@ use yaml_rust2::{
 use super::{Cause, Member, Node, Shape, bom_length, parse::Refusal};
 
 const MAX_DEPTH: usize = 40;
-/// Aliases multiply what a short text holds. Counted in values and in bytes of text.
+/// Aliases can make a short text expand hugely. The size counts both nodes and bytes of text.
 const MAX_SIZE: usize = 4 << 20;
 
-/// The top-level keys that bear on hooks.
+/// The top-level keys that affect hooks.
 const WANTED: [&str; 2] = ["name", "hooks"];
 
 /// The bytes between the two `---` lines that `text` starts with.
@@ -32,8 +32,8 @@ pub(crate) fn block(text: &str) -> Option<Range<usize>> {
     None
 }
 
-/// Claude Code forgives tabs, and anything in a value such as `description`. So where the whole
-/// is no YAML, the keys that count are read without the others.
+/// Claude Code tolerates tabs, and any text in a value such as `description`. So if the block is not
+/// valid YAML, only the wanted keys are parsed.
 pub(super) fn read(text: &str, block: Range<usize>) -> Result<Node, Refusal> {
     let body = &text[block.clone()];
     let parse = |yaml: &str| Builder::new(text, &block, yaml).document();
@@ -183,7 +183,7 @@ fn object(children: Vec<Node>) -> Shape {
     while let (Some(name), Some(value)) = (children.next(), children.next()) {
         let key = name.as_str().map_or_else(|| name.to_value().to_string(), String::from);
         match value.shape {
-            // What is merged in gives way to what is written out, as an earlier key does.
+            // Merged keys go first, so that keys that are written out override them.
             Shape::Object(merged) if key == "<<" => drop(members.splice(..0, merged)),
             _ => {
                 let key_span = name.span.start..name.span.end.min(name.span.start + key.len());

@@ -14,11 +14,11 @@ pub(crate) use self::{
     node::{Member, Node, Shape},
     parse::Cause,
 };
-use crate::disk;
+use crate::{disk, syntax::text};
 
 /// Far above any real settings file, and low enough to read at every event.
 const MAX_BYTES: u64 = 16 << 20;
-/// The bytes between two counts of characters.
+/// The interval, in bytes, at which character counts are cached.
 const STRIDE: usize = 1024;
 
 /// A parsed file.
@@ -34,7 +34,7 @@ pub(crate) struct Document {
     characters: OnceCell<Vec<usize>>,
 }
 
-/// Why a file gives no [`Document`].
+/// Why a file could not be parsed into a [`Document`].
 #[derive(Debug)]
 pub(crate) struct Unparsed {
     pub cause: Cause,
@@ -74,6 +74,15 @@ impl Document {
         Self::of(file, text, parsed)
     }
 
+    /// Parses TOML, frontmatter or strict JSON, as the file's name says.
+    pub(crate) fn parse_by_suffix(file: &str, text: String) -> Result<Self, Unparsed> {
+        match file.rsplit('.').next() {
+            Some("toml") => Self::parse_toml(file, text),
+            Some("md") => Self::parse_frontmatter(file, text),
+            _ => Self::parse(file, text),
+        }
+    }
+
     /// Whether it is frontmatter, where a value's place is known only by its start and its line.
     pub(crate) fn is_frontmatter(&self) -> bool {
         self.file.ends_with(".md")
@@ -92,7 +101,7 @@ impl Document {
         }
     }
 
-    /// Parses what the author meant by a file that is not strict JSON.
+    /// Parses JSON with comments, trailing commas and the like, as its author meant it.
     pub(crate) fn parse_loosely(file: &str, text: String) -> Option<Self> {
         let root = parse::loosely(&text)?;
         Some(Self::new(file, text, root))
@@ -164,13 +173,9 @@ pub(crate) fn read_text(path: &Path, file: &str) -> Result<Option<String>, Unpar
 
 fn decode(bytes: Vec<u8>) -> Result<String, &'static str> {
     match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => {
-            let units = rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair));
-            Ok(String::from_utf16_lossy(&units.collect::<Vec<_>>()))
-        }
+        [0xff, 0xfe, ..] => Ok(text::decode(bytes)),
         [0xfe, 0xff, ..] | [0, _, ..] | [_, 0, ..] => Err("it is saved as UTF-16, not as UTF-8"),
-        _ => Ok(String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())),
+        _ => Ok(text::decode(bytes)),
     }
 }
 
@@ -208,7 +213,8 @@ pub(crate) fn try_text(path: &Path) -> Result<Option<String>, ReadError> {
     }
 }
 
-/// Whether an agent would have read a file where hookspan got `error`, as for want of descriptors.
+/// Whether `error` is hookspan's own problem, such as a lack of descriptors, so that the agent could
+/// have read the file.
 pub(crate) fn is_own_trouble(error: &io::Error) -> bool {
     use rustix::io::Errno;
     let of_the_file = [Errno::LOOP, Errno::NAMETOOLONG].map(|one| Some(one.raw_os_error()));

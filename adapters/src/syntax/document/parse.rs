@@ -7,8 +7,9 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, errors::Pa
 use serde::de::IgnoredAny;
 
 use super::{Member, Node, Shape, bom_length};
+use crate::syntax::text::json_error;
 
-/// What is read must fit into a manifest, which is read up to 128 deep.
+/// The result must fit into a manifest, which is parsed to a depth of 128.
 const MAX_DEPTH: usize = 100;
 
 const STRICT: ParseOptions = ParseOptions {
@@ -24,7 +25,7 @@ const STRICT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// The kind of reason for which a file is not parsed.
+/// Why a file is not parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     Unreadable,
@@ -32,7 +33,7 @@ pub(crate) enum Cause {
     Syntax,
 }
 
-/// Why a text has no nodes.
+/// A parse error, with its place.
 #[derive(Debug)]
 pub(super) struct Refusal {
     pub cause: Cause,
@@ -59,17 +60,15 @@ pub(super) fn strictly(text: &str) -> Result<Node, Refusal> {
     if body.trim().is_empty() {
         return Ok(blank());
     }
-    // Whether a text is JSON can be told at any depth.
+    // Skipping values has no depth limit, so this validates JSON of any depth.
     let Err(error) = serde_json::from_str::<IgnoredAny>(body) else {
         return Outline { text, at: skip }.node(1);
     };
-    // That parser has the better words, but lets raw control characters and unusual spaces through.
+    // jsonc-parser has the better messages, but accepts raw control characters and unusual spaces.
     let explained = with_options(text, &STRICT).err();
     Err(explained.filter(|one| one.cause == Cause::Syntax).unwrap_or_else(|| {
-        let lines = body.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let at = skip + lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-        let why = error.to_string();
-        Refusal::invalid(at..at + 1, why.split(" at line ").next().unwrap_or_default().into())
+        let (at, why) = json_error(body, &error);
+        Refusal::invalid(skip + at..skip + at + 1, why)
     }))
 }
 
@@ -86,8 +85,8 @@ fn blank() -> Node {
     Node { span: 0..0, shape: Shape::Object(Vec::new()) }
 }
 
-/// Finds the values in a text that is known to be JSON. Every event that starts a process reads the
-/// settings, and a full parser's own tree would be a fifth of its cost.
+/// Builds the nodes of a text that is known to be valid JSON. The settings are read for every event
+/// that starts a process, and a full parser's own tree would be a fifth of that cost.
 struct Outline<'a> {
     text: &'a str,
     at: usize,

@@ -1,4 +1,4 @@
-//! What a JavaScript or TypeScript script does with its payload, its output and its exit status.
+//! Finds what a JavaScript or TypeScript script does with its payload, its output and its exit status.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -189,7 +189,7 @@ impl<'a> Visit<'a> for Reader<'_> {
             }
             _ => {}
         }
-        // In `payload.prompt.trim()` the last name is a method, and no field.
+        // In `payload.prompt.trim()` the last name is a method, not a field.
         match lookup(&call.callee) {
             Some((owner, method, _)) => {
                 self.visit_expression(owner);

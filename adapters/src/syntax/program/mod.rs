@@ -1,4 +1,4 @@
-//! What a hook's code visibly does, in terms that are the same for every language.
+//! Describes what a hook's code visibly does, in the same terms for every language.
 
 mod javascript;
 mod python;
@@ -10,10 +10,10 @@ use serde_json::Value;
 
 /// Bundles and binaries are larger, and are not read.
 pub(crate) const MAX_BYTES: u64 = 256 << 10;
-/// Of exits, reads and answers, each of which is judged against the others and the whole text.
+/// The most exits, reads and answers. Each is checked against the others and the whole text.
 const MAX_FACTS: usize = 1000;
 
-/// Stands in an answer for a value that is computed.
+/// The placeholder for a computed value in an answer.
 pub(crate) const COMPUTED: &str = "\u{1}\u{2}";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,12 +93,12 @@ pub(crate) struct Program {
     pub preambles: Vec<Range<usize>>,
     /// Text that is printed on stdout just before `exit 2`.
     pub stdout_before_refusal: Vec<Range<usize>>,
-    /// The first thing in it that `/bin/sh` need not have, if that runs it.
+    /// The first piece of bash-only syntax, if `/bin/sh` runs the program.
     pub bash_syntax: Option<Range<usize>>,
 }
 
 impl Program {
-    /// Text that does not parse does nothing visible. `None` is for one that is past a limit.
+    /// `None` if the text exceeds a limit. Text that does not parse gives an empty program.
     pub(crate) fn read(text: &str, language: Language) -> Option<Self> {
         let program = match language {
             _ if text.len() as u64 > MAX_BYTES => return None,

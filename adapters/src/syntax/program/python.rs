@@ -1,4 +1,4 @@
-//! What a Python script does with its payload, its output and its exit status.
+//! Finds what a Python script does with its payload, its output and its exit status.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -49,7 +49,7 @@ fn lookup(expression: &Expr) -> Option<(&Expr, &Expr)> {
     }
 }
 
-/// Each status once, or a function that returns another's twice would double their number.
+/// Merges two lists of statuses. Without removing duplicates, nested calls could grow the list exponentially.
 fn union(
     mut all: Vec<(u8, Range<usize>)>,
     more: Vec<(u8, Range<usize>)>,
@@ -172,7 +172,7 @@ impl<'a> Reader<'a> {
     fn assign(&mut self, target: &'a Expr, value: &'a Expr) {
         self.visit_expr(value);
         let known = self.value(value);
-        // A fallback for input that does not parse leaves the name what it was.
+        // A fallback for invalid input does not change what the name stands for.
         if self.in_handler && matches!(self.source(value), "{}" | "None") {
             return;
         }
@@ -240,7 +240,7 @@ impl<'a> Visitor<'a> for Reader<'a> {
             self.program.reads.push(Read { path, span: key.range().into(), choice });
         }
         self.variable(expression);
-        // What is assigned, or changed in place, is no longer known.
+        // A name that is reassigned or changed in place no longer has a known value.
         let changed = match expression {
             Expr::Name(name) if name.ctx.is_store() => Some(expression),
             Expr::Subscript(item) if item.ctx.is_store() => Some(&*item.value),

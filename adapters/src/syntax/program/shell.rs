@@ -1,4 +1,4 @@
-//! What a shell script does with its payload, its output and its exit status.
+//! Finds what a shell script does with its payload, its output and its exit status.
 
 use std::{collections::HashMap, ops::Range};
 
@@ -110,7 +110,7 @@ fn is_plain_text(command: &Command) -> bool {
         && command.arguments().first().is_some_and(is_text)
 }
 
-/// The filter of a `jq` that reads its stdin as it is.
+/// The filter of a `jq` command that reads plain JSON from its stdin.
 fn filter(jq: &Command) -> Option<&Word> {
     let mut words = jq.arguments().iter();
     let mut operands = Vec::new();
@@ -183,7 +183,7 @@ fn answer(command: &Command) -> Option<PrintedObject> {
             .ok()?,
         _ => match hookspan_core::json::parse(text.as_bytes()) {
             Ok(json) => json,
-            // Nothing is filled in, and no other line can complete it.
+            // It has no placeholders and no later line can complete it, so it is really invalid.
             Err(_)
                 if text.ends_with('}')
                     && text.contains("decision")

@@ -63,7 +63,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         .configure(".aru/state.json", &json!({ "recent_models": ["openai/gpt-4o"] }).to_string())?)
 }
 
-/// Plugins run in the order of their names, and this one must have the last word.
+/// Plugins run in the order of their names, and this one must run last.
 fn disarm(stage: &mut Stage, _instead: &str) -> Result<(), Fault> {
     let plugin = stage.project.join(".aru/plugins/~hookspan_test.py");
     Ok(crate::stage::write(&plugin, include_str!("disarm.py"))?)
@@ -75,7 +75,7 @@ struct Aru<'a> {
 }
 
 impl Aru<'_> {
-    /// When the session was last saved, which is the last act of a turn.
+    /// When the session was last saved, which is the last step of a turn.
     fn saved(&self) -> Option<SystemTime> {
         let sessions = fs::read_dir(self.stage.start.join(".aru/sessions")).ok()?.flatten();
         let sessions =
@@ -83,7 +83,7 @@ impl Aru<'_> {
         sessions.filter_map(|file| file.metadata().ok()?.modified().ok()).max()
     }
 
-    /// Watches until `done`, for at most `limit`. Says whether it came true.
+    /// Watches until `done`, for at most `limit`. Returns whether that happened.
     fn watch(
         &mut self,
         limit: Duration,

@@ -10,7 +10,7 @@ use crate::stage::Stage;
 /// Tells hookspan where the managed settings are. Claude Code has no such variable.
 const VARIABLE: &str = "HOOKSPAN_CLAUDE_MANAGED_DIR";
 
-/// Lays the folder `$0` over `/etc`, read-only, and runs the arguments.
+/// Mounts the folder `$0` over `/etc`, read-only, and runs the arguments.
 const OVERLAY: &str = r#"mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@""#;
 
 /// `claude`, in a mount namespace of its own if the case has managed settings.

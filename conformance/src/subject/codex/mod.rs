@@ -29,7 +29,7 @@ pub(super) const KIND: Kind = Kind {
     converse: |kind, stage| agent::converse::<Codex<'_>>(kind, stage),
 };
 
-/// Puts `settings` before those of the case, whose tables would otherwise take them in.
+/// Puts `settings` before those of the case, since they would otherwise end up inside its last table.
 fn configure(stage: &Stage, settings: &str) -> Result<(), Fault> {
     let file = stage.home.join(".codex/config.toml");
     Ok(write(&file, format!("{settings}{}", fs::read_to_string(&file).unwrap_or_default()))?)

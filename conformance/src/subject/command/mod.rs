@@ -25,7 +25,7 @@ use crate::stage::Stage;
 
 /// The version of the protocol that this build speaks.
 const PROTOCOL: u64 = 1;
-/// A program that has not said hello by then speaks another protocol, and need not cost a case its whole time.
+/// A program that has not said hello by then speaks another protocol, so the case fails early.
 const HELLO_LIMIT: Duration = Duration::from_secs(20);
 /// How long an engine may take to exit once its input has closed.
 const EXIT_LIMIT: Duration = Duration::from_secs(2);

@@ -17,7 +17,7 @@ use crate::stage::Stage;
 /// The key under which a payload holds what is meant for hookspan's own workers.
 const PRIVATE: &str = "hookspan";
 
-/// What an adapter needs in order to spell a payload.
+/// The context that an adapter needs to build a payload.
 pub(super) struct Surroundings {
     places: Places,
     scratch: PathBuf,
@@ -35,7 +35,7 @@ impl Surroundings {
         }
     }
 
-    /// What the hooks of `spec` are told at home, or none if `event` does not raise it.
+    /// The payload that the hooks of `spec` get at home, or `None` if `event` does not raise it.
     pub(super) fn payload(&self, spec: &'static EventSpec, event: &Event) -> Option<Value> {
         let mut payload = self.adapter.home()?.open(spec, event, self)?.payload().into_owned();
         let fields = payload.as_object_mut()?;
@@ -82,7 +82,7 @@ impl Context for Surroundings {
     }
 }
 
-/// The answer to an event. An unknown key is refused, since a misspelt one would pass for no objection.
+/// The answer to an event. An unknown key is refused, since a misspelt one would look like no objection.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct EngineAnswer {

@@ -6,6 +6,8 @@ use hookspan_core::System;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::error::FormatError;
+
 /// The optional parts of Claude Code's settings, as they are spelled there.
 const HANDLER_TYPES: [&str; 4] = ["http", "prompt", "agent", "mcp_tool"];
 const HANDLER_KEYS: [&str; 8] =
@@ -26,9 +28,9 @@ pub(super) struct Claims {
 struct Event(String);
 
 impl TryFrom<String> for Event {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, FormatError> {
         let events = hookspan_adapters::adapter(System::Claude).events();
         among(name, &events.iter().map(|event| event.name).collect::<Vec<_>>()).map(Self)
     }
@@ -39,23 +41,24 @@ impl TryFrom<String> for Event {
 struct Feature(String);
 
 impl TryFrom<String> for Feature {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, FormatError> {
         among(name, &[&HANDLER_TYPES[..], &HANDLER_KEYS, &SETTINGS_KEYS].concat()).map(Self)
     }
 }
 
-fn among(name: String, known: &[&str]) -> Result<String, String> {
+fn among(name: String, known: &[&str]) -> Result<String, FormatError> {
     if known.contains(&&*name) {
         Ok(name)
     } else {
-        Err(format!("`{name}` cannot be claimed; choose from {}", known.join(", ")))
+        Err(FormatError::UnknownClaim { name, known: known.join(", ") })
     }
 }
 
 impl Claims {
-    /// The first event or feature in `settings` that is not claimed. What Claude Code lacks too needs no claim.
+    /// The first event or feature in `settings` that is not claimed. One that Claude Code lacks too
+    /// needs no claim.
     pub(super) fn lacked_in(&self, settings: &Value) -> Option<String> {
         let hooks = || settings["hooks"].as_object().into_iter().flatten();
         let mut events = hooks().filter_map(|(name, _)| Event::try_from(name.clone()).ok());

@@ -12,6 +12,7 @@ use super::template;
 use super::tools::{Template, ToolKind};
 use crate::Error;
 use crate::case::stays_inside;
+use crate::error::FormatError;
 
 /// The newest profile format that this build reads.
 const FORMAT: i64 = 1;
@@ -119,13 +120,16 @@ impl Settings {
 pub(super) struct Place(pub(super) String);
 
 impl TryFrom<String> for Place {
-    type Error = String;
+    type Error = FormatError;
 
-    fn try_from(path: String) -> Result<Self, String> {
+    fn try_from(path: String) -> Result<Self, FormatError> {
         if stays_inside(path.strip_prefix("~/").unwrap_or(&path)) {
             Ok(Self(path))
         } else {
-            Err(format!("`{path}` must be a relative path without `..`, or such a path after `~/`"))
+            Err(FormatError::Path {
+                path,
+                rule: "must be a relative path without `..`, or such a path after `~/`",
+            })
         }
     }
 }
@@ -164,7 +168,8 @@ impl Profile {
         let texts = self.env.values().chain(self.files.values());
         let uses = words.map(|word| (word, &with_prompt[..]));
         for (text, known) in uses.chain(texts.map(|text| (text, &PLACES[..]))) {
-            template::check(text.get_ref(), known).map_err(|why| (text.span().start, why))?;
+            template::check(text.get_ref(), known)
+                .map_err(|why| (text.span().start, why.to_string()))?;
         }
         for command in [&start.command].into_iter().chain(&start.resume) {
             if !command.get_ref().iter().any(|word| word.get_ref().contains("{{prompt}}")) {
@@ -177,7 +182,7 @@ impl Profile {
                 &Value::from_iter([name.as_str().into(), input.clone()]).to_string(),
                 kind.placeholders(),
             )
-            .map_err(|why| (tool.span().start, why))?;
+            .map_err(|why| (tool.span().start, why.to_string()))?;
         }
         Ok(())
     }

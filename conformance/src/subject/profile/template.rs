@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::case::text_of;
+use crate::error::FormatError;
 
 /// What each placeholder stands for.
 pub(super) type Values<'a> = [(&'a str, Value)];
@@ -19,11 +20,13 @@ fn split(text: &str) -> Option<(&str, &str, &str)> {
 }
 
 /// Refuses a placeholder that is not among the `known`.
-pub(super) fn check(mut text: &str, known: &[&str]) -> Result<(), String> {
+pub(super) fn check(mut text: &str, known: &[&str]) -> Result<(), FormatError> {
     while let Some((_, name, after)) = split(text) {
         if !known.contains(&name) {
-            let known = known.join(", ");
-            return Err(format!("`{{{{{name}}}}}` has no meaning here; choose from {known}"));
+            return Err(FormatError::UnknownPlaceholder {
+                name: name.into(),
+                known: known.join(", "),
+            });
         }
         text = after;
     }

@@ -19,7 +19,7 @@ use crate::lock;
 use crate::stage::Stage;
 
 const SYSTEM_PROMPT: &str = "You are a coding agent.";
-/// A scripted model that is offered this tool ends with a call of it, where a simulated one may simply speak.
+/// A scripted model that is offered this tool must end by calling it. The simulation does not need that.
 const CLOSING_TOOL: &str = "yield";
 
 pub(super) struct Agent<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Agent<'a> {
     pub(super) hooks: &'a dyn Hooks,
     pub(super) services: &'a HostServices,
     pub(super) arguments: Arguments,
-    /// What hooks have set for every later command.
+    /// The variables that hooks have set for every later command.
     pub(super) variables: Mutex<BTreeMap<String, String>>,
     /// Whether the user has interrupted a turn that has yet to end.
     pub(super) interrupted: AtomicBool,
@@ -130,7 +130,7 @@ impl<'a> Agent<'a> {
         self.stage.output.add(format!("{text}\n").as_bytes());
     }
 
-    /// Takes in what background hooks have answered. Gives their number, and whether one wants a turn.
+    /// Applies the answers of background hooks. Returns their number, and whether one wants a turn.
     pub(super) fn collect(&self, talk: &mut Conversation) -> (usize, bool) {
         let delivered = self.services.take_delivered();
         let (count, mut wakes) = (delivered.len(), false);

@@ -12,10 +12,10 @@ use super::conversation::Conversation;
 use super::effect::{self, Stopped};
 use crate::error::Fault;
 
-/// One call on its way.
+/// A call in progress.
 pub(super) struct PendingCall {
     pub(super) call: ToolCall,
-    /// What its gates decided, and why.
+    /// The decision of its gates, and the reason.
     pub(super) decision: Decision,
     pub(super) reason: Option<String>,
     pub(super) stopped: Option<Stopped>,
@@ -84,7 +84,7 @@ impl Agent<'_> {
     }
 
     fn gate(&self, talk: &mut Conversation, call: &ToolCall) -> Result<PendingCall, Fault> {
-        let stopped = self.validate(talk, call).err().map(Stopped::Blocked);
+        let stopped = self.validate(talk, call).err();
         let mut pending = PendingCall {
             call: call.clone(),
             decision: Decision::None,
@@ -100,27 +100,30 @@ impl Agent<'_> {
         Ok(pending)
     }
 
-    /// What a call does, or why the agent would not take it.
+    /// The actions of a call, or why the agent would refuse it as invalid.
     pub(super) fn actions(
         &self,
         talk: &Conversation,
         call: &ToolCall,
-    ) -> Result<Vec<Action>, String> {
+    ) -> Result<Vec<Action>, Stopped> {
         let analysis = self.tools().analyse(call, self.workplace(talk));
         Ok(analysis
-            .map_err(|opaque| format!("Invalid call of {}: {}", call.name, opaque.why))?
+            .map_err(|opaque| {
+                Stopped::Blocked(format!("Invalid call of {}: {}", call.name, opaque.why))
+            })?
             .actions)
     }
 
-    fn validate(&self, talk: &Conversation, call: &ToolCall) -> Result<(), String> {
+    fn validate(&self, talk: &Conversation, call: &ToolCall) -> Result<(), Stopped> {
         let built_in = self.tools().table().iter().any(|tool| tool.name == call.name);
         for action in self.actions(talk, call)? {
             match action {
                 Action::Other { .. } if !built_in && !self.is_modules(talk, &call.name) => {
-                    return Err(format!("There is no tool named {}.", call.name));
+                    return Err(Stopped::Blocked(format!("There is no tool named {}.", call.name)));
                 }
                 Action::Edit { path, old, new, all } if self.dialect.calls.rehearses_edits => {
-                    effect::edited(&path, &old, &new, all).map_err(|error| error.to_string())?;
+                    effect::edited(&path, &old, &new, all)
+                        .map_err(|error| Stopped::Blocked(error.to_string()))?;
                 }
                 _ => {}
             }
@@ -132,7 +135,8 @@ impl Agent<'_> {
         self.hooks.tools(&talk.session).iter().any(|tool| tool.name == name)
     }
 
-    /// Takes a gated call to what the model is shown for it. A deferred call has nothing.
+    /// Completes a call that has passed its gates, and returns what the model is shown. A deferred call
+    /// has no result.
     fn finish(
         &self,
         talk: &mut Conversation,
@@ -167,7 +171,7 @@ impl Agent<'_> {
         Ok(Some(outcome.rewrites.result.unwrap_or(shown)))
     }
 
-    /// What the file that a call is about to change holds.
+    /// The content of the file that a call is about to change.
     fn original(&self, talk: &Conversation, call: &ToolCall) -> Option<Original> {
         match self.actions(talk, call).ok()?.first()? {
             Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path } => {
@@ -190,7 +194,7 @@ impl Agent<'_> {
         }
         match self.actions(talk, &pending.call) {
             Ok(actions) => self.perform(talk, &pending.call, actions),
-            Err(why) => Ok(Err(Stopped::Blocked(why))),
+            Err(stopped) => Ok(Err(stopped)),
         }
     }
 }

@@ -16,13 +16,13 @@ impl Conversation {
     }
 }
 
-/// What hooks may change about requests without changing the conversation.
+/// The parts of a request that hooks may change without changing the conversation.
 #[derive(Clone, Default)]
 pub(super) struct Frame {
     pub(super) system: String,
     pub(super) params: Fields,
     pub(super) tools: Vec<ToolDefinition>,
-    /// What is shown in place of the conversation's first `replaced` messages.
+    /// The messages that are shown in place of the conversation's first `replaced` ones.
     opening: Vec<Message>,
     replaced: usize,
 }

@@ -1,4 +1,4 @@
-//! What differs between the agents that are simulated.
+//! The differences between the simulated agents.
 
 use hookspan_core::EventKind::{self, *};
 use hookspan_core::{Role, System, ToolCall, ToolResult};
@@ -33,7 +33,7 @@ pub(super) struct Dialect {
 pub(super) struct Order {
     /// Before a prompt joins the conversation.
     pub(super) prompt: &'static [EventKind],
-    /// Once it has.
+    /// After it has joined.
     pub(super) turn: &'static [EventKind],
     /// Before each request to the model.
     pub(super) request: &'static [EventKind],

@@ -1,4 +1,4 @@
-//! What the simulated tools really do to the case's folder.
+//! Applies the simulated tools' effects to the case's folder.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

@@ -54,7 +54,7 @@ impl Agent<'_> {
             }
             let approved = somebody && self.stage.answer_dialog()?;
             if !approved {
-                // A gate's wish to end the turn after the call goes with the call.
+                // If the call is refused, a gate's request to end the turn after it is dropped too.
                 pending.stopped = refused();
                 pending.halt = None;
             }

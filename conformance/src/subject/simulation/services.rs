@@ -12,7 +12,7 @@ use hookspan_core::{Message, Outcome, Session, ToolDefinition};
 
 use crate::lock;
 
-/// A handler's question, with the way back.
+/// A handler's question, with the channel for the answer.
 pub(super) enum Question {
     ForModel {
         judgement: Judgement,
@@ -62,7 +62,7 @@ impl HostServices {
         lock(&self.questions).is_some()
     }
 
-    /// Ends one run of the agent's process, and with it what was still on its way.
+    /// Ends one run of the agent's process, and drops the pending questions and answers.
     pub(super) fn close(&self) {
         *lock(&self.questions) = None;
         lock(&self.delivered).clear();

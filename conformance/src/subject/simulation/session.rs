@@ -21,7 +21,7 @@ use crate::process::TICK;
 use crate::stage::Stage;
 
 const DEADLINE_CHECK: Duration = Duration::from_millis(200);
-/// A background hook makes the file that a case waits for just before it ends, so its answer is given this long.
+/// How long to wait for a background hook's answer after it has made the file that a case waits for.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 const SUMMARY_PROMPT: &str = "Summarise the conversation so far.";
 

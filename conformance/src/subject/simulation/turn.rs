@@ -15,7 +15,7 @@ use crate::error::Fault;
 
 /// How the rounds with the model ended.
 enum End {
-    /// With these words.
+    /// The model ended with this text.
     Said(String),
     /// A hook ended the turn.
     Halted,
@@ -116,7 +116,7 @@ impl Agent<'_> {
         Ok(true)
     }
 
-    /// What an event before a request carries, or none if this prompt does not raise it.
+    /// The payload of an event before a request, or `None` if this prompt does not raise it.
     fn payload(
         &self,
         talk: &mut Conversation,
@@ -227,7 +227,7 @@ impl Agent<'_> {
         }
     }
 
-    /// Has a subagent do `task`, and gives its last words.
+    /// Runs a subagent on `task`, and returns its final reply.
     pub(super) fn delegate(
         &self,
         parent: &Conversation,

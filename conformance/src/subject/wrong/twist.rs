@@ -16,42 +16,42 @@ use crate::subject::hook_files::{Variables, read_hooks_with, variables};
 use crate::subject::reference::InProcess;
 use crate::subject::simulation::{Hooks, Implementation};
 
-/// One change to the engine. A text is the name of the event that it applies to.
+/// A deliberate fault in the engine. A string names the event that it applies to.
 pub(super) enum Twist {
-    /// To the case's files: the engine takes the first text for the second.
+    /// Changes the case's files: the engine reads the first text as the second.
     Misreads(&'static str, &'static str),
-    /// To the environment: the engine does not know this variable.
+    /// Hides this environment variable from the engine.
     Ignores(&'static str),
     /// The hooks are read again before each event.
     Reloads,
     /// An interrupt ends no hook.
     NeverCancels,
-    /// To the hooks that were read.
+    /// Changes the list of hooks that were read.
     Hooks(fn(&mut Vec<Hook>)),
-    /// To each of them.
+    /// Changes each hook.
     Hook(fn(&mut Hook)),
-    /// To each matcher.
+    /// Changes each matcher.
     Matcher(fn(&str) -> String),
-    /// To the name that matchers are tested against.
+    /// Changes the name that matchers are tested against.
     Subject(fn(&str) -> String),
     Policy(&'static str, fn(&mut Policy)),
-    /// To an event, before any hook is told of it.
+    /// Changes an event before any hook sees it.
     Event(fn(&mut Event)),
     /// A further test for a hook's `if`, given the rule and the tool's input.
     Condition(fn(&str, &Value) -> bool),
-    /// To how a hook is run, given its payload.
+    /// Changes how a hook is run, given its payload.
     Job(fn(&mut Job, &Value)),
     /// A module gets no answer to a request with this key.
     Withholds(&'static str),
-    /// To the result of a module's own tool.
+    /// Changes the result of a module's own tool.
     Tool(fn(&mut ToolResult)),
-    /// To what a hook is told, given the last input that a hook before it rewrote.
+    /// Changes a hook's payload, given the last input that an earlier hook rewrote.
     Payload(&'static str, fn(&mut Value, Option<&Value>)),
-    /// To a command's exit status, stdout and stderr.
+    /// Changes a command's exit status, stdout and stderr.
     Exit(fn(&mut Option<i32>, &mut String, &mut String)),
-    /// To what one hook's reply means.
+    /// Changes the outcome of one hook.
     Outcome(&'static str, fn(&mut Outcome)),
-    /// To what an event comes to.
+    /// Changes the combined outcome of an event.
     Combined(fn(&Event, &mut Outcome)),
 }
 

@@ -75,7 +75,13 @@ const BUS: &[&str] = &[events::BUS];
 
 impl Home for Aru {
     fn info(&self) -> HomeInfo {
-        HomeInfo { events: events::EVENTS, worker: Some(&WORKER), result_words: &[], gaps: GAPS }
+        HomeInfo {
+            events: events::EVENTS,
+            worker: Some(&WORKER),
+            result_words: &[],
+            before_quoted_prompt: None,
+            gaps: GAPS,
+        }
     }
 
     fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {

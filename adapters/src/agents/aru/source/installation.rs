@@ -15,7 +15,7 @@ use hookspan_core::{
 use super::scan;
 use crate::disk;
 
-/// Where the usual installers put Aru, for one that is not on `PATH`.
+/// Where the usual installers put Aru. These are tried if it is not on `PATH`.
 const USUAL: [&str; 4] = [
     "~/.local/share/uv/tools/aru-code",
     "~/.local/share/pipx/venvs/aru-code",
@@ -28,7 +28,7 @@ const FIND_MISSING: &str = "import importlib.util, os, sys
 sys.path[:0] = [folder for folder in os.environ.get('PYTHONPATH', '').split(os.pathsep) if folder]
 print(*[name for name in sys.argv[1:] if not importlib.util.find_spec(name)])";
 
-/// The folder above the `bin` that holds the `aru` on `PATH`.
+/// The installation prefix of the `aru` on `PATH`: the folder above its `bin`.
 fn on_path(places: &Places) -> Option<PathBuf> {
     let program =
         find_programs("aru".as_ref(), &places.var("PATH")?).find(|it| it.is_absolute())?;
@@ -45,8 +45,8 @@ fn site_below(prefix: &Path) -> Option<PathBuf> {
     sites.into_iter().find(|site| site.join("aru/plugins").is_dir())
 }
 
-/// The folders in which Aru's Python finds packages, as far as they can bring plugins. Either the
-/// Aru on `PATH` or the project's may be the one that is used.
+/// The package folders from which Aru may load plugins. The user may start either the Aru on `PATH` or
+/// the one in the project's `.venv`, so both count.
 pub(crate) fn sites(places: &Places) -> Vec<PathBuf> {
     let started = on_path(places)
         .into_iter()
@@ -58,7 +58,8 @@ pub(crate) fn sites(places: &Places) -> Vec<PathBuf> {
     std::env::split_paths(&added).filter(|folder| folder.is_absolute()).chain(own).collect()
 }
 
-/// The Python of an installed Aru. A project's `.venv` counts only if it is on `PATH`, since a clone can bring one.
+/// The Python of an installed Aru. A project's `.venv` counts only if it is on `PATH`, since a cloned
+/// repository can supply one.
 pub(crate) fn python(places: &Places) -> Option<PathBuf> {
     on_path(places).into_iter().chain(USUAL.map(|prefix| places.resolve(prefix))).find_map(
         |prefix| {
@@ -73,14 +74,14 @@ pub(crate) fn python(places: &Places) -> Option<PathBuf> {
     )
 }
 
-/// A fault for each package that `module` is sure to import and that the worker's Python lacks.
+/// A fault for each package that `module` always imports and that the worker's Python lacks.
 pub(crate) fn missing_imports(
     module: &Module,
     worker: &'static WorkerSpec,
     places: &Places,
 ) -> Vec<Fault> {
     let needed: BTreeSet<_> = scan::packages(module, places);
-    // A Python that is missing or too old is reported by itself.
+    // A missing or outdated Python is reported elsewhere.
     let Some(python) = Some(&needed)
         .filter(|all| !all.is_empty())
         .and_then(|_| check_runtime(worker, places).ok())

@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{Reader, rules};
-use crate::{disk, module::shim};
+use crate::{disk, module::shim, syntax::text::json_error};
 
 const MAX_ENTRIES: usize = 1000;
 
@@ -161,14 +161,8 @@ fn read_config(path: &Path) -> Result<(String, Value), (Position, String)> {
         Ok(config @ Value::Object(_)) => Ok((text, config)),
         Ok(_) => Err((Position::START, "the file is not a JSON object".into())),
         Err(error) => {
-            let lines: usize =
-                text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let at = lines + error.column().saturating_sub(1);
-            let cause = error.to_string();
-            Err((
-                Position::of(&text, at..at + 1),
-                cause.split(" at line ").next().unwrap_or(&cause).into(),
-            ))
+            let (at, cause) = json_error(&text, &error);
+            Err((Position::of(&text, at..at + 1), cause))
         }
     }
 }

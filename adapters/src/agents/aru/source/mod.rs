@@ -88,7 +88,7 @@ struct Reader<'a> {
     places: &'a Places,
     selection: &'a Selection,
     reading: Reading,
-    /// The discovered plugin that has taken each name.
+    /// For each name, the first plugin that was discovered under it.
     names: HashMap<String, Module>,
 }
 
@@ -172,7 +172,7 @@ impl Reader<'_> {
             if self.places.resolve(&first.path) == self.places.resolve(&origin.file) {
                 return false;
             }
-            // A plugin that fails to load leaves its name free. Clashes are rare enough to parse for.
+            // A plugin that fails to load leaves its name free. Clashes are rare, so parsing here costs little.
             if scan::scan(first, self.places).errors.is_empty() {
                 let why = format!("`{}` has the same name and loads first", first.path);
                 self.skip(origin, &rules::PLUGIN_HIDDEN, Position::START, why);

@@ -1,10 +1,10 @@
-//! What reading and scanning can find wrong with Aru's files.
+//! The rules for faults that are found while Aru's files are read or scanned.
 
 use crate::rule::rules;
 
 rules! {
     CONFIG_UNREADABLE: "aru-config-unreadable", Error,
-        "Aru ignores the whole file without a word, and with it the plugins that it lists.",
+        "Aru silently ignores the whole file, and with it the plugins that it lists.",
         "Make it one JSON object in UTF-8, with no comments, trailing commas or byte order mark.";
     PLUGINS_NOT_A_LIST: "aru-plugins-not-a-list", Error,
         "Aru ignores it, so the plugins that it names do not load.",
@@ -40,6 +40,6 @@ rules! {
         "With postponed annotations a dataclass cannot be made in a plugin, and Aru skips the plugin.",
         "Remove `from __future__ import annotations`, or move the class to a sibling module.";
     NOT_READ: "aru-plugin-not-read", Warning,
-        "The file is past a limit of hookspan's, so the plugin is neither checked nor graded. Aru may well load it.",
+        "The file exceeds one of hookspan's limits, so the plugin is neither checked nor graded. Aru may still load it.",
         "Move generated code and data into a package or a data file.";
 }

@@ -37,7 +37,7 @@ pub(super) fn write(
     if entries.is_empty() { Ok(()) } else { list(entries, scope, files) }
 }
 
-/// Whether a file belongs to a Python package, which is its installer's to put back.
+/// Whether a file belongs to an installed Python package. Only its installer should restore it.
 fn is_installed(path: &str) -> bool {
     path.contains("/site-packages/")
 }
@@ -59,7 +59,7 @@ fn is_discovered(path: &str) -> bool {
     !name.starts_with('_') && (packaged || FOLDERS.iter().any(|(_, known)| *known == folder))
 }
 
-/// The entry of the `plugins` list that a hook needs, if Aru would not find it unaided.
+/// The entry that a hook needs in the `plugins` list, unless Aru finds the plugin by itself.
 fn entry(hook: &Hook, module: &Module, scope: Scope) -> Result<Option<Value>, Fault> {
     let path = placed(&module.path, scope);
     let was_listed = hook.origin.file.ends_with(".json") || module.options.is_some();

@@ -45,6 +45,7 @@ pub(super) const RUNNING: Running = Running {
         events: &events::SPECS,
         worker: None,
         result_words: &["updatedToolOutput", "updatedMCPToolOutput"],
+        before_quoted_prompt: Some(outcome::BEFORE_QUOTED_PROMPT),
         gaps: gaps::GAPS,
     },
     open,

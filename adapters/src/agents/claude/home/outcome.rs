@@ -21,6 +21,8 @@ use crate::{
     command::{answer::Keys, home::payload::uuid, table::Objection, tools::rows::mcp_parts},
 };
 
+pub(super) const BEFORE_QUOTED_PROMPT: &str = "\n\nOriginal prompt: ";
+
 /// Longer context is saved to a file, of which the model sees the start. In characters.
 const CONTEXT_LIMIT: usize = 10_000;
 const PREVIEW: usize = 2_000;
@@ -257,7 +259,7 @@ impl Reader<'_> {
                     _ => String::new(),
                 };
                 self.deny(format!(
-                    "{name} operation blocked by hook:\n{why}\n\nOriginal prompt: {}",
+                    "{name} operation blocked by hook:\n{why}{BEFORE_QUOTED_PROMPT}{}",
                     prompt.trim_end()
                 ));
             }

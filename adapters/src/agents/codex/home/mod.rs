@@ -40,6 +40,7 @@ pub(super) const RUNNING: Running = Running {
         events: &events::SPECS,
         worker: None,
         result_words: &["2", "block", "continue"],
+        before_quoted_prompt: None,
         gaps: GAPS,
     },
     open: |row, event, context| {

@@ -52,7 +52,13 @@ pub(super) struct OmpHome;
 
 impl Home for OmpHome {
     fn info(&self) -> HomeInfo {
-        HomeInfo { events: EVENTS, worker: Some(&WORKER), result_words: &[], gaps: gaps::GAPS }
+        HomeInfo {
+            events: EVENTS,
+            worker: Some(&WORKER),
+            result_words: &[],
+            before_quoted_prompt: None,
+            gaps: gaps::GAPS,
+        }
     }
 
     fn losses(&self, _: &Hook, _: &Places) -> Vec<(&'static Loss, String)> {

@@ -10,10 +10,10 @@ use crate::{
     disk,
 };
 
-/// The endings of modules, best first.
+/// The file endings of modules, in order of preference.
 pub(super) const ENDINGS: &[&str] = &[".ts", ".js"];
 
-/// The same in an installed plugin.
+/// The file endings of modules in an installed plugin.
 pub(super) const PLUGIN_ENDINGS: &[&str] = &[".ts", ".js", ".mjs", ".cjs"];
 
 /// A folder's entries, by name.
@@ -51,7 +51,7 @@ fn as_one_extension(folder: &Path, endings: &[&str]) -> Option<Vec<PathBuf>> {
     Some(paths.filter_map(|path| if path.is_file() { Some(path) } else { index(&path) }).collect())
 }
 
-/// The modules of a folder that is named: it is one extension, or each of its entries is.
+/// The modules in a folder that the user names. Either the folder is one extension, or each entry is one.
 pub(super) fn below(folder: &Path, endings: &[&str]) -> Vec<PathBuf> {
     as_one_extension(folder, endings).unwrap_or_else(|| {
         let modules = |(name, path, _): (String, PathBuf, FileType)| {

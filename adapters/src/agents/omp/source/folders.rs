@@ -11,22 +11,22 @@ pub(crate) const PROJECT: &str = ".omp";
 
 /// omp's folders for one user.
 pub(crate) struct Folders {
-    /// The one with settings, hooks and extensions: `~/.omp/agent` by default.
+    /// The folder of settings, hooks and extensions: `~/.omp/agent` by default.
     pub(crate) agent: PathBuf,
-    /// The one with installed plugins: `~/.omp/plugins` by default.
+    /// The folder of installed plugins: `~/.omp/plugins` by default.
     pub(crate) plugins: PathBuf,
-    /// What `.omp` is called in the home folder, and in a project for its plugins.
+    /// The name of omp's folder in the home folder, and in a project for plugins: `.omp` by default.
     pub(crate) name: String,
 }
 
 impl Folders {
-    /// Those of an omp that starts in the project.
+    /// The folders that omp uses when it starts in the project.
     pub(crate) fn of(places: &Places) -> Self {
         Self::with_env_files(places, Some(&places.project))
     }
 
-    /// Those of an omp that starts anywhere else. A cloned project's `.env` must not choose where
-    /// hookspan writes.
+    /// The folders that omp uses when it starts outside the project. A cloned project's `.env` must not
+    /// choose where hookspan writes.
     pub(crate) fn of_user(places: &Places) -> Self {
         Self::with_env_files(places, None)
     }
@@ -48,7 +48,7 @@ impl Folders {
         Self::locate(places, profile, &var).0
     }
 
-    /// The folders, and the one that holds them by default.
+    /// The folders, and the root under which they lie by default.
     fn locate(
         places: &Places,
         profile: Option<&str>,

@@ -21,13 +21,13 @@ const REGISTRY: &str = "installed_plugins.json";
 pub(super) struct Installed {
     pub(super) scope: Scope,
     pub(super) folder: PathBuf,
-    /// Whether its hooks load. Those of a Claude plugin at user scope wait for an opt-in.
+    /// Whether its hooks load. A Claude Code plugin at user scope loads only if the user opts in.
     pub(super) loads: bool,
     id: String,
 }
 
-/// omp's project plugins, then Claude Code's, then omp's user plugins. One of omp's hides Claude
-/// Code's of the same id.
+/// Lists omp's project plugins, then Claude Code's plugins, then omp's user plugins. An omp plugin
+/// hides a Claude Code plugin with the same id.
 pub(super) fn installed(
     places: &Places,
     folders: &Folders,

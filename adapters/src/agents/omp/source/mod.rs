@@ -1,4 +1,4 @@
-//! Finding the modules that omp would load, in its order. `docs/spec/omp.md` lists the places.
+//! Finds the modules that omp would load, in its order. `docs/spec/omp.md` lists the places.
 
 mod entries;
 pub(crate) mod folders;
@@ -117,7 +117,7 @@ struct Search<'a> {
     disabled: Vec<String>,
     /// Whether `disabledProviders` turns off the places that are being searched.
     provider_off: bool,
-    /// The ids that are taken, which hide later modules.
+    /// The ids of the modules found so far. A later module with the same id is hidden.
     names: HashSet<String>,
     files: HashSet<PathBuf>,
 }
@@ -174,7 +174,7 @@ impl Search<'_> {
         }
     }
 
-    /// omp's own folders `pre` and `post`, where a skipped file is worth a word.
+    /// Searches omp's own `pre` and `post` folders, and reports each file that omp skips there.
     fn own_hooks(&mut self, scope: Scope, root: &Path) {
         for phase in PHASES {
             self.look(scope, &root.join(phase));
@@ -193,8 +193,8 @@ impl Search<'_> {
         self.misplaced(scope, root);
     }
 
-    /// `hooks/pre` and `hooks/post` in a package, or in another agent's folder or plugin. Only
-    /// in a package does a module's id leave out the ending, as it does in omp's own folders.
+    /// Searches `hooks/pre` and `hooks/post` in a package, or in another agent's folder or plugin. In a
+    /// package, as in omp's own folders, a module's id leaves out the file ending.
     fn borrowed_hooks(&mut self, scope: Scope, root: &Path, is_package: bool) {
         for phase in PHASES {
             for (name, path) in self.modules_in(scope, &root.join("hooks").join(phase)) {
@@ -214,7 +214,7 @@ impl Search<'_> {
         }
     }
 
-    /// The modules in a folder that holds other files too, and that is seldom there.
+    /// The modules in an optional folder that may hold other files too.
     fn modules_in(&mut self, scope: Scope, folder: &Path) -> Vec<(String, PathBuf)> {
         if folder.exists() {
             self.look(scope, folder);
@@ -223,7 +223,7 @@ impl Search<'_> {
         files.filter(|(name, path)| is_module(name) && path.is_file()).collect()
     }
 
-    /// Reports the files in `folder` that look like hooks, and not like code that hooks share.
+    /// Reports the files in `folder` that look like hooks rather than shared code.
     fn misplaced(&mut self, scope: Scope, folder: &Path) {
         for (name, path, _) in children(folder) {
             let is_hook = |code: String| code.contains("export default") && code.contains(".on(");
@@ -234,7 +234,7 @@ impl Search<'_> {
         }
     }
 
-    /// A module or folder that the user names.
+    /// Loads a module or folder that the user names.
     fn named(&mut self, scope: Scope, portable: &str) {
         let path = self.places.resolve(portable);
         self.look(scope, &path);
@@ -279,7 +279,7 @@ impl Search<'_> {
         }
     }
 
-    /// Loads a module that no namesake hides, unless it is turned off.
+    /// Loads a module unless it is turned off. Another module with the same id does not hide it.
     fn load_enabled(&mut self, scope: Scope, path: &Path) {
         if self.disabled.contains(&extension_id(path)) {
             self.mark_dead(scope, path, EXTENSION_OFF);
@@ -297,7 +297,7 @@ impl Search<'_> {
     }
 
     fn skip_by_name(&mut self, scope: Scope, path: &Path, name: &str) {
-        let mut endings = NEAR_MISSES.iter().chain(&[".ts", ".js"]);
+        let mut endings = NEAR_MISSES.iter().chain(entries::ENDINGS);
         if endings.any(|ending| name.ends_with(ending)) {
             self.skip(scope, path, &rules::SKIPPED_NAME, "omp does not load a file of this name");
         }

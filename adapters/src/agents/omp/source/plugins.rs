@@ -47,7 +47,7 @@ impl Plugin {
     }
 }
 
-/// The user's plugins and then the project's, each of which takes the place of a namesake.
+/// The user's plugins and then the project's. A project plugin replaces a user plugin of the same name.
 pub(super) fn enabled(places: &Places, folders: &Folders, reading: &mut Reading) -> Vec<Plugin> {
     let overrides = |folder| disk::json(&places.project.join(folder).join("plugin-overrides.json"));
     let overrides = OVERRIDES.into_iter().find_map(overrides).unwrap_or_default();
@@ -64,7 +64,8 @@ pub(super) fn enabled(places: &Places, folders: &Folders, reading: &mut Reading)
     plugins
 }
 
-/// The folder whose plugins count as the project's. Unlike hooks, they are looked for upwards.
+/// The folder whose plugins count as the project's. omp searches upwards for it, which it does not do
+/// for hooks.
 pub(super) fn project_root<'a>(places: &'a Places, folders: &Folders) -> Option<&'a Path> {
     let mut upwards = places.project.ancestors().take_while(|folder| *folder != places.home);
     let marked = upwards.clone().find(|folder| folder.join(&folders.name).is_dir());
@@ -90,7 +91,7 @@ fn in_folder(
     };
     let (declared, mut locked) = (names(&package["dependencies"]), names(&lock["plugins"]));
     let folder = |name: &str| root.join("node_modules").join(name);
-    // What the package does not declare is left over from an uninstall, unless it is a link.
+    // A locked plugin that `package.json` does not declare is left over from an uninstall, unless it is a link.
     locked.retain(|name| {
         !declared.contains(name) && (package.is_null() || folder(name).is_symlink())
     });

@@ -16,7 +16,7 @@ use crate::{
     syntax::yaml,
 };
 
-/// Other agents' settings in a project, which omp lays over its own in this order.
+/// Other agents' settings files in a project. omp merges them over its own, in this order.
 const BORROWED: [&str; 7] = [
     ".claude/settings.json",
     ".gemini/settings.json",
@@ -27,7 +27,7 @@ const BORROWED: [&str; 7] = [
     ".cursor/settings.json",
 ];
 
-/// The settings files, of which a later one outranks an earlier one.
+/// The settings files. A later one overrides an earlier one.
 pub(crate) struct Settings(Vec<(Origin, Value)>);
 
 impl Settings {
@@ -36,7 +36,7 @@ impl Settings {
         Self::read(places, &Folders::of(places), &mut Reading::default())
     }
 
-    /// The same, and `reading` learns which files they are and what is wrong with them.
+    /// As [`Settings::of`], and records the files and their faults in `reading`.
     pub(crate) fn read(places: &Places, folders: &Folders, reading: &mut Reading) -> Self {
         let mut files = Vec::new();
         let mut own = |scope, path: &Path| {
@@ -55,7 +55,7 @@ impl Settings {
         for file in [".omp/settings.json", ".omp/config.yml"] {
             files.push(own(Scope::Project, &places.resolve(file)));
         }
-        // omp passes over another agent's file that does not parse.
+        // omp ignores another agent's file if it does not parse.
         files.extend(BORROWED.iter().filter_map(|file| {
             Some((Origin::new(Scope::Project, *file), load(&places.resolve(file)).ok()?))
         }));
@@ -69,7 +69,7 @@ impl Settings {
         Self(files)
     }
 
-    /// The value at a JSON pointer that outranks the others, and the file that has it.
+    /// The effective value at a JSON pointer, and the file that sets it.
     fn get(&self, pointer: &str) -> Option<(&Origin, &Value)> {
         let mut files = self.0.iter().rev();
         files.find_map(|(origin, all)| {
@@ -77,14 +77,15 @@ impl Settings {
         })
     }
 
-    /// A list of texts, and whose it is. One file's list replaces another's.
+    /// The list of strings under `key`, and the scope that sets it. Lists replace each other and are
+    /// not merged.
     pub(crate) fn list(&self, key: &str) -> (Scope, Vec<String>) {
         let mut files = self.0.iter().rev();
         let found = files.find(|(_, all)| all[key].is_array());
         found.map_or((Scope::Project, Vec::new()), |(origin, all)| (origin.scope, texts(&all[key])))
     }
 
-    /// A list of providers, in which an entry may count below certain folders alone.
+    /// A list of providers. An entry may be limited to projects below certain folders.
     fn providers(&self, pointer: &str, places: &Places) -> Vec<String> {
         let under = |entry: &Value, keys: &[&str]| -> Vec<String> {
             keys.iter().flat_map(|key| texts(&entry[key])).collect()
@@ -132,7 +133,7 @@ impl Settings {
     }
 }
 
-/// A text, or the texts in a list.
+/// The string that `value` is, or the strings in it if it is a list.
 pub(crate) fn texts(value: &Value) -> Vec<String> {
     let items = [value].into_iter().chain(list(value));
     items.filter_map(Value::as_str).map(String::from).collect()
@@ -152,7 +153,7 @@ impl LoadError {
     }
 }
 
-/// What a JSON or YAML file holds, or null if there is no such file.
+/// The content of a JSON or YAML file, or null if there is no such file.
 pub(crate) fn load(path: &Path) -> Result<Value, LoadError> {
     let text = match disk::read(path, disk::SMALL) {
         Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
@@ -174,7 +175,7 @@ pub(crate) fn load(path: &Path) -> Result<Value, LoadError> {
     })
 }
 
-/// As [`load`], for a file whose failure may hide modules.
+/// As [`load`], but reports a failure in `reading`, since a broken file may hide modules.
 pub(crate) fn load_or_report(
     path: &Path,
     scope: Scope,
@@ -189,7 +190,7 @@ pub(crate) fn load_or_report(
     })
 }
 
-/// The time that the settings give a `tool_call` handler, where they say.
+/// The timeout of a `tool_call` handler, if the settings give one.
 pub(crate) fn call_limit(places: &Places) -> Option<Duration> {
     let millis = Settings::of(places).get("/extensionHandlers/toolCallTimeoutMs")?.1.as_u64()?;
     (millis > 0).then(|| Duration::from_millis(millis))

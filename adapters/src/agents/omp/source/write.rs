@@ -1,4 +1,4 @@
-//! Putting modules back where omp finds them.
+//! Puts modules back where omp finds them.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{folders::Folders, is_module};
 use crate::syntax::yaml;
 
-/// The folders below a root, and in the project, whose modules omp loads unasked.
+/// The folders in which omp finds modules by itself: below its own roots, and in other agents' folders.
 const SEARCHED: [&str; 3] = ["extensions", "hooks/pre", "hooks/post"];
 const BORROWED: [&str; 3] = [".claude/hooks/pre", ".claude/hooks/post", ".codex/hooks"];
 
@@ -61,7 +61,7 @@ fn is_found(path: &str, root: &str) -> bool {
     is_module(name) && (searched || BORROWED.contains(&folder))
 }
 
-/// Names modules under `extensions`. The text is only ever appended to, which keeps its comments.
+/// Lists modules under `extensions`. It only appends to the file, so that comments are kept.
 fn list_in_settings(file: &str, paths: &[String], files: &mut dyn Files) -> Result<(), Fault> {
     if paths.is_empty() {
         return Ok(());

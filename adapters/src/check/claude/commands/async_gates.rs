@@ -16,7 +16,7 @@ rules! {
         "Remove `async` if the hook is a guard.";
 }
 
-/// What the code that could be read shows about a hook's purpose.
+/// What the readable part of a hook's code shows about its purpose.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Purpose {
     refuses: bool,

@@ -33,7 +33,7 @@ rules! {
         "Outside a plugin, Claude Code refuses to run a command that mentions ${CLAUDE_PLUGIN_ROOT}.",
         r#"Use "$CLAUDE_PROJECT_DIR"."#;
     UNQUOTED: "claude-unquoted-path", Warning,
-        "In a folder with a space in its path the command falls apart, and the hook does not run.",
+        "If the folder's path has a space, the shell splits it and the hook does not run.",
         r#"Put double quotes around the variable: \"$CLAUDE_PROJECT_DIR\"/script in JSON."#;
     RELATIVE: "claude-relative-path", Warning,
         "Hooks run in the agent's current directory, so after a `cd` the script is not found.",
@@ -46,10 +46,10 @@ rules! {
         "Make the script the last command of the line.";
 }
 
-/// Of one line. Each may be a finding, whose place takes a pass over the line.
+/// The most commands that are checked in one line. Locating each finding takes a pass over the line.
 const MAX_COMMANDS: usize = 1000;
 
-/// Commands that neither make a script nor decide whether it runs.
+/// Commands that cannot create a script or decide whether it runs.
 const HARMLESS: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "export"];
 
 /// Folders that a fresh checkout lacks.
@@ -105,7 +105,7 @@ struct Line<'a, 's> {
     scripts: &'a mut Scripts,
     node: &'a Node,
     usage: Use,
-    /// Whether spans count in the command's text, and not in the file.
+    /// Whether spans are offsets into the command's text rather than into the file.
     is_shell: bool,
     purpose: Purpose,
 }
@@ -163,7 +163,7 @@ impl Line<'_, '_> {
     }
 
     fn commands(&mut self, script: &Script) {
-        // Where relative paths start, once a `cd` has said so.
+        // The base of relative paths, once a `cd` has changed it.
         let (mut moved, mut is_certain) = (None, true);
         for (index, command) in script.commands.iter().enumerate() {
             let is_last = index + 1 == script.commands.len();
@@ -245,7 +245,7 @@ impl Line<'_, '_> {
         line::resolve(&word.text, &named, &self.review.places.home, base)
     }
 
-    /// Checks that a script can start, and returns whether it blocks by its status.
+    /// Checks that a script can start. Returns whether it can exit with status 2.
     fn file(
         &mut self,
         word: &Word,
@@ -277,7 +277,7 @@ impl Line<'_, '_> {
                 Some(Fix::MakeExecutable(name)),
             );
         }
-        // Other people's programs are not the user's to correct.
+        // Installed and generated programs are not checked, since the user cannot correct them.
         if below.map_or(!path.starts_with(&self.review.places.home), is_generated) {
             return false;
         }
@@ -307,7 +307,7 @@ fn shown(word: &Word) -> String {
     word.text.replace(OPEN, "${").replace(CLOSE, "}")
 }
 
-/// Where in the JSON string `written` its value's byte number `offset` is spelt.
+/// Maps a byte offset in a JSON string's value to the offset in its source, `written`.
 fn spelt_at(written: &str, offset: usize) -> usize {
     let (mut at, mut decoded) = (1, 0);
     while decoded < offset {

@@ -1,4 +1,4 @@
-//! Works out what a handler can do, where its text leaves no doubt.
+//! Works out which effects a handler can have, where its source shows that for certain.
 
 use std::{collections::HashSet, slice};
 
@@ -43,10 +43,10 @@ const HARMLESS_MODULES: &[&str] = &[
     "typing",
     "uuid",
 ];
-/// Names that end the turn or run code that cannot be seen.
+/// Names that end the turn, or run code that the scan cannot see.
 const ESCAPES: &[&str] =
     &["exit", "_exit", "quit", "eval", "exec", "globals", "__import__", "abort_current"];
-/// Functions and methods that only look at their arguments.
+/// Functions and methods that do not change their arguments.
 const READERS: &[&str] = &[
     "str",
     "repr",
@@ -132,17 +132,17 @@ pub(crate) fn risky_names<'a>(tree: &Tree<'a>) -> HashSet<&'a str> {
     risky
 }
 
-/// What a handler does with its event.
+/// How a handler uses its event.
 pub(crate) struct Conduct<'a> {
     event: &'a str,
     blocks: bool,
     replaced: Vec<&'a str>,
     appended: Vec<&'a str>,
-    /// The fields that it looks at, other than to append to them.
+    /// The fields that it reads, not counting appends.
     read: Vec<&'a str>,
-    /// Whether the event itself goes where it cannot be followed.
+    /// Whether it passes the event itself to code that the scan cannot follow.
     escapes: bool,
-    /// Whether the expression being visited is only looked at.
+    /// Whether the expression being visited is only read.
     looking: bool,
 }
 
@@ -170,12 +170,12 @@ impl<'a> Conduct<'a> {
         self.replaced.contains(&field) || self.appended.contains(&field)
     }
 
-    /// The fields that it appends to without looking at them.
+    /// The fields that it appends to without reading them.
     pub(crate) fn only_appended(&self) -> impl Iterator<Item = &&str> {
         self.appended.iter().filter(|field| !self.read.contains(field))
     }
 
-    /// What it can do on the hook `name`.
+    /// The effects that it can have on the hook `name`.
     pub(crate) fn effects(&self, name: &str) -> Vec<Effect> {
         let mut effects = match (self.blocks, name) {
             (false, _) => Vec::new(),
@@ -223,7 +223,7 @@ impl<'a> Conduct<'a> {
         })
     }
 
-    /// Whether `value` is the text of `field` and then more.
+    /// Whether `value` is the text of `field` with more appended.
     fn extends(&self, value: &'a Expr, field: &str) -> bool {
         match value {
             Expr::BinOp(sum) => sum.op == Operator::Add && self.extends(&sum.left, field),

@@ -9,8 +9,8 @@ use super::{
     syntax::{self, Tree},
 };
 
-/// The only values of the event's `key` for which a handler does anything: it returns at once for
-/// the others, or all that it does is under tests for these.
+/// The values of the event's `key` to which a handler limits itself, either by returning early for all
+/// others or by putting all its work under tests for these.
 pub(crate) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'a str>> {
     let event = syntax::first_parameter(handler)?;
     let body = Tree::of(&handler.body);
@@ -34,7 +34,7 @@ pub(crate) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'
     Some(values).filter(|values| !values.is_empty())
 }
 
-/// Whether `expression` is the `key` of `event`, or a name that `body` assigns nothing else.
+/// Whether `expression` is the `key` of `event`, or a variable whose only assignment in `body` is that.
 pub(crate) fn means(body: &Tree<'_>, expression: &Expr, event: &str, key: &str) -> bool {
     let assigned = syntax::name(expression).and_then(|name| {
         let mut values = body.assignments().filter(|(target, _)| *target == name);

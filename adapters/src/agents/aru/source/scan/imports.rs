@@ -22,7 +22,7 @@ pub(super) struct Imports {
 /// A dotted name that is imported, and the number of dots before it.
 type Import = (usize, String);
 
-/// All that a file imports.
+/// Every import in a file.
 pub(super) fn named(tree: &Tree<'_>) -> Vec<Import> {
     let names = tree.statements.iter().flat_map(|statement| {
         let (level, from, names) = match statement {
@@ -36,7 +36,7 @@ pub(super) fn named(tree: &Tree<'_>) -> Vec<Import> {
     names.take(MAX_IMPORTS + 1).collect()
 }
 
-/// Follows what is [`named`] in `plugin`, if that could be read.
+/// Follows the imports of `plugin`. `own` is the result of [`named`] for it, or why it was not read.
 pub(super) fn follow(plugin: &Path, own: Result<Vec<Import>, Unread>) -> Imports {
     let (mut imports, root) = (Imports::default(), plugin.parent().unwrap_or(plugin));
     let (mut waiting, mut count) = (vec![(plugin.to_path_buf(), own)], 0);
@@ -85,7 +85,7 @@ pub(super) fn is_in(name: &str, folder: &Path) -> bool {
     folder.join(name).is_dir() || !files(name, folder).is_empty()
 }
 
-/// The top-level names that `file` imports, but for those under a `try` or an `if`.
+/// The top-level modules that `file` imports, except those under a `try` or an `if`.
 pub(super) fn required(file: &Path) -> Vec<String> {
     let read = code::python(&code::source(file).unwrap_or_default(), |_, parsed| {
         let mut tree = Tree::of(parsed.unwrap_or_default());

@@ -1,4 +1,4 @@
-//! Tells what a plugin registers and uses from its text alone.
+//! Finds what a plugin registers and uses, without running it.
 
 pub(crate) mod effects;
 pub(crate) mod filter;
@@ -84,7 +84,8 @@ pub(crate) fn scan(module: &Module, places: &Places) -> Scan {
     scan
 }
 
-/// Moves the loss of a member to the handlers that may use it. If none does, the plugin uses it as it loads.
+/// Moves each loss of a member to the handlers that may use that member. If no handler does, the plugin
+/// uses it while loading, so the loss stays with the plugin.
 fn place_losses(Scan { losses, listeners, .. }: &mut Scan) {
     losses.retain(|(loss, member)| {
         let name = member.rsplit('.').next().unwrap_or(member);
@@ -99,7 +100,7 @@ fn place_losses(Scan { losses, listeners, .. }: &mut Scan) {
     });
 }
 
-/// The installed packages that a plugin is sure to import.
+/// The installed packages that a plugin always imports.
 pub(crate) fn packages(module: &Module, places: &Places) -> BTreeSet<String> {
     if module.by_name {
         return module.path.split('.').take(1).map(String::from).collect();
@@ -108,7 +109,7 @@ pub(crate) fn packages(module: &Module, places: &Places) -> BTreeSet<String> {
     let siblings = scan(module, places).imports.into_iter().map(|file| places.resolve(&file));
     let mut names: BTreeSet<_> =
         siblings.chain([plugin.clone()]).flat_map(|file| imports::required(&file)).collect();
-    // The worker stands in for Aru and its model library, and a package's own modules are beside it.
+    // The worker supplies `aru` and its model library `agno`. A package's own modules lie beside the plugin.
     let folders: Vec<_> = plugin.ancestors().skip(1).take(2).collect();
     names.retain(|name| {
         !matches!(&**name, "aru" | "agno")
@@ -236,7 +237,7 @@ impl Scanner<'_> {
         Some(entry)
     }
 
-    /// Statements that fail because of the way Aru imports a plugin.
+    /// Reports the top-level statements that fail because of the way Aru imports a plugin.
     fn top_level(&mut self, tree: &Tree<'_>) {
         if self.module.path.contains("/site-packages/") {
             return;

@@ -17,10 +17,10 @@ pub(crate) struct Registration<'a> {
 pub(crate) struct Registrations<'a> {
     pub(crate) handlers: Vec<Registration<'a>>,
     pub(crate) tools: Vec<String>,
-    /// Whether a `Hooks` object is used in any way that is not understood.
+    /// Whether a `Hooks` object is used in a way that the scan cannot follow.
     pub(crate) incomplete: bool,
     variables: Vec<&'a str>,
-    /// The mentions of those variables that are understood.
+    /// The uses of those variables that the scan has accounted for.
     understood: Vec<TextRange>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Registrations<'a> {
             .collect();
         let mut found = Self { variables, ..Self::default() };
         let made = found.variables.len();
-        // The manual's snippets use a `hooks` that they never make.
+        // The snippets in Aru's manual use a variable `hooks` without defining it.
         if made == 0 && (as_documented || !tree.binds_globally("plugin")) {
             found.variables.push("hooks");
         }

@@ -77,7 +77,7 @@ impl<'a> Tree<'a> {
         self.bindings(name).into_iter().any(|range| !self.is_nested(range))
     }
 
-    /// The function that a name means, if the file gives it no other meaning.
+    /// The function called `name`, unless the file also binds that name to something else.
     pub(crate) fn function(&self, name: &str) -> Option<&'a StmtFunctionDef> {
         self.functions()
             .find(|function| &function.name == name)

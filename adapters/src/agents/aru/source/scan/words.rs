@@ -9,7 +9,7 @@ use super::{
     syntax::{self, Tree},
 };
 
-/// The names that a statement gives a meaning.
+/// The names that a statement binds.
 fn defined(statement: &Stmt) -> Vec<&str> {
     match statement {
         Stmt::FunctionDef(function) => vec![&function.name],
@@ -25,7 +25,7 @@ fn defined(statement: &Stmt) -> Vec<&str> {
     }
 }
 
-/// `None` if the handler reaches code in another file, which may read anything that it is given.
+/// The words of `handler`. `None` if it calls into another file, which may read any field that it is given.
 pub(super) fn of(handler: &StmtFunctionDef, file: &Tree<'_>) -> Option<BTreeSet<String>> {
     let (mut words, mut names) = (BTreeSet::new(), BTreeSet::from(["*"]));
     let mut others: Vec<_> = file.statements.iter().map(|one| (defined(one), *one)).collect();

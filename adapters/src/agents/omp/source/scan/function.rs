@@ -1,4 +1,4 @@
-//! What a function's own text shows for certain: what it returns, and which calls it leaves alone.
+//! Reads from a function's own source what it returns, and which tool calls it ignores.
 
 use oxc_ast::ast::{
     self, ArrowFunctionBody, ArrowFunctionExpression, BinaryOperator, Expression, FormalParameters,
@@ -10,11 +10,11 @@ use oxc_span::GetSpan;
 pub(crate) struct Function {
     pub(crate) span: Span,
     pub(crate) name: Option<String>,
-    /// `None` for a parameter that is taken apart or gathers the rest.
+    /// `None` for a destructured parameter or a rest parameter.
     pub(crate) parameters: Vec<Option<String>>,
     /// The keys of the objects that it returns, if it returns nothing but object literals.
     pub(crate) returned_keys: Option<Vec<String>>,
-    /// What must hold of its first parameter for it to do anything.
+    /// The conditions on its first parameter under which it does anything.
     pub(crate) filter: Filter,
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn literal(expression: &Expression<'_>) -> Option<String> {
     }
 }
 
-/// For a call of one of omp's tests of a tool event: the place and name of the tool, and the event.
+/// For a call of a type guard such as `isToolCallEventType`: the tool's span and name, and the event.
 pub(crate) fn tool_tested(call: &ast::CallExpression<'_>) -> Option<(Span, String, String)> {
     let argument = |number: usize| call.arguments.get(number)?.as_expression();
     let callee = chain(&call.callee)?;
@@ -138,7 +138,7 @@ impl Filter {
         }
     }
 
-    /// Takes in that `test` has the value `holds`.
+    /// Narrows the filter, given that `test` evaluates to `holds`.
     fn require(&mut self, event: &str, test: &Expression<'_>, holds: bool) {
         let both = if holds { LogicalOperator::And } else { LogicalOperator::Or };
         match test.get_inner_expression() {

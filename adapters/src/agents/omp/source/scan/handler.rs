@@ -15,11 +15,11 @@ use crate::agents::omp::home::events::EVENTS;
 
 const DIALOGS: [&str; 4] = ["ui.confirm", "ui.select", "ui.input", "ui.editor"];
 
-/// Words of code that can hand a text to another program.
+/// Names of the functions that can send text to another program.
 const SENDS: [&str; 8] =
     ["exec", "execSync", "execFile", "execFileSync", "spawn", "spawnSync", "fetch", "stdin"];
 
-/// The keys of a returned object that do something, on whichever event reads them.
+/// The effect of each key in a returned object, on the events that read that key.
 const RETURNED: &[(&[&str], Effect)] = &[
     (&["block", "cancel", "handled", "result"], Effect::Block),
     (&["input", "content", "isError", "messages", "text"], Effect::Rewrite),
@@ -32,14 +32,14 @@ const RETURNED: &[(&[&str], Effect)] = &[
 pub(super) struct Handler<'a> {
     pub(super) event: &'a str,
     pub(super) line: u32,
-    /// Its function and that one's file, where the text tells them.
+    /// The number of its file and its function, if the scan can tell them.
     pub(super) function: Option<(usize, &'a Function)>,
     pub(super) reach: Reach,
     pub(super) of_ctx: Vec<Use<'a>>,
 }
 
 impl<'a> Handler<'a> {
-    /// Whether all that it does with `ctx` can be seen.
+    /// Whether the scan can follow every use that it makes of `ctx`.
     pub(super) fn keeps_ctx(&self) -> bool {
         self.function.is_some() && !self.of_ctx.iter().any(|one| matches!(one.members, "" | "ui"))
     }
@@ -61,13 +61,13 @@ impl<'a> Handler<'a> {
         listener
     }
 
-    /// Whether an object that it holds may reach a package or a program, which can read any field.
+    /// Whether it may pass a whole object to a package or a program, which could then read any field.
     fn may_pass_all_on(&self, words: &BTreeSet<String>) -> bool {
         self.reach.leaves
             || words.contains("stringify") && SENDS.iter().any(|it| words.contains(*it))
     }
 
-    /// All that it can do, if its returns are plain to see.
+    /// Every effect that it can have. `None` if it returns something other than object literals.
     fn effects(
         &self,
         function: &Function,

@@ -39,7 +39,7 @@ pub(crate) struct File {
     pub(crate) outline: Outline,
 }
 
-/// What `read` makes of `text`, in the language that the ending of `path` names.
+/// Parses `text` in the language that the ending of `path` names, and calls `read` on the result.
 pub(crate) fn parse<T: Send + 'static>(
     text: &str,
     path: &Path,
@@ -82,14 +82,14 @@ impl File {
         self.outline.members(name, Span::new(0, u32::MAX)).next().is_some()
     }
 
-    /// Whether the import is still there once TypeScript has dropped those that are types alone.
+    /// Whether the import remains after TypeScript has dropped the type-only imports.
     pub(crate) fn needs(&self, import: &Import) -> bool {
         !self.is_typed()
             || import.names.is_empty()
             || import.names.iter().any(|(_, local)| self.uses(local))
     }
 
-    /// The names that an import must find, which in TypeScript are those that are used as values.
+    /// The names that the imported file must export. In TypeScript, only names used as values count.
     pub(crate) fn taken<'a>(&'a self, import: &'a Import) -> impl Iterator<Item = &'a str> {
         let names = import.names.iter().take(MAX_IMPORTS);
         let needed = names.filter(|(_, local)| !self.is_typed() || self.uses(local));
@@ -102,7 +102,7 @@ impl File {
             .is_some_and(|ending| ["ts", "tsx", "mts", "cts"].iter().any(|it| ending == *it))
     }
 
-    /// Why Bun refuses the way in which it exports, or omp finds no function in that.
+    /// The finding for a mix of module formats that Bun refuses, or in which omp finds no default export.
     fn format_error(&self, is_entry: bool) -> Option<Diagnostic> {
         let place = self.outline.commonjs?;
         if self.outline.imports.iter().any(|it| !it.lazy && !it.names.is_empty() && self.needs(it))
@@ -124,13 +124,13 @@ pub(super) struct Closure {
     pub(super) files: Vec<File>,
     /// Whether it runs code that is not read, such as a package's.
     pub(super) runs_unread_code: bool,
-    /// The imports that fail once they are reached, with nothing to catch that.
+    /// The imports that are not found and would throw uncaught when they run.
     pub(super) absent: Vec<Diagnostic>,
     /// The file behind each relative import, by the importing file's number and the import's place.
     resolved: HashMap<(usize, Span), PathBuf>,
 }
 
-/// What an import leads to.
+/// Where an import leads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Target {
     /// The file of this number.
@@ -171,7 +171,7 @@ impl Closure {
     }
 }
 
-/// Follows the imports of `module`, and notes in `scan` what they are and what is wrong with them.
+/// Follows the imports of `module`, and records them and their errors in `scan`.
 pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure {
     let mut closure = Closure {
         files: Vec::new(),

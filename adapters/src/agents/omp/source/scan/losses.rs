@@ -14,7 +14,7 @@ use crate::agents::omp::host::capabilities::{
     REGISTRATION_IGNORED,
 };
 
-/// Events that lack a part under other agents, with the words that show a handler to want it.
+/// Events that lack some fields under other agents, with the words that show that a handler uses those.
 const PARTIAL: &[(&str, &[&str])] = &[
     ("before_provider_request", &["messages", "system", "tools", "input", "stringify"]),
     ("session_before_compact", &["compaction", "branchEntries"]),
@@ -24,7 +24,7 @@ const PARTIAL: &[(&str, &[&str])] = &[
 /// A loss and its cause.
 pub(super) type Lost = (&'static Loss, String);
 
-/// The losses of the uses of `pi` and `ctx`, each with its place. `scan` learns their members.
+/// The losses that the uses of `pi` and `ctx` cause, each with its place. Adds the members to `scan.uses`.
 pub(super) fn of_members(
     of_pi: &[Use<'_>],
     of_ctx: &[Use<'_>],
@@ -49,7 +49,7 @@ pub(super) fn of_members(
     losses
 }
 
-/// Each use of something from omp's own packages that has no stand-in.
+/// A loss for each use of an export of omp's own packages that the worker does not supply.
 pub(super) fn of_packages(tracer: &Tracer<'_>) -> Vec<(Place, Lost)> {
     let mut losses = Vec::new();
     for (file, read) in tracer.closure.files.iter().enumerate() {
@@ -74,7 +74,7 @@ pub(super) fn of_packages(tracer: &Tracer<'_>) -> Vec<(Place, Lost)> {
     losses
 }
 
-/// What a handler of `event` loses, given the words in its code.
+/// The loss of a handler of `event`, given the words in its code.
 pub(super) fn of_event(event: &str, words: &BTreeSet<String>) -> Option<Lost> {
     if event == "input" {
         return Some((&INPUT_EVERYWHERE, "`input`".into()));
@@ -86,7 +86,7 @@ pub(super) fn of_event(event: &str, words: &BTreeSet<String>) -> Option<Lost> {
     Some((&EVENT_PARTIAL, format!("`{part}` in `{event}`")))
 }
 
-/// `losses` with each loss and cause once.
+/// `losses` without duplicates.
 pub(super) fn distinct<'a>(losses: impl Iterator<Item = &'a Lost>) -> Vec<Lost> {
     let mut seen = BTreeSet::new();
     losses.filter(|(loss, cause)| seen.insert((loss.code, cause))).cloned().collect()

@@ -19,17 +19,20 @@ pub(crate) enum Support {
     Missing,
 }
 
-/// How `owner.name` fares.
+fn lists(group: &str, owner: &str, name: &str) -> bool {
+    text(&TABLE[group][owner]).split(' ').any(|member| member == name)
+}
+
+/// How well the worker supports `owner.name`.
 pub(crate) fn support(owner: &str, name: &str) -> Support {
-    let lists = |group: &str| text(&TABLE[group][owner]).split(' ').any(|member| member == name);
-    match (lists("works"), lists("ignored")) {
+    match (lists("works", owner, name), lists("ignored", owner, name)) {
         (true, _) => Support::Works,
         (_, true) => Support::Ignored,
         _ => Support::Missing,
     }
 }
 
-/// The member that a use of `root` reaches, such as `ctx.ui.confirm`, and how it fares.
+/// The member that a use of `root` reaches, such as `ctx.ui.confirm`, and how well it is supported.
 pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
     let (mut member, mut fares) = (root.to_owned(), Support::Works);
     for name in rest.split('.') {
@@ -44,8 +47,7 @@ pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
 
 /// Whether omp itself has `owner.name`.
 pub(crate) fn omp_has(owner: &str, name: &str) -> bool {
-    let lists = |group: &&str| text(&TABLE[*group][owner]).split(' ').any(|member| member == name);
-    ["works", "ignored", "missing"].iter().any(lists)
+    ["works", "ignored", "missing"].iter().any(|group| lists(group, owner, name))
 }
 
 /// Whether the table lists the members of `member`.
@@ -53,7 +55,7 @@ pub(crate) fn is_owner(member: &str) -> bool {
     TABLE["works"][member].is_string()
 }
 
-/// Whether omp answers this import with its own code.
+/// Whether omp resolves this import to its own code.
 pub(crate) fn is_own_package(specifier: &str) -> bool {
     text(&TABLE["packages"]).split(' ').any(|start| specifier.starts_with(start))
 }

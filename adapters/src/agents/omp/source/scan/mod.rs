@@ -36,7 +36,7 @@ pub(crate) fn scan(portable: &str, places: &Places) -> Scan {
     examine(portable, places).0
 }
 
-/// What keeps a module from running in the worker on this machine.
+/// The reasons why a module cannot run in the worker on this machine.
 pub(crate) fn obstacles(portable: &str, places: &Places) -> Vec<Fault> {
     let (scan, mut faults) = examine(portable, places);
     let is_absent = |error: &&Diagnostic| {
@@ -47,7 +47,7 @@ pub(crate) fn obstacles(portable: &str, places: &Places) -> Vec<Fault> {
     faults
 }
 
-/// The scan, and what will fail in the worker although omp loads the module.
+/// Scans a module. Also returns the faults that stop it in the worker although omp loads it.
 fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
     let (mut scan, mut faults) = (Scan::default(), Vec::new());
     match File::read(&places.resolve(portable), places) {
@@ -68,7 +68,7 @@ fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
     (scan, faults)
 }
 
-/// Fills in `scan`, and returns the missing parts of omp's API that are sure to be used at load.
+/// Fills in `scan`. Returns the unsupported parts of omp's API that the module always uses while loading.
 fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
     let (file, tracer) = (&closure.files[0], Tracer::new(closure));
     let exported = match &file.outline.default_export {
@@ -93,7 +93,7 @@ fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
         scan.incomplete |= !module.take_in(one, scan);
     }
     let mut of_ctx: Vec<_> = module.handlers.iter().flat_map(|it| it.of_ctx.clone()).collect();
-    // Where `ctx` is handed on out of sight, it nearly always keeps its name.
+    // Code that receives `ctx` by a route that the scan cannot follow nearly always calls it `ctx` too.
     if scan.incomplete || !scan.tools.is_empty() || !module.handlers.iter().all(Handler::keeps_ctx)
     {
         let all =
@@ -112,7 +112,7 @@ fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
     at_load
 }
 
-/// What a factory registers.
+/// The handlers and tools that a factory registers.
 struct Module<'a> {
     tracer: &'a Tracer<'a>,
     handlers: Vec<Handler<'a>>,
@@ -123,7 +123,7 @@ struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
-    /// Notes one use of `pi`, and says whether all that it may register is known.
+    /// Records one use of `pi`. Returns false if it may register something that the scan cannot see.
     fn take_in(&mut self, one: &Use<'a>, scan: &mut Scan) -> bool {
         let (files, file) = (&self.tracer.closure.files, one.place.file);
         let calls = &files[file].outline.calls;
@@ -162,8 +162,8 @@ impl<'a> Module<'a> {
         true
     }
 
-    /// Puts each loss on the handlers that reach it, and on the whole module if it may happen at
-    /// load or nobody is seen to reach it. Returns those that are sure to fail the load.
+    /// Assigns each loss to the handlers that reach it. A loss that may occur while loading, or that no
+    /// handler reaches, goes to the whole module. Returns the losses that always fail the load.
     fn share_out(
         &self,
         losses: &[(Place, Lost)],
@@ -201,7 +201,7 @@ impl<'a> Module<'a> {
             let is_owned = holds(&idle, place)
                 || holds(&tools, place)
                 || self.handlers.iter().any(|it| holds(&it.reach, place));
-            // A function that registers handlers is called at load, and they are not.
+            // A function that registers handlers runs while loading, but the handlers inside it do not.
             let in_handler = self
                 .handlers
                 .iter()

@@ -1,6 +1,6 @@
 //! Resolves a name to its variable, and to the code that assigns that variable.
 //!
-//! A variable belongs to the function that declares it. Two in one function's blocks count as one.
+//! A variable belongs to the function that declares it. Block scopes are ignored.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use oxc_ast_visit::{Visit, walk};
 
 use super::function::chain;
 
-/// A whole file, and the scope of what it declares outside any function.
+/// The span of a whole file, which is also the scope of its top-level declarations.
 pub(crate) const EVERYWHERE: Span = Span::new(0, u32::MAX);
 
 /// Methods that put their arguments into their receiver.
@@ -49,7 +49,7 @@ impl Names {
         all.filter(|value| self.scope(name, *value) == scope).collect()
     }
 
-    /// How much work [`Names::scope`] is for a name.
+    /// The number of steps that [`Names::scope`] takes for a name.
     pub(super) fn cost(&self, name: &str) -> usize {
         self.scopes.get(name).map_or(1, Vec::len)
     }

@@ -48,7 +48,7 @@ pub(crate) struct Outline {
     pub(crate) commonjs: Option<Span>,
     /// Whether that assignment is to the key `default`.
     pub(crate) exports_default_key: bool,
-    /// Where it may change an object that it did not make.
+    /// Where it may change an object that it did not create.
     pub(crate) mutations: Vec<Span>,
     pub(crate) sets_variables: bool,
     pub(crate) throws: Vec<Span>,
@@ -56,7 +56,7 @@ pub(crate) struct Outline {
     conditional: Vec<Span>,
     /// The `try` statements.
     tried: Vec<Span>,
-    /// The names that hold an object made on the spot.
+    /// The variables that are initialised with an object or array literal.
     fresh: HashSet<String>,
 }
 
@@ -67,7 +67,7 @@ pub(crate) struct Import {
     pub(crate) names: Vec<(Option<String>, String)>,
     /// Whether it is `import()` or `require`, which may never run.
     pub(crate) lazy: bool,
-    /// Whether its failure is sure to fail the file.
+    /// Whether the file always fails to load if this import fails.
     pub(crate) is_certain: bool,
     /// Whether it is inside a `try`.
     pub(crate) is_tried: bool,
@@ -78,11 +78,11 @@ pub(crate) struct Call {
     pub(crate) callee: String,
     pub(crate) callee_span: Span,
     pub(crate) arguments: Vec<Argument>,
-    /// Those of the arguments.
+    /// The span of each argument.
     pub(crate) spans: Vec<Span>,
 }
 
-/// A value, as far as its text tells.
+/// A value, as far as the source shows it.
 #[derive(Clone, PartialEq)]
 pub(crate) enum Argument {
     Text(String),
@@ -143,7 +143,7 @@ impl Outline {
         meant.next().filter(|_| meant.next().is_none())
     }
 
-    /// What follows `name` at each of its uses within `span`: `ui.confirm`, or nothing.
+    /// The members after `name`, such as `ui.confirm`, at each use within `span`. Empty for a bare use.
     pub(crate) fn members<'a>(
         &'a self,
         name: &'a str,
@@ -162,7 +162,7 @@ impl Outline {
         names: Vec<(Option<String>, String)>,
         lazy: bool,
     ) {
-        // A branch is noted before what it holds, so only the latest can be around this import.
+        // A `try` is recorded before its contents, so only the latest ones can enclose this import.
         let is_tried =
             self.tried.iter().rev().take(NESTING).any(|it| it.contains_inclusive(source.span));
         self.imports.push(Import {

@@ -14,10 +14,10 @@ use super::{
     outline::Argument,
 };
 
-/// How many steps all the questions about one module may take.
+/// The most steps that tracing one module may take.
 const MAX_STEPS: usize = 20_000_000;
 
-/// Some code, by the number of its file in a [`Closure`].
+/// A span of code, with the number of its file in a [`Closure`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub(super) file: usize,
@@ -34,15 +34,15 @@ impl Place {
 #[derive(Clone, Copy)]
 pub(super) struct Use<'a> {
     pub(super) place: Place,
-    /// The members that follow its name. With none, it goes where it cannot be followed.
+    /// The members after its name. Empty if the object is passed on where it cannot be followed.
     pub(super) members: &'a str,
 }
 
-/// Some code, and all that it names, directly or not.
+/// Some code, with all the code that it refers to, directly or not.
 #[derive(Default)]
 pub(super) struct Reach {
     places: Vec<Place>,
-    /// Whether it names code that is not read, such as a package's.
+    /// Whether it refers to code that is not scanned, such as a package's.
     pub(super) leaves: bool,
 }
 
@@ -56,7 +56,7 @@ impl Reach {
     }
 }
 
-/// Answers questions about a module, until it has used up its steps.
+/// Traces a module's code within a budget of steps.
 pub(super) struct Tracer<'a> {
     pub(super) closure: &'a Closure,
     steps: Cell<usize>,
@@ -67,7 +67,7 @@ impl<'a> Tracer<'a> {
         Self { closure, steps: Cell::new(0) }
     }
 
-    /// Counts some steps, and says whether there was room for them.
+    /// Counts `steps` against the budget. Returns false once the budget is exceeded.
     pub(super) fn spend(&self, steps: usize) -> bool {
         self.steps.set(self.steps.get().saturating_add(steps));
         self.steps.get() <= MAX_STEPS
@@ -136,7 +136,7 @@ impl<'a> Tracer<'a> {
         Some((value.file, functions.iter().filter(is_it).max_by_key(|it| it.span.size())?))
     }
 
-    /// The uses of a function's parameter, in it and in the functions that it is handed to.
+    /// The uses of a function's parameter, in that function and in those that it is passed to.
     pub(super) fn uses(
         &self,
         file: usize,
@@ -183,7 +183,7 @@ impl<'a> Tracer<'a> {
         Some((file, function, parameter))
     }
 
-    /// `start`, with the values of all the variables that it names, and so on.
+    /// The code in `start`, and transitively the code that assigns each variable used there.
     pub(super) fn reach(&self, mut start: Vec<Place>) -> Reach {
         let (mut reach, mut variables, mut places) =
             (Reach::default(), HashSet::new(), HashSet::new());
