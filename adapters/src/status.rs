@@ -125,7 +125,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     status.problems.extend(missing_programs(places, scope, hooks.clone(), check_runtime));
     let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
     status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));
-    status.add_surroundings(&inventory, places);
+    status.add_machine_problems(&inventory, places);
     status.rows = graded(places, &manifest, &inventory);
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
@@ -152,7 +152,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 
 impl Status {
     /// Reports what on this machine keeps a command-hook agent from using its bridge.
-    fn add_surroundings(&mut self, inventory: &Inventory, places: &Places) {
+    fn add_machine_problems(&mut self, inventory: &Inventory, places: &Places) {
         let Some(table) = table(self.host) else { return };
         let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
         self.problems.extend((table.quirks.obstacle)(places, self.scope, binary.as_deref()));

@@ -103,7 +103,7 @@ def decide(outcome: Json, decision: str, reason: str | None) -> None:
         outcome.update(decision=decision, reason=reason)
 
 
-def take_in(outcome: Json, event: str, reply: Reply) -> None:
+def merge_reply(outcome: Json, event: str, reply: Reply) -> None:
     """Add one hook's reply to the outcome."""
     answer = answer_in(reply.stdout)
     if answer is None and reply.status == 0 and reply.stdout and event in ("SessionStart", "UserPromptSubmit"):
@@ -173,7 +173,7 @@ class Engine:
         handlers = self.handlers(event, payload)
         with ThreadPoolExecutor(len(handlers) or 1) as pool:
             for done in as_completed([pool.submit(run, handler, payload, self.project) for handler in handlers]):
-                take_in(outcome, event, done.result())
+                merge_reply(outcome, event, done.result())
         self.continuations = self.continuations + 1 if "keep_going" in outcome else 0
         if self.continuations > STOP_CAP or "halt" in outcome:
             outcome.pop("keep_going", None)

@@ -23,7 +23,7 @@ pub(crate) struct Piped<'a> {
 }
 
 /// The result of reading from a process for one tick.
-pub(crate) enum Heard {
+pub(crate) enum Received {
     Line(String),
     Nothing,
     Exit(ExitStatus),
@@ -67,18 +67,18 @@ impl<'a> Piped<'a> {
         self.input = None;
     }
 
-    pub(crate) fn listen(&mut self, awaited: &str) -> Result<Heard, Fault> {
+    pub(crate) fn listen(&mut self, awaited: &str) -> Result<Received, Fault> {
         self.stage.in_time(awaited)?;
         match self.lines.recv_timeout(TICK) {
-            Ok(line) => Ok(Heard::Line(line)),
+            Ok(line) => Ok(Received::Line(line)),
             Err(RecvTimeoutError::Disconnected) => {
-                self.group.wait(|what| self.stage.in_time(what)).map(Heard::Exit)
+                self.group.wait(|what| self.stage.in_time(what)).map(Received::Exit)
             }
             Err(RecvTimeoutError::Timeout) => Ok(match self.group.status()? {
                 Some(status) if self.ended.get_or_insert_with(Instant::now).elapsed() > DRAIN => {
-                    Heard::Exit(status)
+                    Received::Exit(status)
                 }
-                _ => Heard::Nothing,
+                _ => Received::Nothing,
             }),
         }
     }
@@ -86,9 +86,9 @@ impl<'a> Piped<'a> {
     /// The next line as JSON, or null when none came within a tick. An exit is a fault.
     pub(crate) fn message(&mut self, awaited: &str) -> Result<Value, Fault> {
         match self.listen(awaited)? {
-            Heard::Line(line) => Ok(serde_json::from_str(&line).unwrap_or_default()),
-            Heard::Nothing => Ok(Value::Null),
-            Heard::Exit(status) => {
+            Received::Line(line) => Ok(serde_json::from_str(&line).unwrap_or_default()),
+            Received::Nothing => Ok(Value::Null),
+            Received::Exit(status) => {
                 Err(Fault::Quit(format!("the subject ended ({status}) before {awaited}")))
             }
         }
@@ -105,8 +105,8 @@ impl<'a> Piped<'a> {
         let mut rest = String::new();
         loop {
             match self.listen("the subject to exit")? {
-                Heard::Line(line) if rest.len() < OUTPUT_LIMIT => rest += &line,
-                Heard::Exit(status) => return Ok((status, rest)),
+                Received::Line(line) if rest.len() < OUTPUT_LIMIT => rest += &line,
+                Received::Exit(status) => return Ok((status, rest)),
                 _ => {}
             }
         }

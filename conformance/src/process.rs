@@ -124,7 +124,7 @@ pub(crate) fn earlier_processes() -> &'static HashSet<(OsString, u64)> {
 }
 
 /// The processes that were started on the stage at `root`, in any group. Needs Linux's `/proc`.
-pub(crate) fn strays(root: &Path) -> impl Iterator<Item = Pid> {
+pub(crate) fn stage_processes(root: &Path) -> impl Iterator<Item = Pid> {
     let mark = [MARK.as_bytes(), b"=", root.as_os_str().as_bytes()].concat();
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
@@ -136,8 +136,8 @@ pub(crate) fn strays(root: &Path) -> impl Iterator<Item = Pid> {
 }
 
 /// Ends the processes that were started on the stage at `root` and left their group.
-pub(crate) fn end_strays(root: &Path) {
-    for pid in strays(root) {
+pub(crate) fn end_stage_processes(root: &Path) {
+    for pid in stage_processes(root) {
         let _ = kill_process(pid, Signal::KILL);
     }
 }

@@ -113,11 +113,14 @@ impl Stage {
             return Ok(());
         }
         fs::write(self.root.join("mcp_server.py"), include_str!("mcp_server.py"))?;
-        let server = |(name, words): (String, Vec<String>)| {
-            (name, json!({ "command": words[0], "args": words[1..] }))
-        };
-        let servers: Map<_, _> = self.mcp_servers().into_iter().map(server).collect();
+        let servers = self.mcp_entries();
         fs::write(self.project.join(".mcp.json"), json!({ "mcpServers": servers }).to_string())
+    }
+
+    /// The case's MCP servers as entries of `mcpServers`.
+    pub(crate) fn mcp_entries(&self) -> Map<String, serde_json::Value> {
+        let entry = |words: Vec<String>| json!({ "command": words[0], "args": words[1..] });
+        self.mcp_servers().into_iter().map(|(name, words)| (name, entry(words))).collect()
     }
 
     /// The case's MCP servers by name, each with the words of its command.
@@ -252,7 +255,7 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        process::end_strays(&self.root);
+        process::end_stage_processes(&self.root);
     }
 }
 
@@ -265,21 +268,21 @@ pub(crate) fn write(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     make_parent(path).and_then(|()| fs::write(path, text))
 }
 
-/// Writes an executable file. A process that another job forks meanwhile inherits the open file, and
+/// Writes a file that may be run. A process that another job forks meanwhile inherits the open file, and
 /// running it then fails with "text file busy". That process inherits the lock too, so waiting for the
 /// lock is enough.
-fn write_script(path: &Path, text: &str) -> io::Result<()> {
+fn write_script(path: &Path, text: &str, mode: u32) -> io::Result<()> {
     make_parent(path)?;
     let mut file = fs::File::create(path)?;
     file.lock()?;
     file.write_all(text.as_bytes())?;
+    file.set_permissions(fs::Permissions::from_mode(mode))?;
     drop(file);
     fs::File::open(path)?.lock_shared()
 }
 
 pub(crate) fn write_program(path: &Path, text: &str) -> io::Result<()> {
-    write_script(path, text)?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    write_script(path, text, 0o755)
 }
 
 pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
@@ -288,11 +291,7 @@ pub(crate) fn lay_out(files: &Files, folder: &Path) -> io::Result<()> {
         match entry {
             Entry::Json(value) => write(&path, format!("{value:#}\n"))?,
             Entry::Text { text, executable } => {
-                write_script(&path, text)?;
-                fs::set_permissions(
-                    &path,
-                    fs::Permissions::from_mode(if *executable { 0o755 } else { 0o644 }),
-                )?;
+                write_script(&path, text, if *executable { 0o755 } else { 0o644 })?
             }
             Entry::Symlink(target) => {
                 make_parent(&path)?;

@@ -97,7 +97,7 @@ pub fn check(places: &Places, request: &Request) -> Findings {
         findings: Findings::default(),
     };
     if request.paths.is_empty() {
-        run.take_from(&places.project, Path::new("/"));
+        run.add_findings(&places.project, Path::new("/"));
     } else {
         let Selection { plugin_dirs, modules, .. } = &request.selection;
         request.paths.iter().chain(plugin_dirs).chain(modules).for_each(|path| run.named(path));
@@ -133,8 +133,8 @@ impl Run<'_> {
                 Fault::new(portable, "there is no such file or folder", "Correct the path.");
             return self.findings.faults.push(fault);
         }
-        self.take_from(&self.places.project, &path);
-        self.take_from_owner(&path, &path);
+        self.add_findings(&self.places.project, &path);
+        self.add_findings_of_owner(&path, &path);
         if path.is_dir() && !self.findings.files.contains(portable) {
             self.folder(&path);
         } else if !self.file(&path, Claim::Possible) {
@@ -145,10 +145,10 @@ impl Run<'_> {
     }
 
     fn folder(&mut self, folder: &Path) {
-        self.take_from(folder, folder);
+        self.add_findings(folder, folder);
         for entry in walk::below(folder) {
             match entry {
-                Ok(path) if self.is_mark(&path) => self.take_from_owner(&path, folder),
+                Ok(path) if self.is_mark(&path) => self.add_findings_of_owner(&path, folder),
                 Ok(path) if path.is_file() => drop(self.file(&path, Claim::Sure)),
                 Ok(_) => {}
                 Err((path, error)) => {
@@ -182,19 +182,19 @@ impl Run<'_> {
         marks.chain(&[own_files::FOLDER]).any(|mark| path.ends_with(mark))
     }
 
-    /// As `take_from`, for the project that has `path` in one of its agent folders.
-    fn take_from_owner(&mut self, path: &Path, below: &Path) {
+    /// As `add_findings`, for the project that has `path` in one of its agent folders.
+    fn add_findings_of_owner(&mut self, path: &Path, below: &Path) {
         if let Some(root) = path.ancestors().find(|up| self.is_mark(up)).and_then(Path::parent)
             // The user's own files are part of every project.
             && root != self.places.home
         {
-            self.take_from(root, below);
+            self.add_findings(root, below);
         }
     }
 
     /// Checks the project at `root`, and adds the findings in files under `below` and in the scripts
     /// that those run.
-    fn take_from(&mut self, root: &Path, below: &Path) {
+    fn add_findings(&mut self, root: &Path, below: &Path) {
         if !self.projects.contains_key(root) {
             self.projects.insert(root.into(), self.check_project(root));
         }

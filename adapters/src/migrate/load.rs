@@ -116,10 +116,10 @@ fn from_agents(
         load.via.extend(via.map(|agent| agent.name().into()));
         match &found.location {
             Location::Home(selection) if !request.detach => {
-                widen(load.link.get_or_insert_default(), selection, &found.hook, places);
+                extend_link(load.link.get_or_insert_default(), selection, &found.hook, places);
             }
             Location::Home(_) => {
-                let missing = BTreeSet::from_iter(detach::why_not(&found.hook, places));
+                let missing = BTreeSet::from_iter(detach::why_not_copied(&found.hook, places));
                 stored.extend((!missing.is_empty()).then_some(*found));
                 load.copied
                     .insert(load.hooks.len() - 1, Copied { hook: found.hook.clone(), missing });
@@ -221,7 +221,7 @@ fn make_copy(
 }
 
 /// Adds to `link` the part of `selection` that leads to `hook`, so that no system's link names another's files.
-fn widen(link: &mut Selection, selection: &Selection, hook: &Hook, places: &Places) {
+fn extend_link(link: &mut Selection, selection: &Selection, hook: &Hook, places: &Places) {
     // `--plugin-dir` may name a folder of plugins.
     let holds = |dir: &str, root: &str| {
         places.resolve(root).ancestors().take(2).any(|folder| folder == places.resolve(dir))

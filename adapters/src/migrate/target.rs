@@ -73,7 +73,7 @@ impl TargetMigration<'_> {
                     } else {
                         let mut rows = grader.rows(hook, scan);
                         if let Some(copied) = load.copied.get(&at).filter(|_| system != target) {
-                            rows.iter_mut().for_each(|row| copied.stand_in(row));
+                            rows.iter_mut().for_each(|row| copied.update_row(row));
                         }
                         self.plan.rows.extend(rows);
                     }
@@ -81,7 +81,7 @@ impl TargetMigration<'_> {
             }
         }
         let Self { plan, mut manifest, places, request } = self;
-        grade::add_surroundings(&mut plan.rows[first_row..], target, scope, places);
+        grade::add_setup_losses(&mut plan.rows[first_row..], target, scope, places);
         for row in &mut plan.rows[first_row..] {
             if request.allow_weaker && row.is_finding() {
                 manifest.accepted.entry(row.key()).or_default().extend(row.codes_needing_consent());

@@ -77,7 +77,7 @@ pub(crate) fn source_fault(
     places: &Places,
     manifest: &Manifest,
     inventory: &Inventory,
-    lasting: &[System],
+    loaded: &[System],
 ) -> Option<Fault> {
     let (host, scope) = (manifest.host, manifest.scope);
     let stem = manifest::stem(host, scope);
@@ -103,7 +103,7 @@ pub(crate) fn source_fault(
         )
     };
     for (&system, selection) in &manifest.links {
-        if lasting.contains(&system)
+        if loaded.contains(&system)
             || inventory.hooks.iter().any(|found| found.hook.system == system)
         {
             continue;
@@ -120,9 +120,9 @@ pub(crate) fn source_fault(
             return Some(Fault::new(paths.join(", "), cause, undo(&format!("--from {system} "))));
         }
     }
-    let stored = manifest.copies.iter().filter(|(system, _)| !lasting.contains(system));
+    let stored = manifest.copies.iter().filter(|(system, _)| !loaded.contains(system));
     let copied = inventory.hooks.iter().filter(|found| {
-        matches!(found.location, Location::Copy(_)) && !lasting.contains(&found.hook.system)
+        matches!(found.location, Location::Copy(_)) && !loaded.contains(&found.hook.system)
     });
     let copied = copied.filter_map(|found| found.hook.module()).filter(|module| !module.by_name);
     stored
@@ -138,7 +138,7 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
     let rows =
         inventory.hooks.iter().flat_map(|found| grader.rows(&found.hook, &found.scan(places)));
     let mut rows: Vec<_> = rows.collect();
-    grade::add_surroundings(&mut rows, manifest.host, manifest.scope, places);
+    grade::add_setup_losses(&mut rows, manifest.host, manifest.scope, places);
     rows.iter_mut().for_each(|row| row.apply_consent(&manifest.accepted));
     rows
 }

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use hookspan_core::Places;
 
 use super::inventory::Inventory;
-pub use crate::syntax::secrets::{blot, hide};
+pub use crate::syntax::secrets::{hide, hide_in_place};
 use crate::{disk, syntax::secrets};
 
 /// The passwords, tokens and keys that a project's settings hold.

@@ -5,9 +5,9 @@ use hookspan_core::{Diagnostic, Places, Position, Severity};
 use super::text::text_of;
 use crate::disk;
 
-/// As [`name_character`], but also blames the file's encoding. `reads_utf_16` says whether the agent
+/// As [`explain_character`], but also blames the file's encoding. `reads_utf_16` says whether the agent
 /// accepts little-endian UTF-16.
-pub(crate) fn name_encoding(
+pub(crate) fn explain_encoding(
     mut found: Diagnostic,
     reads_utf_16: bool,
     places: &Places,
@@ -15,12 +15,12 @@ pub(crate) fn name_encoding(
     let head = disk::head(&places.resolve(&found.file), 3).unwrap_or_default();
     let cause = match head[..] {
         _ if head.len() < 3 || found.rule.severity != Severity::Error => return found,
-        [0xff, 0xfe, _] if reads_utf_16 => return name_character(found, places),
+        [0xff, 0xfe, _] if reads_utf_16 => return explain_character(found, places),
         [0xff, 0xfe, _] | [0xfe, 0xff, _] | [_, 0, _] | [0, _, _] => {
             "it is saved as UTF-16, not as UTF-8"
         }
         [0xef, 0xbb, 0xbf] if found.file.ends_with(".json") => "it starts with a byte order mark",
-        _ => return name_character(found, places),
+        _ => return explain_character(found, places),
     };
     found.message = cause.into();
     found.position = Position::START;
@@ -28,7 +28,7 @@ pub(crate) fn name_encoding(
 }
 
 /// Replaces the finding's message if it points at a character that typically comes from pasting a web page.
-pub(crate) fn name_character(mut found: Diagnostic, places: &Places) -> Diagnostic {
+pub(crate) fn explain_character(mut found: Diagnostic, places: &Places) -> Diagnostic {
     let text = text_of(&places.resolve(&found.file)).unwrap_or_default();
     let Position { line, column, .. } = found.position;
     let mut lines =

@@ -160,7 +160,7 @@ pub(crate) fn hide_in_file(text: &str) -> String {
 }
 
 /// As [`hide_in_file`], but with one star for each character, so that columns are kept.
-pub fn blot(text: &str) -> String {
+pub fn hide_in_place(text: &str) -> String {
     replaced(text, in_file(text), |secret| "*".repeat(secret.chars().count()))
 }
 
@@ -230,7 +230,7 @@ mod tests {
             ("  headers:\n    A: b c\nname: d", "  headers:\n    A: ***\nname: d"),
         ] {
             assert_eq!(hide_in_file(file), shown);
-            assert_eq!(blot(file).chars().count(), file.chars().count());
+            assert_eq!(hide_in_place(file).chars().count(), file.chars().count());
         }
     }
 }

@@ -5,14 +5,14 @@ use hookspan_core::Fix;
 /// The name that `word` is a typo of, ignoring case and punctuation.
 pub(crate) fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = letters(word);
-    let slips = match word.len() {
+    let typos = match word.len() {
         0..3 | 64.. => 0,
         3..8 => 1,
         _ => 2,
     };
     let distances =
         names.into_iter().map(|name| (strsim::osa_distance(&word, &letters(name)), name));
-    let near = distances.filter(|(distance, _)| *distance <= slips);
+    let near = distances.filter(|(distance, _)| *distance <= typos);
     near.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }
 

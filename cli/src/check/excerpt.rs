@@ -67,7 +67,8 @@ impl Files<'_> {
         label: Option<&'static str>,
     ) -> Element<'static> {
         let lines = self.lines.entry(file.into()).or_insert_with(|| {
-            let text = secrets::blot(&text_of(&self.places.resolve(file)).unwrap_or_default());
+            let text =
+                secrets::hide_in_place(&text_of(&self.places.resolve(file)).unwrap_or_default());
             text.trim_start_matches('\u{feff}').lines().map(String::from).collect()
         });
         let (name, number, column) = (output::name(file), at.line as usize, at.column as usize);

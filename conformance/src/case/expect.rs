@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::{exactly_one, refuse_unused};
+use super::user_test::Texts;
 use crate::error::FormatError;
 
 /// One observation and its test.
@@ -111,19 +112,8 @@ impl Expectation {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a string or a list of strings")]
-enum Texts {
-    One(String),
-    Many(Vec<String>),
-}
-
 fn texts(given: Option<Texts>) -> Result<Vec<String>, FormatError> {
-    let texts = match given {
-        Some(Texts::One(text)) => vec![text],
-        Some(Texts::Many(texts)) => texts,
-        None => Vec::new(),
-    };
+    let texts = given.unwrap_or_default().all().to_vec();
     if texts.iter().any(String::is_empty) {
         Err("the empty string is in every text".into())
     } else {

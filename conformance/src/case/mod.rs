@@ -183,10 +183,9 @@ impl Case {
         };
         let source = input::versioned(file, text, "case", FORMAT)?;
         let dialect = match id.split('/').collect::<Vec<_>>()[..] {
-            [dialect, _, _] => dialect
-                .parse::<System>()
-                .map_err(|unknown| unknown.to_string())
-                .map_err(|message| at("", message))?,
+            [dialect, _, _] => {
+                dialect.parse::<System>().map_err(|unknown| at("", unknown.to_string()))?
+            }
             _ => return Err(at("", "a case belongs at <dialect>/<group>/<name>.json".into())),
         };
         let case: Self = serde_json::from_str(text).map_err(|error| Error::json(file, &error))?;

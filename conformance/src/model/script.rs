@@ -206,10 +206,10 @@ impl Script {
     fn next_reply(&mut self, request: &Request) -> (Thread, Next) {
         // A handler's prompt can be quoted back to the main conversation as feedback, so a request with
         // ordinary tools is a judge's only when the marker opens it.
-        let errand = request.tools.is_empty() || request.offers(VERDICT_TOOL);
+        let is_side_request = request.tools.is_empty() || request.offers(VERDICT_TOOL);
         let text = request.text(None);
         let judged = |judging: &&mut Judging| {
-            errand
+            is_side_request
                 || request.opens_with(&judging.judge.marker)
                 || request.system.contains(&judging.judge.marker)
         };
@@ -220,7 +220,7 @@ impl Script {
         if let Some((_, judging)) = marked.max_by_key(|(at, _)| *at) {
             return (Thread::Judge, judging.next(request));
         }
-        let Some(main) = self.main.as_mut().filter(|_| !errand) else {
+        let Some(main) = self.main.as_mut().filter(|_| !is_side_request) else {
             return (Thread::Side, Next::say(self.tools.summary()));
         };
         let delegated =

@@ -60,12 +60,7 @@ impl Scenarios {
                 tests.extend(read(project, file)?.into_iter().map(Arc::new));
             }
             if tests.len() == known {
-                return Err(Error::Malformed {
-                    file: path.clone(),
-                    line: 1,
-                    column: 1,
-                    message: "there is no `[[test]]` here".into(),
-                });
+                return Err(Error::at(path, "", 0, "there is no `[[test]]` here".into()));
             }
         }
         Ok(Self { tests })

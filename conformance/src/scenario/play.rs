@@ -74,12 +74,8 @@ impl Scenario {
             "format": 1, "shows": test.name, "requirement": "", "level": "core", "confirmed": "", "may_quit": true,
             "folder": folder, "files": test.files, "prompt": test.prompt, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
         });
-        let mut case = Case::of(&self.id, system, source).map_err(|error| Error::Malformed {
-            file: self.id.clone().into(),
-            line: 1,
-            column: 1,
-            message: error.to_string(),
-        })?;
+        let mut case = Case::of(&self.id, system, source)
+            .map_err(|error| Error::at(self.id.as_ref(), "", 0, error.to_string()))?;
         case.scenario = Some(Arc::clone(self));
         Ok(case)
     }

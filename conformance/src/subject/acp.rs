@@ -10,10 +10,10 @@ use super::agent::{self, Kind, Session};
 use crate::case::Turn;
 use crate::error::Fault;
 use crate::piped::Piped;
-use crate::process::{TICK, strays};
+use crate::process::{TICK, stage_processes};
 use crate::stage::Stage;
 
-const PARTING: Duration = Duration::from_secs(5);
+const EXIT_WAIT: Duration = Duration::from_secs(5);
 /// How long a dialog stays open with nobody there. An agent may ask its hooks meanwhile.
 const UNATTENDED: Duration = Duration::from_secs(3);
 
@@ -39,7 +39,7 @@ impl<'a> Acp<'a> {
     }
 
     /// The next message, after answering it if it asks for approval.
-    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+    fn next_message(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         if message["method"] == "session/request_permission" {
             let is_attended = self.stage.case.dialog.is_some();
@@ -61,7 +61,7 @@ impl<'a> Acp<'a> {
         self.process
             .send(&json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
         loop {
-            let message = self.hear(method)?;
+            let message = self.next_message(method)?;
             if message["id"] == method {
                 return Ok(message);
             }
@@ -82,7 +82,7 @@ impl<'a> Session<'a> for Acp<'a> {
     }
 
     fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.hear(awaited).map(drop)
+        self.next_message(awaited).map(drop)
     }
 
     fn play(&mut self, turn: &Turn, _next: Option<&Turn>) -> Result<(), Fault> {
@@ -101,7 +101,7 @@ impl<'a> Session<'a> for Acp<'a> {
     fn quit(mut self) -> Result<(), Fault> {
         self.process.wait()?;
         let left = Instant::now();
-        while left.elapsed() < PARTING && strays(&self.stage.root).next().is_some() {
+        while left.elapsed() < EXIT_WAIT && stage_processes(&self.stage.root).next().is_some() {
             sleep(TICK);
         }
         Ok(())

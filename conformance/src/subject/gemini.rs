@@ -35,9 +35,6 @@ const SETTLED: Duration = Duration::from_millis(1500);
 
 fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.require_no_interrupt()?;
-    let server = |(name, words): (String, Vec<String>)| {
-        (name, json!({ "command": words[0], "args": words[1..] }))
-    };
     let settings = json!({
         "security": {
             "auth": { "selectedType": "gemini-api-key" },
@@ -49,7 +46,7 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
         "ide": { "hasSeenNudge": true },
         "model": { "name": "gemini-2.5-pro", "disableLoopDetection": true },
         "tools": { "shell": { "enableInteractiveShell": false } },
-        "mcpServers": stage.mcp_servers().into_iter().map(server).collect::<Map<_, _>>(),
+        "mcpServers": stage.mcp_entries(),
     });
     stage.configure(".gemini/settings.json", &settings.to_string())?;
     for name in agent::custom_agents(&stage.case) {

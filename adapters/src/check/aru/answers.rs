@@ -69,7 +69,7 @@ pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
             }
             Stmt::Assign(assign) => {
                 let key = assign.targets.first().and_then(|target| field(target, handler.event));
-                key.and_then(|key| idle_write(plugin, hook, key, &assign.value))
+                key.and_then(|key| ignored_write(plugin, hook, key, &assign.value))
                     .map(|why| (&IGNORED, why))
             }
             _ => None,
@@ -104,7 +104,7 @@ fn is_verdict(value: &Expr) -> bool {
     }
 }
 
-fn idle_write(plugin: &Plugin<'_>, hook: &str, key: &str, value: &Expr) -> Option<String> {
+fn ignored_write(plugin: &Plugin<'_>, hook: &str, key: &str, value: &Expr) -> Option<String> {
     match (hook, key) {
         ("permission.ask", "allow") => {
             let text =

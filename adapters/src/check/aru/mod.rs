@@ -26,7 +26,7 @@ use crate::{
         },
     },
     module::shim::is_shim,
-    syntax::{code, code::Unread, culprit::name_encoding},
+    syntax::{code, code::Unread, culprit::explain_encoding},
 };
 
 pub(super) struct AruLinter;
@@ -45,7 +45,9 @@ impl Linter for AruLinter {
         checked.add_files_of(&reading, places);
         folders::check(&reading, places, &mut checked);
         let problems = reading.problems.into_iter().map(|problem| problem.diagnostic);
-        checked.diagnostics.extend(problems.map(|problem| name_encoding(problem, false, places)));
+        checked
+            .diagnostics
+            .extend(problems.map(|problem| explain_encoding(problem, false, places)));
         checked
     }
 
@@ -114,7 +116,7 @@ fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
     let scan = scan::scan(module, places);
     checked
         .diagnostics
-        .extend(scan.errors.into_iter().map(|error| name_encoding(error, false, places)));
+        .extend(scan.errors.into_iter().map(|error| explain_encoding(error, false, places)));
     checked.files.extend([module.path.clone()].into_iter().chain(scan.imports));
     if !scan.unread.is_empty() {
         return checked.diagnostics.extend(scan.unread);

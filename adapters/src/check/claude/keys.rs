@@ -111,14 +111,14 @@ fn duplicates(review: &mut FileReview<'_>, node: &Node, in_hooks: bool) {
 }
 
 /// Reports a key under `hooks` that is not an event and holds no hooks, such as a comment. Returns whether it did.
-pub(super) fn check_remark(review: &mut FileReview<'_>, member: &Member) -> bool {
+pub(super) fn check_comment(review: &mut FileReview<'_>, member: &Member) -> bool {
     let names = events::SPECS.iter().map(|spec| spec.name);
-    let is_remark =
+    let is_comment =
         !holds_handlers(&member.value) && spelling::nearest(&member.key, names).is_none();
-    if is_remark {
+    if is_comment {
         review.report(&IGNORED, &member.key_span, format!("`{}` is not an event", member.key));
     }
-    is_remark
+    is_comment
 }
 
 pub(super) fn check_group(review: &mut FileReview<'_>, group: &Node) {

@@ -83,7 +83,7 @@ pub(crate) fn tool_names() -> Vec<&'static str> {
 }
 
 /// The fault in one alternative of a matcher.
-pub(crate) struct Miss {
+pub(crate) struct Mismatch {
     pub why: String,
     /// Whether it cannot match in any version or setup.
     pub certain: bool,
@@ -205,15 +205,15 @@ fn is_permission_rule(part: &str) -> bool {
 }
 
 /// The fault in `name` as the exact name of a tool, if any.
-pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
+pub(crate) fn judge_tool(name: &str) -> Option<Mismatch> {
     let names = tool_names();
-    let miss = |why: String, certain| Some(Miss { why, certain, meant: None });
+    let miss = |why: String, certain| Some(Mismatch { why, certain, meant: None });
     if names.contains(&name) {
         None
     } else if let Some(rest) = name.strip_prefix("mcp__") {
         let why =
             format!("`{name}` names a server and no tool; `{name}__.*` matches all its tools");
-        (!rest.contains("__")).then_some(Miss { why, certain: true, meant: None })
+        (!rest.contains("__")).then_some(Mismatch { why, certain: true, meant: None })
     } else if let Some((_, successor)) = RETIRED.iter().find(|(gone, _)| *gone == name) {
         miss(format!("`{name}` is no longer a tool; `{successor}` is"), true)
     } else if name.contains(' ') {
@@ -223,12 +223,12 @@ pub(crate) fn judge_tool(name: &str) -> Option<Miss> {
         let hint = spelling::hint(name, names.iter().copied());
         let meant = spelling::nearest(name, names);
         let certain = meant.is_some() || !name.starts_with(|c: char| c.is_ascii_uppercase());
-        Some(Miss { why: format!("`{name}` is not a tool{hint}"), certain, meant })
+        Some(Mismatch { why: format!("`{name}` is not a tool{hint}"), certain, meant })
     }
 }
 
 impl Subjects {
-    fn judge_name(&self, name: &str, whole: &Matcher) -> Option<Miss> {
+    fn judge_name(&self, name: &str, whole: &Matcher) -> Option<Mismatch> {
         if self.are_tools {
             let harmless =
                 RETIRED.iter().any(|(gone, successor)| *gone == name && whole.matches(successor));
@@ -237,12 +237,12 @@ impl Subjects {
         (!self.names.contains(&name)).then(|| self.never_occurs(name))
     }
 
-    fn never_occurs(&self, part: &str) -> Miss {
+    fn never_occurs(&self, part: &str) -> Mismatch {
         let why = format!("`{part}` is none of {}", self.names.join(", "));
-        Miss { why, certain: self.closed, meant: None }
+        Mismatch { why, certain: self.closed, meant: None }
     }
 
-    fn judge_pattern(&self, part: &str, whole: &Matcher) -> Option<Miss> {
+    fn judge_pattern(&self, part: &str, whole: &Matcher) -> Option<Mismatch> {
         let regex = Matcher::new(Some(&format!("(?:{part})")));
         let fits = |name: &str| regex.matches(name);
         if self.names.iter().any(|name| fits(name)) {
@@ -267,9 +267,9 @@ impl Subjects {
             let meant = spelling::nearest(part, self.names.iter().copied());
             let hint = meant.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
             let why = format!("`{part}` fits no built-in tool{hint}");
-            return Some(Miss { why, certain: false, meant });
+            return Some(Mismatch { why, certain: false, meant });
         };
-        Some(Miss { why, certain, meant: None })
+        Some(Mismatch { why, certain, meant: None })
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     check::linter::Checked,
     command::registration::entry_line,
     syntax::{
-        culprit::name_character,
+        culprit::explain_character,
         document,
         document::{Document, Node},
     },
@@ -72,7 +72,7 @@ impl<'a> Review<'a> {
         };
         for member in tables.into_iter().flat_map(Node::members) {
             let Some(row) = TABLE.row(&member.key) else {
-                let key = keys::check_remark(&mut file_review, member).then_some(&member.key_span);
+                let key = keys::check_comment(&mut file_review, member).then_some(&member.key_span);
                 let place = |span: &Range<usize>| Position::of(&document.text, span.clone());
                 let spans = key.into_iter().chain([&member.value.span]);
                 self.harmless.extend(spans.map(|span| (file.to_owned(), place(span))));
@@ -114,7 +114,7 @@ impl<'a> Review<'a> {
     pub(super) fn finish(mut self, reading: Reading) -> Checked {
         let found = &mut self.checked.diagnostics;
         found.extend(reading.problems.into_iter().map(|problem| match problem.diagnostic {
-            broken if broken.rule == &rules::INVALID_JSON => name_character(broken, self.places),
+            broken if broken.rule == &rules::INVALID_JSON => explain_character(broken, self.places),
             other => other,
         }));
         found.retain(|one| {

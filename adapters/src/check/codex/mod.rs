@@ -15,7 +15,7 @@ use crate::{
     agents::codex::{TABLE, rules, source::code},
     command::source::file::read_alone,
     own_files::is_own,
-    syntax::culprit::name_character,
+    syntax::culprit::explain_character,
 };
 
 pub(super) struct CodexLinter;
@@ -48,7 +48,7 @@ fn review(reading: Reading, places: &Places, in_project: bool) -> Checked {
     checked.files.extend(reading.searched.into_iter().filter(|one| one.exists).map(|one| one.path));
     checked
         .diagnostics
-        .extend(reading.problems.into_iter().map(|one| name_character(one.diagnostic, places)));
+        .extend(reading.problems.into_iter().map(|one| explain_character(one.diagnostic, places)));
     for hook in &reading.hooks {
         let place = Position::of_line(hook.origin.line);
         checked.diagnostics.extend(entries::check(hook, places));

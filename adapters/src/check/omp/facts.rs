@@ -43,11 +43,11 @@ impl Facts {
         }
     }
 
-    fn give(&mut self, value: &Expression<'_>) {
+    fn add_returned(&mut self, value: &Expression<'_>) {
         match value.get_inner_expression() {
             Expression::ConditionalExpression(choice) => {
-                self.give(&choice.consequent);
-                self.give(&choice.alternate);
+                self.add_returned(&choice.consequent);
+                self.add_returned(&choice.alternate);
             }
             Expression::ObjectExpression(object) => {
                 let keys = object.properties.iter().map(|property| {
@@ -96,12 +96,12 @@ impl<'a> Visit<'a> for Facts {
     }
 
     fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
-        statement.argument.iter().for_each(|value| self.give(value));
+        statement.argument.iter().for_each(|value| self.add_returned(value));
         walk::walk_return_statement(self, statement);
     }
 
     fn visit_arrow_function_expression(&mut self, arrow: &ArrowFunctionExpression<'a>) {
-        arrow.body.as_expression().into_iter().for_each(|value| self.give(value));
+        arrow.body.as_expression().into_iter().for_each(|value| self.add_returned(value));
         walk::walk_arrow_function_expression(self, arrow);
     }
 

@@ -24,7 +24,7 @@ use crate::{
     },
     module::shim::is_shim,
     own_files::is_own,
-    syntax::culprit::name_encoding,
+    syntax::culprit::explain_encoding,
 };
 
 pub(super) struct OmpLinter;
@@ -83,7 +83,7 @@ fn check_modules(modules: &[&str], places: &Places, checked: &mut Checked) {
     let mut rewriters = Vec::new();
     for (file, scan) in modules.iter().zip(&scans) {
         let errors = scan.errors.iter().chain(&scan.unread).cloned();
-        checked.diagnostics.extend(errors.map(|error| name_encoding(error, true, places)));
+        checked.diagnostics.extend(errors.map(|error| explain_encoding(error, true, places)));
         checked.files.extend([file.to_string()].into_iter().chain(scan.imports.clone()));
         if scan.unread.is_empty()
             && let Ok(module) = scan::File::read(&places.resolve(file), places)

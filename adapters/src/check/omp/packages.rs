@@ -32,7 +32,7 @@ pub(super) fn check(file: &File, found: &mut Vec<Diagnostic>) {
         let Some(_) = lines.next() else { continue };
         let lines = lines.take_while(|line| !line.ends_with(':'));
         let exported: Vec<_> = lines.flat_map(str::split_whitespace).collect();
-        for name in file.taken(import).filter(|name| !exported.contains(name)) {
+        for name in file.required_names(import).filter(|name| !exported.contains(name)) {
             let message = format!("`{specifier}` has no `{name}` in omp 18.2.3 or 18.3.4");
             found.push(file.finding(&rules::MISSING_EXPORT, import.span, message));
         }

@@ -41,7 +41,7 @@ pub(super) struct Copied {
 impl Copied {
     /// Changes the original hook's row into the copy's. The original was graded because the copy is not
     /// on disk yet.
-    pub(super) fn stand_in(&self, row: &mut Row) {
+    pub(super) fn update_row(&self, row: &mut Row) {
         if self.hook.origin.line.is_none() && self.hook.module().is_none() {
             row.line = None;
         }
@@ -51,7 +51,7 @@ impl Copied {
 }
 
 /// Why a hook cannot be listed in the copy, if it cannot.
-pub(super) fn why_not(hook: &Hook, places: &Places) -> Option<String> {
+pub(super) fn why_not_copied(hook: &Hook, places: &Places) -> Option<String> {
     let Origin { file, plugin, .. } = &hook.origin;
     let is_loose = match plugin {
         Some(plugin) => !places.resolve(file).starts_with(places.resolve(&plugin.root)),
@@ -97,20 +97,20 @@ impl Detacher<'_> {
             self.searched.iter().map(|searched| places.resolve(&searched.path)).collect();
         let folders = self.folders();
         let tracking = Tracking::new(places, plan.staged.root());
-        let mut taken = FilesToCopy::new(places, scope, &tracking, &folders, &settings);
+        let mut chosen = FilesToCopy::new(places, scope, &tracking, &folders, &settings);
         for (hook, scan) in hooks {
             require_imports(scan)?;
-            taken.add(hook, scan);
+            chosen.add(hook, scan);
         }
         let list = list_path(system, scope);
-        let scripts = missing::scripts_by_name(&taken);
+        let scripts = missing::scripts_by_name(&chosen);
         let copied = |(hook, scan): &(Hook, Scan)| {
-            let mut copy = taken.pointed_hook(hook);
+            let mut copy = chosen.rewritten_hook(hook);
             if copy.origin.plugin.is_none() {
                 let file = copy.module().map_or(&list, |module| &module.path);
                 copy.origin = Origin::new(scope, file);
             }
-            Copied { hook: copy, missing: missing::find(&taken, &scripts, hook, scan) }
+            Copied { hook: copy, missing: missing::find(&chosen, &scripts, hook, scan) }
         };
         let copies: Vec<_> = hooks.iter().map(copied).collect();
 
@@ -119,11 +119,11 @@ impl Detacher<'_> {
         part.originals = at_home.filter(|hook| hook.system == system).map(fingerprint).collect();
         part.plugins = copies.iter().filter_map(|one| one.hook.origin.plugin.clone()).collect();
         part.plugins.dedup();
-        let roots = taken.roots.iter().map(|(home, copy)| (copy.clone(), places.portable(home)));
+        let roots = chosen.roots.iter().map(|(home, copy)| (copy.clone(), places.portable(home)));
         // An absolute path must not go into a file that the team commits.
         part.roots = roots.filter(|(_, home)| !home.starts_with('/')).collect();
         let earlier = record.systems.remove(&system).unwrap_or_default();
-        self.name_dropped(system, &earlier, &part, plan)?;
+        self.warn_of_dropped(system, &earlier, &part, plan)?;
 
         let listed = copies.iter().map(|one| one.hook.clone());
         let listed: Vec<_> = listed.filter(|hook| hook.origin.plugin.is_none()).collect();
@@ -133,7 +133,7 @@ impl Detacher<'_> {
         };
         let first = hooks.iter().map(|(hook, _)| hook).find(|hook| hook.module().is_none());
         first.inspect(|hook| plan.staged.take_mode(&list, &places.resolve(&hook.origin.file)));
-        let mut private = taken.private_copies();
+        let mut private = chosen.private_copies();
         private.retain(|copy| !is_reserved(copy));
         // The list holds text from the hooks' settings files, and the variables from this scope's settings.
         let settings = table(system).and_then(|table| (table.settings.file)(scope, places));
@@ -147,17 +147,17 @@ impl Detacher<'_> {
         tracking.require_answers()?;
         let mut texts = BTreeMap::from([(list, (text, None))]);
         let mut changed = Vec::new();
-        for (home, text) in &taken.texts {
-            let Some(copy) = taken.copy_of(home) else { continue };
+        for (home, text) in &chosen.texts {
+            let Some(copy) = chosen.copy_of(home) else { continue };
             if let Some(last) = calls_its_copy(text, &copy, &earlier, plan)? {
                 part.files.insert(copy, Digests { copy: last, home: Some(digest(text)) });
                 continue;
             }
-            let pointed = taken.pointed_file(home, text);
-            changed.extend((pointed != *text).then(|| copy.clone()));
+            let rewritten = chosen.rewritten_file(home, text);
+            changed.extend((rewritten != *text).then(|| copy.clone()));
             plan.staged.take_mode(&copy, home);
-            let other = texts.insert(copy.clone(), (pointed.clone(), Some(digest(text))));
-            if other.is_some_and(|(other, _)| other != pointed) || is_reserved(&copy) {
+            let other = texts.insert(copy.clone(), (rewritten.clone(), Some(digest(text))));
+            if other.is_some_and(|(other, _)| other != rewritten) || is_reserved(&copy) {
                 return Err(in_the_way(&places.portable(home), &copy));
             }
         }
@@ -173,7 +173,7 @@ impl Detacher<'_> {
         // A copy whose original is gone is the only text left, so it stays.
         let callers = remaining::hooks_at_home(system, plan);
         for copy in earlier.files.keys().filter(|copy| !part.files.contains_key(*copy)) {
-            remove(copy, spare::worth(copy, &earlier, &callers, plan), record, plan)?;
+            remove(copy, spare::state(copy, &earlier, &callers, plan), record, plan)?;
         }
         plan.notes.push(format!(
             "{}'s hooks are now listed in {}. From now on, edit that and the copies beside it.",
@@ -191,7 +191,7 @@ impl Detacher<'_> {
 
     /// Warns of each hook that drops out of the copy. If all would, the user has probably left the
     /// agent, so it fails.
-    fn name_dropped(
+    fn warn_of_dropped(
         &self,
         system: System,
         earlier: &Part,
@@ -283,8 +283,8 @@ fn merge(
 }
 
 /// Removes a file, unless it is needed or another system's part of `record` has it too.
-fn remove(copy: &str, worth: CopyState, record: &Record, plan: &mut Plan) -> Result<(), Fault> {
-    match worth {
+fn remove(copy: &str, state: CopyState, record: &Record, plan: &mut Plan) -> Result<(), Fault> {
+    match state {
         _ if record.systems.values().any(|part| part.files.contains_key(copy)) => return Ok(()),
         CopyState::Needed => return Ok(()),
         CopyState::Outdated(text) => keep::text(copy, text, OUTDATED, plan)?,
@@ -310,11 +310,11 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
         let hooks = part.read(system, scope, places).unwrap_or_default().hooks;
         let mut entries =
             hooks.iter().filter(|it| it.module().is_none() && it.origin.plugin.is_none());
-        let worths =
-            part.files.keys().map(|copy| (copy, spare::worth(copy, &part, &callers, plan)));
-        let worths: Vec<_> = worths.collect();
+        let states =
+            part.files.keys().map(|copy| (copy, spare::state(copy, &part, &callers, plan)));
+        let states: Vec<_> = states.collect();
         if entries.all(|hook| at_home.contains(&fingerprint(&part.home_hook(hook))))
-            && worths.iter().all(|(_, worth)| !matches!(worth, CopyState::Needed))
+            && states.iter().all(|(_, state)| !matches!(state, CopyState::Needed))
         {
             let list = list_path(system, scope);
             let text = stored::read(places, &list)?;
@@ -323,8 +323,8 @@ pub(super) fn release(places: &Places, scope: Scope, plan: &mut Plan) -> Result<
             {
                 keep::text(&list, text, OUTDATED, plan)?;
             }
-            for (copy, worth) in worths {
-                remove(copy, worth, &record, plan)?;
+            for (copy, state) in states {
+                remove(copy, state, &record, plan)?;
             }
             record.save(scope, &mut plan.staged);
         } else {

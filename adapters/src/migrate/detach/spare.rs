@@ -25,7 +25,7 @@ pub(super) enum CopyState {
 }
 
 /// Whether `copy` can be removed. `callers` are the hooks that will remain at home.
-pub(super) fn worth(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> CopyState {
+pub(super) fn state(copy: &str, part: &Part, callers: &[Hook], plan: &Plan) -> CopyState {
     let text = match stored::read(&plan.places, copy) {
         Ok(Some(text)) => text,
         Ok(None) => return CopyState::Spare,

@@ -81,13 +81,13 @@ impl<'a> FilesToCopy<'a> {
     }
 
     /// The folder that replaces an agent's folder. Git ignores the one for local scope.
-    fn stand_in(&self) -> String {
+    fn copy_folder(&self) -> String {
         FOLDER.to_owned() + if self.scope == Scope::Local { "/files.local" } else { "" }
     }
 
     fn portable_copy(&self, rest: &Path) -> String {
         let start = if self.scope == Scope::User { "~/" } else { "" };
-        format!("{start}{}/{}", self.stand_in(), rest.display())
+        format!("{start}{}/{}", self.copy_folder(), rest.display())
     }
 
     /// The rest of `path`, if it is inside one of the replaced agent folders.
@@ -110,7 +110,7 @@ impl<'a> FilesToCopy<'a> {
         if let Some(plugin) = &hook.origin.plugin {
             let root = self.places.resolve(&plugin.root);
             if !root.starts_with(self.top()) {
-                self.name_outside(&root, plugin.name.split('@').next().unwrap_or_default());
+                self.place_outside(&root, plugin.name.split('@').next().unwrap_or_default());
             }
             self.plugins.push(root.clone());
             self.folder(&root);
@@ -120,7 +120,7 @@ impl<'a> FilesToCopy<'a> {
         } else if let Handler::Command { .. } = hook.handler {
             let line = hook.handler.summary();
             for Mention { path, .. } in mentions::find(&line, self.folders, self.places) {
-                self.named(&path, true);
+                self.add_named(&path, true);
                 if is_code(&path) {
                     self.entry(&path);
                 }
@@ -138,14 +138,14 @@ impl<'a> FilesToCopy<'a> {
             let holds_all = |up: &&Path| outside.iter().all(|file| file.starts_with(up));
             let start = package.or(first.parent()).unwrap_or(first);
             let root = start.ancestors().find(holds_all).unwrap_or(start);
-            self.name_outside(root, if root == self.places.home { "home" } else { name(root) });
+            self.place_outside(root, if root == self.places.home { "home" } else { name(root) });
             package.into_iter().for_each(|package| self.folder(package));
         }
         files.iter().for_each(|file| self.entry(file));
     }
 
     /// Gives a folder outside the scope its place in the copy.
-    fn name_outside(&mut self, root: &Path, name: &str) {
+    fn place_outside(&mut self, root: &Path, name: &str) {
         if self.copy_of(root).is_none() {
             let name = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
             let mut copy = self.portable_copy(&Path::new(OUTSIDE).join(name));
@@ -158,7 +158,7 @@ impl<'a> FilesToCopy<'a> {
 
     /// Adds what `path` names, or the nearest existing folder above it if its end is computed. A data
     /// file is added only `with_data`, since a guard also names the files that it protects.
-    fn named(&mut self, path: &Path, with_data: bool) {
+    fn add_named(&mut self, path: &Path, with_data: bool) {
         let Some(path) = path.ancestors().find(|up| up.exists()) else { return };
         if self.inside(path).is_none() {
             return;
@@ -169,7 +169,7 @@ impl<'a> FilesToCopy<'a> {
         } else if path.is_dir() && self.may_be_whole(path) && holds_code() {
             self.folder(path);
         } else if path.is_file() && with_data && !name(path).starts_with('.') {
-            self.beside(path);
+            self.add_entry(path);
         }
     }
 
@@ -183,7 +183,7 @@ impl<'a> FilesToCopy<'a> {
         let above: Vec<_> = path.ancestors().skip(1).filter(|up| self.may_be_whole(up)).collect();
         let whole = above.iter().find(|up| is_package(up)).or(above.first());
         whole.into_iter().for_each(|folder| self.folder(folder));
-        self.beside(path);
+        self.add_entry(path);
     }
 
     /// Adds a script that a hook runs directly, even if git ignores it.
@@ -219,11 +219,11 @@ impl<'a> FilesToCopy<'a> {
             Vec::new()
         });
         entries.sort();
-        entries.iter().for_each(|entry| self.beside(entry));
+        entries.iter().for_each(|entry| self.add_entry(entry));
     }
 
     /// Adds a file or a folder, unless it is private or generated.
-    fn beside(&mut self, path: &Path) {
+    fn add_entry(&mut self, path: &Path) {
         let is_known = self.texts.contains_key(path) || self.left.contains_key(path);
         let is_own = !self.is_plugins(path) && self.settings.contains(path) && path.is_file();
         if is_known || is_own || shim::is_at(path) || !self.place(path) {
@@ -309,7 +309,7 @@ impl<'a> FilesToCopy<'a> {
     fn follow(&mut self, script: &Path, text: &str) {
         for mention in mentions::find(text, self.folders, self.places) {
             if !mention.in_comment {
-                self.named(&mention.path, false);
+                self.add_named(&mention.path, false);
             }
         }
         let code = text.lines().filter(|line| !mentions::is_comment(line));
@@ -323,17 +323,17 @@ impl<'a> FilesToCopy<'a> {
         for folder in inside.into_iter().filter_map(Path::parent) {
             let entries = self.listing(folder);
             if let Some(packages) = entries.get(GENERATED[0]) {
-                self.beside(packages);
+                self.add_entry(packages);
             }
             for word in &words {
                 // An import names a file without its suffix.
                 let similar = entries.range(format!("{word}.")..format!("{word}/"));
                 let has_stem = |name: &str| name.rsplit_once('.').is_some_and(|it| it.0 == *word);
                 for (_, entry) in similar.filter(|(name, entry)| has_stem(name) && is_code(entry)) {
-                    self.named(entry, true);
+                    self.add_named(entry, true);
                 }
                 if word.split('/').next().is_some_and(|first| entries.contains_key(first)) {
-                    self.named(&hookspan_core::absolute(word, folder, &self.places.home), true);
+                    self.add_named(&hookspan_core::absolute(word, folder, &self.places.home), true);
                 }
             }
         }
@@ -349,25 +349,25 @@ impl<'a> FilesToCopy<'a> {
     }
 
     /// `text` with each path to a copied file rewritten to the copy.
-    pub(super) fn pointed(&self, text: &str) -> String {
-        let mut pointed = text.to_owned();
+    pub(super) fn rewritten(&self, text: &str) -> String {
+        let mut rewritten = text.to_owned();
         for Mention { name, path, .. } in
             mentions::find(text, self.folders, self.places).iter().rev()
         {
             if self.inside(path).is_some() && self.copy_of(path).is_some() {
-                pointed.replace_range(name.clone(), &self.stand_in());
+                rewritten.replace_range(name.clone(), &self.copy_folder());
             }
         }
-        pointed
+        rewritten
     }
 
     /// The text of a file's copy.
-    pub(super) fn pointed_file(&self, path: &Path, text: &str) -> String {
-        if self.is_plugins(path) { text.into() } else { self.pointed(text) }
+    pub(super) fn rewritten_file(&self, path: &Path, text: &str) -> String {
+        if self.is_plugins(path) { text.into() } else { self.rewritten(text) }
     }
 
     /// A hook as it runs from the copy.
-    pub(super) fn pointed_hook(&self, hook: &Hook) -> Hook {
+    pub(super) fn rewritten_hook(&self, hook: &Hook) -> Hook {
         let mut hook = hook.clone();
         let point = |path: &mut String| {
             *path = self.copy_of(&self.places.resolve(path)).unwrap_or_else(|| path.clone());
@@ -377,7 +377,10 @@ impl<'a> FilesToCopy<'a> {
         } else if let Some(module) = hook.module_mut().filter(|module| !module.by_name) {
             point(&mut module.path);
         } else if let Handler::Command { command, args } = &mut hook.handler {
-            args.iter_mut().flatten().chain([command]).for_each(|word| *word = self.pointed(word));
+            args.iter_mut()
+                .flatten()
+                .chain([command])
+                .for_each(|word| *word = self.rewritten(word));
         }
         hook
     }

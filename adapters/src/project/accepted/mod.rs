@@ -156,7 +156,7 @@ impl Acceptance {
         };
         let stamps = settings::stamps(&record.levels);
         match self.compare(record, now.as_ref().ok().map(|(_, hooks)| &hooks[..]), &stamps) {
-            Comparison::Unaccepted(files) => self.keep_to(record, &files),
+            Comparison::Unaccepted(files) => self.use_accepted(record, &files),
             Comparison::ChangedElsewhere => {
                 let now = now?;
                 self.accept(&now.0, &now.1).map(|()| as_they_are(now))
@@ -191,7 +191,7 @@ impl Acceptance {
         if names.is_empty() { "the list of hooks".into() } else { names.join(", ") }
     }
 
-    fn keep_to(&self, record: &Record, changed: &[PathBuf]) -> Result<Chosen, Fault> {
+    fn use_accepted(&self, record: &Record, changed: &[PathBuf]) -> Result<Chosen, Fault> {
         let files = self.named(changed);
         let folders = self.changed_folders(record);
         let runnable = |accepted: &record::AcceptedHook| {

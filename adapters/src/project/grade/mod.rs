@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Adds to a bridge's rows the losses that come from the host's settings and from other scopes' bridges.
-pub(crate) fn add_surroundings(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
+pub(crate) fn add_setup_losses(rows: &mut [Row], host: System, scope: Scope, places: &Places) {
     let ignored = adapter(host).host.ignores(scope, places);
     let others = Scope::ALL.iter().filter(|&&other| other != scope);
     let loaded = others

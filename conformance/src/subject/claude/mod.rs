@@ -70,7 +70,7 @@ struct Claude<'a> {
 
 impl Claude<'_> {
     /// The next message, after answering it if it asks for permission.
-    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+    fn next_message(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         if message["type"] == "control_request" {
             let request = &message["request"];
@@ -90,7 +90,7 @@ impl Claude<'_> {
     fn exchange(&mut self, message: &Value, closing: &str) -> Result<(), Fault> {
         let mut interrupt_at = self.stage.interrupt_at();
         self.process.send(message);
-        while self.hear("the end of the turn")?["type"] != closing {
+        while self.next_message("the end of the turn")?["type"] != closing {
             if interrupt_at.take_if(|path| path.exists()).is_some() {
                 self.process.send(&control(&json!({ "subtype": "interrupt" })));
             }
@@ -144,7 +144,7 @@ impl<'a> Session<'a> for Claude<'a> {
     }
 
     fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.hear(awaited).map(drop)
+        self.next_message(awaited).map(drop)
     }
 
     fn quit(self) -> Result<(), Fault> {

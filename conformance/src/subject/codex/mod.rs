@@ -87,7 +87,7 @@ struct Codex<'a> {
 
 impl Codex<'_> {
     /// The next message, after answering it if it asks for approval.
-    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+    fn next_message(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         if message["method"].is_string() && !message["id"].is_null() {
             let approved = self.stage.case.dialog.is_some() && self.stage.answer_dialog()?;
@@ -104,7 +104,7 @@ impl Codex<'_> {
     fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
         self.process.send(&json!({ "id": method, "method": method, "params": params }));
         loop {
-            let mut message = self.hear(method)?;
+            let mut message = self.next_message(method)?;
             match (message["id"] == method, message.get("error")) {
                 (true, Some(error)) => {
                     return Err(Fault::Quit(format!("codex refused {method}: {error}")));
@@ -151,7 +151,7 @@ impl Codex<'_> {
         self.is_idle = false;
         self.request(method, params)?;
         while !self.is_idle {
-            self.hear("the end of the turn")?;
+            self.next_message("the end of the turn")?;
         }
         Ok(())
     }
@@ -200,7 +200,7 @@ impl<'a> Session<'a> for Codex<'a> {
     }
 
     fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.hear(awaited).map(drop)
+        self.next_message(awaited).map(drop)
     }
 
     /// Codex's windows are threads of one server, and a thread ends when it is archived.

@@ -15,12 +15,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::needs::Offer;
-use self::wire::{EngineAnswer, Surroundings};
+use self::wire::{EngineAnswer, PayloadContext};
 use super::hook_files::read_hooks;
 use super::simulation::{Hooks, Implementation};
 use crate::error::Fault;
 use crate::excerpt::excerpt;
-use crate::piped::{Heard, Piped};
+use crate::piped::{Piped, Received};
 use crate::stage::Stage;
 
 /// The version of the protocol that this build speaks.
@@ -60,8 +60,8 @@ impl Implementation for Program {
             )));
         }
         let offer = read(hello, "hello")?;
-        let surroundings = Surroundings::new(stage, services);
-        Ok(Box::new(Remote { stage, offer, surroundings, group, line: Mutex::new(line) }))
+        let context = PayloadContext::new(stage, services);
+        Ok(Box::new(Remote { stage, offer, context, group, line: Mutex::new(line) }))
     }
 }
 
@@ -84,11 +84,11 @@ impl Line<'_> {
         self.process.send(&request);
         let text = loop {
             match self.process.listen(&awaited)? {
-                Heard::Line(text) => break text,
-                Heard::Nothing if asked.elapsed() < limit => {}
-                Heard::Nothing => return Err(Fault::Timeout(awaited)),
+                Received::Line(text) => break text,
+                Received::Nothing if asked.elapsed() < limit => {}
+                Received::Nothing => return Err(Fault::Timeout(awaited)),
                 // No case lets an engine quit: `may_quit` is about the agent around it.
-                Heard::Exit(status) => {
+                Received::Exit(status) => {
                     return Err(Fault::Broken(format!(
                         "the engine ended ({status}) before it answered `{what}`, after printing {}",
                         self.process.output_tail()
@@ -124,7 +124,7 @@ fn read<T: DeserializeOwned>(answer: Value, what: &str) -> Result<T, Fault> {
 struct Remote<'a> {
     stage: &'a Stage,
     offer: Offer,
-    surroundings: Surroundings,
+    context: PayloadContext,
     group: Pid,
     line: Mutex<Line<'a>>,
 }
@@ -158,13 +158,13 @@ impl Hooks for Remote<'_> {
             home.events().iter().filter(|spec| spec.kind == kind && (documented || !spec.dead))
         {
             let blocked = outcomes.iter().any(|outcome| outcome.decision == Decision::Deny);
-            if blocked && !spec.effects.is_empty() || !self.offer.hears(spec.name) {
+            if blocked && !spec.effects.is_empty() || !self.offer.supports_event(spec.name) {
                 continue;
             }
-            let Some(payload) = self.surroundings.payload(spec, &event) else { continue };
+            let Some(payload) = self.context.payload(spec, &event) else { continue };
             let history = match &event.payload {
                 Payload::History { messages } => messages.clone(),
-                _ => self.surroundings.history(&event.session, Part::All),
+                _ => self.context.history(&event.session, Part::All),
             };
             let request =
                 json!({ "op": "event", "name": spec.name, "payload": payload, "history": history });
@@ -179,10 +179,10 @@ impl Hooks for Remote<'_> {
         if let Ok(mut line) = self.line.try_lock() {
             line.process.close_input();
             let closed = Instant::now();
-            let heard = iter::repeat_with(|| line.process.listen("the engine to exit"));
-            if heard
-                .take_while(|heard| heard.is_ok() && closed.elapsed() < EXIT_LIMIT)
-                .any(|heard| matches!(heard, Ok(Heard::Exit(_))))
+            let received = iter::repeat_with(|| line.process.listen("the engine to exit"));
+            if received
+                .take_while(|received| received.is_ok() && closed.elapsed() < EXIT_LIMIT)
+                .any(|received| matches!(received, Ok(Received::Exit(_))))
             {
                 return;
             }

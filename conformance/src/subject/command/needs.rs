@@ -32,7 +32,7 @@ const FEATURES: [Feature; 9] = [
 ];
 
 impl Offer {
-    pub(super) fn hears(&self, event: &str) -> bool {
+    pub(super) fn supports_event(&self, event: &str) -> bool {
         self.events.as_ref().is_none_or(|events| events.iter().any(|name| name == event))
     }
 
@@ -50,7 +50,7 @@ impl Offer {
             return lacks(format!("the feature `{name}`"));
         }
         let mut events = hooks.iter().filter_map(|hook| hook.event.as_deref());
-        if let Some(event) = events.find(|event| !self.hears(event)) {
+        if let Some(event) = events.find(|event| !self.supports_event(event)) {
             return lacks(format!("the event `{event}`"));
         }
         let beyond = if hooks.iter().any(|hook| hook.options.in_background()) {

@@ -18,14 +18,14 @@ use crate::stage::Stage;
 const PRIVATE: &str = "hookspan";
 
 /// The context that an adapter needs to build a payload.
-pub(super) struct Surroundings {
+pub(super) struct PayloadContext {
     places: Places,
     scratch: PathBuf,
     adapter: &'static Adapter,
     services: Arc<dyn Services>,
 }
 
-impl Surroundings {
+impl PayloadContext {
     pub(super) fn new(stage: &Stage, services: Arc<dyn Services>) -> Self {
         Self {
             places: Places::new(&stage.project, &stage.home),
@@ -48,7 +48,7 @@ impl Surroundings {
     }
 }
 
-impl Context for Surroundings {
+impl Context for PayloadContext {
     fn places(&self) -> &Places {
         &self.places
     }

@@ -115,7 +115,7 @@ struct Rpc<'a> {
 
 impl Rpc<'_> {
     /// The next message, after answering it if it is a dialog.
-    fn hear(&mut self, awaited: &str) -> Result<Value, Fault> {
+    fn next_message(&mut self, awaited: &str) -> Result<Value, Fault> {
         let message = self.process.message(awaited)?;
         match message["type"].as_str() {
             Some("agent_start") => self.ended = false,
@@ -153,7 +153,7 @@ impl Rpc<'_> {
     fn ask(&mut self, command: &Value) -> Result<Value, Fault> {
         self.process.send(command);
         loop {
-            let mut message = self.hear(&format!("the response to {}", command["type"]))?;
+            let mut message = self.next_message(&format!("the response to {}", command["type"]))?;
             if message["type"] == "response" && message["command"] == command["type"] {
                 return Ok(message["data"].take());
             }
@@ -168,7 +168,7 @@ impl Rpc<'_> {
         loop {
             let (asked, had_ended) = (Instant::now(), self.ended);
             while asked.elapsed() < STATE_INTERVAL && self.ended == had_ended {
-                self.hear("the end of the turn")?;
+                self.next_message("the end of the turn")?;
             }
             if interrupt_at.take_if(|path| path.exists()).is_some() {
                 self.ask(&json!({ "type": "abort" }))?;
@@ -193,7 +193,7 @@ impl<'a> Session<'a> for Rpc<'a> {
             command.arg("--extension").arg(module);
         }
         let mut rpc = Self { stage, process: Piped::start(command, stage)?, ended: false };
-        while rpc.hear("omp to be ready")?["type"] != "ready" {}
+        while rpc.next_message("omp to be ready")?["type"] != "ready" {}
         Ok(rpc)
     }
 
@@ -216,7 +216,7 @@ impl<'a> Session<'a> for Rpc<'a> {
     }
 
     fn idle(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.hear(awaited).map(drop)
+        self.next_message(awaited).map(drop)
     }
 
     fn quit(self) -> Result<(), Fault> {

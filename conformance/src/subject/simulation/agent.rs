@@ -114,14 +114,14 @@ impl<'a> Agent<'a> {
         let raised = self.hooks.raise(&event);
         self.stage.in_time(&format!("the hooks of {}", kind.name()))?;
         let mut outcome = raised?;
-        self.take_in(talk, &mut outcome);
+        self.apply_outcome(talk, &mut outcome);
         if kind != EventKind::ShellEnv {
             lock(&self.variables).append(&mut outcome.rewrites.env);
         }
         Ok(outcome)
     }
 
-    fn take_in(&self, talk: &mut Conversation, outcome: &mut Outcome) {
+    fn apply_outcome(&self, talk: &mut Conversation, outcome: &mut Outcome) {
         talk.pending.append(&mut outcome.context);
         outcome.notices.drain(..).for_each(|notice| self.tell_user(&notice));
     }
@@ -135,7 +135,7 @@ impl<'a> Agent<'a> {
         let delivered = self.services.take_delivered();
         let (count, mut wakes) = (delivered.len(), false);
         for mut outcome in delivered {
-            self.take_in(talk, &mut outcome);
+            self.apply_outcome(talk, &mut outcome);
             wakes |= outcome.keep_going.is_some();
             talk.pending.extend(outcome.keep_going.map(|going| going.message));
         }

@@ -5,9 +5,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hookspan_core::adapter::{
-    Failure, Judgement, Part, Services, UserResponse, {self},
-};
+use hookspan_core::adapter::{self, Failure, Judgement, Part, Services, UserResponse};
 use hookspan_core::{Message, Outcome, Session, ToolDefinition};
 
 use crate::lock;

@@ -22,7 +22,7 @@ use crate::stage::Stage;
 
 const DEADLINE_CHECK: Duration = Duration::from_millis(200);
 /// How long to wait for a background hook's answer after it has made the file that a case waits for.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const LATE_ANSWER_WAIT: Duration = Duration::from_secs(1);
 const SUMMARY_PROMPT: &str = "Summarise the conversation so far.";
 
 /// Plays the case's turns, in as many runs of the agent's process as they take.
@@ -195,7 +195,7 @@ impl<'a> Agent<'a> {
         let mut answers = 0;
         self.stage.wait_for(path, || self.idle(talk).map(|count| answers += count))?;
         let found = Instant::now();
-        while goes_on && answers == 0 && found.elapsed() < LAST_WORDS {
+        while goes_on && answers == 0 && found.elapsed() < LATE_ANSWER_WAIT {
             answers += self.idle(talk)?;
         }
         Ok(())

@@ -1,21 +1,21 @@
 //! Tests that the suite can fail, by playing it on engines that each have one deliberate fault.
 
+mod mutation;
 mod table;
-mod twist;
 
 use std::path::Path;
 
 use super::simulation::Simulation;
 use crate::case::Turn;
 use crate::{Case, Runner, Status, Suite};
+use mutation::{Mutant, Mutation};
 use table::{WRONG, Wrong};
-use twist::{Twist, Twisted};
 
 /// How long a case waits for a file that only a hook would make.
 const FUTILE_WAIT: u32 = 5;
 
-fn runner(twists: &'static [Twist]) -> Runner {
-    let subject = Simulation::of(Twisted(twists)).unwrap();
+fn runner(mutations: &'static [Mutation]) -> Runner {
+    let subject = Simulation::of(Mutant(mutations)).unwrap();
     Runner::of("wrong", Box::new(subject), Path::new("hookspan"))
 }
 
@@ -24,7 +24,7 @@ fn status(runner: &Runner, case: &Case) -> Status {
 }
 
 /// The first of the engine's cases that it fails, and that the engine without its fault passes.
-fn catcher(wrong: &Wrong, sound: &Runner) -> Option<String> {
+fn first_failing_case(wrong: &Wrong, sound: &Runner) -> Option<String> {
     let suite = Suite::load(None, None, &[wrong.cases.into()]).unwrap();
     let is_named = |id: &str| id == wrong.cases || id.starts_with(&format!("{}/", wrong.cases));
     let cases = suite.cases().iter().filter(|case| is_named(&case.id) && !case.is_documented());
@@ -35,10 +35,9 @@ fn catcher(wrong: &Wrong, sound: &Runner) -> Option<String> {
         name.split('-').filter(|word| wrong.name.split(' ').any(|own| own == *word)).count()
     };
     cases.sort_by_key(|case| std::cmp::Reverse(likeness(case)));
-    let twisted = runner(wrong.twists);
-    let catches = |case: &&Case| {
-        status(&twisted, case) == Status::Fail && status(sound, case) == Status::Pass
-    };
+    let mutant = runner(wrong.mutations);
+    let catches =
+        |case: &&Case| status(&mutant, case) == Status::Fail && status(sound, case) == Status::Pass;
     cases.into_iter().find(catches).map(|case| case.id.clone())
 }
 
@@ -47,7 +46,7 @@ fn each_wrong_engine_is_caught_by_its_cases() {
     let sound = runner(&[]);
     let missed: Vec<_> = std::thread::scope(|scope| {
         let hunts = WRONG.chunks(WRONG.len().div_ceil(sound.usual_jobs())).map(|part| {
-            let missed = part.iter().filter(|wrong| catcher(wrong, &sound).is_none());
+            let missed = part.iter().filter(|wrong| first_failing_case(wrong, &sound).is_none());
             scope.spawn(|| missed.map(|wrong| (wrong.cases, wrong.name)).collect::<Vec<_>>())
         });
         hunts.collect::<Vec<_>>().into_iter().flat_map(|hunt| hunt.join().unwrap()).collect()
@@ -66,7 +65,7 @@ fn an_engine_that_runs_no_hooks_passes_no_case() {
     let cases = suite.cases().iter().filter(|case| !case.has_tag("real-agent")).cloned();
     let cases: Vec<_> =
         cases.map(|case| if waits(&case) { case.within(FUTILE_WAIT) } else { case }).collect();
-    let runner = runner(&[Twist::Hooks(Vec::clear)]);
+    let runner = runner(&[Mutation::Hooks(Vec::clear)]);
     let results = runner.run(&cases, runner.usual_jobs(), &|_| {});
     let uncaught = results.iter().zip(&cases).filter(|(result, case)| {
         !(result.status == Status::Fail || result.status == Status::Timeout && waits(case))

@@ -7,7 +7,7 @@ use hookspan_core::adapter::{Job, Launch};
 use hookspan_core::{Decision, EventKind, Matcher, Order, Outcome, OwnerKind, Policy, Tie};
 use serde_json::{Number, Value, json};
 
-use super::twist::Twist::{
+use super::mutation::Mutation::{
     self, Combined, Condition, Exit, Hook, Hooks, Ignores, Misreads, Payload, Subject, Withholds,
 };
 
@@ -16,12 +16,12 @@ pub(super) struct Wrong {
     /// The group of cases, or the one case, that must catch it.
     pub(super) cases: &'static str,
     pub(super) name: &'static str,
-    pub(super) twists: &'static [Twist],
+    pub(super) mutations: &'static [Mutation],
 }
 
 macro_rules! wrong {
-    ($($cases:literal { $($name:literal: $($twist:expr),+;)* })*) => {
-        &[$($(Wrong { cases: $cases, name: $name, twists: &[$($twist),+] },)*)*]
+    ($($cases:literal { $($name:literal: $($mutation:expr),+;)* })*) => {
+        &[$($(Wrong { cases: $cases, name: $name, mutations: &[$($mutation),+] },)*)*]
     };
 }
 
@@ -43,49 +43,49 @@ pub(super) static WRONG: &[Wrong] = wrong! {
             stderr.clone_from(stdout);
         });
         "no answer holds with exit 1": Exit(|code, stdout, _| if *code == Some(1) { stdout.clear() });
-        "exit 2 on stop never continues": Twist::Outcome("Stop", |outcome| outcome.keep_going = None);
-        "exit 2 after a tool is no feedback": Twist::Outcome("PostToolUse", |outcome| outcome.context.clear());
-        "the turn ends after a block": Twist::Outcome(CLAUDE, |outcome| if blocks(outcome) {
+        "exit 2 on stop never continues": Mutation::Outcome("Stop", |outcome| outcome.keep_going = None);
+        "exit 2 after a tool is no feedback": Mutation::Outcome("PostToolUse", |outcome| outcome.context.clear());
+        "the turn ends after a block": Mutation::Outcome(CLAUDE, |outcome| if blocks(outcome) {
             outcome.halt = outcome.reason.clone();
         });
     }
     "claude/first-block" {
-        "no later handler runs after a block": Twist::Policy(CLAUDE, |policy| {
+        "no later handler runs after a block": Mutation::Policy(CLAUDE, |policy| {
             policy.order = Order::InOrder;
             policy.block_ends = true;
         });
-        "handlers do not start together": Twist::Policy(CLAUDE, |policy| policy.order = Order::InOrder);
-        "a block never waits for slower hooks": Twist::Policy(CLAUDE, |policy| policy.block_ends = true);
-        "the reason of the first hook wins": Twist::Policy(CLAUDE, |policy| policy.tie = Tie::First);
-        "the same command runs twice": Twist::Policy(CLAUDE, |policy| policy.merges_duplicates = false);
-        "ask never outranks allow": Twist::Outcome(CLAUDE, |outcome| if outcome.decision == Decision::Ask {
+        "handlers do not start together": Mutation::Policy(CLAUDE, |policy| policy.order = Order::InOrder);
+        "a block never waits for slower hooks": Mutation::Policy(CLAUDE, |policy| policy.block_ends = true);
+        "the reason of the first hook wins": Mutation::Policy(CLAUDE, |policy| policy.tie = Tie::First);
+        "the same command runs twice": Mutation::Policy(CLAUDE, |policy| policy.merges_duplicates = false);
+        "ask never outranks allow": Mutation::Outcome(CLAUDE, |outcome| if outcome.decision == Decision::Ask {
             outcome.decision = Decision::None;
         });
         "only the last handler runs": Hooks(|hooks| drop(hooks.drain(..hooks.len().saturating_sub(1))));
     }
     "claude/chaining" {
         "the second hook sees the rewritten input":
-            Twist::Policy(CLAUDE, |policy| (policy.order, policy.chains) = (Order::InOrder, true)),
+            Mutation::Policy(CLAUDE, |policy| (policy.order, policy.chains) = (Order::InOrder, true)),
             Payload(CLAUDE, |payload, input| show(payload, "tool_input", input));
-        "no rewrite changes the command": Twist::Outcome(CLAUDE, |outcome| outcome.rewrites.input = None);
-        "a rewrite grants permission": Twist::Outcome(CLAUDE, |outcome| if outcome.rewrites.input.is_some() {
+        "no rewrite changes the command": Mutation::Outcome(CLAUDE, |outcome| outcome.rewrites.input = None);
+        "a rewrite grants permission": Mutation::Outcome(CLAUDE, |outcome| if outcome.rewrites.input.is_some() {
             outcome.decision = outcome.decision.max(Decision::Allow);
         });
         "contexts never accumulate": Combined(|_, outcome| outcome.context.truncate(1));
     }
     "claude/matchers" {
-        "a regex is anchored, never unanchored": Twist::Matcher(|written| {
+        "a regex is anchored, never unanchored": Mutation::Matcher(|written| {
             if is_regex(written) { format!("^(?:{written})$") } else { written.into() }
         });
-        "names are not case sensitive": Twist::Matcher(str::to_lowercase), Subject(str::to_lowercase);
-        "list items are regexes, not exact": Twist::Matcher(|written| {
+        "names are not case sensitive": Mutation::Matcher(str::to_lowercase), Subject(str::to_lowercase);
+        "list items are regexes, not exact": Mutation::Matcher(|written| {
             if Matcher::new(Some(written)).names().is_some() { format!("(?:{written})") } else { written.into() }
         });
-        "no comma separates names": Twist::Matcher(|written| written.replace(',', "-"));
-        "an invalid regex matches everything": Twist::Matcher(|written| {
+        "no comma separates names": Mutation::Matcher(|written| written.replace(',', "-"));
+        "an invalid regex matches everything": Mutation::Matcher(|written| {
             if Matcher::new(Some(written)).error().is_some() { "*".into() } else { written.into() }
         });
-        "a star in a name is a glob": Twist::Matcher(|written| written.replace(".*", "*").replace('*', ".*"));
+        "a star in a name is a glob": Mutation::Matcher(|written| written.replace(".*", "*").replace('*', ".*"));
         "a name matches not that tool alone": Hook(|hook| hook.matcher = None);
     }
     "claude/timeouts" {
@@ -93,7 +93,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
             let seconds = hook.options.timeout.as_ref().and_then(Number::as_f64);
             hook.options.timeout = seconds.and_then(|seconds| Number::from_f64(seconds / 1000.0));
         });
-        "a timed out guard does block": Twist::Policy(CLAUDE, |policy| policy.failure_blocks = true);
+        "a timed out guard does block": Mutation::Policy(CLAUDE, |policy| policy.failure_blocks = true);
     }
     "claude/output" {
         "silence grants permission": Combined(|event, outcome| if event.kind == EventKind::BeforeTool {
@@ -111,30 +111,30 @@ pub(super) static WRONG: &[Wrong] = wrong! {
             stderr.push_str(UNKNOWN);
         });
         "a deny with exit 1 is not dropped": Exit(|code, _, _| exchange(code, 1, 0));
-        "a missing program does block": Twist::Policy(CODEX, |policy| policy.failure_blocks = true);
+        "a missing program does block": Mutation::Policy(CODEX, |policy| policy.failure_blocks = true);
         "on failure never blocks the call": Misreads("onFailure", UNKNOWN);
-        "exit 2 never keeps the turn going": Twist::Outcome("Stop", |outcome| outcome.keep_going = None);
+        "exit 2 never keeps the turn going": Mutation::Outcome("Stop", |outcome| outcome.keep_going = None);
     }
     "codex/first-block" {
-        "equal handlers never run twice": Twist::Policy(CODEX, |policy| policy.merges_duplicates = true);
-        "the last written reason is shown": Twist::Policy(CODEX, |policy| policy.tie = Tie::Last);
+        "equal handlers never run twice": Mutation::Policy(CODEX, |policy| policy.merges_duplicates = true);
+        "the last written reason is shown": Mutation::Policy(CODEX, |policy| policy.tie = Tie::Last);
         "only the first of the hooks still runs": Hooks(|hooks| hooks.truncate(1));
     }
     "codex/chaining" {
-        "no command is rewritten": Twist::Outcome(CODEX, |outcome| outcome.rewrites.input = None);
+        "no command is rewritten": Mutation::Outcome(CODEX, |outcome| outcome.rewrites.input = None);
         "context is in reverse order": Combined(|_, outcome| outcome.context.reverse());
     }
     "codex/matchers" {
-        "a comma does separate": Twist::Matcher(|written| written.replace(", ", "|").replace(',', "|"));
-        "names are not exact": Twist::Matcher(str::to_lowercase), Subject(str::to_lowercase);
-        "a regex is anchored": Twist::Matcher(|written| {
+        "a comma does separate": Mutation::Matcher(|written| written.replace(", ", "|").replace(',', "|"));
+        "names are not exact": Mutation::Matcher(str::to_lowercase), Subject(str::to_lowercase);
+        "a regex is anchored": Mutation::Matcher(|written| {
             if is_regex(written) { format!("^(?:{written})$") } else { written.into() }
         });
     }
     "codex/output" {
         "ask never lets the call run": Exit(|_, stdout, _| *stdout = stdout.replace("\"ask\"", "\"deny\""));
         "continue false never drops the prompt": Exit(|_, stdout, _| *stdout = stdout.replace("false", "true"));
-        "no context around a call": Twist::Outcome(CODEX, |outcome| outcome.context.clear());
+        "no context around a call": Mutation::Outcome(CODEX, |outcome| outcome.context.clear());
     }
     "codex/loading" {
         "user and project never add up": Hooks(|hooks| hooks.retain(|hook| hook.origin.scope == hookspan_core::Scope::Project));
@@ -145,22 +145,22 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "no last message": Payload("Stop", |payload, _| payload["last_assistant_message"] = Value::Null);
     }
     "codex/lifecycle" {
-        "a timeout does block": Twist::Policy(CODEX, |policy| policy.failure_blocks = true);
+        "a timeout does block": Mutation::Policy(CODEX, |policy| policy.failure_blocks = true);
         "no compaction is cancelled": Hooks(|hooks| hooks.retain(|hook| hook.event.as_deref() != Some("PreCompact")));
     }
     "omp/exit-codes" {
-        "a throw never blocks": Twist::Policy(OMP, |policy| policy.failure_blocks = false);
-        "a prompt handler throw fails closed": Twist::Policy("before_agent_start", |policy| policy.failure_blocks = true);
-        "no timeout blocks": Twist::Outcome(OMP, |outcome| drop(outcome.failure.take_if(|how| how.contains("timed out"))));
+        "a throw never blocks": Mutation::Policy(OMP, |policy| policy.failure_blocks = false);
+        "a prompt handler throw fails closed": Mutation::Policy("before_agent_start", |policy| policy.failure_blocks = true);
+        "no timeout blocks": Mutation::Outcome(OMP, |outcome| drop(outcome.failure.take_if(|how| how.contains("timed out"))));
     }
     "omp/first-block" {
-        "the last module gives the reason": Twist::Policy(OMP, last_block_wins);
-        "no block skips later handlers": Twist::Policy(OMP, |policy| policy.block_ends = false);
+        "the last module gives the reason": Mutation::Policy(OMP, last_block_wins);
+        "no block skips later handlers": Mutation::Policy(OMP, |policy| policy.block_ends = false);
         "the first module runs last": Hooks(|hooks| hooks.reverse());
     }
     "omp/chaining" {
-        "results never chain": Twist::Policy("tool_result", |policy| policy.chains = false);
-        "contexts never chain": Twist::Policy("context", |policy| policy.chains = false);
+        "results never chain": Mutation::Policy("tool_result", |policy| policy.chains = false);
+        "contexts never chain": Mutation::Policy("context", |policy| policy.chains = false);
         "returned input is not hidden from later handlers": Payload(OMP, |payload, input| show(payload, "input", input));
     }
     "omp/matchers" {
@@ -168,18 +168,18 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "no module in the post folder can block": Hooks(|hooks| hooks.retain(|hook| !hook.origin.file.contains("/post/")));
     }
     "aru/exit-codes" {
-        "a key error fails closed": Twist::Policy(ARU, |policy| policy.failure_blocks = true);
-        "no permission error blocks": Twist::Outcome(ARU, |outcome| outcome.decision = Decision::None);
+        "a key error fails closed": Mutation::Policy(ARU, |policy| policy.failure_blocks = true);
+        "no permission error blocks": Mutation::Outcome(ARU, |outcome| outcome.decision = Decision::None);
     }
     "aru/first-block" {
         "the first plugin runs last": Hooks(|hooks| hooks.reverse());
-        "an exception does end the chain": Twist::Outcome(ARU, |outcome| if outcome.failure.is_some() {
+        "an exception does end the chain": Mutation::Outcome(ARU, |outcome| if outcome.failure.is_some() {
             outcome.keep_going = Some(hookspan_core::KeepGoing { message: String::new(), cap: None });
         });
     }
     "aru/chaining" {
-        "changed args never chain": Twist::Policy(ARU, |policy| policy.chains = false);
-        "results never chain": Twist::Policy("tool.execute.after", |policy| policy.chains = false);
+        "changed args never chain": Mutation::Policy(ARU, |policy| policy.chains = false);
+        "results never chain": Mutation::Policy("tool.execute.after", |policy| policy.chains = false);
     }
     "aru/matchers" {
         "a guard gets a foreign tool name": Payload(ARU, |payload, _| capitalise(&mut payload["data"]["tool_name"]));
@@ -273,9 +273,9 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "every failure is unknown": Payload("StopFailure", |payload, _| payload["error"] = UNKNOWN.into());
     }
     "claude/handlers/transcript-has-results-and-usage" {
-        "the transcript has no results": Twist::Job(|_, payload| hide_in_transcript(payload, "toolUseResult"));
-        "the transcript has no tokens": Twist::Job(|_, payload| hide_in_transcript(payload, "input_tokens"));
-        "the transcript is gone": Twist::Job(|_, payload| drop(fs::remove_file(text(&payload["transcript_path"]))));
+        "the transcript has no results": Mutation::Job(|_, payload| hide_in_transcript(payload, "toolUseResult"));
+        "the transcript has no tokens": Mutation::Job(|_, payload| hide_in_transcript(payload, "input_tokens"));
+        "the transcript is gone": Mutation::Job(|_, payload| drop(fs::remove_file(text(&payload["transcript_path"]))));
     }
     "claude/matchers/task-matches-the-agent-tool" {
         "the agent tool has its former name": Payload(CLAUDE, |payload, _| {
@@ -290,10 +290,10 @@ pub(super) static WRONG: &[Wrong] = wrong! {
     }
     "omp/api/session-is-described" {
         "a module is told nothing of the session": Withholds("about");
-        "the size of the context is unknown": Twist::Event(|event| event.session.context_window = None);
+        "the size of the context is unknown": Mutation::Event(|event| event.session.context_window = None);
     }
     "omp/api/yes-does-not-end-the-handler" {
-        "the user's yes runs the call": Withholds("dialog"), Twist::Outcome(OMP, |outcome| if blocks(outcome) {
+        "the user's yes runs the call": Withholds("dialog"), Mutation::Outcome(OMP, |outcome| if blocks(outcome) {
             outcome.decision = Decision::Ask;
         });
     }
@@ -301,34 +301,34 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "nobody is asked to select": Withholds("dialog");
     }
     "omp/api/tool-returns-an-image" {
-        "a tool returns text alone": Twist::Tool(|result| result.images.clear());
+        "a tool returns text alone": Mutation::Tool(|result| result.images.clear());
     }
 
     // How a hook runs.
     "claude/environment/plugin-gets-its-options" {
-        "a plugin's options are in no variable": Twist::Job(|job, _| unset(job, "CLAUDE_PLUGIN_OPTION_"));
+        "a plugin's options are in no variable": Mutation::Job(|job, _| unset(job, "CLAUDE_PLUGIN_OPTION_"));
     }
     "claude/environment/streams-have-no-path" {
-        "stdin is a pipe": Twist::Job(use_pipes);
+        "stdin is a pipe": Mutation::Job(use_pipes);
     }
     "claude/environment/output-to-a-path-is-lost" {
-        "stdout and stderr are pipes": Twist::Job(use_pipes);
+        "stdout and stderr are pipes": Mutation::Job(use_pipes);
     }
     "claude/handlers/file-changed-sets-variables" {
-        "a changed file sets no variables": Twist::Outcome("FileChanged", |outcome| outcome.rewrites.env.clear());
+        "a changed file sets no variables": Mutation::Outcome("FileChanged", |outcome| outcome.rewrites.env.clear());
     }
     "claude/handlers/cwd-changed-sets-variables" {
-        "a cd sets no variables": Twist::Outcome("CwdChanged", |outcome| outcome.rewrites.env.clear());
+        "a cd sets no variables": Mutation::Outcome("CwdChanged", |outcome| outcome.rewrites.env.clear());
     }
     "claude/handlers/http-to-this-machine-takes-no-proxy" {
         // This address reaches this machine too, and the engine does not count it as loopback.
-        "this machine takes the proxy too": Twist::Job(|job, _| if let Job::Http { url, .. } = job {
+        "this machine takes the proxy too": Mutation::Job(|job, _| if let Job::Http { url, .. } = job {
             *url = url.replace("127.0.0.1", "0.0.0.0");
         });
     }
     "claude/handlers/mcp-server-lasts-the-session" {
         // Servers are told apart by their arguments.
-        "each call gets a new server": Twist::Job(|job, payload| if let Job::Mcp { server, .. } = job {
+        "each call gets a new server": Mutation::Job(|job, payload| if let Job::Mcp { server, .. } = job {
             server.args.push(payload["tool_use_id"].to_string());
         });
     }
@@ -339,7 +339,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         "a rewake is not awaited": Hook(|hook| hook.options.background = hook.options.rewake.take());
     }
     "claude/output/permission-is-refused" {
-        "no hook refuses permission": Twist::Outcome("PermissionRequest", |outcome| *outcome = Outcome::default());
+        "no hook refuses permission": Mutation::Outcome("PermissionRequest", |outcome| *outcome = Outcome::default());
     }
     "claude/output/pre-compact-has-no-specific-output" {
         "a void answer is plain text": Exit(|_, stdout, _| if stdout.contains("\"PreCompact\"") { stdout.insert(0, '>') });
@@ -354,7 +354,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         });
     }
     "claude/lifecycle/interrupt-ends-a-running-hook" {
-        "a hook outlasts an interrupt": Twist::NeverCancels;
+        "a hook outlasts an interrupt": Mutation::NeverCancels;
     }
 
     // A module's imports and its life.
@@ -371,24 +371,24 @@ pub(super) static WRONG: &[Wrong] = wrong! {
             });
     }
     "omp/state/removed-module-still-guards" {
-        "a module ends with its file": Twist::Reloads;
+        "a module ends with its file": Mutation::Reloads;
     }
     "omp/state/added-module-resets-nothing" {
-        "a new module restarts the others": Twist::Reloads;
+        "a new module restarts the others": Mutation::Reloads;
     }
     "aru/state/removed-plugin-still-guards" {
-        "a plugin ends with its file": Twist::Reloads;
+        "a plugin ends with its file": Mutation::Reloads;
     }
 
     // omp's terminal interface and its session tree.
     "omp/lifecycle/typed-text-is-rewritten" {
-        "typed text never chains": Twist::Policy("input", |policy| policy.chains = false);
+        "typed text never chains": Mutation::Policy("input", |policy| policy.chains = false);
     }
     "omp/lifecycle/handled-input-starts-no-turn" {
-        "handled input is sent too": Twist::Outcome("input", |outcome| outcome.decision = Decision::None);
+        "handled input is sent too": Mutation::Outcome("input", |outcome| outcome.decision = Decision::None);
     }
     "omp/lifecycle/cancelled-tree-move-keeps-the-history" {
-        "no move can be cancelled": Twist::Outcome("session_before_tree", |outcome| outcome.decision = Decision::None);
+        "no move can be cancelled": Mutation::Outcome("session_before_tree", |outcome| outcome.decision = Decision::None);
     }
 };
 

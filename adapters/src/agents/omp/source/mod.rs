@@ -33,7 +33,7 @@ use crate::{disk, module::shim};
 const PHASES: [&str; 2] = ["pre", "post"];
 
 /// Endings of modules that omp skips.
-const NEAR_MISSES: [&str; 5] = [".mjs", ".cjs", ".mts", ".cts", ".tsx"];
+const SKIPPED_ENDINGS: [&str; 5] = [".mjs", ".cjs", ".mts", ".cts", ".tsx"];
 
 const PROVIDER_OFF: &str = "`disabledProviders` turns it off";
 const EXTENSION_OFF: &str = "`disabledExtensions` turns it off";
@@ -72,18 +72,18 @@ pub(crate) fn read(places: &Places, selection: &Selection) -> Reading {
     });
     let packages = named.iter().map(|(scope, path)| (*scope, places.resolve(path)));
     for (scope, folder) in packages.chain(unlisted.map(|it| (it.scope, it.folder.clone()))) {
-        search.borrowed_hooks(scope, &folder, true);
+        search.other_hooks(scope, &folder, true);
     }
 
     search.provider_off = is_off("claude");
     if settings.opts_in("claude", places) {
-        search.borrowed_hooks(Scope::User, &folders::of_claude(places), false);
+        search.other_hooks(Scope::User, &folders::of_claude(places), false);
     }
-    search.borrowed_hooks(Scope::Project, &places.resolve(".claude"), false);
+    search.other_hooks(Scope::Project, &places.resolve(".claude"), false);
 
     search.provider_off = is_off("claude-plugins");
     for plugin in installed.iter().filter(|plugin| plugin.loads) {
-        search.borrowed_hooks(plugin.scope, &plugin.folder, false);
+        search.other_hooks(plugin.scope, &plugin.folder, false);
     }
 
     search.provider_off = is_off("codex");
@@ -195,7 +195,7 @@ impl Search<'_> {
 
     /// Searches `hooks/pre` and `hooks/post` in a package, or in another agent's folder or plugin. In a
     /// package, as in omp's own folders, a module's id leaves out the file ending.
-    fn borrowed_hooks(&mut self, scope: Scope, root: &Path, is_package: bool) {
+    fn other_hooks(&mut self, scope: Scope, root: &Path, is_package: bool) {
         for phase in PHASES {
             for (name, path) in self.modules_in(scope, &root.join("hooks").join(phase)) {
                 let tool = if is_package { stem(&name) } else { &name };
@@ -297,7 +297,7 @@ impl Search<'_> {
     }
 
     fn skip_by_name(&mut self, scope: Scope, path: &Path, name: &str) {
-        let mut endings = NEAR_MISSES.iter().chain(entries::ENDINGS);
+        let mut endings = SKIPPED_ENDINGS.iter().chain(entries::ENDINGS);
         if endings.any(|ending| name.ends_with(ending)) {
             self.skip(scope, path, &rules::SKIPPED_NAME, "omp does not load a file of this name");
         }

@@ -56,7 +56,7 @@ pub(super) fn enabled(places: &Places, folders: &Folders, reading: &mut Reading)
     for folder in own.iter().filter(|folder| **folder != folders.plugins) {
         for plugin in in_folder(Scope::Project, folder, &overrides, places, reading) {
             match plugins.iter_mut().find(|other| other.name == plugin.name) {
-                Some(namesake) => *namesake = plugin,
+                Some(same_name) => *same_name = plugin,
                 None => plugins.push(plugin),
             }
         }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Other agents' settings files in a project. omp merges them over its own, in this order.
-const BORROWED: [&str; 7] = [
+const OF_OTHER_AGENTS: [&str; 7] = [
     ".claude/settings.json",
     ".gemini/settings.json",
     "opencode.json",
@@ -56,7 +56,7 @@ impl Settings {
             files.push(own(Scope::Project, &places.resolve(file)));
         }
         // omp ignores another agent's file if it does not parse.
-        files.extend(BORROWED.iter().filter_map(|file| {
+        files.extend(OF_OTHER_AGENTS.iter().filter_map(|file| {
             Some((Origin::new(Scope::Project, *file), load(&places.resolve(file)).ok()?))
         }));
         let overlays = places.var("PI_CONFIG_FILES").unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::syntax::yaml;
 
 /// The folders in which omp finds modules by itself: below its own roots, and in other agents' folders.
 const SEARCHED: [&str; 3] = ["extensions", "hooks/pre", "hooks/post"];
-const BORROWED: [&str; 3] = [".claude/hooks/pre", ".claude/hooks/post", ".codex/hooks"];
+const OF_OTHER_AGENTS: [&str; 3] = [".claude/hooks/pre", ".claude/hooks/post", ".codex/hooks"];
 
 pub(crate) fn write(
     hooks: &[Hook],
@@ -58,7 +58,7 @@ fn is_found(path: &str, root: &str) -> bool {
     let Some((folder, name)) = path.rsplit_once('/') else { return false };
     let own = folder.strip_prefix(root).and_then(|rest| rest.strip_prefix('/'));
     let searched = own.is_some_and(|own| SEARCHED.contains(&own) || own.starts_with("extensions/"));
-    is_module(name) && (searched || BORROWED.contains(&folder))
+    is_module(name) && (searched || OF_OTHER_AGENTS.contains(&folder))
 }
 
 /// Lists modules under `extensions`. It only appends to the file, so that comments are kept.

@@ -24,7 +24,7 @@ pub(super) struct Purpose {
 }
 
 impl Purpose {
-    pub(super) fn take_in(&mut self, program: &Program, is_whole: bool) {
+    pub(super) fn add_program(&mut self, program: &Program, is_whole: bool) {
         self.refuses |= program.exits_with(2).next().is_some() || may_refuse_in_json(program);
         self.only_observes |= is_whole && !program.computes_status;
     }

@@ -153,7 +153,7 @@ impl Line<'_, '_> {
             let fix = fix.filter(|_| self.review.document.file.ends_with(".json"));
             self.review.report_with_fix(&UNQUOTED, &self.in_file(&variable.span), message, fix);
         }
-        self.purpose.take_in(&program, text.contains(">>"));
+        self.purpose.add_program(&program, text.contains(">>"));
         for (rule, span, message) in
             judge(&program, std::slice::from_ref(&self.usage), self.review.run_settings, true)
         {
@@ -226,7 +226,7 @@ impl Line<'_, '_> {
         let Some(program) = Program::read(&word.text.replace([OPEN, CLOSE], "_"), language) else {
             return;
         };
-        self.purpose.take_in(&program, false);
+        self.purpose.add_program(&program, false);
         for (rule, _, message) in judge(&program, usage.as_slice(), self.review.run_settings, true)
         {
             self.report(rule, &word.span, message);
@@ -288,7 +288,7 @@ impl Line<'_, '_> {
             .run_by
             .push((document.file.clone(), Position::of(&document.text, self.node.span.clone())));
         let Some(program) = &script.program else { return false };
-        self.purpose.take_in(program, true);
+        self.purpose.add_program(program, true);
         program.exits_with(2).next().is_some()
     }
 }

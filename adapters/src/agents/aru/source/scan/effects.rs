@@ -133,7 +133,7 @@ pub(crate) fn risky_names<'a>(tree: &Tree<'a>) -> HashSet<&'a str> {
 }
 
 /// How a handler uses its event.
-pub(crate) struct Conduct<'a> {
+pub(crate) struct EventUse<'a> {
     event: &'a str,
     blocks: bool,
     replaced: Vec<&'a str>,
@@ -143,27 +143,27 @@ pub(crate) struct Conduct<'a> {
     /// Whether it passes the event itself to code that the scan cannot follow.
     escapes: bool,
     /// Whether the expression being visited is only read.
-    looking: bool,
+    only_reads: bool,
 }
 
-impl<'a> Conduct<'a> {
+impl<'a> EventUse<'a> {
     pub(crate) fn of(handler: &'a StmtFunctionDef, risky: &HashSet<&str>) -> Option<Self> {
         let event = syntax::first_parameter(handler).filter(|_| !risky.contains("*"))?;
         let defaults =
             handler.parameters.iter_non_variadic_params().any(|one| one.default.is_some());
         let blocks = defaults || may_block(&Tree::of(&handler.body), risky, Some(event));
         let (replaced, appended) = (Vec::new(), Vec::new());
-        let mut conduct = Self {
+        let mut usage = Self {
             event,
             blocks,
             replaced,
             appended,
             read: Vec::new(),
             escapes: false,
-            looking: false,
+            only_reads: false,
         };
-        conduct.visit_body(&handler.body);
-        (!conduct.escapes).then_some(conduct)
+        usage.visit_body(&handler.body);
+        (!usage.escapes).then_some(usage)
     }
 
     pub(crate) fn changes(&self, field: &str) -> bool {
@@ -235,10 +235,10 @@ impl<'a> Conduct<'a> {
         }
     }
 
-    fn visit_as(&mut self, expression: &'a Expr, looking: bool) {
-        let outer = std::mem::replace(&mut self.looking, looking);
+    fn visit_as(&mut self, expression: &'a Expr, only_reads: bool) {
+        let outer = std::mem::replace(&mut self.only_reads, only_reads);
         self.visit_expr(expression);
-        self.looking = outer;
+        self.only_reads = outer;
     }
 
     /// Whether `owner[key]` or `owner.get(key)` is a value that cannot be changed in place.
@@ -267,7 +267,7 @@ pub(crate) fn field<'a>(expression: &'a Expr, event: &str) -> Option<&'a str> {
     }
 }
 
-impl<'a> Visitor<'a> for Conduct<'a> {
+impl<'a> Visitor<'a> for EventUse<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         let appended = match statement {
             Stmt::AugAssign(add) if add.op == Operator::Add => {
@@ -303,21 +303,21 @@ impl<'a> Visitor<'a> for Conduct<'a> {
         }
         if let Some(field) = self.field(expression) {
             self.read.push(field);
-            if CONTAINERS.contains(&field) && !self.looking {
+            if CONTAINERS.contains(&field) && !self.only_reads {
                 self.replaced.push(field);
             }
             return;
         }
         match expression {
-            Expr::Name(name) => self.escapes |= name.id == self.event && !self.looking,
+            Expr::Name(name) => self.escapes |= name.id == self.event && !self.only_reads,
             Expr::Subscript(slot) => {
                 self.visit_as(
                     &slot.value,
-                    !stores && (self.looking || self.is_flat(&slot.value, Some(&slot.slice))),
+                    !stores && (self.only_reads || self.is_flat(&slot.value, Some(&slot.slice))),
                 );
                 self.visit_as(&slot.slice, true);
             }
-            Expr::Attribute(member) => self.visit_as(&member.value, self.looking && !stores),
+            Expr::Attribute(member) => self.visit_as(&member.value, self.only_reads && !stores),
             Expr::Call(call) => {
                 let called = syntax::last_name(&call.func).unwrap_or_default();
                 match call.func.as_attribute_expr() {
@@ -325,7 +325,7 @@ impl<'a> Visitor<'a> for Conduct<'a> {
                         let copies = matches!(called, "get" | "keys" | "values" | "items" | "copy");
                         let flat = called == "get"
                             && self.is_flat(&method.value, call.arguments.args.first());
-                        self.visit_as(&method.value, flat || (copies && self.looking));
+                        self.visit_as(&method.value, flat || (copies && self.only_reads));
                     }
                     None => self.visit_as(&call.func, false),
                 }
@@ -335,18 +335,18 @@ impl<'a> Visitor<'a> for Conduct<'a> {
                 }
             }
             _ => {
-                let looking = match expression {
+                let only_reads = match expression {
                     Expr::FString(_) | Expr::Compare(_) => true,
                     Expr::Dict(_)
                     | Expr::List(_)
                     | Expr::Tuple(_)
                     | Expr::BoolOp(_)
-                    | Expr::If(_) => self.looking,
+                    | Expr::If(_) => self.only_reads,
                     _ => false,
                 };
-                let outer = std::mem::replace(&mut self.looking, looking);
+                let outer = std::mem::replace(&mut self.only_reads, only_reads);
                 visitor::walk_expr(self, expression);
-                self.looking = outer;
+                self.only_reads = outer;
             }
         }
     }

@@ -16,10 +16,10 @@ pub(crate) fn only<'a>(handler: &'a StmtFunctionDef, key: &str) -> Option<Vec<&'
     let body = Tree::of(&handler.body);
     let is_key = |expression: &Expr| means(&body, expression, event, key);
     let mut values = Vec::new();
-    for statement in handler.body.iter().filter(|statement| !is_idle(statement)) {
+    for statement in handler.body.iter().filter(|statement| !has_no_effect(statement)) {
         let branch = statement.as_if_stmt()?;
         if matches!(&branch.body[..], [Stmt::Return(_)])
-            && is_idle(&branch.body[0])
+            && has_no_effect(&branch.body[0])
             && let Some(names) =
                 compared(&branch.test, &is_key, [CmpOp::NotEq, CmpOp::NotIn], BoolOp::Or)
         {
@@ -44,7 +44,7 @@ pub(crate) fn means(body: &Tree<'_>, expression: &Expr, event: &str, key: &str) 
 }
 
 /// Whether a statement has no effect outside the handler.
-fn is_idle(statement: &Stmt) -> bool {
+fn has_no_effect(statement: &Stmt) -> bool {
     let simple = match statement {
         Stmt::Assign(assign) => assign.targets.iter().all(Expr::is_name_expr),
         other => other.is_expr_stmt() || other.is_return_stmt(),

@@ -17,7 +17,7 @@ use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextRange};
 use serde_json::Value;
 
-use self::{effects::Conduct, registrations::Registrations, syntax::Tree};
+use self::{effects::EventUse, registrations::Registrations, syntax::Tree};
 use super::rules;
 use crate::{
     agents::aru::{home::events, host::capabilities as losses},
@@ -163,15 +163,15 @@ impl Scanner<'_> {
                         || entry.is_some_and(|entry| entry.range() == outer.range())
                 })
             });
-            let conduct = handler.and_then(|handler| Conduct::of(handler, &risky));
-            listener.effects = conduct.as_ref().map(|conduct| conduct.effects(registration.event));
+            let usage = handler.and_then(|handler| EventUse::of(handler, &risky));
+            listener.effects = usage.as_ref().map(|usage| usage.effects(registration.event));
             let only = |key| handler.and_then(|handler| filter::only(handler, key));
             listener.tools =
                 only("tool_name").map(|tools| tools.into_iter().map(Into::into).collect());
             if registration.event == events::BUS {
                 listener.kinds = only("event_type").map(|topics| events::kinds(&topics));
             }
-            let changes = |field| conduct.as_ref().is_none_or(|conduct| conduct.changes(field));
+            let changes = |field| usage.as_ref().is_none_or(|usage| usage.changes(field));
             let loss = match registration.event {
                 "tool.execute.before" => Some(&losses::SEES_MORE),
                 "session.compact" | "session.compact.before" if changes("history") => {
@@ -187,8 +187,8 @@ impl Scanner<'_> {
                 listener.losses.push((&losses::TURN_SPLIT, "assistant.content".into()));
             }
             listener.words = handler.and_then(|handler| words::of(handler, tree));
-            if let Some((words, conduct)) = listener.words.as_mut().zip(conduct.as_ref()) {
-                conduct.only_appended().for_each(|field| _ = words.remove(*field));
+            if let Some((words, usage)) = listener.words.as_mut().zip(usage.as_ref()) {
+                usage.only_appended().for_each(|field| _ = words.remove(*field));
             }
             self.scan.listeners.push(listener);
         }

@@ -16,7 +16,7 @@ use crate::agents::omp::home::events::EVENTS;
 const DIALOGS: [&str; 4] = ["ui.confirm", "ui.select", "ui.input", "ui.editor"];
 
 /// Names of the functions that can send text to another program.
-const SENDS: [&str; 8] =
+const SENDING_FUNCTIONS: [&str; 8] =
     ["exec", "execSync", "execFile", "execFileSync", "spawn", "spawnSync", "fetch", "stdin"];
 
 /// The effect of each key in a returned object, on the events that read that key.
@@ -40,7 +40,7 @@ pub(super) struct Handler<'a> {
 
 impl<'a> Handler<'a> {
     /// Whether the scan can follow every use that it makes of `ctx`.
-    pub(super) fn keeps_ctx(&self) -> bool {
+    pub(super) fn can_follow_ctx(&self) -> bool {
         self.function.is_some() && !self.of_ctx.iter().any(|one| matches!(one.members, "" | "ui"))
     }
 
@@ -52,19 +52,19 @@ impl<'a> Handler<'a> {
         let Some((file, function)) = self.function else { return listener };
         listener.tools.clone_from(&function.filter.tools);
         listener.skips_failures = function.filter.skips_failures;
-        if self.keeps_ctx() && !of_pi.iter().any(|one| one.members.is_empty()) {
+        if self.can_follow_ctx() && !of_pi.iter().any(|one| one.members.is_empty()) {
             listener.effects = self.effects(function, of_pi, tracer);
         }
         let mut parameters = tracer.uses(file, function, 0).into_iter().chain(self.of_ctx.clone());
-        let hands_on = parameters.any(|one| one.members.is_empty());
-        listener.words = Some(words).filter(|words| !hands_on || !self.may_pass_all_on(words));
+        let passes_on = parameters.any(|one| one.members.is_empty());
+        listener.words = Some(words).filter(|words| !passes_on || !self.may_pass_all_on(words));
         listener
     }
 
     /// Whether it may pass a whole object to a package or a program, which could then read any field.
     fn may_pass_all_on(&self, words: &BTreeSet<String>) -> bool {
-        self.reach.leaves
-            || words.contains("stringify") && SENDS.iter().any(|it| words.contains(*it))
+        self.reach.calls_unread_code
+            || words.contains("stringify") && SENDING_FUNCTIONS.iter().any(|it| words.contains(*it))
     }
 
     /// Every effect that it can have. `None` if it returns something other than object literals.
@@ -80,7 +80,7 @@ impl<'a> Handler<'a> {
             let held = |file, span| {
                 tracer.spend(self.reach.size()) && self.reach.holds(Place { file, span })
             };
-            self.reach.leaves
+            self.reach.calls_unread_code
                 || files.any(|(n, file)| spans(&file.outline).iter().any(|at| held(n, *at)))
         };
         let spec = EVENTS.iter().find(|spec| spec.name == event)?;

@@ -90,7 +90,10 @@ impl File {
     }
 
     /// The names that the imported file must export. In TypeScript, only names used as values count.
-    pub(crate) fn taken<'a>(&'a self, import: &'a Import) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn required_names<'a>(
+        &'a self,
+        import: &'a Import,
+    ) -> impl Iterator<Item = &'a str> {
         let names = import.names.iter().take(MAX_IMPORTS);
         let needed = names.filter(|(_, local)| !self.is_typed() || self.uses(local));
         needed.filter_map(|(name, _)| name.as_deref()).filter(|name| *name != "default")
@@ -159,12 +162,12 @@ impl Closure {
             for import in file.outline.imports.iter().take(MAX_IMPORTS) {
                 let Target::File(other) = self.target(number, import) else { continue };
                 let Some(exports) = &self.files[other].outline.exports else { continue };
-                errors.extend(file.taken(import).find(|name| !exports.contains(*name)).map(
-                    |name| {
+                errors.extend(
+                    file.required_names(import).find(|name| !exports.contains(*name)).map(|name| {
                         let message = format!("`{}` does not export `{name}`", import.specifier);
                         file.finding(&rules::MISSING_EXPORT, import.span, message)
-                    },
-                ));
+                    }),
+                );
             }
         }
         errors

@@ -34,15 +34,15 @@ pub(crate) fn support(owner: &str, name: &str) -> Support {
 
 /// The member that a use of `root` reaches, such as `ctx.ui.confirm`, and how well it is supported.
 pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
-    let (mut member, mut fares) = (root.to_owned(), Support::Works);
+    let (mut member, mut level) = (root.to_owned(), Support::Works);
     for name in rest.split('.') {
         if !is_owner(&member) {
             break;
         }
-        fares = support(&member, name);
+        level = support(&member, name);
         member = format!("{member}.{name}");
     }
-    (member, fares)
+    (member, level)
 }
 
 /// Whether omp itself has `owner.name`.

@@ -88,13 +88,15 @@ fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
     };
     let of_pi = tracer.uses(home, factory, 0);
     let mut module =
-        Module { tracer: &tracer, handlers: Vec::new(), tools: Vec::new(), idle: Vec::new() };
+        Module { tracer: &tracer, handlers: Vec::new(), tools: Vec::new(), ignored: Vec::new() };
     for one in &of_pi {
-        scan.incomplete |= !module.take_in(one, scan);
+        scan.incomplete |= !module.record_use(one, scan);
     }
     let mut of_ctx: Vec<_> = module.handlers.iter().flat_map(|it| it.of_ctx.clone()).collect();
     // Code that receives `ctx` by a route that the scan cannot follow nearly always calls it `ctx` too.
-    if scan.incomplete || !scan.tools.is_empty() || !module.handlers.iter().all(Handler::keeps_ctx)
+    if scan.incomplete
+        || !scan.tools.is_empty()
+        || !module.handlers.iter().all(Handler::can_follow_ctx)
     {
         let all =
             (0..closure.files.len()).flat_map(|file| tracer.references(Place { file, ..top }));
@@ -103,7 +105,8 @@ fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
         );
     }
     losses.extend(losses::of_members(&of_pi, &of_ctx, scan));
-    let at_load = module.share_out(&losses, &of_pi, Place { file: home, span: factory.span }, scan);
+    let at_load =
+        module.assign_losses(&losses, &of_pi, Place { file: home, span: factory.span }, scan);
     if !tracer.spend(0) {
         let why = "its handlers add up to more code than can be followed".into();
         scan.unread.push(file.finding(&rules::NOT_READ, Span::empty(0), why));
@@ -119,12 +122,12 @@ struct Module<'a> {
     /// Its calls of `registerTool`.
     tools: Vec<Place>,
     /// The arguments of registrations that other agents ignore, which never run there.
-    idle: Vec<Place>,
+    ignored: Vec<Place>,
 }
 
 impl<'a> Module<'a> {
     /// Records one use of `pi`. Returns false if it may register something that the scan cannot see.
-    fn take_in(&mut self, one: &Use<'a>, scan: &mut Scan) -> bool {
+    fn record_use(&mut self, one: &Use<'a>, scan: &mut Scan) -> bool {
         let (files, file) = (&self.tracer.closure.files, one.place.file);
         let calls = &files[file].outline.calls;
         let is_its = |call: &&Call| call.callee_span == one.place.span;
@@ -153,7 +156,7 @@ impl<'a> Module<'a> {
                 scan.losses.push((&MEMBER_MISSING, format!("the channel `{channel}`")));
             }
             (member, _) if members::support("pi", member) == Support::Ignored => {
-                self.idle.extend(arguments());
+                self.ignored.extend(arguments());
             }
             (member, _) => {
                 return !matches!(member.split('.').next(), Some("" | "on" | "registerTool"));
@@ -164,7 +167,7 @@ impl<'a> Module<'a> {
 
     /// Assigns each loss to the handlers that reach it. A loss that may occur while loading, or that no
     /// handler reaches, goes to the whole module. Returns the losses that always fail the load.
-    fn share_out(
+    fn assign_losses(
         &self,
         losses: &[(Place, Lost)],
         of_pi: &[Use<'_>],
@@ -195,10 +198,10 @@ impl<'a> Module<'a> {
         } else {
             callees.filter(|it| runs_at_load(*it) && is_called(it)).collect()
         };
-        let [loading, tools, idle] =
-            [called, self.tools.clone(), self.idle.clone()].map(|it| tracer.reach(it));
+        let [loading, tools, ignored] =
+            [called, self.tools.clone(), self.ignored.clone()].map(|it| tracer.reach(it));
         let is_shared = |place: Place| {
-            let is_owned = holds(&idle, place)
+            let is_owned = holds(&ignored, place)
                 || holds(&tools, place)
                 || self.handlers.iter().any(|it| holds(&it.reach, place));
             // A function that registers handlers runs while loading, but the handlers inside it do not.
@@ -207,8 +210,8 @@ impl<'a> Module<'a> {
                 .iter()
                 .filter_map(|it| it.function.filter(|(_, function)| function.name.is_none()))
                 .any(|(file, it)| Place { file, span: it.span }.holds(place));
-            let is_idle = self.idle.iter().any(|it| it.holds(place));
-            runs_at_load(place) || !is_owned || holds(&loading, place) && !in_handler && !is_idle
+            let is_ignored = self.ignored.iter().any(|it| it.holds(place));
+            runs_at_load(place) || !is_owned || holds(&loading, place) && !in_handler && !is_ignored
         };
         let shared = losses
             .iter()

@@ -54,7 +54,7 @@ impl Names {
         self.scopes.get(name).map_or(1, Vec::len)
     }
 
-    fn give(&mut self, name: &str, value: Span) {
+    fn add_value(&mut self, name: &str, value: Span) {
         let root = name.split('.').next().unwrap_or(name);
         self.values.entry(root.into()).or_default().push(value);
     }
@@ -112,13 +112,13 @@ impl<'a> Visit<'a> for Names {
     }
 
     fn visit_class(&mut self, class: &Class<'a>) {
-        class.id.iter().for_each(|id| self.give(&id.name, class.span));
+        class.id.iter().for_each(|id| self.add_value(&id.name, class.span));
         walk::walk_class(self, class);
     }
 
     fn visit_variable_declarator(&mut self, declarator: &VariableDeclarator<'a>) {
         for id in declarator.id.get_binding_identifiers() {
-            self.give(&id.name, declarator.span);
+            self.add_value(&id.name, declarator.span);
         }
         walk::walk_variable_declarator(self, declarator);
     }
@@ -128,21 +128,14 @@ impl<'a> Visit<'a> for Names {
             Some(member) => chain(member.object()),
             None => assignment.left.get_identifier_name().map(String::from),
         };
-        name.iter().for_each(|name| self.give(name, assignment.span));
+        name.iter().for_each(|name| self.add_value(name, assignment.span));
         walk::walk_assignment_expression(self, assignment);
     }
 
     fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
         let stores = |name: &String| name.rsplit_once('.').is_some_and(|it| STORES.contains(&it.1));
-        chain(&call.callee).filter(stores).iter().for_each(|name| self.give(name, call.span));
+        chain(&call.callee).filter(stores).iter().for_each(|name| self.add_value(name, call.span));
         walk::walk_call_expression(self, call);
-    }
-
-    fn visit_argument(&mut self, argument: &Argument<'a>) {
-        match argument.as_expression() {
-            Some(expression) => self.visit_expression(expression),
-            None => walk::walk_argument(self, argument),
-        }
     }
 }
 
@@ -151,7 +144,7 @@ impl Names {
     fn visit_any_function(&mut self, function: &Function<'_>) {
         if let Some(id) = &function.id {
             self.declare(&id.name);
-            self.give(&id.name, function.span);
+            self.add_value(&id.name, function.span);
         }
         self.inside(function.span, |names| {
             names.visit_formal_parameters(&function.params);

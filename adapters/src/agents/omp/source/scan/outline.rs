@@ -214,13 +214,6 @@ impl<'a> Visit<'a> for Outline {
         walk::walk_expression(self, expression);
     }
 
-    fn visit_argument(&mut self, argument: &oxc_ast::ast::Argument<'a>) {
-        match argument.as_expression() {
-            Some(expression) => self.visit_expression(expression),
-            None => walk::walk_argument(self, argument),
-        }
-    }
-
     fn visit_statement(&mut self, statement: &Statement<'a>) {
         if let Statement::TryStatement(attempt) = statement {
             self.tried.push(attempt.span);

@@ -43,7 +43,7 @@ pub(super) struct Use<'a> {
 pub(super) struct Reach {
     places: Vec<Place>,
     /// Whether it refers to code that is not scanned, such as a package's.
-    pub(super) leaves: bool,
+    pub(super) calls_unread_code: bool,
 }
 
 impl Reach {
@@ -160,7 +160,7 @@ impl<'a> Tracer<'a> {
             };
             // An inner parameter of the same name nearly always holds the same object.
             for (place, _, members) in self.references(body).filter(|(_, used, _)| used == name) {
-                match members.is_empty().then(|| self.handed_to(place)).flatten() {
+                match members.is_empty().then(|| self.passed_to(place)).flatten() {
                     Some(next) => waiting.push(next),
                     None => uses.push(Use { place, members }),
                 }
@@ -173,7 +173,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The function and the parameter that get the argument at `place`.
-    fn handed_to(&self, place: Place) -> Option<(usize, &'a Function, usize)> {
+    fn passed_to(&self, place: Place) -> Option<(usize, &'a Function, usize)> {
         let calls = &self.file(place.file).outline.calls;
         self.spend(calls.len());
         let (call, parameter) = calls.iter().find_map(|call| {
@@ -207,7 +207,7 @@ impl<'a> Tracer<'a> {
             targets.extend(inside.map(|import| (self.closure.target(place.file, import), None)));
             for (target, name) in targets {
                 let Target::File(file) = target else {
-                    reach.leaves |= target == Target::Unread;
+                    reach.calls_unread_code |= target == Target::Unread;
                     continue;
                 };
                 let whole = Place { file, span: EVERYWHERE };

@@ -17,7 +17,7 @@ use crate::subject::reference::InProcess;
 use crate::subject::simulation::{Hooks, Implementation};
 
 /// A deliberate fault in the engine. A string names the event that it applies to.
-pub(super) enum Twist {
+pub(super) enum Mutation {
     /// Changes the case's files: the engine reads the first text as the second.
     Misreads(&'static str, &'static str),
     /// Hides this environment variable from the engine.
@@ -56,41 +56,41 @@ pub(super) enum Twist {
 }
 
 /// The engine with these changes.
-pub(super) struct Twisted(pub(super) &'static [Twist]);
+pub(super) struct Mutant(pub(super) &'static [Mutation]);
 
-impl Implementation for Twisted {
+impl Implementation for Mutant {
     fn start<'a>(
         &'a self,
         stage: &'a Stage,
         services: Arc<dyn Services>,
     ) -> Result<Box<dyn Hooks + 'a>, Fault> {
-        let (mut adapter, twists) = (*hookspan_adapters::adapter(stage.case.dialect), self.0);
+        let (mut adapter, mutations) = (*hookspan_adapters::adapter(stage.case.dialect), self.0);
         let OwnHooks::Portable { home, .. } = &mut adapter.own_hooks else {
             unreachable!("every dialect can be run")
         };
         let mut events = home.info().events.to_vec();
-        for (spec, twist) in
-            (0..events.len()).flat_map(|row| twists.iter().map(move |one| (row, one)))
+        for (spec, mutation) in
+            (0..events.len()).flat_map(|row| mutations.iter().map(move |one| (row, one)))
         {
-            match twist {
-                Twist::Policy(name, change) if *name == events[spec].name => {
+            match mutation {
+                Mutation::Policy(name, change) if *name == events[spec].name => {
                     change(&mut events[spec].policy);
                 }
                 _ => {}
             }
         }
         // Adapters are static, and a test can spare the memory.
-        *home = Box::leak(Box::new(TwistedHome { sound: *home, events: events.leak(), twists }));
+        *home = Box::leak(Box::new(MutantHome { sound: *home, events: events.leak(), mutations }));
         let mut variables = variables(stage);
-        for twist in twists {
-            match twist {
-                Twist::Misreads(from, to) => replace_in_files(stage, from, to)?,
-                Twist::Ignores(name) => variables.retain(|own, _| own != name),
+        for mutation in mutations {
+            match mutation {
+                Mutation::Misreads(from, to) => replace_in_files(stage, from, to)?,
+                Mutation::Ignores(name) => variables.retain(|own, _| own != name),
                 _ => {}
             }
         }
         let sound = InProcess::new(stage, vec![adapter], services, variables.clone());
-        Ok(Box::new(Running { stage, twists, variables, sound }))
+        Ok(Box::new(Running { stage, mutations, variables, sound }))
     }
 }
 
@@ -106,7 +106,7 @@ fn replace_in_files(stage: &Stage, from: &str, to: &str) -> Result<(), Fault> {
 
 struct Running<'a> {
     stage: &'a Stage,
-    twists: &'static [Twist],
+    mutations: &'static [Mutation],
     variables: Variables,
     sound: InProcess<'a>,
 }
@@ -114,11 +114,11 @@ struct Running<'a> {
 impl Hooks for Running<'_> {
     fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
         let mut hooks = read_hooks_with(self.stage, settings, self.variables.clone())?;
-        for twist in self.twists {
-            match twist {
-                Twist::Hooks(change) => change(&mut hooks),
-                Twist::Hook(change) => hooks.iter_mut().for_each(change),
-                Twist::Matcher(change) => {
+        for mutation in self.mutations {
+            match mutation {
+                Mutation::Hooks(change) => change(&mut hooks),
+                Mutation::Hook(change) => hooks.iter_mut().for_each(change),
+                Mutation::Matcher(change) => {
                     let matchers = hooks.iter_mut().filter_map(|hook| hook.matcher.as_mut());
                     matchers.for_each(|matcher| *matcher = change(matcher));
                 }
@@ -131,16 +131,16 @@ impl Hooks for Running<'_> {
 
     fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
         let event = &mut event.clone();
-        for twist in self.twists {
-            match twist {
-                Twist::Reloads => self.load(&[])?,
-                Twist::Event(change) => change(event),
+        for mutation in self.mutations {
+            match mutation {
+                Mutation::Reloads => self.load(&[])?,
+                Mutation::Event(change) => change(event),
                 _ => {}
             }
         }
         let mut outcome = self.sound.raise(event)?;
-        for twist in self.twists {
-            if let Twist::Combined(change) = twist {
+        for mutation in self.mutations {
+            if let Mutation::Combined(change) = mutation {
                 change(event, &mut outcome);
             }
         }
@@ -153,8 +153,8 @@ impl Hooks for Running<'_> {
 
     fn call_tool(&self, name: &str, input: &Value, session: &Session) -> ToolResult {
         let mut result = self.sound.call_tool(name, input, session);
-        for twist in self.twists {
-            if let Twist::Tool(change) = twist {
+        for mutation in self.mutations {
+            if let Mutation::Tool(change) = mutation {
                 change(&mut result);
             }
         }
@@ -162,7 +162,7 @@ impl Hooks for Running<'_> {
     }
 
     fn cancel(&self) {
-        if !self.twists.iter().any(|twist| matches!(twist, Twist::NeverCancels)) {
+        if !self.mutations.iter().any(|mutation| matches!(mutation, Mutation::NeverCancels)) {
             self.sound.cancel();
         }
     }
@@ -176,13 +176,13 @@ impl Hooks for Running<'_> {
     }
 }
 
-struct TwistedHome {
+struct MutantHome {
     sound: &'static dyn Home,
     events: &'static [EventSpec],
-    twists: &'static [Twist],
+    mutations: &'static [Mutation],
 }
 
-impl Home for TwistedHome {
+impl Home for MutantHome {
     fn info(&self) -> HomeInfo {
         HomeInfo { events: self.events, ..self.sound.info() }
     }
@@ -196,7 +196,12 @@ impl Home for TwistedHome {
         // A home may know its rows by their address.
         let row = self.events.iter().position(|row| std::ptr::eq(row, spec))?;
         let sound = self.sound.open(&self.sound.info().events[row], event, context)?;
-        Some(Box::new(TwistedExchange { sound, name: spec.name, twists: self.twists, input: None }))
+        Some(Box::new(MutantExchange {
+            sound,
+            name: spec.name,
+            mutations: self.mutations,
+            input: None,
+        }))
     }
 
     fn matcher(&self, written: Option<&str>) -> hookspan_core::Matcher {
@@ -212,18 +217,18 @@ impl Home for TwistedHome {
     }
 }
 
-struct TwistedExchange<'a> {
+struct MutantExchange<'a> {
     sound: Box<dyn Exchange + 'a>,
     name: &'static str,
-    twists: &'static [Twist],
+    mutations: &'static [Mutation],
     input: Option<Value>,
 }
 
-impl Exchange for TwistedExchange<'_> {
+impl Exchange for MutantExchange<'_> {
     fn subjects(&self) -> Vec<Cow<'_, str>> {
         let mut subjects = self.sound.subjects();
-        for twist in self.twists {
-            if let Twist::Subject(change) = twist {
+        for mutation in self.mutations {
+            if let Mutation::Subject(change) = mutation {
                 subjects.iter_mut().for_each(|subject| *subject = change(subject).into());
             }
         }
@@ -231,8 +236,8 @@ impl Exchange for TwistedExchange<'_> {
     }
 
     fn why_skipped(&self, hook: &Hook) -> Option<String> {
-        for twist in self.twists {
-            if let (Twist::Condition(holds), Some(rule)) = (twist, &hook.options.condition)
+        for mutation in self.mutations {
+            if let (Mutation::Condition(holds), Some(rule)) = (mutation, &hook.options.condition)
                 && !holds(rule, &self.payload()["tool_input"])
             {
                 return Some("its `if` does not match".into());
@@ -243,9 +248,9 @@ impl Exchange for TwistedExchange<'_> {
 
     fn payload(&self) -> Cow<'_, Value> {
         let mut payload = self.sound.payload();
-        for twist in self.twists {
-            match twist {
-                Twist::Payload(name, change) if *name == self.name => {
+        for mutation in self.mutations {
+            match mutation {
+                Mutation::Payload(name, change) if *name == self.name => {
                     change(payload.to_mut(), self.input.as_ref());
                 }
                 _ => {}
@@ -256,8 +261,8 @@ impl Exchange for TwistedExchange<'_> {
 
     fn job(&self, hook: &Hook, payload: &str) -> Job {
         let mut job = self.sound.job(hook, payload);
-        for twist in self.twists {
-            if let Twist::Job(change) = twist {
+        for mutation in self.mutations {
+            if let Mutation::Job(change) = mutation {
                 change(&mut job, &self.payload());
             }
         }
@@ -269,9 +274,8 @@ impl Exchange for TwistedExchange<'_> {
     }
 
     fn serve(&mut self, hook: &Hook, request: Value) -> Value {
-        let withholds =
-            |twist: &Twist| matches!(twist, Twist::Withholds(key) if request.get(key).is_some());
-        if self.twists.iter().any(withholds) {
+        let withholds = |mutation: &Mutation| matches!(mutation, Mutation::Withholds(key) if request.get(key).is_some());
+        if self.mutations.iter().any(withholds) {
             Value::Null
         } else {
             self.sound.serve(hook, request)
@@ -283,17 +287,17 @@ impl Exchange for TwistedExchange<'_> {
     }
 
     fn interpret(&mut self, hook: &Hook, mut reply: Reply) -> Outcome {
-        for twist in self.twists {
-            if let (Twist::Exit(change), Reply::Process { code, stdout, stderr }) =
-                (twist, &mut reply)
+        for mutation in self.mutations {
+            if let (Mutation::Exit(change), Reply::Process { code, stdout, stderr }) =
+                (mutation, &mut reply)
             {
                 change(code, stdout, stderr);
             }
         }
         let mut outcome = self.sound.interpret(hook, reply);
-        for twist in self.twists {
-            match twist {
-                Twist::Outcome(name, change) if *name == self.name => change(&mut outcome),
+        for mutation in self.mutations {
+            match mutation {
+                Mutation::Outcome(name, change) if *name == self.name => change(&mut outcome),
                 _ => {}
             }
         }
