@@ -1,4 +1,4 @@
-//! Reads JSON as JavaScript and Python write it.
+//! Reads JSON as JavaScript and Python write it, and leaves defaults out of what is written.
 
 use serde::de::DeserializeOwned;
 
@@ -29,6 +29,11 @@ pub fn mend(text: &str) -> String {
         rest = &escape[length..];
     }
     mended + rest
+}
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[cfg(test)]

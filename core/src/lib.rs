@@ -35,6 +35,7 @@ pub mod json;
 mod loss;
 mod matcher;
 mod message;
+mod origin;
 mod outcome;
 #[doc(hidden)]
 pub mod patch;
@@ -49,13 +50,12 @@ pub use diagnostic::Fault;
 pub use diagnostic::{Diagnostic, Fix, Position, Rule, Severity};
 pub use event::{Event, Payload, Session, Subagent};
 pub use event_kind::EventKind;
-pub use hook::{
-    Handler, HandlerKind, Hook, Module, OnFailure, Options, Origin, Owner, OwnerKind, Plugin,
-};
+pub use hook::{Handler, HandlerKind, Hook, Module, OnFailure, Options};
 #[doc(hidden)]
 pub use loss::{Grade, Loss};
 pub use matcher::{Matcher, MatcherError};
 pub use message::{Message, Role, Usage};
+pub use origin::{Origin, Owner, OwnerKind, Plugin};
 pub use outcome::{Decision, Effect, KeepGoing, Outcome, Rewrites};
 pub use places::Places;
 #[doc(hidden)]

@@ -102,12 +102,14 @@ impl Policy {
     /// The same, but every hook counts as it is written: each copy runs, and the first reason is shown.
     #[must_use]
     pub const fn as_written(mut self) -> Self {
-        (self.in_written_order, self.merges_duplicates, self.tie) = (true, false, Tie::First);
+        self.in_written_order = true;
+        self.merges_duplicates = false;
+        self.tie = Tie::First;
         self
     }
 
     /// Whether no hook counts after one that answered `outcome`.
-    pub fn ends_at(&self, outcome: &Outcome) -> bool {
+    fn ends_at(&self, outcome: &Outcome) -> bool {
         let blocks = outcome.decision == Decision::Deny
             || (self.failure_blocks && outcome.failure.is_some());
         let insists = outcome.keep_going.as_ref().is_some_and(|going| going.cap.is_none());
@@ -117,7 +119,7 @@ impl Policy {
 
 /// Combines answers, given in finishing order, into one.
 ///
-/// `outcomes` is not read past an answer that [ends the event](Policy::ends_at), so hooks that a
+/// `outcomes` is not read past an answer that ends the event, so hooks that a
 /// lazy iterator would run after it never run.
 pub fn combine(policy: &Policy, outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
     let mut all = Outcome::default();

@@ -65,13 +65,6 @@ pub struct ToolSpec {
     pub kinds: &'static [ActionKind],
 }
 
-impl ToolSpec {
-    /// A row for a table of tools.
-    pub const fn new(name: &'static str, kinds: &'static [ActionKind]) -> Self {
-        Self { name, kinds }
-    }
-}
-
 /// The folders against which a call's paths are read.
 #[derive(Clone, Copy, Debug)]
 pub struct PathBase<'a> {

@@ -10,6 +10,7 @@ mod frontmatter;
 mod group;
 mod http;
 mod job;
+mod listeners;
 mod log;
 mod mcp;
 mod private;
@@ -277,7 +278,7 @@ impl Engine {
         let listens = |group: &Group| {
             [EventKind::AfterTool, EventKind::ToolFailed]
                 .into_iter()
-                .any(|kind| round::listens(group, kind, session))
+                .any(|kind| listeners::listens(group, kind, session))
         };
         !(self.shared.setup.worker_key.is_some() && host.tools.info().reports_originals)
             && self
@@ -317,7 +318,8 @@ impl Dispatch for Engine {
     }
 
     fn listens(&self, kind: EventKind, session: &Session) -> bool {
-        let listens = |kind| self.groups().iter().any(|group| round::listens(group, kind, session));
+        let listens =
+            |kind| self.groups().iter().any(|group| listeners::listens(group, kind, session));
         // What a call changes can be seen only before it runs.
         let prepares = || {
             kind == EventKind::BeforeTool
@@ -329,7 +331,7 @@ impl Dispatch for Engine {
 
     fn watches(&self, kinds: &[ActionKind], session: &Session) -> bool {
         self.follows_owners(EventKind::AfterTool)
-            || self.groups().iter().any(|group| round::watches(group, kinds, session))
+            || self.groups().iter().any(|group| listeners::watches(group, kinds, session))
     }
 
     /// The engine does not grade hooks, so it assumes the worst.

@@ -15,12 +15,13 @@ use super::{
     completion::Completion,
     context::HomeContext,
     job::Task,
+    listeners::{configured, may_listen, specs},
     running::INTERRUPTED,
     worker::{Call, Connection},
 };
 use crate::{
-    ActionKind, Adapter, Decision, Effect, Event, EventKind, HandlerKind, Hook, Matcher,
-    MatcherError, Order, Outcome, Policy, Session,
+    Adapter, Decision, Event, EventKind, HandlerKind, Hook, Matcher, MatcherError, Order, Outcome,
+    Policy,
     adapter::{EventSpec, Exchange, Job, Reply},
     combine,
 };
@@ -36,61 +37,6 @@ pub(super) struct Round<'a> {
     pub(super) most_unmatched: usize,
     /// The count of interruptions when the event began.
     pub(super) since: u64,
-}
-
-fn specs(group: &Group, kind: EventKind) -> impl Iterator<Item = &'static EventSpec> + use<> {
-    group.adapter.events().iter().filter(move |spec| spec.kind == kind)
-}
-
-fn configured<'a>(group: &'a Group, spec: &'a EventSpec) -> impl Iterator<Item = &'a Entry> {
-    group.entries.iter().filter(|entry| entry.hook.event.as_deref() == Some(spec.name))
-}
-
-/// Whether the group could have a hook for this kind of event, without asking its worker.
-pub(super) fn may_listen(group: &Group, kind: EventKind) -> bool {
-    specs(group, kind)
-        .any(|spec| group.worker.is_some() || configured(group, spec).next().is_some())
-}
-
-/// Whether the group has a hook for this kind of event, or may have.
-pub(super) fn listens(group: &Group, kind: EventKind, session: &Session) -> bool {
-    specs(group, kind).any(|spec| {
-        configured(group, spec).next().is_some() || module_listens(group, spec, session)
-    })
-}
-
-/// Whether the group has a hook that could block one of these kinds of action.
-pub(super) fn guards(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
-    specs(group, EventKind::BeforeTool).filter(|spec| spec.effects.contains(&Effect::Block)).any(
-        |spec| {
-            let sees = |entry: &Entry| entry.may_see(kinds, &group.adapter);
-            configured(group, spec).any(|entry| !entry.hook.options.in_background() && sees(entry))
-                || module_listens(group, spec, session)
-        },
-    )
-}
-
-/// Whether the group has a hook that may be shown one of these kinds of action.
-pub(super) fn watches(group: &Group, kinds: &[ActionKind], session: &Session) -> bool {
-    let mut specs = group
-        .adapter
-        .events()
-        .iter()
-        .filter(|spec| spec.kind.concerns_tool() || spec.kind == EventKind::ToolBatch);
-    specs.any(|spec| {
-        let sees = |entry: &Entry| !spec.uses_matcher || entry.may_see(kinds, &group.adapter);
-        configured(group, spec).any(sees) || module_listens(group, spec, session)
-    })
-}
-
-fn module_listens(group: &Group, spec: &EventSpec, session: &Session) -> bool {
-    let connection = group.worker.as_ref().map(|worker| worker.connect(session));
-    connection.is_some_and(|connection| {
-        connection.map_or(true, |open| {
-            !open.handlers(spec).is_empty()
-                || open.broken().is_some() && (spec.kind.fails_closed() || spec.kind.follows_tool())
-        })
-    })
 }
 
 impl<'a> Round<'a> {

@@ -7,10 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{
-    calls::Originals,
-    round::{self, Round},
-};
+use super::{calls::Originals, listeners, round::Round};
 use crate::{
     Action, Decision, Event, EventKind, Outcome, Payload, Policy, Session, ToolCall, ToolResult,
     adapter::{Analysis, CallError, PathBase, Tools},
@@ -22,7 +19,7 @@ pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -
     let home = &round.group.adapter;
     if home.system == event.system {
         return round.run(event);
-    } else if !round::may_listen(round.group, event.kind) {
+    } else if !listeners::may_listen(round.group, event.kind) {
         return Outcome::default();
     }
     // Where the agent is always at the project, hooks take paths to start there.
@@ -60,7 +57,7 @@ fn run_on_call(
         Ok(analysis) => analysis,
         Err(opaque)
             if event.kind == EventKind::BeforeTool
-                && round::guards(round.group, opaque.kinds, &event.session) =>
+                && listeners::guards(round.group, opaque.kinds, &event.session) =>
         {
             let reason = format!(
                 "hookspan blocked this `{}` call because it cannot show it to your hooks: {}",

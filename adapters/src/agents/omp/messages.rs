@@ -1,6 +1,6 @@
 //! omp's messages and content blocks, to and from the core's.
 
-use hookspan_core::{Message, Role, ToolCall, Usage};
+use hookspan_core::{Image, Message, Role, ToolCall, Usage};
 use serde_json::{Value, json};
 
 /// A field's text; empty if it holds none.
@@ -18,6 +18,15 @@ pub(super) fn content_text(content: &Value) -> String {
     let blocks = list(content).iter().filter(|block| block["type"] == "text");
     let texts: Vec<_> = blocks.map(|block| text(&block["text"])).collect();
     content.as_str().map_or_else(|| texts.join("\n"), String::from)
+}
+
+/// The pictures among the blocks of `content`.
+pub(super) fn content_images(content: &Value) -> Vec<Image> {
+    let image = |block: &Value| Image {
+        media_type: text(&block["mimeType"]).into(),
+        data: text(&block["data"]).into(),
+    };
+    list(content).iter().filter(|block| block["type"] == "image").map(image).collect()
 }
 
 /// `content` with one block of `new` in place of its text, and its other blocks kept.
@@ -55,7 +64,8 @@ pub(super) fn read(message: &Value, index: Option<usize>) -> Message {
     read.is_error = message["isError"] == true;
     read.index = index;
     let word = |key: &str| Some(text(&message[key]).to_owned()).filter(|word| !word.is_empty());
-    (read.model, read.provider) = (word("model"), word("provider"));
+    read.model = word("model");
+    read.provider = word("provider");
     read.time = message["timestamp"].as_u64().filter(|time| *time > 0);
     read.usage = message["usage"].is_object().then(|| {
         let count = |key: &str| message["usage"][key].as_u64().unwrap_or_default();
@@ -109,7 +119,8 @@ pub(super) fn write(message: &Message) -> Value {
         Role::System => json!({"role": "developer"}),
         _ => json!({"role": "user"}),
     };
-    (written["content"], written["timestamp"]) = (content.into(), message.time.unwrap_or(0).into());
+    written["content"] = content.into();
+    written["timestamp"] = message.time.unwrap_or(0).into();
     written
 }
 

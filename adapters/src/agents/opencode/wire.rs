@@ -39,8 +39,10 @@ impl Agent {
         let subagent =
             |name: &String| Subagent { id: self.id.clone(), name: TOOLS.core_agent(name).into() };
         session.subagent = self.subagent.as_ref().map(subagent);
-        (session.model, session.provider) = (self.model.clone(), self.provider.clone());
-        (session.judging, session.usage) = (self.judging, self.usage);
+        session.model = self.model.clone();
+        session.provider = self.provider.clone();
+        session.judging = self.judging;
+        session.usage = self.usage;
         session
     }
 }

@@ -290,7 +290,7 @@ pub(crate) fn server_name(scope: Scope) -> &'static str {
     match scope {
         Scope::User => "hookspan-user",
         Scope::Local => "hookspan-local",
-        _ => "hookspan",
+        Scope::Project => "hookspan",
     }
 }
 

@@ -89,10 +89,13 @@ impl Toolbox {
 
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
-            let mut specs: Vec<_> =
-                self.rows.iter().map(|row| ToolSpec::new(row.name, row.kinds())).collect();
+            let mut specs: Vec<_> = self
+                .rows
+                .iter()
+                .map(|row| ToolSpec { name: row.name, kinds: row.kinds() })
+                .collect();
             specs.dedup_by_key(|spec| spec.name);
-            specs.extend(self.others.iter().map(|name| ToolSpec::new(name, &[Kind::Other])));
+            specs.extend(self.others.iter().map(|name| ToolSpec { name, kinds: &[Kind::Other] }));
             let names = |kind: Kind| {
                 let first = self.shown_rows().find(|row| row.kinds().contains(&kind));
                 let further = self.shown_rows().filter(|row| row.also_shown_for.contains(&kind));

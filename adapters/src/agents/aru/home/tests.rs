@@ -3,10 +3,11 @@
 use std::fs;
 
 use hookspan_core::{
-    Handler, Module, Origin, Places, Scope, Session, System,
+    Decision, Handler, Module, Origin, Outcome, Places, Scope, Session, System,
     adapter::Dispatch,
     engine::{Engine, Setup},
 };
+use serde_json::{Value, json};
 
 use super::*;
 use crate::agents::aru::ADAPTER;

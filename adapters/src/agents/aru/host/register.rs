@@ -20,7 +20,7 @@ fn shim_path(scope: Scope) -> &'static str {
     match scope {
         Scope::User => "~/.aru/plugins/hookspan_user.py",
         Scope::Local => ".aru/plugins/hookspan_local.py",
-        _ => ".aru/plugins/hookspan.py",
+        Scope::Project => ".aru/plugins/hookspan.py",
     }
 }
 

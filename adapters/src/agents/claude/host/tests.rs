@@ -11,8 +11,10 @@ fn answer(
     mut message: Value,
     change: impl Fn(&Event, &mut Outcome) + 'static,
 ) -> Value {
-    (message["hook_event_name"], message["prompt"]) = (name.into(), "hi".into());
-    (message["session_id"], message["cwd"]) = ("no-such-session".into(), "/p".into());
+    message["hook_event_name"] = name.into();
+    message["prompt"] = "hi".into();
+    message["session_id"] = "no-such-session".into();
+    message["cwd"] = "/p".into();
     let hooks = Hooks::new(move |event| {
         assert!(capabilities::CAPABILITIES.event(event.kind).is_some(), "{:?}", event.kind);
         let mut outcome = Outcome::default();

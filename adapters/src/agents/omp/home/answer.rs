@@ -1,17 +1,23 @@
 //! Applies each handler's report to the event in turn, as omp's own runner would.
 
-use std::{borrow::Cow, collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{borrow::Cow, time::Duration};
 
 use hookspan_core::{
-    Decision, Event, EventKind, Hook, Image, KeepGoing, Outcome, Payload, System, ToolResult,
-    adapter::{Context, EventSpec, Exchange, Job, Question, Reply},
+    Decision, Event, EventKind, Hook, KeepGoing, Outcome, Payload, System, ToolResult,
+    adapter::{Context, EventSpec, Exchange, Job, Reply},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{dialog::Unasked, history, payload::exit_trailer, session};
+use super::{
+    dialog::Unasked,
+    history,
+    payload::exit_trailer,
+    report::{Report, Request, Said},
+    session,
+};
 use crate::agents::omp::{
-    messages::{content_text, list, text},
+    messages::{content_images, content_text, list, text},
     source::settings,
 };
 
@@ -21,45 +27,6 @@ const CONTINUE_CAP: u32 = 8;
 /// Why a compaction is cancelled: under omp itself, the unchanged conversation would not have been sent.
 const SUMMARY_CHANGED: &str = "supplies the summary or takes text out of what is summarised. This \
     agent would summarise the original, so hookspan cancelled the compaction. Start a new session instead";
-
-/// What the worker saw a handler do. `worker/call.ts` writes it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Report {
-    /// An object if the handler returned anything truthy.
-    returned: Value,
-    error: Option<String>,
-    timed_out: bool,
-    /// The event's changeable field, if the handler changed it in place.
-    mutated: Option<Value>,
-    /// What the handler put in that field's place.
-    assigned: Option<Value>,
-    said: Vec<Said>,
-    notices: Vec<String>,
-    env: BTreeMap<String, String>,
-    aborted: bool,
-    /// A part of omp's API that the handler needed, and that is missing here.
-    lacks: Option<String>,
-    interrupted: bool,
-    /// Whether it took text out of the messages that a compaction is about.
-    abridged: bool,
-    /// Whether it was abandoned because its dialog could not be shown.
-    unasked: bool,
-}
-
-/// What the worker asks for while a handler runs. `worker/line.ts` writes it.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Request {
-    Dialog { dialog: Question, handler: String },
-    Fact { about: String, file: PathBuf },
-}
-
-#[derive(Deserialize)]
-struct Said {
-    text: String,
-    wakes: bool,
-}
 
 /// One event on its way through its handlers.
 pub(super) struct Chain<'a> {
@@ -145,31 +112,25 @@ impl<'a> Chain<'a> {
         for field in ["content", "details", "isError"] {
             if let Some(value) = report.returned.get(field) {
                 self.shown[field] = value.clone();
-                (self.held, self.touched) = (None, true);
+                self.held = None;
+                self.touched = true;
             }
         }
         let Payload::ToolResult { call, result: original } = &self.event.payload else { return };
         let mut result = match self.held.as_ref().unwrap_or(&self.shown["content"]) {
             Value::Null => ToolResult::new(&original.text, self.shown["isError"] == true),
-            content @ Value::Array(blocks) => {
-                let mut result =
-                    ToolResult::new(content_text(content), self.shown["isError"] == true);
-                let images = blocks.iter().filter(|block| block["type"] == "image");
-                result.images = images
-                    .map(|one| Image {
-                        media_type: text(&one["mimeType"]).into(),
-                        data: text(&one["data"]).into(),
-                    })
-                    .collect();
-                result
-            }
+            content @ Value::Array(_) => ToolResult {
+                images: content_images(content),
+                ..ToolResult::new(content_text(content), self.shown["isError"] == true)
+            },
             _ => ToolResult::new("Tool returned an invalid result: missing content array.", true),
         };
         // The host says in its own words how a command ended.
         if let Some(output) = result.text.strip_suffix(&exit_trailer(&call.name, original)) {
             result.text.truncate(output.len());
         }
-        (result.exit_code, result.duration) = (original.exit_code, original.duration);
+        result.exit_code = original.exit_code;
+        result.duration = original.duration;
         result.original = self.touched.then(|| original.original.clone()).flatten();
         outcome.rewrites.result = self.touched.then_some(result);
     }
@@ -281,8 +242,10 @@ impl<'a> Chain<'a> {
     fn withhold(&mut self, outcome: Outcome) -> Outcome {
         if let Some(ToolResult { text, .. }) = &outcome.rewrites.result {
             self.shown["content"] = json!([{"type": "text", "text": text}]);
-            (self.shown["details"], self.shown["isError"]) = (json!({}), true.into());
-            (self.held, self.touched) = (None, true);
+            self.shown["details"] = json!({});
+            self.shown["isError"] = true.into();
+            self.held = None;
+            self.touched = true;
         }
         outcome
     }
@@ -363,7 +326,8 @@ impl Exchange for Chain<'_> {
         };
         let mut outcome = match self.cut_short(hook, &report) {
             Some(outcome) if outcome.decision == Decision::Ask => {
-                (report.returned, report.error) = (Value::Null, None);
+                report.returned = Value::Null;
+                report.error = None;
                 outcome
             }
             Some(outcome) => return self.withhold(outcome),

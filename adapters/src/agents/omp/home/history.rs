@@ -81,8 +81,11 @@ pub(super) fn taken_back(
         let unknown = Message::default();
         let Message { index, model, provider, usage, time, .. } =
             original.filter(same_speaker).unwrap_or(&unknown);
-        (read.index, read.usage, read.time) = (*index, *usage, *time);
-        (read.model, read.provider) = (model.clone(), provider.clone());
+        read.index = *index;
+        read.usage = *usage;
+        read.time = *time;
+        read.model = model.clone();
+        read.provider = provider.clone();
         for call in &mut read.calls {
             if let Some(original) = calls.get(&*call.id) {
                 *call = restored(call, original, event, context);

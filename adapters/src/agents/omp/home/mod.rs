@@ -8,6 +8,7 @@ mod gaps;
 mod history;
 mod last_dialog;
 mod payload;
+mod report;
 mod sample;
 mod session;
 #[cfg(test)]

@@ -125,8 +125,9 @@ fn after_tool(name: &str, call: &ToolCall, result: &ToolResult, at: PathBase<'_>
     let mut shown =
         json!({"toolName": call.name, "toolCallId": call.id, "isError": result.is_error});
     if name == "tool_result" {
-        (shown["input"], shown["content"], shown["details"]) =
-            (call.input.clone(), content, details);
+        shown["input"] = call.input.clone();
+        shown["content"] = content;
+        shown["details"] = details;
     } else {
         shown["result"] = [("content", content), ("details", details)].into_iter().collect();
         if result.is_error {

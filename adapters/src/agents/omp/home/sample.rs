@@ -47,7 +47,8 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         Kind::MessageEnd | Kind::RequestEnd => {
             let (mut message, mut usage) =
                 (Message::new(Role::Assistant, "Done."), Usage::default());
-            (usage.input, usage.output) = (1200, 3);
+            usage.input = 1200;
+            usage.output = 3;
             message.usage = Some(usage);
             Payload::Message { message }
         }

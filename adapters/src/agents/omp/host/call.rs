@@ -1,21 +1,18 @@
-//! A tool call under omp, from its gates through approval to its result.
+//! Puts a call under omp to its guards, and remembers it until it ends.
 
 use std::collections::{HashMap, HashSet};
 
-use hookspan_core::{
-    EventKind, Fields, Image, ToolCall, ToolResult,
-    adapter::{Question, Services, UserResponse},
-};
+use hookspan_core::{EventKind, Fields, ToolCall};
 use serde_json::{Value, json};
 
-use super::{ABILITIES, Incoming, numbering, version, wire::Assignment};
+use super::{ABILITIES, Incoming, version, wire::Assignment};
 use crate::{
     agents::omp::{
-        messages::{content_text, list, text, with_text},
+        messages::{list, text},
         tools,
-        tools::{BARE_DEVICES, OmpTools},
+        tools::BARE_DEVICES,
     },
-    turn::{Abilities, Blocked, CheckedCall, Shell, Verdict, approval::is_usually_asked},
+    turn::{Abilities, Blocked, CheckedCall, Shell, Verdict},
 };
 
 const RESOLVE_LATER: &str = "Hooks must see the files of an `ast_edit` first: resolve it in a later reply, once its preview is there.";
@@ -25,9 +22,9 @@ const RESOLVE_LATER: &str = "Hooks must see the files of an `ast_edit` first: re
 pub(super) struct Calls {
     /// By id and tool, as hooks are to see them afterwards: rewritten, pinned and without the
     /// variables that hooks added.
-    running: HashMap<(String, String), ToolCall>,
+    pub(super) running: HashMap<(String, String), ToolCall>,
     /// The ids of those that permission hooks have passed although omp was not going to ask.
-    consented: HashSet<String>,
+    pub(super) consented: HashSet<String>,
     /// Whether an `ast_edit` has been let through and has not shown its preview yet.
     previewing: bool,
     /// Previews of `ast_edit`, each with the files that it would change and those that its gates
@@ -46,21 +43,21 @@ impl Calls {
     }
 }
 
-fn key(event: &Value) -> (String, String) {
+pub(super) fn key(event: &Value) -> (String, String) {
     (text(&event["toolCallId"]).into(), text(&event["toolName"]).into())
 }
 
-fn device(call: &ToolCall) -> Option<&str> {
+pub(super) fn device(call: &ToolCall) -> Option<&str> {
     tools::device(text(&call.input["path"])).filter(|_| call.name == "write")
 }
 
 /// Whether the call only wraps another, which raises its own events.
-fn wraps(call: &ToolCall) -> bool {
+pub(super) fn wraps(call: &ToolCall) -> bool {
     device(call).is_some_and(|name| !BARE_DEVICES.contains(&name))
 }
 
 impl Incoming<'_> {
-    fn call_of(&self, event: &Value, input: Value) -> ToolCall {
+    pub(super) fn call_of(&self, event: &Value, input: Value) -> ToolCall {
         let (id, name) = key(event);
         let name = self.agent.mcp.as_ref().map_or(name, |(s, tool)| tools::spelled_out(s, tool));
         ToolCall::new(name, input).with_id(id)
@@ -71,7 +68,7 @@ impl Incoming<'_> {
         tools::pin(call, self.at(), link, &|kinds| self.hooks.watches(kinds, &self.session))
     }
 
-    fn running(&self, event: &Value) -> Option<ToolCall> {
+    pub(super) fn running(&self, event: &Value) -> Option<ToolCall> {
         self.progress(|own| own.calls.running.get(&key(event)).cloned())
     }
 
@@ -151,85 +148,6 @@ impl Incoming<'_> {
         *new_input = new_input.take().map(pin).filter(|input| *input != call.input);
     }
 
-    /// Whether permission hooks must hear of calls that omp runs unasked although the user has not chosen
-    /// that: on its defaults, or in a subagent. A hook that refuses such a call would never be heard.
-    fn hears_unasked_calls(&self, tool: &str) -> bool {
-        let is_exempt_as_subagent = self.session.subagent.is_some()
-            && match self.agent.approval_mode.as_deref() {
-                Some("always-ask") => true,
-                Some("write") => !["write", "edit", "ast_edit"].contains(&tool),
-                _ => false,
-            };
-        (self.agent.has_default_approvals || is_exempt_as_subagent)
-            && !self.agent.has_tool_policy
-            && self.listens(EventKind::PermissionAsked)
-    }
-
-    /// Returns the input that permission hooks have given the call. No dialog opens.
-    fn ask_permission_hooks(&mut self, call: ToolCall) -> Result<Option<Value>, Blocked> {
-        if !is_usually_asked(&OmpTools, &call, self.at()) {
-            return Ok(None);
-        }
-        let checked = self.step(|turn| turn.permission(call, ABILITIES));
-        if let Verdict::Block(reason) = checked.verdict {
-            return Err(Blocked(reason));
-        }
-        self.progress(|own| own.calls.consented.insert(checked.call.id));
-        Ok(checked.new_input)
-    }
-
-    /// Returns the input that permission hooks have given the call, if they approve it in the user's place.
-    fn ask_user(&mut self, call: ToolCall, why: &str) -> Result<Option<Value>, Blocked> {
-        let CheckedCall { call, new_input, verdict } = self.permission(call, ABILITIES);
-        match verdict {
-            Verdict::Allow => return Ok(new_input),
-            Verdict::Block(reason) | Verdict::Defer(reason) => return Err(Blocked(reason)),
-            Verdict::Pass | Verdict::Ask(_) => {}
-        }
-        let mut shown = call.input.clone();
-        tools::unpin(&mut shown);
-        let title = format!("A hook asks before `{}` runs", call.name);
-        let question = Question::Confirm { title, text: format!("{why}\n\n{shown}") };
-        let answer = self.process.ask(&question, &self.session);
-        self.step(|turn| turn.approval_answered(call, answer == Ok(UserResponse::Yes)));
-        match answer {
-            Ok(UserResponse::Yes) => Ok(None),
-            Ok(_) => Err(Blocked(format!("The user refused this call: {why}"))),
-            Err(failure) => Err(Blocked(format!("The user gave no answer ({failure}): {why}"))),
-        }
-    }
-
-    fn permission(&mut self, call: ToolCall, can: Abilities) -> CheckedCall {
-        let checked = self.step(|turn| turn.permission(call, can));
-        if self.agent.has_ui && checked.verdict == Verdict::Pass {
-            self.step(|turn| turn.waiting_for_approval(&checked.call.name));
-        }
-        checked
-    }
-
-    /// The call that an approval is for. omp asks about a device's wrapper in place of its tool.
-    fn awaiting_approval(&self, event: &Value) -> ToolCall {
-        self.running(event).unwrap_or_else(|| self.call_of(event, json!({"path": "xd://device"})))
-    }
-
-    pub(super) fn approval_requested(&mut self, event: &Value) {
-        // On any setting, omp asks about the few commands that it deems dangerous.
-        if self.progress(|own| own.calls.consented.contains(text(&event["toolCallId"]))) {
-            return;
-        }
-        let can = Abilities { change_input: false, ..ABILITIES };
-        match self.permission(self.awaiting_approval(event), can).verdict {
-            Verdict::Block(reason) if self.agent.has_ui => self.answer.refuse = Some(reason),
-            Verdict::Block(reason) => self.answer.context.push(reason),
-            _ => {}
-        }
-    }
-
-    pub(super) fn approval_resolved(&mut self, event: &Value) {
-        let call = self.awaiting_approval(event);
-        self.step(|turn| turn.approval_answered(call, event["approved"] == true));
-    }
-
     /// The fields of a `bash` input that change for the shell alone.
     fn shell_fields(&mut self, input: &Value) -> Result<Fields, Blocked> {
         let shell = Shell {
@@ -273,7 +191,7 @@ impl Incoming<'_> {
     }
 
     /// Keeps an `ast_edit` until it is applied, and returns the search that its preview is.
-    fn stage(&mut self, mut call: ToolCall, details: &Value) -> ToolCall {
+    pub(super) fn stage(&mut self, mut call: ToolCall, details: &Value) -> ToolCall {
         let absolute = |paths| -> Vec<Value> {
             let paths = list(paths).iter().map(|path| self.at().absolute(text(path)));
             paths.map(|path| path.to_string_lossy().into()).collect()
@@ -294,87 +212,11 @@ impl Incoming<'_> {
     }
 
     /// The staged edits, once none of them waits any more.
-    fn resolve(&mut self) -> Vec<ToolCall> {
+    pub(super) fn resolve(&mut self) -> Vec<ToolCall> {
         self.progress(|own| {
             own.calls.unresolved = own.calls.unresolved.saturating_sub(1);
             let over = own.calls.staged.extract_if(.., |_| own.calls.unresolved == 0);
             over.map(|(call, _)| call).collect()
         })
     }
-
-    pub(super) fn after_tool(&mut self, mut event: Value) {
-        let remembered = self.progress(|own| own.calls.running.remove(&key(&event)));
-        let input = Some(event["input"].take()).filter(|_| remembered.is_none());
-        let call = remembered.unwrap_or_else(|| self.call_of(&event, input.unwrap_or_default()));
-        let failed = event["isError"] == true;
-        let calls = match device(&call) {
-            _ if wraps(&call) || call.name == "yield" => return,
-            Some("resolve") if !failed => self.resolve(),
-            Some("reject") if !failed => return drop(self.resolve()),
-            _ if call.name == "ast_edit" && !failed => vec![self.stage(call, &event["details"])],
-            _ => vec![call],
-        };
-        let whole = content_text(&event["content"]);
-        let origins = calls.first().map(|call| self.origins(call, &whole, &event["details"]));
-        let mut origins = origins.unwrap_or_default();
-        event["content"] = with_text(&event["content"], "");
-        let (mut result, trailer) = result_of(text(&event["toolName"]), &whole, &event);
-        let trailer = trailer.to_owned();
-        let numbered = Some(whole).filter(|_| event["toolName"] == "read");
-        let mut changed = false;
-        for call in calls {
-            let finished =
-                self.step(|turn| turn.after_tool(call, result, std::mem::take(&mut origins)));
-            changed |= finished.new_result.is_some();
-            result = finished.new_result.unwrap_or(finished.result);
-        }
-        if changed {
-            let content = if result.is_error == failed {
-                let new = match numbered {
-                    Some(whole) => numbering::restore(&whole, &result.text),
-                    None => result.text,
-                };
-                with_text(&event["content"], &format!("{new}{trailer}"))
-            } else {
-                with_text(&Value::Null, &result.text)
-            };
-            self.answer.result = Some(json!({"content": content, "isError": result.is_error}));
-        }
-    }
-
-    pub(super) fn own_tool(&mut self, event: &Value) {
-        let result = self.hooks.call_tool(text(&event["toolName"]), &event["input"], &self.session);
-        let image =
-            |it: &Image| json!({"type": "image", "data": it.data, "mimeType": it.media_type});
-        let said = (!result.text.is_empty() || result.images.is_empty())
-            .then(|| json!({"type": "text", "text": result.text}));
-        let content: Value = said.into_iter().chain(result.images.iter().map(image)).collect();
-        self.answer.result = Some(json!({"content": content, "isError": result.is_error}));
-    }
-}
-
-/// A tool's result, and the lines that omp put after a command's output.
-pub(super) fn result_of<'a>(tool: &str, whole: &'a str, event: &Value) -> (ToolResult, &'a str) {
-    let is_trailer = |start: &usize| {
-        let mut lines = whole[*start..].lines().filter(|line| !line.is_empty()).skip(1);
-        tool == "bash" && lines.all(|line| line.starts_with("Command exited with code "))
-    };
-    let end = whole.rfind("\n\nWall time: ").filter(is_trailer).unwrap_or(whole.len());
-    let (output, trailer) = whole.split_at(end);
-    let silent = tool == "bash" && output == "(no output)";
-    let mut result = ToolResult::new(if silent { "" } else { output }, event["isError"] == true);
-    let images = list(&event["content"]).iter().filter(|block| block["type"] == "image");
-    let image = |it: &Value| Image {
-        media_type: text(&it["mimeType"]).into(),
-        data: text(&it["data"]).into(),
-    };
-    result.images = images.map(image).collect();
-    if tool == "read" {
-        result.text = numbering::strip(output);
-    }
-    if tool == "bash" {
-        let code = event["details"]["exitCode"].as_i64().and_then(|code| code.try_into().ok());
-        result.exit_code = code.or((!result.is_error).then_some(0));
-    }
-    (result, trailer)
 }

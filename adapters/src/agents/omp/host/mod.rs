@@ -1,5 +1,6 @@
 //! omp as a host: turns the shim's messages into steps of the turn, and their verdicts into its instructions.
 
+mod approval;
 mod call;
 pub(super) mod capabilities;
 mod late;
@@ -7,6 +8,7 @@ mod lifecycle;
 mod numbering;
 pub(super) mod register;
 mod request;
+mod result;
 mod services;
 #[cfg(test)]
 mod tests;

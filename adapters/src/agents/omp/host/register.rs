@@ -37,7 +37,7 @@ fn shim_name(scope: Scope) -> &'static str {
     match scope {
         Scope::User => "hookspan.user.ts",
         Scope::Local => "hookspan.local.ts",
-        _ => "hookspan.ts",
+        Scope::Project => "hookspan.ts",
     }
 }
 

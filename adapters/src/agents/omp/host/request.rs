@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use hookspan_core::{ActionKind, EventKind, Fields, Message, Role, ToolDefinition};
 use serde_json::{Value, json};
 
-use super::{Incoming, call::result_of};
+use super::{Incoming, result::result_of};
 use crate::agents::omp::messages::{self, content_text, list, text};
 
 /// Each parameter's name in the core, and its places in the providers' requests.
@@ -205,7 +205,8 @@ fn redefined(offered: &[Value], new: &ToolDefinition) -> Option<Value> {
     let mut tool = own.or(offered.first())?.clone();
     if definition(&tool) != *new {
         let fields = tool.pointer_mut(inner(&tool)).filter(|fields| fields.is_object())?;
-        (fields["name"], fields["description"]) = (json!(new.name), json!(new.description));
+        fields["name"] = json!(new.name);
+        fields["description"] = json!(new.description);
         let place = SCHEMAS.iter().find(|place| fields.pointer(place).is_some());
         if let Some(schema) = place.and_then(|place| fields.pointer_mut(place)) {
             schema.clone_from(&new.schema);

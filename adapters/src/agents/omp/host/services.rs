@@ -41,7 +41,7 @@ impl Services for Process {
         let read = |(index, one): (usize, &Value)| {
             let mut message = messages::read(one, (part == Part::All).then_some(index));
             if one["toolName"] == "bash" {
-                let (result, _) = super::call::result_of("bash", &message.text, one);
+                let (result, _) = super::result::result_of("bash", &message.text, one);
                 message.text = result.text.trim_end_matches('\n').into();
             }
             message

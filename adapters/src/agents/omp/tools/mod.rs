@@ -47,7 +47,7 @@ const CHANGES_FILES: &[ActionKind] = &[Edit, Write, Delete, Move];
 
 macro_rules! table {
     ($($($name:literal)|+ => $kinds:expr,)*) => {
-        &[$($(ToolSpec::new($name, $kinds),)+)*]
+        &[$($(ToolSpec { name: $name, kinds: $kinds },)+)*]
     };
 }
 
