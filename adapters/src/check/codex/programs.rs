@@ -5,7 +5,11 @@ use std::ops::Range;
 use hookspan_core::{Handler, Hook, OnFailure, Places};
 
 use crate::{
-    agents::codex::{TABLE, home::outcome, source::code},
+    agents::codex::{
+        TABLE,
+        home::outcome::{self, HookFailure},
+        source::code,
+    },
     check::script::{
         fields, guards,
         program::{AgentFacts, Finding, Use, serves_other_events, without_computed},
@@ -91,13 +95,11 @@ pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
     }
     for one in program.answers.iter().filter(|_| !serves_other_events(program, &uses)) {
         let json = without_computed(&one.json, row.name);
-        // A computed reason or input is left out here, so its absence is not reported.
-        if let Some(why) = outcome::answer(row, &json)
-            .err()
-            .map(|why| why.to_string())
-            .filter(|why| json == one.json || !why.contains("without"))
-        {
-            report(&VOID_ANSWER, &one.span, why);
+        match outcome::answer(row, &json) {
+            Ok(_) => {}
+            // The missing key may be a computed one, which `json` leaves out.
+            Err(HookFailure::Incomplete { .. }) if json != one.json => {}
+            Err(failure) => report(&VOID_ANSWER, &one.span, failure.to_string()),
         }
     }
     found

@@ -102,6 +102,9 @@ pub(crate) enum HookFailure {
     WrongType { key: String, wanted: String },
     #[error("{event} does not take {what}")]
     Unsupported { event: &'static str, what: &'static str },
+    /// The answer lacks a key that another of its keys needs.
+    #[error("{event} does not take {what}")]
+    Incomplete { event: &'static str, what: &'static str },
 }
 
 /// What a handler said.
@@ -145,6 +148,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, HookFailure>
     let allows =
         row.keys.decision.and_then(|key| json.pointer(key)).is_some_and(|word| word == "allow");
     let unsupported = |what| Err(HookFailure::Unsupported { event: row.name, what });
+    let incomplete = |what| Err(HookFailure::Incomplete { event: row.name, what });
     match kind {
         Kind::BeforeTool | Kind::PermissionAsked
             if top.halt.is_some() || json["stopReason"].is_string() =>
@@ -155,7 +159,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, HookFailure>
             return unsupported("`suppressOutput`");
         }
         Kind::BeforeTool if allows != own.input.is_some() => {
-            return unsupported("`allow` or `updatedInput` without the other");
+            return incomplete("`allow` or `updatedInput` without the other");
         }
         Kind::BeforeTool if !allows && own.decision == Decision::None => {
             own.decision = top.decision;
@@ -175,7 +179,7 @@ pub(crate) fn answer(row: &Row, json: &Value) -> Result<HookAnswer, HookFailure>
         && own.halt.is_none()
         && own.reason.as_ref().is_none_or(|why| why.trim().is_empty())
     {
-        return unsupported("a refusal without a reason");
+        return incomplete("a refusal without a reason");
     }
     Ok(own)
 }
