@@ -16,7 +16,7 @@ use serde_json::json;
 fn start(project: &Path, home: &Path) -> Result<Engine, Box<dyn Error>> {
     let places = Places::new(project, home);
     let inventory = Inventory::read(&places, System::ALL, &Selection::default())?;
-    // A broken file may hold a guard, so it is no reason to go on without one.
+    // A broken file may hold a guard, so do not go on without it.
     if let Some(fault) = inventory.fault(Damage::File, None) {
         return Err(fault.into());
     }
@@ -53,13 +53,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 #[test]
 fn a_projects_guard_stops_the_embedding_agent() -> Result<(), Box<dyn Error>> {
     use hookspan_core::Decision;
-    let (project, home) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let project = tempfile::tempdir()?;
+    let home = tempfile::tempdir()?;
     let guard = json!({"type": "command", "command": "! grep -q forbidden || exit 2"});
     std::fs::create_dir(project.path().join(".claude"))?;
     let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}]}});
     std::fs::write(project.path().join(".claude/settings.json"), settings.to_string())?;
-    let (engine, session) =
-        (start(project.path(), home.path())?, Session::new("test", project.path()));
+    let engine = start(project.path(), home.path())?;
+    let session = Session::new("test", project.path());
     assert_eq!(before_command(&engine, &session, "echo forbidden").decision, Decision::Deny);
     assert_eq!(before_command(&engine, &session, "echo fine").decision, Decision::None);
     Ok(())

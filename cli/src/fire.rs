@@ -176,8 +176,8 @@ fn to_text(request: &FireRequest, fired: &Fired) -> String {
 }
 
 fn run_text(run: &Run) -> String {
-    let (place, what) =
-        (report::place(&run.hook.origin.file, run.hook.origin.line), report::what(&run.hook));
+    let place = report::place(&run.hook.origin.file, run.hook.origin.line);
+    let what = report::what(&run.hook);
     let head = format!("{} {} {what}", paint(DIM, &place), report::when(run.event, &run.hook));
     let head = head.trim_end();
     if let Some(why) = &run.skipped {

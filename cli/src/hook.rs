@@ -45,8 +45,8 @@ pub(crate) struct Args {
 /// block, and a shim blocks when its child has exited.
 pub(crate) fn run(args: &Args) -> ExitCode {
     let serve = || {
-        let (start, home) =
-            (path::absolute(args.project.as_deref().unwrap_or(Path::new(".")))?, project::home());
+        let start = path::absolute(args.project.as_deref().unwrap_or(Path::new(".")))?;
+        let home = project::home();
         let manifest = hookspan_core::absolute(&args.manifest.to_string_lossy(), &start, &home);
         let root = if args.project.is_some() { &start } else { find_project(&start, &home) };
         let places = Places::new(root, &home);

@@ -114,7 +114,8 @@ fn narrow(entries: &mut Vec<Entry>, args: &Args) {
 
 /// Prints new entries until it is interrupted or its output is closed.
 fn follow(log: &Log, project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
-    let (mut known, mut most) = (HashSet::new(), args.last);
+    let mut known = HashSet::new();
+    let mut most = args.last;
     loop {
         let (mut entries, _) = log.read()?;
         if !args.all {
@@ -222,7 +223,8 @@ fn tallies(entries: &[Entry]) -> Vec<Tally> {
     }
     let tally = |((name, source), runs): ((&String, &String), Vec<&HookRun>)| {
         let count = |verdict| runs.iter().filter(|run| run.verdict == verdict).count();
-        let (blocked, failed) = (count(Verdict::Blocked), count(Verdict::Failed));
+        let blocked = count(Verdict::Blocked);
+        let failed = count(Verdict::Failed);
         let mut times: Vec<_> = runs.iter().map(|run| run.ms).collect();
         times.sort_by(f64::total_cmp);
         Tally { name: name.clone(), source: source.clone(), times, blocked, failed }

@@ -221,10 +221,8 @@ fn to_json(plan: &Report, dry_run: bool) -> Value {
 fn details(plan: &Report) -> String {
     let mut text = format!("\n{}{}", report::rows_text(&plan.rows), report::dead_text(&plan.dead));
     let staying = plan.staying.iter().map(|hook| {
-        let (place, event) = (
-            report::place(&hook.origin.file, hook.origin.line),
-            hook.event.as_deref().unwrap_or("module"),
-        );
+        let place = report::place(&hook.origin.file, hook.origin.line);
+        let event = hook.event.as_deref().unwrap_or("module");
         format!(
             "  {place}: {} (move it with `--scope {}`)\n",
             report::when(event, hook),
@@ -294,7 +292,8 @@ fn verb(change: &Change) -> &'static str {
 fn diff(change: &Change) -> String {
     let name =
         |text: &Option<String>| if text.is_some() { change.path.as_str() } else { "/dev/null" };
-    let (old, new) = (name(&change.before), name(&change.after));
+    let old = name(&change.before);
+    let new = name(&change.after);
     match change.shown() {
         Some((before, after)) => TextDiff::from_lines(&before, &after)
             .unified_diff()

@@ -139,7 +139,9 @@ pub(crate) fn table<const N: usize>(heading: [&str; N], rows: &[[(Style, String)
         .collect();
     let mut text = String::new();
     for row in all() {
-        let (mut start, mut printed, mut breaks) = (0, 0, false);
+        let mut start = 0;
+        let mut printed = 0;
+        let mut breaks = false;
         for &(column, width) in &columns {
             if start > INDENT && start + width > WIDTH {
                 start = INDENT;
@@ -218,7 +220,8 @@ fn abridged(line: &str) -> String {
     if line.len() <= 2 * END {
         return harmless(line);
     }
-    let (head, tail) = (line.floor_char_boundary(END), line.ceil_char_boundary(line.len() - END));
+    let head = line.floor_char_boundary(END);
+    let tail = line.ceil_char_boundary(line.len() - END);
     format!("{} … {}", harmless(&line[..head]), harmless(&line[tail..]))
 }
 
@@ -240,7 +243,8 @@ mod tests {
 
     #[test]
     fn a_column_that_does_not_fit_goes_on_a_further_line() {
-        let (long, cell) = ("x".repeat(60), |text: &str| (PLAIN, text.to_owned()));
+        let long = "x".repeat(60);
+        let cell = |text: &str| (PLAIN, text.to_owned());
         let rows = [[&long, &long, "c"].map(cell), ["a", "", "c"].map(cell)];
         let gap = " ".repeat(60);
         let lines = format!("A\n    B{gap} C\n{long}\n    {long}  c\na\n    {gap}  c\n");

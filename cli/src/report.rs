@@ -33,7 +33,8 @@ pub(crate) fn what(hook: &Hook) -> String {
     const WIDTH: usize = 32;
     let summary = secrets::hide(&hook.handler.summary());
     let name = hook.handler.name();
-    let (head, script) = (clipped(&summary, WIDTH), summary.find(&name));
+    let head = clipped(&summary, WIDTH);
+    let script = summary.find(&name);
     match script.filter(|_| !head.contains(&name)) {
         _ if summary == hook.origin.file => String::new(),
         Some(start) => {

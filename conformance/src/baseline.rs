@@ -89,7 +89,8 @@ impl Baseline {
     /// Makes the baseline agree with `results`. The note on a case that still fails is kept.
     pub fn update(&mut self, results: &[CaseResult], suite: &Suite) {
         for result in results {
-            let (id, note) = (result.id.clone(), self.failing.remove(&result.id));
+            let id = result.id.clone();
+            let note = self.failing.remove(&result.id);
             self.unsupported.remove(&id);
             if result.is_failure() {
                 self.failing.insert(id, note.unwrap_or_else(|| result.status.to_string()));

@@ -70,7 +70,8 @@ impl Error {
     }
 
     pub(crate) fn json(file: impl Into<PathBuf>, error: &serde_json::Error) -> Self {
-        let (line, column) = (error.line(), error.column());
+        let line = error.line();
+        let column = error.column();
         let text = error.to_string();
         let message =
             text.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&text);

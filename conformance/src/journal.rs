@@ -89,8 +89,8 @@ mod tests {
     fn only_a_pass_of_the_same_case_on_the_same_subject_is_reused() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         write!(file, "{{\"torn").unwrap();
-        let (case, changed) =
-            (sample(json!({})).unwrap(), sample(json!({ "prompt": "other" })).unwrap());
+        let case = sample(json!({})).unwrap();
+        let changed = sample(json!({ "prompt": "other" })).unwrap();
         let journal = Journal::open(file.path(), Path::new("/dev/null")).unwrap();
         journal
             .record(&case, &CaseResult { status: Status::Pass, ..CaseResult::new(&case, "omp") });

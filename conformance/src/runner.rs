@@ -131,8 +131,10 @@ impl Runner {
     /// Plays the cases numbered in `set` in one start of the agent, and returns the passes. Any other
     /// result may be caused by another case's hooks, so those cases are played again alone.
     fn play_together(&self, cases: &[Case], set: &[usize]) -> Option<Vec<(usize, CaseResult)>> {
-        let (start, members) = (Instant::now(), Vec::from_iter(set.iter().map(|&at| &cases[at])));
-        let (joined, folder) = (together::joined(&members)?, tempfile::tempdir().ok()?);
+        let start = Instant::now();
+        let members = Vec::from_iter(set.iter().map(|&at| &cases[at]));
+        let joined = together::joined(&members)?;
+        let folder = tempfile::tempdir().ok()?;
         let mut stage =
             Stage::set(&joined, folder.path(), self.subject.tools(&joined).ok()?).ok()?;
         self.require_real_agent(&joined).ok()?;

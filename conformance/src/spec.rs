@@ -24,8 +24,8 @@ fn requirements(dialect: System) -> BTreeMap<String, Level> {
 #[test]
 fn every_case_cites_a_requirement_of_its_own_level() {
     for &dialect in System::SOURCES {
-        let (known, suite) =
-            (requirements(dialect), Suite::load(None, Some(dialect), &[]).unwrap());
+        let known = requirements(dialect);
+        let suite = Suite::load(None, Some(dialect), &[]).unwrap();
         let astray =
             suite.cases().iter().filter(|case| known.get(&case.requirement) != Some(&case.level));
         let astray: Vec<_> = astray.map(|case| (&case.id, &case.requirement, case.level)).collect();

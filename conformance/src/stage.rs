@@ -56,7 +56,8 @@ impl Stage {
         process::earlier_processes();
         // Agents report resolved paths, and the temporary folder is behind a link on macOS.
         let root = root.canonicalize()?;
-        let (project, home) = (root.join("work").join(&case.folder), root.join("home"));
+        let project = root.join("work").join(&case.folder);
+        let home = root.join("home");
         for folder in [&project, &home, &root.join("tmp")] {
             fs::create_dir_all(folder)?;
         }
@@ -85,7 +86,8 @@ impl Stage {
         ];
         let model = Model::serve(listener, Script::new(&case, tools, &start), case.http.clone())?;
         let deadline = Instant::now() + Duration::from_secs(case.timeout.into());
-        let (output, dialogs) = (Output::default(), AtomicUsize::new(0));
+        let output = Output::default();
+        let dialogs = AtomicUsize::new(0);
         let cache = root.join("cache");
         let stage = Self {
             case,
@@ -125,8 +127,10 @@ impl Stage {
 
     /// The case's MCP servers by name, each with the words of its command.
     pub(crate) fn mcp_servers(&self) -> Vec<(String, Vec<String>)> {
-        let (program, log) = (self.root.join("mcp_server.py"), self.mcp_log());
-        let (program, log) = (program.to_string_lossy(), log.to_string_lossy());
+        let program = self.root.join("mcp_server.py");
+        let log = self.mcp_log();
+        let program = program.to_string_lossy();
+        let log = log.to_string_lossy();
         let server = |(name, tools): (&String, _)| {
             let words = ["python3", "-I", "-S", &program, name, &json!(tools).to_string(), &log];
             (name.clone(), words.map(String::from).into())

@@ -134,8 +134,8 @@ fn read_folder(
     }
     for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
         let entry = entry.map_err(Error::io(folder))?;
-        let (path, name) =
-            (entry.path(), format!("{prefix}{}", entry.file_name().to_string_lossy()));
+        let path = entry.path();
+        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if path.is_dir() {
             read_folder(&path, &format!("{name}/"), &[above, &[&real]].concat(), files)?;
         } else if name.ends_with(".json") {
@@ -157,8 +157,8 @@ mod tests {
     fn every_embedded_case_loads_and_the_shards_share_them_out() {
         let suite = Suite::load(None, None, &[]).unwrap();
         let shard = |text: &str| ids(&suite.clone().shard(text.parse().unwrap()));
-        let (mut shared, mut all) =
-            ([shard("1/3"), shard("2/3"), shard("3/3")].concat(), ids(&suite));
+        let mut shared = [shard("1/3"), shard("2/3"), shard("3/3")].concat();
+        let mut all = ids(&suite);
         shared.sort();
         all.sort();
         assert_eq!(shared, all);

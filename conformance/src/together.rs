@@ -62,7 +62,8 @@ pub(crate) fn trace_ending(place: usize) -> String {
 
 /// One case with the hooks of all of `cases`, each of which writes to a trace of its own.
 pub(crate) fn joined(cases: &[&Case]) -> Option<Case> {
-    let (mut source, mut hooks) = (cases.first()?.source().clone(), json!({}));
+    let mut source = cases.first()?.source().clone();
+    let mut hooks = json!({});
     for (place, case) in cases.iter().enumerate() {
         let Entry::Json(settings) = case.files.0.get(SETTINGS)? else { return None };
         for (event, groups) in settings["hooks"].as_object()? {

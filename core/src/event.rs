@@ -243,7 +243,8 @@ mod tests {
 
     #[test]
     fn only_an_event_about_one_call_has_a_call() {
-        let (call, result) = (ToolCall::new("t", json!(1)), ToolResult::default());
+        let call = ToolCall::new("t", json!(1));
+        let result = ToolResult::default();
         for (payload, expected) in [
             (Payload::Tool { call: call.clone() }, Some(&call)),
             (Payload::ToolResult { call: call.clone(), result: result.clone() }, Some(&call)),

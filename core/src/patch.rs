@@ -32,7 +32,7 @@ pub fn actions(patch: &str, at: PathBase<'_>) -> Result<Vec<Action>, CallError> 
         read_alike_by_all(line, &section)?;
         let Some((verb, path)) = header(line) else {
             may_move &= line.trim().is_empty();
-            section.take_in(line, &mut actions);
+            section.add_line(line, &mut actions);
             // Aru reads no further, so no later row may cancel an earlier one.
             if line.contains(END) {
                 section.end_hunk(&mut actions, false);
@@ -132,7 +132,7 @@ enum Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn take_in(&mut self, line: &'a str, actions: &mut Vec<Action>) {
+    fn add_line(&mut self, line: &'a str, actions: &mut Vec<Action>) {
         match self {
             Section::None => {}
             Section::Add { content, .. } => {

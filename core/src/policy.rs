@@ -200,7 +200,8 @@ mod tests {
 
     #[test]
     fn a_failure_ends_a_chain_only_where_it_blocks() {
-        let (open, failed) = (Policy::CHAIN.until_first_block(), Outcome::failed("it broke"));
+        let open = Policy::CHAIN.until_first_block();
+        let failed = Outcome::failed("it broke");
         assert!(!open.ends_at(&failed) && open.failing_closed().ends_at(&failed));
         assert!(!open.failing_closed().ends_at(&Outcome::default()));
     }

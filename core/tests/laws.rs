@@ -36,7 +36,8 @@ fn act(decisions: &'static [Decision]) -> impl Strategy<Value = Act> {
 fn policy() -> impl Strategy<Value = Policy> {
     let base = select(&[Policy::CONCURRENT, Policy::CHAIN, Policy::GROUPS][..]);
     (base, any::<[bool; 2]>()).prop_map(|(mut policy, [closed, ends])| {
-        (policy.failure_blocks, policy.block_ends) = (closed, ends);
+        policy.failure_blocks = closed;
+        policy.block_ends = ends;
         policy
     })
 }
@@ -122,7 +123,8 @@ const PIECES: &[&str] = &[
 
 #[test]
 fn matchers_agree_with_a_javascript_engine() {
-    let (mut runner, pattern) = (TestRunner::new(seeded()), vec(select(PIECES), 0..6));
+    let mut runner = TestRunner::new(seeded());
+    let pattern = vec(select(PIECES), 0..6);
     let patterns: Vec<_> =
         (0..5000).map(|_| pattern.new_tree(&mut runner).unwrap().current().concat()).collect();
     let mut bun = Command::new("bun")

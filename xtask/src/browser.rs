@@ -52,7 +52,8 @@ pub(crate) fn check_filters(suite: &Suite) -> Result<()> {
     say("==> HTML report");
     let browser = chromium()?;
     let folder = tempfile::tempdir()?;
-    let (stored, page) = (folder.path().join("report.json"), folder.path().join("report.html"));
+    let stored = folder.path().join("report.json");
+    let page = folder.path().join("report.html");
     fs::write(&stored, report().to_string())?;
     suite.write_html(&[stored], &page)?;
     let driver = format!(

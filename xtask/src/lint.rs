@@ -102,7 +102,8 @@ fn sources(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(root().join(folder))? {
         let entry = entry?;
-        let (name, path) = (entry.file_name(), folder.join(entry.file_name()));
+        let name = entry.file_name();
+        let path = folder.join(entry.file_name());
         if name.to_string_lossy().starts_with('.') || SKIPPED.iter().any(|skipped| name == *skipped)
         {
             continue;

@@ -38,8 +38,8 @@ fn an_answer_is_read_as_it_was_written() {
 #[test]
 fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
     for table in TABLES {
-        let (manifest, script) =
-            (format!(".hookspan/{}.json", table.system), launcher::script(table));
+        let manifest = format!(".hookspan/{}.json", table.system);
+        let script = launcher::script(table);
         let project = Project::with(&[]);
         let bridge = Registration::new(Scope::Project, &manifest, &project.places);
         // A shell that is given `hook` as its script fails, as a binary that refuses its arguments would.
@@ -73,7 +73,8 @@ fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
                     );
                     shell.envs([("HOOKSPAN_BIN", binary), ("HOOKSPAN_OFF", off)]).output().unwrap()
                 };
-                let (output, kind) = (run(""), row.kind);
+                let output = run("");
+                let kind = row.kind;
                 let answer =
                     row.keys.read(&serde_json::from_slice(&output.stdout).unwrap_or_default());
                 let objects = output.status.code() == Some(2)

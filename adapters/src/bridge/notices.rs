@@ -36,7 +36,8 @@ impl Bridge {
     }
 
     fn graded(&self) -> Option<(Inventory, Vec<Row>)> {
-        let (manifest, places) = (self.sources().manifest()?.clone(), &self.address.places);
+        let manifest = self.sources().manifest()?.clone();
+        let places = &self.address.places;
         let inventory = Inventory::at_hook_time(places, &manifest);
         let rows = health::graded(places, &manifest, &inventory);
         Some((inventory, rows))
@@ -83,8 +84,10 @@ impl Bridge {
 
     /// Names, once, a tool of the agent's own that is in no table, with the guards that miss it.
     fn new_tool(&self, event: &Event, call: &ToolCall) -> Option<String> {
-        let (Address { host, scope, ref places }, session) = (self.address.clone(), &event.session);
-        let (tools, name) = (adapter(host).tools, call.name.as_str());
+        let Address { host, scope, ref places } = self.address.clone();
+        let session = &event.session;
+        let tools = adapter(host).tools;
+        let name = call.name.as_str();
         let is_unknown = |actions: &[Action]| matches!(actions, [Action::Other { .. }]);
         let is_new = tools.table().iter().all(|tool| tool.name != name)
             && (tools.analyse(call, PathBase::new(&session.cwd, &places.home)))

@@ -68,7 +68,8 @@ pub fn explanations() -> Vec<Explanation> {
 
 /// Explains `code`, ignoring its case. For an unknown code, the fault suggests similar ones.
 pub fn explain(code: &str) -> Result<Explanation, Fault> {
-    let (all, wanted) = (explanations(), code.trim().to_ascii_lowercase().replace('_', "-"));
+    let all = explanations();
+    let wanted = code.trim().to_ascii_lowercase().replace('_', "-");
     if let Some(found) = all.iter().find(|one| one.code == wanted) {
         return Ok(*found);
     }

@@ -34,11 +34,13 @@ fn descend(folder: &Path, in_git: bool, rules: &mut Vec<Gitignore>, found: &mut 
     };
     entries.retain(|entry| !FOREIGN.iter().any(|name| entry.file_name() == *name));
     entries.sort_by_key(fs::DirEntry::file_name);
-    let (outer, in_git) = (rules.len(), in_git || folder.join(".git").exists());
+    let outer = rules.len();
+    let in_git = in_git || folder.join(".git").exists();
     let files = if in_git { &IGNORE_FILES[..] } else { &IGNORE_FILES[2..] };
     rules.extend(files.iter().map(|file| disk::ignore_rules(folder, file)));
     for entry in entries {
-        let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let path = entry.path();
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let mut verdicts = rules.iter().rev().map(|rules| rules.matched(&path, is_folder));
         if verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore()) {
             continue;

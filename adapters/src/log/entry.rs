@@ -132,12 +132,14 @@ impl HookRun {
             _ if outcome.rewrites != Default::default() => (Verdict::Changed, None),
             _ => (Verdict::Passed, None),
         };
-        let (name, source) = (cut(&run.hook.handler.name()), cut(&run.hook.origin.to_string()));
+        let name = cut(&run.hook.handler.name());
+        let source = cut(&run.hook.origin.to_string());
         Self { name, source, verdict, why, ms: run.duration.as_micros() as f64 / 1e3 }
     }
 
     fn own(outcome: &Outcome) -> Self {
-        let (name, why) = ("hookspan".into(), own_cause(outcome));
+        let name = "hookspan".into();
+        let why = own_cause(outcome);
         Self { name, source: String::new(), verdict: Verdict::Blocked, why, ms: 0.0 }
     }
 }

@@ -68,7 +68,8 @@ impl Log {
 
     /// Its entries, oldest first, and the number of lines that cannot be parsed.
     pub fn read(&self) -> Result<(Vec<Entry>, usize), Fault> {
-        let (mut entries, mut unread) = (Vec::new(), 0);
+        let mut entries = Vec::new();
+        let mut unread = 0;
         for name in [OLDER, NEWER] {
             let bytes = match disk::read(&self.folder.join(name), 8 * FILE_LIMIT) {
                 Err(error) if disk::is_absent(&error) => continue,

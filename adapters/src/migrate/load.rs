@@ -165,7 +165,8 @@ fn is_private(found: &Found, plan: &Plan) -> bool {
 
 /// The hooks of `systems`. A detached copy replaces its system's own files, unless the request asks for those.
 fn read(places: &Places, systems: &[System], request: &Request) -> Result<Inventory, Fault> {
-    let (mut selection, scope) = (request.selection.clone(), request.scope);
+    let mut selection = request.selection.clone();
+    let scope = request.scope;
     selection.scope = Some(scope);
     // The copy replaces the targets' links, so it must include their plugins and modules.
     for &host in request.to.iter().filter(|_| request.detach) {

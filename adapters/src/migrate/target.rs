@@ -35,8 +35,10 @@ pub(super) struct TargetMigration<'a> {
 
 impl TargetMigration<'_> {
     pub(super) fn make(mut self, loads: &BTreeMap<System, SystemHooks>) -> Result<(), Fault> {
-        let (target, scope) = (self.manifest.host, self.manifest.scope);
-        let (host, file) = (adapter(target).host, manifest::path(target, scope));
+        let target = self.manifest.host;
+        let scope = self.manifest.scope;
+        let host = adapter(target).host;
+        let file = manifest::path(target, scope);
         self.manifest.require_no_newer()?;
         self.manifest.revision = manifest::REVISION;
         self.plan.writes_bridge(target);
@@ -168,14 +170,16 @@ impl TargetMigration<'_> {
 
     /// Makes the bridge carry a system's hooks, replacing any that it had from that system.
     fn carry(&mut self, system: System, load: &SystemHooks) -> Result<(), Fault> {
-        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
+        let manifest = &mut self.manifest;
+        let files = &mut self.plan.staged;
         let coming: HashSet<_> = load.hooks.iter().map(|(hook, _)| identity(hook)).collect();
         for gone in manifest
             .hooks
             .iter()
             .filter(|hook| hook.system == system && !coming.contains(&identity(hook)))
         {
-            let (what, host) = (gone.handler.summary(), manifest.host.title());
+            let what = gone.handler.summary();
+            let host = manifest.host.title();
             self.plan.warnings.push(format!("`{what}` was stored for {host} and is no longer in the source, so it stops running there."));
         }
         // Plugins and modules that an earlier migration named stay, unless they are gone from the disk.
@@ -336,7 +340,8 @@ impl TargetMigration<'_> {
     /// A writer for the target's own files that records each change, so that undoing the sources `via`
     /// reverts it.
     fn recorder(&mut self, via: &BTreeSet<String>, file: &str) -> Result<Recorder<'_>, Fault> {
-        let (manifest, files) = (&mut self.manifest, &mut self.plan.staged);
+        let manifest = &mut self.manifest;
+        let files = &mut self.plan.staged;
         // Unregister first and register again later, so that an undo can revert the changes in reverse order.
         if manifest.carries_hooks() {
             adapter(manifest.host)

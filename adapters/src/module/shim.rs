@@ -20,7 +20,8 @@ pub(crate) const LINK: &str = include_str!("link.ts");
 /// TypeScript sources as one file, since an agent loads each file of its folder by itself. The first
 /// opens with the line by which a shim is known.
 pub(crate) fn join(parts: &[&str]) -> String {
-    let (mut header, mut body) = (String::new(), String::new());
+    let mut header = String::new();
+    let mut body = String::new();
     let mut imports: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for line in parts.iter().flat_map(|part| part.split_inclusive('\n').chain(["\n"])) {
         match line.strip_prefix("import ").and_then(|rest| rest.split_once(" } from ")) {

@@ -133,7 +133,8 @@ impl Part {
         scope: Scope,
         places: &Places,
     ) -> Result<Reading, Fault> {
-        let (agent, file) = (adapter(system), list_path(system, scope));
+        let agent = adapter(system);
+        let file = list_path(system, scope);
         let gone = || Fault::new(&file, "the list of the detached hooks is gone", REPAIR);
         if let Some(settings) = agent.settings() {
             let mut reading = settings.read_copy(&file, scope, places);

@@ -33,7 +33,8 @@ pub(crate) fn is_stand_in(path: &str) -> bool {
 /// Replaces a path wherever a string of the JSON `text` starts with it.
 fn replace(text: &str, old: &str, new: &str) -> String {
     let open = |path: &str| Value::from(path).to_string().strip_suffix('"').map(String::from);
-    let (old, new) = (open(old).unwrap_or_default(), open(new).unwrap_or_default());
+    let old = open(old).unwrap_or_default();
+    let new = open(new).unwrap_or_default();
     ["\"", "/", " "]
         .iter()
         .fold(text.into(), |text, end| text.replace(&format!("{old}{end}"), &format!("{new}{end}")))

@@ -51,7 +51,8 @@ pub(crate) fn unregistered(
     rows: &[Row],
     places: &Places,
 ) -> Vec<(bool, String)> {
-    let (host, scope) = (manifest.host, manifest.scope);
+    let host = manifest.host;
+    let scope = manifest.scope;
     let past_search = rows.iter().filter(|row| guards_web(row) && !manifest.guards_web).map(|row| {
         let message = format!(
             "{}: {}'s web search gets past this guard. Run `hookspan migrate` to switch that search off.",

@@ -22,7 +22,8 @@ use crate::{agents::adapter, installed::confirmed_versions};
 
 /// Whether the host's files hold a registration, with or without a manifest.
 pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
-    let (file, mut staged) = (manifest::path(host, scope), Staged::new(places, scope));
+    let file = manifest::path(host, scope);
+    let mut staged = Staged::new(places, scope);
     let removed = adapter(host)
         .host
         .unregister(&Manifest::new(host, scope).registration(&file, places), &mut staged);
@@ -52,7 +53,8 @@ pub(crate) fn obstacles(
         .iter()
         .filter_map(|found| Some((found, *gates.get(&identity(&found.hook))?)));
     live.flat_map(|(found, is_gate)| {
-        let (origin, noun) = (&found.hook.origin, if is_gate { "gate" } else { "hook" });
+        let origin = &found.hook.origin;
+        let noun = if is_gate { "gate" } else { "hook" };
         let faults = found.obstacles(places).into_iter();
         faults.map(move |fault| {
             (
@@ -79,7 +81,8 @@ pub(crate) fn source_fault(
     inventory: &Inventory,
     loaded: &[System],
 ) -> Option<Fault> {
-    let (host, scope) = (manifest.host, manifest.scope);
+    let host = manifest.host;
+    let scope = manifest.scope;
     let stem = manifest::stem(host, scope);
     for (system, link) in &manifest.links {
         for (flag, paths) in [("--plugin-dir", &link.plugin_dirs), ("--hook", &link.modules)] {

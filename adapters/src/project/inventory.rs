@@ -349,7 +349,8 @@ pub(crate) fn identity(hook: &Hook) -> String {
 
 /// Adds those of `more` that are not `known`.
 fn extend<T: Debug>(known: &mut Vec<T>, more: impl Iterator<Item = T>) {
-    let (seen, count) = (OnceCell::<HashSet<_>>::new(), known.len());
+    let seen = OnceCell::<HashSet<_>>::new();
+    let count = known.len();
     for one in more {
         let seen = seen.get_or_init(|| known.iter().map(|one| format!("{one:?}")).collect());
         if count == 0 || !seen.contains(&format!("{one:?}")) {

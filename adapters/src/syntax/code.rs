@@ -145,7 +145,9 @@ fn within_limits<T: Send + 'static>(
     if runaway().as_ref().is_some_and(|reader| !reader.is_finished()) {
         return Err(Unread("an earlier file is taking too long to read".into()));
     }
-    let (tokens, text, (sender, answer)) = (tokens(text)?, text.to_owned(), mpsc::channel());
+    let tokens = tokens(text)?;
+    let text = text.to_owned();
+    let (sender, answer) = mpsc::channel();
     let reader = thread::Builder::new()
         .stack_size(STACK + tokens * STACK_PER_TOKEN)
         .spawn(move || drop(sender.send(work(&text))))
@@ -170,7 +172,9 @@ fn tokens(text: &str) -> Result<usize, Unread> {
     if text.len() as u64 > MAX_BYTES {
         return Err(Unread(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let (mut count, mut open, mut in_word) = (0, 0_usize, false);
+    let mut count = 0;
+    let mut open = 0_usize;
+    let mut in_word = false;
     for c in text.chars() {
         let is_letter = c.is_alphanumeric() || c == '_';
         count += usize::from(!(c.is_whitespace() || is_letter && in_word));

@@ -34,7 +34,8 @@ pub(crate) fn is_comment(line: &str) -> bool {
 pub(crate) fn find<'a>(text: &'a str, folders: &[&str], places: &Places) -> Vec<Mention<'a>> {
     let mut found = Vec::new();
     for (start, name) in folders.iter().flat_map(|folder| text.match_indices(folder)) {
-        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        let before = &text[..start];
+        let after = &text[start + name.len()..];
         let is_whole = !before.ends_with(in_name) && !after.starts_with(in_name);
         // In `config().claude` the name is a member, not a folder.
         if is_whole && (before.ends_with(['/', '"', '\'', '`']) || after.starts_with('/')) {

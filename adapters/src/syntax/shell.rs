@@ -146,7 +146,9 @@ impl<'a> Lexer<'a> {
 
     /// Reads commands up to and including `closer`. Returns whether that was found.
     fn list(&mut self, closer: Option<char>) -> bool {
-        let (mut command, mut previous, mut brackets) = (Command::default(), None, 0_usize);
+        let mut command = Command::default();
+        let mut previous = None;
+        let mut brackets = 0_usize;
         loop {
             self.take_while(|c| matches!(c, ' ' | '\t' | '\r'));
             if self.eat("\\\n") || self.redirection(&mut command) {
@@ -204,7 +206,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn redirection(&mut self, command: &mut Command) -> bool {
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         let digits = usize::from(rest.starts_with(|c: char| c.is_ascii_digit()));
         let Some(found) = REDIRECTIONS.iter().find(|one| rest[digits..].starts_with(**one)) else {
             return false;
@@ -230,7 +233,8 @@ impl<'a> Lexer<'a> {
 
     fn read_documents(&mut self) {
         for delimiter in std::mem::take(&mut self.documents) {
-            let (start, mut end) = (self.at, self.at);
+            let start = self.at;
+            let mut end = self.at;
             while self.peek().is_some() {
                 let line = self.take_while(|c| c != '\n');
                 self.next();
@@ -264,7 +268,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn word(&mut self, closer: Option<char>) -> Word {
-        let (start, mut text, mut quote) = (self.at, String::new(), None);
+        let start = self.at;
+        let mut text = String::new();
+        let mut quote = None;
         while let Some(c) = self.peek() {
             let here = self.at;
             if quote.is_none() && (" \t\r\n;&|()<>".contains(c) || Some(c) == closer) {

@@ -52,7 +52,8 @@ pub(crate) fn has_digest(text: &str, recorded: &str) -> bool {
 
 /// `text` with each `${…}` replaced by its value from `lookup`, if it has one.
 pub(crate) fn substitute(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
         done.push_str(before);
         match after.split_once('}').and_then(|(name, tail)| Some((lookup(name)?, tail))) {

@@ -21,7 +21,8 @@ fn measure(text: &str) -> Result<(), ScanError> {
     let mut parser = Parser::new_from_str(text);
     // For each open collection: its anchor, the count of values before it, and its height so far.
     let mut open: Vec<(usize, usize, usize)> = Vec::new();
-    let (mut anchored, mut values) = (HashMap::new(), 0);
+    let mut anchored = HashMap::new();
+    let mut values = 0;
     loop {
         let (event, mark) = parser.next_token()?;
         let (anchor, before, height) = match event {

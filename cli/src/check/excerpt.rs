@@ -71,7 +71,9 @@ impl Files<'_> {
                 secrets::hide_in_place(&text_of(&self.places.resolve(file)).unwrap_or_default());
             text.trim_start_matches('\u{feff}').lines().map(String::from).collect()
         });
-        let (name, number, column) = (output::name(file), at.line as usize, at.column as usize);
+        let name = output::name(file);
+        let number = at.line as usize;
+        let column = at.column as usize;
         if *at == Position::START {
             return Origin::path(name).into();
         }

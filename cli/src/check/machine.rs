@@ -58,7 +58,8 @@ pub(super) fn json(findings: &Findings) -> Value {
 
 /// The file's path from the current folder, which in CI is the checkout, or else from the root.
 fn path_from_here(file: &str, places: &Places) -> String {
-    let (path, here) = (places.resolve(file), std::env::current_dir().unwrap_or_default());
+    let path = places.resolve(file);
+    let here = std::env::current_dir().unwrap_or_default();
     let below = |base: &Path| path.strip_prefix(base).ok();
     below(&here).or_else(|| below(&places.project)).unwrap_or(&path).to_string_lossy().into_owned()
 }
@@ -71,7 +72,8 @@ pub(super) fn github(findings: &Findings, places: &Places) -> String {
         let file = data(&path_from_here(file, places)).replace(':', "%3A").replace(',', "%2C");
         let Position { line, column, width, .. } = position;
         let body = data(&format!("{message}\n{}\n{}", rule.consequence, rule.fix));
-        let (end, code) = (column + width, rule.code);
+        let end = column + width;
+        let code = rule.code;
         let _ = writeln!(
             text,
             "::{level} file={file},line={line},col={column},endColumn={end},title={code}::{body}"

@@ -30,7 +30,9 @@ impl<'a> Bridge<'a> {
     pub(crate) fn objection(&mut self, call: &Value) -> Option<String> {
         self.calls += 1;
         let id = format!("call-{}", self.calls);
-        let (name, input, mcp) = (&call["name"], &call["input"], &call["mcp"]);
+        let name = &call["name"];
+        let input = &call["input"];
+        let mcp = &call["mcp"];
         let agent = json!({"id": "s", "main": "s", "cwd": self.project.root});
         let numbered = json!({"id": id, "name": name, "input": input});
         let usual = json!({"tool_name": name, "tool_input": input, "tool_use_id": id});

@@ -59,7 +59,8 @@ impl Claude {
     /// The shell that runs an event's registered command, and its input.
     pub(crate) fn shell(&self, event: &str, mut payload: Value) -> (Command, String) {
         payload["hook_event_name"] = event.into();
-        (payload["session_id"], payload["cwd"]) = ("s".into(), json!(self.project.root));
+        payload["session_id"] = "s".into();
+        payload["cwd"] = json!(self.project.root);
         let line = self.settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
         let mut shell = self.project.program("/bin/sh");
         shell

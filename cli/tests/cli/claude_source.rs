@@ -15,7 +15,8 @@ fn a_hook_in_frontmatter_is_listed_and_checked_at_its_line() {
 
 #[test]
 fn a_clone_that_lacks_an_enabled_plugin_is_warned_until_the_advice_is_followed() {
-    let (store, root) = ("~/.claude/plugins/installed_plugins.json", "~/.claude/plugins/cache/g");
+    let store = "~/.claude/plugins/installed_plugins.json";
+    let root = "~/.claude/plugins/cache/g";
     let enabled = |on: bool| json!({"enabledPlugins": {"guard@shop": on}}).to_string();
     let project = Project::with(&[
         (".claude/settings.json", &enabled(true)),

@@ -19,7 +19,8 @@ const CONFIG: &str = ".codex/config.toml";
 pub(crate) fn send(project: &Project, file: &str, folder: &str, mut payload: Value) -> Assert {
     let hooks: Value = serde_json::from_str(&project.read(file)).unwrap();
     let groups = hooks["hooks"][payload["hook_event_name"].as_str().unwrap()].as_array().unwrap();
-    (payload["session_id"], payload["cwd"]) = ("s".into(), json!(project.path(folder)));
+    payload["session_id"] = "s".into();
+    payload["cwd"] = json!(project.path(folder));
     // The record shows that the call asks for no terminal.
     let call =
         json!({"type": "function_call", "name": "exec_command", "call_id": "c", "arguments": "{}"});
@@ -147,7 +148,8 @@ fn another_agent_s_event_blocks_and_names_the_sender() {
         [("prompt_id", "Claude Code"), ("cursor_version", "Cursor"), ("toolName", "Copilot CLI")]
     {
         let mut payload = before("Bash", "ls");
-        (payload["turn_id"], payload[key]) = (Value::Null, "1".into());
+        payload["turn_id"] = Value::Null;
+        payload[key] = "1".into();
         assert_holds(stderr(&send(&project, HOOKS, ".", payload).code(2)), &[sender]);
     }
 }
@@ -348,8 +350,8 @@ fn approve(project: &Project) {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut lines) =
-        (codex.stdin.take().unwrap(), BufReader::new(codex.stdout.take().unwrap()).lines());
+    let mut input = codex.stdin.take().unwrap();
+    let mut lines = BufReader::new(codex.stdout.take().unwrap()).lines();
     let mut ask = |method: &str, params: Value| {
         writeln!(input, "{}", json!({"id": method, "method": method, "params": params})).unwrap();
         let mut messages =

@@ -320,7 +320,8 @@ fn a_bridge_that_still_reads_the_agent_s_files_is_named() {
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
 fn a_detached_guard_blocks_on_every_other_agent_and_follows_an_edit_of_its_copy() {
-    let (project, agents) = (plain(), "aru,omp,codex,opencode,copilot,gemini");
+    let project = plain();
+    let agents = "aru,omp,codex,opencode,copilot,gemini";
     project.run(&format!("migrate --from claude --to {agents} --detach")).success();
     leave(&project, ".claude");
     edit(&project, ".hookspan/hooks/lib.sh", "beside", "edited-in-the-copy");

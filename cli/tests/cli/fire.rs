@@ -20,7 +20,8 @@ fn gate(handlers: Value) -> Project {
 
 /// Fires a Bash call at one command, which has the further fields of `options`.
 fn fire(command: &str, mut options: Value) -> (Project, Value) {
-    (options["type"], options["command"]) = ("command".into(), command.into());
+    options["type"] = "command".into();
+    options["command"] = command.into();
     let project = gate(json!([options]));
     let fired = project.fire("PreToolUse", json!({"command": "ls"}));
     (project, fired)
@@ -205,7 +206,8 @@ fn an_http_handler_decides_by_a_2xx_body_alone() {
         server
     });
     let decide = |at: &str, on_failure: &str| {
-        let (url, timeout) = (server.uri() + at, if at == "/slow" { 0.2 } else { 60.0 });
+        let url = server.uri() + at;
+        let timeout = if at == "/slow" { 0.2 } else { 60.0 };
         let handler = json!({"type": "http", "url": url, "headers": {"X-Home": "[$HOME]"}, "timeout": timeout, "onFailure": on_failure});
         gate(json!([handler])).fire("PreToolUse", json!({}))["decision"].take()
     };

@@ -58,10 +58,8 @@ fn a_migration_to_all_seven_agents_is_undone_to_the_byte_however_the_files_are_s
             (".omp/hooks/pre/guard.ts", OMP_GUARD),
             (".aru/plugins/guard.py", ARU_GUARD),
         ]);
-        let (before, line) = (
-            project.tree(),
-            "migrate --to claude,aru,omp,codex,opencode,copilot,gemini --allow-weaker",
-        );
+        let before = project.tree();
+        let line = "migrate --to claude,aru,omp,codex,opencode,copilot,gemini --allow-weaker";
         project.run(line).success();
         assert_holds(project.read(GEMINI), &["BeforeTool", "//"]);
         assert_holds(project.read(CLAUDE), &[ASIDE, "timeoutSec"]);
@@ -143,7 +141,8 @@ fn status_says_when_the_folder_is_not_trusted() {
         format!("// managed\n{}", json!({"trustedFolders": [folder]})),
     );
     let trust = |rules: Value| project.write("~/.gemini/trustedFolders.json", rules.to_string());
-    let (above, own) = (folder.parent().unwrap().to_str().unwrap(), folder.to_str().unwrap());
+    let above = folder.parent().unwrap().to_str().unwrap();
+    let own = folder.to_str().unwrap();
     trust(json!({above: "TRUST_FOLDER"}));
     project.run("status").success();
     trust(json!({above: "TRUST_FOLDER", own: "DO_NOT_TRUST"}));

@@ -169,14 +169,16 @@ fn a_read_only_folder_is_named_and_nothing_is_changed() {
         }
         let migrate = |mode| {
             fs::set_permissions(project.path(folder), fs::Permissions::from_mode(mode)).unwrap();
-            let (before, mut command) = (project.tree(), project.program(binary.to_str().unwrap()));
+            let before = project.tree();
+            let mut command = project.program(binary.to_str().unwrap());
             if is_root {
                 command.uid(NOBODY).gid(NOBODY);
             }
             let ran = command.args(["migrate", "--from", "omp", "--to", "aru,claude"]).assert();
             (ran, project.tree() != before)
         };
-        let ((refused, changed), (allowed, changed_then)) = (migrate(0o555), migrate(0o755));
+        let (refused, changed) = migrate(0o555);
+        let (allowed, changed_then) = migrate(0o755);
         let says = [folder, ": cannot be written: Permission denied", "Nothing was changed"];
         assert_holds(stderr(&refused.code(2)), &says);
         allowed.success();

@@ -151,7 +151,8 @@ fn the_reports_of_conformance_escape_a_cases_name_and_words() {
         stdout(&project.run("conformance --cases cases --html a.html --junit a.xml").code(1));
     assert!(printed.contains("\\u{1b}[2J") && !printed.contains('\x1b'), "{printed}");
 
-    let (html, xml) = (project.read("a.html"), project.read("a.xml"));
+    let html = project.read("a.html");
+    let xml = project.read("a.xml");
     assert_holds(&html, &["é✓ it&#39;s &#34;$(touch ran)&#34; `touch ran` &#60;b&#62;&#38;%"]);
     assert_holds(&xml, &["é✓ it&apos;s &quot;$(touch ran)&quot; `touch ran` &lt;b&gt;&amp;%"]);
     assert!([html, xml].iter().all(|report| !report.contains("<b>&%")));

@@ -58,7 +58,8 @@ impl Project {
     pub(crate) fn named(folder: &str) -> Self {
         let base = tempfile::tempdir().unwrap();
         let real = base.path().canonicalize().unwrap();
-        let (root, home) = (real.join(folder), real.join("home"));
+        let root = real.join(folder);
+        let home = real.join("home");
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
         Self { base, root, home, runtime: tempfile::tempdir_in("/tmp").unwrap() }

@@ -69,7 +69,8 @@ fn what_an_engine_does_not_offer_is_unsupported() {
 #[test]
 fn an_engine_that_crashes_hangs_floods_or_talks_rubbish_never_passes_and_the_run_goes_on() {
     let after = |rest: &str| format!("{OPENING} read -r _; {rest}");
-    let (brief, long) = (json!({ "timeout": 2 }), json!({}));
+    let brief = json!({ "timeout": 2 });
+    let long = json!({});
     let rows = [
         (after("kill -9 $$"), json!({ "may_quit": true }), "error", "ended (signal: 9"),
         ("no-such-program".into(), long.clone(), "error", "no-such-program"),

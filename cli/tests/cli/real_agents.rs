@@ -57,7 +57,8 @@ def plugin(ctx, options):
             ]),
         ),
     ]);
-    let (before, agents) = (project.tree(), "claude,aru,omp,codex,opencode,copilot,gemini");
+    let before = project.tree();
+    let agents = "claude,aru,omp,codex,opencode,copilot,gemini";
     project.run(&format!("migrate --to {agents} --allow-weaker")).success();
     project.run(&format!("test --on reference,{agents}")).success();
     project.run("migrate --undo").success();
@@ -192,8 +193,8 @@ fn a_projects_bridge_takes_the_projects_binary_and_the_users_bridge_never_does()
         case[settings][SETTINGS] = guard.as_str().into();
         case.to_string()
     };
-    let (taken, venv) =
-        (json!([{"trace": ["guard"]}, {"exists": "~/taken"}]), ".venv/bin/hookspan");
+    let taken = json!([{"trace": ["guard"]}, {"exists": "~/taken"}]);
+    let venv = ".venv/bin/hookspan";
     let missing = json!([{"absent": "~/taken"}, {"output": true, "contains": "HOOKSPAN_BIN"}]);
     let project = Project::with(&[
         ("cases/claude/own/venv.json", &case(venv, "files", taken.clone())),

@@ -154,7 +154,8 @@ proptest! {
     #[test]
     fn to_the_core_and_back_loses_nothing(files in files()) {
         for system in SYSTEMS {
-            let (original, empty) = (project(&files, Some(system)), Project::new());
+            let original = project(&files, Some(system));
+            let empty = Project::new();
             empty.write("model.json", stdout(&original.run(&format!("export --from {system}")).success()));
             let before = empty.tree();
             empty.run(&format!("migrate --from model.json --to {system}")).success();

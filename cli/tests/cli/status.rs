@@ -199,7 +199,9 @@ fn a_users_bridge_follows_a_profile_outside_the_home_folder() {
 
 /// What omp's shim is answered for an event, when it tells `about` its agent.
 fn answer(shim: &mut Shim, project: &Project, mut about: Value, event: Value) -> String {
-    (about["id"], about["main"], about["cwd"]) = ("s".into(), "s".into(), json!(project.root));
+    about["id"] = "s".into();
+    about["main"] = "s".into();
+    about["cwd"] = json!(project.root);
     shim.send(&format!("{}\n", json!({"id": 1, "message": {"agent": about, "event": event}})));
     shim.next_answer().to_string()
 }

@@ -37,7 +37,8 @@ fn a_transcript_that_grows_event_by_event_is_the_same_as_one_written_at_once() {
     let project =
         Project::with(&[(".claude/settings.json", &settings("PreToolUse", "", "cat > payload"))]);
     project.run("migrate --to gemini --allow-weaker").success();
-    let (agent, other) = (std::process::id(), std::os::unix::process::parent_id());
+    let agent = std::process::id();
+    let other = std::os::unix::process::parent_id();
     let done = |numbers: std::ops::Range<usize>| numbers.map(|number| reply(number, Some("found")));
     let mut records = Vec::new();
     let steps: [Vec<Value>; 4] = [

@@ -213,8 +213,8 @@ impl TryFrom<StoredStep> for Reply {
             return Err("`fail` takes an HTTP status from 400 to 599".into());
         }
         let call = (action.is_some() || stored.via.is_some()).then(|| {
-            let (via, unread) =
-                (stored.via.take().unwrap_or_default(), stored.unread.take().unwrap_or(false));
+            let via = stored.via.take().unwrap_or_default();
+            let unread = stored.unread.take().unwrap_or(false);
             Self::Calls(vec![Step { number: None, action, via, unread }])
         });
         let say = stored.say.map(|text| Self::Say { text, tokens: stored.tokens.take() });

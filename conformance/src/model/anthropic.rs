@@ -23,8 +23,8 @@ fn read(body: Value) -> Request {
                     block["input"].to_string(),
                 ),
                 Some("tool_result") => {
-                    let (id, error) =
-                        (content_text(&block["tool_use_id"]), Some(block["is_error"] == true));
+                    let id = content_text(&block["tool_use_id"]);
+                    let error = Some(block["is_error"] == true);
                     request.push(Role::Result { id, error }, content_text(&block["content"]));
                 }
                 _ => request.push(speaker.clone(), content_text(&block["text"])),

@@ -78,7 +78,8 @@ fn respond(
                 (name.to_string(), json!(String::from_utf8_lossy(value.as_bytes())))
             })
             .collect();
-        let (method, query) = (request.method.as_str(), request.url.query());
+        let method = request.method.as_str();
+        let query = request.url.query();
         script.http.push(json!({ "path": path, "query": query, "method": method, "headers": headers, "body": body }));
         return endpoints.get(path).map_or_else(|| ResponseTemplate::new(404), endpoint_response);
     };

@@ -29,7 +29,8 @@ fn read(body: Value) -> Request {
         request.push(Role::User, text.into());
     }
     for item in items(&body["input"]) {
-        let (id, text) = (content_text(&item["call_id"]), content_text(&item["content"]));
+        let id = content_text(&item["call_id"]);
+        let text = content_text(&item["content"]);
         match (item["type"].as_str(), item["role"].as_str()) {
             (Some("function_call"), _) => {
                 request.push(Role::Call { id }, content_text(&item["arguments"]));

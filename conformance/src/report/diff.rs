@@ -125,9 +125,10 @@ impl Diff {
         for Change { requirement, kind, .. } in &changes {
             *requirements.entry(requirement.clone()).or_default().entry(*kind).or_default() += 1;
         }
-        let (mut warnings, [before, after]) = (Vec::new(), reports.each_ref().map(Side::of));
-        let (names, versions) =
-            ([old, new].map(Path::display), [&before, &after].map(|it| &it.suite_version));
+        let mut warnings = Vec::new();
+        let [before, after] = reports.each_ref().map(Side::of);
+        let names = [old, new].map(Path::display);
+        let versions = [&before, &after].map(|it| &it.suite_version);
         if versions[0] != versions[1] {
             warnings.push(format!(
                 "{} is of suite {} and {} of suite {}, so a case itself may have changed.",

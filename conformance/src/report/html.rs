@@ -50,7 +50,8 @@ impl<'a> Page<'a> {
     fn of(report: &'a Report, cases: Option<&'a Path>) -> Self {
         let subjects = distinct(report.cases.iter().map(|result| &*result.subject));
         let dialects = distinct(report.cases.iter().map(|result| result.dialect.name()));
-        let (mut scores, mut groups) = (Vec::new(), Vec::new());
+        let mut scores = Vec::new();
+        let mut groups = Vec::new();
         for dialect in dialects {
             let results = || report.cases.iter().filter(|result| result.dialect.name() == dialect);
             let score = |subject: &&str| {

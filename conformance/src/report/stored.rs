@@ -50,7 +50,9 @@ impl Report {
     /// Adds up the JSON reports of several shards or subjects. A later result replaces one of the same case and subject.
     #[doc(hidden)]
     pub fn merge(files: &[PathBuf]) -> Result<Self, Error> {
-        let (mut cases, mut places, mut network) = (Vec::new(), BTreeMap::new(), Network::Loopback);
+        let mut cases = Vec::new();
+        let mut places = BTreeMap::new();
+        let mut network = Network::Loopback;
         for file in files {
             // The results of another version's cases cannot be added to these.
             let stored = Stored::read(file, Some(SUITE_VERSION))?;

@@ -66,9 +66,11 @@ impl Copy<'_> {
     fn folder(&self, folder: &Path, whole: bool) -> io::Result<()> {
         fs::create_dir_all(self.to.join(folder))?;
         for entry in fs::read_dir(self.from.join(folder))? {
-            let (entry, is_git) = (entry?, folder.ends_with(".git"));
-            let (kind, source, path) =
-                (entry.file_type()?, entry.path(), folder.join(entry.file_name()));
+            let entry = entry?;
+            let is_git = folder.ends_with(".git");
+            let kind = entry.file_type()?;
+            let source = entry.path();
+            let path = folder.join(entry.file_name());
             let copy = self.to.join(&path);
             let holds_hooks = is_among(&path, AGENT_FOLDERS);
             if is_git && path.ends_with("objects") {

@@ -135,7 +135,8 @@ fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
     }
     let newlines: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let scenario = |test: Spanned<Test>| {
-        let (span, test) = (test.span(), test.into_inner());
+        let span = test.span();
+        let test = test.into_inner();
         test.check().map_err(|error| malformed(Some(span.clone()), error.to_string()))?;
         Ok(Scenario {
             id: format!(

@@ -201,7 +201,8 @@ impl Scenario {
         stage: &Stage,
         before: &Before,
     ) -> Result<Vec<Mismatch>, Fault> {
-        let (test, script) = (&self.test, stage.model.script());
+        let test = &self.test;
+        let script = stage.model.script();
         let calls = stage.case.calls();
         let number = calls.iter().filter_map(|step| step.number).max();
         let result =

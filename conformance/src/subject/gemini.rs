@@ -161,7 +161,8 @@ impl<'a> Session<'a> for Gemini<'a> {
             Turn::Send(_) | Turn::Resume | Turn::SecondSession | Turn::WaitFor(_) => return Ok(()),
         })?;
         // A prompt that comes while Gemini is still starting waits, and the title says "Ready" meanwhile.
-        let (sent, is_prompt) = (Instant::now(), matches!(turn, Turn::Prompt { .. }));
+        let sent = Instant::now();
+        let is_prompt = matches!(turn, Turn::Prompt { .. });
         while is_prompt && self.terminal.screen.titles == titles && sent.elapsed() < SETTLED * 8 {
             self.terminal.watch("the start of the turn")?;
         }

@@ -109,7 +109,8 @@ impl Tools for OpencodeTools {
             return step.via.get(&System::Opencode).cloned().into_iter().collect();
         };
         let pick = |first, second| if view.request.offers("shell") { second } else { first };
-        let (path_key, patcher) = (pick("filePath", "path"), pick("apply_patch", "patch"));
+        let path_key = pick("filePath", "path");
+        let patcher = pick("apply_patch", "patch");
         let run = |command: &str, timeout: Option<u64>| {
             let milliseconds = timeout.map(|seconds| seconds.saturating_mul(1000));
             Call::new(pick("bash", "shell"), json!({ "command": command, "timeout": milliseconds }))
@@ -137,7 +138,8 @@ impl Tools for OpencodeTools {
                 Call::new(pick("task", "subagent"), input)
             }
             Action::Mcp { server, tool, input } if view.request.offers("execute") => {
-                let (server, tool) = (Value::from(&**server), Value::from(&**tool));
+                let server = Value::from(&**server);
+                let tool = Value::from(&**tool);
                 Call::new(
                     "execute",
                     json!({ "code": format!("return await tools[{server}][{tool}]({input})") }),

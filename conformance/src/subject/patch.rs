@@ -42,7 +42,8 @@ impl Hunk {
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let last = at + old.strip_suffix('\n').unwrap_or(old).len();
         let end = text[last..].find('\n').map_or(text.len(), |newline| last + newline + 1);
-        let (first, whole) = (text[..start].lines().count() + 1, &text[start..end]);
+        let first = text[..start].lines().count() + 1;
+        let whole = &text[start..end];
         Self {
             lines: first..first + whole.lines().count(),
             old: whole.into(),

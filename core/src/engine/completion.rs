@@ -40,7 +40,8 @@ impl Completion {
 
     /// A failure of the handler's own only where it would not have started at home either.
     pub(super) fn not_started(shared: &Shared, launch: &Launch, error: &io::Error) -> Self {
-        let (program, project) = (&launch.program, &shared.setup.places.project);
+        let program = &launch.program;
+        let project = &shared.setup.places.project;
         if process::is_hooks_own(&shared.setup, launch, error) {
             Self::failed(format!("cannot start `{program}`: {error}"))
         } else if project.is_dir() {

@@ -61,7 +61,8 @@ impl Task {
 
     fn wait(self) -> Completion {
         let limit = self.timeout.map_or(A_DAY, |timeout| timeout.min(A_DAY));
-        let (shared, since) = (Arc::clone(&self.shared), self.awaited_since);
+        let shared = Arc::clone(&self.shared);
+        let since = self.awaited_since;
         match self.job {
             Job::Process(ref launch) => self.start(launch, limit),
             Job::Http { url, headers } => unless_interrupted(&shared, since, move || {

@@ -232,7 +232,8 @@ impl Engine {
             );
         };
         self.continuations.reset(&self.shared.setup, event);
-        let (groups, since) = (self.groups(), self.shared.processes.interruptions());
+        let groups = self.groups();
+        let since = self.shared.processes.interruptions();
         let at = PathBase::new(&event.session.cwd, &self.shared.setup.places.home);
         if self.follows_owners(event.kind) {
             self.shared.owners.before(event, host.tools, at);

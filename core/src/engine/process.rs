@@ -99,7 +99,9 @@ impl Running {
         awaited_since: Option<u64>,
     ) -> io::Result<Self> {
         let sockets = launch.sockets;
-        let (input, output, errors) = (channel(sockets)?, channel(sockets)?, channel(sockets)?);
+        let input = channel(sockets)?;
+        let output = channel(sockets)?;
+        let errors = channel(sockets)?;
         let group = Group::start(
             command(&shared.setup, launch).stdin(input.0).stdout(output.1).stderr(errors.1),
         )?;

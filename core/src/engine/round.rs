@@ -103,7 +103,8 @@ impl<'a> Step<'_, 'a, '_> {
         connection: &mut Connection<'_>,
         handlers: &[(usize, usize)],
     ) -> Outcome {
-        let (spec, group) = (self.spec, self.round.group);
+        let spec = self.spec;
+        let group = self.round.group;
         let hooks: Vec<_> = group
             .entries
             .iter()
@@ -168,7 +169,8 @@ impl<'a> Step<'_, 'a, '_> {
             let (sender, finished) = mpsc::channel();
             let started = Instant::now();
             for (index, hook) in hooks.iter().enumerate() {
-                let (task, own) = (self.task(hook, &payload), sender.clone());
+                let task = self.task(hook, &payload);
+                let own = sender.clone();
                 let work = move || {
                     // A thread that panicked would send nothing, as if its hook had no objection.
                     let completion = catch_unwind(AssertUnwindSafe(|| task.run()))
@@ -203,12 +205,14 @@ impl<'a> Step<'_, 'a, '_> {
 
     /// The configured hooks that run, in their configured order; or why that cannot be told.
     fn select(&mut self) -> Result<Vec<&'a Hook>, Untestable> {
-        let (group, spec) = (self.round.group, self.spec);
+        let group = self.round.group;
+        let spec = self.spec;
         let subjects: Vec<String> =
             self.exchange.subjects().into_iter().map(Cow::into_owned).collect();
         let mut selected: Vec<&Entry> = Vec::new();
         for entry in configured(group, spec) {
-            let (hook, matcher) = (&entry.hook, entry.matcher(&group.adapter));
+            let hook = &entry.hook;
+            let matcher = entry.matcher(&group.adapter);
             if spec.uses_matcher
                 && !matcher.is_everything()
                 && !matches_any(hook, matcher, &subjects)?

@@ -23,8 +23,8 @@ pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -
         return Outcome::default();
     }
     // Where the agent is always at the project, hooks take paths to start there.
-    let (mut session, project) =
-        (Cow::Borrowed(&event.session), &round.shared.setup.places.project);
+    let mut session = Cow::Borrowed(&event.session);
+    let project = &round.shared.setup.places.project;
     let moves = |tools: &dyn Tools| tools.info().cd_lasts || tools.info().starts_below;
     if moves(round.host.tools) && !moves(home.tools) && session.cwd != *project {
         session.to_mut().cwd.clone_from(project);
@@ -49,7 +49,8 @@ fn run_on_call(
     session: &Session,
     originals: &Originals,
 ) -> Outcome {
-    let (host, home) = (round.host.tools, round.group.adapter);
+    let host = round.host.tools;
+    let home = round.group.adapter;
     let at = PathBase { cwd: &event.session.cwd, home: &round.shared.setup.places.home };
     let at_home = PathBase { cwd: &session.cwd, ..at };
     let moved_to = Some(at.cwd).filter(|cwd| *cwd != at_home.cwd);

@@ -128,8 +128,9 @@ impl Pattern {
             return Err(MatcherError::Runaways);
         }
         drop(left);
-        let (regex, subject, (sender, found)) =
-            (Arc::clone(regex), subject.to_owned(), mpsc::channel());
+        let regex = Arc::clone(regex);
+        let subject = subject.to_owned();
+        let (sender, found) = mpsc::channel();
         let search = thread::Builder::new()
             .spawn(move || _ = sender.send(regex.find(&subject).is_some()))
             .map_err(MatcherError::NoThread)?;
@@ -163,9 +164,11 @@ struct Shape {
 impl Shape {
     fn of(source: &str) -> Self {
         let mut shape = Self::default();
-        let (mut chars, mut in_class) = (source.chars(), false);
+        let mut chars = source.chars();
+        let mut in_class = false;
         // The most repeats within each open group, and those of the part that has just ended.
-        let (mut open, mut last) = (Vec::new(), 1_usize);
+        let mut open = Vec::new();
+        let mut last = 1_usize;
         while let Some(next) = chars.next() {
             let before = std::mem::replace(&mut last, 1);
             match next {

@@ -61,7 +61,8 @@ pub(crate) fn run(row: Row, acts: &[Act], prompt: &str) -> (Outcome, Vec<String>
     let system = System::Claude;
     let hook = |(index, act): (usize, &Act)| {
         // The model's name keeps equal acts from being merged.
-        let (prompt, model) = (serde_json::to_string(act).unwrap(), Some(index.to_string()));
+        let prompt = serde_json::to_string(act).unwrap();
+        let model = Some(index.to_string());
         let mut hook = Hook::new(
             system,
             Handler::Prompt { prompt, model },
@@ -81,7 +82,8 @@ pub(crate) fn run(row: Row, acts: &[Act], prompt: &str) -> (Outcome, Vec<String>
         }],
         Places::new("/p", "/h"),
     );
-    (setup.services, setup.environment) = (shown.clone(), Some(BTreeMap::new()));
+    setup.services = shown.clone();
+    setup.environment = Some(BTreeMap::new());
     let engine = Engine::new(setup);
     engine.load(acts.iter().enumerate().map(hook).collect());
     let payload = Payload::Prompt { text: prompt.into(), system_prompt: None };

@@ -81,7 +81,8 @@ fn claude(spec: &EventSpec, printed: &str, mut outcome: impl FnMut(Handler, Repl
             assert!(outcome.decision == Decision::Deny || !outcome.notices.is_empty());
         }
     }
-    let (prompt, model) = (String::new(), None);
+    let prompt = String::new();
+    let model = None;
     let judged = outcome(Handler::Agent { prompt, model }, Reply::Text(printed.into()));
     assert!(judged.decision != Decision::Allow, "a model can only object");
     assert_within(spec, &judged);

@@ -22,7 +22,8 @@ pub fn calls(data: &[u8]) {
     let (tool, rest) = first_line(rest);
     let (fields, changes) = rest.split_once("\n--\n").unwrap_or((rest, ""));
     let named = |name, systems: &[System]| adapter(*pick(name, systems, |one| one.name()));
-    let (host, home) = (named(host, System::ALL), named(home, System::SOURCES));
+    let host = named(host, System::ALL);
+    let home = named(home, System::SOURCES);
     let known = pick(tool, host.tools.table(), |spec| spec.name).name;
     let tool = if tool.starts_with("mcp__") { tool } else { known };
     let call = ToolCall::new(tool, overlaid(json!({}), fields));
@@ -30,8 +31,8 @@ pub fn calls(data: &[u8]) {
         let at = project.at();
         let actions = analysed(host, &call, at).unwrap_or_default();
         for action in actions.iter().filter(|action| action.kind() != ActionKind::Other) {
-            let (shown, names) =
-                (home.tools.present(action, at), home.tools.shown_as(action.kind()));
+            let shown = home.tools.present(action, at);
+            let names = home.tools.shown_as(action.kind());
             assert!(!shown.is_empty(), "{} is not shown {action:?}", home.system);
             for shown in shown {
                 assert!(names.iter().any(|name| shown.name.starts_with(name)), "{shown:?}");

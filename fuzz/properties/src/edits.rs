@@ -23,7 +23,8 @@ pub fn edits(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let (word, script) = first_line(&text);
     Project::shared(|project| {
-        let (omp, at) = (adapter(System::Omp), project.at());
+        let omp = adapter(System::Omp);
+        let at = project.at();
         let call = |script: &str| ToolCall::new("edit", json!({"input": script}));
         let section = SECTIONS[data.len() % SECTIONS.len()];
         if let Some(shown) = analysed(omp, &call(&format!("{script}\n{section}\n{word}")), at) {

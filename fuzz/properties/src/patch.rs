@@ -49,7 +49,8 @@ struct Section<'a> {
 fn as_aru_reads(text: &str) -> Option<Vec<Section<'_>>> {
     let body = text.split_once("*** Begin Patch")?.1.split("*** End Patch").next()?;
     let blank = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
-    let (mut sections, mut verb) = (Vec::<Section<'_>>::new(), "");
+    let mut sections = Vec::<Section<'_>>::new();
+    let mut verb = "";
     for line in body.split(BREAKS).filter(|line| !line.chars().all(blank)) {
         let after = |verb| Some(line.strip_prefix(verb)?.trim_matches(blank));
         if let Some((found, file)) = VERBS.iter().find_map(|&verb| Some((verb, after(verb)?))) {

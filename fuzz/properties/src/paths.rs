@@ -14,7 +14,8 @@ use crate::{
 pub fn paths(data: &[u8]) {
     let text = &*String::from_utf8_lossy(data);
     Project::shared(|project| {
-        let (omp, at) = (adapter(System::Omp), project.at());
+        let omp = adapter(System::Omp);
+        let at = project.at();
         let call = |tool| ToolCall::new(tool, json!({"path": text, "paths": [text]}));
         for tool in ["write", "grep", "ast_edit"] {
             analysed(omp, &call(tool), at);
@@ -63,7 +64,9 @@ fn listed<'a>(text: &'a str, project: &Project) -> Vec<&'a str> {
 }
 
 fn split(text: &str, is_separator: fn(char) -> bool) -> Vec<&str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
     let mut chars = text.char_indices();
     while let Some((at, c)) = chars.next() {
         match c {

@@ -49,7 +49,8 @@ impl Project {
         spec: &'static EventSpec,
         call: Option<(&str, &Value)>,
     ) -> Event {
-        let (session, (tool, input)) = (&Session::new("s", &self.places.project), call.unzip());
+        let session = &Session::new("s", &self.places.project);
+        let (tool, input) = call.unzip();
         home.home()
             .expect("a source has a home")
             .sample(spec, Sample { session, places: &self.places, tool, input })

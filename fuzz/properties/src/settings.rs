@@ -37,7 +37,8 @@ impl Files for Memory {
 pub fn settings(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let host = adapter(System::Claude).host;
-    let (scope, manifest) = (Scope::Project, ".hookspan/claude.json");
+    let scope = Scope::Project;
+    let manifest = ".hookspan/claude.json";
     let places = Places::new("/project", "/home");
     let first = Registration { has_tools: true, ..Registration::new(scope, manifest, &places) };
     let before = Memory(

@@ -100,7 +100,8 @@ pub(crate) fn index() -> String {
 }
 
 pub(crate) fn page(host: System, cells: &Cells) -> String {
-    let (title, table) = (host.title(), adapter(host).host.info().capabilities);
+    let title = host.title();
+    let table = adapter(host).host.info().capabilities;
     let mut page = format!(
         "# Hooks under {title}\n\nThis page is generated. [How to read it](../compatibility.md), and [what the codes mean](../losses.md).\n\n\
          ## Limits of {title}\n\nThese change no grade.\n\n"
@@ -111,7 +112,8 @@ pub(crate) fn page(host: System, cells: &Cells) -> String {
             "\n## Hooks of {}\n\n| Event | Gate | Grade | Losses |\n|---|---|---|---|\n",
             home.title()
         );
-        let (mut lacking, mut dead) = (Vec::new(), Vec::new());
+        let mut lacking = Vec::new();
+        let mut dead = Vec::new();
         for event in events(home) {
             let row = &cells[&(home, event.into(), host)];
             let codes: Vec<_> =

@@ -50,7 +50,8 @@ const DRIVERS: [Driver; 3] = [
 
 /// What `host` records for one call and its result.
 fn records(host: &str, number: usize) -> String {
-    let (id, input) = (format!("call-{number}"), json!({"command": "ls"}));
+    let id = format!("call-{number}");
+    let input = json!({"command": "ls"});
     let records = match host {
         "claude" => json!([
             {"type": "assistant", "message": {"id": id, "content": [{"type": "tool_use", "id": id, "name": "Bash", "input": input}]}},

@@ -54,7 +54,8 @@ fn resident(process: u32) -> Result<f64> {
 /// The most megabytes that a process held. A child's count starts at its parent's, and this
 /// process holds the payloads, so a fresh copy of this program starts it.
 pub(super) fn peak(process: Process) -> Result<f64> {
-    let (inner, mut command) = (&process.command, Command::new(std::env::current_exe()?));
+    let inner = &process.command;
+    let mut command = Command::new(std::env::current_exe()?);
     command.arg("peak").arg(inner.get_program()).args(inner.get_args()).env_clear();
     command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command.current_dir(inner.get_current_dir().context("no folder")?);

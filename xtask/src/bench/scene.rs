@@ -133,7 +133,8 @@ impl<'a> Scene<'a> {
 
     /// The line in which `host`, or its shim, tells of a call.
     pub(super) fn message(&self, host: &str, call: &Call) -> String {
-        let (cwd, input) = (&self.project, json!({"command": call.command}));
+        let cwd = &self.project;
+        let input = json!({"command": call.command});
         let message = match (host, &call.output) {
             ("claude", output) => json!({
                 "session_id": "s", "transcript_path": "/dev/null", "cwd": cwd,

@@ -70,8 +70,8 @@ fn command(rng: &mut Rng, number: usize) -> Call {
 }
 
 fn write(rng: &mut Rng, number: usize) -> Call {
-    let (path, content) =
-        (pick(rng, FOLDERS).to_owned() + pick(rng, NAMES), format!("call-{number}"));
+    let path = pick(rng, FOLDERS).to_owned() + pick(rng, NAMES);
+    let content = format!("call-{number}");
     Call { step: json!({ "write": path, "content": content, "unread": true }), is_plain: true }
 }
 

@@ -26,7 +26,9 @@ const USAGE: &str =
 pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
     let (flags, args): (Vec<_>, Vec<_>) = args.iter().cloned().partition(|arg| arg == "--rules");
     let of_rules = !flags.is_empty();
-    let (mut subject, mut first, mut count) = (None, 1_u64, if of_rules { 5 } else { 20 });
+    let mut subject = None;
+    let mut first = 1_u64;
+    let mut count = if of_rules { 5 } else { 20 };
     for pair in args.chunks(2) {
         match pair {
             [flag, name] if flag == "--subject" => {
@@ -62,7 +64,8 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
     let report: Value = serde_json::from_str(&shell::capture(real.arg(&cases))?.1)
         .context("the real agent's run gave no report")?;
     for result in report["cases"].as_array().into_iter().flatten() {
-        let (id, folder) = (&result["id"], &result["folder"]);
+        let id = &result["id"];
+        let folder = &result["folder"];
         ensure!(result["status"] == "pass", "{id} did not run: {}; see {folder}", result["reason"]);
         let (id, folder) = id.as_str().zip(folder.as_str()).context("a result lacks its folder")?;
         let file = cases.join(format!("{id}.json"));

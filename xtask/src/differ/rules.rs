@@ -21,11 +21,14 @@ pub(super) fn compare(
     let cases = root().join("target/differ/rules");
     let file = cases.join("claude/generated/rules.json");
     fs::create_dir_all(cases.join("claude/generated"))?;
-    let (mut pairs, mut cautious, mut wrong) = (0, 0, 0);
+    let mut pairs = 0;
+    let mut cautious = 0;
+    let mut wrong = 0;
     for seed in seeds {
         let trial = Trial::of(seed);
         super::write(&file, &trial.case())?;
-        let (home, away) = (play(suite, "claude", &cases)?, play(suite, subject, &cases)?);
+        let home = play(suite, "claude", &cases)?;
+        let away = play(suite, subject, &cases)?;
         for (index, call) in trial.calls.iter().enumerate() {
             let ran = |notes: &BTreeSet<String>, rule: &str| {
                 notes.contains(&format!("{rule} {}", FIRST + index))
@@ -76,7 +79,8 @@ fn play(suite: &Suite, subject: &str, cases: &Path) -> Result<BTreeSet<String>> 
         .arg(cases);
     let report: Value = serde_json::from_str(&shell::capture(&mut command)?.1)
         .with_context(|| format!("the run on {subject} gave no report"))?;
-    let (result, folder) = (&report["cases"][0], &report["cases"][0]["folder"]);
+    let result = &report["cases"][0];
+    let folder = &report["cases"][0]["folder"];
     ensure!(
         result["status"] == "pass",
         "{subject} did not run: {}; see {folder}",

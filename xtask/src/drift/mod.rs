@@ -126,7 +126,8 @@ fn compare(
     filters: &[String],
     folder: &Path,
 ) -> Findings {
-    let ([pinned, other], suite) = (agents, &suites[1]);
+    let [pinned, other] = agents;
+    let suite = &suites[1];
     let mut sections = Vec::new();
     let mut add = |title: &str, compare: &dyn Fn(&str) -> Result<Section>| {
         say(&format!("==> {title}"));

@@ -20,8 +20,8 @@ fn stand_in(folder: &Path, binary: &Path, agent: &Tool) -> Suite {
 
 #[test]
 fn a_changed_behaviour_and_a_new_tool_are_both_found_and_the_version_cannot_be_adopted() {
-    let (folder, binary) =
-        (tempfile::tempdir().unwrap(), crate::suite::build_binary("dev").unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let binary = crate::suite::build_binary("dev").unwrap();
     let (folder, group) = (folder.path(), folder.path().join("cases/claude/group"));
     fs::create_dir_all(&group).unwrap();
     for (name, status, outcome) in [("blocks", 2, "absent"), ("allows", 0, "exists")] {

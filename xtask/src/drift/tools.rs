@@ -39,7 +39,8 @@ type Offer = BTreeSet<(String, String)>;
 
 /// Plays one prompt, with no hook, and gives the bodies of the requests to the model.
 pub(super) fn requests(suite: &Suite, agent: &Tool) -> Result<Vec<Value>> {
-    let (cases, system) = (tempfile::tempdir()?, agent.system());
+    let cases = tempfile::tempdir()?;
+    let system = agent.system();
     let case = json!({
         "format": 1, "shows": "The model is asked.", "requirement": "none", "level": "extended", "confirmed": "recorded",
         "expect": [{"request": "any", "in": "tools", "contains": "name"}],

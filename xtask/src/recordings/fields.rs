@@ -163,7 +163,8 @@ fn differences(at_home: &Given, elsewhere: &Given) -> Vec<Difference> {
     let mut found = Vec::new();
     for (occasion, given) in at_home {
         let mut note = |path: &[String], at_home: Option<&Value>, elsewhere: Option<&Value>| {
-            let (at_home, elsewhere) = (at_home.cloned(), elsewhere.cloned());
+            let at_home = at_home.cloned();
+            let elsewhere = elsewhere.cloned();
             found.push(Difference {
                 occasion: occasion.clone(),
                 path: path.into(),

@@ -24,7 +24,8 @@ pub(super) fn unnamed(
     if reads.is_empty() {
         return Ok(differences);
     }
-    let (mut files, mut hooks) = (Vec::new(), json!({}));
+    let mut files = Vec::new();
+    let mut hooks = json!({});
     for (number, (occasion, paths)) in reads.iter().enumerate() {
         let (file, text) = reader(home, occasion, paths, &format!("reader-{number}-"));
         if home == "claude" {

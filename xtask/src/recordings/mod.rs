@@ -81,7 +81,8 @@ pub(crate) fn compare_on(suite: &Suite, is_wanted: impl Fn(&str) -> bool) -> Res
 pub(crate) fn drift(suite: &Suite, pinned: &Tool, other: &Tool) -> Result<(Vec<String>, bool)> {
     let differences = match MEASURED.iter().any(|one| one.name == pinned.name) {
         true => {
-            let (recorded, varies) = (recording(pinned)?, Varies::read(pinned.name)?);
+            let recorded = recording(pinned)?;
+            let varies = Varies::read(pinned.name)?;
             let given =
                 json!(Probe::new(pinned.name, suite, &Given::new())?.play(other)?).to_string();
             let mut given =
@@ -119,7 +120,8 @@ fn unexplained(suite: &Suite, home: &Tool, host: &str) -> Result<Vec<Difference>
 }
 
 fn under_fire(suite: &Suite, home: &Tool) -> Result<Vec<Difference>> {
-    let (at_home, varies) = (recording(home)?, Varies::read(home.name)?);
+    let at_home = recording(home)?;
+    let varies = Varies::read(home.name)?;
     let (mut fired, left_out) = Probe::new(home.name, suite, &at_home)?.fire(&at_home)?;
     varies.mask(&mut fired);
     let mut differences = varies.shapes(&at_home, &fired);
@@ -134,7 +136,8 @@ fn under_fire(suite: &Suite, home: &Tool) -> Result<Vec<Difference>> {
 }
 
 fn under_host(suite: &Suite, home: &Tool, agent: &Tool) -> Result<Vec<Difference>> {
-    let (at_home, varies) = (recording(home)?, Varies::read(home.name)?.under(agent.system()));
+    let at_home = recording(home)?;
+    let varies = Varies::read(home.name)?.under(agent.system());
     let mut both = [Probe::new(home.name, suite, &at_home)?.play(agent)?, at_home];
     both.iter_mut().for_each(|given| varies.mask(given));
     losses::unnamed(suite, home.name, agent.system(), varies.values(&both[1], &both[0]))

@@ -66,7 +66,8 @@ impl Folder {
     }
 
     pub(super) fn hookspan(&self, suite: &Suite) -> Command {
-        let (mut hookspan, root) = (command(&suite.binary), self.0.path());
+        let mut hookspan = command(&suite.binary);
+        let root = self.0.path();
         hookspan.current_dir(root.join("work/my project")).env_clear().env("PATH", &suite.path);
         hookspan.env("HOME", root.join("home")).env("TRACE", root.join("trace"));
         hookspan.env("HOOKSPAN_BIN", &suite.binary).args(["--format", "json"]);
@@ -162,7 +163,8 @@ impl<'a> Probe<'a> {
             files.chain(self.files.iter().map(|(file, text)| (*file, text.as_str()))),
         )?;
         let root = folder.0.path().canonicalize()?;
-        let (mut given, mut left_out) = (Given::new(), BTreeMap::new());
+        let mut given = Given::new();
+        let mut left_out = BTreeMap::new();
         for (occasion, recorded) in at_home {
             let event = recorded.get("payload").unwrap_or(&recorded["event"]);
             let name = event["event_type"].as_str().or(occasion.split(' ').next());

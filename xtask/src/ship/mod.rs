@@ -1,4 +1,4 @@
-//! The forms in which hookspan reaches users, each tried as a stranger would: in an empty folder,
+//! The forms in which hookspan reaches users, each tried as a new user would: in an empty folder,
 //! with an empty home folder and no checkout.
 
 mod packages;
@@ -26,7 +26,8 @@ pub(crate) fn dist(binary: Option<&str>) -> Result<()> {
     let out = root().join("target/dist");
     fs::create_dir_all(&out)?;
     try_out(&binary)?;
-    let (wheel, npm) = (packages::wheel(&binary, &out)?, packages::npm(&binary, &out)?);
+    let wheel = packages::wheel(&binary, &out)?;
+    let npm = packages::npm(&binary, &out)?;
     try_packages(&wheel, &npm)?;
     for file in [&archive(&binary, &out)?, &wheel].into_iter().chain(&npm) {
         say(&format!("wrote {}", file.strip_prefix(root())?.display()));
@@ -59,38 +60,36 @@ fn archive(binary: &Path, out: &Path) -> Result<PathBuf> {
 
 /// Installs each kind of package from its files, into a project, and sees a guard block there.
 fn try_packages(wheel: &Path, npm: &[PathBuf]) -> Result<()> {
-    let stranger = Stranger::new()?;
-    shell::output(stranger.command("python3").args(["-m", "venv", ".venv"]))?;
-    let mut pip = stranger.command(stranger.folder.join(".venv/bin/pip"));
+    let user = NewUser::new()?;
+    shell::output(user.command("python3").args(["-m", "venv", ".venv"]))?;
+    let mut pip = user.command(user.folder.join(".venv/bin/pip"));
     shell::output(pip.args(["install", "--no-index"]).arg(wheel))?;
-    stranger.guard(&stranger.folder.join(".venv/bin/hookspan"), false)?;
+    user.guard(&user.folder.join(".venv/bin/hookspan"), false)?;
 
-    let stranger = Stranger::new()?;
-    fs::write(stranger.folder.join("package.json"), "{}")?;
+    let user = NewUser::new()?;
+    fs::write(user.folder.join("package.json"), "{}")?;
     shell::output(
-        stranger.command("npm").args(["install", "--offline", "--ignore-scripts"]).args(npm),
+        user.command("npm").args(["install", "--offline", "--ignore-scripts"]).args(npm),
     )?;
-    stranger.guard(&stranger.folder.join("node_modules/.bin/hookspan"), false)
+    user.guard(&user.folder.join("node_modules/.bin/hookspan"), false)
 }
 
 /// `cargo xtask try-install WAY`: installs what is committed, from nothing.
 pub(crate) fn try_install(way: &str) -> Result<()> {
-    let stranger = Stranger::new()?;
-    let mut install = stranger.command("cargo");
+    let user = NewUser::new()?;
+    let mut install = user.command("cargo");
     install.arg("install");
     match way {
         "git" => {
             _ = install.arg("--git").arg(format!("file://{}", root().display())).arg("hookspan")
         }
         "package" => {
-            let unpacked = |name: &str| stranger.base.path().join(format!("{name}-{VERSION}"));
+            let unpacked = |name: &str| user.base.path().join(format!("{name}-{VERSION}"));
             let package = ["package", "--locked", "--no-verify", "--target-dir"];
-            shell::output(cargo().args(package).arg(stranger.base.path().join("target")))?;
+            shell::output(cargo().args(package).arg(user.base.path().join("target")))?;
             for name in LIBRARIES.into_iter().chain(["hookspan"]) {
                 let file = format!("target/package/{name}-{VERSION}.crate");
-                shell::output(
-                    command("tar").args(["-xzf", &file]).current_dir(stranger.base.path()),
-                )?;
+                shell::output(command("tar").args(["-xzf", &file]).current_dir(user.base.path()))?;
             }
             // These stand in for the registry, which has the libraries only once they are published.
             for name in LIBRARIES {
@@ -101,26 +100,26 @@ pub(crate) fn try_install(way: &str) -> Result<()> {
         _ => bail!("cannot install by `{way}`; choose git or package"),
     }
     shell::output(&mut install)?;
-    try_out(&stranger.home.join(".cargo/bin/hookspan"))
+    try_out(&user.home.join(".cargo/bin/hookspan"))
 }
 
 /// Tries a binary outside the checkout: a guard, and the whole suite.
 fn try_out(binary: &Path) -> Result<()> {
     install::require_python()?;
-    let stranger = Stranger::new()?;
-    let copy = stranger.home.join("hookspan");
+    let user = NewUser::new()?;
+    let copy = user.home.join("hookspan");
     fs::copy(binary, &copy).with_context(|| binary.display().to_string())?;
-    stranger.guard(&copy, true)?;
-    stranger.expect(&copy, true, "conformance --min-score 100", "100%")
+    user.guard(&copy, true)?;
+    user.expect(&copy, true, "conformance --min-score 100", "100%")
 }
 
-struct Stranger {
+struct NewUser {
     base: tempfile::TempDir,
     home: PathBuf,
     folder: PathBuf,
 }
 
-impl Stranger {
+impl NewUser {
     fn new() -> Result<Self> {
         let base = tempfile::tempdir()?;
         let [home, folder] = ["home", "folder"].map(|name| base.path().join(name));

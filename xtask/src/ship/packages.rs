@@ -41,7 +41,8 @@ fn platform() -> Result<(&'static str, &'static str, String)> {
 
 /// Writes the wheel into `out`. Its one script is the binary itself.
 pub(super) fn wheel(binary: &Path, out: &Path) -> Result<PathBuf> {
-    let (staging, tag) = (tempfile::tempdir()?, format!("py3-none-{}", platform()?.2));
+    let staging = tempfile::tempdir()?;
+    let tag = format!("py3-none-{}", platform()?.2);
     let [scripts, about] = ["data/scripts", "dist-info"]
         .map(|part| staging.path().join(format!("hookspan-{VERSION}.{part}")));
     [&scripts, &about.join("licenses")].into_iter().try_for_each(fs::create_dir_all)?;

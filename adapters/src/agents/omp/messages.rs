@@ -131,7 +131,8 @@ pub(super) fn merge(originals: &[Value], rewritten: &[Message]) -> Vec<Value> {
         let Some(original) = message.index.and_then(|index| originals.get(index)) else {
             return write(message);
         };
-        let (before, mut kept) = (read(original, message.index), original.clone());
+        let before = read(original, message.index);
+        let mut kept = original.clone();
         if (before.role, &before.calls) != (message.role, &message.calls) || !kept.is_object() {
             return write(message);
         }

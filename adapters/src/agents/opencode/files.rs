@@ -20,7 +20,8 @@ pub(super) fn shim(scope: Scope, places: &Places) -> String {
 
 /// The plugins in opencode's folders, and those that its settings name.
 pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
-    let (folder, mut found) = (folder(scope, places), Vec::new());
+    let folder = folder(scope, places);
+    let mut found = Vec::new();
     if scope == Scope::Local {
         return found;
     }

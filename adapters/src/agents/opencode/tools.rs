@@ -119,7 +119,8 @@ fn code(_: &Tool, input: &Value, _: PathBase<'_>) -> Actions {
 fn may_fetch(code: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     code.match_indices("fetch").any(|(start, word)| {
-        let (before, after) = (&code[..start], &code[start + word.len()..]);
+        let before = &code[..start];
+        let after = &code[start + word.len()..];
         let chain = before.rsplit(|c| !in_word(c) && c != '.').next().unwrap_or_default();
         let next = after.strip_prefix(' ').and_then(|rest| rest.split(|c| !in_word(c)).next());
         // In code, only a cast puts another word right after a value that is used.

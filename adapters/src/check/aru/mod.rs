@@ -64,7 +64,8 @@ impl Linter for AruLinter {
     }
 
     fn file(&self, file: &str, places: &Places, selection: &Selection) -> Checked {
-        let (mut module, mut checked) = (Module::new(file), Checked::default());
+        let mut module = Module::new(file);
+        let mut checked = Checked::default();
         module.as_documented = selection.as_documented;
         check_plugin(&module, places, &mut checked);
         checked
@@ -123,7 +124,8 @@ fn check_plugin(module: &Module, places: &Places, checked: &mut Checked) {
     }
     let own = module.clone();
     let reviewed = code::python(&text, move |text, parsed| {
-        let (tree, mut found) = (&Tree::of(parsed.unwrap_or_default()), Vec::new());
+        let tree = &Tree::of(parsed.unwrap_or_default());
+        let mut found = Vec::new();
         review(Plugin { module: &own, text, tree, found: &mut found }, &path);
         found
     });

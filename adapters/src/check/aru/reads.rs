@@ -132,7 +132,8 @@ pub(super) fn check(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
 }
 
 fn check_fields(plugin: &mut Plugin<'_>, handler: &Handler<'_>) {
-    let (hook, event) = (handler.hook, handler.event);
+    let hook = handler.hook;
+    let event = handler.event;
     let keys = KEYS.iter().find(|(name, _)| *name == hook).map(|(_, keys)| *keys);
     // A function that is registered for several hooks may read the keys of any of them.
     let is_shared = handler.function.decorator_list.len() > 1;

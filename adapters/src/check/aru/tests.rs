@@ -92,7 +92,8 @@ fn a_coroutine_needs_an_async_handler() {
 
 #[test]
 fn a_plugin_and_its_siblings_must_be_where_aru_looks() {
-    let (idle, late) = (plugin(BEFORE, "pass"), plugin(BEFORE, "import _rules"));
+    let idle = plugin(BEFORE, "pass");
+    let late = plugin(BEFORE, "import _rules");
     assert_eq!(codes(&[(".aru/plugins/deep/a.py", &idle)]), "aru-misplaced-plugin");
     let listed = ("aru.json", r#"{"plugins": ["./.aru/plugins/deep/a.py"]}"#);
     assert_eq!(codes(&[(".aru/plugins/deep/a.py", &idle), listed]), "");

@@ -55,7 +55,8 @@ pub(crate) fn check(program: &Program, uses: &[Use]) -> Vec<Finding> {
 }
 
 fn judge(json: &Value, row: &Row) -> Option<(&'static Rule, String)> {
-    let (event, inner) = (row.name, &json["hookSpecificOutput"]);
+    let event = row.name;
+    let inner = &json["hookSpecificOutput"];
     if row.objection != Objection::NeedsJson && inner["decision"].is_string() {
         return Some((&MISPLACED, "`decision` is inside `hookSpecificOutput`".into()));
     } else if let Output::Invalid(why) =

@@ -31,13 +31,14 @@ mod tests {
         let recording: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
         let mut seen = BTreeMap::<_, BTreeSet<_>>::new();
         for given in recording["given"].as_object().unwrap().values() {
-            let (payload, keys) = (&given["payload"], |one: &Value| {
+            let payload = &given["payload"];
+            let keys = |one: &Value| {
                 one.as_object()
                     .into_iter()
                     .flatten()
                     .map(|(key, _)| key.clone())
                     .collect::<Vec<_>>()
-            });
+            };
             let event = payload["hook_event_name"].as_str().unwrap();
             seen.entry(event).or_default().extend(keys(payload));
             if let Some(known) = input_fields(&FACTS, payload["tool_name"].as_str()) {

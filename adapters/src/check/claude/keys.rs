@@ -99,7 +99,8 @@ fn duplicates(review: &mut FileReview<'_>, node: &Node, in_hooks: bool) {
     let Shape::Object(members) = &node.shape else { return };
     let last: HashMap<_, _> = members.iter().map(|member| (&member.key, &member.value)).collect();
     for Member { key, key_span, value } in members {
-        let (kept, in_hooks) = (last[key], in_hooks || key == "hooks");
+        let kept = last[key];
+        let in_hooks = in_hooks || key == "hooks";
         if kept.span == value.span {
             duplicates(review, value, in_hooks);
         } else if in_hooks && kept.to_value() != value.to_value() {

@@ -115,7 +115,8 @@ fn judge(
     written: &str,
     meant: &mut Vec<&'static str>,
 ) -> Option<(&'static Rule, String)> {
-    let (matcher, event) = (Matcher::new(Some(written)), row.name);
+    let matcher = Matcher::new(Some(written));
+    let event = row.name;
     if matcher.is_everything() || matches!(written, ".*" | ".+" | "^.*$") {
         return None;
     }
@@ -174,7 +175,9 @@ fn exact_names(written: &str, matcher: &Matcher) -> Option<Vec<String>> {
 
 /// Each character with its offset, unless it is escaped or inside a group or class.
 fn outermost(pattern: &str) -> Vec<(usize, char)> {
-    let (mut depth, mut in_class, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_class = false;
+    let mut escaped = false;
     let mut found = Vec::new();
     for (at, c) in pattern.char_indices() {
         match c {
@@ -199,7 +202,8 @@ fn alternatives(pattern: &str) -> Vec<&str> {
 }
 
 fn is_permission_rule(part: &str) -> bool {
-    let (names, matcher) = (tool_names(), Matcher::new(Some(part)));
+    let names = tool_names();
+    let matcher = Matcher::new(Some(part));
     part.split_once('(').is_some_and(|(tool, rest)| rest.ends_with(')') && names.contains(&tool))
         && !names.iter().any(|name| matcher.matches(name))
 }

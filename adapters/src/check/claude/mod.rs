@@ -149,7 +149,8 @@ impl Linter for ClaudeLinter {
                 || file.ends_with("/marketplace.json")
             {
                 for Plugin { name, root, .. } in owners {
-                    let (plugin, entry) = (Some(places.resolve(root)), Some(name.clone()));
+                    let plugin = Some(places.resolve(root));
+                    let entry = Some(name.clone());
                     review.read(file, &Site { plugin, entry, ..site() });
                 }
             } else {
@@ -193,7 +194,8 @@ impl Linter for ClaudeLinter {
     }
 
     fn file(&self, file: &str, places: &Places, _: &Selection) -> Checked {
-        let (path, mut reading) = (places.resolve(file), Reading::default());
+        let path = places.resolve(file);
+        let mut reading = Reading::default();
         if let Some(&scope) = Scope::ALL.iter().find(|&&one| list_path(System::Claude, one) == file)
         {
             let mut review = Review::new(places, RunSettings::load(places));

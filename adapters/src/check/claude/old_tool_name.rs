@@ -24,7 +24,8 @@ pub(super) fn check(program: &Program, uses: &[Use]) -> Option<Finding> {
 fn old_name(text: &str) -> Option<Range<usize>> {
     let tests = |name| {
         in_code(text, name).filter(|span| {
-            let (before, after) = (&text[..span.start], &text[span.end..]);
+            let before = &text[..span.start];
+            let after = &text[span.end..];
             let is_quoted = before.ends_with(['"', '\'']) && after.starts_with(['"', '\'']);
             let lead = before.trim_end_matches(['"', '\'', ' ']);
             let is_pattern = after.starts_with([')', '|']) && lead.ends_with(['\n', '\t', '|']);

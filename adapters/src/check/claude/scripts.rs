@@ -101,7 +101,8 @@ impl Script {
         let text = is_small.then(|| text_of(path)).flatten().filter(|text| !text.contains('\0'));
         let text = text.unwrap_or_default();
         let first: Range<usize> = 0..text.find(['\r', '\n']).unwrap_or(text.len());
-        let (has_crlf, has_shebang) = (text[first.end..].starts_with('\r'), text.starts_with("#!"));
+        let has_crlf = text[first.end..].starts_with('\r');
+        let has_shebang = text.starts_with("#!");
         let named = Language::of_first_line(text.trim_start_matches('\u{feff}'));
         let meant = named.or_else(|| Language::of_suffix(&path.to_string_lossy()));
         let is_shell = |language| matches!(language, Some(Language::Posix | Language::Bash));

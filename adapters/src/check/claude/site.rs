@@ -7,7 +7,7 @@ use hookspan_core::{Origin, Places, Scope, adapter::Reading};
 use crate::{
     agents::claude::{
         TABLE,
-        source::{frontmatter, plugins, settings, strays},
+        source::{frontmatter, misplaced, plugins, settings},
     },
     command::source::entries::Entries,
     syntax::document::{Document, Node},
@@ -54,7 +54,7 @@ impl Site {
         let mut entries = Entries::new(&TABLE, document, &origin);
         event_tables(document)
             .into_iter()
-            .for_each(|table| strays::read_events(&mut entries, table));
+            .for_each(|table| misplaced::read_events(&mut entries, table));
         entries.finish()
     }
 }

@@ -84,7 +84,8 @@ pub(super) fn of_hook(hook: &Hook, places: &Places) -> Option<Vec<(Option<String
 }
 
 pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
-    let (row, uses) = (usage.row, [usage]);
+    let row = usage.row;
+    let uses = [usage];
     let mut found =
         [guards::check(&FACTS, program, &uses), fields::check(&FACTS, program, &uses)].concat();
     let mut report = |rule, span: &Range<usize>, why| found.push((rule, span.clone(), why));

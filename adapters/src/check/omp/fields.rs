@@ -38,8 +38,8 @@ pub(super) fn check(
     parameter: &str,
     blocks: bool,
 ) {
-    let (outline, inside) =
-        (&module.file.outline, |span: &Span| handler.span.contains_inclusive(*span));
+    let outline = &module.file.outline;
+    let inside = |span: &Span| handler.span.contains_inclusive(*span);
     let holds = |chain: &str, part: &str| format!(".{chain}.").contains(&format!(".{part}."));
     let reads = |part: &str| {
         let mut all = outline.references.iter();

@@ -92,8 +92,8 @@ fn a_module_must_be_where_omp_looks() {
 #[test]
 fn only_the_extensions_folder_keeps_an_order() {
     let pair = |first: &str, second: &str, text: &str| codes(&[(first, text), (second, text)]);
-    let (idle, rewriter) =
-        (module("tool_result", ""), module("tool_result", "return { content: [] }"));
+    let idle = module("tool_result", "");
+    let rewriter = module("tool_result", "return { content: [] }");
     assert_eq!(pair(".omp/hooks/pre/1-a.ts", ".omp/hooks/pre/2-b.ts", &idle), "omp-folder-order");
     assert_eq!(pair(".omp/hooks/post/a.ts", ".omp/hooks/post/b.ts", &rewriter), "omp-folder-order");
     assert_eq!(pair(".omp/hooks/pre/a.ts", ".omp/hooks/pre/b.ts", &idle), "");

@@ -44,7 +44,8 @@ fn inputs(known: &AgentFacts) -> impl Iterator<Item = (&'static str, &'static [&
 
 /// The keys of the input of every tool that `matcher` lets through, if all those are known.
 pub(crate) fn input_fields(known: &AgentFacts, matcher: Option<&str>) -> Option<Vec<&'static str>> {
-    let (is_open, matcher) = (matcher?.contains("mcp"), Matcher::new(matcher));
+    let is_open = matcher?.contains("mcp");
+    let matcher = Matcher::new(matcher);
     let is_known = |tool: &&str| inputs(known).any(|(name, _)| name == *tool);
     let inputs = inputs(known).filter(|(tool, _)| matcher.matches(tool));
     let keys: Vec<_> = inputs.flat_map(|(_, keys)| keys.iter().copied()).collect();

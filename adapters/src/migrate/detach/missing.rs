@@ -91,7 +91,8 @@ fn reached(
     scripts: &ScriptsByName<'_>,
     start: &str,
 ) -> BTreeMap<PathBuf, String> {
-    let (mut files, mut texts) = (BTreeMap::new(), vec![start.to_owned()]);
+    let mut files = BTreeMap::new();
+    let mut texts = vec![start.to_owned()];
     while let Some(text) = texts.pop() {
         let names: BTreeSet<_> = words(&text).collect();
         let copied = names.iter().filter_map(|name| scripts.get(name)).flatten();

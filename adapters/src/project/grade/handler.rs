@@ -62,7 +62,8 @@ impl Grading<'_> {
                 );
             }
         }
-        let (mut losses, mut missing) = (self.listener.losses.clone(), Vec::new());
+        let mut losses = self.listener.losses.clone();
+        let mut missing = Vec::new();
         for spec in &specs {
             let Some(capability) = table.event(spec.kind) else {
                 missing.push(spec.kind);
@@ -101,7 +102,8 @@ impl Grading<'_> {
 
     /// The loss for fields that the handler may read and the host cannot supply.
     fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
-        let (told, filter) = (self.host.host.info().capabilities.facts, self.tool_filter(spec));
+        let told = self.host.host.info().capabilities.facts;
+        let filter = self.tool_filter(spec);
         let applies = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
                 && gap.is_on(spec.name, |tool| filter.matches(tool))

@@ -41,7 +41,8 @@ pub(super) fn read(text: &str, block: Range<usize>) -> Result<Node, Refusal> {
 }
 
 fn only_wanted(body: &str) -> String {
-    let (mut kept, mut is_wanted) = (String::new(), false);
+    let mut kept = String::new();
+    let mut is_wanted = false;
     for line in body.split_inclusive('\n') {
         if line.starts_with(|c: char| c.is_alphanumeric()) {
             is_wanted = line.split_once(':').is_some_and(|(key, _)| WANTED.contains(&key.trim()));
@@ -179,7 +180,8 @@ fn scalar(text: String, style: TScalarStyle) -> Value {
 
 /// `children` are keys and values in turn.
 fn object(children: Vec<Node>) -> Shape {
-    let (mut children, mut members) = (children.into_iter(), Vec::new());
+    let mut children = children.into_iter();
+    let mut members = Vec::new();
     while let (Some(name), Some(value)) = (children.next(), children.next()) {
         let key = name.as_str().map_or_else(|| name.to_value().to_string(), String::from);
         match value.shape {

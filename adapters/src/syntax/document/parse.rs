@@ -104,7 +104,8 @@ impl Outline<'_> {
     }
 
     fn node(&mut self, depth: usize) -> Result<Node, Refusal> {
-        let (first, start) = (self.peek(), self.at);
+        let first = self.peek();
+        let start = self.at;
         let shape = match first {
             b'{' | b'[' if depth > MAX_DEPTH => return Err(Refusal::too_deep(start)),
             b'{' => Shape::Object(self.until(b'}', |outline| outline.member(depth + 1))?),
@@ -135,12 +136,15 @@ impl Outline<'_> {
     }
 
     fn member(&mut self, depth: usize) -> Result<Member, Refusal> {
-        let (start, key) = (self.at, self.string());
+        let start = self.at;
+        let key = self.string();
         Ok(Member { key, key_span: start..self.at, value: self.node(depth)? })
     }
 
     fn string(&mut self) -> String {
-        let (bytes, start, mut is_plain) = (self.text.as_bytes(), self.at, true);
+        let bytes = self.text.as_bytes();
+        let start = self.at;
+        let mut is_plain = true;
         self.at += 1;
         while bytes[self.at] != b'"' {
             is_plain &= bytes[self.at] != b'\\';

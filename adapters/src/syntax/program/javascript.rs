@@ -75,7 +75,8 @@ impl<'t> Reader<'t> {
         if let Some((owner, key, _)) = lookup(expression) {
             return self.value(owner)?.member(key);
         }
-        let (source, span) = (self.source(expression), range(expression.span()));
+        let source = self.source(expression);
+        let span = range(expression.span());
         match expression {
             Expression::Identifier(_) => self.names.get(source).cloned(),
             Expression::ObjectExpression(_) => Some(Known::Object(json(expression), span)),
@@ -203,7 +204,8 @@ impl<'a> Visit<'a> for Reader<'_> {
     }
 
     fn visit_expression(&mut self, expression: &Expression<'a>) {
-        let (outer, start) = (self.choice, expression.span().start as usize);
+        let outer = self.choice;
+        let start = expression.span().start as usize;
         if matches!(
             expression,
             Expression::LogicalExpression(_) | Expression::ConditionalExpression(_)

@@ -119,7 +119,8 @@ impl<'a> Reader<'a> {
     }
 
     fn call(&mut self, call: &ExprCall) {
-        let (args, span) = (&call.arguments.args, Range::from(call.range()));
+        let args = &call.arguments.args;
+        let span = Range::from(call.range());
         let first = args.first();
         let printed = match self.source(&call.func) {
             "sys.exit" | "exit" | "SystemExit" | "os._exit" => {
@@ -228,7 +229,8 @@ impl<'a> Visitor<'a> for Reader<'a> {
     }
 
     fn visit_expr(&mut self, expression: &'a Expr) {
-        let (outer, start) = (self.choice, expression.start().into());
+        let outer = self.choice;
+        let start = expression.start().into();
         let found = lookup(expression);
         if found.is_some() || expression.is_bool_op_expr() || expression.is_if_expr() {
             self.choice.get_or_insert(start);

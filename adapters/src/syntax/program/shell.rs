@@ -14,7 +14,8 @@ const BASH_BUILTINS: [&str; 8] =
 const SETTERS: [&str; 6] = ["export", "local", "readonly", "declare", "read", "for"];
 
 pub(super) fn read(text: &str, language: Language) -> Program {
-    let (script, mut program) = (Script::parse(text), Program::default());
+    let script = Script::parse(text);
+    let mut program = Program::default();
     let settings = settings(&script, text);
     let holds_payload = |word: &Word| {
         let name = word.text.strip_prefix(OPEN).and_then(|rest| rest.strip_suffix(CLOSE));
@@ -131,9 +132,12 @@ fn reads(filter: &Word, text: &str) -> Vec<Read> {
     let code = filter.text.split('|').next().unwrap_or_default();
     let code = code.split("map(").next().unwrap_or_default().as_bytes();
     let mut found: Vec<Read> = Vec::new();
-    let (mut at, mut in_string, mut interpolations) = (0, false, 0);
+    let mut at = 0;
+    let mut in_string = false;
+    let mut interpolations = 0;
     while let Some(&byte) = code.get(at) {
-        let (before, start) = (code[..at].trim_ascii_end(), at);
+        let before = code[..at].trim_ascii_end();
+        let start = at;
         at += 1;
         match byte {
             b'\\' if in_string => {

@@ -130,7 +130,8 @@ impl Aru<'_> {
         let word = text.split_whitespace().last().unwrap_or_default();
         self.terminal
             .wait_for(&word[word.char_indices().rev().nth(5).map_or(0, |(at, _)| at)..])?;
-        let (mut titles, mut saved) = (self.terminal.screen.titles, self.saved());
+        let mut titles = self.terminal.screen.titles;
+        let mut saved = self.saved();
         // Aru sets the window's title as each turn begins.
         let begun = |aru: &Self| aru.terminal.screen.titles > titles;
         loop {

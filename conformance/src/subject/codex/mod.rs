@@ -54,7 +54,8 @@ model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "r
         settings += &format!("projects.{}.trust_level = \"trusted\"\n", json!(folder));
     }
     for (name, words) in stage.mcp_servers() {
-        let (command, args) = (json!(words[0]), json!(words[1..]));
+        let command = json!(words[0]);
+        let args = json!(words[1..]);
         settings += &format!(
             "mcp_servers.{} = {{ command = {command}, args = {args}, required = true }}\n",
             json!(name)
@@ -70,7 +71,8 @@ model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "r
 fn disarm(stage: &mut Stage, instead: &str) -> Result<(), Fault> {
     let file = stage.root.join("instead/.zshenv");
     write(&file, instead)?;
-    let (folder, file) = (json!(file.parent()), json!(file));
+    let folder = json!(file.parent());
+    let file = json!(file);
     configure(
         stage,
         &format!("shell_environment_policy.set = {{ BASH_ENV = {file}, ZDOTDIR = {folder} }}\n"),

@@ -80,7 +80,8 @@ impl Line<'_> {
         self.sent += 1;
         request["id"] = self.sent.into();
         let what = request["name"].as_str().or(request["op"].as_str()).unwrap_or_default();
-        let (awaited, asked) = (format!("the engine's answer to `{what}`"), Instant::now());
+        let awaited = format!("the engine's answer to `{what}`");
+        let asked = Instant::now();
         self.process.send(&request);
         let text = loop {
             match self.process.listen(&awaited)? {
@@ -137,7 +138,8 @@ impl Remote<'_> {
 
 impl Hooks for Remote<'_> {
     fn load(&self, settings: &[&Path]) -> Result<(), Fault> {
-        let (stage, case) = (self.stage, &self.stage.case);
+        let stage = self.stage;
+        let case = &self.stage.case;
         stage.require_no_interrupt()?;
         self.offer.covers(case, &read_hooks(stage, settings)?, !settings.is_empty())?;
         let paths =
@@ -152,8 +154,10 @@ impl Hooks for Remote<'_> {
 
     fn raise(&self, event: &Event) -> Result<Outcome, Fault> {
         let home = hookspan_adapters::adapter(event.system);
-        let (mut event, mut outcomes) = (event.clone(), Vec::<Outcome>::new());
-        let (kind, documented) = (event.kind, self.stage.case.is_documented());
+        let mut event = event.clone();
+        let mut outcomes = Vec::<Outcome>::new();
+        let kind = event.kind;
+        let documented = self.stage.case.is_documented();
         for spec in
             home.events().iter().filter(|spec| spec.kind == kind && (documented || !spec.dead))
         {

@@ -31,7 +31,8 @@ impl Interface<'_> {
         self.terminal.wait_for(text.split_whitespace().last().unwrap_or_default())?;
         let before = self.requests();
         self.terminal.press(ENTER);
-        let (mut last_busy, mut has_worked) = (Instant::now(), false);
+        let mut last_busy = Instant::now();
+        let mut has_worked = false;
         loop {
             self.terminal.watch("the end of the turn")?;
             if !self.terminal.screen.is_titled(IDLE) {

@@ -166,7 +166,8 @@ impl Rpc<'_> {
         self.ask(&json!({ "type": "prompt", "message": text }))?;
         let mut last_busy = Instant::now();
         loop {
-            let (asked, had_ended) = (Instant::now(), self.ended);
+            let asked = Instant::now();
+            let had_ended = self.ended;
             while asked.elapsed() < STATE_INTERVAL && self.ended == had_ended {
                 self.next_message("the end of the turn")?;
             }

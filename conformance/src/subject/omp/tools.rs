@@ -55,7 +55,8 @@ impl OmpTools {
         if self.0 == EditMode::ApplyPatch {
             return vec![Call::new("edit", json!({ "input": envelope(changes, view.project) }))];
         }
-        let (mut sections, mut calls) = (String::new(), Vec::new());
+        let mut sections = String::new();
+        let mut calls = Vec::new();
         for change in changes {
             match self.section(change, view) {
                 Some(section) => sections += &section,

@@ -82,7 +82,8 @@ impl Profiled {
 
     /// Writes the profile's files and copies the case's settings, which a case may change between two starts.
     fn configure(&self, stage: &Stage) -> io::Result<()> {
-        let (settings, places) = (&self.profile.settings, self.places(stage));
+        let settings = &self.profile.settings;
+        let places = self.places(stage);
         let mut copies = Vec::new();
         for (source, place) in
             settings.scopes().into_iter().chain([(".mcp.json", settings.mcp.as_ref())])
@@ -156,8 +157,8 @@ impl Subject for Profiled {
         let source = json!({
             "format": 1, "shows": "", "requirement": "", "level": "core", "confirmed": "", "expect": [], "timeout": 30,
         });
-        let (case, folder) =
-            (Case::of("version", System::Claude, source).ok()?, tempfile::tempdir().ok()?);
+        let case = Case::of("version", System::Claude, source).ok()?;
+        let folder = tempfile::tempdir().ok()?;
         let mut stage = Stage::set(&case, folder.path(), self.tools(&case).ok()?).ok()?;
         self.prepare(&mut stage).ok()?;
         self.run(self.profile.start.version.as_ref()?, "", &stage)

@@ -14,7 +14,8 @@ fn split(text: &str) -> Option<(&str, &str, &str)> {
     starts.find_map(|(at, _)| {
         let rest = &text[at + 2..];
         let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')?;
-        let (name, after) = (&rest[..end], rest[end..].strip_prefix("}}")?);
+        let name = &rest[..end];
+        let after = rest[end..].strip_prefix("}}")?;
         (!name.is_empty()).then_some((&text[..at], name, after))
     })
 }

@@ -133,7 +133,8 @@ impl<'a> Agent<'a> {
     /// Applies the answers of background hooks. Returns their number, and whether one wants a turn.
     pub(super) fn collect(&self, talk: &mut Conversation) -> (usize, bool) {
         let delivered = self.services.take_delivered();
-        let (count, mut wakes) = (delivered.len(), false);
+        let count = delivered.len();
+        let mut wakes = false;
         for mut outcome in delivered {
             self.apply_outcome(talk, &mut outcome);
             wakes |= outcome.keep_going.is_some();

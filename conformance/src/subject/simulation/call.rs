@@ -49,7 +49,9 @@ impl Agent<'_> {
         talk: &mut Conversation,
         calls: &[ToolCall],
     ) -> Result<bool, Fault> {
-        let (mut done, mut halts, mut deferred) = (Vec::new(), Vec::new(), false);
+        let mut done = Vec::new();
+        let mut halts = Vec::new();
+        let mut deferred = false;
         let together = if self.dialect.calls.gates_first { calls.len().max(1) } else { 1 };
         for group in calls.chunks(together) {
             let gated: Result<Vec<_>, _> = group.iter().map(|call| self.gate(talk, call)).collect();
@@ -145,7 +147,8 @@ impl Agent<'_> {
         if pending.stopped.is_none() {
             self.approve(talk, pending)?;
         }
-        let (original, began) = (self.original(talk, &pending.call), Instant::now());
+        let original = self.original(talk, &pending.call);
+        let began = Instant::now();
         let ran = match pending.stopped.take() {
             Some(stopped) => Err(stopped),
             None => self.execute(talk, pending)?,

@@ -19,7 +19,8 @@ impl Agent<'_> {
         call: &ToolCall,
         actions: Vec<Action>,
     ) -> Result<Result<ToolResult, Stopped>, Fault> {
-        let (mut texts, mut images) = (Vec::new(), Vec::new());
+        let mut texts = Vec::new();
+        let mut images = Vec::new();
         for action in actions {
             let result = match action {
                 // Any further action of a shell call only describes its variables.

@@ -81,7 +81,8 @@ impl Agent<'_> {
         talk: &mut Conversation,
         call: &ToolCall,
     ) -> Result<ToolResult, Fault> {
-        let (subject, description) = (&call.input["subject"], &call.input["description"]);
+        let subject = &call.input["subject"];
+        let description = &call.input["description"];
         let fields =
             json!({ "task_id": call.id, "task_subject": subject, "task_description": description });
         Ok(match self.refusal(talk, EventKind::TaskCreated, fields)? {

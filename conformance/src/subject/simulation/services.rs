@@ -70,7 +70,8 @@ impl HostServices {
         if session.judging {
             return;
         }
-        let (mut records, mut message) = (lock(&self.records), message.clone());
+        let mut records = lock(&self.records);
+        let mut message = message.clone();
         let record = records.entry(key(session)).or_default();
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         message.time = now.as_millis().try_into().ok();

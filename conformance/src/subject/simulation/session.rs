@@ -31,7 +31,8 @@ pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fau
     let attended = stage.case.dialog.is_some() || stage.case.has_tag("terminal");
     let services = Arc::new(HostServices::new(attended));
     let mut talk = Conversation::new(new_session(stage, dialect));
-    let (mut turns, mut source) = (&stage.case.turns[..], "startup");
+    let mut turns = &stage.case.turns[..];
+    let mut source = "startup";
     loop {
         let restarts = |turn: &Turn| {
             matches!(turn, Turn::Resume) || dialect.restarts && matches!(turn, Turn::NewSession)
@@ -40,9 +41,11 @@ pub(super) fn play(stage: &Stage, engine: &dyn Implementation) -> Result<(), Fau
         let hooks = engine.start(stage, services.clone())?;
         let agent = Agent::start(stage, &*hooks, &services)?;
         talk.session.model = agent.arguments.model.clone().or(talk.session.model);
-        let (watched, session) = (agent.watched_files()?, talk.session.clone());
+        let watched = agent.watched_files()?;
+        let session = talk.session.clone();
         thread::scope(|scope| {
-            let (agent, questions) = (&agent, services.open());
+            let agent = &agent;
+            let questions = services.open();
             scope.spawn(move || agent.stand_by(scope, &questions));
             scope.spawn(move || agent.watch_files(session, watched));
             if let Some(path) = stage.interrupt_at() {

@@ -43,7 +43,8 @@ impl Agent<'_> {
             .or(outcome.rewrites.command)
             .unwrap_or(command);
         let scratch = || NamedTempFile::new_in(&self.stage.root);
-        let (output, last_folder) = (scratch()?, scratch()?);
+        let output = scratch()?;
+        let last_folder = scratch()?;
         let own = call.input["env"].as_object().into_iter().flatten();
         let mut shell = self.stage.command(self.dialect.calls.shell);
         shell
@@ -57,7 +58,8 @@ impl Agent<'_> {
             .stdin(Stdio::null())
             .stdout(output.as_file().try_clone()?)
             .stderr(output.as_file().try_clone()?);
-        let (mut group, started) = (Group::start_brief(&mut shell)?, Instant::now());
+        let mut group = Group::start_brief(&mut shell)?;
+        let started = Instant::now();
         let status = loop {
             if let Some(status) = group.status()? {
                 break status;

@@ -62,7 +62,8 @@ impl Agent<'_> {
         typed: &str,
     ) -> Result<Option<Frame>, Fault> {
         self.flush(talk);
-        let (mut frame, mut text) = (self.frame(talk), typed.to_owned());
+        let mut frame = self.frame(talk);
+        let mut text = typed.to_owned();
         if !self.shape(talk, events, &mut frame, &mut text)? {
             talk.pending.clear();
             if self.dialect.keeps_refused_prompt {
@@ -246,7 +247,8 @@ impl Agent<'_> {
         let mut continued = false;
         loop {
             let End::Said(said) = self.rounds(talk, &frame)? else { return stopped() };
-            let (subagent, last_message) = (subagent.clone(), said.clone());
+            let subagent = subagent.clone();
+            let last_message = said.clone();
             let payload =
                 Payload::Subagent { subagent, task: task.into(), continued, last_message };
             match self.raise(talk, EventKind::SubagentStop, payload)?.keep_going {

@@ -64,7 +64,8 @@ impl Implementation for Mutant {
         stage: &'a Stage,
         services: Arc<dyn Services>,
     ) -> Result<Box<dyn Hooks + 'a>, Fault> {
-        let (mut adapter, mutations) = (*hookspan_adapters::adapter(stage.case.dialect), self.0);
+        let mut adapter = *hookspan_adapters::adapter(stage.case.dialect);
+        let mutations = self.0;
         let OwnHooks::Portable { home, .. } = &mut adapter.own_hooks else {
             unreachable!("every dialect can be run")
         };

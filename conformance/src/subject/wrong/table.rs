@@ -44,7 +44,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         });
         "no answer holds with exit 1": Exit(|code, stdout, _| if *code == Some(1) { stdout.clear() });
         "exit 2 on stop never continues": Mutation::Outcome("Stop", |outcome| outcome.keep_going = None);
-        "exit 2 after a tool is no feedback": Mutation::Outcome("PostToolUse", |outcome| outcome.context.clear());
+        "exit 2 after a tool is not feedback": Mutation::Outcome("PostToolUse", |outcome| outcome.context.clear());
         "the turn ends after a block": Mutation::Outcome(CLAUDE, |outcome| if blocks(outcome) {
             outcome.halt = outcome.reason.clone();
         });
@@ -250,7 +250,7 @@ pub(super) static WRONG: &[Wrong] = wrong! {
         });
     }
     "claude/doors/edit-of-a-file-in-brackets" {
-        "brackets are no part of a file's name": Payload(CLAUDE, |payload, _| {
+        "brackets are not part of a file's name": Payload(CLAUDE, |payload, _| {
             change(&mut payload["tool_input"]["file_path"], |path| path.replace(['[', ']'], ""));
         });
     }

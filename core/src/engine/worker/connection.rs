@@ -63,7 +63,8 @@ impl Connection<'_> {
     /// A warning for each module that failed to load, once in a worker's life.
     pub(in crate::engine) fn take_warnings(&self) -> Vec<String> {
         let warning = |(loaded, module): (&Loaded, &Module)| {
-            let (path, error) = (&module.path, loaded.error.as_ref()?);
+            let path = &module.path;
+            let error = loaded.error.as_ref()?;
             Some(format!("hookspan: {path} failed to load, so none of its hooks run: {error}"))
         };
         let mut warnings: Vec<_> = self.loaded().filter_map(warning).collect();
@@ -141,7 +142,8 @@ impl Connection<'_> {
         since: u64,
         mut serve: impl FnMut(Value) -> Value,
     ) -> io::Result<Value> {
-        let (worker, mut socket) = (self.worker, self.socket.take().ok_or_else(gone)?);
+        let worker = self.worker;
+        let mut socket = self.socket.take().ok_or_else(gone)?;
         let is_interrupted = || worker.shared.processes.interruptions() != since;
         let answer = sent.and_then(|()| {
             loop {

@@ -96,7 +96,8 @@ impl Socket {
         limit: Option<Duration>,
         is_interrupted: &dyn Fn() -> bool,
     ) -> io::Result<T> {
-        let (began, mut answer) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut answer = Vec::new();
         self.stream.get_ref().set_read_timeout(Some(POLL_INTERVAL))?;
         loop {
             let room = ANSWER_LIMIT.saturating_sub(answer.len()) as u64;

@@ -233,7 +233,8 @@ impl<'a> Chain<'a> {
         {
             return Some("A plugin blocked this command.".into());
         }
-        let (call, input) = (self.event.call()?, rewrites.input.as_ref()?);
+        let call = self.event.call()?;
+        let input = rewrites.input.as_ref()?;
         let at = payload::workplace(self.event, self.context);
         let actions = Aru.analyse(call, at).ok()?.actions;
         let full = Aru.present(actions.first()?, at).pop().filter(|full| full.name == call.name)?;

@@ -53,7 +53,8 @@ fn title(built_in: &str) -> Option<&'static str> {
 }
 
 fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context) -> Option<Value> {
-    let (at, name) = (workplace(event, context), call.name.as_str());
+    let at = workplace(event, context);
+    let name = call.name.as_str();
     let subagent = event.session.subagent.as_ref();
     let result = || match &event.payload {
         Payload::ToolResult { result, .. } => match &result.native {
@@ -92,8 +93,8 @@ fn tool_data(topic: &str, call: &ToolCall, event: &Event, context: &dyn Context)
         }
         ("subagent.tool.completed", Some(subagent)) => {
             let Payload::ToolResult { result, .. } = &event.payload else { return None };
-            let (took, error) =
-                (result.duration.unwrap_or_default(), result.is_error.then_some(&result.text));
+            let took = result.duration.unwrap_or_default();
+            let error = result.is_error.then_some(&result.text);
             json!({"task_id": subagent.id, "tool_id": call.id, "tool_name": name, "duration_ms": took.as_secs_f64() * 1e3, "error": error})
         }
         ("permission.ask", _) => {
@@ -225,8 +226,8 @@ fn permission(call: &ToolCall, at: PathBase<'_>) -> Option<(&'static str, String
 
 fn other_data(topic: &str, event: &Event, context: &dyn Context) -> Option<Value> {
     let session = &event.session;
-    let (model, project) =
-        (session.model.as_deref().unwrap_or("unknown"), &context.places().project);
+    let model = session.model.as_deref().unwrap_or("unknown");
+    let project = &context.places().project;
     let main = session.subagent.is_none();
     Some(match (topic, &event.payload) {
         ("config", _) => json!({"directory": project.to_string_lossy(), "model_ref": model}),
@@ -306,7 +307,8 @@ pub(super) fn current_turn(messages: &[Message]) -> usize {
 
 /// A call from the host's history, as the Aru tool that does the first of its actions.
 fn own_call(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
-    let (host, at) = (context.host(), workplace(event, context));
+    let host = context.host();
+    let at = workplace(event, context);
     let found = host.tools.analyse(call, at).ok().filter(|_| host.system != System::Aru);
     let shown = found.and_then(|found| Aru.present(found.actions.first()?, at).into_iter().next());
     shown.map_or_else(

@@ -24,7 +24,8 @@ fn usual_input(tool: &str) -> Value {
 }
 
 pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
-    let (kind, mut session) = (spec.kind, sample.session.clone());
+    let kind = spec.kind;
+    let mut session = sample.session.clone();
     let tool =
         sample.tool.unwrap_or(if spec.name == "file.changed" { "write_file" } else { "bash" });
     let call = || {
@@ -89,7 +90,8 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
             Payload::Stop { continued: false, last_message: take("assistant_message", "Done.") }
         }
         Kind::SubagentStart | Kind::SubagentStop => {
-            let (task, last_message) = (take("task", "Look around."), String::new());
+            let task = take("task", "Look around.");
+            let last_message = String::new();
             Payload::Subagent { subagent, task, continued: false, last_message }
         }
         Kind::BeforeCompaction => {

@@ -25,7 +25,8 @@ impl Reader<'_> {
                 text.lines().map(str::trim).skip_while(|line| *line != "[aru.plugins]").skip(1);
             let entries = section.take_while(|line| !line.starts_with('['));
             for (name, target) in entries.filter_map(|line| line.split_once('=')) {
-                let (name, target) = (name.trim(), target.trim());
+                let name = name.trim();
+                let target = target.trim();
                 let stem = target.replace('.', "/");
                 let files = [format!("{stem}/__init__.py"), format!("{stem}.py")];
                 let mut origin = Origin::new(Scope::User, self.places.portable(&table));

@@ -37,8 +37,8 @@ impl List {
     fn entries(&self) -> impl Iterator<Item = (String, Option<Value>, Position)> {
         let mut from = self.text.find("\"plugins\"").unwrap_or(0);
         self.entries.iter().map(move |entry| {
-            let (name, options) =
-                (entry.get(0).unwrap_or(entry), entry.get(1).filter(|options| options.is_object()));
+            let name = entry.get(0).unwrap_or(entry);
+            let options = entry.get(1).filter(|options| options.is_object());
             let quoted = name.to_string();
             let found =
                 self.text[from..].find(&quoted).map(|at| from + at..from + at + quoted.len());
@@ -73,8 +73,8 @@ impl Reader<'_> {
             };
             let rules = config.get("permission").map(Value::to_string).unwrap_or_default();
             if ["\"deny\"", "\"ask\""].iter().any(|verdict| rules.contains(verdict)) {
-                let (mut origin, at) =
-                    (Origin::new(scope, file), text.find("\"permission\"").unwrap_or(0));
+                let mut origin = Origin::new(scope, file);
+                let at = text.find("\"permission\"").unwrap_or(0);
                 origin.line = Some(Position::of(&text, at..at).line);
                 self.reading.unbridged.push(UnbridgedGuard {
                     origin,
@@ -86,8 +86,8 @@ impl Reader<'_> {
                 Value::Array(entries) => Some(List { scope, file, text, entries }),
                 _ => {
                     let at = text.find("\"plugins\"").unwrap_or(0);
-                    let (position, found) =
-                        (Position::of(&text, at..at + 9), "`plugins` is not a list");
+                    let position = Position::of(&text, at..at + 9);
+                    let found = "`plugins` is not a list";
                     self.report(
                         scope,
                         Damage::File,

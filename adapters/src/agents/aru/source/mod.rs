@@ -37,7 +37,8 @@ impl Source for Aru {
     fn read(&self, places: &Places, selection: &Selection) -> Reading {
         let mut reader =
             Reader { places, selection, reading: Reading::default(), names: HashMap::new() };
-        let (user, project) = (reader.list(Scope::User), reader.list(Scope::Project));
+        let user = reader.list(Scope::User);
+        let project = reader.list(Scope::Project);
         match (user, project) {
             (Some(user), Some(project)) => {
                 reader.replaced(&user, &project);

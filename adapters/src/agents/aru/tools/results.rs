@@ -102,7 +102,8 @@ impl Frame {
 
 /// The text that Aru would give for a result.
 pub(crate) fn spell(call: &ToolCall, result: &ToolResult) -> String {
-    let (tool, text) = (call.name.as_str(), &result.text);
+    let tool = call.name.as_str();
+    let text = &result.text;
     match (tool, result.is_error) {
         ("bash", true) => {
             let code = result.exit_code.filter(|&code| code != 0).unwrap_or(1);

@@ -15,7 +15,8 @@ fn edit(path: &str, new: &str, all: bool) -> Action {
 }
 
 fn run(command: &str, cwd: Option<&str>, millis: Option<u64>, background: bool) -> Action {
-    let (cwd, timeout) = (cwd.map(Into::into), millis.map(Duration::from_millis));
+    let cwd = cwd.map(Into::into);
+    let timeout = millis.map(Duration::from_millis);
     Action::Run { command: command.into(), cwd, timeout, background }
 }
 
@@ -103,7 +104,8 @@ fn a_rewritten_command_stays_in_its_directory_and_gets_whole_seconds() {
 #[test]
 fn a_rewritten_mcp_call_has_the_name_that_aru_knows() {
     let call = ToolCall::new("use_mcp_tool", json!({"tool_name": "my-db__run-it"}));
-    let (server, tool) = ("my-db".into(), "run-it".into());
+    let server = "my-db".into();
+    let tool = "run-it".into();
     let new = Action::Mcp { server, tool, arguments: json!({"a": 1}) };
     let input = Aru.rewrite(&call, 0, &new, at()).unwrap();
     assert_eq!(input, json!({"tool_name": "my_db__run_it", "arguments": {"a": 1}}));

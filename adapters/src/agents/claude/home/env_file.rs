@@ -50,7 +50,10 @@ pub(super) fn create(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<PathBuf> {
 }
 
 /// Takes in what `hook` has written, and gives the variables for the shell tool if any changed.
-pub(super) fn take_in(open: &OpenEvent<'_>, hook: &Hook) -> io::Result<BTreeMap<String, String>> {
+pub(super) fn read_variables(
+    open: &OpenEvent<'_>,
+    hook: &Hook,
+) -> io::Result<BTreeMap<String, String>> {
     let scratch = open.context.scratch()?;
     let name = name(open, hook);
     let text = String::from_utf8_lossy(&fs::read(scratch.join(&name))?).into_owned();

@@ -189,7 +189,7 @@ impl Exchange for OpenEvent<'_> {
     fn interpret(&mut self, hook: &Hook, reply: Reply) -> Outcome {
         let mut outcome = outcome::interpret(self, hook, reply);
         if self.row.can(Effect::SetEnv) && matches!(hook.handler, Handler::Command { .. }) {
-            match env_file::take_in(self, hook) {
+            match env_file::read_variables(self, hook) {
                 // The command was refused before it got a file.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Ok(env) => outcome.rewrites.env = env,

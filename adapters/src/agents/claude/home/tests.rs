@@ -104,7 +104,8 @@ fn every_sample_has_the_field_that_its_matcher_tests() {
     for spec in &events::SPECS {
         let Some(key) = TABLE.row(spec.name).unwrap().subject else { continue };
         world.during(spec.name, |exchange| {
-            let (payload, subjects) = (exchange.payload(), exchange.subjects());
+            let payload = exchange.payload();
+            let subjects = exchange.subjects();
             assert!(!subjects[0].is_empty(), "{}", spec.name);
             assert!(payload[key].as_str().unwrap().ends_with(&*subjects[0]), "{}", spec.name);
         });

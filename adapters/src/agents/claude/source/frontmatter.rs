@@ -11,7 +11,7 @@ use hookspan_core::{
     adapter::{Damage, Problem, Reading, SearchedPath, Selection, UnbridgedGuard},
 };
 
-use super::{folders, settings, settings::Layer, strays};
+use super::{folders, misplaced, settings, settings::Layer};
 use crate::{
     agents::claude::TABLE,
     command::source::{entries, entries::Entries},
@@ -264,7 +264,7 @@ pub(crate) fn hooks_of(document: &Document, origin: &Origin) -> Reading {
     let hooks = document.root.get("hooks");
     // An empty `hooks:` is a blank in a template.
     if let Some(hooks) = hooks.filter(|hooks| !hooks.scalar().is_some_and(|one| one.is_null())) {
-        strays::read_events(&mut entries, hooks);
+        misplaced::read_events(&mut entries, hooks);
     }
     let mut found = entries.finish();
     // A fault costs this file's hooks, and does not affect those of the settings.

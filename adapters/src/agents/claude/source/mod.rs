@@ -4,13 +4,13 @@ pub(crate) mod code;
 pub(crate) mod folders;
 pub(crate) mod frontmatter;
 pub(crate) mod handler;
+pub(crate) mod misplaced;
 pub(super) mod options;
 pub(crate) mod plugins;
 pub(super) mod policy;
 pub(crate) mod rules;
 pub(crate) mod run_settings;
 pub(crate) mod settings;
-pub(crate) mod strays;
 
 use hookspan_core::{
     Fault, Hook, Origin, Places, Scope,
@@ -46,7 +46,7 @@ pub(super) static LOADING: Loading = Loading {
     goes_in_settings,
     read: settings::read,
     handler: handler::read,
-    cost: strays::cost,
+    cost: misplaced::cost,
     is_lenient: false,
     unparsed: rules::of_unparsed,
     unknown_event: &rules::UNKNOWN_EVENT,

@@ -64,13 +64,13 @@ impl RunSettings {
             let text =
                 text.filter(|text| KEYS.iter().any(|key| text.contains(&format!("{key}\""))));
             if let Some(layer) = text.and_then(|text| Layer::parse(&place, text)) {
-                run_settings.take_in(&layer);
+                run_settings.add_layer(&layer);
             }
         }
         run_settings
     }
 
-    fn take_in(&mut self, layer: &Layer) {
+    fn add_layer(&mut self, layer: &Layer) {
         let [env, urls, variables, plugins, disabled, denied, agent] =
             KEYS.map(|key| layer.document.root.get(key));
         self.env.extend(texts(env));

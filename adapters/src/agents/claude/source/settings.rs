@@ -11,7 +11,7 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{folders, rules, strays};
+use super::{folders, misplaced, rules};
 use crate::{
     agents::claude::TABLE,
     command::source::{
@@ -146,9 +146,9 @@ fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
             typed.push((format!("`{}`", member.key), wanted, &member.value));
         }
         if member.key == "hooks" {
-            strays::read_events(&mut entries, &member.value)
+            misplaced::read_events(&mut entries, &member.value)
         } else {
-            strays::read_beside(&mut entries, member)
+            misplaced::read_beside(&mut entries, member)
         }
     }
     for list in ["allow", "deny", "ask"] {

@@ -87,7 +87,7 @@ impl Progress {
         while file.read_line(&mut line)? > 0 && line.ends_with('\n') {
             if line.contains(r#""call_id""#) {
                 let record: Value = hookspan_core::json::parse(line.as_bytes())?;
-                self.take_in(&record["payload"]);
+                self.add_record(&record["payload"]);
             }
             self.bytes += line.len() as u64;
             line.clear();
@@ -95,7 +95,7 @@ impl Progress {
         Ok(())
     }
 
-    fn take_in(&mut self, item: &Value) {
+    fn add_record(&mut self, item: &Value) {
         let word = |key: &str| item[key].as_str().unwrap_or_default();
         let call = word("call_id").to_owned();
         match (word("type"), word("name")) {
@@ -156,7 +156,7 @@ mod tests {
             (wait("d"), 1),
             (output("d", "Script completed\nOutput:\n"), 0),
         ] {
-            progress.take_in(&item);
+            progress.add_record(&item);
             assert_eq!(progress.running.len(), running, "{item}");
         }
     }

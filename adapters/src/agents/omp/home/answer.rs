@@ -149,8 +149,10 @@ impl<'a> Chain<'a> {
         }
     }
 
-    fn take_in(&mut self, report: Report, outcome: &mut Outcome) {
-        let (event, context, returned) = (self.event, self.context, &report.returned);
+    fn apply_report(&mut self, report: Report, outcome: &mut Outcome) {
+        let event = self.event;
+        let context = self.context;
+        let returned = &report.returned;
         let mut refuse = |refused: bool, what: &str| {
             if refused {
                 outcome.decision = Decision::Deny;
@@ -181,8 +183,8 @@ impl<'a> Chain<'a> {
                 }
             }
             ("session_stop", _) => {
-                let (reason, added) =
-                    (words(&returned["reason"]), words(&returned["additionalContext"]));
+                let reason = words(&returned["reason"]);
+                let added = words(&returned["additionalContext"]);
                 let wish = match (&returned["decision"], &returned["continue"]) {
                     (decision, _) if decision == "block" => reason.or(added).map(|why| (why, None)),
                     (_, Value::Bool(true)) => added.or(reason).map(|why| (why, Some(CONTINUE_CAP))),
@@ -215,7 +217,8 @@ impl<'a> Chain<'a> {
 
     /// The outcome for a handler that hookspan could not run to its end, or `None` if it did end.
     fn cut_short(&mut self, hook: &Hook, report: &Report) -> Option<Outcome> {
-        let (kind, module) = (self.event.kind, hook.module().map_or("", |module| &module.path));
+        let kind = self.event.kind;
+        let module = hook.module().map_or("", |module| &module.path);
         let stopped = if let Some(unasked) = self.unasked.take() {
             let may_approve = self.spec.name == "tool_call" && !self.approving;
             if let Some(approval) = may_approve.then(|| unasked.as_approval()).flatten() {
@@ -315,7 +318,7 @@ impl Exchange for Chain<'_> {
         let report = match reply {
             Reply::Module(report) => Report::deserialize(report).map_err(|error| error.to_string()),
             Reply::Failed(why) => Ok(Report { error: Some(why.to_string()), ..Report::default() }),
-            _ => Err("it is no module's".into()),
+            _ => Err("it did not come from a module".into()),
         };
         let mut report = match report {
             Ok(report) => report,
@@ -344,7 +347,7 @@ impl Exchange for Chain<'_> {
             }
         }
         let aborted = report.aborted;
-        self.take_in(report, &mut outcome);
+        self.apply_report(report, &mut outcome);
         if aborted {
             let why = "An omp module aborted the turn.";
             if matches!(self.event.kind, EventKind::BeforeTool | EventKind::PromptSubmit) {

@@ -46,7 +46,8 @@ fn of_file(action: &Action, result: &ToolResult) -> Value {
     match action {
         Action::Write { path, .. } => json!({"resolvedPath": named(path)}),
         Action::Read { path, first_line, lines } => {
-            let (start, count) = (first_line.unwrap_or(1).max(1), result.text.lines().count());
+            let start = first_line.unwrap_or(1).max(1);
+            let count = result.text.lines().count();
             let text = result.text.strip_suffix('\n').unwrap_or(&result.text);
             let is_whole = start == 1 && lines.is_none();
             json!({
@@ -61,7 +62,8 @@ fn of_file(action: &Action, result: &ToolResult) -> Value {
             })
         }
         Action::Edit { path, .. } => {
-            let (old, new) = (before(result), now(path));
+            let old = before(result);
+            let new = now(path);
             let (diff, first) = old.zip(new.as_deref()).map(|(old, new)| diff(old, new)).unzip();
             json!({
                 "diff": diff, "firstChangedLine": first.flatten(), "op": "update",

@@ -28,7 +28,8 @@ pub(super) fn workplace<'a>(event: &'a Event, context: &'a dyn Context) -> PathB
 
 /// A host's call as omp's. It must stay one call, because one result answers it.
 pub(super) fn presented(call: &ToolCall, event: &Event, context: &dyn Context) -> ToolCall {
-    let (host, at) = (context.host(), workplace(event, context));
+    let host = context.host();
+    let at = workplace(event, context);
     let analysis = (host.system != System::Omp).then(|| host.tools.analyse(call, at).ok());
     let first = analysis.flatten().and_then(|analysis| analysis.actions.into_iter().next());
     let shown = first.and_then(|action| OmpTools.present(&action, at).into_iter().next());

@@ -65,7 +65,8 @@ struct Uses<'s> {
 
 impl<'a> Visit<'a> for Uses<'_> {
     fn visit_static_member_expression(&mut self, member: &StaticMemberExpression<'a>) {
-        let (owner, name) = (chain(&member.object), member.property.name.as_str());
+        let owner = chain(&member.object);
+        let name = member.property.name.as_str();
         match owner.as_deref().and_then(|owner| owner.strip_prefix(self.context)) {
             Some(".ui") if name == self.method => self.dialogs.push(member.span),
             Some(".ui") => {}

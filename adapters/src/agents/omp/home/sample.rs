@@ -45,8 +45,8 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
             Payload::ModelParams { params: params.cloned().unwrap_or_default() }
         }
         Kind::MessageEnd | Kind::RequestEnd => {
-            let (mut message, mut usage) =
-                (Message::new(Role::Assistant, "Done."), Usage::default());
+            let mut message = Message::new(Role::Assistant, "Done.");
+            let mut usage = Usage::default();
             usage.input = 1200;
             usage.output = 3;
             message.usage = Some(usage);

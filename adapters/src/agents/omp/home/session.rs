@@ -17,7 +17,8 @@ const BYTES_PER_TOKEN: u64 = 4;
 
 /// `ctx.model`, as far as the host tells it.
 pub(super) fn model(session: &Session) -> Option<Value> {
-    let (name, provider) = (session.model.as_ref()?, session.provider.as_deref());
+    let name = session.model.as_ref()?;
+    let provider = session.provider.as_deref();
     let mut model = json!({
         "id": name, "name": name, "api": provider.map(messages::api_of), "provider": provider,
         "contextWindow": session.context_window,
@@ -40,7 +41,8 @@ pub(super) fn tell(
 
 /// The answer to a worker's question, or null if it is not known.
 fn known(about: &str, event: &Event, context: &dyn Context) -> Value {
-    let (session, services) = (&event.session, context.services());
+    let session = &event.session;
+    let services = context.services();
     let shown = |messages: &[Message]| history::shown(messages, event, context);
     let conversation = || shown(&context.history(session, Part::All));
     match (about, &event.payload) {

@@ -49,7 +49,8 @@ impl Context for AtHome {
 
 /// The outcome of a sample event whose handlers report as given, and what one more would see.
 fn run(name: &str, reports: &[Value]) -> (Outcome, Value) {
-    let (context, session) = (AtHome(Places::new("/p", "/h")), Session::new("s", "/p"));
+    let context = AtHome(Places::new("/p", "/h"));
+    let session = Session::new("s", "/p");
     let spec = EVENTS.iter().find(|spec| spec.name == name).unwrap();
     let event = OmpHome
         .sample(spec, Sample { session: &session, places: &context.0, tool: None, input: None });
@@ -81,7 +82,8 @@ fn a_blocked_call_gets_omps_own_words() {
 
 #[test]
 fn input_that_is_returned_mutated_or_assigned_fares_differently() {
-    let (old, new) = (json!({"command": "echo hello"}), json!({"command": "new"}));
+    let old = json!({"command": "echo hello"});
+    let new = json!({"command": "new"});
     let returned = json!({"returned": {"input": new}});
     for (reports, runs, seen) in [
         (vec![returned.clone(), json!({})], &new, &old),

@@ -196,7 +196,8 @@ impl Incoming<'_> {
             let paths = list(paths).iter().map(|path| self.at().absolute(text(path)));
             paths.map(|path| path.to_string_lossy().into()).collect()
         };
-        let (named, files) = (absolute(&call.input["paths"]), absolute(&details["files"]));
+        let named = absolute(&call.input["paths"]);
+        let files = absolute(&details["files"]);
         let scope: Vec<_> = list(&call.input["paths"]).iter().map(text).collect();
         let search = json!({"pat": call.input["ops"][0]["pat"], "path": scope.join(";")});
         let search = ToolCall::new("ast_grep", search).with_id(&call.id);

@@ -167,7 +167,7 @@ impl Incoming<'_> {
             "late_output" => self.late_output(event),
             "turn_end" => self.request_end(event),
             "session_shutdown" => self.shutdown(),
-            // A judge's run is gated, and is no part of the conversation.
+            // A judge's run is gated, and is not part of the conversation.
             _ if self.agent.judging => {}
             "session_start" => self.start(),
             "session_switch" => self.switch(text(&event["reason"])),

@@ -80,7 +80,8 @@ pub(crate) fn unregister(bridge: &Registration<'_>, files: &mut dyn Files) -> Re
 
 /// Why an omp that starts in the project would not load the shim of `scope`.
 pub(crate) fn why_ignored(scope: Scope, places: &Places) -> Option<String> {
-    let (settings, name) = (Settings::of(places), shim_name(scope));
+    let settings = Settings::of(places);
+    let name = shim_name(scope);
     let id = format!("hook:pre:{}:{name}", name.trim_end_matches(".ts"));
     if settings.list("disabledExtensions").1.contains(&id) {
         Some("`disabledExtensions` turns it off".into())

@@ -85,7 +85,8 @@ impl Services for Process {
         let request = json!({"op": "tools", "agent": own_id(session)});
         let tools = self.link.request(request, LOOKUP_LIMIT).ok()?;
         let definition = |tool: &Value| {
-            let (name, description) = (text(&tool["name"]), text(&tool["description"]));
+            let name = text(&tool["name"]);
+            let description = text(&tool["description"]);
             ToolDefinition {
                 name: name.into(),
                 description: description.into(),

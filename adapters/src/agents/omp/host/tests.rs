@@ -208,7 +208,8 @@ fn a_changed_tool_list_keeps_the_providers_form() {
 fn variables_stay_out_of_the_input_where_bash_takes_none() {
     let mut omp =
         Omp::new(EventKind::ShellEnv, |it| it.rewrites.env = [("A".into(), "1".into())].into());
-    let (command, env) = (json!({"command": "x"}), json!({"A": "1"}));
+    let command = json!({"command": "x"});
+    let env = json!({"A": "1"});
     omp.agent["version"] = "18.2.3".into();
     assert_eq!(omp.call("bash", &command)["assign"]["set"]["env"], env);
     omp.agent["version"] = "18.3.4".into();

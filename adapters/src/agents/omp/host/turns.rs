@@ -32,7 +32,7 @@ const NOT_REWRITTEN: &str =
 pub(super) struct TurnState {
     /// Why it must end before the next request.
     pub(super) halt: Option<String>,
-    /// Whether hookspan ended it, which is no interruption by the user.
+    /// Whether hookspan ended it, as opposed to the user interrupting it.
     aborted: bool,
     /// What hooks have told the model to go on with. omp reports it as if it were a prompt.
     pub(super) resumed_with: Option<String>,

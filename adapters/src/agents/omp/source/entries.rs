@@ -19,8 +19,8 @@ pub(super) const PLUGIN_ENDINGS: &[&str] = &[".ts", ".js", ".mjs", ".cjs"];
 /// A folder's entries, by name.
 pub(super) fn children(folder: &Path) -> Vec<(String, PathBuf, FileType)> {
     let entry = |path: PathBuf| {
-        let (name, kind) =
-            (path.file_name()?.to_str()?.into(), path.symlink_metadata().ok()?.file_type());
+        let name = path.file_name()?.to_str()?.into();
+        let kind = path.symlink_metadata().ok()?.file_type();
         Some((name, path, kind))
     };
     let mut children: Vec<(String, _, _)> =

@@ -44,7 +44,8 @@ pub(crate) fn is_switched_off(dead: &DeadHook) -> bool {
 }
 
 pub(crate) fn read(places: &Places, selection: &Selection) -> Reading {
-    let (folders, mut reading) = (Folders::of(places), Reading::default());
+    let folders = Folders::of(places);
+    let mut reading = Reading::default();
     let settings = Settings::read(places, &folders, &mut reading);
     settings.note_approval_rules(&mut reading);
     let plugins = plugins::enabled(places, &folders, &mut reading);

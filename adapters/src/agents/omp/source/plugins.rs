@@ -84,12 +84,13 @@ fn in_folder(
     }
     reading.searched.push(SearchedPath { scope, path: places.portable(root), exists: true });
     let mut load = |path: PathBuf| load_or_report(&path, scope, places, reading);
-    let (package, lock) =
-        (load(root.join("package.json")), load(root.join("omp-plugins.lock.json")));
+    let package = load(root.join("package.json"));
+    let lock = load(root.join("omp-plugins.lock.json"));
     let names = |of: &Value| -> Vec<String> {
         of.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect()
     };
-    let (declared, mut locked) = (names(&package["dependencies"]), names(&lock["plugins"]));
+    let declared = names(&package["dependencies"]);
+    let mut locked = names(&lock["plugins"]);
     let folder = |name: &str| root.join("node_modules").join(name);
     // A locked plugin that `package.json` does not declare is left over from an uninstall, unless it is a link.
     locked.retain(|name| {

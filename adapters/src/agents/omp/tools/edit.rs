@@ -94,7 +94,8 @@ fn patch_entry(
     room: &mut TextLimit,
     at: PathBase<'_>,
 ) -> Result<Vec<Action>, CallError> {
-    let (mut path, diff) = (target.to_owned(), text(&entry["diff"]));
+    let mut path = target.to_owned();
+    let diff = text(&entry["diff"]);
     match text(&entry["op"]) {
         "delete" => return Ok(vec![room.admit(Action::Delete { path })?]),
         "create" => {
@@ -139,7 +140,8 @@ fn patch_entry(
 pub(super) fn structural(input: &Value, at: PathBase<'_>) -> Result<Vec<Action>, Opaque> {
     let side =
         |key| list(&input["ops"]).iter().map(|op| text(&op[key])).collect::<Vec<_>>().join("\n");
-    let (old, new) = (side("pat"), side("out"));
+    let old = side("pat");
+    let new = side("out");
     let edit = |entry: &String| Action::Edit {
         path: path::file(entry, at),
         old: old.clone(),

@@ -22,10 +22,11 @@ pub(super) fn actions(
         if let Some(target) = header(line, untagged) {
             sections.push(Section { path: path::edited(target, at)?, ..Section::default() });
         } else if let Some(section) = sections.last_mut() {
-            section.take_in(line, at)?;
+            section.add_line(line, at)?;
         }
     }
-    let (mut actions, mut files) = (Vec::new(), HashMap::new());
+    let mut actions = Vec::new();
+    let mut files = HashMap::new();
     for section in sections {
         let present = files.entry(section.path.clone()).or_default();
         actions.extend(section.actions(present, room)?);
@@ -72,7 +73,7 @@ struct Hunk<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn take_in(&mut self, line: &'a str, at: PathBase<'_>) -> Result<(), CallError> {
+    fn add_line(&mut self, line: &'a str, at: PathBase<'_>) -> Result<(), CallError> {
         let bare = line.trim();
         let locator = bare.strip_prefix("PUT").or(bare.strip_prefix("CUT"));
         let numbered = bare.ends_with(':') && bare.starts_with(|c: char| c.is_ascii_digit());

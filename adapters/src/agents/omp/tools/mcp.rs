@@ -26,7 +26,8 @@ pub(in crate::agents::omp) fn spelled_out(server: &str, tool: &str) -> String {
 
 /// The name that omp gives to a server's tool.
 pub(super) fn minted(server: &str, tool: &str) -> String {
-    let (server, tool) = (flattened(server), flattened(tool));
+    let server = flattened(server);
+    let tool = flattened(tool);
     format!("{PREFIX}{server}_{}", tool.strip_prefix(&format!("{server}_")).unwrap_or(&tool))
 }
 

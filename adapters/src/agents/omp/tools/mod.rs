@@ -224,7 +224,8 @@ fn entries(
 }
 
 fn write(input: &Value, at: PathBase<'_>) -> Result<Analysis, Opaque> {
-    let (target, content) = (required(input, "path", &[Write])?, text(&input["content"]));
+    let target = required(input, "path", &[Write])?;
+    let content = text(&input["content"]);
     match device(target) {
         Some("propose") => Ok(close(vec![Action::ExitPlan { plan: content.into() }])),
         Some(name) if BARE_DEVICES.contains(&name) => {

@@ -109,7 +109,8 @@ mod tests {
     #[test]
     fn a_search_that_is_cut_short_says_so() {
         let project = Project::with(&[("a/x", ""), ("b/y", "")]);
-        let (missing, cwd) = ([project.places.resolve("x")], &project.places.project);
+        let missing = [project.places.resolve("x")];
+        let cwd = &project.places.project;
         assert_eq!(find(&missing, Search::Read, cwd, 3), None);
         assert_eq!(find(&missing, Search::Read, cwd, 9), Some(vec![vec![cwd.join("a/x")]]));
     }

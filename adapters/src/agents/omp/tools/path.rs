@@ -162,7 +162,8 @@ pub(super) fn written(path: &str, at: PathBase<'_>) -> Result<(PathBuf, bool), C
         let heads = cuts.map(|(cut, _)| &path[..cut]).filter(|head| has_ending(head, endings));
         heads.take(CUTS).map(|head| file(head, at)).collect()
     };
-    let (archives, databases) = (containers(ARCHIVES), containers(DATABASES));
+    let archives = containers(ARCHIVES);
+    let databases = containers(DATABASES);
     let is_database =
         |file: &&PathBuf| disk::head(file, 15).is_ok_and(|it| it == b"SQLite format 3");
     let container = (archives.iter().find(|file| file.is_file()).or(archives.last()))
@@ -197,7 +198,8 @@ fn is_url(entry: &str) -> bool {
 
 /// The entries of a `path` that may be a list, or a phrase that says why they cannot be told.
 pub(super) fn entries(path: &str, at: PathBase<'_>) -> Result<Vec<String>, CallError> {
-    let (mut found, mut pending) = (Vec::new(), vec![(path.to_owned(), 0)]);
+    let mut found = Vec::new();
+    let mut pending = vec![(path.to_owned(), 0)];
     while let Some((entry, depth)) = pending.pop() {
         match listed(&entry, at) {
             None => {
@@ -240,7 +242,8 @@ fn listed(path: &str, at: PathBase<'_>) -> Option<Vec<String>> {
 
 /// The parts that are not empty, if `text` has a separator that is neither escaped nor in braces.
 fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Option<Vec<String>> {
-    let (mut depth, mut escaped) = (0_usize, false);
+    let mut depth = 0_usize;
+    let mut escaped = false;
     let separates = |c| {
         match c {
             _ if std::mem::take(&mut escaped) => {}
@@ -305,8 +308,8 @@ fn respelled(path: &Path) -> Option<PathBuf> {
         .chars()
         .fold(plain.clone(), |path, mark| path.replace(&format!("\\{mark}"), &mark.to_string()));
     let as_on_macos = |path: &String| {
-        let (decomposed, curly) =
-            (path.nfd().collect::<String>(), |it: &str| it.replace('\'', "\u{2019}"));
+        let decomposed = path.nfd().collect::<String>();
+        let curly = |it: &str| it.replace('\'', "\u{2019}");
         let screenshot = path.replace(" AM.", "\u{202f}AM.").replace(" PM.", "\u{202f}PM.");
         [screenshot, decomposed.clone(), curly(path), curly(&decomposed)]
     };

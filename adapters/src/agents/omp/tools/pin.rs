@@ -62,7 +62,9 @@ pub(in crate::agents::omp) fn pin(
 /// For each action its old text, and the file that omp opens for it or why that cannot be told.
 fn findings(mut actions: Vec<Action>, search: Search, at: PathBase<'_>) -> Vec<Value> {
     let mut findings = vec![json!({}); actions.len()];
-    let (mut made, mut missing, mut numbers) = (HashSet::new(), Vec::new(), Vec::new());
+    let mut made = HashSet::new();
+    let mut missing = Vec::new();
+    let mut numbers = Vec::new();
     for (number, action) in actions.iter_mut().enumerate() {
         match action {
             Action::Edit { old, .. } => findings[number]["old"] = json!(old),

@@ -37,7 +37,8 @@ pub(super) fn calls(action: &Action, at: PathBase<'_>) -> Vec<ToolCall> {
         }
         Action::Other { name, input } => return vec![ToolCall::new(name, input.clone())],
         Action::Move { from, to } => {
-            let (from, to) = (spelled(from), spelled(to));
+            let from = spelled(from);
+            let to = spelled(to);
             vec![
                 json!({"path": from, "paths": [from, to], "edits": [{"op": "update", "rename": to}]}),
                 json!({"path": to, "paths": [from, to], "edits": [{"op": "update"}]}),

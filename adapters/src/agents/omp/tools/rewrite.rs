@@ -68,7 +68,9 @@ fn essence(mut action: Action, input: &Value, by_number: bool, at: PathBase<'_>)
         Action::Run { command, cwd, timeout, background } => {
             cwd.take_if(|cwd| cwd == at.cwd);
             if input["env"].is_object() && command.starts_with("export ") {
-                (*cwd, *timeout, *background) = (None, None, false);
+                *cwd = None;
+                *timeout = None;
+                *background = false;
             }
         }
         Action::Read { first_line, .. } => drop(first_line.take_if(|first| *first <= 1)),
@@ -89,7 +91,8 @@ fn proposals(
     new: &Action,
     at: PathBase<'_>,
 ) -> Proposals {
-    let (before, after) = (present::input(old, at), present::input(new, at));
+    let before = present::input(old, at);
+    let after = present::input(new, at);
     let with = |pointer: &str, value: Value| {
         let mut changed = input.clone();
         if let Some(slot) = changed.pointer_mut(pointer) {
@@ -177,7 +180,8 @@ fn selector(written: &str, old: &Action, new: &Action) -> String {
 
 /// Edits whose paths and texts are inside a longer text: every way to swap the old for the new.
 fn in_script(input: &Value, old: &Action, new: &Action, at: PathBase<'_>) -> Proposals {
-    let ((old_path, old_text), (new_path, new_text)) = (parts(old), parts(new));
+    let (old_path, old_text) = parts(old);
+    let (new_path, new_text) = parts(new);
     let marked =
         |text: &str| text.lines().map(|row| format!("+{row}")).collect::<Vec<_>>().join("\n");
     let tries = (SEARCH_LIMIT / input.to_string().len()).max(8);
@@ -214,7 +218,8 @@ fn parts(action: &Action) -> (Option<&Path>, &str) {
 
 /// Both texts without the lines that they have in common at the start and at the end.
 fn differing(one: &str, other: &str) -> (String, String) {
-    let (mut one, mut other) = (one.lines().peekable(), other.lines().peekable());
+    let mut one = one.lines().peekable();
+    let mut other = other.lines().peekable();
     while one.peek().is_some() && one.peek() == other.peek() {
         one.next();
         other.next();
@@ -243,7 +248,8 @@ fn swapped(input: Value, swaps: &[(String, String)]) -> impl Iterator<Item = Val
     }
     let swaps = swaps.to_vec();
     places.into_iter().map(move |(pointer, start, swap)| {
-        let ((from, to), mut changed) = (&swaps[swap], input.clone());
+        let (from, to) = &swaps[swap];
+        let mut changed = input.clone();
         if let Some(Value::String(whole)) = changed.pointer_mut(&pointer) {
             whole.replace_range(start..start + from.len(), to);
         }

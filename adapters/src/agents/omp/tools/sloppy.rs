@@ -80,9 +80,11 @@ fn in_form(
     }
     let mut actions = Vec::new();
     let (mut file, mut all): (Option<PathBuf>, bool) = (None, false);
-    let (mut found, mut open) = (String::new(), None);
+    let mut found = String::new();
+    let mut open = None;
     let mut rows: Vec<&str> = Vec::new();
-    let (mut named, mut edited) = (Vec::new(), HashSet::new());
+    let mut named = Vec::new();
+    let mut edited = HashSet::new();
     for line in script.lines().map(Some).chain([None]) {
         let mark = match line.map(str::trim) {
             None => Some(Mark::End),
@@ -166,7 +168,8 @@ fn header<'a>(line: &'a str, form: &Form) -> Option<Mark<'a>> {
 
 /// The path that an opening tag names, and whether it says `all`.
 fn read_attributes(mut rest: &str) -> Result<(Option<&str>, bool), CallError> {
-    let (mut target, mut all) = (None, false);
+    let mut target = None;
+    let mut all = false;
     loop {
         rest = rest.trim_start();
         if rest.is_empty() {

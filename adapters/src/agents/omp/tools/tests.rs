@@ -75,7 +75,9 @@ fn a_hashline_edit_keeps_the_old_text_that_it_had_before_it_ran() {
     let call = ToolCall::new("edit", json!({"input": "[a#ABCD]\nPUT 2.=3:\n+x\n+y"}));
     let call = pin(call, project.at());
     project.write("a", "one\nx\ny\n");
-    let (path, old, new) = (project.places.resolve("a"), "two\nthree".into(), "x\ny".into());
+    let path = project.places.resolve("a");
+    let old = "two\nthree".into();
+    let new = "x\ny".into();
     let expected = Action::Edit { path, old, new, all: false };
     assert_eq!(OmpTools.analyse(&call, project.at()).unwrap().actions, [expected]);
 }
@@ -185,7 +187,8 @@ fn whatever_runs_code_is_a_command() {
 fn an_mcp_server_gets_its_configured_name_back() {
     let project =
         Project::with(&[(".omp/mcp.json", r#"{"mcpServers": {"My": {}, "My-Srv": {}}}"#)]);
-    let (server, tool) = ("My-Srv".into(), "getthing_2".into());
+    let server = "My-Srv".into();
+    let tool = "getthing_2".into();
     let expected = Action::Mcp { server, tool, arguments: json!({}) };
     assert_eq!(actions(&project, "mcp__my_srv_getthing_2", json!({})), [expected]);
     assert_eq!(super::mcp::minted("My-Srv", "getThing-2"), "mcp__my_srv_getthing_2");
@@ -291,7 +294,8 @@ fn nesting_that_could_exhaust_the_stack_is_refused() {
 
 #[test]
 fn a_call_whose_parts_multiply_beyond_the_limit_is_refused() {
-    let (long, many) = ("x".repeat(1 << 18), 1100);
+    let long = "x".repeat(1 << 18);
+    let many = 1100;
     let puts = "<SM:PUT>y</SM:PUT>\n".repeat(many);
     for (tool, input) in [
         ("edit", json!({"input": format!("<SM:EDIT path=a>\n<SM:FIND>\n{long}\n{puts}")})),
@@ -368,7 +372,8 @@ fn a_file_that_cannot_be_told_is_never_guessed() {
 
 #[test]
 fn no_file_is_looked_for_that_no_hook_is_shown() {
-    let (project, call) = (project(), ToolCall::new("read", json!({"path": "deep.key"})));
+    let project = project();
+    let call = ToolCall::new("read", json!({"path": "deep.key"}));
     assert_eq!(super::pin(call.clone(), project.at(), None, &|_| false), call);
 }
 

@@ -164,7 +164,8 @@ impl Line<'_, '_> {
 
     fn commands(&mut self, script: &Script) {
         // The base of relative paths, once a `cd` has changed it.
-        let (mut moved, mut is_certain) = (None, true);
+        let mut moved = None;
+        let mut is_certain = true;
         for (index, command) in script.commands.iter().enumerate() {
             let is_last = index + 1 == script.commands.len();
             let is_direct =
@@ -254,7 +255,8 @@ impl Line<'_, '_> {
         usage: Option<Use>,
         is_certain: bool,
     ) -> bool {
-        let (site, name) = (self.review.site, self.review.places.portable(&path));
+        let site = self.review.site;
+        let name = self.review.places.portable(&path);
         let users = Some(self.review.places.home.clone()).filter(|_| site.scope == Scope::User);
         let roots = [&site.plugin, &site.project, &users];
         let below = roots.into_iter().flatten().find_map(|root| path.strip_prefix(root).ok());
@@ -309,7 +311,8 @@ fn shown(word: &Word) -> String {
 
 /// Maps a byte offset in a JSON string's value to the offset in its source, `written`.
 fn spelt_at(written: &str, offset: usize) -> usize {
-    let (mut at, mut decoded) = (1, 0);
+    let mut at = 1;
+    let mut decoded = 0;
     while decoded < offset {
         let rest = written.get(at..).unwrap_or_default();
         let unit =

@@ -30,7 +30,7 @@ def end_session(host: Host) -> None:
 
 async def around_turn(host: Host, inner: Any, agent: Any, message: str, **options: Any) -> Any:
     if CALL.get():
-        # A tool runs an agent of its own, whose task is no prompt of the user's.
+        # A tool runs an agent of its own, whose task is not a prompt from the user.
         return await inner(agent, message, **options)
     RUN.set(Run())
     if host.idle:

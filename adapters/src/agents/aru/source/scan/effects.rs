@@ -152,7 +152,8 @@ impl<'a> EventUse<'a> {
         let defaults =
             handler.parameters.iter_non_variadic_params().any(|one| one.default.is_some());
         let blocks = defaults || may_block(&Tree::of(&handler.body), risky, Some(event));
-        let (replaced, appended) = (Vec::new(), Vec::new());
+        let replaced = Vec::new();
+        let appended = Vec::new();
         let mut usage = Self {
             event,
             blocks,

@@ -38,8 +38,10 @@ pub(super) fn named(tree: &Tree<'_>) -> Vec<Import> {
 
 /// Follows the imports of `plugin`. `own` is the result of [`named`] for it, or why it was not read.
 pub(super) fn follow(plugin: &Path, own: Result<Vec<Import>, Unread>) -> Imports {
-    let (mut imports, root) = (Imports::default(), plugin.parent().unwrap_or(plugin));
-    let (mut waiting, mut count) = (vec![(plugin.to_path_buf(), own)], 0);
+    let mut imports = Imports::default();
+    let root = plugin.parent().unwrap_or(plugin);
+    let mut waiting = vec![(plugin.to_path_buf(), own)];
+    let mut count = 0;
     while let Some((file, names)) = waiting.pop() {
         let names = names.map_err(|why| imports.unread.push((file.clone(), why)));
         for (level, name) in names.unwrap_or_default() {
@@ -63,7 +65,8 @@ pub(super) fn follow(plugin: &Path, own: Result<Vec<Import>, Unread>) -> Imports
 
 /// The files below `base` that importing `name` runs.
 fn files(name: &str, base: &Path) -> Vec<PathBuf> {
-    let (mut stem, mut found) = (base.to_path_buf(), Vec::new());
+    let mut stem = base.to_path_buf();
+    let mut found = Vec::new();
     for part in name.split('.') {
         stem.push(part);
         let forms = [stem.join("__init__.py"), stem.with_extension("py")];

@@ -276,7 +276,8 @@ impl Scanner<'_> {
             .map(|(name, _)| name)
             .collect();
         for attribute in tree.expressions.iter().filter_map(|one| one.as_attribute_expr()) {
-            let (owner, member) = (syntax::name(&attribute.value), attribute.attr.as_str());
+            let owner = syntax::name(&attribute.value);
+            let member = attribute.attr.as_str();
             if owner == Some(context) {
                 self.scan.uses.push(format!("ctx.{member}"));
             } else if is_session(&attribute.value)

@@ -27,7 +27,8 @@ fn defined(statement: &Stmt) -> Vec<&str> {
 
 /// The words of `handler`. `None` if it calls into another file, which may read any field that it is given.
 pub(super) fn of(handler: &StmtFunctionDef, file: &Tree<'_>) -> Option<BTreeSet<String>> {
-    let (mut words, mut names) = (BTreeSet::new(), BTreeSet::from(["*"]));
+    let mut words = BTreeSet::new();
+    let mut names = BTreeSet::from(["*"]);
     let mut others: Vec<_> = file.statements.iter().map(|one| (defined(one), *one)).collect();
     let mut waiting = vec![Tree::of(&handler.body)];
     while let Some(code) = waiting.pop() {

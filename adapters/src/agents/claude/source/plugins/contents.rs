@@ -12,7 +12,7 @@ use super::{MANIFEST, store};
 use crate::{
     agents::claude::{
         TABLE,
-        source::{frontmatter, rules, strays},
+        source::{frontmatter, misplaced, rules},
     },
     command::source::{entries, entries::Entries, file::read_file},
     syntax::document::{Document, Node},
@@ -87,7 +87,7 @@ impl Contents<'_> {
         for form in declared(document) {
             let (damage, why) = match form.as_str() {
                 None => {
-                    strays::read_events(&mut entries, form);
+                    misplaced::read_events(&mut entries, form);
                     continue;
                 }
                 Some(path) if !path.starts_with("./") => {
@@ -112,7 +112,7 @@ impl Contents<'_> {
         });
         let origin = self.origin(record);
         let mut entries = Entries::new(&TABLE, record, &origin);
-        strays::read_events(&mut entries, hooks);
+        misplaced::read_events(&mut entries, hooks);
         let is_loose = entry.get("strict").and_then(Node::scalar) == Some(&Value::Bool(false));
         entries::absorb(found, entries.finish());
         found.searched.push(SearchedPath {
@@ -179,12 +179,12 @@ pub(crate) fn read_hooks_file(document: &Document, origin: &Origin) -> Reading {
     let mut entries = Entries::new(&TABLE, document, origin);
     let modules = document.root.get("modules").and_then(Node::items).unwrap_or_default();
     match document.root.get("hooks") {
-        Some(hooks) => strays::read_events(&mut entries, hooks),
+        Some(hooks) => misplaced::read_events(&mut entries, hooks),
         None if !modules.is_empty() => {}
         None => {
             let why = "the events must be inside a `hooks` object".into();
             entries.report(&rules::INVALID_ENTRY, Damage::File, &document.root.span, why);
-            strays::read_events(&mut entries, &document.root);
+            misplaced::read_events(&mut entries, &document.root);
         }
     }
     let mut found = entries.finish();

@@ -19,7 +19,7 @@ export type Agent = {
   known?: { id: string; subagent?: string; judging: boolean; has_messages: boolean };
   /** The tokens of its last request. */
   usage?: Fields;
-  /** Whether hookspan is ending the turn, which is no interruption by the user. */
+  /** Whether hookspan is ending the turn, as opposed to the user interrupting it. */
   aborting?: boolean;
   /** The causes of failure that the user has been told. */
   warned: Set<string>;

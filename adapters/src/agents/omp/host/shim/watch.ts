@@ -29,7 +29,7 @@ type Watcher = [Omp, Record<string, Method>];
 const own = (owner: Omp, name: string): Method => owner[name].bind(owner);
 
 /** Sends an event that omp waits for, and gives the answer's result. */
-async function consult(event: Fields, agent: Agent): Promise<Untyped> {
+async function askAndAct(event: Fields, agent: Agent): Promise<Untyped> {
   // The link alone does not keep omp's process alive.
   const alive = setInterval(() => {}, 60_000);
   const answer = await agent.ask(event).catch((error) => unavailable(event.type, error, agent));
@@ -74,7 +74,7 @@ function watchJobs(queue: Omp, agent: Agent): Watcher {
   const enqueue = own(queue, "enqueueWithReceipt");
   const vetted = async (entry: Fields): Promise<Fields> => {
     const job = { id: entry.jobId, type: entry.job?.type, label: entry.job?.label ?? entry.jobId };
-    const said = await consult({ type: "late_output", job, text: entry.result }, agent);
+    const said = await askAndAct({ type: "late_output", job, text: entry.result }, agent);
     return { ...entry, result: said?.text ?? entry.result };
   };
   const enqueueWithReceipt = (kind: string, entry: Fields): Promise<void> =>
@@ -101,13 +101,13 @@ function watchPrompts(session: Omp, agent: Agent): Watcher {
   const decide = async (typed: string, command: string | undefined): Promise<string | undefined> => {
     let text = typed;
     if (command) {
-      const said = await consult({ type: "input", text: text.replace(/^\S+/, () => `/${command}`), command }, agent);
+      const said = await askAndAct({ type: "input", text: text.replace(/^\S+/, () => `/${command}`), command }, agent);
       if (said?.handled) return undefined;
       text = said?.text ?? text;
       // It runs a module's code, and any prompt that this sends comes here by itself.
       if (session.extensionRunner?.getCommand(command)) return text;
     }
-    const said = await consult(submission(text, command, agent), agent);
+    const said = await askAndAct(submission(text, command, agent), agent);
     if (said?.handled) return undefined;
     agent.admitted += 1;
     return said?.text ?? text;

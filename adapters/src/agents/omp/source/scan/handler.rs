@@ -74,7 +74,8 @@ impl<'a> Handler<'a> {
         of_pi: &[Use<'_>],
         tracer: &Tracer<'_>,
     ) -> Option<Vec<Effect>> {
-        let (event, closure) = (self.event, tracer.closure);
+        let event = self.event;
+        let closure = tracer.closure;
         let reaches = |spans: fn(&Outline) -> &Vec<Span>| {
             let mut files = closure.files.iter().enumerate();
             let held = |file, span| {

@@ -182,7 +182,8 @@ pub(super) fn follow(module: File, places: &Places, scan: &mut Scan) -> Closure 
         absent: Vec::new(),
         resolved: HashMap::new(),
     };
-    let (entry, mut waiting) = (module.portable.clone(), vec![module]);
+    let entry = module.portable.clone();
+    let mut waiting = vec![module];
     let mut count = 0;
     while let Some(file) = waiting.pop() {
         count += file.outline.imports.len();

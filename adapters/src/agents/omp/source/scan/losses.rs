@@ -32,7 +32,8 @@ pub(super) fn of_members(
 ) -> Vec<(Place, Lost)> {
     let appends = of_pi.iter().any(|one| one.members == "appendEntry");
     let uses = of_pi.iter().map(|one| ("pi", one)).chain(of_ctx.iter().map(|one| ("ctx", one)));
-    let (mut losses, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut losses = Vec::new();
+    let mut seen = BTreeSet::new();
     for (root, one) in uses.filter(|(_, one)| !one.members.is_empty()) {
         let (member, support) = members::reached(root, one.members);
         let loss = match (support, &*member) {

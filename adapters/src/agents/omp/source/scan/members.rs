@@ -34,7 +34,8 @@ pub(crate) fn support(owner: &str, name: &str) -> Support {
 
 /// The member that a use of `root` reaches, such as `ctx.ui.confirm`, and how well it is supported.
 pub(crate) fn reached(root: &str, rest: &str) -> (String, Support) {
-    let (mut member, mut level) = (root.to_owned(), Support::Works);
+    let mut member = root.to_owned();
+    let mut level = Support::Works;
     for name in rest.split('.') {
         if !is_owner(&member) {
             break;

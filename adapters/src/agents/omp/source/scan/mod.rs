@@ -49,7 +49,8 @@ pub(crate) fn obstacles(portable: &str, places: &Places) -> Vec<Fault> {
 
 /// Scans a module. Also returns the faults that stop it in the worker although omp loads it.
 fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
-    let (mut scan, mut faults) = (Scan::default(), Vec::new());
+    let mut scan = Scan::default();
+    let mut faults = Vec::new();
     match File::read(&places.resolve(portable), places) {
         Ok(file) => {
             let closure = imports::follow(file, places, &mut scan);
@@ -70,7 +71,8 @@ fn examine(portable: &str, places: &Places) -> (Scan, Vec<Fault>) {
 
 /// Fills in `scan`. Returns the unsupported parts of omp's API that the module always uses while loading.
 fn read_factory(closure: &Closure, scan: &mut Scan) -> Vec<Lost> {
-    let (file, tracer) = (&closure.files[0], Tracer::new(closure));
+    let file = &closure.files[0];
+    let tracer = Tracer::new(closure);
     let exported = match &file.outline.default_export {
         None | Some(Argument::Object(_) | Argument::Text(_)) => {
             let message = "it has no default export that is a function".into();
@@ -128,7 +130,8 @@ struct Module<'a> {
 impl<'a> Module<'a> {
     /// Records one use of `pi`. Returns false if it may register something that the scan cannot see.
     fn record_use(&mut self, one: &Use<'a>, scan: &mut Scan) -> bool {
-        let (files, file) = (&self.tracer.closure.files, one.place.file);
+        let files = &self.tracer.closure.files;
+        let file = one.place.file;
         let calls = &files[file].outline.calls;
         let is_its = |call: &&Call| call.callee_span == one.place.span;
         let call = self.tracer.spend(calls.len()).then(|| calls.iter().find(is_its)).flatten();

@@ -143,7 +143,8 @@ impl<'a> Tracer<'a> {
         function: &'a Function,
         parameter: usize,
     ) -> Vec<Use<'a>> {
-        let (mut uses, mut seen) = (Vec::new(), HashSet::new());
+        let mut uses = Vec::new();
+        let mut seen = HashSet::new();
         let mut waiting = vec![(file, function, parameter)];
         while let Some((file, function, parameter)) = waiting.pop() {
             let body = Place { file, span: function.span };
@@ -185,8 +186,9 @@ impl<'a> Tracer<'a> {
 
     /// The code in `start`, and transitively the code that assigns each variable used there.
     pub(super) fn reach(&self, mut start: Vec<Place>) -> Reach {
-        let (mut reach, mut variables, mut places) =
-            (Reach::default(), HashSet::new(), HashSet::new());
+        let mut reach = Reach::default();
+        let mut variables = HashSet::new();
+        let mut places = HashSet::new();
         while let Some(place) = start.pop() {
             if !places.insert(place) {
                 continue;
@@ -223,8 +225,8 @@ impl<'a> Tracer<'a> {
         let mut words = BTreeSet::new();
         for place in &reach.places {
             let File { text, outline, .. } = self.file(place.file);
-            let (mut start, end) =
-                (place.span.start as usize, text.len().min(place.span.end as usize));
+            let mut start = place.span.start as usize;
+            let end = text.len().min(place.span.end as usize);
             if !self.spend(end - start + outline.comments.len()) {
                 break;
             }
