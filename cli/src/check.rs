@@ -1,4 +1,4 @@
-//! `hookspan check`.
+//! `hookspan check`: reports hooks that cannot fire, and corrects the simple mistakes.
 
 mod excerpt;
 mod machine;

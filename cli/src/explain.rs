@@ -1,4 +1,4 @@
-//! `hookspan explain`.
+//! `hookspan explain`: describes a loss or a rule by its code.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! `hookspan export`.
+//! `hookspan export`: writes a project's hooks as one portable file.
 
 use std::process::ExitCode;
 

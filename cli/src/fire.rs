@@ -1,4 +1,4 @@
-//! `hookspan fire`.
+//! `hookspan fire`: runs the hooks on one made-up event, and shows what each did.
 
 use std::{io::Read, process::ExitCode};
 

@@ -1,4 +1,4 @@
-//! `hookspan hook`.
+//! `hookspan hook`: the command that an agent runs to have the bridged hooks answer its events.
 
 use std::{
     io::{self, Write},

@@ -1,4 +1,4 @@
-//! `hookspan list`.
+//! `hookspan list`: shows every hook that the project's agents would load.
 
 use std::process::ExitCode;
 

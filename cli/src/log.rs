@@ -1,4 +1,4 @@
-//! `hookspan log`.
+//! `hookspan log`: shows what bridged hooks have done.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},

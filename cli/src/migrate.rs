@@ -1,4 +1,4 @@
-//! `hookspan migrate`.
+//! `hookspan migrate`: makes one agent's hooks run in others, or undoes that.
 
 mod summary;
 

@@ -1,4 +1,4 @@
-//! `hookspan status`.
+//! `hookspan status`: shows what is bridged where, and whether it would work now.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! What `migrate` and `--undo` cannot prove to be spare stays, or is kept in a file that the report names.
+//! `migrate` and `--undo` never lose text that exists nowhere else. It stays, or goes into a file that the report names.
 
 use std::fs;
 

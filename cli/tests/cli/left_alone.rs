@@ -1,4 +1,4 @@
-//! A bridge stops nobody whom the hooks would not stop at home.
+//! A bridge blocks nothing that the hooks would not block in their own agent.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Long context and long results after a call, under the hosts that cut the one or fail to cut the other.
+//! Long context under hosts that would cut it off, and long results under hosts that would not.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Under a guard that sees every call and objects to none, hookspan stops next to no ordinary call.
+//! Under a guard that objects to nothing, hookspan itself blocks almost no ordinary call.
 //!
 //! The calls are model-written, and `fixtures/ordinary-calls/README.md` has their format.
 

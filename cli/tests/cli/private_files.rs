@@ -1,4 +1,4 @@
-//! What git keeps out stays out, and no report shows a password.
+//! Text from files that git ignores never reaches a committed file, and no report shows a password.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! On every host, the model's change of hook settings or of hookspan's files is put to the user.
+//! On every host, the user is asked before the model changes hook settings or hookspan's files.
 
 use crate::{
     project::{OMP_GUARD, Project, assert_holds},

@@ -1,4 +1,4 @@
-//! Which events a host that starts a process for each is registered for, and what happens when hooks come to need more.
+//! Which events a bridge is registered for, and what happens when its hooks later need more.
 
 use serde_json::{Value, json};
 

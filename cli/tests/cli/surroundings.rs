@@ -1,4 +1,4 @@
-//! A guard holds among links, packages, worktrees, stray output, broken binaries and withheld variables.
+//! A guard still works with links, packages, worktrees, stray output, broken binaries and withheld variables.
 
 use serde_json::json;
 

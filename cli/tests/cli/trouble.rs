@@ -1,4 +1,4 @@
-//! hookspan's own trouble in a running session opens no gate, and locks nobody out.
+//! When hookspan itself fails during a session, no gate opens and the user can still get out.
 
 use std::{fs, process::Stdio, thread, time::Duration};
 

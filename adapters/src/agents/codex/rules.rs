@@ -1,4 +1,4 @@
-//! What reading Codex's files can find wrong.
+//! The rules for faults that are found while Codex's files are read.
 
 use hookspan_core::Rule;
 

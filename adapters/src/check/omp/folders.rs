@@ -1,4 +1,4 @@
-//! Modules that omp never finds, and modules that count on an order that it does not keep.
+//! Modules that omp never finds, and modules that rely on a load order that omp does not keep.
 
 use hookspan_core::{Diagnostic, Places, adapter::Reading};
 

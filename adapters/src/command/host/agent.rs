@@ -25,6 +25,8 @@ use crate::command::{
 /// The answer to a message, or why it was not understood.
 type Answered = Result<Value, EventError>;
 
+type Judge = fn(&JudgeRun<'_>) -> Result<String, Failure>;
+
 /// An agent's own code for its events. The first five run in this order.
 pub(crate) struct Handlers {
     /// Answers a message that is not one of the agent's events.
@@ -40,7 +42,7 @@ pub(crate) struct Handlers {
     pub delays_context: fn(&Row) -> bool,
     pub messages: Reader,
     /// Puts a handler's question to the agent's model.
-    pub judge: Option<fn(&JudgeRun<'_>) -> Result<String, Failure>>,
+    pub judge: Option<Judge>,
     // These four give `None` if the agent does not tell.
     pub is_attended: fn(&Transcript) -> Option<bool>,
     pub system_prompt: fn(&Transcript) -> Option<String>,

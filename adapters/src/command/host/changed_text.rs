@@ -1,4 +1,4 @@
-//! What becomes of a prompt or a result that hooks have changed, where the agent cannot replace it.
+//! Handles a prompt or a result that hooks have changed, under an agent that cannot replace it.
 
 use super::incoming::Incoming;
 use crate::{syntax::text::digest, turn::only_adds};

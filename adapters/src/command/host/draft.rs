@@ -1,4 +1,4 @@
-//! The outcomes of one of an agent's events, gathered into the one answer that it reads.
+//! Gathers the verdicts and extras of one event into the one answer that the agent reads.
 
 use hookspan_core::Decision;
 use serde_json::Value;

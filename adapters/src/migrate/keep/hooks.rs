@@ -1,4 +1,4 @@
-//! Backs up the hooks that a plan removes, if they exist nowhere else.
+//! Backs up the hooks that a migration removes, if they exist nowhere else.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Backs up what a plan would remove or overwrite, unless it is known to exist elsewhere.
+//! Backs up what a migration would remove or overwrite, unless it is known to exist elsewhere.
 
 pub(super) mod hooks;
 pub(super) mod registrations;

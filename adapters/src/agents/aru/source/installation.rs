@@ -1,4 +1,4 @@
-//! Where Aru is installed, which decides what a plugin can import and which packages bring plugins.
+//! Finds where Aru is installed. That decides what a plugin can import, and which packages bring plugins.
 
 use std::{
     collections::BTreeSet,

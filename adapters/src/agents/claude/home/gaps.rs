@@ -1,4 +1,4 @@
-//! What a hook is given under Claude Code and may not be given under another agent.
+//! The fields that Claude Code gives its hooks, and that some hosts cannot supply.
 
 use std::collections::BTreeSet;
 

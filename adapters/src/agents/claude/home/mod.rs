@@ -131,9 +131,7 @@ impl Exchange for OpenEvent<'_> {
         if at_start && (asks_model || matches!(hook.handler, Handler::Http { .. })) {
             return Some(format!("{} does not run this type of handler", self.row.name));
         }
-        let Some(rule) = hook.options.condition.as_ref().filter(|rule| !rule.is_empty()) else {
-            return None;
-        };
+        let rule = hook.options.condition.as_ref().filter(|rule| !rule.is_empty())?;
         let project = &self.context.places().project;
         match self.event.call() {
             Some(call) if condition::matches(rule, call, self.workplace(), project) => None,

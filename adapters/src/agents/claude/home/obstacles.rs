@@ -1,4 +1,4 @@
-//! What keeps a Claude Code handler from starting on this machine.
+//! Finds what would keep a Claude Code handler from starting on this machine.
 
 use std::ffi::OsString;
 

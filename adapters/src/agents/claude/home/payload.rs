@@ -1,4 +1,4 @@
-//! What a Claude Code hook reads on its stdin.
+//! Builds the JSON that a Claude Code hook reads on its stdin.
 
 use std::path::Path;
 

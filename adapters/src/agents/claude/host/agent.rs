@@ -1,4 +1,4 @@
-//! What the Claude Code that started this process tells about itself and its session.
+//! Gathers facts about the Claude Code that started this process, and about its session.
 
 use std::{
     env,

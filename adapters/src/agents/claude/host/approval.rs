@@ -1,4 +1,4 @@
-//! Runs the hooks on an approval before the call, so that their refusal holds.
+//! Runs permission hooks before the call and not at its dialog, so that their refusal always holds.
 //!
 //! Claude Code opens its dialog while those hooks run, and the first answer counts. It does not say
 //! beforehand whether it will ask, so that is predicted. Where it asks unexpectedly, the hooks run then.

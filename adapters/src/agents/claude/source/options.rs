@@ -1,4 +1,4 @@
-//! Looks up a plugin's options, and tells when Claude Code refuses to start a command over them.
+//! Looks up a plugin's options, and tells when Claude Code refuses to start a command that uses them.
 
 use hookspan_core::{Handler, Hook, Places};
 

@@ -1,4 +1,4 @@
-//! What a handler's reply means on each of Codex's events.
+//! Turns a handler's reply into an outcome, as Codex would on each event.
 
 use hookspan_core::{
     Decision, Effect, Event, EventKind as Kind, Hook, KeepGoing, OnFailure, Outcome, ToolResult,

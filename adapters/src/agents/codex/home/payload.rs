@@ -1,4 +1,4 @@
-//! What a Codex hook reads on its stdin.
+//! Builds the JSON that a Codex hook reads on its stdin.
 
 use hookspan_core::{Event, Fields, Payload, System, ToolCall, ToolResult};
 use serde_json::{Value, json};

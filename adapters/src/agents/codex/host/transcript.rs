@@ -1,4 +1,4 @@
-//! What Codex's transcript tells about the session, and about a call beyond what its event does.
+//! Reads from Codex's transcript the facts about a session or a call that its events leave out.
 
 use std::{sync::OnceLock, time::Duration};
 

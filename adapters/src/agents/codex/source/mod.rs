@@ -79,7 +79,7 @@ fn find(places: &Places, selection: &Selection) -> Reading {
         if let Some(node) = flag("hooks").or_else(|| flag("codex_hooks")) {
             let found =
                 document.finding(&rules::HOOKS_DISABLED, &node.span, "hooks are switched off");
-            switch = (node.to_value() == false).then(|| Problem {
+            switch = (node.to_value() == false).then_some(Problem {
                 scope,
                 damage: Damage::None,
                 diagnostic: found,

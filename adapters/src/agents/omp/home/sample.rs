@@ -46,10 +46,7 @@ pub(super) fn event(spec: &EventSpec, sample: Sample<'_>) -> Event {
         }
         Kind::MessageEnd | Kind::RequestEnd => {
             let mut message = Message::new(Role::Assistant, "Done.");
-            let mut usage = Usage::default();
-            usage.input = 1200;
-            usage.output = 3;
-            message.usage = Some(usage);
+            message.usage = Some(Usage { input: 1200, output: 3, ..Usage::default() });
             Payload::Message { message }
         }
         Kind::Stop => Payload::Stop {

@@ -1,4 +1,4 @@
-//! Whether a file matches the pattern of a rule such as `Write(src/**)`.
+//! Tests whether a file matches the pattern of a rule such as `Write(src/**)`.
 
 use std::{
     fs,

@@ -1,4 +1,4 @@
-//! The hooks inside one plugin: in its manifest, its files of hooks, its entry and its skills.
+//! Reads one plugin's hooks: from its manifest, its hook files, its marketplace entry and its skills.
 
 use std::path::{Path, PathBuf};
 

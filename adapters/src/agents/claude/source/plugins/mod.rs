@@ -1,4 +1,4 @@
-//! Which plugins Claude Code loads: those that are named, enabled, or in a folder of skills.
+//! Finds the plugins that Claude Code loads: those that are named, enabled, or in a folder of skills.
 
 mod contents;
 mod store;
