@@ -34,8 +34,12 @@ use self::{setup::SessionSetup, sources::Sources};
 use crate::{
     agents::{adapter, table},
     log::{Entry, Log, MOST_SKIPPED},
-    project::{accepted::Acceptance, grade, manifest},
-    state::{self, kept::Kept, modules::OpenSessions},
+    project::{accepted::Acceptance, manifest},
+    state::{
+        kept::Kept,
+        modules::OpenSessions,
+        {self},
+    },
 };
 
 /// The largest message from an agent. Past it the event fails closed.
@@ -268,14 +272,7 @@ impl Dispatch for Bridge {
     }
 
     fn may_suffer(&self, loss: &Loss) -> bool {
-        let Address { host, ref places, .. } = self.address;
-        self.ready().map_or(true, |on| {
-            on && self
-                .sources()
-                .hooks()
-                .iter()
-                .any(|hook| grade::may_suffer(hook, loss, host, places))
-        })
+        self.ready().map_or(true, |on| on && self.sources().may_suffer(loss, &self.address))
     }
 
     fn tools(&self, session: &Session) -> Vec<ToolDefinition> {

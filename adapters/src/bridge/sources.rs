@@ -1,6 +1,7 @@
 //! Reloads a bridge's hooks when they may have changed, as after an edit, a checkout or an undo.
 
 use std::{
+    collections::HashMap,
     fs,
     path::Path,
     sync::Arc,
@@ -8,17 +9,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hookspan_core::{Fault, Hook, Scope, engine::Engine};
+use hookspan_core::{Fault, Hook, Loss, Scope, engine::Engine};
 
 use super::Address;
 use crate::{
     agents::{adapter, table},
     git,
     project::{
-        accepted::{self, Acceptance},
-        health,
+        accepted::{
+            Acceptance, {self},
+        },
+        grade, health,
         inventory::{Found, Inventory},
-        manifest::{self, Manifest, undo_mark},
+        manifest::{
+            Manifest, undo_mark, {self},
+        },
     },
 };
 
@@ -37,6 +42,8 @@ pub(super) struct Sources {
     manifest: Option<Manifest>,
     /// The hooks in the engine.
     hooks: Arc<[Hook]>,
+    /// By its code, whether any of them has a loss. Finding that out means reading their code.
+    losses: HashMap<&'static str, bool>,
     /// What the user must be told if those are the accepted hooks, and the checkout has others.
     pub(super) unaccepted: Option<String>,
     /// Whether any of them runs in the background.
@@ -80,6 +87,11 @@ impl Sources {
 
     pub(super) fn hooks(&self) -> Arc<[Hook]> {
         Arc::clone(&self.hooks)
+    }
+
+    pub(super) fn may_suffer(&mut self, loss: &Loss, address: &Address) -> bool {
+        let suffers = |hook| grade::may_suffer(hook, loss, address.host, &address.places);
+        *self.losses.entry(loss.code).or_insert_with(|| self.hooks.iter().any(suffers))
     }
 
     pub(super) fn may_have_modules(&self) -> bool {
@@ -134,6 +146,7 @@ impl Sources {
             }
         };
         self.hooks = hooks.clone().into();
+        self.losses.clear();
         self.has_background = hooks.iter().any(|hook| hook.options.in_background());
         if hooks.iter().any(|hook| hook.module().is_none()) {
             for mut hook in later_hooks(address).into_iter().filter(|hook| hook.module().is_none())

@@ -9,7 +9,7 @@ use hookspan_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{agents::adapter, syntax::secrets};
+use crate::syntax::secrets;
 
 /// The longest text in an entry, in characters.
 const LONGEST_TEXT: usize = 400;
@@ -176,8 +176,7 @@ fn reason(run: &Run) -> Option<String> {
     };
     let going = outcome.keep_going.as_ref().map(|going| &going.message);
     let said = stderr.or(outcome.reason.as_ref()).or(outcome.halt.as_ref()).or(going)?;
-    let quote = adapter(run.hook.system).home().and_then(|home| home.info().before_quoted_prompt);
-    let said = quote.and_then(|quote| said.split(quote).next()).unwrap_or(said);
+    let said = run.before_quoted_prompt.and_then(|quote| said.split(quote).next()).unwrap_or(said);
     let own = || {
         cut(&secrets::hide(&said.replace(&run.hook.handler.summary(), &run.hook.handler.name())))
     };

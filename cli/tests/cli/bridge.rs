@@ -96,7 +96,9 @@ impl<'a> Bridge<'a> {
         } else if self.host == "codex" {
             event["turn_id"] = "t".into();
         }
-        event["transcript_path"] = json!(self.project.path("~/record.jsonl"));
+        if event["transcript_path"].is_null() {
+            event["transcript_path"] = json!(self.project.path("~/record.jsonl"));
+        }
         let mut command = assert_cmd::Command::from_std(self.command());
         let ran = command.env("HOOKSPAN_EVENT", name).write_stdin(event.to_string()).assert();
         let printed = stdout(&ran.success());

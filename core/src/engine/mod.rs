@@ -77,6 +77,8 @@ pub struct Run {
     pub outcome: Outcome,
     /// How long it took.
     pub duration: Duration,
+    /// The words after which the outcome's reason quotes the user's prompt, which a log must leave out.
+    pub before_quoted_prompt: Option<&'static str>,
 }
 
 /// Runs a set of hooks on events, from any number of threads. Dropping it ends its processes.

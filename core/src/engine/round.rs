@@ -334,6 +334,7 @@ impl<'a> Step<'_, 'a, '_> {
             reply: None,
             outcome: Outcome::default(),
             duration: Duration::ZERO,
+            before_quoted_prompt: self.round.group.home.info().before_quoted_prompt,
         });
         runs.last_mut()
     }
