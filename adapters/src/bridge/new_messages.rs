@@ -42,6 +42,15 @@ impl Bridge {
         let history = Event::new(EventKind::History, event.system, event.session.clone(), payload);
         let mut said = self.engine.dispatch(&history);
         outcome.notices.append(&mut said.notices);
+        // A handler that ends the turn keeps the request from being sent. For a prompt, that is a block.
+        if let Some(why) = said.halt.take() {
+            if old.role == Role::User {
+                said.decision = Decision::Deny;
+                said.reason.get_or_insert(why);
+            } else {
+                outcome.halt.get_or_insert(why);
+            }
+        }
         let new = said.rewrites.history.map(|messages| text_of(&old, messages));
         let new = new.filter(|new| *new != old.text);
         match (old.role, said.decision) {
