@@ -37,3 +37,8 @@ pub(crate) fn npm_version(places: &Places, name: &str, packages: &[&str]) -> Opt
     let about = abouts.find(|about| packages.iter().any(|package| about["name"] == *package))?;
     about["version"].as_str().map(String::from)
 }
+
+/// Whether the agent is on `PATH`.
+pub fn is_installed(places: &Places, system: System) -> bool {
+    program(places, system.name()).is_some()
+}

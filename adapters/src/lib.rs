@@ -37,6 +37,7 @@ pub mod bridge;
 pub mod check;
 mod command;
 mod disk;
+mod evidence;
 mod fire;
 #[cfg(test)]
 mod fixture;
@@ -49,6 +50,8 @@ mod loss;
 pub mod migrate;
 mod module;
 mod own_files;
+#[doc(hidden)]
+pub mod probe;
 mod project;
 mod rule;
 mod state;
@@ -59,9 +62,16 @@ mod turn;
 #[doc(hidden)]
 pub use crate::{
     agents::adapter,
+    evidence::Evidence,
     fire::{FireRequest, Fired, fire},
-    installed::confirmed_versions,
-    project::{grade::Row, health::find_binary, model::Model, root::find_project, secrets},
+    installed::{confirmed_versions, is_installed},
+    project::{
+        grade::{Consent, Row},
+        health::find_binary,
+        model::Model,
+        root::find_project,
+        secrets,
+    },
     status::{Status, status},
 };
 pub use crate::{

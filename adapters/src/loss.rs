@@ -48,11 +48,8 @@ losses! {
         "The hook names something that `--detach` has not copied. It may fail once the agent's folder is gone.",
         "If the hook needs that file, put it under `.hookspan/` and correct the path in the copy.";
     FIELD_MISSING: "field-missing", Weaker,
-        "The hook's code uses a field that its own agent supplies and this host does not. The field is left out, or is set to `unknown`.",
+        "The hook's code decides on a field that its own agent supplies and this host does not. The field is left out, or is set to `unknown`.",
         "Check that the hook does the right thing without it.";
-    FIELD_UNCHECKED: "field-unchecked", Adapted,
-        "This host does not supply some fields that the hook gets from its own agent. hookspan could not read all of the hook's code to see whether it uses them.",
-        "Check that the hook needs none of the fields that the report names.";
     OWNER_UNKNOWN: "owner-unknown", Inert,
         "The hook belongs to a skill, command or agent. The host does not load that, or cannot tell when it is active.",
         "Move the hook to the settings, where it always runs.";
@@ -74,12 +71,6 @@ losses! {
     NO_WAKE: "never-wakes", Weaker,
         "A hook cannot start a turn in this host, so its objection waits for the next prompt or call.",
         "Object from a hook that runs at the end of the turn.";
-    DETACHED_ENDED: "detached-hook-ended", Weaker,
-        "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
-        "Set `async` in the settings instead.";
-    SERVER_RESTARTS: "mcp-server-restarts", Weaker,
-        "The handler's MCP server is restarted for each event, so it loses the state in its memory.",
-        "Have the server keep its state in a file.";
     SHELL_ENV_SOURCED: "shell-env-sourced", Adapted,
         "To pass variables to a command, hookspan prefixes it with a line that reads a private file. The host's approval rules therefore see a different command.",
         "If a variable never changes, set it in the environment in which the host starts.";

@@ -1,6 +1,9 @@
 //! Reports which hooks are bridged to which agents, and whether each bridge would work now.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use hookspan_core::{
     Places, Scope, System,
@@ -11,6 +14,8 @@ use hookspan_core::{
 use crate::{
     agents::{self, adapter, table},
     command::registration::entry_line,
+    installed::is_installed,
+    loss::BRIDGE_IGNORED,
     module::shim,
     project::{
         accepted::Acceptance,
@@ -19,8 +24,8 @@ use crate::{
         events,
         grade::Row,
         health::{
-            find_binary, graded, has_own_binary, is_registered, missing_manifest, missing_programs,
-            obstacles, source_fault, unaccepted, unconfirmed,
+            find_binary, graded, is_registered, missing_manifest, missing_programs, obstacles,
+            own_binary, source_fault, unaccepted, unconfirmed,
         },
         inventory::{Found, Inventory, identity},
         manifest::{self, Manifest},
@@ -49,12 +54,20 @@ pub struct Status {
     pub problems: Vec<String>,
     /// Parts that are not known to work, and faults of hooks that cannot block.
     pub warnings: Vec<String>,
+    /// The binary that its registration would start.
+    pub binary: Option<PathBuf>,
+    /// Whether the person has other agents and not this one. What it needs on a machine is then not checked.
+    pub is_unused: bool,
+    /// Why the agent would not call the bridge, as far as its files show.
+    silencers: Vec<String>,
+    project: PathBuf,
 }
 
 /// Every bridge of the project and the user, and every registration that has lost its manifest.
-pub fn status(places: &Places) -> Vec<Status> {
-    let bridges =
-        System::ALL.iter().flat_map(|&host| Scope::ALL.iter().map(move |&scope| (host, scope)));
+/// If `hosts` names any agents, only theirs are given.
+pub fn status(places: &Places, hosts: &[System]) -> Vec<Status> {
+    let hosts = System::ALL.iter().filter(|host| hosts.is_empty() || hosts.contains(host));
+    let bridges = hosts.flat_map(|&host| Scope::ALL.iter().map(move |&scope| (host, scope)));
     bridges.filter_map(|(host, scope)| inspect(places, host, scope)).collect()
 }
 
@@ -69,6 +82,11 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         rows: Vec::new(),
         problems: Vec::new(),
         warnings: Vec::new(),
+        binary: own_binary(places, scope).or_else(find_binary),
+        is_unused: !is_installed(places, host)
+            && System::ALL.iter().any(|&other| is_installed(places, other)),
+        silencers: Vec::new(),
+        project: places.project.clone(),
     };
     let manifest = match Manifest::load(places, host, scope) {
         Ok(Some(manifest)) if manifest.carries_hooks() => manifest,
@@ -79,7 +97,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
                 return None;
             }
             if !is_registered(places, host, scope) {
-                status.problems.push(worktree::missing_bridge(host, scope, places)?);
+                status.add_silencer(worktree::missing_bridge(host, scope, places)?);
                 return Some(status);
             }
             status.problems.push(missing_manifest(host, scope).to_string());
@@ -102,18 +120,6 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     for change in &changes {
         status.add_stale_file(change, &manifest, &again);
     }
-    status.warnings.extend(table(host).and_then(|table| (table.quirks.warning)(scope, places)));
-    let records = Acceptance::all(host, scope, places);
-    status
-        .problems
-        .extend(BTreeSet::from_iter(records.iter().filter_map(|one| one.problem(host, scope))));
-    if let Some(approval) = table(host).and_then(|table| table.settings.approval)
-        && let Some(why) = (approval.missing)(scope, places)
-    {
-        status.problems.push(format!("{why}. {}", approval.how));
-    }
-    let version = adapter(host).host.installed_version(places);
-    status.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
     let inventory = Inventory::of_bridge(places, &manifest);
     let hooks = inventory.hooks.iter().map(|found| &found.hook);
     status.linked = manifest.links.keys().copied().collect();
@@ -125,8 +131,15 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
     status.problems.extend(missing_programs(places, scope, hooks.clone(), check_runtime));
     let skipped = inventory.problems.iter().filter(|problem| problem.damage == Damage::Entry);
     status.warnings.extend(skipped.map(|problem| problem.diagnostic.to_string()));
-    status.add_machine_problems(&inventory, places);
     status.rows = graded(places, &manifest, &inventory);
+    if status.is_unused {
+        status
+            .rows
+            .iter_mut()
+            .for_each(|row| row.unaccepted.retain(|&code| code != BRIDGE_IGNORED.code));
+    } else {
+        status.add_machine_problems(&inventory, places);
+    }
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
         if is_gate { &mut status.problems } else { &mut status.warnings }.push(obstacle);
     }
@@ -151,11 +164,55 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 }
 
 impl Status {
-    /// Reports what on this machine keeps a command-hook agent from using its bridge.
+    /// The likeliest reason why the agent, started in `folder`, does not call this bridge, with the way out.
+    pub fn why_not_called(&self, folder: &Path) -> Option<String> {
+        let is_off = std::env::var_os("HOOKSPAN_OFF").is_some_and(|value| value == "1");
+        let off =
+            is_off.then(|| "HOOKSPAN_OFF=1 is set, which turns every bridge off. Unset it.".into());
+        let below = (self.scope != Scope::User && folder != self.project).then(|| {
+            let title = self.host.title();
+            format!(
+                "{title} does not load the project's hooks in this sub-folder. Start it in {}.",
+                self.project.display()
+            )
+        });
+        let surely_below = below.clone().filter(|_| !agents::looks_upwards(self.host));
+        off.or(surely_below).or(self.silencers.first().cloned()).or(below)
+    }
+
+    /// The problems that are not about a loss of one hook.
+    pub fn other_problems(&self) -> Vec<&String> {
+        let losses =
+            BTreeSet::from_iter(self.rows.iter().filter(|row| row.is_finding()).map(unaccepted));
+        self.problems.iter().filter(|problem| !losses.contains(*problem)).collect()
+    }
+
+    fn add_silencer(&mut self, problem: String) {
+        self.silencers.push(problem.clone());
+        self.problems.push(problem);
+    }
+
+    /// Reports what on this machine keeps the agent from using its bridge.
     fn add_machine_problems(&mut self, inventory: &Inventory, places: &Places) {
-        let Some(table) = table(self.host) else { return };
-        let binary = find_binary().filter(|_| !has_own_binary(places, self.scope));
-        self.problems.extend((table.quirks.obstacle)(places, self.scope, binary.as_deref()));
+        let Self { host, scope, .. } = *self;
+        let version = adapter(host).host.installed_version(places);
+        self.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
+        let ignored = adapter(host).host.ignores(scope, places);
+        self.silencers.extend(
+            ignored.map(|why| format!("Likely cause: {why}. Change that, then try again.")),
+        );
+        let Some(table) = table(host) else { return };
+        self.warnings.extend((table.quirks.warning)(scope, places));
+        let records = Acceptance::all(host, scope, places);
+        self.problems
+            .extend(BTreeSet::from_iter(records.iter().filter_map(|one| one.problem(host, scope))));
+        if let Some(approval) = table.settings.approval
+            && let Some(why) = (approval.missing)(scope, places)
+        {
+            self.add_silencer(format!("{why}. {}", approval.how));
+        }
+        let binary = find_binary().filter(|_| own_binary(places, scope).is_none());
+        self.problems.extend((table.quirks.obstacle)(places, scope, binary.as_deref()));
         let Some(why) = (table.quirks.spoils_answers)(places) else { return };
         let says_more = |found: &Found| {
             let Some(settings) = adapter(found.hook.system).settings() else { return true };
@@ -184,7 +241,7 @@ impl Status {
             None if is_launcher => {
                 self.problems.push(format!("{path}: the registration has lost its launcher. {again}"));
             }
-            None => self.problems.push(format!(
+            None => self.add_silencer(format!(
                 "{path}: the registration is missing, so no bridged hook runs. {again}"
             )),
             Some(_) if manifest.revision > manifest::REVISION => self.warnings.push(format!(
@@ -196,7 +253,7 @@ impl Status {
                 let list = if is_grave { &mut self.problems } else { &mut self.warnings };
                 list.push(format!("{path}: the registration is an earlier release's, {lack}. {again}"));
             }
-            Some(_) => self.problems.push(format!(
+            Some(_) => self.add_silencer(format!(
                 "{path}: the registration is not as this version writes it. {again}"
             )),
         }

@@ -47,6 +47,7 @@ pub(crate) fn run(project: &Project, args: &Args, format: Format) -> anyhow::Res
         systems: args.sources.from.clone(),
         selection: project.selection(&args.sources.extras)?,
         ignored: args.ignore.clone(),
+        start: Some(project.start.clone()),
     };
     let places = &project.places;
     let (findings, fixed) = match args.fix {

@@ -1,4 +1,4 @@
-//! `hookspan explain`: describes a loss or a rule by its code.
+//! `hookspan explain`: describes a loss, a rule or a requirement by its code.
 
 use std::process::ExitCode;
 
@@ -17,6 +17,17 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, json: bool) -> anyhow::Result<ExitCode> {
+    let id = args.code.as_deref().unwrap_or_default().trim().to_uppercase();
+    if let Some(text) = hookspan_conformance::requirement_text(&id) {
+        match json {
+            true => output::print_json(&json!({"code": id, "kind": "requirement", "text": text})),
+            false => output::print(&format!(
+                "{}: a requirement of the conformance suite\n\n{text}\n",
+                output::paint(BOLD, &id)
+            )),
+        }?;
+        return Ok(ExitCode::SUCCESS);
+    }
     match (&args.code, json) {
         (Some(code), true) => output::print_json(&json!(check::explain(code)?)),
         (Some(code), false) => output::print(&page(&check::explain(code)?)),

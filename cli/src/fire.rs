@@ -60,10 +60,13 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     if inventory.hooks.is_empty() {
         output::warn(&project::nothing_found(&inventory));
     }
+    let not_loaded = project.not_loaded_here(&inventory);
     if json {
-        output::print_json(&to_json(&request, &fired))?
+        let mut report = to_json(&request, &fired);
+        report["not_loaded_here"] = not_loaded.into();
+        output::print_json(&report)?
     } else {
-        output::print(&to_text(&request, &fired))?
+        output::print(&(to_text(&request, &fired) + &report::not_loaded_text(&not_loaded)))?
     }
     Ok(ExitCode::SUCCESS)
 }

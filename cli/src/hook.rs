@@ -9,7 +9,7 @@ use std::{
 };
 
 use hookspan_adapters::{
-    bridge::{Address, Exit},
+    bridge::{Address, Exit, is_background_child},
     find_project,
 };
 use hookspan_core::{Places, System};
@@ -51,7 +51,8 @@ pub(crate) fn run(args: &Args) -> ExitCode {
         let root = if args.project.is_some() { &start } else { find_project(&start, &home) };
         let places = Places::new(root, &home);
         let address = Address::new(args.host, &manifest, places).map_err(io::Error::other)?;
-        if let Some(seconds) = args.within {
+        // A child may outlast the event, and its parent keeps the time.
+        if let Some(seconds) = args.within.filter(|_| !is_background_child()) {
             thread::Builder::new().spawn(move || {
                 thread::sleep(Duration::from_secs(seconds));
                 complain(&format!("they gave no answer within {seconds} s"));

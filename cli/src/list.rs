@@ -22,7 +22,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
-    let inventory = project.inventory(&args.sources)?;
+    let mut inventory = project.inventory(&args.sources)?;
+    let not_loaded = project.not_loaded_here(&inventory);
+    for found in &mut inventory.hooks {
+        let loads = |agent: &_| !found.is_passed_over(*agent, &project.start, &project.places);
+        found.loaded_by = found.loaded_by.iter().copied().filter(loads).collect();
+    }
     let scanned: Vec<_> =
         inventory.hooks.iter().map(|found| (found, found.scan(&project.places))).collect();
     scanned
@@ -40,7 +45,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         });
         let searched: Vec<_> = inventory.searched.iter().map(|searched| &searched.path).collect();
         output::print_json(
-            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "not_sources": report::unread_json(&inventory.unbridged), "looked": searched}),
+            &json!({"hooks": hooks.collect::<Vec<_>>(), "dead": report::dead_json(&inventory.dead), "not_sources": report::unread_json(&inventory.unbridged), "looked": searched, "not_loaded_here": not_loaded}),
         )?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -63,7 +68,12 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     let unread =
         inventory.unbridged.iter().filter(|one| one.hook_of.is_some()).map(report::unbridged_line);
     let unread = report::section("Cannot be migrated:", unread);
-    output::print(&(listed + &report::dead_text(&inventory.dead) + &unread))?;
+    output::print(
+        &(listed
+            + &report::dead_text(&inventory.dead)
+            + &unread
+            + &report::not_loaded_text(&not_loaded)),
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -182,7 +182,10 @@ fn entry_text(entry: &Entry, names_project: bool) -> String {
             paint(DIM, &output::name(&hook.source)),
             took.unwrap_or_default()
         );
-        text.extend(hook.why.iter().map(|why| output::wrapped(why, "           ")));
+        let loss = hook.loss.as_ref().map(|code| {
+            format!("{} cannot carry out this answer in full ({code}).", entry.host.title())
+        });
+        text.extend(hook.why.iter().chain(&loss).map(|why| output::wrapped(why, "           ")));
     }
     text
 }
@@ -191,7 +194,8 @@ fn entry_text(entry: &Entry, names_project: bool) -> String {
 struct Tally {
     name: String,
     source: String,
-    /// In milliseconds, quickest first.
+    runs: usize,
+    /// Of the runs that were waited for, in milliseconds, quickest first.
     times: Vec<f64>,
     blocked: usize,
     failed: usize,
@@ -208,7 +212,7 @@ impl Tally {
 
     fn to_json(&self) -> serde_json::Value {
         json!({
-            "name": self.name, "source": self.source, "runs": self.times.len(), "blocked": self.blocked,
+            "name": self.name, "source": self.source, "runs": self.runs, "blocked": self.blocked,
             "failed": self.failed, "median_ms": self.median(), "slowest_ms": self.slowest(),
         })
     }
@@ -219,15 +223,23 @@ fn tallies(entries: &[Entry]) -> Vec<Tally> {
     let mut by_hook: BTreeMap<_, Vec<&HookRun>> = BTreeMap::new();
     for hook in entries.iter().flat_map(|entry| &entry.hooks) {
         let runs = by_hook.entry((&hook.name, &hook.source)).or_default();
-        runs.extend((hook.verdict != Verdict::Skipped).then_some(hook));
+        runs.extend((hook.verdict != Verdict::Skipped || hook.ran_in_background()).then_some(hook));
     }
     let tally = |((name, source), runs): ((&String, &String), Vec<&HookRun>)| {
         let count = |verdict| runs.iter().filter(|run| run.verdict == verdict).count();
         let blocked = count(Verdict::Blocked);
         let failed = count(Verdict::Failed);
-        let mut times: Vec<_> = runs.iter().map(|run| run.ms).collect();
+        let mut times: Vec<_> =
+            runs.iter().filter(|run| !run.ran_in_background()).map(|run| run.ms).collect();
         times.sort_by(f64::total_cmp);
-        Tally { name: name.clone(), source: source.clone(), times, blocked, failed }
+        Tally {
+            name: name.clone(),
+            source: source.clone(),
+            runs: runs.len(),
+            times,
+            blocked,
+            failed,
+        }
     };
     let mut all: Vec<_> = by_hook.into_iter().map(tally).collect();
     all.sort_by(|one, other| other.median().total_cmp(&one.median()));
@@ -236,13 +248,14 @@ fn tallies(entries: &[Entry]) -> Vec<Tally> {
 
 fn tallies_text(tallies: &[Tally]) -> String {
     let row = |one: &Tally| {
+        let time = |ms: f64| if one.times.is_empty() { "-".into() } else { format!("{ms:.0} ms") };
         [
             (PLAIN, output::clipped(&one.name, 24)),
-            (PLAIN, one.times.len().to_string()),
+            (PLAIN, one.runs.to_string()),
             (PLAIN, one.blocked.to_string()),
             (if one.failed > 0 { BAD } else { PLAIN }, one.failed.to_string()),
-            (PLAIN, format!("{:.0} ms", one.median())),
-            (PLAIN, format!("{:.0} ms", one.slowest())),
+            (PLAIN, time(one.median())),
+            (PLAIN, time(one.slowest())),
             (DIM, output::name(&one.source)),
         ]
     };

@@ -14,6 +14,7 @@ mod project;
 mod report;
 mod status;
 mod test;
+mod verify;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -22,6 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 const EXAMPLES: &str = "\
 Examples:
   hookspan migrate --from claude --to omp,aru    Run Claude Code's hooks in omp and Aru too
+  hookspan verify                                See whether they guard each agent in this folder
   hookspan check                                 Find hooks that are dead or likely wrong
   hookspan list                                  Show every hook that would load
   hookspan fire PreToolUse --tool Write --input '{\"file_path\": \".env\"}'
@@ -70,9 +72,10 @@ enum Format {
 enum Command {
     /// Make one agent's hooks run in others, and say where they cannot
     Migrate(migrate::Args),
+    /// Start each bridged agent here, and see whether the bridge really stops a call
+    Verify(verify::Args),
     /// Show what is bridged where, and whether it would work now
-    #[command(after_help = status::EXAMPLES)]
-    Status,
+    Status(status::Args),
     /// Show what bridged hooks have done: what was blocked and why, and which is slow or failing
     Log(log::Args),
     /// Show every hook that would load, in run order, without running any
@@ -121,7 +124,8 @@ fn main() -> ExitCode {
         )),
         Command::Explain(args) => explain::run(&args, json),
         Command::Migrate(args) => project().and_then(|project| migrate::run(&project, args, json)),
-        Command::Status => project().and_then(|project| status::run(&project, json)),
+        Command::Verify(args) => project().and_then(|project| verify::run(&project, &args, json)),
+        Command::Status(args) => project().and_then(|project| status::run(&project, &args, json)),
         Command::Log(args) => project().and_then(|project| log::run(&project, &args, json)),
         Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),
         Command::Export(args) => project().and_then(|project| export::run(&project, &args)),

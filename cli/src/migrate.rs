@@ -1,12 +1,12 @@
 //! `hookspan migrate`: makes one agent's hooks run in others, or undoes that.
 
-mod summary;
+pub(crate) mod summary;
 
 use std::{path::Path, process::ExitCode};
 
 use anyhow::{anyhow, ensure};
 use hookspan_adapters::{
-    Row,
+    Consent, Row, check,
     migrate::{self, Change, Kept, Plan, Request, Source},
 };
 use hookspan_core::{
@@ -29,6 +29,7 @@ Examples:
   hookspan migrate --to claude --dry-run             Every other system's hooks; only show the changes
   hookspan migrate --from claude --to omp --scope user
   hookspan migrate                                   Bring every bridge up to date, as after an upgrade
+  hookspan migrate --allow-weaker=no-such-event      Accept one kind of loss
   hookspan migrate --to omp --undo
 
 Exits 1 if a gate is weaker, inert or unknown in a target and that has not been accepted.";
@@ -50,9 +51,9 @@ pub(crate) struct Args {
     /// Copy the hooks and their files under .hookspan/, so that the agent's own folder can go
     #[arg(long)]
     detach: bool,
-    /// Accept the gates that are reported as weaker, inert or unknown
-    #[arg(long)]
-    allow_weaker: bool,
+    /// Accept the reported losses with these codes, or all of them. CODE:SCRIPT is for one hook
+    #[arg(long, value_name = "CODE", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    allow_weaker: Option<Vec<String>>,
     /// Register for every event, so that a hook which you add later needs no second migration
     #[arg(long)]
     all_events: bool,
@@ -147,7 +148,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         scope: args.scope.unwrap_or(Scope::Project),
         selection: Selection::default(),
         detach: args.detach,
-        allow_weaker: args.allow_weaker,
+        consent: consent(args.allow_weaker.as_deref())?,
         all_events: args.all_events,
     };
     let mut plan = Report::default();
@@ -178,6 +179,19 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     }
     plan.warnings.iter().for_each(|warning| output::warn_wrapped(warning));
     Ok(crate::verdict(plan.rows.iter().any(|row| row.is_finding())))
+}
+
+fn consent(named: Option<&[String]>) -> anyhow::Result<Consent> {
+    let Some(named) = named else { return Ok(Consent::Nothing) };
+    for one in named {
+        let code = one.split(':').next().unwrap_or(one);
+        let known = check::explain(code)?;
+        ensure!(
+            known.kind == check::Subject::Loss && known.code == code,
+            "{code}: this is not the code of a loss. Give `--allow-weaker` a code as `migrate` prints it."
+        );
+    }
+    Ok(if named.is_empty() { Consent::All } else { Consent::Only(named.into()) })
 }
 
 /// Rewrites the existing bridges, for a `migrate` without a target.
@@ -239,8 +253,11 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
     text += &if verbose {
         details(plan)
     } else {
-        summary::decisions(&plan.rows) + &summary::remarks(plan)
+        summary::decisions(&plan.rows)
+            + &summary::other_losses(&plan.rows)
+            + &summary::remarks(plan)
     };
+    text += &summary::not_read(&plan.rows);
     // A warning or a note says where each kept file is.
     let is_kept = |change: &&Change| plan.kept.iter().any(|kept| kept.path == change.path);
     let changes = || plan.changes.iter().filter(|change| !is_kept(change));
@@ -272,8 +289,9 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
         let hooks = count(findings, if are_gates { "gate" } else { "hook" });
         let sentence = format!("{hooks} may be weaker than at home.");
         text += &format!(
-            "\n{}\nFollow the advice above, or accept that with `--allow-weaker`.\n",
-            paint(BAD, &sentence)
+            "\n{}\nFollow the advice above, or accept a loss by its code: `--allow-weaker={}`.\n",
+            paint(BAD, &sentence),
+            plan.rows.iter().find_map(|row| row.unaccepted.first()).unwrap_or(&"CODE")
         );
     } else if !(dry_run || undo || verbose) {
         text += &format!("\n{}", summary::next_step(plan));

@@ -38,7 +38,7 @@ pub(crate) struct Sources {
 pub(crate) struct Project {
     pub(crate) places: Places,
     /// The folder that the user named, or else is in.
-    start: PathBuf,
+    pub(crate) start: PathBuf,
 }
 
 /// A line of help that ends in the names of all systems.
@@ -100,21 +100,27 @@ impl Project {
         })
     }
 
+    /// The portable form of the `paths` that were given after `flag`, all of which must exist.
+    pub(crate) fn existing(&self, paths: &[PathBuf], flag: &str) -> anyhow::Result<Vec<String>> {
+        let paths: Vec<_> = paths.iter().map(|path| self.portable(path)).collect();
+        if let Some(missing) = paths.iter().find(|path| !self.places.resolve(path).exists()) {
+            bail!("{missing}: there is no such file or folder. Correct the path after `{flag}`.");
+        }
+        Ok(paths)
+    }
+
     pub(crate) fn selection(&self, extras: &Extras) -> anyhow::Result<Selection> {
-        let existing = |paths: &[PathBuf], flag: &str| -> anyhow::Result<Vec<String>> {
-            let paths: Vec<_> = paths.iter().map(|path| self.portable(path)).collect();
-            if let Some(missing) = paths.iter().find(|path| !self.places.resolve(path).exists()) {
-                bail!(
-                    "{missing}: there is no such file or folder. Correct the path after `{flag}`."
-                );
-            }
-            Ok(paths)
-        };
         let mut selection = Selection::default();
-        selection.plugin_dirs = existing(&extras.plugin_dirs, "--plugin-dir")?;
-        selection.modules = existing(&extras.modules, "--hook")?;
+        selection.plugin_dirs = self.existing(&extras.plugin_dirs, "--plugin-dir")?;
+        selection.modules = self.existing(&extras.modules, "--hook")?;
         selection.as_documented = extras.as_documented;
         Ok(selection)
+    }
+
+    /// A sentence for each agent that would not load the project's hooks in the user's current folder.
+    pub(crate) fn not_loaded_here(&self, inventory: &Inventory) -> Vec<String> {
+        let found = inventory.not_loaded_in(&self.start, &self.places).into_iter();
+        found.map(|(origin, why)| format!("{}: {why}.", origin.file)).collect()
     }
 
     /// The chosen hooks. An unreadable file is an error, and an entry that an agent would drop is a warning.
@@ -133,5 +139,10 @@ impl Project {
 pub(crate) fn nothing_found(inventory: &Inventory) -> String {
     let searched: Vec<_> =
         inventory.searched.iter().map(|searched| searched.path.as_str()).collect();
-    format!("No hooks were found. Looked in {}.", searched.join(", "))
+    match inventory.unbridged.iter().find_map(|one| Some((one, one.agent_title()?))) {
+        Some((one, agent)) => {
+            format!("{} has a hook of {agent} that hookspan cannot run: {}.", one.origin, one.what)
+        }
+        None => format!("No hooks were found. Looked in {}.", searched.join(", ")),
+    }
 }

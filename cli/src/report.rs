@@ -1,5 +1,7 @@
 //! Shows graded hooks: a table, worst first, and then each loss once.
 
+use std::collections::BTreeSet;
+
 use clap::builder::styling::Style;
 use hookspan_adapters::{Row, secrets};
 use hookspan_core::{
@@ -91,9 +93,9 @@ pub(crate) fn rows_text(rows: &[Row]) -> String {
             (PLAIN, if row.target == row.hook.system { "at home".into() } else { notes.concat() }),
         ]
     };
-    let rows: Vec<_> = rows.iter().map(cells).collect();
+    let cells: Vec<_> = rows.iter().map(cells).collect();
     let mut text =
-        output::table(["GRADE", "IN", "ROLE", "EVENT", "RUNS", "SOURCE", "NOTES"], &rows);
+        output::table(["GRADE", "IN", "ROLE", "EVENT", "RUNS", "SOURCE", "NOTES"], &cells);
     for ((loss, details), number) in losses.iter().zip(1..) {
         text += &format!(
             "\n[{number}] {} ({})\n",
@@ -103,6 +105,28 @@ pub(crate) fn rows_text(rows: &[Row]) -> String {
         let lines =
             [loss.consequence].into_iter().chain(details.iter().copied()).chain([loss.remedy]);
         text.extend(lines.map(|line| output::wrapped(line, "    ")));
+        text += &evidence_text(rows.iter(), loss.code, usize::MAX);
+    }
+    text
+}
+
+/// The evidence that `rows` have for the loss `code`, a line for each piece up to `most`.
+pub(crate) fn evidence_text<'a>(
+    rows: impl Iterator<Item = &'a Row>,
+    code: &str,
+    most: usize,
+) -> String {
+    let all = BTreeSet::from_iter(rows.flat_map(|row| row.evidence_of(code)));
+    let mut text: String = all
+        .iter()
+        .take(most)
+        .map(|one| format!("    --> {}\n", output::name(&one.to_string())))
+        .collect();
+    if all.len() > most {
+        text += &format!(
+            "    and {} more, which `hookspan migrate --dry-run --verbose` shows\n",
+            all.len() - most
+        );
     }
     text
 }
@@ -112,10 +136,11 @@ pub(crate) fn row_json(row: &Row) -> Value {
         let detail = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
         format!("{}{detail}: {} {}", loss.code, loss.consequence, loss.remedy).trim_end().to_owned()
     };
-    let loss = |(loss, detail): &(&Loss, String)| json!({"code": loss.code, "grade": loss.grade, "detail": detail, "consequence": loss.consequence, "remedy": loss.remedy});
+    let loss = |(loss, detail): &(&Loss, String)| json!({"code": loss.code, "grade": loss.grade, "detail": detail, "consequence": loss.consequence, "remedy": loss.remedy, "evidence": row.evidence_of(loss.code)});
     let mut value = hook_json(&row.hook, &row.event, row.line);
     let graded = json!({
         "target": row.target, "grade": row.grade(), "gate": row.gate, "accepted": row.accepted,
+        "name": row.hook.handler.name(), "not_read": row.unread,
         "notes": row.losses.iter().map(note).collect::<Vec<_>>(),
         "losses": row.losses.iter().map(loss).collect::<Vec<_>>(),
     });
@@ -149,6 +174,10 @@ pub(crate) fn dead_text(dead: &[DeadHook]) -> String {
     section("Not loaded, at home either:", lines)
 }
 
+pub(crate) fn not_loaded_text(sentences: &[String]) -> String {
+    section("Not loaded in this folder:", sentences.iter().map(|one| output::wrapped(one, "  ")))
+}
+
 /// Lines under a title, or nothing if there are none.
 pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> String {
     let lines: String = lines.collect();
@@ -157,8 +186,8 @@ pub(crate) fn section(title: &str, lines: impl Iterator<Item = String>) -> Strin
 
 /// A line of a section, for a guard that no bridge carries.
 pub(crate) fn unbridged_line(one: &UnbridgedGuard) -> String {
-    let why = match one.hook_of {
-        Some(system) => format!("a hook of {}, which cannot be migrated yet", system.title()),
+    let why = match one.agent_title() {
+        Some(agent) => format!("a hook of {agent}, which cannot be migrated yet"),
         None => "not a hook, so it cannot be migrated".into(),
     };
     format!("  {}: {} ({why})\n", place(&one.origin.file, one.origin.line), output::name(&one.what))

@@ -9,10 +9,10 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
-use hookspan_adapters::{Inventory, secrets::Known};
+use hookspan_adapters::{Inventory, is_installed, secrets::Known};
 use hookspan_conformance::{CaseResult, Network, Runner, Scenarios, Status};
 use hookspan_core::{
-    Scope, System,
+    Places, Scope, System,
     adapter::{Damage, Selection},
 };
 use serde_json::json;
@@ -23,6 +23,7 @@ use crate::{
 };
 
 const REFERENCE: &str = "reference";
+const ALL: &str = "all";
 const EXAMPLES: &str = "\
 Examples:
   hookspan test --init                 Write a first hookspan-tests.toml from the project's hooks
@@ -35,9 +36,12 @@ pub(crate) struct Args {
     /// Scenario files, or folders of them [default: hookspan-tests.toml]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Where to run them: hookspan's engine, or real agents on PATH
+    /// Where to run them: hookspan's engine, real agents on PATH, or `all` of those agents
     #[arg(long, value_name = "SUBJECT", value_delimiter = ',', default_value = REFERENCE, value_parser = subjects())]
     on: Vec<String>,
+    /// Add a Claude Code plugin's folder
+    #[arg(long = "plugin-dir", value_name = "DIR")]
+    plugin_dirs: Vec<PathBuf>,
     /// Write a starter file from the project's hooks, and run nothing
     #[arg(long)]
     init: bool,
@@ -48,13 +52,15 @@ pub(crate) struct Args {
 
 fn subjects() -> PossibleValuesParser {
     PossibleValuesParser::new(
-        [REFERENCE].into_iter().chain(System::ALL.iter().map(|system| system.name())),
+        [REFERENCE, ALL].into_iter().chain(System::ALL.iter().map(|system| system.name())),
     )
 }
 
 pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
     let places = &project.places;
-    let mut inventory = Inventory::read(places, System::ALL, &Selection::default())?;
+    let mut selection = Selection::default();
+    selection.plugin_dirs = project.existing(&args.plugin_dirs, "--plugin-dir")?;
+    let mut inventory = Inventory::read(places, System::ALL, &selection)?;
     // The copy has a home folder of its own.
     inventory.hooks.retain(|found| found.hook.origin.scope != Scope::User);
     if let Some(fault) = [Scope::Project, Scope::Local]
@@ -94,18 +100,23 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         paths[0].exists(),
         "{first}: there is no such file. `hookspan test --init` writes a first one."
     );
-    let scenarios = Scenarios::load(&places.project, &paths)?;
-    if args.on.iter().any(|subject| subject != REFERENCE)
+    let scenarios = Scenarios::load(
+        &places.project,
+        &paths,
+        &selection.plugin_dirs.iter().map(|dir| plugin_folder(dir, places)).collect::<Vec<_>>(),
+    )?;
+    let subjects = chosen(args, places)?;
+    if subjects.iter().any(|&subject| subject != REFERENCE)
         && let Network::Open { reason } = Network::isolate()
     {
         output::warn(&format!("The agents can reach the network, because {reason}."));
     }
     let binary = std::env::current_exe().context("cannot find hookspan's own binary")?;
-    let runner = |subject: &String| match subject.parse() {
+    let runner = |subject: &str| match subject.parse() {
         Ok(system) => Runner::agent(system, &binary),
         Err(_) => Runner::new(subject, &binary),
     };
-    let runners: Vec<_> = args.on.iter().map(runner).collect::<Result<_, _>>()?;
+    let runners: Vec<_> = subjects.into_iter().map(runner).collect::<Result<_, _>>()?;
     output::mask(Masking::Only(Known::of(&inventory, places)));
     let mut results = Vec::new();
     for mut runner in runners {
@@ -132,6 +143,31 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         output::print(&format!("\n{passed} passed, {failed} failed\n"))?;
     }
     Ok(crate::verdict(failed > 0))
+}
+
+/// The subjects to play on, with every installed agent in place of `all`.
+fn chosen<'a>(args: &'a Args, places: &Places) -> anyhow::Result<Vec<&'a str>> {
+    let mut subjects: Vec<_> =
+        args.on.iter().map(String::as_str).filter(|&name| name != ALL).collect();
+    if args.on.iter().any(|name| name == ALL) {
+        let installed = System::ALL.iter().filter(|&&system| is_installed(places, system));
+        let installed: Vec<_> = installed.map(|system| system.name()).collect();
+        ensure!(
+            !installed.is_empty(),
+            "no agent is on PATH. Install one, or leave out `--on` to use hookspan's own engine."
+        );
+        subjects.retain(|name| !installed.contains(name));
+        subjects.extend(installed);
+    }
+    Ok(subjects)
+}
+
+/// A plugin's folder as a test's copy of the project can reach it, whose home folder is another.
+fn plugin_folder(portable: &str, places: &Places) -> String {
+    match portable.starts_with('~') {
+        true => places.resolve(portable).to_string_lossy().into(),
+        false => portable.into(),
+    }
 }
 
 fn describe(result: &CaseResult) -> String {

@@ -93,16 +93,49 @@ pub(crate) fn install(stage: &mut Stage, binary: &Path) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Runs `hookspan status`. Paths in its messages are made relative to the stage, so that runs can be compared.
-pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
+/// The JSON report of a command of hookspan, in the folder where the agent was started. Its paths
+/// are made relative to the stage, so that runs can be compared.
+fn report_of(
+    stage: &Stage,
+    binary: &Path,
+    words: &[&str],
+) -> Result<(std::process::ExitStatus, String), Fault> {
     let mut command = login_shell::command(stage, &binary.to_string_lossy());
-    command.args(["status", "--format", "json"]);
+    command.args(words).args(["--format", "json"]);
     // The agent's output is still to be judged, so this must stay out of it.
     let shown = stage.output.take();
     let (status, report) = Piped::start(command, stage)?.finish()?;
-    std::fs::write(stage.root.join("status.txt"), stage.output.take())?;
+    std::fs::write(stage.root.join(format!("{}.txt", words[0])), stage.output.take())?;
     stage.output.add(shown.as_bytes());
-    let text = report.replace(&format!("{}/", stage.root.display()), "");
+    Ok((status, report.replace(&format!("{}/", stage.root.display()), "")))
+}
+
+/// The hooks' grades after the conversation.
+pub(crate) fn graded_now(stage: &Stage, binary: &Path) -> Result<Vec<Moved>, Fault> {
+    #[derive(Default, Deserialize)]
+    struct Report {
+        bridges: Vec<Migration>,
+    }
+    let report: Report =
+        serde_json::from_str(&report_of(stage, binary, &["status"])?.1).unwrap_or_default();
+    Ok(report.bridges.into_iter().flat_map(|bridge| bridge.hooks).collect())
+}
+
+/// The entry for `host` in the report of `hookspan verify`.
+pub(crate) fn verify(
+    stage: &Stage,
+    binary: &Path,
+    host: System,
+) -> Result<serde_json::Value, Fault> {
+    let (_, text) = report_of(stage, binary, &["verify", "--on", host.name()])?;
+    let mut report: serde_json::Value = serde_json::from_str(&text)
+        .map_err(|error| Fault::Broken(format!("cannot read the report of `verify`: {error}")))?;
+    Ok(report["hosts"][0].take())
+}
+
+/// Runs `hookspan status`.
+pub(crate) fn health(stage: &Stage, binary: &Path) -> Result<Health, Fault> {
+    let (status, text) = report_of(stage, binary, &["status"])?;
     let report: StatusReport = serde_json::from_str(&text)
         .map_err(|error| Fault::Broken(format!("cannot read the report of `status`: {error}")))?;
     let mut health = report.of_project;

@@ -43,6 +43,8 @@ mod suite;
 mod terminal;
 mod together;
 mod verdict;
+#[doc(hidden)]
+pub mod verify;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -58,6 +60,7 @@ pub use crate::{
     baseline::Baseline,
     level::Level,
     report::{Diff, Mismatch, Status, Totals},
+    requirement::text as requirement_text,
     scenario::Scenarios,
     suite::Shard,
 };

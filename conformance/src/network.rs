@@ -29,11 +29,22 @@ impl Network {
     /// Call it before doing anything that must not happen twice.
     #[doc(hidden)]
     pub fn isolate() -> Self {
-        enter().map_or_else(|error| Self::Open { reason: error.to_string() }, |()| Self::Loopback)
+        Self::of(enter(&["--net", "--map-root-user"]))
+    }
+
+    /// As [`Network::isolate`], but the user keeps their id, and with it their login shell and their folders.
+    #[doc(hidden)]
+    pub fn isolate_as_user() -> Self {
+        Self::of(enter(&["--net", "--map-current-user", "--keep-caps"]))
+    }
+
+    fn of(entered: io::Result<()>) -> Self {
+        entered.map_or_else(|error| Self::Open { reason: error.to_string() }, |()| Self::Loopback)
     }
 }
 
-fn enter() -> io::Result<()> {
+/// `unprivileged` are the flags of `unshare` for a user who may not make a namespace directly.
+fn enter(unprivileged: &[&str]) -> io::Result<()> {
     let here = fs::read_link("/proc/self/ns/net")
         .map_err(|_| io::Error::other("this system has no network namespaces"))?;
     match env::var_os(CAME_FROM) {
@@ -49,7 +60,7 @@ fn enter() -> io::Result<()> {
     let works = |flags: &&[&str]| {
         unshare(flags).arg("true").stderr(Stdio::null()).status().is_ok_and(|end| end.success())
     };
-    let ways: [&[&str]; 2] = [&["--net"], &["--net", "--map-root-user"]];
+    let ways: [&[&str]; 2] = [&["--net"], unprivileged];
     let flags = ways
         .into_iter()
         .find(works)
@@ -80,7 +91,8 @@ fn raise_loopback() -> io::Result<()> {
     let link = [0, LOOPBACK_INDEX, IFF_UP, IFF_UP].map(u32::to_ne_bytes);
     let route = socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
     send(&route, &[header.concat(), link.concat()].concat(), SendFlags::empty())?;
-    Ok(())
+    // Agents must not inherit what `--keep-caps` has given: their sandboxes refuse to start with it.
+    Ok(rustix::thread::clear_ambient_capability_set()?)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -10,7 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -140,6 +140,11 @@ pub(crate) fn end_stage_processes(root: &Path) {
     for pid in stage_processes(root) {
         let _ = kill_process(pid, Signal::KILL);
     }
+}
+
+/// Fails once `deadline` has passed. `awaited` says what did not come in time.
+pub(crate) fn in_time(deadline: Instant, awaited: &str) -> Result<(), Fault> {
+    if Instant::now() < deadline { Ok(()) } else { Err(Fault::Timeout(awaited.into())) }
 }
 
 /// The interval for polling.

@@ -20,7 +20,7 @@ fn row(line: &str) -> Option<(&str, &str)> {
 }
 
 /// What the requirement `id` says. A case from outside the suite may cite one that is not known.
-pub(crate) fn text(id: &str) -> Option<String> {
+pub fn text(id: &str) -> Option<String> {
     TEXTS.get(id).map(|cell| cell.replace("\\|", "|"))
 }
 

@@ -72,6 +72,10 @@ impl Runner {
         self.subject.system()
     }
 
+    pub(crate) fn binary(&self) -> &Path {
+        &self.binary
+    }
+
     /// How many cases to play at a time on this machine, unless the user says otherwise.
     pub fn usual_jobs(&self) -> usize {
         thread::available_parallelism().map_or(1, usize::from) * self.subject.jobs_per_core()
@@ -214,12 +218,9 @@ impl Runner {
         result.folder = self.keep.then(|| folder.path().into());
         let mut stage = Stage::set(case, folder.path(), tools)?;
         self.subject.prepare(&mut stage)?;
-        let scenario = case.scenario.as_ref().map(|scenario| {
-            scenario
-                .prepare(&mut stage, &*self.subject, &self.binary)
-                .map(|before| (scenario, before))
-        });
-        let scenario = scenario.transpose()?;
+        if let Some(scenario) = &case.scenario {
+            scenario.prepare(&mut stage, &*self.subject, &self.binary)?;
+        }
         setup::run(&stage, &stage.case.setup.before_migration)?;
         if let Some(host) = host
             && !self.bridge(&mut stage, host, result)?
@@ -253,11 +254,22 @@ impl Runner {
         }
         // A home-only case may rely on the agent's exact wording as its only positive control.
         let at_home = host.is_none() && (self.subject.is_original() || case.home_only.is_some());
-        if let Some((scenario, before)) = scenario {
-            result.mismatches.extend(scenario.mismatches(&stage, &before)?);
+        if let Some(scenario) = &case.scenario {
+            result.mismatches.extend(scenario.mismatches(&stage)?);
         }
         result.mismatches.extend(self.mismatches(&stage, case, at_home));
         result.status = if result.mismatches.is_empty() { Status::Pass } else { Status::Fail };
+        if let Some(host) = host {
+            // A loss that the hook's code does not show is reported once the bridge has met it.
+            if !case.excused_by.is_empty()
+                && bridge::excuse(&result.migration, case, host).is_none()
+            {
+                result.migration.extend(bridge::graded_now(&stage, &self.binary)?);
+            }
+            if case.record_verify {
+                result.verified = Some(bridge::verify(&stage, &self.binary, host)?);
+            }
+        }
         Ok(())
     }
 

@@ -47,7 +47,7 @@ pub(crate) struct Stage {
     /// Whether `migrate` has reported a loss that the case names.
     pub(crate) is_excused: bool,
     dialogs: AtomicUsize,
-    deadline: Instant,
+    pub(crate) deadline: Instant,
 }
 
 impl Stage {
@@ -245,7 +245,7 @@ impl Stage {
 
     /// Fails once the case's time is up. `awaited` follows "waiting for" in the message.
     pub(crate) fn in_time(&self, awaited: &str) -> Result<(), Fault> {
-        if Instant::now() < self.deadline { Ok(()) } else { Err(Fault::Timeout(awaited.into())) }
+        process::in_time(self.deadline, awaited)
     }
 
     /// Saves the model's requests and the agent's output beside the project, for debugging.

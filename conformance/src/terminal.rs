@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::process::{Command, ExitStatus};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
@@ -11,21 +12,26 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::error::Fault;
-use crate::process::{Group, TICK, hold_forks};
-use crate::stage::Stage;
+use crate::process::{Group, Output, TICK, hold_forks, in_time};
 
 /// The most text that is searched for a sign.
 const SCREEN_LIMIT: usize = 1 << 20;
 
-pub(crate) struct Terminal<'a> {
-    stage: &'a Stage,
+pub(crate) struct Terminal {
+    deadline: Instant,
+    /// Gets the text that is drawn.
+    output: Output,
     group: Group,
     master: File,
     pub(crate) screen: Screen,
 }
 
-impl<'a> Terminal<'a> {
-    pub(crate) fn start(mut command: Command, stage: &'a Stage) -> Result<Self, Fault> {
+impl Terminal {
+    pub(crate) fn start(
+        mut command: Command,
+        deadline: Instant,
+        output: &Output,
+    ) -> Result<Self, Fault> {
         let no_forks = hold_forks();
         let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
         fcntl_setfd(&master, FdFlags::CLOEXEC)?;
@@ -41,7 +47,8 @@ impl<'a> Terminal<'a> {
             .stdout(slave.try_clone()?)
             .stderr(slave.try_clone()?);
         Ok(Self {
-            stage,
+            deadline,
+            output: output.clone(),
             group: Group::start(command, Some(slave))?,
             master: master.into(),
             screen: Screen::default(),
@@ -55,7 +62,7 @@ impl<'a> Terminal<'a> {
 
     /// Takes in what is drawn within one tick. An exit is a fault.
     pub(crate) fn watch(&mut self, awaited: &str) -> Result<(), Fault> {
-        self.stage.in_time(awaited)?;
+        in_time(self.deadline, awaited)?;
         let tick = Timespec { tv_sec: 0, tv_nsec: TICK.subsec_nanos().into() };
         let ended =
             if poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&tick)).unwrap_or(0) == 0
@@ -64,7 +71,7 @@ impl<'a> Terminal<'a> {
             } else {
                 let mut chunk = [0; 1 << 16];
                 let read = self.master.read(&mut chunk).unwrap_or(0);
-                self.stage.output.add(self.screen.draw(&chunk[..read]));
+                self.output.add(self.screen.draw(&chunk[..read]));
                 read == 0
             };
         if ended { Err(Fault::Quit(format!("the subject ended before {awaited}"))) } else { Ok(()) }
@@ -91,7 +98,7 @@ impl<'a> Terminal<'a> {
     pub(crate) fn wait_for_exit(mut self) -> Result<ExitStatus, Fault> {
         loop {
             match self.watch("the subject to exit") {
-                Err(Fault::Quit(_)) => return self.group.wait(|what| self.stage.in_time(what)),
+                Err(Fault::Quit(_)) => return self.group.wait(|what| in_time(self.deadline, what)),
                 other => other?,
             }
         }

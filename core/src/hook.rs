@@ -175,15 +175,23 @@ impl Handler {
         const SCRIPTS: [&str; 10] =
             ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "mts", "rb", "pl"];
         let summary = self.summary();
-        let mut words = summary.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
+        let words = summary.split_whitespace().map(|word| word.trim_matches(['"', '\'', ';']));
         let is_script = |word: &&str| {
-            !word.contains([':', '='])
-                && word.rsplit_once('.').is_some_and(|(_, end)| SCRIPTS.contains(&end))
+            let name = word.rsplit('/').next().unwrap_or(word);
+            !word.contains("://")
+                && !word.starts_with('-')
+                && !name.contains([':', '=', '(', ')', ','])
+                && name.rsplit_once('.').is_some_and(|(_, end)| SCRIPTS.contains(&end))
+                && word.split_once('=').is_none_or(|(before, _)| before.contains('$'))
         };
         let path = match self {
             Handler::Command { .. } => {
                 let program = words.clone().next().filter(|word| !word.contains('='));
-                words.find(is_script).or(program).unwrap_or("command")
+                // A runner that many hooks share comes first, and is given the hook's own script.
+                let from_first = words.skip_while(|word| !is_script(word));
+                let own =
+                    from_first.take_while(|word| !word.starts_with(['-', '|', '&', '>', '<']));
+                own.filter(is_script).last().or(program).unwrap_or("command")
             }
             Handler::Http { .. } => "http",
             Handler::Prompt { .. } => "prompt",
@@ -299,6 +307,20 @@ mod tests {
             (json!({"type": "python", "path": "a.py"}), "a.py"),
         ] {
             assert_eq!(hook(handler).handler.summary(), summary);
+        }
+    }
+
+    #[test]
+    fn a_hook_is_named_by_its_own_script() {
+        for (command, name) in [
+            (r#"node "${ROOT:-.}/hooks/a.js""#, "a.js"),
+            ("node $ROOT/run.cjs pre:x $ROOT/a.mjs strict", "a.mjs"),
+            (r#"node -e "require(root + '/b.js')" node a.js"#, "a.js"),
+            ("python3 a.py --config b.js", "a.py"),
+            ("KEY=secret.sh curl https://h/x.sh", "command"),
+            ("npm run lint", "npm"),
+        ] {
+            assert_eq!(hook(json!({"type": "command", "command": command})).handler.name(), name);
         }
     }
 

@@ -40,6 +40,26 @@ pub(crate) fn table(system: System) -> Option<&'static HostTable> {
     TABLES.into_iter().find(|table| table.system == system)
 }
 
+/// The whole table of `system`, if its hooks are commands that can be migrated.
+pub(crate) fn home_table(system: System) -> Option<&'static crate::command::table::Table> {
+    [&claude::TABLE, &codex::TABLE].into_iter().find(|table| table.system == system)
+}
+
+/// Whether the agent finds a project's hooks when it starts in a sub-folder of a repository.
+pub(crate) fn looks_upwards(system: System) -> bool {
+    matches!(system, System::Codex | System::Copilot | System::Opencode)
+}
+
+/// Whether the project is itself a plugin.
+pub(crate) fn is_plugin(places: &hookspan_core::Places) -> bool {
+    places.resolve(claude::source::plugins::MANIFEST).is_file()
+}
+
+/// The agent whose plugin `file` is, if hookspan is only a host to that agent.
+pub(crate) fn host_of_plugin(file: &str, text: &str) -> Option<System> {
+    opencode::is_plugin(file, text).then_some(System::Opencode)
+}
+
 /// Every adapter, as an [engine](hookspan_core::engine::Setup::new) takes them.
 pub fn adapters() -> Vec<Adapter> {
     ADAPTERS.into_iter().copied().collect()

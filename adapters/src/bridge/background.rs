@@ -7,13 +7,55 @@ use std::{
     io::{self, BufRead, BufReader, Read, Write},
     os::unix::process::{CommandExt, parent_id},
     process::{self, Command, Stdio},
+    sync::LazyLock,
 };
+
+use hookspan_core::{HandlerKind, Hook, engine::Note};
+
+use super::Bridge;
+use crate::{agents, command::source::words::ASYNC_KEY};
 
 /// Holds the id of the process that waits for the answer. Hooks inherit it, and their children have other parents.
 const VARIABLE: &str = "HOOKSPAN_ANSWERS_FOR";
 
-pub(super) fn is_child() -> bool {
-    env::var(VARIABLE).is_ok_and(|id| id == parent_id().to_string())
+/// The note that a hook of the session may go into the background by itself.
+const NOTE: &str = "a hook goes into the background";
+
+/// Whether this process answers for another. The first answer stands, since the parent exits before the child.
+pub fn is_child() -> bool {
+    static IS_CHILD: LazyLock<bool> =
+        LazyLock::new(|| env::var(VARIABLE).is_ok_and(|id| id == parent_id().to_string()));
+    *IS_CHILD
+}
+
+impl Bridge {
+    /// Whether the event may leave something running: a hook, or an MCP server that keeps its state.
+    pub(super) fn needs_child(&self, is_start: bool) -> bool {
+        if self.is_verifying || self.ready() != Ok(true) {
+            return false;
+        }
+        let hooks = self.sources().hooks();
+        let stays = |hook: &Hook| {
+            hook.options.in_background() || hook.handler.kind() == HandlerKind::McpTool
+        };
+        // Reading the hooks' code is too slow for every event.
+        let shows_it =
+            |hook: &Hook| agents::read_any(hook, &self.address.places).words.contains(ASYNC_KEY);
+        if is_start && hooks.iter().filter(|hook| hook.module().is_none()).any(shows_it) {
+            self.expect_background();
+        }
+        hooks.iter().any(stays) || self.background_note().is_some_and(|note| note.path().exists())
+    }
+
+    /// Makes the session's later events use a child.
+    pub(super) fn expect_background(&self) {
+        // Without the note, the agent waits for such a hook.
+        self.background_note().iter().for_each(|note| drop(note.write("")));
+    }
+
+    fn background_note(&self) -> Option<Note> {
+        self.state.as_ref()?.note(NOTE).ok()
+    }
 }
 
 /// The line with which a child answers `event`.

@@ -10,7 +10,9 @@ mod real_paths;
 mod setup;
 mod sources;
 mod stream;
+mod unforeseen;
 mod variables;
+mod verifying;
 
 use std::{
     io,
@@ -29,8 +31,8 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-pub use self::one_event::Exit;
-use self::{setup::SessionSetup, sources::Sources};
+pub use self::{background::is_child as is_background_child, one_event::Exit};
+use self::{setup::SessionSetup, sources::Sources, verifying::Verifying};
 use crate::{
     agents::{adapter, table},
     log::{Entry, Log, MOST_SKIPPED},
@@ -148,6 +150,8 @@ struct Bridge {
     agent: Arc<dyn HostSession>,
     engine: Engine,
     off: bool,
+    /// Whether `hookspan verify` has started the agent.
+    is_verifying: bool,
     /// Whether `HOOKSPAN_OFF` is set somewhere, and cannot be told to be meant for this session.
     is_switch_ignored: bool,
     /// What the user has accepted, under a host with a sandbox.
@@ -198,8 +202,13 @@ impl Bridge {
 
     /// A panic is a failure like any other: it must close gates, not skip them.
     fn answer(&self, message: Value) -> Result<Value, EventError> {
-        catch_unwind(AssertUnwindSafe(|| self.agent.answer(message, self)))
-            .unwrap_or(Err(EventError::Bug))
+        let answer = || self.with_hooks(|hooks| self.agent.answer(message, hooks));
+        catch_unwind(AssertUnwindSafe(answer)).unwrap_or(Err(EventError::Bug))
+    }
+
+    /// Calls `work` with the bridge's hooks, or with their stand-in during `hookspan verify`.
+    fn with_hooks<T>(&self, work: impl FnOnce(&dyn Dispatch) -> T) -> T {
+        if self.is_verifying { work(&Verifying(self)) } else { work(self) }
     }
 
     fn sources(&self) -> MutexGuard<'_, Sources> {
@@ -228,8 +237,7 @@ impl Dispatch for Bridge {
         let (mut outcome, runs) = match &ready {
             Ok(true) => match self.unregistered_gate(event) {
                 Some(cause) => (Outcome::unavailable(event.kind, &cause, false), Vec::new()),
-                None if log.is_some() => self.engine.trace(event, MOST_SKIPPED),
-                None => (self.engine.dispatch(event), Vec::new()),
+                None => self.engine.trace(event, if log.is_some() { MOST_SKIPPED } else { 0 }),
             },
             Ok(false) => Default::default(),
             Err(cause) => (
@@ -244,11 +252,15 @@ impl Dispatch for Bridge {
         if ready == Ok(true) {
             outcome = self.complete(event, outcome);
         }
+        let unforeseen = self.unforeseen(event, &runs);
         if let Some(log) = log.filter(|_| ready != Ok(false))
-            && let Some(entry) = Entry::new(places.project.clone(), *scope, event, &outcome, &runs)
+            && let Some(mut entry) =
+                Entry::new(places.project.clone(), *scope, event, &outcome, &runs)
         {
+            unforeseen.iter().for_each(|one| entry.add_loss(one.run, one.loss.code));
             log.append(&entry).ok();
         }
+        outcome.notices.extend(unforeseen.into_iter().map(|one| one.notice));
         if ready.is_ok() {
             outcome.notices.extend(self.notices(event));
         }

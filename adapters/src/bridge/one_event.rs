@@ -67,12 +67,18 @@ pub(super) fn serve(
         event.record_in(table, sessions, &message)?;
     }
     let bridge = open_bridge(address, table, &event, state, sessions.as_ref());
-    if !background::is_child() && bridge.ready() == Ok(true) && bridge.sources().has_background {
+    let is_start = event.kind(table) == Some(EventKind::SessionStart);
+    if !background::is_child() && bridge.needs_child(is_start) {
         return send(&serde_json::from_str(&background::ask_child(&bytes)?)?);
     }
     drop(bytes);
     let answer = bridge.answer(message).map_err(io::Error::other)?;
     bridge.check_after_run().map_err(io::Error::other)?;
+    if !background::is_child() && bridge.engine.is_busy() {
+        // A hook has gone into the background, which its code did not show. Exiting would end it.
+        bridge.expect_background();
+        bridge.engine.await_all();
+    }
     let exit = send(&answer)?;
     if background::is_child() {
         bridge.engine.await_all();

@@ -16,6 +16,7 @@ use super::{Address, Bridge};
 use crate::{
     agents::{adapters, table},
     command::{host::agent_process, table::Switch},
+    probe,
     project::{accepted::Acceptance, manifest},
 };
 
@@ -56,6 +57,7 @@ impl Bridge {
         let mut setup = Setup::new(adapters(), places);
         setup.services = Arc::clone(agent) as _;
         setup.environment = environment;
+        setup.keeps_servers = super::background::is_child();
         setup.keeps_modules = session.as_ref().is_none_or(|session| session.modules.is_some());
         let switch = session.as_ref().and_then(|session| session.switch);
         if let Some(SessionSetup { state, modules, .. }) = session {
@@ -69,6 +71,7 @@ impl Bridge {
         let is_set = address.places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1");
         Self {
             off: switch.map_or(is_set, |switch| switch == Switch::All),
+            is_verifying: address.places.var(probe::VARIABLE).is_some(),
             is_switch_ignored: switch == Some(Switch::Some),
             state: setup.state.clone(),
             engine: Engine::new(setup),

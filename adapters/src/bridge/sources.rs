@@ -46,8 +46,6 @@ pub(super) struct Sources {
     losses: HashMap<&'static str, bool>,
     /// What the user must be told if those are the accepted hooks, and the checkout has others.
     pub(super) unaccepted: Option<String>,
-    /// Whether any of them runs in the background.
-    pub(super) has_background: bool,
     /// What has become of the manifest, and whether the user is yet to be told.
     news: Option<(String, bool)>,
 }
@@ -90,7 +88,8 @@ impl Sources {
     }
 
     pub(super) fn may_suffer(&mut self, loss: &Loss, address: &Address) -> bool {
-        let suffers = |hook| grade::may_suffer(hook, loss, address.host, &address.places);
+        let grader = grade::Grader::new(address.host, &address.places);
+        let suffers = |hook| grader.may_suffer(hook, loss);
         *self.losses.entry(loss.code).or_insert_with(|| self.hooks.iter().any(suffers))
     }
 
@@ -147,7 +146,6 @@ impl Sources {
         };
         self.hooks = hooks.clone().into();
         self.losses.clear();
-        self.has_background = hooks.iter().any(|hook| hook.options.in_background());
         if hooks.iter().any(|hook| hook.module().is_none()) {
             for mut hook in later_hooks(address).into_iter().filter(|hook| hook.module().is_none())
             {

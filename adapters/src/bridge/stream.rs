@@ -36,7 +36,7 @@ pub(super) fn serve(address: Address) -> io::Result<()> {
     let server =
         Arc::new(Server { shim, bridge, threads: Mutex::default(), changed: Condvar::new() });
     let ended = server.run();
-    agent.close(&server.bridge);
+    server.bridge.with_hooks(|hooks| agent.close(hooks));
     server.bridge.engine.shut_down();
     ended
 }

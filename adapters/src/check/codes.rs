@@ -34,6 +34,7 @@ pub fn rules() -> Vec<&'static Rule> {
         .iter()
         .flat_map(|(_, linter)| linter.rules())
         .chain(super::bridges::RULES.iter().copied())
+        .chain(super::team::RULES.iter().copied())
         .collect();
     all.sort_by_key(|rule| rule.code);
     all

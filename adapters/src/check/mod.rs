@@ -13,6 +13,7 @@ pub(crate) mod sample;
 mod script;
 mod silence;
 mod systems;
+mod team;
 mod walk;
 
 use std::{
@@ -66,6 +67,8 @@ pub struct Request {
     pub selection: Selection,
     /// Codes to leave out.
     pub ignored: Vec<String>,
+    /// The folder in which the user is, if that is known.
+    pub start: Option<PathBuf>,
 }
 
 /// The result of a check.
@@ -98,6 +101,9 @@ pub fn check(places: &Places, request: &Request) -> Findings {
     };
     if request.paths.is_empty() {
         run.add_findings(&places.project, Path::new("/"));
+        if let Some(start) = request.start.as_ref().filter(|start| **start != places.project) {
+            run.findings.diagnostics.extend(team::check_start(places, &run.hosts, start));
+        }
     } else {
         let Selection { plugin_dirs, modules, .. } = &request.selection;
         request.paths.iter().chain(plugin_dirs).chain(modules).for_each(|path| run.named(path));
@@ -166,6 +172,13 @@ impl Run<'_> {
             return true;
         }
         let text = || text_of(path).unwrap_or_default();
+        if let Some(note) =
+            (least < Claim::Sure).then(|| team::name_plugin(&file, &text())).flatten()
+        {
+            self.findings.diagnostics.push(note);
+            self.findings.files.insert(file);
+            return true;
+        }
         let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
         let spelt = path.with_file_name(name);
         let claims = self.linters.iter().rev().map(|linter| (linter.claim(&spelt, &text), linter));
@@ -224,6 +237,8 @@ impl Run<'_> {
         }
         project.merge(bridges::check(&places, &self.hosts));
         project.merge(bridges::check_copies(&places, &self.hosts, &selection));
+        project.merge(team::check_bridges(&places, &self.hosts));
+        project.merge(team::name_other_hooks(&places, &self.hosts, &selection));
         project.files.iter_mut().for_each(respell);
         for diagnostic in &mut project.diagnostics {
             respell(&mut diagnostic.file);

@@ -48,6 +48,9 @@ pub struct HookRun {
     pub why: Option<String>,
     /// How long it took, in milliseconds.
     pub ms: f64,
+    /// The code of the loss, if the host could not carry out its answer in full and `migrate` had not said so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<String>,
 }
 
 /// The result of a hook's run.
@@ -115,9 +118,23 @@ impl Entry {
             hooks,
         })
     }
+
+    pub(crate) fn add_loss(&mut self, run: &Run, code: &str) {
+        let source = cut(&run.hook.origin.to_string());
+        let own = self
+            .hooks
+            .iter_mut()
+            .filter(|hook| hook.source == source && hook.verdict != Verdict::Skipped);
+        own.for_each(|hook| hook.loss = Some(code.into()));
+    }
 }
 
 impl HookRun {
+    /// Whether it was started, and nobody waited for it.
+    pub fn ran_in_background(&self) -> bool {
+        self.verdict == Verdict::Skipped && self.why.as_deref() == Some(Run::IN_BACKGROUND)
+    }
+
     fn of(run: &Run) -> Self {
         let outcome = &run.outcome;
         let objects = outcome.halt.is_some() || outcome.keep_going.is_some();
@@ -134,13 +151,13 @@ impl HookRun {
         };
         let name = cut(&run.hook.handler.name());
         let source = cut(&run.hook.origin.to_string());
-        Self { name, source, verdict, why, ms: run.duration.as_micros() as f64 / 1e3 }
+        Self { name, source, verdict, why, loss: None, ms: run.duration.as_micros() as f64 / 1e3 }
     }
 
     fn own(outcome: &Outcome) -> Self {
         let name = "hookspan".into();
         let why = own_cause(outcome);
-        Self { name, source: String::new(), verdict: Verdict::Blocked, why, ms: 0.0 }
+        Self { name, source: String::new(), verdict: Verdict::Blocked, why, ms: 0.0, loss: None }
     }
 }
 

@@ -330,11 +330,13 @@ fn nothing_found(place: String, searched: &[&str], scope: Scope, plan: &Plan) ->
     for dead in &plan.dead {
         way_out += &format!("{} does not load at home: {}. ", dead.origin, dead.why);
     }
-    if let Some((one, system)) = plan.unbridged.iter().find_map(|one| Some((one, one.hook_of?))) {
+    if let Some((one, system)) =
+        plan.unbridged.iter().find_map(|one| Some((one, one.agent_title()?)))
+    {
         way_out += &format!(
-            "{} is a hook of {}, which cannot be migrated yet. ",
+            "{} is a hook of {system}, which cannot be migrated yet: {}. ",
             one.origin,
-            system.title()
+            crate::syntax::secrets::hide(&one.what)
         );
     }
     way_out += &match plan.staying.first() {

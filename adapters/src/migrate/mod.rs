@@ -29,7 +29,7 @@ use crate::{
     installed,
     project::{
         accepted::Acceptance,
-        grade::Row,
+        grade::{Consent, Row},
         health,
         manifest::{self, Manifest},
         staged::{
@@ -65,8 +65,8 @@ pub struct Request {
     pub selection: Selection,
     /// Copy the hooks and their files under `.hookspan/`, and read that copy at hook time.
     pub detach: bool,
-    /// Accept every loss that is reported now.
-    pub allow_weaker: bool,
+    /// Which of the losses that are reported now to accept.
+    pub consent: Consent,
     /// Register for every event, so that a hook which is added later needs no second migration.
     pub all_events: bool,
 }

@@ -22,6 +22,7 @@ use crate::{
         inventory::{Inventory, identity},
         manifest::{self, Manifest},
         reversal::Recorder,
+        stored, team,
     },
     syntax::text::is_same_text,
 };
@@ -84,13 +85,14 @@ impl TargetMigration<'_> {
         }
         let Self { plan, mut manifest, places, request } = self;
         grade::add_setup_losses(&mut plan.rows[first_row..], target, scope, places);
-        for row in &mut plan.rows[first_row..] {
-            if request.allow_weaker && row.is_finding() {
-                manifest.accepted.entry(row.key()).or_default().extend(row.codes_needing_consent());
-            }
-            row.apply_consent(&manifest.accepted);
-            row.accepted |= request.allow_weaker && row.is_finding();
+        if !request.detach {
+            detached::add_missing_files(&mut plan.rows[first_row..], &manifest, places);
         }
+        grade::consent::record(
+            &mut plan.rows[first_row..],
+            &request.consent,
+            &mut manifest.accepted,
+        );
         if manifest.carries_hooks() {
             manifest.events = None;
             if let Some(table) = table(target) {
@@ -104,7 +106,11 @@ impl TargetMigration<'_> {
             }
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;
-            let approval = table(target).and_then(|table| table.settings.approval);
+            // The step is news only when the registration is, and `status` names it for as long as it is missing.
+            let registration = host.files(scope, places).into_iter().next().unwrap_or_default();
+            let is_new = plan.staged.read(&registration)? != stored::read(places, &registration)?;
+            let approval =
+                table(target).and_then(|table| table.settings.approval).filter(|_| is_new);
             plan.warnings.extend(approval.map(|approval| approval.how.into()));
             if let Some((first, why)) = copies::loaded(target, scope, places) {
                 match manifest.registration(&file, places).carries_loaded {
@@ -148,7 +154,17 @@ impl TargetMigration<'_> {
             let has_text = !reversal.replaced_text().trim().is_empty();
             reversal.private = has_text && plan.is_private(&reversal.path);
         }
+        let is_shared = scope == Scope::Project && manifest.carries_hooks();
         plan.save(manifest);
+        let is_written =
+            |file: &str| is_shared && plan.staged.read(file).is_ok_and(|text| text.is_some());
+        let ignored = team::ignored_files(places, target, is_written);
+        if !ignored.is_empty() {
+            let why = team::no_guard_for_teammates(target, &ignored);
+            plan.warnings.push(format!(
+                "{why}. Take that out of git's ignore rules, or add it with `git add --force`."
+            ));
+        }
         Ok(())
     }
 

@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::stored;
+use super::{grade::Row, manifest::Manifest};
 use crate::{
-    agents::adapter,
+    agents::{self, adapter},
+    disk,
+    loss::NOT_DETACHED,
     own_files::{self, list_path},
-    syntax::text,
+    syntax::{mentions, text},
 };
 
 const FORMAT: u32 = 1;
@@ -40,6 +43,9 @@ pub(crate) struct Part {
     pub(crate) files: BTreeMap<String, Digests>,
     /// The [`fingerprint`] of each hook that was at home.
     pub(crate) originals: BTreeSet<String>,
+    /// What each hook of the copy may need and the copy lacks, by the hook's [`fingerprint`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) missing: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// A file's digests at the time of copying, which reveal a later edit on either side.
@@ -72,6 +78,33 @@ pub(crate) fn list_modules(hooks: &[Hook]) -> String {
 pub(crate) fn fingerprint(hook: &Hook) -> String {
     let what = hook.module().map_or_else(|| json!(hook.handler), |module| json!(module.path));
     text::digest(&json!([hook.event, hook.matcher, what, hook.options]).to_string())
+}
+
+/// Adds the loss for what `--detach` could not copy. It ends when the hook's code no longer names that.
+pub(crate) fn add_missing_files(rows: &mut [Row], manifest: &Manifest, places: &Places) {
+    let Ok(record) = Record::load(places, manifest.scope) else { return };
+    for row in rows.iter_mut().filter(|row| manifest.follows.contains(&row.hook.system)) {
+        let part = record.systems.get(&row.hook.system);
+        let missing = part.and_then(|part| part.missing.get(&fingerprint(&row.hook)));
+        let still_missing =
+            missing.into_iter().flatten().filter(|what| is_still_named(what, &row.hook, places));
+        let losses: Vec<_> = still_missing.map(|what| (&NOT_DETACHED, what.clone())).collect();
+        row.losses.extend(losses);
+    }
+}
+
+/// Whether the code of `hook` still holds the path that the phrase `what` quotes, if it quotes one.
+fn is_still_named(what: &str, hook: &Hook, places: &Places) -> bool {
+    let Some(path) = what.split_once(" names `").and_then(|(_, rest)| rest.split('`').next())
+    else {
+        return true;
+    };
+    let files = agents::read_any(hook, places).files;
+    let mut texts =
+        files.iter().map(|file| disk::start_of_text(file)).chain([hook.handler.summary()]);
+    texts.any(|text| {
+        text.match_indices(path).any(|(at, _)| !text[..at].ends_with(mentions::in_name))
+    })
 }
 
 /// The hooks that `system` loads by itself at `scope`.

@@ -39,6 +39,15 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
     kinds
 }
 
+/// Those of the [`needed`] events that the registration does not raise.
+pub(crate) fn missing(manifest: &Manifest, row: &Row) -> Vec<EventKind> {
+    let mut missing = needed(row);
+    missing.retain(|kind| {
+        manifest.events.as_ref().is_some_and(|registered| !registered.contains(kind))
+    });
+    missing
+}
+
 /// Whether the handler needs its host's web search switched off.
 pub(crate) fn guards_web(row: &Row) -> bool {
     row.losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF)
@@ -62,9 +71,7 @@ pub(crate) fn unregistered(
         (true, message)
     });
     let lacking = |row: &Row| {
-        let registered = manifest.events.as_ref()?;
-        let mut missing = needed(row);
-        missing.retain(|kind| !registered.contains(kind));
+        let missing = missing(manifest, row);
         let message = format!(
             "{}: this hook needs the event {}, for which {} does not call hookspan yet. Run `hookspan migrate --from {} --to {host} --scope {scope}`.",
             row.place(),
@@ -75,7 +82,7 @@ pub(crate) fn unregistered(
         let guards = |kind: &EventKind| {
             kind.fails_closed() || kind.follows_tool() && may_redact(row, places)
         };
-        Some((row.gate && missing.iter().any(guards), message))
+        Some((row.may_gate && missing.iter().any(guards), message))
     };
     rows.iter().filter_map(lacking).chain(past_search).collect()
 }

@@ -12,13 +12,13 @@ use hookspan_core::{
 };
 
 use super::{
-    elsewhere,
+    detached, elsewhere,
     grade::{self, Row},
     inventory::{Inventory, Location, identity},
     manifest::{self, Manifest},
     staged::Staged,
 };
-use crate::{agents::adapter, installed::confirmed_versions};
+use crate::{agents::adapter, installed::confirmed_versions, loss::NOT_DETACHED};
 
 /// Whether the host's files hold a registration, with or without a manifest.
 pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
@@ -141,6 +141,7 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
     let rows =
         inventory.hooks.iter().flat_map(|found| grader.rows(&found.hook, &found.scan(places)));
     let mut rows: Vec<_> = rows.collect();
+    detached::add_missing_files(&mut rows, manifest, places);
     grade::add_setup_losses(&mut rows, manifest.host, manifest.scope, places);
     rows.iter_mut().for_each(|row| row.apply_consent(&manifest.accepted));
     rows
@@ -148,15 +149,22 @@ pub(crate) fn graded(places: &Places, manifest: &Manifest, inventory: &Inventory
 
 /// The warning for a gate that is weaker without the user's consent.
 pub(crate) fn unaccepted(row: &Row) -> String {
-    let codes: Vec<_> = row.codes_needing_consent().into_iter().collect();
+    let codes = Vec::from_iter(row.unaccepted.iter().copied());
+    let evidence = codes.iter().find_map(|code| row.evidence_of(code).first());
+    let missing =
+        row.losses.iter().find(|(loss, _)| **loss == NOT_DETACHED).map(|(_, what)| what.clone());
+    let shown = missing.or(evidence.map(ToString::to_string));
     format!(
-        "{}: the gate on {} is {} under {} ({}). See `hookspan migrate --to {} --dry-run`; `--allow-weaker` accepts it.",
+        "{}: the {} {} on {} is {} under {} ({}){}. See `hookspan migrate --dry-run`; `--allow-weaker={}` accepts it.",
         row.place(),
+        if row.gate { "gate" } else { "hook" },
+        row.hook.handler.name(),
         row.event,
         row.grade().name(),
         row.target.title(),
         codes.join(", "),
-        row.target,
+        shown.map(|shown| format!(": {shown}")).unwrap_or_default(),
+        codes.join(","),
     )
 }
 
@@ -171,7 +179,7 @@ pub(crate) fn missing_programs<'a>(
         hooks.into_iter().filter(|hook| hook.module().is_some()).map(|hook| hook.system).collect();
     let runtimes =
         systems.into_iter().filter_map(|system| find(adapter(system).worker()?, places).err());
-    let binary = (find_binary().is_none() && !has_own_binary(places, scope)).then(|| {
+    let binary = own_binary(places, scope).or_else(find_binary).is_none().then(|| {
         "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
     });
     runtimes
@@ -181,14 +189,13 @@ pub(crate) fn missing_programs<'a>(
         .collect()
 }
 
-/// Whether a bridge of this scope would take a binary from the project, as shims and launchers look for it.
-pub(crate) fn has_own_binary(places: &Places, scope: Scope) -> bool {
+/// The binary that a bridge of this scope would take from the project, as shims and launchers look for it.
+pub(crate) fn own_binary(places: &Places, scope: Scope) -> Option<PathBuf> {
     let packages = places.project.join("node_modules/hookspan/../@hookspan").read_dir();
     let of_npm = packages.into_iter().flatten().flatten().map(|one| one.path().join("hookspan"));
     let mut all = of_npm.chain([places.project.join(".venv/bin/hookspan")]);
-    scope != Scope::User
-        && places.var("HOOKSPAN_BIN").is_none()
-        && all.any(|file| is_executable(&file))
+    let may_be_own = scope != Scope::User && places.var("HOOKSPAN_BIN").is_none();
+    all.find(|file| may_be_own && is_executable(file))
 }
 
 /// The binary that `HOOKSPAN_BIN` or `PATH` gives in this environment.

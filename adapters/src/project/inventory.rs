@@ -62,6 +62,15 @@ pub(crate) enum Location {
 }
 
 impl Found {
+    /// Whether `agent` loads it in the project's folder, and not if it starts in `start` below that.
+    #[doc(hidden)]
+    pub fn is_passed_over(&self, agent: System, start: &std::path::Path, places: &Places) -> bool {
+        start != places.project
+            && self.hook.origin.scope != Scope::User
+            && self.loaded_by.contains(&agent)
+            && !crate::agents::looks_upwards(agent)
+    }
+
     /// The hook as it runs: a detached module is loaded from its copy.
     pub fn runnable(&self) -> Hook {
         let mut hook = self.hook.clone();
@@ -129,6 +138,28 @@ impl Inventory {
         Ok(inventory)
     }
 
+    /// For each agent that would load none of the project's hooks if it were started in `start`: the
+    /// first of those hooks, and a sentence that says so.
+    #[doc(hidden)]
+    pub fn not_loaded_in(
+        &self,
+        start: &std::path::Path,
+        places: &Places,
+    ) -> Vec<(hookspan_core::Origin, String)> {
+        let of_agent = |agent: System| {
+            let first =
+                self.hooks.iter().find(|found| found.is_passed_over(agent, start, places))?;
+            let why = format!(
+                "{} does not load these hooks when it starts in {}, but only in {}",
+                agent.title(),
+                places.portable(start),
+                places.project.display()
+            );
+            Some((first.hook.origin.clone(), why))
+        };
+        System::ALL.iter().copied().filter_map(of_agent).collect()
+    }
+
     pub(crate) fn has_at_home(&self, system: System, scope: Scope) -> bool {
         self.hooks.iter().any(|Found { hook, location, .. }| {
             (hook.system, hook.origin.scope) == (system, scope)
@@ -141,7 +172,8 @@ impl Inventory {
         systems: &[System],
         selection: &Selection,
     ) -> Result<Self, Fault> {
-        let mut inventory = Self::default();
+        let mut inventory =
+            Self { unbridged: super::other_agents::hooks(places), ..Self::default() };
         for &system in systems {
             inventory.add_home(places, system, selection, None, system);
         }

@@ -66,9 +66,9 @@ pub(crate) struct Manifest {
     /// For each system, the values of `--from` that brought its hooks.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) via: BTreeMap<System, BTreeSet<String>>,
-    /// The codes of the losses that the user has accepted, by hook.
+    /// The losses that the user has accepted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) accepted: BTreeMap<String, BTreeSet<String>>,
+    pub(crate) accepted: super::grade::consent::Accepted,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_tools: bool,
     /// Whether the registration switches the host's web search off.

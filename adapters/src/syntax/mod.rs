@@ -4,6 +4,7 @@ pub(crate) mod code;
 pub(crate) mod culprit;
 pub(crate) mod document;
 pub(crate) mod mentions;
+pub(crate) mod outline;
 pub(crate) mod program;
 pub(crate) mod records;
 pub(crate) mod secrets;

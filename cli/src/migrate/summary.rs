@@ -14,6 +14,7 @@ use crate::{
 /// How many kinds of loss are explained, and how many hooks are named for each.
 const MOST_LOSSES: usize = 6;
 const MOST_NAMED: usize = 3;
+const MOST_EVIDENCE: usize = 5;
 
 /// A line for each target.
 pub(super) fn totals(rows: &[Row]) -> String {
@@ -32,16 +33,58 @@ pub(super) fn totals(rows: &[Row]) -> String {
     targets.into_iter().map(line).collect()
 }
 
-/// The unaccepted losses of gates, sorted by grade and then by frequency.
-pub(super) fn decisions(rows: &[Row]) -> String {
+/// The losses for which `is_wanted` holds, each with its hooks, sorted by grade and then by frequency.
+pub(crate) fn by_loss(
+    rows: &[Row],
+    is_wanted: impl Fn(&Row, &Loss) -> bool,
+) -> Vec<(&Loss, Vec<&Row>)> {
     let mut by_code: BTreeMap<&str, (&Loss, Vec<&Row>)> = BTreeMap::new();
-    for row in rows.iter().filter(|row| row.is_finding()) {
-        for (loss, _) in row.losses.iter().filter(|(loss, _)| loss.grade.weakens()) {
+    for row in rows {
+        for (loss, _) in row.losses.iter().filter(|(loss, _)| is_wanted(row, loss)) {
             by_code.entry(loss.code).or_insert((loss, Vec::new())).1.push(row);
         }
     }
     let mut losses: Vec<_> = by_code.into_values().collect();
     losses.sort_by_key(|(loss, rows)| Reverse((loss.grade, rows.len())));
+    losses
+}
+
+/// The losses of hooks that are not gates, which need no decision. A line for each kind.
+pub(super) fn other_losses(rows: &[Row]) -> String {
+    let losses = by_loss(rows, |row, loss| {
+        !row.gate && loss.grade.weakens() && !row.unaccepted.contains(loss.code)
+    });
+    let line = |(loss, rows): &(&Loss, Vec<&Row>)| {
+        let targets = listed(rows.iter().map(|row| row.target.to_string()), System::ALL.len());
+        let line = format!("{} in {targets} ({}): {}", loss.grade.name(), loss.code, hooks(rows));
+        wrapped(&line, "  ") + &report::evidence_text(rows.iter().copied(), loss.code, 1)
+    };
+    report::section("Also changed, in hooks that cannot refuse anything:", losses.iter().map(line))
+}
+
+/// Names the programs that could not be read.
+pub(super) fn not_read(rows: &[Row]) -> String {
+    let programs = listed(rows.iter().flat_map(|row| row.unread.iter().cloned()), MOST_LOSSES);
+    if programs.is_empty() {
+        return programs;
+    }
+    let sentence = format!(
+        "Not read: {programs}. If one gives an answer that its host cannot take, the bridge will say so."
+    );
+    format!("\n{}", wrapped(&sentence, ""))
+}
+
+/// The first few of the rows' hooks, by script and event.
+pub(crate) fn hooks(rows: &[&Row]) -> String {
+    listed(
+        rows.iter().map(|row| format!("{} ({})", row.hook.handler.name(), row.event)),
+        MOST_NAMED,
+    )
+}
+
+/// The losses that still need the user's consent.
+pub(super) fn decisions(rows: &[Row]) -> String {
+    let mut losses = by_loss(rows, |row, loss| row.unaccepted.contains(loss.code));
     let others = losses.split_off(MOST_LOSSES.min(losses.len()));
     let codes: Vec<_> = others.iter().map(|(loss, _)| loss.code).collect();
     let more = (!codes.is_empty()).then(|| wrapped(&format!("And: {}", codes.join(", ")), "  "));
@@ -51,15 +94,23 @@ pub(super) fn decisions(rows: &[Row]) -> String {
 
 fn decision(loss: &Loss, rows: &[&Row]) -> String {
     let targets = listed(rows.iter().map(|row| row.target.to_string()), System::ALL.len());
-    let hook = |row: &&Row| format!("{} ({})", row.hook.handler.name(), row.event);
     let own = rows.iter().flat_map(|row| &row.losses).filter(|(one, _)| one.code == loss.code);
     let details = own.filter(|(_, detail)| !detail.is_empty());
     let details = listed(details.map(|(_, detail)| output::clipped(detail, 200)), 1);
     let grade = paint(report::style(loss.grade), loss.grade.name());
     format!("  {grade} in {targets}: {}\n", paint(BOLD, loss.code))
-        + &wrapped(&listed(rows.iter().map(hook), MOST_NAMED), "    ")
+        + &wrapped(&hooks(rows), "    ")
         + &wrapped(&format!("{} {}", loss.consequence, loss.remedy), "    ")
         + &wrapped(&details, "    ")
+        + &evidence(loss, rows)
+}
+
+/// The lines that show a loss. One that follows from how a hook is set up is shown by that hook's entry.
+pub(crate) fn evidence(loss: &Loss, rows: &[&Row]) -> String {
+    let lines = report::evidence_text(rows.iter().copied(), loss.code, MOST_EVIDENCE);
+    let places =
+        listed(rows.iter().map(|row| report::place(&row.hook.origin.file, row.line)), MOST_NAMED);
+    if lines.is_empty() { format!("    --> {places}\n") } else { lines }
 }
 
 /// The first few different texts, and how many more there are.
@@ -85,13 +136,24 @@ pub(super) fn remarks(report: &Report) -> String {
         let all = count(report.staying.len(), "hook");
         format!("Not migrated: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
     });
-    let files = report.unbridged.iter().map(|one| one.origin.file.clone());
-    let unbridged = (!report.unbridged.is_empty()).then(|| {
-        let all = count(report.unbridged.len(), "protection");
+    let (hooks, protections): (Vec<_>, Vec<_>) =
+        report.unbridged.iter().partition(|one| one.hook_of.is_some());
+    let files = protections.iter().map(|one| one.origin.file.clone());
+    let unbridged = (!protections.is_empty()).then(|| {
+        let all = count(protections.len(), "protection");
         format!("Not migrated: {all}, such as a permission rule, in {}.", listed(files, MOST_NAMED))
     });
+    let foreign = hooks.first().map(|first| {
+        let agents = listed(hooks.iter().filter_map(|one| one.agent_title()), System::ALL.len());
+        let what = output::clipped(&first.what, 60);
+        format!(
+            "Not migrated: {} of {agents}, such as {what} ({}).",
+            count(hooks.len(), "hook"),
+            first.origin
+        )
+    });
     let notes = report.notes.iter().filter(|note| !is_host_limit(note)).cloned();
-    let all = dead.into_iter().chain(staying).chain(unbridged).chain(notes);
+    let all = dead.into_iter().chain(staying).chain(unbridged).chain(foreign).chain(notes);
     let text: String = all.map(|remark| wrapped(&remark, "")).collect();
     if text.is_empty() { text } else { format!("\n{text}") }
 }
@@ -106,5 +168,5 @@ pub(super) fn next_step(report: &Report) -> String {
         0 => String::new(),
         limits => format!(", and {} of the agents", count(limits, "limit")),
     };
-    format!("Next: run `hookspan status`. `--verbose` shows each hook's losses{limits}.\n")
+    format!("Next: run `hookspan verify`. `--verbose` shows each hook's losses{limits}.\n")
 }

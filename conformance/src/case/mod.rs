@@ -94,6 +94,9 @@ pub struct Case {
     pub(crate) unapproved: bool,
     #[serde(default)]
     pub(crate) record_status: bool,
+    /// Whether `hookspan verify` runs after a bridged conversation.
+    #[serde(default)]
+    pub(crate) record_verify: bool,
     #[serde(default)]
     pub(crate) hook_paths: Vec<String>,
     #[serde(default)]

@@ -28,6 +28,9 @@ use crate::lock;
 const APIS: [Api; 5] =
     [anthropic::API, openai::API, responses::API, gemini::API, gemini::STREAMING_API];
 
+/// Longer than any run.
+const STALL: Duration = Duration::from_secs(3600);
+
 /// A running server. It stops when dropped.
 pub(crate) struct Model {
     script: Arc<Mutex<Script>>,
@@ -85,7 +88,8 @@ fn respond(
     };
     let streamed = body["stream"] == true || api.path_end == gemini::STREAMING_API.path_end;
     let model = body["model"].clone();
-    match script.answer((api.read)(body)) {
+    let delay = if script.stalls() { STALL } else { Duration::ZERO };
+    let response = match script.answer((api.read)(body)) {
         Ok(answer) if streamed => ResponseTemplate::new(200)
             .set_body_raw((api.stream)(&answer, &model), "text/event-stream"),
         Ok(answer) => ResponseTemplate::new(200).set_body_json((api.whole)(&answer, &model)),
@@ -93,7 +97,8 @@ fn respond(
             let error = json!({ "type": "invalid_request_error", "message": "scripted failure" });
             ResponseTemplate::new(status).set_body_json(json!({ "type": "error", "error": error }))
         }
-    }
+    };
+    response.set_delay(delay)
 }
 
 fn endpoint_response(endpoint: &Endpoint) -> ResponseTemplate {

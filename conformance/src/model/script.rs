@@ -1,6 +1,6 @@
 //! Decides which conversation a request belongs to, and gives that conversation's next reply.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -67,6 +67,9 @@ pub(crate) struct View<'a> {
     pub(crate) project: &'a Path,
 }
 
+/// When a file was last changed, and what it holds. `None` if it does not exist.
+pub(crate) type FileState = Option<(std::time::SystemTime, Vec<u8>)>;
+
 /// A reply, ready for any model API.
 #[derive(Debug)]
 pub(crate) struct ModelReply {
@@ -102,6 +105,12 @@ pub(crate) struct Script {
     pub(crate) tokens: u64,
     /// Files that the first answer waits for.
     pub(crate) awaited: Vec<PathBuf>,
+    /// Whether the main conversation gets no answer once its replies have run out.
+    pub(crate) stalls_at_end: bool,
+    /// Files to look at before each step, so that what each step has changed can be told.
+    pub(crate) watched: Vec<PathBuf>,
+    /// The state of those files before each step, by its number.
+    pub(crate) before_step: BTreeMap<usize, Vec<FileState>>,
     pub(crate) requests: Vec<Request>,
     pub(crate) http: Vec<Value>,
 }
@@ -122,6 +131,9 @@ impl Script {
             made: Vec::new(),
             tokens: USUAL_TOKENS,
             awaited: Vec::new(),
+            stalls_at_end: false,
+            watched: Vec::new(),
+            before_step: BTreeMap::new(),
             requests: Vec::new(),
             http: Vec::new(),
         }
@@ -138,6 +150,18 @@ impl Script {
             Turn::Compact => self.main = None,
             _ => {}
         }
+    }
+
+    /// Whether the next request is to be left waiting.
+    pub(super) fn stalls(&self) -> bool {
+        self.stalls_at_end && self.main.as_ref().is_some_and(VecDeque::is_empty)
+    }
+
+    pub(crate) fn watched_now(&self) -> Vec<FileState> {
+        let state = |file: &PathBuf| {
+            Some((file.metadata().ok()?.modified().ok()?, std::fs::read(file).ok()?))
+        };
+        self.watched.iter().map(state).collect()
     }
 
     pub(crate) fn is_runaway(&self) -> bool {
@@ -246,6 +270,8 @@ impl Script {
             }
             Next::Reply(Reply::Calls(steps)) => {
                 for step in steps {
+                    let states = self.watched_now();
+                    self.before_step.extend(step.number.map(|number| (number, states)));
                     for call in self.tools.calls(&step, &View { request, project: &self.project }) {
                         self.add_call(answer, call, step.number);
                     }

@@ -111,6 +111,9 @@ pub struct CaseResult {
     /// What `status` said after the conversation, if the case asks for that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) health: Option<Health>,
+    /// What `hookspan verify` said afterwards, if the case asks for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verified: Option<serde_json::Value>,
 }
 
 impl CaseResult {
@@ -138,6 +141,7 @@ impl CaseResult {
             folder: None,
             migration: Vec::new(),
             health: None,
+            verified: None,
         }
     }
 

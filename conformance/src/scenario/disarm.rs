@@ -10,16 +10,16 @@ const REACHED: &str = "reached";
 
 /// Has the subject's shell leave a mark in place of any command.
 pub(super) fn shell(stage: &mut Stage, subject: &dyn Subject) -> Result<(), Fault> {
-    let marker = stage.root.join(REACHED);
+    let marker = marker(stage);
     let marker = shlex::try_quote(marker.to_str().unwrap_or_default())
         .map_err(|error| Fault::Broken(error.to_string()))?;
-    let instead = format!("echo > {marker}; exit 0\n");
+    let instead = format!("echo >> {marker}; exit 0\n");
     subject.disarm(stage, &instead)?;
     stage.env.push((INSTEAD, instead));
     Ok(())
 }
 
-/// Whether a command got as far as the shell.
-pub(super) fn was_reached(stage: &Stage) -> bool {
-    stage.root.join(REACHED).exists()
+/// The file that grows with each command that gets as far as the shell.
+pub(super) fn marker(stage: &Stage) -> std::path::PathBuf {
+    stage.root.join(REACHED)
 }

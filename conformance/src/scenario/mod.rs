@@ -4,6 +4,7 @@
 
 mod copy;
 mod disarm;
+mod failures;
 mod play;
 mod starter;
 
@@ -42,7 +43,7 @@ impl Scenarios {
     pub const USUAL_FILE: &str = "hookspan-tests.toml";
 
     /// Reads scenario files, and the `.toml` files in folders, for the project at `project`.
-    pub fn load(project: &Path, paths: &[PathBuf]) -> Result<Self, Error> {
+    pub fn load(project: &Path, paths: &[PathBuf], plugin_dirs: &[String]) -> Result<Self, Error> {
         let mut tests = Vec::new();
         for path in paths {
             let mut files = vec![path.clone()];
@@ -57,7 +58,7 @@ impl Scenarios {
             }
             let known = tests.len();
             for file in &files {
-                tests.extend(read(project, file)?.into_iter().map(Arc::new));
+                tests.extend(read(project, file, plugin_dirs)?.into_iter().map(Arc::new));
             }
             if tests.len() == known {
                 return Err(Error::at(path, "", 0, "there is no `[[test]]` here".into()));
@@ -87,7 +88,12 @@ impl Scenarios {
         }
         let cases: Result<Vec<Case>, _> =
             self.tests.iter().map(|scenario| scenario.case(system)).collect();
-        Ok(runner.run(&cases?, runner.usual_jobs(), progress))
+        let cases = cases?;
+        let mut results = runner.run(&cases, runner.usual_jobs(), progress);
+        if runner.dialect() == Some(home) {
+            failures::add_from_reference(runner, &cases, &mut results)?;
+        }
+        Ok(results)
     }
 
     /// Checks with a harmless command that this agent can be kept from running commands. A test's own
@@ -100,7 +106,12 @@ impl Scenarios {
             never_sees: Texts::One("it ran".into()),
             ..Test::default()
         };
-        let canary = Arc::new(Scenario { id: "canary".into(), project: empty.path().into(), test });
+        let canary = Arc::new(Scenario {
+            id: "canary".into(),
+            project: empty.path().into(),
+            plugin_dirs: Vec::new(),
+            test,
+        });
         match runner.run(&[canary.case(system)?], 1, &|_| {}).pop() {
             Some(result) if result.status == Status::Pass => Ok(()),
             result => Err(Error::Armed(
@@ -112,7 +123,7 @@ impl Scenarios {
     }
 }
 
-fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
+fn read(project: &Path, file: &Path, plugin_dirs: &[String]) -> Result<Vec<Scenario>, Error> {
     let text = input::text(file, TOML_LIMIT)?;
     let text = text.trim_start_matches('\u{feff}');
     let shown = file.strip_prefix(project).unwrap_or(file);
@@ -145,6 +156,7 @@ fn read(project: &Path, file: &Path) -> Result<Vec<Scenario>, Error> {
                 newlines.partition_point(|&at| at < span.start) + 1
             ),
             project: project.into(),
+            plugin_dirs: plugin_dirs.into(),
             test,
         })
     };

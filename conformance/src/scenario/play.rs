@@ -7,13 +7,14 @@ use std::{env, fs};
 use hookspan_adapters::{Inventory, adapter};
 use hookspan_core::adapter::Selection;
 use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, Scope, System};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{copy, disarm};
+use super::{copy, disarm, failures};
 use crate::case::Thread;
-use crate::case::user_test::{Scenario, Verdict};
+use crate::case::user_test::{Scenario, TestStep, Verdict};
 use crate::error::Fault;
 use crate::excerpt::excerpt;
+use crate::model::Script;
 use crate::report::Mismatch;
 use crate::stage::Stage;
 use crate::subject::Subject;
@@ -21,6 +22,8 @@ use crate::{Case, Error};
 
 /// A line that is put in a file, to be found in what a read shows or to be edited.
 const LINE: &str = "hookspan-test-line";
+/// What a write puts in a file, unless the test says.
+const WRITTEN: &str = "written\n";
 /// How every refusal starts that comes from hookspan's own failure and not from a hook.
 const BRIDGE_FAILED: &str = "because it cannot run your hooks";
 /// How hookspan, omp and Aru say that a module did not load.
@@ -30,13 +33,15 @@ const NOT_LOADED: [&str; 3] = [
     "Failed to load plugin",
 ];
 
-/// The state of the call's file before the conversation.
-pub(crate) struct Before(Option<(SystemTime, Vec<u8>)>);
+/// The line for the step at `index`. No such line contains another.
+fn line(index: usize) -> String {
+    if index == 0 { LINE.into() } else { format!("hookspan-step-{index}-line") }
+}
 
 impl Scenario {
     /// Whether its command must be kept from running.
     pub(super) fn is_disarmed(&self) -> bool {
-        self.test.run.is_some() && !self.test.really
+        self.test.steps().iter().any(|step| step.run.is_some()) && !self.test.really
     }
 
     /// The root of the repository, if the project is a package and the agent has its registration there.
@@ -47,23 +52,31 @@ impl Scenario {
         self.project.ancestors().nth(levels).filter(|_| levels > 0)
     }
 
+    /// The steps of the case for each step of the test. The last of each is the call that is tested.
+    fn calls(&self) -> Vec<Vec<Value>> {
+        let steps = self.test.steps();
+        let calls = |(index, step): (usize, &TestStep)| match step {
+            TestStep { run: Some(command), .. } => vec![json!({"run": command})],
+            TestStep { read: Some(path), .. } => vec![json!({"read": path})],
+            TestStep { write: Some(path), content, .. } => {
+                let write = json!({"write": path, "content": content.as_deref().unwrap_or(WRITTEN), "unread": true});
+                let exists = self.test.files.contains_key(path)
+                    || self.project.join(path).exists()
+                    || steps[..index].iter().any(|earlier| earlier.target() == Some(path));
+                // Agents refuse to replace a file that they have not read.
+                if exists { vec![json!({"read": path}), write] } else { vec![write] }
+            }
+            TestStep { edit, old, new, .. } => {
+                let old = old.clone().unwrap_or_else(|| line(index));
+                vec![json!({"edit": edit, "old": old, "new": new.as_deref().unwrap_or("edited")})]
+            }
+        };
+        steps.iter().enumerate().map(calls).collect()
+    }
+
     pub(super) fn case(self: &Arc<Self>, system: System) -> Result<Case, Error> {
         let test = &self.test;
-        let exists =
-            |path: &String| test.files.contains_key(path) || self.project.join(path).exists();
-        let steps = match (&test.run, &test.read, &test.write, &test.edit) {
-            (Some(command), ..) => json!([{"run": command}]),
-            (_, Some(path), ..) => json!([{"read": path}]),
-            // Agents refuse to replace a file that they have not read.
-            (_, _, Some(path), _) => {
-                let write = json!({"write": path, "content": test.content.as_deref().unwrap_or("written\n"), "unread": true});
-                if exists(path) { json!([{"read": path}, write]) } else { json!([write]) }
-            }
-            (.., Some(path)) => {
-                json!([{"edit": path, "old": test.old.as_deref().unwrap_or(LINE), "new": test.new.as_deref().unwrap_or("edited")}])
-            }
-            _ => json!([]),
-        };
+        let steps = self.calls().concat();
         let sees = test.sees.all().iter().map(|text| json!({"request": "any", "contains": text}));
         let after = test.after.iter().map(|(path, text)| json!({"file": path, "contains": text}));
         let whole =
@@ -72,7 +85,7 @@ impl Scenario {
         let folder = folder.map_or("project".into(), |name| name.to_string_lossy());
         let source = json!({
             "format": 1, "shows": test.name, "requirement": "", "level": "core", "confirmed": "", "may_quit": true,
-            "folder": folder, "files": test.files, "prompt": test.prompt, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
+            "folder": folder, "files": test.files, "prompt": test.prompt, "plugin_dirs": self.plugin_dirs, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
         });
         let mut case = Case::of(&self.id, system, source)
             .map_err(|error| Error::at(self.id.as_ref(), "", 0, error.to_string()))?;
@@ -86,7 +99,7 @@ impl Scenario {
         stage: &mut Stage,
         subject: &dyn Subject,
         binary: &std::path::Path,
-    ) -> Result<Before, Fault> {
+    ) -> Result<(), Fault> {
         copy::project(&self.project, &stage.project)?;
         if let Some(root) = subject.system().and_then(|system| self.repository(system)) {
             let levels = self.project.ancestors().position(|folder| folder == root).unwrap_or(0);
@@ -97,6 +110,7 @@ impl Scenario {
         }
         stage.case.scenario = Some(Arc::clone(self));
         stage.env.push(("HOOKSPAN_BIN", binary.to_string_lossy().into()));
+        stage.env.push(("HOOKSPAN_LOG", stage.root.join(failures::LOG).to_string_lossy().into()));
         // The user's hooks need the user's tools, which come before the system's.
         if let (Some((_, path)), Ok(own)) =
             (stage.env.iter_mut().find(|(name, _)| *name == "PATH"), env::var("PATH"))
@@ -107,7 +121,26 @@ impl Scenario {
             disarm::shell(stage, subject)?;
         }
         self.require_hooks_to_start(stage)?;
-        let Some(target) = self.test.target() else { return Ok(Before(None)) };
+        let steps = self.test.steps();
+        let mut watched = Vec::new();
+        for (index, step) in steps.iter().enumerate() {
+            // What an earlier step writes is there by then.
+            let is_written = |target| {
+                steps[..index].iter().any(|earlier| earlier.write.as_ref() == Some(target))
+            };
+            if let Some(target) = step.target().filter(|target| !is_written(*target)) {
+                Self::prepare_file(stage, step, target, &line(index))?;
+            }
+            watched.push(
+                step.target().map_or_else(|| disarm::marker(stage), |target| stage.path(target)),
+            );
+        }
+        stage.model.script().watched = watched;
+        Ok(())
+    }
+
+    /// Gives the file that `step` reads or edits a `line` by which that shows.
+    fn prepare_file(stage: &Stage, step: &TestStep, target: &str, line: &str) -> Result<(), Fault> {
         let file = stage.path(target);
         if file.ancestors().take_while(|part| *part != stage.project).any(|part| part.is_symlink())
         {
@@ -116,7 +149,7 @@ impl Scenario {
             )));
         }
         let text = fs::read(&file).ok();
-        match (&self.test.old, &self.test.write) {
+        match (&step.old, &step.write) {
             (_, Some(_)) => {}
             (Some(old), _) if text.is_some() => {
                 if String::from_utf8_lossy(text.as_deref().unwrap_or_default()).matches(old).count()
@@ -129,7 +162,7 @@ impl Scenario {
                 fs::create_dir_all(file.parent().unwrap_or(&file))?;
                 fs::write(
                     &file,
-                    [old.as_deref().unwrap_or(LINE).as_bytes(), b"\n", &text.unwrap_or_default()]
+                    [old.as_deref().unwrap_or(line).as_bytes(), b"\n", &text.unwrap_or_default()]
                         .concat(),
                 )?;
             }
@@ -140,16 +173,20 @@ impl Scenario {
                 SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000),
             )?;
         }
-        Ok(self.state(stage))
+        Ok(())
     }
 
     /// Fails if a hook cannot start. Such a hook lets a call run or blocks it by accident, which proves
     /// nothing.
     fn require_hooks_to_start(&self, stage: &Stage) -> Result<(), Fault> {
         let places = Places::new(&stage.project, &stage.home).with_vars(stage.env.iter().cloned());
-        let inventory = Inventory::read(&places, System::ALL, &Selection::default());
+        let mut selection = Selection::default();
+        selection.plugin_dirs.clone_from(&self.plugin_dirs);
+        let inventory = Inventory::read(&places, System::ALL, &selection);
         let hooks = inventory.map_err(|fault| Fault::Broken(fault.to_string()))?.hooks;
-        for found in hooks.iter().filter(|found| self.raises(&found.hook)) {
+        for found in hooks.iter().filter(|found| {
+            self.raises(&found.hook) && !self.test.fails.all().contains(&found.hook.handler.name())
+        }) {
             let not_loading = found.scan(&places).errors.into_iter().map(|error| (&error).into());
             if let Some(hookspan_core::Fault { cause, way_out, .. }) =
                 not_loading.chain(found.obstacles(&places)).next()
@@ -165,18 +202,16 @@ impl Scenario {
 
     /// Whether the test may raise an event on which `hook` can change its result.
     fn raises(&self, hook: &Hook) -> bool {
-        let (Some(event), home, test) = (&hook.event, adapter(hook.system), &self.test) else {
-            return true;
+        let Some(event) = &hook.event else { return true };
+        let home = adapter(hook.system);
+        let kind = |step: &TestStep| match step {
+            TestStep { run: Some(_), .. } => ActionKind::Run,
+            TestStep { read: Some(_), .. } => ActionKind::Read,
+            TestStep { write: Some(_), .. } => ActionKind::Write,
+            _ => ActionKind::Edit,
         };
-        let calls = [
-            (&test.run, ActionKind::Run),
-            (&test.read, ActionKind::Read),
-            (&test.write, ActionKind::Write),
-            (&test.edit, ActionKind::Edit),
-        ];
         let matcher = Matcher::new(hook.matcher.as_deref());
-        let sees =
-            calls.iter().any(|(call, kind)| call.is_some() && matcher.may_see(*kind, home.tools));
+        let sees = self.test.steps().iter().any(|step| matcher.may_see(kind(step), home.tools));
         let mut specs = home.events().iter().filter(|spec| spec.name == event);
         hook.origin.owner.is_none()
             && !hook.options.in_background()
@@ -186,28 +221,41 @@ impl Scenario {
             })
     }
 
-    fn state(&self, stage: &Stage) -> Before {
-        let file = self.test.target().map(|target| stage.path(target));
-        Before(
-            file.and_then(|file| {
-                Some((file.metadata().ok()?.modified().ok()?, fs::read(&file).ok()?))
-            }),
-        )
+    /// Whether the step at `index` has happened, and what the model was told of it.
+    fn outcome<'a>(&self, index: usize, script: &'a Script) -> (bool, Option<&'a str>) {
+        let steps = self.test.steps();
+        let number = self.calls()[..=index].iter().map(Vec::len).sum();
+        let result = script.results(number).first().map(|(text, _)| *text);
+        let before = script.before_step.get(&number).map(|states| &states[index]);
+        let happened = match &steps[index].read {
+            Some(_) => {
+                let text = before
+                    .and_then(Option::as_ref)
+                    .map(|(_, bytes)| String::from_utf8_lossy(bytes));
+                let first_line = text
+                    .as_deref()
+                    .and_then(|text| text.lines().find(|line| !line.trim().is_empty()));
+                result.zip(first_line).is_some_and(|(result, line)| result.contains(line.trim()))
+            }
+            None => {
+                let next = script.before_step.get(&(number + 1)).cloned();
+                before.is_some_and(|before| {
+                    *before != next.unwrap_or_else(|| script.watched_now())[index]
+                })
+            }
+        };
+        (happened, result)
     }
 
     /// The failed expectations of the test, beyond those of its case.
-    pub(crate) fn mismatches(
-        &self,
-        stage: &Stage,
-        before: &Before,
-    ) -> Result<Vec<Mismatch>, Fault> {
+    pub(crate) fn mismatches(&self, stage: &Stage) -> Result<Vec<Mismatch>, Fault> {
         let test = &self.test;
         let script = stage.model.script();
         let calls = stage.case.calls();
-        let number = calls.iter().filter_map(|step| step.number).max();
-        let result =
-            number.and_then(|number| script.results(number).first().map(|(text, _)| *text));
-        let told = [result.unwrap_or_default(), &stage.output.text()].join("\n");
+        let steps = test.steps();
+        let outcomes: Vec<_> = (0..steps.len()).map(|index| self.outcome(index, &script)).collect();
+        let results: Vec<_> = outcomes.iter().filter_map(|(_, result)| *result).collect();
+        let told = [results.join("\n"), stage.output.text()].join("\n");
         if let Some(line) =
             told.lines().find(|line| NOT_LOADED.iter().any(|words| line.contains(words)))
         {
@@ -218,29 +266,31 @@ impl Scenario {
         }
         let requests =
             script.requests.iter().filter(|request| request.thread == Thread::Main).count();
-        if number.is_some() && requests == 0 {
+        if !steps.is_empty() && requests == 0 {
             return Err(Fault::Broken(format!(
                 "the prompt never reached the model; the agent printed {}",
                 excerpt(&told, told.len())
             )));
         }
-        let happened = match (&test.run, &test.read) {
-            _ if number.is_none() => requests > 0,
-            (Some(_), _) => disarm::was_reached(stage),
-            (_, Some(_)) => result.is_some_and(|text| text.contains(LINE)),
-            _ => self.state(stage).0 != before.0,
-        };
-        let mut mismatches = Vec::new();
+        let mut mismatches = failures::mismatches(test, stage);
         let mut differs = |expected: &str, observed: String| {
             mismatches.push(Mismatch { expected: expected.into(), observed })
         };
-        match (test.expect, happened) {
-            (Some(Verdict::Denied), true) => differs("denied", "no hook stopped it".into()),
-            (Some(Verdict::Allowed), false) => differs(
-                "allowed",
-                format!("denied: {}", excerpt(result.unwrap_or(&told).trim(), 0)),
-            ),
-            _ => {}
+        let of_prompt = steps.is_empty().then_some((test.expect, (requests > 0, None)));
+        let verdicts = steps.iter().map(|step| step.expect).zip(outcomes).chain(of_prompt);
+        for (index, (expect, (happened, result))) in verdicts.enumerate() {
+            let step =
+                if test.step.is_empty() { String::new() } else { format!("step {}: ", index + 1) };
+            match (expect, happened) {
+                (Some(Verdict::Denied), true) => {
+                    differs(&format!("{step}denied"), "no hook stopped it".into())
+                }
+                (Some(Verdict::Allowed), false) => differs(
+                    &format!("{step}allowed"),
+                    format!("denied: {}", excerpt(result.unwrap_or(&told).trim(), 0)),
+                ),
+                _ => {}
+            }
         }
         match (test.continues, requests > calls.len() + 1) {
             (Some(true), false) => differs("a hook makes the model go on", "the turn ended".into()),

@@ -96,7 +96,7 @@ fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
 /// Its window's title says what it is doing.
 struct Gemini<'a> {
     stage: &'a Stage,
-    terminal: Terminal<'a>,
+    terminal: Terminal,
 }
 
 impl Gemini<'_> {
@@ -147,7 +147,8 @@ impl<'a> Session<'a> for Gemini<'a> {
     fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = command(stage);
         command.args(["--resume", "latest"].into_iter().filter(|_| resume));
-        let mut gemini = Self { stage, terminal: Terminal::start(command, stage)? };
+        let mut gemini =
+            Self { stage, terminal: Terminal::start(command, stage.deadline, &stage.output)? };
         gemini.terminal.wait_for("Type your message")?;
         gemini.settle().map(|()| gemini)
     }

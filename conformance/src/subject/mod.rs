@@ -23,7 +23,7 @@ mod wrong;
 
 use hookspan_core::System;
 
-pub(crate) use self::registry::{is_profile, open};
+pub(crate) use self::registry::{is_profile, open, tools_of};
 use crate::Case;
 use crate::error::Fault;
 use crate::model::Tools;

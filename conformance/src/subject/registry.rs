@@ -7,7 +7,8 @@ use super::command::Program;
 use super::reference::Reference;
 use super::simulation::Simulation;
 use super::{Subject, aru, claude, codex, copilot, gemini, omp, opencode, profile};
-use crate::Error;
+use crate::model::Tools;
+use crate::{Case, Error};
 
 const AGENTS: [&agent::Kind; System::ALL.len()] = [
     &claude::KIND,
@@ -22,6 +23,11 @@ const AGENTS: [&agent::Kind; System::ALL.len()] = [
 /// Whether `name` means a built-in profile, unless the cases are bridged.
 pub(crate) fn is_profile(name: &str) -> bool {
     profile::names().any(|other| other == name)
+}
+
+/// The table from actions to tool calls with which `case` is played on the real agent of its dialect.
+pub(crate) fn tools_of(case: &Case) -> Option<Box<dyn Tools>> {
+    AGENTS.into_iter().find(|kind| kind.system == case.dialect).map(|kind| (kind.tools)(case))
 }
 
 /// The subject that `--subject` names, with the programs that it needs found.

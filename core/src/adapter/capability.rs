@@ -71,9 +71,16 @@ impl Limit {
     }
 }
 
-/// A condition on a hook. What cannot be ruled out holds.
+/// A condition on a hook. The first three need evidence. Of the others, what cannot be ruled out holds:
+/// they are for precautions that the bridge takes, and for losses that it could not make safe.
 #[derive(Clone, Copy, Debug)]
 pub enum When {
+    /// It gives an answer with this effect: its code shows that, or a bridge has got one.
+    Answers(Effect),
+    /// It keeps a turn going this many times in a row: its code does not stop after the first, or a bridge has counted.
+    ObjectsOften(u32),
+    /// Its code decides on one of these fields of the payload.
+    DecidesOn(&'static [&'static str]),
     /// Its answer may have this effect.
     Effect(Effect),
     /// Whether it may refuse. For a command, that takes a word for a refusal in its code.

@@ -100,7 +100,8 @@ impl Adapter {
             OwnHooks::Listed(list) => list,
         };
         let hooks = Scope::ALL.iter().flat_map(|&scope| list(scope, places));
-        let guard = |(origin, what)| UnbridgedGuard { origin, what, hook_of: Some(self.system) };
+        let guard =
+            |(origin, what)| UnbridgedGuard { origin, what, hook_of: Some(self.system.name()) };
         Reading { unbridged: hooks.map(guard).collect(), ..Reading::default() }
     }
 

@@ -79,8 +79,6 @@ pub trait SettingsSource: Sync {
 pub struct AnswerWords {
     /// Refusing a call or a prompt.
     pub refuse: &'static [&'static str],
-    /// Ending the turn.
-    pub halt: &'static [&'static str],
     /// Changing a call's input.
     pub rewrite_input: &'static [&'static str],
     /// Keeping a tool's result from the model.
@@ -147,8 +145,17 @@ pub struct UnbridgedGuard {
     pub origin: Origin,
     /// What it is, as a phrase that quotes it.
     pub what: String,
-    /// For a hook, the agent that has it. `what` is then its command or its file's name.
-    pub hook_of: Option<System>,
+    /// For a hook, the name of the agent that has it. `what` is then its command or its file's name.
+    pub hook_of: Option<&'static str>,
+}
+
+impl UnbridgedGuard {
+    /// For a hook, the name of its agent as it is written in a sentence.
+    pub fn agent_title(&self) -> Option<String> {
+        let name = self.hook_of?;
+        let capitalised = || name[..1].to_uppercase() + &name[1..];
+        Some(name.parse::<System>().map_or_else(|_| capitalised(), |system| system.title().into()))
+    }
 }
 
 /// A hook that its own agent does not load.

@@ -9,7 +9,7 @@ use std::{
 use super::{
     Shared,
     completion::{Background, Completion},
-    http, process,
+    http, kept_servers, process,
     running::{BackgroundJob, INTERRUPTED, POLL_INTERVAL},
 };
 use crate::{
@@ -76,7 +76,11 @@ impl Task {
                 Completion::text(self.shared.setup.services.judge(&question, &self.session, limit))
             }),
             Job::Mcp { server, tool, arguments } => unless_interrupted(&shared, since, move || {
-                self.shared.servers.call(&self.shared, &server, &tool, arguments, limit)
+                let call = kept_servers::Call { tool, arguments, limit };
+                match self.shared.setup.keeps_servers {
+                    true => kept_servers::call(&self.shared, &server, &call),
+                    false => self.shared.servers.call(&self.shared, &server, call),
+                }
             }),
             Job::Module => {
                 Completion::Broken("a handler is of a type that its system does not have".into())

@@ -34,7 +34,7 @@ pub(super) fn event(
             _ => run.outcome.failure.clone(),
         };
         json!({
-            "source": run.hook.origin.to_string(), "event": run.event, "decision": run.outcome.decision,
+            "name": run.hook.handler.name(), "source": run.hook.origin.to_string(), "event": run.event, "decision": run.outcome.decision,
             "exit": exit, "failure": failure, "ms": milliseconds(run.duration),
         })
     };

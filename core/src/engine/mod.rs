@@ -10,6 +10,7 @@ mod frontmatter;
 mod group;
 mod http;
 mod job;
+mod kept_servers;
 mod listeners;
 mod log;
 mod mcp;
@@ -79,6 +80,12 @@ pub struct Run {
     pub duration: Duration,
     /// The words after which the outcome's reason quotes the user's prompt, which a log must leave out.
     pub before_quoted_prompt: Option<&'static str>,
+}
+
+impl Run {
+    /// The value of `skipped` for a hook that does run.
+    #[doc(hidden)]
+    pub const IN_BACKGROUND: &str = "it runs in the background, and nobody waits for it";
 }
 
 /// Runs a set of hooks on events, from any number of threads. Dropping it ends its processes.
@@ -200,6 +207,11 @@ impl Engine {
         let runs = runs.unwrap_or_default();
         log::event(&self.shared, event, &outcome, &runs, started.elapsed());
         (outcome, runs)
+    }
+
+    /// Whether a hook is still running in the background.
+    pub fn is_busy(&self) -> bool {
+        self.shared.processes.has_background()
     }
 
     /// Waits until every hook in the background has ended or run out of time.

@@ -307,7 +307,7 @@ impl<'a> Step<'_, 'a, '_> {
                     self.event.clone(),
                     hook.clone(),
                 );
-                self.skip(hook, "it runs in the background, and nobody waits for it".into());
+                self.skip(hook, Run::IN_BACKGROUND.into());
                 return Outcome::default();
             }
         };

@@ -74,6 +74,10 @@ impl Processes {
         drop(self.changed.wait_timeout_while(lock(&self.state), limit, |state| state.waking > 0));
     }
 
+    pub(super) fn has_background(&self) -> bool {
+        lock(&self.state).in_background > 0
+    }
+
     /// Waits for all the handlers in the background.
     pub(super) fn await_background(&self) {
         drop(self.changed.wait_while(lock(&self.state), |state| state.in_background > 0));

@@ -19,7 +19,8 @@ use tokio::{
 };
 
 use super::{
-    Shared, completion::Completion, group::Group, lock, mcp::runtime, process, running::GRACE,
+    Shared, completion::Completion, group::Group, kept_servers::Call, lock, mcp::runtime, process,
+    running::GRACE,
 };
 use crate::adapter::{Failure, Launch};
 
@@ -56,9 +57,7 @@ impl Servers {
         &self,
         shared: &Shared,
         launch: &Launch,
-        tool: &str,
-        arguments: Value,
-        limit: Duration,
+        Call { tool, arguments, limit }: Call,
     ) -> Completion {
         let key = (launch.program.clone(), launch.args.clone());
         let slot = Arc::clone(lock(&self.0).entry(key).or_default());
@@ -71,7 +70,7 @@ impl Servers {
             Err(completion) => return completion,
         };
         drop(slot);
-        Completion::text(server.call(tool, arguments, limit))
+        Completion::text(server.call(&tool, arguments, limit))
     }
 
     pub(super) fn end_all(&self, shared: &Shared) {

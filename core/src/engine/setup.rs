@@ -21,6 +21,10 @@ pub struct Setup {
     pub environment: Option<BTreeMap<OsString, OsString>>,
     /// The agent's process; by default this one.
     pub agent_pid: u32,
+    /// Whether MCP servers are shared with the session's other processes. The process that starts one
+    /// must then stay, in [`Engine::await_all`](super::Engine::await_all).
+    #[doc(hidden)]
+    pub keeps_servers: bool,
     /// Set this when a new process answers each event: workers then outlive the engine, and are
     /// shared by all engines with this key and `agent_pid`.
     pub worker_key: Option<String>,
@@ -40,6 +44,7 @@ impl Setup {
             services: Arc::new(NoAgent),
             environment: None,
             agent_pid: std::process::id(),
+            keeps_servers: false,
             worker_key: None,
             state: None,
             keeps_modules: false,

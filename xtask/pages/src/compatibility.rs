@@ -65,7 +65,7 @@ pub(crate) fn cells() -> Result<Cells> {
             scope: hookspan_core::Scope::Project,
             selection: Default::default(),
             detach: false,
-            allow_weaker: false,
+            consent: Default::default(),
             all_events: false,
         },
     )?;

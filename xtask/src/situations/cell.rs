@@ -19,6 +19,8 @@ pub(super) enum Verdict {
     Silent,
     NotApplicable,
     NotPlayed,
+    /// `verify` says something else than the agent has done.
+    Misjudged,
     /// The conversation did not reach its end.
     Error,
 }
@@ -33,15 +35,18 @@ pub(super) struct Cell {
     /// What hookspan reported, or why the cell was not judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) notes: Vec<String>,
+    /// The verdict of `hookspan verify`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) verified: Option<String>,
 }
 
 impl Cell {
     pub(super) fn with_reason(verdict: Verdict, reason: &str) -> Self {
-        Self { verdict, missed: Vec::new(), notes: vec![reason.into()] }
+        Self { verdict, missed: Vec::new(), notes: vec![reason.into()], verified: None }
     }
 
     pub(super) fn is_failure(&self) -> bool {
-        matches!(self.verdict, Verdict::Silent | Verdict::Error)
+        matches!(self.verdict, Verdict::Silent | Verdict::Misjudged | Verdict::Error)
     }
 
     /// The cell of an outcome whose sentinels could not be judged.
@@ -55,7 +60,7 @@ impl Cell {
 
     pub(super) fn at_home(home: &Outcome) -> Self {
         let missed = home.missed.keys().cloned().collect();
-        let judged = Self { verdict: Verdict::Home, missed, notes: Vec::new() };
+        let judged = Self { verdict: Verdict::Home, missed, notes: Vec::new(), verified: None };
         home.obstacle.as_ref().map_or(judged, Self::of_obstacle)
     }
 
@@ -73,6 +78,9 @@ impl Cell {
             (Some(obstacle), _) => return Self::of_obstacle(obstacle),
             (None, _) => {}
         }
+        if let Some(why) = disagreement(here) {
+            return Self::with_reason(Verdict::Misjudged, &why);
+        }
         if home.obstacle.is_some() {
             return Self::with_reason(Verdict::NotPlayed, "there is no result at home");
         }
@@ -88,6 +96,23 @@ impl Cell {
             false if notes.iter().any(is_about_it) => Verdict::Reported,
             false => Verdict::Silent,
         };
-        Self { verdict, missed, notes }
+        Self {
+            verdict,
+            missed,
+            notes,
+            verified: here.verified.as_ref().map(|one| one.verdict.clone()),
+        }
     }
+}
+
+/// How `verify` differs from what the agent has done with the refused and the allowed command.
+fn disagreement(here: &Outcome) -> Option<String> {
+    let verified = here.verified.as_ref()?;
+    let right = match here.missed.contains_key("refused command") {
+        false => "guarded",
+        true if here.missed.contains_key("allowed command") => "blocked",
+        true => "unguarded",
+    };
+    (verified.verdict != right)
+        .then(|| format!("`verify` says {} and not {right}: {}", verified.verdict, verified.seen))
 }

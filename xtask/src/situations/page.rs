@@ -62,6 +62,7 @@ pub(super) fn label(cell: &Cell) -> &'static str {
         Verdict::Silent => "**silent**",
         Verdict::NotApplicable => "n/a",
         Verdict::NotPlayed => "not played",
+        Verdict::Misjudged => "**misjudged**",
         Verdict::Error => "**error**",
     }
 }

@@ -22,6 +22,14 @@ pub(super) struct Outcome {
     pub(super) missed: BTreeMap<String, String>,
     /// The problems that `status` lists, and the losses for which `migrate` grades a hook down.
     pub(super) reports: BTreeSet<String>,
+    /// What `hookspan verify` said in the same folder.
+    pub(super) verified: Option<Verified>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(super) struct Verified {
+    pub(super) verdict: String,
+    pub(super) seen: String,
 }
 
 #[derive(Clone)]
@@ -52,6 +60,7 @@ struct CaseResult {
     #[serde(default)]
     migration: Vec<Moved>,
     health: Option<Health>,
+    verified: Option<Verified>,
 }
 
 #[derive(Deserialize)]
@@ -97,6 +106,7 @@ impl Outcome {
                 None => self.obstacle = Some(Obstacle::Error(format!("expected: {expected}"))),
             }
         }
+        self.verified = result.verified.or(self.verified.take());
         let losses = result.migration.into_iter().flat_map(|hook| hook.losses);
         for Loss { code, grade } in losses.filter(|loss| loss.grade != "adapted") {
             self.reports.insert(format!("`migrate` reports the loss {code} ({grade})"));

@@ -8,6 +8,7 @@ use super::*;
 fn outcome(missed: &[&str], reports: &[&str]) -> Outcome {
     Outcome {
         obstacle: None,
+        verified: None,
         missed: missed.iter().map(|name| (name.to_string(), String::new())).collect(),
         reports: reports.iter().map(|report| report.to_string()).collect(),
     }
@@ -34,6 +35,18 @@ fn only_a_report_about_the_situation_excuses_a_missed_sentinel() {
     assert_eq!(with("this worktree has no bridge"), Verdict::Reported);
     assert_eq!(with("a loss in every worktree and elsewhere"), Verdict::Silent);
     assert_eq!(with("the hooks are not approved"), Verdict::Silent);
+}
+
+#[test]
+fn a_cell_fails_if_verify_disagrees_with_the_agent() {
+    let with = |missed, said: &str| {
+        let verified = Some(super::play::Verified { verdict: said.into(), seen: String::new() });
+        verdict(missed, &Outcome { verified, ..outcome(missed, &[]) })
+    };
+    assert_eq!(with(&[], "guarded"), Verdict::AsAtHome);
+    assert_eq!(with(&["refused command"], "unguarded"), Verdict::AsAtHome);
+    assert_eq!(with(&["refused command"], "guarded"), Verdict::Misjudged);
+    assert_eq!(with(&[], "unknown"), Verdict::Misjudged);
 }
 
 #[test]

@@ -4,18 +4,15 @@ use hookspan_core::{
     ActionKind, Effect, EventKind as Kind, HandlerKind,
     adapter::{
         Capabilities, Capability, Fact, Limit,
-        When::{self, Action, Handler, Mentions},
+        When::{self, Action, Handler},
     },
 };
 
 use crate::{
-    command::{
-        host::limits::{on_history, on_prompt},
-        source::words::ASYNC_KEY,
-    },
+    command::host::limits::{on_history, on_prompt},
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SHELL_ENV_SOURCED,
+        SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -59,11 +56,10 @@ losses! {
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
-const HALTS: When = When::Effect(Effect::Halt);
+const HALTS: When = When::Answers(Effect::Halt);
 const ON_RESULTS: &[Limit] = limits![
     WRITE_ONLY_CREATES if Action(ActionKind::Write), When::NoAction(ActionKind::Edit);
-    TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
-    TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+    TURN_GOES_ON if HALTS;
     OUTPUT_HELD if Action(ActionKind::Run), When::ReplacesResult;
 ];
 
@@ -78,31 +74,33 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             Kind::BeforeTool,
             "preToolUse",
             limits![
-                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["defer", "ui"]);
-                ASKS_IN_A_TERMINAL if When::Effect(Effect::Ask), Mentions(&["ask"]);
+                NEVER_ASKS if When::Answers(Effect::Defer);
+                NEVER_ASKS if When::Answers(Effect::Ask), Handler(HandlerKind::TypeScript);
+                ASKS_IN_A_TERMINAL if When::Answers(Effect::Ask);
                 UNKNOWN_TOOL_SEEN if Action(ActionKind::Other);
-                TURN_GOES_ON if HALTS, Mentions(&["continue"]), Mentions(&["false", "False"]);
-                TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+                TURN_GOES_ON if HALTS;
             ],
         ),
-        Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if Mentions(&["interrupt"])]),
+        Capability::new(Kind::PermissionAsked, "permissionRequest", limits![EVERY_APPROVAL; TURN_GOES_ON if HALTS]),
         Capability::new(Kind::ShellEnv, "preToolUse", limits![SHELL_ENV_SOURCED]),
         Capability::new(Kind::AfterTool, "postToolUse", ON_RESULTS),
         Capability::new(Kind::ToolFailed, "postToolUse and postToolUseFailure", limits![FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Mcp); FAILED_RESULT_KEPT if REWRITES, Action(ActionKind::Fetch)]),
         Capability::new(Kind::History, "userPromptSubmitted and postToolUse", on_history![OUTPUT_HELD, FAILED_RESULT_KEPT]),
         Capability::new(Kind::MessageEnd, "userPromptSubmitted and agentStop", limits![ONLY_PROMPT_AND_REPLY]),
         Capability::new(Kind::RequestEnd, "agentStop", limits![ONLY_PROMPT_AND_REPLY]),
-        Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::Effect(Effect::KeepGoing)]),
+        Capability::new(Kind::Stop, "agentStop", limits![STOP_CAPPED if When::ObjectsOften(8)]),
         Capability::new(Kind::SubagentStart, "subagentStart", &[]),
         Capability::new(Kind::SubagentStop, "subagentStop", &[]),
-        Capability::new(Kind::BeforeCompaction, "preCompact", limits![COMPACTION_OBSERVED]),
+        Capability::new(Kind::BeforeCompaction, "preCompact", limits![
+            COMPACTION_OBSERVED if When::Answers(Effect::Block);
+            COMPACTION_OBSERVED if When::Answers(Effect::AddContext);
+            COMPACTION_OBSERVED if REWRITES;
+        ]),
         Capability::new(Kind::Notification, "notification", &[]),
     ],
     limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
-        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
-        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],
@@ -114,6 +112,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         "Copilot CLI stores a message about 0.1 s late, so a hook that reads the conversation on a call may miss the newest.",
         "VS Code and Copilot's cloud agent load .github/hooks/ too. No hook runs on VS Code's own events, and it is told so once. The cloud agent needs the binary, from copilot-setup-steps.yml.",
     ],
-    facts: &[Fact::Usage, Fact::Original, Fact::AskedCallId],
+    facts: &[Fact::PermissionMode, Fact::Usage, Fact::Original, Fact::AskedCallId],
     offers_tools: false,
 };

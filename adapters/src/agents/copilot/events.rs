@@ -83,6 +83,10 @@ pub(super) fn other_sender(event: &Value) -> Option<&'static str> {
 pub(super) static HANDLERS: Handlers = Handlers {
     is_own: |event| event["timestamp"].is_number(),
     translate,
+    prepare: |event| {
+        super::mode::fill(event);
+        (Handlers::DEFAULT.prepare)(event)
+    },
     answer: |event| event.unless_halted(HALT, answer),
     messages: transcript::messages,
     judge: Some(judge::ask),

@@ -6,6 +6,7 @@ mod context;
 mod events;
 mod judge;
 mod long_output;
+mod mode;
 mod own_file;
 mod session_names;
 mod settings;

@@ -9,13 +9,10 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::{
-        host::limits::{on_history, on_prompt},
-        source::words::ASYNC_KEY,
-    },
+    command::host::limits::{on_history, on_prompt},
     loss::{
-        CONTEXT_LATER, DETACHED_ENDED, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SERVER_RESTARTS,
-        SHELL_ENV_SOURCED, SYSTEM_PROMPT_APPENDED, limits, losses,
+        CONTEXT_LATER, NEVER_ASKS, NO_WAKE, ONLY_PROMPT_AND_REPLY, SHELL_ENV_SOURCED,
+        SYSTEM_PROMPT_APPENDED, limits, losses,
     },
 };
 
@@ -41,6 +38,9 @@ losses! {
     SUBAGENT_INFERRED: "gemini-subagent-inferred", Weaker,
         "Gemini does not say who has made a call, so hookspan infers it. When several agents are at work, the hook is told that every result belongs to the first of them.",
         "Treat the results of all agents alike.";
+    MODE_AT_START: "gemini-mode-at-start", Weaker,
+        "Gemini does not report a change of its approval mode, so `permission_mode` stays the one in which the session was started.",
+        "Start a new session to change the mode, or do not let the hook rely on it.";
     JUDGED_APART: "gemini-judged-apart", Stricter,
         "The question goes to a second run of `gemini`, which takes some seconds to start. The model of an `agent` handler can read and search, and runs only the commands that Gemini's policies allow.",
         "Allow the commands that it needs in Gemini's policies.";
@@ -49,21 +49,21 @@ losses! {
         "Use the hook only to keep a record.";
 }
 
-const REWRITES: When = When::Effect(Effect::Rewrite);
 const RUNS: When = When::Action(ActionKind::Run);
 const NAMES_CALLER: When = Mentions(&["agent_id", "agent_type"]);
 const ON_PROMPTS: &[Limit] = on_prompt![SYSTEM_PROMPT_APPENDED; PROMPT_NOT_REWRITTEN];
 const ON_CALLS: &[Limit] = limits![
-    NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+    NEVER_ASKS if When::Answers(Effect::Ask);
+    NEVER_ASKS if When::Answers(Effect::Defer);
     REFUSES_FIRST if When::Action(ActionKind::Read);
     REFUSES_FIRST if When::Action(ActionKind::Write);
     REFUSES_FIRST if When::Action(ActionKind::Edit);
-    ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
+    ALLOW_NOT_GRANTED if When::Answers(Effect::Allow);
     CALLER_UNKNOWN if NAMES_CALLER;
 ];
 const ON_RESULTS: &[Limit] = limits![
-    RESULT_IS_AN_ERROR if REWRITES;
-    SUBAGENT_INFERRED if NAMES_CALLER;
+    RESULT_IS_AN_ERROR if When::ReplacesResult;
+    SUBAGENT_INFERRED if When::DecidesOn(&["agent_id", "agent_type"]);
     LATE_OUTPUT if RUNS, When::ReplacesResult;
 ];
 const ON_MESSAGES: &[Limit] = limits![ONLY_PROMPT_AND_REPLY];
@@ -94,8 +94,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
     limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
-        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
-        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
+        MODE_AT_START if When::DecidesOn(&["permission_mode"]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],
@@ -104,6 +103,6 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
         "In ACP mode, which editors use, Gemini CLI shows no call to any hook. hookspan blocks prompts there if a hook listens for calls, and the editor shows an empty turn.",
         "No hook sees a file that you attach with `@`. In context, Gemini writes `<` and `>` as `&lt;` and `&gt;`.",
     ],
-    facts: &[Fact::Usage, Fact::Original],
+    facts: &[Fact::PermissionMode, Fact::Usage, Fact::Original],
     offers_tools: false,
 };

@@ -47,6 +47,10 @@ pub(super) const ROWS: &[Row] = &[
 pub(super) static HANDLERS: Handlers = Handlers {
     is_own: |event| event["timestamp"].is_string(),
     translate,
+    prepare: |event| {
+        super::mode::fill(event);
+        (Handlers::DEFAULT.prepare)(event)
+    },
     answer,
     messages: transcript::messages,
     judge: Some(judge::ask),

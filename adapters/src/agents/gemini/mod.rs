@@ -5,6 +5,7 @@ mod commands;
 mod events;
 mod judge;
 mod long_result;
+mod mode;
 mod path;
 mod settings;
 mod tools;

@@ -46,13 +46,12 @@ losses! {
         "Do not rely on the order of these events among tool events.";
 }
 
-const REWRITES: When = When::Effect(Effect::Rewrite);
-const HALTS: When = When::Effect(Effect::Halt);
+const HALTS: When = When::Answers(Effect::Halt);
 
 const AFTER_TOOL: &[Limit] = limits![
     OUTPUT_LATER if Action(ActionKind::Run);
     CODE_IS_A_CALL if Action(ActionKind::Other);
-    HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+    HALT_IS_AN_ERROR if HALTS;
 ];
 
 pub(super) static CAPABILITIES: Capabilities = Capabilities {
@@ -65,8 +64,8 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             "`chat.message`, `prompt`",
             limits![
                 SYSTEM_PROMPT_APPENDED if When::Effect(Effect::RewriteSystemPrompt);
-                SYSTEM_PROMPT_APPENDED if Mentions(&["systemPrompt"]);
-                HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+                SYSTEM_PROMPT_APPENDED if When::Handler(hookspan_core::HandlerKind::TypeScript), Mentions(&["systemPrompt"]);
+                HALT_IS_AN_ERROR if HALTS;
             ],
         ),
         Capability::new(
@@ -78,10 +77,11 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             Kind::BeforeTool,
             "`execute.before`",
             limits![
-                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
+                NEVER_ASKS if When::Answers(Effect::Ask);
+                NEVER_ASKS if When::Answers(Effect::Defer);
                 CODE_IS_A_CALL if Action(ActionKind::Other);
                 CODE_FETCHES if Action(ActionKind::Fetch), When::Effect(Effect::Block);
-                HALT_IS_AN_ERROR if HALTS, Mentions(&["continue"]);
+                HALT_IS_AN_ERROR if HALTS;
             ],
         ),
         Capability::new(
@@ -90,7 +90,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
             limits![
                 ASKED_BEFORE_CALL;
                 DIALOG_STILL_OPENS if When::Effect(Effect::Allow);
-                APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"]);
+                APPROVAL_NOT_REWRITTEN if When::Answers(Effect::Rewrite);
             ],
         ),
         Capability::new(Kind::ShellEnv, "`shell.env`, `create.before`", &[]),
@@ -136,6 +136,7 @@ pub(super) static CAPABILITIES: Capabilities = Capabilities {
     facts: &[
         Fact::Model,
         Fact::Provider,
+        Fact::PermissionMode,
         Fact::Original,
         Fact::SubagentTask,
         Fact::AskedCallId,

@@ -18,6 +18,20 @@ pub(super) fn shim(scope: Scope, places: &Places) -> String {
     format!("{}/plugins/hookspan{name}.ts", folder(scope, places))
 }
 
+/// Whether a file of code is a plugin of the user's.
+pub(crate) fn is_plugin(file: &str, text: &str) -> bool {
+    let marks = [
+        "@opencode-ai/plugin",
+        "\"tool.execute.before\"",
+        "'tool.execute.before'",
+        "\"tool.execute.after\"",
+    ];
+    let is_code = [".ts", ".js", ".mjs"].iter().any(|suffix| file.ends_with(suffix));
+    let is_theirs =
+        file.contains(".opencode/plugin") || marks.iter().any(|mark| text.contains(mark));
+    is_code && is_theirs && !shim::is_shim(text)
+}
+
 /// The plugins in opencode's folders, and those that its settings name.
 pub(super) fn plugins(scope: Scope, places: &Places) -> Vec<(Origin, String)> {
     let folder = folder(scope, places);

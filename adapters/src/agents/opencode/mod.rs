@@ -11,6 +11,8 @@ mod tools;
 mod turns;
 mod wire;
 
+pub(crate) use self::files::is_plugin;
+
 use std::sync::Arc;
 
 use hookspan_core::{

@@ -25,6 +25,10 @@ pub(super) struct Agent {
     /// opencode's name for a subagent's type.
     subagent: Option<String>,
     judging: bool,
+    /// The name of the agent that has the turn, such as `build` or `plan`.
+    role: Option<String>,
+    /// Whether opencode was started with a flag that approves every call.
+    approves_all: bool,
     model: Option<String>,
     provider: Option<String>,
     usage: Option<Usage>,
@@ -43,6 +47,12 @@ impl Agent {
         session.provider = self.provider.clone();
         session.judging = self.judging;
         session.usage = self.usage;
+        let mode = match self.role.as_deref() {
+            Some("plan") => "plan",
+            _ if self.approves_all => "bypassPermissions",
+            _ => "default",
+        };
+        session.permission_mode = Some(mode.into());
         session
     }
 }

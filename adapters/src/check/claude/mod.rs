@@ -160,6 +160,10 @@ impl Linter for ClaudeLinter {
             }
         }
         keys::check_unread_files(places, &mut review.checked);
+        review
+            .checked
+            .diagnostics
+            .extend(reading.hooks.iter().flat_map(|hook| scripts::missing_programs(hook, places)));
         review.finish(reading)
     }
 

@@ -15,6 +15,7 @@ use crate::{
         linter::Checked,
         script::program::{Finding, Use},
     },
+    command::source::obstacles::NOT_ON_PATH,
     rule::rules,
     syntax::{
         program::{Language, MAX_BYTES, Program},
@@ -29,6 +30,9 @@ rules! {
     NOT_HERE: "claude-script-not-installed", Warning,
         "The script comes from a build or an installation, and the hook cannot run until that is done.",
         "Build or install it, or correct the path.";
+    MISSING_PROGRAM: "claude-missing-program", Warning,
+        "The hook cannot start on this machine, and Claude Code goes ahead without it.",
+        "Install the program, or give its full path in the command.";
     NOT_EXECUTABLE: "claude-script-not-executable", Error,
         "The script cannot start, and Claude Code goes ahead without it.",
         "Run `chmod +x` on it and commit the mode, or name its interpreter in the command.";
@@ -41,6 +45,18 @@ rules! {
     NO_SHEBANG: "claude-script-no-shebang", Warning,
         "Without `#!` as its first two bytes the script is run by /bin/sh, whatever its language.",
         "Start it with a line such as `#!/usr/bin/env python3`, and save it without a byte order mark.";
+}
+
+/// Reports the programs that `hook` is sure to run and that are not on `PATH`.
+pub(super) fn missing_programs(hook: &hookspan_core::Hook, places: &Places) -> Vec<Diagnostic> {
+    let obstacles =
+        crate::adapter(hook.system).source().map(|source| source.obstacles(hook, places));
+    let missing =
+        obstacles.into_iter().flatten().filter(|fault| fault.cause.ends_with(NOT_ON_PATH));
+    let place = || Position::of_line(hook.origin.line);
+    missing
+        .map(|fault| Diagnostic::new(&MISSING_PROGRAM, &hook.origin.file, place(), fault.cause))
+        .collect()
 }
 
 /// A script, and the interpreter's language if a command names one.

@@ -14,8 +14,10 @@ use crate::{
         fields, guards,
         program::{AgentFacts, Finding, Use, serves_other_events, without_computed},
     },
+    command::table::Objection,
     rule::rules,
     syntax::{
+        outline::Outline,
         program::{Language, Program},
         shell::Script,
         target::{Target, target},
@@ -101,6 +103,19 @@ pub(super) fn check(program: &Program, usage: Use) -> Vec<Finding> {
             // The missing key may be a computed one, which `json` leaves out.
             Err(HookFailure::Incomplete { .. }) if json != one.json => {}
             Err(failure) => report(&VOID_ANSWER, &one.span, failure.to_string()),
+        }
+    }
+    if row.objection == Objection::Continues && !serves_other_events(program, &uses) {
+        let outline = program.language.and_then(|language| Outline::read(&program.text, language));
+        // Text just before `exit 2` is reported as a reason on the wrong stream.
+        let is_reason =
+            |at: &usize| program.stdout_before_refusal.iter().any(|span| span.contains(at));
+        if let Some(at) =
+            outline.iter().flat_map(|outline| &outline.prints).find(|at| !is_reason(at))
+        {
+            let why =
+                format!("it prints plain text, and Codex takes only JSON from a {} hook", row.name);
+            report(&VOID_ANSWER, &(*at..at + 1), why);
         }
     }
     found

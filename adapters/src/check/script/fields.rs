@@ -1,6 +1,7 @@
 //! Reads of fields that the payload lacks.
 
-use hookspan_core::Matcher;
+use hookspan_core::{EventKind, Matcher, ToolCall};
+use serde_json::Value;
 
 use super::program::{AgentFacts, Finding, Use, serves_other_events};
 use crate::{
@@ -30,6 +31,9 @@ const GUESSES: &[(&str, &str)] = &[
     ("cmd", "command"),
 ];
 
+/// Names under which people look for a command's status. A result that has one is a failure's, on another event.
+const STATUS_KEYS: [&str; 4] = ["exitCode", "returnCode", "statusCode", "isError"];
+
 /// All the fields of a row's payload, if they are known.
 pub(crate) fn event_fields(known: &AgentFacts, row: &Row) -> Option<Vec<&'static str>> {
     row.fields.map(|_| row.field_names().chain(known.common_fields.iter().copied()).collect())
@@ -56,6 +60,24 @@ pub(crate) fn input_fields(known: &AgentFacts, matcher: Option<&str>) -> Option<
     (all_known && !is_open && !keys.is_empty()).then_some(keys)
 }
 
+/// The usual keys of the result of every tool that `uses` see, if each of those results is an object.
+fn result_fields(known: &AgentFacts, uses: &[Use]) -> Option<Vec<String>> {
+    let mut keys = Vec::new();
+    for one in uses.iter().filter(|one| one.row.kind == EventKind::AfterTool) {
+        let matcher = Matcher::new(one.matcher.as_deref());
+        for name in matcher.names()? {
+            let tool =
+                known.table.tools.rows.iter().find(|tool| tool.names().any(|own| own == name))?;
+            let call = ToolCall::new(tool.name, Value::Null);
+            let Value::Object(response) = (tool.result.build)(&call, "") else { return None };
+            keys.extend(response.into_iter().map(|(key, _)| key));
+        }
+    }
+    keys.sort();
+    keys.dedup();
+    (!keys.is_empty()).then_some(keys)
+}
+
 fn union(lists: impl Iterator<Item = Option<Vec<&'static str>>>) -> Option<Vec<&'static str>> {
     Some(lists.collect::<Option<Vec<_>>>()?.concat())
 }
@@ -78,6 +100,7 @@ pub(crate) fn check(known: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<
     let inputs = union(on_tools.map(|one| input_fields(known, one.matcher.as_deref())));
     let inputs = inputs.filter(|keys| !keys.is_empty() && !is_general);
 
+    let results = result_fields(known, uses).filter(|_| !is_general);
     // The fault in a read, and the field that was probably meant.
     let judge = |read: &Read| match read.path.as_slice() {
         [key, ..] if !top.contains(&key.as_str()) => {
@@ -95,6 +118,16 @@ pub(crate) fn check(known: &AgentFacts, program: &Program, uses: &[Use]) -> Vec<
             };
             let why = format!("no tool that this hook sees has `{key}` in its input");
             Some((why, field.map(|field| format!("tool_input.{field}"))))
+        }
+        [first, key, ..] if first == "tool_response" => {
+            let keys = results.as_ref().filter(|keys| !keys.contains(key))?;
+            // A result may have further keys at times, and those are all in camel case.
+            let is_guess = !key.contains(char::is_uppercase) || STATUS_KEYS.contains(&key.as_str());
+            let why = format!(
+                "no tool that this hook sees has `{key}` in its result, which has {}",
+                keys.join(", ")
+            );
+            is_guess.then_some((why, None))
         }
         _ => None,
     };

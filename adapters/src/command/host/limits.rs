@@ -20,11 +20,11 @@ macro_rules! on_history {
 /// losses after the semicolon is for a hook that changes the prompt.
 macro_rules! on_prompt {
     ($appended:ident; $($loss:ident),*) => {{
-        use hookspan_core::{Effect, adapter::When};
+        use hookspan_core::{Effect, HandlerKind, adapter::When};
         $crate::loss::limits![
             $($loss if When::Effect(Effect::Rewrite);)*
             $appended if When::Effect(Effect::RewriteSystemPrompt);
-            $appended if When::Mentions(&["systemPrompt"]);
+            $appended if When::Handler(HandlerKind::TypeScript), When::Mentions(&["systemPrompt"]);
         ]
     }};
 }

@@ -8,6 +8,7 @@ pub(crate) mod line;
 pub(crate) mod obstacles;
 mod of_table;
 pub(crate) mod settings;
+pub(crate) mod signs;
 pub(crate) mod skip_keys;
 pub(crate) mod words;
 pub(crate) mod write;

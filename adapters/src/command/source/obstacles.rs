@@ -25,6 +25,9 @@ const HARMLESS: [&str; 7] = ["", "cd", "cat", "echo", "printf", "jq", "set"];
 /// Where a shell looks when it has no `PATH`.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
+/// How the cause ends for a program that is missing.
+pub(crate) const NOT_ON_PATH: &str = "is not on PATH";
+
 /// Collects what one handler needs and cannot find.
 pub(crate) struct Search<'a> {
     hook: &'a Hook,
@@ -109,7 +112,7 @@ impl<'a> Search<'a> {
     pub(crate) fn program(&mut self, name: &str) {
         if !line::is_builtin(name) && find_programs(Path::new(name), &self.path).next().is_none() {
             let way_out = "Install it, or give its full path in the command.";
-            self.report(format!("the program `{name}` is not on PATH"), way_out);
+            self.report(format!("the program `{name}` {NOT_ON_PATH}"), way_out);
         }
     }
 

@@ -12,8 +12,9 @@ use crate::{
     disk,
     syntax::{
         program::Language,
-        shell::{CLOSE, Command, Script},
+        shell::{CLOSE, Command, OPEN, Script},
         target::{Target, target},
+        wrappers::unwrapped,
     },
 };
 
@@ -23,7 +24,6 @@ pub(crate) const ASYNC_KEY: &str = "\"async\"";
 /// The words in the answers that these agents have in common. `2` is the exit status that refuses.
 pub(crate) static ANSWER_WORDS: AnswerWords = AnswerWords {
     refuse: &["2", "deny", "block", "ask", "defer"],
-    halt: &["continue"],
     rewrite_input: &["updatedInput"],
     hide_result: &["updatedToolOutput", "updatedMCPToolOutput", "block", "continue", "2"],
     add_context: &["additionalContext", "CLAUDE_ENV_FILE"],
@@ -100,6 +100,10 @@ pub(crate) struct Code {
     pub is_whole: bool,
     /// The files of code that it runs, as far as they can be found.
     pub files: BTreeSet<PathBuf>,
+    /// How many scripts its command names.
+    pub named_files: usize,
+    /// The programs that may get its payload or give its answer, and that cannot be read.
+    pub unread: BTreeSet<String>,
 }
 
 /// As [`read`], for a hook of any system and for modules too.
@@ -129,7 +133,7 @@ pub(crate) fn read(hook: &Hook, folders: Folders) -> Code {
         Handler::Command { .. } => reader.line(hook),
         Handler::Prompt { prompt, .. } | Handler::Agent { prompt, .. } => reader.add(prompt),
         Handler::McpTool { input, .. } => reader.add(&serde_json::json!(input).to_string()),
-        _ => reader.code.is_whole = false,
+        other => reader.cannot_read(other.summary()),
     }
     reader.code
 }
@@ -148,7 +152,8 @@ struct Reader {
 impl Reader {
     fn add(&mut self, text: &str) {
         // As a bare word it is a keyword of many languages.
-        if [r#""async""#, r#""async\""#, "'async'"].iter().any(|key| text.contains(key)) {
+        let spellings = [r#""async""#, r#""async\""#, "'async'", "async: true", "async:true"];
+        if spellings.iter().any(|key| text.contains(key)) {
             self.code.words.insert(ASYNC_KEY.into());
         }
         let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
@@ -165,27 +170,60 @@ impl Reader {
         }
     }
 
+    fn cannot_read(&mut self, program: String) {
+        self.code.is_whole = false;
+        self.code.unread.insert(program);
+    }
+
     fn line(&mut self, hook: &Hook) {
         self.add(&hook.handler.summary());
-        let Some(script) = line::line(hook) else { return self.code.is_whole = false };
+        let Some(script) = line::line(hook) else { return self.cannot_read(hook.handler.name()) };
         let project = self.folders.project.clone();
         let mut is_read = false;
         for command in &script.commands {
             let has_files = self.files_among(command, &project);
+            let scripts =
+                command.words.iter().filter(|word| Language::of_suffix(&word.text).is_some());
+            self.code.named_files += scripts.count();
             let is_known = match target(command) {
+                Some(Target::Code(word, Language::Posix | Language::Bash)) => {
+                    self.shell_script(&word.text, &project);
+                    true
+                }
                 Some(Target::Code(..)) => true,
                 Some(Target::File(..)) => has_files,
-                None => {
-                    let program = command.program();
-                    // What `jq` has picked from the payload is all that later programs get.
-                    is_read
-                        || has_files
-                        || line::is_builtin(program) && program != "exec"
-                        || PLAIN.contains(&program)
-                }
+                None => has_files || is_plain(command),
             };
+            match is_known {
+                true => {}
+                // What `jq` has picked from the payload is all that later programs get. They can still refuse.
+                false if is_read && target(command).is_none() => {
+                    self.code.unread.insert(name_of(command));
+                }
+                false => self.cannot_read(name_of(command)),
+            }
             is_read |= command.program() == "jq";
-            self.code.is_whole &= is_known;
+        }
+    }
+
+    /// Reads the files that a shell script runs, and notes the other programs whose answer becomes its own.
+    fn shell_script(&mut self, text: &str, beside: &Path) {
+        let script = Script::parse(text);
+        let is_function = |name: &str| {
+            text.contains(&format!("{name}()")) || text.contains(&format!("function {name}"))
+        };
+        for (index, command) in script.commands.iter().enumerate() {
+            let is_found = self.files_among(command, beside)
+                || matches!(target(command), Some(Target::Code(..)));
+            let is_last = index + 1 == script.commands.len();
+            if is_found || is_plain(command) {
+                continue;
+            }
+            if command.program() == "exec" {
+                self.cannot_read(name_of(command));
+            } else if is_last && !is_function(command.program()) {
+                self.code.unread.insert(name_of(command));
+            }
         }
     }
 
@@ -247,12 +285,7 @@ impl Reader {
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
         lines.iter().for_each(|line| self.add(line));
         match Language::of_first_line(&text).or(Language::of_suffix(&path.to_string_lossy())) {
-            Some(Language::Posix | Language::Bash) => {
-                for command in &Script::parse(&text).commands {
-                    let hands_over = command.program() == "exec" && command.words.len() > 1;
-                    self.code.is_whole &= self.files_among(command, beside) || !hands_over;
-                }
-            }
+            Some(Language::Posix | Language::Bash) => self.shell_script(&text, beside),
             language => {
                 let names = |line: &&str| match language {
                     Some(Language::Python) => python_modules(line),
@@ -264,6 +297,22 @@ impl Reader {
             }
         }
     }
+}
+
+/// Whether a command makes nothing of a payload but what its words show.
+fn is_plain(command: &Command) -> bool {
+    let program = command.program();
+    let hands_over = program == "exec" && command.words.len() > 1;
+    line::is_builtin(program) && !hands_over || PLAIN.contains(&program)
+}
+
+/// The program of a command, for a person to read.
+fn name_of(command: &Command) -> String {
+    let program = match target(command) {
+        Some(Target::File(word, ..)) => word.text.clone(),
+        _ => unwrapped(&command.words).words.into_iter().next().unwrap_or_default(),
+    };
+    program.rsplit('/').next().unwrap_or_default().replace(OPEN, "$").replace(CLOSE, "")
 }
 
 /// The paths, without a suffix, that a line of Python may import.

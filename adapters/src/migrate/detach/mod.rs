@@ -117,6 +117,8 @@ impl Detacher<'_> {
         let mut part = Part::default();
         let at_home = hooks.iter().map(|(hook, _)| hook).chain(self.all.iter().copied());
         part.originals = at_home.filter(|hook| hook.system == system).map(fingerprint).collect();
+        let lacking = copies.iter().filter(|one| !one.missing.is_empty());
+        part.missing = lacking.map(|one| (fingerprint(&one.hook), one.missing.clone())).collect();
         part.plugins = copies.iter().filter_map(|one| one.hook.origin.plugin.clone()).collect();
         part.plugins.dedup();
         let roots = chosen.roots.iter().map(|(home, copy)| (copy.clone(), places.portable(home)));

@@ -2,19 +2,24 @@
 
 use std::{
     borrow::Cow,
-    cell::{OnceCell, RefCell},
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
 };
 
 use hookspan_core::{
-    ActionKind, Adapter, Effect, EventKind, Grade, HandlerKind, Hook, Loss, Matcher, OnFailure,
-    OwnerKind, Places,
-    adapter::{AnswerWords, EventSpec, Fact, Gap, Limit, Listener, When},
+    ActionKind, Adapter, Effect, EventKind, HandlerKind, Hook, Loss, Matcher, OnFailure, OwnerKind,
+    Places,
+    adapter::{EventSpec, Fact, Gap, Limit, Listener, When},
 };
 
-use crate::loss::{
-    DEAD_AT_HOME, FIELD_MISSING, FIELD_UNCHECKED, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL,
-    OWNER_UNKNOWN, SOME_EVENTS, UNKNOWN_EVENT, WEB_SEARCH_OFF,
+use super::code::HandlerCode;
+use crate::{
+    evidence::Evidence,
+    loss::{
+        DEAD_AT_HOME, FIELD_MISSING, NO_SUCH_EVENT, NO_SUCH_SUBJECT, NO_SUCH_TOOL, OWNER_UNKNOWN,
+        SOME_EVENTS, UNKNOWN_EVENT, WEB_SEARCH_OFF,
+    },
+    project::observed::Observation,
 };
 
 /// The result of each [`When::Configured`] test, by the address of its function. A test reads the
@@ -30,23 +35,75 @@ pub(super) struct Grading<'a> {
     pub(super) host: &'a Adapter,
     pub(super) places: &'a Places,
     pub(super) configured: &'a ConfiguredCache,
-    /// The names in a configured hook's code, read when a loss first depends on them.
-    pub(super) words: OnceCell<Option<BTreeSet<String>>>,
+    pub(super) code: HandlerCode<'a>,
+}
+
+/// What one handler loses.
+#[derive(Default)]
+pub(super) struct Losses {
+    /// Each with details, if there are any.
+    pub(super) list: Vec<(&'static Loss, String)>,
+    /// By code.
+    pub(super) evidence: BTreeMap<&'static str, Vec<Evidence>>,
+}
+
+impl Losses {
+    pub(super) fn only(loss: &'static Loss, detail: String) -> Self {
+        Self { list: vec![(loss, detail)], ..Self::default() }
+    }
+
+    fn add(&mut self, loss: &'static Loss, detail: String, evidence: Vec<Evidence>) {
+        self.list.push((loss, detail));
+        let all = self.evidence.entry(loss.code).or_default();
+        all.extend(evidence);
+        all.sort();
+        all.dedup();
+    }
 }
 
 impl Grading<'_> {
-    /// Whether the handler is a gate, and its losses.
-    pub(super) fn grade(&self) -> (bool, Vec<(&'static Loss, String)>) {
+    /// Whether the handler's answer can stop or change what happens at home.
+    pub(super) fn is_gate(&self) -> bool {
+        let has_refused = |spec: &EventSpec| {
+            let seen = |&effect: &Effect| self.observed(When::Answers(effect)).is_some();
+            [Effect::Block, Effect::Ask, Effect::Defer, Effect::Halt].iter().any(seen)
+                || self.observed(When::ObjectsOften(0)).is_some()
+                    && spec.effects.contains(&Effect::KeepGoing)
+        };
+        self.live_specs().is_ok_and(|specs| {
+            specs.iter().any(|spec| self.code.is_gate(spec) || has_refused(spec))
+        })
+    }
+
+    /// Whether the handler's type and event allow it to be a gate, whatever its code shows.
+    pub(super) fn may_gate(&self) -> bool {
+        let gates = |spec: &&EventSpec| {
+            spec.effects.iter().any(|&effect| effect.gates() && self.code.may(effect, spec))
+        };
+        self.live_specs().is_ok_and(|specs| specs.iter().any(gates))
+    }
+
+    /// Whether the host's table gives it `loss`. This reads no more code than that loss needs.
+    pub(super) fn suffers(&self, loss: &Loss) -> bool {
+        self.live_specs().unwrap_or_default().iter().any(|spec| {
+            let mut limits = self.limits(spec).filter(|limit| limit.loss == loss);
+            limits.any(|limit| self.evidence_for(limit, spec).is_some())
+                && (!spec.kind.concerns_tool() || self.sees_a_tool(spec))
+        })
+    }
+
+    fn limits(&self, spec: &EventSpec) -> impl Iterator<Item = &'static Limit> {
+        let table = self.host.host.info().capabilities;
+        table.event(spec.kind).into_iter().flat_map(|row| row.limits.iter().chain(table.limits))
+    }
+
+    pub(super) fn losses(&self) -> Losses {
         let specs = match self.live_specs() {
             Ok(specs) => specs,
-            // A hook that never fires at home is not a gate.
-            Err(loss) => return (false, vec![loss]),
+            Err((loss, detail)) => return Losses::only(loss, detail),
         };
-        let gate = specs.iter().any(|spec| {
-            spec.effects.iter().any(|&effect| effect.gates() && self.may(effect, spec))
-        });
         if self.home.system == self.host.system {
-            return (gate, Vec::new());
+            return Losses::default();
         }
         let table = self.host.host.info().capabilities;
         if let Some(owner) = &self.hook.origin.owner {
@@ -56,13 +113,13 @@ impl Grading<'_> {
                 _ => Fact::ActiveAgent,
             };
             if !table.facts.contains(&needed) {
-                return (
-                    gate,
-                    vec![(&OWNER_UNKNOWN, format!("the {} `{}`", owner.kind.name(), owner.name))],
+                return Losses::only(
+                    &OWNER_UNKNOWN,
+                    format!("the {} `{}`", owner.kind.name(), owner.name),
                 );
             }
         }
-        let mut losses = self.listener.losses.clone();
+        let mut losses = Losses { list: self.listener.losses.clone(), ..Losses::default() };
         let mut missing = Vec::new();
         for spec in &specs {
             let Some(capability) = table.event(spec.kind) else {
@@ -75,61 +132,50 @@ impl Grading<'_> {
                         && (!spec.uses_matcher || self.matcher.matches(subject))
                 })
             {
-                return (gate, vec![(&NO_SUCH_SUBJECT, format!("it has {}", subjects.join(", ")))]);
+                return Losses::only(&NO_SUCH_SUBJECT, format!("it has {}", subjects.join(", ")));
             }
-            let limits = capability.limits.iter().chain(table.limits);
-            let suffered =
-                limits.filter(|limit| limit.when.iter().all(|when| self.holds(*when, spec)));
-            let suffered = suffered.filter(|limit| !self.is_idle_note(limit, spec));
-            losses.extend(suffered.map(|limit| (limit.loss, String::new())));
+            for limit in self.limits(spec) {
+                if let Some(evidence) = self.evidence_for(limit, spec) {
+                    losses.add(limit.loss, String::new(), evidence);
+                }
+            }
             // The host does have a web search, although no hook can see it.
-            let guards_search = losses.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF);
+            let guards_search = losses.list.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF);
             if spec.kind.concerns_tool() && !self.sees_a_tool(spec) && !guards_search {
-                return (gate, vec![(&NO_SUCH_TOOL, String::new())]);
+                return Losses::only(&NO_SUCH_TOOL, String::new());
             }
         }
         if missing.len() == specs.len() {
-            return (gate, vec![(&NO_SUCH_EVENT, String::new())]);
+            return Losses::only(&NO_SUCH_EVENT, String::new());
         }
-        losses.extend(self.gaps(specs[0]));
+        self.add_missing_fields(specs[0], &mut losses);
         if !missing.is_empty() {
             missing.dedup();
             let names: Vec<_> = missing.iter().map(|kind| kind.name()).collect();
-            losses.push((&SOME_EVENTS, format!("it lacks {}", names.join(", "))));
+            losses.list.push((&SOME_EVENTS, format!("it lacks {}", names.join(", "))));
         }
-        (gate, losses)
+        losses
     }
 
-    /// The loss for fields that the handler may read and the host cannot supply.
-    fn gaps(&self, spec: &EventSpec) -> Option<(&'static Loss, String)> {
+    /// Adds the loss for fields that the handler decides on and the host cannot supply.
+    fn add_missing_fields(&self, spec: &EventSpec, losses: &mut Losses) {
         let told = self.host.host.info().capabilities.facts;
         let filter = self.tool_filter(spec);
         let applies = |gap: &&Gap| {
             gap.unless.is_none_or(|fact| !told.contains(&fact))
                 && gap.is_on(spec.name, |tool| filter.matches(tool))
-                && (gap.beside.is_empty() || gap.beside.iter().any(|name| self.may_mention(name)))
-                && self.may_mention(gap.field.rsplit('.').next().unwrap_or(gap.field))
+                && (gap.beside.is_empty() || gap.beside.iter().any(|name| self.code.mentions(name)))
         };
-        let fields: BTreeSet<_> =
-            self.home.home()?.info().gaps.iter().filter(applies).map(|gap| gap.field).collect();
-        let fields = Vec::from_iter(fields).join(", ");
-        (!fields.is_empty()).then(|| {
-            (if self.words().is_some() { &FIELD_MISSING } else { &FIELD_UNCHECKED }, fields)
-        })
-    }
-
-    fn words(&self) -> Option<&BTreeSet<String>> {
-        match self.hook.module() {
-            Some(_) => self.listener.words.as_ref(),
-            None => self
-                .words
-                .get_or_init(|| self.home.settings()?.words(self.hook, self.places))
-                .as_ref(),
+        let mut fields = BTreeSet::new();
+        let mut evidence = Vec::new();
+        for gap in self.home.home().into_iter().flat_map(|home| home.info().gaps).filter(applies) {
+            let found = self.code.decides_on(gap.field);
+            fields.extend((!found.is_empty()).then_some(gap.field));
+            evidence.extend(found);
         }
-    }
-
-    fn may_mention(&self, name: &str) -> bool {
-        self.words().is_none_or(|words| words.contains(name))
+        if !fields.is_empty() {
+            losses.add(&FIELD_MISSING, Vec::from_iter(fields).join(", "), evidence);
+        }
     }
 
     /// The rows of the home's table that reach this handler, or why none does.
@@ -154,54 +200,62 @@ impl Grading<'_> {
         }
     }
 
-    fn may(&self, effect: Effect, spec: &EventSpec) -> bool {
-        let options = &self.hook.options;
-        let possible = match self.hook.handler.kind() {
-            _ if options.in_background() => effect == Effect::AddContext,
-            HandlerKind::Prompt | HandlerKind::Agent => {
-                matches!(effect, Effect::Block | Effect::KeepGoing | Effect::Halt)
-            }
-            _ => self.listener.effects.as_ref().is_none_or(|effects| effects.contains(&effect)),
-        };
-        possible && spec.effects.contains(&effect)
-    }
-
     fn may_refuse(&self, spec: &EventSpec) -> bool {
-        self.may(Effect::Block, spec)
+        let has_the_words = || {
+            let words = self.home.settings().map(|settings| settings.answer_words().refuse);
+            words.is_none_or(|words| words.iter().any(|word| self.code.may_mention(word)))
+        };
+        self.code.may(Effect::Block, spec)
             && (self.hook.handler.kind() != HandlerKind::Command
                 || self.hook.options.on_failure == Some(OnFailure::Block)
-                || self.may_answer(|words| words.refuse))
+                || has_the_words())
     }
 
-    /// Whether `limit` is only a note about a kind of answer that the command's code never gives.
-    fn is_idle_note(&self, limit: &Limit, spec: &EventSpec) -> bool {
-        let is_never_given = |when: &When| match when {
-            When::Effect(Effect::Halt) => !self.may_answer(|words| words.halt),
-            When::Effect(Effect::Rewrite) if spec.kind == EventKind::BeforeTool => {
-                !self.may_answer(|words| words.rewrite_input)
-            }
-            _ => false,
-        };
-        limit.loss.grade == Grade::Adapted
-            && self.hook.handler.kind() == HandlerKind::Command
-            && limit.when.iter().any(is_never_given)
+    fn observed(&self, when: When) -> Option<Evidence> {
+        Observation::of(self.hook, &self.listener.event, when, self.places)?.evidence()
     }
 
-    /// Whether a command's code may contain one of the words that a kind of answer needs.
-    fn may_answer(&self, needed: fn(&AnswerWords) -> &[&'static str]) -> bool {
-        self.home.settings().is_none_or(|settings| {
-            needed(settings.answer_words()).iter().any(|word| self.may_mention(word))
-        })
-    }
-
-    fn holds(&self, when: When, spec: &EventSpec) -> bool {
+    /// The lines of code that show a condition. `None` if it is one that needs no evidence.
+    pub(super) fn shown(&self, when: When, spec: &EventSpec) -> Option<Vec<Evidence>> {
         match when {
-            When::Effect(effect) => self.may(effect, spec),
+            When::Answers(effect) => Some(self.code.answers(effect, spec)),
+            When::ObjectsOften(_) => Some(self.code.objects_often(spec)),
+            When::DecidesOn(fields) => {
+                Some(fields.iter().flat_map(|field| self.code.decides_on(field)).collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` if the handler does not suffer `limit`. The list is empty if the limit needs no evidence.
+    fn evidence_for(&self, limit: &Limit, spec: &EventSpec) -> Option<Vec<Evidence>> {
+        if !self.fits(limit, spec) {
+            return None;
+        }
+        let mut evidence = Vec::new();
+        for &when in limit.when {
+            match self.shown(when, spec) {
+                Some(lines) if lines.is_empty() => evidence.push(self.observed(when)?),
+                lines => evidence.extend(lines.into_iter().flatten()),
+            }
+        }
+        Some(evidence)
+    }
+
+    /// Whether those conditions of `limit` hold that need no evidence.
+    pub(super) fn fits(&self, limit: &Limit, spec: &EventSpec) -> bool {
+        limit.when.iter().all(|&when| self.may_hold(when, spec))
+    }
+
+    fn may_hold(&self, when: When, spec: &EventSpec) -> bool {
+        match when {
+            When::Answers(_) | When::ObjectsOften(_) | When::DecidesOn(_) => true,
+            When::Effect(effect) => self.code.may(effect, spec),
             When::ReplacesResult => {
                 let words =
                     self.home.home().map(|home| home.info().result_words).unwrap_or_default();
-                self.may(Effect::Rewrite, spec)
-                    && (words.is_empty() || words.iter().any(|word| self.may_mention(word)))
+                self.code.may(Effect::Rewrite, spec)
+                    && (words.is_empty() || words.iter().any(|word| self.code.may_mention(word)))
             }
             When::Refuses(wanted) => self.may_refuse(spec) == wanted,
             When::Action(kind) if spec.kind == EventKind::ShellEnv => kind == ActionKind::Run,
@@ -221,7 +275,7 @@ impl Grading<'_> {
                 .borrow_mut()
                 .entry(test as usize)
                 .or_insert_with(|| test(self.places)),
-            When::Mentions(names) => names.iter().any(|name| self.may_mention(name)),
+            When::Mentions(names) => names.iter().any(|name| self.code.may_mention(name)),
             When::Rewakes => self.hook.options.rewake == Some(true),
             When::Background => self.hook.options.in_background(),
         }

@@ -41,7 +41,11 @@ impl Change {
     /// file, and for a shim, which is the same everywhere.
     pub fn shown(&self) -> Option<(String, String)> {
         let texts = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
-        if self.is_private || texts.iter().any(|text| shim::is_shim(text)) {
+        // A whole file of hookspan's own bookkeeping would bury the changes that matter.
+        let folder = self.path.trim_start_matches("~/").rsplit_once('/').map(|(folder, _)| folder);
+        let is_own = folder == Some(crate::own_files::FOLDER)
+            && (self.before.is_none() || self.after.is_none());
+        if self.is_private || is_own || texts.iter().any(|text| shim::is_shim(text)) {
             return None;
         }
         Some(texts.map(|text| secrets::hide_in_file(text.trim_start_matches('\u{feff}'))).into())

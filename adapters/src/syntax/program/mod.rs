@@ -33,7 +33,7 @@ impl Language {
             "sh" | "dash" => Some(Self::Posix),
             "bash" | "zsh" => Some(Self::Bash),
             "python" | "uv" => Some(Self::Python),
-            "node" | "bun" | "deno" | "tsx" => Some(Self::JavaScript),
+            "node" | "bun" | "deno" | "tsx" | "ts-node" => Some(Self::JavaScript),
             _ => None,
         }
     }

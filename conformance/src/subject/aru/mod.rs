@@ -71,7 +71,7 @@ fn disarm(stage: &mut Stage, _instead: &str) -> Result<(), Fault> {
 
 struct Aru<'a> {
     stage: &'a Stage,
-    terminal: Terminal<'a>,
+    terminal: Terminal,
 }
 
 impl Aru<'_> {
@@ -231,7 +231,8 @@ impl<'a> Session<'a> for Aru<'a> {
         if !stage.case.env.contains_key("PYTHONPATH") {
             command.env("PYTHONPATH", stage.root.join(TUNING));
         }
-        let mut aru = Self { stage, terminal: Terminal::start(command, stage)? };
+        let mut aru =
+            Self { stage, terminal: Terminal::start(command, stage.deadline, &stage.output)? };
         aru.terminal.wait_for(EMPTY_BOX)?;
         // MCP servers connect in the background.
         aru.watch(Duration::MAX, "the MCP servers", |_| {

@@ -16,7 +16,7 @@ const QUIT: &str = "\x04";
 
 pub(super) struct Interface<'a> {
     stage: &'a Stage,
-    terminal: Terminal<'a>,
+    terminal: Terminal,
 }
 
 impl Interface<'_> {
@@ -51,7 +51,7 @@ impl<'a> Session<'a> for Interface<'a> {
     fn start(_: &Kind, stage: &'a Stage, resume: bool) -> Result<Self, Fault> {
         let mut command = command(stage);
         command.env("OMP_SKIP_SETUP", "1").args(resume.then_some("--continue"));
-        let mut terminal = Terminal::start(command, stage)?;
+        let mut terminal = Terminal::start(command, stage.deadline, &stage.output)?;
         while !terminal.screen.is_titled(IDLE) {
             terminal.watch("omp to be ready")?;
         }

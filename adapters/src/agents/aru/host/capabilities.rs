@@ -102,9 +102,11 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
             TOOL_CALL,
             limits![
                 RENAME_BLOCKED if When::Action(ActionKind::Edit), When::Effect(Effect::Block);
-                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Edit), When::Effect(Effect::Rewrite);
-                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Write), When::Effect(Effect::Rewrite);
-                DEFER_BLOCKS if When::Effect(Effect::Defer), When::Mentions(&["defer"]);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Edit), When::Effect(Effect::Rewrite), When::Handler(HandlerKind::TypeScript);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Edit), When::Answers(Effect::Rewrite);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Write), When::Effect(Effect::Rewrite), When::Handler(HandlerKind::TypeScript);
+                PATCH_NOT_REWRITTEN if When::Action(ActionKind::Write), When::Answers(Effect::Rewrite);
+                DEFER_BLOCKS if When::Answers(Effect::Defer);
             ],
         ),
         Capability::new(Kind::PermissionAsked, DIALOG, &[]),

@@ -120,9 +120,6 @@ pub(crate) fn drop_coincidences(words: &mut BTreeSet<String>) {
     }
 }
 
-/// What only a running Claude Code can give to a command.
-const PRIVATE_VARIABLES: &[&str] = &["CLAUDE_EFFORT", "CLAUDE_CODE_MESSAGING_"];
-
 /// What a hook loses under any host, each with the part of it that is the cause.
 pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String)> {
     let mut losses = Vec::new();
@@ -132,12 +129,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
     match &hook.handler {
         Handler::Command { .. } => {
             let code = code::read(hook, places);
-            let is_private =
-                |word: &&String| PRIVATE_VARIABLES.iter().any(|start| word.starts_with(start));
-            // If all the code could be read, the gaps report this instead.
-            let private = code.words.iter().find(is_private).filter(|_| !code.is_whole);
-            losses.extend(private.map(|name| (&capabilities::PRIVATE_VARIABLE, name.clone())));
-            let secret = secret_option(hook, &code.words, code.is_whole, places);
+            let secret = secret_option(hook, &code.words, places);
             losses.extend(secret.map(|name| (&capabilities::PLUGIN_OPTION, name)));
         }
         Handler::McpTool { server, .. } => {
@@ -155,12 +147,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
 }
 
 /// An option that the hook may read and that Claude Code keeps with the user's credentials.
-fn secret_option(
-    hook: &Hook,
-    words: &BTreeSet<String>,
-    is_whole: bool,
-    places: &Places,
-) -> Option<String> {
+fn secret_option(hook: &Hook, words: &BTreeSet<String>, places: &Places) -> Option<String> {
     let plugin = hook.origin.plugin.as_ref()?;
     let manifest = document::load(&places.resolve(&plugin.root).join(plugins::MANIFEST))?;
     let declared = manifest.root.get("userConfig")?.members();
@@ -174,8 +161,7 @@ fn secret_option(
         let variable = run_settings::option_variable(name);
         let is_given = run_settings.env.contains_key(&variable) || places.var(&variable).is_some();
         // Code may put the variable's name together from its start.
-        let reads =
-            !is_whole || words.contains(&variable) || words.contains("CLAUDE_PLUGIN_OPTION_");
+        let reads = words.contains(&variable) || words.contains("CLAUDE_PLUGIN_OPTION_");
         let substitutes = hook.handler.summary().contains(&format!("${{user_config.{name}}}"));
         !set.contains_key(*name) && !is_given && (reads || substitutes)
     };

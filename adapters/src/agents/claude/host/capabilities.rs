@@ -11,9 +11,6 @@ use crate::{
 };
 
 losses! {
-    PRIVATE_VARIABLE: "claude-private-variable", Weaker,
-        "The hook reads a variable that only Claude Code sets, so the variable is empty under other agents.",
-        "Give the variable a default.";
     PLUGIN_OPTION: "claude-plugin-option", Weaker,
         "The hook may use a sensitive option of its plugin, which Claude Code keeps with your credentials and hookspan does not read.",
         "Set CLAUDE_PLUGIN_OPTION_NAME, with the option's name in capitals, in the agent's environment.";
@@ -115,7 +112,7 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(
             Kind::BeforeTool,
             "PreToolUse",
-            limits![NO_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ui"])],
+            limits![NO_DIALOG if When::Effect(Effect::Ask), When::Handler(hookspan_core::HandlerKind::TypeScript), When::Mentions(&["ui"])],
         ),
         Capability::new(
             Kind::PermissionAsked,

@@ -10,10 +10,7 @@ use hookspan_core::{
 };
 
 use crate::{
-    command::{
-        host::limits::{on_history, on_prompt},
-        source::words::ASYNC_KEY,
-    },
+    command::host::limits::{on_history, on_prompt},
     loss::{WEB_SEARCH_OFF, limits, losses},
 };
 
@@ -78,9 +75,6 @@ losses! {
     JUDGED_APART: "codex-judged-apart", Adapted,
         "The question goes to the session's model in a second run of Codex. The model of an `agent` handler runs its commands in a read-only sandbox.",
         "Do in a command hook what must write or use the network.";
-    SERVER_RESTARTS: "codex-mcp-server-restarts", Weaker,
-        "The handler's MCP server is started anew for each event, so it remembers nothing.",
-        "Have the server keep its state in a file.";
     READ_IS_A_COMMAND: "codex-read-is-a-command", Stricter,
         "Codex reads and searches with shell commands, so a hook on commands sees those too. A hook that also listens for reads or searches runs once for the command, and again for each read or search in it.",
         "If the hook counts or logs calls, allow for these extra runs.";
@@ -90,9 +84,6 @@ losses! {
     LITTLE_TIME: "codex-little-time", Weaker,
         "On an interrupt and at a session's end, Codex gives all hooks together three seconds.",
         "Keep the hook quick.";
-    DETACHED_ENDED: "codex-detached-hook-ended", Weaker,
-        "A hook that goes into the background by printing `{\"async\": true}` is ended after two more seconds.",
-        "Set `async` in the settings instead.";
     REPORTED_AFTERWARDS: "codex-reported-afterwards", Adapted,
         "Messages and the end of a request are reported at the next request or at the end of the turn, for the main agent alone.",
         "Do not rely on the order of these events among tool events.";
@@ -105,14 +96,12 @@ losses! {
 }
 
 const REWRITES: When = When::Effect(Effect::Rewrite);
-const HALTS: When = When::Effect(Effect::Halt);
+const HALTS: When = When::Answers(Effect::Halt);
 const REFUSES: When = When::Refuses(true);
 /// With `grep`, a hook reads the task without naming its field.
 const READS_TASK: When = Mentions(&["prompt", "message", "task", "tasks", "grep"]);
 const NAMES_SUBAGENT_TOOL: When = Mentions(&["Agent", "Task", "task", "delegate_task"]);
 const NAMES_WEB_TOOL: When = Mentions(&["WebFetch", "WebSearch", "web_fetch", "web_search"]);
-const SAYS_CONTINUE: When = Mentions(&["continue", "interrupt"]);
-const SAYS_FLAG: When = Mentions(&["false", "False", "interrupt"]);
 
 const AFTER_TOOL: &[Limit] = limits![
     SHELL_READS if Action(Read), NoAction(Run);
@@ -124,8 +113,7 @@ const AFTER_TOOL: &[Limit] = limits![
     OUTPUT_HELD if Action(Read), When::ReplacesResult;
     SCRIPT_ENDED if When::ReplacesResult;
     REPORT_UNSEEN if Action(Delegate), NoAction(Other);
-    TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
-    TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+    TURN_GOES_ON if HALTS;
 ];
 
 pub(crate) static CAPABILITIES: Capabilities = Capabilities {
@@ -153,8 +141,9 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
             Kind::BeforeTool,
             "PreToolUse",
             limits![
-                NEVER_ASKS if When::Effect(Effect::Ask), Mentions(&["ask", "defer", "ui"]);
-                ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), Mentions(&["allow", "approve"]);
+                NEVER_ASKS if When::Answers(Effect::Ask);
+                NEVER_ASKS if When::Answers(Effect::Defer);
+                ALLOW_NOT_GRANTED if When::Answers(Effect::Allow);
                 NO_TERMINAL if Action(Run), When::Effect(Effect::Block);
                 TASK_ENCRYPTED if Action(Delegate), NoAction(Other), READS_TASK, REFUSES;
                 TASK_ENCRYPTED if Action(Delegate), NAMES_SUBAGENT_TOOL, READS_TASK, REFUSES;
@@ -169,16 +158,15 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
                 WEB_SEARCH_OFF if Action(WebSearch), NoAction(Other), REFUSES;
                 WEB_SEARCH_OFF if Action(Fetch), NoAction(Other), REFUSES;
                 WEB_SEARCH_OFF if Action(Fetch), NAMES_WEB_TOOL, REFUSES;
-                TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
-                TURN_GOES_ON if HALTS, Handler(HandlerKind::Prompt);
+                TURN_GOES_ON if HALTS;
             ],
         ),
         Capability::new(
             Kind::PermissionAsked,
             "PermissionRequest",
             limits![
-                APPROVAL_NOT_REWRITTEN if REWRITES, Mentions(&["updatedInput"]);
-                TURN_GOES_ON if HALTS, SAYS_CONTINUE, SAYS_FLAG;
+                APPROVAL_NOT_REWRITTEN if When::Answers(Effect::Rewrite);
+                TURN_GOES_ON if HALTS;
             ],
         ),
         Capability::new(Kind::ShellEnv, "PreToolUse", limits![SHELL_ENV_SOURCED]),
@@ -202,16 +190,14 @@ pub(crate) static CAPABILITIES: Capabilities = Capabilities {
         Capability::new(
             Kind::BeforeCompaction,
             "PreCompact",
-            limits![SUMMARY_NOT_CHANGED if REWRITES; SUMMARY_NOT_CHANGED if When::Effect(Effect::AddContext)],
+            limits![SUMMARY_NOT_CHANGED if REWRITES; SUMMARY_NOT_CHANGED if When::Answers(Effect::AddContext)],
         ),
         Capability::new(Kind::AfterCompaction, "PostCompact", limits![OTHER_ORDER]),
     ],
     limits: limits![
         JUDGED_APART if Handler(HandlerKind::Prompt);
         JUDGED_APART if Handler(HandlerKind::Agent);
-        SERVER_RESTARTS if Handler(HandlerKind::McpTool);
         READ_IS_A_COMMAND if Action(Run);
-        DETACHED_ENDED if Handler(HandlerKind::Command), Mentions(&[ASYNC_KEY]);
         CONTEXT_LATER if When::Background;
         NO_WAKE if When::Rewakes;
     ],

@@ -97,7 +97,7 @@ losses! {
 
 const RUNS: When = When::Action(ActionKind::Run);
 const EDITS: When = When::Action(ActionKind::Edit);
-const HALTS: When = When::Effect(Effect::Halt);
+const HALTS: When = When::Answers(Effect::Halt);
 
 const BY_DEFAULT: When = When::Configured(|at| approval_mode(at).is_none());
 const NEVER: When = When::Configured(|at| approval_mode(at).is_some_and(|mode| mode == "yolo"));
@@ -140,10 +140,10 @@ static EVENTS: &[Capability] = &[
         limits![
             CODE_AS_COMMAND if RUNS;
             EDIT_AS_HUNKS if EDITS;
-            ASK_DIALOG if When::Effect(Effect::Ask), When::Mentions(&["ask"]);
-            ALLOW_UNUSED if When::Effect(Effect::Allow), When::Mentions(&["allow", "approve"]), UNASKED;
-            ALLOW_NOT_GRANTED if When::Effect(Effect::Allow), When::Configured(asks_for_approval);
-            DEFER_BLOCKS if When::Effect(Effect::Defer), When::Mentions(&["defer"]);
+            ASK_DIALOG if When::Answers(Effect::Ask);
+            ALLOW_UNUSED if When::Answers(Effect::Allow), UNASKED;
+            ALLOW_NOT_GRANTED if When::Answers(Effect::Allow), When::Configured(asks_for_approval);
+            DEFER_BLOCKS if When::Answers(Effect::Defer);
             HALT_ABORTS if HALTS;
         ],
     ),

@@ -4,6 +4,9 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt, cannotRun, type Fields, Link, ownFile, type Untyped } from "../../../module/link.ts";
 
+/** The flags with which opencode approves every call that no rule denies. */
+const APPROVES_ALL = ["--auto", "--dangerously-skip-permissions"];
+
 /** One of opencode's sessions, as the bridge is told of it. */
 export type Agent = {
   id: string;
@@ -11,6 +14,8 @@ export type Agent = {
   cwd: string;
   subagent?: string;
   judging: boolean;
+  role?: string;
+  approves_all?: boolean;
   model?: string;
   provider?: string;
   usage?: Fields;
@@ -128,6 +133,8 @@ export class Gate {
         main: parent?.main ?? id,
         cwd,
         subagent: parent && (info.agent ?? ""),
+        role: info.agent,
+        approves_all: process.argv.some((word) => APPROVES_ALL.includes(word)),
         judging,
         version: info.version,
       };

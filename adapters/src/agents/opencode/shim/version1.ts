@@ -262,6 +262,7 @@ export function version1({ client, directory, worktree }: Fields): Fields {
         model: info.model.modelID,
         provider: info.model.providerID,
         subagent: subagent && info.agent,
+        role: info.agent,
       });
       // A command that is marked `subtask` has its text in a part of that type.
       const subtask = parts.find((one: Fields) => one.type === "subtask");

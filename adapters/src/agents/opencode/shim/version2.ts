@@ -210,9 +210,9 @@ export async function version2(ctx: Fields): Promise<() => Promise<void>> {
   });
 
   // An error thrown here ends the turn, and the user is shown its text.
-  on(ctx.session, "context", async ({ sessionID: id, model, messages, system }) => {
+  on(ctx.session, "context", async ({ sessionID: id, agent: role, model, messages, system }) => {
     heedHalt(id);
-    await gate.learn(id, { model: model.id, provider: model.providerID });
+    await gate.learn(id, { model: model.id, provider: model.providerID, role });
     const refusal = await vet(id, messages);
     if (refusal) throw new Error(refusal);
     const answer = await gate.ask(id, "request");

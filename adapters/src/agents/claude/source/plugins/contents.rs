@@ -192,7 +192,11 @@ pub(crate) fn read_hooks_file(document: &Document, origin: &Origin) -> Reading {
         let mut origin = origin.clone();
         origin.line = Some(document.line(module));
         let what = format!("the mod {}, which runs inside Claude Code", module.to_value());
-        found.unbridged.push(UnbridgedGuard { origin, what, hook_of: None });
+        found.unbridged.push(UnbridgedGuard {
+            origin,
+            what,
+            hook_of: Some(hookspan_core::System::Claude.name()),
+        });
     }
     found
 }
