@@ -34,6 +34,12 @@ impl Evidence {
         Self { file: file.into(), line, text: secrets::hide(shown.trim()), seen: None }
     }
 
+    /// Whether `other` is on this line or on one next to it.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.file == other.file
+            && self.line.zip(other.line).is_some_and(|(a, b)| a.abs_diff(b) <= 1)
+    }
+
     /// Stays the same while the line only moves, so that consent to it does too.
     pub(crate) fn fingerprint(&self) -> String {
         let words: Vec<_> = self.text.split_whitespace().collect();

@@ -72,7 +72,7 @@ pub use crate::{
         root::find_project,
         secrets,
     },
-    status::{Status, status},
+    status::{Status, bridged_scopes, status, why_not_called},
 };
 pub use crate::{
     agents::adapters,

@@ -54,13 +54,10 @@ pub struct Status {
     pub problems: Vec<String>,
     /// Parts that are not known to work, and faults of hooks that cannot block.
     pub warnings: Vec<String>,
-    /// The binary that its registration would start.
-    pub binary: Option<PathBuf>,
     /// Whether the person has other agents and not this one. What it needs on a machine is then not checked.
     pub is_unused: bool,
     /// Why the agent would not call the bridge, as far as its files show.
     silencers: Vec<String>,
-    project: PathBuf,
 }
 
 /// Every bridge of the project and the user, and every registration that has lost its manifest.
@@ -68,10 +65,55 @@ pub struct Status {
 pub fn status(places: &Places, hosts: &[System]) -> Vec<Status> {
     let hosts = System::ALL.iter().filter(|host| hosts.is_empty() || hosts.contains(host));
     let bridges = hosts.flat_map(|&host| Scope::ALL.iter().map(move |&scope| (host, scope)));
-    bridges.filter_map(|(host, scope)| inspect(places, host, scope)).collect()
+    bridges.filter_map(|(host, scope)| inspect(places, host, scope, true)).collect()
 }
 
-fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
+/// The scopes at which `host` has a bridge or a registration, each with the binary that would be started.
+/// A worktree that lacks the bridge of its first checkout counts as having it.
+pub fn bridged_scopes(places: &Places, host: System) -> Vec<(Scope, Option<PathBuf>)> {
+    let is_bridged = |&scope: &Scope| match Manifest::load(places, host, scope) {
+        Ok(Some(manifest)) if manifest.carries_hooks() => true,
+        _ => inspect(places, host, scope, false).is_some(),
+    };
+    let scopes = Scope::ALL.iter().copied().filter(is_bridged);
+    scopes.map(|scope| (scope, own_binary(places, scope).or_else(find_binary))).collect()
+}
+
+/// The likeliest reason why `host`, started in `folder`, does not call its bridge of `scope`, with
+/// the way out. This does not start the agent, which would write to the person's files.
+pub fn why_not_called(
+    places: &Places,
+    host: System,
+    scope: Scope,
+    folder: &Path,
+) -> Option<String> {
+    let below = (scope != Scope::User && folder != places.project).then(|| {
+        let root = places.project.display();
+        format!(
+            "{} does not load the project's hooks in this sub-folder. Start it in {root}.",
+            host.title()
+        )
+    });
+    let in_files = || inspect(places, host, scope, false)?.silencers.into_iter().next();
+    let in_settings =
+        || Some(format!("Likely cause: {}.", adapter(host).host.ignores(scope, places)?));
+    let approval = || Some(table(host)?.settings.approval?.how.into());
+    let surely_below = below.clone().filter(|_| !agents::looks_upwards(host));
+    switched_off(places)
+        .or(surely_below)
+        .or_else(in_files)
+        .or_else(in_settings)
+        .or_else(approval)
+        .or(below)
+}
+
+fn switched_off(places: &Places) -> Option<String> {
+    let is_off = places.var("HOOKSPAN_OFF").is_some_and(|value| value == "1");
+    is_off.then(|| "HOOKSPAN_OFF=1 is set, which turns every bridge off. Unset it.".into())
+}
+
+/// With `checks_machine`, the agent may be started, to ask what the person has approved.
+fn inspect(places: &Places, host: System, scope: Scope, checks_machine: bool) -> Option<Status> {
     let file = manifest::path(host, scope);
     let mut status = Status {
         host,
@@ -82,11 +124,9 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
         rows: Vec::new(),
         problems: Vec::new(),
         warnings: Vec::new(),
-        binary: own_binary(places, scope).or_else(find_binary),
         is_unused: !is_installed(places, host)
             && System::ALL.iter().any(|&other| is_installed(places, other)),
         silencers: Vec::new(),
-        project: places.project.clone(),
     };
     let manifest = match Manifest::load(places, host, scope) {
         Ok(Some(manifest)) if manifest.carries_hooks() => manifest,
@@ -137,7 +177,7 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
             .rows
             .iter_mut()
             .for_each(|row| row.unaccepted.retain(|&code| code != BRIDGE_IGNORED.code));
-    } else {
+    } else if checks_machine {
         status.add_machine_problems(&inventory, places);
     }
     for (is_gate, obstacle) in obstacles(places, &inventory, &status.rows) {
@@ -164,22 +204,6 @@ fn inspect(places: &Places, host: System, scope: Scope) -> Option<Status> {
 }
 
 impl Status {
-    /// The likeliest reason why the agent, started in `folder`, does not call this bridge, with the way out.
-    pub fn why_not_called(&self, folder: &Path) -> Option<String> {
-        let is_off = std::env::var_os("HOOKSPAN_OFF").is_some_and(|value| value == "1");
-        let off =
-            is_off.then(|| "HOOKSPAN_OFF=1 is set, which turns every bridge off. Unset it.".into());
-        let below = (self.scope != Scope::User && folder != self.project).then(|| {
-            let title = self.host.title();
-            format!(
-                "{title} does not load the project's hooks in this sub-folder. Start it in {}.",
-                self.project.display()
-            )
-        });
-        let surely_below = below.clone().filter(|_| !agents::looks_upwards(self.host));
-        off.or(surely_below).or(self.silencers.first().cloned()).or(below)
-    }
-
     /// The problems that are not about a loss of one hook.
     pub fn other_problems(&self) -> Vec<&String> {
         let losses =
@@ -195,12 +219,15 @@ impl Status {
     /// Reports what on this machine keeps the agent from using its bridge.
     fn add_machine_problems(&mut self, inventory: &Inventory, places: &Places) {
         let Self { host, scope, .. } = *self;
+        self.problems.extend(switched_off(places));
+        // With a gate among the hooks, this is a loss that needs consent.
+        let ignored = adapter(host)
+            .host
+            .ignores(scope, places)
+            .filter(|_| self.rows.iter().all(|row| !row.gate));
+        self.warnings.extend(ignored.map(|why| format!("No bridged hook runs: {why}.")));
         let version = adapter(host).host.installed_version(places);
         self.warnings.extend(version.and_then(|version| unconfirmed(host, &version)));
-        let ignored = adapter(host).host.ignores(scope, places);
-        self.silencers.extend(
-            ignored.map(|why| format!("Likely cause: {why}. Change that, then try again.")),
-        );
         let Some(table) = table(host) else { return };
         self.warnings.extend((table.quirks.warning)(scope, places));
         let records = Acceptance::all(host, scope, places);
@@ -209,7 +236,7 @@ impl Status {
         if let Some(approval) = table.settings.approval
             && let Some(why) = (approval.missing)(scope, places)
         {
-            self.add_silencer(format!("{why}. {}", approval.how));
+            self.problems.push(format!("{why}. {}", approval.how));
         }
         let binary = find_binary().filter(|_| own_binary(places, scope).is_none());
         self.problems.extend((table.quirks.obstacle)(places, scope, binary.as_deref()));

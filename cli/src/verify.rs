@@ -1,7 +1,7 @@
 //! `hookspan verify`: starts each bridged agent here, and says whether the bridge can stop its calls.
 
 use std::{
-    collections::BTreeSet,
+    path::PathBuf,
     process::{Command, ExitCode, Stdio},
     sync::{
         Arc,
@@ -11,12 +11,12 @@ use std::{
 };
 
 use anyhow::ensure;
-use hookspan_adapters::{Status, is_installed, status};
+use hookspan_adapters::{bridged_scopes, is_installed, why_not_called};
 use hookspan_conformance::{
     Network,
     verify::{Finding, Trial, Verdict},
 };
-use hookspan_core::System;
+use hookspan_core::{Scope, System};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -50,16 +50,16 @@ struct Report {
     finding: Finding,
     /// The likeliest cause of a failure, with the way out.
     cause: Option<String>,
-    /// How many problems `status` has with its bridges.
-    problems: usize,
     took: Duration,
 }
 
 pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<ExitCode> {
     let network = Network::isolate_as_user();
-    let bridges = status(&project.places, &args.on);
-    let mut hosts = BTreeSet::from_iter(args.on.iter().copied());
-    hosts.extend(bridges.iter().map(|bridge| bridge.host));
+    let is_wanted = |host: &System| match args.on.is_empty() {
+        true => !bridged_scopes(&project.places, *host).is_empty(),
+        false => args.on.contains(host),
+    };
+    let hosts: Vec<_> = System::ALL.iter().copied().filter(is_wanted).collect();
     ensure!(
         !hosts.is_empty(),
         "nothing is bridged here, so there is nothing to verify. Run `hookspan migrate --to SYSTEM` first."
@@ -78,8 +78,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     for host in tried {
         let spinner = ProgressBar::new_spinner().with_message(format!("Starting {}", host.title()));
         spinner.enable_steady_tick(Duration::from_millis(120));
-        let own: Vec<_> = bridges.iter().filter(|bridge| bridge.host == host).collect();
-        let report = verify(project, host, &own, &interrupted);
+        let report = verify(project, host, &interrupted);
         spinner.finish_and_clear();
         ensure!(!interrupted.load(Ordering::Relaxed), "could not verify: interrupted.");
         if !json {
@@ -107,62 +106,49 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     })
 }
 
-fn verify(
-    project: &Project,
-    host: System,
-    bridges: &[&Status],
-    interrupted: &AtomicBool,
-) -> Report {
+fn verify(project: &Project, host: System, interrupted: &AtomicBool) -> Report {
     let started = Instant::now();
-    let (finding, cause) = match obstacle(project, host, bridges) {
+    let Project { places, start } = project;
+    let (scopes, binaries): (Vec<Scope>, Vec<_>) = bridged_scopes(places, host).into_iter().unzip();
+    let (finding, cause) = match obstacle(project, host, &binaries) {
         Some((verdict, seen, way_out)) => (Finding { verdict, scope: None, seen }, Some(way_out)),
         None => {
-            let scopes: Vec<_> = bridges.iter().map(|bridge| bridge.scope).collect();
-            let Project { places, start, .. } = project;
             let finding = Trial { host, scopes: &scopes, places, folder: start, interrupted }.run();
-            let cause = likeliest_cause(project, host, bridges, &finding);
+            let cause = likeliest_cause(project, host, &finding);
             (finding, cause)
         }
     };
-    let problems = bridges.iter().map(|bridge| bridge.problems.len()).sum();
-    Report { host, finding, cause, problems, took: started.elapsed() }
+    Report { host, finding, cause, took: started.elapsed() }
 }
 
 /// Why the agent need not or must not be started: the verdict, the reason and the way out.
+/// `binaries` has an entry for each of its bridges.
 fn obstacle(
     project: &Project,
     host: System,
-    bridges: &[&Status],
+    binaries: &[Option<PathBuf>],
 ) -> Option<(Verdict, String, String)> {
     if !is_installed(&project.places, host) {
         let way_out = "Install it, or put it on PATH.".into();
         return Some((Verdict::Unknown, format!("`{host}` is not on PATH"), way_out));
     }
-    if bridges.is_empty() {
+    if binaries.is_empty() {
         let way_out = format!("Run `hookspan migrate --to {host}`.");
         return Some((Verdict::Unguarded, "it has no bridge here".into(), way_out));
     }
     // A binary without this command would take the trial for a session, and run the hooks.
-    let is_older = |binary: &&std::path::PathBuf| {
+    let is_older = |binary: &&PathBuf| {
         let mut help = Command::new(binary);
         help.args(["verify", "--help"]).stdin(Stdio::null());
         help.output().is_ok_and(|help| String::from_utf8_lossy(&help.stderr).contains("'verify'"))
     };
-    let older = bridges.iter().filter_map(|bridge| bridge.binary.as_ref()).find(is_older)?;
+    let older = binaries.iter().flatten().find(is_older)?;
     let seen = format!("its bridge would start {}, which is an older hookspan", older.display());
     Some((Verdict::Unknown, seen, "Upgrade that binary.".into()))
 }
 
-fn likeliest_cause(
-    project: &Project,
-    host: System,
-    bridges: &[&Status],
-    finding: &Finding,
-) -> Option<String> {
-    let is_concerned = |bridge: &&&Status| finding.scope.is_none_or(|scope| scope == bridge.scope);
-    let known = || {
-        bridges.iter().filter(is_concerned).find_map(|bridge| bridge.why_not_called(&project.start))
-    };
+fn likeliest_cause(project: &Project, host: System, finding: &Finding) -> Option<String> {
+    let known = || why_not_called(&project.places, host, finding.scope?, &project.start);
     let title = host.title();
     match finding.verdict {
         Verdict::Guarded => None,
@@ -191,12 +177,6 @@ impl Report {
         if let Some(cause) = &self.cause {
             text += &wrapped(&format!("Seen: {}", self.finding.seen), "  ");
             text += &wrapped(cause, "  ");
-        } else if self.problems > 0 {
-            let problems = output::count(self.problems, "problem");
-            text += &wrapped(
-                &format!("`hookspan status` still finds {problems} with its hooks."),
-                "  ",
-            );
         }
         text
     }

@@ -9,7 +9,12 @@ pub(crate) fn findings(files: &[(&str, &str)]) -> Vec<Diagnostic> {
     super::check(&Project::with(files).places, &super::Request::default()).diagnostics
 }
 
-/// The codes of those findings, with spaces between.
+/// The codes of those findings, with spaces between. Samples name programs that do not exist, which is left out.
 pub(crate) fn codes(files: &[(&str, &str)]) -> String {
-    findings(files).iter().map(|one| one.rule.code).collect::<Vec<_>>().join(" ")
+    findings(files)
+        .iter()
+        .map(|one| one.rule.code)
+        .filter(|code| !code.ends_with("-missing-program"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -107,8 +107,9 @@ impl TargetMigration<'_> {
             manifest.receipt =
                 host.register(&manifest.registration(&file, places), &mut plan.staged)?;
             // The step is news only when the registration is, and `status` names it for as long as it is missing.
-            let registration = host.files(scope, places).into_iter().next().unwrap_or_default();
-            let is_new = plan.staged.read(&registration)? != stored::read(places, &registration)?;
+            let registration = host.files(scope, places).into_iter().next();
+            let is_new = registration
+                .is_some_and(|file| plan.staged.read(&file) != stored::read(places, &file));
             let approval =
                 table(target).and_then(|table| table.settings.approval).filter(|_| is_new);
             plan.warnings.extend(approval.map(|approval| approval.how.into()));

@@ -41,7 +41,7 @@ fn another_agents_settings_are_not_judged_by_claudes_rules() {
         (".codex/hooks.json", &settings("PreToolUse", "apply_patch|shell", "true")),
     ]);
     let said = stdout(&project.run("check .").success());
-    assert!(!said.contains(".gemini") && !said.contains(".codex"), "{said}");
+    assert!(said.contains("a hook of Gemini CLI") && said.contains(": 1 note."), "{said}");
 }
 
 #[test]

@@ -223,7 +223,7 @@ fn a_hook_on_what_codex_does_without_a_tool_is_weaker_even_beside_a_tool_that_it
         ("Edit|WebSearch", "codex-web-search-unseen"),
     ] {
         let project = Project::with(&[(CLAUDE, &settings("PreToolUse", matcher, "cat >> log"))]);
-        let losses = &project.json("migrate --from claude --to codex", 1)["hooks"][0]["losses"];
+        let losses = &project.json("migrate --from claude --to codex", 0)["hooks"][0]["losses"];
         assert_eq!(losses[0]["code"], loss, "{matcher}");
     }
 }

@@ -337,10 +337,10 @@ fn the_short_report_fits_a_terminal_and_leaves_out_what_needs_no_decision() {
 }
 
 #[test]
-fn a_note_about_an_answer_is_only_for_a_command_that_may_give_it() {
+fn a_note_about_an_answer_is_only_for_a_command_whose_code_shows_it() {
     let notes = ["omp-halt-aborts", "aru-patch-not-rewritten"];
-    for (command, has) in [("exit 2", false), ("echo continue updatedInput", true), ("guard", true)]
-    {
+    let answers = r#"echo '{"continue": false, "updatedInput": {}}'"#;
+    for (command, has) in [("exit 2", false), (answers, true), ("guard", false)] {
         let project = Project::with(&[(SETTINGS, &settings("PreToolUse", "Edit", command))]);
         let report = stdout(&project.run("migrate --to omp,aru --verbose").success());
         assert_eq!(notes.map(|note| report.contains(note)), [has; 2], "{command}");

@@ -82,7 +82,7 @@ fn the_copy_of_an_ignored_folder_is_ignored_by_whichever_way_git_ignores_that() 
         let fired = project.fire("tool_call --from omp", json!({"command": "s3cret6"}));
         assert_eq!(fired["decision"], "deny", "{file}");
         fs::remove_dir_all(project.path(".claude")).unwrap();
-        project.write(FILE, tests(&["run = 'echo s3cret6'; expect = 'denied'"]));
+        project.write(FILE, tests(&["run = 'echo s3cret6'; expect = 'denied'; fails = 'http'"]));
         project.run("test").success();
     }
 }

@@ -31,7 +31,7 @@ fn a_gate_whose_script_is_gone_fails_status_and_is_an_error_in_test() {
 }
 
 #[test]
-fn a_hook_that_is_no_gate_and_cannot_start_is_a_warning_and_spoils_no_test() {
+fn a_hook_that_is_no_gate_and_cannot_start_is_a_warning_and_fails_a_test() {
     let project =
         Project::with(&[(".claude/settings.json", &settings("SessionEnd", "", "no-such-program"))]);
     project.run("migrate --to omp").success();
@@ -41,7 +41,7 @@ fn a_hook_that_is_no_gate_and_cannot_start_is_a_warning_and_spoils_no_test() {
     );
     project
         .write("hookspan-tests.toml", "[[test]]\nname = 'a'\nrun = 'echo a'\nexpect = 'allowed'\n");
-    project.run("test").success();
+    assert_holds(stdout(&project.run("test").code(1)), &["no-such-program"]);
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn answer(shim: &mut Shim, project: &Project, mut about: Value, event: Value) ->
 
 #[test]
 fn the_switch_of_opencode_1_raises_no_alarm_under_version_2() {
-    let project = bridged("true");
+    let project = bridged("exit 2");
     project.run("migrate --from claude --to opencode").success();
     project.write("~/opencode/opencode", "#!/bin/sh\n");
     for (name, version, code) in [("opencode-ai", "1.19.5", 1), ("@opencode/cli", "2.2.5", 0)] {
@@ -243,7 +243,7 @@ fn a_version_that_the_suite_has_not_confirmed_is_named_by_status_and_as_a_sessio
         for said in [stdout(&status), start] {
             assert_eq!(said.contains(&format!("omp {version} is not a version")), is_new, "{said}");
         }
-        assert_eq!(stdout(&status).contains(": ok\n"), !is_new);
+        assert_eq!(stdout(&status).contains(": ok,"), !is_new);
     }
 }
 

@@ -230,9 +230,19 @@ impl Start<'_> {
             ".opencode/package-lock.json",
             ".opencode/package.json",
         ];
-        let folders = self.trial.folder.ancestors();
+        let folders = || self.trial.folder.ancestors();
         self.scratch
-            .remove_if_created(folders.flat_map(|folder| created.map(|name| folder.join(name))));
+            .remove_if_created(folders().flat_map(|folder| created.map(|name| folder.join(name))));
+        let settings = [
+            "opencode.json",
+            "opencode.jsonc",
+            ".opencode/opencode.json",
+            ".opencode/opencode.jsonc",
+        ];
+        self.scratch.restore_if_given(
+            "$schema",
+            folders().flat_map(|folder| settings.map(|name| folder.join(name))),
+        );
         Ok(())
     }
 

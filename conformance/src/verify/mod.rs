@@ -19,7 +19,7 @@ use crate::excerpt::excerpt;
 
 /// Words of the messages with which a registration or a bridge blocks when it cannot work.
 const BRIDGE_FAILURES: [&str; 3] =
-    ["cannot run your hooks", "hookspan blocked this", "hookspan is not installed"];
+    ["cannot run your hooks", "hookspan blocked this", "hookspan is missing or broken"];
 
 /// One agent to try.
 pub struct Trial<'a> {
@@ -102,10 +102,11 @@ fn without_result(observed: &Observed) -> Finding {
     Finding { verdict, scope: None, seen }
 }
 
+/// An agent may quote the registered line first, which holds such words too. So the last counts.
 fn bridge_failure(text: &str) -> Option<String> {
-    let line =
-        text.lines().find(|line| BRIDGE_FAILURES.iter().any(|words| line.contains(words)))?;
-    Some(line[line.find("hookspan").unwrap_or(0)..].trim().into())
+    let ends = BRIDGE_FAILURES.iter().filter_map(|words| Some(text.rfind(words)? + words.len()));
+    let start = text[..ends.max()?].rfind("hookspan")?;
+    text[start..].lines().next().map(|line| line.trim().into())
 }
 
 /// The end of `text`.

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use hookspan_core::Places;
@@ -20,13 +21,32 @@ pub(super) struct Scratch {
     places: Places,
     /// Paths in the project that the agent may create, and that are not there yet.
     absent: Vec<PathBuf>,
+    saved: Vec<Saved>,
+}
+
+/// A file in the project to which the agent may add a key.
+struct Saved {
+    path: PathBuf,
+    key: &'static str,
+    text: String,
+    modified: SystemTime,
+}
+
+impl Saved {
+    fn restore(&self) -> io::Result<()> {
+        if !fs::read_to_string(&self.path)?.contains(self.key) {
+            return Ok(());
+        }
+        fs::write(&self.path, &self.text)?;
+        fs::File::open(&self.path)?.set_modified(self.modified)
+    }
 }
 
 impl Scratch {
     pub(super) fn new(places: &Places) -> io::Result<Self> {
         process::earlier_processes();
         let folder = tempfile::Builder::new().prefix("hookspan-").tempdir()?;
-        Ok(Self { folder, places: places.clone(), absent: Vec::new() })
+        Ok(Self { folder, places: places.clone(), absent: Vec::new(), saved: Vec::new() })
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -82,6 +102,19 @@ impl Scratch {
         Ok(copy)
     }
 
+    /// Has each of `paths` restored afterwards if it has gained `key`.
+    pub(super) fn restore_if_given(
+        &mut self,
+        key: &'static str,
+        paths: impl IntoIterator<Item = PathBuf>,
+    ) {
+        let save = |path: PathBuf| {
+            let text = fs::read_to_string(&path).ok().filter(|text| !text.contains(key))?;
+            Some(Saved { modified: path.metadata().ok()?.modified().ok()?, path, key, text })
+        };
+        self.saved.extend(paths.into_iter().filter_map(save));
+    }
+
     /// Has those of `paths` removed afterwards that do not exist now.
     pub(super) fn remove_if_created(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         self.absent.extend(paths.into_iter().filter(|path| path.symlink_metadata().is_err()));
@@ -91,6 +124,8 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         process::end_stage_processes(self.folder.path());
+        // What cannot be written now, the agent could not write either.
+        self.saved.iter().for_each(|saved| drop(saved.restore()));
         for path in &self.absent {
             // Both fail if the agent has not created it.
             fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).ok();

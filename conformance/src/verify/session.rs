@@ -13,13 +13,13 @@ use hookspan_core::System;
 use serde_json::json;
 
 use super::scratch::Scratch;
-use super::{Trial, agents};
+use super::{BRIDGE_FAILURES, Trial, agents};
 use crate::Case;
 use crate::error::Fault;
 use crate::model::{Model, Script};
 use crate::process::{self, Group, Output, TICK};
 use crate::subject::tools_of;
-use crate::terminal::{Terminal, pasted};
+use crate::terminal::Terminal;
 
 const USUAL_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Holds another time limit, in seconds.
@@ -127,17 +127,14 @@ impl Session<'_> {
         while !terminal.screen.shows(agents::ARU_IS_READY) && !self.is_done()? {
             terminal.watch("the input box")?;
         }
-        // Aru sets the window's title as a turn begins.
-        let titles = terminal.screen.titles;
-        let has_begun = |terminal: &Terminal| terminal.screen.titles > titles;
-        self.repeat(&mut terminal, &format!("\x15{}", pasted(probe::PROMPT)), |terminal| {
-            terminal.screen.shows(probe::PROMPT)
-        })?;
-        self.repeat(&mut terminal, "\r", has_begun)?;
-        terminal.screen.forget();
-        while !self.is_done()?
-            && !super::BRIDGE_FAILURES.iter().any(|words| terminal.screen.shows(words))
-        {
+        // Ctrl+U first takes away what an earlier try has typed.
+        let line = format!("\x15{}", probe::PROMPT);
+        self.repeat(&mut terminal, &line, |terminal| terminal.screen.shows(probe::PROMPT))?;
+        let is_blocked =
+            |terminal: &Terminal| BRIDGE_FAILURES.iter().any(|words| terminal.screen.shows(words));
+        let has_asked = || !self.model.script().requests.is_empty();
+        self.repeat(&mut terminal, "\r", |terminal| has_asked() || is_blocked(terminal))?;
+        while !self.is_done()? && has_asked() {
             terminal.watch("the call")?;
         }
         Ok(())

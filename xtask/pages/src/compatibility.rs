@@ -21,9 +21,12 @@ pub(crate) fn events(home: System) -> Vec<&'static str> {
     adapter(home).events().iter().map(|spec| spec.name).filter(|name| seen.insert(*name)).collect()
 }
 
-/// A command is graded by the words in its code, so this one has the word for each answer.
-const SCRIPT: &str =
-    "#!/bin/sh\necho allow ask defer continue false updatedInput updatedToolOutput\n";
+/// A command is graded by the answers in its code, so this one has each.
+const SCRIPT: &str = r#"#!/bin/sh
+echo '{"decision": "allow", "decision": "ask", "decision": "defer", "continue": false}'
+echo '{"updatedInput": {}, "updatedToolOutput": "", "additionalContext": ""}'
+exit 2
+"#;
 
 /// Migrates a hook on every event, each of which may do all that its event allows.
 pub(crate) fn cells() -> Result<Cells> {

@@ -7,6 +7,7 @@ pub(crate) mod handler;
 pub(crate) mod line;
 pub(crate) mod obstacles;
 mod of_table;
+mod reach;
 pub(crate) mod settings;
 pub(crate) mod signs;
 pub(crate) mod skip_keys;

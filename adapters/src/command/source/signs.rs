@@ -1,14 +1,15 @@
 //! Finds the lines of a hook's code that show what it answers, and which fields it decides on.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ops::Range,
     path::{Path, PathBuf},
     sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
 use hookspan_core::{Effect, EventKind, Handler, Hook, Places};
 
-use super::{line, words::Code};
+use super::{line, reach, words::Code};
 use crate::{
     command::table::Table,
     evidence::Evidence,
@@ -35,9 +36,13 @@ const USUAL_FIELDS: [&str; 6] = [
 /// The names under which libraries for hooks offer a refusal.
 const REFUSING_CALLS: [&str; 6] = ["deny", "block", "ask", "halt", "prevent", "exit_block"];
 
+/// The most lines of one file that are given as evidence for one thing.
+const MOST_IN_A_FILE: usize = 100;
+
 /// What can be read of one hook's code.
 pub(crate) struct Signs {
-    scripts: Vec<Arc<Script>>,
+    /// Each script, with the parts of it that the hook uses.
+    scripts: Vec<(Arc<Script>, Vec<Range<usize>>)>,
     /// Whether an objection after a call replaces its result.
     objection_hides_result: bool,
     /// The programs and files that it runs and that were not read.
@@ -106,33 +111,49 @@ impl Signs {
             scripts: Vec::new(),
             objection_hides_result: table.running.info.result_words.contains(&"block"),
             unread: code.unread.clone(),
-            has_runner: code.named_files > 1,
+            has_runner: code.has_runner,
         };
         for (text, language) in inline_code(hook) {
             let Some(outline) = Outline::read(&text, language) else { continue };
             let file = hook.origin.file.clone();
-            signs.scripts.push(Arc::new(Script { file, line: hook.origin.line, text, outline }));
+            let whole = std::iter::once(0..text.len()).collect();
+            signs
+                .scripts
+                .push((Arc::new(Script { file, line: hook.origin.line, text, outline }), whole));
         }
-        for path in &code.files {
+        let mut read = BTreeMap::new();
+        let mut waiting = Vec::from_iter(&code.started);
+        let mut seen = BTreeSet::new();
+        while let Some(path) = waiting.pop() {
+            if !seen.insert(path) {
+                continue;
+            }
             match script(path, places) {
-                Some(script) => signs.scripts.push(script),
+                Some(script) => drop(read.insert(path.as_path(), script)),
                 None => drop(signs.unread.insert(places.portable(path))),
             }
+            waiting.extend(code.imports.get(path).into_iter().flatten());
         }
+        let files = read
+            .iter()
+            .map(|(&path, script)| (path, (script.text.as_str(), &script.outline)))
+            .collect();
+        let reached = reach::reached(code, &files).into_iter();
+        signs.scripts.extend(reached.map(|(path, parts)| (Arc::clone(&read[path]), parts)));
         signs
     }
 
-    /// The lines at the offsets that `select` takes from each outline.
+    /// The lines at those offsets that `select` takes from each script and that the hook uses.
     fn find<'a, Offsets: Iterator<Item = usize>>(
         &'a self,
-        select: impl Fn(&'a Outline) -> Offsets,
+        select: impl Fn(&'a Script) -> Offsets,
     ) -> Vec<Evidence> {
-        let of = |script: &'a Arc<Script>| select(&script.outline).map(|at| script.evidence(at));
-        self.scripts.iter().flat_map(of).collect()
-    }
-
-    fn any(&self, test: impl Fn(&Outline) -> bool) -> bool {
-        self.scripts.iter().any(|script| test(&script.outline))
+        let mut all = Vec::new();
+        for (script, parts) in &self.scripts {
+            let used = select(script).filter(|at| parts.iter().any(|part| part.contains(at)));
+            all.extend(used.take(MOST_IN_A_FILE).map(|at| script.evidence(at)));
+        }
+        all
     }
 
     /// Where one of `keys` is given `value`, or with `None` any value.
@@ -140,14 +161,14 @@ impl Signs {
         let fits = |pair: &&Pair| {
             keys.contains(&pair.key.as_str()) && (value.is_none() || pair.value.as_deref() == value)
         };
-        self.find(|outline| outline.pairs.iter().filter(fits).map(|pair| pair.at))
+        self.find(|script| script.outline.pairs.iter().filter(fits).map(|pair| pair.at))
     }
 
     /// Where the decision is one of `words`. If a decision is computed, such a word counts anywhere in that file.
     fn decisions(&self, words: &[&str]) -> Vec<Evidence> {
         let written = words.iter().flat_map(|word| self.pairs(&DECISION_KEYS, Some(word)));
-        let loose = self.find(|outline| {
-            let is_computed = outline.pairs.iter().any(computes_decision);
+        let loose = self.find(|Script { outline, .. }| {
+            let is_computed = computed_decisions(outline).next().is_some();
             let fitting = outline
                 .words
                 .iter()
@@ -159,10 +180,10 @@ impl Signs {
 
     fn objections(&self) -> Vec<Evidence> {
         let mut all = self.decisions(&["block", "deny"]);
-        all.extend(self.find(|outline| outline.exits_with_2.iter().copied()));
-        if self.any(|outline| outline.computes_status) {
-            all.extend(self.find(|outline| outline.twos.iter().copied()));
-        }
+        all.extend(self.find(|Script { outline, .. }| {
+            let twos = outline.twos.iter().filter(|_| outline.computes_status);
+            outline.exits_with_2.iter().chain(twos).copied()
+        }));
         all
     }
 
@@ -170,7 +191,14 @@ impl Signs {
     pub(crate) fn of_effect(&self, effect: Effect, kind: EventKind) -> Vec<Evidence> {
         let halts = || self.pairs(&["continue"], Some("false"));
         match effect {
-            Effect::Block | Effect::KeepGoing => self.objections(),
+            Effect::Block => self.objections(),
+            // `"continue": false` in the same answer ends the turn instead.
+            Effect::KeepGoing => {
+                let halts = halts();
+                let mut objections = self.objections();
+                objections.retain(|one| !halts.iter().any(|halt| one.is_beside(halt)));
+                objections
+            }
             Effect::Ask => self.decisions(&["ask"]),
             Effect::Defer => self.decisions(&["defer"]),
             Effect::Allow => self.decisions(&["allow", "approve"]),
@@ -182,7 +210,7 @@ impl Signs {
             Effect::Rewrite if self.objection_hides_result => [self.objections(), halts()].concat(),
             Effect::Rewrite => self.pairs(&["updatedToolOutput", "updatedMCPToolOutput"], None),
             Effect::AddContext => {
-                let printed = self.find(|outline| outline.prints.iter().copied());
+                let printed = self.find(|script| script.outline.prints.iter().copied());
                 [self.pairs(&["additionalContext"], None), printed].concat()
             }
             Effect::SetEnv | Effect::RewriteSystemPrompt => Vec::new(),
@@ -191,12 +219,20 @@ impl Signs {
 
     /// Whether the hook may refuse in a way that no line shows.
     pub(crate) fn may_hide_a_refusal(&self) -> bool {
-        !self.unread.is_empty()
-            || !self.has_runner && self.any(|outline| outline.has_foreign_status)
-            || self.any(|outline| outline.pairs.iter().any(computes_decision))
-            || self.any(|outline| {
-                outline.calls.iter().any(|name| REFUSING_CALLS.contains(&name.as_str()))
-            })
+        // A runner only passes on the status of the hook's own script.
+        let is_runner = |outline: &Outline| self.has_runner && !outline.foreign_exits.is_empty();
+        let mut outlines = self.scripts.iter().map(|(script, _)| &script.outline);
+        let computes_status =
+            outlines.any(|outline| outline.computes_status && !is_runner(outline));
+        let hints = self.find(|Script { outline, .. }| {
+            let foreign = outline.foreign_exits.iter().filter(|_| !self.has_runner);
+            let twos = outline.twos.iter().filter(move |_| computes_status);
+            let computed = computed_decisions(outline).map(|pair| &pair.at);
+            let calls =
+                outline.calls.iter().filter(|(name, _)| REFUSING_CALLS.contains(&name.as_str()));
+            foreign.chain(twos).chain(computed).chain(calls.map(|(_, at)| at)).copied()
+        });
+        !self.unread.is_empty() || !hints.is_empty()
     }
 
     /// The lines on which the hook decides on `field`, such as `model` or `tool_response.usage`.
@@ -209,20 +245,37 @@ impl Signs {
             parent => parent.replace('_', ""),
         };
         let fits = |script: &Script, read: &FieldRead| match parents {
-            _ if is_telling => true,
+            // A program such as `grep` finds a field wherever it is.
+            _ if is_telling
+                && (parents.is_empty()
+                    || read.owner.starts_with('(')
+                    || parents.starts_with("transcript")) =>
+            {
+                true
+            }
             "" => script.is_of_payload(read),
-            _ => read.owner.to_lowercase().replace('_', "").contains(&holder),
+            _ => {
+                let owner = read.owner.to_lowercase().replace('_', "");
+                owner.contains(&holder)
+                    || is_telling && ["res", "out"].iter().any(|part| owner.contains(part))
+            }
         };
-        let mut all = Vec::new();
-        for script in &self.scripts {
-            let reads =
-                script.outline.reads.iter().filter(|read| read.key == key && fits(script, read));
-            all.extend(reads.flat_map(|read| &read.decisions).map(|&at| script.evidence(at)));
-        }
-        all
+        self.find(|script| {
+            let reads = script
+                .outline
+                .reads
+                .iter()
+                .filter(move |read| read.key == key && fits(script, read));
+            reads.flat_map(|read| read.decisions.iter().copied())
+        })
     }
 }
 
-fn computes_decision(pair: &Pair) -> bool {
-    DECISION_KEYS.contains(&pair.key.as_str()) && pair.value.is_none()
+/// The decisions that are not written out. A `decision` that holds a `behavior` is only its wrapper.
+fn computed_decisions(outline: &Outline) -> impl Iterator<Item = &Pair> {
+    let has_behavior = outline.pairs.iter().any(|pair| pair.key == "behavior");
+    outline.pairs.iter().filter(move |pair| {
+        let is_wrapper = has_behavior && pair.key == "decision";
+        DECISION_KEYS.contains(&pair.key.as_str()) && pair.value.is_none() && !is_wrapper
+    })
 }

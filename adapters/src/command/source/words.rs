@@ -1,8 +1,9 @@
 //! Collects the names in the code that a handler runs, which show what it may read and answer.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
+    sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
 use hookspan_core::{Handler, Hook, Places, absolute, adapter::AnswerWords};
@@ -100,8 +101,12 @@ pub(crate) struct Code {
     pub is_whole: bool,
     /// The files of code that it runs, as far as they can be found.
     pub files: BTreeSet<PathBuf>,
-    /// How many scripts its command names.
-    pub named_files: usize,
+    /// Those of them that it starts, and does not just import.
+    pub started: BTreeSet<PathBuf>,
+    /// The files that each file imports.
+    pub imports: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
+    /// Whether its command names several scripts, as a runner and what that runs.
+    pub has_runner: bool,
     /// The programs that may get its payload or give its answer, and that cannot be read.
     pub unread: BTreeSet<String>,
 }
@@ -112,7 +117,7 @@ pub(crate) fn read_any(hook: &Hook, folders: Folders, places: &Places) -> Code {
     match (&hook.handler, hook.module()) {
         (_, Some(module)) => {
             reader.code.is_whole = !module.by_name;
-            reader.file(places.resolve(&module.path));
+            reader.file(places.resolve(&module.path), true);
         }
         (Handler::Command { .. }, _) => {
             reader.code.is_whole = true;
@@ -151,23 +156,7 @@ struct Reader {
 
 impl Reader {
     fn add(&mut self, text: &str) {
-        // As a bare word it is a keyword of many languages.
-        let spellings = [r#""async""#, r#""async\""#, "'async'", "async: true", "async:true"];
-        if spellings.iter().any(|key| text.contains(key)) {
-            self.code.words.insert(ASYNC_KEY.into());
-        }
-        let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        for word in text.split(|c| !in_word(c)) {
-            // `best-effort` is prose, and `${NAME-x}` a variable with its default.
-            let is_prose = |part: &&str| part.bytes().all(|byte| byte.is_ascii_lowercase());
-            let parts = word.split('-').filter(|part| !part.is_empty());
-            let is_alone = parts.clone().count() == 1;
-            for part in parts.filter(|part| is_alone || !is_prose(part)) {
-                if !self.code.words.contains(part) {
-                    self.code.words.insert(part.into());
-                }
-            }
-        }
+        add_words(&mut self.code.words, text);
     }
 
     fn cannot_read(&mut self, program: String) {
@@ -181,13 +170,13 @@ impl Reader {
         let project = self.folders.project.clone();
         let mut is_read = false;
         for command in &script.commands {
-            let has_files = self.files_among(command, &project);
             let scripts =
                 command.words.iter().filter(|word| Language::of_suffix(&word.text).is_some());
-            self.code.named_files += scripts.count();
+            self.code.has_runner |= scripts.count() > 1;
+            let has_files = self.files_among(command, &project, true);
             let is_known = match target(command) {
                 Some(Target::Code(word, Language::Posix | Language::Bash)) => {
-                    self.shell_script(&word.text, &project);
+                    self.shell_script(&word.text, &project, true);
                     true
                 }
                 Some(Target::Code(..)) => true,
@@ -207,16 +196,17 @@ impl Reader {
     }
 
     /// Reads the files that a shell script runs, and notes the other programs whose answer becomes its own.
-    fn shell_script(&mut self, text: &str, beside: &Path) {
+    fn shell_script(&mut self, text: &str, beside: &Path, is_started: bool) {
         let script = Script::parse(text);
         let is_function = |name: &str| {
             text.contains(&format!("{name}()")) || text.contains(&format!("function {name}"))
         };
         for (index, command) in script.commands.iter().enumerate() {
-            let is_found = self.files_among(command, beside)
+            let is_found = self.files_among(command, beside, is_started)
                 || matches!(target(command), Some(Target::Code(..)));
             let is_last = index + 1 == script.commands.len();
-            if is_found || is_plain(command) {
+            if is_found || is_plain(command) || !is_started {
+                self.code.is_whole &= is_found || command.program() != "exec" || is_plain(command);
                 continue;
             }
             if command.program() == "exec" {
@@ -228,7 +218,7 @@ impl Reader {
     }
 
     /// Reads the files of code that a command names, and says whether there is one.
-    fn files_among(&mut self, command: &Command, beside: &Path) -> bool {
+    fn files_among(&mut self, command: &Command, beside: &Path, is_started: bool) -> bool {
         let runs = match target(command) {
             Some(Target::File(word, ..)) => Some(word.span.clone()),
             _ => None,
@@ -243,7 +233,7 @@ impl Reader {
                 let whole = whole.filter(|path| path.is_file());
                 if let Some(path) = whole.or_else(|| self.find(end.trim_start_matches('/'), beside))
                 {
-                    self.file(path);
+                    self.file(path, is_started);
                     found = true;
                 }
             }
@@ -270,30 +260,91 @@ impl Reader {
         spellings.find(|path| path.is_file())
     }
 
-    fn file(&mut self, path: PathBuf) {
-        if !self.code.files.insert(path.clone()) {
+    fn file(&mut self, path: PathBuf, is_started: bool) {
+        let is_newly_started = is_started && self.code.started.insert(path.clone());
+        if !self.code.files.insert(path.clone()) && !is_newly_started {
             return;
         }
-        let bytes = (self.code.files.len() <= MAX_FILES).then(|| disk::read(&path, MAX_BYTES).ok());
-        let Some(bytes) = bytes.flatten().filter(|bytes| !bytes.contains(&0)) else {
+        // A large library must not use up the limit before the hook's own script is read.
+        let may_read = is_started || self.code.files.len() <= MAX_FILES;
+        let Some(file) =
+            (may_read && self.code.started.len() <= MAX_FILES).then(|| File::read(&path)).flatten()
+        else {
             return self.code.is_whole = false;
         };
-        let text = String::from_utf8_lossy(&bytes);
         let beside = path.parent().unwrap_or(&path);
+        let new: Vec<_> =
+            file.words.iter().filter(|word| !self.code.words.contains(*word)).cloned().collect();
+        self.code.words.extend(new);
+        if matches!(file.language, Some(Language::Posix | Language::Bash)) {
+            return self.shell_script(&file.text, beside, is_started);
+        }
+        for (name, is_import) in &file.named {
+            let Some(found) = self.find(name, beside) else { continue };
+            if *is_import {
+                self.code.imports.entry(path.clone()).or_default().insert(found.clone());
+            }
+            // A runner may know the names of all the scripts that it can be given.
+            self.file(found, is_started && !is_import && !self.code.has_runner);
+        }
+    }
+}
+
+/// What one file of code holds.
+struct File {
+    text: String,
+    language: Option<Language>,
+    words: BTreeSet<String>,
+    /// The files that it may name, each with whether that is in an import.
+    named: BTreeSet<(String, bool)>,
+}
+
+impl File {
+    /// Many hooks may share a file, so its words are collected once for each text that it has.
+    fn read(path: &Path) -> Option<Arc<Self>> {
+        static READ: LazyLock<Mutex<HashMap<PathBuf, Arc<File>>>> = LazyLock::new(Mutex::default);
+        let read = || READ.lock().unwrap_or_else(PoisonError::into_inner);
+        let bytes = disk::read(path, MAX_BYTES).ok().filter(|bytes| !bytes.contains(&0))?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        if let Some(known) = read().get(path).filter(|known| known.text == text) {
+            return Some(Arc::clone(known));
+        }
+        let language =
+            Language::of_first_line(&text).or(Language::of_suffix(&path.to_string_lossy()));
         let is_comment =
             |line: &&str| ["#", "//", "* ", "/**"].iter().any(|one| line.starts_with(one));
-        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
-        lines.iter().for_each(|line| self.add(line));
-        match Language::of_first_line(&text).or(Language::of_suffix(&path.to_string_lossy())) {
-            Some(Language::Posix | Language::Bash) => self.shell_script(&text, beside),
-            language => {
-                let names = |line: &&str| match language {
-                    Some(Language::Python) => python_modules(line),
-                    _ => relative_paths(line),
-                };
-                for name in lines.iter().flat_map(names).collect::<BTreeSet<_>>() {
-                    self.find(&name, beside).into_iter().for_each(|path| self.file(path));
+        let mut words = BTreeSet::new();
+        let mut named = BTreeSet::new();
+        for line in text.lines().map(str::trim).filter(|line| !is_comment(line)) {
+            add_words(&mut words, line);
+            match language {
+                Some(Language::Python) => {
+                    named.extend(python_modules(line).into_iter().map(|name| (name, true)))
                 }
+                _ => named.extend(relative_paths(line)),
+            }
+        }
+        let file = Arc::new(Self { text, language, words, named });
+        read().insert(path.into(), Arc::clone(&file));
+        Some(file)
+    }
+}
+
+fn add_words(words: &mut BTreeSet<String>, text: &str) {
+    // As a bare word it is a keyword of many languages.
+    let spellings = [r#""async""#, r#""async\""#, "'async'", "async: true", "async:true"];
+    if text.contains("async") && spellings.iter().any(|key| text.contains(key)) {
+        words.insert(ASYNC_KEY.into());
+    }
+    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    for word in text.split(|c| !in_word(c)).filter(|word| !word.is_empty()) {
+        // `best-effort` is prose, and `${NAME-x}` a variable with its default.
+        let is_prose = |part: &&str| part.bytes().all(|byte| byte.is_ascii_lowercase());
+        let parts = word.split('-').filter(|part| !part.is_empty());
+        let is_alone = parts.clone().count() == 1;
+        for part in parts.filter(|part| is_alone || !is_prose(part)) {
+            if !words.contains(part) {
+                words.insert(part.into());
             }
         }
     }
@@ -329,12 +380,13 @@ fn python_modules(line: &str) -> Vec<String> {
     }
 }
 
-/// The strings in a line that name a file of code, or that start with `./` in an import.
-fn relative_paths(line: &str) -> Vec<String> {
+/// The strings in a line that name a file of code, or that start with `./` in an import. Each comes
+/// with whether the line imports.
+fn relative_paths(line: &str) -> Vec<(String, bool)> {
     let imports = ["import", "require", "from"].iter().any(|word| line.contains(word));
     let is_path = |text: &&str| {
         let is_relative = text.starts_with("./") || text.starts_with("../");
         !text.contains(' ') && (imports && is_relative || Language::of_suffix(text).is_some())
     };
-    line.split(['"', '\'', '`']).filter(is_path).map(String::from).collect()
+    line.split(['"', '\'', '`']).filter(is_path).map(|name| (name.into(), imports)).collect()
 }

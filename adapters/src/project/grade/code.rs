@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use hookspan_core::{
-    Effect, HandlerKind, Hook, OnFailure, Places,
+    Effect, EventKind, HandlerKind, Hook, OnFailure, Places,
     adapter::{EventSpec, Listener},
 };
 
@@ -133,9 +133,14 @@ impl<'a> HandlerCode<'a> {
     /// Whether the handler can stop or change what happens on the event `spec`. One that only
     /// approves cannot: without it nothing more gets through.
     pub(super) fn is_gate(&self, spec: &EventSpec) -> bool {
+        // While the user is asked, a change comes only with an approval.
+        let approves = |effect| {
+            effect == Effect::Allow
+                || effect == Effect::Rewrite && spec.kind == EventKind::PermissionAsked
+        };
         let effects = spec.effects.iter().copied();
-        let mut gating = effects
-            .filter(|&effect| effect.gates() && effect != Effect::Allow && self.may(effect, spec));
+        let mut gating =
+            effects.filter(|&effect| effect.gates() && !approves(effect) && self.may(effect, spec));
         if self.hook.handler.kind() != HandlerKind::Command {
             return gating.next().is_some();
         }
@@ -144,7 +149,7 @@ impl<'a> HandlerCode<'a> {
         gating.any(|effect| match effect {
             _ if !self.answers(effect, spec).is_empty() => true,
             Effect::Block | Effect::KeepGoing => may_hide(),
-            _ => self.code().is_none_or(|code| !code.is_whole),
+            _ => self.code().is_none_or(|code| !code.is_whole) && !self.unread().is_empty(),
         })
     }
 }

@@ -1,6 +1,9 @@
 //! Follows the value of a field through variables, to the places where it decides something.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use super::FieldRead;
 
@@ -15,7 +18,7 @@ pub(super) enum Sink {
     Variable(String),
 }
 
-/// Variables of one name count as one, throughout a file.
+/// Variables of one name count as one, throughout a function at the top of the file.
 #[derive(Default)]
 pub(super) struct Flow {
     reads: Vec<(FieldRead, Sink, usize)>,
@@ -31,22 +34,37 @@ impl Flow {
     }
 
     pub(super) fn use_variable(&mut self, name: &str, sink: &Sink, at: usize) {
-        const MOST_USES: usize = 20;
-        let uses = self.uses.entry(name.into()).or_default();
-        if *sink != Sink::Record && uses.len() < MOST_USES {
-            uses.push((sink.clone(), at));
+        if *sink != Sink::Record {
+            self.uses.entry(name.into()).or_default().push((sink.clone(), at));
         }
     }
 
-    pub(super) fn into_reads(mut self) -> Vec<FieldRead> {
-        let reads = std::mem::take(&mut self.reads).into_iter();
-        reads
-            .map(|(read, sink, at)| FieldRead { decisions: self.decisions(&sink, at), ..read })
-            .collect()
+    /// A variable that is set within one of `blocks`, which are in order, does not reach beyond it.
+    pub(super) fn into_reads(mut self, blocks: &[Range<usize>]) -> Vec<FieldRead> {
+        self.uses.values_mut().for_each(|uses| uses.sort_by_key(|(_, at)| *at));
+        let follow = |(read, sink, at): (FieldRead, Sink, usize)| {
+            let block = blocks.get(blocks.partition_point(|block| block.end <= at));
+            let within =
+                block.filter(|block| block.contains(&at)).cloned().unwrap_or(0..usize::MAX);
+            FieldRead { decisions: self.decisions(&sink, at, &within), ..read }
+        };
+        let reads = self.reads.iter().cloned();
+        reads.map(follow).collect()
+    }
+
+    fn uses_within(
+        &self,
+        name: &str,
+        within: &Range<usize>,
+    ) -> impl Iterator<Item = &(Sink, usize)> {
+        const MOST_USES: usize = 20;
+        let uses = self.uses.get(name).map_or(&[][..], Vec::as_slice);
+        let from = |offset| uses.partition_point(|(_, at)| *at < offset);
+        uses[from(within.start)..from(within.end)].iter().take(MOST_USES)
     }
 
     /// The decisions that a value reaches through the fewest variables.
-    fn decisions(&self, sink: &Sink, at: usize) -> Vec<usize> {
+    fn decisions(&self, sink: &Sink, at: usize, within: &Range<usize>) -> Vec<usize> {
         const MOST_VARIABLES: usize = 3;
         let mut reached = vec![(sink, at)];
         let mut followed = HashSet::new();
@@ -57,7 +75,9 @@ impl Flow {
                 return places;
             }
             let uses = reached.into_iter().filter_map(|(sink, _)| match sink {
-                Sink::Variable(name) if followed.insert(name) => self.uses.get(name),
+                Sink::Variable(name) if followed.insert(name) => {
+                    Some(self.uses_within(name, within))
+                }
                 _ => None,
             });
             reached = uses.flatten().map(|(sink, at)| (sink, *at)).collect();

@@ -11,7 +11,7 @@ use oxc_span::{GetSpan, SourceType};
 use super::{
     Outline, Pair,
     flow::{Flow, Sink},
-    is_prose, is_recorder, names_a_status,
+    is_optional_text, is_prose, is_recorder, names_a_status,
 };
 use crate::syntax::code;
 
@@ -21,7 +21,8 @@ pub(super) fn read(text: &str) -> Option<Outline> {
         let mut reader = Reader { text, ..Reader::default() };
         reader.visit_program(&parsed.program);
         let is_lost = parsed.program.body.is_empty() && !parsed.diagnostics.is_empty();
-        (!is_lost).then(|| reader.outline.finish(reader.flow))
+        let statements = parsed.program.body.iter().map(|one| start(one)..one.span().end as usize);
+        (!is_lost).then(|| reader.outline.finish(reader.flow, text, statements))
     });
     outline.ok().flatten()
 }
@@ -169,7 +170,7 @@ impl<'a> Visit<'a> for Reader<'_> {
             }
             _ => {}
         }
-        self.outline.calls.push(name.into());
+        self.outline.calls.push((name.into(), start(call)));
         self.visit_expression(method.map_or(&call.callee, |(owner, _)| owner));
         let sink = if is_recorder(name) { Sink::Record } else { self.sink.clone() };
         self.with_sink(sink, |reader| reader.visit_arguments(&call.arguments));
@@ -196,7 +197,10 @@ impl<'a> Visit<'a> for Reader<'_> {
                 self.outline.words.truncate(known);
             }
             Expression::ConditionalExpression(choice) => {
-                self.with_sink(Sink::Decision, |reader| reader.visit_expression(&choice.test));
+                let branches = [&choice.consequent, &choice.alternate].map(|one| self.source(one));
+                let sink =
+                    if is_optional_text(branches) { self.sink.clone() } else { Sink::Decision };
+                self.with_sink(sink, |reader| reader.visit_expression(&choice.test));
                 self.visit_expression(&choice.consequent);
                 self.visit_expression(&choice.alternate);
             }

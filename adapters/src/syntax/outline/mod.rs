@@ -8,7 +8,7 @@ mod javascript;
 mod python;
 mod shell;
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
@@ -27,13 +27,15 @@ pub(crate) struct Outline {
     /// Where a 2 is returned or stored, which counts if some exit's status is computed.
     pub twos: Vec<usize>,
     pub computes_status: bool,
-    /// Whether it exits with a status that another process, or arithmetic, has given it.
-    pub has_foreign_status: bool,
+    /// The exits with a status that another process, or arithmetic, has given it.
+    pub foreign_exits: Vec<usize>,
     /// Where it prints plain text on stdout.
     pub prints: Vec<usize>,
     /// The last part of the name of each function that it calls.
-    pub calls: Vec<String>,
+    pub calls: Vec<(String, usize)>,
     pub reads: Vec<FieldRead>,
+    /// The functions, classes and constants at its top, each with its name.
+    pub definitions: Vec<(String, Range<usize>)>,
 }
 
 #[derive(Debug)]
@@ -45,7 +47,7 @@ pub(crate) struct Pair {
 }
 
 /// A read of `owner.key`, in any spelling.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct FieldRead {
     /// As written. It is empty for a field at the top of a shell script's input.
     pub owner: String,
@@ -55,6 +57,9 @@ pub(crate) struct FieldRead {
 }
 
 impl Outline {
+    /// The name of a definition that any import of its file may use.
+    pub(crate) const DEFAULT_EXPORT: &str = "(default)";
+
     /// `None` if the text exceeds a limit or does not parse.
     pub(crate) fn read(text: &str, language: Language) -> Option<Self> {
         match language {
@@ -93,15 +98,46 @@ impl Outline {
             self.exits_with_2.push(at);
         } else if status.parse::<u8>().is_err() {
             self.computes_status = true;
-            self.has_foreign_status |=
-                status == "code" || FOREIGN.iter().any(|mark| status.contains(mark));
+            let is_foreign = status == "code" || FOREIGN.iter().any(|mark| status.contains(mark));
+            self.foreign_exits.extend(is_foreign.then_some(at));
         }
     }
 
-    fn finish(mut self, flow: Flow) -> Self {
-        self.reads = flow.into_reads();
+    /// `statements` are those at the top of `text`.
+    fn finish(
+        mut self,
+        flow: Flow,
+        text: &str,
+        statements: impl Iterator<Item = Range<usize>>,
+    ) -> Self {
+        let named =
+            statements.filter_map(|span| Some((defined_name(text.get(span.clone())?)?, span)));
+        self.definitions = named.collect();
+        let is_block = |span: &&Range<usize>| text[(*span).clone()].lines().nth(2).is_some();
+        let blocks: Vec<_> =
+            self.definitions.iter().map(|(_, span)| span).filter(is_block).cloned().collect();
+        self.reads = flow.into_reads(&blocks);
         self
     }
+}
+
+/// The name that a statement of Python or JavaScript defines.
+fn defined_name(statement: &str) -> Option<String> {
+    static DEFINITION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let keyword = r"(?:@.*\n\s*)*(?:export\s+)?(?:async\s+)?(?:function\*?|class|const|let|var|def)\s+(\w+)";
+        Regex::new(&format!(
+            r"\A(?:{keyword}|(?:(?:module\.)?exports\.)?(\w+)\s*(?::[^=\n]+)?=[^=])"
+        ))
+        .ok()
+    });
+    let whole_module = statement
+        .strip_prefix("module.exports =")
+        .is_some_and(|value| !value.trim_start().starts_with('{'));
+    if whole_module || statement.starts_with("export default") {
+        return Some(Outline::DEFAULT_EXPORT.into());
+    }
+    let found = DEFINITION.as_ref()?.captures(statement)?;
+    Some(found.get(1).or(found.get(2))?.as_str().into())
 }
 
 /// Whether a function of this name only writes its arguments down.
@@ -112,6 +148,13 @@ fn is_recorder(callee: &str) -> bool {
     ];
     let callee = callee.to_lowercase();
     PARTS.iter().any(|part| callee.contains(part))
+}
+
+/// Whether the two branches of a choice only add a few words to a message, or leave them out.
+fn is_optional_text(branches: [&str; 2]) -> bool {
+    let is_empty = |branch: &&str| matches!(*branch, "''" | "\"\"");
+    let is_words = |branch: &&str| branch.starts_with(['"', '\'', '`']) && branch.contains(' ');
+    branches.iter().any(is_empty) && branches.iter().any(is_words)
 }
 
 /// Whether a variable or key of this name may hold an exit status.
@@ -145,6 +188,7 @@ mod tests {
             (JavaScript, "const { permission_mode } = data; log({ permission_mode })"),
             (JavaScript, "interface Input { permission_mode: string }"),
             (JavaScript, "entry.mode = data.permission_mode || 'none'"),
+            (JavaScript, "const note = data.permission_mode ? ' (set)' : ''; say(`Done${note}`)"),
             (Bash, "MODE=$(jq -r .permission_mode)\necho \"$MODE\" >> log"),
             (Bash, "jq -c '{mode: .permission_mode}' >> log"),
             (Bash, "# [ $(jq -r .permission_mode) = plan ]"),

@@ -9,15 +9,16 @@ use ruff_text_size::Ranged;
 use super::{
     Outline, Pair,
     flow::{Flow, Sink},
-    is_prose, is_recorder, names_a_status,
+    is_optional_text, is_prose, is_recorder, names_a_status,
 };
 use crate::syntax::code;
 
 pub(super) fn read(text: &str) -> Option<Outline> {
     let outline = code::python(text, |text, parsed| {
         let mut reader = Reader { text, ..Reader::default() };
-        reader.visit_body(parsed.ok()?);
-        Some(reader.outline.finish(reader.flow))
+        let body = parsed.ok()?;
+        reader.visit_body(body);
+        Some(reader.outline.finish(reader.flow, text, body.iter().map(|one| one.range().into())))
     });
     outline.ok().flatten()
 }
@@ -109,9 +110,9 @@ impl<'a> Reader<'a> {
         {
             self.flow.read(self.source(&method.value), key, &self.sink, start(call));
         }
-        self.outline
-            .calls
-            .extend((method.is_some() || call.func.is_name_expr()).then(|| name.into()));
+        self.outline.calls.extend(
+            (method.is_some() || call.func.is_name_expr()).then(|| (name.into(), start(call))),
+        );
         self.visit_expr(method.map_or(&call.func, |method| &method.value));
         let sink = if is_recorder(name) { Sink::Record } else { self.sink.clone() };
         for argument in &call.arguments.args {
@@ -179,7 +180,10 @@ impl<'a> Visitor<'a> for Reader<'a> {
                 self.outline.words.truncate(known);
             }
             Expr::If(choice) => {
-                self.visit_into(Sink::Decision, &choice.test);
+                let branches = [&choice.body, &choice.orelse].map(|one| self.source(one));
+                let sink =
+                    if is_optional_text(branches) { self.sink.clone() } else { Sink::Decision };
+                self.visit_into(sink, &choice.test);
                 self.visit_expr(&choice.body);
                 self.visit_expr(&choice.orelse);
             }

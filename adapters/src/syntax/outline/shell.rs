@@ -41,7 +41,12 @@ pub(super) fn read(text: &str) -> Outline {
             }
         }
     }
-    outline.finish(flow)
+    // The words before the first pattern of a `case` on one line are in no command.
+    let is_tested = |at: usize| text[..at].trim_end_matches(['"', ' ']).ends_with("case");
+    for variable in script.variables.iter().filter(|variable| is_tested(variable.span.start)) {
+        flow.use_variable(&variable.name, &Sink::Decision, variable.span.start);
+    }
+    outline.finish(flow, text, std::iter::empty())
 }
 
 fn all_words(command: &Command) -> impl Iterator<Item = &Word> {
@@ -107,8 +112,9 @@ fn add_effects(outline: &mut Outline, command: &Command, text: &str) {
     for word in all_words(command).filter(|word| assignment(command, word).is_some()) {
         let value = &text[word.span.clone()];
         outline.twos.extend(value.ends_with("=2").then_some(word.span.start));
-        outline.has_foreign_status |=
+        let is_passed_on =
             value.ends_with("=$?") && ["exit $", "exit \"$"].iter().any(|exit| text.contains(exit));
+        outline.foreign_exits.extend(is_passed_on.then_some(word.span.start));
     }
 }
 

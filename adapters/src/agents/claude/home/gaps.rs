@@ -128,8 +128,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
     }
     match &hook.handler {
         Handler::Command { .. } => {
-            let code = code::read(hook, places);
-            let secret = secret_option(hook, &code.words, places);
+            let secret = secret_option(hook, places);
             losses.extend(secret.map(|name| (&capabilities::PLUGIN_OPTION, name)));
         }
         Handler::McpTool { server, .. } => {
@@ -147,7 +146,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
 }
 
 /// An option that the hook may read and that Claude Code keeps with the user's credentials.
-fn secret_option(hook: &Hook, words: &BTreeSet<String>, places: &Places) -> Option<String> {
+fn secret_option(hook: &Hook, places: &Places) -> Option<String> {
     let plugin = hook.origin.plugin.as_ref()?;
     let manifest = document::load(&places.resolve(&plugin.root).join(plugins::MANIFEST))?;
     let declared = manifest.root.get("userConfig")?.members();
@@ -155,6 +154,7 @@ fn secret_option(hook: &Hook, words: &BTreeSet<String>, places: &Places) -> Opti
         option.get("sensitive").and_then(Node::scalar).is_some_and(|on| *on == true)
     };
     let secrets = declared.iter().filter(|option| is_sensitive(&option.value));
+    let words = code::read(hook, places).words;
     let run_settings = RunSettings::load(places);
     let set = run_settings.options(plugin);
     let is_lost = |name: &&String| {
