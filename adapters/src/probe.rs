@@ -19,7 +19,7 @@ pub fn output(scope: Scope) -> String {
     format!("hookspan probe {scope}")
 }
 
-/// The reason with which the bridge of `scope` refuses.
+/// The reason with which the bridge of `scope` refuses. It has no full stop, since an agent may drop one.
 pub fn refusal(scope: Scope) -> String {
-    format!("hookspan: the {scope} bridge refuses everything while {VARIABLE} is set.")
+    format!("hookspan: the {scope} bridge refuses everything while {VARIABLE} is set")
 }

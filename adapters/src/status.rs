@@ -73,7 +73,10 @@ pub fn status(places: &Places, hosts: &[System]) -> Vec<Status> {
 pub fn bridged_scopes(places: &Places, host: System) -> Vec<(Scope, Option<PathBuf>)> {
     let is_bridged = |&scope: &Scope| match Manifest::load(places, host, scope) {
         Ok(Some(manifest)) if manifest.carries_hooks() => true,
-        _ => inspect(places, host, scope, false).is_some(),
+        _ => {
+            inspect(places, host, scope, false).is_some()
+                || worktree::first_bridge(host, scope, places).is_some()
+        }
     };
     let scopes = Scope::ALL.iter().copied().filter(is_bridged);
     scopes.map(|scope| (scope, own_binary(places, scope).or_else(find_binary))).collect()

@@ -192,6 +192,7 @@ fn run_text(run: &Run) -> String {
             field("stdout", stdout) + &field("stderr", stderr),
         ),
         Some(Reply::Text(text)) => ("answered".into(), field("reply", text)),
+        Some(Reply::Matched) => ("matched".into(), String::new()),
         Some(Reply::Failed(failure)) => (harmless(&failure.to_string()), String::new()),
         _ => (
             "ran".into(),

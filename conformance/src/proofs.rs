@@ -37,6 +37,7 @@ const PROOFS: &str = "
     claude-invalid-json             claude/loading/comment-drops-the-file
     claude-invalid-plugin           claude/dead/plugin-path-without-a-dot
     claude-invalid-regex            claude/matchers/invalid-regex-matches-nothing
+    claude-invalid-rule             claude/rules/invalid-rule-is-skipped-alone
     claude-invalid-setting          claude/loading/wrong-setting-drops-the-file
     claude-missing-script           claude/dead/missing-script
     claude-missing-wrapper          claude/dead/event-outside-hooks

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::process::{Command, ExitStatus};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
@@ -75,6 +75,20 @@ impl Terminal {
                 read == 0
             };
         if ended { Err(Fault::Quit(format!("the subject ended before {awaited}"))) } else { Ok(()) }
+    }
+
+    /// Watches until `done`, for at most `limit`. Returns whether that happened.
+    pub(crate) fn watch_until(
+        &mut self,
+        limit: Duration,
+        awaited: &str,
+        done: impl Fn(&Screen) -> bool,
+    ) -> Result<bool, Fault> {
+        let start = Instant::now();
+        while !done(&self.screen) && start.elapsed() <= limit {
+            self.watch(awaited)?;
+        }
+        Ok(done(&self.screen))
     }
 
     pub(crate) fn wait_for(&mut self, text: &str) -> Result<(), Fault> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Fields, Origin, System, json::is_default};
 
-/// One handler in a settings file, or one module with all the handlers that it registers.
+/// One handler or permission rule in a settings file, or one module with all the handlers that it registers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hook {
@@ -58,6 +58,14 @@ impl Hook {
     pub fn module(&self) -> Option<&Module> {
         match &self.handler {
             Handler::TypeScript(module) | Handler::Python(module) => Some(module),
+            _ => None,
+        }
+    }
+
+    /// The permission rule that this hook is, if it is one.
+    pub fn rule(&self) -> Option<(RuleList, &str)> {
+        match &self.handler {
+            Handler::Permission { list, rule } => Some((*list, rule)),
             _ => None,
         }
     }
@@ -125,6 +133,33 @@ pub enum Handler {
     /// An omp module.
     #[serde(rename = "typescript")]
     TypeScript(Module),
+    /// A permission rule. Nothing is started: hookspan tests it against each call.
+    Permission {
+        /// What happens to a call that matches.
+        list: RuleList,
+        /// The rule as written, such as `Read(.env)`.
+        rule: String,
+    },
+}
+
+/// The lists of permission rules that hookspan carries. A rule that allows would loosen the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RuleList {
+    /// The call is refused.
+    Deny,
+    /// The user is asked first.
+    Ask,
+}
+
+impl RuleList {
+    /// The name in settings and reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            RuleList::Deny => "deny",
+            RuleList::Ask => "ask",
+        }
+    }
 }
 
 /// A [`Handler`] without its fields.
@@ -138,6 +173,7 @@ pub enum HandlerKind {
     McpTool,
     Python,
     TypeScript,
+    Permission,
 }
 
 impl Handler {
@@ -151,6 +187,7 @@ impl Handler {
             Handler::McpTool { .. } => HandlerKind::McpTool,
             Handler::Python(_) => HandlerKind::Python,
             Handler::TypeScript(_) => HandlerKind::TypeScript,
+            Handler::Permission { .. } => HandlerKind::Permission,
         }
     }
 
@@ -166,6 +203,7 @@ impl Handler {
             Handler::Agent { prompt, .. } => format!("agent: {prompt}"),
             Handler::McpTool { server, tool, .. } => format!("mcp: {server} {tool}"),
             Handler::Python(module) | Handler::TypeScript(module) => module.path.clone(),
+            Handler::Permission { list, rule } => format!("{} {rule}", list.name()),
         }
     }
 
@@ -196,6 +234,8 @@ impl Handler {
             Handler::Http { .. } => "http",
             Handler::Prompt { .. } => "prompt",
             Handler::Agent { .. } => "agent",
+            Handler::Permission { list: RuleList::Deny, .. } => "deny-rule",
+            Handler::Permission { list: RuleList::Ask, .. } => "ask-rule",
             _ => &summary,
         };
         path.rsplit('/').next().unwrap_or(path).into()

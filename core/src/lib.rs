@@ -50,7 +50,7 @@ pub use diagnostic::Fault;
 pub use diagnostic::{Diagnostic, Fix, Position, Rule, Severity};
 pub use event::{Event, Payload, Session, Subagent};
 pub use event_kind::EventKind;
-pub use hook::{Handler, HandlerKind, Hook, Module, OnFailure, Options};
+pub use hook::{Handler, HandlerKind, Hook, Module, OnFailure, Options, RuleList};
 #[doc(hidden)]
 pub use loss::{Grade, Loss};
 pub use matcher::{Matcher, MatcherError};

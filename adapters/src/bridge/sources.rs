@@ -146,9 +146,9 @@ impl Sources {
         };
         self.hooks = hooks.clone().into();
         self.losses.clear();
-        if hooks.iter().any(|hook| hook.module().is_none()) {
-            for mut hook in later_hooks(address).into_iter().filter(|hook| hook.module().is_none())
-            {
+        let is_handler = |hook: &Hook| hook.module().is_none() && hook.rule().is_none();
+        if hooks.iter().any(is_handler) {
+            for mut hook in later_hooks(address).into_iter().filter(is_handler) {
                 hook.runs_elsewhere = true;
                 hooks.push(hook);
             }

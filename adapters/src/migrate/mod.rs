@@ -43,6 +43,8 @@ use crate::{
 const HOME_COPIES: &str = "_home";
 const ROOT_COPIES: &str = "_root";
 
+const ALLOW_RULES_STAY: &str = "The `deny` and `ask` rules are carried. `allow` rules are not, since they would loosen the other agents.";
+
 /// Where a migration takes its hooks from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -78,7 +80,7 @@ pub struct Plan {
     pub rows: Vec<Row>,
     /// Hooks of other scopes, which are not migrated.
     pub staying: Vec<Hook>,
-    /// Permission rules and other protections that no bridge carries.
+    /// The protections that no bridge carries.
     pub unbridged: Vec<UnbridgedGuard>,
     /// Hooks that are configured but do not load at home.
     pub dead: Vec<DeadHook>,
@@ -305,6 +307,9 @@ fn finish(plan: &mut Plan, places: &Places, scope: Scope) -> Result<(), Fault> {
         plan.rows.iter().filter(|row| row.hook.system != row.target).map(|row| &row.hook).collect();
     if !is_bridged.is_empty() {
         plan.warnings.extend(health::missing_programs(places, scope, is_bridged, find_runtime));
+    }
+    if plan.rows.iter().any(|row| row.hook.rule().is_some()) {
+        plan.notes.push(ALLOW_RULES_STAY.into());
     }
     plan.rows.sort_by_key(|row| std::cmp::Reverse((row.is_finding(), row.grade(), row.gate)));
     plan.finalize()?;

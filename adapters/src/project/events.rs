@@ -34,6 +34,10 @@ pub(crate) fn needed(row: &Row) -> Vec<EventKind> {
         kinds.retain(|&kind| kind != EventKind::History);
         kinds.extend(stand_ins);
     }
+    if adapter(row.hook.system).hides_files(&row.hook) {
+        let results = [EventKind::AfterTool, EventKind::ToolFailed];
+        kinds.extend(results.into_iter().filter(|&kind| host.event(kind).is_some()));
+    }
     // A module's worker ends with the session.
     kinds.extend(module.map(|_| EventKind::SessionEnd));
     kinds
@@ -89,7 +93,10 @@ pub(crate) fn unregistered(
 
 /// Whether a hook that runs after a call may keep the result from the model.
 fn may_redact(row: &Row, places: &Places) -> bool {
-    let Some(settings) = adapter(row.hook.system).settings() else { return true };
+    let home = adapter(row.hook.system);
+    let Some(settings) = home.settings().filter(|_| !home.hides_files(&row.hook)) else {
+        return true;
+    };
     let hiding = settings.answer_words().hide_result;
     settings
         .words(&row.hook, places)

@@ -33,7 +33,7 @@ pub struct Inventory {
     /// Where hooks were looked for.
     #[doc(hidden)]
     pub searched: Vec<SearchedPath>,
-    /// Permission rules and other protections that no bridge carries.
+    /// The protections that no bridge carries.
     #[doc(hidden)]
     pub unbridged: Vec<UnbridgedGuard>,
     /// Why a detached copy that a bridge follows cannot be read.
@@ -175,7 +175,8 @@ impl Inventory {
         let mut inventory =
             Self { unbridged: super::other_agents::hooks(places), ..Self::default() };
         for &system in systems {
-            inventory.add_home(places, system, selection, None, system);
+            let reading = adapter(system).read(places, selection);
+            inventory.absorb(reading, None, &Location::Home(selection.clone()), &[system]);
         }
         for &host in systems {
             for &scope in Scope::ALL {
@@ -185,8 +186,8 @@ impl Inventory {
                     let again = |system: &System, linked: &mut Selection| {
                         is_plain && linked == selection && systems.contains(system)
                     };
-                    for (system, _) in manifest.links.extract_if(.., again) {
-                        inventory.share(system, scope, selection, host);
+                    for (system, _) in Vec::from_iter(manifest.links.extract_if(.., again)) {
+                        inventory.share(system, selection, &manifest);
                     }
                     manifest.follows.clear();
                     inventory.add_bridge(places, &manifest, false);
@@ -236,12 +237,15 @@ impl Inventory {
         self.broken_copy.clone().or_else(first)
     }
 
-    /// Notes that `host` too loads the hooks that `selection` has found at `system`'s home.
-    fn share(&mut self, system: System, scope: Scope, selection: &Selection, host: System) {
+    /// Notes that a bridge's host too loads the hooks that `selection` has found at `system`'s home.
+    fn share(&mut self, system: System, selection: &Selection, manifest: &Manifest) {
         for Found { hook, loaded_by, location } in &mut self.hooks {
             let at_home = matches!(location, Location::Home(by) if by == selection);
-            if at_home && (hook.system, hook.origin.scope) == (system, scope) {
-                loaded_by.insert(host);
+            if at_home
+                && (hook.system, hook.origin.scope) == (system, manifest.scope)
+                && manifest.carries(hook)
+            {
+                loaded_by.insert(manifest.host);
             }
         }
     }
@@ -251,7 +255,14 @@ impl Inventory {
             let mut selection = selection.clone();
             selection.scope = Some(manifest.scope);
             selection.at_hook_time = at_hook_time;
-            self.add_home(places, system, &selection, Some(manifest.scope), manifest.host);
+            let mut reading = adapter(system).read(places, &selection);
+            reading.hooks.retain(|hook| manifest.carries(hook));
+            self.absorb(
+                reading,
+                Some(manifest.scope),
+                &Location::Home(selection),
+                &[manifest.host],
+            );
         }
         if !manifest.follows.is_empty() {
             self.broken_copy = self.add_copy(places, manifest).err();
@@ -271,18 +282,6 @@ impl Inventory {
             self.absorb(reading, None, &Location::Copy(part.into()), &[manifest.host]);
         }
         Ok(())
-    }
-
-    fn add_home(
-        &mut self,
-        places: &Places,
-        system: System,
-        selection: &Selection,
-        only: Option<Scope>,
-        agent: System,
-    ) {
-        let reading = adapter(system).read(places, selection);
-        self.absorb(reading, only, &Location::Home(selection.clone()), &[agent]);
     }
 
     /// Adds a reading whose hooks `agents` load. With `only`, it adds just that scope.

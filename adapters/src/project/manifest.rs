@@ -260,6 +260,12 @@ impl Manifest {
         self.revision > 0 && self.events.is_none()
     }
 
+    /// Whether the bridge tests `hook`, which one of its links leads to. Permission rules came with
+    /// revision 2. An older bridge is not registered for them, and takes them up with `migrate`.
+    pub(crate) fn carries(&self, hook: &Hook) -> bool {
+        self.revision >= 2 || hook.rule().is_none()
+    }
+
     /// Whether there is anything for a registration to run.
     pub(crate) fn carries_hooks(&self) -> bool {
         self.systems().next().is_some()

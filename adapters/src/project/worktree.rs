@@ -35,13 +35,19 @@ fn has_hooks(system: System, selection: &Selection, places: &Places) -> bool {
         || reading.problems.iter().any(|problem| problem.scope == Scope::Project)
 }
 
+/// The first checkout, if it bridges hooks that this worktree has too.
+pub(crate) fn first_bridge(host: System, scope: Scope, places: &Places) -> Option<Places> {
+    let first = first_checkout(scope, places)?;
+    let manifest = adapt(Manifest::load(&first, host, scope).ok()??, places);
+    manifest.carries_hooks().then_some(first)
+}
+
 /// A message if the first checkout bridges hooks that this worktree has too, but `host` does not call
 /// the bridge here.
 pub(crate) fn missing_bridge(host: System, scope: Scope, places: &Places) -> Option<String> {
-    let first = first_checkout(scope, places)?;
-    let manifest = adapt(Manifest::load(&first, host, scope).ok()??, places);
-    let is_called = || table(host).is_some_and(|table| (table.quirks.calls_first_checkout)(places));
-    (manifest.carries_hooks() && !is_called()).then(|| {
+    let first = first_bridge(host, scope, places)?;
+    let is_called = table(host).is_some_and(|table| (table.quirks.calls_first_checkout)(places));
+    (!is_called).then(|| {
         format!(
             "{} is in the first checkout, {}, and not in this worktree, so {} does not call hookspan here. Commit the bridge there and merge it into this branch, or run `hookspan migrate --to {host}` here.",
             manifest::path(host, scope),

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use hookspan_adapters::{Row, adapter};
-use hookspan_core::{Grade, Loss, System};
+use hookspan_core::{Grade, Hook, Loss, System};
 
 use super::Report;
 use crate::{
@@ -27,10 +27,21 @@ pub(super) fn totals(rows: &[Row]) -> String {
             paint(report::style(grade), &format!("{number} {}", grade.name()))
         };
         let shares: Vec<_> = grades.iter().map(share).collect();
-        let all = count(grades.values().sum(), "hook");
+        let of_target = rows.iter().filter(|row| row.target == target);
+        let all = hooks_and_rules(of_target.map(|row| &row.hook));
         format!("{}: {all} ({})\n", paint(BOLD, target.title()), shares.join(", "))
     };
     targets.into_iter().map(line).collect()
+}
+
+fn hooks_and_rules<'a>(all: impl Iterator<Item = &'a Hook>) -> String {
+    let (rules, hooks): (Vec<_>, Vec<_>) = all.partition(|hook| hook.rule().is_some());
+    let [of_hooks, of_rules] = [count(hooks.len(), "hook"), count(rules.len(), "permission rule")];
+    match (hooks.len(), rules.len()) {
+        (_, 0) => of_hooks,
+        (0, _) => of_rules,
+        _ => format!("{of_hooks} and {of_rules}"),
+    }
 }
 
 /// The losses for which `is_wanted` holds, each with its hooks, sorted by grade and then by frequency.
@@ -125,7 +136,7 @@ fn listed(texts: impl Iterator<Item = String>, most: usize) -> String {
 /// What is not migrated, and the notes about this migration. General notes about a host are left out.
 pub(super) fn remarks(report: &Report) -> String {
     let dead = report.dead.first().map(|first| {
-        let all = count(report.dead.len(), "hook");
+        let all = count(report.dead.len(), "item");
         format!(
             "Not loaded by their own agent either: {all}, such as {}. `hookspan check` says why.",
             first.origin
@@ -133,15 +144,16 @@ pub(super) fn remarks(report: &Report) -> String {
     });
     let scopes = report.staying.iter().map(|hook| format!("`--scope {}`", hook.origin.scope));
     let staying = (!report.staying.is_empty()).then(|| {
-        let all = count(report.staying.len(), "hook");
+        let all = hooks_and_rules(report.staying.iter());
         format!("Not migrated: {all} of another scope. Migrate with {} too.", listed(scopes, 2))
     });
     let (hooks, protections): (Vec<_>, Vec<_>) =
         report.unbridged.iter().partition(|one| one.hook_of.is_some());
     let files = protections.iter().map(|one| one.origin.file.clone());
-    let unbridged = (!protections.is_empty()).then(|| {
+    let unbridged = protections.first().map(|first| {
         let all = count(protections.len(), "protection");
-        format!("Not migrated: {all}, such as a permission rule, in {}.", listed(files, MOST_NAMED))
+        let what = output::clipped(&first.what, 60);
+        format!("Not migrated: {all} in {}, such as {what}.", listed(files, MOST_NAMED))
     });
     let foreign = hooks.first().map(|first| {
         let agents = listed(hooks.iter().filter_map(|one| one.agent_title()), System::ALL.len());

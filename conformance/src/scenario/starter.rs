@@ -87,8 +87,8 @@ pub(super) fn text(inventory: &Inventory, places: &Places) -> String {
     for pattern in &PATTERNS {
         let concerned = handlers.iter().filter(|(hook, listener)| {
             let home = adapter(hook.system);
-            let names = listener.tools.as_ref().map(|tools| tools.join("|"));
-            let matcher = Matcher::new(names.as_deref().or(hook.matcher.as_deref()));
+            let named = |tools: &Vec<String>| Matcher::new(Some(&tools.join("|")));
+            let matcher = listener.tools.as_ref().map_or_else(|| home.matcher(hook), named);
             home.events()
                 .iter()
                 .any(|spec| spec.name == listener.event && spec.kind == pattern.event)

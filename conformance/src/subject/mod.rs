@@ -2,7 +2,7 @@
 
 mod acp;
 mod agent;
-mod aru;
+pub(crate) mod aru;
 mod claude;
 mod codex;
 mod command;

@@ -15,9 +15,6 @@ use super::scratch::{Scratch, entries};
 use crate::error::Fault;
 use crate::process;
 
-/// The text of Aru's empty input box.
-pub(super) const ARU_IS_READY: &str = "Type a message";
-
 /// The name of the scripted model's provider.
 const PROVIDER: &str = "hookspan";
 
@@ -185,11 +182,19 @@ impl Start<'_> {
     fn opencode(&mut self) -> Result<(), Fault> {
         let real = self.scratch.real_folder("XDG_CONFIG_HOME", ".config");
         let folder = self.scratch.mirror(&real, "config", &["opencode"])?;
-        self.scratch.copy_settings(
+        let copy = self.scratch.copy_settings(
             &real.join("opencode"),
             "config/opencode",
             &["plugin", "plugins"],
         )?;
+        // In version 2, no later setting can add the scripted model to the person's list of providers.
+        for name in ["opencode.json", "opencode.jsonc", "config.json"] {
+            let Ok(text) = fs::read_to_string(copy.join(name)) else { continue };
+            let mut settings = read_settings(&text, &real.join("opencode"))?;
+            if settings.as_object_mut().and_then(|all| all.remove("enabled_providers")).is_some() {
+                fs::write(copy.join(name), settings.to_string())?;
+            }
+        }
         let places = self.trial.places;
         let given = places.var("OPENCODE_CONFIG_CONTENT").unwrap_or_default();
         let mut settings =

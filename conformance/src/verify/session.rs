@@ -18,14 +18,13 @@ use crate::Case;
 use crate::error::Fault;
 use crate::model::{Model, Script};
 use crate::process::{self, Group, Output, TICK};
+use crate::subject::aru::input_box::{self, EMPTY_BOX, RETYPE};
 use crate::subject::tools_of;
-use crate::terminal::Terminal;
+use crate::terminal::{Screen, Terminal};
 
 const USUAL_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Holds another time limit, in seconds.
 const TIME_LIMIT_VARIABLE: &str = "HOOKSPAN_VERIFY_SECONDS";
-/// Aru loses a key if its input box has no focus yet, so a line is typed again after this long.
-const RETYPE: Duration = Duration::from_secs(1);
 
 pub(super) struct Observed {
     /// What the model was told of each scope's call.
@@ -124,36 +123,21 @@ impl Session<'_> {
 
     fn in_terminal(&self, command: Command) -> Result<(), Fault> {
         let mut terminal = Terminal::start(command, self.deadline, &self.output)?;
-        while !terminal.screen.shows(agents::ARU_IS_READY) && !self.is_done()? {
+        while !terminal.screen.shows(EMPTY_BOX) && !self.is_done()? {
             terminal.watch("the input box")?;
         }
-        // Ctrl+U first takes away what an earlier try has typed.
-        let line = format!("\x15{}", probe::PROMPT);
-        self.repeat(&mut terminal, &line, |terminal| terminal.screen.shows(probe::PROMPT))?;
-        let is_blocked =
-            |terminal: &Terminal| BRIDGE_FAILURES.iter().any(|words| terminal.screen.shows(words));
+        input_box::catch_up(&mut terminal, usize::MAX)?;
+        input_box::paste(&mut terminal, probe::PROMPT)?;
         let has_asked = || !self.model.script().requests.is_empty();
-        self.repeat(&mut terminal, "\r", |terminal| has_asked() || is_blocked(terminal))?;
+        let is_taken = |screen: &Screen| {
+            has_asked() || BRIDGE_FAILURES.iter().any(|words| screen.shows(words))
+        };
+        while !is_taken(&terminal.screen) && !self.is_done()? {
+            terminal.press("\r");
+            terminal.watch_until(RETYPE, "the agent to take the prompt", is_taken)?;
+        }
         while !self.is_done()? && has_asked() {
             terminal.watch("the call")?;
-        }
-        Ok(())
-    }
-
-    /// Types `keys` until they have `worked`.
-    fn repeat(
-        &self,
-        terminal: &mut Terminal,
-        keys: &str,
-        worked: impl Fn(&Terminal) -> bool,
-    ) -> Result<(), Fault> {
-        let mut typed: Option<Instant> = None;
-        while !worked(terminal) && !self.is_done()? {
-            if typed.is_none_or(|typed| typed.elapsed() > RETYPE) {
-                terminal.press(keys);
-                typed = Some(Instant::now());
-            }
-            terminal.watch("the agent to take the prompt")?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Adapter, Failure, Gap, Judgement, Part, Services};
+use super::{Adapter, Failure, Gap, Judgement, Part, Permissions, Services};
 use crate::{
     Effect, Event, EventKind, Hook, Loss, Matcher, Message, Outcome, Places, Policy, Session,
 };
@@ -59,6 +59,8 @@ pub struct HomeInfo {
     pub before_quoted_prompt: Option<&'static str>,
     /// What its hooks are given at home and may not be given elsewhere.
     pub gaps: &'static [Gap],
+    /// What its permission rules mean, if hookspan carries them.
+    pub permissions: Option<&'static dyn Permissions>,
 }
 
 /// A row in a system's table of events.
@@ -229,6 +231,8 @@ pub enum Reply {
     Text(String),
     /// A worker's answer, in a form that it and its home agree on.
     Module(Value),
+    /// A permission rule matched.
+    Matched,
     /// No answer.
     Failed(Failure),
 }

@@ -12,6 +12,7 @@ mod error;
 mod fact;
 mod home;
 mod host;
+mod permissions;
 mod services;
 mod source;
 mod tools;
@@ -23,6 +24,7 @@ pub use home::{
     Context, EventSpec, Exchange, Home, HomeInfo, Job, Launch, Reply, Sample, WorkerSpec,
 };
 pub use host::{Dispatch, Host, HostInfo, HostSession, Link, Registration};
+pub use permissions::{Permissions, Stage, Tested};
 pub use services::{Judgement, NoAgent, Part, Question, Services, UserResponse};
 pub use source::{
     AnswerWords, Damage, DeadHook, Files, HookForm, Layout, Listener, Problem, Reading, Scan,
@@ -133,8 +135,21 @@ impl Adapter {
         self.home()?.info().worker
     }
 
-    /// The matcher of `hook`, under this system's rules.
+    /// What its permission rules mean, if hookspan carries them.
+    pub fn permissions(&self) -> Option<&'static dyn Permissions> {
+        self.home()?.info().permissions
+    }
+
+    /// Whether `hook` is a permission rule that keeps files out of the results of searches.
+    pub fn hides_files(&self, hook: &Hook) -> bool {
+        hook.rule().is_some() && self.permissions().is_some_and(|all| all.hides_files(hook))
+    }
+
+    /// The matcher of `hook` as this system reads it. For a permission rule, the tools that it is about.
     pub fn matcher(&self, hook: &Hook) -> Matcher {
+        if let Some(permissions) = hook.rule().and(self.permissions()) {
+            return permissions.tools(hook);
+        }
         let written = hook.matcher.as_deref();
         self.home().map_or_else(|| Matcher::new(written), |home| home.matcher(written))
     }

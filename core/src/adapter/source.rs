@@ -137,7 +137,7 @@ pub struct Reading {
     pub unbridged: Vec<UnbridgedGuard>,
 }
 
-/// A protection that no bridge carries: a permission rule or the like, or a hook of an agent whose
+/// A protection that no bridge carries: a sandbox or the like, or a hook of an agent whose
 /// hooks cannot be migrated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnbridgedGuard {

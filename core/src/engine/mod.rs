@@ -18,6 +18,7 @@ mod private;
 mod process;
 mod program;
 mod round;
+mod rules;
 mod running;
 mod servers;
 mod setup;
@@ -112,6 +113,8 @@ struct Group {
     adapter: Adapter,
     home: &'static dyn Home,
     entries: Vec<Entry>,
+    /// Its permission rules, which are not among the `entries`.
+    rules: Vec<Hook>,
     worker: Option<Arc<Worker>>,
 }
 
@@ -169,8 +172,10 @@ impl Engine {
             }
         }
         let mut groups = lock(&self.groups);
-        let group = |((system, _), entries): ((System, usize), Vec<Entry>)| {
+        let group = |((system, _), mut entries): ((System, usize), Vec<Entry>)| {
             let adapter = *self.shared.setup.adapter(system)?;
+            let rules = entries.extract_if(.., |entry| entry.hook.rule().is_some());
+            let rules = rules.map(|entry| entry.hook).collect();
             let modules: Vec<_> =
                 entries.iter().filter_map(|entry| entry.hook.module().cloned()).collect();
             let worker = adapter.worker().filter(|_| !modules.is_empty()).map(|spec| {
@@ -181,7 +186,7 @@ impl Engine {
                     Arc::new(Worker::new(spec, modules, Arc::clone(&self.shared)))
                 })
             });
-            Some(Group { adapter, home: adapter.home()?, entries, worker })
+            Some(Group { adapter, home: adapter.home()?, entries, rules, worker })
         };
         let loaded = by_system.into_iter().filter_map(group).collect();
         *groups = loaded;
@@ -293,7 +298,7 @@ impl Engine {
         let listens = |group: &Group| {
             [EventKind::AfterTool, EventKind::ToolFailed]
                 .into_iter()
-                .any(|kind| listeners::listens(group, kind, session))
+                .any(|kind| listeners::has_hook(group, kind, session))
         };
         !(self.shared.setup.worker_key.is_some() && host.tools.info().reports_originals)
             && self

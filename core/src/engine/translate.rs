@@ -18,7 +18,7 @@ use crate::{
 pub(super) fn run(round: &mut Round<'_>, event: &Event, originals: &Originals) -> Outcome {
     let home = &round.group.adapter;
     if home.system == event.system {
-        return round.run(event);
+        return round.run_with_rules(event, false);
     } else if !listeners::may_listen(round.group, event.kind) {
         return Outcome::default();
     }
@@ -82,8 +82,7 @@ fn run_on_call(
     let mut all_allow = !approximate;
     for (index, mut action) in actions.into_iter().enumerate() {
         let kind = action.kind();
-        // Whoever allows a command allows what it looks at.
-        let needs_consent = !(is_command && follows_from_command(&action));
+        let is_part_of_command = is_command && follows_from_command(&action);
         let filled_in = moved_to.is_some_and(|cwd| fill_in_folder(&mut action, cwd));
         if let Some(result) = &mut result {
             result.original = original.clone().or_else(|| originals.of(&action));
@@ -100,7 +99,7 @@ fn run_on_call(
                 None => Payload::Tool { call: shown },
             };
             let view = Event::new(event.kind, home.system, session.clone(), payload);
-            let mut outcome = round.run(&view);
+            let mut outcome = round.run_with_rules(&view, is_part_of_command);
             if let (Some(input), Some(shown)) = (outcome.rewrites.input.take(), view.call())
                 && input != shown.input
                 && outcome.decision != Decision::Deny
@@ -139,7 +138,8 @@ fn run_on_call(
             if let Payload::ToolResult { result: shown, .. } = view.payload {
                 result = Some(outcome.rewrites.result.clone().unwrap_or(shown));
             }
-            all_allow &= outcome.decision == Decision::Allow || !needs_consent;
+            // Whoever allows a command allows what it looks at.
+            all_allow &= outcome.decision == Decision::Allow || is_part_of_command;
             outcomes.push(outcome);
         }
     }

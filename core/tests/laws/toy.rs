@@ -173,6 +173,7 @@ impl Home for Toy {
             result_words: &[],
             before_quoted_prompt: None,
             gaps: &[],
+            permissions: None,
         }
     }
 

@@ -105,10 +105,12 @@ impl Cell {
     }
 }
 
-/// How `verify` differs from what the agent has done with the refused and the allowed command.
+/// How `verify` differs from what the agent has done with the calls that a guard refuses and allows.
 fn disagreement(here: &Outcome) -> Option<String> {
     let verified = here.verified.as_ref()?;
-    let right = match here.missed.contains_key("refused command") {
+    // An agent that loads Claude Code's hooks by itself may refuse the command without the bridge.
+    let guards = ["refused command", "guarded full path"];
+    let right = match guards.iter().any(|guard| here.missed.contains_key(*guard)) {
         false => "guarded",
         true if here.missed.contains_key("allowed command") => "blocked",
         true => "unguarded",

@@ -3,6 +3,7 @@
 pub(crate) mod events;
 pub(crate) mod home;
 mod host;
+pub(crate) mod permissions;
 pub(crate) mod source;
 pub(crate) mod tools;
 

@@ -1,7 +1,7 @@
 //! Variables in URLs, headers and arguments that nothing expands, and URLs that are not allowed.
 
 use super::entry::{Entry, FileReview};
-use crate::{agents::claude::home::condition::wildcard, rule::rules, syntax::document::Node};
+use crate::{agents::claude::permissions::rule::wildcard, rule::rules, syntax::document::Node};
 
 rules! {
     URL_NOT_ALLOWED: "claude-url-not-allowed", Error,

@@ -11,6 +11,7 @@ mod handlers;
 mod keys;
 mod matchers;
 mod old_tool_name;
+mod permissions;
 mod require;
 mod review;
 #[cfg(test)]
@@ -105,6 +106,7 @@ impl Linter for ClaudeLinter {
             conditions::RULES,
             expansion::RULES,
             old_tool_name::RULES,
+            permissions::RULES,
             require::RULES,
             streams::RULES,
             commands::async_gates::RULES,

@@ -7,7 +7,7 @@ use hookspan_core::{Diagnostic, Places, Position, adapter::Reading};
 use super::{
     commands, conditions,
     entry::{Entry, FileReview},
-    expansion, handlers, keys, matchers,
+    expansion, handlers, keys, matchers, permissions,
     scripts::Scripts,
     site::{Site, event_tables},
 };
@@ -64,6 +64,9 @@ impl<'a> Review<'a> {
             found,
         };
         keys::check_file(&mut file_review);
+        if site.plugin.is_none() {
+            permissions::check(&mut file_review);
+        }
         let tables = match &site.entry {
             Some(id) => Vec::from_iter(
                 plugins::entry(document, id, self.places).and_then(|one| one.get("hooks")),

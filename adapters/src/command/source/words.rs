@@ -123,6 +123,7 @@ pub(crate) fn read_any(hook: &Hook, folders: Folders, places: &Places) -> Code {
             reader.code.is_whole = true;
             reader.line(hook);
         }
+        (Handler::Permission { .. }, _) => reader.code.is_whole = true,
         (other, _) => {
             reader.code.is_whole = true;
             reader.add(&serde_json::json!(other).to_string());
@@ -138,6 +139,7 @@ pub(crate) fn read(hook: &Hook, folders: Folders) -> Code {
         Handler::Command { .. } => reader.line(hook),
         Handler::Prompt { prompt, .. } | Handler::Agent { prompt, .. } => reader.add(prompt),
         Handler::McpTool { input, .. } => reader.add(&serde_json::json!(input).to_string()),
+        Handler::Permission { .. } => {}
         other => reader.cannot_read(other.summary()),
     }
     reader.code

@@ -68,7 +68,12 @@ fn added(
 ) -> Result<Option<String>, Fault> {
     let (mut editor, mut present) = open(table, file, scope, text)?;
     let mut groups: Vec<(&Hook, Vec<Value>)> = Vec::new();
+    let mut rules = Vec::new();
     for hook in hooks {
+        if let Some(rule) = hook.rule() {
+            rules.extend(present.iter().all(|other| other.rule() != Some(rule)).then_some(rule));
+            continue;
+        }
         let handler = native(hook)?;
         let same = |other: &Hook| {
             same_group(hook, other) && native(other).is_ok_and(|theirs| theirs == handler)
@@ -82,8 +87,12 @@ fn added(
             None => groups.push((hook, vec![handler])),
         }
     }
-    if groups.is_empty() {
+    if groups.is_empty() && rules.is_empty() {
         return Ok(None);
+    }
+    for run in rules.chunk_by(|(one, _), (other, _)| one == other) {
+        let texts = run.iter().map(|(_, rule)| json!(rule)).collect();
+        editor.append_all(&["permissions", run[0].0.name()], texts)?;
     }
     let mut events: Vec<(&str, Vec<Value>)> = Vec::new();
     for (first, handlers) in groups {

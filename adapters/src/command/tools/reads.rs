@@ -7,7 +7,10 @@ use hookspan_core::{Action, adapter::PathBase};
 use super::searches;
 use crate::{
     command::source::line,
-    syntax::shell::{Script, Word},
+    syntax::{
+        operands,
+        shell::{Script, Word},
+    },
 };
 
 /// Programs that show what is in the files that they are given.
@@ -31,8 +34,9 @@ pub(crate) fn reads(text: &str, at: PathBase<'_>) -> Vec<Action> {
         let files = |word: &str| expand(word, at.home, base.as_deref());
         let program = name(command.program());
         let is_reader = READERS.contains(&program);
-        let arguments =
-            command.arguments().iter().filter(|word| is_reader && !word.text.starts_with('-'));
+        let texts: Vec<_> = command.arguments().iter().map(|word| word.text.as_str()).collect();
+        let places = if is_reader { operands::files(program, &texts) } else { Vec::new() };
+        let arguments = places.into_iter().map(|at| &command.arguments()[at]);
         let input = command.input().filter(|(operator, _)| operator == "<").map(|(_, word)| word);
         // Other programs take patterns and counts too.
         let named = arguments.chain(input).flat_map(|word| match is_quoted(text, word) {
@@ -100,6 +104,7 @@ mod tests {
             ("sed -n 1,5p .env | head -n 3", ".env"),
             ("cd sub && grep x ../.env; wc < a", ".env, sub/a, grep x .env"),
             ("echo .env; ls sub/a; cat $file; ls | grep x; sed '.*' -", ""),
+            ("grep .env sub/a", "sub/a, grep .env sub/a"),
             ("cat .e* s?b/*", ".env, sub/a"),
             ("rg -n -g '*.rs' -A 2 key sub", "grep key sub"),
             ("rg --files sub; find sub -name '*.pem'", "glob **/* sub, glob *.pem sub"),

@@ -4,28 +4,7 @@ use std::path::PathBuf;
 
 use hookspan_core::Action;
 
-use crate::syntax::shell::Command;
-
-/// The options of `grep` and `rg` that a value follows.
-const WITH_VALUE: [&str; 17] = [
-    "-A",
-    "-B",
-    "-C",
-    "-M",
-    "-T",
-    "-e",
-    "-f",
-    "-g",
-    "-m",
-    "-t",
-    "--exclude",
-    "--exclude-dir",
-    "--glob",
-    "--include",
-    "--max-count",
-    "--regexp",
-    "--type",
-];
+use crate::syntax::{operands::operands, shell::Command};
 
 /// What `command`, which runs `program`, searches or fetches. `resolve` gives the paths that a word names.
 pub(super) fn actions(
@@ -47,6 +26,7 @@ pub(super) fn actions(
         let action = |path| Action::Glob { pattern: pattern.clone(), path };
         places(named).into_iter().map(action).collect()
     };
+    let operands = || Vec::from_iter(operands(program, &words).into_iter().map(|at| words[at]));
     match program {
         "curl" | "wget" => {
             let is_url = |word: &&&str| word.starts_with("http://") || word.starts_with("https://");
@@ -56,11 +36,9 @@ pub(super) fn actions(
             let folders = words.iter().take_while(|word| !word.starts_with(['-', '(', '!']));
             listing(value_of(&["-name", "-iname"]), &words[..folders.count()])
         }
-        "rg" if words.contains(&"--files") => {
-            listing(value_of(&["-g", "--glob"]), &operands(&words))
-        }
+        "rg" if words.contains(&"--files") => listing(value_of(&["-g", "--glob"]), &operands()),
         "rg" | "grep" | "egrep" | "fgrep" => {
-            let mut named = operands(&words);
+            let mut named = operands();
             let first = || (!named.is_empty()).then(|| named.remove(0).to_owned());
             let Some(pattern) = value_of(&["-e", "--regexp"]).or_else(first) else {
                 return Vec::new();
@@ -74,12 +52,4 @@ pub(super) fn actions(
         }
         _ => Vec::new(),
     }
-}
-
-/// The words that are neither options nor their values.
-fn operands<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let is_value = |index: usize| index > 0 && WITH_VALUE.contains(&words[index - 1]);
-    let kept =
-        words.iter().enumerate().filter(|(at, word)| !word.starts_with('-') && !is_value(*at));
-    kept.map(|(_, word)| *word).collect()
 }

@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, collections::BTreeSet};
 
 use hookspan_core::{
-    Effect, EventKind, HandlerKind, Hook, OnFailure, Places,
+    Effect, EventKind, HandlerKind, Hook, OnFailure, Places, RuleList,
     adapter::{EventSpec, Listener},
 };
 
@@ -80,6 +80,10 @@ impl<'a> HandlerCode<'a> {
             HandlerKind::Prompt | HandlerKind::Agent => {
                 matches!(effect, Effect::Block | Effect::KeepGoing | Effect::Halt)
             }
+            HandlerKind::Permission => {
+                let asks = self.hook.rule().is_some_and(|(list, _)| list == RuleList::Ask);
+                effect == Effect::Block || effect == Effect::Ask && asks
+            }
             _ => self.listener.effects.as_ref().is_none_or(|effects| effects.contains(&effect)),
         };
         possible && spec.effects.contains(&effect)
@@ -99,6 +103,7 @@ impl<'a> HandlerCode<'a> {
             HandlerKind::Command => {
                 self.signs().map(|signs| signs.of_effect(effect, spec.kind)).unwrap_or_default()
             }
+            HandlerKind::Permission => said(&self.hook.handler.summary()),
             HandlerKind::Prompt => said("a `prompt` handler that objects ends the turn"),
             HandlerKind::Agent if effect != Effect::Halt => said("an `agent` handler may object"),
             HandlerKind::Python | HandlerKind::TypeScript if self.listener.effects.is_some() => {

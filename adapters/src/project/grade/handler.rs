@@ -94,7 +94,14 @@ impl Grading<'_> {
 
     fn limits(&self, spec: &EventSpec) -> impl Iterator<Item = &'static Limit> {
         let table = self.host.host.info().capabilities;
-        table.event(spec.kind).into_iter().flat_map(|row| row.limits.iter().chain(table.limits))
+        let all = table
+            .event(spec.kind)
+            .into_iter()
+            .flat_map(|row| row.limits.iter().chain(table.limits));
+        // The limits that weaken a guard on calls are about what a shell or a script does. A
+        // permission rule sees no more of that at home.
+        let is_rule = self.hook.rule().is_some();
+        all.filter(move |limit| !(is_rule && limit.loss.grade.weakens()))
     }
 
     pub(super) fn losses(&self) -> Losses {
@@ -142,7 +149,11 @@ impl Grading<'_> {
             // The host does have a web search, although no hook can see it.
             let guards_search = losses.list.iter().any(|(loss, _)| **loss == WEB_SEARCH_OFF);
             if spec.kind.concerns_tool() && !self.sees_a_tool(spec) && !guards_search {
-                return Losses::only(&NO_SUCH_TOOL, String::new());
+                // A tool that the host lacks is as good as denied.
+                return match self.hook.rule() {
+                    Some(_) => Losses::default(),
+                    None => Losses::only(&NO_SUCH_TOOL, String::new()),
+                };
             }
         }
         if missing.len() == specs.len() {

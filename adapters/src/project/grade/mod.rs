@@ -37,7 +37,7 @@ pub(crate) fn add_setup_losses(rows: &mut [Row], host: System, scope: Scope, pla
         others.filter_map(|&other| Manifest::load(places, host, other).ok()?).collect();
     for row in rows.iter_mut().filter(|row| row.hook.system != host) {
         let home = row.hook.system;
-        if others.iter().any(|other| other.via.contains_key(&home)) {
+        if row.hook.rule().is_none() && others.iter().any(|other| other.via.contains_key(&home)) {
             let specs = adapter(home).events().iter().filter(|spec| spec.name == row.event);
             let loss = |spec: &EventSpec| match spec.policy.order {
                 Order::InOrder => Some(&SCOPES_OUT_OF_ORDER),

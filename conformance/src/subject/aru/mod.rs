@@ -1,5 +1,6 @@
 //! Aru, driven through a pseudo-terminal, because only its full-screen interface loads plugins.
 
+pub(crate) mod input_box;
 pub(super) mod tools;
 
 use std::fs;
@@ -8,11 +9,12 @@ use std::time::{Duration, Instant, SystemTime};
 use hookspan_core::System;
 use serde_json::json;
 
+use self::input_box::{EMPTY_BOX, RETYPE};
 use super::agent::{self, Kind, Session};
 use crate::case::{Permissions, Turn};
 use crate::error::Fault;
 use crate::stage::Stage;
-use crate::terminal::{Terminal, pasted};
+use crate::terminal::Terminal;
 
 pub(super) const KIND: Kind = Kind {
     system: System::Aru,
@@ -29,13 +31,9 @@ pub(super) const KIND: Kind = Kind {
 const TUNING: &str = "python";
 const ENTER: &str = "\r";
 const ESCAPE: &str = "\x1b";
-const BACKSPACE: &str = "\x7f";
 const CLEAR_CHAT: &str = "\x0c";
 const INTERRUPT: &str = "\x03";
 const QUIT: &str = "\x11";
-/// A key that appears nowhere else, typed to learn that the interface has caught up.
-const PING: &str = "¤";
-const EMPTY_BOX: &str = "Type a message";
 const DIALOG: &str = "Choose an option";
 const HOOK_CHOICE: &str = "Answer the hook";
 const HOOK_INPUT: &str = "Type an answer for the hook";
@@ -44,8 +42,6 @@ const FEEDBACK_BOX: &str = "(enter to skip)";
 const FAILED: &str = "Turn failed:";
 /// `/compact` crashes the interface, so compaction is provoked by reporting a full context.
 const FULL_CONTEXT: u64 = 2_000_000;
-/// A key is lost if its widget has no focus yet, and is typed again after this long.
-const RETYPE: Duration = Duration::from_secs(2);
 /// Nothing shows when a dialog takes the focus, or when a local command is done.
 const SETTLE: Duration = Duration::from_millis(500);
 
@@ -100,36 +96,9 @@ impl Aru<'_> {
         Ok(true)
     }
 
-    /// Returns once the input box has handled a key, or a turn beyond `titles` has begun.
-    fn catch_up(&mut self, titles: usize) -> Result<(), Fault> {
-        self.terminal.screen.forget();
-        let answered =
-            |aru: &Self| aru.terminal.screen.shows(PING) || aru.terminal.screen.titles > titles;
-        let mut typed = 0;
-        while typed == 0 || !self.watch(RETYPE, "the input box", answered)? {
-            self.terminal.press(PING);
-            typed += 1;
-        }
-        // A later paste would overtake these keys, so they must be seen to have emptied the box.
-        self.terminal.screen.forget();
-        let emptied = |aru: &Self| {
-            aru.terminal.screen.shows(EMPTY_BOX) || aru.terminal.screen.titles > titles
-        };
-        self.terminal.press(&BACKSPACE.repeat(typed));
-        while !self.watch(RETYPE, "an empty input box", emptied)? {
-            self.terminal.press(BACKSPACE);
-        }
-        Ok(())
-    }
-
     fn submit(&mut self, text: &str) -> Result<(), Fault> {
         let interrupts = self.stage.interrupt_at().is_some();
-        // Enter would overtake the paste, so it waits for the echo of the paste's end.
-        self.terminal.screen.forget();
-        self.terminal.press(&pasted(text));
-        let word = text.split_whitespace().last().unwrap_or_default();
-        self.terminal
-            .wait_for(&word[word.char_indices().rev().nth(5).map_or(0, |(at, _)| at)..])?;
+        input_box::paste(&mut self.terminal, text)?;
         let mut titles = self.terminal.screen.titles;
         let mut saved = self.saved();
         // Aru sets the window's title as each turn begins.
@@ -140,7 +109,7 @@ impl Aru<'_> {
                 break;
             }
             if text.starts_with(['/', '!']) {
-                self.catch_up(titles)?;
+                input_box::catch_up(&mut self.terminal, titles)?;
                 if !begun(self) {
                     return Ok(());
                 }
@@ -151,7 +120,7 @@ impl Aru<'_> {
         if let Some(path) = self.stage.case.dialog_after.as_ref().filter(|_| interrupts) {
             self.stage.wait_for(path, || self.terminal.watch(path))?;
             self.terminal.press(INTERRUPT);
-            return self.catch_up(titles);
+            return input_box::catch_up(&mut self.terminal, titles);
         }
         loop {
             let now = self.saved();
@@ -165,7 +134,7 @@ impl Aru<'_> {
                     // A redraw of those words would seem to end the next turn too.
                     self.terminal.press(CLEAR_CHAT);
                 }
-                self.catch_up(titles)?;
+                input_box::catch_up(&mut self.terminal, titles)?;
                 if self.terminal.screen.titles == titles {
                     return Ok(());
                 }
@@ -238,7 +207,7 @@ impl<'a> Session<'a> for Aru<'a> {
         aru.watch(Duration::MAX, "the MCP servers", |_| {
             stage.mcp_listed().iter().all(|file| file.exists())
         })?;
-        aru.catch_up(usize::MAX)?;
+        input_box::catch_up(&mut aru.terminal, usize::MAX)?;
         Ok(aru)
     }
 

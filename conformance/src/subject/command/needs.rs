@@ -19,13 +19,14 @@ pub(super) struct Offer {
 /// Each feature, with the test for a hook that needs it.
 type Feature = (&'static str, fn(&Hook) -> bool);
 
-const FEATURES: [Feature; 9] = [
+const FEATURES: [Feature; 10] = [
     ("command", |hook| hook.handler.kind() == HandlerKind::Command),
     ("http", |hook| hook.handler.kind() == HandlerKind::Http),
     ("prompt", |hook| hook.handler.kind() == HandlerKind::Prompt),
     ("agent", |hook| hook.handler.kind() == HandlerKind::Agent),
     ("mcp_tool", |hook| hook.handler.kind() == HandlerKind::McpTool),
     ("module", |hook| hook.module().is_some()),
+    ("permission", |hook| hook.rule().is_some()),
     ("if", |hook| hook.options.condition.is_some()),
     ("on_failure", |hook| hook.options.on_failure.is_some()),
     ("plugins", |hook| hook.origin.plugin.is_some()),

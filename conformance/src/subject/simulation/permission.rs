@@ -25,17 +25,12 @@ impl Agent<'_> {
         let subject = input["command"].as_str().or(input["file_path"].as_str());
         let refusal = (approval.refusal)(subject.unwrap_or_default());
         let refused = || Some(Stopped::Refused(refusal.clone()));
-        if self.has_rule("deny", &pending.call) {
-            pending.stopped = refused();
-            return Ok(());
-        }
         let asks = pending.decision == Decision::Ask;
         if asks && !(somebody && (approval.covers_ask || self.stage.answer_dialog()?)) {
             pending.stopped = Some(Stopped::Blocked(pending.reason.take().unwrap_or_default()));
             return Ok(());
         }
         let needed = asks && approval.covers_ask
-            || self.has_rule("ask", &pending.call)
             || pending.decision != Decision::Allow && !self.is_approved(talk, &pending.call);
         if !needed {
             return Ok(());
@@ -82,16 +77,16 @@ impl Agent<'_> {
             _ => false,
         };
         self.stage.case.permissions == Permissions::Granted
-            || self.has_rule("allow", call)
+            || self.has_allow_rule(call)
             || self.actions(talk, call).is_ok_and(|actions| actions.iter().all(harmless))
     }
 
-    /// Whether the settings list a rule for `call` under `permissions.<list>`.
-    fn has_rule(&self, list: &str, call: &ToolCall) -> bool {
+    /// The engine tests the rules that deny or ask. Those that allow are the agent's own.
+    fn has_allow_rule(&self, call: &ToolCall) -> bool {
         self.dialect.files.settings.iter().any(|(file, _)| {
             let bytes = fs::read(self.stage.path(file)).unwrap_or_default();
             let settings: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-            let rules = settings["permissions"][list].as_array().into_iter().flatten();
+            let rules = settings["permissions"]["allow"].as_array().into_iter().flatten();
             rules.filter_map(Value::as_str).any(|rule| covers(rule, call))
         })
     }

@@ -68,6 +68,7 @@ impl Home for Aru {
             result_words: &[],
             before_quoted_prompt: None,
             gaps: GAPS,
+            permissions: None,
         }
     }
 

@@ -11,6 +11,7 @@ use super::mcp;
 use crate::{
     agents::claude::{
         host::capabilities,
+        permissions,
         source::{
             code, frontmatter, plugins,
             run_settings::{self, RunSettings},
@@ -140,6 +141,7 @@ pub(crate) fn losses(hook: &Hook, places: &Places) -> Vec<(&'static Loss, String
                 }
             }
         }
+        Handler::Permission { .. } => losses.extend(permissions::losses(hook)),
         _ => {}
     }
     losses

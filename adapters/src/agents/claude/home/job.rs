@@ -8,12 +8,11 @@ use hookspan_core::{
 };
 
 use super::{
-    OpenEvent,
-    condition::wildcard,
-    env_file,
+    OpenEvent, env_file,
     environment::{folders, shell},
     mcp,
 };
+use crate::agents::claude::permissions::rule::wildcard;
 use crate::{
     agents::claude::source::{
         options::{option, refusal},

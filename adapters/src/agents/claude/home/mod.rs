@@ -29,6 +29,7 @@ use serde_json::Value;
 
 use super::{
     events,
+    permissions::ClaudePermissions,
     source::{code, run_settings::RunSettings},
     tools::TOOLS,
 };
@@ -47,6 +48,7 @@ pub(super) const RUNNING: Running = Running {
         result_words: &["updatedToolOutput", "updatedMCPToolOutput"],
         before_quoted_prompt: Some(outcome::BEFORE_QUOTED_PROMPT),
         gaps: gaps::GAPS,
+        permissions: Some(&ClaudePermissions),
     },
     open,
     matcher: Matcher::new,

@@ -6,6 +6,7 @@ pub(crate) mod frontmatter;
 pub(crate) mod handler;
 pub(crate) mod misplaced;
 pub(super) mod options;
+pub(crate) mod permissions;
 pub(crate) mod plugins;
 pub(super) mod policy;
 pub(crate) mod rules;
@@ -58,6 +59,7 @@ fn find(places: &Places, selection: &Selection) -> Reading {
     plugins::read(places, selection, &layers, &mut all);
     frontmatter::read(places, selection, &layers, &mut all);
     switch_off(places, &layers, &mut all);
+    keep_managed_rules(places, &layers, &mut all);
     if !selection.at_hook_time {
         name_served_hooks(places, &mut all);
     }
@@ -97,6 +99,7 @@ fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
         }
     };
     entries::mark_dead_if(all, &switch.why(), |hook| match switch.spared {
+        _ if hook.rule().is_some() => false,
         Spared::Nothing => true,
         Spared::Managed => !is_managed(hook),
         Spared::ManagedAndPlugins => !is_managed(hook) && hook.origin.plugin.is_none(),
@@ -105,6 +108,14 @@ fn switch_off(places: &Places, layers: &[Layer], all: &mut Reading) {
     let Layer { scope, document, .. } = switch.layer;
     let diagnostic = document.finding(&rules::HOOKS_DISABLED, &switch.node.span, message);
     all.problems.push(Problem { scope: *scope, damage: Damage::None, diagnostic });
+}
+
+fn keep_managed_rules(places: &Places, layers: &[Layer], all: &mut Reading) {
+    let Some(why) = policy::only_managed_rules(layers) else { return };
+    let managed = folders::managed(places);
+    entries::mark_dead_if(all, &why, |hook| {
+        hook.rule().is_some() && !places.resolve(&hook.origin.file).starts_with(&managed)
+    });
 }
 
 /// Whether Claude Code uses its copy of what a server sent depends on who is logged in.

@@ -1,4 +1,4 @@
-//! The settings that switch hooks off.
+//! The settings that switch hooks and permission rules off.
 
 use hookspan_core::Places;
 use serde_json::Value;
@@ -52,6 +52,14 @@ pub(crate) fn switch(layers: &[Layer]) -> Option<Switch<'_>> {
         .or_else(|| {
             managed("strictPluginOnlyCustomization", Spared::ManagedAndPlugins).filter(covers_hooks)
         })
+}
+
+/// Why only the permission rules of managed settings count, if that is so.
+pub(crate) fn only_managed_rules(layers: &[Layer]) -> Option<String> {
+    let key = "allowManagedPermissionRulesOnly";
+    let mut managed = layers.iter().rev().filter(|layer| layer.is_managed);
+    let (layer, node) = managed.find_map(|layer| Some((layer, layer.document.root.get(key)?)))?;
+    is_true(node).then(|| format!("{key} is set in {}", layer.document.file))
 }
 
 /// A project cannot turn hooks back on that its user has turned off; local and managed settings can.

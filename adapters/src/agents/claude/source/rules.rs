@@ -47,6 +47,9 @@ rules! {
     INVALID_ENTRY: "claude-invalid-entry", Error,
         "Claude Code skips this entry, so its hooks never fire.",
         r#"Write it as "Event": [{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}]."#;
+    INVALID_RULE: "claude-invalid-rule", Error,
+        "Claude Code skips this permission rule and keeps the others, and so does a bridge.",
+        "Write it as `Tool` or `Tool(pattern)`, such as `Bash(git push *)` or `Read(.env)`.";
     UNKNOWN_EVENT: "claude-unknown-event", Error,
         "Unless a newer Claude Code has this event, its hooks never fire.",
         "Check the spelling: event names are case-sensitive.";

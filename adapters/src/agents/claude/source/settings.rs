@@ -11,11 +11,11 @@ use hookspan_core::{
 };
 use serde_json::Value;
 
-use super::{folders, misplaced, rules};
+use super::{folders, misplaced, permissions, rules};
 use crate::{
     agents::claude::TABLE,
     command::source::{
-        entries::Entries,
+        entries::{self, Entries},
         file::{is_kept, read_file},
     },
     syntax::document::{Document, Node},
@@ -164,12 +164,13 @@ fn read_as(document: &Document, scope: Scope, is_managed: bool) -> Reading {
     }
     let mut found = entries.finish();
     if is_kept(&found) {
+        entries::absorb(&mut found, permissions::read(document, &origin));
         found.unbridged = other_guards(document, &origin);
     }
     found
 }
 
-/// What restricts the agent in a settings file without being a hook.
+/// What restricts the agent in a settings file and is neither a hook nor a permission rule.
 fn other_guards(document: &Document, origin: &Origin) -> Vec<UnbridgedGuard> {
     let unbridged = |node: &Node, what: String| {
         let mut origin = origin.clone();
@@ -177,16 +178,8 @@ fn other_guards(document: &Document, origin: &Origin) -> Vec<UnbridgedGuard> {
         UnbridgedGuard { origin, what, hook_of: None }
     };
     let at = |section: &str, key: &str| document.root.get(section)?.get(key);
-    let mut found = Vec::new();
-    for list in ["deny", "ask"] {
-        for node in at("permissions", list).and_then(Node::items).unwrap_or_default() {
-            let rule = node.as_str().map(|rule| format!("the {list} rule `{rule}`"));
-            found.extend(rule.map(|what| unbridged(node, what)));
-        }
-    }
     let sandbox = at("sandbox", "enabled").filter(|on| on.scalar() == Some(&Value::Bool(true)));
-    found.extend(sandbox.map(|node| unbridged(node, "the sandbox for commands".into())));
-    found
+    Vec::from_iter(sandbox.map(|node| unbridged(node, "the sandbox for commands".into())))
 }
 
 /// The agent as which the settings have the main conversation run.

@@ -42,6 +42,7 @@ pub(super) const RUNNING: Running = Running {
         result_words: &["2", "block", "continue"],
         before_quoted_prompt: None,
         gaps: GAPS,
+        permissions: None,
     },
     open: |row, event, context| {
         if event.kind == EventKind::ToolFailed && event.call()?.name != "Bash" {

@@ -59,6 +59,7 @@ impl Home for OmpHome {
             result_words: &[],
             before_quoted_prompt: None,
             gaps: gaps::GAPS,
+            permissions: None,
         }
     }
 

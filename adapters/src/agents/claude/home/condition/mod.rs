@@ -8,7 +8,10 @@ use std::path::Path;
 use hookspan_core::{ToolCall, adapter::PathBase};
 
 use self::line::Line;
-use crate::syntax::wrappers::{self, Inner};
+use crate::{
+    agents::claude::permissions::rule::{Rule, wildcard},
+    syntax::wrappers::{self, Inner},
+};
 
 /// Past this many wrappers around one command, the hook runs.
 const MAX_WRAPPERS: usize = 16;
@@ -21,20 +24,11 @@ const KEYWORDS: &[&str] = &["if", "then", "elif", "else", "while", "until", "do"
 
 /// Whether `call` matches `rule`. Where that cannot be told it does, so that the hook runs.
 pub(crate) fn matches(rule: &str, call: &ToolCall, at: PathBase<'_>, project: &Path) -> bool {
-    let (tool, content) = match rule.split_once('(') {
-        None => (rule, ""),
-        Some((tool, rest)) => match rest.strip_suffix(')') {
-            Some(content) => (tool, content),
-            None => return false,
-        },
-    };
+    let Some(Rule { tool, content }) = Rule::read(rule) else { return false };
     if tool != call.name && (tool, call.name.as_str()) != ("Task", "Agent") {
         return false;
     }
-    if content.is_empty() || content == "*" {
-        return true;
-    }
-    let content = content.replace("\\(", "(").replace("\\)", ")");
+    let Some(content) = content else { return true };
     let field = |key: &str| call.input[key].as_str().unwrap_or_default();
     match call.name.as_str() {
         "Bash" | "PowerShell" => matches_command(&content, field("command")),
@@ -43,18 +37,6 @@ pub(crate) fn matches(rule: &str, call: &ToolCall, at: PathBase<'_>, project: &P
         "Grep" | "Glob" => wildcard(&content, field("pattern")),
         _ => false,
     }
-}
-
-/// Whether all of `text` fits `pattern`, in which `*` stands for any text.
-pub(crate) fn wildcard(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(mut rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    for part in parts {
-        let Some(at) = rest.find(part) else { return false };
-        rest = &rest[at + part.len()..];
-    }
-    rest.ends_with(last)
 }
 
 fn matches_command(pattern: &str, line: &str) -> bool {
