@@ -51,6 +51,9 @@ pub mod migrate;
 mod module;
 mod own_files;
 #[doc(hidden)]
+pub mod pack;
+mod package;
+#[doc(hidden)]
 pub mod probe;
 mod project;
 mod rule;

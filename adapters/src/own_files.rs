@@ -5,7 +5,17 @@ use hookspan_core::{Scope, System};
 /// The folder of the bridges' own files, in a project or in the home folder.
 pub(crate) const FOLDER: &str = ".hookspan";
 
-/// The portable path of that folder at `scope`, with a slash at its end.
+/// The folder in a plugin that `hookspan pack` writes.
+pub(crate) const PACK_FOLDER: &str = ".hookspan/pack";
+
+/// The name, without an ending, of a package's manifest and of the launcher or shim beside it.
+pub(crate) const PLUGIN_STEM: &str = "hookspan.plugin";
+
+/// How to get the binary, unless a project or a plugin says otherwise.
+pub(crate) const INSTALL_HINT: &str =
+    "Install it with `npm install --global hookspan` or `uv tool install hookspan`.";
+
+/// The portable path of hookspan's folder at `scope`, with a slash at its end.
 pub(crate) fn folder(scope: Scope) -> String {
     if scope == Scope::User { format!("~/{FOLDER}/") } else { format!("{FOLDER}/") }
 }

@@ -10,6 +10,7 @@ mod list;
 mod log;
 mod migrate;
 mod output;
+mod pack;
 mod project;
 mod report;
 mod status;
@@ -74,6 +75,8 @@ enum Command {
     Migrate(migrate::Args),
     /// Start each bridged agent here, and see whether the bridge really stops a call
     Verify(verify::Args),
+    /// Make a Claude Code plugin installable in other agents
+    Pack(pack::Args),
     /// Show what is bridged where, and whether it would work now
     Status(status::Args),
     /// Show what bridged hooks have done: what was blocked and why, and which is slow or failing
@@ -125,6 +128,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args, json),
         Command::Migrate(args) => project().and_then(|project| migrate::run(&project, args, json)),
         Command::Verify(args) => project().and_then(|project| verify::run(&project, &args, json)),
+        Command::Pack(args) => pack::run(cli.directory.as_deref(), &args, json),
         Command::Status(args) => project().and_then(|project| status::run(&project, &args, json)),
         Command::Log(args) => project().and_then(|project| log::run(&project, &args, json)),
         Command::List(args) => project().and_then(|project| list::run(&project, &args, json)),

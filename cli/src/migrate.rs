@@ -57,6 +57,9 @@ pub(crate) struct Args {
     /// Register for every event, so that a hook which you add later needs no second migration
     #[arg(long)]
     all_events: bool,
+    /// What to tell a teammate who lacks hookspan, in place of the usual way to install it
+    #[arg(long, value_name = "TEXT", value_parser = one_line)]
+    install_hint: Option<String>,
     /// Show the changes and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -105,16 +108,22 @@ impl Report {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Target {
+pub(crate) enum Target {
     All,
     One(System),
 }
 
-fn target(text: &str) -> anyhow::Result<Target> {
+pub(crate) fn target(text: &str) -> anyhow::Result<Target> {
     match text {
         "all" => Ok(Target::All),
         name => name.parse().map(Target::One).map_err(|error| anyhow!("{error} or all")),
     }
+}
+
+/// A text that goes into a launcher's messages.
+pub(crate) fn one_line(text: &str) -> anyhow::Result<String> {
+    ensure!(!text.contains(char::is_control), "it must be one line");
+    Ok(text.trim().into())
 }
 
 /// The agents that `all` stands for, each with the reason. With `--undo` it stands for every bridge.
@@ -150,6 +159,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
         detach: args.detach,
         consent: consent(args.allow_weaker.as_deref())?,
         all_events: args.all_events,
+        install_hint: args.install_hint.clone(),
     };
     let mut plan = Report::default();
     if args.undo {
@@ -181,7 +191,7 @@ pub(crate) fn run(project: &Project, args: Args, json: bool) -> anyhow::Result<E
     Ok(crate::verdict(plan.rows.iter().any(|row| row.is_finding())))
 }
 
-fn consent(named: Option<&[String]>) -> anyhow::Result<Consent> {
+pub(crate) fn consent(named: Option<&[String]>) -> anyhow::Result<Consent> {
     let Some(named) = named else { return Ok(Consent::Nothing) };
     for one in named {
         let code = one.split(':').next().unwrap_or(one);
@@ -261,12 +271,8 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
     // A warning or a note says where each kept file is.
     let is_kept = |change: &&Change| plan.kept.iter().any(|kept| kept.path == change.path);
     let changes = || plan.changes.iter().filter(|change| !is_kept(change));
-    let files = ["create", "update", "remove"].into_iter().filter_map(|done| {
-        let changes = changes().filter(|change| verb(change) == done);
-        let names: Vec<_> = changes.map(|change| output::name(&change.path)).collect();
-        (!names.is_empty()).then(|| output::wrapped(&format!("{done} {}", names.join(", ")), "  "))
-    });
-    text += &report::section(if dry_run { "Would change:" } else { "Changed:" }, files);
+    let files = changes().map(|change| (change.path.as_str(), verb(change)));
+    text += &summary::files(if dry_run { "Would change:" } else { "Changed:" }, files);
     if plan.changes.is_empty() {
         text += if undo {
             "\nThere is nothing to undo in the files. A session that still has the bridge stops using it.\n"
@@ -283,16 +289,8 @@ fn to_text(plan: &Report, &Args { dry_run, undo, verbose, .. }: &Args) -> String
         text.push('\n');
         text.extend(diff(change).lines().map(coloured));
     }
-    let findings = plan.rows.iter().filter(|row| row.is_finding()).count();
-    if findings > 0 {
-        let are_gates = plan.rows.iter().all(|row| row.gate || !row.is_finding());
-        let hooks = count(findings, if are_gates { "gate" } else { "hook" });
-        let sentence = format!("{hooks} may be weaker than at home.");
-        text += &format!(
-            "\n{}\nFollow the advice above, or accept a loss by its code: `--allow-weaker={}`.\n",
-            paint(BAD, &sentence),
-            plan.rows.iter().find_map(|row| row.unaccepted.first()).unwrap_or(&"CODE")
-        );
+    if let Some(findings) = summary::findings(&plan.rows) {
+        text += &findings;
     } else if !(dry_run || undo || verbose) {
         text += &format!("\n{}", summary::next_step(plan));
     }

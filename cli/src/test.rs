@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::builder::PossibleValuesParser;
-use hookspan_adapters::{Inventory, is_installed, secrets::Known};
+use hookspan_adapters::{Inventory, is_installed, pack, secrets::Known};
 use hookspan_conformance::{CaseResult, Network, Runner, Scenarios, Status};
 use hookspan_core::{
     Places, Scope, System,
@@ -60,9 +60,16 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     let places = &project.places;
     let mut selection = Selection::default();
     selection.plugin_dirs = project.existing(&args.plugin_dirs, "--plugin-dir")?;
+    let packed = packed_targets(places, args)?;
+    if packed.is_some() {
+        selection.plugin_dirs = vec![".".into()];
+    }
     let mut inventory = Inventory::read(places, System::ALL, &selection)?;
-    // The copy has a home folder of its own.
-    inventory.hooks.retain(|found| found.hook.origin.scope != Scope::User);
+    // The copy has a home folder of its own, and a packed plugin is tested alone.
+    inventory.hooks.retain(|found| {
+        let origin = &found.hook.origin;
+        origin.scope != Scope::User && (packed.is_none() || origin.plugin.is_some())
+    });
     if let Some(fault) = [Scope::Project, Scope::Local]
         .into_iter()
         .find_map(|scope| inventory.fault(Damage::File, Some(scope)))
@@ -105,7 +112,7 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
         &paths,
         &selection.plugin_dirs.iter().map(|dir| plugin_folder(dir, places)).collect::<Vec<_>>(),
     )?;
-    let subjects = chosen(args, places)?;
+    let subjects = chosen(args, places, packed.as_deref().unwrap_or(System::ALL))?;
     if subjects.iter().any(|&subject| subject != REFERENCE)
         && let Network::Open { reason } = Network::isolate()
     {
@@ -145,12 +152,26 @@ pub(crate) fn run(project: &Project, args: &Args, json: bool) -> anyhow::Result<
     Ok(crate::verdict(failed > 0))
 }
 
-/// The subjects to play on, with every installed agent in place of `all`.
-fn chosen<'a>(args: &'a Args, places: &Places) -> anyhow::Result<Vec<&'a str>> {
+/// If the project is a packed plugin, the agents that can install it.
+fn packed_targets(places: &Places, args: &Args) -> anyhow::Result<Option<Vec<System>>> {
+    if !pack::is_packed(&places.project) {
+        return Ok(None);
+    }
+    let plan = pack::plan(&places.project, &pack::Request::default())?;
+    ensure!(
+        plan.changes.is_empty() || args.on == [REFERENCE],
+        "the plugin has changed since it was packed. Run `hookspan pack` first."
+    );
+    let targets = plan.packages.iter().map(|package| package.target);
+    Ok(Some([pack::PLUGIN_HOME].into_iter().chain(targets).collect()))
+}
+
+/// The subjects to play on, with the installed ones of `agents` in place of `all`.
+fn chosen<'a>(args: &'a Args, places: &Places, agents: &[System]) -> anyhow::Result<Vec<&'a str>> {
     let mut subjects: Vec<_> =
         args.on.iter().map(String::as_str).filter(|&name| name != ALL).collect();
     if args.on.iter().any(|name| name == ALL) {
-        let installed = System::ALL.iter().filter(|&&system| is_installed(places, system));
+        let installed = agents.iter().filter(|&&system| is_installed(places, system));
         let installed: Vec<_> = installed.map(|system| system.name()).collect();
         ensure!(
             !installed.is_empty(),

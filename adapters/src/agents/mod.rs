@@ -11,7 +11,8 @@ mod opencode;
 use hookspan_core::{Adapter, System};
 
 pub(crate) use self::claude::source::code::{PROJECT_VARIABLE, any_folders, read_any};
-use crate::command::table::HostTable;
+pub(crate) use self::claude::source::plugins::about::about_plugin;
+use crate::{command::table::HostTable, package::Packaging};
 
 /// The agents that start a process for each event.
 pub(crate) static TABLES: [&HostTable; 4] =
@@ -48,6 +49,21 @@ pub(crate) fn home_table(system: System) -> Option<&'static crate::command::tabl
 /// Whether the agent finds a project's hooks when it starts in a sub-folder of a repository.
 pub(crate) fn looks_upwards(system: System) -> bool {
     matches!(system, System::Codex | System::Copilot | System::Opencode)
+}
+
+/// The agent whose plugins can be packed for the others.
+pub const PLUGIN_HOME: System = System::Claude;
+
+/// How `system` takes a packed plugin, if it does.
+pub(crate) fn packaging(system: System) -> Option<&'static Packaging> {
+    match system {
+        System::Omp => Some(&omp::package::PACKAGING),
+        System::Codex => Some(&codex::package::PACKAGING),
+        System::Opencode => Some(&opencode::package::PACKAGING),
+        System::Copilot => Some(&copilot::package::PACKAGING),
+        System::Gemini => Some(&gemini::package::PACKAGING),
+        _ => None,
+    }
 }
 
 /// Whether the project is itself a plugin.

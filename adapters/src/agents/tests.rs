@@ -39,9 +39,9 @@ fn an_answer_is_read_as_it_was_written() {
 fn without_a_working_binary_or_launcher_gates_block_and_nothing_else_does() {
     for table in TABLES {
         let manifest = format!(".hookspan/{}.json", table.system);
-        let script = launcher::script(table);
         let project = Project::with(&[]);
         let bridge = Registration::new(Scope::Project, &manifest, &project.places);
+        let script = launcher::of_bridge(table, &bridge);
         // A shell that is given `hook` as its script fails, as a binary that refuses its arguments would.
         let launchers = [
             Some(script.replace('\n', "\r\n")),

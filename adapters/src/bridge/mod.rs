@@ -5,6 +5,7 @@ mod mcp_names;
 mod new_messages;
 mod notices;
 mod one_event;
+mod plugin_claim;
 mod protection;
 mod real_paths;
 mod setup;
@@ -17,7 +18,7 @@ mod verifying;
 use std::{
     io,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -36,7 +37,7 @@ use self::{setup::SessionSetup, sources::Sources, verifying::Verifying};
 use crate::{
     agents::{adapter, table},
     log::{Entry, Log, MOST_SKIPPED},
-    project::{accepted::Acceptance, manifest},
+    project::{accepted::Acceptance, manifest, packed},
     state::{
         kept::Kept,
         modules::OpenSessions,
@@ -53,14 +54,18 @@ pub struct Address {
     host: System,
     scope: Scope,
     places: Places,
+    /// The manifest's absolute path.
+    manifest: PathBuf,
 }
 
 impl Address {
     /// The bridge whose manifest is at the absolute path `manifest`. `places` counts for what the
     /// manifest's own place does not tell: a user's bridge serves whatever project the agent is in.
     pub fn new(host: System, manifest: &Path, mut places: Places) -> Result<Self, Fault> {
-        let named = |scope: &Scope| {
-            manifest.ends_with(manifest::path(host, *scope).trim_start_matches("~/"))
+        let is_packed = packed::is_manifest(manifest);
+        let named = |scope: &Scope| match is_packed {
+            true => *scope == Scope::User,
+            false => manifest.ends_with(manifest::path(host, *scope).trim_start_matches("~/")),
         };
         let (Some(scope), Some(root)) =
             (Scope::ALL.iter().copied().find(named), manifest.ancestors().nth(2))
@@ -71,12 +76,29 @@ impl Address {
                 "Migrate again.",
             ));
         };
-        *(if scope == Scope::User { &mut places.home } else { &mut places.project }) = root.into();
+        match scope {
+            _ if is_packed => {}
+            Scope::User => places.home = root.into(),
+            _ => places.project = root.into(),
+        }
         // A shim gives the folder as its agent spells it in calls. A registered line gives the shell's spelling.
         if table(host).is_some() {
             places.project = places.project.canonicalize().unwrap_or(places.project);
         }
-        Ok(Self { host, scope, places })
+        Ok(Self { host, scope, places, manifest: manifest.into() })
+    }
+
+    /// Whether the bridge is that of a packed plugin.
+    fn is_packed(&self) -> bool {
+        packed::is_manifest(&self.manifest)
+    }
+
+    /// A name that no other bridge of the session has.
+    fn name(&self) -> String {
+        match self.is_packed() {
+            true => self.manifest.to_string_lossy().into(),
+            false => format!("{} {}", self.host, self.scope),
+        }
     }
 
     /// Answers the agent on this process's stdio, until it has no more to ask.
@@ -176,7 +198,9 @@ impl Bridge {
         {
             let changed =
                 outcome.rewrites.input.clone().map(|input| ToolCall::new(&call.name, input));
-            let hooks = self.sources().hooks();
+            // The settings of a plugin's home have no say in a packed plugin.
+            let hooks =
+                if self.address.is_packed() { Arc::default() } else { self.sources().hooks() };
             let question = protection::question(
                 &self.address,
                 &hooks,
@@ -191,7 +215,7 @@ impl Bridge {
         }
         if event.kind == EventKind::SessionStart && event.session.subagent.is_none() {
             // At home, what a hook has set stays set when the session is resumed or compacted.
-            let topic = format!("variables {} {}", self.address.host, self.address.scope);
+            let topic = format!("variables {}", self.address.name());
             let kept = Kept::about(&self.address.places, &event.session.id, &topic);
             if let Err(error) = kept.merge(&mut outcome.rewrites.env) {
                 outcome.notices.push(format!("hookspan: a resumed session will lack the variables that hooks have set: {error}"));

@@ -62,9 +62,12 @@ impl Bridge {
 
     /// What a linked source has come to lose since it was migrated, and an agent that is new.
     fn at_start(&self, event: &Event) -> Vec<String> {
-        let Address { host, scope, ref places } = self.address;
+        let Address { host, scope, ref places, .. } = self.address;
         let Some((inventory, rows)) = self.graded() else { return Vec::new() };
-        let losses = rows.iter().filter(|row| row.is_finding()).map(health::unaccepted);
+        // A packed plugin's losses are for its author to decide on.
+        let is_migrated = !self.address.is_packed();
+        let losses =
+            rows.iter().filter(|row| row.is_finding() && is_migrated).map(health::unaccepted);
         let dead = inventory.problems.iter().map(|problem| problem.diagnostic.to_string());
         // A module that cannot start blocks, and says so itself.
         let mut configured = rows.clone();
@@ -77,14 +80,15 @@ impl Bridge {
         let lacking =
             self.sources().manifest().map(|manifest| events::unregistered(manifest, &rows, places));
         let lacking = lacking.into_iter().flatten().map(|(_, why)| why);
-        let loaded =
-            copies::loaded(host, scope, places).map(|(first, why)| format!("{first}: {why}"));
+        let loaded = copies::loaded(host, scope, places)
+            .filter(|_| is_migrated)
+            .map(|(first, why)| format!("{first}: {why}"));
         losses.chain(dead).chain(stuck).chain(lacking).chain(loaded).chain(version).collect()
     }
 
     /// Names, once, a tool of the agent's own that is in no table, with the guards that miss it.
     fn new_tool(&self, event: &Event, call: &ToolCall) -> Option<String> {
-        let Address { host, scope, ref places } = self.address.clone();
+        let Address { host, scope, ref places, .. } = self.address.clone();
         let session = &event.session;
         let tools = adapter(host).tools;
         let name = call.name.as_str();

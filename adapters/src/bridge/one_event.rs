@@ -62,7 +62,9 @@ pub(super) fn serve(
     if is_for_another_package(table, &address, &event, &state) {
         return send(&Value::Null);
     }
-    let sessions = table.quirks.shared_switch.map(|_| address.open_sessions(&state));
+    // They tell whose modules are whose, and a plugin has none.
+    let is_shared = table.quirks.shared_switch.is_some() && !address.is_packed();
+    let sessions = is_shared.then(|| address.open_sessions(&state));
     if let Some(sessions) = &sessions {
         event.record_in(table, sessions, &message)?;
     }

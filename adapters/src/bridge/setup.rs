@@ -12,12 +12,12 @@ use hookspan_core::{
     engine::{Engine, Setup, State},
 };
 
-use super::{Address, Bridge};
+use super::{Address, Bridge, plugin_claim};
 use crate::{
     agents::{adapters, table},
     command::{host::agent_process, table::Switch},
     probe,
-    project::{accepted::Acceptance, manifest},
+    project::accepted::{self, Acceptance},
 };
 
 /// The session that an event is from, under a host that starts a process for each event.
@@ -44,8 +44,13 @@ impl Bridge {
             address.places = address.places.with_vars(environment);
         }
         let start = env::current_dir().unwrap_or_else(|_| address.places.project.clone());
-        let acceptance = Acceptance::of(address.host, address.scope, &address.places, &start);
-        let mut places = address.places.clone();
+        let (acceptance, mut places) = match address.is_packed() {
+            true => (None, accepted::without_project_settings(&address.places)),
+            false => (
+                Acceptance::of(address.host, address.scope, &address.places, &start),
+                address.places.clone(),
+            ),
+        };
         if let Some(acceptance) = &acceptance {
             address.places.project = acceptance.project().into();
             places = acceptance.places_for_hooks();
@@ -57,14 +62,16 @@ impl Bridge {
         let mut setup = Setup::new(adapters(), places);
         setup.services = Arc::clone(agent) as _;
         setup.environment = environment;
+        let own = address.clone();
+        setup.why_elsewhere =
+            Box::new(move |hook, session| plugin_claim::why_elsewhere(&own, hook, session));
         setup.keeps_servers = super::background::is_child();
         setup.keeps_modules = session.as_ref().is_none_or(|session| session.modules.is_some());
         let switch = session.as_ref().and_then(|session| session.switch);
         if let Some(SessionSetup { state, modules, .. }) = session {
             setup.state = Some(state);
             if let Some((modules, table)) = modules.zip(table(address.host)) {
-                let manifest = manifest::path(address.host, address.scope);
-                setup.worker_key = Some(format!("{manifest} {modules}"));
+                setup.worker_key = Some(format!("{} {modules}", address.name()));
                 setup.agent_pid = agent_process::id(table);
             }
         }

@@ -24,6 +24,7 @@ use crate::{
         manifest::{
             Manifest, undo_mark, {self},
         },
+        packed,
     },
 };
 
@@ -147,7 +148,7 @@ impl Sources {
         self.hooks = hooks.clone().into();
         self.losses.clear();
         let is_handler = |hook: &Hook| hook.module().is_none() && hook.rule().is_none();
-        if hooks.iter().any(is_handler) {
+        if hooks.iter().any(is_handler) && !address.is_packed() {
             for mut hook in later_hooks(address).into_iter().filter(is_handler) {
                 hook.runs_elsewhere = true;
                 hooks.push(hook);
@@ -196,7 +197,11 @@ impl Sources {
 
     /// Leaves no manifest if the bridge was undone, and the last one if it has gone in another way.
     fn read_manifest(&mut self, address: &Address) -> Result<(), Fault> {
-        let Address { host, scope, ref places } = *address;
+        let Address { host, scope, ref places, .. } = *address;
+        if address.is_packed() {
+            self.manifest = Some(packed::load(&address.manifest, places)?);
+            return Ok(());
+        }
         let mark = || undo_mark(places, host, scope).filter(|mark| mark.exists());
         let file = manifest::path(host, scope);
         if let Some(manifest) = Manifest::load(places, host, scope)?.filter(Manifest::carries_hooks)
@@ -223,7 +228,7 @@ impl Sources {
 }
 
 /// A session goes on calling a bridge that was undone, and must not accept a manifest that the model then writes.
-fn require_registration(&Address { host, scope, ref places }: &Address) -> Result<(), Fault> {
+fn require_registration(&Address { host, scope, ref places, .. }: &Address) -> Result<(), Fault> {
     let is_borrowed = scope == Scope::Project
         && git::in_first_checkout(&places.project).is_some()
         && table(host).is_some_and(|table| (table.quirks.calls_first_checkout)(places));
@@ -244,7 +249,7 @@ fn was_just_changed(file: &Path) -> bool {
 
 /// The hooks of this host's narrower bridges. A handler that is in two settings files runs once at
 /// home, so it must run in one bridge alone.
-fn later_hooks(&Address { host, scope, ref places }: &Address) -> Vec<Hook> {
+fn later_hooks(&Address { host, scope, ref places, .. }: &Address) -> Vec<Hook> {
     let registered = |scope| {
         let files = adapter(host).host.files(scope, places);
         files.first().is_some_and(|file| places.resolve(file).is_file())

@@ -17,11 +17,12 @@ use crate::{agents::adapter, probe};
 pub(super) struct Verifying<'a>(pub(super) &'a Bridge);
 
 impl Verifying<'_> {
-    /// Whether the event is about the probe's prompt, or about its command for another scope.
+    /// Whether the event is about the probe's prompt, or about its command for another bridge.
     fn may_pass(&self, event: &Event) -> bool {
         let address = &self.0.address;
         let is_for_another = |command: &str| {
-            let mut others = Scope::ALL.iter().filter(|&&scope| scope != address.scope);
+            let mut others =
+                Scope::ALL.iter().filter(|&&scope| scope != address.scope || address.is_packed());
             others.any(|&scope| command == probe::command(scope))
         };
         match (&event.payload, event.call()) {

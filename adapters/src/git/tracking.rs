@@ -87,6 +87,15 @@ impl Tracking {
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// The files below `folder` that git tracks.
+    pub(crate) fn tracked_below(&self, folder: &Path) -> Vec<PathBuf> {
+        let Some(root) = root(folder) else { return Vec::new() };
+        let listed = self.git(root, &[OsStr::new("ls-files"), OsStr::new("-z")], Vec::new());
+        let listed = listed.unwrap_or_default();
+        let all = listed.split(|byte| *byte == 0).map(|name| root.join(OsStr::from_bytes(name)));
+        all.filter(|path| path.starts_with(folder)).collect()
+    }
+
     /// Whether a `.gitignore` pattern matches this path itself, rather than a folder above it.
     pub(crate) fn has_own_rule(&self, path: &Path) -> bool {
         let is_inside = path.starts_with(&self.top);

@@ -71,6 +71,8 @@ pub struct Request {
     pub consent: Consent,
     /// Register for every event, so that a hook which is added later needs no second migration.
     pub all_events: bool,
+    /// What somebody without the binary is to be told about getting it. An empty text restores the usual one.
+    pub install_hint: Option<String>,
 }
 
 /// Everything that a migration will do. While a plan exists, other migrations of the same folder wait.

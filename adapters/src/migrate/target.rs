@@ -42,6 +42,7 @@ impl TargetMigration<'_> {
         let file = manifest::path(target, scope);
         self.manifest.require_no_newer()?;
         self.manifest.revision = manifest::REVISION;
+        self.manifest.install_hint = self.install_hint();
         self.plan.writes_bridge(target);
         let first_row = self.plan.rows.len();
         let earlier_returns = self.manifest.returned.len();
@@ -167,6 +168,17 @@ impl TargetMigration<'_> {
             ));
         }
         Ok(())
+    }
+
+    /// The hint that was asked for, or else the bridge's own. A new bridge takes that of another.
+    fn install_hint(&self) -> Option<String> {
+        let Manifest { scope, install_hint, .. } = &self.manifest;
+        let of_another = || {
+            let mut hosts = System::ALL.iter().filter(|_| !self.manifest.carries_hooks());
+            hosts.find_map(|&host| Manifest::load(self.places, host, *scope).ok()??.install_hint)
+        };
+        let hint = self.request.install_hint.clone().or(install_hint.clone()).or_else(of_another);
+        hint.filter(|hint| !hint.is_empty())
     }
 
     /// Grades the hooks that the bridge already carries. Fails if their source is gone, since the

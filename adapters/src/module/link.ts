@@ -1,6 +1,6 @@
 // A shim's link to its `hookspan hook` child. `docs/architecture.md` has the protocol.
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -66,7 +66,7 @@ export class Link<Answer> {
       for (const settle of waiting.values()) settle({ error: `${program} ${cause}` });
       waiting.clear();
     };
-    child.on("error", (error: Error) => end(`cannot start (${error.message})`));
+    child.on("error", (error: Error) => end(`cannot start (${error.message}). ${installHint(this.manifest)}`));
     child.on("exit", (code: number | null, signal: string) => {
       if (this.child === child) this.child = undefined;
       // Its last lines may still be in the pipes.
@@ -101,9 +101,9 @@ export class Link<Answer> {
   }
 }
 
-/** The binary that a project has installed. The user's bridge takes none from a project. */
+/** The binary that a project has installed. The bridges of the user and of a plugin take none from there. */
 function ownBinary(manifest: string): string | undefined {
-  if (manifest.endsWith(".user.json")) return undefined;
+  if (/\.(user|plugin)\.json$/.test(manifest)) return undefined;
   const project = dirname(dirname(manifest));
   const packages = attempt(() => dirname(realpathSync(`${project}/node_modules/hookspan`)));
   const ofNpm = packages && `${packages}/@hookspan/${process.platform}-${process.arch}/hookspan`;
@@ -111,10 +111,26 @@ function ownBinary(manifest: string): string | undefined {
 }
 
 /** This file's path, in which the agent has resolved every link. */
-export const ownFile = (): string => fileURLToPath(import.meta.url.replace(/\?[^/]*$/, ""));
+export function ownFile(): string {
+  return fileURLToPath(import.meta.url.replace(/\?[^/]*$/, ""));
+}
+
+// A shim may call these while it loads, before this file's constants are set. So they are declared as functions.
+/** The manifest beside this file, if it is part of a packed plugin. */
+export function pluginManifest(): string | undefined {
+  return ownFile().endsWith(".plugin.ts") ? ownFile().replace(/ts$/, "json") : undefined;
+}
+
+export function readManifest(file: string): Fields {
+  return attempt(() => JSON.parse(readFileSync(file, "utf8"))) ?? {};
+}
+
+const installHint = (manifest: string): string =>
+  readManifest(manifest).install_hint ??
+  "Install it with `npm install --global hookspan` or `uv tool install hookspan`.";
 
 /** Why a gate is closed when the bridge gives no answer, and the ways out. */
 export const cannotRun = (agent: string, error: unknown): string =>
-  `it cannot run your hooks: ${describe(error)}. Install hookspan (in a clone: cargo install --path cli) on PATH ` +
-  `or in the project, or start ${agent} with HOOKSPAN_BIN set to it. ` +
-  `To go on without these hooks, start ${agent} with HOOKSPAN_OFF=1, or delete ${ownFile()}.`;
+  `it cannot run your hooks: ${describe(error).replace(/\.$/, "")}. hookspan must be on PATH` +
+  `${pluginManifest() ? "" : " or in the project"}, or be named in HOOKSPAN_BIN. To go on without these hooks, ` +
+  `start ${agent} with HOOKSPAN_OFF=1, or ${pluginManifest() ? "uninstall the plugin of" : "delete"} ${ownFile()}.`;

@@ -66,7 +66,8 @@ pub(crate) fn unregistered(
 ) -> Vec<(bool, String)> {
     let host = manifest.host;
     let scope = manifest.scope;
-    let past_search = rows.iter().filter(|row| guards_web(row) && !manifest.guards_web).map(|row| {
+    let is_open = !manifest.guards_web && !manifest.is_packed;
+    let past_search = rows.iter().filter(|row| guards_web(row) && is_open).map(|row| {
         let message = format!(
             "{}: {}'s web search gets past this guard. Run `hookspan migrate` to switch that search off.",
             row.place(),
@@ -76,12 +77,18 @@ pub(crate) fn unregistered(
     });
     let lacking = |row: &Row| {
         let missing = missing(manifest, row);
+        let way_out = match manifest.is_packed {
+            true => "The plugin's author must run `hookspan pack` again".into(),
+            false => format!(
+                "Run `hookspan migrate --from {} --to {host} --scope {scope}`",
+                row.hook.system
+            ),
+        };
         let message = format!(
-            "{}: this hook needs the event {}, for which {} does not call hookspan yet. Run `hookspan migrate --from {} --to {host} --scope {scope}`.",
+            "{}: this hook needs the event {}, for which {} does not call hookspan yet. {way_out}.",
             row.place(),
             missing.first()?.name(),
             host.title(),
-            row.hook.system,
         );
         let guards = |kind: &EventKind| {
             kind.fails_closed() || kind.follows_tool() && may_redact(row, places)

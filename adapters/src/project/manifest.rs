@@ -77,6 +77,9 @@ pub(crate) struct Manifest {
     /// The kinds of event that the registration raises, unless it raises all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) events: Option<Vec<EventKind>>,
+    /// What somebody without the binary is told about getting it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) install_hint: Option<String>,
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub(crate) receipt: Value,
     /// How to undo the writes to the host's own hook files, oldest first.
@@ -85,6 +88,9 @@ pub(crate) struct Manifest {
     /// The folders that migrations created.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) folders: BTreeSet<String>,
+    /// Whether it stands for a [packed plugin](super::packed), and so is in no file.
+    #[serde(skip)]
+    pub(crate) is_packed: bool,
     /// Keys that hookspan does not know.
     #[serde(flatten)]
     pub(crate) added: Fields,
@@ -128,9 +134,11 @@ impl Manifest {
             has_tools: false,
             guards_web: false,
             events: None,
+            install_hint: None,
             receipt: Value::Null,
             returned: Vec::new(),
             folders: BTreeSet::new(),
+            is_packed: false,
             added: Fields::new(),
         }
     }
@@ -299,6 +307,7 @@ impl Manifest {
             receipt: &self.receipt,
             events: self.events.as_deref(),
             carries_loaded,
+            install_hint: self.install_hint.as_deref(),
         }
     }
 

@@ -12,6 +12,7 @@ pub(crate) mod manifest;
 pub(crate) mod model;
 pub(crate) mod observed;
 pub(crate) mod other_agents;
+pub(crate) mod packed;
 pub(crate) mod reversal;
 pub(crate) mod root;
 pub mod secrets;

@@ -11,7 +11,7 @@ use super::{
     stored,
 };
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// A set of hooks that stands alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use hookspan_core::{Grade, Hook, Loss, System};
 
 use super::Report;
 use crate::{
-    output::{self, BOLD, count, paint, wrapped},
+    output::{self, BAD, BOLD, count, paint, wrapped},
     report,
 };
 
@@ -17,7 +17,7 @@ const MOST_NAMED: usize = 3;
 const MOST_EVIDENCE: usize = 5;
 
 /// A line for each target.
-pub(super) fn totals(rows: &[Row]) -> String {
+pub(crate) fn totals(rows: &[Row]) -> String {
     let mut targets: BTreeMap<System, BTreeMap<Grade, usize>> = BTreeMap::new();
     for row in rows {
         *targets.entry(row.target).or_default().entry(row.grade()).or_default() += 1;
@@ -61,7 +61,7 @@ pub(crate) fn by_loss(
 }
 
 /// The losses of hooks that are not gates, which need no decision. A line for each kind.
-pub(super) fn other_losses(rows: &[Row]) -> String {
+pub(crate) fn other_losses(rows: &[Row]) -> String {
     let losses = by_loss(rows, |row, loss| {
         !row.gate && loss.grade.weakens() && !row.unaccepted.contains(loss.code)
     });
@@ -74,7 +74,7 @@ pub(super) fn other_losses(rows: &[Row]) -> String {
 }
 
 /// Names the programs that could not be read.
-pub(super) fn not_read(rows: &[Row]) -> String {
+pub(crate) fn not_read(rows: &[Row]) -> String {
     let programs = listed(rows.iter().flat_map(|row| row.unread.iter().cloned()), MOST_LOSSES);
     if programs.is_empty() {
         return programs;
@@ -94,7 +94,7 @@ pub(crate) fn hooks(rows: &[&Row]) -> String {
 }
 
 /// The losses that still need the user's consent.
-pub(super) fn decisions(rows: &[Row]) -> String {
+pub(crate) fn decisions(rows: &[Row]) -> String {
     let mut losses = by_loss(rows, |row, loss| row.unaccepted.contains(loss.code));
     let others = losses.split_off(MOST_LOSSES.min(losses.len()));
     let codes: Vec<_> = others.iter().map(|(loss, _)| loss.code).collect();
@@ -172,6 +172,31 @@ pub(super) fn remarks(report: &Report) -> String {
 
 fn is_host_limit(note: &str) -> bool {
     System::ALL.iter().any(|&host| adapter(host).host.info().capabilities.caveats.contains(&note))
+}
+
+/// The files that change, from each one's path and what happens to it.
+pub(crate) fn files<'a>(
+    heading: &str,
+    changes: impl Iterator<Item = (&'a str, &'a str)> + Clone,
+) -> String {
+    let lines = ["create", "update", "remove"].into_iter().filter_map(|done| {
+        let changes = changes.clone().filter(|(_, verb)| *verb == done);
+        let names: Vec<_> = changes.map(|(path, _)| output::name(path)).collect();
+        (!names.is_empty()).then(|| wrapped(&format!("{done} {}", names.join(", ")), "  "))
+    });
+    report::section(heading, lines)
+}
+
+/// The last lines of a report with losses that need the user's consent.
+pub(crate) fn findings(rows: &[Row]) -> Option<String> {
+    let code = rows.iter().find_map(|row| row.unaccepted.first())?;
+    let findings: Vec<_> = rows.iter().filter(|row| row.is_finding()).collect();
+    let noun = if findings.iter().all(|row| row.gate) { "gate" } else { "hook" };
+    let sentence = format!("{} may be weaker than at home.", count(findings.len(), noun));
+    Some(format!(
+        "\n{}\nFollow the advice above, or accept a loss by its code: `--allow-weaker={code}`.\n",
+        paint(BAD, &sentence),
+    ))
 }
 
 /// What to do once the files are written.

@@ -1,4 +1,4 @@
-//! Snapshots of every file that `migrate` writes, for every host.
+//! Snapshots of every file that `migrate` and `pack` write, for every host.
 //!
 //! `INSTA_UPDATE=always cargo test --test cli snapshot` renews them. Read the diff before you commit it.
 
@@ -92,6 +92,13 @@ fn each_host_s_files_match_their_snapshot_at_every_scope() {
         let command = |flags: &&str| format!("migrate --to {host} --allow-weaker {flags}");
         assert_written(host, &project, &flags.iter().map(command).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn a_plugins_packages_match_their_snapshot() {
+    let project = Project::example("lock-plugin");
+    // The shims are in their hosts' own snapshots.
+    assert_written("packed", &project, &["pack --to codex,copilot,gemini".into()]);
 }
 
 #[test]

@@ -64,6 +64,15 @@ fn migrate_matches_its_snapshot() {
 }
 
 #[test]
+fn pack_matches_its_snapshot() {
+    let project = Project::example("lock-plugin");
+    project.write("commands/update.md", "Update the lock file.");
+    let commands =
+        ["pack", "pack --to all --check", "pack --to all", "pack --check", "pack --undo"];
+    assert_report!("pack", transcript(&project, &commands));
+}
+
+#[test]
 fn status_matches_its_snapshot() {
     let project = project();
     let mut text = transcript(&project, &["status"]);

@@ -14,6 +14,8 @@ pub(crate) struct Scenario {
     /// The file and line.
     pub(crate) id: String,
     pub(crate) project: PathBuf,
+    /// Whether `project` is a packed plugin. It is then installed, and tested in an empty project.
+    pub(crate) is_plugin: bool,
     /// Each is absolute, or relative to the project.
     pub(crate) plugin_dirs: Vec<String>,
     pub(crate) test: Test,

@@ -6,6 +6,7 @@ mod copy;
 mod disarm;
 mod failures;
 mod play;
+mod plugin;
 mod starter;
 
 use std::fs;
@@ -109,6 +110,7 @@ impl Scenarios {
         let canary = Arc::new(Scenario {
             id: "canary".into(),
             project: empty.path().into(),
+            is_plugin: false,
             plugin_dirs: Vec::new(),
             test,
         });
@@ -145,6 +147,7 @@ fn read(project: &Path, file: &Path, plugin_dirs: &[String]) -> Result<Vec<Scena
         ));
     }
     let newlines: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let is_plugin = hookspan_adapters::pack::is_packed(project);
     let scenario = |test: Spanned<Test>| {
         let span = test.span();
         let test = test.into_inner();
@@ -156,6 +159,7 @@ fn read(project: &Path, file: &Path, plugin_dirs: &[String]) -> Result<Vec<Scena
                 newlines.partition_point(|&at| at < span.start) + 1
             ),
             project: project.into(),
+            is_plugin,
             plugin_dirs: plugin_dirs.into(),
             test,
         })

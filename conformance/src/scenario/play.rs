@@ -6,10 +6,10 @@ use std::{env, fs};
 
 use hookspan_adapters::{Inventory, adapter};
 use hookspan_core::adapter::Selection;
-use hookspan_core::{ActionKind, EventKind, Hook, Matcher, Places, Scope, System};
+use hookspan_core::{ActionKind, EventKind, Hook, Places, Scope, System};
 use serde_json::{Value, json};
 
-use super::{copy, disarm, failures};
+use super::{copy, disarm, failures, plugin};
 use crate::case::Thread;
 use crate::case::user_test::{Scenario, TestStep, Verdict};
 use crate::error::Fault;
@@ -49,7 +49,7 @@ impl Scenario {
         let places = Places::new(&self.project, "/");
         let files = adapter(system).host.files(Scope::Project, &places);
         let levels = files.first()?.matches("../").count();
-        self.project.ancestors().nth(levels).filter(|_| levels > 0)
+        self.project.ancestors().nth(levels).filter(|_| levels > 0 && !self.is_plugin)
     }
 
     /// The steps of the case for each step of the test. The last of each is the call that is tested.
@@ -61,7 +61,7 @@ impl Scenario {
             TestStep { write: Some(path), content, .. } => {
                 let write = json!({"write": path, "content": content.as_deref().unwrap_or(WRITTEN), "unread": true});
                 let exists = self.test.files.contains_key(path)
-                    || self.project.join(path).exists()
+                    || !self.is_plugin && self.project.join(path).exists()
                     || steps[..index].iter().any(|earlier| earlier.target() == Some(path));
                 // Agents refuse to replace a file that they have not read.
                 if exists { vec![json!({"read": path}), write] } else { vec![write] }
@@ -83,9 +83,14 @@ impl Scenario {
             self.repository(system).and_then(|root| self.project.strip_prefix(root.parent()?).ok());
         let folder = whole.map(|path| path.as_os_str()).or(self.project.file_name());
         let folder = folder.map_or("project".into(), |name| name.to_string_lossy());
+        let (plugin_dirs, tags) = match self.is_plugin {
+            true => (vec![plugin::FOLDER.into()], vec!["plugins"]),
+            false => (self.plugin_dirs.clone(), Vec::new()),
+        };
         let source = json!({
+            "tags": tags,
             "format": 1, "shows": test.name, "requirement": "", "level": "core", "confirmed": "", "may_quit": true,
-            "folder": folder, "files": test.files, "prompt": test.prompt, "plugin_dirs": self.plugin_dirs, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
+            "folder": folder, "files": test.files, "prompt": test.prompt, "plugin_dirs": plugin_dirs, "steps": steps, "expect": sees.chain(after).collect::<Vec<_>>(),
         });
         let mut case = Case::of(&self.id, system, source)
             .map_err(|error| Error::at(self.id.as_ref(), "", 0, error.to_string()))?;
@@ -100,7 +105,9 @@ impl Scenario {
         subject: &dyn Subject,
         binary: &std::path::Path,
     ) -> Result<(), Fault> {
-        copy::project(&self.project, &stage.project)?;
+        if !self.is_plugin {
+            copy::project(&self.project, &stage.project)?;
+        }
         if let Some(root) = subject.system().and_then(|system| self.repository(system)) {
             let levels = self.project.ancestors().position(|folder| folder == root).unwrap_or(0);
             copy::repository_hooks(
@@ -116,6 +123,9 @@ impl Scenario {
             (stage.env.iter_mut().find(|(name, _)| *name == "PATH"), env::var("PATH"))
         {
             *path = path.replacen(':', &format!(":{own}:"), 1);
+        }
+        if self.is_plugin {
+            plugin::install(&self.project, stage, subject.system())?;
         }
         if self.is_disarmed() {
             disarm::shell(stage, subject)?;
@@ -181,7 +191,7 @@ impl Scenario {
     fn require_hooks_to_start(&self, stage: &Stage) -> Result<(), Fault> {
         let places = Places::new(&stage.project, &stage.home).with_vars(stage.env.iter().cloned());
         let mut selection = Selection::default();
-        selection.plugin_dirs.clone_from(&self.plugin_dirs);
+        selection.plugin_dirs.clone_from(&stage.case.plugin_dirs);
         let inventory = Inventory::read(&places, System::ALL, &selection);
         let hooks = inventory.map_err(|fault| Fault::Broken(fault.to_string()))?.hooks;
         for found in hooks.iter().filter(|found| {
@@ -210,7 +220,7 @@ impl Scenario {
             TestStep { write: Some(_), .. } => ActionKind::Write,
             _ => ActionKind::Edit,
         };
-        let matcher = Matcher::new(hook.matcher.as_deref());
+        let matcher = home.matcher(hook);
         let sees = self.test.steps().iter().any(|step| matcher.may_see(kind(step), home.tools));
         let mut specs = home.events().iter().filter(|spec| spec.name == event);
         hook.origin.owner.is_none()

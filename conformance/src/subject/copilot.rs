@@ -40,10 +40,11 @@ const LET_HOOKS_THROUGH: &str =
 const SANDBOX: &str = "--sandbox";
 
 fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
-    // For an editor it runs a project's hooks whether or not the folder is trusted.
+    // For an editor it runs a project's hooks whether or not the folder is trusted, and no plugin's.
     let is_headless = stage.args.contains(&BASH_ENV)
         || stage.args.contains(&SANDBOX)
-        || stage.case.trusted.is_some();
+        || stage.case.trusted.is_some()
+        || stage.case.has_tag("plugins");
     let ([turn @ Turn::Prompt { text, .. }], true) = (&stage.case.turns[..], is_headless) else {
         return agent::converse::<Acp<'_>>(kind, stage);
     };

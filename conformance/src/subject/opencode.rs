@@ -19,8 +19,14 @@ pub(super) const KIND: Kind = Kind {
     tools: |_| Box::new(OpencodeTools),
     prepare,
     disarm,
-    converse: |kind, stage| agent::converse::<Acp<'_>>(kind, stage),
+    converse,
 };
+
+fn converse(kind: &Kind, stage: &Stage) -> Result<(), Fault> {
+    // `opencode plugin` leaves a lock behind, for which the next start would wait a minute.
+    std::fs::remove_dir_all(stage.home.join(".local/state/opencode/locks")).ok();
+    agent::converse::<Acp<'_>>(kind, stage)
+}
 
 fn agent_type(name: &str) -> &str {
     match name {

@@ -65,6 +65,8 @@ pub struct Registration<'a> {
     pub events: Option<&'a [EventKind]>,
     /// Whether it carries the hooks that the agent also loads by itself, from another agent's settings.
     pub carries_loaded: bool,
+    /// How this project tells its people to get hookspan, if it has a way of its own.
+    pub install_hint: Option<&'a str>,
 }
 
 impl<'a> Registration<'a> {
@@ -79,6 +81,7 @@ impl<'a> Registration<'a> {
             receipt: &Value::Null,
             events: None,
             carries_loaded: false,
+            install_hint: None,
         }
     }
 }

@@ -120,6 +120,10 @@ pub struct Selection {
     /// Whether a bridge is reading between two events, when no tree of folders may be walked.
     #[serde(skip)]
     pub at_hook_time: bool,
+    /// Whether to read the plugins named here alone, whatever the agent's settings say.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub only_named: bool,
 }
 
 /// What was found in one system's files.

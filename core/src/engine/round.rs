@@ -251,7 +251,9 @@ impl<'a> Step<'_, 'a, '_> {
             return Some("an agent handler cannot start another that asks a model".into());
         }
         let by_owner = self.round.shared.owners.why_skipped(hook, self.event);
-        by_owner.or_else(|| self.exchange.why_skipped(hook))
+        let elsewhere = &self.round.shared.setup.why_elsewhere;
+        let why = by_owner.or_else(|| self.exchange.why_skipped(hook));
+        why.or_else(|| (!hook.runs_elsewhere).then(|| elsewhere(hook, &self.event.session))?)
     }
 
     fn payload_line(&self) -> Arc<String> {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ffi::OsString, sync::Arc};
 
 use super::{State, private};
 use crate::{
-    Adapter, Places, System,
+    Adapter, Hook, Places, Session, System,
     adapter::{NoAgent, Services},
 };
 
@@ -33,7 +33,12 @@ pub struct Setup {
     /// Whether a module that has been loaded stays until the session ends, with its state, although
     /// a later list of hooks lacks it or has others too. That is how agents treat their own.
     pub keeps_modules: bool,
+    /// Why a hook that matches an event is left to another engine of the session, if it is.
+    #[doc(hidden)]
+    pub why_elsewhere: Box<WhyElsewhere>,
 }
+
+type WhyElsewhere = dyn Fn(&Hook, &Session) -> Option<String> + Send + Sync;
 
 impl Setup {
     /// A set-up with the defaults.
@@ -48,6 +53,7 @@ impl Setup {
             worker_key: None,
             state: None,
             keeps_modules: false,
+            why_elsewhere: Box::new(|_, _| None),
         }
     }
 

@@ -69,6 +69,7 @@ pub(crate) fn cells() -> Result<Cells> {
             selection: Default::default(),
             detach: false,
             consent: Default::default(),
+            install_hint: None,
             all_events: false,
         },
     )?;

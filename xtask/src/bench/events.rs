@@ -1,6 +1,7 @@
-//! Times one event, for which a process is started, against agent-harness-adapter.
+//! Times one event, for which a process is started: against agent-harness-adapter, and with many permission rules.
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 use super::Bench;
 use super::race::{Process, medians};
@@ -25,6 +26,34 @@ fn both(scene: &Scene<'_>) -> Result<[Process; 2]> {
     peer.command.env("PEER", HARNESS_ADAPTER.ensure()?.join(HARNESS_ADAPTER.name));
     peer.input = scene.message("claude", &call);
     Ok([scene.hook("omp", &call, NO_OBJECTION)?, peer])
+}
+
+/// Rules of every kind, none of which matches the bench's call.
+fn rules(count: usize) -> Vec<String> {
+    let forms = [
+        "Bash(tool# run *)",
+        "Read(./secrets#/**)",
+        "Edit(**/*.key#)",
+        "Read(/private/file#)",
+        "mcp__server#",
+    ];
+    (0..count).map(|number| forms[number % forms.len()].replace('#', &number.to_string())).collect()
+}
+
+/// One event with a hook, with 200 permission rules and with none. The call names a file, so that
+/// rules on paths are tested too.
+pub(super) fn with_rules(bench: &Bench) -> Result<Vec<Row>> {
+    let scene = |count| {
+        let mut all: Value = serde_json::from_str(&settings(0, &["true".into()]))?;
+        all["permissions"]["deny"] = rules(count).into();
+        Scene::bridged(bench, &[(SETTINGS, &format!("{all:#}"))], "omp")
+    };
+    let (many, none) = (scene(200)?, scene(0)?);
+    many.hook("omp", &Call::of("cat private/file198"), "Permission denied")?.time()?;
+    let call = Call::of("cat src/main.rs | head");
+    let sides = [many.hook("omp", &call, NO_OBJECTION)?, none.hook("omp", &call, NO_OBJECTION)?];
+    let [many, none] = medians(bench.scaled(ROUNDS), sides.map(Process::side))?;
+    Ok(vec![Row::new(("One event, with 200 permission rules", many), ("with none", none), 1.2)])
 }
 
 pub(super) fn beside_the_peer(bench: &Bench) -> Result<Vec<Row>> {

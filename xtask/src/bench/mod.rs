@@ -37,9 +37,10 @@ enum Measure {
     ForEachHost(fn(&Bench, &'static str) -> Result<Row>),
 }
 
-const GROUPS: [Group; 6] = [
+const GROUPS: [Group; 7] = [
     Group { name: "agents", measure: Measure::ForEachHost(agents::fifty_calls) },
     Group { name: "events", measure: Measure::Once(events::beside_the_peer) },
+    Group { name: "rules", measure: Measure::Once(events::with_rules) },
     Group { name: "late", measure: Measure::ForEachHost(late::call) },
     Group { name: "migrate", measure: Measure::Once(migrate::tenfold) },
     Group { name: "growth", measure: Measure::Once(growth::tenfold) },

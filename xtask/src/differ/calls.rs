@@ -33,10 +33,10 @@ const WRAPPERS: &str = "sudo¦sudo -u root¦sudo -nE --¦doas¦env¦env A=1¦env
 const AROUND: &str = "%¦%¦%¦%¦true && %¦% || true¦echo a | %¦%; true¦(%)¦% &¦true\n%¦! %¦\
     if true; then %; fi¦for x in a; do %; done¦% # note¦cd locked && %";
 /// Shell that hookspan need not see through: it may run a hook that Claude Code skips.
-const INTRICATE: &str = "echo $(%)¦echo `%`¦echo \"$(%)\"¦{ %; }¦f() { %; }¦cat <(%)¦% $A¦% \"$A\"¦\
+pub(super) const INTRICATE: &str = "echo $(%)¦echo `%`¦echo \"$(%)\"¦{ %; }¦f() { %; }¦cat <(%)¦% $A¦% \"$A\"¦\
     % {a,b}¦% <<END\na\nEND¦% <<'END'\na\nEND¦case a in a) %;; esac¦% a\\ b¦% > $F";
 
-const PATH_RULES: &str = ".env¦/.env¦./.env¦**/.env¦*.ts¦*.TS¦/locked/**¦locked/**¦locked¦locked/*¦\
+pub(super) const PATH_RULES: &str = ".env¦/.env¦./.env¦**/.env¦*.ts¦*.TS¦/locked/**¦locked/**¦locked¦locked/*¦\
     /door/**¦src/*.ts¦src/**/a.ts¦*.{ts,md}¦[ab].ts¦~/notes/**¦//**/locked/*¦*/a.ts¦../out/**¦é.md¦\
     /{{project}}/src/**¦a b.md";
 const FOLDERS: &str = "¦¦./¦src/¦SRC/¦src/deep/¦locked/¦Locked/¦src/locked/¦door/¦door/new/¦hall/¦\
@@ -54,8 +54,17 @@ pub(super) struct Trial {
     pub(super) calls: Vec<Call>,
 }
 
-fn pick(rng: &mut Rng, parts: &'static str) -> &'static str {
+pub(super) fn pick(rng: &mut Rng, parts: &'static str) -> &'static str {
     rng.choice(parts.split('¦').collect::<Vec<_>>()).unwrap_or_default()
+}
+
+/// The folders and links that the calls' paths lead through.
+pub(super) fn files() -> Value {
+    json!({
+        "locked/inner/keep": "", "src/keep": "",
+        "door": { "symlink": "locked" }, "hall": { "symlink": "door" },
+        "inner": { "symlink": "locked/inner" }, "pointer": { "symlink": "src/a.ts" },
+    })
 }
 
 fn command(rng: &mut Rng, number: usize) -> Call {
@@ -95,16 +104,14 @@ impl Trial {
             .map(|(index, rule)| json!({ "if": rule, "command": note(&index.to_string()) }))
             .collect();
         hooks.push(json!({ "command": note(ANY) + "; exit 2" }));
+        let mut files = files();
+        files["note.sh"] = json!(NOTE);
         let reply = |calls: &[Call]| json!({ "together": calls.iter().map(|call| &call.step).collect::<Vec<_>>() });
         json!({
             "format": 1, "shows": "Generated rules meet generated calls.", "requirement": "none",
             "level": "extended", "confirmed": "generated", "timeout": 600,
             "hooks": { "PreToolUse": hooks },
-            "files": {
-                "note.sh": NOTE, "locked/inner/keep": "", "src/keep": "",
-                "door": { "symlink": "locked" }, "hall": { "symlink": "door" },
-                "inner": { "symlink": "locked/inner" }, "pointer": { "symlink": "src/a.ts" },
-            },
+            "files": files,
             "steps": self.calls.chunks(10).map(reply).collect::<Vec<_>>(),
             "expect": [{ "exists": NOTES }],
         })

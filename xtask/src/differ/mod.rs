@@ -1,10 +1,11 @@
 //! `cargo xtask differ`: plays generated scenarios on a real agent, and checks that the reference subject does the same.
 //!
 //! With `--rules` it compares Claude Code's `if` rules at home with the same under hookspan: in the
-//! reference, or migrated to the agent that is named.
+//! reference, or migrated to the agent that is named. `--permissions` does the same for `deny` and `ask` rules.
 
 mod calls;
 mod observe;
+mod permissions;
 mod rules;
 mod scenario;
 
@@ -20,15 +21,15 @@ use crate::shell::{self, root};
 use crate::suite::Suite;
 use scenario::Parts;
 
-const USAGE: &str =
-    "usage: cargo xtask differ --subject claude|aru|omp [--rules] [--seed N] [--count N]";
+const USAGE: &str = "usage: cargo xtask differ --subject claude|aru|omp [--rules|--permissions] [--seed N] [--count N]";
 
 pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
-    let (flags, args): (Vec<_>, Vec<_>) = args.iter().cloned().partition(|arg| arg == "--rules");
-    let of_rules = !flags.is_empty();
+    let (flags, args): (Vec<_>, Vec<_>) =
+        args.iter().cloned().partition(|arg| arg == "--rules" || arg == "--permissions");
+    let mode = flags.first().map(String::as_str);
     let mut subject = None;
     let mut first = 1_u64;
-    let mut count = if of_rules { 5 } else { 20 };
+    let mut count = if mode == Some("--rules") { 5 } else { 20 };
     for pair in args.chunks(2) {
         match pair {
             [flag, name] if flag == "--subject" => {
@@ -40,10 +41,11 @@ pub(crate) fn run(args: &[String]) -> Result<ExitCode> {
         }
     }
     let agent = subject.context(USAGE)?;
-    if of_rules {
+    if let Some(mode) = mode {
         let claude = MEASURED.into_iter().find(|agent| agent.name == "claude").context(USAGE)?;
         let subject = if agent.name == claude.name { "reference" } else { agent.name };
-        return rules::compare(&Suite::build(&[claude, agent])?, subject, (first..).take(count));
+        let compare = if mode == "--rules" { rules::compare } else { permissions::compare };
+        return compare(&Suite::build(&[claude, agent])?, subject, (first..).take(count));
     }
     let parts = Parts::read(&root().join(format!("fixtures/scenarios/{}.json", agent.name)))?;
     let suite = Suite::build(&[agent])?;

@@ -64,6 +64,12 @@ pub(super) fn compare(
 
 /// What the hooks noted when `subject` played the one case in `cases`.
 fn play(suite: &Suite, subject: &str, cases: &Path) -> Result<BTreeSet<String>> {
+    let notes = played(suite, subject, cases, &format!("work/my project/{NOTES}"))?;
+    Ok(notes.lines().map(String::from).collect())
+}
+
+/// Has `subject` play the one case in `cases`, and returns the text of a `file` in the case's folder.
+pub(super) fn played(suite: &Suite, subject: &str, cases: &Path, file: &str) -> Result<String> {
     let mut command = suite.command();
     command
         .args([
@@ -87,7 +93,7 @@ fn play(suite: &Suite, subject: &str, cases: &Path) -> Result<BTreeSet<String>> 
         result["reason"]
     );
     let folder = Path::new(folder.as_str().context("a result lacks its folder")?);
-    let notes = fs::read_to_string(folder.join("work/my project").join(NOTES))?;
+    let text = fs::read_to_string(folder.join(file))?;
     fs::remove_dir_all(folder)?;
-    Ok(notes.lines().map(String::from).collect())
+    Ok(text)
 }

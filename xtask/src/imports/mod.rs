@@ -15,11 +15,11 @@ use crate::shell::root;
 /// A module of the adapters may use those of its own and of earlier layers. The last are the commands.
 const LAYERS: [&[&str]; 6] = [
     &["disk", "git", "installed", "log", "loss", "own_files", "rule", "syntax"],
-    &["turn", "module"],
+    &["turn", "module", "package"],
     &["command", "state"],
     &["agents"],
     &["project"],
-    &["bridge", "check", "fire", "migrate", "status"],
+    &["bridge", "check", "fire", "migrate", "pack", "status"],
 ];
 
 /// The text of each file with this extension below `folder`.

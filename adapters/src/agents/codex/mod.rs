@@ -3,6 +3,7 @@
 pub(crate) mod events;
 pub(crate) mod home;
 mod host;
+pub(super) mod package;
 pub(crate) mod rules;
 pub(crate) mod source;
 pub(crate) mod tools;
@@ -94,6 +95,7 @@ pub(crate) static TABLE: Table = Table {
         quirks: Quirks {
             runs_scopes_at_once: true,
             drops_hyphens: true,
+            telling_variables: &["PLUGIN_ROOT", "PLUGIN_DATA"],
             hides_variables_from_servers: true,
             calls_first_checkout: worktrees::calls_first_checkout,
             warning: worktrees::uncommitted,

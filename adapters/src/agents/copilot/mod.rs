@@ -8,6 +8,7 @@ mod judge;
 mod long_output;
 mod mode;
 mod own_file;
+pub(super) mod package;
 mod session_names;
 mod settings;
 mod tools;
@@ -83,6 +84,13 @@ pub(super) static TABLE: HostTable = HostTable {
     },
     quirks: Quirks {
         withholds_variables: true,
+        telling_variables: &[
+            "COPILOT_CLI",
+            "COPILOT_PLUGIN_ROOT",
+            "COPILOT_PLUGIN_DATA",
+            "PLUGIN_ROOT",
+            "PLUGIN_DATA",
+        ],
         loads_at_root: true,
         other_sender: events::other_sender,
         obstacle: |places, _, binary| settings::hidden_by_sandbox(places, binary?),

@@ -100,7 +100,7 @@ pub(super) fn register(
     }
     let script = launcher::path(&TABLE, bridge);
     if is_wanted {
-        shim::install(&script, &launcher::script(&TABLE), files)
+        shim::install(&script, &launcher::of_bridge(&TABLE, bridge), files)
     } else {
         shim::remove(&script, files)
     }

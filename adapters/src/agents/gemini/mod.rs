@@ -6,6 +6,7 @@ mod events;
 mod judge;
 mod long_result;
 mod mode;
+pub(super) mod package;
 mod path;
 mod settings;
 mod tools;

@@ -3,6 +3,7 @@
 pub(crate) mod home;
 mod host;
 mod messages;
+pub(super) mod package;
 pub(crate) mod source;
 pub(crate) mod tools;
 

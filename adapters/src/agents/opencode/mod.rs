@@ -4,6 +4,7 @@ mod calls;
 mod capabilities;
 mod files;
 mod incoming;
+pub(super) mod package;
 mod places;
 mod services;
 mod state;

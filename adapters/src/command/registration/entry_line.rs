@@ -14,11 +14,15 @@ use crate::{
         host::reply::MARK,
         table::{HostTable, IfBroken, ProjectFolder, Row},
     },
+    own_files::PLUGIN_STEM,
     syntax::{document::Node, shell::quoted},
 };
 
 /// Each handler has its home's own limit, and some homes have none.
 const TIME_AT_A_GATE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The shell code that hands over to a launcher that lies beside its manifest.
+const LAUNCHER_BESIDE: &str = r#"l=${5%json}sh; [ -f "$l" ] && . "$l""#;
 
 /// It needs no quotes in a shell.
 const NO_ANSWER: &str = "hookspan is missing or broken. See hookspan status.";
@@ -55,14 +59,25 @@ pub(crate) fn call_launcher(table: &HostTable, bridge: &Registration<'_>) -> &'s
     // A sandbox's launcher is found together with the project.
     match table.quirks.sandbox.is_some() && bridge.scope == Scope::Project {
         true => r#"[ -f "$l" ] && . "$l""#,
-        false => r#"l=${5%json}sh; [ -f "$l" ] && . "$l""#,
+        false => LAUNCHER_BESIDE,
     }
 }
 
 /// The handler that is registered for the event of `row`.
 pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> Value {
+    let (first, address) = address(table, bridge);
+    complete(table, row, line(table, row, &first, &address, call_launcher(table, bridge)))
+}
+
+/// As [`handler`], for a plugin. `first` is shell code that must run first, and `folder` is the
+/// package's folder as a word.
+pub(crate) fn plugin_handler(table: &HostTable, row: &Row, first: &str, folder: &str) -> Value {
+    let address = format!("{}{folder}/{PLUGIN_STEM}.json", mark(table.system));
+    complete(table, row, line(table, row, first, &address, LAUNCHER_BESIDE))
+}
+
+fn complete(table: &HostTable, row: &Row, line: String) -> Value {
     let launching = &table.launching;
-    let line = line(table, bridge, row);
     let command =
         if launching.uses_sh { line } else { format!("exec /bin/sh -c {}", quoted(&line)) };
     let mut handler = json!({"type": "command", "command": command});
@@ -81,12 +96,10 @@ pub(crate) fn handler(table: &HostTable, bridge: &Registration<'_>, row: &Row) -
     handler
 }
 
-fn line(table: &HostTable, bridge: &Registration<'_>, row: &Row) -> String {
-    let (first, address) = address(table, bridge);
+fn line(table: &HostTable, row: &Row, first: &str, address: &str, launcher: &str) -> String {
     // Where `/bin/sh` is bash, it takes these options from `SHELLOPTS`.
     let start = format!("set +eu; {first}e={}; m={MARK}; set --{address}", row.name);
     // Without a launcher, as after an undo, the binary decides.
-    let launcher = call_launcher(table, bridge);
     let ask = format!(r#"a=$({launcher}; "${{HOOKSPAN_BIN:-hookspan}}" "$@" --framed); s=$?"#);
     let pass_on = r#"case $a in *$m*$m*) a=${a#*$m}; printf %s "${a%$m*}"; exit $s; esac"#;
     format!(r#"{start}; {ask}; {pass_on}; [ "$HOOKSPAN_OFF" = 1 ]{}"#, without_answer(table, row))

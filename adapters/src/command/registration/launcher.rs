@@ -9,6 +9,7 @@ use crate::command::{
     host::reply::{MARK, REFUSED},
     table::{HostTable, IfBroken, PARENT_VARIABLE, Row, Sandbox},
 };
+use crate::{own_files::INSTALL_HINT, package::Package, syntax::shell::quoted};
 
 /// For an agent that lets a call run once a gate's time is up: the bridge gives up a minute sooner.
 pub(crate) const WITHIN: &str = " --within 86340";
@@ -29,8 +30,39 @@ pub(crate) fn beside_manifest(bridge: &Registration<'_>) -> String {
     format!("{}sh", bridge.manifest.trim_end_matches("json"))
 }
 
-/// The launcher's text, which is the same in every project and at every scope.
-pub(crate) fn script(table: &HostTable) -> String {
+/// The launcher of a migrated bridge. But for the hint, it is the same in every project and at every scope.
+pub(crate) fn of_bridge(table: &HostTable, bridge: &Registration<'_>) -> String {
+    let accept = table.quirks.sandbox.as_ref().map_or("", |_| " Then run hookspan migrate.");
+    let hint = bridge.install_hint.unwrap_or(INSTALL_HINT);
+    let why = format!(
+        "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. {hint} It must be on PATH or in the project, or be named in HOOKSPAN_BIN.{accept} To work without the hooks, set HOOKSPAN_OFF=1, or remove the hookspan entries from your {} settings.",
+        table.system.title()
+    );
+    let accepted = table.quirks.sandbox.as_ref().map(accepted_binary).unwrap_or_default();
+    script(table, "migrate", &format!("{OWN_BINARY}{accepted}"), &why)
+}
+
+/// The launcher of a plugin's package.
+pub(crate) fn of_package(table: &HostTable, package: &Package<'_>) -> String {
+    let hint = package.install_hint.unwrap_or(INSTALL_HINT);
+    let why = format!(
+        "hookspan is missing or broken, or too old, and the plugin {} needs it for its hooks. {hint} It must be on PATH, or be named in HOOKSPAN_BIN. To work without the hooks, set HOOKSPAN_OFF=1, or uninstall the plugin.",
+        package.about.name
+    );
+    script(table, "pack", "", &why)
+}
+
+const OWN_BINARY: &str = r#"p=${5%/.hookspan/*}
+# A project's own bridge takes the project's own binary.
+case ${HOOKSPAN_BIN:+named}:$5 in named:* | *.user.json) ;; *)
+  for f in "$p"/.venv/bin/hookspan "$p"/node_modules/hookspan/../@hookspan/*/hookspan; do
+    [ -x "$f" ] && b=$f && break
+  done
+esac
+"#;
+
+/// `writer` is the command that writes it, `choose_binary` may change `$b`, and `why` is what a failure says.
+fn script(table: &HostTable, writer: &str, choose_binary: &str, why: &str) -> String {
     let title = table.system.title();
     let arguments = table.launching.arguments;
     let off = when_off(table);
@@ -39,24 +71,16 @@ pub(crate) fn script(table: &HostTable) -> String {
         Some(_) => ("", off.as_str()),
         None => (off.as_str(), ""),
     };
-    let accepted = table.quirks.sandbox.as_ref().map(accepted_binary).unwrap_or_default();
     let other_agent = for_other_agent(table);
-    let failures = failures(table);
+    let failures = failures(table, why);
     let script = format!(
-        r#"# hookspan shim: starts the bridge for {title}'s event $e. `hookspan migrate` writes this file.
+        r#"# hookspan shim: starts the bridge for {title}'s event $e. `hookspan {writer}` writes this file.
 # Each line ends in a comment, so that it works with CRLF line ends too.
 # A session that began before an upgrade gives no mark in $m, and takes no status but 0.
 answer() {{ printf %s "$m$2$m"; [ "$m" ] || [ -z "$2" ] || exit 0; exit "$1"; }}
 {off_first}export {PARENT_VARIABLE}="$PPID"
 b=${{HOOKSPAN_BIN:-hookspan}}
-p=${{5%/.hookspan/*}}
-# A project's own bridge takes the project's own binary.
-case ${{HOOKSPAN_BIN:+named}}:$5 in named:* | *.user.json) ;; *)
-  for f in "$p"/.venv/bin/hookspan "$p"/node_modules/hookspan/../@hookspan/*/hookspan; do
-    [ -x "$f" ] && b=$f && break
-  done
-esac
-{accepted}if command -v "$b" >/dev/null; then
+{choose_binary}if command -v "$b" >/dev/null; then
   a=$("$b" "$@"{arguments} --framed)
   case $a in *{MARK}{REFUSED}*) s=2 ;; *) s=0 ;; esac
   case $a in *{MARK}*{MARK}*) a=${{a#*{MARK}}}; answer "$s" "${{a%{MARK}*}}" ;; esac
@@ -123,21 +147,13 @@ fn failure_text(table: &HostTable, row: &Row, why: &str) -> String {
 }
 
 /// A branch of `case` for each event on which a failure must be told.
-fn failures(table: &HostTable) -> String {
-    let title = table.system.title();
-    let accept = match table.quirks.sandbox {
-        Some(_) => ", and then run hookspan migrate",
-        None => "",
-    };
-    let why = format!(
-        "hookspan is missing or broken, or older than this bridge, so the hooks that it carries cannot run. Install it (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN{accept}; or set HOOKSPAN_OFF=1, or remove the hookspan entries from your {title} settings."
-    );
+fn failures(table: &HostTable, why: &str) -> String {
     let mut branches = String::new();
     for row in table.rows.iter().filter(|row| row.if_broken != IfBroken::Passes) {
-        let text = failure_text(table, row, &why);
+        let text = quoted(&failure_text(table, row, why));
         let code = match table.refuses_failure_by_status(row) {
-            true => format!("echo '{why}' >&2; answer 2 '{text}'"),
-            false => format!("answer 0 '{text}'"),
+            true => format!("printf '%s\\n' {} >&2; answer 2 {text}", quoted(why)),
+            false => format!("answer 0 {text}"),
         };
         writeln!(branches, "  {}) {code} ;;", row.name).ok();
     }

@@ -2,5 +2,6 @@
 
 pub(crate) mod entry_line;
 pub(crate) mod launcher;
+pub(crate) mod package;
 pub(crate) mod receipt;
 mod register;

@@ -102,7 +102,7 @@ fn add_entries(
     if script != launcher::beside_manifest(bridge) {
         shim::remove(&launcher::beside_manifest(bridge), files)?;
     }
-    shim::install(&script, &launcher::script(table), files)
+    shim::install(&script, &launcher::of_bridge(table, bridge), files)
 }
 
 /// Removes the launcher and the entries.

@@ -13,6 +13,8 @@ pub(crate) struct Quirks {
     pub drops_hyphens: bool,
     /// Whether it keeps some of its own variables from hooks.
     pub withholds_variables: bool,
+    /// The variables that it gives to hooks, and from which a hook would take it to be running there.
+    pub telling_variables: &'static [&'static str],
     /// Whether it starts an MCP server without the variables that it gives to hooks.
     pub hides_variables_from_servers: bool,
     /// Whether a bridge may put code before a command that no hook has changed.
@@ -39,6 +41,7 @@ impl Quirks {
         runs_scopes_at_once: false,
         drops_hyphens: false,
         withholds_variables: false,
+        telling_variables: &[],
         hides_variables_from_servers: false,
         adds_to_commands: false,
         loads_at_root: false,

@@ -300,6 +300,13 @@ impl Acceptance {
     }
 }
 
+/// The places for a packed plugin's hooks, in which the project has no settings. Nobody has accepted
+/// those for the plugin, and a variable in them could make its hooks run any code.
+pub(crate) fn without_project_settings(places: &Places) -> Places {
+    let settings = settings::read_at_run_time(&settings::levels(&places.project));
+    places.clone().with_copies(settings, "/dev/null".into())
+}
+
 /// The manifest for a worktree whose branch predates the migration: the first checkout's, as it was
 /// accepted there.
 pub(crate) fn borrowed_manifest(host: System, scope: Scope, places: &Places) -> Option<Manifest> {

@@ -18,7 +18,7 @@ use crate::disk;
 const DRAFTS: &str = ".hookspan-drafts";
 /// This note exists while the drafts hold the only complete text of a file, and names that file.
 const UNFINISHED: &str = "unfinished.txt";
-pub(super) const UNCHANGED: &str = "Nothing was changed.";
+pub(crate) const UNCHANGED: &str = "Nothing was changed.";
 
 /// Keeps every other command from writing below `root` until the result is dropped.
 pub(crate) fn lock(root: &Path) -> Result<File, Fault> {

@@ -40,13 +40,14 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     stage.require_no_interrupt()?;
     let url = json!(stage.url);
     let model = tools::model_setting(&stage.case);
+    let plugins = stage.case.has_tag("plugins");
     let mut settings = format!(
         r#"{model}
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-features = {{ apps = false, plugins = false, shell_snapshot = false }}
+features = {{ apps = false, plugins = {plugins}, shell_snapshot = false }}
 model_providers.scripted = {{ name = "scripted", base_url = {url}, wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }}
 "#
     );

@@ -55,6 +55,10 @@ pub(super) static LOADING: Loading = Loading {
 
 fn find(places: &Places, selection: &Selection) -> Reading {
     let mut all = Reading::default();
+    if selection.only_named {
+        plugins::read(places, selection, &[], &mut all);
+        return all;
+    }
     let layers = settings::load(places, &mut all);
     plugins::read(places, selection, &layers, &mut all);
     frontmatter::read(places, selection, &layers, &mut all);

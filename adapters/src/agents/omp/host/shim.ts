@@ -1,4 +1,4 @@
-// hookspan shim: passes omp's events to `hookspan hook`. Written by `hookspan migrate`; do not edit.
+// hookspan shim: passes omp's events to `hookspan hook`. Written by hookspan; do not edit.
 //
 // omp carries on without a module that fails to load, and dies of a rejected promise. So nothing
 // here runs at load but `pi.on`, and every promise is caught.

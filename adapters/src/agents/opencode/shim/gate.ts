@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { attempt, cannotRun, type Fields, Link, ownFile, type Untyped } from "../../../module/link.ts";
+import { attempt, cannotRun, type Fields, Link, ownFile, pluginManifest, type Untyped } from "../../../module/link.ts";
 
 /** The flags with which opencode approves every call that no rule denies. */
 const APPROVES_ALL = ["--auto", "--dangerously-skip-permissions"];
@@ -184,7 +184,7 @@ export class Gate {
         if (this.broken) throw this.broken;
         this.link ??= new Link(
           "opencode",
-          manifest(this.directory),
+          pluginManifest() ?? manifest(this.directory),
           realpathSync(this.directory),
           (wish) => this.serve(wish),
           true,

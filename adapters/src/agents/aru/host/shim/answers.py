@@ -5,7 +5,7 @@ from typing import Any
 Json = dict[str, Any]
 
 WAY_OUT = (
-    "Install hookspan (in a clone: cargo install --path cli) on PATH or in the project, or name it in HOOKSPAN_BIN. "
+    "hookspan must be on PATH or in the project, or be named in HOOKSPAN_BIN. "
     "To work without these hooks, quit Aru and start it "
     "with HOOKSPAN_OFF=1. To be rid of them, run `hookspan migrate --to aru --undo` with the migration's --scope, "
     "or delete hookspan's file from .aru/plugins in the project or your home folder, and start Aru again."
@@ -15,7 +15,7 @@ GATES = ("before", "permission", "prompt", "shell")
 
 def unavailable(event: str, error: object) -> Json:
     """The answer when the hooks of an event cannot be run."""
-    cause = f"cannot run your hooks: {error}. {WAY_OUT}"
+    cause = f"cannot run your hooks: {str(error).removesuffix('.')}. {WAY_OUT}"
     if event in GATES:
         return {"block": f"hookspan blocked this because it {cause}"}
     if event == "after":

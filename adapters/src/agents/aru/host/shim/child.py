@@ -27,6 +27,13 @@ def own_binary(manifest: Path) -> str | None:
     return next((str(file) for file in [project / ".venv/bin/hookspan", *of_npm] if os.access(file, os.X_OK)), None)
 
 
+def install_hint(manifest: Path) -> str:
+    """How to get the binary: the project's own way, or else the usual one."""
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        return str(json.loads(manifest.read_bytes())["install_hint"])
+    return "Install it with `npm install --global hookspan` or `uv tool install hookspan`."
+
+
 class Child:
     """One `hookspan hook` process. Two threads serve its pipes, so no caller waits on one."""
 
@@ -35,13 +42,16 @@ class Child:
         places = ["--manifest", str(manifest), "--project", project]
         self.serve = serve
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed when the child ends
-        self.process = subprocess.Popen(
-            [program, "hook", "--host", "aru", *places],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self.errors,
-            start_new_session=True,
-        )
+        try:
+            self.process = subprocess.Popen(
+                [program, "hook", "--host", "aru", *places],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self.errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise RuntimeError(f"{error}. {install_hint(manifest)}") from error
         self.ids = itertools.count(1)
         self.lock = threading.Lock()
         self.waiting: dict[int, Future[Json]] = {}

@@ -1,5 +1,6 @@
 //! Finds the plugins that Claude Code loads: those that are named, enabled, or in a folder of skills.
 
+pub(crate) mod about;
 mod contents;
 mod store;
 
@@ -38,6 +39,9 @@ pub(crate) fn read(places: &Places, selection: &Selection, layers: &[Layer], all
     let mut search = Search { places, layers, all, names: Vec::new() };
     for folder in &selection.plugin_dirs {
         search.named(folder, selection.scope.unwrap_or(Scope::Project));
+    }
+    if selection.only_named {
+        return;
     }
     let listed = places.var("CLAUDE_CODE_PLUGIN_DIRS");
     for folder in listed.iter().flat_map(env::split_paths).filter(|one| one.is_dir()) {

@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { attempt, cannotRun, Link, ownFile } from "../../../../module/link.ts";
+import { attempt, cannotRun, Link, ownFile, pluginManifest } from "../../../../module/link.ts";
 import { type Agent, type Answer, type Bridge, shared } from "./common.ts";
 import { serve } from "./services.ts";
 
@@ -17,7 +17,7 @@ export function ownBridge(cwd: string): Bridge {
   const loadsThis = (folder: string): boolean => real(join(folder, ".omp/hooks/pre", basename(file))) === file;
   const project = [cwd, process.cwd()].find(loadsThis) ?? resolve(dirname(file), "../../..");
   const root = scope === "user" ? homedir() : real(project);
-  const manifest = join(root, ".hookspan", scope ? `omp.${scope}.json` : "omp.json");
+  const manifest = pluginManifest() ?? join(root, ".hookspan", scope ? `omp.${scope}.json` : "omp.json");
   const agents = new Map<string, Agent>();
   const bridge = { link: new Link<Answer>("omp", manifest, real(cwd), (wish) => serve(wish, agents)), agents };
   shared.bridges.set(file, bridge);
