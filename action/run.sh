@@ -3,7 +3,8 @@
 set -euo pipefail
 
 if [[ -z ${INPUT_BINARY:-} ]]; then
-  cargo install --quiet --locked --path "$GITHUB_ACTION_PATH/cli" --root "$RUNNER_TEMP/hookspan"
+  # In the project's folder, its rust-toolchain.toml and its settings for cargo would count.
+  (cd -- "$GITHUB_ACTION_PATH" && cargo install --quiet --locked --path cli --root "$RUNNER_TEMP/hookspan")
   INPUT_BINARY=$RUNNER_TEMP/hookspan/bin/hookspan
 fi
 if ! HOOKSPAN_BIN=$(command -v -- "$INPUT_BINARY"); then
@@ -12,6 +13,7 @@ if ! HOOKSPAN_BIN=$(command -v -- "$INPUT_BINARY"); then
 fi
 [[ $HOOKSPAN_BIN == /* ]] || HOOKSPAN_BIN=$PWD/$HOOKSPAN_BIN
 export HOOKSPAN_BIN
+workspace=$PWD
 cd -- "${INPUT_DIRECTORY:-.}" || exit 2
 
 # One failure does not hide the next, and the worst status is the step's.
@@ -31,10 +33,14 @@ as_text() {
 }
 
 check_project() {
-  local strictness=()
+  local project=$PWD strictness=()
   [[ ${INPUT_DENY_WARNINGS:-} != true ]] || strictness=(--deny-warnings)
-  run -C . check --format github ${strictness[@]+"${strictness[@]}"}
+  # An annotation names its file from the root of the repository.
+  cd -- "$workspace"
+  run -C "$project" check --format github ${strictness[@]+"${strictness[@]}"}
+  cd -- "$project"
   as_text run -C . status
+  [[ ! -e .hookspan/pack ]] || as_text run pack --check
   if [[ -e hookspan-tests.toml || -n ${INPUT_TEST_ON:-} ]]; then
     as_text run -C . test --on "reference${INPUT_TEST_ON:+,$INPUT_TEST_ON}"
   else

@@ -15,9 +15,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest Ubuntu on offer, so that the binary needs no newer glibc.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl, flag: --musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl, flag: --musl }
           - { runner: macos-15-intel, target: x86_64-apple-darwin }
           - { runner: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.runner }}
@@ -31,9 +32,12 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target ${{ matrix.target }}
+      - name: Allow the network namespace in which the real agent is tried
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: cargo test --locked --package hookspan --test cli released_api
-      - run: cargo xtask dist
+      - run: cargo xtask dist ${{ matrix.flag }}
       - name: The tag names this version
         if: github.ref_type == 'tag'
         run: test -f "target/dist/hookspan-${GITHUB_REF_NAME#v}-${{ matrix.target }}.tar.gz"
@@ -57,7 +61,10 @@ jobs:
         with:
           merge-multiple: true
       - run: sha256sum -- *.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+      - name: Draft the release, or renew its files
+        run: |
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes
+          gh release upload "$GITHUB_REF_NAME" --clobber -- *.tar.gz SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
@@ -68,7 +75,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: release
     permissions:
-      # Both registries trust this workflow, so there is no token to keep.
+      # Both registries trust this workflow, so no token is kept after the first release.
       id-token: write
     steps:
       - uses: actions/download-artifact@v4
@@ -76,11 +83,20 @@ jobs:
           path: all
       - run: mkdir dist && cp all/*/*.whl dist/
       - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          skip-existing: true
       - uses: actions/setup-node@v4
         with:
           node-version: "24"
+      - name: Let npm use the token, if there is one
+        run: echo "//$(npm config get registry | cut -d/ -f3)/:_authToken=\${NODE_AUTH_TOKEN}" >> ~/.npmrc
+      # The static binaries serve every Linux. A version that is there already is skipped, so a failed run can be repeated.
       - name: Publish to npm, the main package last
+        env:
+          # Trusted publishing cannot create a package, so the first release needs a token.
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_FIRST_RELEASE_TOKEN }}
         run: |
-          for package in all/*/hookspan-{linux,darwin}-*.tgz all/x86_64-unknown-linux-gnu/hookspan-[0-9]*.tgz; do
-            npm publish --access public "./$package"
+          for package in all/*-{musl,darwin}/hookspan-[a-z]*.tgz all/x86_64-unknown-linux-musl/hookspan-[0-9]*.tgz; do
+            name=$(tar -xzOf "$package" package/package.json | jq -r '.name + "@" + .version')
+            [ -n "$(npm view "$name" version 2> /dev/null)" ] || npm publish --access public "./$package"
           done

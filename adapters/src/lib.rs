@@ -70,7 +70,7 @@ pub use crate::{
     installed::{confirmed_versions, is_installed},
     project::{
         grade::{Consent, Row},
-        health::find_binary,
+        health::{find_binary, lasting_path},
         model::Model,
         root::find_project,
         secrets,

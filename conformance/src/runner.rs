@@ -207,6 +207,9 @@ impl Runner {
             result.home_only = true;
             return Err(Fault::Unsupported(format!("home only: {reason}")));
         }
+        if let Some(other) = case.platform.filter(|platform| platform.name() != env::consts::OS) {
+            return Err(Fault::Unsupported(format!("it holds on {} alone", other.name())));
+        }
         let tools = self.subject.tools(case)?;
         self.require_real_agent(case)?;
         let is_sandboxed = self.subject.system().is_some_and(|own| case.sandbox.contains(&own));

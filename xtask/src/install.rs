@@ -85,6 +85,14 @@ pub(crate) const ACTIONLINT: Tool = Tool {
     packages: &[("actionlint", "1.7.12"), ("shellcheck", "0.11.0")],
     is_other: false,
 };
+/// conda-forge has no standard library for macOS in the version that the workspace is built with.
+pub(crate) const MACOS_RUST: Tool = Tool {
+    name: "macos-rust",
+    registry: Registry::Conda,
+    packages: &[("rust", "1.96.0"), ("rust-std-aarch64-apple-darwin", "1.96.0")],
+    is_other: false,
+};
+pub(crate) const ZIG: Tool = pypi("zig", &[("cargo-zigbuild", "0.24.1"), ("ziglang", "0.15.2")]);
 pub(crate) const HARNESS_ADAPTER: Tool =
     cargo("agent-harness-adapter", true, &[("agent-harness-adapter", "0.2.2")]);
 
@@ -98,7 +106,9 @@ pub(crate) const AGENTS: [&Tool; 8] =
     [&CLAUDE, &ARU, &OMP, &CODEX, &OPENCODE, &OPENCODE_2, &COPILOT, &GEMINI];
 /// Those that have recordings and generated scenarios.
 pub(crate) const MEASURED: [&Tool; 3] = [&CLAUDE, &ARU, &OMP];
-const OTHERS: [&Tool; 13] = [
+const OTHERS: [&Tool; 15] = [
+    &MACOS_RUST,
+    &ZIG,
     &ACTIONLINT,
     &WHEEL,
     &BUN,

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::install::{ACTIONLINT, BIOME, BUN_TYPES, DENY, MYPY, RUFF, TYPESCRIPT};
+use crate::install::{ACTIONLINT, BIOME, BUN_TYPES, DENY, MACOS_RUST, MYPY, RUFF, TYPESCRIPT};
 use crate::shell::{Failures, cargo, command, root};
 
 /// Hooks in `fixtures/` are test data, and some are wrong on purpose.
 const SKIPPED: [&str; 4] = ["fixtures", "target", "node_modules", "__pycache__"];
 
 type Linter = fn(&mut Failures) -> Result<()>;
-const LANGUAGES: [(&str, Linter); 5] = [
+const LANGUAGES: [(&str, Linter); 6] = [
     ("python", python),
     ("ts", typescript),
     ("rust", rust),
+    ("macos", macos),
     ("workflows", workflows),
     ("licences", licences),
 ];
@@ -26,7 +27,9 @@ pub(crate) fn run(names: &[String]) -> Result<Failures> {
     if let Some(unknown) =
         names.iter().find(|name| !LANGUAGES.iter().any(|(known, _)| known == name))
     {
-        bail!("cannot lint `{unknown}`; choose from rust, python, ts, workflows and licences");
+        bail!(
+            "cannot lint `{unknown}`; choose from rust, macos, python, ts, workflows and licences"
+        );
     }
     let mut failures = Failures::default();
     for (_, lint) in LANGUAGES
@@ -51,6 +54,23 @@ fn rust(failures: &mut Failures) -> Result<()> {
     clippy("clippy", &["--workspace", "--all-targets"])
 }
 
+/// Type-checks the workspace for Arm macOS. Nothing is linked, so no C code needs to be compiled for it.
+fn macos(failures: &mut Failures) -> Result<()> {
+    let programs = MACOS_RUST.ensure()?;
+    let stand_in = root().join("xtask/src/empty_output.sh");
+    let mut check = command(programs.join("cargo"));
+    check.env("RUSTC", programs.join("rustc")).env("SDKROOT", "/");
+    check.env("CC_aarch64_apple_darwin", &stand_in).env("AR_aarch64_apple_darwin", &stand_in);
+    check.args([
+        "check",
+        "--locked",
+        "--workspace",
+        "--all-targets",
+        "--target=aarch64-apple-darwin",
+    ]);
+    failures.check("types on Arm macOS", check.arg("--target-dir=target/macos"))
+}
+
 /// actionlint reads the action through the workflow that uses it.
 fn workflows(failures: &mut Failures) -> Result<()> {
     let programs = ACTIONLINT.ensure()?;
@@ -59,7 +79,10 @@ fn workflows(failures: &mut Failures) -> Result<()> {
         "actionlint",
         command(programs.join("actionlint")).arg("-shellcheck").arg(&shellcheck),
     )?;
-    failures.check("shellcheck", command(&shellcheck).args(["action/run.sh", ".ci/run"]))
+    failures.check(
+        "shellcheck",
+        command(&shellcheck).args(["action/run.sh", ".ci/run", "xtask/src/empty_output.sh"]),
+    )
 }
 
 /// Advisories are left out: their verdict changes with the day, and needs more than a registry.

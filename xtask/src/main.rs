@@ -26,7 +26,7 @@ const USAGE: &str = "\
 usage: cargo xtask <chore>
 
   conformance [ARGS]          run `hookspan conformance ARGS`, installing the agent that --subject names
-  lint [rust|python|ts|workflows|licences]...
+  lint [rust|macos|python|ts|workflows|licences]...
                               check formatting, lints, types and licences
   test [--no-agents]          lint, all tests, the reference suite, and a sample of cases on each real agent
   browser                     try the HTML report's filters in Chromium, as `test` does
@@ -46,7 +46,7 @@ usage: cargo xtask <chore>
                               compare that version, or the newest, with the pinned one: cases (all, or those
                               whose id starts so), what hooks are given, the model's tools, and Codex's defaults
   drift AGENT@VERSION --adopt list it as confirmed, after a whole run in which nothing got worse
-  differ --subject AGENT [--rules] [--seed N] [--count N]
+  differ --subject AGENT [--rules|--permissions] [--seed N] [--count N]
                               play generated scenarios on a real agent and on the reference, and compare them
   record [--binary FILE] [AGENT]...
                               write down what each real agent gives a hook, in fixtures/recordings
@@ -57,10 +57,10 @@ usage: cargo xtask <chore>
   mutants [ARGS]              run cargo-mutants on the core's pure modules
   bench [--binary FILE] [--quick] [ROW]...
                               measure speed on a release build. With no row and without --quick, also rewrite
-                              docs/performance.md (rows: agents, events, late, migrate, growth, memory; agents:codex
+                              docs/performance.md (rows: agents, events, rules, late, migrate, growth, memory; agents:codex
                               and late:codex are one host's). --quick only checks that each measurement works
   pages                       rewrite the pages of checks, losses and compatibility, and the schema of the model
-  dist [--binary FILE]        build and try this machine's archive, wheel and npm packages, in target/dist/
+  dist [--musl|--binary FILE] build and try this machine's archive, wheel and npm packages, in target/dist/
   try-install git|package     install the last commit with an empty home folder, migrate, and run the suite
   install NAME...             install pinned tools into .cache/ without running them";
 
@@ -85,10 +85,7 @@ fn main() -> ExitCode {
         Some(("bench", rest)) => bench::run(rest),
         Some(("peak", [program, rest @ ..])) => bench::report_peak(program, rest),
         Some(("pages", [])) => suite::write_pages().map(|()| ExitCode::SUCCESS),
-        Some(("dist", [])) => ship::dist(None).map(|()| ExitCode::SUCCESS),
-        Some(("dist", [flag, file])) if flag == "--binary" => {
-            ship::dist(Some(file)).map(|()| ExitCode::SUCCESS)
-        }
+        Some(("dist", rest)) => ship::dist(rest).map(|()| ExitCode::SUCCESS),
         Some(("try-install", [way])) => ship::try_install(way).map(|()| ExitCode::SUCCESS),
         Some(("record", rest)) => recordings::record(rest).map(|()| ExitCode::SUCCESS),
         Some(("compare", rest)) => recordings::compare(rest).map(exit_code),

@@ -4,7 +4,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, OMP, RIPGREP};
+use crate::install::{ACTIONLINT, AGENTS, BUN, CLAUDE, MACOS_RUST, OMP, RIPGREP};
 use crate::shell::{self, Failures, cargo};
 use crate::suite::{Cell, Suite};
 use crate::{browser, lint, matrix, recordings, situations};
@@ -16,10 +16,14 @@ const SAMPLE: usize = 4;
 fn linters() -> Vec<String> {
     let mut names = vec!["python", "ts", "rust", "licences"];
     let has_micromamba = shell::command("micromamba").arg("--version").output().is_ok();
-    if has_micromamba || ACTIONLINT.is_installed() {
-        names.push("workflows");
-    } else {
-        shell::say("`lint workflows` is left out until micromamba is there to install actionlint.");
+    for (name, tool) in [("workflows", &ACTIONLINT), ("macos", &MACOS_RUST)] {
+        if has_micromamba || tool.is_installed() {
+            names.push(name);
+        } else {
+            shell::say(&format!(
+                "`lint {name}` is left out until micromamba is there to install its tools."
+            ));
+        }
     }
     names.into_iter().map(String::from).collect()
 }

@@ -105,7 +105,7 @@ pub(super) fn name_other_hooks(
 /// The note for a named file that is a plugin of an agent whose hooks hookspan cannot carry.
 pub(super) fn name_plugin(file: &str, text: &str) -> Option<Diagnostic> {
     let agent = agents::host_of_plugin(file, text)?;
-    Some(Diagnostic::of_file(&NOT_CARRIED, file, &format!("this is a plugin of {}", agent.title())))
+    Some(Diagnostic::of_file(&NOT_CARRIED, file, format!("this is a plugin of {}", agent.title())))
 }
 
 /// The warning for an agent that would load none of the project's hooks if it were started in `start`.

@@ -18,10 +18,10 @@ use super::{
     tree::{File, Tree},
 };
 use crate::{
-    agents::{PLUGIN_HOME, about_plugin, adapter, packaging, table},
+    agents::{PLUGIN_HOME, about_plugin, adapter, packaging, read_any, table},
     git::tracking::Tracking,
     own_files::PACK_FOLDER,
-    package::{Package, Packaging},
+    package::{Installs, Package, Packaging},
     project::{
         events,
         grade::{Grader, Row, consent},
@@ -31,8 +31,8 @@ use crate::{
     },
 };
 
-/// The plugin's copy in a package that needs one.
-const COPY: &str = "plugin";
+/// The folder for the plugin's copy, in a package that needs one.
+const COPY: &str = "copy";
 /// The plugin's own folder, from a package's.
 const ORIGINAL: &str = "../../..";
 
@@ -55,12 +55,10 @@ pub fn plan(root: &Path, request: &Request) -> Result<Plan, Fault> {
         folders: record.folders.clone(),
         _lock: lock,
     };
-    write_packages(&mut plan, &mut record, request, places)?;
+    let copies = write_packages(&mut plan, &mut record, request, places)?;
     let tracking = Tracking::new(places, root);
-    for &host in
-        record.targets.keys().filter(|&&host| packaging(host).is_some_and(|it| it.needs_copy))
-    {
-        add_copy(&mut plan, host, &record, &tracking)?;
+    for folder in copies {
+        add_copy(&mut plan, &folder, &record, &tracking)?;
     }
     let outside = Vec::from_iter(record.added.keys().cloned());
     if !record.targets.is_empty() {
@@ -100,16 +98,18 @@ fn choose_targets(record: &mut Record, request: &Request, root: &Path) -> Result
     Ok(())
 }
 
+/// Returns the folders in the tree that need a copy of the plugin.
 fn write_packages(
     plan: &mut Plan,
     record: &mut Record,
     request: &Request,
     places: &Places,
-) -> Result<(), Fault> {
+) -> Result<Vec<PathBuf>, Fault> {
+    let mut copies = Vec::new();
     let added = std::mem::take(&mut record.added);
     let mut keys = Additions { files: &mut plan.staged, added };
     if record.targets.is_empty() {
-        return keys.finish().map(drop);
+        return keys.finish().map(|_| copies);
     }
     let about = &about_plugin(&places.project)?;
     let reading = read_hooks(places)?;
@@ -129,8 +129,15 @@ fn write_packages(
             files: Vec::new(),
         };
         let installation = (packaging.write)(&mut package)?;
-        let manifest =
-            PackageManifest::new(&package, if packaging.needs_copy { COPY } else { ORIGINAL });
+        let names_plugin = |hook| read_any(hook, places).words.contains(&about.name);
+        let needs_copy = match packaging.installs {
+            Installs::Folder => false,
+            Installs::RenamedFolder => reading.hooks.iter().any(names_plugin),
+            Installs::PackageAlone => true,
+        };
+        let copy = format!("{COPY}/{}", about.name);
+        copies.extend(needs_copy.then(|| Path::new(host.name()).join(&copy)));
+        let manifest = PackageManifest::new(&package, if needs_copy { &copy } else { ORIGINAL });
         package.add_starter("json", stored::print(&manifest));
         for (path, text) in package.files {
             plan.tree.insert(Path::new(host.name()).join(path), File::of_text(text));
@@ -144,7 +151,7 @@ fn write_packages(
     plan.warnings.extend(reading.problems.iter().map(|problem| problem.diagnostic.to_string()));
     plan.dead = reading.dead;
     plan.unbridged = reading.unbridged;
-    Ok(())
+    Ok(copies)
 }
 
 fn read_hooks(places: &Places) -> Result<Reading, Fault> {
@@ -174,7 +181,7 @@ fn graded(hooks: &[Hook], host: System, packaging: &Packaging, places: &Places) 
 /// Copies the plugin as it will be, without the manifests for the other agents.
 fn add_copy(
     plan: &mut Plan,
-    host: System,
+    folder: &Path,
     record: &Record,
     tracking: &Tracking,
 ) -> Result<(), Fault> {
@@ -189,7 +196,7 @@ fn add_copy(
                 Fault::new(&name, format!("cannot be copied: {error}"), "Have git ignore it.")
             })?),
         };
-        plan.tree.extend(file.map(|file| (Path::new(host.name()).join(COPY).join(&path), file)));
+        plan.tree.extend(file.map(|file| (folder.join(&path), file)));
     }
     Ok(())
 }

@@ -15,10 +15,20 @@ use crate::own_files::{PACK_FOLDER, PLUGIN_STEM};
 pub(crate) struct Packaging {
     /// Writes the agent's files, and says how they are installed.
     pub write: fn(&mut Package<'_>) -> Result<Installation, Fault>,
-    /// Whether the agent installs the package's own folder alone, which then needs a copy of the plugin.
-    pub needs_copy: bool,
+    pub installs: Installs,
     /// Each loss that `migrate` avoids with a setting which a plugin cannot make, and what is lost instead.
     pub replaced_losses: &'static [(&'static Loss, &'static Loss)],
+}
+
+/// What an agent makes of a plugin's folder when it installs it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Installs {
+    /// It uses the folder as it is.
+    Folder,
+    /// It gives the folder another name. Hooks that import the plugin by its name then need a copy.
+    RenamedFolder,
+    /// It takes the package's own folder alone, so the hooks always need a copy.
+    PackageAlone,
 }
 
 /// What a plugin says about itself.

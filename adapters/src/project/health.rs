@@ -2,6 +2,8 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    env,
+    ffi::OsString,
     path::PathBuf,
 };
 
@@ -18,7 +20,9 @@ use super::{
     manifest::{self, Manifest},
     staged::Staged,
 };
-use crate::{agents::adapter, installed::confirmed_versions, loss::NOT_DETACHED};
+use crate::{
+    agents::adapter, installed::confirmed_versions, loss::NOT_DETACHED, own_files::INSTALL_HINT,
+};
 
 /// Whether the host's files hold a registration, with or without a manifest.
 pub(crate) fn is_registered(places: &Places, host: System, scope: Scope) -> bool {
@@ -180,7 +184,7 @@ pub(crate) fn missing_programs<'a>(
     let runtimes =
         systems.into_iter().filter_map(|system| find(adapter(system).worker()?, places).err());
     let binary = own_binary(places, scope).or_else(find_binary).is_none().then(|| {
-        "Agents will not find `hookspan`. Put it on PATH or in the project's .venv or node_modules, or name it in HOOKSPAN_BIN".into()
+        format!("Agents will not find `hookspan`: a bridge needs a lasting install, which `npx` and `uvx` do not make. {INSTALL_HINT} It must be on PATH or in the project's .venv or node_modules, or be named in HOOKSPAN_BIN")
     });
     runtimes
         .map(|error| error.to_string())
@@ -198,10 +202,26 @@ pub(crate) fn own_binary(places: &Places, scope: Scope) -> Option<PathBuf> {
     all.find(|file| may_be_own && is_executable(file))
 }
 
-/// The binary that `HOOKSPAN_BIN` or `PATH` gives in this environment.
+/// Parts of the paths of the folders in which `npx`, `uvx`, `pipx run`, `bunx`, `pnpm dlx` and Yarn put a
+/// program on `PATH` for the length of one command.
+const FOR_ONE_COMMAND: [&str; 7] =
+    ["/_npx/", "/uv/archive-v", "/uv/environments-v", "/.cache/pipx/", "/bunx-", "/dlx/", "/xfs-"];
+
+/// `PATH` as an agent will have it, without the folders that are there for this command alone.
+pub fn lasting_path() -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let moved_cache = env::var_os("UV_CACHE_DIR").filter(|folder| !folder.is_empty());
+    let lasts = |folder: &PathBuf| {
+        !FOR_ONE_COMMAND.iter().any(|part| folder.to_string_lossy().contains(part))
+            && moved_cache.as_ref().is_none_or(|cache| !folder.starts_with(cache))
+    };
+    env::join_paths(env::split_paths(&path).filter(lasts)).unwrap_or_default()
+}
+
+/// The binary that `HOOKSPAN_BIN` or the [lasting](lasting_path) `PATH` gives.
 pub fn find_binary() -> Option<PathBuf> {
-    let name = std::env::var_os("HOOKSPAN_BIN")
+    let name = env::var_os("HOOKSPAN_BIN")
         .filter(|name| !name.is_empty())
         .unwrap_or_else(|| "hookspan".into());
-    find_programs(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).next()
+    find_programs(name.as_ref(), &lasting_path()).next()
 }

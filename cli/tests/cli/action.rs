@@ -45,6 +45,31 @@ fn a_project_is_checked_inspected_and_tested_and_each_can_fail_the_step() {
 }
 
 #[test]
+fn an_annotation_names_its_file_from_the_workspace() {
+    let project = Project::with(&[("~/web/.claude/settings.json", &settings("Stpo", "", "true"))]);
+    let printed = stdout(&step(&project, &[("DIRECTORY", "web")]).code(1));
+    assert_holds(printed, &["::error file=web/.claude/settings.json,"]);
+}
+
+#[test]
+fn the_binary_is_built_outside_the_projects_folder() {
+    let project = Project::with(&[("~/bin/cargo", "#!/bin/sh\npwd -P; exit 1\n")]);
+    let mut step = project.program(repository().join("action/run.sh").to_str().unwrap());
+    step.env("PATH", format!("{}:/usr/bin:/bin", project.path("~/bin").display()));
+    step.env("GITHUB_ACTION_PATH", &project.home).env("RUNNER_TEMP", &project.home);
+    assert_eq!(stdout(&step.assert().failure()).trim(), project.home.to_str().unwrap());
+}
+
+#[test]
+fn stale_packages_of_a_plugin_fail_the_step() {
+    let project = Project::example("lock-plugin");
+    project.run("pack --to gemini").success();
+    step(&project, &[]).success();
+    project.write("README.md", "New.");
+    assert_holds(stdout(&step(&project, &[]).code(1)), &["Stale:"]);
+}
+
+#[test]
 fn a_subject_is_scored_and_its_reports_are_named() {
     let project = Project::new();
     let inputs = [("SUBJECT", "command:exit 3"), ("DIALECT", "codex"), ("LEVEL", "extended")];

@@ -54,6 +54,17 @@ impl Bench {
 }
 
 #[test]
+fn a_case_for_another_platform_is_unsupported() {
+    let on = |platform| (platform, PASSES, json!({"platform": platform}));
+    let (code, report) = Bench::new(&[on("linux"), on("macos")]).report(&[]);
+    for case in report["cases"].as_array().unwrap() {
+        let is_here = case["id"].as_str().unwrap().ends_with(std::env::consts::OS);
+        assert_eq!(case["status"], if is_here { "pass" } else { "unsupported" });
+    }
+    assert_eq!(code, 0);
+}
+
+#[test]
 fn a_subject_that_crashes_hangs_or_floods_never_passes_and_the_run_goes_on() {
     let bench = Bench::new(&[
         ("a-crashes", &format!("{PASSES}; kill -9 $$"), json!({})),

@@ -28,13 +28,20 @@ fn every_link_between_pages_leads_to_a_file() {
     }
 }
 
-/// Runs the `console` blocks in the example project. Each line that they show must be printed, in
-/// that order; `…` stands for any text.
 #[test]
 fn the_readmes_commands_print_what_it_shows() {
-    let project = Project::example("env-guard");
-    let readme = fs::read_to_string(repository().join("README.md")).unwrap();
-    let blocks = readme.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+    run_console_blocks("README.md", &Project::example("env-guard"));
+}
+
+#[test]
+fn the_commands_for_plugin_authors_print_what_their_page_shows() {
+    run_console_blocks("docs/plugins.md", &Project::example("lock-plugin"));
+}
+
+/// Each line that the blocks show must be printed, in that order; `…` stands for any text.
+fn run_console_blocks(page: &str, project: &Project) {
+    let page = fs::read_to_string(repository().join(page)).unwrap();
+    let blocks = page.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
     let commands: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
     assert!(commands.len() >= 3);
     for (command, shown) in

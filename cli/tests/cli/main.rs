@@ -24,6 +24,7 @@ mod generated_files;
 mod hook;
 mod hostile;
 mod hosts;
+mod install_hint;
 mod kept;
 mod left_alone;
 mod limits;

@@ -10,7 +10,7 @@ use crate::project::{Project, assert_holds, settings, stderr, stdout};
 const HOSTS: [&str; 5] = ["codex", "copilot", "gemini", "opencode", "omp"];
 const HOOKS: &str = "hooks/hooks.json";
 const CODEX_MANIFEST: &str = ".codex-plugin/plugin.json";
-const COPY: &str = ".hookspan/pack/gemini/plugin";
+const COPY: &str = ".hookspan/pack/gemini/copy/lock-guard";
 
 fn plugin() -> Project {
     Project::example("lock-plugin")
@@ -130,6 +130,20 @@ fn the_copy_has_what_git_would_publish_and_nothing_else() {
     assert_ne!(copied("dist/run").metadata().unwrap().permissions().mode() & 0o100, 0);
     assert!(copied("same.py").is_file());
     assert!([".env", "outside", "alias", ".git"].iter().all(|name| !copied(name).exists()));
+}
+
+#[test]
+fn a_hook_that_imports_its_plugin_by_name_finds_it_in_a_folder_of_that_name() {
+    let project = plugin();
+    project.write(".claude-plugin/plugin.json", r#"{"name": "mine"}"#);
+    project.write(HOOKS, settings("PreToolUse", "", r#"python3 "$CLAUDE_PLUGIN_ROOT"/run.py"#));
+    let import =
+        "import os, sys\nsys.path.append(os.path.dirname(os.environ['CLAUDE_PLUGIN_ROOT']))";
+    project.write("run.py", format!("{import}\nimport mine.guard"));
+    project.write("guard.py", "import sys\nprint('imported', file=sys.stderr)\nsys.exit(2)");
+    project.run("pack --to codex").success();
+    assert_holds(stderr(&before_command(&project, crate::project::BINARY).code(2)), &["imported"]);
+    project.run("pack --check").success();
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{
     hook::OMP_COUNTER,
     project::{Project, settings},
-    window::{HOSTS, SETTINGS, Window, answer, guarded, is_stopped, migrated, said},
+    window::{HOSTS, SETTINGS, Window, answer, migrated, said},
 };
 
 fn setting_a_variable(host: &str) -> Project {
@@ -82,6 +82,8 @@ fn modules_keep_their_state_when_the_only_codex_window_starts_afresh() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_switch_that_codex_s_daemon_has_inherited_does_not_turn_a_later_session_off() {
+    use crate::window::{guarded, is_stopped};
+
     let project = migrated(guarded(), "codex");
     let mut window = Window::new(&project, "codex").with("HOOKSPAN_OFF", "1");
     assert!(!is_stopped(&window.run("touch bad")));

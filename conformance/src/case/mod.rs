@@ -66,6 +66,8 @@ pub struct Case {
     #[serde(rename = "format")]
     _format: u64,
     pub(crate) home_only: Option<String>,
+    /// The only system on which it holds.
+    pub(crate) platform: Option<Platform>,
     #[serde(default)]
     pub(crate) excused_by: Vec<String>,
     #[serde(default = "default_folder")]
@@ -136,6 +138,23 @@ pub struct Case {
 
 fn until_the_id_is_known() -> System {
     System::Claude
+}
+
+/// An operating system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Platform {
+    Linux,
+    Macos,
+}
+
+impl Platform {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Platform::Linux => "linux",
+            Platform::Macos => "macos",
+        }
+    }
 }
 
 fn default_folder() -> String {

@@ -84,7 +84,9 @@ impl Scenario {
         let folder = whole.map(|path| path.as_os_str()).or(self.project.file_name());
         let folder = folder.map_or("project".into(), |name| name.to_string_lossy());
         let (plugin_dirs, tags) = match self.is_plugin {
-            true => (vec![plugin::FOLDER.into()], vec!["plugins"]),
+            true => {
+                (vec![format!("{{{{home}}}}/{}", plugin::folder(&self.project))], vec!["plugins"])
+            }
             false => (self.plugin_dirs.clone(), Vec::new()),
         };
         let source = json!({

@@ -1,5 +1,7 @@
 //! Installs a packed plugin in a test's home folder, with the agent's own command.
 
+use std::path::Path;
+
 use hookspan_adapters::pack;
 use hookspan_core::System;
 
@@ -8,16 +10,14 @@ use crate::error::Fault;
 use crate::piped::Piped;
 use crate::stage::Stage;
 
-/// The plugin's copy, as a case names it.
-pub(super) const FOLDER: &str = "{{home}}/plugin";
+/// The plugin's copy, from the home folder. It keeps its name, by which a hook may import it.
+pub(super) fn folder(root: &Path) -> String {
+    format!("plugins/{}", root.file_name().unwrap_or_default().display())
+}
 
 /// Copies the plugin at `root` onto the stage, and installs it in `host`, unless that is its home.
-pub(super) fn install(
-    root: &std::path::Path,
-    stage: &mut Stage,
-    host: Option<System>,
-) -> Result<(), Fault> {
-    let folder = stage.home.join("plugin");
+pub(super) fn install(root: &Path, stage: &mut Stage, host: Option<System>) -> Result<(), Fault> {
+    let folder = stage.home.join(folder(root));
     copy::project(root, &folder)?;
     let Some(host) = host.filter(|&host| host != pack::PLUGIN_HOME) else { return Ok(()) };
     let broken = |fault: hookspan_core::Fault| Fault::Broken(fault.to_string());
@@ -25,6 +25,11 @@ pub(super) fn install(
     let package = packages.into_iter().find(|package| package.target == host).ok_or_else(|| {
         Fault::Broken(format!("the plugin is not packed for it; run `hookspan pack --to {host}`"))
     })?;
+    // A marketplace may have the agent clone the plugin, which takes only what is committed.
+    let folder = shlex::try_quote(folder.to_str().unwrap_or_default()).unwrap_or_default();
+    let commit =
+        format!("cd {folder} && git init -q && git add -A && git commit -qn -m Test || true");
+    crate::setup::run(stage, &[commit])?;
     for words in package.installation.commands {
         let mut command = stage.command(&words[0]);
         command.args(&words[1..]);

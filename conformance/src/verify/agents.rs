@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use hookspan_adapters::{adapter, probe};
+use hookspan_adapters::{adapter, lasting_path, probe};
 use hookspan_core::System;
 use serde_json::{Map, Value, json};
 
@@ -33,7 +33,7 @@ pub(super) fn command(
     scratch: &mut Scratch,
 ) -> Result<Command, Fault> {
     let mut command = Command::new(trial.host.name());
-    command.current_dir(trial.folder).env("PWD", trial.folder);
+    command.current_dir(trial.folder).env("PWD", trial.folder).env("PATH", lasting_path());
     command.env(probe::VARIABLE, "1").env(process::MARK, scratch.root());
     for (variable, usual) in DATA_FOLDERS {
         let real = scratch.real_folder(variable, usual);

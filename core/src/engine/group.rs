@@ -99,4 +99,20 @@ mod tests {
         let sent: Vec<_> = sent.lines().filter(|line| *line != "-0 70").collect();
         assert_eq!(sent, ["-s KILL -- -OWN"]);
     }
+
+    #[test]
+    fn the_watchdog_takes_only_a_missing_owner_for_gone() {
+        for (answer, stays) in [("Operation not permitted", true), ("No such process", false)] {
+            let base = tempfile::tempdir().unwrap();
+            let folder = base.path().join("worker");
+            std::fs::create_dir(&folder).unwrap();
+            // The first pause ends the loop.
+            let stand_ins = format!(
+                "kill() {{ echo 'kill: {answer}' >&2; false; }}; sleep() {{ rm -f \"$folder\"/*; }}\n"
+            );
+            let script = stand_ins + include_str!("worker/watchdog.sh");
+            signals(&script, &["70", folder.to_str().unwrap(), "true"], "");
+            assert_eq!(folder.exists(), stays, "{answer}");
+        }
+    }
 }

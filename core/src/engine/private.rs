@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rustix::process::{Pid, geteuid, test_kill_process};
+use rustix::{
+    io::Errno,
+    process::{Pid, geteuid, test_kill_process},
+};
 
 use crate::Places;
 
@@ -62,7 +65,8 @@ pub(super) fn sweep(root: &Path) -> io::Result<()> {
             let rest = name.strip_prefix("scratch-").or(name.strip_prefix("session-"))?;
             Pid::from_raw(rest.split('-').next()?.parse().ok()?)
         });
-        if owner.is_some_and(|owner| test_kill_process(owner).is_err()) {
+        // A sandbox may forbid asking about a process that is running.
+        if owner.is_some_and(|owner| test_kill_process(owner) == Err(Errno::SRCH)) {
             let _ = fs::remove_dir_all(entry.path());
         }
     }

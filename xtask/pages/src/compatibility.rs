@@ -10,7 +10,7 @@ use hookspan_adapters::{
     Row, adapter, confirmed_versions,
     migrate::{self, Request, Source},
 };
-use hookspan_core::{Places, System};
+use hookspan_core::{EventKind, Loss, Places, System};
 use serde_json::{Value, json};
 
 /// The rows of `migrate`, by home, event and host.
@@ -28,18 +28,29 @@ echo '{"updatedInput": {}, "updatedToolOutput": "", "additionalContext": ""}'
 exit 2
 "#;
 
+/// A module's handler of which nothing is ruled out, and one whose code shows that it objects.
+const OMP_HANDLERS: [&str; 2] =
+    ["(event) => anything(event)", "() => ({ cancel: true, context: [], continue: true })"];
+const ARU_HANDLERS: [&str; 2] =
+    ["anything(event)", "event.data['x'] = ''; raise PermissionError()"];
+
 /// Migrates a hook on every event, each of which may do all that its event allows.
 pub(crate) fn cells() -> Result<Cells> {
     let commands = |home: System| {
         let group = json!([{"hooks": [{"type": "command", "command": format!("./{home}")}]}]);
         json!({"hooks": events(home).into_iter().map(|event| (event, group.clone())).collect::<Value>()}).to_string()
     };
-    let each =
-        |home, line: fn(&str) -> String| events(home).into_iter().map(line).collect::<String>();
-    let omp = each(System::Omp, |event| format!("pi.on('{event}', (event) => anything(event));\n"));
-    let aru = each(System::Aru, |event| {
-        format!("    @hooks.on('{event}')\n    def handler(event): anything(event)\n")
-    });
+    let each = |home: System, line: fn(&str, &str) -> String, [any, objecting]: [&str; 2]| {
+        let needs_evidence = |kind| matches!(kind, EventKind::BeforeCompaction | EventKind::Stop);
+        let shown = adapter(home).events().iter().filter(|spec| needs_evidence(spec.kind));
+        let all = events(home).into_iter().map(|event| line(event, any));
+        all.chain(shown.map(|spec| line(spec.name, objecting))).collect::<String>()
+    };
+    let omp = each(System::Omp, |event, code| format!("pi.on('{event}', {code});\n"), OMP_HANDLERS);
+    let decorated = |event: &str, code: &str| {
+        format!("    @hooks.on('{event}')\n    def handler(event): {code}\n")
+    };
+    let aru = each(System::Aru, decorated, ARU_HANDLERS);
     let folder = tempfile::tempdir()?;
     let places = Places::new(folder.path().join("project"), folder.path().join("home"))
         .with_vars::<&str, &str>([]);
@@ -73,11 +84,15 @@ pub(crate) fn cells() -> Result<Cells> {
             all_events: false,
         },
     )?;
-    Ok(plan
-        .rows
-        .iter()
-        .map(|row| ((row.hook.system, row.event.clone(), row.target), row.clone()))
-        .collect())
+    // The rows come worst first, so the first of an event has its grade.
+    let mut cells = Cells::new();
+    for row in plan.rows {
+        let key = (row.hook.system, row.event.clone(), row.target);
+        let losses = &mut cells.entry(key).or_insert_with(|| row.clone()).losses;
+        let is_new = |(loss, _): &(&Loss, _)| losses.iter().all(|(known, _)| known != loss);
+        losses.extend(Vec::from_iter(row.losses.into_iter().filter(is_new)));
+    }
+    Ok(cells)
 }
 
 const INTRODUCTION: &str = "\
@@ -137,7 +152,7 @@ pub(crate) fn page(host: System, cells: &Cells) -> String {
         let lists = [
             (format!("**Inert**, since {title} has no such event"), lacking),
             ("**Inert** at home too".into(), dead),
-            ("**Left out**, on some events or on all, so that a hook whose code names one is graded `weaker`".into(), Vec::from_iter(fields)),
+            ("**Left out**, on some events or on all, so that a hook whose code decides on one is graded `weaker`".into(), Vec::from_iter(fields)),
         ];
         for (what, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
             page += &format!("\n{what}: {}.\n", names.join(", "));

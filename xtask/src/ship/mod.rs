@@ -2,6 +2,7 @@
 //! with an empty home folder and no checkout.
 
 mod packages;
+mod platform;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,9 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use self::packages::{PAPERS, VERSION};
+use self::platform::Platform;
 use crate::install::{self, BUN, OMP};
 use crate::shell::{self, cargo, command, root, say};
-use crate::suite::build_binary;
 
 const LIBRARIES: [&str; 3] = ["hookspan-core", "hookspan-adapters", "hookspan-conformance"];
 const GUARD: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]}]}}"#;
@@ -20,15 +21,19 @@ const GUARD: &str = r#"{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{
 const TEST: &str = "[[test]]\nname = 'commands'\nrun = 'echo a'\nexpect = 'denied'\n";
 
 /// `cargo xtask dist`: an archive, a wheel and npm packages, all of one binary for this machine.
-pub(crate) fn dist(binary: Option<&str>) -> Result<()> {
-    let binary =
-        binary.map_or_else(|| build_binary("release"), |file| Ok(std::path::absolute(file)?))?;
+pub(crate) fn dist(args: &[String]) -> Result<()> {
+    let binary = match args {
+        [] => platform::build(false)?,
+        [flag] if flag == "--musl" => platform::build(true)?,
+        [flag, file] if flag == "--binary" => std::path::absolute(file)?,
+        _ => bail!("usage: cargo xtask dist [--musl | --binary FILE]"),
+    };
     let out = root().join("target/dist");
     fs::create_dir_all(&out)?;
     try_out(&binary)?;
     let wheel = packages::wheel(&binary, &out)?;
     let npm = packages::npm(&binary, &out)?;
-    try_packages(&wheel, &npm)?;
+    try_packages(&wheel, Platform::of(&binary)?, &npm)?;
     for file in [&archive(&binary, &out)?, &wheel].into_iter().chain(&npm) {
         say(&format!("wrote {}", file.strip_prefix(root())?.display()));
     }
@@ -37,8 +42,7 @@ pub(crate) fn dist(binary: Option<&str>) -> Result<()> {
 
 /// The binary with its licences and its completions.
 fn archive(binary: &Path, out: &Path) -> Result<PathBuf> {
-    let target = shell::output(command("rustc").args(["--print", "host-tuple"]))?;
-    let name = format!("hookspan-{VERSION}-{}", target.trim());
+    let name = format!("hookspan-{VERSION}-{}", Platform::of(binary)?.target());
     let staging = tempfile::tempdir()?;
     let folder = staging.path().join(&name);
     fs::create_dir_all(folder.join("completions"))?;
@@ -59,11 +63,17 @@ fn archive(binary: &Path, out: &Path) -> Result<PathBuf> {
 }
 
 /// Installs each kind of package from its files, into a project, and sees a guard block there.
-fn try_packages(wheel: &Path, npm: &[PathBuf]) -> Result<()> {
+fn try_packages(wheel: &Path, platform: Platform, npm: &[PathBuf]) -> Result<()> {
     let user = NewUser::new()?;
     shell::output(user.command("python3").args(["-m", "venv", ".venv"]))?;
     let mut pip = user.command(user.folder.join(".venv/bin/pip"));
-    shell::output(pip.args(["install", "--no-index"]).arg(wheel))?;
+    pip.args(["install", "--no-index"]);
+    if platform == Platform::Musl {
+        // This machine's pip takes a wheel for musl only if it is told the platform and the place.
+        pip.args(["--only-binary=:all:", "--target=.venv", "--upgrade", "--platform"]);
+        pip.arg(platform.wheel_tag());
+    }
+    shell::output(pip.arg(wheel))?;
     user.guard(&user.folder.join(".venv/bin/hookspan"), false)?;
 
     let user = NewUser::new()?;
@@ -71,7 +81,12 @@ fn try_packages(wheel: &Path, npm: &[PathBuf]) -> Result<()> {
     shell::output(
         user.command("npm").args(["install", "--offline", "--ignore-scripts"]).args(npm),
     )?;
-    user.guard(&user.folder.join("node_modules/.bin/hookspan"), false)
+    user.guard(&user.folder.join("node_modules/.bin/hookspan"), false)?;
+    // Yarn starts it so.
+    let printed =
+        shell::output(user.command("node").args(["node_modules/hookspan/hookspan", "-V"]))?;
+    ensure!(printed.contains(VERSION), "under Node, the npm package printed `{printed}`");
+    Ok(())
 }
 
 /// `cargo xtask try-install WAY`: installs what is committed, from nothing.

@@ -1,13 +1,14 @@
 //! A wheel and npm packages around a binary that has been built.
 
-use std::env::consts::{ARCH, OS};
+use std::env::{self, consts::ARCH};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::platform::Platform;
 use crate::install::WHEEL;
 use crate::shell::{self, command, root};
 
@@ -19,30 +20,10 @@ const SUMMARY: &str =
 /// As npm names them.
 const PLATFORMS: [&str; 4] = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"];
 
-/// This machine as npm names its system and processor, and as a wheel's tag does.
-fn platform() -> Result<(&'static str, &'static str, String)> {
-    let cpu = match ARCH {
-        "x86_64" => "x64",
-        "aarch64" => "arm64",
-        other => bail!("there are no packages for {other}"),
-    };
-    Ok(match (OS, ARCH) {
-        ("linux", _) => {
-            // The binary may use anything of the glibc that it was built with.
-            let glibc = shell::output(command("getconf").arg("GNU_LIBC_VERSION"))?;
-            let glibc = glibc.trim().trim_start_matches("glibc ").replace('.', "_");
-            ("linux", cpu, format!("manylinux_{glibc}_{ARCH}"))
-        }
-        ("macos", "aarch64") => ("darwin", cpu, "macosx_11_0_arm64".into()),
-        ("macos", _) => ("darwin", cpu, "macosx_10_12_x86_64".into()),
-        (other, _) => bail!("there are no packages for {other}"),
-    })
-}
-
 /// Writes the wheel into `out`. Its one script is the binary itself.
 pub(super) fn wheel(binary: &Path, out: &Path) -> Result<PathBuf> {
     let staging = tempfile::tempdir()?;
-    let tag = format!("py3-none-{}", platform()?.2);
+    let tag = format!("py3-none-{}", Platform::of(binary)?.wheel_tag());
     let [scripts, about] = ["data/scripts", "dist-info"]
         .map(|part| staging.path().join(format!("hookspan-{VERSION}.{part}")));
     [&scripts, &about.join("licenses")].into_iter().try_for_each(fs::create_dir_all)?;
@@ -67,9 +48,14 @@ pub(super) fn wheel(binary: &Path, out: &Path) -> Result<PathBuf> {
 
 /// Writes this platform's package and the main one into `out`. Neither has an install script.
 pub(super) fn npm(binary: &Path, out: &Path) -> Result<[PathBuf; 2]> {
-    let (os, cpu, _) = platform()?;
-    let mut own = json!({"name": format!("@hookspan/{os}-{cpu}"), "os": [os], "cpu": [cpu]});
-    if os == "linux" {
+    let platform = Platform::of(binary)?;
+    let os = if platform == Platform::Macos { "darwin" } else { "linux" };
+    let cpu = if ARCH == "aarch64" { "arm64" } else { "x64" };
+    // Yarn would otherwise keep the binary in an archive, from which it cannot be run.
+    let mut own = json!({
+        "name": format!("@hookspan/{os}-{cpu}"), "os": [os], "cpu": [cpu], "preferUnplugged": true,
+    });
+    if let Platform::Glibc(_) = platform {
         own["libc"] = json!(["glibc"]);
     }
     let all: Value =
@@ -83,6 +69,10 @@ fn pack(mut package: Value, program: &Path, out: &Path) -> Result<PathBuf> {
     let staging = tempfile::tempdir()?;
     for (key, value) in [("version", VERSION), ("description", SUMMARY), ("license", LICENCE)] {
         package[key] = value.into();
+    }
+    // npm takes a package from a workflow only if it names that workflow's repository.
+    if let (Ok(server), Ok(name)) = (env::var("GITHUB_SERVER_URL"), env::var("GITHUB_REPOSITORY")) {
+        package["repository"] = json!({"type": "git", "url": format!("git+{server}/{name}.git")});
     }
     fs::write(staging.path().join("package.json"), format!("{package:#}\n"))?;
     for file in PAPERS {

@@ -7,7 +7,7 @@ use super::{TABLE, host::capabilities::WEB_SEARCH_UNSEEN};
 use crate::{
     command::registration::package::events,
     loss::WEB_SEARCH_OFF,
-    package::{Installation, Package, Packaging, Part, command},
+    package::{Installation, Installs, Package, Packaging, Part, command},
 };
 
 const MANIFEST: &str = ".codex-plugin/plugin.json";
@@ -15,7 +15,7 @@ const MARKETPLACE: &str = ".agents/plugins/marketplace.json";
 
 pub(crate) static PACKAGING: Packaging = Packaging {
     write,
-    needs_copy: false,
+    installs: Installs::RenamedFolder,
     replaced_losses: &[(&WEB_SEARCH_OFF, &WEB_SEARCH_UNSEEN)],
 };
 

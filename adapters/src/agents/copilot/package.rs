@@ -6,7 +6,7 @@ use serde_json::json;
 use super::TABLE;
 use crate::{
     command::registration::package::events,
-    package::{Installation, Package, Packaging, Part, command},
+    package::{Installation, Installs, Package, Packaging, Part, command},
 };
 
 const MANIFEST: &str = ".github/plugin/plugin.json";
@@ -15,7 +15,7 @@ const MARKETPLACE: &str = ".github/plugin/marketplace.json";
 const TO_PROJECT: &str = r#"cd "${COPILOT_PROJECT_DIR:-.}"; "#;
 
 pub(crate) static PACKAGING: Packaging =
-    Packaging { write, needs_copy: false, replaced_losses: &[] };
+    Packaging { write, installs: Installs::Folder, replaced_losses: &[] };
 
 fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
     let folder = package.folder();

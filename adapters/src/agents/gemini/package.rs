@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::TABLE;
 use crate::{
     command::registration::package::events,
-    package::{Installation, Package, Packaging, command},
+    package::{Installation, Installs, Package, Packaging, command},
 };
 
 /// Holds the extension's folder. In a command, Gemini would paste that path in as code.
 const VARIABLE: &str = "HOOKSPAN_EXTENSION";
 
 pub(crate) static PACKAGING: Packaging =
-    Packaging { write, needs_copy: true, replaced_losses: &[] };
+    Packaging { write, installs: Installs::PackageAlone, replaced_losses: &[] };
 
 fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
     let about = package.about;

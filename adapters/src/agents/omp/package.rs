@@ -4,10 +4,10 @@ use hookspan_core::Fault;
 use serde_json::{Value, json};
 
 use super::host::register::shim_text;
-use crate::package::{Installation, Package, Packaging, Part, command, npm};
+use crate::package::{Installation, Installs, Package, Packaging, Part, command, npm};
 
 pub(crate) static PACKAGING: Packaging =
-    Packaging { write, needs_copy: false, replaced_losses: &[] };
+    Packaging { write, installs: Installs::Folder, replaced_losses: &[] };
 
 fn extensions(path: &str) -> Value {
     json!({"extensions": [path]})

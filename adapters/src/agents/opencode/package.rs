@@ -5,11 +5,11 @@ use hookspan_core::Fault;
 use super::SHIM;
 use crate::{
     module::shim,
-    package::{Installation, Package, Packaging, command, npm},
+    package::{Installation, Installs, Package, Packaging, command, npm},
 };
 
 pub(crate) static PACKAGING: Packaging =
-    Packaging { write, needs_copy: false, replaced_losses: &[] };
+    Packaging { write, installs: Installs::Folder, replaced_losses: &[] };
 
 fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
     // Without `main`, that file is the package's main module.

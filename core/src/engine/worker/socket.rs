@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -82,7 +85,7 @@ impl Socket {
 
     pub(super) fn send(&mut self, message: &impl Serialize, limit: Duration) -> io::Result<()> {
         let stream = self.stream.get_ref();
-        stream.set_write_timeout(Some(limit))?;
+        unless_closed(stream.set_write_timeout(Some(limit)))?;
         let mut writer = BufWriter::new(stream);
         serde_json::to_writer(&mut writer, message)?;
         writer.write_all(b"\n")?;
@@ -98,7 +101,7 @@ impl Socket {
     ) -> io::Result<T> {
         let began = Instant::now();
         let mut answer = Vec::new();
-        self.stream.get_ref().set_read_timeout(Some(POLL_INTERVAL))?;
+        unless_closed(self.stream.get_ref().set_read_timeout(Some(POLL_INTERVAL)))?;
         loop {
             let room = ANSWER_LIMIT.saturating_sub(answer.len()) as u64;
             match self.stream.by_ref().take(room).read_until(b'\n', &mut answer) {
@@ -113,5 +116,30 @@ impl Socket {
             }
         }
         crate::json::parse(&answer).map_err(|error| io::Error::new(ErrorKind::InvalidData, error))
+    }
+}
+
+/// macOS refuses a timeout once the other end has closed. Nothing can block then, and a last
+/// answer may still be there to read.
+fn unless_closed(set: io::Result<()>) -> io::Result<()> {
+    set.or_else(|error| match Errno::from_io_error(&error) {
+        Some(Errno::INVAL) => Ok(()),
+        _ => Err(error),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_read_after_the_other_end_has_closed() {
+        let (own, mut other) = UnixStream::pair().unwrap();
+        other.write_all(b"7\n").unwrap();
+        drop(other);
+        let answer: u32 = Socket::new(own, PathBuf::new()).receive(None, &|| false).unwrap();
+        assert_eq!(answer, 7);
+        assert!(unless_closed(Err(Errno::INVAL.into())).is_ok());
+        assert!(unless_closed(Err(Errno::BADF.into())).is_err());
     }
 }

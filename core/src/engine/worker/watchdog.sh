@@ -9,7 +9,9 @@ shift 2
 (
 	cd / || exit
 	while [ -e "$folder/alive-$$" ]; do
-		kill -0 "$owner" || rm -rf "$folder" "${folder%/*}/session-$owner"-*
+		# A sandbox may forbid asking about a process that is running.
+		said=$(export LC_ALL=C; kill -0 "$owner" 2>&1) || [ "${said#*not permitted}" != "$said" ] ||
+			rm -rf "$folder" "${folder%/*}/session-$owner"-*
 		sleep 1
 	done
 	[ "$$" -gt 1 ] && kill -s KILL -- "-$$"

@@ -93,7 +93,15 @@ pub(super) fn of(line: &Line<'_>, at: PathBase<'_>) -> Files {
         let named = operands::files(program, arguments).into_iter().map(|at| arguments[at]);
         let mut named: Vec<_> = named.map(path).collect();
         if WRITERS.contains(&program) || program == "sed" && !only_prints(arguments) {
-            files.changed.extend(named.iter().flatten().cloned());
+            // What `cp` copies counts too, but only if it is there.
+            let counts = |(at, path): &(usize, &Option<PathBuf>)| {
+                program != "cp"
+                    || at + 1 == named.len()
+                    || path.as_ref().is_some_and(|it| it.exists())
+            };
+            files
+                .changed
+                .extend(named.iter().enumerate().filter(counts).filter_map(|it| it.1.clone()));
         }
         if program == "cd" {
             folder = named.first().cloned().flatten();

@@ -54,7 +54,12 @@ fn a_denied_file_is_found_among_the_operands_of_known_programs() {
     let passed = ["grep notes.txt other", "cat note*", "echo notes.txt", "git add notes.txt"];
     check(&["Read(notes.txt)"], RUN, &denied, &passed);
     let denied = ["echo a >> notes.txt", "sed -i s/a/b/ notes.txt", "cp notes.txt a"];
-    check(&["Edit(notes.txt)"], RUN, &denied, &["cat notes.txt", "sed -n 1p notes.txt"]);
+    check(
+        &["Edit(notes.txt)"],
+        RUN,
+        &denied,
+        &["cat notes.txt", "sed -n 1p notes.txt", "cp b/notes.txt a"],
+    );
 }
 
 #[test]
