@@ -18,7 +18,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, json: bool) -> anyhow::Result<ExitCode> {
     let id = args.code.as_deref().unwrap_or_default().trim().to_uppercase();
-    if let Some(text) = hookspan_conformance::requirement_text(&id) {
+    // A rule and a requirement can differ in case alone, as `claude-exit-1` and `CLAUDE-EXIT-1` do.
+    let is_a_code = check::explanations().iter().any(|one| Some(one.code) == args.code.as_deref());
+    if let Some(text) = hookspan_conformance::requirement_text(&id).filter(|_| !is_a_code) {
         match json {
             true => output::print_json(&json!({"code": id, "kind": "requirement", "text": text})),
             false => output::print(&format!(

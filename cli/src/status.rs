@@ -82,9 +82,10 @@ fn headline(bridge: &Status) -> String {
     let linked = bridge.linked.iter().map(|system| format!("{system} (linked)"));
     let sources: Vec<_> =
         linked.chain(bridge.detached.iter().map(|system| format!("{system} (detached)"))).collect();
+    let all = summary::hooks_and_rules(bridge.rows.iter().map(|row| &row.hook));
     let carried = match sources.is_empty() {
         true => String::new(),
-        false => format!(" {} from {}:", count(bridge.rows.len(), "hook"), sources.join(" and ")),
+        false => format!(" {all} from {}:", sources.join(" and ")),
     };
     let state = match bridge.problems.len() {
         0 if bridge.warnings.is_empty() => paint(GOOD, "ok"),

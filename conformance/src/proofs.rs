@@ -25,6 +25,7 @@ const PROOFS: &str = "
     aru-syntax-error                aru/loading/syntax-error-spares-other-plugins
     aru-unknown-hook                aru/dead/names-that-never-fire
     aru-wrong-arity                 aru/loading/one-parameter-entry-point-is-dead
+    bridge-event-not-registered     codex/dead/bridge-lacks-the-event
     bridge-file-broken              omp/dead/shim-with-conflict-markers
     claude-dead-condition           claude/handlers/if-is-not-a-matcher
     claude-dead-matcher             claude/matchers/names-are-case-sensitive

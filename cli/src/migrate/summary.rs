@@ -34,7 +34,8 @@ pub(crate) fn totals(rows: &[Row]) -> String {
     targets.into_iter().map(line).collect()
 }
 
-fn hooks_and_rules<'a>(all: impl Iterator<Item = &'a Hook>) -> String {
+/// Such as "2 hooks and 1 permission rule".
+pub(crate) fn hooks_and_rules<'a>(all: impl Iterator<Item = &'a Hook>) -> String {
     let (rules, hooks): (Vec<_>, Vec<_>) = all.partition(|hook| hook.rule().is_some());
     let [of_hooks, of_rules] = [count(hooks.len(), "hook"), count(rules.len(), "permission rule")];
     match (hooks.len(), rules.len()) {

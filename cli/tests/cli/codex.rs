@@ -293,7 +293,7 @@ fn codex_s_hooks_are_listed_fired_exported_and_brought_home() {
     assert_eq!(project.json("fire PreToolUse --tool Bash", 0)["decision"], "none");
 
     let model = stdout(&project.run("export").success());
-    assert_holds(&model, &[r#""format": 2"#]);
+    assert_holds(&model, &[r#""format": 3"#]);
     let other = Project::with(&[("model.json", &model)]);
     other.run("migrate --from model.json --to codex").success();
     let handler = json!({"type": "command", "command": "echo no >&2; exit 2", "timeout": 5});

@@ -10,8 +10,8 @@ use hookspan_adapters::{adapter, lasting_path, probe};
 use hookspan_core::System;
 use serde_json::{Map, Value, json};
 
-use super::Trial;
 use super::scratch::{Scratch, entries};
+use super::trial::Trial;
 use crate::error::Fault;
 use crate::process;
 

@@ -6,34 +6,16 @@
 mod agents;
 mod scratch;
 mod session;
-
-use std::path::Path;
-use std::sync::atomic::AtomicBool;
+mod trial;
 
 use hookspan_adapters::probe;
-use hookspan_core::{Places, Scope, System};
+use hookspan_core::Scope;
 use serde::{Deserialize, Serialize};
 
 use self::session::Observed;
+use self::trial::BRIDGE_FAILURES;
+pub use self::trial::Trial;
 use crate::excerpt::excerpt;
-
-/// Words of the messages with which a registration or a bridge blocks when it cannot work.
-const BRIDGE_FAILURES: [&str; 3] =
-    ["cannot run your hooks", "hookspan blocked this", "hookspan is missing or broken"];
-
-/// One agent to try.
-pub struct Trial<'a> {
-    /// The agent.
-    pub host: System,
-    /// The scopes at which it has a bridge.
-    pub scopes: &'a [Scope],
-    /// The project and the person's home folder.
-    pub places: &'a Places,
-    /// The folder in which the agent starts.
-    pub folder: &'a Path,
-    /// Once this is set, the trial ends and cleans up.
-    pub interrupted: &'a AtomicBool,
-}
 
 /// What a trial has shown. Later variants are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -12,8 +12,9 @@ use hookspan_adapters::probe;
 use hookspan_core::System;
 use serde_json::json;
 
+use super::agents;
 use super::scratch::Scratch;
-use super::{BRIDGE_FAILURES, Trial, agents};
+use super::trial::{BRIDGE_FAILURES, Trial};
 use crate::Case;
 use crate::error::Fault;
 use crate::model::{Model, Script};

@@ -25,12 +25,14 @@ fn of(kind: Subject) -> impl Iterator<Item = Explanation> {
 }
 
 pub(crate) fn checks() -> String {
-    let section = |(start, title): (&str, &str)| {
-        let own = of(Subject::Check).filter(|one| one.code.split('-').next() == Some(start));
-        table(title, "Severity", own)
+    let agent_of = |code: &str| {
+        System::SOURCES.iter().find(|system| code.split('-').next() == Some(system.name()))
     };
-    let systems = System::SOURCES.iter().map(|system| (system.name(), system.title()));
-    systems.chain([("bridge", "Bridges")]).map(section).collect()
+    let section = |agent: Option<&System>| {
+        let own = of(Subject::Check).filter(|one| agent_of(one.code) == agent);
+        table(agent.map_or("Bridges and teams", |agent| agent.title()), "Severity", own)
+    };
+    System::SOURCES.iter().map(Some).chain([None]).map(section).collect()
 }
 
 pub(crate) fn losses() -> String {

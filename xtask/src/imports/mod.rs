@@ -14,7 +14,18 @@ use crate::shell::root;
 
 /// A module of the adapters may use those of its own and of earlier layers. The last are the commands.
 const LAYERS: [&[&str]; 6] = [
-    &["disk", "git", "installed", "log", "loss", "own_files", "rule", "syntax"],
+    &[
+        "disk",
+        "evidence",
+        "git",
+        "installed",
+        "log",
+        "loss",
+        "own_files",
+        "probe",
+        "rule",
+        "syntax",
+    ],
     &["turn", "module", "package"],
     &["command", "state"],
     &["agents"],

@@ -215,12 +215,8 @@ fn guards_that_are_no_hooks_are_named_as_staying_behind() {
     let files = [(PROJECT, settings.to_string()), ("p/hooks/hooks.json", module.to_string())];
     let reading = read_files(&files, &["p"]);
     let named: Vec<_> = reading.unbridged.iter().map(|one| one.what.as_str()).collect();
-    let expected = [
-        "the deny rule `Read(./.env)`",
-        "the ask rule `Bash(git push *)`",
-        "the sandbox for commands",
-        r#"the mod "./a.ts", which runs inside Claude Code"#,
-    ];
+    let expected =
+        ["the sandbox for commands", r#"the mod "./a.ts", which runs inside Claude Code"#];
     assert_eq!((named, reading.problems), (expected.to_vec(), vec![]));
 }
 
