@@ -217,6 +217,19 @@ fn the_authors_tests_pass_in_each_agent_that_installs_the_plugin() {
 
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
+fn opencode_2_loads_the_plugin_from_its_own_folder_or_from_the_one_in_the_pack() {
+    for manifest in ["{}", r#"{"main": "own.js"}"#] {
+        let project = plugin();
+        project.write("package.json", manifest);
+        project.run("pack --to opencode").success();
+        let mut test = project.command(&["test", "--on", "opencode"]);
+        test.env("PATH", crate::real_agents::path_with_opencode_2());
+        assert_holds(stdout(&test.assert().success()), &["2 passed"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
 fn each_hook_runs_once_beside_another_plugin_and_a_bridge_that_carries_the_same() {
     let note = r#"grep -q '"tool_name":"Bash"' && [ -d "$CLAUDE_PLUGIN_DATA" ] &&
 echo "$(cat "$CLAUDE_PLUGIN_ROOT/name") in $CLAUDE_PROJECT_DIR$COPILOT_CLI" >> "$TRACE""#;

@@ -153,7 +153,6 @@ fn opencode_2_shows_a_redactor_the_output_of_a_command_in_the_background() {
         "expect": [{"request": "any", "contains": "[gone]", "lacks": "KEY-1"}],
     });
     let project = Project::with(&[("cases/omp/bridge/background.json", &case.to_string())]);
-    let version_2 = concat!(env!("CARGO_MANIFEST_DIR"), "/../.cache/opencode2/node_modules/.bin");
     let mut play = project.command(&[
         "conformance",
         "--cases",
@@ -163,15 +162,24 @@ fn opencode_2_shows_a_redactor_the_output_of_a_command_in_the_background() {
         "--dialect",
         "omp",
     ]);
-    play.env("PATH", format!("{version_2}:{}", std::env::var("PATH").unwrap()));
+    play.env("PATH", path_with_opencode_2());
     assert_holds(stdout(&play.assert().success()), &["1 of 1 passed"]);
+}
+
+pub(crate) fn path_with_opencode_2() -> String {
+    let version_2 = concat!(env!("CARGO_MANIFEST_DIR"), "/../.cache/opencode2/node_modules/.bin");
+    format!("{version_2}:{}", std::env::var("PATH").unwrap())
 }
 
 /// The agent runs no hook at all in these. They have no positive control, so they are not in the suite.
 #[test]
 #[ignore = "needs the real agents: run `cargo xtask test`"]
 fn the_cases_apart_from_the_suite_hold_on_the_real_agent() {
-    Project::copy_of("proofs").run("conformance --subject omp --cases .").success();
+    for agent in ["omp", "codex"] {
+        Project::copy_of("proofs")
+            .run(&format!("conformance --subject {agent} --dialect {agent} --cases ."))
+            .success();
+    }
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl Scenario {
             *path = path.replacen(':', &format!(":{own}:"), 1);
         }
         if self.is_plugin {
-            plugin::install(&self.project, stage, subject.system())?;
+            plugin::install(&self.project, stage, subject)?;
         }
         if self.is_disarmed() {
             disarm::shell(stage, subject)?;

@@ -34,6 +34,7 @@ fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
             command(&["codex", "plugin", "add", &id]),
         ],
         note: Some("Codex skips the hooks until the user approves them in `/hooks`."),
-        loads: &[Part::Skills, Part::McpServers],
+        // Codex turns each command into a skill.
+        loads: &[Part::Skills, Part::Commands, Part::McpServers],
     })
 }

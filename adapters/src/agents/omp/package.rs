@@ -19,7 +19,11 @@ fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
     Ok(Installation {
         commands: vec![command(&["omp", "plugin", "install", &package.absolute(&folder)])],
         note: None,
-        loads: if folder == "." { &[Part::Skills, Part::Agents, Part::McpServers] } else { &[] },
+        loads: if folder == "." {
+            &[Part::Skills, Part::Commands, Part::Agents, Part::McpServers]
+        } else {
+            &[]
+        },
         folder,
     })
 }

@@ -24,7 +24,9 @@ fn write(package: &mut Package<'_>) -> Result<Installation, Fault> {
     Ok(Installation {
         commands: vec![command(&["opencode", "plugin", "--global", &package.absolute(&folder)])],
         folder,
-        note: Some("opencode 2 installs no folder: add its path to `plugins` in opencode.json."),
+        note: Some(
+            "For opencode 2, add that path to `plugins` in opencode.json, with `file:` before it.",
+        ),
         loads: &[],
     })
 }
