@@ -16,6 +16,8 @@ use crate::shell::{self, root};
 use crate::suite::Suite;
 
 const CALLS: usize = 50;
+/// Claude Code refuses to write to a link before it would ask, so such a call shows nothing of the rules.
+const UNDECIDED: &str = "undecided";
 
 const COMMAND_RULES: &str = "touch *¦touch:*¦touch a¦touch*¦* a¦touch a *¦echo *¦env *¦touch -c *¦\
     *touch*¦touch * b¦nice *¦touch a:*¦cat *¦timeout:*¦echo a | cat";
@@ -74,6 +76,7 @@ fn verdicts(suite: &Suite, subject: &str, cases: &Path) -> Result<Vec<&'static s
     let verdict = |message: &Value| match message["text"].as_str().unwrap_or_default() {
         text if text.contains("denied") || text.contains("deny rule") => "denied",
         text if text.contains("approval") || text.contains("requested permissions") => "asked",
+        text if text.contains("it is a symbolic link") => UNDECIDED,
         _ => "passed",
     };
     let verdicts: Vec<_> = results.map(verdict).collect();
@@ -103,14 +106,14 @@ pub(super) fn compare(
         super::write(&cases.join("claude/generated/permissions.json"), &case)?;
         let home = verdicts(suite, "claude", &cases)?;
         let away = verdicts(suite, subject, &cases)?;
-        for ((call, home), away) in calls.iter().zip(&home).zip(away).filter(|((_, a), b)| *a != b)
-        {
+        let all = calls.iter().zip(&home).zip(away);
+        for ((call, home), away) in all.filter(|((_, a), b)| *a != b && **a != UNDECIDED) {
             wrong += 1;
             shell::say(&format!(
                 "seed {seed}: {call} is {home} at home and {away} here: {permissions}"
             ));
         }
-        at_home.extend(home);
+        at_home.extend(home.into_iter().filter(|&verdict| verdict != UNDECIDED));
     }
     let count = |verdict| at_home.iter().filter(|&&one| one == verdict).count();
     shell::say(&format!(

@@ -9,7 +9,7 @@ use hookspan_core::{
 use serde_json::Value;
 
 use super::{
-    command::Line,
+    command::{Line, names_exactly},
     path::{File, Paths},
     rule::{Rule, WITH_PATHS, wildcard},
     shell_files,
@@ -23,6 +23,7 @@ pub(super) const SEARCHES: [&str; 2] = ["Grep", "Glob"];
 /// A call, with what the rules need to know about it. Each part is worked out when a rule first asks.
 pub(super) struct Call<'a> {
     tested: Tested<'a>,
+    all_rules: &'a [Hook],
     /// The tool's name, and any that it had before.
     names: Vec<&'a str>,
     line: OnceCell<Line<'a>>,
@@ -37,9 +38,10 @@ struct Files {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(tested: Tested<'a>) -> Self {
+    pub(super) fn new(tested: Tested<'a>, all_rules: &'a [Hook]) -> Self {
         Self {
             tested,
+            all_rules,
             names: TOOLS.names_of(&tested.call.name),
             line: OnceCell::new(),
             files: OnceCell::new(),
@@ -98,7 +100,7 @@ impl<'a> Call<'a> {
         }
         let is_named =
             self.names.contains(&rule.tool) || rule.tool == "Bash" && SHELLS.contains(&self.tool());
-        !is_early && is_named && (self.has_content(content) || self.has_parameter(&rule))
+        !is_early && is_named && (self.has_content(content, list) || self.has_parameter(&rule))
     }
 
     /// Whether a rule that names `tool` alone covers the call.
@@ -148,9 +150,21 @@ impl<'a> Call<'a> {
         exceptions.is_empty() || paths.matches(first, &pattern, &exceptions, file)
     }
 
-    fn has_content(&self, content: &str) -> bool {
+    /// Whether an `ask` rule names `command` exactly. That outranks a `deny` rule with a wildcard.
+    fn is_asked_for(&self, command: &str) -> bool {
+        let asking =
+            self.all_rules.iter().filter_map(Hook::rule).filter(|(list, _)| *list == RuleList::Ask);
+        let on_commands = asking
+            .filter_map(|(_, written)| Rule::read(written))
+            .filter(|rule| rule.tool == "Bash");
+        on_commands.filter_map(|rule| rule.content).any(|pattern| names_exactly(&pattern, command))
+    }
+
+    fn has_content(&self, content: &str, list: RuleList) -> bool {
         match self.tool() {
-            tool if SHELLS.contains(&tool) => self.line().matches(content),
+            tool if SHELLS.contains(&tool) => self
+                .line()
+                .matches(content, |command| list == RuleList::Deny && self.is_asked_for(command)),
             "WebFetch" => content
                 .strip_prefix("domain:")
                 .zip(host(self.text("url")))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::rule::wildcard;
 use crate::syntax::{
-    shell::{CLOSE, Command, OPEN, Script, assigned},
+    shell::{CLOSE, Command, OPEN, Script, Word, assigned},
     wrappers::{self, Inner},
 };
 
@@ -15,8 +15,8 @@ const MAX_WRAPPERS: usize = 16;
 pub(super) struct Line<'a> {
     text: &'a str,
     pub(super) commands: Vec<Simple>,
-    /// Every spelling of a command that a rule is tested against.
-    spellings: Vec<String>,
+    /// For each command, the spellings that a rule is tested against.
+    spellings: Vec<Vec<String>>,
 }
 
 /// A simple command, with the variables filled in that the line itself sets.
@@ -42,16 +42,20 @@ impl<'a> Line<'a> {
         let mut variables = HashMap::new();
         for command in script.commands.iter().filter(|command| wanted(command)) {
             let mut all = command.assignments.iter().chain(&command.words);
-            if let Some(first) = all.next() {
+            let written = all.next().map(|first| {
                 let end = all.last().unwrap_or(first).span.end;
-                self.spellings.push(text[first.span.start..end].into());
-            }
-            let mut words: Vec<_> =
-                command.words.iter().map(|word| fill_in(&word.text, &variables)).collect();
-            if command.program() == "function" {
-                words.drain(..words.len().min(3));
-            }
-            self.add_spellings(words.clone());
+                text[first.span.start..end].to_owned()
+            });
+            let start = if command.program() == "function" { 3 } else { 0 };
+            let own = || command.words.iter().skip(start);
+            let words: Vec<_> = own().map(|word| fill_in(&word.text, &variables)).collect();
+            // An unknown value may well be empty, and without quotes it then makes no word.
+            let stays = |(word, value): &(&Word, &String)| {
+                !(value.starts_with(OPEN) && value.ends_with(CLOSE))
+                    || text[word.span.clone()].starts_with('"')
+            };
+            let kept = own().zip(&words).filter(stays).map(|(_, value)| value.clone()).collect();
+            self.spellings.push(written.into_iter().chain(spellings(kept)).collect());
             let mut redirections = Vec::new();
             for (operator, target) in &command.redirections {
                 // The shell runs the substitutions in a here-document as it would in quotes.
@@ -66,29 +70,37 @@ impl<'a> Line<'a> {
         }
     }
 
-    fn add_spellings(&mut self, mut words: Vec<String>) {
-        // A variable that the line does not set may well be empty.
-        words.retain(|word| !(word.starts_with(OPEN) && word.ends_with(CLOSE)));
-        for _ in 0..MAX_WRAPPERS {
-            let Some((program, arguments)) = words.split_first() else { return };
-            self.spellings.push(words.join(" "));
-            if let Some((_, name)) = program.rsplit_once('/') {
-                self.spellings.push([&[name.into()], arguments].concat().join(" "));
-            }
-            let Inner::Command(inner) = wrappers::unwrap(&words) else { return };
-            words = inner.into_iter().skip_while(|word| assigned(word).is_some()).collect();
-        }
-    }
-
-    pub(super) fn matches(&self, pattern: &str) -> bool {
-        let fits = |command: &str| match pattern.strip_suffix(":*") {
-            Some(prefix) => command
-                .strip_prefix(prefix)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
+    /// Whether `pattern` matches a command. One for which `is_spared` holds must be named exactly.
+    pub(super) fn matches(&self, pattern: &str, is_spared: impl Fn(&str) -> bool) -> bool {
+        let fits = |command: &String| match pattern.strip_suffix(":*") {
+            Some(prefix) => command.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(' ')),
             None => wildcard(pattern, command) || pattern.strip_suffix(" *") == Some(command),
         };
-        self.text.trim() == pattern || self.spellings.iter().any(|command| fits(command))
+        let matches = |spellings: &Vec<String>| {
+            spellings.iter().any(|command| names_exactly(pattern, command))
+                || spellings.iter().any(fits) && !spellings.iter().any(|command| is_spared(command))
+        };
+        self.text.trim() == pattern || self.spellings.iter().any(matches)
     }
+}
+
+pub(super) fn names_exactly(pattern: &str, command: &str) -> bool {
+    pattern.strip_suffix(":*").unwrap_or(pattern) == command
+}
+
+/// A command as it is, without its program's folder, and without each of its wrappers.
+fn spellings(mut words: Vec<String>) -> Vec<String> {
+    let mut all = Vec::new();
+    for _ in 0..MAX_WRAPPERS {
+        let Some((program, arguments)) = words.split_first() else { break };
+        all.push(words.join(" "));
+        if let Some((_, name)) = program.rsplit_once('/') {
+            all.push([&[name.into()], arguments].concat().join(" "));
+        }
+        let Inner::Command(inner) = wrappers::unwrap(&words) else { break };
+        words = inner.into_iter().skip_while(|word| assigned(word).is_some()).collect();
+    }
+    all
 }
 
 fn remember_variables(command: &Command, variables: &mut HashMap<String, String>) {

@@ -53,7 +53,7 @@ impl Permissions for ClaudePermissions {
     }
 
     fn deciding<'r>(&self, rules: &'r [Hook], call: Tested<'_>, stage: Stage) -> Option<&'r Hook> {
-        let call = Call::new(call);
+        let call = Call::new(call, rules);
         let first_of = |wanted: RuleList| {
             let is_wanted = |at: &usize| rules[*at].rule().is_some_and(|(list, _)| list == wanted);
             (0..rules.len()).filter(is_wanted).find(|&at| call.matches(&rules[at..], stage))
@@ -75,7 +75,7 @@ impl Permissions for ClaudePermissions {
         if !SEARCHES.contains(&tested.call.name.as_str()) {
             return None;
         }
-        let call = Call::new(tested);
+        let call = Call::new(tested, rules);
         let searched = call.searched();
         let hiding: Vec<_> = (0..rules.len()).filter(|&at| self.hides_files(&rules[at])).collect();
         // Agents print a name from their own directory, from the searched folder or from one above it.

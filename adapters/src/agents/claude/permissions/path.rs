@@ -81,14 +81,16 @@ impl<'a> Paths<'a> {
     }
 }
 
-/// Whether `file` matches a pattern that starts at `base`. The folders that the pattern spells out may be links.
+/// Whether `file` matches a pattern that starts at `base`. What the pattern spells out may be a link.
 fn matches_below(base: &Path, pattern: &str, file: &File) -> bool {
-    let wildcard = pattern.find(['*', '?', '[', '\\']).unwrap_or(pattern.len());
-    let (folder, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |at| at + 1));
+    let (folder, rest) = match pattern.find(['*', '?', '[', '\\']) {
+        Some(wildcard) => pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |at| at + 1)),
+        None => (pattern, ""),
+    };
     if !may_match(rest, file) {
         return false;
     }
-    let folders = names(base.join(folder));
+    let folders = names(base.join(folder.trim_end_matches('/')));
     let lower = |path: &PathBuf| PathBuf::from(path.to_string_lossy().to_lowercase());
     let matches = |below: &Path| {
         let line = format!("/{rest}");

@@ -59,7 +59,7 @@ const READERS: &[&str] = &[
     "uniq",
     "wc",
 ];
-const WRITERS: [&str; 7] = ["cp", "mkdir", "mv", "rm", "rmdir", "tee", "touch"];
+const WRITERS: [&str; 6] = ["mkdir", "mv", "rm", "rmdir", "tee", "touch"];
 /// The only wrappers that it looks through for this.
 const WRAPPERS: [&str; 7] = ["command", "env", "nice", "nohup", "stdbuf", "time", "timeout"];
 
@@ -67,6 +67,25 @@ const WRAPPERS: [&str; 7] = ["command", "env", "nice", "nohup", "stdbuf", "time"
 pub(super) struct Files {
     pub(super) read: Vec<PathBuf>,
     pub(super) changed: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Adds the operands of `cp` or `mv`. The target is the last one, unless an option names it.
+    fn add_copy(
+        &mut self,
+        mut operands: Vec<Option<PathBuf>>,
+        named_target: Option<Option<PathBuf>>,
+    ) {
+        let target = named_target.or_else(|| operands.pop()).flatten();
+        let sources = operands.into_iter().flatten().filter(|one| Some(one) != target.as_ref());
+        for source in sources {
+            // Whether or not the target is a folder, it is also tested as one.
+            let inside = target.as_ref().zip(source.file_name());
+            self.changed.extend(inside.map(|(folder, name)| folder.join(name)));
+            self.read.push(source);
+        }
+        self.changed.extend(target);
+    }
 }
 
 pub(super) fn of(line: &Line<'_>, at: PathBase<'_>) -> Files {
@@ -91,26 +110,18 @@ pub(super) fn of(line: &Line<'_>, at: PathBase<'_>) -> Files {
             [] => continue,
         };
         let named = operands::files(program, arguments).into_iter().map(|at| arguments[at]);
-        let mut named: Vec<_> = named.map(path).collect();
-        if WRITERS.contains(&program) || program == "sed" && !only_prints(arguments) {
-            // What `cp` copies counts too, but only if it is there.
-            let counts = |(at, path): &(usize, &Option<PathBuf>)| {
-                program != "cp"
-                    || at + 1 == named.len()
-                    || path.as_ref().is_some_and(|it| it.exists())
-            };
-            files
-                .changed
-                .extend(named.iter().enumerate().filter(counts).filter_map(|it| it.1.clone()));
+        let named: Vec<_> = named.map(path).collect();
+        if matches!(program, "cp" | "mv") {
+            let target = arguments.iter().skip_while(|word| **word != "-t").nth(1);
+            files.add_copy(named.clone(), target.map(|word| path(word)));
         }
         if program == "cd" {
             folder = named.first().cloned().flatten();
         }
-        let copies = matches!(program, "cp" | "mv");
-        if copies {
-            named.pop();
+        if WRITERS.contains(&program) || program == "sed" && !only_prints(arguments) {
+            files.changed.extend(named.iter().flatten().cloned());
         }
-        if copies || READERS.contains(&program) {
+        if READERS.contains(&program) {
             files.read.extend(named.into_iter().flatten());
         }
     }

@@ -44,6 +44,7 @@ fn a_command_is_found_wherever_the_line_runs_it() {
     let passed =
         ["touched", "sh -c 'touch a'", "true # touch a", "cat <<'E'\n$(touch a)\nE", "touch 'a"];
     check(&["Bash(touch *)"], RUN, &denied, &passed);
+    check(&["Bash(touch a)"], RUN, &["touch a $A", "touch $A a"], &[r#"touch a "$A""#]);
     check(&["Bash(ls -l:*)"], RUN, &["ls  -l", "ls '-l' ."], &["ls -la"]);
     check(&["Bash(echo * | cat)", "Bash(* > out)"], RUN, &[], &["echo a | cat", "echo a > out"]);
 }
@@ -53,13 +54,11 @@ fn a_denied_file_is_found_among_the_operands_of_known_programs() {
     let denied = ["cat notes.txt", "timeout 5 head -n 1 $PWD/notes.txt", "wc < notes.txt"];
     let passed = ["grep notes.txt other", "cat note*", "echo notes.txt", "git add notes.txt"];
     check(&["Read(notes.txt)"], RUN, &denied, &passed);
-    let denied = ["echo a >> notes.txt", "sed -i s/a/b/ notes.txt", "cp notes.txt a"];
-    check(
-        &["Edit(notes.txt)"],
-        RUN,
-        &denied,
-        &["cat notes.txt", "sed -n 1p notes.txt", "cp b/notes.txt a"],
-    );
+    let denied = ["echo a >> notes.txt", "sed -i s/a/b/ notes.txt", "mv notes.txt a"];
+    let passed = ["cat notes.txt", "sed -n 1p notes.txt", "cp notes.txt a"];
+    check(&["Edit(/notes.txt)"], RUN, &denied, &passed);
+    let denied = ["cp a dir", "cp b a dir/", "cp -t dir a", "mv b/a dir"];
+    check(&["Edit(/dir/a)"], RUN, &denied, &["cp a other", "cp b dir"]);
 }
 
 #[test]
