@@ -47,6 +47,18 @@ fn a_field_that_is_only_logged_or_named_in_a_type_is_not_a_loss() {
 }
 
 #[test]
+fn a_field_with_a_common_name_counts_if_it_is_taken_from_stdin() {
+    for (file, code, status) in [
+        ("guard.py", "a = json.load(sys.stdin)\nif a['effort']: sys.exit(2)", 1),
+        ("guard.py", "if json.load(sys.stdin).get('effort'): sys.exit(2)", 1),
+        ("guard.js", "const a = JSON.parse(readFileSync(0));\nif (a.effort) process.exit(2);", 1),
+        ("guard.py", "data = json.load(sys.stdin)\na = {}\nif a['effort']: sys.exit(2)", 0),
+    ] {
+        with_script("PreToolUse", file, code).run("migrate --to omp").code(status);
+    }
+}
+
+#[test]
 fn a_program_that_cannot_be_read_is_named_once() {
     let hook = |command| json!({"type": "command", "command": command});
     let hooks =

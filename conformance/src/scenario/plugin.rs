@@ -32,7 +32,7 @@ pub(super) fn install(root: &Path, stage: &mut Stage, subject: &dyn Subject) -> 
     // opencode 2 has no command that installs a folder.
     if host == System::Opencode && subject.version().is_some_and(|one| !one.starts_with("1.")) {
         let entry = format!("file:{}", folder.join(package.installation.folder).display());
-        write(&stage.project.join("opencode.json"), &json!({"plugins": [entry]}).to_string())?;
+        write(&stage.project.join("opencode.json"), json!({"plugins": [entry]}).to_string())?;
         return Ok(());
     }
     // A marketplace may have the agent clone the plugin, which takes only what is committed.

@@ -1,4 +1,4 @@
-//! Asks `migrate` whether a hook that reads a differing field is told of it.
+//! Asks `migrate` whether a hook that decides on a differing field is told of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use super::probe::Folder;
 use crate::shell;
 use crate::suite::Suite;
 
-/// The `differences` that no loss names, on a hook of that event and tool which reads the field.
+/// The `differences` that no loss names, on a hook of that event and tool which decides on the field.
 pub(super) fn unnamed(
     suite: &Suite,
     home: &str,
@@ -66,7 +66,7 @@ pub(super) fn unnamed(
     Ok(differences)
 }
 
-/// The file and the text of a hook on `occasion` that reads each of `paths`.
+/// The file and the text of a hook on `occasion` that uses each of `paths`.
 fn reader(home: &str, occasion: &str, paths: &BTreeSet<&[String]>, name: &str) -> (String, String) {
     let mut words = occasion.split(' ');
     let event = words.next().unwrap_or_default();
@@ -78,8 +78,17 @@ fn reader(home: &str, occasion: &str, paths: &BTreeSet<&[String]>, name: &str) -
         |path: &[String]| path.iter().map(|key| format!("[{}]", json!(key))).collect::<String>();
     match home {
         "claude" => {
-            let lines: String =
-                paths.map(|path| format!("print(given{})\n", indexed(path))).collect();
+            let test = |path: &&[String]| match &*path[0] {
+                "payload" => format!("if given{}: sys.exit(2)\n", indexed(&path[1..])),
+                // The second key says which kind of record it is.
+                "transcript" => format!(
+                    "record = json.loads(open(given['transcript_path']).readline())\n\
+                     if record['message'] and record{}: sys.exit(2)\n",
+                    indexed(path.get(2..).unwrap_or_default())
+                ),
+                _ => format!("if given{}: sys.exit(2)\n", indexed(path)),
+            };
+            let lines: String = paths.map(test).collect();
             (
                 format!("{name}.py"),
                 format!("import json, sys\ngiven = json.load(sys.stdin)\n{lines}"),

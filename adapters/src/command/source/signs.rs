@@ -33,6 +33,8 @@ const USUAL_FIELDS: [&str; 6] = [
     "transcript_path",
     "stop_hook_active",
 ];
+/// What an expression holds if it reads the payload.
+const STDIN: [&str; 2] = ["stdin", "readFileSync(0"];
 /// The names under which libraries for hooks offer a refusal.
 const REFUSING_CALLS: [&str; 6] = ["deny", "block", "ask", "halt", "prevent", "exit_block"];
 
@@ -65,10 +67,25 @@ impl Script {
         Evidence { line: self.line.or(found.line), ..found }
     }
 
-    /// Whether `read` takes a field from the top of the payload, judging by what else its owner is asked for.
-    fn is_of_payload(&self, read: &FieldRead) -> bool {
+    /// Whether the owner of `read` is also asked for one of `keys`.
+    fn has_sibling(&self, read: &FieldRead, keys: &[&str]) -> bool {
         let mut siblings = self.outline.reads.iter().filter(|other| other.owner == read.owner);
-        read.owner.is_empty() || siblings.any(|other| USUAL_FIELDS.contains(&other.key.as_str()))
+        siblings.any(|other| keys.contains(&other.key.as_str()))
+    }
+
+    /// Whether `read` takes a field from the top of the payload: its owner comes from stdin, or has the usual fields.
+    fn is_of_payload(&self, read: &FieldRead) -> bool {
+        let is_stdin = |code: &str| STDIN.iter().any(|mark| code.contains(mark));
+        let assignment = format!("{} =", read.owner);
+        let sets_owner = |line: &str| {
+            line.split_once(&assignment).is_some_and(|(before, value)| {
+                !before.ends_with(|c: char| c.is_alphanumeric() || c == '_') && is_stdin(value)
+            })
+        };
+        read.owner.is_empty()
+            || is_stdin(&read.owner)
+            || self.has_sibling(read, &USUAL_FIELDS)
+            || self.text.lines().any(sets_owner)
     }
 }
 
@@ -254,6 +271,8 @@ impl Signs {
                 true
             }
             "" => script.is_of_payload(read),
+            // Each record of a transcript has a message.
+            "transcript" if script.has_sibling(read, &["message"]) => true,
             _ => {
                 let owner = read.owner.to_lowercase().replace('_', "");
                 owner.contains(&holder)

@@ -78,6 +78,7 @@ pub(crate) const GAPS: &[Gap] = &[
     Gap::new("transcript.usage.server_tool_use").on(LATER),
     Gap::new("transcript.usage.service_tier").on(LATER),
     Gap::new("transcript.usage.speed").on(LATER),
+    Gap::new("transcript.effort").on(LATER),
     Gap::new("transcript.perTurnEffort").on(LATER),
     // Not on PreToolUse or UserPromptSubmit, where an answer has a key of this name.
     Gap::new("transcript.permissionDecision").on(STOPS),
