@@ -90,6 +90,11 @@ fn a_hidden_approval_grants_nothing_that_the_host_would_not() {
         play(host, "PreToolUse", &decision("allow"), calls)
             .names_only_afterwards(&format!("{host}-allow-not-granted"));
     }
+    let unapproved = json!({
+        "permissions": "asked", "steps": [{"run": "touch ran"}], "expect": [{"trace": ["ran"]}, {"absent": "ran"}],
+    });
+    play("omp", "PreToolUse", &decision("allow"), unapproved)
+        .names_only_afterwards("omp-allow-not-granted");
 }
 
 #[test]
