@@ -166,6 +166,29 @@ fn opencode_2_shows_a_redactor_the_output_of_a_command_in_the_background() {
     assert_holds(stdout(&play.assert().success()), &["1 of 1 passed"]);
 }
 
+#[test]
+#[ignore = "needs the real agents: run `cargo xtask test`"]
+fn an_mcp_server_that_starts_slowly_fails_no_case_on_opencode_2() {
+    // The suite asks `python3` where the interpreter is, so this one names itself.
+    let slow_python = r#"#!/bin/sh
+case "$*" in
+  *sys.executable*) echo "$0"; exit ;;
+  *mcp_server.py*) touch "$(realpath "$0").was-slow"; sleep 3 ;;
+esac
+exec 'REAL' "$@"
+"#;
+    let mut python = std::process::Command::new("python3");
+    let real = python.args(["-c", "import sys; print(sys.executable)"]).output().unwrap().stdout;
+    let real = String::from_utf8(real).unwrap();
+    let project = Project::with(&[("slow/python3", &slow_python.replace("REAL", real.trim()))]);
+    let line =
+        "conformance --subject opencode --dialect claude --bridged claude/intro/mcp-server-matcher";
+    let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
+    command.env("PATH", format!("{}:{}", project.path("slow").display(), path_with_opencode_2()));
+    assert_cmd::Command::from_std(command).assert().success();
+    assert!(project.has("slow/python3.was-slow"));
+}
+
 pub(crate) fn path_with_opencode_2() -> String {
     let version_2 = concat!(env!("CARGO_MANIFEST_DIR"), "/../.cache/opencode2/node_modules/.bin");
     format!("{version_2}:{}", std::env::var("PATH").unwrap())

@@ -20,7 +20,7 @@ use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
 use self::api::Api;
 pub(crate) use self::request::{Request, Role};
-pub(crate) use self::script::{ModelReply, Script, Tools, View};
+pub(crate) use self::script::{ModelReply, Script, Tools, View, await_files};
 use crate::case::{Endpoint, text_of};
 use crate::error::Fault;
 use crate::lock;

@@ -17,7 +17,7 @@ const VERDICT_TOOL: &str = "StructuredOutput";
 const USUAL_TOKENS: u64 = 10;
 
 /// Waits for the files, and then a moment more so that the agent notices what they signal.
-fn await_files(files: &[PathBuf]) {
+pub(crate) fn await_files(files: &[PathBuf]) {
     const PATIENCE: Duration = Duration::from_secs(20);
     const MOMENT: Duration = Duration::from_millis(300);
     let start = Instant::now();

@@ -4,11 +4,13 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use hookspan_core::System;
 use serde_json::{Value, json};
 
 use super::agent::{self, Kind, Session};
 use crate::case::Turn;
 use crate::error::Fault;
+use crate::model::await_files;
 use crate::piped::Piped;
 use crate::process::{TICK, stage_processes};
 use crate::stage::Stage;
@@ -78,6 +80,10 @@ impl<'a> Session<'a> for Acp<'a> {
         agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))?;
         let last = resume.then(|| fs::read_to_string(stage.root.join("session"))).transpose()?;
         agent.open(last)?;
+        if kind.system == System::Opencode {
+            // Version 2 settles which tools exist when it asks the model, and does not wait for its MCP servers.
+            await_files(&stage.mcp_listed());
+        }
         Ok(agent)
     }
 

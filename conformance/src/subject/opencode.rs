@@ -78,7 +78,6 @@ fn prepare(stage: &mut Stage) -> Result<(), Fault> {
     write(&catalogue, "{}")?;
     stage.env.push(("OPENCODE_MODELS_PATH", catalogue.to_string_lossy().into()));
     stage.args.push("acp");
-    stage.model.script().awaited = stage.mcp_listed();
     Ok(())
 }
 
