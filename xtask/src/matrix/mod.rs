@@ -271,9 +271,10 @@ pub(crate) fn sample(
     failures: &mut Failures,
 ) -> Result<()> {
     let results = Results::read(Run::Cell(cell), suite)?;
-    let has_passed = |case: &&Case| {
-        case.scored && results.stored.0.get(&case.id).is_some_and(|it| it.outcome == Outcome::Pass)
-    };
+    // A pass with a note had an excuse ready. It may have passed only by the luck of timing.
+    let is_plain_pass = |entry: &Entry| entry.outcome == Outcome::Pass && entry.note.is_none();
+    let has_passed =
+        |case: &&Case| case.scored && results.stored.0.get(&case.id).is_some_and(is_plain_pass);
     let passes: Vec<_> = results.cases.iter().filter(has_passed).collect();
     ensure!(!passes.is_empty(), "no case has passed; run `cargo xtask matrix {}`", cell.name());
     let chosen = passes.iter().step_by(passes.len().div_ceil(count));
